@@ -1,0 +1,1 @@
+//! Processes, membership and messages for Cyclorama

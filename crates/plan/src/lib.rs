@@ -1,0 +1,1 @@
+//! Load balancers and frame plans for Cyclorama

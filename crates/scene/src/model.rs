@@ -1,0 +1,205 @@
+//! A model as a reader hands it over: nothing welded, simplified or reordered yet.
+
+use std::path::PathBuf;
+
+use glam::{Affine2, DAffine3, DQuat, DVec3, Vec2, Vec3, Vec4};
+use serde::{Deserialize, Serialize};
+
+/// Everything that one model file describes. Readers guarantee that every index is in range and every number finite.
+#[derive(Debug, Default)]
+pub struct Model {
+    /// Geometry, each piece with one material.
+    pub meshes: Vec<Mesh>,
+    /// What [`Mesh::material`] refers to.
+    pub materials: Vec<Material>,
+    /// What [`Texture::image`] refers to.
+    pub images: Vec<image::RgbaImage>,
+    /// The transform hierarchy. A parent comes before its children.
+    pub joints: Vec<Joint>,
+    /// Where each mesh is drawn.
+    pub instances: Vec<Instance>,
+    /// The tracks of the one animation that plays.
+    pub tracks: Vec<Track>,
+    /// Other files that were read or looked for, missing ones included: the model changes when they do.
+    pub side_files: Vec<PathBuf>,
+    /// What the user should hear each time the model is shown, such as a missing texture.
+    pub warnings: Vec<String>,
+}
+
+impl Model {
+    /// A model that draws each mesh once, untransformed.
+    pub fn from_meshes(meshes: Vec<Mesh>, materials: Vec<Material>) -> Self {
+        let instances = (0..meshes.len() as u32)
+            .map(|mesh| Instance { mesh, joint: None, joint_from_mesh: DAffine3::IDENTITY })
+            .collect();
+        Self { meshes, materials, instances, ..Self::default() }
+    }
+}
+
+/// Triangles or points with one material. An attribute is either empty or as long as `positions`.
+#[derive(Debug, Default, Clone)]
+pub struct Mesh {
+    /// Added to every position, so that a survey far from the origin keeps its precision.
+    pub origin: DVec3,
+    /// Relative to `origin`.
+    pub positions: Vec<Vec3>,
+    /// As the file has them: not always of unit length, and sometimes zero.
+    pub normals: Vec<Vec3>,
+    /// sRGB-encoded colour with linear alpha.
+    pub colors: Vec<[u8; 4]>,
+    /// Texture coordinates, with (0, 0) at the image's top left.
+    pub uvs: Vec<Vec2>,
+    /// Counter-clockwise triangles. None makes the mesh a point cloud.
+    pub triangles: Vec<[u32; 3]>,
+    /// Index into [`Model::materials`].
+    pub material: u32,
+    /// Whether the format asks for flat shading where normals are missing, as glTF and STL do.
+    pub faceted: bool,
+}
+
+/// glTF's metallic-roughness material. Colours are linear.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Material {
+    /// Multiplies the vertex colour and the base colour texture. `None` where the file names no colour.
+    pub base_color: Option<Vec4>,
+    /// From 0, a dielectric, to 1, a metal.
+    pub metallic: f32,
+    /// Perceptual roughness, from 0 to 1.
+    pub roughness: f32,
+    /// Light that the surface gives off.
+    pub emissive: Vec3,
+    /// sRGB colour and linear alpha.
+    pub base_color_texture: Option<Texture>,
+    /// Roughness in green, metalness in blue.
+    pub metallic_roughness_texture: Option<Texture>,
+    /// Tangent-space normals.
+    pub normal_texture: Option<Texture>,
+    /// Scales the X and Y of `normal_texture`.
+    pub normal_scale: f32,
+    /// Ambient occlusion in red.
+    pub occlusion_texture: Option<Texture>,
+    /// sRGB colour that multiplies `emissive`.
+    pub emissive_texture: Option<Texture>,
+    /// What alpha means.
+    pub alpha: Alpha,
+    /// Whether the file allows back faces to be culled, which only glTF can say.
+    pub single_sided: bool,
+    /// Whether the colour is shown as it is, without lighting.
+    pub unlit: bool,
+}
+
+impl Default for Material {
+    fn default() -> Self {
+        Self {
+            base_color: None,
+            metallic: 0.0,
+            roughness: 0.5,
+            emissive: Vec3::ZERO,
+            base_color_texture: None,
+            metallic_roughness_texture: None,
+            normal_texture: None,
+            normal_scale: 1.0,
+            occlusion_texture: None,
+            emissive_texture: None,
+            alpha: Alpha::Opaque,
+            single_sided: false,
+            unlit: false,
+        }
+    }
+}
+
+/// How a material's alpha is used.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Alpha {
+    /// Ignored.
+    Opaque,
+    /// Fragments with less alpha than this are cut out.
+    Mask(f32),
+    /// Blended over what lies behind.
+    Blend,
+}
+
+/// An image and how it is sampled.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Texture {
+    /// Index into [`Model::images`].
+    pub image: u32,
+    /// Along U and V.
+    pub wrap: [Wrap; 2],
+    /// Whether magnified texels stay square.
+    pub nearest: bool,
+    /// Applied to the mesh's texture coordinates.
+    pub image_from_uv: Affine2,
+}
+
+/// What lies outside an image.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Wrap {
+    /// The image again.
+    Repeat,
+    /// Its mirror image.
+    Mirror,
+    /// Its edge.
+    Clamp,
+}
+
+/// A node of glTF's transform hierarchy, in its rest pose. "Node" means a process here.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Joint {
+    /// Index into [`Model::joints`], less than this joint's own.
+    pub parent: Option<u32>,
+    /// Applied last.
+    pub translation: DVec3,
+    /// Applied second.
+    pub rotation: DQuat,
+    /// Applied first. A negative product mirrors.
+    pub scale: DVec3,
+}
+
+/// One placement of a mesh.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Instance {
+    /// Index into [`Model::meshes`].
+    pub mesh: u32,
+    /// The joint that carries it; without one it stands in the model's own coordinates.
+    pub joint: Option<u32>,
+    /// Applied after [`Mesh::origin`] is added.
+    pub joint_from_mesh: DAffine3,
+}
+
+/// Keyframes for one property of one joint.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Track {
+    /// Index into [`Model::joints`].
+    pub joint: u32,
+    /// What it changes.
+    pub property: Property,
+    /// How it gets from key to key.
+    pub interpolation: Interpolation,
+    /// Seconds, ascending, at least one.
+    pub times: Vec<f32>,
+    /// One per time, or three for a cubic spline: in-tangent, value, out-tangent. W is unused but for rotations.
+    pub values: Vec<Vec4>,
+}
+
+/// The part of a joint that a track changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Property {
+    /// [`Joint::translation`]
+    Translation,
+    /// [`Joint::rotation`]
+    Rotation,
+    /// [`Joint::scale`]
+    Scale,
+}
+
+/// glTF 2.0, appendix C.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Interpolation {
+    /// Holds each key until the next.
+    Step,
+    /// Straight, and along the great circle for rotations.
+    Linear,
+    /// Hermite spline.
+    CubicSpline,
+}

@@ -1,0 +1,1 @@
+//! Site files and projections for Cyclorama
