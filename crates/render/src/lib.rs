@@ -1,1 +1,14 @@
-//! The wgpu renderer of Cyclorama
+//! Everything that touches the GPU: drawing tasks, acquiring their pixels, composing and presenting. No network.
+
+mod acquire;
+mod canvas;
+mod compose;
+mod gpu;
+mod painter;
+mod timer;
+
+pub use acquire::Readback;
+pub use canvas::{COLOR_FORMAT, Canvas, DEPTH_FORMAT};
+pub use compose::{Compositor, Layer, Picture};
+pub use gpu::{Gpu, GpuError};
+pub use painter::{Destination, Finished, Job, Painter, draw_picture};

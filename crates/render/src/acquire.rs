@@ -1,0 +1,87 @@
+//! Reading pixels back from the GPU without waiting for them.
+
+use std::sync::{Arc, Mutex};
+
+use cyclorama_site::PixelRect;
+
+use crate::compose::{Picture, extent};
+use crate::{Gpu, GpuError};
+
+/// Staging buffers that are free for the next readback.
+#[derive(Default, Clone)]
+pub(crate) struct StagingPool(Arc<Mutex<Vec<wgpu::Buffer>>>);
+
+/// A rectangle of RGBA pixels in a staging buffer, which goes back to its pool when this is dropped.
+pub struct Readback {
+    buffer: wgpu::Buffer,
+    rect: PixelRect,
+    pool: StagingPool,
+}
+
+impl StagingPool {
+    /// Records the copy, and maps the buffer as soon as the GPU has done it.
+    pub fn read(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, picture: &Picture, rect: PixelRect) -> Readback {
+        // Sized for the whole picture, so that buffers fit again however the cuts move.
+        let size = u64::from(stride(picture.size().x)) * u64::from(picture.size().y);
+        let mut free = self.0.lock().expect("no holder of the pool panics");
+        let buffer = match free.iter().rposition(|buffer| buffer.size() >= size) {
+            Some(index) => free.swap_remove(index),
+            None => {
+                free.pop();
+                let usage = wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ;
+                let label = Some("readback");
+                gpu.device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false })
+            }
+        };
+        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(stride(rect.width)), ..Default::default() };
+        let destination = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
+        encoder.copy_texture_to_buffer(picture.at(rect.min()), destination, extent(rect.size()));
+        let readback = Readback { buffer, rect, pool: self.clone() };
+        // A failure shows when the pixels are asked for.
+        encoder.map_buffer_on_submit(&readback.buffer, wgpu::MapMode::Read, ..readback.len(), drop);
+        readback
+    }
+}
+
+impl Readback {
+    /// Where the pixels lie in their picture.
+    pub fn rect(&self) -> PixelRect {
+        self.rect
+    }
+
+    /// Lends the pixels, and the distance in bytes from one row to the next.
+    pub fn with_rows<T>(&self, read: impl FnOnce(&[u8], usize) -> T) -> Result<T, GpuError> {
+        let bytes = self.buffer.get_mapped_range(..self.len()).map_err(|error| GpuError::Failed(error.to_string()))?;
+        Ok(read(&bytes, stride(self.rect.width) as usize))
+    }
+
+    /// The pixels without alpha or padding.
+    pub fn to_rgb(&self) -> Result<Vec<u8>, GpuError> {
+        self.with_rows(|bytes, stride| {
+            let mut rgb = Vec::with_capacity(self.rect.area() as usize * 3);
+            for row in bytes.chunks(stride) {
+                for pixel in row.as_chunks::<4>().0.iter().take(self.rect.width as usize) {
+                    rgb.extend_from_slice(&pixel[..3]);
+                }
+            }
+            rgb
+        })
+    }
+
+    fn len(&self) -> u64 {
+        u64::from(stride(self.rect.width)) * u64::from(self.rect.height)
+    }
+}
+
+impl Drop for Readback {
+    fn drop(&mut self) {
+        self.buffer.unmap();
+        if let Ok(mut free) = self.pool.0.lock() {
+            free.push(self.buffer.clone());
+        }
+    }
+}
+
+fn stride(width: u32) -> u32 {
+    (width * 4).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT)
+}

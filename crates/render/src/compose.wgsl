@@ -1,0 +1,29 @@
+// One layer: a quad over the pass's viewport, showing a picture or a tinted frame.
+
+struct Corner {
+    @builtin(position) clip: vec4f,
+    @location(0) uv: vec2f,
+    @location(1) @interpolate(flat) rgba: u32,
+}
+
+@group(0) @binding(0) var picture: texture_2d<f32>;
+@group(0) @binding(1) var bilinear: sampler;
+
+// The instance index carries the tint, which saves a buffer.
+@vertex
+fn corner(@builtin(vertex_index) index: u32, @builtin(instance_index) rgba: u32) -> Corner {
+    let uv = vec2f(f32(index & 1u), f32(index >> 1u));
+    return Corner(vec4f(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, 0.0, 1.0), uv, rgba);
+}
+
+@fragment
+fn stretch(at: Corner) -> @location(0) vec4f {
+    return vec4f(textureSampleLevel(picture, bilinear, at.uv, 0.0).rgb, 1.0);
+}
+
+@fragment
+fn tint(at: Corner) -> @location(0) vec4f {
+    let pixels_from_edge = min(at.uv, 1.0 - at.uv) / fwidth(at.uv);
+    let on_edge = min(pixels_from_edge.x, pixels_from_edge.y) < 2.0;
+    return vec4f(unpack4x8unorm(at.rgba).rgb, select(0.12, 1.0, on_edge));
+}

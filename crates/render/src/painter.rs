@@ -1,0 +1,197 @@
+//! Runs tasks on the GPU one after another, and reports each when it is done, so that the caller never waits.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use cyclorama_site::{Detail, PixelRect, View};
+use glam::UVec2;
+
+use crate::acquire::StagingPool;
+use crate::compose::{Picture, extent, target};
+use crate::timer::{Timer, TimerPool};
+use crate::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, Gpu, GpuError, Readback};
+
+/// Targets are kept for this many sizes of view; the least recently used go first.
+const KEPT_SIZES: usize = 4;
+
+/// What to draw.
+#[derive(Debug, Clone, Copy)]
+pub struct Job {
+    /// The whole view.
+    pub view: View,
+    /// The pixels to fill, at least one.
+    pub rect: PixelRect,
+    /// What the level of detail is chosen from.
+    pub detail: Detail,
+}
+
+/// Where a task's pixels go.
+#[derive(Clone, Copy)]
+pub enum Destination<'a> {
+    /// Into a picture of the view's size, whose other pixels may be overwritten. This saves a copy.
+    Over(&'a Picture),
+    /// Into a picture of the view's size, whose other pixels are kept.
+    Into(&'a Picture),
+    /// To the CPU.
+    Readback,
+}
+
+/// Work that the GPU has done.
+pub struct Finished<T> {
+    /// As given when the work was submitted.
+    pub tag: T,
+    /// The GPU's time for drawing.
+    pub draw: Duration,
+    /// The GPU's time for copying the result to its destination.
+    pub copy: Duration,
+    /// When the CPU learnt of it.
+    pub at: Instant,
+    /// The pixels, if they were asked for.
+    pub pixels: Option<Readback>,
+}
+
+struct Submitted<T> {
+    tag: T,
+    index: Option<wgpu::SubmissionIndex>,
+    at: Instant,
+    timer: Option<Timer>,
+    pixels: Option<Readback>,
+}
+
+struct Targets {
+    color: Picture,
+    multisampled: Option<wgpu::TextureView>,
+    depth: wgpu::TextureView,
+}
+
+/// The queue of a node's GPU work. `T` tags each submission.
+pub struct Painter<T> {
+    gpu: Gpu,
+    samples: u32,
+    targets: Vec<Targets>,
+    staging: StagingPool,
+    timers: TimerPool,
+    submitted: mpsc::Sender<Submitted<T>>,
+}
+
+impl<T: Send + 'static> Painter<T> {
+    /// `finished` is called on a thread of the painter's own, in the order of submission.
+    pub fn new(gpu: &Gpu, samples: u32, finished: impl Fn(Result<Finished<T>, GpuError>) + Send + 'static) -> Self {
+        let (submitted, to_watch) = mpsc::channel();
+        let timers = TimerPool::default();
+        let watched = (gpu.clone(), timers.clone());
+        std::thread::spawn(move || watch(&watched.0, &watched.1, to_watch, finished));
+        Self { gpu: gpu.clone(), samples, targets: Vec::new(), staging: StagingPool::default(), timers, submitted }
+    }
+
+    /// Has `draw` record a task, and submits it. Nothing is reported for a task whose `draw` fails.
+    pub fn draw<R, E>(
+        &mut self,
+        job: Job,
+        destination: Destination<'_>,
+        tag: T,
+        draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        self.bring_targets_to_front(job.view.size);
+        let targets = &self.targets[0];
+        let drawn_on = if let Destination::Over(picture) = destination { picture } else { &targets.color };
+        let mut canvas = Canvas {
+            gpu: &self.gpu,
+            view: job.view,
+            rect: job.rect,
+            detail: job.detail,
+            samples: self.samples,
+            encoder: self.gpu.encoder(),
+            color: targets.multisampled.as_ref().unwrap_or(drawn_on.view()),
+            resolve: targets.multisampled.as_ref().map(|_| drawn_on.view()),
+            depth: &targets.depth,
+            cleared: false,
+        };
+        let timer = self.timers.take(&self.gpu);
+        let stamp = |encoder: &mut _, index| timer.iter().for_each(|timer| timer.stamp(encoder, index));
+        stamp(&mut canvas.encoder, 0);
+        let drawn = draw(&mut canvas)?;
+        if !canvas.cleared {
+            canvas.pass(wgpu::Color::BLACK);
+        }
+        let mut encoder = canvas.encoder;
+        stamp(&mut encoder, 1);
+        let pixels = match destination {
+            Destination::Over(_) => None,
+            Destination::Into(picture) => {
+                let at = job.rect.min();
+                encoder.copy_texture_to_texture(drawn_on.at(at), picture.at(at), extent(job.rect.size()));
+                None
+            }
+            Destination::Readback => Some(self.staging.read(&self.gpu, &mut encoder, drawn_on, job.rect)),
+        };
+        stamp(&mut encoder, 2);
+        self.send(encoder, tag, timer, pixels);
+        Ok(drawn)
+    }
+
+    /// Submits what `record` adds, after the uploads that are queued, and then reads back `picture` if there is one.
+    pub fn submit(&self, tag: T, picture: Option<&Picture>, record: impl FnOnce(&mut wgpu::CommandEncoder)) {
+        let mut encoder = self.gpu.encoder();
+        record(&mut encoder);
+        let pixels = picture.map(|p| self.staging.read(&self.gpu, &mut encoder, p, PixelRect::whole(p.size())));
+        self.send(encoder, tag, None, pixels);
+    }
+
+    fn send(&self, encoder: wgpu::CommandEncoder, tag: T, timer: Option<Timer>, pixels: Option<Readback>) {
+        let commands = encoder.finish();
+        let at = Instant::now();
+        let index = self.gpu.queue.submit([commands]);
+        // The watcher ends early only after it has reported a fault.
+        self.submitted.send(Submitted { tag, index, at, timer, pixels }).ok();
+    }
+
+    fn bring_targets_to_front(&mut self, size: UVec2) {
+        let targets = match self.targets.iter().position(|targets| targets.color.size() == size) {
+            Some(index) => self.targets.remove(index),
+            None => {
+                let usage = wgpu::TextureUsages::RENDER_ATTACHMENT;
+                let attachment = |format| target(&self.gpu, size, format, self.samples, usage);
+                Targets {
+                    color: Picture::new(&self.gpu, size),
+                    multisampled: (self.samples > 1).then(|| attachment(COLOR_FORMAT)),
+                    depth: attachment(DEPTH_FORMAT),
+                }
+            }
+        };
+        self.targets.insert(0, targets);
+        self.targets.truncate(KEPT_SIZES);
+    }
+}
+
+fn watch<T>(
+    gpu: &Gpu,
+    timers: &TimerPool,
+    submitted: mpsc::Receiver<Submitted<T>>,
+    finished: impl Fn(Result<Finished<T>, GpuError>),
+) {
+    let mut idle_since = Instant::now();
+    for Submitted { tag, index, at: submitted_at, timer, pixels } in submitted {
+        if let Err(error) = gpu.wait(index) {
+            return finished(Err(error));
+        }
+        let at = Instant::now();
+        let by_the_clock = [at - submitted_at.max(idle_since), Duration::ZERO];
+        let [draw, copy] = timer.and_then(|timer| timers.read(gpu, timer)).unwrap_or(by_the_clock);
+        idle_since = at;
+        finished(Ok(Finished { tag, draw, copy, at, pixels }));
+    }
+}
+
+/// Draws one task and waits for it: for tests and measurements. [`Finished::pixels`] is always there.
+pub fn draw_picture<R, E: From<GpuError>>(
+    gpu: &Gpu,
+    job: Job,
+    samples: u32,
+    draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
+) -> Result<(R, Finished<()>), E> {
+    let (sender, receiver) = mpsc::channel();
+    let mut painter = Painter::new(gpu, samples, move |finished| drop(sender.send(finished)));
+    let drawn = painter.draw(job, Destination::Readback, (), draw)?;
+    Ok((drawn, receiver.recv().expect("the painter reports every task")?))
+}

@@ -1,0 +1,45 @@
+//! What can be wrong with a site.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use glam::UVec2;
+use miette::{Diagnostic, NamedSource, SourceSpan};
+
+use crate::MAX_SIDE;
+
+/// Why a site cannot be used.
+#[derive(Debug, thiserror::Error, Diagnostic)]
+#[non_exhaustive]
+pub enum SiteError {
+    /// The file is missing, too large or not text.
+    #[error("cannot read the site file {}: {cause}", path.display())]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The file says something that is wrong.
+    #[error("{}, line {line}: {message}", text.name())]
+    Invalid {
+        /// Counted from 1.
+        line: usize,
+        /// The cause.
+        message: String,
+        /// The file's name and contents.
+        #[source_code]
+        text: Arc<NamedSource<String>>,
+        /// The bytes at fault.
+        #[label]
+        span: SourceSpan,
+    },
+    /// Scaling made a display larger than a GPU can draw.
+    #[error("scaled, display `{display}` would be {}x{} pixels; a side may have {MAX_SIDE} at most", size.x, size.y)]
+    ScaledTooLarge {
+        /// Its name.
+        display: String,
+        /// After scaling.
+        size: UVec2,
+    },
+}

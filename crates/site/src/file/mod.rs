@@ -1,0 +1,85 @@
+//! Reading the site file.
+
+mod resolve;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use miette::NamedSource;
+
+use crate::{Site, SiteError};
+
+const VERSION: i64 = 1;
+/// A wall of a thousand displays takes a twentieth of this.
+const MAX_BYTES: u64 = 4 << 20;
+
+/// What is wrong, and at which bytes of the file.
+struct Fault {
+    span: Range<usize>,
+    message: String,
+}
+
+impl Site {
+    /// Reads and checks a site file.
+    pub fn load(path: &Path) -> Result<Self, SiteError> {
+        let text = read_text(path).map_err(|cause| SiteError::Unreadable { path: path.into(), cause })?;
+        Self::parse(&path.display().to_string(), &text)
+    }
+
+    /// Checks the text of a site file. Errors call it `name`.
+    pub fn parse(name: &str, text: &str) -> Result<Self, SiteError> {
+        parse(text).map_err(|Fault { span, message }| SiteError::Invalid {
+            line: 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count(),
+            message,
+            text: Arc::new(NamedSource::new(name, text.to_owned())),
+            span: span.into(),
+        })
+    }
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    String::from_utf8(bytes)
+        .map_err(|_| io::Error::other("it is not UTF-8 text, which TOML requires; save it as UTF-8"))
+}
+
+fn parse(text: &str) -> Result<Site, Fault> {
+    let version = toml::from_str::<syntax::Versioned>(text)?.version;
+    if let Some(other) = version.as_ref().filter(|version| *version.get_ref() != VERSION) {
+        let message = format!("this release reads site files of version {VERSION}, not {}", other.get_ref());
+        return Err(Fault { span: other.span(), message });
+    }
+    let site = resolve::site(toml::from_str(text)?)?;
+    version
+        .map(|_| site)
+        .ok_or(Fault { span: 0..0, message: format!("the file must begin with `version = {VERSION}`") })
+}
+
+impl From<toml::de::Error> for Fault {
+    fn from(error: toml::de::Error) -> Self {
+        // Serde quotes the unknown word, and then the known ones.
+        let mut quoted = error.message().split('`').skip(1).step_by(2);
+        let message = match quoted.next() {
+            Some(key) if error.message().starts_with("unknown field") => unknown("key", key, quoted),
+            Some(value) if error.message().starts_with("unknown variant") => unknown("value", value, quoted),
+            _ => error.message().replace("missing field", "missing key").replace("u32", "a whole number from 0"),
+        };
+        Self { span: error.span().unwrap_or(0..0), message }
+    }
+}
+
+fn unknown<'a>(kind: &str, word: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let start: String = word.to_lowercase().chars().take(64).collect();
+    match known.min_by_key(|known| strsim::osa_distance(&start, known)) {
+        Some(nearest) => format!("unknown {kind} `{word}`; did you mean `{nearest}`?"),
+        None => format!("unknown {kind} `{word}`"),
+    }
+}

@@ -1,0 +1,154 @@
+//! The planar images that a site needs, and where a scene is best placed in it.
+
+use glam::{DVec3, Mat4, UVec2, Vec2, Vec3, Vec4};
+
+use crate::{PixelRect, Projection, Screen, Site};
+
+/// One planar perspective image.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct View {
+    /// The whole view's projection. Depth is reversed: 1 at the near plane, 0 at infinity.
+    pub clip_from_room: Mat4,
+    /// The centre of the projection, in the room.
+    pub eye: Vec3,
+    /// In pixels.
+    pub size: UVec2,
+}
+
+impl View {
+    /// What `eye` sees through `screen`.
+    pub fn new(screen: &Screen, eye: DVec3, size: UVec2) -> Self {
+        Self { clip_from_room: screen.clip_from_room(eye).as_mat4(), eye: eye.as_vec3(), size }
+    }
+
+    /// The left, right, bottom, top and near planes of what shows in `rect`, widened by `padding_px`. For a point `p`
+    /// of the room, `plane.dot(p.extend(1.0))` is its distance inside.
+    pub fn planes(&self, rect: PixelRect, padding_px: f32) -> [Vec4; 5] {
+        let ndc = |pixel: Vec2| (pixel / self.size.as_vec2() * 2.0 - 1.0) * Vec2::new(1.0, -1.0);
+        let (top_left, bottom_right) = (ndc(rect.min().as_vec2() - padding_px), ndc(rect.end().as_vec2() + padding_px));
+        let [x, y, z, w] = [0, 1, 2, 3].map(|row| self.clip_from_room.row(row));
+        [x - top_left.x * w, bottom_right.x * w - x, y - bottom_right.y * w, top_left.y * w - y, w - z]
+            .map(|plane| plane / plane.truncate().length())
+    }
+
+    /// The least and greatest pixel coordinates of a box in the room, not clipped to the view's edges. `None` if it
+    /// lies behind the eye.
+    pub fn project_box(&self, min: Vec3, max: Vec3) -> Option<[Vec2; 2]> {
+        let (m, size) = (&self.clip_from_room, max - min);
+        let (first, edges) = (*m * min.extend(1.0), [m.x_axis * size.x, m.y_axis * size.y, m.z_axis * size.z]);
+        let (mut low, mut high, mut in_front) = (Vec2::MAX, Vec2::MIN, false);
+        for corner in 0..8 {
+            let clip = (0..3).filter(|axis| corner >> axis & 1 == 1).fold(first, |sum, axis| sum + edges[axis]);
+            in_front |= clip.w >= clip.z;
+            // A corner behind the near plane is moved onto it, which keeps it on its own side of the picture.
+            let ndc = Vec2::new(clip.x, -clip.y) / clip.w.max(clip.z);
+            (low, high) = (low.min(ndc), high.max(ndc));
+        }
+        in_front.then(|| [low, high].map(|ndc| (ndc + 1.0) * 0.5 * self.size.as_vec2()))
+    }
+}
+
+/// All that the level of detail may depend on. It is the same for every task of a frame, so their pictures agree.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Detail {
+    /// Between the viewer's eyes, in the room.
+    pub head: Vec3,
+    /// What the site's finest pixel subtends at the head, in radians. Wider while detail is traded for frame rate.
+    pub pixel_angle: f32,
+}
+
+/// A view, and the place where its picture is shown.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SiteView {
+    /// The image, at the viewport's full resolution.
+    pub view: View,
+    /// Index into [`Site::displays`].
+    pub display: usize,
+    /// Its viewport's pixels in the display.
+    pub rect: PixelRect,
+    /// The node that drives the display.
+    pub owner: usize,
+}
+
+/// The place in a room where a scene is best seen: the middle of the wall that is most nearly ahead.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Stage {
+    /// A point on that wall.
+    pub center: DVec3,
+    /// A sphere of this radius at `center` is seen whole.
+    pub radius: f64,
+}
+
+impl Site {
+    /// Every flat viewport's view, in the order of the displays and their viewports.
+    pub fn views(&self) -> Vec<SiteView> {
+        let mut views = Vec::new();
+        for (index, display) in self.displays.iter().enumerate() {
+            for viewport in &display.viewports {
+                if let Projection::Flat(screen) = &viewport.projection {
+                    let view = View::new(screen, self.viewer.eye(viewport.eye), viewport.rect.size());
+                    views.push(SiteView { view, display: index, rect: viewport.rect, owner: display.node });
+                }
+            }
+        }
+        views
+    }
+
+    /// The detail that this site can show.
+    pub fn detail(&self) -> Detail {
+        let head = self.viewer.position;
+        let angles = self.screens().map(|(screen, size)| screen.finest_pixel_angle(head, size));
+        Detail { head: head.as_vec3(), pixel_angle: angles.fold(1.0, f64::min) as f32 }
+    }
+
+    /// Where to put a scene that has no place of its own in the room.
+    pub fn stage(&self) -> Stage {
+        let head = self.viewer.position;
+        let Some((front, _)) = self.screens().max_by(|a, b| a.0.normal().z.total_cmp(&b.0.normal().z)) else {
+            return Stage { center: head + DVec3::new(0.0, 1.0, -1.0), radius: 0.5 };
+        };
+        let (x, y) = (front.across().normalize(), front.normal().cross(front.across()).normalize());
+        let distance = front.distance(head);
+        let in_plane = |screen: &Screen| screen.corners().iter().all(|&c| front.distance(c).abs() < 0.05 * distance);
+        let (mut low, mut high) = (glam::DVec2::MAX, glam::DVec2::MIN);
+        for corner in self.screens().filter(|(screen, _)| in_plane(screen)).flat_map(|(screen, _)| screen.corners()) {
+            let at = glam::DVec2::new(x.dot(corner - front.lower_left), y.dot(corner - front.lower_left));
+            (low, high) = (low.min(at), high.max(at));
+        }
+        let (middle, half) = ((low + high) / 2.0, (high - low).min_element() / 2.0);
+        Stage { center: front.lower_left + x * middle.x + y * middle.y, radius: half * distance / half.hypot(distance) }
+    }
+
+    fn screens(&self) -> impl Iterator<Item = (&Screen, UVec2)> {
+        self.displays.iter().flat_map(|display| &display.viewports).filter_map(|viewport| match &viewport.projection {
+            Projection::Flat(screen) => Some((screen, viewport.rect.size())),
+            Projection::Dome { .. } => None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn planes_bound_the_rectangle_that_a_box_projects_to() {
+        let view = Site::small_wall().views()[0].view;
+        let point = Vec3::new(-0.5, 0.3, -2.0);
+        let [low, high] = view.project_box(point, point).unwrap();
+        assert!(low.abs_diff_eq(Vec2::new(460.0, 252.0), 0.01) && low == high, "{low} {high}");
+        let inside = |rect: [u32; 4]| view.planes(rect.into(), 0.0).iter().all(|p| p.dot(point.extend(1.0)) > 0.0);
+        assert!(inside([459, 251, 2, 2]));
+        for beside in [[461, 251, 2, 2], [457, 251, 2, 2], [459, 253, 2, 2], [459, 249, 2, 2]] {
+            assert!(!inside(beside), "{beside:?}");
+        }
+        assert_eq!(view.project_box(Vec3::ONE, Vec3::ONE * 2.0), None);
+    }
+
+    #[test]
+    fn the_stage_is_the_middle_of_the_whole_wall() {
+        let stage = Site::small_wall().stage();
+        assert!(stage.center.abs_diff_eq(DVec3::NEG_Z, 1e-9));
+        assert!((stage.radius - 0.5_f64.atan().sin()).abs() < 1e-9);
+    }
+}
