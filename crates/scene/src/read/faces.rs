@@ -1,0 +1,81 @@
+//! Turns faces whose corners carry attributes of their own into meshes, where only vertices do.
+
+use super::Contents;
+use super::error::Result;
+use super::limits::{self, reserve};
+use super::vertices::make_finite;
+use crate::model::{Mesh, Model};
+
+const NONE: u32 = u32::MAX;
+/// Bounds the search at the hub of a huge fan. The copies that this leaves are welded later.
+const MOST_COMPARISONS: usize = 16;
+
+/// Copies each vertex once for every distinct `Key` that its corners have.
+pub(super) struct Seams<'a, Key> {
+    shared: &'a Mesh,
+    /// For each shared vertex, the newest of its `copies`.
+    newest: Vec<u32>,
+    copies: Vec<VertexCopy<Key>>,
+}
+
+struct VertexCopy<Key> {
+    vertex: u32,
+    key: Key,
+    older: u32,
+}
+
+impl<'a, Key: Copy + PartialEq> Seams<'a, Key> {
+    pub fn new(shared: &'a Mesh) -> Self {
+        Self { shared, newest: vec![NONE; shared.positions.len()], copies: Vec::new() }
+    }
+
+    /// A mesh of these triangles and the shared vertices that they use, and the key of each of its vertices.
+    pub fn split(&mut self, triangles: impl Iterator<Item = [(u32, Key); 3]>) -> Result<(Mesh, Vec<Key>)> {
+        let mut mesh = Mesh { origin: self.shared.origin, ..Mesh::default() };
+        for corners in triangles {
+            reserve(&mut self.copies, 3)?;
+            reserve(&mut mesh.triangles, 1)?;
+            mesh.triangles.push(corners.map(|(vertex, key)| self.copy_of(vertex, key)));
+        }
+        limits::VERTICES.check(self.copies.len() as u64)?;
+        mesh.positions = self.gather(&self.shared.positions);
+        mesh.normals = self.gather(&self.shared.normals);
+        mesh.colors = self.gather(&self.shared.colors);
+        mesh.uvs = self.gather(&self.shared.uvs);
+        for copy in &self.copies {
+            self.newest[copy.vertex as usize] = NONE;
+        }
+        Ok((mesh, self.copies.drain(..).map(|copy| copy.key).collect()))
+    }
+
+    fn copy_of(&mut self, vertex: u32, key: Key) -> u32 {
+        let newest = &mut self.newest[vertex as usize];
+        let mut candidate = *newest;
+        for _ in 0..MOST_COMPARISONS {
+            match self.copies.get(candidate as usize) {
+                Some(copy) if copy.key == key => return candidate,
+                Some(copy) => candidate = copy.older,
+                None => break,
+            }
+        }
+        let older = std::mem::replace(newest, self.copies.len() as u32);
+        self.copies.push(VertexCopy { vertex, key, older });
+        *newest
+    }
+
+    fn gather<T: Copy>(&self, attribute: &[T]) -> Vec<T> {
+        self.copies.iter().filter_map(|copy| attribute.get(copy.vertex as usize).copied()).collect()
+    }
+}
+
+/// Completes a model of a format without hierarchy, in which each mesh is drawn once.
+pub(super) fn place_once(mut model: Model, mut meshes: Vec<Mesh>, listed_vertices: usize) -> Result<Contents> {
+    let dropped = meshes.iter_mut().map(make_finite).sum::<Result<usize>>()?;
+    if dropped > 0 {
+        model.warnings.push(format!("{dropped} of {listed_vertices} points are left out: they are not finite numbers"));
+    }
+    meshes.retain(|mesh| !mesh.positions.is_empty());
+    let Model { meshes, instances, .. } = Model::from_meshes(meshes, Vec::new());
+    let listed_vertices = Some((listed_vertices - dropped) as u64);
+    Ok(Contents { model: Model { meshes, instances, ..model }, listed_vertices })
+}

@@ -1,0 +1,85 @@
+//! Opens a model and the files that it refers to, and keeps the latter inside the folders allowed.
+
+use std::fs::{self, File};
+use std::path::{Component, Path, PathBuf};
+
+use memmap2::Mmap;
+
+use super::ReadOptions;
+use super::error::{Cause, Result};
+
+pub(super) fn map(path: &Path) -> Result<Mmap> {
+    // Checked first, because opening a named pipe blocks.
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(Cause::NotAFile);
+    }
+    if metadata.len() == 0 {
+        return Err(Cause::Empty);
+    }
+    let file = File::open(path)?;
+    // SAFETY: the map is read-only and lives only while the model is read. As with any mapped file, we rely on
+    // no other program rewriting it meanwhile.
+    Ok(unsafe { Mmap::map(&file) }?)
+}
+
+/// The buffers, material libraries and textures of one model.
+pub(super) struct SideFiles {
+    folder: PathBuf,
+    /// With links resolved; the model's own folder is among them.
+    allowed: Vec<PathBuf>,
+    looked_for: Vec<PathBuf>,
+}
+
+impl SideFiles {
+    pub fn of(model: &Path, options: &ReadOptions) -> Result<Self> {
+        let folder = std::path::absolute(model)?.parent().ok_or(Cause::NotAFile)?.canonicalize()?;
+        let mut allowed = vec![folder.clone()];
+        for extra in &options.allowed_folders {
+            let place = || format!("--allow-folder {}", extra.display());
+            allowed.push(extra.canonicalize().map_err(|error| Cause::from(error).at(place()))?);
+        }
+        Ok(Self { folder, allowed, looked_for: Vec::new() })
+    }
+
+    /// Opens `name`, relative to the model's folder. As on Windows, backslashes separate and case may differ.
+    pub fn open(&mut self, name: &str) -> Result<Mmap> {
+        let name = PathBuf::from(name.replace('\\', "/"));
+        let mut path = self.folder.join(&name);
+        if !path.exists() {
+            self.looked_for.push(path);
+            path = name.components().fold(self.folder.clone(), join_ignoring_case);
+        }
+        self.looked_for.push(path.clone());
+        let real = path.canonicalize()?;
+        if !self.allowed.iter().any(|folder| real.starts_with(folder)) {
+            return Err(Cause::Outside(real.parent().unwrap_or(&real).to_owned()));
+        }
+        map(&real)
+    }
+
+    /// As [`Self::open`], but also looks beside the model: exporters often write paths of the author's machine.
+    pub fn open_or_beside(&mut self, name: &str) -> Result<Mmap> {
+        self.open(name).or_else(|cause| match name.rsplit_once(['/', '\\']) {
+            Some((_, file_name)) => self.open(file_name).map_err(|_| cause),
+            None => Err(cause),
+        })
+    }
+
+    pub fn into_paths(mut self) -> Vec<PathBuf> {
+        self.looked_for.sort();
+        self.looked_for.dedup();
+        self.looked_for
+    }
+}
+
+fn join_ignoring_case(folder: PathBuf, part: Component) -> PathBuf {
+    let exact = folder.join(part);
+    if exact.exists() {
+        return exact;
+    }
+    let wanted = part.as_os_str().to_string_lossy().to_lowercase();
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let alike = entries.filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted);
+    alike.map(|entry| entry.path()).min().unwrap_or(exact)
+}

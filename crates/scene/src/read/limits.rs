@@ -1,0 +1,44 @@
+//! How much a model may ask for. docs/models.md lists the same numbers.
+
+use super::error::{Cause, Result};
+
+pub(super) struct Limit {
+    what: &'static str,
+    pub most: u64,
+}
+
+pub(super) const VERTICES: Limit = Limit { what: "vertices", most: 1_000_000_000 };
+pub(super) const TRIANGLES: Limit = Limit { what: "triangles", most: 1_000_000_000 };
+/// Ear clipping takes quadratic time at worst.
+pub(super) const CONCAVE_CORNERS: Limit = Limit { what: "corners in a concave face", most: 20_000 };
+pub(super) const HEADER_LINES: Limit = Limit { what: "lines in the header", most: 10_000 };
+pub(super) const TEXTURE_SIDE: Limit = Limit { what: "pixels along one side", most: 16_384 };
+pub(super) const TEXTURE_BYTES: Limit = Limit { what: "bytes of decoded textures", most: 16 << 30 };
+/// The square of a distance must fit in 32 bits.
+pub(super) const COORDINATE: f32 = 1e18;
+
+impl Limit {
+    pub fn check(&self, count: u64) -> Result<()> {
+        if count > self.most { Err(Cause::Limit { what: self.what, count, most: self.most }) } else { Ok(()) }
+    }
+}
+
+/// Makes room for a count that the file chose: where `Vec::reserve` would abort, this is an error.
+pub(super) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    items.try_reserve(more).map_err(|_| Cause::Memory((more as u64).saturating_mul(size_of::<T>() as u64)))
+}
+
+pub(super) fn append<T: Copy>(items: &mut Vec<T>, more: &[T]) -> Result<()> {
+    reserve(items, more.len())?;
+    items.extend_from_slice(more);
+    Ok(())
+}
+
+/// Fails unless `bytes` can be had now. For use before a library that aborts when memory runs out.
+pub(super) fn probe_memory(bytes: u64) -> Result<()> {
+    let mut probe = Vec::<u8>::new();
+    reserve(&mut probe, usize::try_from(bytes).unwrap_or(usize::MAX))?;
+    // The optimiser may remove an allocation that is never used.
+    std::hint::black_box(&probe);
+    Ok(())
+}
