@@ -1,1 +1,25 @@
-//! Load balancers and frame plans for Cyclorama
+//! From site, costs and membership to a plan. No GPU, no network, no clock. Times are in milliseconds.
+//!
+//! The same [`Planner`] serves the running cluster, the simulator and the property tests.
+
+mod auto;
+mod cost;
+mod density;
+mod estimate;
+mod feedback;
+mod governor;
+mod link;
+mod plan;
+mod planner;
+mod region;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+pub use cost::{Factors, Fit, Loads, Surface, Terms};
+pub use governor::{Governor, Quality};
+pub use link::{Link, Network};
+pub use plan::{Measured, Plan, Task, Wall, WallNode, WallView};
+pub use planner::{Balance, Planner, Strategy};
+pub use region::Cut;
+pub use timeline::{Overheads, Phase, Span, Timeline};

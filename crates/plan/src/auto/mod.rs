@@ -1,0 +1,139 @@
+//! The default balancer: estimates, corrected by timings, planned for the least time of the slowest node.
+//!
+//! Each frame has three candidates: no help, the last plan, and a new one. The model times all three, readback and
+//! transfer included, and the simpler or older one wins unless the other is clearly faster.
+
+mod model;
+mod pace;
+mod shares;
+
+use std::collections::HashMap;
+
+use cyclorama_site::PixelRect;
+
+use self::model::Model;
+use self::shares::Share;
+use crate::region::{Direction, Region};
+use crate::{Cut, Factors, Loads, Measured, Network, Plan, Strategy, Task, Terms, Wall};
+
+/// Help must promise to save this part of the frame.
+const LEAST_GAIN: f64 = 0.06;
+/// And this much time, which is about what a round of estimates takes.
+const LEAST_GAIN_MS: f64 = 0.5;
+/// A new plan must promise to save this part of the last one's time.
+const HYSTERESIS: f64 = 0.025;
+/// Beside a frame this long, estimates cost too little to be worth skipping.
+const ALWAYS_ESTIMATE_MS: f64 = 25.0;
+/// While estimates lead to no help, short frames go without them for up to this many frames.
+const LONGEST_REST: u32 = 32;
+
+/// A cut, by its view and its place in that view's tree of cuts.
+type Directions = HashMap<(usize, u32), Direction>;
+
+pub(crate) struct Auto {
+    model: Model,
+    last: Option<(Wall, Vec<Task>)>,
+    directions: Directions,
+    /// How much cutting a view into n parts adds to its work, per root of n less one.
+    waste: f64,
+    /// Frames in a row whose estimates led to no help.
+    in_vain: u32,
+    /// Frames to go without estimates, and the slowest node's time when that was decided.
+    rest: (u32, f64),
+}
+
+impl Auto {
+    pub fn new(factors: Factors, slowness: Vec<f64>, network: Network) -> Self {
+        let model = Model::new(factors, slowness, network);
+        Self { model, last: None, directions: Directions::new(), waste: 0.1, in_vain: 0, rest: (0, 0.0) }
+    }
+
+    pub fn wants_estimates(&self) -> bool {
+        self.rest.0 == 0
+    }
+
+    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) {
+        let slowest_ms = self.model.observe(wall, plan, measured);
+        let (frames, at_ms) = self.rest;
+        self.rest = match frames {
+            _ if slowest_ms > ALWAYS_ESTIMATE_MS => (0, 0.0),
+            0 if self.in_vain > 4 => (self.in_vain.min(LONGEST_REST), slowest_ms),
+            1.. if slowest_ms < 1.5 * at_ms + LEAST_GAIN_MS => (frames - 1, at_ms),
+            _ => (0, 0.0),
+        };
+    }
+
+    pub fn plan(&mut self, wall: &Wall, loads: &[Loads], strategy: &Strategy) -> Vec<Task> {
+        let whole: Vec<Terms> =
+            wall.views.iter().zip(loads).map(|(view, loads)| loads.terms(PixelRect::whole(view.size))).collect();
+        let judge = |model: &Model, mut tasks: Vec<Task>| {
+            tasks.sort_by_key(|task| !task.travels());
+            for task in &mut tasks {
+                let is_whole = task.rect.size() == wall.views[task.view].size;
+                task.terms = Some(if is_whole { whole[task.view] } else { loads[task.view].terms(task.rect) });
+                task.compress = task.travels() && model.compresses(task.node, task.owner);
+            }
+            (model.slowest_ms(wall, &tasks), tasks)
+        };
+        let unhelped = judge(&self.model, wall.unbalanced());
+        let last = self.last.take().filter(|(last_wall, _)| last_wall == wall).map(|(_, tasks)| tasks);
+        let shares = shares::deal(wall, strategy, &self.model, &whole, self.waste, last.as_deref().unwrap_or_default());
+        let (tasks, directions) = self.cut(wall, loads, &shares, strategy.cut);
+        let mut best = judge(&self.model, tasks);
+        // Help that is under way is kept for a smaller gain than would start it.
+        let least_gain = if last.is_some() { LEAST_GAIN / 2.0 } else { LEAST_GAIN };
+        match last.map(|tasks| judge(&self.model, tasks)) {
+            Some(last) if best.0 > last.0 * (1.0 - HYSTERESIS) => best = last,
+            _ => self.directions = directions,
+        }
+        if !self.model.has_learnt() || best.0 > unhelped.0 * (1.0 - least_gain) - LEAST_GAIN_MS {
+            self.in_vain = self.in_vain.saturating_add(1);
+            return unhelped.1;
+        }
+        (self.in_vain, self.last) = (0, Some((wall.clone(), best.1.clone())));
+        best.1
+    }
+
+    /// Cuts each view into its shares, as a tree of halves, which keeps the parts compact.
+    fn cut(&mut self, wall: &Wall, loads: &[Loads], shares: &[Vec<Share>], cut: Cut) -> (Vec<Task>, Directions) {
+        let (mut tasks, mut directions, mut added, mut cuts) = (Vec::new(), Directions::new(), 0.0, 0.0);
+        for (view, _) in wall.shown() {
+            let rect = PixelRect::whole(wall.views[view].size);
+            if let [only] = shares[view][..] {
+                tasks.push(wall.task(view, rect, only.node));
+                continue;
+            }
+            let region = Region::new(rect, &loads[view], self.model.factors());
+            cuts += region.cost * ((shares[view].len() as f64).sqrt() - 1.0);
+            added -= region.cost;
+            let mut pending = vec![(region, &shares[view][..], 1)];
+            while let Some((region, shares, place)) = pending.pop() {
+                let (kept, given) = halves(shares);
+                let [per_given, per_kept] = [given, kept].map(|half| 1.0 / work(half).max(1e-9));
+                let preferred = self.directions.get(&(view, place)).copied();
+                let worst = |given: f64, kept: f64| (given * per_given).max(kept * per_kept);
+                if let Some(division) = (shares.len() > 1).then(|| region.divide(cut, preferred, worst)).flatten() {
+                    directions.insert((view, place), division.direction);
+                    let below = place.wrapping_mul(2);
+                    pending.extend([(division.kept, kept, below), (division.given, given, below + 1)]);
+                } else {
+                    added += region.cost;
+                    tasks.push(wall.task(view, region.rect, shares[0].node));
+                }
+            }
+        }
+        if cuts > 0.0 {
+            self.waste += 0.5 * ((added / cuts).clamp(0.0, 2.0) - self.waste);
+        }
+        (tasks, directions)
+    }
+}
+
+fn work(shares: &[Share]) -> f64 {
+    shares.iter().map(|share| share.work).sum()
+}
+
+/// The first half holds the owner, if it has a share.
+fn halves(shares: &[Share]) -> (&[Share], &[Share]) {
+    shares.split_at((shares.len() / 2).max(1))
+}

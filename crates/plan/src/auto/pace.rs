@@ -1,0 +1,95 @@
+//! How fast each node is: its measured time over the time that was expected. Paces are kept as logarithms.
+
+/// How far a pace moves towards a measurement in one frame.
+const QUICKNESS: f64 = 0.45;
+/// The same for the usual pace, which leaves the faults of the factors for the fit to find.
+const USUAL_QUICKNESS: f64 = 0.05;
+/// What is known of an idle node fades by this in each frame, so that one which was slow is tried again.
+const FADING: f64 = 0.995;
+
+#[derive(Debug, Clone, Default)]
+struct Pace {
+    /// From calibration; the others are relative to it.
+    calibrated: f64,
+    /// The last three measurements, whose median hides a frame that compiled a shader or was interrupted.
+    samples: Vec<f64>,
+    recent: f64,
+    usual: f64,
+    /// From 0, where the node is taken to be like the rest, to 1.
+    trust: f64,
+    /// How many frames of real work it has been timed on.
+    experience: f64,
+}
+
+pub(super) struct Paces {
+    nodes: Vec<Pace>,
+    /// The recent pace of the nodes that are at work.
+    common: Option<f64>,
+    /// What [`Paces::get`] returns.
+    current: Vec<f64>,
+}
+
+impl Paces {
+    pub fn new(slowness: Vec<f64>) -> Self {
+        let nodes = slowness.iter().map(|&calibrated| Pace { calibrated, ..Default::default() }).collect();
+        Self { nodes, common: None, current: slowness }
+    }
+
+    pub fn has_learnt(&self) -> bool {
+        self.common.is_some()
+    }
+
+    pub fn get(&self, node: usize) -> f64 {
+        self.current[node]
+    }
+
+    /// The pace over many frames, once the node is past its first ones.
+    pub fn usual(&self, node: usize) -> Option<f64> {
+        let pace = &self.nodes[node];
+        (pace.samples.len() == 3).then(|| pace.calibrated * pace.usual.exp())
+    }
+
+    /// Both are by node, and some node was expected to work.
+    pub fn observe(&mut self, expected_ms: &[f64], actual_ms: &[f64]) {
+        let most_ms = expected_ms.iter().copied().fold(0.0, f64::max);
+        // A node with next to nothing to do shows little of its speed.
+        let weights = || expected_ms.iter().map(|ms| (ms / (0.25 * most_ms)).min(1.0).powi(2));
+        for ((pace, weight), (expected, actual)) in
+            self.nodes.iter_mut().zip(weights()).zip(expected_ms.iter().zip(actual_ms))
+        {
+            pace.trust *= FADING;
+            if weight > 0.0 {
+                pace.add((actual.max(1e-6) / (expected * pace.calibrated)).ln(), weight);
+            }
+        }
+        let mean = |of: fn(&Pace) -> f64| {
+            self.nodes.iter().zip(weights()).map(|(pace, weight)| of(pace) * weight).sum::<f64>()
+                / weights().sum::<f64>()
+        };
+        let (common, usual) = (mean(|pace| pace.recent), mean(|pace| pace.usual));
+        for (pace, current) in self.nodes.iter_mut().zip(&mut self.current) {
+            *current = pace.calibrated * (common + pace.trust * (pace.recent - common)).exp();
+            if pace.experience < 1.0 {
+                pace.usual = usual;
+            }
+        }
+        self.common = Some(common);
+    }
+}
+
+impl Pace {
+    fn add(&mut self, sample: f64, weight: f64) {
+        self.samples.truncate(2);
+        self.samples.insert(0, sample);
+        let mut sorted = self.samples.clone();
+        sorted.sort_by(f64::total_cmp);
+        // Of two, the lesser: first frames are slow.
+        let median = sorted[(sorted.len() - 1) / 2];
+        self.experience += weight;
+        let is_new = self.experience <= 2.0;
+        self.recent += (median - self.recent) * if is_new { 1.0 } else { QUICKNESS * weight };
+        self.usual +=
+            (median - self.usual) * if is_new { 1.0 } else { weight * USUAL_QUICKNESS.max(1.0 / self.experience) };
+        self.trust += (1.0 - self.trust) * weight * if is_new { 0.5 } else { 0.8 };
+    }
+}

@@ -1,0 +1,136 @@
+//! How much of each view each node should draw, so that the slowest is done soonest.
+
+use super::model::{Model, PIECE_MS};
+use crate::planner::Helpers;
+use crate::{Strategy, Task, Terms, Wall};
+
+/// Halvings of the range in which the best deadline lies.
+const SEARCH_STEPS: usize = 9;
+
+/// A node's part of a view, in milliseconds by the model's factors.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Share {
+    pub node: usize,
+    pub work: f64,
+}
+
+struct Problem<'a> {
+    wall: &'a Wall,
+    strategy: &'a Strategy,
+    model: &'a Model,
+    whole: &'a [Terms],
+    waste: f64,
+    /// By view.
+    work: Vec<f64>,
+    /// By node, without help.
+    busy_ms: Vec<f64>,
+    /// The shown views, those of the busiest owners first, each with its helpers in the order that they are asked.
+    views: Vec<(usize, Vec<usize>)>,
+}
+
+/// The shares of each view, the owner's first, for the earliest deadline that can be met.
+pub(super) fn deal(
+    wall: &Wall,
+    strategy: &Strategy,
+    model: &Model,
+    whole: &[Terms],
+    waste: f64,
+    last: &[Task],
+) -> Vec<Vec<Share>> {
+    let task_ms = model.factors().task;
+    let work: Vec<f64> = whole.iter().map(|terms| (model.factors().cost(terms) - task_ms).max(1e-9)).collect();
+    let mut busy_ms = vec![0.0; wall.nodes.len()];
+    wall.shown().for_each(|(index, view)| busy_ms[view.owner] += (task_ms + work[index]) * model.pace(view.owner));
+    let speed: f64 = wall.living().map(|node| 1.0 / model.pace(node)).sum();
+    let mut too_soon = wall.living().map(|node| busy_ms[node] / model.pace(node)).sum::<f64>() / speed;
+    let mut enough = busy_ms.iter().copied().fold(0.0, f64::max);
+
+    let mut idlest: Vec<usize> = wall.living().collect();
+    idlest.sort_by(|&a, &b| busy_ms[a].total_cmp(&busy_ms[b]));
+    let mut views: Vec<(usize, Vec<usize>)> = Vec::new();
+    for (index, view) in wall.shown().filter(|(_, view)| busy_ms[view.owner] > too_soon) {
+        let helped: Vec<usize> = last.iter().filter(|task| task.view == index).map(|task| task.node).collect();
+        let mut helpers = idlest.clone();
+        helpers.sort_by_cached_key(|&node| (!wall.share_host(node, view.owner), !helped.contains(&node)));
+        views.push((index, helpers));
+    }
+    let urgency = |view: usize| (busy_ms[wall.views[view].owner], work[view]);
+    views.sort_by(|a, b| urgency(b.0).partial_cmp(&urgency(a.0)).unwrap_or(std::cmp::Ordering::Equal));
+
+    let problem = Problem { wall, strategy, model, whole, waste, work, busy_ms, views };
+    let mut best = problem.unhelped();
+    for _ in 0..SEARCH_STEPS {
+        let deadline_ms = (too_soon * enough).sqrt();
+        match problem.meet(deadline_ms) {
+            Some(shares) => (best, enough) = (shares, deadline_ms),
+            None => too_soon = deadline_ms,
+        }
+    }
+    for shares in &mut best {
+        shares[1..].sort_by_key(|share| share.node);
+        if shares.len() > 1 {
+            shares.retain(|share| share.work > 0.0);
+        }
+    }
+    best
+}
+
+impl Problem<'_> {
+    fn unhelped(&self) -> Vec<Vec<Share>> {
+        self.wall.views.iter().zip(&self.work).map(|(view, &work)| vec![Share { node: view.owner, work }]).collect()
+    }
+
+    /// Moves work away from every node that would miss the deadline, as long as helpers have time and links have room.
+    fn meet(&self, deadline_ms: f64) -> Option<Vec<Vec<Share>>> {
+        let Self { wall, model, .. } = *self;
+        let (mut shares, mut helpers) = (self.unhelped(), Helpers::new(wall, self.strategy));
+        let mut busy_ms = self.busy_ms.clone();
+        // Work for others comes first, so only that delays a node's next piece.
+        let mut helping_ms = vec![0.0; wall.nodes.len()];
+        // A host's pieces come in one after another, so each further one must be on its way sooner.
+        let mut arrive_by = vec![deadline_ms; wall.nodes.len()];
+        for (view, candidates) in &self.views {
+            let (view, owner) = (*view, wall.views[*view].owner);
+            if busy_ms[owner] <= deadline_ms {
+                continue;
+            }
+            let parts = (self.work[view] * model.pace(owner) / deadline_ms).ceil().max(2.0);
+            let added = self.work[view] * self.waste * (parts.sqrt() - 1.0);
+            let mut left = self.work[view] + added;
+            busy_ms[owner] += added * model.pace(owner);
+            // Helpers get the dense end, so this overstates their pixels a little.
+            let covered_px = self.whole[view].covered_px / left;
+            let px = covered_px.max(0.5 * f64::from(wall.views[view].size.element_product()) / left);
+            for &node in candidates {
+                if busy_ms[owner] <= deadline_ms + 1e-9 || left <= 0.0 {
+                    break;
+                }
+                let fixed_ms = model.factors().task * model.pace(node) + PIECE_MS;
+                if busy_ms[node] + 2.0 * fixed_ms > deadline_ms || !helpers.allows(view, node) {
+                    continue;
+                }
+                // All of these are per unit of work.
+                let (piece, link) = (model.piece(node, owner, px, covered_px), model.link(node, owner));
+                let (helper_ms, relief_ms) = (model.pace(node) + piece.send_ms, model.pace(owner) - piece.receive_ms);
+                let (host, is_remote) = (wall.nodes[owner].host, !wall.share_host(node, owner));
+                let (by, messages) = if is_remote { (arrive_by[host], 3.0) } else { (deadline_ms, 1.0) };
+                let in_time = (by - helping_ms[node] - fixed_ms - PIECE_MS - messages * link.latency_ms)
+                    / (helper_ms + piece.transfer_ms + piece.receive_ms);
+                let wanted = (busy_ms[owner] + PIECE_MS - deadline_ms) / relief_ms;
+                let work = wanted.min(left).min(in_time).min((deadline_ms - busy_ms[node] - fixed_ms) / helper_ms);
+                if relief_ms <= 0.0 || work * relief_ms <= PIECE_MS {
+                    continue;
+                }
+                left -= work;
+                busy_ms[owner] -= work * relief_ms - PIECE_MS;
+                busy_ms[node] += fixed_ms + work * helper_ms;
+                helping_ms[node] += fixed_ms + work * helper_ms;
+                arrive_by[host] -= if is_remote { work * piece.transfer_ms } else { 0.0 };
+                helpers.add(view, node);
+                shares[view].push(Share { node, work });
+            }
+            shares[view][0].work = left;
+        }
+        busy_ms.iter().all(|&ms| ms <= deadline_ms + 1e-9).then_some(shares)
+    }
+}

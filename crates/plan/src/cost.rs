@@ -1,0 +1,202 @@
+//! What drawing a rectangle costs: equation 1 of Roth et al. 2006, `i·(Cc + Cr·a/r) + Cp·a` for each object.
+
+use bytemuck::{Pod, Zeroable};
+use cyclorama_site::PixelRect;
+use glam::{UVec2, Vec2};
+use serde::{Deserialize, Serialize};
+
+const TERMS: usize = 6;
+
+/// Materials by the cost of their pixels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Surface {
+    /// No texture.
+    Plain,
+    /// One texture.
+    Textured,
+    /// Several textures, or a long shader.
+    Shaded,
+}
+
+/// An object's projected bounds, clipped to its view.
+#[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Load {
+    pub min: [u16; 2],
+    pub end: [u16; 2],
+    pub triangles: f32,
+    /// Over the bounds before clipping: Roth's i/r.
+    pub triangles_per_px: f32,
+    pub surface: u32,
+}
+
+/// The estimate of one view: where its work lies.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Loads(pub(crate) Vec<Load>);
+
+impl Loads {
+    /// Adds an object whose bounds span `min` to `max`, in the pixels of a view of `size`. They may reach outside it.
+    pub fn add(&mut self, size: UVec2, [min, max]: [Vec2; 2], triangles: f32, surface: Surface) {
+        let (min, end) = (min.floor(), max.floor() + 1.0);
+        let rect = PixelRect::between(min.as_uvec2(), end.as_uvec2()).intersect(PixelRect::whole(size));
+        let triangles_per_px = triangles / (end - min).element_product();
+        if !rect.is_empty() && (0.0..f32::INFINITY).contains(&triangles_per_px) {
+            let [min, end] = [rect.min(), rect.end()].map(|corner| corner.as_u16vec2().to_array());
+            self.0.push(Load { min, end, triangles, triangles_per_px, surface: surface as u32 });
+        }
+    }
+
+    /// For sending.
+    pub fn as_bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    /// The reverse of [`Loads::as_bytes`].
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Self(bytes.chunks_exact(size_of::<Load>()).map(bytemuck::pod_read_unaligned).collect())
+    }
+
+    /// The work in `rect`.
+    pub fn terms(&self, rect: PixelRect) -> Terms {
+        let [min, end] = [rect.min(), rect.end()].map(|corner| corner.as_u16vec2().to_array());
+        let (mut touched, mut visible, mut pixels) = (0.0, 0.0, [0.0_f32; 3]);
+        let (mut low, mut high) = (end, min);
+        for load in &self.0 {
+            let from = [load.min[0].max(min[0]), load.min[1].max(min[1])];
+            let to = [load.end[0].min(end[0]), load.end[1].min(end[1])];
+            if from[0] < to[0] && from[1] < to[1] {
+                let area = f32::from(to[0] - from[0]) * f32::from(to[1] - from[1]);
+                touched += load.triangles;
+                visible += load.triangles_per_px * area;
+                pixels[load.surface.min(2) as usize] += area;
+                (low, high) = ([low[0].min(from[0]), low[1].min(from[1])], [high[0].max(to[0]), high[1].max(to[1])]);
+            }
+        }
+        let covered_px = (0..2).map(|axis| f64::from(high[axis].saturating_sub(low[axis]))).product();
+        Terms { amounts: [1.0, touched, visible, pixels[0], pixels[1], pixels[2]].map(f64::from), covered_px }
+    }
+}
+
+/// How much of each kind of work a task holds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Terms {
+    /// In the order of the fields of [`Factors`].
+    amounts: [f64; TERMS],
+    /// The area of the rectangle around all that it draws.
+    pub(crate) covered_px: f64,
+}
+
+/// What each kind of work costs on one GPU, in milliseconds.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Factors {
+    /// Per task, however small.
+    pub task: f64,
+    /// Per triangle of an object that the task touches: Cc.
+    pub constant: f64,
+    /// Per triangle that shows in the task: Cr.
+    pub relative: f64,
+    /// Per pixel of an object's bounds, by [`Surface`]: Cp.
+    pub pixel: [f64; 3],
+}
+
+impl Factors {
+    /// Rough values for Mesa's software driver on one core.
+    pub const SOFTWARE: Self = Self { task: 0.5, constant: 3e-5, relative: 8e-5, pixel: [4e-6, 8e-6, 16e-6] };
+    /// A guess for a desktop GPU: five billion triangles a second.
+    pub const HARDWARE: Self = Self { task: 0.1, constant: 6e-8, relative: 14e-8, pixel: [1e-8, 2e-8, 4e-8] };
+
+    /// The time that a task takes.
+    pub fn cost(&self, terms: &Terms) -> f64 {
+        self.to_array().iter().zip(terms.amounts).map(|(factor, amount)| factor * amount).sum()
+    }
+
+    /// The time for a middling scene, by which GPUs are compared.
+    pub(crate) fn typical_cost(&self) -> f64 {
+        self.cost(&Terms { amounts: [1.0, 1e6, 1e6, 1e6, 1e6, 1e6], covered_px: 0.0 })
+    }
+
+    fn to_array(self) -> [f64; TERMS] {
+        [self.task, self.constant, self.relative, self.pixel[0], self.pixel[1], self.pixel[2]]
+    }
+}
+
+/// Finds the factors that explain measured tasks: least squares, kept positive and drawn towards a first guess where
+/// the measurements cannot tell two factors apart.
+#[derive(Debug, Clone)]
+pub struct Fit {
+    guess: [f64; TERMS],
+    stiffness: f64,
+    /// The normal equations, in multiples of the guess.
+    matrix: [[f64; TERMS]; TERMS],
+    right_side: [f64; TERMS],
+    multiples: [f64; TERMS],
+}
+
+impl Fit {
+    /// The guess counts as much as `stiffness` measurements of each factor alone.
+    pub fn new(guess: Factors, stiffness: f64) -> Self {
+        let (matrix, right_side) = Default::default();
+        Self { guess: guess.to_array(), stiffness, matrix, right_side, multiples: [1.0; TERMS] }
+    }
+
+    /// Adds a task that took `ms`, whose error counts as a fraction of `scale_ms`.
+    pub fn add(&mut self, terms: &Terms, ms: f64, scale_ms: f64) {
+        let shares: [f64; TERMS] = std::array::from_fn(|term| self.guess[term] * terms.amounts[term] / scale_ms);
+        for (row, share) in shares.iter().enumerate() {
+            self.matrix[row].iter_mut().zip(shares).for_each(|(sum, other)| *sum += share * other);
+            self.right_side[row] += share * ms / scale_ms;
+        }
+    }
+
+    /// Multiplies the weight of all tasks so far.
+    pub(crate) fn fade(&mut self, kept: f64) {
+        self.matrix.as_flattened_mut().iter_mut().chain(&mut self.right_side).for_each(|sum| *sum *= kept);
+    }
+
+    /// Improves the last solution by `rounds` of coordinate descent.
+    pub fn solve(&mut self, rounds: usize) -> Factors {
+        for term in (0..TERMS).cycle().take(rounds * TERMS) {
+            let row = &self.matrix[term];
+            let others: f64 = (0..TERMS).filter(|&other| other != term).map(|k| row[k] * self.multiples[k]).sum();
+            let best = (self.right_side[term] - others + self.stiffness) / (row[term] + self.stiffness);
+            self.multiples[term] = best.max(0.01);
+        }
+        let [task, constant, relative, pixel @ ..]: [f64; TERMS] =
+            std::array::from_fn(|term| self.guess[term] * self.multiples[term]);
+        Factors { task, constant, relative, pixel }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_costs_what_equation_1_says() {
+        let mut loads = Loads::default();
+        // 200 by 100 pixels, half of them left of the view.
+        loads.add(UVec2::splat(400), [Vec2::new(-100.0, 0.0), Vec2::new(99.5, 99.5)], 1000.0, Surface::Textured);
+        loads.add(UVec2::splat(400), [Vec2::NAN; 2], 1.0, Surface::Plain);
+        let factors = Factors { task: 7.0, constant: 2.0, relative: 3.0, pixel: [1e9, 0.5, 1e9] };
+        let loads = Loads::from_bytes(loads.as_bytes());
+        let (a, r) = (50.0 * 100.0, 200.0 * 100.0);
+        let cost = factors.cost(&loads.terms([50, 0, 350, 400].into()));
+        assert!((cost - (7.0 + 1000.0 * (2.0 + 3.0 * a / r) + 0.5 * a)).abs() < 1e-3, "{cost}");
+        assert_eq!(factors.cost(&loads.terms([100, 0, 300, 400].into())), 7.0);
+    }
+
+    #[test]
+    fn the_fit_recovers_factors_far_from_its_guess() {
+        let truth = Factors { task: 0.2, constant: 9e-5, relative: 2e-5, pixel: [20e-6, 8e-6, 50e-6] };
+        let mut fit = Fit::new(Factors::SOFTWARE, 1e-6);
+        for sample in 0..64_u32 {
+            let amount = |term: usize| if term == 0 { 1.0 } else { f64::from(sample >> term & 1) * 1e5 };
+            let terms = Terms { amounts: std::array::from_fn(amount), covered_px: 0.0 };
+            fit.add(&terms, truth.cost(&terms), truth.cost(&terms));
+        }
+        for (found, expected) in fit.solve(200).to_array().into_iter().zip(truth.to_array()) {
+            assert!((found / expected - 1.0).abs() < 0.01, "{found} is not {expected}");
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The balancer of Roth et al. 2006, section 5. It uses this frame's estimates, and nothing from earlier frames.
+
+use cyclorama_site::PixelRect;
+
+use crate::planner::Helpers;
+use crate::region::{Division, Region};
+use crate::{Factors, Loads, Strategy, Task, Wall};
+
+/// No work is moved that is less than this fraction of the mean load.
+const THRESHOLD: f64 = 0.05;
+
+/// `slowness` is each node's time for work that takes a millisecond by `factors`.
+pub(crate) fn plan(
+    wall: &Wall,
+    loads: &[Loads],
+    factors: &Factors,
+    slowness: &[f64],
+    strategy: &Strategy,
+) -> Vec<Task> {
+    let mut regions: Vec<Vec<(usize, Region)>> = vec![Vec::new(); wall.nodes.len()];
+    let mut load = vec![0.0; wall.nodes.len()];
+    for (index, view) in wall.shown() {
+        let region = Region::new(PixelRect::whole(view.size), &loads[index], factors);
+        load[view.owner] += region.cost * slowness[view.owner];
+        regions[view.owner].push((index, region));
+    }
+    let (mut helpers, mut givers) = (Helpers::new(wall, strategy), wall.living().collect::<Vec<_>>());
+    let speed: f64 = wall.living().map(|node| 1.0 / slowness[node]).sum();
+    for _ in 0..2 * wall.nodes.len() + wall.views.len() {
+        // Cuts add constant costs, so the mean moves.
+        let mean = wall.living().map(|node| load[node] / slowness[node]).sum::<f64>() / speed;
+        let Some(&most) = givers.iter().max_by(|&&a, &&b| load[a].total_cmp(&load[b])) else { break };
+        let costliest =
+            (0..regions[most].len()).max_by(|&a, &b| regions[most][a].1.cost.total_cmp(&regions[most][b].1.cost));
+        let Some(costliest) = costliest.filter(|_| load[most] - mean > THRESHOLD * mean) else { break };
+        let (view, region) = &regions[most][costliest];
+        let (view, able) = (*view, wall.living().filter(|&node| helpers.allows(*view, node)));
+        let least = able.min_by(|&a, &b| load[a].total_cmp(&load[b])).unwrap_or(most);
+        let amount = ((load[most] - mean) / slowness[most]).min((mean - load[least]) / slowness[least]);
+        let is_worthwhile = amount * slowness[most] > THRESHOLD * mean;
+        let parts = if region.cost <= amount {
+            Some((region.clone(), None))
+        } else {
+            let overshoot = |given: f64, kept: f64| (given - amount).max(kept - (region.cost - amount));
+            let division = is_worthwhile.then(|| region.divide(strategy.cut, None, overshoot)).flatten();
+            division.map(|Division { given, kept, .. }| (given, Some(kept)))
+        };
+        let moved = parts.filter(|_| is_worthwhile).and_then(|(given, kept)| {
+            let relief = region.cost - kept.as_ref().map_or(0.0, |kept| kept.cost);
+            let after = [load[most] - relief * slowness[most], load[least] + given.cost * slowness[least]];
+            (after[0].max(after[1]) < load[most]).then_some((given, kept, after))
+        });
+        let Some((given, kept, after)) = moved else {
+            givers.retain(|&node| node != most);
+            continue;
+        };
+        [load[most], load[least]] = after;
+        regions[most].swap_remove(costliest);
+        regions[most].extend(kept.map(|kept| (view, kept)));
+        regions[least].push((view, given));
+        helpers.add(view, least);
+    }
+    let tasks = regions.iter().enumerate().flat_map(|(node, regions)| regions.iter().map(move |region| (node, region)));
+    tasks.map(|(node, (view, region))| wall.task(*view, region.rect, node)).collect()
+}

@@ -1,0 +1,125 @@
+//! Cross-segment balancing (Erol et al. 2011): from past timings, Algorithm 1 hands out shares of nodes to views, and
+//! each view is then cut by its density of work.
+
+use std::collections::HashMap;
+
+use cyclorama_site::PixelRect;
+use glam::UVec2;
+
+use crate::density::Density;
+use crate::planner::Helpers;
+use crate::{Measured, Plan, Strategy, Task, Wall};
+
+/// The part of its last value that a time or a cut keeps.
+const DAMPING: f64 = 0.3;
+/// No smaller share of a node is handed out.
+const LEAST_SHARE: f64 = 0.05;
+
+#[derive(Debug, Clone, Default)]
+struct History {
+    /// The paper's t_dest.
+    redraw_ms: Option<f64>,
+    density: Density,
+    helpers: Vec<usize>,
+    /// The axis and place of each cut, by the node that comes first after it.
+    cuts: HashMap<usize, (usize, f64)>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Feedback {
+    views: Vec<History>,
+}
+
+impl Feedback {
+    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) {
+        let mut timings = vec![Vec::new(); wall.views.len()];
+        for (task, measured) in plan.tasks.iter().zip(measured) {
+            // Sending overlaps drawing, so the longer of them counts.
+            timings[task.view].extend(measured.map(|m| (task.rect, (m.draw_ms + m.send_ms).max(m.transfer_ms))));
+        }
+        self.views.resize_with(wall.views.len(), History::default);
+        for ((history, view), timings) in self.views.iter_mut().zip(&wall.views).zip(timings) {
+            if !timings.is_empty() {
+                // The mean time of the n sources, times the root of n.
+                let ms = timings.iter().map(|timing| timing.1).sum::<f64>().max(1e-6) / (timings.len() as f64).sqrt();
+                history.redraw_ms = Some(damp(history.redraw_ms, ms));
+                history.density.observe(view.size, timings.into_iter());
+            }
+        }
+    }
+
+    pub fn plan(&mut self, wall: &Wall, strategy: &Strategy) -> Vec<Task> {
+        self.views.resize_with(wall.views.len(), History::default);
+        let mut tasks = Vec::new();
+        for (view, shares) in self.shares(wall, strategy).iter().enumerate().filter(|(_, shares)| !shares.is_empty()) {
+            let (history, size) = (&mut self.views[view], wall.views[view].size);
+            history.helpers = shares[1..].iter().map(|share| share.0).collect();
+            history.cuts.retain(|node, _| history.helpers.contains(node));
+            history
+                .cut(size, PixelRect::whole(size), shares, &mut |rect, node| tasks.push(wall.task(view, rect, node)));
+        }
+        tasks
+    }
+
+    /// Algorithm 1. For each shown view, its nodes and how much of each it may use, the owner first.
+    fn shares(&self, wall: &Wall, strategy: &Strategy) -> Vec<Vec<(usize, f64)>> {
+        let redraw_ms = |view: usize| self.views[view].redraw_ms.unwrap_or(1.0);
+        let per_node_ms = wall.shown().map(|(view, _)| redraw_ms(view)).sum::<f64>() / wall.living().count() as f64;
+        let mut needs: Vec<f64> = (0..wall.views.len()).map(|view| redraw_ms(view) / per_node_ms).collect();
+        let mut own_need = vec![0.0; wall.nodes.len()];
+        wall.shown().for_each(|(index, view)| own_need[view.owner] += needs[index]);
+        let mut free: Vec<f64> = own_need.iter().map(|need| (1.0 - need).max(0.0)).collect();
+        let mut shares = vec![Vec::new(); wall.views.len()];
+        for (index, view) in wall.shown() {
+            let own_share = needs[index] / own_need[view.owner].max(1.0);
+            needs[index] -= own_share;
+            shares[index].push((view.owner, own_share));
+        }
+
+        let mut neediest: Vec<usize> = wall.shown().map(|(view, _)| view).collect();
+        neediest.sort_by(|&a, &b| needs[b].total_cmp(&needs[a]));
+        let mut freest: Vec<usize> = wall.living().collect();
+        freest.sort_by(|&a, &b| free[b].total_cmp(&free[a]));
+        let last_frames =
+            neediest.iter().flat_map(|&view| self.views[view].helpers.iter().map(move |&node| (view, node)));
+        let any_other = neediest.iter().flat_map(|&view| freest.iter().map(move |&node| (view, node)));
+        let (mut helpers, mut served) = (Helpers::new(wall, strategy), vec![Vec::new(); wall.nodes.len()]);
+        for (view, node) in last_frames.chain(any_other) {
+            let (share, display) = (needs[view].min(free[node]), wall.views[view].display);
+            let is_new = !served[node].contains(&display);
+            let has_room = !is_new || served[node].len() < if own_need[node] > 0.0 { 1 } else { 2 };
+            if share >= LEAST_SHARE && has_room && helpers.allows(view, node) {
+                served[node].extend(is_new.then_some(display));
+                helpers.add(view, node);
+                shares[view].push((node, share));
+                (needs[view], free[node]) = (needs[view] - share, free[node] - share);
+            }
+        }
+        shares
+    }
+}
+
+impl History {
+    /// Halves the shares, and cuts the longer side of `rect` so that each half gets its part of the work.
+    fn cut(&mut self, size: UVec2, rect: PixelRect, shares: &[(usize, f64)], emit: &mut impl FnMut(PixelRect, usize)) {
+        if shares.len() == 1 || rect.area() == 1 {
+            return emit(rect, shares[0].0);
+        }
+        let (first, second) = shares.split_at(shares.len() / 2);
+        let sum = |shares: &[(usize, f64)]| shares.iter().map(|share| share.1).sum::<f64>();
+        // A cut keeps its axis until the other side is much the longer, or regions near a square would flicker.
+        let last = self.cuts.get(&second[0].0).copied();
+        let last = last.filter(|&(axis, _)| rect.size()[axis] > 1 && 2 * rect.size()[axis] > rect.size()[1 - axis]);
+        let axis = last.map_or(usize::from(rect.height > rect.width), |last| last.0);
+        let place = damp(last.map(|last| last.1), self.density.cut(size, rect, axis, sum(first) / sum(shares)));
+        self.cuts.insert(second[0].0, (axis, place));
+        let at = ((place * f64::from(size[axis])).round() as u32).clamp(rect.min()[axis] + 1, rect.end()[axis] - 1);
+        let [before, after] = rect.split(axis, at);
+        self.cut(size, before, first, emit);
+        self.cut(size, after, second, emit);
+    }
+}
+
+fn damp(last: Option<f64>, new: f64) -> f64 {
+    last.map_or(new, |last| DAMPING * last + (1.0 - DAMPING) * new)
+}

@@ -1,0 +1,62 @@
+//! What it takes to move a piece from one node to another.
+
+use crate::Wall;
+
+/// The part of a network's rate that QUIC fills.
+const EFFICIENCY: f64 = 0.8;
+/// QUIC costs about 3.5 cores per GB/s at each end, and a link has one core.
+const TRANSPORT_MS_PER_BYTE: f64 = 3.5e-6;
+
+/// The way between two nodes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Link {
+    /// For a small message, one way.
+    pub latency_ms: f64,
+    /// The inverse of the bandwidth.
+    pub ms_per_byte: f64,
+}
+
+impl Link {
+    /// Between processes of one host: half of an idle barrier over Unix sockets, and two copies in memory.
+    pub const LOCAL: Self = Self { latency_ms: 0.18, ms_per_byte: 0.3e-6 };
+
+    /// Between hosts whose network cards run at that rate.
+    pub fn network(gbit_per_s: f64) -> Self {
+        let wire_ms_per_byte = 8e-6 / (gbit_per_s * EFFICIENCY);
+        Self { latency_ms: 0.33, ms_per_byte: wire_ms_per_byte.max(TRANSPORT_MS_PER_BYTE) }
+    }
+}
+
+/// The links between all nodes, as they are known.
+#[derive(Debug, Clone)]
+pub struct Network {
+    nodes: usize,
+    /// By sender, then receiver.
+    links: Vec<Link>,
+}
+
+impl Network {
+    /// [`Link::LOCAL`] within a host, and `between_hosts` elsewhere.
+    pub fn new(wall: &Wall, between_hosts: Link) -> Self {
+        let nodes = wall.nodes.len();
+        let link = |pair| if wall.share_host(pair / nodes, pair % nodes) { Link::LOCAL } else { between_hosts };
+        Self { nodes, links: (0..nodes * nodes).map(link).collect() }
+    }
+
+    pub(crate) fn link(&self, from: usize, to: usize) -> Link {
+        self.links[from * self.nodes + to]
+    }
+
+    /// Takes in a transfer. One that is short beside the latency says little of the bandwidth.
+    pub(crate) fn observe(&mut self, from: usize, to: usize, bytes: u64, ms: f64) {
+        let (link, bytes) = (&mut self.links[from * self.nodes + to], bytes.max(1) as f64);
+        let weight = 0.5 * bytes / (bytes + 20_000.0);
+        let seen = (ms - 2.0 * link.latency_ms).max(0.5 * ms) / bytes;
+        link.ms_per_byte *= (seen.max(1e-9) / link.ms_per_byte).powf(weight);
+    }
+
+    /// The worst latency, which a barrier waits for.
+    pub(crate) fn latency_ms(&self) -> f64 {
+        self.links[..self.nodes].iter().map(|link| link.latency_ms).fold(0.0, f64::max)
+    }
+}

@@ -1,0 +1,220 @@
+//! The balancers, driving a made-up cluster whose costs they do not know.
+
+use cyclorama_site::PixelRect;
+use glam::{UVec2, Vec2};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::{Strategy, *};
+
+const SIZE: UVec2 = UVec2::new(640, 400);
+const BALANCERS: [Balance; 4] = [Balance::Off, Balance::Feedback, Balance::Estimate, Balance::Auto];
+/// Not what the planner is told.
+const TRUTH: Factors = Factors { task: 0.3, constant: 2e-5, relative: 12e-5, pixel: [12e-6; 3] };
+
+/// A row of displays, and a host per node.
+pub fn wall(nodes: usize, displays: usize) -> Wall {
+    Wall {
+        nodes: (0..nodes).map(|host| WallNode { host, alive: true }).collect(),
+        views: (0..displays).map(|display| WallView { size: SIZE, display, owner: display % nodes }).collect(),
+    }
+}
+
+/// A square of 400 objects on that row.
+fn blob(wall: &Wall, center_x: f32, side: f32, triangles: f32) -> Vec<Loads> {
+    let view = |display: usize| {
+        let mut loads = Loads::default();
+        for object in 0..400 {
+            let place = Vec2::new((object % 20) as f32, (object / 20) as f32) / 20.0 - 0.5;
+            let min = Vec2::new(center_x - 640.0 * display as f32, 200.0) + place * side;
+            loads.add(SIZE, [min, min + side / 20.0], triangles / 400.0, Surface::Plain);
+        }
+        loads
+    };
+    (0..wall.views.len()).map(view).collect()
+}
+
+struct Cluster {
+    wall: Wall,
+    network: Network,
+    planner: Planner,
+    slowness: Vec<f64>,
+    /// Timings reach the planner a frame late, as they do while frames overlap.
+    pending: Option<(Wall, Plan, Vec<Option<Measured>>)>,
+    noise: u32,
+}
+
+impl Cluster {
+    fn new(wall: Wall, balance: Balance, gbit: f64) -> Self {
+        Self::with(wall, Strategy { balance, ..Default::default() }, gbit, gbit)
+    }
+
+    fn with(wall: Wall, strategy: Strategy, gbit: f64, believed_gbit: f64) -> Self {
+        let [network, believed] = [gbit, believed_gbit].map(|gbit| Network::new(&wall, Link::network(gbit)));
+        let planner = Planner::new(strategy, &vec![Factors::SOFTWARE; wall.nodes.len()], believed);
+        Self { slowness: vec![1.0; wall.nodes.len()], wall, network, planner, pending: None, noise: 1 }
+    }
+
+    fn frame(&mut self, loads: &[Loads]) -> (Plan, f64) {
+        let plan = self.planner.plan(&self.wall, self.planner.wants_estimates(&self.wall).then_some(loads));
+        let mut measure = |task: &Task| {
+            self.noise = self.noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            let (terms, noise) =
+                (loads[task.view].terms(task.rect), 0.98 + f64::from(self.noise >> 16) / 65_536.0 * 0.04);
+            let (raw_bytes, copy_ms) = (terms.covered_px as u64 * 3, task.rect.area() as f64 * 2e-6);
+            Measured {
+                draw_ms: TRUTH.cost(&terms) * self.slowness[task.node] * noise,
+                send_ms: copy_ms + if task.compress { raw_bytes as f64 * 3e-6 } else { 0.0 },
+                transfer_ms: 0.0,
+                receive_ms: copy_ms,
+                bytes: if task.compress { raw_bytes / 2 } else { raw_bytes },
+                raw_bytes,
+            }
+        };
+        let mut costs: Vec<Measured> = plan.tasks.iter().map(&mut measure).collect();
+        let ms = Timeline::slowest_ms(&self.wall, &self.network, &plan.tasks, &mut costs);
+        let timed = (self.wall.clone(), plan.clone(), costs.into_iter().map(Some).collect());
+        if let Some((wall, plan, measured)) = self.pending.replace(timed) {
+            self.planner.observe(&wall, &plan, &measured);
+        }
+        (plan, ms)
+    }
+
+    /// The mean time of 60 frames, after 20.
+    fn mean_ms(&mut self, scene: impl Fn(&Wall, usize) -> Vec<Loads>) -> f64 {
+        let times: Vec<f64> = (0..80).map(|frame| self.frame(&scene(&self.wall, frame)).1).collect();
+        times[20..].iter().sum::<f64>() / 60.0
+    }
+}
+
+fn speedups(wall: &Wall, gbit: f64, scene: impl Fn(&Wall, usize) -> Vec<Loads>) -> [f64; 3] {
+    let [off, others @ ..] = BALANCERS.map(|balance| Cluster::new(wall.clone(), balance, gbit).mean_ms(&scene));
+    others.map(|ms| off / ms)
+}
+
+#[test]
+fn every_balancer_shares_a_model_that_sits_in_a_corner() {
+    let found = speedups(&wall(2, 2), 10.0, |wall, _| blob(wall, 130.0, 200.0, 8e5));
+    assert!(found.iter().all(|&speedup| speedup > 1.75), "{found:?}");
+}
+
+#[test]
+fn auto_is_at_least_as_fast_as_the_others_on_smooth_and_jumping_paths() {
+    let smooth = |wall: &Wall, frame: usize| blob(wall, 400.0 + 12.0 * frame as f32, 150.0 + 3.0 * frame as f32, 8e5);
+    let jumping = |wall: &Wall, frame: usize| blob(wall, 200.0 + (frame * 577 % 1500) as f32, 300.0, 8e5);
+    for nodes in [3, 6, 12] {
+        for scene in [&smooth as &dyn Fn(&Wall, usize) -> Vec<Loads>, &jumping] {
+            let [feedback, estimate, auto] = speedups(&wall(nodes, 3), 10.0, scene);
+            assert!(
+                auto >= 0.99 * feedback.max(estimate) && auto > 0.55 * nodes as f64,
+                "{nodes}: {feedback} {estimate} {auto}"
+            );
+        }
+    }
+}
+
+#[test]
+fn auto_never_loses_where_the_others_do() {
+    let light = speedups(&wall(2, 2), 1.0, |wall, _| blob(wall, 300.0, 300.0, 1e3));
+    let slow_link = speedups(&wall(2, 2), 0.01, |wall, _| blob(wall, 300.0, 380.0, 3e5));
+    for [feedback, estimate, auto] in [light, slow_link] {
+        assert!(feedback < 0.95 && estimate < 0.95 && auto > 0.99, "{feedback} {estimate} {auto}");
+    }
+    let mut even = Cluster::new(wall(2, 2), Balance::Auto, 10.0);
+    let loads = blob(&even.wall, 640.0, 300.0, 8e5);
+    assert!((0..50).all(|_| even.frame(&loads).0.tasks.len() == 2));
+}
+
+#[test]
+fn auto_finds_out_a_slow_link_and_compresses_only_on_such() {
+    let scene = |wall: &Wall, _| blob(wall, 300.0, 380.0, 3e5);
+    let off = Cluster::new(wall(2, 2), Balance::Off, 0.01).mean_ms(scene);
+    assert!(Cluster::with(wall(2, 2), Strategy::default(), 0.01, 10.0).mean_ms(scene) < off * 1.01);
+    for (gbit, compresses) in [(0.5, true), (10.0, false)] {
+        let mut cluster = Cluster::new(wall(2, 2), Balance::Auto, gbit);
+        cluster.mean_ms(scene);
+        let task = cluster.frame(&scene(&cluster.wall, 0)).0.tasks[0];
+        assert!(task.travels() && task.compress == compresses, "{gbit}: {task:?}");
+    }
+}
+
+#[test]
+fn a_node_that_becomes_half_as_fast_gets_half_the_work_within_ten_frames() {
+    for settled_frames in [0, 40] {
+        let mut cluster = Cluster::new(wall(3, 1), Balance::Auto, 10.0);
+        let loads = blob(&cluster.wall, 320.0, 300.0, 2e6);
+        (0..settled_frames).for_each(|_| drop(cluster.frame(&loads)));
+        cluster.slowness[2] = 2.0;
+        let plan = (0..10).map(|_| cluster.frame(&loads).0).last().unwrap();
+        let of = |node| plan.tasks.iter().filter(move |task| task.node == node);
+        let work = |node| of(node).map(|task| TRUTH.cost(&loads[0].terms(task.rect))).sum::<f64>();
+        assert!((0.42..0.58).contains(&(work(2) / work(1))), "{} {}", work(2), work(1));
+    }
+}
+
+#[test]
+fn auto_keeps_its_plan_under_noise_and_prefers_its_own_host() {
+    let mut wall = wall(4, 2);
+    // Only one helper is allowed, and the last node is the one beside the busy owner.
+    wall.nodes[3].host = 0;
+    let mut cluster = Cluster::with(wall, Strategy { most_helpers: 1, ..Default::default() }, 10.0, 10.0);
+    let loads = blob(&cluster.wall, 300.0, 300.0, 8e5);
+    let cuts = |plan: Plan| plan.tasks.iter().map(|task| (task.node, task.rect)).collect::<Vec<_>>();
+    let mut plans: Vec<_> = (0..120).map(|_| cuts(cluster.frame(&loads).0)).skip(20).collect();
+    assert!(plans.iter().all(|plan| plan.len() == 3 && plan[0].0 == 3), "{plans:?}");
+    plans.dedup();
+    assert!(plans.len() <= 3, "{plans:?}");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn every_plan_covers_every_pixel_once(
+        hosts in prop::collection::vec(0..3_usize, 1..10),
+        views in prop::collection::vec((1..70_u32, 1..70_u32, 0..6_usize), 1..7),
+        frames in prop::collection::vec((
+            prop::collection::vec((0..7_usize, any::<[i8; 4]>(), 0.0..1e7_f32), 0..20),
+            0..40_usize,
+            prop::sample::select(vec![0.0, 1e-3, 1.0, 1.0, 1e3]),
+        ), 1..12),
+        (balancer, most_helpers, within_host, median) in (0..4_usize, 0..12_usize, prop::bool::weighted(0.2), any::<bool>()),
+    ) {
+        let count = hosts.len();
+        let nodes = hosts.iter().map(|host| WallNode { host: host % count, alive: true }).collect();
+        let view = |&(x, y, display): &(u32, u32, usize)| WallView { size: UVec2::new(x, y), display, owner: display % count };
+        let cut = if median { Cut::Median } else { Cut::Best };
+        let strategy = Strategy { balance: BALANCERS[balancer], most_helpers, within_host, cut, ..Default::default() };
+        let mut cluster = Cluster::with(Wall { nodes, views: views.iter().map(view).collect() }, strategy, 10.0, 10.0);
+        for (frame, (objects, dying, slowness)) in frames.into_iter().enumerate() {
+            cluster.wall.nodes.get_mut(dying).into_iter().for_each(|node| node.alive = false);
+            cluster.slowness[frame % count] = slowness;
+            let wall = cluster.wall.clone();
+            let mut loads = vec![Loads::default(); views.len()];
+            for (view, [x, y, width, height], triangles) in objects {
+                let (view, min) = (view % views.len(), Vec2::new(x.into(), y.into()) / 2.0);
+                let max = min + Vec2::new(width.into(), height.into()).abs();
+                loads[view].add(wall.views[view].size, [min, max], triangles, Surface::Shaded);
+            }
+            let tasks = cluster.frame(&loads).0.tasks;
+            prop_assert!(tasks.is_sorted_by_key(|task| !task.travels()));
+            for (index, view) in wall.views.iter().enumerate() {
+                let (whole, of_view) = (PixelRect::whole(view.size), || tasks.iter().filter(|task| task.view == index));
+                let area: u64 = of_view().map(|task| task.rect.area()).sum();
+                prop_assert_eq!(area, if wall.nodes[view.owner].alive { whole.area() } else { 0 });
+                for task in of_view() {
+                    prop_assert!(whole.contains(task.rect) && wall.nodes[task.node].alive && task.owner == view.owner);
+                    prop_assert_eq!(of_view().filter(|other| !other.rect.intersect(task.rect).is_empty()).count(), 1);
+                    prop_assert!(!within_host || wall.share_host(task.node, task.owner));
+                }
+            }
+            let help: std::collections::HashSet<_> =
+                tasks.iter().filter(|task| task.travels()).map(|task| (wall.views[task.view].display, task.node)).collect();
+            for &(display, node) in &help {
+                prop_assert!(help.iter().filter(|other| other.0 == display).count() <= most_helpers);
+                let most_served = if wall.views.iter().any(|view| view.owner == node) { 1 } else { 2 };
+                prop_assert!(balancer != 1 || help.iter().filter(|other| other.1 == node).count() <= most_served);
+            }
+        }
+    }
+}
