@@ -4,6 +4,7 @@ mod acquire;
 mod canvas;
 mod compose;
 mod gpu;
+mod models;
 mod painter;
 mod timer;
 
@@ -11,4 +12,5 @@ pub use acquire::Readback;
 pub use canvas::{COLOR_FORMAT, Canvas, DEPTH_FORMAT};
 pub use compose::{Compositor, Layer, Picture};
 pub use gpu::{Gpu, GpuError};
+pub use models::{ModelError, ModelOptions, ModelRenderer};
 pub use painter::{Destination, Finished, Job, Painter, draw_picture};

@@ -1,4 +1,30 @@
 //! Models: reading them, and preparing them into meshlets with levels of detail. No GPU, no network.
+//!
+//! [`read`] checks a file and makes a [`model::Model`]. Preparing trusts that model and writes a flat file, which a
+//! [`Cache`] keeps and a [`Prepared`] maps. A [`Scene`] of those says what each task draws and what that costs.
 
+mod animation;
+mod bounds;
+mod cache;
+mod error;
+mod format;
+pub mod generate;
+mod loads;
 pub mod model;
+mod prepare;
+mod prepared;
 pub mod read;
+mod scene;
+mod select;
+#[cfg(test)]
+mod tests;
+
+pub use bounds::{Bounds, Extent};
+pub use cache::Cache;
+pub use error::Error;
+pub use format::{Group, Image, Layout, Meshlet, Part};
+pub use loads::{Load, Surface};
+pub use prepare::Progress;
+pub use prepared::Prepared;
+pub use scene::{DEFAULT_ERROR_PX, Pose, Quality, Scene};
+pub use select::{MAX_POINT_RADIUS_PX, Pick, Placement, Query, Selection};

@@ -1,0 +1,189 @@
+//! Drawing prepared models. docs/detail.md describes what is drawn and how it is lit.
+
+mod materials;
+mod order;
+mod pages;
+mod pipelines;
+#[cfg(test)]
+mod tests;
+mod uniforms;
+mod upload;
+
+use cyclorama_scene::{Layout, Pose, Quality, Query, Scene, Selection};
+
+use self::materials::{Materials, image_bytes};
+use self::order::Order;
+use self::pages::{Pages, Place};
+use self::pipelines::{Pipelines, Style};
+use self::uniforms::{Camera, Instance, buffer, buffer_binding, group, group_layout};
+use self::upload::Uploader;
+use crate::{Canvas, Gpu, GpuError};
+
+/// How models are drawn. The memory budget alone may differ between nodes without changing the picture.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ModelOptions {
+    /// White wherever there is geometry, on both sides of each triangle, at full detail.
+    pub mask: bool,
+    /// How much detail may be left out.
+    pub quality: Quality,
+    /// Samples per pixel of the canvases to come.
+    pub samples: u32,
+    /// Bytes of geometry and textures to keep on the GPU. Only the textures of a single task can exceed it.
+    pub memory_budget: u64,
+}
+
+impl Default for ModelOptions {
+    fn default() -> Self {
+        Self { mask: false, quality: Quality::default(), samples: 1, memory_budget: 1 << 30 }
+    }
+}
+
+/// Why a task could not be drawn.
+#[derive(Debug, thiserror::Error)]
+pub enum ModelError {
+    /// A page or a texture could not be read.
+    #[error(transparent)]
+    Scene(#[from] cyclorama_scene::Error),
+    /// The GPU failed while they were loaded.
+    #[error(transparent)]
+    Gpu(#[from] GpuError),
+}
+
+/// Draws one scene on one GPU.
+pub struct ModelRenderer {
+    scene: Scene,
+    options: ModelOptions,
+    pipelines: Pipelines,
+    pages: Pages,
+    materials: Materials,
+    uploader: Uploader,
+    camera: wgpu::Buffer,
+    camera_binding: wgpu::BindGroup,
+    instances: wgpu::Buffer,
+    selection: Selection,
+    order: Order,
+}
+
+impl ModelRenderer {
+    /// Loads nothing yet: each task loads what it needs.
+    pub fn new(gpu: &Gpu, scene: Scene, options: ModelOptions) -> Self {
+        let device = &gpu.device;
+        let images = scene.models().iter().flat_map(|model| model.images()).filter(|_| !options.mask);
+        let texture_budget = images.map(image_bytes).sum::<u64>().min(options.memory_budget / 4 * 3);
+        let pages = Pages::new(device, &scene, options.memory_budget - texture_budget);
+        let materials = Materials::new(gpu, texture_budget);
+        let uniform = buffer_binding(wgpu::BufferBindingType::Uniform);
+        let camera_layout = group_layout(device, wgpu::ShaderStages::VERTEX, [uniform]);
+        let camera = buffer(device, "camera", size_of::<Camera>(), wgpu::BufferUsages::UNIFORM);
+
+        // The likely pipelines are made now, so that a part coming into sight does not stall the wall.
+        let mut pipelines = Pipelines::new(gpu, [&camera_layout, &materials.layout, &pages.layout]);
+        for model in scene.models() {
+            for part in model.parts() {
+                let material = &model.materials()[part.material as usize];
+                let cull_back = !options.mask && part.can_cull_back(material);
+                pipelines.get(Style::of(part, material, options.mask, cull_back, false), options.samples);
+            }
+        }
+        Self {
+            scene,
+            options,
+            pipelines,
+            pages,
+            materials,
+            uploader: Uploader::new(gpu),
+            camera_binding: group(device, &camera_layout, [camera.as_entire_binding()]),
+            camera,
+            instances: buffer(device, "instances", size_of::<Instance>(), wgpu::BufferUsages::VERTEX),
+            selection: Selection::default(),
+            order: Order::default(),
+        }
+    }
+
+    /// What it draws.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// The geometry and textures that it holds on the GPU.
+    pub fn resident_bytes(&self) -> u64 {
+        self.pages.resident_bytes() + self.materials.resident_bytes()
+    }
+
+    /// Records the task on black, waiting for the pages that it lacks, and returns how many triangles it draws. A
+    /// point counts as one. Call [`Canvas::flush`] before drawing on the same canvas again.
+    pub fn draw(&mut self, canvas: &mut Canvas<'_>, pose: &Pose) -> Result<u64, ModelError> {
+        let (view, rect, detail, mask) = (&canvas.view, canvas.rect, &canvas.detail, self.options.mask);
+        let quality = if mask { Quality::EXACT } else { self.options.quality };
+        self.scene.select(&Query { pose, view, rect, detail, quality, both_sides: mask }, &mut self.selection);
+        self.order.arrange(&self.scene, &self.selection, view.eye, mask);
+
+        self.uploader.begin_task();
+        self.write_transforms(canvas);
+        let mut wanted: Vec<_> = self.order.draws.iter().map(|draw| draw.material).collect();
+        wanted.dedup();
+        self.materials.load(&self.scene, &wanted, &mut self.uploader)?;
+        self.pages.begin_task(self.order.draws.iter().map(|draw| draw.page));
+
+        // A task that does not fit the budget is drawn in several passes, with its order kept.
+        let (mut first, mut places) = (0, Vec::with_capacity(self.order.draws.len()));
+        while let Some(draw) = self.order.draws.get(first + places.len()) {
+            if let Some(place) = self.pages.fetch(&self.scene, draw.page, draw.style.layout, &mut self.uploader)? {
+                places.push(place);
+            } else {
+                self.record(canvas, first, &places);
+                canvas.flush();
+                self.pages.begin_pass();
+                first += places.drain(..).len();
+            }
+        }
+        self.record(canvas, first, &places);
+        Ok(self.order.draws.iter().map(|draw| draw.elements.len() as u64 * draw.instances.len() as u64).sum())
+    }
+
+    fn write_transforms(&mut self, canvas: &Canvas<'_>) {
+        let Gpu { device, queue, .. } = canvas.gpu;
+        let instances: Vec<_> = self.selection.placements.iter().map(Instance::of).collect();
+        let bytes: &[u8] = bytemuck::cast_slice(&instances);
+        if self.instances.size() < bytes.len() as u64 {
+            self.instances = buffer(device, "instances", bytes.len().next_power_of_two(), wgpu::BufferUsages::VERTEX);
+        }
+        queue.write_buffer(&self.instances, 0, bytes);
+        queue.write_buffer(&self.camera, 0, bytemuck::bytes_of(&Camera::of(&canvas.view)));
+    }
+
+    /// One pass with the draws from `first` on, whose pages are in `places`.
+    fn record(&mut self, canvas: &mut Canvas<'_>, first: usize, places: &[Place]) {
+        let samples = canvas.samples;
+        let mut pass = canvas.pass(wgpu::Color::BLACK);
+        pass.set_bind_group(0, &self.camera_binding, &[]);
+        pass.set_vertex_buffer(0, self.instances.slice(..));
+        let (mut style, mut material, mut source) = (None, None, None);
+        for (draw, place) in self.order.draws[first..].iter().zip(places) {
+            let (layout, slab) = (draw.style.layout, &self.pages.slabs[place.slab]);
+            if style.replace(draw.style) != Some(draw.style) {
+                pass.set_pipeline(self.pipelines.get(draw.style, samples));
+            }
+            if material.replace(draw.material) != Some(draw.material) {
+                pass.set_bind_group(1, self.materials.get(draw.material), &[]);
+            }
+            let rebind = source.replace((place.slab, layout)) != Some((place.slab, layout));
+            let first_vertex = place.offset / layout.stride() as u32;
+            let corners = |first: u32| first + 3 * draw.elements.start..first + 3 * draw.elements.end;
+            if layout == Layout::Points {
+                if rebind {
+                    pass.set_bind_group(2, &slab.binding, &[]);
+                }
+                pass.draw(corners(3 * first_vertex), draw.instances.clone());
+            } else {
+                if rebind {
+                    pass.set_vertex_buffer(1, slab.buffer.slice(..));
+                    pass.set_index_buffer(slab.buffer.slice(..), wgpu::IndexFormat::Uint16);
+                }
+                let group = &self.scene.models()[draw.page.model as usize].groups()[draw.page.group as usize];
+                let first_index = (place.offset + group.vertex_count * layout.stride() as u32) / 2;
+                pass.draw_indexed(corners(first_index), first_vertex as i32, draw.instances.clone());
+            }
+        }
+    }
+}

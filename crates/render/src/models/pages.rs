@@ -1,0 +1,154 @@
+//! The pages that are on the GPU. They fill slabs in the order of need, and go a whole slab at a time.
+
+use cyclorama_scene::{Layout, Scene};
+
+use super::ModelError;
+use super::uniforms::{buffer, buffer_binding, group, group_layout};
+use super::upload::Uploader;
+
+const MAX_SLAB_BYTES: u64 = 8 << 20;
+/// With fewer slabs than this, emptying one would throw away too much.
+const MIN_SLABS: u64 = 8;
+
+/// A group of one of the scene's models.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct PageId {
+    pub model: u32,
+    pub group: u32,
+}
+
+/// Where a page is.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub slab: usize,
+    /// A multiple of the page's stride.
+    pub offset: u32,
+    bytes: u32,
+    /// The last task that wanted it.
+    task: u64,
+}
+
+pub(super) struct Slab {
+    pub buffer: wgpu::Buffer,
+    /// For fetching points.
+    pub binding: wgpu::BindGroup,
+    pages: Vec<PageId>,
+    filled_bytes: u64,
+    /// Of its pages, by the current task.
+    wanted_bytes: u64,
+    /// The last pass that drew from it.
+    pass: u64,
+}
+
+pub(super) struct Pages {
+    pub layout: wgpu::BindGroupLayout,
+    pub slabs: Vec<Slab>,
+    /// By model and group.
+    places: Vec<Vec<Option<Place>>>,
+    slab_bytes: u64,
+    max_slabs: usize,
+    /// The slab that is being filled.
+    open: usize,
+    /// The current task goes by the number of its first pass.
+    task: u64,
+    pass: u64,
+}
+
+impl Pages {
+    /// Whatever the budget, there is room for the largest page.
+    pub fn new(device: &wgpu::Device, scene: &Scene, budget_bytes: u64) -> Self {
+        let groups = scene.models().iter().flat_map(|model| model.groups());
+        let sizes = groups.map(|group| group.page_bytes() + Layout::Textured.stride() as u64);
+        let (largest, total) = sizes.fold((4, 0), |(largest, total), bytes| (bytes.max(largest), total + bytes));
+        let slab_bytes = (budget_bytes / MIN_SLABS).min(MAX_SLAB_BYTES).min(total).max(largest).next_multiple_of(4);
+        let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
+        Self {
+            layout: group_layout(device, wgpu::ShaderStages::VERTEX, [storage]),
+            slabs: Vec::new(),
+            places: scene.models().iter().map(|model| vec![None; model.groups().len()]).collect(),
+            slab_bytes,
+            max_slabs: (budget_bytes / slab_bytes).max(1) as usize,
+            open: 0,
+            task: 0,
+            pass: 0,
+        }
+    }
+
+    /// Notes what the task will ask for, so that making room spares it.
+    pub fn begin_task(&mut self, wanted: impl Iterator<Item = PageId>) {
+        self.begin_pass();
+        self.task = self.pass;
+        self.slabs.iter_mut().for_each(|slab| slab.wanted_bytes = 0);
+        for id in wanted {
+            if let Some(place) = &mut self.places[id.model as usize][id.group as usize]
+                && std::mem::replace(&mut place.task, self.task) != self.task
+            {
+                self.slabs[place.slab].wanted_bytes += u64::from(place.bytes);
+            }
+        }
+    }
+
+    /// All passes so far have been submitted, so their pages may be overwritten.
+    pub fn begin_pass(&mut self) {
+        self.pass += 1;
+    }
+
+    /// Loads a page if need be, and keeps it for the current pass. `None` if the pass must be submitted first.
+    pub fn fetch(
+        &mut self,
+        scene: &Scene,
+        id: PageId,
+        layout: Layout,
+        uploader: &mut Uploader,
+    ) -> Result<Option<Place>, ModelError> {
+        if let Some(place) = self.places[id.model as usize][id.group as usize] {
+            self.slabs[place.slab].pass = self.pass;
+            return Ok(Some(place));
+        }
+        let model = &scene.models()[id.model as usize];
+        let group = &model.groups()[id.group as usize];
+        let (bytes, stride) = (group.page_bytes(), layout.stride() as u64);
+        let has_room = |slab: &Slab| slab.filled_bytes.next_multiple_of(stride) + bytes <= self.slab_bytes;
+        if !self.slabs.get(self.open).is_some_and(has_room) && !self.open_slab(&uploader.gpu.device) {
+            return Ok(None);
+        }
+
+        let slab = &mut self.slabs[self.open];
+        let offset = slab.filled_bytes.next_multiple_of(stride);
+        model.read_page(group, &mut uploader.scratch)?;
+        uploader.gpu.queue.write_buffer(&slab.buffer, offset, &uploader.scratch);
+        uploader.staged(bytes as usize)?;
+        slab.pages.push(id);
+        slab.filled_bytes = offset + bytes;
+        slab.wanted_bytes += bytes;
+        slab.pass = self.pass;
+        let place = Some(Place { slab: self.open, offset: offset as u32, bytes: bytes as u32, task: self.task });
+        self.places[id.model as usize][id.group as usize] = place;
+        Ok(place)
+    }
+
+    pub fn resident_bytes(&self) -> u64 {
+        self.slabs.len() as u64 * self.slab_bytes
+    }
+
+    fn open_slab(&mut self, device: &wgpu::Device) -> bool {
+        if self.slabs.len() < self.max_slabs {
+            let usage = wgpu::BufferUsages::VERTEX | wgpu::BufferUsages::INDEX | wgpu::BufferUsages::STORAGE;
+            let buffer = buffer(device, "slab", self.slab_bytes as usize, usage);
+            let binding = group(device, &self.layout, [buffer.as_entire_binding()]);
+            self.open = self.slabs.len();
+            self.slabs.push(Slab { buffer, binding, pages: Vec::new(), filled_bytes: 0, wanted_bytes: 0, pass: 0 });
+            return true;
+        }
+        // What this task has yet to draw would be loaded again now; what it has drawn, only by the next. Plain
+        // "least recently used" would reload everything in every frame of a view that does not fit.
+        let loss = |slab: &Slab| (slab.wanted_bytes * if slab.pass < self.task { 2 } else { 1 }, slab.pass);
+        let (index, slab) = self.slabs.iter_mut().enumerate().min_by_key(|(_, slab)| loss(slab)).expect("a slab");
+        if slab.pass == self.pass {
+            return false;
+        }
+        slab.pages.drain(..).for_each(|id| self.places[id.model as usize][id.group as usize] = None);
+        (slab.filled_bytes, slab.wanted_bytes, self.open) = (0, 0, index);
+        true
+    }
+}

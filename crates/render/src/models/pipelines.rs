@@ -1,0 +1,196 @@
+//! The ways of drawing a part, and a pipeline for each.
+
+use std::collections::HashMap;
+
+use cyclorama_scene::model::{Alpha, Material};
+use cyclorama_scene::{Layout, Part};
+
+use super::uniforms::Instance;
+use crate::{COLOR_FORMAT, DEPTH_FORMAT, Gpu};
+
+pub(super) const SHADER: &str = concat!(
+    include_str!("shader/common.wgsl"),
+    include_str!("shader/light.wgsl"),
+    include_str!("shader/mesh.wgsl"),
+    include_str!("shader/points.wgsl"),
+);
+/// A smoother surface has highlights that could fall between the corners of a small triangle.
+const LIT_CORNERS_MIN_ROUGHNESS: f32 = 0.4;
+
+/// Where colour is worked out, in the order of drawing: what may discard or blend comes last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Shading {
+    Mask,
+    Corners,
+    Pixels,
+    Cutout,
+    Blended,
+}
+
+/// The faces that are drawn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Faces {
+    Front,
+    Back,
+    Both,
+}
+
+/// All that a pipeline depends on, but for the number of samples.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Style {
+    pub shading: Shading,
+    pub layout: Layout,
+    pub faces: Faces,
+    mirrored: bool,
+    unlit: bool,
+    /// A bit for each of [`Material::textures`] that is sampled.
+    pub textures: u8,
+}
+
+impl Style {
+    pub fn of(part: &Part, material: &Material, mask: bool, cull_back: bool, mirrored: bool) -> Self {
+        let layout = part.layout;
+        let shading = match material.alpha {
+            _ if mask => Shading::Mask,
+            _ if layout == Layout::Points => Shading::Corners,
+            Alpha::Blend => Shading::Blended,
+            Alpha::Mask(_) => Shading::Cutout,
+            _ if layout == Layout::Textured => Shading::Pixels,
+            _ if part.dense && material.roughness >= LIT_CORNERS_MIN_ROUGHNESS => Shading::Corners,
+            _ => Shading::Pixels,
+        };
+        let present = material.textures().iter().rev().fold(0, |bits, texture| bits << 1 | u8::from(texture.is_some()));
+        Self {
+            shading,
+            layout,
+            faces: if cull_back { Faces::Front } else { Faces::Both },
+            mirrored,
+            unlit: material.unlit,
+            textures: if layout == Layout::Textured && !mask { present } else { 0 },
+        }
+    }
+
+    pub fn with_faces(self, faces: Faces) -> Self {
+        Self { faces, ..self }
+    }
+
+    /// The vertex and fragment entry points, and how many attributes the former reads.
+    fn entry_points(self) -> (&'static str, &'static str, usize) {
+        match (self.layout, self.shading) {
+            (Layout::Points, _) => ("point_vertex", "point_fragment", 0),
+            (_, Shading::Mask) => ("mask_vertex", "mask_fragment", 1),
+            (Layout::Plain, Shading::Corners) => ("lit_vertex", "lit_fragment", 2),
+            (Layout::Colored, Shading::Corners) => ("lit_colored_vertex", "lit_fragment", 3),
+            (Layout::Plain, _) => ("plain_vertex", "shaded_fragment", 2),
+            (Layout::Colored, _) => ("colored_vertex", "shaded_fragment", 3),
+            (Layout::Textured, _) => ("textured_vertex", "shaded_fragment", 4),
+        }
+    }
+}
+
+pub(super) struct Pipelines {
+    device: wgpu::Device,
+    module: wgpu::ShaderModule,
+    mesh_layout: wgpu::PipelineLayout,
+    point_layout: wgpu::PipelineLayout,
+    made: HashMap<(Style, u32), wgpu::RenderPipeline>,
+}
+
+impl Pipelines {
+    /// `groups` are the layouts of the camera, a material and a slab.
+    pub fn new(gpu: &Gpu, groups: [&wgpu::BindGroupLayout; 3]) -> Self {
+        let (device, label) = (gpu.device.clone(), Some("models"));
+        let source = wgpu::ShaderSource::Wgsl(SHADER.into());
+        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+        let groups = groups.map(Some);
+        let [mesh_layout, point_layout] = [&groups[..2], &groups[..]].map(|bind_group_layouts| {
+            device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label,
+                bind_group_layouts,
+                ..Default::default()
+            })
+        });
+        Self { device, module, mesh_layout, point_layout, made: HashMap::new() }
+    }
+
+    pub fn get(&mut self, style: Style, samples: u32) -> &wgpu::RenderPipeline {
+        if !self.made.contains_key(&(style, samples)) {
+            self.made.insert((style, samples), self.make(style, samples));
+        }
+        &self.made[&(style, samples)]
+    }
+
+    fn make(&self, style: Style, samples: u32) -> wgpu::RenderPipeline {
+        let (vertex_entry, fragment_entry, attribute_count) = style.entry_points();
+        let blended = style.shading == Shading::Blended;
+        let constants = [
+            ("UNLIT", style.unlit.into()),
+            ("MASK", (style.shading == Shading::Mask).into()),
+            ("TWO_SIDED", (style.faces != Faces::Front).into()),
+            ("CUTOUT", (style.shading == Shading::Cutout).into()),
+            ("BLENDED", blended.into()),
+            ("TEXTURES", style.textures.into()),
+        ];
+        let options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
+        let vertex = wgpu::vertex_attr_array![0 => Float32x3, 1 => Uint32, 2 => Unorm8x4, 3 => Float32x2];
+        let buffers = [
+            Some(wgpu::VertexBufferLayout {
+                array_stride: size_of::<Instance>() as u64,
+                step_mode: wgpu::VertexStepMode::Instance,
+                attributes: &wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Float32],
+            }),
+            Some(wgpu::VertexBufferLayout {
+                array_stride: style.layout.stride() as u64,
+                step_mode: wgpu::VertexStepMode::Vertex,
+                attributes: &vertex[..attribute_count],
+            }),
+        ];
+        let (layout, buffers) = match style.layout {
+            Layout::Points => (&self.point_layout, &buffers[..1]),
+            _ => (&self.mesh_layout, &buffers[..]),
+        };
+        self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some(vertex_entry),
+            layout: Some(layout),
+            vertex: wgpu::VertexState {
+                module: &self.module,
+                entry_point: Some(vertex_entry),
+                compilation_options: options.clone(),
+                buffers,
+            },
+            primitive: wgpu::PrimitiveState {
+                front_face: if style.mirrored { wgpu::FrontFace::Cw } else { wgpu::FrontFace::Ccw },
+                cull_mode: match style.faces {
+                    Faces::Front => Some(wgpu::Face::Back),
+                    Faces::Back => Some(wgpu::Face::Front),
+                    Faces::Both => None,
+                },
+                ..Default::default()
+            },
+            depth_stencil: Some(wgpu::DepthStencilState {
+                format: DEPTH_FORMAT,
+                depth_write_enabled: Some(!blended),
+                // A tie goes to what was drawn first, but a blended decal shows on the surface that it lies in.
+                depth_compare: Some(if blended {
+                    wgpu::CompareFunction::GreaterEqual
+                } else {
+                    wgpu::CompareFunction::Greater
+                }),
+                stencil: Default::default(),
+                bias: Default::default(),
+            }),
+            multisample: wgpu::MultisampleState { count: samples, ..Default::default() },
+            fragment: Some(wgpu::FragmentState {
+                module: &self.module,
+                entry_point: Some(fragment_entry),
+                compilation_options: options,
+                targets: &[Some(wgpu::ColorTargetState {
+                    blend: blended.then_some(wgpu::BlendState::ALPHA_BLENDING),
+                    ..COLOR_FORMAT.into()
+                })],
+            }),
+            multiview_mask: None,
+            cache: None,
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! What the shader reads, laid out as it expects.
+
+use bytemuck::{Pod, Zeroable};
+use cyclorama_scene::model::{Alpha, Material};
+use cyclorama_scene::{MAX_POINT_RADIUS_PX, Placement};
+use cyclorama_site::View;
+use glam::{Affine2, Mat4, Vec2, Vec3, Vec4};
+
+/// A disc of this radius covers the centre of a pixel wherever it lies.
+const MIN_POINT_RADIUS_PX: f32 = 0.75;
+/// For a model that has no colour at all: a warm grey that shows shape well.
+const CLAY: Vec4 = Vec4::new(0.66, 0.60, 0.52, 1.0);
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Camera {
+    clip_from_room: Mat4,
+    eye: Vec3,
+    focal_px: f32,
+    ndc_per_px: Vec2,
+    point_radius_limits_px: Vec2,
+}
+
+impl Camera {
+    pub fn of(view: &View) -> Self {
+        let [up, depth] = [1, 3].map(|row| view.clip_from_room.row(row).truncate());
+        Self {
+            clip_from_room: view.clip_from_room,
+            eye: view.eye,
+            focal_px: up.cross(depth.normalize()).length() * view.size.y as f32 / 2.0,
+            ndc_per_px: 2.0 / view.size.as_vec2(),
+            point_radius_limits_px: Vec2::new(MIN_POINT_RADIUS_PX, MAX_POINT_RADIUS_PX),
+        }
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Instance {
+    rows: [[f32; 4]; 3],
+    stretch: f32,
+}
+
+impl Instance {
+    pub fn of(placement: &Placement) -> Self {
+        let room_from_mesh = Mat4::from(placement.room_from_mesh);
+        Self {
+            rows: [0, 1, 2].map(|row| room_from_mesh.row(row).into()),
+            stretch: if placement.mirrored { -placement.stretch } else { placement.stretch },
+        }
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(super) struct Factors {
+    base_color: Vec4,
+    emissive: Vec3,
+    alpha_cutoff: f32,
+    metallic: f32,
+    roughness: f32,
+    normal_scale: f32,
+    padding: f32,
+    image_from_uv: [[Vec4; 2]; 5],
+}
+
+impl Factors {
+    /// `colored` says whether vertices or a texture give the surface a colour.
+    pub fn of(material: &Material, colored: bool) -> Self {
+        let rows =
+            |Affine2 { matrix2, translation }| [0, 1].map(|row| matrix2.row(row).extend(translation[row]).extend(0.0));
+        Self {
+            base_color: material.base_color.unwrap_or(if colored { Vec4::ONE } else { CLAY }),
+            emissive: material.emissive,
+            alpha_cutoff: if let Alpha::Mask(cutoff) = material.alpha { cutoff } else { 0.0 },
+            metallic: material.metallic,
+            roughness: material.roughness,
+            normal_scale: material.normal_scale,
+            padding: 0.0,
+            image_from_uv: material.textures().map(|slot| rows(slot.map(|t| t.image_from_uv).unwrap_or_default())),
+        }
+    }
+}
+
+/// A layout whose entries are bound from zero, in order.
+pub(super) fn group_layout(
+    device: &wgpu::Device,
+    visibility: wgpu::ShaderStages,
+    types: impl IntoIterator<Item = wgpu::BindingType>,
+) -> wgpu::BindGroupLayout {
+    let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
+    let entries: Vec<_> = (0..).zip(types).map(entry).collect();
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some("models"), entries: &entries })
+}
+
+/// A group for a layout from [`group_layout`].
+pub(super) fn group<'a>(
+    device: &wgpu::Device,
+    layout: &wgpu::BindGroupLayout,
+    resources: impl IntoIterator<Item = wgpu::BindingResource<'a>>,
+) -> wgpu::BindGroup {
+    let entries: Vec<_> =
+        (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+    device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some("models"), layout, entries: &entries })
+}
+
+pub(super) fn buffer_binding(ty: wgpu::BufferBindingType) -> wgpu::BindingType {
+    wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
+}
+
+/// A buffer that is filled through the queue.
+pub(super) fn buffer(device: &wgpu::Device, label: &str, size: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    let (label, usage) = (Some(label), usage | wgpu::BufferUsages::COPY_DST);
+    device.create_buffer(&wgpu::BufferDescriptor { label, size: size as u64, usage, mapped_at_creation: false })
+}

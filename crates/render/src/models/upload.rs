@@ -1,0 +1,35 @@
+//! Copying from prepared files to the GPU, without holding much of either in between.
+
+use crate::{Gpu, GpuError};
+
+/// wgpu keeps a copy of each upload until the GPU has taken it; this bounds those copies.
+pub(super) const MAX_STAGED_BYTES: usize = 8 << 20;
+
+pub(super) struct Uploader {
+    pub gpu: Gpu,
+    /// Reused for each read.
+    pub scratch: Vec<u8>,
+    staged_bytes: usize,
+}
+
+impl Uploader {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self { gpu: gpu.clone(), scratch: Vec::new(), staged_bytes: 0 }
+    }
+
+    /// The last task's uploads went with it.
+    pub fn begin_task(&mut self) {
+        self.staged_bytes = 0;
+        self.scratch = Vec::new();
+    }
+
+    /// Counts an upload that was queued, and waits for the GPU when too many are.
+    pub fn staged(&mut self, bytes: usize) -> Result<(), GpuError> {
+        self.staged_bytes += bytes;
+        if self.staged_bytes >= MAX_STAGED_BYTES {
+            self.staged_bytes = 0;
+            self.gpu.wait(self.gpu.queue.submit([]))?;
+        }
+        Ok(())
+    }
+}

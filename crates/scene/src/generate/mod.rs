@@ -1,0 +1,11 @@
+//! Models made from nothing: a demo scene, and test models of any size.
+
+mod demo;
+mod noise;
+mod ply;
+mod rock;
+
+pub use demo::demo;
+pub(crate) use noise::mix;
+pub use ply::write_ply;
+pub use rock::rock;

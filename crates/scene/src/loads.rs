@@ -1,0 +1,130 @@
+//! A view's work in a few hundred boxes, from which the balancer predicts what any rectangle of it costs.
+
+use cyclorama_site::{Detail, PixelRect, View};
+use glam::{Mat4, Vec2, Vec3, Vec3A, Vec4Swizzles};
+
+use crate::format::{Layout, Part};
+use crate::model::Material;
+use crate::{Pose, Quality, Query, Scene, Selection};
+
+/// Cells along each side of the grid in which meshlets are merged.
+const GRID: usize = 32;
+/// At full detail, a scene with more triangles and points than this is estimated from a sample of its meshlets.
+const SAMPLED_ABOVE: u64 = 2_000_000;
+
+/// Some of what a view draws.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Load {
+    /// The top left corner of the box around it, in the view's pixels and within its edges.
+    pub min: Vec2,
+    /// The bottom right corner.
+    pub max: Vec2,
+    /// What is left after choosing detail and culling meshlets. A point is drawn as one triangle.
+    pub triangles: u32,
+    /// What each of its pixels costs.
+    pub surface: Surface,
+}
+
+/// Materials by the cost of their pixels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Surface {
+    /// No texture.
+    Plain,
+    /// A base colour texture.
+    Textured,
+    /// Other textures too, such as a normal map.
+    Shaded,
+}
+
+impl Surface {
+    fn of(part: &Part, material: &Material) -> Self {
+        match material.textures() {
+            _ if part.layout != Layout::Textured => Self::Plain,
+            [_, None, None, None, None] => Self::Textured,
+            _ => Self::Shaded,
+        }
+    }
+}
+
+impl Scene {
+    /// Reports what drawing the whole of `view` takes, as compact boxes whose number does not grow with the scene.
+    pub fn loads(&self, pose: &Pose, view: &View, detail: &Detail, quality: Quality, report: &mut dyn FnMut(Load)) {
+        let rect = PixelRect { x: 0, y: 0, width: view.size.x, height: view.size.y };
+        let elements: u64 = self.models().iter().map(|model| model.triangles().max(model.points())).sum();
+        let sampled = quality.error_px.is_none() && elements > SAMPLED_ABOVE;
+        let grain = if sampled { u32::try_from(elements / 256).unwrap_or(u32::MAX) } else { 0 };
+        let mut selection = Selection::default();
+        self.select_coarsely(&Query { pose, view, rect, detail, quality, both_sides: false }, grain, &mut selection);
+
+        let placed = |placement: u32| {
+            let placement = &selection.placements[placement as usize];
+            let model = &self.models()[placement.model as usize];
+            let part = &model.parts()[placement.part as usize];
+            (model, &placement.room_from_mesh, Surface::of(part, &model.materials()[part.material as usize]))
+        };
+        let corners = self.bounds().corners().map(|corner| pose.room_from_scene.transform_point3(corner).as_vec3());
+        let mut grid = Grid::over(corners, view);
+        for pick in &selection.picks {
+            let (model, room_from_mesh, surface) = placed(pick.placement);
+            let meshlets = model.meshlets(&model.groups()[pick.group as usize]);
+            for meshlet in pick.indices().map(|index| &meshlets[index]) {
+                grid.add(meshlet.extent.transformed(room_from_mesh), meshlet.count.into(), surface);
+            }
+        }
+        for &(placement, extent, triangles) in selection.summaries.iter().filter(|summary| summary.2 > 0) {
+            let (_, room_from_mesh, surface) = placed(placement);
+            grid.add(extent.transformed(room_from_mesh), triangles, surface);
+        }
+        for (min, max, triangles, surface) in grid.loads {
+            if let Some(corners) = view.project_box(min.into(), max.into()) {
+                let [min, max] = corners.map(|corner| corner.max(Vec2::ZERO).min(view.size.as_vec2()));
+                report(Load { min, max, triangles, surface });
+            }
+        }
+    }
+}
+
+/// Merges boxes whose centres fall in one cell of the picture.
+struct Grid {
+    clip_from_room: Mat4,
+    /// In normalised device coordinates.
+    corner: Vec2,
+    cells_per_unit: Vec2,
+    /// A box wider than this, per unit of depth, is merged only with others like it, so that the rest stay tight.
+    large: f32,
+    /// One more than an index into `loads`, by surface, size and cell.
+    cells: Vec<u16>,
+    loads: Vec<(Vec3A, Vec3A, u32, Surface)>,
+}
+
+impl Grid {
+    /// Covers as much of the view as a box does.
+    fn over(corners: [Vec3; 8], view: &View) -> Self {
+        let clip_from_room = view.clip_from_room;
+        let corners = corners.map(|corner| clip_from_room * corner.extend(1.0));
+        let (mut min, mut max) = (Vec2::NEG_ONE, Vec2::ONE);
+        if corners.iter().all(|corner| corner.w > 0.0) {
+            let projected = corners.map(|corner| corner.xy() / corner.w);
+            min = min.max(projected.into_iter().fold(Vec2::MAX, Vec2::min));
+            max = max.min(projected.into_iter().fold(Vec2::MIN, Vec2::max));
+        }
+        let cells_per_unit = GRID as f32 / (max - min).max(Vec2::splat(1e-3));
+        let large = 4.0 / (cells_per_unit.x * clip_from_room.row(0).xyz().length());
+        Self { clip_from_room, corner: min, cells_per_unit, large, cells: vec![0; 6 * GRID * GRID], loads: Vec::new() }
+    }
+
+    fn add(&mut self, (center, half): (Vec3A, Vec3A), triangles: u32, surface: Surface) {
+        let clip = self.clip_from_room * center.extend(1.0);
+        let cell = (clip.xy() / clip.w.max(1e-6) - self.corner) * self.cells_per_unit;
+        let [x, y] = cell.to_array().map(|coordinate| (coordinate as usize).min(GRID - 1));
+        let large = half.max_element() > self.large * clip.w;
+        let (x, y) = if large { (x / 4, y / 4) } else { (x, y) };
+        let slot = &mut self.cells[((2 * surface as usize + usize::from(large)) * GRID + y) * GRID + x];
+        if *slot == 0 {
+            self.loads.push((center, center, 0, surface));
+            *slot = self.loads.len() as u16;
+        }
+        let (min, max, total, _) = &mut self.loads[usize::from(*slot) - 1];
+        (*min, *max, *total) = (min.min(center - half), max.max(center + half), total.saturating_add(triangles));
+    }
+}

@@ -1,0 +1,73 @@
+//! Several prepared models shown together.
+
+use glam::DAffine3;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Material, Texture};
+use crate::{Bounds, Prepared};
+
+/// An error that is hard to tell from the original.
+pub const DEFAULT_ERROR_PX: f32 = 4.0;
+
+/// Models in one coordinate system, each where its file puts it.
+#[derive(Debug, Clone)]
+pub struct Scene {
+    models: Vec<Prepared>,
+}
+
+impl Scene {
+    /// Shows `models` together.
+    pub fn new(models: Vec<Prepared>) -> Self {
+        Self { models }
+    }
+
+    /// Its models, in the order given.
+    pub fn models(&self) -> &[Prepared] {
+        &self.models
+    }
+
+    /// The box around the rest pose of all models.
+    pub fn bounds(&self) -> Bounds {
+        self.models.iter().filter_map(|model| model.directory().bounds).reduce(Bounds::union).unwrap_or_default()
+    }
+}
+
+/// Where a scene stands, and when.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pose {
+    /// In double precision, so that a scene far from its origin can be brought into the room.
+    pub room_from_scene: DAffine3,
+    /// The animation clock.
+    pub seconds: f64,
+}
+
+/// How much detail may be left out.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Quality {
+    /// The error that simplifying may show, in the site's finest pixels. `None` draws the original.
+    pub error_px: Option<f32>,
+}
+
+impl Quality {
+    /// Every triangle and every point.
+    pub const EXACT: Self = Self { error_px: None };
+}
+
+impl Default for Quality {
+    fn default() -> Self {
+        Self { error_px: Some(DEFAULT_ERROR_PX) }
+    }
+}
+
+impl Material {
+    /// Base colour, metallic-roughness, normal, occlusion and emissive.
+    pub fn textures(&self) -> [Option<Texture>; 5] {
+        [
+            self.base_color_texture,
+            self.metallic_roughness_texture,
+            self.normal_texture,
+            self.occlusion_texture,
+            self.emissive_texture,
+        ]
+    }
+}

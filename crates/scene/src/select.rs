@@ -1,0 +1,313 @@
+//! Choosing what a task draws: the level of detail, then the meshlets that can show in its rectangle.
+//!
+//! Only the test against the sub-frustum depends on the task, and it drops only what cannot touch the rectangle. So
+//! tasks that tile a view draw the pixels of the whole view.
+
+use cyclorama_site::{Detail, PixelRect, View};
+use glam::{Affine3A, DAffine3, DMat3, DVec3, DVec4, Vec3, Vec3A, Vec4};
+
+use crate::bounds::{Deviation, Extent};
+use crate::format::{Group, Layout, Meshlet, Node, Part};
+use crate::model::{Alpha, Material};
+use crate::{Pose, Prepared, Quality, Scene, animation};
+
+/// No point is drawn with a larger radius, so culling knows how far one can reach.
+pub const MAX_POINT_RADIUS_PX: f32 = 12.0;
+/// Covers the snapping of vertices to the rasteriser's grid.
+const PADDING_PX: f32 = 1.0;
+
+/// What a task looks at.
+#[derive(Debug, Clone, Copy)]
+pub struct Query<'a> {
+    /// Where the scene stands.
+    pub pose: &'a Pose,
+    /// The whole view.
+    pub view: &'a View,
+    /// The task's part of it.
+    pub rect: PixelRect,
+    /// What detail is chosen from.
+    pub detail: &'a Detail,
+    /// How much of it may go.
+    pub quality: Quality,
+    /// Whether back faces are drawn even where they could be culled.
+    pub both_sides: bool,
+}
+
+/// An instance that may show.
+#[derive(Debug, Clone, Copy)]
+pub struct Placement {
+    /// Index into [`Scene::models`].
+    pub model: u32,
+    /// Index into [`Prepared::parts`].
+    pub part: u32,
+    /// For the vertices of its pages.
+    pub room_from_mesh: Affine3A,
+    /// The most that the transform lengthens anything.
+    pub stretch: f32,
+    /// Whether the transform reverses the winding.
+    pub mirrored: bool,
+    /// Whether its back faces are culled.
+    pub cull_back: bool,
+}
+
+/// The meshlets that one placement draws of one group.
+#[derive(Debug, Clone, Copy)]
+pub struct Pick {
+    /// Index into [`Selection::placements`].
+    pub placement: u32,
+    /// Index into [`Prepared::groups`].
+    pub group: u32,
+    /// A bit for each of the group's meshlets.
+    pub meshlets: u64,
+    /// The middle of the group, in the room.
+    pub center: Vec3,
+}
+
+impl Pick {
+    /// The index of each of its meshlets within the group.
+    pub fn indices(&self) -> impl Iterator<Item = usize> + use<> {
+        let remaining = |bits: u64| (bits != 0).then_some(bits);
+        std::iter::successors(remaining(self.meshlets), move |bits| remaining(bits & (bits - 1)))
+            .map(|bits| bits.trailing_zeros() as usize)
+    }
+}
+
+/// The answer to a [`Query`]. Keep it from frame to frame to reuse its memory.
+#[derive(Debug, Default)]
+pub struct Selection {
+    /// By model, part and instance.
+    pub placements: Vec<Placement>,
+    /// By placement.
+    pub picks: Vec<Pick>,
+    /// Subtrees that were estimated instead of walked: placement, box, and triangles or points.
+    pub(crate) summaries: Vec<(u32, Extent, u32)>,
+}
+
+impl Part {
+    /// Whether its back faces can be culled when it is seen from outside.
+    pub fn can_cull_back(&self, material: &Material) -> bool {
+        self.layout != Layout::Points && (material.single_sided || self.closed && material.alpha == Alpha::Opaque)
+    }
+
+    /// With this many instances, drawing whole groups in one call beats culling their meshlets one by one.
+    pub fn is_crowd(&self) -> bool {
+        self.instances.len() >= 32
+    }
+}
+
+impl Scene {
+    /// Replaces `selection` with what the query's task draws, in time proportional to that and to the instances.
+    pub fn select(&self, query: &Query<'_>, selection: &mut Selection) {
+        self.select_coarsely(query, 0, selection);
+    }
+
+    /// Subtrees with at most `grain` elements are summarised.
+    pub(crate) fn select_coarsely(&self, query: &Query<'_>, grain: u32, selection: &mut Selection) {
+        selection.placements.clear();
+        selection.picks.clear();
+        selection.summaries.clear();
+        let [triangle_planes, point_planes] =
+            [PADDING_PX, PADDING_PX + MAX_POINT_RADIUS_PX].map(|padding| query.view.planes(query.rect, padding));
+        let near_reach = near_reach(query.view);
+
+        for (model_index, model) in (0..).zip(self.models()) {
+            let directory = model.directory();
+            let mut room_from_joint =
+                animation::model_from_joints(&directory.joints, &directory.tracks, query.pose.seconds);
+            room_from_joint.iter_mut().for_each(|joint| *joint = query.pose.room_from_scene * *joint);
+
+            for (part_index, part) in (0..).zip(model.parts()) {
+                let material = &model.materials()[part.material as usize];
+                let planes = if part.layout == Layout::Points { &point_planes } else { &triangle_planes };
+                for instance in &model.instances()[part.instances.start as usize..part.instances.end as usize] {
+                    let carrier = room_from_joint.get(instance.joint as usize).unwrap_or(&query.pose.room_from_scene);
+                    let mut precise = *carrier * DAffine3::from_cols_array(&instance.joint_from_mesh);
+                    precise.translation = precise.transform_point3(part.origin);
+                    let frustum = Frustum::in_mesh(planes, &precise, &part.extent);
+                    if frustum.side(&part.extent) == Side::Outside {
+                        continue;
+                    }
+
+                    let room_from_mesh =
+                        Affine3A::from_mat3_translation(precise.matrix3.as_mat3(), precise.translation.as_vec3());
+                    let scale = largest_stretch(precise.matrix3);
+                    let determinant = precise.matrix3.determinant();
+                    let cull_back = !query.both_sides
+                        && part.can_cull_back(material)
+                        && determinant != 0.0
+                        && (material.single_sided || is_outside(query.view.eye, near_reach, part, &precise));
+                    let cones = cull_back && !part.is_crowd();
+                    let walk = Walk {
+                        model,
+                        placement: selection.placements.len() as u32,
+                        frustum,
+                        room_from_mesh,
+                        head: query.detail.head.into(),
+                        scale,
+                        tolerance: query.quality.error_px.map(|error_px| error_px * query.detail.pixel_angle),
+                        eye: cones.then(|| precise.inverse().transform_point3(query.view.eye.as_dvec3()).as_vec3a()),
+                        whole_groups: part.is_crowd(),
+                        grain,
+                    };
+                    let levels = if walk.tolerance.is_some() { part.roots.len() } else { 1 };
+                    for root in part.roots.clone().take(levels) {
+                        walk.visit(&model.nodes()[root as usize], false, selection);
+                    }
+                    let mirrored = determinant < 0.0;
+                    let placement = Placement {
+                        model: model_index,
+                        part: part_index,
+                        room_from_mesh,
+                        stretch: scale,
+                        mirrored,
+                        cull_back,
+                    };
+                    selection.placements.push(placement);
+                }
+            }
+        }
+    }
+}
+
+/// How far the corners of the near plane are from the eye.
+fn near_reach(view: &View) -> f64 {
+    let room_from_clip = view.clip_from_room.as_dmat4().inverse();
+    let corners = [(-1.0, -1.0), (-1.0, 1.0), (1.0, -1.0), (1.0, 1.0)];
+    let reach = |(x, y)| room_from_clip.project_point3(DVec3::new(x, y, 1.0)).distance(view.eye.as_dvec3());
+    corners.map(reach).into_iter().fold(0.0, f64::max)
+}
+
+/// Whether the eye is so far outside a part's box that even the near plane cannot cut it open.
+fn is_outside(eye: Vec3, near_reach: f64, part: &Part, room_from_mesh: &DAffine3) -> bool {
+    let mesh_from_room = room_from_mesh.inverse();
+    let beyond = (mesh_from_room.transform_point3(eye.as_dvec3()) - part.extent.center.as_dvec3()).abs()
+        - part.extent.half.as_dvec3();
+    (0..3).any(|axis| beyond[axis] > near_reach * mesh_from_room.matrix3.row(axis).length())
+}
+
+/// An upper bound, by Gershgorin's theorem, that is exact unless the transform shears.
+fn largest_stretch(matrix: DMat3) -> f32 {
+    let gram = matrix.transpose() * matrix;
+    (gram.x_axis.abs() + gram.y_axis.abs() + gram.z_axis.abs()).max_element().sqrt() as f32
+}
+
+#[derive(PartialEq)]
+enum Side {
+    Outside,
+    Across,
+    Inside,
+}
+
+/// Planes that face inwards.
+struct Frustum([Vec4; 5]);
+
+impl Frustum {
+    /// Moves planes from the room into a mesh, and outwards by what single precision can misplace a vertex.
+    fn in_mesh(planes: &[Vec4; 5], room_from_mesh: &DAffine3, extent: &Extent) -> Self {
+        let reach = (extent.center.abs() + extent.half).as_dvec3();
+        let magnitude = room_from_mesh.matrix3.abs() * reach + room_from_mesh.translation.abs();
+        let transposed = room_from_mesh.matrix3.transpose();
+        Self(planes.map(|plane| {
+            let (normal, offset) = (plane.truncate().as_dvec3(), f64::from(plane.w));
+            let slack = 1e-6 * (normal.abs().dot(magnitude) + offset.abs());
+            DVec4::from((transposed * normal, normal.dot(room_from_mesh.translation) + offset + slack)).as_vec4()
+        }))
+    }
+
+    fn side(&self, extent: &Extent) -> Side {
+        let (center, half) = (extent.center.extend(1.0), extent.half.extend(0.0));
+        let mut side = Side::Inside;
+        for plane in &self.0 {
+            let (distance, reach) = (plane.dot(center), plane.abs().dot(half));
+            if distance < -reach {
+                return Side::Outside;
+            } else if distance < reach {
+                side = Side::Across;
+            }
+        }
+        side
+    }
+}
+
+/// One placement's way down the hierarchy.
+struct Walk<'a> {
+    model: &'a Prepared,
+    placement: u32,
+    frustum: Frustum,
+    room_from_mesh: Affine3A,
+    head: Vec3A,
+    scale: f32,
+    /// The angle that an error may span. `None` walks the original.
+    tolerance: Option<f32>,
+    /// In the mesh's coordinates, if meshlets that face away are dropped.
+    eye: Option<Vec3A>,
+    whole_groups: bool,
+    grain: u32,
+}
+
+impl Walk<'_> {
+    fn visit(&self, node: &Node, inside: bool, selection: &mut Selection) {
+        if !self.shows(&node.coarser) {
+            return;
+        }
+        let side = if inside { Side::Inside } else { self.frustum.side(&node.extent) };
+        if side == Side::Outside {
+            return;
+        }
+        if node.children == 0 {
+            let meshlets = self.pick(&self.model.groups()[node.first as usize], side == Side::Inside);
+            if meshlets != 0 {
+                let center = self.room_from_mesh.transform_point3(node.extent.center);
+                selection.picks.push(Pick { placement: self.placement, group: node.first, meshlets, center });
+            }
+        } else if node.elements <= self.grain {
+            selection.summaries.push((self.placement, node.extent, self.estimate(node)));
+        } else {
+            for child in &self.model.nodes()[node.first as usize..][..node.children as usize] {
+                self.visit(child, side == Side::Inside, selection);
+            }
+        }
+    }
+
+    /// The meshlets of a group that are fine enough and can be seen.
+    fn pick(&self, group: &Group, inside: bool) -> u64 {
+        let (mut picked, mut finer, mut too_coarse) = (0, Meshlet::ORIGINAL, false);
+        for (index, meshlet) in self.model.meshlets(group).iter().enumerate() {
+            if meshlet.finer != finer {
+                finer = meshlet.finer;
+                too_coarse = self.shows(&self.model.groups()[finer as usize].coarser);
+            }
+            let dropped = too_coarse
+                || self.faces_away(meshlet)
+                || !inside && !self.whole_groups && self.frustum.side(&meshlet.extent) == Side::Outside;
+            picked |= u64::from(!dropped) << index;
+        }
+        picked
+    }
+
+    /// Takes one group below a node to stand for all of them.
+    fn estimate(&self, node: &Node) -> u32 {
+        let mut leaf = node;
+        while leaf.children != 0 {
+            leaf = &self.model.nodes()[leaf.first as usize];
+        }
+        let meshlets = self.model.meshlets(&self.model.groups()[leaf.first as usize]);
+        let facing = meshlets.iter().filter(|meshlet| !self.faces_away(meshlet)).count();
+        (u64::from(node.elements) * facing as u64 / meshlets.len() as u64) as u32
+    }
+
+    /// Whether the head would notice the deviation.
+    fn shows(&self, deviation: &Deviation) -> bool {
+        let Some(tolerance) = self.tolerance else { return true };
+        let center = self.room_from_mesh.transform_point3a(deviation.center.into());
+        let distance = center.distance(self.head) - deviation.radius * self.scale;
+        deviation.error * self.scale > tolerance * distance.max(0.0)
+    }
+
+    /// Real-Time Rendering, 4th edition, section 19.3. Facing survives any affine transform.
+    fn faces_away(&self, meshlet: &Meshlet) -> bool {
+        let Some(eye) = self.eye else { return false };
+        let sight = Vec3A::from(meshlet.extent.center) - eye;
+        sight.dot(meshlet.cone_axis.into()) > meshlet.cone_cutoff * sight.length() + meshlet.extent.half.length()
+    }
+}
