@@ -27,7 +27,9 @@ pub(super) enum Cause {
     NotAFile,
     #[error("the file is empty")]
     Empty,
-    #[error("its extension names no known format; those are .ply, .gltf, .glb, .obj, .stl, .xyz and .pts")]
+    #[error(
+        "its extension names no known format; those are .ply, .gltf, .glb, .obj, .stl, and tables of points such as .xyz"
+    )]
     UnknownFormat,
     #[error("it lies outside the model's folder; allow it with --allow-folder {}", .0.display())]
     Outside(PathBuf),

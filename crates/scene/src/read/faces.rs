@@ -2,7 +2,7 @@
 
 use super::Contents;
 use super::error::Result;
-use super::limits::{self, reserve};
+use super::limits::{self, collect, reserve};
 use super::vertices::make_finite;
 use crate::model::{Mesh, Model};
 
@@ -38,14 +38,14 @@ impl<'a, Key: Copy + PartialEq> Seams<'a, Key> {
             mesh.triangles.push(corners.map(|(vertex, key)| self.copy_of(vertex, key)));
         }
         limits::VERTICES.check(self.copies.len() as u64)?;
-        mesh.positions = self.gather(&self.shared.positions);
-        mesh.normals = self.gather(&self.shared.normals);
-        mesh.colors = self.gather(&self.shared.colors);
-        mesh.uvs = self.gather(&self.shared.uvs);
+        mesh.positions = self.gather(&self.shared.positions)?;
+        mesh.normals = self.gather(&self.shared.normals)?;
+        mesh.colors = self.gather(&self.shared.colors)?;
+        mesh.uvs = self.gather(&self.shared.uvs)?;
         for copy in &self.copies {
             self.newest[copy.vertex as usize] = NONE;
         }
-        Ok((mesh, self.copies.drain(..).map(|copy| copy.key).collect()))
+        Ok((mesh, collect(self.copies.drain(..).map(|copy| copy.key))?))
     }
 
     fn copy_of(&mut self, vertex: u32, key: Key) -> u32 {
@@ -63,8 +63,9 @@ impl<'a, Key: Copy + PartialEq> Seams<'a, Key> {
         *newest
     }
 
-    fn gather<T: Copy>(&self, attribute: &[T]) -> Vec<T> {
-        self.copies.iter().filter_map(|copy| attribute.get(copy.vertex as usize).copied()).collect()
+    fn gather<T: Copy>(&self, attribute: &[T]) -> Result<Vec<T>> {
+        let copies = if attribute.is_empty() { &[] } else { &self.copies[..] };
+        collect(copies.iter().map(|copy| attribute[copy.vertex as usize]))
     }
 }
 

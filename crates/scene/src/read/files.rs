@@ -1,5 +1,6 @@
 //! Opens a model and the files that it refers to, and keeps the latter inside the folders allowed.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
 
@@ -7,6 +8,7 @@ use memmap2::Mmap;
 
 use super::ReadOptions;
 use super::error::{Cause, Result};
+use super::limits;
 
 pub(super) fn map(path: &Path) -> Result<Mmap> {
     // Checked first, because opening a named pipe blocks.
@@ -28,7 +30,7 @@ pub(super) struct SideFiles {
     folder: PathBuf,
     /// With links resolved; the model's own folder is among them.
     allowed: Vec<PathBuf>,
-    looked_for: Vec<PathBuf>,
+    looked_for: BTreeSet<PathBuf>,
 }
 
 impl SideFiles {
@@ -39,18 +41,19 @@ impl SideFiles {
             let place = || format!("--allow-folder {}", extra.display());
             allowed.push(extra.canonicalize().map_err(|error| Cause::from(error).at(place()))?);
         }
-        Ok(Self { folder, allowed, looked_for: Vec::new() })
+        Ok(Self { folder, allowed, looked_for: BTreeSet::new() })
     }
 
     /// Opens `name`, relative to the model's folder. As on Windows, backslashes separate and case may differ.
     pub fn open(&mut self, name: &str) -> Result<Mmap> {
+        limits::SIDE_FILES.check(self.looked_for.len() as u64 + 1)?;
         let name = PathBuf::from(name.replace('\\', "/"));
         let mut path = self.folder.join(&name);
         if !path.exists() {
-            self.looked_for.push(path);
-            path = name.components().fold(self.folder.clone(), join_ignoring_case);
+            let alike = name.components().fold(self.folder.clone(), join_ignoring_case);
+            self.looked_for.insert(std::mem::replace(&mut path, alike));
         }
-        self.looked_for.push(path.clone());
+        self.looked_for.insert(path.clone());
         let real = path.canonicalize()?;
         if !self.allowed.iter().any(|folder| real.starts_with(folder)) {
             return Err(Cause::Outside(real.parent().unwrap_or(&real).to_owned()));
@@ -66,10 +69,8 @@ impl SideFiles {
         })
     }
 
-    pub fn into_paths(mut self) -> Vec<PathBuf> {
-        self.looked_for.sort();
-        self.looked_for.dedup();
-        self.looked_for
+    pub fn into_paths(self) -> Vec<PathBuf> {
+        self.looked_for.into_iter().collect()
     }
 }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::error::{Result, invalid};
 use super::limits;
-use crate::model::{Model, Texture, Wrap};
+use crate::model::{Material, Model, Texture, Wrap};
 
 /// Adds each named, encoded image to `model`, and gives a texture that repeats it. One that cannot be had becomes
 /// a warning and `None`.
@@ -47,6 +47,29 @@ where
         }
     };
     decoded.into_iter().map(keep).collect()
+}
+
+/// Every place in a material that can hold a texture.
+pub(super) fn slots(material: &mut Material) -> [&mut Option<Texture>; 5] {
+    [
+        &mut material.base_color_texture,
+        &mut material.metallic_roughness_texture,
+        &mut material.normal_texture,
+        &mut material.occlusion_texture,
+        &mut material.emissive_texture,
+    ]
+}
+
+/// Removes the images that no material refers to.
+pub(super) fn drop_unused(model: &mut Model) {
+    let mut images = std::mem::take(&mut model.images);
+    let mut renumbered = vec![None; images.len()];
+    for texture in model.materials.iter_mut().flat_map(slots).flatten() {
+        texture.image = *renumbered[texture.image as usize].get_or_insert_with(|| {
+            model.images.push(std::mem::take(&mut images[texture.image as usize]));
+            model.images.len() as u32 - 1
+        });
+    }
 }
 
 fn decoder<'a>(name: &str, encoded: &'a [u8]) -> Result<impl ImageDecoder + use<'a>> {

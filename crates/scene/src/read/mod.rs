@@ -3,15 +3,20 @@
 mod error;
 mod faces;
 mod files;
+mod gltf;
 mod images;
 mod limits;
+mod obj;
 mod ply;
 mod polygon;
+mod srgb;
+mod stl;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod text;
 mod vertices;
+mod xyz;
 
 use std::path::{Path, PathBuf};
 
@@ -20,6 +25,8 @@ use self::error::{Cause, Result, invalid};
 use self::files::SideFiles;
 pub use self::summary::Summary;
 use crate::model::Model;
+
+const MOST_WARNINGS: usize = 50;
 
 /// What a model may do beyond the defaults.
 #[derive(Debug, Default, Clone)]
@@ -47,15 +54,29 @@ struct Contents {
 
 fn read_contents(path: &Path, options: &ReadOptions) -> Result<Contents> {
     let bytes = files::map(path)?;
+    if bytes.starts_with(b"version https://git-lfs") {
+        return Err(invalid!("it is a Git LFS pointer in place of the model; fetch that with git lfs pull"));
+    }
     let mut files = SideFiles::of(path, options)?;
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let mut contents = match extension.as_str() {
         "ply" => ply::read(&bytes, &mut files)?,
+        "gltf" | "glb" => gltf::read(&bytes, &mut files)?,
+        "obj" => obj::read(&bytes, &mut files)?,
+        "stl" => stl::read(&bytes)?,
+        "xyz" | "xyzn" | "xyzrgb" | "pts" | "asc" | "csv" | "txt" => xyz::read(&bytes, &extension)?,
         _ => return Err(Cause::UnknownFormat),
     };
     contents.model.side_files = files.into_paths();
+    let warnings = &mut contents.model.warnings;
     if contents.model.instances.is_empty() {
-        return Err(invalid!("it holds no triangles or points"));
+        let hint = warnings.iter().find(|warning| warning.contains("left out")).map(|warning| format!(": {warning}"));
+        return Err(invalid!("it holds no triangles or points{}", hint.unwrap_or_default()));
+    }
+    warnings.dedup();
+    if warnings.len() > MOST_WARNINGS {
+        let others = warnings.drain(MOST_WARNINGS..).count();
+        warnings.push(format!("{others} more warnings are not shown"));
     }
     Ok(contents)
 }

@@ -1,8 +1,48 @@
 //! Lines, words and numbers, and the way that large files are parsed on every core.
 
+use glam::DVec3;
 use rayon::prelude::*;
 
 use super::error::{Cause, Result, invalid};
+
+const BLOCK_BYTES: usize = 1 << 19;
+
+/// Drops UTF-8's byte-order mark, and refuses UTF-16's.
+pub(super) fn without_mark(file: &[u8]) -> Result<&[u8]> {
+    match file {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err(invalid!("it is UTF-16 text; save it as UTF-8")),
+        [0xef, 0xbb, 0xbf, text @ ..] | text => Ok(text),
+    }
+}
+
+/// For formats without a signature: refuses what is plainly not text.
+pub(super) fn plain(file: &[u8]) -> Result<&[u8]> {
+    let text = without_mark(file)?;
+    // An interrupted download or copy leaves zeros in place of the rest. One alone ends a C string.
+    if text[..text.len().min(1024).saturating_sub(1)].contains(&0) || text.ends_with(&[0, 0]) {
+        return Err(invalid!("it is not text: it holds zero bytes"));
+    }
+    Ok(text)
+}
+
+/// The name of a file, perhaps in quotes. What is not UTF-8 is taken for Latin-1, as older Windows programs write.
+pub(super) fn name(bytes: &[u8]) -> String {
+    let ([b'"', bytes @ .., b'"'] | bytes) = bytes;
+    str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned)
+}
+
+/// Cuts text into blocks for [`in_order`], each after a line that `ends_record`.
+pub(super) fn blocks(mut text: &[u8], ends_record: impl Fn(&[u8]) -> bool) -> Vec<&[u8]> {
+    let mut blocks = Vec::new();
+    // The first line of the tail is only part of one.
+    while let Some(last) = text.get(BLOCK_BYTES..).and_then(|tail| lines(tail).skip(1).find(|line| ends_record(line))) {
+        let (block, rest) = text.split_at(offset_in(text, last) + last.len());
+        blocks.push(block);
+        text = rest;
+    }
+    blocks.push(text);
+    blocks
+}
 
 /// Parses blocks in parallel and hands the results to `take` in order, so the first error in the file is the one
 /// reported. Only a few results exist at a time.
@@ -68,6 +108,11 @@ impl Words<'_> {
             return Ok(value);
         }
         number(self.next().ok_or_else(|| invalid!("a number is missing; the file may be truncated"))?)
+    }
+
+    #[inline]
+    pub fn vector(&mut self) -> Result<DVec3> {
+        Ok(DVec3::new(self.number()?, self.number()?, self.number()?))
     }
 }
 

@@ -4,7 +4,7 @@ use glam::{DVec3, Vec2, Vec3};
 use rayon::prelude::*;
 
 use super::error::{Result, invalid};
-use super::limits::{self, append, reserve};
+use super::limits::{self, append, reserve, resize};
 use crate::model::Mesh;
 
 /// Vertices as the file has them.
@@ -26,7 +26,8 @@ pub(super) struct Vertices {
 impl Vertices {
     pub fn append(&mut self, block: &VertexBlock) -> Result<()> {
         let mesh = &mut self.mesh;
-        limits::VERTICES.check((mesh.positions.len() + block.positions.len()) as u64)?;
+        let first = mesh.positions.len();
+        limits::VERTICES.check((first + block.positions.len()) as u64)?;
         if !self.has_origin
             && let Some(origin) = origin_near(&block.positions)
         {
@@ -36,7 +37,14 @@ impl Vertices {
         mesh.positions.extend(block.positions.iter().map(|position| (position - mesh.origin).as_vec3()));
         append(&mut mesh.normals, &block.normals)?;
         append(&mut mesh.uvs, &block.uvs)?;
-        self.color_range.append(&mut mesh.colors, &block.colors)
+        if block.colors.is_empty() && mesh.colors.is_empty() {
+            return Ok(());
+        }
+        // In OBJ, some vertices may have a colour while others do not.
+        self.color_range.widen(&mut mesh.colors, &block.colors);
+        resize(&mut mesh.colors, first, [255; 4])?;
+        self.color_range.append(&mut mesh.colors, &block.colors)?;
+        resize(&mut mesh.colors, mesh.positions.len(), [255; 4])
     }
 }
 
@@ -67,7 +75,7 @@ impl ColorRange {
     pub const BYTE: Self = Self(255.0);
 
     /// Widens the range when `more` clearly exceeds it, and then darkens the colours gathered so far to match.
-    pub fn append(&mut self, colors: &mut Vec<[u8; 4]>, more: &[Vec3]) -> Result<()> {
+    fn widen(&mut self, colors: &mut [[u8; 4]], more: &[Vec3]) {
         let brightest = more.iter().map(|color| color.max_element()).filter(|value| value.is_finite());
         let brightest = brightest.fold(0.0, f32::max);
         let white = [1.0, 255.0].into_iter().find(|white| brightest <= 2.0 * white).unwrap_or(65_535.0);
@@ -77,6 +85,10 @@ impl ColorRange {
             }
             self.0 = white;
         }
+    }
+
+    pub fn append(&mut self, colors: &mut Vec<[u8; 4]>, more: &[Vec3]) -> Result<()> {
+        self.widen(colors, more);
         reserve(colors, more.len())?;
         let encoded = more.iter().map(|color| color * (255.0 / self.0) + 0.5);
         colors.extend(encoded.map(|color| [color.x as u8, color.y as u8, color.z as u8, 255]));

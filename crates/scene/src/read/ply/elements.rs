@@ -108,10 +108,12 @@ pub(super) fn faces<'a, V: Values<'a>>(
             for (place, property) in element.properties.iter().enumerate() {
                 if place == index_list {
                     for _ in 0..values.length(property)? {
+                        limits::CORNERS.check(corners.len() as u64 + 1)?;
                         corners.push(vertex_index(values.integer(property.scalar)?, positions.len())?);
                     }
                 } else if Some(place) == uv_list {
                     for _ in 0..values.length(property)? {
+                        limits::CORNERS.check(uvs.len() as u64 / 2 + 1)?;
                         uvs.push(values.number(property.scalar)? as f32);
                     }
                 } else if property.length.is_none() {
@@ -171,7 +173,7 @@ pub(super) fn strips<'a, V: Values<'a>>(
             let (mut a, mut b, mut length) = (0, 0, 0_usize);
             for _ in 0..values.length(property)? {
                 let index = values.integer(property.scalar)?;
-                if index == -1 || index == u32::MAX.into() {
+                if index == -1 || index == i64::from(u32::MAX) {
                     length = 0;
                     continue;
                 }

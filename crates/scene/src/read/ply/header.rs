@@ -139,7 +139,7 @@ impl Header {
                 element.properties.push(Property { scalar: Scalar::named(scalar)?, length, name: name(word()) });
             }
             b"comment" if word().eq_ignore_ascii_case(b"TextureFile") => {
-                self.textures.push(String::from_utf8_lossy(words.0.trim_ascii()).into_owned());
+                self.textures.push(text::name(words.0.trim_ascii()));
             }
             // Comments and obj_info, and the bare credit lines of old exporters.
             _ => {}

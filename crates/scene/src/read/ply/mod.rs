@@ -12,12 +12,12 @@ use self::header::{Encoding, Header};
 use super::error::{Result, invalid};
 use super::faces::{Seams, place_once};
 use super::files::SideFiles;
-use super::text::Words;
+use super::text::{self, Words};
 use super::{Contents, images};
 use crate::model::{Material, Mesh, Model};
 
 pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
-    let file = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
+    let file = text::without_mark(file)?;
     let (header, body) = Header::parse(file)?;
     let (mut shared, mut faces) = match header.encoding {
         Encoding::Ascii => geometry::<Words>(file, &header, body),

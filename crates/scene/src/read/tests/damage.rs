@@ -56,6 +56,7 @@ pub(super) fn assert_file_survives(name: &str, intact: impl AsRef<[u8]>) {
 fn what_is_no_model_is_refused() {
     assert_refused("empty.ply", "", "empty");
     assert_refused("page.ply", "<html>", "not a PLY file");
+    assert_refused("a.glb", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "git lfs pull");
     assert_refused("drawing.dwg", "AC1032", "no known format");
     let folder = Folder::new();
     for (path, cause) in [(folder.0.path().to_owned(), "not a regular file"), (folder.0.path().join("a.ply"), "a.ply")]

@@ -1,8 +1,12 @@
 //! Each reader is tested through the public functions, on files that the tests write.
 
 mod damage;
+mod gltf;
+mod obj;
 mod ply;
 mod samples;
+mod stl;
+mod xyz;
 
 use std::fs;
 use std::io::Cursor;

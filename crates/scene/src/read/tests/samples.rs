@@ -5,7 +5,7 @@ use std::path::Path;
 use super::*;
 
 /// The sample models beside the workspace. Only CI insists on them.
-pub(super) fn folder() -> Option<PathBuf> {
+fn folder() -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/models");
     if !folder.is_dir() {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", folder.display());
@@ -21,7 +21,7 @@ fn samples_measure_as_other_programs_say() {
     let table = fs::read_to_string(folder.join("expected.tsv")).unwrap();
     let rows: Vec<Vec<&str>> = table.lines().skip(1).map(|line| line.split('\t').collect()).collect();
     assert!(!rows.is_empty());
-    for row in rows.iter().filter(|row| row[0].ends_with(".ply")) {
+    for row in &rows {
         let contents = crate::read::read_contents(&folder.join(row[0]), &ReadOptions::default());
         let contents = contents.unwrap_or_else(|cause| panic!("{}: {cause}", row[0]));
         assert_sound(&contents.model);

@@ -1,0 +1,200 @@
+//! The JSON of a glTF file. Most types are the `gltf` crate's. Ours stand in where it would round a far translation
+//! to 32 bits, insist on a field that the format makes optional, or let a list grow without bound.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+
+use gltf::json::validation::Checked;
+use gltf::json::{self, Index, Value};
+use serde::Deserialize;
+use serde::de::{self, Deserializer, SeqAccess};
+
+use crate::read::error::{Cause, Result, invalid};
+use crate::read::limits;
+use crate::read::text::quoted;
+
+pub(super) type Extensions = serde_json::Map<String, Value>;
+
+/// Extensions that a file may require. Lights and variants change nothing that we draw.
+const UNDERSTOOD: [&str; 13] = [
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission",
+    "KHR_materials_unlit",
+    "KHR_materials_variants",
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_texture_transform",
+];
+
+/// What decides whether the rest can be understood.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Preamble {
+    asset: json::Asset,
+    #[serde(default)]
+    extensions_required: List<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Document {
+    pub accessors: List<json::Accessor>,
+    pub animations: List<Animation>,
+    pub buffers: List<json::Buffer>,
+    pub buffer_views: List<json::buffer::View>,
+    pub images: List<json::Image>,
+    pub materials: List<json::Material>,
+    pub meshes: List<Mesh>,
+    pub nodes: List<Node>,
+    pub samplers: List<json::texture::Sampler>,
+    pub scene: Option<usize>,
+    pub scenes: List<Scene>,
+    pub textures: List<json::Texture>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Scene {
+    pub nodes: List<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Node {
+    pub children: List<usize>,
+    pub mesh: Option<usize>,
+    pub skin: Option<usize>,
+    pub matrix: Option<[f64; 16]>,
+    pub translation: [f64; 3],
+    pub rotation: Option<[f64; 4]>,
+    pub scale: Option<[f64; 3]>,
+    pub extensions: NodeExtensions,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct NodeExtensions {
+    #[serde(rename = "EXT_mesh_gpu_instancing")]
+    pub instancing: Option<Instancing>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Instancing {
+    pub attributes: BTreeMap<String, Index<json::Accessor>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Mesh {
+    pub primitives: List<json::mesh::Primitive>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Animation {
+    pub channels: List<Channel>,
+    pub samplers: List<json::animation::Sampler>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Channel {
+    pub sampler: usize,
+    pub target: Target,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Target {
+    pub node: Option<usize>,
+    pub path: Checked<json::animation::Property>,
+}
+
+impl Document {
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Err(invalid!("it is not a glTF file: it starts with {}", quoted(json)));
+        }
+        let cause = |error: serde_json::Error| match error.is_eof() {
+            true => Cause::Truncated(format!("its JSON ends at line {}", error.line())),
+            false => invalid!("its JSON is not valid glTF: {error}"),
+        };
+        let Preamble { asset, extensions_required } = serde_json::from_slice(json).map_err(cause)?;
+        if asset.version.split('.').next() != Some("2") {
+            return Err(invalid!("it is glTF {}, and only version 2 is read", quoted(asset.version.as_bytes())));
+        }
+        if let Some(unknown) = extensions_required.iter().find(|name| !UNDERSTOOD.contains(&name.as_str())) {
+            let name = unknown.escape_debug();
+            return Err(invalid!("it requires the extension {name}, which is not supported; export it without"));
+        }
+        // Embedded buffers are copied out of the text.
+        limits::probe_memory(2 * json.len() as u64)?;
+        serde_json::from_slice(json).map_err(cause)
+    }
+}
+
+/// A JSON array whose length is limited.
+pub(super) struct List<T>(Vec<T>);
+
+impl<T> List<T> {
+    /// The item that the file refers to as `what` number `index`.
+    pub fn item(&self, what: &str, index: usize) -> Result<&T> {
+        self.get(index).ok_or_else(|| invalid!("{what} {index} is out of range: there are {}", self.len()))
+    }
+}
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> std::ops::Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
+            type Value = List<T>;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("an array")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<List<T>, A::Error> {
+                let mut items = Vec::new();
+                while let Some(item) = sequence.next_element()? {
+                    limits::LIST_ITEMS.check(items.len() as u64 + 1).map_err(de::Error::custom)?;
+                    limits::reserve(&mut items, 1).map_err(de::Error::custom)?;
+                    items.push(item);
+                }
+                Ok(List(items))
+            }
+        }
+        deserializer.deserialize_seq(Visitor(PhantomData))
+    }
+}
+
+/// The extension `name` of some object, if it has it.
+pub(super) fn extension<'a, T: Deserialize<'a>>(extensions: Option<&'a Extensions>, name: &str) -> Result<Option<T>> {
+    let value = extensions.and_then(|extensions| extensions.get(name));
+    value.map(|value| T::deserialize(value).map_err(|error| invalid!("{name}: {error}"))).transpose()
+}
+
+pub(super) fn valid<T: Copy>(checked: &Checked<T>, field: &str) -> Result<T> {
+    match checked {
+        Checked::Valid(value) => Ok(*value),
+        Checked::Invalid => Err(invalid!("its {field} is not one that glTF defines")),
+    }
+}

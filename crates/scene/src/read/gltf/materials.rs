@@ -1,0 +1,229 @@
+//! The materials in use, and their textures.
+
+use std::collections::BTreeMap;
+
+use glam::{Affine2, Vec2, Vec3, Vec4};
+use gltf::json::material::AlphaMode;
+use gltf::json::mesh::Primitive;
+use gltf::json::texture::{Info, MagFilter, WrappingMode};
+use gltf::json::validation::Checked::{self, Valid};
+use gltf::json::{self, Index};
+use serde::Deserialize;
+
+use super::buffers::{Buffers, Bytes, fetch};
+use super::document::{Document, Extensions, extension, valid};
+use super::meshes::Drawn;
+use crate::model::{Alpha, Material, Model, Texture, Wrap};
+use crate::read::error::{Result, invalid};
+use crate::read::files::SideFiles;
+use crate::read::{images, limits};
+
+/// Glass is blended, and keeps this much of its opacity so that it can still be seen.
+const GLASS_ALPHA: f32 = 0.25;
+
+#[derive(Clone, Copy)]
+pub(super) struct Binding {
+    /// Index into [`Model::materials`].
+    pub material: u32,
+    /// The texture coordinates that its textures use.
+    pub uv_set: Option<u32>,
+}
+
+/// By the file's own index of the material.
+pub(super) struct Bindings(BTreeMap<Option<usize>, Binding>);
+
+impl Bindings {
+    /// `primitive` is one of those that [`read`] was given.
+    pub fn of(&self, primitive: &Primitive) -> Binding {
+        self.0[&primitive.material.map(|index| index.value())]
+    }
+}
+
+pub(super) fn read(buffers: &Buffers, drawn: &[Drawn], files: &mut SideFiles, model: &mut Model) -> Result<Bindings> {
+    let mut reader = Reader { document: buffers.document, images: BTreeMap::new(), uv_set: None, warnings: Vec::new() };
+    let mut bindings = BTreeMap::new();
+    for index in drawn.iter().map(|drawn| drawn.primitive.material.map(|index| index.value())) {
+        if bindings.contains_key(&index) {
+            continue;
+        }
+        limits::MATERIALS.check(bindings.len() as u64 + 1)?;
+        // glTF's default is a rough white metal, but a file without materials is better shown as a bare scan is.
+        let material = index.map_or(Ok(Material::default()), |index| {
+            let material = buffers.document.materials.item("material", index)?;
+            reader.material(material).map_err(|cause| cause.at(format_args!("material {index}")))
+        })?;
+        bindings.insert(index, Binding { material: model.materials.len() as u32, uv_set: reader.uv_set.take() });
+        model.materials.push(material);
+    }
+    model.warnings.append(&mut reader.warnings);
+
+    let sources = reader.images.iter().map(|(&index, image)| source(buffers, index, image, files)).collect();
+    let loaded: BTreeMap<_, _> = reader.images.into_keys().zip(images::load(model, sources)).collect();
+    for material in &mut model.materials {
+        // The factors of a missing texture would make the whole surface glow, or turn it to metal.
+        let is_lost = |texture: Option<Texture>| texture.is_some_and(|texture| loaded[&texture.image].is_none());
+        if is_lost(material.emissive_texture) {
+            material.emissive = Vec3::ZERO;
+        }
+        if is_lost(material.metallic_roughness_texture) {
+            material.metallic = 0.0;
+        }
+        for slot in images::slots(material) {
+            *slot = slot.and_then(|texture| Some(Texture { image: loaded[&texture.image]?.image, ..texture }));
+        }
+    }
+    Ok(Bindings(bindings))
+}
+
+fn source<'a>(
+    buffers: &'a Buffers,
+    index: u32,
+    image: &json::Image,
+    files: &mut SideFiles,
+) -> (String, Result<Bytes<'a>>) {
+    let (name, bytes) = match (&image.uri, image.buffer_view) {
+        (_, Some(view)) => (None, buffers.view(view.value()).map(Bytes::Borrowed)),
+        (Some(uri), None) => fetch(uri, files),
+        (None, None) => (None, Err(invalid!("it has no data"))),
+    };
+    (name.unwrap_or_else(|| format!("image {index}")), bytes)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct TextureTransform {
+    offset: Vec2,
+    rotation: f32,
+    scale: Option<Vec2>,
+    tex_coord: Option<u32>,
+}
+
+/// The fields that we use of several small extensions. No two share a name.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Additions {
+    diffuse_factor: Option<Vec4>,
+    diffuse_texture: Option<Info>,
+    glossiness_factor: Option<f32>,
+    specular_glossiness_texture: Option<Info>,
+    emissive_strength: Option<f32>,
+    transmission_factor: f32,
+    transmission_texture: Option<Info>,
+    source: Option<u32>,
+}
+
+/// Until the images are loaded, a texture holds the file's own index of its image.
+struct Reader<'a> {
+    document: &'a Document,
+    images: BTreeMap<u32, &'a json::Image>,
+    /// That of the current material's first texture.
+    uv_set: Option<u32>,
+    warnings: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn material(&mut self, material: &json::Material) -> Result<Material> {
+        let addition = |name| extension::<Additions>(material.extensions.as_ref().map(|all| &all.others), name);
+        let pbr = &material.pbr_metallic_roughness;
+        let mut read = match addition("KHR_materials_pbrSpecularGlossiness")? {
+            Some(old) => Material {
+                base_color: Some(old.diffuse_factor.unwrap_or(Vec4::ONE)),
+                base_color_texture: self.info(&old.diffuse_texture)?,
+                roughness: old.specular_glossiness_texture.map_or(1.0 - old.glossiness_factor.unwrap_or(1.0), |_| 0.5),
+                ..Material::default()
+            },
+            None => Material {
+                base_color: Some(pbr.base_color_factor.0.into()),
+                base_color_texture: self.info(&pbr.base_color_texture)?,
+                metallic_roughness_texture: self.info(&pbr.metallic_roughness_texture)?,
+                metallic: pbr.metallic_factor.0,
+                roughness: pbr.roughness_factor.0,
+                ..Material::default()
+            },
+        };
+        if let Some(map) = &material.normal_texture {
+            let extensions = map.extensions.as_ref().map(|all| &all.others);
+            (read.normal_texture, read.normal_scale) = (self.texture(map.index, map.tex_coord, extensions)?, map.scale);
+        }
+        read.emissive_texture = self.info(&material.emissive_texture)?;
+        if let Some(map) = material.occlusion_texture.as_ref().filter(|map| map.strength.0 > 0.0) {
+            let extensions = map.extensions.as_ref().map(|all| &all.others);
+            read.occlusion_texture = self.texture(map.index, map.tex_coord, extensions)?;
+        }
+        let strength = addition("KHR_materials_emissive_strength")?.and_then(|found| found.emissive_strength);
+        read.emissive = Vec3::from(material.emissive_factor.0) * strength.unwrap_or(1.0);
+        read.single_sided = !material.double_sided;
+        read.unlit = addition("KHR_materials_unlit")?.is_some();
+        read.alpha = match valid(&material.alpha_mode, "alphaMode")? {
+            AlphaMode::Opaque => Alpha::Opaque,
+            AlphaMode::Mask => Alpha::Mask(material.alpha_cutoff.map_or(0.5, |cutoff| cutoff.0.clamp(0.0, 2.0))),
+            AlphaMode::Blend => Alpha::Blend,
+        };
+        let glass = addition("KHR_materials_transmission")?.unwrap_or_default();
+        if glass.transmission_factor > 0.0 && glass.transmission_texture.is_none() && read.alpha == Alpha::Opaque {
+            let alpha = 1.0 - (1.0 - GLASS_ALPHA) * glass.transmission_factor.min(1.0);
+            (read.alpha, read.base_color) = (Alpha::Blend, read.base_color.map(|color| color.with_w(alpha)));
+        }
+
+        if !(read.emissive.is_finite() && read.normal_scale.is_finite()) {
+            return Err(invalid!("its emission or normal scale is not a finite number"));
+        }
+        Ok(Material {
+            base_color: read.base_color.map(|color| color.clamp(Vec4::ZERO, Vec4::ONE)),
+            metallic: read.metallic.clamp(0.0, 1.0),
+            roughness: read.roughness.clamp(0.0, 1.0),
+            ..read
+        })
+    }
+
+    fn info(&mut self, info: &Option<Info>) -> Result<Option<Texture>> {
+        let Some(info) = info else { return Ok(None) };
+        self.texture(info.index, info.tex_coord, info.extensions.as_ref().map(|all| &all.others))
+    }
+
+    fn texture(
+        &mut self,
+        index: Index<json::Texture>,
+        uv_set: u32,
+        extensions: Option<&Extensions>,
+    ) -> Result<Option<Texture>> {
+        let texture = self.document.textures.item("texture", index.value())?;
+        let webp = extension::<Additions>(texture.extensions.as_ref().map(|all| &all.others), "EXT_texture_webp")?;
+        // The library marks a missing source with the highest index.
+        let plain = Some(texture.source.value() as u32).filter(|&image| image != u32::MAX);
+        let Some(image) = webp.and_then(|webp| webp.source).or(plain) else {
+            self.warnings.push(format!("texture {index} is left out: it has no image in a supported format"));
+            return Ok(None);
+        };
+        let transform: TextureTransform = extension(extensions, "KHR_texture_transform")?.unwrap_or_default();
+        let uv_set = transform.tex_coord.unwrap_or(uv_set);
+        if *self.uv_set.get_or_insert(uv_set) != uv_set {
+            self.warnings.push(format!("texture {index} is left out: it needs a second set of texture coordinates"));
+            return Ok(None);
+        }
+        // The angle is counter-clockwise in an image whose V points down.
+        let scale = transform.scale.unwrap_or(Vec2::ONE);
+        let image_from_uv = Affine2::from_scale_angle_translation(scale, -transform.rotation, transform.offset);
+        if !image_from_uv.is_finite() {
+            return Err(invalid!("the transform of texture {index} is not made of finite numbers"));
+        }
+
+        self.images.insert(image, self.document.images.item("image", image as usize)?);
+        let sampler =
+            texture.sampler.map(|sampler| self.document.samplers.item("sampler", sampler.value())).transpose()?;
+        Ok(Some(Texture {
+            image,
+            wrap: sampler.map_or([Wrap::Repeat; 2], |sampler| [sampler.wrap_s, sampler.wrap_t].map(wrap)),
+            nearest: sampler.is_some_and(|sampler| sampler.mag_filter == Some(Valid(MagFilter::Nearest))),
+            image_from_uv,
+        }))
+    }
+}
+
+fn wrap(mode: Checked<WrappingMode>) -> Wrap {
+    match mode {
+        Valid(WrappingMode::ClampToEdge) => Wrap::Clamp,
+        Valid(WrappingMode::MirroredRepeat) => Wrap::Mirror,
+        _ => Wrap::Repeat,
+    }
+}

@@ -1,0 +1,54 @@
+//! glTF 2.0, as text with side files and as GLB.
+
+mod accessors;
+mod animation;
+mod buffers;
+mod document;
+mod draco;
+mod hierarchy;
+mod materials;
+mod matrix;
+mod meshes;
+mod meshopt;
+
+use std::borrow::Cow;
+
+use gltf::Glb;
+
+use self::buffers::Buffers;
+use self::document::Document;
+use self::hierarchy::Hierarchy;
+use super::error::{Cause, Result, invalid};
+use super::files::SideFiles;
+use super::{Contents, text};
+use crate::model::Model;
+
+pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
+    let glb = file.starts_with(b"glTF").then(|| unpack(file)).transpose()?;
+    let json = glb.as_ref().map_or(file, |glb| &glb.json);
+    // Some exporters pad with zeros in place of spaces.
+    let padding = json.iter().rev().take_while(|&&byte| byte == 0).count();
+    let document = Document::parse(text::without_mark(&json[..json.len() - padding])?)?;
+    let buffers = Buffers::open(&document, glb.as_ref().and_then(|glb| glb.bin.as_ref()).map(Cow::as_ref), files)?;
+
+    let mut model = Model::default();
+    let hierarchy = Hierarchy::of(&document, &mut model)?;
+    let primitives = meshes::drawn(&document, &hierarchy, &mut model)?;
+    let bindings = materials::read(&buffers, &primitives, files, &mut model)?;
+    let parts = meshes::read(&buffers, &primitives, &bindings, &mut model)?;
+    let listed_vertices = hierarchy.place(&buffers, &parts, &mut model)?;
+    animation::read(&buffers, &hierarchy, &mut model)?;
+    Ok(Contents { model, listed_vertices: Some(listed_vertices) })
+}
+
+fn unpack(file: &[u8]) -> Result<Glb<'_>> {
+    let header = file.first_chunk().ok_or_else(|| Cause::Truncated("the header is incomplete".into()))?;
+    let [_, version, length] = bytemuck::cast::<[u8; 12], [u32; 3]>(*header).map(u32::from_le);
+    if version != 2 {
+        return Err(invalid!("it is GLB version {version}, and only version 2 is read"));
+    }
+    let truncated = || Cause::Truncated(format!("its header promises {length} bytes, and it has {}", file.len()));
+    // Cut to length first: the library takes trailing bytes for a chunk, and underflows on a length below 12.
+    let whole = file.get(..length as usize).ok_or_else(truncated)?;
+    Glb::from_slice(whole).map_err(|error| invalid!("its chunks are damaged: {error}"))
+}

@@ -1,0 +1,132 @@
+//! The materials that an OBJ file uses, translated from Phong's model to ours.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use glam::Vec3;
+use image::RgbaImage;
+
+use super::mtl::{self, Definition, Map};
+use crate::model::{Alpha, Material, Model, Texture};
+use crate::read::error::Result;
+use crate::read::files::SideFiles;
+use crate::read::{images, limits, srgb, text};
+
+/// Adds those of `names` that the libraries define to `model`, and returns their indices.
+pub(super) fn read(
+    libraries: &[String],
+    names: BTreeSet<Vec<u8>>,
+    files: &mut SideFiles,
+    model: &mut Model,
+) -> Result<BTreeMap<Vec<u8>, u32>> {
+    let mut wanted: BTreeMap<_, Option<Definition>> = names.into_iter().map(|name| (name, None)).collect();
+    let mut is_complete = !libraries.is_empty();
+    let mut seen = BTreeSet::new();
+    for library in libraries.iter().flat_map(|argument| file_names(argument)).filter(|&name| seen.insert(name)) {
+        let folder = &library[..library.rfind(['/', '\\']).map_or(0, |separator| separator + 1)];
+        if let Err(cause) = files.open_or_beside(library).and_then(|file| mtl::parse(&file, folder, &mut wanted)) {
+            model.warnings.push(format!("material library {library}: {cause}"));
+            is_complete = false;
+        }
+    }
+
+    let mut textures = Textures::load(wanted.values().flatten(), files, model);
+    let mut indices = BTreeMap::new();
+    for (name, definition) in &wanted {
+        if let Some(definition) = definition {
+            indices.insert(name.clone(), model.materials.len() as u32);
+            let material = translate(definition, &mut textures, &mut model.images)?;
+            model.materials.push(material);
+        } else if is_complete && !matches!(&name[..], b"" | b"(null)" | b"None") {
+            model.warnings.push(format!("material {} is in no material library", text::quoted(name)));
+        }
+    }
+    images::drop_unused(model);
+    Ok(indices)
+}
+
+/// By the standard spaces separate libraries, but most exporters write one name that may hold spaces.
+fn file_names(argument: &str) -> Vec<&str> {
+    let words = || argument.split_ascii_whitespace();
+    if words().all(|word| word.to_lowercase().ends_with(".mtl")) { words().collect() } else { vec![argument] }
+}
+
+fn translate(definition: &Definition, textures: &mut Textures, images: &mut Vec<RgbaImage>) -> Result<Material> {
+    let mut base_color_texture = textures.of(&definition.diffuse_map);
+    let emissive_texture = textures.of(&definition.emissive_map);
+    // MeshLab writes "Tr 1" for opaque, and nobody exports what cannot be seen.
+    let opacity = definition.opacity.or(definition.transparency.map(|transparency| 1.0 - transparency));
+    let opacity = opacity.filter(|&opacity| opacity > 0.0).map_or(1.0, |opacity| opacity.min(1.0));
+    let mut alpha = if opacity < 1.0 { Alpha::Blend } else { Alpha::Opaque };
+    if let (Some(color), Some(mask)) = (&mut base_color_texture, textures.of(&definition.opacity_map)) {
+        color.image = textures.masked(color.image, mask.image, images)?;
+        alpha = if opacity < 1.0 { Alpha::Blend } else { Alpha::Mask(0.5) };
+    }
+    // Exporters mean a map to replace its colour: beside one, Maya writes black and 3ds Max grey.
+    let tint = |texture: Option<Texture>, color: Option<Vec3>| texture.map(|_| Vec3::ONE).or(color.map(srgb::decode));
+    let diffuse = tint(base_color_texture, definition.diffuse).or((opacity < 1.0).then_some(Vec3::ONE));
+    // The Beckmann lobe that matches a Phong exponent n has the width sqrt(2 / (n + 2)), which is roughness squared.
+    let from_shininess = definition.shininess.map(|exponent| (2.0 / (exponent.max(0.0) + 2.0)).powf(0.25));
+    let default = Material::default();
+    Ok(Material {
+        base_color: diffuse.map(|color| color.extend(opacity)),
+        metallic: definition.metallic.unwrap_or(default.metallic).clamp(0.0, 1.0),
+        roughness: definition.roughness.or(from_shininess).unwrap_or(default.roughness).clamp(0.0, 1.0),
+        emissive: tint(emissive_texture, definition.emissive).unwrap_or_default(),
+        normal_texture: textures.of(&definition.bump_map).filter(|map| holds_normals(&images[map.image as usize])),
+        normal_scale: definition.bump_map.as_ref().map_or(1.0, |map| map.bump_scale),
+        base_color_texture,
+        emissive_texture,
+        alpha,
+        ..default
+    })
+}
+
+/// Normals in tangent space are mostly blue, and heights are grey.
+fn holds_normals(image: &RgbaImage) -> bool {
+    let sample = image.pixels().step_by(1 + image.len() / 4096);
+    sample.map(|pixel| i32::from(pixel[2]) - i32::from(pixel[0].max(pixel[1])) - 32).sum::<i32>() > 0
+}
+
+struct Textures<'a> {
+    /// By folder and name.
+    loaded: BTreeMap<(&'a str, &'a str), Option<Texture>>,
+    /// By the images of the colour and the mask.
+    masked: BTreeMap<(u32, u32), u32>,
+}
+
+impl<'a> Textures<'a> {
+    fn load(definitions: impl Iterator<Item = &'a Definition>, files: &mut SideFiles, model: &mut Model) -> Self {
+        let maps = definitions.flat_map(|all| [&all.diffuse_map, &all.emissive_map, &all.opacity_map, &all.bump_map]);
+        let keys: BTreeSet<_> = maps.flatten().map(|map| (&*map.folder, &*map.name)).collect();
+        // Exporters disagree on whether a name is relative to the library or to the model.
+        let open = |&(folder, name): &(&str, &str)| {
+            let beside_library = (!folder.is_empty()).then(|| files.open(&format!("{folder}{name}")).ok()).flatten();
+            (name.to_owned(), beside_library.map_or_else(|| files.open_or_beside(name), Ok))
+        };
+        let loaded = images::load(model, keys.iter().map(open).collect());
+        Self { loaded: keys.into_iter().zip(loaded).collect(), masked: BTreeMap::new() }
+    }
+
+    fn of(&self, map: &Option<Map>) -> Option<Texture> {
+        let map = map.as_ref()?;
+        let texture = self.loaded[&(&*map.folder, &*map.name)]?;
+        Some(Texture { wrap: [map.wrap; 2], image_from_uv: map.image_from_uv, ..texture })
+    }
+
+    /// The image `color` with the alpha of `mask`, or with its brightness if it has no alpha.
+    fn masked(&mut self, color: u32, mask: u32, images: &mut Vec<RgbaImage>) -> Result<u32> {
+        if let Some(&image) = self.masked.get(&(color, mask)).or((color == mask).then_some(&color)) {
+            return Ok(image);
+        }
+        let (source, cutout) = (&images[color as usize], &images[mask as usize]);
+        limits::TEXTURE_BYTES.check(images.iter().chain([source]).map(|image| image.len() as u64).sum())?;
+        limits::probe_memory(source.len() as u64)?;
+        let channel = if cutout.pixels().any(|pixel| pixel[3] < 255) { 3 } else { 0 };
+        let mut merged = source.clone();
+        for (x, y, pixel) in merged.enumerate_pixels_mut() {
+            pixel[3] = cutout[(x * cutout.width() / source.width(), y * cutout.height() / source.height())][channel];
+        }
+        images.push(merged);
+        Ok(*self.masked.entry((color, mask)).or_insert(images.len() as u32 - 1))
+    }
+}

@@ -1,0 +1,137 @@
+//! STL, in text and binary, with the facet colours of VisCAM and of Materialise Magics.
+
+use glam::{DVec3, Vec3};
+
+use super::Contents;
+use super::error::{Cause, Result, invalid};
+use super::faces::place_once;
+use super::limits::{self, collect};
+use super::polygon::Triangulator;
+use super::text::{self, Words, quoted};
+use super::vertices::{VertexBlock, Vertices};
+use crate::model::{Material, Mesh, Model};
+
+const HEADER_BYTES: usize = 84;
+const FACET_BYTES: usize = 50;
+/// Of a facet without colour among facets that have one.
+const UNPAINTED: [u8; 4] = [200, 200, 200, 255];
+
+pub(super) fn read(file: &[u8]) -> Result<Contents> {
+    let mut model = Model { materials: vec![Material::default()], ..Model::default() };
+    let mut mesh = if is_text(file) { ascii(file, &mut model.warnings) } else { binary(file, &mut model.warnings) }?;
+    // The stored normals are ignored: they are often zero or stale, and the winding says the same.
+    let vertices = mesh.positions.len();
+    mesh.triangles = collect((0..vertices as u32 / 3).map(|facet| [0, 1, 2].map(|corner| 3 * facet + corner)))?;
+    place_once(model, vec![Mesh { faceted: true, ..mesh }], vertices)
+}
+
+fn declared_facets(file: &[u8]) -> Option<u64> {
+    Some(u32::from_le_bytes(*file.get(HEADER_BYTES - 4..)?.first_chunk()?).into())
+}
+
+/// Binary headers often start with "solid" too, so this goes by the size and the bytes that follow.
+fn is_text(file: &[u8]) -> bool {
+    let fits = declared_facets(file).is_some_and(|facets| file.len() as u64 == 84 + 50 * facets);
+    let is_utf16 = text::without_mark(file).is_err();
+    !fits && (is_utf16 || !file.iter().take(512).any(|&byte| byte < b'\t'))
+}
+
+fn binary(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
+    let declared = declared_facets(file).ok_or_else(|| Cause::Truncated("the header is incomplete".into()))?;
+    let (header, body) = file.split_at(HEADER_BYTES);
+    let (mut facets, remainder) = body.as_chunks::<FACET_BYTES>();
+    let found = facets.len() as u64;
+    if declared > found {
+        return Err(Cause::Truncated(format!("its header promises {declared} triangles, and it holds {found}")));
+    }
+    // Exporters that write to a stream cannot go back to fill in the count.
+    if declared > 0 || !remainder.is_empty() {
+        facets = &facets[..declared as usize];
+        warnings.extend((found > declared).then(|| format!("data after triangle {declared} is left out")));
+    }
+    limits::VERTICES.check(3 * facets.len() as u64)?;
+
+    let corner = |vertex: usize| {
+        let floats = facets[vertex / 3][12 * (1 + vertex % 3)..].as_chunks().0;
+        Vec3::from([0, 1, 2].map(|axis| f32::from_le_bytes(floats[axis])))
+    };
+    Ok(Mesh {
+        positions: collect((0..3 * facets.len()).map(corner))?,
+        colors: colors(header, facets)?,
+        ..Mesh::default()
+    })
+}
+
+/// Five bits a channel. VisCAM sets the top bit of a painted facet and puts blue lowest; Magics does the opposite of
+/// both, and has the object's colour in the header.
+fn colors(header: &[u8], facets: &[[u8; FACET_BYTES]]) -> Result<Vec<[u8; 4]>> {
+    let magics = memchr::memmem::find(&header[..80], b"COLOR=").and_then(|at| header[at + 6..].first_chunk::<3>());
+    let own = |facet: &[u8; FACET_BYTES]| {
+        let bits = u16::from_le_bytes([facet[48], facet[49]]);
+        let [low, green, high] = [0, 5, 10].map(|shift| ((bits >> shift & 31) * 255 / 31) as u8);
+        match (magics, bits >> 15) {
+            (None, 1) => Some([high, green, low, 255]),
+            (Some(_), 0) if bits != 0 => Some([low, green, high, 255]),
+            _ => None,
+        }
+    };
+    let object = magics.filter(|color| **color != [0; 3]).map(|&[red, green, blue]| [red, green, blue, 255]);
+    if object.is_none() && !facets.iter().any(|facet| own(facet).is_some()) {
+        return Ok(Vec::new());
+    }
+    collect((0..3 * facets.len()).map(|vertex| own(&facets[vertex / 3]).or(object).unwrap_or(UNPAINTED)))
+}
+
+fn ascii(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
+    let file = text::without_mark(file)?;
+    let starts =
+        |line: &[u8], word: &[u8]| line.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    if !starts(file.trim_ascii_start(), b"solid") {
+        return Err(invalid!("it is not an STL file: it starts with {}", quoted(file)));
+    }
+    let mut vertices = Vertices::default();
+    let blocks = text::blocks(file, |line| starts(line, b"endfacet"));
+    text::in_order(&blocks, |block| facets(file, block), |block| vertices.append(&block))?;
+
+    let last_line = file.trim_ascii_end().rsplit(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    if !starts(last_line.trim_ascii(), b"endsolid") {
+        warnings.push("the last solid has no endsolid: the file may be truncated".into());
+    }
+    Ok(vertices.mesh)
+}
+
+/// Three vertices for each triangle of `block`, a run of whole facets within `file`.
+fn facets(file: &[u8], block: &[u8]) -> Result<VertexBlock> {
+    let (mut parsed, mut triangulator) = (VertexBlock::default(), Triangulator::default());
+    // The corners so far, inside a facet.
+    let (mut corners, mut is_open) = (Vec::<DVec3>::new(), false);
+    let mut parse = |mut words: Words| {
+        while let Some(word) = words.next() {
+            let is = |keyword: &str| word.eq_ignore_ascii_case(keyword.as_bytes());
+            if is("vertex") && is_open {
+                limits::CORNERS.check(corners.len() as u64 + 1)?;
+                corners.push(words.vector()?);
+            } else if is("facet") && !is_open {
+                is_open = true;
+            } else if is("normal") && is_open {
+                words.nth(2);
+            } else if is("endfacet") && is_open {
+                if corners.len() < 3 {
+                    return Err(invalid!("a facet has {} vertices", corners.len()));
+                }
+                for triangle in triangulator.cut(corners.iter().map(|corner| (corner - corners[0]).as_vec3()))? {
+                    limits::append(&mut parsed.positions, &triangle.map(|corner| corners[corner]))?;
+                }
+                corners.clear();
+                is_open = false;
+            } else if !is_open && (is("solid") || is("endsolid") || is("color")) {
+                break;
+            } else if !(is("outer") || is("loop") || is("endloop")) {
+                return Err(invalid!("{} is out of place; the file may be truncated", quoted(word)));
+            }
+        }
+        Ok(())
+    };
+    text::lines(block).try_for_each(|line| parse(Words(line)).map_err(|cause| text::at_line(cause, file, line)))?;
+    if is_open { Err(Cause::Truncated("it ends inside a facet".into())) } else { Ok(parsed) }
+}
