@@ -1,1 +1,25 @@
-//! Draw one scene across a display wall, a CAVE or a dome, with every GPU in the room
+//! Draw one scene across a display wall or a CAVE, with every GPU in the room.
+//!
+//! Write an [`Application`], which runs once, on the coordinator, and a [`Renderer`], which runs on every node and
+//! draws with plain wgpu. [`main`] gives the program the subcommands `view` and `render`, and with them site files,
+//! node processes, load balancing, navigation and failover. `examples/colours.rs` is a whole program.
+
+mod application;
+mod calibration;
+mod camera;
+mod command;
+mod coordinator;
+mod error;
+mod node;
+mod options;
+mod protocol;
+pub mod stats;
+
+pub use application::{Application, Button, Estimate, Frame, Input, Progress, Renderer, Settings, Startup};
+pub use calibration::{Calibration, calibrate};
+pub use command::{Command, main, run_program};
+pub use cyclorama_plan::Surface;
+pub use cyclorama_render::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, Gpu};
+pub use cyclorama_site::{Detail, PixelRect, View};
+pub use error::Error;
+pub use {clap, glam, wgpu};

@@ -111,6 +111,11 @@ impl Factors {
         self.to_array().iter().zip(terms.amounts).map(|(factor, amount)| factor * amount).sum()
     }
 
+    /// Whether every factor is a positive time.
+    pub fn is_sound(&self) -> bool {
+        self.to_array().iter().all(|factor| (1e-15..1e6).contains(factor))
+    }
+
     /// The time for a middling scene, by which GPUs are compared.
     pub(crate) fn typical_cost(&self) -> f64 {
         self.cost(&Terms { amounts: [1.0, 1e6, 1e6, 1e6, 1e6, 1e6], covered_px: 0.0 })

@@ -5,6 +5,7 @@ mod canvas;
 mod compose;
 mod gpu;
 mod models;
+mod output;
 mod painter;
 mod timer;
 
@@ -13,4 +14,5 @@ pub use canvas::{COLOR_FORMAT, Canvas, DEPTH_FORMAT};
 pub use compose::{Compositor, Layer, Picture};
 pub use gpu::{Gpu, GpuError};
 pub use models::{ModelError, ModelOptions, ModelRenderer};
+pub use output::Output;
 pub use painter::{Destination, Finished, Job, Painter, draw_picture};

@@ -4,6 +4,7 @@
 
 mod error;
 mod file;
+mod layout;
 mod rect;
 mod screen;
 mod site;
@@ -12,5 +13,5 @@ mod view;
 pub use error::SiteError;
 pub use rect::PixelRect;
 pub use screen::Screen;
-pub use site::{Display, Eye, Latency, MAX_NODES, MAX_SIDE, Node, Projection, Site, Viewer, Viewport};
+pub use site::{Display, Eye, Latency, MAX_NODES, MAX_SIDE, Node, Projection, Site, Viewer, Viewport, Window};
 pub use view::{Detail, SiteView, Stage, View};

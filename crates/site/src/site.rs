@@ -1,6 +1,6 @@
 //! The resolved site.
 
-use glam::{DVec3, UVec2};
+use glam::{DVec3, IVec2, UVec2};
 use serde::{Deserialize, Serialize};
 
 use crate::{PixelRect, Screen, SiteError};
@@ -81,8 +81,22 @@ pub struct Display {
     pub node: usize,
     /// In pixels.
     pub size: UVec2,
+    /// Where its window goes.
+    pub window: Window,
     /// At least one. Later ones cover earlier ones.
     pub viewports: Vec<Viewport>,
+}
+
+/// Where a display's window goes on its host's desktop.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Window {
+    /// An ordinary window, laid out with the others like the wall, and shrunk with them to fit.
+    #[default]
+    Preview,
+    /// A borderless window of the display's size, with its top left at that pixel.
+    At(IVec2),
+    /// The whole of that monitor, counted from 0.
+    Monitor(u32),
 }
 
 /// A rectangle of a display that shows one projection for one eye.
@@ -135,17 +149,33 @@ impl Site {
                 upper_left: DVec3::new(left, 0.5, -1.0),
             });
             let viewports = vec![Viewport { rect: PixelRect::whole(size), eye: Eye::Center, projection }];
-            (Node { name: name.into(), host: None, gpu: None }, Display { name: name.into(), node, size, viewports })
+            let display = Display { name: name.into(), node, size, window: Window::Preview, viewports };
+            (Node { name: name.into(), host: None, gpu: None }, display)
         };
         let (nodes, displays) = [side(0, "left"), side(1, "right")].into_iter().unzip();
         Self { viewer: Viewer::default(), nodes, displays, latency: Latency::default() }
     }
 
+    /// The same screen as one display.
+    pub fn single_screen() -> Self {
+        let mut site = Self::small_wall();
+        site.nodes.truncate(1);
+        site.displays.truncate(1);
+        let display = &mut site.displays[0];
+        display.size.x *= 2;
+        display.viewports[0].rect = PixelRect::whole(display.size);
+        if let Projection::Flat(screen) = &mut display.viewports[0].projection {
+            screen.lower_right.x = -screen.lower_left.x;
+        }
+        site
+    }
+
     /// Replaces the nodes by `count` on this machine, at least one, and deals the displays out to them in turn.
+    /// Places on other desktops mean nothing here, so every window becomes a preview.
     pub fn make_local(&mut self, count: usize) {
         self.nodes = (0..count).map(|index| Node { name: format!("node{index}"), host: None, gpu: None }).collect();
         for (index, display) in self.displays.iter_mut().enumerate() {
-            display.node = index % count;
+            (display.node, display.window) = (index % count, Window::Preview);
         }
     }
 

@@ -70,7 +70,11 @@ impl From<toml::de::Error> for Fault {
         let message = match quoted.next() {
             Some(key) if error.message().starts_with("unknown field") => unknown("key", key, quoted),
             Some(value) if error.message().starts_with("unknown variant") => unknown("value", value, quoted),
-            _ => error.message().replace("missing field", "missing key").replace("u32", "a whole number from 0"),
+            _ => error
+                .message()
+                .replace("missing field", "missing key")
+                .replace("u32", "a whole number from 0")
+                .replace("i32", "a whole number"),
         };
         Self { span: error.span().unwrap_or(0..0), message }
     }

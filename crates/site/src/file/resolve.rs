@@ -6,7 +6,7 @@ use glam::{DVec3, UVec2};
 use toml::Spanned;
 
 use super::{Fault, syntax, unknown};
-use crate::{Display, Eye, MAX_NODES, MAX_SIDE, Node, PixelRect, Projection, Screen, Site, Viewer, Viewport};
+use crate::{Display, Eye, MAX_NODES, MAX_SIDE, Node, PixelRect, Projection, Screen, Site, Viewer, Viewport, Window};
 
 const MAX_VIEWPORTS: usize = 4096;
 const MAX_NAME_BYTES: usize = 100;
@@ -115,7 +115,13 @@ fn display(written: &syntax::Display, nodes: &[Node], viewer: &Viewer) -> Result
         let near = fault(&written.rect, format!("a viewport of display `{name}` needs either `screen` or `dome`"));
         viewports.push(viewport(rect, &written.screen, &written.dome, written.eye, near)?);
     }
-    Ok(Display { name: name.clone(), node, size, viewports })
+    let window = match (&written.position, written.monitor) {
+        (None, None) => Window::Preview,
+        (Some(position), None) => Window::At(list(position, "[x, y]")?.into()),
+        (None, Some(monitor)) => Window::Monitor(monitor),
+        (Some(position), Some(_)) => return Err(fault(position, "give either `position` or `monitor`, not both")),
+    };
+    Ok(Display { name: name.clone(), node, size, window, viewports })
 }
 
 fn screen(written: &Spanned<syntax::Screen>, display: &str, eye: DVec3) -> Result<Screen, Fault> {

@@ -49,6 +49,8 @@ pub struct Display {
     pub name: Spanned<String>,
     pub node: Spanned<String>,
     pub size: List<u32>,
+    pub position: Option<List<i32>>,
+    pub monitor: Option<u32>,
     pub screen: Option<Spanned<Screen>>,
     pub dome: Option<Spanned<Dome>>,
     pub eye: Option<Eye>,

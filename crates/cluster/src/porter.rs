@@ -1,0 +1,249 @@
+//! Moving pieces between nodes, on a thread of its own.
+//!
+//! A sender only offers. The receiver pulls its pieces one after another, asking for the next shortly before the last
+//! ends (Roth et al. 2006, section 6), so that many senders never overload it. A piece travels in chunks, of which
+//! only a few are ever unacknowledged, so that a stopped peer cannot block a sender.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::ClusterError;
+use crate::bus::Bus;
+use crate::shelf::{Place, Shelves};
+
+/// With its headers, a chunk fits one of Zenoh's batches.
+const CHUNK_BYTES: usize = 62_500;
+/// The most unacknowledged chunks per peer.
+const WINDOW: usize = 8;
+
+/// Names a piece within a show.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PieceId {
+    /// Its frame.
+    pub frame: u64,
+    /// Its task's place in that frame's plan.
+    pub task: usize,
+}
+
+/// A piece that has arrived.
+#[derive(Debug)]
+pub struct Delivery {
+    /// As it was offered.
+    pub id: PieceId,
+    /// As they were offered.
+    pub bytes: Vec<u8>,
+    /// From asking for it, or from the end of the piece before.
+    pub took: Duration,
+    /// When it was whole.
+    pub at: Instant,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Note {
+    Offer { id: PieceId, len: usize, place: Option<Place> },
+    Pull(PieceId),
+    Chunk(PieceId, ByteBuf),
+    Acknowledge,
+}
+
+pub(crate) enum Errand {
+    Offer { to: usize, id: PieceId, bytes: Vec<u8>, shared: bool },
+    Retire(u64),
+    Forget(usize),
+    Note(usize, Note),
+}
+
+#[derive(Default)]
+struct Outbox {
+    /// Pulled pieces, and how much of each is sent.
+    queue: VecDeque<(PieceId, Vec<u8>, usize)>,
+    unacknowledged: usize,
+}
+
+struct Incoming {
+    from: usize,
+    id: PieceId,
+    len: usize,
+    bytes: Vec<u8>,
+    since: Instant,
+}
+
+/// The protocol, apart from any socket: errands go in, and notes and deliveries come out.
+#[derive(Default)]
+pub(crate) struct Porter {
+    shelves: Shelves,
+    offered: HashMap<PieceId, Vec<u8>>,
+    outboxes: HashMap<usize, Outbox>,
+    waiting: VecDeque<Incoming>,
+    pulling: Vec<Incoming>,
+    notes: Vec<(usize, Note)>,
+    deliveries: Vec<Delivery>,
+}
+
+impl Porter {
+    pub fn start(
+        mesh: Bus,
+        node: usize,
+        deliver: impl Fn(Delivery) + Send + 'static,
+    ) -> Result<flume::Sender<Errand>, ClusterError> {
+        let (sender, errands) = flume::unbounded();
+        let notes = sender.clone();
+        mesh.listen(&format!("to/{node}"), move |from, note| drop(notes.send(Errand::Note(from, note))))?;
+        std::thread::spawn(move || {
+            let mut porter = Self::default();
+            for errand in errands {
+                porter.run(errand);
+                porter.deliveries.drain(..).for_each(&deliver);
+                for (to, note) in porter.notes.drain(..) {
+                    // A peer that cannot be reached is the coordinator's to drop.
+                    if let Err(error) = mesh.send(&format!("to/{to}"), &note) {
+                        tracing::debug!("{error}");
+                    }
+                }
+            }
+        });
+        Ok(sender)
+    }
+
+    fn run(&mut self, errand: Errand) {
+        match errand {
+            Errand::Offer { to, id, bytes, shared } => {
+                let place = shared.then(|| self.shelves.put(id.frame, &bytes).ok()).flatten();
+                self.notes.push((to, Note::Offer { id, len: bytes.len(), place }));
+                self.offered.insert(id, bytes);
+            }
+            Errand::Retire(frame) => {
+                self.offered.retain(|id, _| id.frame != frame);
+                self.shelves.retire(frame);
+            }
+            Errand::Forget(node) => {
+                self.outboxes.remove(&node);
+                self.waiting.retain(|piece| piece.from != node);
+                self.pulling.retain(|piece| piece.from != node);
+            }
+            Errand::Note(from, note) => self.read(from, note),
+        }
+        self.pull_ahead();
+    }
+
+    fn read(&mut self, from: usize, note: Note) {
+        let now = Instant::now();
+        match note {
+            Note::Offer { id, len, place } => match place.map(|place| place.read(len)) {
+                Some(Ok(bytes)) => {
+                    self.deliveries.push(Delivery { id, bytes, took: now.elapsed(), at: Instant::now() })
+                }
+                _ => self.waiting.push_back(Incoming { from, id, len, bytes: Vec::new(), since: now }),
+            },
+            Note::Pull(id) => {
+                let piece = self.offered.remove(&id).map(|bytes| (id, bytes, 0));
+                self.outboxes.entry(from).or_default().queue.extend(piece);
+                self.send_chunks(from);
+            }
+            Note::Acknowledge => {
+                let outbox = self.outboxes.entry(from).or_default();
+                outbox.unacknowledged = outbox.unacknowledged.saturating_sub(1);
+                self.send_chunks(from);
+            }
+            Note::Chunk(id, chunk) => {
+                self.notes.push((from, Note::Acknowledge));
+                let Some(index) = self.pulling.iter().position(|piece| piece.id == id) else { return };
+                self.pulling[index].bytes.extend_from_slice(&chunk);
+                if self.pulling[index].bytes.len() >= self.pulling[index].len {
+                    let Incoming { bytes, since, .. } = self.pulling.remove(index);
+                    self.deliveries.push(Delivery { id, bytes, took: now - since, at: now });
+                    self.pulling.iter_mut().filter(|next| next.bytes.is_empty()).for_each(|next| next.since = now);
+                }
+            }
+        }
+    }
+
+    fn send_chunks(&mut self, to: usize) {
+        let outbox = self.outboxes.entry(to).or_default();
+        while let Some((id, bytes, sent)) = outbox.queue.front_mut().filter(|_| outbox.unacknowledged < WINDOW) {
+            let end = bytes.len().min(*sent + CHUNK_BYTES);
+            self.notes.push((to, Note::Chunk(*id, ByteBuf::from(&bytes[*sent..end]))));
+            (*sent, outbox.unacknowledged) = (end, outbox.unacknowledged + 1);
+            if end == bytes.len() {
+                outbox.queue.pop_front();
+            }
+        }
+    }
+
+    fn pull_ahead(&mut self) {
+        let is_ending = |piece: &Incoming| piece.len - piece.bytes.len() <= WINDOW * CHUNK_BYTES;
+        while self.pulling.len() < 2 && self.pulling.iter().all(is_ending) {
+            let Some(piece) = self.waiting.pop_front() else { return };
+            self.notes.push((piece.from, Note::Pull(piece.id)));
+            self.pulling.push(Incoming { since: Instant::now(), bytes: Vec::with_capacity(piece.len), ..piece });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn piece(task: usize) -> Vec<u8> {
+        (0..1_300_000 + task).map(|index| (index % 251 + task) as u8).collect()
+    }
+
+    /// Nodes 1 to 3 each offer a piece to node 0.
+    fn offers(shared: bool) -> Vec<Porter> {
+        let mut porters: Vec<Porter> = (0..4).map(|_| Porter::default()).collect();
+        for (task, porter) in porters.iter_mut().enumerate().skip(1) {
+            porter.run(Errand::Offer { to: 0, id: PieceId { frame: 7, task }, bytes: piece(task), shared });
+        }
+        porters
+    }
+
+    /// Passes notes, except to `stopped`, until there are none, and returns the senders of the chunks in order.
+    fn exchange(porters: &mut [Porter], stopped: usize) -> Vec<usize> {
+        let mut senders = Vec::new();
+        while porters.iter().any(|porter| !porter.notes.is_empty()) {
+            for from in 0..porters.len() {
+                let notes = std::mem::take(&mut porters[from].notes);
+                let chunks = notes.iter().filter(|note| matches!(note.1, Note::Chunk(..))).count();
+                assert!(chunks <= WINDOW && porters[0].pulling.len() <= 2);
+                senders.extend(vec![from; chunks]);
+                for (to, note) in notes.into_iter().filter(|note| note.0 != stopped) {
+                    porters[to].run(Errand::Note(from, note));
+                }
+            }
+        }
+        senders
+    }
+
+    fn delivered(porter: &Porter) -> Vec<usize> {
+        assert!(porter.deliveries.iter().all(|delivery| delivery.bytes == piece(delivery.id.task)));
+        porter.deliveries.iter().map(|delivery| delivery.id.task).collect()
+    }
+
+    #[test]
+    fn pieces_are_pulled_one_after_another() {
+        let mut porters = offers(false);
+        let senders = exchange(&mut porters, usize::MAX);
+        assert!(senders.len() == 3 * 21 && senders.is_sorted(), "{senders:?}");
+        assert_eq!(delivered(&porters[0]), [1, 2, 3]);
+    }
+
+    #[test]
+    fn shared_pieces_need_no_chunks() {
+        let mut porters = offers(true);
+        assert_eq!(exchange(&mut porters, usize::MAX), [0; 0]);
+        assert_eq!(delivered(&porters[0]), [1, 2, 3]);
+    }
+
+    #[test]
+    fn forgetting_a_stopped_sender_frees_the_queue_behind_it() {
+        let mut porters = offers(false);
+        exchange(&mut porters, 1);
+        assert_eq!(delivered(&porters[0]), [0; 0]);
+        porters[0].run(Errand::Forget(1));
+        exchange(&mut porters, 1);
+        assert_eq!(delivered(&porters[0]), [2, 3]);
+    }
+}

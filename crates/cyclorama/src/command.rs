@@ -1,0 +1,131 @@
+//! The subcommands of every application, and what surrounds any of them: logs, errors and the exit code.
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
+use cyclorama_cluster::Ticket;
+use cyclorama_site::SiteError;
+use miette::{GraphicalReportHandler, GraphicalTheme};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::registry::LookupSpan;
+
+use crate::coordinator::{self, Mode};
+use crate::options::{ShowOptions, within};
+use crate::{Application, Error, node};
+
+#[derive(Subcommand)]
+enum Verb<O: Args> {
+    /// Show the scene in a window per display
+    ///
+    /// Drag to orbit; drag with the right button or with Shift to pan; scroll to zoom. R resets the view, T tints each
+    /// region by the node that drew it, and Q or Escape quits.
+    View {
+        #[command(flatten)]
+        own: O,
+        #[command(flatten)]
+        show: ShowOptions,
+    },
+    /// Draw the same frames without windows
+    Render {
+        #[command(flatten)]
+        own: O,
+        #[command(flatten)]
+        show: ShowOptions,
+        /// Draw each node's tasks in turn, and report the frame times of a cluster with links of this many Gbit/s
+        #[arg(long, value_name = "GBIT", value_parser = within(1e-6..=1e6), help_heading = "Site")]
+        simulate: Option<f64>,
+    },
+    #[command(hide = true)]
+    Node { ticket: Ticket },
+}
+
+/// The subcommands `view` and `render`, for a program that has others too. Flatten it into the program's top-level
+/// subcommands: nodes are the same program, started with a hidden one.
+pub struct Command<A: Application>(Verb<A::Options>);
+
+impl<A: Application> Command<A> {
+    /// Runs the show, or one of its nodes. Call it on the main thread.
+    pub fn run(self) -> Result<(), Error> {
+        match self.0 {
+            Verb::View { own, show } => coordinator::run::<A>(own, &show, Mode::View),
+            Verb::Render { own, show, simulate } => {
+                coordinator::run::<A>(own, &show, simulate.map_or(Mode::Render, Mode::Simulate))
+            }
+            Verb::Node { ticket } => node::run::<A::Renderer>(ticket),
+        }
+    }
+}
+
+impl<A: Application> FromArgMatches for Command<A> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Verb::from_arg_matches(matches).map(Self)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.update_from_arg_matches(matches)
+    }
+}
+
+impl<A: Application> Subcommand for Command<A> {
+    fn augment_subcommands(command: clap::Command) -> clap::Command {
+        Verb::<A::Options>::augment_subcommands(command)
+    }
+
+    fn augment_subcommands_for_update(command: clap::Command) -> clap::Command {
+        Verb::<A::Options>::augment_subcommands_for_update(command)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        Verb::<A::Options>::has_subcommand(name)
+    }
+}
+
+#[derive(Parser)]
+#[command(about = None, long_about = None)]
+struct Program<A: Application> {
+    #[command(subcommand)]
+    command: Command<A>,
+}
+
+/// The whole of a program's `main`.
+pub fn main<A: Application>() -> ExitCode {
+    run_program(|| Program::<A>::parse().command.run())
+}
+
+/// Runs `program` with `tracing`'s logs going to standard error, filtered by `CYCLORAMA_LOG`, and prints its error.
+pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
+    // The engine and the drivers complain of things that the coordinator reports better.
+    let wanted = std::env::var("CYCLORAMA_LOG").unwrap_or_else(|_| "info,zenoh=off,wgpu=off,winit=off,naga=off".into());
+    let logs = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(wanted)).with_writer(std::io::stderr);
+    // A program that has set up its own logs keeps them.
+    logs.log_internal_errors(false).event_format(Plain).try_init().ok();
+    let Err(error) = program() else { return ExitCode::SUCCESS };
+    let mut text = format!("error: {error}\n");
+    if let Some(error @ SiteError::Invalid { .. }) = error.downcast_ref::<SiteError>() {
+        let theme = if std::io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
+        text.clear();
+        GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).render_report(&mut text, error).ok();
+    }
+    std::io::stderr().write_all(text.as_bytes()).ok();
+    ExitCode::FAILURE
+}
+
+/// Logs for people: no time and no module.
+struct Plain;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
+    fn format_event(&self, context: &FmtContext<'_, S, N>, mut out: Writer<'_>, event: &Event<'_>) -> std::fmt::Result {
+        match *event.metadata().level() {
+            Level::ERROR => write!(out, "error: ")?,
+            Level::WARN => write!(out, "warning: ")?,
+            Level::INFO => {}
+            _ => write!(out, "{}: ", event.metadata().target())?,
+        }
+        context.format_fields(out.by_ref(), event)?;
+        writeln!(out)
+    }
+}

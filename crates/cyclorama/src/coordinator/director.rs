@@ -1,0 +1,178 @@
+//! What is decided for each frame, whether the nodes are real or simulated: its state, its quality and its plan.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use cyclorama_plan::{
+    Factors, Governor, Link, Loads, Measured, Network, Phase, Plan, Planner, Quality, Strategy, Wall, WallNode,
+    WallView,
+};
+use cyclorama_site::{Latency, Site};
+
+use super::Mode;
+use crate::camera::Camera;
+use crate::options::ShowOptions;
+use crate::protocol::{Cue, Hardware, Report, Show, drawn_size, encode, ms};
+use crate::{Application, Error, Frame, Input};
+
+/// A frame from its plan to its end.
+pub(super) struct Take {
+    pub frame: u64,
+    pub quality: Quality,
+    pub wall: Wall,
+    pub plan: Plan,
+    pub plan_ms: f64,
+    /// By node.
+    pub reports: Vec<Option<Report>>,
+}
+
+impl Take {
+    /// By task. A piece counts only if both of its ends reported it.
+    fn measured(&self) -> Vec<Option<Measured>> {
+        let (mut drawn, mut whole) = (vec![None; self.plan.tasks.len()], vec![None; self.plan.tasks.len()]);
+        for &(task, measured) in self.reports.iter().flatten().flat_map(|report| &report.drawn) {
+            (if self.plan.tasks[task].travels() { &mut drawn } else { &mut whole })[task] = Some(measured);
+        }
+        for &(task, transfer_ms, receive_ms) in self.reports.iter().flatten().flat_map(|report| &report.received) {
+            whole[task] = drawn[task].map(|sent| Measured { transfer_ms, receive_ms, ..sent });
+        }
+        whole
+    }
+}
+
+pub(super) struct Director<A> {
+    application: A,
+    camera: Camera,
+    inputs: Vec<Input>,
+    tint: bool,
+    /// At full resolution.
+    pub wall: Wall,
+    pub network: Network,
+    pub frames_in_flight: usize,
+    strategy: Strategy,
+    planner: Planner,
+    governor: Option<Governor>,
+    next_frame: u64,
+    frames: Option<u64>,
+    /// When the first frame began, if time is real.
+    first_frame: Option<Instant>,
+    is_real_time: bool,
+    stop: Arc<AtomicBool>,
+}
+
+impl<A: Application> Director<A> {
+    pub fn new(
+        application: A,
+        camera: Camera,
+        show: &Show,
+        options: &ShowOptions,
+        mode: Mode,
+        frames: Option<u64>,
+        stop: Arc<AtomicBool>,
+    ) -> Self {
+        let wall = wall(&show.site, mode);
+        let network =
+            Network::new(&wall, if let Mode::Simulate(gbit) = mode { Link::network(gbit) } else { Link::LOCAL });
+        Self {
+            application,
+            camera,
+            inputs: Vec::new(),
+            tint: options.tint,
+            frames_in_flight: if show.site.latency == Latency::Lowest { 1 } else { 2 },
+            strategy: options.strategy(),
+            planner: Planner::new(options.strategy(), &vec![Factors::HARDWARE; wall.nodes.len()], network.clone()),
+            governor: options.target_fps.filter(|_| !show.settings.exact).map(Governor::new),
+            wall,
+            network,
+            next_frame: 0,
+            frames,
+            first_frame: None,
+            is_real_time: mode == Mode::View,
+            stop,
+        }
+    }
+
+    /// Takes in every node's GPU, before the first frame.
+    pub fn meet(&mut self, gpus: &[Hardware]) {
+        if let Some(software) = gpus.iter().find(|gpu| gpu.is_software) {
+            tracing::warn!("drawing in software, on {}; a GPU is many times faster", software.name);
+        }
+        let factors: Vec<Factors> = gpus.iter().map(|gpu| gpu.factors).collect();
+        self.planner = Planner::new(self.strategy.clone(), &factors, self.network.clone());
+    }
+
+    pub fn input(&mut self, input: Input) {
+        match &input {
+            Input::Key(key) if key == "Escape" || key.eq_ignore_ascii_case("q") => self.quit(),
+            Input::Key(key) if key.eq_ignore_ascii_case("t") => self.tint = !self.tint,
+            _ => self.camera.steer(&input),
+        }
+        self.inputs.push(input);
+    }
+
+    pub fn quit(&self) {
+        self.stop.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the user wants the show to end now.
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// Updates the application. `None` after the last frame.
+    pub fn begin(&mut self) -> Result<Option<Cue>, Error> {
+        let number = self.next_frame;
+        if self.frames == Some(number) {
+            return Ok(None);
+        }
+        self.next_frame += 1;
+        let elapsed = self.first_frame.get_or_insert_with(Instant::now).elapsed();
+        let seconds = if self.is_real_time { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
+        let frame =
+            Frame { number, seconds, room_from_scene: self.camera.room_from_scene(number), inputs: &self.inputs };
+        let state = encode(&self.application.update(&frame))?;
+        self.inputs.clear();
+        let mut estimators = Vec::new();
+        if self.planner.wants_estimates(&self.wall) {
+            let nodes: Vec<usize> = self.wall.living().collect();
+            estimators.extend(self.wall.shown().map(|(view, _)| view).zip(nodes.into_iter().cycle()));
+        }
+        let quality = self.governor.as_ref().map_or(Quality::FULL, Governor::quality);
+        Ok(Some(Cue { frame: number, state, quality, tint: self.tint, estimators }))
+    }
+
+    /// `loads` is by view, and is read only if the cue asked for estimates.
+    pub fn plan(&mut self, cue: &Cue, loads: &[Loads]) -> Take {
+        let (begun, mut wall) = (Instant::now(), self.wall.clone());
+        wall.views.iter_mut().for_each(|view| view.size = drawn_size(view.size, cue.quality));
+        let plan = self.planner.plan(&wall, (!cue.estimators.is_empty()).then_some(loads));
+        let reports = vec![None; wall.nodes.len()];
+        Take { frame: cue.frame, quality: cue.quality, wall, plan, plan_ms: ms(begun.elapsed()), reports }
+    }
+
+    /// Learns from a frame that was released.
+    pub fn learn(&mut self, take: &mut Take, frame_ms: f64) {
+        let begun = Instant::now();
+        self.planner.observe(&take.wall, &take.plan, &take.measured());
+        take.plan_ms += ms(begun.elapsed());
+        if let Some(governor) = &mut self.governor {
+            let busy = take.reports.iter().flatten().map(|report| report.total_ms(|phase| phase != Phase::Transfer));
+            governor.observe(take.quality, frame_ms, busy.fold(0.0, f64::max));
+        }
+    }
+}
+
+fn wall(site: &Site, mode: Mode) -> Wall {
+    let apart = matches!(mode, Mode::Simulate(_)) && site.nodes.iter().all(|node| node.host.is_none());
+    let first_on_host = |node: usize| site.nodes.iter().position(|other| other.host == site.nodes[node].host);
+    let host = |node: usize| first_on_host(node).filter(|_| !apart).unwrap_or(node);
+    Wall {
+        nodes: (0..site.nodes.len()).map(|node| WallNode { host: host(node), alive: true }).collect(),
+        views: site
+            .views()
+            .iter()
+            .map(|v| WallView { size: v.rect.size(), display: v.display, owner: v.owner })
+            .collect(),
+    }
+}

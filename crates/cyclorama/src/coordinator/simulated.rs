@@ -1,0 +1,109 @@
+//! `--simulate`: this process draws every node's tasks for real, one after another, and a model of the cluster says
+//! how long the frame would have taken.
+
+use std::time::Instant;
+
+use cyclorama_plan::{Loads, Measured, Overheads, Timeline};
+use cyclorama_render::{Finished, GpuError};
+
+use super::director::{Director, Take};
+use super::journal::{Ending, Journal};
+use crate::node::{Studio, pack};
+use crate::protocol::{Cue, Report, Show, decode, ms, state_hash};
+use crate::{Application, Error, Renderer};
+
+struct Bench<'a, R> {
+    show: &'a Show,
+    studio: Studio<R, ()>,
+    finished: flume::Receiver<Result<Finished<()>, GpuError>>,
+}
+
+pub(super) fn run<A: Application>(mut director: Director<A>, show: &Show, journal: &mut Journal) -> Result<(), Error> {
+    let (sender, finished) = flume::unbounded();
+    let studio = Studio::<A::Renderer, ()>::open(show, 0, move |done| drop(sender.send(done)))?;
+    let nodes = show.site.nodes.len();
+    director.meet(&vec![studio.hardware(); nodes]);
+    let mut bench = Bench { show, studio, finished };
+    let (mut timeline, mut last_release_ms) = (Timeline::new(&director.wall, director.frames_in_flight), 0.0);
+    while let Some(cue) = director.begin()?.filter(|_| !director.is_stopped()) {
+        let state = decode(&cue.state)?;
+        let mut overheads = Overheads { compose_ms: vec![0.0; nodes], ..Default::default() };
+        let mut loads = vec![Loads::default(); director.wall.views.len()];
+        for &(view, node) in &cue.estimators {
+            let begun = Instant::now();
+            loads[view] = bench.studio.estimate(&state, &cue, view);
+            overheads.estimate_ms.resize(nodes, 0.0);
+            overheads.estimate_ms[node] += ms(begun.elapsed());
+        }
+        let mut take = director.plan(&cue, &loads);
+        overheads.plan_ms = take.plan_ms;
+        let mut reports = vec![Report { state_hash: state_hash(&state)?, ..Default::default() }; nodes];
+        let mut costs = bench.draw(&state, &cue, &take, &mut reports)?;
+        bench.compose(&cue, &take, &mut overheads)?;
+
+        let (cluster, work) = ((&take.wall, &director.network), (&take.plan.tasks[..], &mut costs[..]));
+        let [ready_ms, released_ms] =
+            timeline.frame(cluster, work, &overheads, |node, span| reports[node].spans.push(span));
+        for (index, (task, cost)) in take.plan.tasks.iter().zip(costs).enumerate() {
+            reports[task.node].drawn.push((index, cost));
+            reports[task.owner].received.extend(task.travels().then_some((index, cost.transfer_ms, cost.receive_ms)));
+        }
+        take.reports = reports.into_iter().map(Some).collect();
+        let frame_ms = released_ms - std::mem::replace(&mut last_release_ms, released_ms);
+        director.learn(&mut take, frame_ms);
+        let ending = Ending { released_ms, frame_ms, barrier_ms: released_ms - ready_ms };
+        journal.record(&take, ending, |_| Some(std::process::id()))?;
+    }
+    Ok(())
+}
+
+impl<R: Renderer> Bench<'_, R> {
+    fn wait(&self) -> Result<Finished<()>, Error> {
+        let late = format!(
+            "the GPU made no progress for {:?}; if the scene is just heavy, raise --deadline",
+            self.show.deadline
+        );
+        Ok(self.finished.recv_timeout(self.show.deadline).map_err(|_| late)??)
+    }
+
+    /// Returns what each task took, but for its transfer.
+    fn draw(
+        &mut self,
+        state: &R::State,
+        cue: &Cue,
+        take: &Take,
+        reports: &mut [Report],
+    ) -> Result<Vec<Measured>, Error> {
+        let (mut costs, mut pieces) = (Vec::new(), Vec::new());
+        for (index, task) in take.plan.tasks.iter().enumerate() {
+            let (triangles, record) = self.studio.draw(state, cue, task, task.travels(), ())?;
+            let finished = self.wait()?;
+            let (mut cost, piece) = pack(&finished, task)?;
+            cost.draw_ms += ms(record);
+            reports[task.node].triangles += triangles;
+            reports[task.node].stall_ms += if task.travels() { ms(finished.copy) } else { 0.0 };
+            costs.push(cost);
+            pieces.extend(piece.map(|piece| (index, piece)));
+        }
+        for (index, piece) in pieces {
+            let begun = Instant::now();
+            self.studio.upload(cue, &take.plan.tasks[index], &piece)?;
+            // Uploads run with the next submission, which would charge them to the wrong node.
+            self.studio.flush(());
+            self.wait()?;
+            costs[index].receive_ms = ms(begun.elapsed());
+        }
+        Ok(costs)
+    }
+
+    fn compose(&mut self, cue: &Cue, take: &Take, overheads: &mut Overheads) -> Result<(), Error> {
+        for (index, display) in self.show.site.displays.iter().enumerate() {
+            let begun = Instant::now();
+            self.studio.compose(cue, index, &take.plan, (), |_, _| ());
+            let pixels = self.wait()?.pixels;
+            overheads.compose_ms[display.node] += ms(begun.elapsed());
+            pixels.map_or(Ok(()), |pixels| self.studio.write(cue.frame, index, &pixels))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,28 @@
+//! Why a show cannot start or go on.
+
+use std::path::PathBuf;
+
+/// Any error. Its message is shown to the user as it is, so it should name the cause and the remedy.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ShowError {
+    #[error("cannot write {}: {cause}", path.display())]
+    Unwritable { path: PathBuf, cause: std::io::Error },
+    #[error(
+        "node `{node}` is on the host `{host}`, and only this machine can run nodes; try --local N or --simulate GBIT"
+    )]
+    OtherHost { node: String, host: String },
+    #[error("display `{0}` is a dome, and only flat screens can be drawn")]
+    Dome(String),
+    #[error("node `{node}` {fate}")]
+    Node { node: String, fate: String },
+    #[error("display `{display}` lacks its pictures from frame {frame} on, since its node was lost")]
+    MissingPictures { display: String, frame: u64 },
+    #[error("interrupted after {0} frames")]
+    Interrupted(u64),
+}
+
+pub(crate) fn unwritable(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> ShowError {
+    |cause| ShowError::Unwritable { path: path.into(), cause }
+}

@@ -1,0 +1,248 @@
+//! A node's frames in flight, each from its state to its release.
+//!
+//! Frames go to the GPU in order, and the next starts only when the last is composed, so that it never holds that one
+//! up. A node with windows waits for the release too, since presenting queues behind drawing.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use cyclorama_cluster::{Delivery, Member, PieceId};
+use cyclorama_plan::{Phase, Plan, Span};
+use cyclorama_render::{Finished, Output, Readback};
+use glam::UVec2;
+use serde_bytes::ByteBuf;
+use winit::window::Window;
+
+use super::studio::{Studio, pack};
+use super::watchdog::Watchdog;
+use crate::protocol::{Clock, Cue, Down, Report, Show, Up, decode, ms, state_hash};
+use crate::{Error, Renderer};
+
+/// Which submission has finished. They finish in order, so they belong to the oldest frame that has any left.
+pub(super) enum Tag {
+    Task(usize),
+    Display(usize),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+enum Step {
+    Cued,
+    Planned,
+    /// Its own tasks are submitted.
+    Drawing,
+    /// So are its displays.
+    Composed,
+    Ready,
+}
+
+struct Work<S> {
+    cue: Cue,
+    state: S,
+    plan: Plan,
+    step: Step,
+    /// The tasks whose pieces have still to come.
+    awaited: Vec<usize>,
+    /// The CPU's time for each submission that has not finished.
+    submitted_ms: VecDeque<f64>,
+    pictures: Vec<(usize, Readback)>,
+    report: Report,
+}
+
+pub(super) struct Frames<'a, R: Renderer> {
+    node: usize,
+    show: &'a Show,
+    member: &'a Member,
+    studio: Studio<R, Tag>,
+    outputs: Vec<(usize, Output, Arc<Window>)>,
+    clock: Clock,
+    watchdog: Watchdog,
+    works: VecDeque<Work<R::State>>,
+    /// A piece may come before its frame's plan does.
+    pieces: Vec<Delivery>,
+    lost: HashSet<usize>,
+}
+
+impl<'a, R: Renderer> Frames<'a, R> {
+    pub fn new(
+        node: usize,
+        show: &'a Show,
+        member: &'a Member,
+        studio: Studio<R, Tag>,
+        outputs: Vec<(usize, Output, Arc<Window>)>,
+    ) -> Self {
+        let (clock, watchdog) = (Clock::new(show), Watchdog::start(show.deadline, member.uplink.clone()));
+        let (works, pieces, lost) = Default::default();
+        Self { node, show, member, studio, outputs, clock, watchdog, works, pieces, lost }
+    }
+
+    pub fn hear(&mut self, message: Down) -> Result<(), Error> {
+        match message {
+            Down::State(cue) => self.apply(cue)?,
+            Down::Plan(frame, plan) => {
+                if let Some(work) = self.works.iter_mut().find(|work| work.cue.frame == frame) {
+                    (work.plan, work.step) = (plan, Step::Planned);
+                }
+            }
+            Down::Release(frame) => self.present(frame)?,
+            Down::Lost(node) => {
+                self.lost.insert(node);
+                self.member.forget(node);
+            }
+            Down::Show(_) => {}
+        }
+        Ok(())
+    }
+
+    pub fn receive(&mut self, delivery: Delivery) {
+        self.pieces.push(delivery);
+    }
+
+    fn apply(&mut self, cue: Cue) -> Result<(), Error> {
+        self.watchdog.busy("estimating", cue.frame);
+        let state = decode(&cue.state)?;
+        let mut report = Report { state_hash: state_hash(&state)?, ..Default::default() };
+        for &(view, _) in cue.estimators.iter().filter(|estimator| estimator.1 == self.node) {
+            let begun = Instant::now();
+            let loads = ByteBuf::from(self.studio.estimate(&state, &cue, view).as_bytes());
+            report.spans.push(Span(Phase::Estimate, self.clock.at(begun), ms(begun.elapsed())));
+            self.member.uplink.send(&Up::Estimate { frame: cue.frame, view, loads })?;
+        }
+        let (plan, awaited, submitted_ms, pictures) = Default::default();
+        self.works.push_back(Work { cue, state, plan, step: Step::Cued, awaited, submitted_ms, pictures, report });
+        Ok(())
+    }
+
+    /// Takes every step that waits for nothing.
+    pub fn advance(&mut self) -> Result<(), Error> {
+        let mut works = std::mem::take(&mut self.works);
+        for work in &mut works {
+            if work.step == Step::Planned {
+                self.start(work)?;
+            }
+            if work.step == Step::Drawing {
+                self.gather(work)?;
+            }
+            if work.step == Step::Composed && work.submitted_ms.is_empty() {
+                let report = Report { ready_ms: self.clock.now(), ..std::mem::take(&mut work.report) };
+                self.member.uplink.send(&Up::Ready(work.cue.frame, report))?;
+                work.step = Step::Ready;
+            }
+            if work.step < Step::Composed || !self.outputs.is_empty() {
+                break;
+            }
+        }
+        match works.iter().find(|work| !work.submitted_ms.is_empty()) {
+            Some(work) => self.watchdog.busy("waiting for its GPU to finish", work.cue.frame),
+            None => self.watchdog.idle(),
+        }
+        self.works = works;
+        Ok(())
+    }
+
+    fn start(&mut self, work: &mut Work<R::State>) -> Result<(), Error> {
+        for index in 0..work.plan.tasks.len() {
+            let task = work.plan.tasks[index];
+            if task.node == self.node && !self.lost.contains(&task.owner) {
+                self.draw(work, index)?;
+            } else if task.owner == self.node {
+                work.awaited.push(index);
+            }
+        }
+        work.step = Step::Drawing;
+        Ok(())
+    }
+
+    fn draw(&mut self, work: &mut Work<R::State>, index: usize) -> Result<(), Error> {
+        self.watchdog.busy("drawing", work.cue.frame);
+        let task = &work.plan.tasks[index];
+        let (triangles, record) =
+            self.studio.draw(&work.state, &work.cue, task, task.owner != self.node, Tag::Task(index))?;
+        work.report.triangles += triangles;
+        work.submitted_ms.push_back(ms(record));
+        Ok(())
+    }
+
+    /// Takes in the pieces that have come, redraws those that never will, and composes once it has all.
+    fn gather(&mut self, work: &mut Work<R::State>) -> Result<(), Error> {
+        for index in std::mem::take(&mut work.awaited) {
+            let (id, task) = (PieceId { frame: work.cue.frame, task: index }, work.plan.tasks[index]);
+            if let Some(piece) =
+                self.pieces.iter().position(|piece| piece.id == id).map(|at| self.pieces.swap_remove(at))
+            {
+                self.watchdog.busy("composing", id.frame);
+                let begun = Instant::now();
+                self.studio.upload(&work.cue, &task, &piece.bytes)?;
+                let (transfer_ms, receive_ms) = (ms(piece.took), ms(begun.elapsed()));
+                work.report.received.push((index, transfer_ms, receive_ms));
+                work.report.spans.push(Span(Phase::Transfer, self.clock.at(piece.at) - transfer_ms, transfer_ms));
+                work.report.spans.push(Span(Phase::Compose, self.clock.at(begun), receive_ms));
+            } else if self.lost.contains(&task.node) {
+                self.draw(work, index)?;
+            } else {
+                work.awaited.push(index);
+            }
+        }
+        if !work.awaited.is_empty() {
+            return Ok(());
+        }
+        self.watchdog.busy("composing", work.cue.frame);
+        for display in
+            (0..self.show.site.displays.len()).filter(|&display| self.show.site.displays[display].node == self.node)
+        {
+            let output = self.outputs.iter_mut().find(|output| output.0 == display);
+            self.studio.compose(&work.cue, display, &work.plan, Tag::Display(display), |encoder, picture| {
+                if let Some((_, output, window)) = output {
+                    output.stage(encoder, picture, UVec2::from_array(window.inner_size().into()));
+                }
+            });
+            // Its time on the CPU is mostly the wait for the monitor's refresh.
+            work.submitted_ms.push_back(0.0);
+        }
+        work.step = Step::Composed;
+        Ok(())
+    }
+
+    pub fn finish(&mut self, finished: Finished<Tag>) -> Result<(), Error> {
+        let oldest = self.works.iter_mut().find_map(|work| Some((work.submitted_ms.pop_front()?, work)));
+        let (record_ms, work) = oldest.ok_or("the GPU finished work that was never submitted")?;
+        let (report, drawn_ms) = (&mut work.report, self.clock.at(finished.at) - ms(finished.copy));
+        match finished.tag {
+            Tag::Display(display) => {
+                report.spans.push(Span(Phase::Compose, drawn_ms - ms(finished.draw), ms(finished.draw)));
+                work.pictures.extend(finished.pixels.map(|pixels| (display, pixels)));
+            }
+            Tag::Task(index) => {
+                let task = &work.plan.tasks[index];
+                let (mut measured, piece) = pack(&finished, task)?;
+                measured.draw_ms += record_ms;
+                report.spans.push(Span(Phase::Draw, drawn_ms - measured.draw_ms, measured.draw_ms));
+                if let Some(piece) = piece {
+                    self.member.offer(
+                        task.owner,
+                        PieceId { frame: work.cue.frame, task: index },
+                        piece,
+                        self.show.shares_memory,
+                    );
+                    report.spans.push(Span(Phase::Readback, drawn_ms, measured.send_ms));
+                    report.stall_ms += ms(finished.copy);
+                }
+                report.drawn.extend((task.node == self.node).then_some((index, measured)));
+            }
+        }
+        Ok(())
+    }
+
+    fn present(&mut self, frame: u64) -> Result<(), Error> {
+        let released_ms = self.clock.now();
+        self.watchdog.busy("showing", frame);
+        self.outputs.iter_mut().for_each(|(_, output, _)| output.present());
+        for (display, pixels) in self.works.pop_front().map(|work| work.pictures).unwrap_or_default() {
+            self.watchdog.busy("writing", frame);
+            self.studio.write(frame, display, &pixels)?;
+        }
+        self.pieces.retain(|piece| piece.id.frame > frame);
+        self.member.retire(frame);
+        Ok(self.member.uplink.send(&Up::Presented { frame, released_ms })?)
+    }
+}

@@ -1,0 +1,93 @@
+//! A node process: it joins the show, opens its GPU and windows, and then does as it is told.
+
+mod frames;
+mod studio;
+mod watchdog;
+mod windows;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cyclorama_cluster::{Member, MemberEvent, Ticket, Uplink};
+use cyclorama_render::{Finished, GpuError, Output};
+use winit::window::Window;
+
+use self::frames::{Frames, Tag};
+pub(crate) use self::studio::{Studio, pack, shown_rect};
+use crate::protocol::{Down, Show, Up};
+use crate::{Error, Renderer};
+
+/// For the other processes at the start. The coordinator gives up sooner, and knows more.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+enum Event {
+    Cluster(MemberEvent<Down>),
+    Gpu(Result<Finished<Tag>, GpuError>),
+}
+
+struct Node {
+    index: usize,
+    show: Show,
+    member: Member,
+    sender: flume::Sender<Event>,
+    events: flume::Receiver<Event>,
+}
+
+pub(crate) fn run<R: Renderer>(ticket: Ticket) -> Result<(), Error> {
+    // A panic on any thread must close the node's links, or the wall would wait for it.
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        print(panic);
+        std::process::exit(101);
+    }));
+    let (sender, events) = flume::unbounded();
+    let from_cluster = sender.clone();
+    let member = Member::join(ticket, PATIENCE, move |event| drop(from_cluster.send(Event::Cluster(event))))?;
+    member.uplink.send(&Up::Joined)?;
+    let Ok(Event::Cluster(MemberEvent::Message(Down::Show(show)))) = events.recv_timeout(PATIENCE) else {
+        return Err("a node lost its coordinator before the show began".into());
+    };
+    let (uplink, node) = (member.uplink.clone(), Node { index: ticket.node, show: *show, member, sender, events });
+    if node.show.has_windows && node.show.site.displays.iter().any(|display| display.node == node.index) {
+        let (site, ending) = (node.show.site.clone(), uplink.clone());
+        let serve = move |windows| drop(std::thread::spawn(move || end(&ending, node.serve::<R>(windows))));
+        end(&uplink, windows::run(&site, ticket.node, uplink.clone(), serve))
+    } else {
+        end(&uplink, node.serve::<R>(Vec::new()))
+    }
+}
+
+/// Ending the process closes its windows, so that no display shows a stale picture.
+fn end(uplink: &Uplink, result: Result<(), Error>) -> ! {
+    if let Err(error) = &result {
+        uplink.send(&Up::Failed(error.to_string())).ok();
+        // The coordinator kills a node that has failed. Ending first could lose the message.
+        std::thread::sleep(Duration::from_secs(2));
+    }
+    std::process::exit(result.is_err().into())
+}
+
+impl Node {
+    fn serve<R: Renderer>(self, windows: Vec<(usize, Arc<Window>)>) -> Result<(), Error> {
+        let from_gpu = self.sender.clone();
+        let studio = Studio::<R, Tag>::open(&self.show, self.index, move |done| drop(from_gpu.send(Event::Gpu(done))))?;
+        let mut outputs = Vec::new();
+        for (display, window) in windows {
+            outputs.push((display, Output::new(studio.gpu(), window.clone())?, window));
+        }
+        self.member.await_mesh(PATIENCE)?;
+        self.member.uplink.send(&Up::Opened(studio.hardware()))?;
+
+        let mut frames = Frames::new(self.index, &self.show, &self.member, studio, outputs);
+        for event in &self.events {
+            match event {
+                Event::Cluster(MemberEvent::Message(message)) => frames.hear(message)?,
+                Event::Cluster(MemberEvent::Piece(delivery)) => frames.receive(delivery),
+                Event::Cluster(MemberEvent::CoordinatorLost) => break,
+                Event::Gpu(finished) => frames.finish(finished?)?,
+            }
+            frames.advance()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! A node's windows, on its main thread. Input goes straight to the coordinator.
+
+use std::sync::Arc;
+
+use cyclorama_cluster::Uplink;
+use cyclorama_site::{PixelRect, Site, Window as Placement};
+use glam::{DVec2, Vec2};
+use winit::application::ApplicationHandler;
+use winit::dpi::{PhysicalPosition, PhysicalSize};
+use winit::event::{MouseButton, MouseScrollDelta, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::keyboard::Key;
+use winit::window::{Fullscreen, Window, WindowAttributes, WindowId};
+
+use crate::protocol::Up;
+use crate::{Button, Error, Input};
+
+/// How far a touchpad scrolls for one notch of a wheel, in pixels.
+const NOTCH_PX: f64 = 40.0;
+
+/// Opens the windows of a node's displays, hands them to `opened`, and passes on their input until the process ends.
+pub(super) fn run(
+    site: &Site,
+    node: usize,
+    uplink: Uplink,
+    opened: impl FnOnce(Vec<(usize, Arc<Window>)>),
+) -> Result<(), Error> {
+    let no_desktop = |_| "there is no desktop for its windows; set DISPLAY or WAYLAND_DISPLAY, or use `render`";
+    let (windows, held, pointer, has_shift) = Default::default();
+    let mut desk = Desk { site, node, uplink, opened: Some(opened), result: Ok(()), windows, held, pointer, has_shift };
+    EventLoop::new().map_err(no_desktop)?.run_app(&mut desk)?;
+    desk.result
+}
+
+struct Desk<'a, F> {
+    site: &'a Site,
+    node: usize,
+    uplink: Uplink,
+    opened: Option<F>,
+    result: Result<(), Error>,
+    windows: Vec<(usize, Arc<Window>)>,
+    held: Option<MouseButton>,
+    pointer: Option<(WindowId, Vec2)>,
+    has_shift: bool,
+}
+
+impl<F> Desk<'_, F> {
+    fn open(&mut self, desktop: &ActiveEventLoop) -> Result<(), Error> {
+        let layout = self.site.layout();
+        let wall = layout.iter().map(|rect| rect.end().as_dvec2()).fold(DVec2::ONE, DVec2::max);
+        let monitor =
+            desktop.primary_monitor().or_else(|| desktop.available_monitors().next()).map(|monitor| monitor.size());
+        let room = monitor
+            .map(|size| DVec2::new(size.width.into(), size.height.into()))
+            .filter(|room| room.min_element() > 1.0);
+        let shrunk = wall * room.map_or(1.0, |room| (room / wall).min_element().min(1.0));
+        for (index, display) in self.site.displays.iter().enumerate().filter(|(_, display)| display.node == self.node) {
+            let titled = Window::default_attributes().with_title(format!("Cyclorama: {}", display.name));
+            let sized = |rect: PixelRect| {
+                titled.clone().with_inner_size(PhysicalSize::new(rect.width.max(1), rect.height.max(1)))
+            };
+            let attributes: WindowAttributes = match display.window {
+                Placement::Preview => {
+                    let rect = layout[index].resized(wall.as_uvec2(), shrunk.as_uvec2());
+                    sized(rect).with_position(PhysicalPosition::new(rect.x, rect.y))
+                }
+                Placement::At(at) => {
+                    sized(layout[index]).with_position(PhysicalPosition::new(at.x, at.y)).with_decorations(false)
+                }
+                Placement::Monitor(number) => {
+                    let count = desktop.available_monitors().count();
+                    let missing = || {
+                        format!("display `{}` names monitor {number}; counted from 0, there are {count}", display.name)
+                    };
+                    let monitor = desktop.available_monitors().nth(number as usize).ok_or_else(missing)?;
+                    let placed = titled.with_position(monitor.position()).with_inner_size(monitor.size());
+                    placed.with_fullscreen(Some(Fullscreen::Borderless(Some(monitor))))
+                }
+            };
+            self.windows.push((index, Arc::new(desktop.create_window(attributes)?)));
+        }
+        Ok(())
+    }
+
+    fn input(&mut self, id: WindowId, event: WindowEvent) -> Option<Input> {
+        match event {
+            WindowEvent::ModifiersChanged(modifiers) => self.has_shift = modifiers.state().shift_key(),
+            WindowEvent::MouseInput { state, button, .. } => self.held = state.is_pressed().then_some(button),
+            WindowEvent::CursorMoved { position, .. } => {
+                let at = Vec2::new(position.x as f32, position.y as f32);
+                let (_, before) = self.pointer.replace((id, at)).filter(|before| before.0 == id)?;
+                let height = self.windows.iter().find(|window| window.1.id() == id)?.1.inner_size().height.max(1);
+                let button = if self.held? == MouseButton::Left && !self.has_shift {
+                    Button::Primary
+                } else {
+                    Button::Secondary
+                };
+                return Some(Input::Drag(button, (at - before) / height as f32));
+            }
+            WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => {
+                return Some(Input::Scroll(notches));
+            }
+            WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(by), .. } => {
+                return Some(Input::Scroll((by.y / NOTCH_PX) as f32));
+            }
+            WindowEvent::KeyboardInput { event, is_synthetic: false, .. }
+                if event.state.is_pressed() && !event.repeat =>
+            {
+                return match event.logical_key {
+                    Key::Character(text) => Some(Input::Key(text.to_string())),
+                    Key::Named(name) => Some(Input::Key(format!("{name:?}"))),
+                    Key::Unidentified(_) | Key::Dead(_) => None,
+                };
+            }
+            _ => {}
+        }
+        None
+    }
+}
+
+impl<F: FnOnce(Vec<(usize, Arc<Window>)>)> ApplicationHandler for Desk<'_, F> {
+    fn resumed(&mut self, desktop: &ActiveEventLoop) {
+        if let Some(opened) = self.opened.take() {
+            self.result = self.open(desktop);
+            if self.result.is_ok() { opened(self.windows.clone()) } else { desktop.exit() }
+        }
+    }
+
+    fn window_event(&mut self, _: &ActiveEventLoop, id: WindowId, event: WindowEvent) {
+        let message =
+            if event == WindowEvent::CloseRequested { Some(Up::Quit) } else { self.input(id, event).map(Up::Input) };
+        // The node's own thread finds out if the coordinator is gone.
+        message.map(|message| self.uplink.send(&message));
+    }
+}

@@ -1,0 +1,128 @@
+//! The options that every application's `view` and `render` have.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum, value_parser};
+use cyclorama_plan::{Balance, Cut, Strategy};
+use cyclorama_site::{MAX_NODES, Site, SiteError};
+
+#[derive(Debug, Args)]
+pub(crate) struct ShowOptions {
+    /// The site file [default: a 2x1 wall on this machine]
+    #[arg(long, value_name = "FILE", help_heading = "Site")]
+    site: Option<PathBuf>,
+    /// Ignore the site's nodes and hosts: run N nodes here, and deal the displays out to them
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=MAX_NODES as i64), help_heading = "Site")]
+    local: Option<u16>,
+    /// Multiply every display's size in pixels
+    #[arg(long, value_name = "F", value_parser = within(1e-6..=1e6), help_heading = "Site")]
+    scale: Option<f64>,
+
+    /// Follow an eqPly camera path, which also centres and scales the scene
+    #[arg(long, value_name = "FILE", help_heading = "Frames")]
+    pub path: Option<PathBuf>,
+    /// How many frames to draw [default: `view` until quit; `render` the path once, or one frame]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..), help_heading = "Frames")]
+    pub frames: Option<u64>,
+    /// Write each display's pictures to DIR/<display>/<frame>.png
+    #[arg(long, value_name = "DIR", help_heading = "Frames")]
+    pub out: Option<PathBuf>,
+    /// Write one line of JSON per frame
+    #[arg(long, value_name = "FILE", help_heading = "Frames")]
+    pub stats: Option<PathBuf>,
+    /// Drop a node that makes no progress for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 30.0, value_parser = within(0.1..=86_400.0), help_heading = "Frames")]
+    pub deadline: f64,
+
+    /// Draw full detail, at full resolution
+    #[arg(long, help_heading = "Picture")]
+    pub exact: bool,
+    /// Samples per pixel, for smooth edges
+    #[arg(long, value_name = "N", default_value = "1", help_heading = "Picture",
+          value_parser = PossibleValuesParser::new(["1", "4"]).try_map(|text| text.parse::<u32>()))]
+    pub samples: u32,
+    /// Hold this frame rate by lowering the detail and then the resolution
+    #[arg(long, value_name = "FPS", value_parser = within(0.001..=1e6), help_heading = "Picture")]
+    pub target_fps: Option<f64>,
+    /// Tint each region by the node that drew it; in a window, T does so too
+    #[arg(long, help_heading = "Picture")]
+    pub tint: bool,
+
+    /// How work is moved between nodes
+    #[arg(long, value_enum, default_value_t = Balancer::Auto, help_heading = "Balancing")]
+    balance: Balancer,
+    /// How work is divided
+    #[arg(long = "split", value_name = "SPLIT", default_value = "screen", value_parser = ["screen"], help_heading = "Balancing")]
+    _split: String,
+    /// The most nodes that may help one display
+    #[arg(long, value_name = "N", help_heading = "Balancing")]
+    max_helpers: Option<usize>,
+    /// Let nodes help only displays of their own host
+    #[arg(long, help_heading = "Balancing")]
+    within_host: bool,
+
+    /// Always cut a region's longer side, instead of the better one
+    #[arg(long, hide_short_help = true, help_heading = "Experiments")]
+    median_cut: bool,
+    /// Let `--balance estimate` count only one term of the cost
+    #[arg(long, value_name = "TERM", hide_short_help = true, help_heading = "Experiments")]
+    only_cost: Option<Term>,
+    /// Send pieces through sockets, instead of shared memory
+    #[arg(long, hide_short_help = true, help_heading = "Experiments")]
+    pub no_shared_memory: bool,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Balancer {
+    /// Each node draws only its own displays
+    Off,
+    /// From past timings (Erol et al.)
+    Feedback,
+    /// From this frame's projected bounds (Roth et al.)
+    Estimate,
+    /// From both, counting what it costs to move pixels
+    Auto,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
+enum Term {
+    Constant,
+    Relative,
+    Pixel,
+}
+
+pub(crate) fn within(range: RangeInclusive<f64>) -> impl TypedValueParser<Value = f64> {
+    move |text: &str| {
+        let number = text.parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+    }
+}
+
+impl ShowOptions {
+    pub fn site(&self) -> Result<Site, SiteError> {
+        let mut site = self.site.as_deref().map_or_else(|| Ok(Site::small_wall()), Site::load)?;
+        if let Some(count) = self.local {
+            site.make_local(count.into());
+        }
+        site.scale(self.scale.unwrap_or(1.0))?;
+        Ok(site)
+    }
+
+    pub fn strategy(&self) -> Strategy {
+        Strategy {
+            balance: match self.balance {
+                Balancer::Off => Balance::Off,
+                Balancer::Feedback => Balance::Feedback,
+                Balancer::Estimate => Balance::Estimate,
+                Balancer::Auto => Balance::Auto,
+            },
+            most_helpers: self.max_helpers.unwrap_or(usize::MAX),
+            within_host: self.within_host,
+            cut: if self.median_cut { Cut::Median } else { Cut::Best },
+            terms: [Term::Constant, Term::Relative, Term::Pixel]
+                .map(|term| self.only_cost.is_none_or(|only| only == term)),
+        }
+    }
+}

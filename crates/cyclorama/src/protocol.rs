@@ -1,0 +1,145 @@
+//! What the coordinator and its nodes say to each other. They are always the same program.
+
+use std::ffi::OsString;
+use std::time::{Duration, Instant, SystemTime};
+
+use cyclorama_plan::{Factors, Measured, Phase, Plan, Quality, Span};
+use cyclorama_site::Site;
+use glam::UVec2;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::{Error, Input, Settings};
+
+/// To every node.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Down {
+    Show(Box<Show>),
+    State(Cue),
+    Plan(u64, Plan),
+    Release(u64),
+    /// That node is gone, and its pieces will not come.
+    Lost(usize),
+}
+
+/// From a node.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Up {
+    Joined,
+    Opened(Hardware),
+    Estimate {
+        frame: u64,
+        view: usize,
+        loads: ByteBuf,
+    },
+    Ready(u64, Report),
+    Presented {
+        frame: u64,
+        released_ms: f64,
+    },
+    Input(Input),
+    Quit,
+    /// It cannot go on, for this reason.
+    Failed(String),
+    /// It missed the progress deadline while doing this.
+    Stuck(String),
+}
+
+/// What nodes are told once.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Show {
+    pub site: Site,
+    pub settings: Settings,
+    /// The application's.
+    pub setup: ByteBuf,
+    pub has_windows: bool,
+    pub out: Option<OsString>,
+    pub shares_memory: bool,
+    pub deadline: Duration,
+    pub began: SystemTime,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Hardware {
+    pub name: String,
+    pub is_software: bool,
+    pub factors: Factors,
+}
+
+/// The replicated state of one frame.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Cue {
+    pub frame: u64,
+    /// The application's.
+    pub state: ByteBuf,
+    pub quality: Quality,
+    pub tint: bool,
+    /// Views, and the nodes that are to estimate them. Empty if the planner needs no estimates.
+    pub estimators: Vec<(usize, usize)>,
+}
+
+/// The size at which a viewport's view is drawn.
+pub(crate) fn drawn_size(viewport: UVec2, quality: Quality) -> UVec2 {
+    (viewport.as_vec2() * quality.resolution).round().as_uvec2().max(UVec2::ONE)
+}
+
+/// What a node did in one frame.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub state_hash: String,
+    pub triangles: u64,
+    pub stall_ms: f64,
+    /// Its tasks by their place in the plan, without the receiver's part.
+    pub drawn: Vec<(usize, Measured)>,
+    /// The pieces that it used, with their times for transfer and for receiving.
+    pub received: Vec<(usize, f64, f64)>,
+    pub spans: Vec<Span>,
+    pub ready_ms: f64,
+}
+
+impl Report {
+    pub fn total_ms(&self, counts: impl Fn(Phase) -> bool) -> f64 {
+        self.spans.iter().filter(|span| counts(span.0)).fold(0.0, |sum, span| sum + span.2)
+    }
+}
+
+/// Milliseconds since the show began. Processes agree on them as well as their system clocks did at the start.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock {
+    origin: Instant,
+    origin_ms: f64,
+}
+
+impl Clock {
+    pub fn new(show: &Show) -> Self {
+        Self { origin: Instant::now(), origin_ms: ms(show.began.elapsed().unwrap_or_default()) }
+    }
+
+    pub fn at(&self, instant: Instant) -> f64 {
+        self.origin_ms + ms(instant - self.origin)
+    }
+
+    pub fn now(&self) -> f64 {
+        self.at(Instant::now())
+    }
+}
+
+pub(crate) fn ms(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}
+
+pub(crate) fn encode(value: &impl Serialize) -> Result<ByteBuf, Error> {
+    let mut bytes = Vec::new();
+    ciborium::into_writer(value, &mut bytes)?;
+    Ok(ByteBuf::from(bytes))
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    Ok(ciborium::from_reader(bytes)?)
+}
+
+/// Of a node's own copy of the state, not of the bytes that it was sent.
+pub(crate) fn state_hash(state: &impl Serialize) -> Result<String, Error> {
+    Ok(blake3::hash(&encode(state)?).to_hex()[..16].to_owned())
+}
