@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use memmap2::Mmap;
@@ -22,7 +23,11 @@ pub(super) fn map(path: &Path) -> Result<Mmap> {
     let file = File::open(path)?;
     // SAFETY: the map is read-only and lives only while the model is read. As with any mapped file, we rely on
     // no other program rewriting it meanwhile.
-    Ok(unsafe { Mmap::map(&file) }?)
+    let mapped = unsafe { Mmap::map(&file) };
+    mapped.map_err(|error| match error.kind() {
+        ErrorKind::OutOfMemory => Cause::Memory(metadata.len()),
+        _ => error.into(),
+    })
 }
 
 /// The buffers, material libraries and textures of one model.

@@ -83,7 +83,7 @@ fn colors(header: &[u8], facets: &[[u8; FACET_BYTES]]) -> Result<Vec<[u8; 4]>> {
 }
 
 fn ascii(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
-    let file = text::without_mark(file)?;
+    let file = text::plain(file)?;
     let starts =
         |line: &[u8], word: &[u8]| line.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
     if !starts(file.trim_ascii_start(), b"solid") {

@@ -15,12 +15,12 @@ pub(super) fn without_mark(file: &[u8]) -> Result<&[u8]> {
     }
 }
 
-/// For formats without a signature: refuses what is plainly not text.
+/// As [`without_mark`], and refuses what is plainly not text without reading it all.
 pub(super) fn plain(file: &[u8]) -> Result<&[u8]> {
     let text = without_mark(file)?;
     // An interrupted download or copy leaves zeros in place of the rest. One alone ends a C string.
     if text[..text.len().min(1024).saturating_sub(1)].contains(&0) || text.ends_with(&[0, 0]) {
-        return Err(invalid!("it is not text: it holds zero bytes"));
+        return Err(invalid!("it holds zero bytes: it is not text, or was not copied to its end"));
     }
     Ok(text)
 }

@@ -121,7 +121,7 @@ impl Document {
         }
         let cause = |error: serde_json::Error| match error.is_eof() {
             true => Cause::Truncated(format!("its JSON ends at line {}", error.line())),
-            false => invalid!("its JSON is not valid glTF: {error}"),
+            false => invalid!("its JSON cannot be read as glTF: {error}"),
         };
         let Preamble { asset, extensions_required } = serde_json::from_slice(json).map_err(cause)?;
         if asset.version.split('.').next() != Some("2") {
@@ -131,9 +131,33 @@ impl Document {
             let name = unknown.escape_debug();
             return Err(invalid!("it requires the extension {name}, which is not supported; export it without"));
         }
-        // Embedded buffers are copied out of the text.
-        limits::probe_memory(2 * json.len() as u64)?;
-        serde_json::from_slice(json).map_err(cause)
+        // Embedded buffers are copied out of the text, an object may take a node of a B-tree, and a value 32 bytes in
+        // a vector that doubles.
+        let count = |byte| memchr::memchr_iter(byte, json).count() as u64;
+        limits::probe_memory(2 * json.len() as u64 + 640 * count(b'{') + 64 * count(b','))?;
+        match serde_json::from_slice(json) {
+            // glTF allows an integer to be written as 4.0, which serde does not.
+            Err(error) if error.to_string().starts_with("invalid type: floating point") => {
+                let mut value = serde_json::from_slice(json).map_err(cause)?;
+                restore_integers(&mut value);
+                Self::deserialize(value)
+            }
+            parsed => parsed,
+        }
+        .map_err(cause)
+    }
+}
+
+/// serde_json has bounded the depth.
+fn restore_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(restore_integers),
+        Value::Object(fields) => fields.values_mut().for_each(restore_integers),
+        _ => {
+            if let Some(whole) = value.as_f64().filter(|&number| number as u64 as f64 == number) {
+                *value = Value::from(whole as u64);
+            }
+        }
     }
 }
 

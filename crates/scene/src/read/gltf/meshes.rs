@@ -41,6 +41,13 @@ fn accessor_of(primitive: &Primitive, semantic: &Semantic) -> Option<Index<json:
     primitive.attributes.get(&Valid(semantic.clone())).copied()
 }
 
+/// In a [`Mesh`].
+fn vertex_bytes(primitive: &Primitive) -> u64 {
+    let sizes =
+        [(Semantic::Positions, 12), (Semantic::Normals, 12), (Semantic::TexCoords(0), 8), (Semantic::Colors(0), 4)];
+    sizes.iter().filter_map(|(semantic, size)| accessor_of(primitive, semantic).and(Some(size))).sum()
+}
+
 /// Lists the primitives, and refuses before anything is decoded if together they promise too much.
 pub(super) fn drawn<'a>(document: &'a Document, hierarchy: &Hierarchy, model: &mut Model) -> Result<Vec<Drawn<'a>>> {
     let (mut drawn, mut lines, mut morphs) = (Vec::new(), 0, false);
@@ -72,7 +79,8 @@ pub(super) fn drawn<'a>(document: &'a Document, hierarchy: &Hierarchy, model: &m
     });
     limits::VERTICES.check(vertices)?;
     limits::TRIANGLES.check(triangles)?;
-    limits::probe_memory(12 * (vertices + triangles))?;
+    let bytes = total(|drawn| drawn.vertices.min(drawn.corners) * vertex_bytes(drawn.primitive));
+    limits::probe_memory(bytes + 12 * triangles)?;
     Ok(drawn)
 }
 

@@ -20,7 +20,7 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let file = text::without_mark(file)?;
     let (header, body) = Header::parse(file)?;
     let (mut shared, mut faces) = match header.encoding {
-        Encoding::Ascii => geometry::<Words>(file, &header, body),
+        Encoding::Ascii => geometry::<Words>(text::plain(file)?, &header, body),
         Encoding::LittleEndian => geometry::<Binary<false>>(file, &header, body),
         Encoding::BigEndian => geometry::<Binary<true>>(file, &header, body),
     }?;

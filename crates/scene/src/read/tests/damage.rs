@@ -57,6 +57,9 @@ fn what_is_no_model_is_refused() {
     assert_refused("empty.ply", "", "empty");
     assert_refused("page.ply", "<html>", "not a PLY file");
     assert_refused("a.glb", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "git lfs pull");
+    for (name, start) in [("a.stl", "solid a\n"), ("a.ply", "ply\nend_header\n")] {
+        assert_refused(name, format!("{start:600}\0\0\0"), "not copied to its end");
+    }
     assert_refused("drawing.dwg", "AC1032", "no known format");
     let folder = Folder::new();
     for (path, cause) in [(folder.0.path().to_owned(), "not a regular file"), (folder.0.path().join("a.ply"), "a.ply")]

@@ -69,6 +69,7 @@ fn a_large_distant_survey_keeps_its_order_and_its_millimetres() {
 fn refusals_name_the_line_and_the_cause() {
     assert_refused("a.xyz", "1 2 3\n4 5", "line 2: it has 2 of 3 columns");
     assert_refused("a.xyz", "1 2 x\n4 5 6", "line 1: expected a number, found \"x\"");
+    assert_refused("a.csv", "x,y,z\n#N/A,2,3\n4,5,6", "line 2: expected a number, found \"#N/A\"");
     assert_refused("a.pts", "4000000000\n1 2 3\n", "promises 4000000000 points, and holds 1");
     assert_refused("a.txt", "Dear reader,\n", "not a table of points");
     assert_refused("a.xyz", [0; 64], "not text");

@@ -52,9 +52,14 @@ fn count(line: &[u8]) -> Option<u64> {
     str::from_utf8(line).ok()?.parse().ok()
 }
 
-/// A comment, or the empty row of a spreadsheet.
+/// A comment, or the empty row of a spreadsheet. A failed formula is neither.
 fn is_remark(line: &[u8]) -> bool {
-    line.starts_with(b"#") || line.starts_with(b"//") || line.iter().all(|byte| b",;\" \t".contains(byte))
+    let is_failure = || {
+        ["#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"].iter().any(|mark| line.starts_with(mark.as_bytes()))
+    };
+    line.starts_with(b"#") && !is_failure()
+        || line.starts_with(b"//")
+        || line.iter().all(|byte| b",;\" \t".contains(byte))
 }
 
 /// Titles, counts and the names of the columns; then everything from the first point on.
@@ -65,7 +70,7 @@ fn split_head(file: &[u8]) -> Result<(&[u8], &[u8])> {
         let numbers =
             |fields| separator.fields(line).take(fields).filter(|field| separator.number(field).is_ok()).count();
         // A damaged first point must not pass for a title, so two numbers are enough.
-        if !is_remark(line) && (numbers(2) == 2 || follows_names && numbers(usize::MAX) >= 3) {
+        if !is_remark(line) && (numbers(2) == 2 || follows_names && numbers(usize::MAX) >= 2) {
             return Ok(file.split_at(text::offset_in(file, line)));
         }
         follows_names = Columns::named(line, separator).is_some();

@@ -133,6 +133,13 @@ fn every_container_gives_the_same_triangles() {
 }
 
 #[test]
+fn integers_may_have_a_decimal_point() {
+    let gltf = Gltf::square().with("nodes/0/mesh", json!(0.0));
+    assert_eq!(front_area(&gltf.with("accessors/0/componentType", json!(5126.0)).model()), 1.0);
+    gltf.with("accessors/0/count", json!(3.5)).assert_refused("3.5");
+}
+
+#[test]
 fn a_buffer_must_be_whole_and_within_the_folder() {
     let (gltf, folder) = (Gltf::square(), Folder::new());
     folder.write("a.bin", &gltf.buffer);
