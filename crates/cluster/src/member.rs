@@ -71,7 +71,7 @@ impl Member {
         let mesh = Bus::open(&ticket.show(), ticket.node, &[ticket.endpoint(ticket.node)], &earlier)?;
         let porter = Porter::start(mesh.clone(), ticket.node, move |delivery| tell(MemberEvent::Piece(delivery)))?;
         let (found, peers) = flume::unbounded();
-        mesh.watch("node", move |node, present| drop(present.then(|| found.send(node))))?;
+        mesh.watch("node", move |node, present| _ = present.then(|| found.send(node)))?;
 
         let _presence = [control.announce("node")?, mesh.announce("node")?];
         coordinator.recv_timeout(patience).map_err(|_| silent())?;

@@ -91,6 +91,11 @@ impl Cache {
         Ok(prepared)
     }
 
+    /// Whether that model is here, current and undamaged.
+    pub fn holds(&self, path: &Path, options: &ReadOptions) -> bool {
+        reuse(&self.entry(path, options)).is_some()
+    }
+
     /// Sizes and times are inside the entry, not in its name, so a changed model replaces its old entry.
     fn entry(&self, path: &Path, options: &ReadOptions) -> PathBuf {
         // Only the folder is resolved: side files are looked for beside a link, not beside its target.

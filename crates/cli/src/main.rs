@@ -1,0 +1,67 @@
+//! The `cyclorama` command: the model viewer, and the tools around it.
+
+mod calibrate;
+mod models;
+mod report;
+mod site;
+mod viewer;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use cyclorama::Error;
+
+const EXAMPLES: &str = "\
+Examples:
+  cyclorama view                                  a demo scene on a 2x1 wall of windows
+  cyclorama view scan.ply --site wall.toml        a model on your own site
+  cyclorama render scan.ply --local 12 --simulate 10 --frames 60
+                                                  how fast 12 nodes on 10 Gbit/s would be";
+
+/// Draw one 3D scene across a display wall or a CAVE, with every GPU in the room
+#[derive(Parser)]
+#[command(name = "cyclorama", version, after_help = EXAMPLES)]
+struct Program {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Show(Box<cyclorama::Command<viewer::Viewer>>),
+    /// Count a model's triangles and points, and give its bounds
+    Inspect(models::Inspect),
+    /// Put models in the cache ahead of a show
+    Prepare(models::Prepare),
+    /// Write a test model of any size
+    Generate(models::Generate),
+    /// Work with site files
+    #[command(subcommand)]
+    Site(site::Command),
+    /// Measure what drawing costs on a GPU, for the balancers
+    Calibrate(calibrate::Calibrate),
+    /// Turn a --stats file into an HTML page that shows where the time went
+    Report(report::Report),
+}
+
+fn main() -> ExitCode {
+    cyclorama::run_program(|| match Program::parse().command {
+        Command::Show(show) => show.run(),
+        Command::Inspect(inspect) => inspect.run(),
+        Command::Prepare(prepare) => prepare.run(),
+        Command::Generate(generate) => generate.run(),
+        Command::Site(site) => site.run(),
+        Command::Calibrate(calibrate) => calibrate.run(),
+        Command::Report(report) => report.run(),
+    })
+}
+
+/// Prints a result. A reader that has seen enough, such as `head`, is no failure.
+fn print(result: impl std::fmt::Display) -> Result<(), Error> {
+    match writeln!(std::io::stdout(), "{result}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot print the result: {error}").into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,114 @@
+//! The commands that work on model files without showing them.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, value_parser};
+use cyclorama::{Error, Progress};
+use cyclorama_scene::model::Model;
+use cyclorama_scene::read::{self, ReadOptions, Summary};
+use cyclorama_scene::{Cache, Prepared, generate};
+use glam::Vec3;
+
+use crate::print;
+
+#[derive(Args)]
+pub struct Reading {
+    /// Let models refer to files in or below DIR, beside their own folder
+    #[arg(long, value_name = "DIR")]
+    allow_folder: Vec<PathBuf>,
+}
+
+impl Reading {
+    fn options(&self) -> ReadOptions {
+        ReadOptions { allowed_folders: self.allow_folder.clone() }
+    }
+
+    pub fn prepare(&self, path: &Path, progress: &Progress) -> Result<Prepared, Error> {
+        let name = path.file_name().unwrap_or_default().display();
+        let show = |done: cyclorama_scene::Progress| progress.show(&format!("{} {name}", done.stage), done.fraction);
+        let prepared = Cache::user().prepare(path, &self.options(), &show)?;
+        progress.suspend(|| warn(path, prepared.warnings()));
+        Ok(prepared)
+    }
+}
+
+fn warn(path: &Path, warnings: &[String]) {
+    warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", path.display()));
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// A glTF, GLB, OBJ, STL, PLY or point file
+    model: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<(), Error> {
+        let summary = read::inspect(&self.model, &self.reading.options())?;
+        let Summary { triangles, points, min, max, warnings } = &summary;
+        warn(&self.model, warnings);
+        if self.json {
+            return print(serde_json::to_string(&summary)?);
+        }
+        let [min, max] = [min, max].map(|corner| corner.map(|coordinate| format!("{coordinate:.6}")).join(" "));
+        print(format_args!("triangles  {triangles}\npoints     {points}\nmin        {min}\nmax        {max}"))
+    }
+}
+
+#[derive(Args)]
+pub struct Prepare {
+    /// glTF, GLB, OBJ, STL, PLY or point files
+    #[arg(value_name = "MODEL", required = true)]
+    models: Vec<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Prepare {
+    pub fn run(self) -> Result<(), Error> {
+        for path in &self.models {
+            self.reading.prepare(path, &Progress::default())?;
+            if !Cache::user().holds(path, &self.reading.options()) {
+                return Err(format!("{} was prepared, but the cache cannot keep it", path.display()).into());
+            }
+            tracing::info!("{} is ready in {}", path.display(), Cache::user().folder().display());
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Generate {
+    /// The PLY file to write
+    file: PathBuf,
+    /// About how many triangles
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(12..=200_000_000))]
+    triangles: u64,
+    /// Put nine tenths of them in one small place, as in a plant or a building
+    #[arg(long)]
+    clumped: bool,
+    /// Another number gives another shape
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+}
+
+impl Generate {
+    pub fn run(self) -> Result<(), Error> {
+        if !self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ply")) {
+            return Err(format!("{}: only .ply files can be written", self.file.display()).into());
+        }
+        let mut model = generate::rock(if self.clumped { self.triangles / 10 } else { self.triangles }, self.seed);
+        if self.clumped {
+            let mut clump = generate::rock(self.triangles / 10 * 9, self.seed).meshes;
+            let positions = clump.iter_mut().flat_map(|mesh| &mut mesh.positions);
+            positions.for_each(|position| *position = *position * 0.12 + Vec3::new(-0.6, 0.5, 0.6));
+            model = Model::from_meshes([model.meshes, clump].concat(), model.materials);
+        }
+        generate::write_ply(&model, &self.file).map_err(|error| format!("cannot write {error}").into())
+    }
+}

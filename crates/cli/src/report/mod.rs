@@ -1,0 +1,118 @@
+//! `report`: one HTML page, with no script and no outside file, from a stats file.
+
+mod analysis;
+mod charts;
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use cyclorama::Error;
+use cyclorama::stats::{FrameStats, VERSION};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use self::analysis::{PHASES, Run};
+use crate::print;
+
+/// About a million frames of a few nodes.
+const MAX_BYTES: u64 = 1 << 30;
+/// How many frames' cuts are shown.
+const SHOWN_CUTS: usize = 9;
+
+#[derive(Args)]
+pub struct Report {
+    /// A file that --stats wrote
+    stats: PathBuf,
+    /// The page to write [default: STATS, ending in .html]
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl Report {
+    pub fn run(self) -> Result<(), Error> {
+        let frames =
+            read(&self.stats).map_err(|cause| format!("cannot read the stats {}: {cause}", self.stats.display()))?;
+        let out = self.out.unwrap_or_else(|| self.stats.with_extension("html"));
+        if out.canonicalize().ok() == Some(self.stats.canonicalize()?) {
+            return Err(format!("the page would replace {}; name another with --out", self.stats.display()).into());
+        }
+        let run = Run::of(&frames);
+        let page = page(&self.stats.file_name().unwrap_or_default().to_string_lossy(), &run);
+        std::fs::write(&out, page.0).map_err(|cause| format!("cannot write {}: {cause}", out.display()))?;
+        tracing::info!("{}", run.bottleneck());
+        print(out.display())
+    }
+}
+
+/// At least one frame.
+fn read(path: &Path) -> Result<Vec<FrameStats>, Error> {
+    let file = std::fs::File::open(path)?;
+    if file.metadata()?.len() > MAX_BYTES {
+        return Err(format!("it is larger than {} MiB; cut out the lines that matter", MAX_BYTES >> 20).into());
+    }
+    let (mut frames, mut lines) = (Vec::new(), BufReader::new(file.take(MAX_BYTES)).lines().zip(1..).peekable());
+    while let Some((line, number)) = lines.next() {
+        let line = line.map_err(|cause| format!("line {number}: {cause}"))?;
+        match serde_json::from_str::<FrameStats>(line.trim_start_matches('\u{feff}')) {
+            Ok(frame) if frame.version > VERSION => {
+                return Err(format!("it has version {}, and this release reads up to {VERSION}", frame.version).into());
+            }
+            Ok(frame) => frames.push(frame),
+            Err(_) if line.trim().is_empty() => {}
+            Err(cause) if cause.is_eof() && lines.peek().is_none() && !frames.is_empty() => {
+                tracing::warn!("{}: the last line is cut short, and is left out", path.display());
+            }
+            Err(cause) => return Err(format!("line {number} is not a frame's stats: {cause}").into()),
+        }
+    }
+    if frames.is_empty() { Err("it has no frames".into()) } else { Ok(frames) }
+}
+
+fn page(name: &str, run: &Run<'_>) -> Markup {
+    let (frames, kind) = (run.frames, if run.frames[0].simulated { "simulated" } else { "measured" });
+    let [median, slowest] = [0.5, 1.0].map(|part| run.by_time(part));
+    let figures = [
+        (format!("{:.1}", 1e3 / run.mean(|frame| frame.frame_ms)), "frames/s"),
+        (format!("{:.1} ms", median.frame_ms), "median frame"),
+        (format!("{:.1} ms", run.by_time(0.95).frame_ms), "95th percentile"),
+        (format!("{:.1} ms", slowest.frame_ms), "slowest frame"),
+        (format!("{:.0} kB", run.mean(|frame| frame.bytes_sent as f64) / 1e3), "pixels sent per frame"),
+        (format!("{:.2} ms", run.mean(|frame| frame.plan_ms)), "planning"),
+        (format!("{:.2} ms", run.mean(|frame| frame.barrier_ms)), "barrier"),
+    ];
+    let legend =
+        html! { p.legend { @for phase in PHASES.into_iter().chain(["wait"]) { span { i.(phase) {} (phase) } } } };
+    let shown = SHOWN_CUTS.min(frames.len());
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                link rel="icon" href="data:,";
+                title { "Frame report: " (name) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                h1 { "Frame report: " (name) }
+                p { (frames.len()) " " (kind) " frames on " (run.nodes.len()) " nodes. The first frame loads the scene, so the figures leave it out." }
+                p.verdict { (run.bottleneck()) }
+                div.figures { @for (value, label) in figures { div { b { (value) } (label) } } }
+                h2 { "Frame times" }
+                p.legend { span { i.frame {} "frame" } span { i.draw {} "busiest node's drawing" } }
+                (charts::frame_times(run))
+                h2 { "Each node's mean frame" }
+                (legend)
+                (charts::mean_frames(run))
+                @for (title, frame) in [("median", median), ("slowest", slowest)] {
+                    h2 { "Timeline up to the " (title) " frame, " (frame.frame) }
+                    (legend)
+                    (charts::timeline(run, frame))
+                }
+                h2 { "Cuts" }
+                p.legend { @for node in &run.nodes { span { i style={ "background:" (charts::colour(run, node)) } {} (node) } } }
+                div.cuts { @for index in 0..shown { (charts::cuts(run, &frames[index * (frames.len() - 1) / (shown - 1).max(1)])) } }
+            }
+        }
+    }
+}
