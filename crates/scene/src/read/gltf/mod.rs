@@ -26,8 +26,8 @@ use crate::model::Model;
 pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let glb = file.starts_with(b"glTF").then(|| unpack(file)).transpose()?;
     let json = glb.as_ref().map_or(file, |glb| &glb.json);
-    // Some exporters pad with zeros in place of spaces.
-    let padding = json.iter().rev().take_while(|&&byte| byte == 0).count();
+    // Some exporters pad to four or eight bytes with zeros in place of spaces.
+    let padding = json.iter().rev().take(7).take_while(|&&byte| byte == 0).count();
     let document = Document::parse(text::without_mark(&json[..json.len() - padding])?)?;
     let buffers = Buffers::open(&document, glb.as_ref().and_then(|glb| glb.bin.as_ref()).map(Cow::as_ref), files)?;
 

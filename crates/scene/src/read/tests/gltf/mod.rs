@@ -122,6 +122,7 @@ fn every_container_gives_the_same_triangles() {
     let expected = triangles(&gltf.model());
     assert_eq!(triangles(&model("a.gltf", gltf.embedded())), expected);
     assert_eq!(triangles(&model("a.glb", [gltf.glb(), vec![0; 3]].concat())), expected);
+    assert_eq!(triangles(&model("a.gltf", gltf.embedded() + "\0\0\0")), expected);
     for (name, uri) in [("côté a.bin", "c%C3%B4t%C3%A9%20a.bin"), ("100%25.bin", "100%25.bin"), ("d/b.bin", "d/b.bin")]
     {
         let path = folder.write(name, &gltf.buffer).canonicalize().unwrap();
