@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Material, Texture};
 use crate::{Bounds, Prepared};
 
-/// An error that is hard to tell from the original.
+/// Hard to tell from the original: errors are pessimistic and count shading too, so outlines move by about a pixel.
 pub const DEFAULT_ERROR_PX: f32 = 4.0;
 
 /// Models in one coordinate system, each where its file puts it.

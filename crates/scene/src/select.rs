@@ -144,7 +144,10 @@ impl Scene {
                         room_from_mesh,
                         head: query.detail.head.into(),
                         scale,
-                        tolerance: query.quality.error_px.map(|error_px| error_px * query.detail.pixel_angle),
+                        tolerance: query
+                            .quality
+                            .error_px
+                            .map(|error_px| (error_px * query.detail.pixel_angle).min(1.0)),
                         eye: cones.then(|| precise.inverse().transform_point3(query.view.eye.as_dvec3()).as_vec3a()),
                         whole_groups: part.is_crowd(),
                         grain,
@@ -237,7 +240,7 @@ struct Walk<'a> {
     room_from_mesh: Affine3A,
     head: Vec3A,
     scale: f32,
-    /// The angle that an error may span. `None` walks the original.
+    /// The angle that an error may span, kept finite so that the coarsest level stays. `None` walks the original.
     tolerance: Option<f32>,
     /// In the mesh's coordinates, if meshlets that face away are dropped.
     eye: Option<Vec3A>,

@@ -12,12 +12,17 @@ mod upload;
 use cyclorama_scene::{Layout, Pose, Quality, Query, Scene, Selection};
 
 use self::materials::{Materials, image_bytes};
-use self::order::Order;
+use self::order::{Draw, Order};
 use self::pages::{Pages, Place};
 use self::pipelines::{Pipelines, Style};
 use self::uniforms::{Camera, Instance, buffer, buffer_binding, group, group_layout};
 use self::upload::Uploader;
 use crate::{Canvas, Gpu, GpuError};
+
+/// Mesa's software driver bins a whole pass before it rasterises. The bins of this many triangles stay in the CPU's
+/// cache, and are too small for the allocator to hand back to the system after each frame. With multisampling, each
+/// pass would resolve the whole view.
+const SOFTWARE_PASS_TRIANGLES: u64 = 6_000;
 
 /// How models are drawn. The memory budget alone may differ between nodes without changing the picture.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -53,6 +58,7 @@ pub enum ModelError {
 pub struct ModelRenderer {
     scene: Scene,
     options: ModelOptions,
+    software: bool,
     pipelines: Pipelines,
     pages: Pages,
     materials: Materials,
@@ -88,6 +94,7 @@ impl ModelRenderer {
         Self {
             scene,
             options,
+            software: gpu.is_software(),
             pipelines,
             pages,
             materials,
@@ -125,20 +132,24 @@ impl ModelRenderer {
         self.materials.load(&self.scene, &wanted, &mut self.uploader)?;
         self.pages.begin_task(self.order.draws.iter().map(|draw| draw.page));
 
-        // A task that does not fit the budget is drawn in several passes, with its order kept.
-        let (mut first, mut places) = (0, Vec::with_capacity(self.order.draws.len()));
+        // The order is the same however many passes it takes.
+        let in_short_passes = self.software && canvas.samples == 1;
+        let (mut first, mut places, mut triangles) = (0, Vec::new(), 0);
         while let Some(draw) = self.order.draws.get(first + places.len()) {
-            if let Some(place) = self.pages.fetch(&self.scene, draw.page, draw.style.layout, &mut self.uploader)? {
-                places.push(place);
-            } else {
+            let place = self.pages.fetch(&self.scene, draw.page, draw.style.layout, &mut self.uploader)?;
+            places.extend(place);
+            triangles += draw.triangles();
+            if place.is_none() || in_short_passes && triangles >= SOFTWARE_PASS_TRIANGLES {
                 self.record(canvas, first, &places);
+                (first, triangles) = (first + places.drain(..).len(), 0);
+            }
+            if place.is_none() {
                 canvas.flush();
-                self.pages.begin_pass();
-                first += places.drain(..).len();
+                self.pages.begin_submission();
             }
         }
         self.record(canvas, first, &places);
-        Ok(self.order.draws.iter().map(|draw| draw.elements.len() as u64 * draw.instances.len() as u64).sum())
+        Ok(self.order.draws.iter().map(Draw::triangles).sum())
     }
 
     fn write_transforms(&mut self, canvas: &Canvas<'_>) {

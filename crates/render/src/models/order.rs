@@ -23,6 +23,12 @@ pub(super) struct Draw {
     pub instances: Range<u32>,
 }
 
+impl Draw {
+    pub fn triangles(&self) -> u64 {
+        self.elements.len() as u64 * self.instances.len() as u64
+    }
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     /// By state, then from near to far so that the depth test saves shading. A crowd has no distance, which keeps its

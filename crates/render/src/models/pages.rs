@@ -36,8 +36,8 @@ pub(super) struct Slab {
     filled_bytes: u64,
     /// Of its pages, by the current task.
     wanted_bytes: u64,
-    /// The last pass that drew from it.
-    pass: u64,
+    /// The last submission that drew from it.
+    submission: u64,
 }
 
 pub(super) struct Pages {
@@ -49,9 +49,9 @@ pub(super) struct Pages {
     max_slabs: usize,
     /// The slab that is being filled.
     open: usize,
-    /// The current task goes by the number of its first pass.
+    /// The current task goes by the number of its first submission.
     task: u64,
-    pass: u64,
+    submission: u64,
 }
 
 impl Pages {
@@ -70,14 +70,14 @@ impl Pages {
             max_slabs: (budget_bytes / slab_bytes).max(1) as usize,
             open: 0,
             task: 0,
-            pass: 0,
+            submission: 0,
         }
     }
 
     /// Notes what the task will ask for, so that making room spares it.
     pub fn begin_task(&mut self, wanted: impl Iterator<Item = PageId>) {
-        self.begin_pass();
-        self.task = self.pass;
+        self.begin_submission();
+        self.task = self.submission;
         self.slabs.iter_mut().for_each(|slab| slab.wanted_bytes = 0);
         for id in wanted {
             if let Some(place) = &mut self.places[id.model as usize][id.group as usize]
@@ -88,12 +88,12 @@ impl Pages {
         }
     }
 
-    /// All passes so far have been submitted, so their pages may be overwritten.
-    pub fn begin_pass(&mut self) {
-        self.pass += 1;
+    /// All that is recorded has been submitted, so its pages may be overwritten.
+    pub fn begin_submission(&mut self) {
+        self.submission += 1;
     }
 
-    /// Loads a page if need be, and keeps it for the current pass. `None` if the pass must be submitted first.
+    /// Loads a page if need be, and keeps it for the current submission. `None` if that must be made first.
     pub fn fetch(
         &mut self,
         scene: &Scene,
@@ -102,7 +102,7 @@ impl Pages {
         uploader: &mut Uploader,
     ) -> Result<Option<Place>, ModelError> {
         if let Some(place) = self.places[id.model as usize][id.group as usize] {
-            self.slabs[place.slab].pass = self.pass;
+            self.slabs[place.slab].submission = self.submission;
             return Ok(Some(place));
         }
         let model = &scene.models()[id.model as usize];
@@ -121,7 +121,7 @@ impl Pages {
         slab.pages.push(id);
         slab.filled_bytes = offset + bytes;
         slab.wanted_bytes += bytes;
-        slab.pass = self.pass;
+        slab.submission = self.submission;
         let place = Some(Place { slab: self.open, offset: offset as u32, bytes: bytes as u32, task: self.task });
         self.places[id.model as usize][id.group as usize] = place;
         Ok(place)
@@ -137,14 +137,21 @@ impl Pages {
             let buffer = buffer(device, "slab", self.slab_bytes as usize, usage);
             let binding = group(device, &self.layout, [buffer.as_entire_binding()]);
             self.open = self.slabs.len();
-            self.slabs.push(Slab { buffer, binding, pages: Vec::new(), filled_bytes: 0, wanted_bytes: 0, pass: 0 });
+            self.slabs.push(Slab {
+                buffer,
+                binding,
+                pages: Vec::new(),
+                filled_bytes: 0,
+                wanted_bytes: 0,
+                submission: 0,
+            });
             return true;
         }
         // What this task has yet to draw would be loaded again now; what it has drawn, only by the next. Plain
         // "least recently used" would reload everything in every frame of a view that does not fit.
-        let loss = |slab: &Slab| (slab.wanted_bytes * if slab.pass < self.task { 2 } else { 1 }, slab.pass);
+        let loss = |slab: &Slab| (slab.wanted_bytes * if slab.submission < self.task { 2 } else { 1 }, slab.submission);
         let (index, slab) = self.slabs.iter_mut().enumerate().min_by_key(|(_, slab)| loss(slab)).expect("a slab");
-        if slab.pass == self.pass {
+        if slab.submission == self.submission {
             return false;
         }
         slab.pages.drain(..).for_each(|id| self.places[id.model as usize][id.group as usize] = None);

@@ -9,7 +9,7 @@ use glam::{Affine2, Mat4, Vec2, Vec3, Vec4};
 /// A disc of this radius covers the centre of a pixel wherever it lies.
 const MIN_POINT_RADIUS_PX: f32 = 0.75;
 /// For a model that has no colour at all: a warm grey that shows shape well.
-const CLAY: Vec4 = Vec4::new(0.66, 0.60, 0.52, 1.0);
+const CLAY: Vec4 = Vec4::new(0.60, 0.52, 0.42, 1.0);
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]

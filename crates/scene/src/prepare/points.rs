@@ -35,7 +35,7 @@ pub(super) fn cut(mesh: Mesh) -> (Geometry, Vec<Patch>) {
     (Geometry { vertices, sites: Vec::new(), layout: Layout::Points, dense: true, closed: false }, patches)
 }
 
-/// Keeps every other point, at twice the area.
+/// Keeps every other point, at twice the area. The error is the width of a disc.
 pub(super) fn thin(page: Page) -> Coarser {
     let grown = |(id, mut point): (u32, Vertex)| {
         point.uv.x *= std::f32::consts::SQRT_2;
@@ -46,7 +46,7 @@ pub(super) fn thin(page: Page) -> Coarser {
         Patch::original(points.iter().map(|&(id, _)| id).collect(), Box::default(), Extent::default())
     };
     let mean_radius = moved.iter().map(|(_, point)| point.uv.x).sum::<f32>() / moved.len() as f32;
-    Coarser { patches: moved.chunks(MESHLET_POINTS).map(patch).collect(), moved, error: mean_radius }
+    Coarser { patches: moved.chunks(MESHLET_POINTS).map(patch).collect(), moved, error: 2.0 * mean_radius }
 }
 
 /// The median distance to the fourth nearest neighbour, over a sample. The nearest would leave gaps between scan lines.

@@ -9,7 +9,7 @@ use super::weld::Geometry;
 use crate::format::{Layout, Vertex, pack_normal, unpack_normal};
 
 /// Shading shows a wrong normal long before the outline shows a wrong position.
-const NORMAL_WEIGHT: f32 = 1.0;
+const NORMAL_WEIGHT: f32 = 0.5;
 const COLOR_WEIGHT: f32 = 2.0;
 
 /// What stands in for a group at the next level.
