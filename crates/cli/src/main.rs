@@ -47,6 +47,11 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // Without a login, Mesa's layer for ordering GPUs prints errors about Wayland. We order them ourselves.
+        // SAFETY: the process has no other thread yet.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
     cyclorama::run_program(|| match Program::parse().command {
         Command::Show(show) => show.run(),
         Command::Inspect(inspect) => inspect.run(),

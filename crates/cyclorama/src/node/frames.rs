@@ -28,10 +28,9 @@ pub(super) enum Tag {
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 enum Step {
     Cued,
-    Planned,
-    /// Its own tasks are submitted.
+    /// It has its plan.
     Drawing,
-    /// So are its displays.
+    /// All of its work is submitted.
     Composed,
     Ready,
 }
@@ -41,8 +40,10 @@ struct Work<S> {
     state: S,
     plan: Plan,
     step: Step,
+    to_draw: VecDeque<usize>,
     /// The tasks whose pieces have still to come.
     awaited: Vec<usize>,
+    to_compose: Vec<usize>,
     /// The CPU's time for each submission that has not finished.
     submitted_ms: VecDeque<f64>,
     pictures: Vec<(usize, Readback)>,
@@ -61,6 +62,8 @@ pub(super) struct Frames<'a, R: Renderer> {
     /// A piece may come before its frame's plan does.
     pieces: Vec<Delivery>,
     lost: HashSet<usize>,
+    unfinished: usize,
+    most_unfinished: usize,
 }
 
 impl<'a, R: Renderer> Frames<'a, R> {
@@ -73,7 +76,22 @@ impl<'a, R: Renderer> Frames<'a, R> {
     ) -> Self {
         let (clock, watchdog) = (Clock::new(show), Watchdog::start(show.deadline, member.uplink.clone()));
         let (works, pieces, lost) = Default::default();
-        Self { node, show, member, studio, outputs, clock, watchdog, works, pieces, lost }
+        // Mesa's software driver blocks a submission until the one before is done, which would leave messages unread.
+        let most_unfinished = if studio.gpu().is_software() { 1 } else { usize::MAX };
+        Self {
+            node,
+            show,
+            member,
+            studio,
+            outputs,
+            clock,
+            watchdog,
+            works,
+            pieces,
+            lost,
+            unfinished: 0,
+            most_unfinished,
+        }
     }
 
     pub fn hear(&mut self, message: Down) -> Result<(), Error> {
@@ -81,7 +99,14 @@ impl<'a, R: Renderer> Frames<'a, R> {
             Down::State(cue) => self.apply(cue)?,
             Down::Plan(frame, plan) => {
                 if let Some(work) = self.works.iter_mut().find(|work| work.cue.frame == frame) {
-                    (work.plan, work.step) = (plan, Step::Planned);
+                    for (index, task) in plan.tasks.iter().enumerate() {
+                        if task.node == self.node {
+                            work.to_draw.push_back(index);
+                        } else if task.owner == self.node {
+                            work.awaited.push(index);
+                        }
+                    }
+                    (work.plan, work.step) = (plan, Step::Drawing);
                 }
             }
             Down::Release(frame) => self.present(frame)?,
@@ -108,8 +133,21 @@ impl<'a, R: Renderer> Frames<'a, R> {
             report.spans.push(Span(Phase::Estimate, self.clock.at(begun), ms(begun.elapsed())));
             self.member.uplink.send(&Up::Estimate { frame: cue.frame, view, loads })?;
         }
-        let (plan, awaited, submitted_ms, pictures) = Default::default();
-        self.works.push_back(Work { cue, state, plan, step: Step::Cued, awaited, submitted_ms, pictures, report });
+        let displays = &self.show.site.displays;
+        let to_compose = (0..displays.len()).filter(|&display| displays[display].node == self.node).collect();
+        let (step, (plan, to_draw, awaited, submitted_ms, pictures)) = (Step::Cued, Default::default());
+        self.works.push_back(Work {
+            cue,
+            state,
+            plan,
+            step,
+            to_draw,
+            awaited,
+            to_compose,
+            submitted_ms,
+            pictures,
+            report,
+        });
         Ok(())
     }
 
@@ -117,12 +155,7 @@ impl<'a, R: Renderer> Frames<'a, R> {
     pub fn advance(&mut self) -> Result<(), Error> {
         let mut works = std::mem::take(&mut self.works);
         for work in &mut works {
-            if work.step == Step::Planned {
-                self.start(work)?;
-            }
-            if work.step == Step::Drawing {
-                self.gather(work)?;
-            }
+            while work.step == Step::Drawing && self.unfinished < self.most_unfinished && self.submit_next(work)? {}
             if work.step == Step::Composed && work.submitted_ms.is_empty() {
                 let report = Report { ready_ms: self.clock.now(), ..std::mem::take(&mut work.report) };
                 self.member.uplink.send(&Up::Ready(work.cue.frame, report))?;
@@ -140,72 +173,66 @@ impl<'a, R: Renderer> Frames<'a, R> {
         Ok(())
     }
 
-    fn start(&mut self, work: &mut Work<R::State>) -> Result<(), Error> {
-        for index in 0..work.plan.tasks.len() {
-            let task = work.plan.tasks[index];
-            if task.node == self.node && !self.lost.contains(&task.owner) {
-                self.draw(work, index)?;
-            } else if task.owner == self.node {
-                work.awaited.push(index);
-            }
+    /// Draws a task, takes in a piece or composes a display. Returns false if it must wait for a piece.
+    fn submit_next(&mut self, work: &mut Work<R::State>) -> Result<bool, Error> {
+        let (frame, tasks) = (work.cue.frame, &work.plan.tasks);
+        let arrived = |piece: &Delivery| piece.id.frame == frame && work.awaited.contains(&piece.id.task);
+        if let Some(task) = work.to_draw.pop_front() {
+            self.draw(work, task)?;
+        } else if let Some(piece) = self.pieces.iter().position(arrived) {
+            let piece = self.pieces.swap_remove(piece);
+            self.take_in(work, &piece)?;
+        } else if let Some(lost) = work.awaited.iter().position(|&task| self.lost.contains(&tasks[task].node)) {
+            work.to_draw.push_back(work.awaited.swap_remove(lost));
+        } else if !work.awaited.is_empty() {
+            return Ok(false);
+        } else if let Some(display) = work.to_compose.pop() {
+            self.compose(work, display);
+        } else {
+            work.step = Step::Composed;
         }
-        work.step = Step::Drawing;
-        Ok(())
+        Ok(true)
     }
 
     fn draw(&mut self, work: &mut Work<R::State>, index: usize) -> Result<(), Error> {
         self.watchdog.busy("drawing", work.cue.frame);
-        let task = &work.plan.tasks[index];
-        let (triangles, record) =
-            self.studio.draw(&work.state, &work.cue, task, task.owner != self.node, Tag::Task(index))?;
+        let (task, tag) = (&work.plan.tasks[index], Tag::Task(index));
+        let (triangles, record) = self.studio.draw(&work.state, &work.cue, task, task.owner != self.node, tag)?;
         work.report.triangles += triangles;
         work.submitted_ms.push_back(ms(record));
+        self.unfinished += 1;
         Ok(())
     }
 
-    /// Takes in the pieces that have come, redraws those that never will, and composes once it has all.
-    fn gather(&mut self, work: &mut Work<R::State>) -> Result<(), Error> {
-        for index in std::mem::take(&mut work.awaited) {
-            let (id, task) = (PieceId { frame: work.cue.frame, task: index }, work.plan.tasks[index]);
-            if let Some(piece) =
-                self.pieces.iter().position(|piece| piece.id == id).map(|at| self.pieces.swap_remove(at))
-            {
-                self.watchdog.busy("composing", id.frame);
-                let begun = Instant::now();
-                self.studio.upload(&work.cue, &task, &piece.bytes)?;
-                let (transfer_ms, receive_ms) = (ms(piece.took), ms(begun.elapsed()));
-                work.report.received.push((index, transfer_ms, receive_ms));
-                work.report.spans.push(Span(Phase::Transfer, self.clock.at(piece.at) - transfer_ms, transfer_ms));
-                work.report.spans.push(Span(Phase::Compose, self.clock.at(begun), receive_ms));
-            } else if self.lost.contains(&task.node) {
-                self.draw(work, index)?;
-            } else {
-                work.awaited.push(index);
-            }
-        }
-        if !work.awaited.is_empty() {
-            return Ok(());
-        }
+    fn take_in(&mut self, work: &mut Work<R::State>, piece: &Delivery) -> Result<(), Error> {
         self.watchdog.busy("composing", work.cue.frame);
-        for display in
-            (0..self.show.site.displays.len()).filter(|&display| self.show.site.displays[display].node == self.node)
-        {
-            let output = self.outputs.iter_mut().find(|output| output.0 == display);
-            self.studio.compose(&work.cue, display, &work.plan, Tag::Display(display), |encoder, picture| {
-                if let Some((_, output, window)) = output {
-                    output.stage(encoder, picture, UVec2::from_array(window.inner_size().into()));
-                }
-            });
-            // Its time on the CPU is mostly the wait for the monitor's refresh.
-            work.submitted_ms.push_back(0.0);
-        }
-        work.step = Step::Composed;
+        let (begun, index) = (Instant::now(), piece.id.task);
+        self.studio.upload(&work.cue, &work.plan.tasks[index], &piece.bytes)?;
+        let (transfer_ms, receive_ms) = (ms(piece.took), ms(begun.elapsed()));
+        work.awaited.retain(|&task| task != index);
+        work.report.received.push((index, transfer_ms, receive_ms));
+        work.report.spans.push(Span(Phase::Transfer, self.clock.at(piece.at) - transfer_ms, transfer_ms));
+        work.report.spans.push(Span(Phase::Compose, self.clock.at(begun), receive_ms));
         Ok(())
+    }
+
+    fn compose(&mut self, work: &mut Work<R::State>, display: usize) {
+        self.watchdog.busy("composing", work.cue.frame);
+        let output = self.outputs.iter_mut().find(|output| output.0 == display);
+        self.studio.compose(&work.cue, display, &work.plan, Tag::Display(display), |encoder, picture| {
+            if let Some((_, output, window)) = output {
+                output.stage(encoder, picture, UVec2::from_array(window.inner_size().into()));
+            }
+        });
+        // Its time on the CPU is mostly the wait for the monitor's refresh.
+        work.submitted_ms.push_back(0.0);
+        self.unfinished += 1;
     }
 
     pub fn finish(&mut self, finished: Finished<Tag>) -> Result<(), Error> {
         let oldest = self.works.iter_mut().find_map(|work| Some((work.submitted_ms.pop_front()?, work)));
         let (record_ms, work) = oldest.ok_or("the GPU finished work that was never submitted")?;
+        self.unfinished -= 1;
         let (report, drawn_ms) = (&mut work.report, self.clock.at(finished.at) - ms(finished.copy));
         match finished.tag {
             Tag::Display(display) => {
