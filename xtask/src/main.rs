@@ -1,2 +1,66 @@
-//! x
-fn main() {}
+//! `cargo xtask`: set-up, the demo, the tests and the benchmarks.
+
+mod bench;
+mod packages;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+const USAGE: &str = "\
+usage: cargo xtask demo [OPTION...]   show a generated scene on two node processes; options go to cyclorama
+       cargo xtask test [FILTER]      run every test
+       cargo xtask bench --help       measure the figures of docs/figures.md";
+
+fn main() -> Result<()> {
+    std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.split_first() {
+        Some((task, rest)) if task == "demo" => demo(rest),
+        Some((task, rest)) if task == "test" => test(rest),
+        Some((task, rest)) if task == "bench" => bench::run(rest),
+        _ => bail!(USAGE),
+    }
+}
+
+fn demo(options: &[String]) -> Result<()> {
+    packages::provide(&packages::TO_RUN)?;
+    let mut command = cargo("run");
+    command.args(["--bin", "cyclorama", "--"]);
+    if ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty())) {
+        return run(command.arg("view").args(options));
+    }
+    let out = target().join("demo");
+    run(command.args(["render", "--out"]).arg(&out).args(options))?;
+    eprintln!("There is no desktop, so the displays' pictures are in {}", out.display());
+    Ok(())
+}
+
+/// In the release profile: preparing models is many times slower without optimisation.
+fn test(filter: &[String]) -> Result<()> {
+    packages::provide(packages::TO_RUN.iter().chain(&packages::TO_TEST))?;
+    run(cargo("test").args(["--no-fail-fast", "--lib", "--test", "*"]).args(filter))
+}
+
+fn cargo(verb: &str) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    // Some build scripts watch these, so inheriting xtask's own would rebuild them after every plain `cargo build`.
+    for (name, _) in std::env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            command.env_remove(name);
+        }
+    }
+    command.args([verb, "--release", "--locked"]);
+    command
+}
+
+fn target() -> PathBuf {
+    std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from)
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    ensure!(status.success(), "{} failed ({status})", command.get_program().display());
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! The `cyclorama` binary as users run it: real processes, real sockets and the real renderer.
+
+mod errors;
+mod failure;
+mod pictures;
+mod support;
+mod tools;
+mod windows;

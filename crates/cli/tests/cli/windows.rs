@@ -1,0 +1,80 @@
+//! `view` in real windows, on an X server of the test's own.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use image::{GenericImage, RgbImage};
+
+use crate::support::{PROGRAM, Room, Running, skip, until};
+
+const SIZE: [u32; 2] = [400, 300];
+
+/// The server keeps its screen in an XWD file, which ends with the pixels.
+fn screenshot(room: &Room) -> RgbImage {
+    let file = std::fs::read(room.path("Xvfb_screen0")).unwrap();
+    let pixels = file[file.len() - (SIZE[0] * SIZE[1] * 4) as usize..].as_chunks::<4>().0;
+    RgbImage::from_vec(SIZE[0], SIZE[1], pixels.iter().flat_map(|&[blue, green, red, _]| [red, green, blue]).collect())
+        .unwrap()
+}
+
+fn worst_difference(a: &RgbImage, b: &RgbImage) -> u8 {
+    a.iter().zip(b.iter()).map(|(a, b)| a.abs_diff(*b)).max().unwrap()
+}
+
+#[test]
+fn windows_show_the_wall_and_any_of_them_steers_it() {
+    let room = Room::with_rock();
+    let mut server =
+        room.command("Xvfb", "-displayfd 1 -nolisten tcp -nocursor -noreset -fbdir . -screen 0 400x300x24");
+    let (Ok(server), Ok(_)) =
+        (server.stdout(Stdio::piped()).spawn().map(Running), room.command("xdotool", "version").output())
+    else {
+        return skip("Xvfb or xdotool");
+    };
+    let (mut server, mut number) = (server, String::new());
+    BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut number).unwrap();
+    let command = |program: &str, arguments: &str| {
+        let mut command = room.command(program, arguments);
+        command.env("DISPLAY", format!(":{}", number.trim()));
+        command
+    };
+    let act = |actions: &str| assert!(command("xdotool", actions).status().unwrap().success(), "{actions}");
+
+    let wall = |name: &str, options: &str| {
+        room.render(name, &format!("rock.ply --scale 0.3 --balance off {options}"));
+        let mut wall = RgbImage::new(SIZE[0], SIZE[1]);
+        wall.copy_from(&room.picture(&format!("{name}/left/00000.png")), 0, 0).unwrap();
+        wall.copy_from(&room.picture(&format!("{name}/right/00000.png")), 192, 0).unwrap();
+        wall
+    };
+    let (plain, tinted) = (wall("plain", ""), wall("tinted", "--tint"));
+    assert!(worst_difference(&plain, &tinted) > 100);
+    let shows =
+        |wall: &RgbImage, what: &str| until(|| worst_difference(&screenshot(&room), wall) <= 1, || what.to_owned());
+
+    let mut view = room.start(command(PROGRAM, "view rock.ply --scale 0.3 --balance off"));
+    shows(&plain, "the windows do not show what `render` draws");
+    // No window manager gives the focus.
+    act("search --name Cyclorama:.right windowfocus --sync key t");
+    shows(&tinted, "T does not tint");
+    act("key t");
+    let orbit = "mousemove 50 100 mousedown 1 mousemove 70 100 mousemove 120 110 mouseup 1";
+    let pan = "mousemove 300 100 mousedown 3 mousemove 290 100 mousemove 260 80 mouseup 3";
+    for actions in [orbit, pan, "mousemove 300 100 click 4 click 4"] {
+        shows(&plain, "R does not reset the view");
+        act(actions);
+        let has_moved = |x: u32| {
+            let [now, before] =
+                [&screenshot(&room), &plain].map(|wall| image::imageops::crop_imm(wall, x, 0, 192, 216).to_image());
+            worst_difference(&now, &before) > 50
+        };
+        until(|| has_moved(0) && has_moved(192), || format!("{actions} does not move both displays"));
+        let frames = room.stats("live.jsonl").len();
+        until(|| room.stats("live.jsonl").len() > frames + 10, || room.read("log"));
+        act("key r");
+    }
+    act("keydown Escape");
+    assert_eq!(view.exit_code(), Some(0), "{}", room.read("log"));
+    let log = room.read("log");
+    assert!(log.matches("drawing in software").count() <= 1 && log.contains("frames/s"), "{log}");
+}

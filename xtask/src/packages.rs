@@ -1,0 +1,67 @@
+//! The system packages that building, running and testing need.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, bail};
+
+use crate::run;
+
+enum Evidence {
+    Program(&'static str),
+    Library(&'static str),
+    VulkanDriver,
+}
+
+/// A package by its name on Debian and Ubuntu, what it is, and how to tell that it is there.
+pub struct Package(&'static str, &'static str, Evidence);
+
+pub const TO_RUN: [Package; 7] = [
+    Package("g++", "a C++ compiler", Evidence::Program("c++")),
+    Package("libvulkan1", "the Vulkan loader", Evidence::Library("libvulkan.so.1")),
+    Package("mesa-vulkan-drivers", "a Vulkan driver", Evidence::VulkanDriver),
+    Package("libx11-xcb1", "libX11-xcb", Evidence::Library("libX11-xcb.so.1")),
+    Package("libxcursor1", "libXcursor", Evidence::Library("libXcursor.so.1")),
+    Package("libxi6", "libXi", Evidence::Library("libXi.so.6")),
+    Package("libxkbcommon-x11-0", "libxkbcommon-x11", Evidence::Library("libxkbcommon-x11.so.0")),
+];
+
+pub const TO_TEST: [Package; 3] = [
+    Package("xvfb", "Xvfb", Evidence::Program("Xvfb")),
+    Package("xdotool", "xdotool", Evidence::Program("xdotool")),
+    Package("util-linux", "prlimit", Evidence::Program("prlimit")),
+];
+
+fn has_program(name: &str) -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(name).exists())
+}
+
+/// Installs those that are missing where there is apt, and names them elsewhere.
+pub fn provide<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Result<()> {
+    let libraries = Command::new("/sbin/ldconfig").arg("-p").output().map(|output| output.stdout).unwrap_or_default();
+    let libraries = String::from_utf8_lossy(&libraries);
+    let has_driver =
+        |folder| Path::new(folder).join("vulkan/icd.d").read_dir().is_ok_and(|mut files| files.next().is_some());
+    let is_missing = |package: &&Package| match package.2 {
+        Evidence::Program(name) => !has_program(name),
+        Evidence::Library(name) => !libraries.contains(name),
+        Evidence::VulkanDriver => !["/usr/share", "/usr/local/share", "/etc"].into_iter().any(has_driver),
+    };
+    let (names, descriptions): (Vec<&str>, Vec<&str>) =
+        packages.into_iter().filter(is_missing).map(|p| (p.0, p.1)).unzip();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let is_root = Command::new("id").arg("-u").output()?.stdout == b"0\n";
+    if !has_program("apt-get") || !(is_root || has_program("sudo")) {
+        bail!("please install {} (on Debian: {})", descriptions.join(", "), names.join(" "));
+    }
+    eprintln!("Installing with apt: {}", names.join(" "));
+    let apt = || {
+        let mut command = Command::new(if is_root { "env" } else { "sudo" });
+        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]);
+        command
+    };
+    run(apt().arg("update"))?;
+    run(apt().args(["install", "--no-install-recommends"]).args(names))
+}
