@@ -7,7 +7,7 @@ use crate::model::{Material, Texture};
 use crate::{Bounds, Prepared};
 
 /// Hard to tell from the original: errors are pessimistic and count shading too, so outlines move by about a pixel.
-pub const DEFAULT_ERROR_PX: f32 = 4.0;
+pub const DEFAULT_ERROR_PX: f32 = 3.0;
 
 /// Models in one coordinate system, each where its file puts it.
 #[derive(Debug, Clone)]

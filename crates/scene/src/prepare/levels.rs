@@ -55,8 +55,8 @@ pub(super) fn write(
             });
             for (group, ((bytes, meshlets, vertices), coarser)) in std::iter::zip(batch, made.collect::<Vec<_>>()) {
                 let mut deviation = Deviation::enclosing(group.iter().map(|patch| patch.deviation));
-                // Each level is measured against the one before, and their errors are independent.
-                deviation.error = deviation.error.hypot(coarser.error);
+                // Each level is measured against the one before. Its worst spot is seldom theirs, so errors do not add.
+                deviation.error = deviation.error.max(coarser.error);
                 let finer = tables.groups.len() as u32;
                 patches.extend(coarser.patches.into_iter().map(|patch| Patch { finer, deviation, ..patch }));
                 coarser.moved.into_iter().for_each(|(id, vertex)| geometry.vertices[id as usize] = vertex);
