@@ -23,8 +23,12 @@ impl Output {
         let unfit =
             || GpuError::Failed(format!("{} cannot show pictures on this desktop; name another `gpu`", gpu.name()));
         let mut config = surface.get_default_config(&gpu.adapter, 1, 1).ok_or_else(unfit)?;
-        config.format =
-            surface.get_capabilities(&gpu.adapter).formats.into_iter().find(|f| f.has_srgb_suffix()).ok_or_else(unfit)?;
+        config.format = surface
+            .get_capabilities(&gpu.adapter)
+            .formats
+            .into_iter()
+            .find(|f| f.has_srgb_suffix())
+            .ok_or_else(unfit)?;
         config.present_mode = wgpu::PresentMode::Fifo;
         let compositor = Compositor::new(gpu, config.format);
         Ok(Self { gpu: gpu.clone(), surface, config, is_configured: false, compositor, staged: None })

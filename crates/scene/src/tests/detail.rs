@@ -52,6 +52,22 @@ fn every_choice_of_detail_is_closed_and_covers_the_surface_once() {
 }
 
 #[test]
+fn a_real_scan_opens_no_crack() {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/models/scans/dragon_vrip.ply");
+    if !path.exists() {
+        assert_ne!(std::env::var("CI").as_deref(), Ok("true"), "no {}", path.display());
+        return eprintln!("skipped: no {}", path.display());
+    }
+    // It is 0.2 long, and has slivers and edges that more than two triangles share.
+    let dragon = scene(crate::read::read(&path, &Default::default()).unwrap());
+    for distance in [0.8, 1.3, 2.0, 4.0, 10.0, 40.0] {
+        let triangles = drawn(&dragon, &ahead(distance), None, Quality::default(), true);
+        assert!((1..200_000).contains(&triangles.len()), "{} at {distance}", triangles.len());
+        assert_eq!(open_edges(&triangles), 0, "at {distance}");
+    }
+}
+
+#[test]
 fn culling_keeps_all_that_faces_the_eye_in_the_rectangle_and_little_else() {
     let (pose, view) = (ahead(4.0), Site::small_wall().views()[0].view);
     let all = drawn(&ROCK, &pose, None, Quality::EXACT, true);

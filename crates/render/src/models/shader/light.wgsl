@@ -57,7 +57,8 @@ fn shade(surface: Surface, normal: vec3f, to_eye: vec3f) -> vec3f {
     // Schlick 1994, damped on rough surfaces.
     let head_on = mix(vec3(0.04), surface.color, surface.metallic);
     let grazing = (1.0 - facing) * (1.0 - facing);
-    let fresnel = mix(head_on, max(head_on, vec3(1.0 - roughness)), grazing * grazing * (1.0 - facing));
+    let gloss = (1.0 - roughness) * (1.0 - roughness);
+    let fresnel = mix(head_on, max(head_on, vec3(gloss)), grazing * grazing * (1.0 - facing));
 
     return compress(diffuse + head_on * highlights + fresnel * mirrored + surface.emissive);
 }

@@ -106,7 +106,8 @@ fn has(slot: u32) -> bool {
 
 fn image_point(slot: u32, uv: vec2f) -> vec2f {
     let point = vec3(uv, 1.0);
-    return vec2(dot(material.image_from_uv[2u * slot].xyz, point), dot(material.image_from_uv[2u * slot + 1u].xyz, point));
+    let row = 2u * slot;
+    return vec2(dot(material.image_from_uv[row].xyz, point), dot(material.image_from_uv[row + 1u].xyz, point));
 }
 
 // The tangents come from screen-space derivatives, so they suit every level of detail and mirrored textures too.
