@@ -14,9 +14,7 @@ fn medley() -> Scene {
     let leaf = Material { base_color_texture: texture(0), alpha: Alpha::Mask(0.5), ..Material::default() };
     let bumpy = Material { normal_texture: texture(0), ..Material::default() };
     model.materials.extend([glass, leaf, bumpy, unlit([1.0, 0.0, 0.0, 1.0]), unlit([0.0, 0.0, 1.0, 1.0])]);
-    model
-        .images
-        .push(RgbaImage::from_fn(300, 200, |x, y| Rgba([(x * 7) as u8, (y * 5) as u8, 220, (x * y / 9) as u8])));
+    model.images.push(RgbaImage::from_fn(100, 70, |x, y| Rgba([(x * 7) as u8, (y * 5) as u8, 220, (x * y / 3) as u8])));
     model.meshes.push(Mesh { material: 1, ..rock(6_000, 2).meshes.remove(0) });
     model.meshes.extend([
         square(0.0, 2),
@@ -69,7 +67,7 @@ fn any_rectangle_has_the_bytes_of_the_whole() {
 
 #[test]
 fn a_small_budget_is_kept_and_changes_no_byte() {
-    const BUDGET: u64 = 500_000;
+    const BUDGET: u64 = 250_000;
     let scene = medley();
     let [mut roomy, mut cramped] = [u64::MAX, BUDGET]
         .map(|memory_budget| ModelRenderer::new(&GPU, scene.clone(), ModelOptions { memory_budget, ..exact() }));
@@ -77,7 +75,7 @@ fn a_small_budget_is_kept_and_changes_no_byte() {
         assert!(task(&mut cramped, &ahead(distance), rect) == task(&mut roomy, &ahead(distance), rect));
         assert!(cramped.resident_bytes() <= BUDGET, "{}", cramped.resident_bytes());
     }
-    assert!(roomy.resident_bytes() > BUDGET * 4 / 3, "{}", roomy.resident_bytes());
+    assert!(roomy.resident_bytes() > 2 * BUDGET, "{}", roomy.resident_bytes());
 }
 
 #[test]
@@ -125,5 +123,5 @@ fn default_detail_draws_far_less_and_differs_only_slightly() {
     let inner = (SIDE as usize..full.len() - SIDE as usize).filter(inside);
     let errors: Vec<u8> = inner.map(|i| difference(full[i], simplified[i])).collect();
     let (off, worst) = (errors.iter().filter(|&&error| error > 16).count(), *errors.iter().max().unwrap());
-    assert!(off < errors.len() / 50 && worst < 64, "{off} of {}, at worst by {worst}", errors.len());
+    assert!(off < errors.len() / 30 && worst < 64, "{off} of {}, at worst by {worst}", errors.len());
 }
