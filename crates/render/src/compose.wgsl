@@ -25,5 +25,5 @@ fn stretch(at: Corner) -> @location(0) vec4f {
 fn tint(at: Corner) -> @location(0) vec4f {
     let pixels_from_edge = min(at.uv, 1.0 - at.uv) / fwidth(at.uv);
     let on_edge = min(pixels_from_edge.x, pixels_from_edge.y) < 2.0;
-    return vec4f(unpack4x8unorm(at.rgba).rgb, select(0.12, 1.0, on_edge));
+    return vec4f(unpack4x8unorm(at.rgba).rgb, select(0.05, 1.0, on_edge));
 }

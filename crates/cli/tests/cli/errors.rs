@@ -19,7 +19,9 @@ fn bad_input_is_refused_within_two_gigabytes() {
     room.write("far.toml", SITE.replace("name = 'a'", "name = 'a'\nhost = 'render1'"));
     room.write("gpu.toml", SITE.replace("name = 'a'", "name = 'a'\ngpu = 99"));
     room.write("bad.txt", "0 0 0\n1 0 0 x");
-    let cases: [(&str, &[&str]); 14] = [
+    std::fs::create_dir_all(room.path("taken/left/00000.png")).unwrap();
+    let cases: [(&str, &[&str]); 15] = [
+        ("render rock.ply --local 1 --out taken", &["cannot write taken/left/00000.png"]),
         ("render cut.ply", &["cut.ply", "truncated"]),
         ("render empty.ply", &["empty.ply", "is empty"]),
         ("inspect index.ply", &["index.ply", "77"]),

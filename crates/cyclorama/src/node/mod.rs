@@ -68,7 +68,8 @@ fn end(uplink: &Uplink, result: Result<(), Error>) -> ! {
 }
 
 impl Node {
-    fn serve<R: Renderer>(self, windows: Vec<(usize, Arc<Window>)>) -> Result<(), Error> {
+    /// The node stays present after an error, so that its reason is heard before its loss is.
+    fn serve<R: Renderer>(&self, windows: Vec<(usize, Arc<Window>)>) -> Result<(), Error> {
         let from_gpu = self.sender.clone();
         let studio = Studio::<R, Tag>::open(&self.show, self.index, move |done| drop(from_gpu.send(Event::Gpu(done))))?;
         let mut outputs = Vec::new();
