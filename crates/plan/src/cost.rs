@@ -102,7 +102,7 @@ pub struct Factors {
 
 impl Factors {
     /// Rough values for Mesa's software driver on one core.
-    pub const SOFTWARE: Self = Self { task: 0.5, constant: 3e-5, relative: 8e-5, pixel: [4e-6, 8e-6, 16e-6] };
+    pub const SOFTWARE: Self = Self { task: 0.6, constant: 7e-5, relative: 7e-5, pixel: [3.5e-6, 8e-6, 16e-6] };
     /// A guess for a desktop GPU: five billion triangles a second.
     pub const HARDWARE: Self = Self { task: 0.1, constant: 6e-8, relative: 14e-8, pixel: [1e-8, 2e-8, 4e-8] };
 

@@ -1,6 +1,6 @@
 //! What it takes to move a piece from one node to another.
 
-use crate::Wall;
+use crate::{Measured, Task, Wall};
 
 /// The part of a network's rate that QUIC fills.
 const EFFICIENCY: f64 = 0.8;
@@ -48,11 +48,12 @@ impl Network {
     }
 
     /// Takes in a transfer. One that is short beside the latency says little of the bandwidth.
-    pub(crate) fn observe(&mut self, from: usize, to: usize, bytes: u64, ms: f64) {
-        let (link, bytes) = (&mut self.links[from * self.nodes + to], bytes.max(1) as f64);
-        let weight = 0.5 * bytes / (bytes + 20_000.0);
-        let seen = (ms - 2.0 * link.latency_ms).max(0.5 * ms) / bytes;
-        link.ms_per_byte *= (seen.max(1e-9) / link.ms_per_byte).powf(weight);
+    pub(crate) fn observe(&mut self, wall: &Wall, task: &Task, measured: &Measured) {
+        let (link, bytes) = (&mut self.links[task.node * self.nodes + task.owner], measured.bytes.max(1) as f64);
+        // Shared memory is read without a request.
+        let request_ms = if wall.share_host(task.node, task.owner) { 0.0 } else { 2.0 * link.latency_ms };
+        let seen = ((measured.transfer_ms - request_ms) / bytes).max(0.25 * link.ms_per_byte).max(1e-9);
+        link.ms_per_byte *= (seen / link.ms_per_byte).powf(0.5 * bytes / (bytes + 20_000.0));
     }
 
     /// The worst latency, which a barrier waits for.

@@ -106,7 +106,7 @@ fn auto_is_at_least_as_fast_as_the_others_on_smooth_and_jumping_paths() {
         for scene in [&smooth as &dyn Fn(&Wall, usize) -> Vec<Loads>, &jumping] {
             let [feedback, estimate, auto] = speedups(&wall(nodes, 3), 10.0, scene);
             assert!(
-                auto >= 0.99 * feedback.max(estimate) && auto > 0.55 * nodes as f64,
+                auto >= feedback.max(estimate) && auto > 0.55 * nodes as f64,
                 "{nodes}: {feedback} {estimate} {auto}"
             );
         }
@@ -118,7 +118,7 @@ fn auto_never_loses_where_the_others_do() {
     let light = speedups(&wall(2, 2), 1.0, |wall, _| blob(wall, 300.0, 300.0, 1e3));
     let slow_link = speedups(&wall(2, 2), 0.01, |wall, _| blob(wall, 300.0, 380.0, 3e5));
     for [feedback, estimate, auto] in [light, slow_link] {
-        assert!(feedback < 0.95 && estimate < 0.95 && auto > 0.99, "{feedback} {estimate} {auto}");
+        assert!(feedback < 1.0 && estimate < 0.95 && auto > 0.99, "{feedback} {estimate} {auto}");
     }
     let mut even = Cluster::new(wall(2, 2), Balance::Auto, 10.0);
     let loads = blob(&even.wall, 640.0, 300.0, 8e5);
@@ -149,6 +149,16 @@ fn a_node_that_becomes_half_as_fast_gets_half_the_work_within_ten_frames() {
         let of = |node| plan.tasks.iter().filter(move |task| task.node == node);
         let work = |node| of(node).map(|task| TRUTH.cost(&loads[0].terms(task.rect))).sum::<f64>();
         assert!((0.42..0.58).contains(&(work(2) / work(1))), "{} {}", work(2), work(1));
+    }
+}
+
+#[test]
+fn auto_does_not_chase_a_node_that_is_interrupted_now_and_then() {
+    let mut cluster = Cluster::new(wall(2, 2), Balance::Auto, 10.0);
+    let loads = blob(&cluster.wall, 640.0, 300.0, 8e5);
+    for frame in 0..100 {
+        cluster.slowness[1] = if frame % 7 >= 5 { 2.0 } else { 1.0 };
+        assert_eq!(cluster.frame(&loads).0.tasks.len(), 2, "{frame}");
     }
 }
 

@@ -112,6 +112,7 @@ impl Model {
             actual_ms[task.node] += measured.draw_ms;
             expected_ms[task.node] += task.terms.map_or(0.0, |terms| self.factors.cost(&terms));
             if task.travels() {
+                self.network.observe(wall, task, measured);
                 self.observe_piece(task, measured);
             }
         }
@@ -133,7 +134,6 @@ impl Model {
 
     fn observe_piece(&mut self, task: &Task, measured: &Measured) {
         let (px, raw_bytes) = (task.rect.area() as f64, measured.raw_bytes as f64);
-        self.network.observe(task.node, task.owner, measured.bytes, measured.transfer_ms);
         self.receive_ms_per_px.add(measured.receive_ms, px);
         self.bytes_per_covered_px.add(raw_bytes, task.terms.map_or(0.0, |terms| terms.covered_px));
         if task.compress {

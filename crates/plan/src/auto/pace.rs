@@ -1,7 +1,7 @@
 //! How fast each node is: its measured time over the time that was expected. Paces are kept as logarithms.
 
-/// How far a pace moves towards a measurement in one frame.
-const QUICKNESS: f64 = 0.45;
+/// How far a pace moves towards a measurement in one frame: if the change may be noise, and if it surely is none.
+const QUICKNESS: [f64; 2] = [0.1, 0.7];
 /// The same for the usual pace, which leaves the faults of the factors for the fit to find.
 const USUAL_QUICKNESS: f64 = 0.05;
 /// What is known of an idle node fades by this in each frame, so that one which was slow is tried again.
@@ -11,8 +11,10 @@ const FADING: f64 = 0.995;
 struct Pace {
     /// From calibration; the others are relative to it.
     calibrated: f64,
-    /// The last three measurements, whose median hides a frame that compiled a shader or was interrupted.
+    /// The last three measurements. The least counts: compiling a shader or being interrupted only ever adds time.
     samples: Vec<f64>,
+    /// How much measurements differ from one frame to the next.
+    noise: f64,
     recent: f64,
     usual: f64,
     /// From 0, where the node is taken to be like the rest, to 1.
@@ -79,17 +81,20 @@ impl Paces {
 
 impl Pace {
     fn add(&mut self, sample: f64, weight: f64) {
-        self.samples.truncate(2);
-        self.samples.insert(0, sample);
-        let mut sorted = self.samples.clone();
-        sorted.sort_by(f64::total_cmp);
-        // Of two, the lesser: first frames are slow.
-        let median = sorted[(sorted.len() - 1) / 2];
         self.experience += weight;
         let is_new = self.experience <= 2.0;
-        self.recent += (median - self.recent) * if is_new { 1.0 } else { QUICKNESS * weight };
+        if let Some(last) = self.samples.first().filter(|_| !is_new) {
+            self.noise += 0.1 * weight * ((sample - last).abs().min(0.5) - self.noise);
+        }
+        self.samples.truncate(2);
+        self.samples.insert(0, sample);
+        let least = self.samples.iter().copied().fold(sample, f64::min);
+        let change = least - self.recent;
+        let sureness = change.powi(2) / (change.powi(2) + (4.0 * self.noise).powi(2) + 1e-12);
+        let quickness = QUICKNESS[0] + (QUICKNESS[1] - QUICKNESS[0]) * sureness;
+        self.recent += change * if is_new { 1.0 } else { quickness * weight };
         self.usual +=
-            (median - self.usual) * if is_new { 1.0 } else { weight * USUAL_QUICKNESS.max(1.0 / self.experience) };
+            (least - self.usual) * if is_new { 1.0 } else { weight * USUAL_QUICKNESS.max(1.0 / self.experience) };
         self.trust += (1.0 - self.trust) * weight * if is_new { 0.5 } else { 0.8 };
     }
 }

@@ -101,12 +101,15 @@ impl Problem<'_> {
             // Helpers get the dense end, so this overstates their pixels a little.
             let covered_px = self.whole[view].covered_px / left;
             let px = covered_px.max(0.5 * f64::from(wall.views[view].size.element_product()) / left);
-            for &node in candidates {
+            // Every cut adds work, so the crumbs of nodes that are nearly full are taken last.
+            let asked = [0.3 * deadline_ms, 0.0].map(|least_ms| candidates.iter().map(move |&node| (node, least_ms)));
+            for (node, least_ms) in asked.into_iter().flatten() {
                 if busy_ms[owner] <= deadline_ms + 1e-9 || left <= 0.0 {
                     break;
                 }
                 let fixed_ms = model.factors().task * model.pace(node) + PIECE_MS;
-                if busy_ms[node] + 2.0 * fixed_ms > deadline_ms || !helpers.allows(view, node) {
+                let is_full = busy_ms[node] + least_ms.max(2.0 * fixed_ms) > deadline_ms;
+                if is_full || !helpers.allows(view, node) || shares[view].iter().any(|share| share.node == node) {
                     continue;
                 }
                 // All of these are per unit of work.

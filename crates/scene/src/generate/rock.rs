@@ -7,7 +7,7 @@ use super::noise::{mix, noise};
 use crate::model::{Material, Mesh, Model};
 
 /// Each octave has half the wavelength of the last, and this share of its height.
-const GAIN: f64 = 0.42;
+const GAIN: f64 = 0.46;
 
 /// A boulder of about `triangles` triangles, displaced by noise down to the length of its edges.
 pub fn rock(triangles: u64, seed: u64) -> Model {
