@@ -110,8 +110,8 @@ impl Application for Viewer {
         self.setup.clone()
     }
 
-    fn update(&mut self, frame: &Frame<'_>) -> Pose {
-        Pose { room_from_scene: frame.room_from_scene * self.upright_from_scene, seconds: frame.seconds }
+    fn update(&mut self, frame: &Frame<'_>) -> Result<Pose, Error> {
+        Ok(Pose { room_from_scene: frame.room_from_scene * self.upright_from_scene, seconds: frame.seconds })
     }
 }
 

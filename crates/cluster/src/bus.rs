@@ -12,7 +12,12 @@ use crate::ClusterError;
 /// Zenoh closes a link that does not take a whole message in time, so larger ones would end healthy nodes.
 const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
-const SETTINGS: [(&str, &str); 15] = [
+/// The heartbeat: a process that is silent on its control link for this many milliseconds is gone.
+pub(crate) const CONTROL_LEASE_MS: u32 = 1000;
+/// The mesh must outlast control, or a node that paused for just under a second would stay in the show but cut off.
+pub(crate) const MESH_LEASE_MS: u32 = 600_000;
+
+const SETTINGS: [(&str, &str); 14] = [
     ("mode", r#""peer""#),
     // The defaults listen and call on every interface.
     ("scouting/multicast/enabled", "false"),
@@ -24,8 +29,6 @@ const SETTINGS: [(&str, &str); 15] = [
     // Zenoh's own shared memory loses messages under an ordinary limit on locked memory.
     ("transport/shared_memory/enabled", "false"),
     ("transport/unicast/accept_pending", "300"),
-    // The heartbeat: a process that is silent for this many milliseconds is gone.
-    ("transport/link/tx/lease", "1000"),
     ("transport/link/tx/keep_alive", "4"),
     // In microseconds. With the default, one stopped peer stalls a sender until healthy ones give up on it.
     ("transport/link/tx/queue/congestion_control/block/wait_before_close", "250000"),
@@ -45,11 +48,18 @@ pub(crate) struct Bus {
 }
 
 impl Bus {
-    pub fn open(show: &str, sender: usize, listen: &[String], connect: &[String]) -> Result<Self, ClusterError> {
+    pub fn open(
+        show: &str,
+        sender: usize,
+        lease_ms: u32,
+        listen: &[String],
+        connect: &[String],
+    ) -> Result<Self, ClusterError> {
         let mut config = zenoh::Config::default();
         for (key, value) in SETTINGS {
             config.insert_json5(key, value)?;
         }
+        config.insert_json5("transport/link/tx/lease", &lease_ms.to_string())?;
         config.insert_json5("listen/endpoints", &format!("{listen:?}"))?;
         config.insert_json5("connect/endpoints", &format!("{connect:?}"))?;
         Ok(Self { session: zenoh::open(config).wait()?, prefix: format!("cyclorama/{show}"), sender })

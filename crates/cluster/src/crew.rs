@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zenoh::liveliness::LivelinessToken;
 
-use crate::bus::Bus;
+use crate::bus::{Bus, CONTROL_LEASE_MS};
 use crate::folder::Folder;
 use crate::{ClusterError, Ticket, cannot};
 
@@ -43,7 +43,7 @@ impl<M: DeserializeOwned + Send + 'static> Crew<M> {
     pub fn start(count: usize, mut command: impl FnMut(Ticket) -> Command) -> Result<Self, ClusterError> {
         let folder = Folder::new(&std::env::temp_dir())?;
         let tickets: Vec<Ticket> = (0..count).map(|node| folder.ticket(node, count)).collect();
-        let bus = Bus::open(&tickets[0].show(), 0, &[tickets[0].endpoint("control")], &[])?;
+        let bus = Bus::open(&tickets[0].show(), 0, CONTROL_LEASE_MS, &[tickets[0].endpoint("control")], &[])?;
         let (sender, events) = flume::unbounded();
         let messages = sender.clone();
         bus.listen("up", move |node, message| drop(messages.send(CrewEvent::Message(node, message))))?;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zenoh::liveliness::LivelinessToken;
 
-use crate::bus::Bus;
+use crate::bus::{Bus, CONTROL_LEASE_MS, MESH_LEASE_MS};
 use crate::porter::{Errand, Porter};
 use crate::{ClusterError, Delivery, PieceId, Ticket, cannot};
 
@@ -19,6 +19,8 @@ pub enum MemberEvent<M> {
     Message(M),
     /// Another node's piece is here.
     Piece(Delivery),
+    /// The link to that node closed, so its pieces cannot come.
+    PeerLost(usize),
     /// The coordinator's link closed, or its heartbeat stopped.
     CoordinatorLost,
 }
@@ -59,7 +61,7 @@ impl Member {
             return Err(silent());
         }
 
-        let control = Bus::open(&ticket.show(), ticket.node, &[], &[ticket.endpoint("control")])?;
+        let control = Bus::open(&ticket.show(), ticket.node, CONTROL_LEASE_MS, &[], &[ticket.endpoint("control")])?;
         let (messages, losses, (found, coordinator)) = (tell.clone(), tell.clone(), flume::unbounded());
         control.listen("down", move |_, message| messages(MemberEvent::Message(message)))?;
         control.watch("coordinator", move |_, present| match present {
@@ -68,10 +70,14 @@ impl Member {
         })?;
 
         let earlier: Vec<String> = (0..ticket.node).map(|node| ticket.endpoint(node)).collect();
-        let mesh = Bus::open(&ticket.show(), ticket.node, &[ticket.endpoint(ticket.node)], &earlier)?;
+        let mesh = Bus::open(&ticket.show(), ticket.node, MESH_LEASE_MS, &[ticket.endpoint(ticket.node)], &earlier)?;
+        let partings = tell.clone();
         let porter = Porter::start(mesh.clone(), ticket.node, move |delivery| tell(MemberEvent::Piece(delivery)))?;
         let (found, peers) = flume::unbounded();
-        mesh.watch("node", move |node, present| _ = present.then(|| found.send(node)))?;
+        mesh.watch("node", move |node, present| match present {
+            true => _ = found.send(node),
+            false => partings(MemberEvent::PeerLost(node)),
+        })?;
 
         let _presence = [control.announce("node")?, mesh.announce("node")?];
         coordinator.recv_timeout(patience).map_err(|_| silent())?;

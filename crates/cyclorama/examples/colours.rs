@@ -28,9 +28,10 @@ impl Application for Spinner {
 
     fn setup(&self) {}
 
-    fn update(&mut self, frame: &Frame<'_>) -> Mat4 {
+    fn update(&mut self, frame: &Frame<'_>) -> Result<Mat4, Error> {
         let angle = 0.6 + frame.seconds * self.turns_per_s * std::f64::consts::TAU;
-        DMat4::from(frame.room_from_scene * DAffine3::from_axis_angle(DVec3::new(0.6, 0.8, 0.0), angle)).as_mat4()
+        let spin = DAffine3::from_axis_angle(DVec3::new(0.6, 0.8, 0.0), angle);
+        Ok(DMat4::from(frame.room_from_scene * spin).as_mat4())
     }
 }
 

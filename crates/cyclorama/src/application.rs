@@ -23,8 +23,8 @@ pub trait Application: Sized {
     /// What every node is told once.
     fn setup(&self) -> <Self::Renderer as Renderer>::Setup;
 
-    /// Advances to `frame`, and returns what every node is told of it.
-    fn update(&mut self, frame: &Frame<'_>) -> <Self::Renderer as Renderer>::State;
+    /// Advances to `frame`, and returns what every node is told of it. An error ends the show.
+    fn update(&mut self, frame: &Frame<'_>) -> Result<<Self::Renderer as Renderer>::State, Error>;
 }
 
 /// The part of a program that runs on every node.

@@ -19,7 +19,7 @@ pub use application::{Application, Button, Estimate, Frame, Input, Progress, Ren
 pub use calibration::{Calibration, calibrate};
 pub use command::{Command, main, run_program};
 pub use cyclorama_plan::Surface;
-pub use cyclorama_render::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, Gpu};
-pub use cyclorama_site::{Detail, PixelRect, View};
+pub use cyclorama_render::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, Gpu, GpuError};
+pub use cyclorama_site::{Detail, PixelRect, Screen, View};
 pub use error::Error;
 pub use {clap, glam, wgpu};

@@ -7,6 +7,9 @@ const EFFICIENCY: f64 = 0.8;
 /// QUIC costs about 3.5 cores per GB/s at each end, and a link has one core.
 const TRANSPORT_MS_PER_BYTE: f64 = 3.5e-6;
 
+/// What is left, after a frame, of how much slower than believed a link seemed: it halves in some 200 frames.
+const FADING: f64 = 0.9965;
+
 /// The way between two nodes.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Link {
@@ -14,16 +17,20 @@ pub struct Link {
     pub latency_ms: f64,
     /// The inverse of the bandwidth.
     pub ms_per_byte: f64,
+    /// The part of a transfer's time for which it keeps others off the hosts' network cards.
+    pub(crate) exclusive: f64,
 }
 
 impl Link {
     /// Between processes of one host: half of an idle barrier over Unix sockets, and two copies in memory.
-    pub const LOCAL: Self = Self { latency_ms: 0.18, ms_per_byte: 0.3e-6 };
+    pub const LOCAL: Self = Self { latency_ms: 0.18, ms_per_byte: 0.3e-6, exclusive: 0.0 };
 
     /// Between hosts whose network cards run at that rate.
     pub fn network(gbit_per_s: f64) -> Self {
         let wire_ms_per_byte = 8e-6 / (gbit_per_s * EFFICIENCY);
-        Self { latency_ms: 0.33, ms_per_byte: wire_ms_per_byte.max(TRANSPORT_MS_PER_BYTE) }
+        let ms_per_byte = wire_ms_per_byte.max(TRANSPORT_MS_PER_BYTE);
+        // A receiver pulls two pieces at most, however fast its card is.
+        Self { latency_ms: 0.33, ms_per_byte, exclusive: (wire_ms_per_byte / ms_per_byte).max(0.5) }
     }
 }
 
@@ -33,6 +40,8 @@ pub struct Network {
     nodes: usize,
     /// By sender, then receiver.
     links: Vec<Link>,
+    /// What each was believed to take per byte before it was measured.
+    priors: Vec<f64>,
 }
 
 impl Network {
@@ -40,7 +49,8 @@ impl Network {
     pub fn new(wall: &Wall, between_hosts: Link) -> Self {
         let nodes = wall.nodes.len();
         let link = |pair| if wall.share_host(pair / nodes, pair % nodes) { Link::LOCAL } else { between_hosts };
-        Self { nodes, links: (0..nodes * nodes).map(link).collect() }
+        let links: Vec<Link> = (0..nodes * nodes).map(link).collect();
+        Self { nodes, priors: links.iter().map(|link| link.ms_per_byte).collect(), links }
     }
 
     pub(crate) fn link(&self, from: usize, to: usize) -> Link {
@@ -54,6 +64,13 @@ impl Network {
         let request_ms = if wall.share_host(task.node, task.owner) { 0.0 } else { 2.0 * link.latency_ms };
         let seen = ((measured.transfer_ms - request_ms) / bytes).max(0.25 * link.ms_per_byte).max(1e-9);
         link.ms_per_byte *= (seen / link.ms_per_byte).powf(0.5 * bytes / (bytes + 20_000.0));
+    }
+
+    /// Called once per frame. A link is measured only while it is used, so one that seemed slow must be tried again.
+    pub(crate) fn fade(&mut self) {
+        for (link, &prior) in self.links.iter_mut().zip(&self.priors) {
+            link.ms_per_byte = link.ms_per_byte.min((link.ms_per_byte * FADING).max(prior));
+        }
     }
 
     /// The worst latency, which a barrier waits for.

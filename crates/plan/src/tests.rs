@@ -139,6 +139,17 @@ fn auto_finds_out_a_slow_link_and_compresses_only_on_such() {
 }
 
 #[test]
+fn auto_uses_a_link_again_once_it_has_recovered() {
+    let mut cluster = Cluster::with(wall(2, 2), Strategy::default(), 0.001, 10.0);
+    let loads = blob(&cluster.wall, 300.0, 380.0, 3e5);
+    let helped =
+        |cluster: &mut Cluster, frames| (0..frames).map(|_| cluster.frame(&loads).0).last().unwrap().tasks[0].travels();
+    assert!(!helped(&mut cluster, 20));
+    cluster.network = Network::new(&cluster.wall, Link::network(10.0));
+    assert!(helped(&mut cluster, 2000));
+}
+
+#[test]
 fn a_node_that_becomes_half_as_fast_gets_half_the_work_within_ten_frames() {
     for settled_frames in [0, 40] {
         let mut cluster = Cluster::new(wall(3, 1), Balance::Auto, 10.0);

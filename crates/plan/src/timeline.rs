@@ -35,7 +35,7 @@ pub struct Overheads {
     pub compose_ms: Vec<f64>,
 }
 
-/// A model of a cluster at work. Each host sends one piece at a time, and receives one at a time.
+/// A model of a cluster at work. The pieces of one host share its network card.
 #[derive(Debug, Clone)]
 pub struct Timeline {
     /// When each node is free.
@@ -119,7 +119,8 @@ impl Timeline {
             if from != to {
                 // The request is sent one ahead, so its latency holds up this piece but not the card.
                 let sent = (offered + link.latency_ms).max(self.cards[from][0]).max(self.cards[to][1]);
-                (self.cards[from][0], self.cards[to][1]) = (sent + wire_ms, sent + wire_ms);
+                let freed = sent + wire_ms * link.exclusive;
+                (self.cards[from][0], self.cards[to][1]) = (freed, freed);
                 (at, cost.transfer_ms) = (sent - link.latency_ms, wire_ms + 2.0 * link.latency_ms);
             }
             spend(&mut at, owner, Phase::Transfer, cost.transfer_ms);
@@ -145,6 +146,6 @@ mod tests {
         };
         // Offer, request and the last byte take 0.33 ms each.
         assert!((finish(1.0) - (5.0 + 2.0 * 10.0 + 0.99)).abs() < 1e-9, "{}", finish(1.0));
-        assert!((finish(100.0) - (5.0 + 2.0 * 3.5 + 0.99)).abs() < 1e-9, "{}", finish(100.0));
+        assert!((finish(100.0) - (5.0 + 1.5 * 3.5 + 0.99)).abs() < 1e-9, "{}", finish(100.0));
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 /// One GPU, opened. Clones share it.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Gpu {
     /// For making resources. It has the adapter's own limits.
     pub device: wgpu::Device,
@@ -77,14 +78,6 @@ impl Gpu {
         self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
     }
 
-    /// Reports every later fault, the loss of the device included, in place of wgpu's panic.
-    pub fn on_fault(&self, report: impl Fn(GpuError) + Clone + Send + Sync + 'static) {
-        let lost = report.clone();
-        self.device
-            .on_uncaptured_error(Arc::new(move |error: wgpu::Error| report(GpuError::Failed(error.to_string()))));
-        self.device.set_device_lost_callback(move |_, why| lost(GpuError::Failed(format!("it was lost ({why})"))));
-    }
-
     /// Blocks until that submission is done, or all of them.
     pub(crate) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), GpuError> {
         // The coordinator's progress deadline bounds this wait, and names the node.
@@ -95,6 +88,13 @@ impl Gpu {
     pub(crate) fn encoder(&self) -> wgpu::CommandEncoder {
         self.device.create_command_encoder(&Default::default())
     }
+}
+
+/// Reports every later fault, the loss of the device included, in place of wgpu's panic.
+pub fn on_fault(gpu: &Gpu, report: impl Fn(GpuError) + Clone + Send + Sync + 'static) {
+    let lost = report.clone();
+    gpu.device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| report(GpuError::Failed(error.to_string()))));
+    gpu.device.set_device_lost_callback(move |_, why| lost(GpuError::Failed(format!("it was lost ({why})"))));
 }
 
 fn rank(adapter: &wgpu::Adapter) -> u8 {

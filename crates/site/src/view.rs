@@ -6,6 +6,7 @@ use crate::{PixelRect, Projection, Screen, Site};
 
 /// One planar perspective image.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub struct View {
     /// The whole view's projection. Depth is reversed: 1 at the near plane, 0 at infinity.
     pub clip_from_room: Mat4,
@@ -50,6 +51,7 @@ impl View {
 
 /// All that the level of detail may depend on. It is the same for every task of a frame, so their pictures agree.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub struct Detail {
     /// Between the viewer's eyes, in the room.
     pub head: Vec3,

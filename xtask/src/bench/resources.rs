@@ -136,7 +136,7 @@ pub fn large(lab: &Lab) -> Result<()> {
     }
 
     // From there the rock covers as many pixels as the Stanford dragon does at `overview`.
-    fs::write(lab.folder.join("farther"), "0 0 0  1 0 0 -2.75 0 0 0")?;
+    fs::write(lab.folder.join("farther"), "0 0 0  1 0 0 -2.41 0 0 0")?;
     let rock = lab.rock(56_000_000, "")?;
     let [model, large] =
         lab.compare("--site single --frames 58", ["model.ply --path overview", &format!("{rock} --path farther")])?;

@@ -37,6 +37,8 @@ fn bad_input_is_refused_within_two_gigabytes() {
         ("view rock.ply", &["DISPLAY", "`render`"]),
         ("report bad.txt", &["bad.txt", "line 1"]),
     ];
+    room.write("old.jsonl", "kept");
+    assert!(!room.output("render absent.ply --stats old.jsonl").status.success() && room.read("old.jsonl") == "kept");
     for (arguments, words) in cases {
         let output =
             room.command("prlimit", "--as=2000000000").arg(PROGRAM).args(arguments.split(' ')).output().unwrap();

@@ -40,6 +40,28 @@ fn a_killed_or_stopped_helper_is_named_and_no_picture_is_wrong_or_missing() {
 }
 
 #[test]
+fn pausing_a_helper_for_about_a_heartbeat_never_costs_an_owner() {
+    let room = Room::with_rock();
+    let show = format!("render {ROCK} --local 3 --balance estimate --frames 1000000 --deadline 5");
+    let _running = room.start(room.command(PROGRAM, &show));
+    let helper = pids(&room)[2];
+    for pause_ms in [800, 850, 900, 950] {
+        signal(helper, Signal::STOP);
+        std::thread::sleep(std::time::Duration::from_millis(pause_ms));
+        if room.read("log").contains("node2") {
+            break;
+        }
+        signal(helper, Signal::CONT);
+        let frames = room.stats("live.jsonl").len();
+        until(|| room.stats("live.jsonl").len() > frames + 10, || room.read("log"));
+        assert!(!room.read("log").contains("no progress"), "{}", room.read("log"));
+        if !is_running(helper) {
+            break;
+        }
+    }
+}
+
+#[test]
 fn the_others_carry_on_without_an_owner_and_its_missing_pictures_are_an_error() {
     let room = Room::with_rock();
     let mut running =

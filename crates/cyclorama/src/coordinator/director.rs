@@ -131,7 +131,7 @@ impl<A: Application> Director<A> {
         let seconds = if self.is_real_time { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
         let frame =
             Frame { number, seconds, room_from_scene: self.camera.room_from_scene(number), inputs: &self.inputs };
-        let state = encode(&self.application.update(&frame))?;
+        let state = encode(&self.application.update(&frame)?)?;
         self.inputs.clear();
         let mut estimators = Vec::new();
         if self.planner.wants_estimates(&self.wall) {

@@ -30,7 +30,7 @@ pub(crate) enum Mode {
 }
 
 pub(crate) fn run<A: Application>(own: A::Options, options: &ShowOptions, mode: Mode) -> Result<(), Error> {
-    // All that can be wrong is found before a slow model is loaded.
+    // These are checked before a slow model is loaded.
     let (began, site) = (SystemTime::now(), options.site()?);
     check(&site, mode)?;
     let path = options.path.as_deref().map(CameraPath::load).transpose()?;
@@ -39,13 +39,14 @@ pub(crate) fn run<A: Application>(own: A::Options, options: &ShowOptions, mode: 
     }
     let one_loop = path.as_ref().map_or(1, CameraPath::frames);
     let frames = options.frames.or((mode != Mode::View).then_some(one_loop));
-    let mut journal = Journal::open(options.stats.as_deref(), &site, mode, frames)?;
 
     let settings = Settings { exact: options.exact, samples: options.samples };
     let mut startup = Startup { settings, bounds: [DVec3::NEG_ONE, DVec3::ONE], progress: Progress::default() };
     let application = A::start(own, &mut startup)?;
     let Startup { settings, bounds, progress } = startup;
     drop(progress);
+    // Only now, so that a show which cannot start leaves the last one's stats alone.
+    let mut journal = Journal::open(options.stats.as_deref(), &site, mode, frames)?;
     if settings.exact && options.target_fps.is_some() {
         tracing::warn!("--target-fps does nothing at full detail");
     }

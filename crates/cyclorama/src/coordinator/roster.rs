@@ -14,8 +14,11 @@ pub(super) const TICK: Duration = Duration::from_millis(50);
 /// Starting takes longer than a frame, however short the progress deadline is.
 const LEAST_START: Duration = Duration::from_secs(30);
 
+/// The nodes, and the GPU of each.
+type Roster = (Crew<Up>, Vec<Hardware>);
+
 /// Starts every node, and waits until each has its links, its GPU and its windows. `None` if `is_stopped` says so first.
-pub(super) fn assemble(show: &Show, is_stopped: impl Fn() -> bool) -> Result<Option<(Crew<Up>, Vec<Hardware>)>, Error> {
+pub(super) fn assemble(show: &Show, is_stopped: impl Fn() -> bool) -> Result<Option<Roster>, Error> {
     let (program, count) = (std::env::current_exe()?, show.site.nodes.len());
     let mut crew = Crew::start(count, |ticket| {
         let mut command = Command::new(&program);
@@ -63,6 +66,9 @@ pub(super) fn assemble(show: &Show, is_stopped: impl Fn() -> bool) -> Result<Opt
 /// What became of a node whose link is gone, from how its process ended.
 pub(super) fn fate(status: Option<ExitStatus>) -> String {
     match status {
+        Some(status) if status.success() => {
+            "heard nothing from the coordinator for a second, and ended; a show cannot be suspended".into()
+        }
         Some(status) => {
             format!("ended ({status}); if nobody killed it, look for a lack of memory or a crash of its driver")
         }

@@ -38,7 +38,7 @@ pub(crate) fn run<R: Renderer>(ticket: Ticket) -> Result<(), Error> {
     let print = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         print(panic);
-        std::process::exit(101);
+        signal_hook::low_level::exit(101);
     }));
     let (sender, events) = flume::unbounded();
     let from_cluster = sender.clone();
@@ -47,13 +47,15 @@ pub(crate) fn run<R: Renderer>(ticket: Ticket) -> Result<(), Error> {
     let Ok(Event::Cluster(MemberEvent::Message(Down::Show(show)))) = events.recv_timeout(PATIENCE) else {
         return Err("a node lost its coordinator before the show began".into());
     };
-    let (uplink, node) = (member.uplink.clone(), Node { index: ticket.node, show: *show, member, sender, events });
+    // The node stays present after an error, so that its reason is heard before its loss is.
+    let node = Arc::new(Node { index: ticket.node, show: *show, member, sender, events });
+    let uplink = &node.member.uplink;
     if node.show.has_windows && node.show.site.displays.iter().any(|display| display.node == node.index) {
-        let (site, ending) = (node.show.site.clone(), uplink.clone());
-        let serve = move |windows| drop(std::thread::spawn(move || end(&ending, node.serve::<R>(windows))));
-        end(&uplink, windows::run(&site, ticket.node, uplink.clone(), serve))
+        let served = node.clone();
+        let serve = |windows| drop(std::thread::spawn(move || end(&served.member.uplink, served.serve::<R>(windows))));
+        end(uplink, windows::run(&node.show.site, ticket.node, uplink.clone(), serve))
     } else {
-        end(&uplink, node.serve::<R>(Vec::new()))
+        end(uplink, node.serve::<R>(Vec::new()))
     }
 }
 
@@ -64,11 +66,11 @@ fn end(uplink: &Uplink, result: Result<(), Error>) -> ! {
         // The coordinator kills a node that has failed. Ending first could lose the message.
         std::thread::sleep(Duration::from_secs(2));
     }
-    std::process::exit(result.is_err().into())
+    // Without exit handlers, which would pull the driver from under its own threads.
+    signal_hook::low_level::exit(result.is_err().into())
 }
 
 impl Node {
-    /// The node stays present after an error, so that its reason is heard before its loss is.
     fn serve<R: Renderer>(&self, windows: Vec<(usize, Arc<Window>)>) -> Result<(), Error> {
         let from_gpu = self.sender.clone();
         let studio = Studio::<R, Tag>::open(&self.show, self.index, move |done| drop(from_gpu.send(Event::Gpu(done))))?;
@@ -84,6 +86,7 @@ impl Node {
             match event {
                 Event::Cluster(MemberEvent::Message(message)) => frames.hear(message)?,
                 Event::Cluster(MemberEvent::Piece(delivery)) => frames.receive(delivery),
+                Event::Cluster(MemberEvent::PeerLost(node)) => frames.hear(Down::Lost(node))?,
                 Event::Cluster(MemberEvent::CoordinatorLost) => break,
                 Event::Gpu(finished) => frames.finish(finished?)?,
             }

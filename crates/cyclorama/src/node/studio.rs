@@ -41,7 +41,7 @@ impl<R: Renderer, T: Send + 'static> Studio<R, T> {
         finished: impl Fn(Result<Finished<T>, GpuError>) + Clone + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let (gpu, fault) = (Gpu::open(show.site.nodes[node].gpu, node)?, finished.clone());
-        gpu.on_fault(move |error| fault(Err(error)));
+        cyclorama_render::on_fault(&gpu, move |error| fault(Err(error)));
         Ok(Self {
             show: show.clone(),
             site_views: show.site.views(),
@@ -66,9 +66,10 @@ impl<R: Renderer, T: Send + 'static> Studio<R, T> {
     }
 
     fn view(&self, cue: &Cue, index: usize) -> (View, Detail) {
-        let (view, Quality { coarseness, resolution }) = (self.site_views[index].view, cue.quality);
-        let pixel_angle = self.detail.pixel_angle * coarseness / resolution;
-        (View { size: drawn_size(view.size, cue.quality), ..view }, Detail { pixel_angle, ..self.detail })
+        let (mut view, mut detail) = (self.site_views[index].view, self.detail);
+        view.size = drawn_size(view.size, cue.quality);
+        detail.pixel_angle *= cue.quality.coarseness / cue.quality.resolution;
+        (view, detail)
     }
 
     /// A view's picture, and whether this frame has put nothing on it yet.

@@ -108,6 +108,7 @@ impl Model {
     pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) -> f64 {
         let timed = || plan.tasks.iter().zip(measured).filter_map(|(task, measured)| Some((task, measured.as_ref()?)));
         let (mut expected_ms, mut actual_ms) = (vec![0.0; wall.nodes.len()], vec![0.0; wall.nodes.len()]);
+        self.network.fade();
         for (task, measured) in timed() {
             actual_ms[task.node] += measured.draw_ms;
             expected_ms[task.node] += task.terms.map_or(0.0, |terms| self.factors.cost(&terms));

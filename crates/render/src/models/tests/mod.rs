@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use cyclorama_scene::Prepared;
 use cyclorama_scene::model::{Material, Mesh, Model};
-use cyclorama_site::{Detail, PixelRect, Screen, View};
+use cyclorama_site::{PixelRect, Screen, Site, View};
 use glam::{DAffine3, DVec3, UVec2, Vec2, Vec3, Vec4};
 
 use super::*;
@@ -39,7 +39,8 @@ fn ahead(distance: f64) -> Pose {
 fn task(renderer: &mut ModelRenderer, pose: &Pose, rect: PixelRect) -> (Pixels, u64) {
     let [lower_left, lower_right, upper_left] = [(-1., -1.), (1., -1.), (-1., 1.)].map(|(x, y)| DVec3::new(x, y, -2.));
     let view = View::new(&Screen { lower_left, lower_right, upper_left }, DVec3::ZERO, UVec2::splat(SIDE));
-    let job = Job { view, rect, detail: Detail { head: Vec3::ZERO, pixel_angle: 0.8 / SIDE as f32 } };
+    let mut job = Job { view, rect, detail: Site::small_wall().detail() };
+    job.detail.pixel_angle = 0.8 / SIDE as f32;
     let (triangles, done) = draw_picture(&GPU, job, renderer.options.samples, |c| renderer.draw(c, pose)).unwrap();
     (done.pixels.unwrap().to_rgb().unwrap().as_chunks().0.to_vec(), triangles)
 }
