@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -15,6 +16,7 @@ pub struct Lab {
     pub plots: PathBuf,
     pub rounds: usize,
     program: PathBuf,
+    shows: AtomicUsize,
 }
 
 /// The lines of a stats file.
@@ -69,7 +71,13 @@ impl Lab {
     pub fn open(model: Option<PathBuf>, rounds: usize, plots: Option<PathBuf>) -> Result<Self> {
         let (folder, program) = (std::path::absolute(target())?.join("bench"), target().join("release/cyclorama"));
         fs::create_dir_all(&folder)?;
-        let lab = Self { plots: plots.unwrap_or(folder.clone()), folder, rounds, program: program.canonicalize()? };
+        let lab = Self {
+            plots: plots.unwrap_or(folder.clone()),
+            folder,
+            rounds,
+            program: program.canonicalize()?,
+            shows: 0.into(),
+        };
         PATHS.iter().try_for_each(|(name, keys)| fs::write(lab.folder.join(name), keys))?;
         lab.site("single", Wall::new([1, 1], [1280, 720]))?;
         lab.site("2x1", Wall::new([2, 1], [640, 720]))?;
@@ -119,15 +127,16 @@ impl Lab {
 
     /// A fresh name for a stats file, and a command that renders to it.
     pub fn show(&self, arguments: &str) -> (String, String) {
-        let stats = format!("stats-{}.jsonl", std::process::id());
-        fs::remove_file(self.folder.join(&stats)).ok();
+        let stats = format!("stats-{}-{}.jsonl", std::process::id(), self.shows.fetch_add(1, Ordering::Relaxed));
         (format!("render {arguments} --deadline 600 --stats {stats}"), stats)
     }
 
     pub fn render(&self, arguments: &str) -> Result<Frames> {
         let (arguments, stats) = self.show(arguments);
         self.run(&arguments)?;
-        Ok(self.frames(&stats))
+        let frames = self.frames(&stats);
+        fs::remove_file(self.folder.join(stats))?;
+        Ok(frames)
     }
 
     /// The whole lines so far.

@@ -16,9 +16,10 @@ use crate::{cargo, packages};
 
 type Section = (&'static str, fn(&Lab) -> Result<()>);
 
-/// The last three take most of an hour in software, and run only when named.
-const SECTIONS: [Section; 11] = [
+/// The last three take half an hour in software, and run only when named.
+const SECTIONS: [Section; 12] = [
     ("node", speed::one_node),
+    ("corner", speed::corner),
     ("balance", speed::balance),
     ("loss", speed::loss),
     ("cluster", speed::cluster),
@@ -34,7 +35,7 @@ const SECTIONS: [Section; 11] = [
 const USAGE: &str = "\
 usage: cargo xtask bench [SECTION...] [--model FILE] [--rounds N] [--plots DIR]
 
-Sections: node balance loss cluster planning start failure memory, which are the default; large roth erol.
+Sections: node corner balance loss cluster planning start failure memory, which are the default; large roth erol.
 --model   a scan of one mesh [default: a generated rock of 871,414 triangles]
 --rounds  how often the runs of a comparison are repeated, in turn [default: 3]
 --plots   where `roth` and `erol` write their plots [default: the work folder, target/bench]";
@@ -53,7 +54,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
         }
     }
     if sections.is_empty() {
-        sections.extend(SECTIONS[..8].iter().map(|section| section.1));
+        sections.extend(SECTIONS[..9].iter().map(|section| section.1));
     }
     packages::provide(&packages::TO_RUN)?;
     crate::run(cargo("build").args(["--bin", "cyclorama"]))?;

@@ -7,18 +7,15 @@ use super::inputs::Wall;
 use super::lab::{Frames, Lab, nodes, number, phase_ms, table};
 use super::plot::bars;
 
-/// Table 1 of Erol et al., in frames per second over the whole path, beside our site and options for each row.
-const EROL: [(&str, &str, &str, Option<[f64; 3]>); 12] = [
+/// Rows of table 1 of Erol et al., in frames per second over the whole path, beside our site and options for each row.
+const EROL: [(&str, &str, &str, Option<[f64; 3]>); 9] = [
     ("6, static", "6", "--balance off", Some([37.6, 3.61, 1.88])),
     ("6, 2 per display", "6", "--balance feedback --max-helpers 1", Some([35.7, 3.51, 1.87])),
-    ("6, 4 per display", "6", "--balance feedback --max-helpers 3", Some([24.3, 4.82, 2.08])),
     ("6, 6 per display", "6", "--balance feedback --max-helpers 5", Some([19.3, 4.30, 1.89])),
     ("6, auto", "6", "--balance auto", None),
     ("12, static", "halves", "--balance off", Some([24.3, 4.02, 2.27])),
     ("12, within each host", "12", "--balance feedback --within-host", Some([25.4, 5.95, 1.92])),
-    ("12, 2 per display", "12", "--balance feedback --max-helpers 1", Some([27.5, 4.95, 1.97])),
     ("12, 4 per display", "12", "--balance feedback --max-helpers 3", Some([27.0, 9.64, 2.51])),
-    ("12, 8 per display", "12", "--balance feedback --max-helpers 7", Some([20.2, 6.25, 4.89])),
     ("12, 12 per display", "12", "--balance feedback --max-helpers 11", Some([18.2, 9.56, 3.12])),
     ("12, auto", "12", "--balance auto", None),
 ];
@@ -97,7 +94,7 @@ pub fn erol(lab: &Lab) -> Result<()> {
     site(lab, "erol-6", six)?;
     site(lab, "erol-12", Wall { has_helpers: true, ..six })?;
     site(lab, "erol-halves", Wall { displays_per_host: Some(2), ..Wall::new([6, 2], [320, 400]) })?;
-    let models = [(lab.rock(8_000_000, "")?, 8), (lab.rock(20_000_000, "")?, 6), (lab.rock(56_000_000, "")?, 5)];
+    let models = [(lab.rock(8_000_000, "")?, 7), (lab.rock(20_000_000, "")?, 5), (lab.rock(56_000_000, "")?, 4)];
     let title = "Table 1: against six static nodes (simulated)";
     table(&format!("{title}, with the paper's figure in brackets"), "Nodes | 8 million | 20 million | 56 million");
     let (mut series, mut static_ms) = (vec![Vec::new(); 3], [None; 3]);

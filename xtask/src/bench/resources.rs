@@ -61,6 +61,7 @@ impl<'a> Running<'a> {
 impl Drop for Running<'_> {
     fn drop(&mut self) {
         self.child.kill().and_then(|()| self.child.wait()).ok();
+        fs::remove_file(self.lab.folder.join(&self.stats)).ok();
     }
 }
 

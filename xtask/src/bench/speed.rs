@@ -27,15 +27,41 @@ pub fn one_node(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
+/// Beside the balancers, two unbalanced shows run at once: what they gain together is all that this machine's second
+/// core can give, which on a shared host may be far less than 2.
+pub fn corner(lab: &Lab) -> Result<()> {
+    let ms = |options: &str| {
+        Ok(lab.render(&format!("model.ply --site 2x1 --path corner --frames 28 --exact {options}"))?.frame_ms(8))
+    };
+    let twice = || {
+        std::thread::scope(|scope| {
+            let other = scope.spawn(|| ms("--balance off"));
+            let times: [f64; 2] = [ms("--balance off")?, other.join().expect("measuring does not panic")?];
+            Ok(1.0 / (1.0 / times[0] + 1.0 / times[1]))
+        })
+    };
+    let [off, feedback, estimate, auto] = BALANCERS.map(Some);
+    let times = lab.in_turns([off, feedback, estimate, auto, None], |case| case.map_or_else(twice, ms))?;
+    let simulated = lab.in_turns(BALANCERS, |balancer| ms(&format!("{balancer} --simulate 10")))?;
+    table(
+        "Two nodes on the 2x1 wall, `corner`, `--exact`; times as fast as `off`",
+        "Nodes | `off`, ms | `feedback` | `estimate` | `auto` | Two shows at once",
+    );
+    for (name, times, end) in [("Real", &times[..], ""), ("Simulated", &simulated[..], " |")] {
+        let ratios: Vec<String> = times[1..].iter().map(|ms| ratio(&times[0], ms)).collect();
+        println!("| {name} | {:.1} | {} |{end}", median(&times[0]), ratios.join(" | "));
+    }
+    Ok(())
+}
+
 pub fn balance(lab: &Lab) -> Result<()> {
     table(
         "Two real nodes on the 2x1 wall; times as fast as `off`",
         "Path | `off`, ms | `feedback` | `estimate` | `auto` | `auto`, ms",
     );
     let shows = [
-        ("`corner`", "--path corner --frames 38 --exact"),
         ("`tour`", "--path tour --frames 118 --exact"),
-        ("`jumps`", "--path jumps --frames 38 --exact"),
+        ("`jumps`", "--path jumps --frames 28 --exact"),
         ("`tour`, default detail", "--path tour --frames 118"),
     ];
     for (name, show) in shows {
@@ -43,7 +69,7 @@ pub fn balance(lab: &Lab) -> Result<()> {
         let ratios = others.each_ref().map(|times| ratio(&off, times)).join(" | ");
         println!("| {name} | {:.1} | {ratios} | {:.1} |", median(&off), median(&others[2]));
     }
-    let show = "model.ply --site 2x1 --path corner --frames 108 --balance estimate --scale 2";
+    let show = "model.ply --site 2x1 --path corner --frames 68 --balance estimate --scale 2";
     let [shared, sockets] = lab.compare(show, ["", "--no-shared-memory"])?;
     println!("\nShared memory against sockets, at twice the size and default detail: {}", ratio(&sockets, &shared));
     Ok(())
@@ -56,8 +82,8 @@ pub fn loss(lab: &Lab) -> Result<()> {
     );
     let shows = [
         ("1,000 triangles, `corner`", format!("{} --path corner --frames 500", lab.rock(1000, "")?)),
-        ("Even load, `overview`", "model.ply --path overview --frames 38".into()),
-        ("Simulated 0.01 Gbit/s, `corner`", "model.ply --path corner --frames 20 --simulate 0.01".into()),
+        ("Even load, `overview`", "model.ply --path overview --frames 24".into()),
+        ("Simulated 0.01 Gbit/s, `corner`", "model.ply --path corner --frames 14 --simulate 0.01".into()),
     ];
     for (name, show) in shows {
         let [off, others @ ..] = lab.compare(&format!("{show} --site 2x1 --exact"), BALANCERS)?;
