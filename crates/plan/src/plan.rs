@@ -5,6 +5,7 @@ use glam::UVec2;
 use serde::{Deserialize, Serialize};
 
 use crate::Terms;
+use crate::auto::Forecast;
 
 /// All that the planner knows of a site in one frame.
 #[derive(Debug, Clone, PartialEq)]
@@ -91,6 +92,8 @@ impl Task {
 pub struct Plan {
     /// They cover every pixel of every shown view once. Nodes draw theirs in this order: first those that travel.
     pub tasks: Vec<Task>,
+    #[serde(skip)]
+    pub(crate) forecast: Option<Forecast>,
 }
 
 /// What a task took.

@@ -88,18 +88,18 @@ impl Planner {
             (Balancer::Estimate { factors, slowness }, Some(loads)) => {
                 estimate::plan(wall, loads, factors, slowness, &self.strategy)
             }
-            (Balancer::Auto(auto), Some(loads)) => auto.plan(wall, loads, &self.strategy),
+            (Balancer::Auto(auto), Some(loads)) => return auto.plan(wall, loads, &self.strategy),
             _ => wall.unbalanced(),
         };
         tasks.sort_by_key(|task| !task.travels());
-        Plan { tasks }
+        Plan { tasks, forecast: None }
     }
 
-    /// Takes in what each task of a plan took; `None` if its node was lost. `wall` is the one that was planned for.
-    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) {
+    /// Takes in what a frame took, and each task unless its node was lost. `wall` is the one that was planned for.
+    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>], frame_ms: f64) {
         match &mut self.balancer {
             Balancer::Feedback(feedback) => feedback.observe(wall, plan, measured),
-            Balancer::Auto(auto) => auto.observe(wall, plan, measured),
+            Balancer::Auto(auto) => auto.observe(wall, plan, measured, frame_ms),
             Balancer::Off | Balancer::Estimate { .. } => {}
         }
     }

@@ -40,7 +40,9 @@ struct Cluster {
     planner: Planner,
     slowness: Vec<f64>,
     /// Timings reach the planner a frame late, as they do while frames overlap.
-    pending: Option<(Wall, Plan, Vec<Option<Measured>>)>,
+    pending: Option<(Wall, Plan, Vec<Option<Measured>>, f64)>,
+    /// Whether the nodes take turns on one GPU.
+    shares_a_gpu: bool,
     noise: u32,
 }
 
@@ -52,7 +54,15 @@ impl Cluster {
     fn with(wall: Wall, strategy: Strategy, gbit: f64, believed_gbit: f64) -> Self {
         let [network, believed] = [gbit, believed_gbit].map(|gbit| Network::new(&wall, Link::network(gbit)));
         let planner = Planner::new(strategy, &vec![Factors::SOFTWARE; wall.nodes.len()], believed);
-        Self { slowness: vec![1.0; wall.nodes.len()], wall, network, planner, pending: None, noise: 1 }
+        Self {
+            slowness: vec![1.0; wall.nodes.len()],
+            wall,
+            network,
+            planner,
+            pending: None,
+            shares_a_gpu: false,
+            noise: 1,
+        }
     }
 
     fn frame(&mut self, loads: &[Loads]) -> (Plan, f64) {
@@ -73,9 +83,14 @@ impl Cluster {
         };
         let mut costs: Vec<Measured> = plan.tasks.iter().map(&mut measure).collect();
         let ms = Timeline::slowest_ms(&self.wall, &self.network, &plan.tasks, &mut costs);
-        let timed = (self.wall.clone(), plan.clone(), costs.into_iter().map(Some).collect());
-        if let Some((wall, plan, measured)) = self.pending.replace(timed) {
-            self.planner.observe(&wall, &plan, &measured);
+        let ms = if self.shares_a_gpu {
+            costs.iter().map(|cost| cost.draw_ms + cost.send_ms + cost.receive_ms).sum()
+        } else {
+            ms
+        };
+        let timed = (self.wall.clone(), plan.clone(), costs.into_iter().map(Some).collect(), ms);
+        if let Some((wall, plan, measured, ms)) = self.pending.replace(timed) {
+            self.planner.observe(&wall, &plan, &measured, ms);
         }
         (plan, ms)
     }
@@ -136,6 +151,18 @@ fn auto_finds_out_a_slow_link_and_compresses_only_on_such() {
         let task = cluster.frame(&scene(&cluster.wall, 0)).0.tasks[0];
         assert!(task.travels() && task.compress == compresses, "{gbit}: {task:?}");
     }
+}
+
+#[test]
+fn auto_gives_up_help_that_its_model_likes_but_the_clock_does_not() {
+    let mut cluster = Cluster::new(wall(2, 2), Balance::Auto, 10.0);
+    let loads = blob(&cluster.wall, 300.0, 380.0, 5e4);
+    let helped = |cluster: &mut Cluster| (0..600).filter(|_| cluster.frame(&loads).0.tasks[0].travels()).count();
+    cluster.shares_a_gpu = true;
+    assert!((7..50).contains(&helped(&mut cluster)));
+    cluster.shares_a_gpu = false;
+    helped(&mut cluster);
+    assert_eq!(helped(&mut cluster), 600);
 }
 
 #[test]

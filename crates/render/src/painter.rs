@@ -1,6 +1,7 @@
 //! Runs tasks on the GPU one after another, and reports each when it is done, so that the caller never waits.
 
 use std::sync::mpsc;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use cyclorama_site::{Detail, PixelRect, View};
@@ -64,7 +65,7 @@ struct Targets {
     depth: wgpu::TextureView,
 }
 
-/// The queue of a node's GPU work. `T` tags each submission.
+/// The queue of a node's GPU work. `T` tags each submission. Dropping it waits for that work.
 pub struct Painter<T> {
     gpu: Gpu,
     samples: u32,
@@ -72,6 +73,17 @@ pub struct Painter<T> {
     staging: StagingPool,
     timers: TimerPool,
     submitted: mpsc::Sender<Submitted<T>>,
+    /// After `submitted`, whose closing ends it.
+    _watcher: Joined,
+}
+
+/// A thread that is waited for when this is dropped. Drivers crash if one still uses them while the process exits.
+struct Joined(Option<JoinHandle<()>>);
+
+impl Drop for Joined {
+    fn drop(&mut self) {
+        self.0.take().map(JoinHandle::join);
+    }
 }
 
 impl<T: Send + 'static> Painter<T> {
@@ -80,8 +92,16 @@ impl<T: Send + 'static> Painter<T> {
         let (submitted, to_watch) = mpsc::channel();
         let timers = TimerPool::default();
         let watched = (gpu.clone(), timers.clone());
-        std::thread::spawn(move || watch(&watched.0, &watched.1, to_watch, finished));
-        Self { gpu: gpu.clone(), samples, targets: Vec::new(), staging: StagingPool::default(), timers, submitted }
+        let _watcher = Joined(Some(std::thread::spawn(move || watch(&watched.0, &watched.1, to_watch, finished))));
+        Self {
+            gpu: gpu.clone(),
+            samples,
+            targets: Vec::new(),
+            staging: StagingPool::default(),
+            timers,
+            submitted,
+            _watcher,
+        }
     }
 
     /// Has `draw` record a task, and submits it. Nothing is reported for a task whose `draw` fails.

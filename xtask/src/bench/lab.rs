@@ -121,7 +121,11 @@ impl Lab {
     pub fn run(&self, arguments: &str) -> Result<()> {
         let output = self.command(arguments).output()?;
         let log = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success() && !log.contains("node `"), "cyclorama {arguments} failed:\n{log}");
+        ensure!(
+            output.status.success() && !log.contains("node `"),
+            "cyclorama {arguments} failed ({}):\n{log}",
+            output.status
+        );
         Ok(())
     }
 

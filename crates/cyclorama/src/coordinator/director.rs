@@ -154,7 +154,7 @@ impl<A: Application> Director<A> {
     /// Learns from a frame that was released.
     pub fn learn(&mut self, take: &mut Take, frame_ms: f64) {
         let begun = Instant::now();
-        self.planner.observe(&take.wall, &take.plan, &take.measured());
+        self.planner.observe(&take.wall, &take.plan, &take.measured(), frame_ms);
         take.plan_ms += ms(begun.elapsed());
         if let Some(governor) = &mut self.governor {
             let busy = take.reports.iter().flatten().map(|report| report.total_ms(|phase| phase != Phase::Transfer));

@@ -1,6 +1,7 @@
 //! `--simulate`: this process draws every node's tasks for real, one after another, and a model of the cluster says
 //! how long the frame would have taken.
 
+use std::mem::ManuallyDrop;
 use std::time::Instant;
 
 use cyclorama_plan::{Loads, Measured, Overheads, Timeline};
@@ -23,7 +24,8 @@ pub(super) fn run<A: Application>(mut director: Director<A>, show: &Show, journa
     let studio = Studio::<A::Renderer, ()>::open(show, 0, move |done| drop(sender.send(done)))?;
     let nodes = show.site.nodes.len();
     director.meet(&vec![studio.hardware(); nodes]);
-    let mut bench = Bench { show, studio, finished };
+    // After an error the GPU may have hung, and dropping would wait for it.
+    let mut bench = ManuallyDrop::new(Bench { show, studio, finished });
     let (mut timeline, mut last_release_ms) = (Timeline::new(&director.wall, director.frames_in_flight), 0.0);
     while let Some(cue) = director.begin()?.filter(|_| !director.is_stopped()) {
         let state = decode(&cue.state)?;
@@ -54,6 +56,7 @@ pub(super) fn run<A: Application>(mut director: Director<A>, show: &Show, journa
         let ending = Ending { released_ms, frame_ms, barrier_ms: released_ms - ready_ms };
         journal.record(&take, ending, |_| Some(std::process::id()))?;
     }
+    drop(ManuallyDrop::into_inner(bench));
     Ok(())
 }
 

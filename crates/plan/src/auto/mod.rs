@@ -3,6 +3,7 @@
 //! Each frame has three candidates: no help, the last plan, and a new one. The model times all three, readback and
 //! transfer included, and the simpler or older one wins unless the other is clearly faster.
 
+mod audit;
 mod model;
 mod pace;
 mod shares;
@@ -11,6 +12,8 @@ use std::collections::HashMap;
 
 use cyclorama_site::PixelRect;
 
+use self::audit::Audit;
+pub(crate) use self::audit::Forecast;
 use self::model::Model;
 use self::shares::Share;
 use crate::region::{Direction, Region};
@@ -32,6 +35,7 @@ type Directions = HashMap<(usize, u32), Direction>;
 
 pub(crate) struct Auto {
     model: Model,
+    audit: Audit,
     last: Option<(Wall, Vec<Task>)>,
     directions: Directions,
     /// How much cutting a view into n parts adds to its work, per root of n less one.
@@ -45,14 +49,23 @@ pub(crate) struct Auto {
 impl Auto {
     pub fn new(factors: Factors, slowness: Vec<f64>, network: Network) -> Self {
         let model = Model::new(factors, slowness, network);
-        Self { model, last: None, directions: Directions::new(), waste: 0.1, in_vain: 0, rest: (0, 0.0) }
+        Self {
+            model,
+            audit: Audit::default(),
+            last: None,
+            directions: Directions::new(),
+            waste: 0.1,
+            in_vain: 0,
+            rest: (0, 0.0),
+        }
     }
 
     pub fn wants_estimates(&self) -> bool {
         self.rest.0 == 0
     }
 
-    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) {
+    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>], frame_ms: f64) {
+        self.audit.observe(plan.forecast, plan.tasks.iter().any(Task::travels), frame_ms);
         let slowest_ms = self.model.observe(wall, plan, measured);
         let (frames, at_ms) = self.rest;
         self.rest = match frames {
@@ -63,7 +76,7 @@ impl Auto {
         };
     }
 
-    pub fn plan(&mut self, wall: &Wall, loads: &[Loads], strategy: &Strategy) -> Vec<Task> {
+    pub fn plan(&mut self, wall: &Wall, loads: &[Loads], strategy: &Strategy) -> Plan {
         let whole: Vec<Terms> =
             wall.views.iter().zip(loads).map(|(view, loads)| loads.terms(PixelRect::whole(view.size))).collect();
         let judge = |model: &Model, mut tasks: Vec<Task>| {
@@ -86,12 +99,16 @@ impl Auto {
             Some(last) if best.0 > last.0 * (1.0 - HYSTERESIS) => best = last,
             _ => self.directions = directions,
         }
-        if !self.model.has_learnt() || best.0 > unhelped.0 * (1.0 - least_gain) - LEAST_GAIN_MS {
+        let mut work = vec![0.0; wall.nodes.len()];
+        wall.shown().for_each(|(index, view)| work[view.owner] += self.model.factors().cost(&whole[index]));
+        let forecast = Forecast { work: work.into_iter().fold(1e-9, f64::max), gain: unhelped.0 / best.0 };
+        let promises = self.model.has_learnt() && best.0 < unhelped.0 * (1.0 - least_gain) - LEAST_GAIN_MS;
+        if !promises || !self.audit.allows_help(forecast) {
             self.in_vain = self.in_vain.saturating_add(1);
-            return unhelped.1;
+            return Plan { tasks: unhelped.1, forecast: Some(forecast) };
         }
         (self.in_vain, self.last) = (0, Some((wall.clone(), best.1.clone())));
-        best.1
+        Plan { tasks: best.1, forecast: Some(forecast) }
     }
 
     /// Cuts each view into its shares, as a tree of halves, which keeps the parts compact.
