@@ -36,6 +36,7 @@ type Directions = HashMap<(usize, u32), Direction>;
 pub(crate) struct Auto {
     model: Model,
     audit: Audit,
+    plans: u64,
     last: Option<(Wall, Vec<Task>)>,
     directions: Directions,
     /// How much cutting a view into n parts adds to its work, per root of n less one.
@@ -52,6 +53,7 @@ impl Auto {
         Self {
             model,
             audit: Audit::default(),
+            plans: 0,
             last: None,
             directions: Directions::new(),
             waste: 0.1,
@@ -102,7 +104,10 @@ impl Auto {
         let mut work = vec![0.0; wall.nodes.len()];
         wall.shown().for_each(|(index, view)| work[view.owner] += self.model.factors().cost(&whole[index]));
         let forecast = Forecast { work: work.into_iter().fold(1e-9, f64::max), gain: unhelped.0 / best.0 };
-        let promises = self.model.has_learnt() && best.0 < unhelped.0 * (1.0 - least_gain) - LEAST_GAIN_MS;
+        // The second frame shows the audit what a warm one takes without help.
+        self.plans += 1;
+        let promises =
+            self.plans > 2 && self.model.has_learnt() && best.0 < unhelped.0 * (1.0 - least_gain) - LEAST_GAIN_MS;
         if !promises || !self.audit.allows_help(forecast) {
             self.in_vain = self.in_vain.saturating_add(1);
             return Plan { tasks: unhelped.1, forecast: Some(forecast) };
