@@ -97,7 +97,7 @@ pub fn erol(lab: &Lab) -> Result<()> {
     let models = [(lab.rock(8_000_000, "")?, 7), (lab.rock(20_000_000, "")?, 5), (lab.rock(56_000_000, "")?, 4)];
     let title = "Table 1: against six static nodes (simulated)";
     table(&format!("{title}, with the paper's figure in brackets"), "Nodes | 8 million | 20 million | 56 million");
-    let (mut series, mut static_ms) = (vec![Vec::new(); 3], [None; 3]);
+    let (mut series, mut static_time) = (vec![Vec::new(); 3], [None; 3]);
     for (name, site, options, theirs) in EROL {
         let mut row = format!("| {name} |");
         for (column, (model, frames)) in models.iter().enumerate() {
@@ -105,8 +105,12 @@ pub fn erol(lab: &Lab) -> Result<()> {
             let warming = if options.ends_with("off") { 1 } else { 3 };
             let show =
                 format!("{model} --site erol-{site} --path approach --frames {} {options}", frames - 3 + warming);
-            let ms = simulate(lab, &show)?.frame_ms(warming);
-            let speedup = *static_ms[column].get_or_insert(ms) / ms;
+            // Runs are minutes apart, so a frame is measured in the triangles that a node drew in as much time.
+            let time = simulate(lab, &show)?.mean(warming, |frame| {
+                let total = |field: &str| nodes(frame).iter().map(|node| number(&node[field])).sum::<f64>();
+                number(&frame["frame_ms"]) * total("triangles") / total("draw_ms")
+            });
+            let speedup = *static_time[column].get_or_insert(time) / time;
             let paper = theirs.zip(EROL[0].3).map(|(theirs, base)| format!(" ({:.2})", theirs[column] / base[column]));
             row += &format!(" {speedup:.2}{} |", paper.unwrap_or_default());
             series[column].push(speedup);

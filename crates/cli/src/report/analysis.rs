@@ -96,6 +96,8 @@ impl<'a> Run<'a> {
             ),
         ];
         let (ms, what, remedy) = parts.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
-        format!("The bottleneck is {what}. It takes {ms:.1} ms, and a frame {frame_ms:.1} ms. {remedy}.")
+        format!(
+            "The bottleneck is {what}. It takes {ms:.1} ms where it is worst in each frame, and frames follow each other every {frame_ms:.1} ms. {remedy}."
+        )
     }
 }

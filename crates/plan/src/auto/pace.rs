@@ -27,6 +27,8 @@ pub(super) struct Paces {
     nodes: Vec<Pace>,
     /// The recent pace of the nodes that are at work.
     common: Option<f64>,
+    /// How much the measurements of a typical node differ from frame to frame, beside the others'.
+    spread: f64,
     /// What [`Paces::get`] returns.
     current: Vec<f64>,
 }
@@ -34,7 +36,7 @@ pub(super) struct Paces {
 impl Paces {
     pub fn new(slowness: Vec<f64>) -> Self {
         let nodes = slowness.iter().map(|&calibrated| Pace { calibrated, ..Default::default() }).collect();
-        Self { nodes, common: None, current: slowness }
+        Self { nodes, common: None, spread: 0.3, current: slowness }
     }
 
     pub fn has_learnt(&self) -> bool {
@@ -69,8 +71,19 @@ impl Paces {
                 / weights().sum::<f64>()
         };
         let (common, usual) = (mean(|pace| pace.recent), mean(|pace| pace.usual));
+        let last_step = |pace: &Pace| if let [new, old, ..] = pace.samples[..] { Some(new - old) } else { None };
+        let working = self.nodes.iter().zip(weights()).filter(|(_, weight)| *weight > 0.1);
+        let steps: Vec<f64> = working.filter_map(|(pace, _)| last_step(pace)).collect();
+        if !steps.is_empty() {
+            let mean = steps.iter().sum::<f64>() / steps.len() as f64;
+            let spread = steps.iter().map(|step| (step - mean).abs()).sum::<f64>() / steps.len() as f64;
+            self.spread += 0.4 * (spread - self.spread);
+        }
         for (pace, current) in self.nodes.iter_mut().zip(&mut self.current) {
-            *current = pace.calibrated * (common + pace.trust * (pace.recent - common)).exp();
+            // An estimate that is wrong for one region looks like a slow node, until that node draws other regions.
+            let (lead, doubt) = (pace.recent - common, (3.0 * self.spread).powi(2) / pace.experience.clamp(1.0, 9.0));
+            let belief = pace.trust * lead.powi(2) / (lead.powi(2) + doubt + 1e-12);
+            *current = pace.calibrated * (common + belief * lead).exp();
             if pace.experience < 1.0 {
                 pace.usual = usual;
             }
