@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cyclorama_site::Choice;
+use wgpu::wgc::pipeline::CreateShaderModuleError;
 
 /// One GPU, opened. Clones share it.
 #[derive(Debug, Clone)]
@@ -115,8 +116,18 @@ pub fn adapters() -> (wgpu::Instance, Vec<wgpu::Adapter>) {
 /// Reports every later fault, the loss of the device included, in place of wgpu's panic.
 pub fn on_fault(gpu: &Gpu, report: impl Fn(GpuError) + Clone + Send + Sync + 'static) {
     let lost = report.clone();
-    gpu.device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| report(GpuError::Failed(error.to_string()))));
+    gpu.device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| report(GpuError::Failed(explain(&error)))));
     gpu.device.set_device_lost_callback(move |_, why| lost(GpuError::Failed(format!("it was lost ({why})"))));
+}
+
+/// Of a shader's mistake, wgpu's own text says only that there is one. The compiler's says where and what.
+fn explain(error: &wgpu::Error) -> String {
+    let mut causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+    match causes.find_map(|cause| cause.downcast_ref()) {
+        Some(CreateShaderModuleError::Parsing(mistake)) => mistake.to_string().trim().to_owned(),
+        Some(CreateShaderModuleError::Validation(mistake)) => mistake.to_string().trim().to_owned(),
+        _ => error.to_string().trim().to_owned(),
+    }
 }
 
 fn is_called(name: &str, address: &str, wanted: &str) -> bool {
@@ -149,6 +160,21 @@ fn rank(adapter: &wgpu::Adapter) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_mistake_in_a_shader_is_reported_with_its_line() {
+        let (gpu, (sender, faults)) = (Gpu::open(None, 0).unwrap(), std::sync::mpsc::channel());
+        on_fault(&gpu, move |fault| drop(sender.send(fault.to_string())));
+        for line in ["fn f() -> f32 { return misspelt; }", "@vertex fn placeless() {}"] {
+            let source = wgpu::ShaderSource::Wgsl(format!("// first\n{line}").into());
+            drop(gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("mine"), source }));
+            let fault = faults.try_recv().unwrap();
+            assert!(
+                fault.contains("mine") && fault.contains(if line.contains('@') { "placeless" } else { ":2:24" }),
+                "{fault}"
+            );
+        }
+    }
 
     #[test]
     fn a_gpu_answers_to_its_address_and_to_a_part_of_its_name() {
