@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
-use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
+use clap::{Arg, ArgMatches, Args, FromArgMatches, Parser, Subcommand};
 use cyclorama_site::SiteError;
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use tracing::{Event, Level, Subscriber};
@@ -82,6 +82,11 @@ impl<A: Application> FromArgMatches for Command<A> {
 
 impl<A: Application> Subcommand for Command<A> {
     fn augment_subcommands(command: clap::Command) -> clap::Command {
+        if let Some(name) = taken_name::<A::Options>() {
+            panic!(
+                "the application's option `{name}` has the name of one that `view` or `render` has already; rename it"
+            );
+        }
         Verb::<A::Options>::augment_subcommands(command)
     }
 
@@ -92,6 +97,16 @@ impl<A: Application> Subcommand for Command<A> {
     fn has_subcommand(name: &str) -> bool {
         Verb::<A::Options>::has_subcommand(name)
     }
+}
+
+/// An option whose field or flag is also the library's. clap looks for these in debug builds only; in others, one
+/// takes the other's value.
+fn taken_name<O: Args>() -> Option<String> {
+    let names = |option: &Arg| [Some(option.get_id().to_string()), option.get_long().map(|long| format!("--{long}"))];
+    let (verbs, own) =
+        (Verb::<()>::augment_subcommands(clap::Command::default()), O::augment_args(clap::Command::default()));
+    let taken: Vec<String> = verbs.find_subcommand("render")?.get_arguments().flat_map(names).flatten().collect();
+    own.get_arguments().flat_map(names).flatten().find(|name| taken.contains(name))
 }
 
 #[derive(Parser)]
@@ -138,5 +153,31 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
         }
         context.format_fields(out.by_ref(), event)?;
         writeln!(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_option_that_the_library_has_is_found_by_its_field_and_by_its_flag() {
+        #[derive(Args)]
+        struct Field {
+            path: String,
+        }
+        #[derive(Args)]
+        struct Flag {
+            #[arg(long = "seed")]
+            start: u32,
+        }
+        #[derive(Args)]
+        struct Free {
+            #[arg(long)]
+            birds: u32,
+        }
+        assert_eq!(taken_name::<Field>().as_deref(), Some("path"));
+        assert_eq!(taken_name::<Flag>().as_deref(), Some("--seed"));
+        assert_eq!(taken_name::<Free>(), None);
     }
 }
