@@ -68,7 +68,7 @@ enum Command {
 
 fn main() -> ExitCode {
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        // Without a login, Mesa's layer for ordering GPUs prints errors about Wayland. We order them ourselves.
+        // Quiets Mesa without a login, as a keeper does for its nodes: some commands open a GPU themselves.
         // SAFETY: the process has no other thread yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }

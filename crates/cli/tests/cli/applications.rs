@@ -122,6 +122,14 @@ fn a_panic_in_draw_names_the_node() {
     assert!(line.is_some_and(|line| line.contains("life.rs") && line.contains("as it was told to")), "{log}");
 }
 
+#[test]
+fn an_application_prints_no_error_without_a_login() {
+    let room = Room::new();
+    let output = example(&room, "triangle", "").env_remove("XDG_RUNTIME_DIR").output().unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success() && !log.contains("error"), "{log}");
+}
+
 /// The examples are compiled, so this keeps the tutorial's code compiling.
 #[test]
 fn the_tutorial_quotes_the_examples() {

@@ -235,6 +235,10 @@ impl<F: Fn(Notice)> Work<F> {
         // In a group of its own, a node does not get the terminal's Ctrl-C; the coordinator ends the show.
         command.args(["node", "--", &seat.name]).stdin(OwnedFd::from(theirs)).process_group(0);
         name_desktop(&mut command, seat.desktop.as_deref());
+        if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+            // Without a login, Mesa's layer for ordering GPUs prints errors about Wayland. We order them ourselves.
+            command.env("NODEVICE_SELECT", "1");
+        }
         prepare(seat, &mut command)?;
         let (child, events) = (command.spawn()?, self.events.clone());
         let pid = Pid::from_child(&child);
