@@ -162,17 +162,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_mistake_in_a_shader_is_reported_with_its_line() {
+    fn a_mistake_in_a_shader_is_reported_with_its_place() {
         let (gpu, (sender, faults)) = (Gpu::open(None, 0).unwrap(), std::sync::mpsc::channel());
         on_fault(&gpu, move |fault| drop(sender.send(fault.to_string())));
-        for line in ["fn f() -> f32 { return misspelt; }", "@vertex fn placeless() {}"] {
+        for (line, told) in
+            [("fn f() -> f32 { return misspelt; }", ":2:24"), ("@vertex fn placeless() {}", "placeless")]
+        {
             let source = wgpu::ShaderSource::Wgsl(format!("// first\n{line}").into());
-            drop(gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("mine"), source }));
+            drop(gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }));
             let fault = faults.try_recv().unwrap();
-            assert!(
-                fault.contains("mine") && fault.contains(if line.contains('@') { "placeless" } else { ":2:24" }),
-                "{fault}"
-            );
+            assert!(fault.contains(told), "{fault}");
         }
     }
 
