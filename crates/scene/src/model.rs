@@ -36,7 +36,7 @@ impl Model {
     }
 }
 
-/// Triangles or points with one material. An attribute is either empty or as long as `positions`.
+/// Triangles, lines or points with one material. An attribute is either empty or as long as `positions`.
 #[derive(Debug, Default, Clone)]
 pub struct Mesh {
     /// Added to every position, so that a survey far from the origin keeps its precision.
@@ -49,8 +49,10 @@ pub struct Mesh {
     pub colors: Vec<[u8; 4]>,
     /// Texture coordinates, with (0, 0) at the image's top left.
     pub uvs: Vec<Vec2>,
-    /// Counter-clockwise triangles. None makes the mesh a point cloud.
+    /// Counter-clockwise triangles.
     pub triangles: Vec<[u32; 3]>,
+    /// Line segments. A mesh has triangles or lines but never both, and with neither it is a point cloud.
+    pub lines: Vec<[u32; 2]>,
     /// Index into [`Model::materials`].
     pub material: u32,
     /// Whether the format asks for flat shading where normals are missing, as glTF and STL do.
@@ -78,6 +80,8 @@ pub struct Material {
     pub normal_scale: f32,
     /// Ambient occlusion in red.
     pub occlusion_texture: Option<Texture>,
+    /// How much of `occlusion_texture` applies, from 0 to 1.
+    pub occlusion_strength: f32,
     /// sRGB colour that multiplies `emissive`.
     pub emissive_texture: Option<Texture>,
     /// What alpha means.
@@ -124,6 +128,7 @@ impl Default for Material {
             normal_texture: None,
             normal_scale: 1.0,
             occlusion_texture: None,
+            occlusion_strength: 1.0,
             emissive_texture: None,
             alpha: Alpha::Opaque,
             single_sided: false,

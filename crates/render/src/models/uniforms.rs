@@ -60,7 +60,7 @@ pub(super) struct Factors {
     metallic: f32,
     roughness: f32,
     normal_scale: f32,
-    padding: f32,
+    occlusion_strength: f32,
     image_from_uv: [[Vec4; 2]; 5],
 }
 
@@ -76,7 +76,7 @@ impl Factors {
             metallic: material.metallic,
             roughness: material.roughness,
             normal_scale: material.normal_scale,
-            padding: 0.0,
+            occlusion_strength: material.occlusion_strength,
             image_from_uv: material.textures().map(|slot| rows(slot.map(|t| t.image_from_uv).unwrap_or_default())),
         }
     }

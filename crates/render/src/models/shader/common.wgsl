@@ -16,7 +16,7 @@ struct Material {
     metallic: f32,
     roughness: f32,
     normal_scale: f32,
-    padding: f32,
+    occlusion_strength: f32,
     // Two rows for each texture.
     image_from_uv: array<vec4f, 10>,
 }

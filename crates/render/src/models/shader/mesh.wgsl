@@ -139,7 +139,8 @@ fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @locat
         surface.metallic *= texel.b;
     }
     if has(OCCLUSION) {
-        surface.occlusion = textureSample(occlusion_image, occlusion_sampler, image_point(OCCLUSION, corner.uv)).r;
+        let texel = textureSample(occlusion_image, occlusion_sampler, image_point(OCCLUSION, corner.uv));
+        surface.occlusion = mix(1.0, texel.r, material.occlusion_strength);
     }
     if has(EMISSIVE) {
         surface.emissive *= textureSample(emissive_image, emissive_sampler, image_point(EMISSIVE, corner.uv)).rgb;

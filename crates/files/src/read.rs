@@ -1,0 +1,82 @@
+//! Opening a file that a user named, and taking its bytes or its text.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+
+/// Opens a regular file for reading. Anything else is refused by its kind.
+pub fn open(path: &Path) -> io::Result<File> {
+    // Checked first, because opening a named pipe waits for a writer.
+    let kind = fs::metadata(path)?.file_type();
+    if kind.is_file() {
+        File::open(path)
+    } else if kind.is_dir() {
+        Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder, not a file"))
+    } else if kind.is_fifo() {
+        Err(io::Error::new(ErrorKind::InvalidInput, "it is a pipe, not a file; save its contents to a file"))
+    } else {
+        Err(io::Error::new(ErrorKind::InvalidInput, "it is a device or a socket, not a file"))
+    }
+}
+
+/// Reads a whole regular file of at most `max_bytes`. A file that changes meanwhile is an error.
+pub fn read(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
+    let file = open(path)?;
+    let before = file.metadata()?;
+    if before.len() > max_bytes {
+        return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {}", size(max_bytes))));
+    }
+
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(before.len() as usize).map_err(|_| {
+        io::Error::new(ErrorKind::OutOfMemory, format!("there is not enough memory for its {}", size(before.len())))
+    })?;
+    (&file).take(before.len()).read_to_end(&mut bytes)?;
+
+    let after = file.metadata()?;
+    if bytes.len() as u64 != before.len() || after.len() != before.len() || after.modified()? != before.modified()? {
+        return Err(io::Error::other("it changed while it was being read; try again once it is complete"));
+    }
+    Ok(bytes)
+}
+
+/// As [`read`], for a text file.
+pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {
+    Ok(text(&read(path, max_bytes)?).into_owned())
+}
+
+/// Decodes UTF-8, or UTF-16 that has a byte-order mark. Bytes that are neither become U+FFFD.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+fn size(bytes: u64) -> String {
+    if bytes < 1 << 20 { format!("{bytes} bytes") } else { format!("{} MiB", bytes >> 20) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn pipes_folders_and_devices_are_refused_by_their_kind() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        for (path, kind) in [(&*pipe, "a pipe"), (folder.path(), "a folder"), (Path::new("/dev/zero"), "a device")] {
+            assert!(read(path, 100).unwrap_err().to_string().contains(kind), "{kind}");
+        }
+    }
+
+    #[test]
+    fn a_file_is_read_up_to_the_limit_and_refused_beyond_it() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, b"\xff\xfea\0\xe9\0").unwrap();
+        assert_eq!(read_text(file.path(), 6).unwrap(), "aé");
+        assert_eq!(read_text(file.path(), 5).unwrap_err().to_string(), "it is larger than 5 bytes");
+    }
+}
