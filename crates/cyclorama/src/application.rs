@@ -168,6 +168,10 @@ pub struct Startup {
     pub settings: Settings,
     /// The least and greatest corner of the scene, by which it is placed in the room. At first -1 and 1.
     pub bounds: [DVec3; 2],
+    /// The box where the bulk of the scene lies, if a few strays make [`Self::bounds`] much larger. Without a camera
+    /// path, the start view frames this box, and the scene turns about its middle. At first `None`, which means the
+    /// bounds.
+    pub bulk: Option<[DVec3; 2]>,
     /// Where in the room the scene starts. At first on the stage.
     pub placing: Placing,
     /// For random numbers: `--seed`, or else 0 in `render` and a new one in each `view`.

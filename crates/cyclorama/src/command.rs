@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Args, FromArgMatches, Parser, Subcommand};
+use cyclorama_files::without_error_numbers;
 use cyclorama_site::SiteError;
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use tracing::{Event, Level, Subscriber};
@@ -136,7 +137,7 @@ pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
         text.clear();
         GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).render_report(&mut text, error).ok();
     }
-    std::io::stderr().write_all(text.as_bytes()).ok();
+    std::io::stderr().write_all(without_error_numbers(text).as_bytes()).ok();
     ExitCode::FAILURE
 }
 
@@ -151,8 +152,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
             Level::INFO => {}
             _ => write!(out, "{}: ", event.metadata().target())?,
         }
-        context.format_fields(out.by_ref(), event)?;
-        writeln!(out)
+        let mut message = String::new();
+        context.format_fields(Writer::new(&mut message), event)?;
+        writeln!(out, "{}", without_error_numbers(message))
     }
 }
 

@@ -2,8 +2,10 @@
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
+mod message;
 mod read;
 mod replace;
 
+pub use message::{with_plain_quotes, without_error_numbers};
 pub use read::{open, read, read_text, text};
 pub use replace::replace;

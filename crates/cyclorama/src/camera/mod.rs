@@ -33,6 +33,7 @@ const LONGEST_STEP: f64 = 0.25;
 #[derive(Clone, Copy)]
 pub(crate) struct Subject {
     pub bounds: [DVec3; 2],
+    pub bulk: Option<[DVec3; 2]>,
     pub placing: Placing,
 }
 
@@ -94,9 +95,17 @@ impl Camera {
         (self.pilot.moves.placed, self.pilot.moves.head) = (self.placed().translation, self.rest);
     }
 
+    /// The box by which the scene is centred and scaled.
+    fn framed(&self) -> [DVec3; 2] {
+        match &self.path {
+            Some(_) => self.subject.bounds,
+            None => self.subject.bulk.unwrap_or(self.subject.bounds),
+        }
+    }
+
     /// A single point has no size to scale by.
     fn size(&self) -> DVec3 {
-        let [min, max] = self.subject.bounds;
+        let [min, max] = self.framed();
         Some(max - min).filter(|size| size.max_element() > 0.0).unwrap_or(DVec3::ONE)
     }
 
@@ -112,7 +121,7 @@ impl Camera {
     }
 
     fn room_from_scene(&self) -> DAffine3 {
-        let [min, max] = self.subject.bounds;
+        let [min, max] = self.framed();
         self.pilot.moves.apply(self.placed()) * DAffine3::from_translation(-min.midpoint(max))
     }
 
@@ -168,7 +177,8 @@ impl Camera {
     /// Returns whether there is such a viewpoint.
     pub fn visit(&mut self, digit: u8) -> bool {
         let Some(&Viewpoint { position, orientation }) = self.viewpoints.saved.get(&digit) else { return false };
-        let ([min, max], (scale, placed, _)) = (self.subject.bounds, self.placed().to_scale_rotation_translation());
+        let [min, max] = self.framed();
+        let (scale, placed, _) = self.placed().to_scale_rotation_translation();
         let turn = orientation.rotation().inverse();
         self.pilot.moves.set(turn * placed.inverse(), self.rest + turn * (min.midpoint(max) - position) * scale.x);
         self.visited = Some(digit);

@@ -10,7 +10,7 @@ use crate::Button;
 const MIDDLE: DVec3 = DVec3::splat(12.0);
 
 fn camera(options: &CameraOptions, path: Option<CameraPath>) -> Camera {
-    let subject = Subject { bounds: [MIDDLE - 2.0, MIDDLE + 2.0], placing: Placing::Stage };
+    let subject = Subject { bounds: [MIDDLE - 2.0, MIDDLE + 2.0], bulk: None, placing: Placing::Stage };
     Camera::new(&Site::small_wall(), path, subject, options).unwrap()
 }
 

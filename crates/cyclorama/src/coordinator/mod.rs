@@ -67,6 +67,7 @@ pub(crate) fn run(start: Start<'_>, maker: Maker, options: &ShowOptions, mode: M
     let mut startup = Startup {
         settings,
         bounds: [DVec3::NEG_ONE, DVec3::ONE],
+        bulk: None,
         placing,
         seed,
         has_controls: true,
@@ -76,10 +77,10 @@ pub(crate) fn run(start: Start<'_>, maker: Maker, options: &ShowOptions, mode: M
         presence: office.presence.clone(),
     };
     let script = start(&mut startup)?;
-    let Startup { settings, bounds, placing, seed, has_controls, progress, shares, .. } = startup;
+    let Startup { settings, bounds, bulk, placing, seed, has_controls, progress, shares, .. } = startup;
     drop(progress);
     let settings = split::settle(settings, &*script, options, &site)?;
-    let camera = Camera::new(&site, path, Subject { bounds, placing }, &options.camera)?;
+    let camera = Camera::new(&site, path, Subject { bounds, bulk, placing }, &options.camera)?;
     // Only now, so that a show which cannot start leaves the last one's stats alone.
     let mut journal = Journal::open(options.stats.as_deref(), &site, mode, frames)?;
     journal.console = line.map(Console::new);

@@ -68,7 +68,7 @@ pub(crate) fn run(makers: &[Maker]) -> Result<(), Error> {
         }
     };
     let Some(&maker) = makers.iter().find(|maker| maker.name == show.renderer) else {
-        end(&member.uplink, Err(format!("its program's `node` subcommand lacks {}", show.renderer).into()))
+        end(&member.uplink, Err(format!("its program's \"node\" subcommand lacks {}", show.renderer).into()))
     };
     // The node stays present after an error, so that its reason is heard before its loss is.
     let node = Arc::new(Node { index: member.node, show: *show, member, sender, events });
@@ -86,7 +86,7 @@ pub(crate) fn run(makers: &[Maker]) -> Result<(), Error> {
 /// Ending the process closes its windows, so that no display shows a stale picture.
 fn end(uplink: &Uplink, result: Result<(), Error>) -> ! {
     if let Err(error) = &result {
-        uplink.send(&Up::Failed(error.to_string())).ok();
+        uplink.send(&Up::Failed(cyclorama_files::without_error_numbers(error))).ok();
         // The coordinator kills a node that has failed. Ending first could lose the message.
         std::thread::sleep(Duration::from_secs(2));
     }
