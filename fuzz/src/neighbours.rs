@@ -4,6 +4,8 @@ pub use cyclorama_site::PixelRect;
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
+#[path = "../../crates/cli/src/output.rs"]
+pub mod output;
 #[path = "../../crates/cyclorama/src/stats.rs"]
 pub mod stats;
 

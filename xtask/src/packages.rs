@@ -18,8 +18,9 @@ enum Evidence {
 /// A package by its name on Debian and Ubuntu, what it is, and how to tell that it is there.
 pub struct Package(&'static str, &'static str, Evidence);
 
-pub const TO_RUN: [Package; 7] = [
+pub const TO_RUN: [Package; 8] = [
     Package("g++", "a C++ compiler", Evidence::Program("c++")),
+    Package("libudev1", "libudev", Evidence::Library("libudev.so.1")),
     Package("libvulkan1", "the Vulkan loader", Evidence::Library("libvulkan.so.1")),
     Package("mesa-vulkan-drivers", "a Vulkan driver", Evidence::VulkanDriver),
     Package("libx11-xcb1", "libX11-xcb", Evidence::Library("libX11-xcb.so.1")),

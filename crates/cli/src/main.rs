@@ -8,6 +8,7 @@ mod drawing;
 mod help;
 mod manage;
 mod models;
+mod output;
 mod pictures;
 mod report;
 mod site;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use cyclorama::{Error, Progress};
+use cyclorama_files::OutputKind;
 use cyclorama_scene::model::Model;
 use cyclorama_scene::read::{self, ReadOptions, Summary};
 use cyclorama_scene::{Cache, Prepared, generate};
@@ -106,13 +107,21 @@ pub struct Generate {
     /// Another number gives another shape
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    /// Replace the file even if this command did not write it
+    #[arg(long)]
+    force: bool,
 }
+
+const GENERATED: OutputKind =
+    OutputKind { earlier: "a generated model", recognise: generate::is_written_ply, force_option: "--force" };
 
 impl Generate {
     pub fn run(self) -> Result<(), Error> {
         if !self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ply")) {
             return Err(format!("{}: only .ply files can be written", self.file.display()).into());
         }
+        let unwritable = |cause| format!("cannot write {}: {cause}", self.file.display());
+        GENERATED.check(&self.file, self.force).map_err(unwritable)?;
         let mut model = generate::rock(if self.clumped { self.triangles / 10 } else { self.triangles }, self.seed);
         if self.clumped {
             let mut clump = generate::rock(self.triangles / 10 * 9, self.seed).meshes;
@@ -120,6 +129,6 @@ impl Generate {
             positions.for_each(|position| *position = *position * 0.12 + Vec3::new(-0.6, 0.5, 0.6));
             model = Model::from_meshes([model.meshes, clump].concat(), model.materials);
         }
-        generate::write_ply(&model, &self.file).map_err(|error| format!("cannot write {error}").into())
+        Ok(generate::write_ply(&model, &self.file).map_err(unwritable)?)
     }
 }

@@ -1,6 +1,7 @@
 //! Measuring the factors of the cost estimate on a GPU, and keeping them in the user's cache.
 
 use std::fmt;
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -14,6 +15,7 @@ use crate::protocol::ms;
 use crate::{Error, Estimate, Progress, Renderer, Settings};
 
 const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
 
 /// What drawing costs one renderer on one GPU. Displaying it gives a short table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -48,8 +50,8 @@ fn guess(gpu: &Gpu) -> Factors {
 
 /// The calibrated factors, or else a guess.
 pub(crate) fn factors(renderer: &str, gpu: &Gpu) -> Factors {
-    let stored =
-        path(renderer, gpu).and_then(|path| serde_json::from_slice::<Calibration>(&std::fs::read(path).ok()?).ok());
+    let bytes = path(renderer, gpu).and_then(|path| cyclorama_files::read(&path, MAX_BYTES).ok());
+    let stored = bytes.and_then(|bytes| serde_json::from_slice::<Calibration>(&bytes).ok());
     stored
         .filter(|stored| stored.version == VERSION && stored.factors.is_sound())
         .map_or(guess(gpu), |stored| stored.factors)
@@ -93,7 +95,7 @@ pub fn calibrate<R: Renderer>(gpu: &Gpu, scenes: Vec<(R::World, Vec<R::State>)>)
     let json = serde_json::to_vec_pretty(&calibration)?;
     path.parent()
         .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| std::fs::write(&path, json))
+        .and_then(|()| cyclorama_files::replace(&path, |out| out.write_all(&json)))
         .map_err(unwritable(&path))?;
     Ok(calibration)
 }

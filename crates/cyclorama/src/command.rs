@@ -1,6 +1,7 @@
 //! The subcommands of every application, and what surrounds any of them: logs, errors and the exit code.
 
 use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Args, FromArgMatches, Parser, Subcommand};
@@ -50,7 +51,11 @@ enum Verb<O: Args> {
 
 /// The subcommands `view` and `render`, for a program that has others too. Flatten it into the program's top-level
 /// subcommands: nodes are the same program, started with a hidden one.
-pub struct Command<A: Application>(Verb<A::Options>);
+pub struct Command<A: Application> {
+    verb: Verb<A::Options>,
+    /// The values of the application's own options. Those that name files are taken for its inputs.
+    own_values: Vec<PathBuf>,
+}
 
 impl<A: Application> Command<A> {
     /// Runs the show, or one of its nodes. Call it on the main thread.
@@ -62,31 +67,38 @@ impl<A: Application> Command<A> {
     #[doc(hidden)]
     pub fn run_beside<R: Renderer>(self) -> Result<(), Error> {
         let maker = Maker::of::<A::Renderer>();
-        let (own, show, mode) = match self.0 {
+        let (own, show, mode) = match self.verb {
             Verb::View { own, show } => (own, show, Mode::View),
             Verb::Render { own, show, simulate } => (own, show, simulate.map_or(Mode::Render, Mode::Simulate)),
             Verb::Node { .. } => return node::run(&[maker, Maker::of::<R>()]),
         };
+        self.own_values.iter().for_each(|value| cyclorama_files::note_input(value));
         coordinator::run(Box::new(|startup| Ok(Box::new(A::start(own, startup)?))), maker, &show, mode)
     }
 }
 
 impl<A: Application> FromArgMatches for Command<A> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Verb::from_arg_matches(matches).map(Self)
+        Ok(Self { verb: Verb::from_arg_matches(matches)?, own_values: own_values::<A::Options>(matches) })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        self.0.update_from_arg_matches(matches)
+        self.own_values.extend(own_values::<A::Options>(matches));
+        self.verb.update_from_arg_matches(matches)
     }
+}
+
+fn own_values<O: Args>(matches: &ArgMatches) -> Vec<PathBuf> {
+    let Some((_, matches)) = matches.subcommand() else { return Vec::new() };
+    let own = O::augment_args(clap::Command::default());
+    let values = own.get_arguments().filter_map(|option| matches.try_get_raw(option.get_id().as_str()).ok()?);
+    values.flatten().map(PathBuf::from).collect()
 }
 
 impl<A: Application> Subcommand for Command<A> {
     fn augment_subcommands(command: clap::Command) -> clap::Command {
         if let Some(name) = taken_name::<A::Options>() {
-            panic!(
-                "the application's option `{name}` has the name of one that `view` or `render` has already; rename it"
-            );
+            panic!("the application's option {name:?} has the name of one that the library has already; rename it");
         }
         Verb::<A::Options>::augment_subcommands(command)
     }
@@ -126,7 +138,7 @@ pub fn main<A: Application>() -> ExitCode {
 pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
     // The engine and the drivers complain of things that the coordinator reports better.
     let wanted = std::env::var("CYCLORAMA_LOG")
-        .unwrap_or_else(|_| "info,zenoh=off,wgpu=off,winit=off,naga=off,quinn=off,rustls=off".into());
+        .unwrap_or_else(|_| "info,zenoh=off,wgpu=off,winit=off,naga=off,gilrs=off,quinn=off,rustls=off".into());
     let logs = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(wanted)).with_writer(std::io::stderr);
     // A program that has set up its own logs keeps them.
     logs.log_internal_errors(false).event_format(Plain).try_init().ok();

@@ -3,6 +3,8 @@
 //! Write an [`Application`], which runs once, on the coordinator, and a [`Renderer`], which runs on every node and
 //! draws with plain wgpu. [`main`] gives the program the subcommands `view` and `render`, and with them site files,
 //! node processes, load balancing, navigation and failover. `examples/triangle.rs` is a whole program.
+//!
+//! The feature `gamepad` makes the option `--gamepad` work. It links to libudev.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
@@ -16,6 +18,7 @@ mod error;
 pub mod graph;
 mod node;
 mod options;
+mod outputs;
 mod pattern;
 mod protocol;
 #[doc(hidden)]

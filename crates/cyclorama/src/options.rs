@@ -33,16 +33,19 @@ pub(crate) struct ShowOptions {
     /// Follow an eqPly camera path, which also centres and scales the scene
     #[arg(long, value_name = "FILE", help_heading = "Frames")]
     pub path: Option<PathBuf>,
-    /// How many frames to draw [default: `view` until quit; `render` the path once, or one frame]
+    /// How many frames to draw [default: "view" until quit; "render" the path once, or one frame]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..), help_heading = "Frames")]
     pub frames: Option<u64>,
-    /// Write each display's pictures to DIR/<display>/<frame>.png
+    /// Write each display's pictures to DIR/<display>/<frame>.png, in place of an earlier show's
     #[arg(long, value_name = "DIR", help_heading = "Frames")]
     pub out: Option<PathBuf>,
     /// Write one line of JSON per frame
     #[arg(long, value_name = "FILE", help_heading = "Frames")]
     pub stats: Option<PathBuf>,
-    /// The application's random seed [default: 0 in `render`, a new one in `view`]
+    /// Let --out, --stats and --record replace files that no earlier show wrote
+    #[arg(long, help_heading = "Frames")]
+    pub show_force: bool,
+    /// The application's random seed [default: 0 in "render", a new one in "view"]
     #[arg(long, value_name = "N", help_heading = "Frames")]
     pub seed: Option<u64>,
     /// Drop a node that makes no progress for this long
@@ -85,7 +88,7 @@ pub(crate) struct ShowOptions {
     /// Always cut a region's longer side, instead of the better one
     #[arg(long, hide_short_help = true, help_heading = "Experiments")]
     median_cut: bool,
-    /// Let `--balance estimate` count only one term of the cost
+    /// Let "--balance estimate" count only one term of the cost
     #[arg(long, value_name = "TERM", hide_short_help = true, help_heading = "Experiments")]
     only_cost: Option<Term>,
     /// Wait for each whole readback before drawing on
@@ -166,6 +169,9 @@ pub(crate) fn within(range: RangeInclusive<f64>) -> impl TypedValueParser<Value 
 impl ShowOptions {
     /// Not yet scaled.
     pub fn load_site(&self, file: Option<&Path>) -> Result<Site, SiteError> {
+        if let Some(file) = file {
+            cyclorama_files::note_input(file);
+        }
         let mut site = file.map_or_else(|| Ok(Site::small_wall()), Site::load)?;
         if let Some(count) = self.local {
             site.make_local(count.into());

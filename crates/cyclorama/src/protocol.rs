@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::corrections::Corrections;
-use crate::error::unwritable;
+use crate::outputs::save_frame;
 use crate::pattern::Pattern;
 use crate::{Error, Input, Settings};
 
@@ -88,9 +88,7 @@ pub(crate) struct Show {
 impl Show {
     /// Writes a display's picture where `--out` says.
     pub fn save(&self, frame: u64, display: usize, png: &[u8]) -> Result<(), Error> {
-        let folder = Path::new(self.out.as_deref().unwrap_or_default()).join(&self.site.displays[display].name);
-        let path = folder.join(format!("{frame:05}.png"));
-        Ok(std::fs::write(&path, png).map_err(unwritable(&path))?)
+        save_frame(Path::new(self.out.as_deref().unwrap_or_default()), &self.site.displays[display].name, frame, png)
     }
 }
 

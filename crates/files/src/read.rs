@@ -6,11 +6,14 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
-/// Opens a regular file for reading. Anything else is refused by its kind.
+/// Opens a regular file for reading, which makes it an input that no output may replace. Anything else is refused by
+/// its kind.
 pub fn open(path: &Path) -> io::Result<File> {
     // Checked first, because opening a named pipe waits for a writer.
-    let kind = fs::metadata(path)?.file_type();
+    let found = fs::metadata(path)?;
+    let kind = found.file_type();
     if kind.is_file() {
+        crate::identity::remember(&found);
         File::open(path)
     } else if kind.is_dir() {
         Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder, not a file"))

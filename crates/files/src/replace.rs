@@ -1,41 +1,119 @@
 //! Writing a whole file, so that readers find either the old one or the new one.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
+
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::{is_stream, open_stream, resolve};
+
+/// The umask applies to these permissions, as it does to any new file's.
+const PERMISSIONS: u32 = 0o666;
 
 /// Makes `path` hold what `write` writes. If that fails, whatever was there stays as it was.
 ///
-/// A symbolic link is followed, and an existing file's permissions are kept. Whether the file may be replaced is for the
-/// caller to decide.
+/// A symbolic link is followed, an existing file's permissions and owner are kept, and a pipe or a terminal is simply
+/// written to. Whether the file may be replaced is for the caller to decide, with [`OutputKind`](crate::OutputKind).
 pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> io::Result<()> {
-    let path = match path.canonicalize() {
-        Err(error) if error.kind() == ErrorKind::NotFound => std::path::absolute(path)?,
-        resolved => resolved?,
-    };
-    let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
-
-    // The umask applies to these permissions, as it does to any new file's.
-    let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
-    // tempfile's own message names the draft, which the user has never heard of.
-    let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+    if is_stream(path) {
+        return write_buffered(&open_stream(path)?, write);
+    }
+    let path = resolve(path)?;
+    let draft = Draft::beside(&path)?;
     if let Ok(old) = fs::metadata(&path) {
-        draft.as_file().set_permissions(old.permissions())?;
+        // Only root may give a file away. For others the new file is their own, as it is after saving in an editor.
+        fchown(&draft.file, Some(old.uid()), None).ok();
+        fchown(&draft.file, None, Some(old.gid())).ok();
+        draft.file.set_permissions(old.permissions())?;
+    }
+    write_buffered(&draft.file, write)?;
+    draft.file.sync_data()?;
+    draft.rename_to(&path)
+}
+
+/// Makes a new file that appears whole or not at all, and replaces none. It does not wait for the disk, so it suits
+/// outputs of many files.
+pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if is_stream(path) {
+        return open_stream(path)?.write_all(bytes);
+    }
+    let mut draft = Draft::beside(&std::path::absolute(path)?)?;
+    draft.file.write_all(bytes)?;
+    if path.symlink_metadata().is_ok() {
+        return Err(io::Error::new(ErrorKind::AlreadyExists, "another program has made a file of that name meanwhile"));
+    }
+    match draft.name {
+        None => link(&draft.file, path),
+        Some(name) => Ok(name.persist(path)?),
+    }
+}
+
+fn write_buffered(file: &File, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, file);
+    write(&mut out)?;
+    out.flush()
+}
+
+/// A file that is being written. Where the file system allows, it has no name, so a killed process leaves nothing.
+struct Draft {
+    file: File,
+    name: Option<TempPath>,
+}
+
+impl Draft {
+    /// `path` is absolute.
+    fn beside(path: &Path) -> io::Result<Self> {
+        let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+        if !folder.is_dir() {
+            return Err(io::Error::new(ErrorKind::NotFound, "its folder does not exist"));
+        }
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        if let Ok(file) = rustix::fs::open(folder, flags, Mode::from_raw_mode(PERMISSIONS)) {
+            return Ok(Self { file: file.into(), name: None });
+        }
+        let named = tempfile::Builder::new().permissions(Permissions::from_mode(PERMISSIONS)).tempfile_in(folder);
+        // tempfile's own message names the draft, which the user has never heard of.
+        let (file, name) = named.map(NamedTempFile::into_parts).map_err(|error| io::Error::from(error.kind()))?;
+        Ok(Self { file, name: Some(name) })
     }
 
-    let mut out = BufWriter::new(draft.as_file());
-    write(&mut out)?;
-    out.into_inner()?.sync_data()?;
-    draft.persist(&path)?;
-    Ok(())
+    fn rename_to(self, path: &Path) -> io::Result<()> {
+        let name = match self.name {
+            Some(name) => name,
+            // Only a file that has a name can take another's place.
+            None => tempfile::Builder::new()
+                .make_in(path.with_file_name(""), |name| link(&self.file, name))?
+                .into_temp_path(),
+        };
+        Ok(name.persist(path)?)
+    }
+}
+
+/// Gives a nameless file its name.
+fn link(file: &File, name: &Path) -> io::Result<()> {
+    let open_file = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Ok(rustix::fs::linkat(CWD, open_file, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
+
+    #[test]
+    fn a_link_to_no_file_yet_is_followed_and_a_new_file_replaces_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
+        std::os::unix::fs::symlink("file", &link).unwrap();
+        replace(&link, |out| out.write_all(b"first")).unwrap();
+        assert_eq!(create(&file, b"second").unwrap_err().kind(), ErrorKind::AlreadyExists);
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_to_string(&file).unwrap(), "first");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+    }
 
     #[test]
     fn a_failed_write_leaves_the_old_file_and_nothing_else() {

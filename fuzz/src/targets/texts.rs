@@ -7,6 +7,7 @@ mod address;
 mod batch;
 #[path = "../../../crates/cli/src/manage/names.rs"]
 mod names;
+#[allow(dead_code, reason = "nothing is recorded")]
 #[path = "../../../crates/cyclorama/src/camera/path.rs"]
 mod path;
 #[path = "../../../crates/cli/src/report/mod.rs"]
@@ -25,6 +26,7 @@ pub fn camera_path(input: &[u8]) {
         for frame in [0, 1, path.frames() / 2, path.frames() - 1, u64::MAX] {
             assert!(path.room_from_unit(frame).is_finite());
         }
+        assert!(path.framed.is_none_or(|[min, max]| (max - min).is_finite() && min.cmple(max).all()));
     }
 }
 

@@ -3,16 +3,18 @@
 mod analysis;
 mod charts;
 
-use std::io::{BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use cyclorama::Error;
 use cyclorama::stats::{FrameStats, VERSION};
+use cyclorama_files::{OutputKind, with_plain_quotes};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::analysis::{PHASES, Run};
-use crate::print;
+use crate::{output, print};
 
 /// About a million frames of a few nodes.
 const MAX_BYTES: u64 = 1 << 30;
@@ -26,34 +28,48 @@ pub struct Report {
     /// The page to write [default: STATS, ending in .html]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Replace the page even if it is not an earlier report
+    #[arg(long)]
+    force: bool,
 }
+
+const REPORT: OutputKind = OutputKind { earlier: "an earlier report", recognise: is_report, force_option: "--force" };
 
 impl Report {
     pub fn run(self) -> Result<(), Error> {
         let frames =
             read(&self.stats).map_err(|cause| format!("cannot read the stats {}: {cause}", self.stats.display()))?;
         let out = self.out.unwrap_or_else(|| self.stats.with_extension("html"));
-        if out.canonicalize().ok() == Some(self.stats.canonicalize()?) {
-            return Err(format!("the page would replace {}; name another with --out", self.stats.display()).into());
-        }
         let run = Run::of(&frames);
         let page = page(&self.stats.file_name().unwrap_or_default().to_string_lossy(), &run);
-        std::fs::write(&out, page.0).map_err(|cause| format!("cannot write {}: {cause}", out.display()))?;
+        output::write(&out, &REPORT, self.force, page.0.as_bytes())?;
         tracing::info!("{}", run.bottleneck());
-        print(out.display())
+        if cyclorama_files::is_stream(&out) { Ok(()) } else { print(out.display()) }
     }
+}
+
+fn is_report(file: File) -> std::io::Result<bool> {
+    let text = output::beginning(file)?;
+    Ok(text.starts_with(DOCTYPE.0) && text.contains(r#"<link rel="icon" href="data:,"><title>Frame report: "#))
 }
 
 /// At least one frame.
 fn read(path: &Path) -> Result<Vec<FrameStats>, Error> {
-    let file = std::fs::File::open(path)?;
-    if file.metadata()?.len() > MAX_BYTES {
+    // A running show may be adding to the file, so only what is there now is read.
+    let file = cyclorama_files::open(path)?;
+    let length = file.metadata()?.len();
+    if length > MAX_BYTES {
         return Err(format!("it is larger than {} MiB; cut out the lines that matter", MAX_BYTES >> 20).into());
     }
-    let (mut frames, mut lines) = (Vec::new(), BufReader::new(file.take(MAX_BYTES)).lines().zip(1..).peekable());
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length as usize).map_err(|_| "there is not enough memory for it")?;
+    file.take(length).read_to_end(&mut bytes)?;
+    let text = cyclorama_files::text(&bytes);
+
+    let mut frames = Vec::new();
+    let mut lines = text.lines().zip(1..).peekable();
     while let Some((line, number)) = lines.next() {
-        let line = line.map_err(|cause| format!("line {number}: {cause}"))?;
-        match serde_json::from_str::<FrameStats>(line.trim_start_matches('\u{feff}')) {
+        match serde_json::from_str::<FrameStats>(line) {
             Ok(frame) if frame.version > VERSION => {
                 return Err(format!("it has version {}, and this release reads up to {VERSION}", frame.version).into());
             }
@@ -62,7 +78,9 @@ fn read(path: &Path) -> Result<Vec<FrameStats>, Error> {
             Err(cause) if cause.is_eof() && lines.peek().is_none() && !frames.is_empty() => {
                 tracing::warn!("{}: the last line is cut short, and is left out", path.display());
             }
-            Err(cause) => return Err(format!("line {number} is not a frame's stats: {cause}").into()),
+            Err(cause) => {
+                return Err(format!("line {number} is not a frame's stats: {}", with_plain_quotes(cause)).into());
+            }
         }
     }
     if frames.is_empty() { Err("it has no frames".into()) } else { Ok(frames) }

@@ -5,13 +5,20 @@ mod new;
 mod show;
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use cyclorama::Error;
+use cyclorama_files::{OutputKind, note_input};
 use cyclorama_site::{Eye, Reading, Site, calibration};
 
-use crate::print;
+use crate::{output, print};
+
+/// People edit their site files, so none counts as an earlier output.
+const SITE: OutputKind = OutputKind { earlier: "empty", recognise: |_| Ok(false), force_option: "--force" };
+const DRAWING: OutputKind =
+    OutputKind { earlier: "an earlier drawing of a site", recognise: is_drawing, force_option: "--force" };
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -35,11 +42,14 @@ pub enum Command {
     New(new::Room),
     /// Draw the room as SVG: in the round, from above and from behind the viewer
     Draw {
-        /// Any file that `site show` reads
+        /// Any file that "site show" reads
         site: PathBuf,
         /// Write this file, and print nothing
         #[arg(long, short, value_name = "FILE.svg", value_parser = svg_path)]
         out: Option<PathBuf>,
+        /// Replace the file even if it is not an earlier drawing
+        #[arg(long, requires = "out")]
+        force: bool,
     },
 }
 
@@ -62,6 +72,7 @@ impl Command {
                 if json { print(show::as_json(&site)) } else { print(show::as_text(&site)) }
             }
             Self::Import { site: path, output } => {
+                note_input(&path);
                 let reading = Reading::of(&path)?;
                 reading.log();
                 check_calibration(&reading.site);
@@ -75,10 +86,11 @@ impl Command {
                 output.write(&comments, reading.site)
             }
             Self::New(room) => room.write(),
-            Self::Draw { site, out } => {
+            Self::Draw { site, out, force } => {
+                note_input(&site);
                 let picture = draw::svg(&Site::load(&site)?);
                 match out {
-                    Some(out) => write(&out, &picture),
+                    Some(out) => output::write(&out, &DRAWING, force, picture.as_bytes()),
                     None => print(picture),
                 }
             }
@@ -90,20 +102,20 @@ impl Output {
     /// Paths below the file's folder are written from there, so that the folder can be moved.
     fn write(&self, comments: &str, mut site: Site) -> Result<(), Error> {
         let Some(out) = &self.out else { return print(format!("{comments}\n{}", site.to_toml().trim_end())) };
-        if out.is_file() && !self.force {
-            return Err(format!("{} exists; add --force to replace it", out.display()).into());
-        }
         let folder = std::path::absolute(out)?.with_file_name("");
         let viewports = site.displays.iter_mut().flat_map(|display| &mut display.viewports);
         for path in viewports.flat_map(|viewport| viewport.correction.paths_mut()) {
+            note_input(path);
             *path = path.strip_prefix(&folder).unwrap_or(path).to_owned();
         }
-        write(out, &format!("{comments}\n{}", site.to_toml()))
+        output::write(out, &SITE, self.force, format!("{comments}\n{}", site.to_toml()).as_bytes())
     }
 }
 
-fn write(path: &Path, text: &str) -> Result<(), Error> {
-    std::fs::write(path, text).map_err(|cause| format!("cannot write {}: {cause}", path.display()).into())
+/// A drawing program that saves the picture lays its elements out anew.
+fn is_drawing(file: File) -> std::io::Result<bool> {
+    let text = output::beginning(file)?;
+    Ok(text.starts_with(r#"<svg xmlns="http://www.w3.org/2000/svg" width="#) && text.contains(">The room</text>"))
 }
 
 fn svg_path(text: &str) -> Result<PathBuf, String> {

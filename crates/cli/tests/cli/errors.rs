@@ -1,5 +1,7 @@
 //! Bad input ends with a message that names the file and the cause.
 
+use rustix::fs::{CWD, FileType, Mode};
+
 use crate::support::{PROGRAM, Room};
 
 const HEADER: &str = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n\
@@ -20,7 +22,18 @@ fn bad_input_is_refused_within_two_gigabytes() {
     room.write("gpu.toml", SITE.replace("name = 'a'", "name = 'a'\ngpu = 99"));
     room.write("bad.txt", "0 0 0\n1 0 0 x");
     std::fs::create_dir_all(room.path("taken/left/00000.png")).unwrap();
-    let cases: [(&str, &[&str]); 15] = [
+    room.write("views.json", "{}");
+    rustix::fs::mknodat(CWD, room.path("pipe"), FileType::Fifo, Mode::RWXU, 0).unwrap();
+    let cases: &[(&str, &[&str])] = &[
+        ("render --path pipe", &["pipe: it is a pipe"]),
+        ("render --path taken", &["taken: it is a folder"]),
+        ("render rock.ply --viewpoints pipe", &["pipe: it is a pipe"]),
+        ("render rock.ply --viewpoints taken", &["taken: it is a folder"]),
+        ("render rock.ply --viewpoints views.json", &["views.json", "missing field \"version\""]),
+        ("render --stats taken", &["taken: it is a folder"]),
+        ("report pipe", &["pipe: it is a pipe"]),
+        ("report taken", &["taken: it is a folder"]),
+        ("report views.json", &["views.json", "missing field \"frame\""]),
         ("render rock.ply --local 1 --out taken", &["cannot write taken/left/00000.png"]),
         ("render cut.ply", &["cut.ply", "truncated"]),
         ("render empty.ply", &["empty.ply", "is empty"]),
@@ -44,6 +57,7 @@ fn bad_input_is_refused_within_two_gigabytes() {
             room.command("prlimit", "--as=2000000000").arg(PROGRAM).args(arguments.split(' ')).output().unwrap();
         let log = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.code() == Some(1) && words.iter().all(|word| log.contains(word)), "{arguments}: {log}");
+        assert!(!log.contains("os error"), "{arguments}: {log}");
     }
 }
 

@@ -8,6 +8,7 @@ mod graph;
 mod hosts;
 mod manual;
 mod operators;
+mod outputs;
 mod pictures;
 mod projectors;
 mod rooms;

@@ -1,81 +1,129 @@
-//! A gamepad, through Linux's joystick interface: events of a time, a value, a kind and a number, in 8 bytes.
+//! A gamepad, through gilrs, which knows from SDL's database where each model has its sticks and buttons.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::Duration;
 
-use glam::DVec3;
+use gilrs::{Axis, Button, EventType, GamepadId, Gilrs, GilrsBuilder, LinuxGamepadExt, MappingSource};
+use glam::{DVec2, DVec3};
 
-use super::Push;
+use super::pilot::{Push, dead_zone};
 
-const BUTTON: u8 = 1;
-const AXIS: u8 = 2;
-/// Added to the kind of the events that tell the state on opening.
-const AT_FIRST: u8 = 0x80;
-const DEAD_ZONE: f64 = 0.15;
+/// Where the kernel says which device each node of /dev/input belongs to.
+const INPUT_CLASS: &str = "/sys/class/input";
 
-/// The numbers are those of the kernel's drivers for Xbox and PlayStation pads.
 pub(super) struct Gamepad {
-    /// `None` when it is unplugged.
-    events: Receiver<Option<[u8; 8]>>,
-    axes: [f64; 8],
-    held: [bool; 8],
+    pads: Gilrs,
+    /// The device that the user named, if any.
+    wanted: Option<PathBuf>,
+    /// The pad that steers, until it is unplugged.
+    chosen: Option<GamepadId>,
+    is_absence_reported: bool,
 }
 
 impl Gamepad {
-    pub fn open(device: PathBuf) -> Self {
-        let (sender, events) = channel();
-        std::thread::spawn(move || read(&device, &sender));
-        Self { events, axes: [0.0; 8], held: [false; 8] }
+    /// A machine without the means to find pads does not keep the show from starting.
+    pub fn open(wanted: Option<PathBuf>) -> Option<Self> {
+        // The wand's stick has the same dead zone, so gilrs's own filters are off.
+        match GilrsBuilder::new().with_default_filters(false).with_force_feedback(false).build() {
+            Ok(pads) => Some(Self { pads, wanted, chosen: None, is_absence_reported: false }),
+            Err(cause) => {
+                tracing::warn!("cannot look for gamepads: {cause}");
+                None
+            }
+        }
     }
 
     /// Its sticks and shoulder buttons, and the keys that the buttons pressed since the last call stand for.
     pub fn sample(&mut self) -> (Push, Vec<&'static str>) {
         let mut keys = Vec::new();
-        for event in self.events.try_iter() {
-            let Some([.., low, high, kind, number]) = event else {
-                (self.axes, self.held) = Default::default();
-                continue;
-            };
-            let (value, number) = (f64::from(i16::from_ne_bytes([low, high])) / 32767.0, usize::from(number));
-            match (kind & !AT_FIRST, number < 8) {
-                (AXIS, true) => self.axes[number] = dead_zone(value),
-                (BUTTON, true) => self.held[number] = value != 0.0,
+        while let Some(event) = self.pads.next_event() {
+            match event.event {
+                EventType::ButtonPressed(button, _) if self.chosen == Some(event.id) => keys.extend(key(button)),
+                EventType::Disconnected if self.chosen == Some(event.id) => self.chosen = None,
                 _ => {}
             }
-            if kind == BUTTON && value != 0.0 {
-                keys.extend([(0, "Tab"), (1, "r"), (3, "m")].iter().filter(|key| key.0 == number).map(|key| key.1));
+        }
+        if self.chosen.is_none() {
+            self.choose();
+        }
+        let pad = self.chosen.map(|id| self.pads.gamepad(id));
+        (pad.map(|pad| push(|axis| pad.value(axis), |button| pad.is_pressed(button))).unwrap_or_default(), keys)
+    }
+
+    fn choose(&mut self) {
+        let is_wanted = |node: &Path| self.wanted.as_ref().is_none_or(|it| same_device(INPUT_CLASS.as_ref(), it, node));
+        let candidates = self.pads.gamepads().map(|(_, pad)| pad).filter(|pad| is_wanted(pad.devpath()));
+        // Some mice and keyboards pass for joysticks, so a model that the database knows comes first.
+        let pad = candidates.min_by_key(|pad| pad.mapping_source() != MappingSource::SdlMappings);
+        match pad {
+            Some(pad) => tracing::info!("the gamepad is {} at {}", pad.name(), pad.devpath().display()),
+            None if self.is_absence_reported => {}
+            None => {
+                let place = self.wanted.as_ref().map(|path| format!(" at {}", path.display())).unwrap_or_default();
+                tracing::warn!("there is no gamepad{place} that this user may open. It may be plugged in at any time");
             }
         }
-        let rise = f64::from(i8::from(self.held[5]) - i8::from(self.held[4]));
-        let go = DVec3::new(self.axes[0], rise, self.axes[1]);
-        (Push { go, look: [self.axes[3], self.axes[4]].into() }, keys)
+        self.chosen = pad.map(|pad| pad.id());
+        self.is_absence_reported = self.chosen.is_none();
     }
 }
 
-/// A stick at rest is never quite in the middle.
-pub(super) fn dead_zone(value: f64) -> f64 {
-    value.signum() * ((value.abs() - DEAD_ZONE) / (1.0 - DEAD_ZONE)).clamp(0.0, 1.0)
+/// Whether two nodes of /dev/input, such as js0 and event7, or links to them, belong to one device.
+fn same_device(input_class: &Path, one: &Path, other: &Path) -> bool {
+    let device =
+        |node: &Path| input_class.join(node.canonicalize().ok()?.file_name()?).join("device").canonicalize().ok();
+    one == other || device(one).is_some_and(|one| Some(one) == device(other))
 }
 
-fn read(device: &Path, events: &Sender<Option<[u8; 8]>>) {
-    let mut is_reported = false;
-    while events.send(None).is_ok() {
-        let mut event = [0; 8];
-        let ended = std::fs::File::open(device).and_then(|mut file| {
-            loop {
-                file.read_exact(&mut event)?;
-                is_reported = false;
-                if events.send(Some(event)).is_err() {
-                    return Ok(());
-                }
-            }
-        });
-        if let (Err(cause), false) = (ended, std::mem::replace(&mut is_reported, true)) {
-            tracing::warn!("there is no gamepad at {}: {cause}. It may be plugged in at any time", device.display());
+fn key(button: Button) -> Option<&'static str> {
+    match button {
+        Button::South => Some("Tab"),
+        Button::East => Some("r"),
+        Button::North => Some("m"),
+        _ => None,
+    }
+}
+
+/// In gilrs a stick's Y is up, and the "triggers" are the shoulder buttons.
+fn push(value: impl Fn(Axis) -> f32, is_pressed: impl Fn(Button) -> bool) -> Push {
+    let stick = |axis| dead_zone(value(axis).into());
+    let rise = f64::from(is_pressed(Button::RightTrigger)) - f64::from(is_pressed(Button::LeftTrigger));
+    Push {
+        go: DVec3::new(stick(Axis::LeftStickX), rise, -stick(Axis::LeftStickY)),
+        look: DVec2::new(stick(Axis::RightStickX), -stick(Axis::RightStickY)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn only_the_sticks_and_the_shoulder_buttons_push() {
+        let at_rest = |axis| if matches!(axis, Axis::LeftZ | Axis::RightZ) { -1.0 } else { 0.1 };
+        let resting = push(at_rest, |button| matches!(button, Button::LeftTrigger2 | Button::South));
+        assert_eq!((resting.go, resting.look), (DVec3::ZERO, DVec2::ZERO));
+
+        let forwards = |axis| if matches!(axis, Axis::LeftStickY | Axis::RightStickY) { 1.0 } else { 0.0 };
+        let pushed = push(forwards, |button| button == Button::RightTrigger);
+        assert_eq!((pushed.go, pushed.look), (DVec3::new(0.0, 1.0, -1.0), DVec2::NEG_Y));
+    }
+
+    #[test]
+    fn a_joystick_node_and_a_link_to_it_name_their_devices_event_node() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name: &str| folder.path().join(name);
+        for (node, device) in [("js1", "input9"), ("event7", "input9"), ("event3", "input4")] {
+            fs::write(path(node), "").unwrap();
+            fs::create_dir_all(path(device)).unwrap();
+            fs::create_dir_all(path("class").join(node)).unwrap();
+            symlink(path(device), path("class").join(node).join("device")).unwrap();
         }
-        events.send(None).ok();
-        std::thread::sleep(Duration::from_secs(1));
+        symlink("js1", path("pad-joystick")).unwrap();
+        let is_same = |one: &str, other: &str| same_device(&path("class"), &path(one), &path(other));
+        assert!(is_same("js1", "event7") && is_same("pad-joystick", "event7"));
+        assert!(!is_same("js1", "event3") && !is_same("js2", "event8"));
     }
 }

@@ -1,6 +1,7 @@
 //! Where the scene and the people are in the room. The scene is on a camera path or in its first place, and then as the
 //! user has moved it.
 
+#[cfg(feature = "gamepad")]
 mod gamepad;
 mod moves;
 mod options;
@@ -15,12 +16,11 @@ mod viewpoints;
 use cyclorama_site::{Angles, Site};
 use glam::{DAffine3, DQuat, DVec3, Vec2};
 
-use self::gamepad::{Gamepad, dead_zone};
 pub(crate) use self::options::CameraOptions;
 pub use self::options::Gait;
 pub(crate) use self::path::CameraPath;
-use self::pilot::{Pilot, Push};
-use self::record::Recorder;
+use self::pilot::{Pilot, Push, dead_zone};
+pub(crate) use self::record::is_recording;
 use self::viewpoints::{Viewpoint, Viewpoints};
 use crate::remote::Navigation;
 use crate::tracking::Tracking;
@@ -47,12 +47,14 @@ pub(crate) struct Camera {
     /// The first viewer's head at rest.
     rest: DVec3,
     pilot: Pilot,
-    gamepad: Option<Gamepad>,
+    #[cfg(feature = "gamepad")]
+    gamepad: Option<gamepad::Gamepad>,
     viewpoints: Viewpoints,
     /// The viewpoint that was last gone to, and whether the next digit saves one.
     visited: Option<u8>,
     is_saving: bool,
-    recorder: Option<Recorder>,
+    /// If the camera is recorded, the lines that have not been taken yet.
+    recording: Option<String>,
     /// Of the last frame.
     frame: u64,
     seconds: f64,
@@ -73,11 +75,12 @@ impl Camera {
             first_place: DAffine3::IDENTITY,
             rest: DVec3::ZERO,
             pilot: Pilot::new(options.navigate, subject.placing, options.units.is_some()),
-            gamepad: options.gamepad.clone().map(Gamepad::open),
+            #[cfg(feature = "gamepad")]
+            gamepad: options.gamepad.clone().and_then(gamepad::Gamepad::open),
             viewpoints: Viewpoints::load(options.viewpoints.as_deref())?,
             visited: None,
             is_saving: false,
-            recorder: None,
+            recording: None,
             frame: 0,
             seconds: 0.0,
         };
@@ -85,7 +88,13 @@ impl Camera {
         if let Some(digit) = options.viewpoint.filter(|&digit| !camera.visit(digit)) {
             return Err(format!("no viewpoint {digit} has been saved; in a window, V and then {digit} saves it").into());
         }
-        Ok(Self { recorder: options.record.as_deref().map(Recorder::create).transpose()?, ..camera })
+        if options.gamepad.is_some() && cfg!(not(feature = "gamepad")) {
+            tracing::warn!("--gamepad does nothing here; build this program with cyclorama's feature \"gamepad\"");
+        }
+        if options.record.is_some() {
+            camera.recording = Some(record::header(Some(camera.framed()).filter(|&framed| framed != subject.bounds)));
+        }
+        Ok(camera)
     }
 
     pub fn set_site(&mut self, site: &Site) {
@@ -98,7 +107,7 @@ impl Camera {
     /// The box by which the scene is centred and scaled.
     fn framed(&self) -> [DVec3; 2] {
         match &self.path {
-            Some(_) => self.subject.bounds,
+            Some(path) => path.framed.unwrap_or(self.subject.bounds),
             None => self.subject.bulk.unwrap_or(self.subject.bounds),
         }
     }
@@ -116,8 +125,12 @@ impl Camera {
 
     /// The centred scene, before the user's moves.
     fn placed(&self) -> DAffine3 {
-        let scaled = DAffine3::from_scale(DVec3::splat(self.path_scale()));
-        self.path.as_ref().map_or(self.first_place, |path| path.room_from_unit(self.frame) * scaled)
+        let Some(path) = &self.path else { return self.first_place };
+        let mut placed = path.room_from_unit(self.frame) * DAffine3::from_scale(DVec3::splat(self.path_scale()));
+        if path.is_from_head {
+            placed.translation += self.rest;
+        }
+        placed
     }
 
     fn room_from_scene(&self) -> DAffine3 {
@@ -186,14 +199,13 @@ impl Camera {
     }
 
     /// Samples the trackers and the gamepad, moves on to that frame, and returns where the scene is in the room.
-    pub fn advance(&mut self, frame: u64, seconds: f64) -> Result<DAffine3, Error> {
+    pub fn advance(&mut self, frame: u64, seconds: f64) -> DAffine3 {
         let step = (seconds - std::mem::replace(&mut self.seconds, seconds)).min(LONGEST_STEP);
         self.frame = frame;
         self.tracking.sample();
         (self.pilot.moves.placed, self.pilot.moves.head) =
             (self.placed().translation, self.tracking.heads[0].translation);
-        let (mut push, keys) = self.gamepad.as_mut().map_or((Push::default(), Vec::new()), Gamepad::sample);
-        keys.into_iter().for_each(|key| self.press(key));
+        let mut push = self.sample_gamepad();
         let mut pointing = DQuat::IDENTITY;
         if let Some(wand) = self.tracking.wand {
             (push.go.z, push.look.x) =
@@ -201,13 +213,31 @@ impl Camera {
             pointing = DQuat::from_mat3(&wand.room_from_wand.matrix3);
         }
         self.pilot.advance(step, push, pointing);
+        self.record();
+        self.room_from_scene()
+    }
 
-        // A path has its own scale. Scaled about the head, the scene looks the same.
+    /// Acts on the gamepad's buttons, and returns its push.
+    fn sample_gamepad(&mut self) -> Push {
+        #[cfg(feature = "gamepad")]
+        if let Some((push, keys)) = self.gamepad.as_mut().map(gamepad::Gamepad::sample) {
+            keys.into_iter().for_each(|key| self.press(key));
+            return push;
+        }
+        Push::default()
+    }
+
+    fn record(&mut self) {
         let (scale, turn, middle) = self.pilot.moves.apply(self.placed()).to_scale_rotation_translation();
-        let middle = self.rest + (middle - self.rest) * self.path_scale() / scale.x;
-        self.recorder
-            .iter_mut()
-            .try_for_each(|recorder| recorder.add(DAffine3::from_rotation_translation(turn, middle)))?;
-        Ok(self.room_from_scene())
+        // A path has its own scale. Scaled about the head, the scene looks the same.
+        let from_head = (middle - self.rest) * self.path_scale() / scale.x;
+        if let Some(recording) = &mut self.recording {
+            *recording += &record::key(DAffine3::from_rotation_translation(turn, from_head));
+        }
+    }
+
+    /// The recording's lines since the last call.
+    pub fn take_recording(&mut self) -> String {
+        self.recording.as_mut().map(std::mem::take).unwrap_or_default()
     }
 }

@@ -23,10 +23,10 @@ pub(crate) struct CameraOptions {
     /// Record every frame's camera, as a file for --path
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
-    /// Steer with a gamepad on this machine [default: /dev/input/js0]
-    #[arg(long, value_name = "DEVICE", num_args = 0..=1, require_equals = true, default_missing_value = "/dev/input/js0")]
-    pub gamepad: Option<PathBuf>,
-    /// Follow the site's trackers in `render` too, as `view` does
+    /// Steer with a gamepad on this machine [default: the first that is found]
+    #[arg(long, value_name = "DEVICE", num_args = 0..=1, require_equals = true)]
+    pub gamepad: Option<Option<PathBuf>>,
+    /// Follow the site's trackers in "render" too, as "view" does
     #[arg(long)]
     pub track: bool,
     /// Leave every head at rest

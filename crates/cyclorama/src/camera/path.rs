@@ -1,14 +1,20 @@
-//! The camera paths of Equalizer's eqPly: a rotation of the model, then keys of `frames x y z u v w`.
+//! The camera paths of Equalizer's eqPly: a rotation of the model, then keys of `frames x y z u v w`. A recording has
+//! the same numbers, after comments that say what they are measured from.
 
-use std::io::Read;
 use std::path::Path;
 
 use glam::{DAffine3, DVec3};
 
 use crate::Error;
 
-const MAX_BYTES: u64 = 64 << 20;
+pub(super) const MAX_BYTES: u64 = 64 << 20;
 const MAX_NUMBER: f64 = 1e9;
+
+/// A recording's first line, before its version.
+pub(super) const VERSION_LINE: &str = "# Cyclorama recording, version";
+pub(super) const VERSION: u32 = 1;
+/// The line of a recording that gives [`CameraPath::framed`], before its six numbers.
+pub(super) const FRAMED_LINE: &str = "# Framed box:";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Key {
@@ -19,6 +25,10 @@ struct Key {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct CameraPath {
+    /// Whether places are measured from the head at rest, as a recording's are, and not from the room's origin.
+    pub is_from_head: bool,
+    /// The box in the scene's coordinates by which the scene is centred and scaled, in place of its whole box.
+    pub framed: Option<[DVec3; 2]>,
     model_degrees: DVec3,
     /// At least one, with rising frames.
     keys: Vec<Key>,
@@ -27,12 +37,7 @@ pub(crate) struct CameraPath {
 impl CameraPath {
     pub fn load(path: &Path) -> Result<Self, Error> {
         let read = || -> Result<Self, Error> {
-            let mut bytes = Vec::new();
-            if std::fs::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-                return Err(format!("it is larger than {} MiB", MAX_BYTES >> 20).into());
-            }
-            let text = str::from_utf8(&bytes).map_err(|_| "it is not UTF-8 text; save it as UTF-8")?;
-            let (parsed, left_over) = Self::parse(text)?;
+            let (parsed, left_over) = Self::parse(&cyclorama_files::read_text(path, MAX_BYTES)?)?;
             if left_over > 0 {
                 tracing::warn!("{}: the last {left_over} numbers are not a whole key, and are ignored", path.display());
             }
@@ -44,25 +49,39 @@ impl CameraPath {
     /// Also returns how many numbers were left over.
     fn parse(text: &str) -> Result<(Self, usize), String> {
         let mut numbers = Vec::new();
-        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-            for word in line.split_whitespace() {
-                let number = word.parse::<f64>().ok().filter(|number| number.abs() <= MAX_NUMBER);
-                let expected = "a number within a billion, with a point for decimals";
-                numbers.push(
-                    number.ok_or_else(|| format!("line {}: expected {expected}, but found `{word:.20}`", index + 1))?,
-                );
+        let mut is_from_head = false;
+        let mut framed = None;
+        for (line, line_number) in text.lines().map(str::trim).zip(1..) {
+            let at_line = |fault: String| format!("line {line_number}: {fault}");
+            if let Some(version) = line.strip_prefix(VERSION_LINE) {
+                if !numbers.is_empty() {
+                    return Err(at_line("a recording begins inside the path; join only its keys to another".into()));
+                }
+                if version.trim().parse() != Ok(VERSION) {
+                    return Err(at_line(format!("this release reads version {VERSION}, not {:.20}", version.trim())));
+                }
+                is_from_head = true;
+            } else if let Some(corners) = line.strip_prefix(FRAMED_LINE) {
+                let fault = || at_line("expected a box's least corner and then its greatest".into());
+                framed = Some(parse_box(corners).ok_or_else(fault)?);
+            } else {
+                let before_comment = line.split('#').next().unwrap_or_default();
+                for word in before_comment.split_whitespace() {
+                    numbers.push(parse_number(word).map_err(at_line)?);
+                }
             }
         }
         let (groups, left_over) = numbers.get(3..).unwrap_or_default().as_chunks::<7>();
         if groups.is_empty() {
-            return Err("it has no key; it needs three angles, and then groups of `frames x y z u v w`".into());
+            return Err("it has no key; it needs three angles, and then groups of \"frames x y z u v w\"".into());
         }
         let mut frame = 0;
         let keys = groups.iter().map(|&[frames, x, y, z, u, v, w]| {
             frame += (frames as u64).max(1);
             Key { frame, position: DVec3::new(x, y, z), degrees: DVec3::new(u, v, w) }
         });
-        Ok((Self { model_degrees: DVec3::from_slice(&numbers), keys: keys.collect() }, left_over.len()))
+        let path = Self { is_from_head, framed, model_degrees: DVec3::from_slice(&numbers), keys: keys.collect() };
+        Ok((path, left_over.len()))
     }
 
     /// The first key's count is no pause: eqPly starts just after it, or on it if its count is 1.
@@ -75,6 +94,7 @@ impl CameraPath {
         self.keys[self.keys.len() - 1].frame + 1 - self.first_frame()
     }
 
+    /// Where the centred and scaled scene is, from the room's origin or from the head.
     pub fn room_from_unit(&self, frame: u64) -> DAffine3 {
         let frame = self.first_frame() + frame % self.frames();
         let next = self.keys.partition_point(|key| key.frame < frame);
@@ -89,6 +109,23 @@ impl CameraPath {
             * DAffine3::from_translation(from.position.lerp(to.position, along))
             * turn(self.model_degrees.into())
     }
+}
+
+fn parse_number(word: &str) -> Result<f64, String> {
+    let number = word.parse::<f64>().ok().filter(|number| number.abs() <= MAX_NUMBER);
+    number.ok_or_else(|| {
+        let found: String = word.chars().take(20).collect();
+        format!("expected a number within a billion, with a point for decimals, but found {found:?}")
+    })
+}
+
+fn parse_box(text: &str) -> Option<[DVec3; 2]> {
+    let numbers = text.split_whitespace().map(|word| word.parse().ok().filter(|number: &f64| number.abs() < 1e100));
+    let numbers: [f64; 6] = numbers.collect::<Option<Vec<_>>>()?.try_into().ok()?;
+    let [min, max] = [&numbers[..3], &numbers[3..]].map(DVec3::from_slice);
+    // The scene is scaled by the inverse of the longest side.
+    let longest = (max - min).max_element();
+    (min.cmple(max).all() && (longest == 0.0 || longest > 1e-100)).then_some([min, max])
 }
 
 #[cfg(test)]
@@ -117,8 +154,21 @@ mod tests {
 
     #[test]
     fn files_from_windows_read_alike_and_faults_are_named() {
-        assert_eq!(parse("\u{feff}0\t0 0\r\n1 0 0 -2.5 0 0 0\r\n"), parse("0 0 0 1 0 0 -2.5 0 0 0"));
-        for (text, cause) in [("", "no key"), ("0 0 0\n1 0 0 -2,5 0 0 0", "line 2"), ("nan", "`nan`")] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let text = "\u{feff}0\t0 0 # upright\r\n1 0 0 -2.5 0 0 0\r\n";
+        for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+            std::fs::write(&file, bytes).unwrap();
+            assert_eq!(CameraPath::load(file.path()).unwrap(), parse("0 0 0 1 0 0 -2.5 0 0 0"));
+        }
+        let faults = [
+            ("", "no key"),
+            ("0 0 0\n1 0 0 -2,5 0 0 0", "line 2"),
+            ("nan", "\"nan\""),
+            ("# Cyclorama recording, version 2\n", "reads version 1, not 2"),
+            ("0 0 0\n# Cyclorama recording, version 1\n", "line 2: a recording begins inside"),
+            ("# Framed box: 0 0 0 1 1 -1\n", "least corner"),
+        ];
+        for (text, cause) in faults {
             assert!(CameraPath::parse(text).unwrap_err().contains(cause), "{text}");
         }
     }

@@ -17,6 +17,8 @@ const WALK: f64 = 1.4;
 const FLY: f64 = 3.0;
 /// A notch of a pinch goes as far as this many seconds do.
 const NOTCH: f64 = 0.25;
+/// The part of a stick's way that does nothing.
+const DEAD_ZONE: f64 = 0.15;
 
 /// What is held or pushed, each from -1 to 1.
 #[derive(Debug, Clone, Copy, Default)]
@@ -25,6 +27,11 @@ pub(super) struct Push {
     pub go: DVec3,
     /// Right and down.
     pub look: DVec2,
+}
+
+/// A stick at rest is never quite in the middle.
+pub(super) fn dead_zone(value: f64) -> f64 {
+    value.signum() * ((value.abs() - DEAD_ZONE) / (1.0 - DEAD_ZONE)).clamp(0.0, 1.0)
 }
 
 pub(super) struct Pilot {

@@ -1,32 +1,48 @@
 //! Recording the camera as a path, with a key for each frame.
 
 use std::fs::File;
-use std::io::{LineWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead, BufReader, Read};
 
-use glam::{DAffine3, EulerRot};
+use glam::{DAffine3, DVec3, EulerRot};
 
-use crate::Error;
-use crate::error::unwritable;
+use super::path::{FRAMED_LINE, MAX_BYTES, VERSION, VERSION_LINE};
 
-pub(super) struct Recorder {
-    path: PathBuf,
-    /// Line by line, so that a show that is killed leaves a whole path.
-    file: LineWriter<File>,
+/// The angles with which a path begins. A recording has every turn in its keys.
+const NO_TURN: &str = "0 0 0";
+const DECIMALS: usize = 9;
+
+/// The lines before the keys. `framed` is the box that centres and scales the scene, unless that is its whole box.
+pub(super) fn header(framed: Option<[DVec3; 2]>) -> String {
+    let framed = framed.map(|[min, max]| {
+        format!("{FRAMED_LINE} {:?} {:?} {:?} {:?} {:?} {:?}\n", min.x, min.y, min.z, max.x, max.y, max.z)
+    });
+    format!("{VERSION_LINE} {VERSION}\n{}{NO_TURN}\n", framed.unwrap_or_default())
 }
 
-impl Recorder {
-    pub fn create(path: &Path) -> Result<Self, Error> {
-        let mut file = LineWriter::new(File::create(path).map_err(unwritable(path))?);
-        writeln!(file, "0 0 0").map_err(unwritable(path))?;
-        Ok(Self { path: path.into(), file })
-    }
+/// The line of one frame. `head_from_centred` turns and moves, but does not scale.
+pub(super) fn key(head_from_centred: DAffine3) -> String {
+    let (_, turn, place) = head_from_centred.to_scale_rotation_translation();
+    let [x, y, z] = (turn.inverse() * place).to_array();
+    let (about_x, about_y, about_z) = turn.to_euler(EulerRot::XYZ);
+    let [u, v, w] = [about_y, -about_x, about_z].map(f64::to_degrees);
+    format!("1 {}\n", [x, y, z, u, v, w].map(|number| format!("{number:.DECIMALS$}")).join(" "))
+}
 
-    /// `placed` turns and moves, but does not scale.
-    pub fn add(&mut self, placed: DAffine3) -> Result<(), Error> {
-        let (_, turn, place) = placed.to_scale_rotation_translation();
-        let ([x, y, z], angles) = ((turn.inverse() * place).to_array(), turn.to_euler(EulerRot::XYZ));
-        let [u, v, w] = [angles.1, -angles.0, angles.2].map(f64::to_degrees);
-        Ok(writeln!(self.file, "1 {x:.9} {y:.9} {z:.9} {u:.9} {v:.9} {w:.9}").map_err(unwritable(&self.path))?)
+/// Whether every line is as it is written here. A path that somebody has written or edited is not.
+pub(crate) fn is_recording(file: File) -> io::Result<bool> {
+    let is_recorded_number =
+        |word: &str| word.parse::<f64>().is_ok_and(|number| format!("{number:.DECIMALS$}") == word);
+    let mut has_keys = false;
+    for line in BufReader::new(file.take(MAX_BYTES)).lines() {
+        let line = line?;
+        match line.strip_prefix("1 ").map(|numbers| numbers.split(' ').collect::<Vec<_>>()) {
+            Some(numbers) if numbers.len() == 6 && numbers.iter().all(|word| is_recorded_number(word)) => {
+                has_keys = true
+            }
+            None if !has_keys
+                && (line == NO_TURN || line.starts_with(VERSION_LINE) || line.starts_with(FRAMED_LINE)) => {}
+            _ => return Ok(false),
+        }
     }
+    Ok(has_keys)
 }

@@ -1,5 +1,4 @@
-use std::io::Write;
-use std::time::{Duration, Instant};
+use std::fs;
 
 use glam::Vec2;
 
@@ -28,7 +27,7 @@ fn press(camera: &mut Camera, keys: &str) {
 fn hold(camera: &mut Camera, key: &str) {
     camera.steer(&Input::Key(key.into()));
     for _ in 0..10 {
-        camera.advance(camera.frame + 1, camera.seconds + 0.1).unwrap();
+        camera.advance(camera.frame + 1, camera.seconds + 0.1);
     }
     camera.steer(&Input::Release(key.into()));
 }
@@ -64,55 +63,104 @@ fn at_true_scale_a_walker_keeps_to_the_level_and_a_flier_does_not() {
     assert!(place(&camera, 0.0).abs_diff_eq(DVec3::new(0.0, -3.6, -1.0), 1e-6), "{}", place(&camera, 0.0));
 }
 
-#[test]
-fn a_viewpoint_is_kept_and_a_recording_shows_the_same_directions() {
-    let folder = tempfile::tempdir().unwrap();
-    let [viewpoints, record] = ["viewpoints.json", "path.txt"].map(|name| Some(folder.path().join(name)));
-    let mut first =
-        camera(&CameraOptions { viewpoints: viewpoints.clone(), record: record.clone(), ..Default::default() }, None);
-    let mut seen = Vec::new();
-    for frame in 0..5 {
-        first.steer(&Input::Drag(Button::Primary, Vec2::new(0.2, 0.13)));
-        first.steer(&Input::Drag(Button::Secondary, Vec2::new(0.1, 0.05)));
-        seen.push(first.advance(frame, 0.0).unwrap());
-    }
-    press(&mut first, "v 3 r");
-    assert!(!first.room_from_scene().abs_diff_eq(seen[4], 0.01));
-    press(&mut first, "Tab");
-    let later = camera(&CameraOptions { viewpoints, viewpoint: Some(3), ..Default::default() }, None);
-    assert!([first, later].iter().all(|camera| camera.room_from_scene().abs_diff_eq(seen[4], 1e-9)));
+/// The small wall, for a viewer who stands on the floor of a room.
+fn standing_site() -> Site {
+    let mut site = Site::small_wall();
+    site.viewers[0].position = DVec3::new(0.1, 1.7, 0.4);
+    site
+}
 
-    let mut replay = camera(&CameraOptions::default(), Some(CameraPath::load(&record.unwrap()).unwrap()));
-    for (frame, seen) in (0..).zip(seen) {
-        let replayed = replay.advance(frame, 0.0).unwrap();
-        for point in DVec3::AXES.map(|axis| MIDDLE + axis) {
-            assert!(replayed.transform_point3(point).angle_between(seen.transform_point3(point)) < 1e-6);
+/// The scene of [`camera`], with a stray that makes its whole box far larger.
+fn with_stray(far: f64) -> Subject {
+    let bulk = [MIDDLE - 2.0, MIDDLE + 2.0];
+    Subject { bounds: [bulk[0], bulk[1] + DVec3::X * far], bulk: Some(bulk), placing: Placing::Stage }
+}
+
+fn path(text: &str) -> Option<CameraPath> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    Some(CameraPath::load(file.path()).unwrap())
+}
+
+/// Turns and pans the scene, and returns where it then is.
+fn drag(camera: &mut Camera, frame: u64) -> DAffine3 {
+    camera.steer(&Input::Drag(Button::Primary, Vec2::new(0.2, 0.13)));
+    camera.steer(&Input::Drag(Button::Secondary, Vec2::new(0.1, 0.05)));
+    camera.advance(frame, 0.0)
+}
+
+#[test]
+fn the_start_view_and_orbiting_go_by_the_bulk_and_a_path_by_the_whole_box() {
+    let options = CameraOptions::default();
+    let mut clean = camera(&options, None);
+    let mut strayed = Camera::new(&Site::small_wall(), None, with_stray(96.0), &options).unwrap();
+    assert_eq!(strayed.room_from_scene(), clean.room_from_scene());
+    assert_eq!(drag(&mut strayed, 0), drag(&mut clean, 0));
+
+    // An eqPly path is in the room's coordinates, wherever the viewer stands.
+    let on_path = Camera::new(&standing_site(), path("0 0 0  1 0 0 -3 0 0 0"), with_stray(96.0), &options).unwrap();
+    assert!(place(&on_path, 0.0).abs_diff_eq(DVec3::new(-0.96, 0.0, -3.0), 1e-9));
+}
+
+#[test]
+fn a_recording_shows_the_same_directions_from_the_head_on_any_site_whatever_strays_there_are() {
+    let recording = CameraOptions { record: Some("unused".into()), ..Default::default() };
+    for subject in [with_stray(0.0), with_stray(1e30)] {
+        let mut first = Camera::new(&standing_site(), None, subject, &recording).unwrap();
+        let seen: Vec<DAffine3> = (0..5).map(|frame| drag(&mut first, frame)).collect();
+        let text = first.take_recording();
+        for site in [standing_site(), Site::small_wall()] {
+            let mut replay = Camera::new(&site, path(&text), subject, &CameraOptions::default()).unwrap();
+            for (frame, seen) in (0..).zip(&seen) {
+                let replayed = replay.advance(frame, 0.0);
+                for point in DVec3::AXES.map(|axis| MIDDLE + axis) {
+                    let direction = replayed.transform_point3(point) - replay.rest;
+                    assert!(direction.angle_between(seen.transform_point3(point) - first.rest) < 1e-6, "{text}");
+                }
+            }
         }
     }
 }
 
 #[test]
-fn a_gamepad_steers_until_it_is_unplugged() {
-    let (device, mut plug) = std::io::pipe().unwrap();
-    let gamepad = Some(format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&device)).into());
-    let mut camera = camera(&CameraOptions { gamepad, units: Some(1.0), ..Default::default() }, None);
-    let mut until_speed = |speed: f64| {
-        let begun = Instant::now();
-        loop {
-            let before = place(&camera, 0.0);
-            camera.advance(0, camera.seconds + 0.1).unwrap();
-            if (place(&camera, 0.0) - before).abs_diff_eq(DVec3::Z * speed / 10.0, 1e-9) {
-                break;
-            }
-            assert!(begun.elapsed() < Duration::from_secs(60));
-            std::thread::sleep(Duration::from_millis(2));
-        }
-    };
-    // The button that changes to walking, a stick within its dead zone, and the other pushed forwards.
-    for (value, kind, number) in [(1_i16, 1, 3), (2000, 2, 0), (-32767, 2, 1)] {
-        plug.write_all(&[&[0; 4][..], &value.to_ne_bytes(), &[kind, number]].concat()).unwrap();
-    }
-    until_speed(1.4);
-    drop(plug);
-    until_speed(0.0);
+fn a_viewpoint_is_kept_and_holds_once_the_scene_has_strays() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = CameraOptions { viewpoints: Some(folder.path().join("viewpoints.json")), ..Default::default() };
+    let mut first = camera(&options, None);
+    let seen = drag(&mut first, 0);
+    press(&mut first, "v 3 r");
+    assert!(!first.room_from_scene().abs_diff_eq(seen, 0.01));
+    press(&mut first, "Tab");
+    let options = CameraOptions { viewpoint: Some(3), ..options };
+    let later = Camera::new(&Site::small_wall(), None, with_stray(96.0), &options).unwrap();
+    assert!([first, later].iter().all(|camera| camera.room_from_scene().abs_diff_eq(seen, 1e-9)));
+}
+
+#[test]
+fn saving_a_viewpoint_keeps_what_others_have_put_in_its_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("viewpoints.json");
+    let options = CameraOptions { viewpoints: Some(file.clone()), ..Default::default() };
+    let stored = || serde_json::from_slice::<serde_json::Value>(&fs::read(&file).unwrap()).unwrap();
+    let digits = || stored()["viewpoints"].as_object().unwrap().keys().cloned().collect::<String>();
+    fs::write(&file, "").unwrap();
+    let [mut one, mut other] = [(); 2].map(|()| camera(&options, None));
+    one.save(1);
+    other.save(2);
+    one.save(3);
+    assert_eq!(digits(), "123");
+    assert_eq!(one.navigation().viewpoints, [1, 2, 3]);
+
+    let edited = r#"{"version": 1, "note": "mine", "viewpoints": {"1": {"position": [7, 8, 9]}}"#;
+    fs::write(&file, edited).unwrap();
+    one.save(4);
+    assert_eq!(fs::read_to_string(&file).unwrap(), edited);
+    assert!(one.visit(4));
+
+    fs::write(&file, format!("{edited}}}")).unwrap();
+    one.save(5);
+    assert_eq!(digits(), "145");
+    assert_eq!(stored()["viewpoints"]["1"]["position"][0], 7.0);
+    assert_eq!(stored()["note"], "mine");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }

@@ -1,14 +1,18 @@
 //! Saved viewpoints, and their file.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Read};
+use std::fs::{File, TryLockError};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use cyclorama_files::with_plain_quotes;
 use cyclorama_site::Angles;
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::error::unwritable;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
@@ -25,50 +29,94 @@ pub(super) struct Viewpoint {
 }
 
 #[derive(Serialize, Deserialize)]
-struct File {
+struct Contents {
     version: u32,
     viewpoints: BTreeMap<u8, Viewpoint>,
+    /// Whatever else the user keeps in the file.
+    #[serde(flatten)]
+    others: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Contents {
+    fn of(viewpoints: BTreeMap<u8, Viewpoint>) -> Self {
+        Self { version: VERSION, viewpoints, others: Default::default() }
+    }
+
+    /// `None` if the file is empty or not there.
+    fn read(path: &Path) -> Result<Option<Self>, String> {
+        let read = || -> Result<_, Error> {
+            let text = match cyclorama_files::read_text(path, MAX_BYTES) {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+                text => text?,
+            };
+            if text.trim().is_empty() {
+                return Ok(None);
+            }
+            match serde_json::from_str(&text).map_err(with_plain_quotes)? {
+                contents @ Self { version: VERSION, .. } => Ok(Some(contents)),
+                Self { version, .. } => Err(format!("this release reads version {VERSION}, not {version}").into()),
+            }
+        };
+        read().map_err(|cause| format!("cannot read the viewpoints {}: {cause}", path.display()))
+    }
 }
 
 pub(super) struct Viewpoints {
     path: Option<PathBuf>,
     pub saved: BTreeMap<u8, Viewpoint>,
+    /// Those of this show that are not in the file yet.
+    unwritten: BTreeMap<u8, Viewpoint>,
 }
 
 impl Viewpoints {
     /// A file that is not there yet is made when the first is saved.
     pub fn load(path: Option<&Path>) -> Result<Self, Error> {
-        let read = |path: &Path| -> Result<_, Error> {
-            let mut text = String::new();
-            match std::fs::File::open(path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(BTreeMap::new()),
-                file => file?.take(MAX_BYTES).read_to_string(&mut text)?,
-            };
-            match serde_json::from_str(text.trim_start_matches('\u{feff}'))? {
-                File { version: VERSION, viewpoints } => Ok(viewpoints),
-                File { version, .. } => Err(format!("this release reads version {VERSION}, not {version}").into()),
-            }
-        };
-        let named =
-            |path| read(path).map_err(|cause| format!("cannot read the viewpoints {}: {cause}", path.display()));
-        Ok(Self { saved: path.map(named).transpose()?.unwrap_or_default(), path: path.map(Into::into) })
+        let contents = path.map(Contents::read).transpose()?.flatten();
+        Ok(Self {
+            path: path.map(Into::into),
+            saved: contents.map(|contents| contents.viewpoints).unwrap_or_default(),
+            unwritten: BTreeMap::new(),
+        })
     }
 
-    /// A file that cannot be written does not end the show.
+    /// A file that cannot be read or written does not end the show.
     pub fn save(&mut self, digit: u8, viewpoint: Viewpoint) {
         self.saved.insert(digit, viewpoint);
-        let Some(path) = &self.path else {
+        self.unwritten.insert(digit, viewpoint);
+        let Some(path) = self.path.clone() else {
             return tracing::info!("viewpoint {digit} is saved for this show; --viewpoints FILE would keep it");
         };
-        let (file, draft) =
-            (File { version: VERSION, viewpoints: self.saved.clone() }, path.with_added_extension("new"));
-        let write = || {
-            std::fs::write(&draft, serde_json::to_string_pretty(&file)? + "\n")?;
-            std::fs::rename(&draft, path)
-        };
-        match write() {
+        match self.merge_into(&path) {
             Ok(()) => tracing::info!("viewpoint {digit} is saved in {}", path.display()),
-            Err(cause) => tracing::warn!("cannot write {}: {cause}", path.display()),
+            Err(error) => tracing::warn!(
+                "{error}. The file is left as it is, and viewpoint {digit} is kept for this show; mend that and save again"
+            ),
         }
     }
+
+    /// Adds to the file as it is now, since another show or an editor may have changed it.
+    fn merge_into(&mut self, path: &Path) -> Result<(), Error> {
+        let _lock = lock_folder_of(path);
+        let mut contents = Contents::read(path)?.unwrap_or_else(|| Contents::of(self.saved.clone()));
+        contents.viewpoints.extend(&self.unwritten);
+        let text = serde_json::to_string_pretty(&contents)? + "\n";
+        cyclorama_files::replace(path, |out| out.write_all(text.as_bytes())).map_err(unwritable(path))?;
+        self.saved = contents.viewpoints;
+        self.unwritten.clear();
+        Ok(())
+    }
+}
+
+/// Makes shows that save at the same moment take turns. The lock is the folder's, since the file is replaced. Where it
+/// cannot be had within a second, saving goes on without it.
+fn lock_folder_of(path: &Path) -> Option<File> {
+    let folder = File::open(cyclorama_files::resolve(path).ok()?.parent()?).ok()?;
+    for _ in 0..200 {
+        match folder.try_lock() {
+            Ok(()) => return Some(folder),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
+            Err(TryLockError::Error(_)) => break,
+        }
+    }
+    None
 }

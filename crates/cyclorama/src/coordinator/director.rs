@@ -183,7 +183,8 @@ impl Director {
         self.next_frame += 1;
         let elapsed = self.first_frame.get_or_insert_with(Instant::now).elapsed();
         let seconds = if self.is_real_time { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
-        let (room_from_scene, tracking) = (self.camera.advance(number, seconds)?, &self.camera.tracking);
+        let room_from_scene = self.camera.advance(number, seconds);
+        let tracking = &self.camera.tracking;
         let (inputs, room_from_heads, wand) = (&self.inputs, &tracking.heads, tracking.wand);
         let (seed, shares) = (crate::digest(&(self.play.seed, number)), &self.play.shares);
         let frame = Frame { number, seconds, room_from_scene, inputs, room_from_heads, wand, seed, shares };

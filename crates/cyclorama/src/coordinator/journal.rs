@@ -1,9 +1,5 @@
 //! What the user is told of the frames: the stats file, a progress bar, the console and the summary.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::{Path, PathBuf};
-
 use cyclorama_plan::{Phase, Span};
 use cyclorama_site::{Site, SiteView};
 use serde_bytes::ByteBuf;
@@ -11,8 +7,9 @@ use serde_bytes::ByteBuf;
 use super::Mode;
 use super::console::Console;
 use super::director::Take;
-use crate::error::{ShowError, unwritable};
+use crate::error::ShowError;
 use crate::node::shown_rect;
+use crate::outputs::Outputs;
 use crate::protocol::Report;
 use crate::remote::News;
 use crate::stats::{DisplayStats, FrameStats, NodeStats, TaskStats, VERSION};
@@ -27,7 +24,7 @@ pub(super) struct Ending {
 }
 
 pub(super) struct Journal {
-    file: Option<(File, PathBuf)>,
+    pub outputs: Outputs,
     site: Site,
     views: Vec<SiteView>,
     is_simulated: bool,
@@ -45,10 +42,9 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    pub fn open(path: Option<&Path>, site: &Site, mode: Mode, frames: Option<u64>) -> Result<Self, Error> {
-        let create = |path: &Path| File::create(path).map(|file| (file, path.to_owned())).map_err(unwritable(path));
-        Ok(Self {
-            file: path.map(create).transpose()?,
+    pub fn new(outputs: Outputs, site: &Site, mode: Mode, frames: Option<u64>) -> Self {
+        Self {
+            outputs,
             site: site.clone(),
             views: site.views(),
             is_simulated: matches!(mode, Mode::Simulate(_)),
@@ -60,11 +56,12 @@ impl Journal {
             is_new_site: true,
             missing: None,
             console: None,
-        })
+        }
     }
 
     pub fn move_to(&mut self, site: &Site) {
         (self.site, self.views, self.is_new_site) = (site.clone(), site.views(), true);
+        self.outputs.change_site();
     }
 
     pub fn last_release_ms(&self) -> Option<f64> {
@@ -84,10 +81,10 @@ impl Journal {
         if let Some((progress, frames)) = &self.progress {
             progress.show("drawing", self.frames as f32 / *frames as f32);
         }
-        if let Some((file, path)) = &self.file {
+        if self.outputs.wants_stats() {
             let mut line = serde_json::to_vec(&FrameStats { bytes_sent, ..self.line(take, ending, pid) })?;
             line.push(b'\n');
-            (&*file).write_all(&line).map_err(unwritable(path))?;
+            self.outputs.add_stats(&line)?;
         }
         let tasks = self.console.is_some().then(|| self.tasks(take));
         self.console.iter_mut().zip(tasks).for_each(|(console, tasks)| console.count(take, ending.frame_ms, tasks));

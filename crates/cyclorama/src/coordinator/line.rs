@@ -24,7 +24,7 @@ pub(super) struct Line {
 impl Line {
     pub fn open() -> Result<Self, Error> {
         let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-        socket.peer_addr().map_err(|_| format!("only `cyclorama console` can give {}", remote::OPTION))?;
+        socket.peer_addr().map_err(|_| format!("only \"cyclorama console\" can give {}", remote::OPTION))?;
         let (mut reader, (heard, requests)) = (BufReader::new(socket.try_clone()?), flume::bounded(MOST_REQUESTS));
         std::thread::spawn(move || {
             while let Some(request) = remote::receive(&mut reader) {

@@ -121,6 +121,7 @@ impl<'a> Live<'a> {
                 self.progressed = if self.is_idle() { Instant::now() } else { self.progressed };
                 return Ok(true);
             }
+            self.journal.outputs.open(&self.roster.show.site)?;
             let Some(cue) = self.director.begin()? else { return Ok(!self.is_idle()) };
             // Nor is the time that the application's update took.
             self.progressed = Instant::now();
@@ -207,6 +208,7 @@ impl<'a> Live<'a> {
         self.roster
             .crew
             .send(take.wall.living().filter(|&node| self.is_cast(&take, node)), &Down::Release(take.frame))?;
+        self.journal.outputs.record(&self.director.camera.take_recording())?;
         let frame_ms = released_ms - std::mem::replace(&mut self.last_release_ms, released_ms);
         self.director.learn(&mut take, frame_ms);
         let (heard_ms, ending) = (vec![None; take.reports.len()], Ending { released_ms, frame_ms, barrier_ms: 0.0 });

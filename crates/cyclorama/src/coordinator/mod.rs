@@ -30,6 +30,7 @@ use crate::camera::{Camera, CameraPath, Subject};
 use crate::corrections::Corrections;
 use crate::error::ShowError;
 use crate::options::ShowOptions;
+use crate::outputs::Outputs;
 use crate::protocol::Show;
 use crate::replica::{Maker, Script};
 use crate::shared::Shares;
@@ -60,6 +61,7 @@ pub(crate) fn run(start: Start<'_>, maker: Maker, options: &ShowOptions, mode: M
     let corrections = Corrections::load(&mut site, &mut shares, &Corrections::default())?;
     let one_loop = path.as_ref().map_or(1, CameraPath::frames);
     let frames = options.frames.or((mode != Mode::View).then_some(one_loop));
+    let outputs = Outputs::new(options, &site, frames)?;
 
     let settings = Settings::new(options.exact, options.samples);
     let (placing, progress) = (Placing::Stage, Progress::default());
@@ -81,8 +83,7 @@ pub(crate) fn run(start: Start<'_>, maker: Maker, options: &ShowOptions, mode: M
     drop(progress);
     let settings = split::settle(settings, &*script, options, &site)?;
     let camera = Camera::new(&site, path, Subject { bounds, bulk, placing }, &options.camera)?;
-    // Only now, so that a show which cannot start leaves the last one's stats alone.
-    let mut journal = Journal::open(options.stats.as_deref(), &site, mode, frames)?;
+    let mut journal = Journal::new(outputs, &site, mode, frames);
     journal.console = line.map(Console::new);
     if settings.exact && options.target_fps.is_some() {
         tracing::warn!("--target-fps does nothing at full detail");

@@ -86,9 +86,9 @@ fn play(
             }
             (Order::Reload { site: other, .. }, _) => {
                 let next = staging.again(other.as_ref().map(Into::into), options, office);
-                let check = |next: &Staging| match staging.has_crew_for(next) {
-                    true => Ok(()),
-                    false => office.check_hosts(&next.show.site),
+                let check = |next: &Staging| {
+                    live.journal.outputs.check(&next.show.site)?;
+                    if staging.has_crew_for(next) { Ok(()) } else { office.check_hosts(&next.show.site) }
                 };
                 match next.and_then(|next| check(&next).map(|()| next)) {
                     Ok(next) => change = Some((next, ordered)),
@@ -101,7 +101,9 @@ fn play(
                 live.roster.keep();
                 live.roster.dismiss(node);
                 ordered.answer(Ok(Outcome::Done));
-                played.then(|| live.lose(node, "was told to stop; `reload` starts it again".into())).transpose()?;
+                played
+                    .then(|| live.lose(node, "was told to stop; \"cyclorama reload\" starts it again".into()))
+                    .transpose()?;
             }
             (Order::Quit, None) => {
                 live.director.quit();

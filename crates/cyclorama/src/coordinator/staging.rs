@@ -7,7 +7,6 @@ use cyclorama_site::Site;
 
 use super::office::Office;
 use crate::corrections::{self, Corrections};
-use crate::error::unwritable;
 use crate::options::ShowOptions;
 use crate::protocol::Show;
 use crate::shared::Shares;
@@ -22,7 +21,7 @@ pub(super) struct Staging {
     pub shares: Shares,
 }
 
-/// Applies the parameters and the options to a site, and makes its folders for pictures.
+/// Applies the parameters and the options to a site.
 pub(super) fn fit(mut site: Site, options: &ShowOptions, office: &Office, has_windows: bool) -> Result<Site, Error> {
     office.override_displays(&mut site)?;
     site.scale(options.scale.unwrap_or(1.0))?;
@@ -31,9 +30,6 @@ pub(super) fn fit(mut site: Site, options: &ShowOptions, office: &Office, has_wi
     }
     let follows = options.camera.track || has_windows && !options.camera.no_track;
     tracking::choose(&mut site, follows, options.local.is_some());
-    for folder in options.out.iter().flat_map(|out| site.displays.iter().map(|display| out.join(&display.name))) {
-        std::fs::create_dir_all(&folder).map_err(unwritable(&folder))?;
-    }
     Ok(site)
 }
 

@@ -1,15 +1,11 @@
-//! The owner's part of a frame: making its displays' pictures from their views, and encoding them.
+//! The owner's part of a frame: making its displays' pictures from their views.
 
 use std::collections::HashMap;
 
 use cyclorama_plan::{Plan, Quality, Task};
-use cyclorama_render::{
-    COLOR_FORMAT, Compositor, Content, Corrected, Corrector, Gpu, Layer, Picture, Readback, Showing,
-};
+use cyclorama_render::{COLOR_FORMAT, Compositor, Content, Corrected, Corrector, Gpu, Layer, Picture, Showing};
 use cyclorama_site::{Correction, Display, Eye, PixelRect, Projection, Sheet, Site, SiteView, Stereo};
 use glam::DVec3;
-use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::{ExtendedColorType, ImageEncoder};
 
 use super::card::card;
 use crate::Error;
@@ -136,13 +132,6 @@ fn is_plain(display: &Display) -> bool {
         && display.viewports.iter().all(|viewport| {
             matches!(viewport.projection, Projection::Flat(_)) && viewport.correction == Correction::default()
         })
-}
-
-pub(super) fn encode(display: &Display, pixels: &Readback) -> Result<Vec<u8>, Error> {
-    let mut png = Vec::new();
-    let encoder = PngEncoder::new_with_quality(&mut png, CompressionType::Fast, FilterType::Up);
-    encoder.write_image(&pixels.to_rgb()?, display.size.x, display.size.y, ExtendedColorType::Rgb8)?;
-    Ok(png)
 }
 
 /// Where a task's pixels are in their display, for reports.

@@ -71,7 +71,7 @@ impl Layers {
                 studio.order(state, cue, view, &mut sorted);
             }
             if !layers.data.iter().all(|range| sorted.iter().any(|other| other.index() == range.index())) {
-                return Err("the renderer's `order` must only sort the ranges".into());
+                return Err("the renderer's \"order\" must only sort the ranges".into());
             }
             let order: Vec<usize> = sorted.iter().map(DataRange::index).collect();
             layers.add(slot, ranges.schedule(slot, &order, layers.compositing.is_associative()), order);

@@ -9,7 +9,7 @@ use cyclorama_plan::{Loads, Measured, Plan, Split, Task};
 use cyclorama_render::{DataRange, Destination, Drawn, Finished, Gpu, GpuError, Job, Painter, Picture, Readback};
 use cyclorama_site::{Detail, PixelRect, SiteView, View};
 
-use super::displays::{self, Displays};
+use super::displays::Displays;
 use crate::protocol::{Cue, Hardware, Show, drawn_size, ms};
 use crate::replica::{Maker, Replica, State};
 use crate::{Error, Estimate, calibration};
@@ -233,7 +233,7 @@ impl<T: Send + 'static> Studio<T> {
 
     /// A display's picture as a PNG file.
     pub fn encode(&self, display: usize, pixels: &Readback) -> Result<Vec<u8>, Error> {
-        displays::encode(&self.show.site.displays[display], pixels)
+        crate::outputs::encode_frame(self.show.site.displays[display].size, &pixels.to_rgb()?)
     }
 }
 

@@ -6,5 +6,5 @@ mod ply;
 mod rock;
 
 pub use demo::demo;
-pub use ply::write_ply;
+pub use ply::{is_written_ply, write_ply};
 pub use rock::rock;

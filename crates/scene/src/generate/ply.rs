@@ -1,19 +1,42 @@
 //! Writing a model as binary PLY.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use glam::Vec3;
 
 use crate::model::Model;
 
-/// Writes the rest pose as one mesh: positions, triangles, and colours if the model has any.
+/// Writes the rest pose as one mesh: positions, triangles, and colours if the model has any. It replaces any file.
 pub fn write_ply(model: &Model, path: impl AsRef<Path>) -> io::Result<()> {
-    let path = path.as_ref();
-    File::create(path)
-        .and_then(|file| write(model, &mut BufWriter::with_capacity(1 << 20, file)))
-        .map_err(|cause| io::Error::new(cause.kind(), format!("{}: {cause}", path.display())))
+    cyclorama_files::replace(path.as_ref(), |out| write(model, out))
+}
+
+/// Whether a file has the very header that [`write_ply`] gives it, and nothing after its faces. Other programs keep a
+/// header's comments when they save, so ours alone proves nothing.
+pub fn is_written_ply(file: File) -> io::Result<bool> {
+    let file_bytes = file.metadata()?.len();
+    let mut start = Vec::new();
+    file.take(1024).read_to_end(&mut start)?;
+    let text = cyclorama_files::text(&start);
+    let count = |element: &str| text.lines().find_map(|line| line.strip_prefix(element)?.parse::<u32>().ok());
+    let (Some(vertices), Some(faces)) = (count("element vertex "), count("element face ")) else { return Ok(false) };
+    Ok([false, true].into_iter().any(|colored| {
+        let header = header(vertices as usize, faces as usize, colored);
+        let vertex_bytes = if colored { 15 } else { 12 };
+        let whole_bytes = header.len() as u64 + u64::from(vertices) * vertex_bytes + u64::from(faces) * 13;
+        start.starts_with(header.as_bytes()) && file_bytes <= whole_bytes
+    }))
+}
+
+fn header(vertices: usize, faces: usize, colored: bool) -> String {
+    let color = if colored { "property uchar red\nproperty uchar green\nproperty uchar blue\n" } else { "" };
+    format!(
+        "ply\nformat binary_little_endian 1.0\ncomment Cyclorama\n\
+         element vertex {vertices}\nproperty float x\nproperty float y\nproperty float z\n{color}\
+         element face {faces}\nproperty list uchar int vertex_indices\nend_header\n"
+    )
 }
 
 fn write(model: &Model, out: &mut impl Write) -> io::Result<()> {
@@ -25,12 +48,7 @@ fn write(model: &Model, out: &mut impl Write) -> io::Result<()> {
     let faces: usize = placed.clone().map(|(mesh, ..)| mesh.triangles.len()).sum();
     let colored = placed.clone().any(|(mesh, base_color, _)| !mesh.colors.is_empty() || base_color.is_some());
 
-    writeln!(out, "ply\nformat binary_little_endian 1.0\ncomment Cyclorama\nelement vertex {vertices}")?;
-    writeln!(out, "property float x\nproperty float y\nproperty float z")?;
-    if colored {
-        writeln!(out, "property uchar red\nproperty uchar green\nproperty uchar blue")?;
-    }
-    writeln!(out, "element face {faces}\nproperty list uchar int vertex_indices\nend_header")?;
+    out.write_all(header(vertices, faces, colored).as_bytes())?;
 
     for (mesh, base_color, model_from_mesh) in placed.clone() {
         let tint = base_color.map_or(Vec3::ONE, |linear| linear.truncate().powf(1.0 / 2.2));
@@ -52,5 +70,5 @@ fn write(model: &Model, out: &mut impl Write) -> io::Result<()> {
         }
         first += mesh.positions.len() as u32;
     }
-    out.flush()
+    Ok(())
 }

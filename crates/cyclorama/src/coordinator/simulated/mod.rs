@@ -38,6 +38,7 @@ pub(super) fn run(mut director: Director, maker: Maker, show: &Show, journal: &m
         if !director.is_ready(true) {
             continue;
         }
+        journal.outputs.open(&show.site)?;
         let Some(cue) = director.begin()? else { break };
         let state = bench.studio.decode(&cue.state)?;
         let Bench { studio, renderers, .. } = &mut *bench;
@@ -81,6 +82,7 @@ pub(super) fn run(mut director: Director, maker: Maker, show: &Show, journal: &m
         let frame_ms = released_ms - std::mem::replace(&mut last_release_ms, released_ms);
         director.learn(&mut take, frame_ms);
         let ending = Ending { released_ms, frame_ms, barrier_ms: released_ms - ready_ms };
+        journal.outputs.record(&director.camera.take_recording())?;
         journal.record(&take, ending, |_| Some(std::process::id()))?;
     }
     drop(ManuallyDrop::into_inner(bench));
