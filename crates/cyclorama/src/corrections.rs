@@ -93,7 +93,7 @@ impl Corrections {
                     fit(viewport, &read, head, sampled.entry((display, index)).or_default()).map(|()| read)
                 });
                 let remedy = "--uncorrected shows the site without its calibration";
-                let packed = Packed::of(&read.map_err(|cause| format!("display `{name}`: {cause}; {remedy}"))?);
+                let packed = Packed::of(&read.map_err(|cause| format!("display \"{name}\": {cause}; {remedy}"))?);
                 match entries.last_mut().filter(|last| last.1 == packed) {
                     Some((keys, _)) => keys.push((display, index, eye)),
                     None => entries.push((vec![(display, index, eye)], packed)),
@@ -110,7 +110,7 @@ impl Corrections {
         match site.overlaps(&sheets).iter().position(|overlaps| overlaps.neighbours.len() > MAX_NEIGHBOURS) {
             Some(sheet) => {
                 let name = &site.displays[sheets[sheet].display].name;
-                Err(format!("display `{name}` overlaps more than {MAX_NEIGHBOURS} others; blend it with a mask").into())
+                Err(format!("display \"{name}\" overlaps more than {MAX_NEIGHBOURS} others; blend it with a mask").into())
             }
             None => Ok(corrections),
         }
@@ -151,7 +151,7 @@ fn fit(viewport: &mut Viewport, read: &Calibration, head: DVec3, seen: &mut Opti
                 && is_sound(frustum.down, frustum.up)
                 && fitted.lower_left.is_finite())
             {
-                return Err("its warp's frustum is empty or too wide; `use_frustum = false` keeps its screen".into());
+                return Err("its warp's frustum is empty or too wide; use_frustum = false keeps its screen".into());
             }
             *screen = fitted;
         }

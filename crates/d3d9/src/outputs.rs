@@ -46,7 +46,7 @@ pub unsafe fn find(real: &IDirect3D9, wall: &Wall) -> Result<Vec<Output>, String
                     let known: Vec<_> =
                         monitors.iter().enumerate().map(|(n, at)| format!("{n} ({})", at.name)).collect();
                     format!(
-                        "display `{}` asks for monitor {choice}, but there are only {}",
+                        "display \"{}\" asks for monitor {choice}, but there are only {}",
                         tile.name,
                         known.join(", ")
                     )
@@ -54,7 +54,7 @@ pub unsafe fn find(real: &IDirect3D9, wall: &Wall) -> Result<Vec<Output>, String
             }
         };
         let (Rect { min: [x, y], .. }, [width, height]) = (output.desktop, output.desktop.size());
-        log!("Device {index}: display `{}`, adapter {}, {width}x{height} at {x},{y}", tile.name, output.adapter);
+        log!("Device {index}: display \"{}\", adapter {}, {width}x{height} at {x},{y}", tile.name, output.adapter);
         outputs.push(output);
     }
     Ok(outputs)

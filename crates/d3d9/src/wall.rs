@@ -54,11 +54,11 @@ impl Wall {
         let by_constants = match var("CYCLORAMA_D3D9_SHADERS").as_deref() {
             Err(_) | Ok("patch") => false,
             Ok("constants") => true,
-            Ok(other) => return Err(format!("CYCLORAMA_D3D9_SHADERS is `{other}`, not `patch` or `constants`")),
+            Ok(other) => return Err(format!("CYCLORAMA_D3D9_SHADERS is \"{other}\", not \"patch\" or \"constants\"")),
         };
         let units = var("CYCLORAMA_D3D9_UNITS_PER_METRE").map_or(Ok(1.0), |text| {
             let units = text.trim().parse().ok().filter(|units: &f64| units.is_normal() && *units > 0.0);
-            units.ok_or(format!("CYCLORAMA_D3D9_UNITS_PER_METRE is `{text}`, not a positive number such as 39.37"))
+            units.ok_or(format!("CYCLORAMA_D3D9_UNITS_PER_METRE is \"{text}\", not a positive number such as 39.37"))
         })?;
         let wall = Self::of(&site, units, by_constants).map_err(|cause| format!("{name}: {cause}"))?;
         log!("{name}: a wall of {}x{} pixels on {} displays", wall.size[0], wall.size[1], wall.tiles.len());
@@ -71,7 +71,7 @@ impl Wall {
         }
         let host = |display: &Display| &site.nodes[display.node].host;
         if let Some(far) = site.displays.iter().find(|display| host(display) != host(&site.displays[0])) {
-            return Err(format!("display `{}` is on another host, and all must be on one PC", far.name));
+            return Err(format!("display \"{}\" is on another host, and all must be on one PC", far.name));
         }
         let screens = site.displays.iter().map(screen).collect::<Result<Vec<_>, _>>()?;
         let (first, head) = (screens[0], site.viewers[0].position);
@@ -85,7 +85,7 @@ impl Wall {
             let turned = [0, 1].iter().any(|&axis| edges[axis].angle_between(axes[axis]) > TOLERANCE);
             if turned || first.distance(screen.upper_left).abs() > TOLERANCE * first.distance(head) {
                 let (name, first) = (&display.name, &site.displays[0].name);
-                return Err(format!("display `{name}` is not in line with `{first}`, and the wall must be flat"));
+                return Err(format!("display \"{name}\" is not in line with \"{first}\", and the wall must be flat"));
             }
             let start = axes.map(|axis| axis.dot(screen.upper_left - first.upper_left));
             spans.push([0, 1].map(|axis| [start[axis], start[axis] + edges[axis].length()]));
@@ -118,14 +118,14 @@ fn screen(display: &Display) -> Result<Screen, String> {
     let name = &display.name;
     let (viewport, whole) = (&display.viewports[0], PixelRect::whole(display.size));
     if display.viewports.len() > 1 || viewport.rect != whole || display.stereo != Stereo::Off {
-        return Err(format!("display `{name}` has viewports or packed stereo, and must show one screen to one eye"));
+        return Err(format!("display \"{name}\" has viewports or packed stereo, and must show one screen to one eye"));
     }
     let coloured = display.gain.to_array() != [1.0; 3] || display.black > 0.0;
     if viewport.correction != Correction::default() || coloured || display.blend_overlaps {
-        log!("Display `{name}` is shown uncorrected: warps, blending, mirroring, turning and gain are not applied");
+        log!("Display \"{name}\" is shown uncorrected: warps, blending, mirroring, turning and gain are not applied");
     }
     match viewport.projection {
         Projection::Flat(screen) if !viewport.head_mounted => Ok(screen),
-        _ => Err(format!("display `{name}` is curved or head-mounted, and the wall must be flat")),
+        _ => Err(format!("display \"{name}\" is curved or head-mounted, and the wall must be flat")),
     }
 }

@@ -50,7 +50,7 @@ pub enum SiteError {
         cause: String,
     },
     /// Scaling made a display larger than a GPU can draw.
-    #[error("scaled, display `{display}` would be {}x{} pixels; a side may have {MAX_SIDE} at most", size.x, size.y)]
+    #[error("scaled, display \"{display}\" would be {}x{} pixels; a side may have {MAX_SIDE} at most", size.x, size.y)]
     ScaledTooLarge {
         /// Its name.
         display: String,
@@ -86,6 +86,11 @@ impl Fault {
         let text = Arc::new(NamedSource::new(name, text.to_owned()));
         SiteError::Invalid { line, message, text, span: is_shown.then(|| span.into()) }
     }
+}
+
+/// A library's message, with the backticks that it puts around names changed to our double quotes.
+pub(crate) fn requoted(message: impl std::fmt::Display) -> String {
+    message.to_string().replace("`\"`", "a double quote").replace('`', "\"")
 }
 
 /// The line that byte `at` is on, from 1.

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 /// A wall of a thousand displays takes a twentieth of this in TOML, and half in nDisplay's JSON.
-const MAX_BYTES: u64 = 4 << 20;
+pub(crate) const MAX_TEXT_BYTES: u64 = 4 << 20;
 /// No file has a longer one on Linux.
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -14,33 +14,28 @@ pub(crate) fn locate(folder: &Path, written: &str) -> PathBuf {
     let written = written.replace('\\', "/");
     let slashes = written.match_indices('/').filter(|(at, _)| written.len() - at <= MAX_PATH_BYTES);
     let ends = slashes.map(|(at, _)| written[at..].trim_start_matches('/'));
-    let found = [written.as_str()].into_iter().chain(ends).map(|end| folder.join(end)).find(|path| path.is_file());
+    let as_written = Some(folder.join(&written)).filter(|path| path.exists());
+    let found = as_written.or_else(|| ends.map(|end| folder.join(end)).find(|path| path.is_file()));
     let has_drive = written.get(1..3) == Some(":/");
     let path = found.unwrap_or_else(|| folder.join(&written));
     if has_drive && !path.is_file() { written.into() } else { std::path::absolute(&path).unwrap_or(path) }
 }
 
-/// Enough of a file to tell that it is too large.
-pub(crate) fn start(file: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
+/// Whether the file at `path` is a zip archive.
+pub(crate) fn is_archive(path: &Path) -> io::Result<bool> {
+    let mut start = Vec::new();
+    cyclorama_files::open(path)?.take(4).read_to_end(&mut start)?;
+    Ok(start == b"PK\x03\x04")
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
-    }
-    Ok(text(bytes))
-}
-
-/// UTF-8 unless a byte-order mark says otherwise, with line feeds for line ends.
+/// The text that `bytes` hold, with line feeds for line ends.
 pub(crate) fn text(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+    cyclorama_files::text(bytes).replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// The text of a file that is no larger than a site file may be.
-pub(crate) fn read_text(file: impl Read) -> io::Result<String> {
-    decode(&start(file)?)
+/// The text of a site file, or of a file that it includes.
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    cyclorama_files::read(path, MAX_TEXT_BYTES).map(|bytes| text(&bytes))
 }
 
 #[cfg(test)]

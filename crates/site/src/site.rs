@@ -80,7 +80,7 @@ impl std::fmt::Display for Choice {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Number(number) => write!(out, "{number}"),
-            Self::Name(name) => write!(out, "`{name}`"),
+            Self::Name(name) => write!(out, "\"{name}\""),
         }
     }
 }

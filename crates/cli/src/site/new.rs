@@ -252,7 +252,7 @@ impl Common {
         site.viewers[0].position = viewer;
         let comments = format!(
             "# {what}. Metres and degrees; X right, Y up, -Z ahead.\n\
-             # Each display is an ordinary window until it is given a `monitor` or a `position`.\n"
+             # Each display is an ordinary window until it is given a \"monitor\" or a \"position\".\n"
         );
         self.output.write(&comments, site.checked()?)
     }

@@ -152,7 +152,7 @@ fn an_identity_warp_changes_no_byte_and_others_do_as_their_files_say() {
         let log = String::from_utf8(output.stderr).unwrap();
         assert!(
             output.status.code() == Some(1)
-                && ["`flip`", "flip.data", "--uncorrected"].iter().all(|of| log.contains(of)),
+                && ["\"flip\"", "flip.data", "--uncorrected"].iter().all(|of| log.contains(of)),
             "{log}"
         );
     }

@@ -31,7 +31,7 @@ fn a_foreign_file_draws_what_its_import_draws_and_launches_nothing() {
     room.write("lab.eqc", EQC);
     let [toml, log] = room.run("site import lab.eqc");
     assert!(
-        toml.contains("#   `attributes` (line 2)") && log.contains("not carried over: `attributes`"),
+        toml.contains("#   \"attributes\" (line 2)") && log.contains("not carried over: \"attributes\""),
         "{toml}{log}"
     );
     room.write("lab.toml", toml);

@@ -125,7 +125,7 @@ pub(crate) struct Tracking {
 impl Tracking {
     /// Sources that the last site had too stay connected.
     pub fn set_site(&mut self, site: &Site) {
-        let heads = site.viewers.iter().enumerate().map(|(at, of)| (Some(at), format!("`{}`", of.name), &of.tracker));
+        let heads = site.viewers.iter().enumerate().map(|(at, of)| (Some(at), format!("\"{}\"", of.name), &of.tracker));
         let mut feeds: HashMap<_, _> =
             self.followed.drain(..).map(|of| (parts(&of.tracker.source).0, of.feed)).collect();
         for (viewer, called, tracker) in heads.chain([(None, "the wand".into(), &site.wand)]) {

@@ -86,7 +86,7 @@ impl Device {
                 true => real.CreateDeviceEx(number, kind, window, own_flags, &mut own, null_mut(), out),
                 false => real.CreateDevice(number, kind, window, own_flags, &mut own, out.cast()),
             });
-            reals.push(made.inspect_err(|code| log!("Display `{}` gets no device: error {code:#x}", tile.name))?);
+            reals.push(made.inspect_err(|code| log!("Display \"{}\" gets no device: error {code:#x}", tile.name))?);
         }
         let (state, recording, targets, cuts, constants, stale, counting, formats, broken, own_depth, chain) =
             Default::default();

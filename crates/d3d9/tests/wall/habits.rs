@@ -74,7 +74,7 @@ unsafe fn whole_back_buffers() -> String {
             rig.present();
         }
         note = Picture::of_desktop(rig.window.area()).assert_matches(&expected, cause);
-        assert!(log().contains(cause), "`{cause}` is not in the log");
+        assert!(log().contains(cause), "\"{cause}\" is not in the log");
         ok!(rig.gpu.Reset(&mut rig.parameters));
     }
     note

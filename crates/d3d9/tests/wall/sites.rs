@@ -106,9 +106,9 @@ unsafe fn wrong_sites() -> String {
     let good = Tile::site(&Tile::grid([2, 1]));
     let cases = [
         (good.replace("size", "sise"), "cyclorama.toml, line 7"),
-        (good.replacen("-2.0]", "-1.5]", 3), "`d1` is not in line with `d0`"),
-        (good.replacen("position = [21, 30]", "monitor = 9", 1), "`d0` asks for monitor 9"),
-        (good.replacen("eye = 'center'", "stereo = 'rows'", 1), "`d0` has viewports or packed stereo"),
+        (good.replacen("-2.0]", "-1.5]", 3), "\"d1\" is not in line with \"d0\""),
+        (good.replacen("position = [21, 30]", "monitor = 9", 1), "\"d0\" asks for monitor 9"),
+        (good.replacen("eye = 'center'", "stereo = 'rows'", 1), "\"d0\" has viewports or packed stereo"),
         (Tile::site(&Tile::grid([7, 3])), "21 displays"),
     ];
     let is_spread = |bytes: &[u8]| {
@@ -118,7 +118,7 @@ unsafe fn wrong_sites() -> String {
         is_ours(made.0)
     };
     for (site, cause) in cases {
-        assert!(!is_spread(site.as_bytes()) && log().contains(cause), "`{cause}` is not in the log:\n{}", log());
+        assert!(!is_spread(site.as_bytes()) && log().contains(cause), "\"{cause}\" is not in the log:\n{}", log());
     }
     // As Notepad and PowerShell save it.
     let saved = format!("\u{feff}{}", good.replace('\n', "\r\n"));

@@ -55,7 +55,7 @@ pub fn frustum_beside(mesh: &Path) -> Outcome<Option<Frustum>> {
     let name = mesh.file_name().unwrap_or_default().to_string_lossy();
     let parts = ["warpmap", "mesh"].into_iter().find_map(|word| name.rsplit_once(word));
     let path = parts.map(|(before, after)| mesh.with_file_name(format!("{before}frustum{after}")));
-    let Some(path) = path.filter(|path| path.is_file()) else { return Ok(None) };
+    let Some(path) = path.filter(|path| path.exists()) else { return Ok(None) };
     let frustum = super::read(&path).and_then(|bytes| frustum(&crate::files::text(&bytes)));
     frustum.map(Some).map_err(|cause| format!("{}: {cause}", path.display()))
 }

@@ -7,6 +7,7 @@ use image::{ImageFormat, ImageReader, Limits};
 
 use super::Outcome;
 use super::pfm::Pfm;
+use crate::error::requoted;
 use crate::{MAX_SIDE, Mask};
 
 pub fn read(bytes: &[u8], gamma: Option<f64>) -> Outcome<Mask> {
@@ -27,6 +28,6 @@ pub fn read(bytes: &[u8], gamma: Option<f64>) -> Outcome<Mask> {
     let mut limits = Limits::default();
     (limits.max_image_width, limits.max_image_height) = (Some(MAX_SIDE), Some(MAX_SIDE));
     reader.limits(limits);
-    let image = reader.decode().map_err(|cause| format!("it is not a picture that can be read: {cause}"))?.into_rgb16();
+    let image = reader.decode().map_err(|cause| format!("it is not a picture that can be read: {}", requoted(cause)))?.into_rgb16();
     Ok(Mask { size: image.dimensions().into(), texels: image.as_raw().as_chunks().0.to_vec(), gamma })
 }

@@ -12,7 +12,6 @@ mod simcad;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::io::{self, Read};
 use std::path::Path;
 
 use glam::UVec2;
@@ -52,14 +51,18 @@ pub fn format(file: &WarpFile) -> Result<WarpFormat, SiteError> {
         (_, "simcad") => WarpFormat::Simcad,
         _ => {
             let cause =
-                "a warp is .mpcdi, .data, .obj, .sgc, .csv, .pfm or .simcad, unless its `format` is given".into();
+                "a warp is .mpcdi, .data, .obj, .sgc, .csv, .pfm or .simcad, unless its \"format\" is given".into();
             return Err(SiteError::Calibration { path: file.path.clone(), cause });
         }
     })
 }
 
 pub(crate) fn warp(file: &WarpFile, size: UVec2, eye: Eye) -> Result<Calibration, SiteError> {
-    let (format, aspect) = (format(file)?, size.x as f32 / size.y as f32);
+    let unusable = |cause| SiteError::Calibration { path: file.path.clone(), cause };
+    // Opened first, so that a folder is called a folder, and is not blamed for lacking an extension.
+    cyclorama_files::open(&file.path).map_err(|cause| unusable(cause.to_string()))?;
+    let format = format(file)?;
+    let aspect = size.x as f32 / size.y as f32;
     let read_it = || {
         let text = || read(&file.path).map(|bytes| crate::files::text(&bytes));
         let loose = |usual| Layout { values: file.values.unwrap_or(usual), flip_rows: file.flip_rows, ..Layout::LOOSE };
@@ -85,7 +88,7 @@ pub(crate) fn warp(file: &WarpFile, size: UVec2, eye: Eye) -> Result<Calibration
         calibration.warp.as_ref().map_or(Ok(()), check)?;
         Ok(Calibration { frustum: calibration.frustum.filter(|_| file.use_frustum), ..calibration })
     });
-    checked.map_err(|cause| SiteError::Calibration { path: file.path.clone(), cause })
+    checked.map_err(unusable)
 }
 
 fn check(mesh: &WarpMesh) -> Outcome<()> {
@@ -101,22 +104,7 @@ fn check(mesh: &WarpMesh) -> Outcome<()> {
 }
 
 fn read(path: &Path) -> Outcome<Vec<u8>> {
-    open(path).and_then(|file| read_all(&file, file.metadata()?.len())).map_err(|cause| cause.to_string())
-}
-
-/// Only a plain file: a pipe or a device might never end.
-fn open(path: &Path) -> io::Result<std::fs::File> {
-    if path.metadata()?.is_file() { std::fs::File::open(path) } else { Err(io::Error::other("it is not a file")) }
-}
-
-/// A file that says that it has `length` bytes.
-fn read_all(file: impl Read, length: u64) -> io::Result<Vec<u8>> {
-    if length > MAX_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
-    }
-    let mut bytes = Vec::new();
-    // One more byte lets an archive check its sum.
-    file.take(length + 1).read_to_end(&mut bytes).map(|_| bytes)
+    cyclorama_files::read(path, MAX_BYTES).map_err(|cause| cause.to_string())
 }
 
 /// The lines that hold something, each with its number, and without its comment.
@@ -131,7 +119,7 @@ fn numbers<'a, const N: usize>(line: usize, what: &str, mut words: impl Iterator
     for number in &mut numbers {
         let word = words.next().ok_or_else(|| format!("line {line}: expected {what}, but the line ends early"))?;
         let parsed = word.parse().ok().filter(|number: &f32| number.is_finite());
-        let found = || format!("line {line}: expected {what}, but found `{}`", crate::import::syntax::excerpt(word));
+        let found = || format!("line {line}: expected {what}, but found \"{}\"", crate::import::syntax::excerpt(word));
         *number = parsed.ok_or_else(found)?;
     }
     Ok(numbers)

@@ -28,7 +28,7 @@ pub fn read(text: &str, half_width: f32) -> Outcome<WarpMesh> {
                     let position = parts.next().unwrap_or_default();
                     // Without an index of its own, a texture coordinate goes with the position of its number.
                     let source = parts.next().filter(|source| !source.is_empty()).unwrap_or(position);
-                    let lacking = |what: &str| format!("line {line}: the corner `{}` has no {what}", excerpt(word));
+                    let lacking = |what: &str| format!("line {line}: the corner \"{}\" has no {what}", excerpt(word));
                     let position = index(position, positions.len()).ok_or_else(|| lacking("position"))?;
                     let source = index(source, sources.len()).ok_or_else(|| lacking("texture coordinate"))?;
                     corners.push(*known.entry((position, source)).or_insert_with(|| {

@@ -48,7 +48,7 @@ impl<'a> Pfm<'a> {
         let channels = match kind {
             "PF" => 3,
             "Pf" => 1,
-            _ => return Err("it does not begin with `PF`".into()),
+            _ => return Err("it does not begin with \"PF\"".into()),
         };
         let (Ok(width @ 1..), Ok(height @ 1..), Ok(scale)) =
             (width.parse::<u32>(), height.parse::<u32>(), scale.parse::<f32>())

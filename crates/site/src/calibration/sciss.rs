@@ -12,7 +12,7 @@ pub fn read(bytes: &[u8]) -> Outcome<(WarpMesh, Frustum)> {
     let ([b'S', b'G', b'C', version], words) =
         bytes.split_first_chunk().map_or(([0; 4], bytes), |(id, rest)| (*id, rest))
     else {
-        return Err("it does not begin with `SGC`".into());
+        return Err("it does not begin with \"SGC\"".into());
     };
     let mut words = words.as_chunks::<4>().0;
     let mut take = |count: usize, what: &str| words.split_off(..count).ok_or_else(|| format!("it ends within {what}"));

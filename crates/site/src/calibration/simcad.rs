@@ -17,7 +17,7 @@ fn mesh(definition: &Entry) -> syntax::Result<WarpMesh> {
         let range = list.need("range")?.number()? as f32;
         let offset = |word: &str| word.parse().map(|offset: f32| offset / range);
         let offsets = list.text().split_whitespace().map(offset).collect::<Result<_, _>>();
-        offsets.map_err(|_| list.fault(format!("`{name}` holds something other than numbers")))
+        offsets.map_err(|_| list.fault(format!("\"{name}\" holds something other than numbers")))
     };
     let (x, y) = (offsets("X-FlatParameters")?, offsets("Y-FlatParameters")?);
     let side = x.len().isqrt();

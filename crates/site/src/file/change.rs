@@ -4,6 +4,7 @@ use toml::{Table, Value};
 
 use super::syntax::{Picture, SURFACES};
 use super::{parse, unknown};
+use crate::error::requoted;
 use crate::{Site, SiteError};
 
 impl Site {
@@ -13,7 +14,7 @@ impl Site {
         parse(&text).map_err(|fault| {
             let before = text.get(..fault.span.start).unwrap_or_default();
             let display = before.matches("\n[[display]]\n").count().checked_sub(1).and_then(|at| self.displays.get(at));
-            let whose = display.map(|display| format!("display `{}`", display.name));
+            let whose = display.map(|display| format!("display \"{}\"", display.name));
             SiteError::Unfit(match whose.filter(|whose| !fault.message.contains(whose)) {
                 Some(whose) => format!("{whose}: {}", fault.message),
                 None => fault.message,
@@ -29,14 +30,14 @@ impl Site {
         let index = index.ok_or_else(|| SiteError::Unfit(unknown("display", display, names())))?;
         *self = self.overridden(index, keys).map_err(|message| {
             let alone = keys.chunks(1).find(|key| self.overridden(index, key).err().as_ref() == Some(&message));
-            let named: Vec<String> = alone.unwrap_or(keys).iter().map(|(key, _)| format!("`{key}`")).collect();
-            SiteError::Unfit(format!("display `{display}`, key {}: {message}", named.join(" or ")))
+            let named: Vec<String> = alone.unwrap_or(keys).iter().map(|(key, _)| format!("\"{key}\"")).collect();
+            SiteError::Unfit(format!("display \"{display}\", key {}: {message}", named.join(" or ")))
         })?;
         Ok(())
     }
 
     fn overridden(&self, index: usize, keys: &[(String, String)]) -> Result<Self, String> {
-        let mut file: Table = self.to_toml().parse().map_err(|error: toml::de::Error| error.message().to_owned())?;
+        let mut file: Table = self.to_toml().parse().map_err(|error: toml::de::Error| requoted(error.message()))?;
         let display = file["display"][index].as_table_mut().expect("every display is written as a table");
         // A new list of viewports comes first, so that other keys go to those.
         let (lists, others): (Vec<_>, Vec<_>) = keys.iter().partition(|(key, _)| key == "viewport");

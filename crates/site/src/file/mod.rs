@@ -10,7 +10,7 @@ mod tests;
 mod values;
 mod write;
 
-use crate::error::Fault;
+use crate::error::{Fault, requoted};
 use crate::{Site, SiteError};
 
 const VERSION: i64 = 1;
@@ -29,7 +29,7 @@ fn parse(text: &str) -> Result<Site, Fault> {
         return Err(Fault { span: other.span(), message });
     }
     let site = resolve::site(toml::from_str(text)?)?;
-    version.map(|_| site).ok_or(Fault::new(0..0, format!("the file must begin with `version = {VERSION}`")))
+    version.map(|_| site).ok_or(Fault::new(0..0, format!("the file must begin with version = {VERSION}")))
 }
 
 impl From<toml::de::Error> for Fault {
@@ -39,8 +39,7 @@ impl From<toml::de::Error> for Fault {
         let message = match quoted.next() {
             Some(key) if error.message().starts_with("unknown field") => unknown("key", key, quoted),
             Some(value) if error.message().starts_with("unknown variant") => unknown("value", value, quoted),
-            _ => error
-                .message()
+            _ => requoted(error.message())
                 .replace("missing field", "missing key")
                 .replace("u32", "a whole number from 0")
                 .replace("i32", "a whole number")
@@ -53,7 +52,7 @@ impl From<toml::de::Error> for Fault {
 fn unknown<'a>(kind: &str, word: &str, known: impl Iterator<Item = &'a str>) -> String {
     let start: String = word.to_lowercase().chars().take(64).collect();
     match known.min_by_key(|known| strsim::osa_distance(&start, known)) {
-        Some(nearest) => format!("unknown {kind} `{word}`; did you mean `{nearest}`?"),
-        None => format!("unknown {kind} `{word}`"),
+        Some(nearest) => format!("unknown {kind} \"{word}\"; did you mean \"{nearest}\"?"),
+        None => format!("unknown {kind} \"{word}\""),
     }
 }

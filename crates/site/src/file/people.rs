@@ -16,7 +16,7 @@ pub fn viewers(written: &[syntax::Viewer]) -> Result<Vec<Viewer>, Fault> {
     let unnamed = Spanned::new(0..0, Viewer::default().name);
     check_names("viewer", written.iter().map(|viewer| viewer.name.as_ref().unwrap_or(&unnamed)))?;
     let viewer = |written: &syntax::Viewer| {
-        let separation = "`eye_separation` is a distance in metres, such as 0.064";
+        let separation = "\"eye_separation\" is a distance in metres, such as 0.064";
         Ok(Viewer {
             name: written.name.as_ref().unwrap_or(&unnamed).get_ref().clone(),
             position: place(&written.position)?.unwrap_or_default(),
@@ -33,7 +33,7 @@ pub fn tracker(written: &Spanned<syntax::Tracker>) -> Result<Tracker, Fault> {
     let keys = written.get_ref();
     let source = match (&keys.vrpn, &keys.osc, &keys.address) {
         (Some(name), None, None) => {
-            let form = || fault(name, "`vrpn` is a device and its server, such as \"Tracker0@localhost:3883\"");
+            let form = || fault(name, "\"vrpn\" is a device and its server, such as \"Tracker0@localhost:3883\"");
             let (device, server) = name.get_ref().split_once('@').ok_or_else(form)?;
             let server = server.trim_start_matches("tcp://").trim_start_matches("x-vrpn://");
             if device.is_empty() || server.is_empty() {
@@ -43,16 +43,16 @@ pub fn tracker(written: &Spanned<syntax::Tracker>) -> Result<Tracker, Fault> {
         }
         (None, Some(listen), Some(address)) if keys.sensor.is_none() => {
             if listen.get_ref().parse::<std::net::SocketAddr>().is_err() {
-                return Err(fault(listen, "`osc` is the address and port to listen on, such as \"127.0.0.1:7000\""));
+                return Err(fault(listen, "\"osc\" is the address and port to listen on, such as \"127.0.0.1:7000\""));
             }
             if !address.get_ref().starts_with('/') {
-                return Err(fault(address, "an OSC `address` begins with a slash, as \"/head\" does"));
+                return Err(fault(address, "an OSC \"address\" begins with a slash, as \"/head\" does"));
             }
             TrackerSource::Osc { listen: listen.get_ref().clone(), address: address.get_ref().clone() }
         }
-        _ => return Err(fault(written, "a tracker needs either `vrpn`, with any `sensor`, or `osc` and `address`")),
+        _ => return Err(fault(written, "a tracker needs either \"vrpn\", with any \"sensor\", or \"osc\" and \"address\"")),
     };
-    let scale = "`scale` is the metres in one of the tracker's units, such as 0.001";
+    let scale = "\"scale\" is the metres in one of the tracker's units, such as 0.001";
     Ok(Tracker {
         source,
         origin: place(&keys.origin)?.unwrap_or_default(),

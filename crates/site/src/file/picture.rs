@@ -15,7 +15,7 @@ use crate::{
 
 /// Where the keys stand.
 pub struct Context<'a> {
-    /// Such as "display `left`".
+    /// Such as `display "left"`.
     pub whose: String,
     pub viewers: &'a [Viewer],
     /// Whether a viewport for the centre shows both eyes.
@@ -32,7 +32,7 @@ impl Context<'_> {
             if !(min.abs().cmple(DVec2::splat(1e3)).all()
                 && [width, height].iter().all(|side| (1e-7..1e3).contains(side)))
             {
-                return Err(fault(written, "a `tile` is in fractions of the picture, such as [0.5, 0, 0.5, 1]"));
+                return Err(fault(written, "a \"tile\" is in fractions of the picture, such as [0.5, 0, 0.5, 1]"));
             }
             projection = projection.tile(Tile { min, size });
         }
@@ -42,7 +42,7 @@ impl Context<'_> {
                 fault(name, format!("{} names an {message}", self.whose))
             })
         })?;
-        let resolution = keys.resolution.as_ref().map(|written| size(written, "a `resolution`", MAX_SIDE));
+        let resolution = keys.resolution.as_ref().map(|written| size(written, "a \"resolution\"", MAX_SIDE));
         let viewport = Viewport {
             viewer,
             eye: keys.eye.unwrap_or_default(),
@@ -57,12 +57,12 @@ impl Context<'_> {
 
     fn projection<T>(&self, keys: &Picture, near: &Spanned<T>) -> Result<(Projection, std::ops::Range<usize>), Fault> {
         if keys.given().filter(|key| SURFACES.contains(key)).count() != 1 {
-            let surfaces = SURFACES.map(|key| format!("`{key}`")).join(", ");
+            let surfaces = SURFACES.map(|key| format!("\"{key}\"")).join(", ");
             return Err(fault(near, format!("{} needs exactly one of {surfaces} for each picture", self.whose)));
         }
-        let tilt = |key| Ok(number(key, -180.0..=180.0, "`tilt` is from -180 to 180 degrees")?.unwrap_or(0.0));
+        let tilt = |key| Ok(number(key, -180.0..=180.0, "\"tilt\" is from -180 to 180 degrees")?.unwrap_or(0.0));
         let (shape, at, span) = if let Some(written) = keys.dome {
-            let (dome, rule) = (written.get_ref(), "a dome's `aperture` is above 0 and up to 360 degrees");
+            let (dome, rule) = (written.get_ref(), "a dome's \"aperture\" is above 0 and up to 360 degrees");
             let aperture = Some(dome.aperture.unwrap_or(180.0)).filter(|degrees| (1e-3..=360.0).contains(degrees));
             let tilt: Result<f64, Fault> = tilt(&dome.tilt);
             (
@@ -85,7 +85,7 @@ impl Context<'_> {
                 [point(&corners.lower_left)?, point(&corners.lower_right)?, point(&corners.upper_left)?];
             return Ok((Projection::Flat(Screen { lower_left, lower_right, upper_left }), written.span()));
         };
-        let radius = number(at.radius, 1e-3..=MAX_METRES, "`radius` is a length in metres")?;
+        let radius = number(at.radius, 1e-3..=MAX_METRES, "\"radius\" is a length in metres")?;
         let curved =
             Curved { orientation: angles(at.orientation)?, radius, center: place(at.center)?, ..Curved::new(shape) };
         Ok((Projection::Curved(curved), span))
@@ -112,7 +112,7 @@ impl Context<'_> {
                     let way = if matches!(curved.shape, Shape::Cylinder { .. }) { way.with_y(0.0) } else { way };
                     if way.length() >= 1.0 {
                         return Err(format!(
-                            "the viewer is outside the surface of {whose}; see to its `radius` and `center`"
+                            "the viewer is outside the surface of {whose}; see to its \"radius\" and \"center\""
                         ));
                     }
                     let grid = (0..32 * 32).map(|at| (UVec2::new(at % 32, at / 32).as_dvec2() + 0.5) / 32.0);
@@ -129,8 +129,8 @@ impl Context<'_> {
 }
 
 fn cylinder(written: &Spanned<syntax::Cylinder>) -> Result<Shape, Fault> {
-    let (keys, rule) = (written.get_ref(), "a cylinder's `bottom` and `top` rise from -89 to 89 degrees");
-    let arc = number(&keys.arc, 1e-3..=360.0, "a cylinder's `arc` is above 0 and up to 360 degrees")?.unwrap_or(360.0);
+    let (keys, rule) = (written.get_ref(), "a cylinder's \"bottom\" and \"top\" rise from -89 to 89 degrees");
+    let arc = number(&keys.arc, 1e-3..=360.0, "a cylinder's \"arc\" is above 0 and up to 360 degrees")?.unwrap_or(360.0);
     let edge = |key, usual: f64| number(key, -89.0..=89.0, rule).map(|degrees| degrees.unwrap_or(usual));
     let (bottom, top) = (edge(&keys.bottom, -30.0)?, edge(&keys.top, 30.0)?);
     if top - bottom >= 1e-3 { Ok(Shape::Cylinder { arc, bottom, top }) } else { Err(fault(written, rule)) }
@@ -139,8 +139,8 @@ fn cylinder(written: &Spanned<syntax::Cylinder>) -> Result<Shape, Fault> {
 fn mirror(keys: &syntax::Mirror) -> Result<Mirror, Fault> {
     let usual = Mirror::default();
     let or = |key, usual: DVec3| place(key).map(|point| point.unwrap_or(usual));
-    let radius = "`ball_radius` is a fraction of the dome's radius";
-    let throw = "`throw` is the projector's distance over its picture's width, such as 1.8";
+    let radius = "\"ball_radius\" is a fraction of the dome's radius";
+    let throw = "\"throw\" is the projector's distance over its picture's width, such as 1.8";
     Ok(Mirror {
         ball: or(&keys.ball, usual.ball)?,
         ball_radius: number(&keys.ball_radius, 1e-3..=1.0, radius)?.unwrap_or(usual.ball_radius),
@@ -152,12 +152,12 @@ fn mirror(keys: &syntax::Mirror) -> Result<Mirror, Fault> {
 }
 
 pub fn gamma(key: &Key<f64>) -> Result<Option<f64>, Fault> {
-    number(key, GAMMAS, "`gamma` is a power from 0.1 to 10, such as 2.2")
+    number(key, GAMMAS, "\"gamma\" is a power from 0.1 to 10, such as 2.2")
 }
 
 pub fn correction(keys: &Picture) -> Result<Correction, Fault> {
     if let Some(degrees) = keys.rotate.as_ref().filter(|degrees| degrees.get_ref() % 90 != 0) {
-        return Err(fault(degrees, "`rotate` is 0, 90, 180 or 270 degrees, clockwise"));
+        return Err(fault(degrees, "\"rotate\" is 0, 90, 180 or 270 degrees, clockwise"));
     }
     let mask = |key: &Key<syntax::Path<syntax::Mask>>| {
         let keys = key.as_ref().map(|key| &key.get_ref().0);

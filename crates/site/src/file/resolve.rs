@@ -48,17 +48,17 @@ pub fn site(file: syntax::File) -> Result<Site, Fault> {
 fn node(written: &syntax::Node) -> Result<Node, Fault> {
     check_names("host", written.host.iter())?;
     if let Some(unfit) = written.desktop.as_ref().filter(|of| of.get_ref().is_empty() || of.get_ref().contains('\0')) {
-        return Err(fault(unfit, "`desktop` is an X11 display such as \":0.1\", or a socket such as \"wayland-1\""));
+        return Err(fault(unfit, "\"desktop\" is an X11 display such as \":0.1\", or a socket such as \"wayland-1\""));
     }
     let [host, desktop] = [&written.host, &written.desktop].map(|key| key.clone().map(Spanned::into_inner));
     Ok(Node { name: written.name.get_ref().clone(), host, gpu: written.gpu.clone(), desktop })
 }
 
 fn window<'a>(written: &'a syntax::Window, viewers: &[Viewer]) -> Result<VirtualWindow<'a>, Fault> {
-    let context = Context { whose: format!("window `{}`", written.name.get_ref()), viewers, is_stereo: false };
+    let context = Context { whose: format!("window \"{}\"", written.name.get_ref()), viewers, is_stereo: false };
     let tables = written.viewport.iter().map(syntax::Viewport::shared).chain([written.shared()]);
     if let Some(key) = tables.filter_map(|keys| keys.given().find(|key| CORRECTIONS.contains(key))).next() {
-        return Err(fault(&written.name, format!("`{key}` belongs to a display, not to {}", context.whose)));
+        return Err(fault(&written.name, format!("\"{key}\" belongs to a display, not to {}", context.whose)));
     }
     let size = size(&written.size, &context.whose, MAX_WINDOW_SIDE)?;
     let viewports = viewports(&context, size, &written.shared(), &written.viewport, &written.name)?;
@@ -72,27 +72,27 @@ fn display(
     windows: &[VirtualWindow],
 ) -> Result<Display, Fault> {
     let (name, owner, stereo) = (written.name.get_ref(), written.node.get_ref(), written.stereo.unwrap_or_default());
-    let context = Context { whose: format!("display `{name}`"), viewers, is_stereo: stereo != Stereo::Off };
+    let context = Context { whose: format!("display \"{name}\""), viewers, is_stereo: stereo != Stereo::Off };
     let node = nodes.iter().position(|node| &node.name == owner).ok_or_else(|| {
         let message = unknown("node", owner, nodes.iter().map(|node| node.name.as_str()));
-        fault(&written.node, format!("display `{name}` names an {message}"))
+        fault(&written.node, format!("display \"{name}\" names an {message}"))
     })?;
     let size = size(&written.size, &context.whose, MAX_SIDE)?;
     let viewports = match (&written.window, &written.at) {
         (Some(window), _) => cut(&context, written, size, window, windows)?,
-        (None, Some(at)) => return Err(fault(at, "`at` is a place in a virtual window, so it needs `window`")),
+        (None, Some(at)) => return Err(fault(at, "\"at\" is a place in a virtual window, so it needs \"window\"")),
         (None, None) => viewports(&context, size, &written.shared(), &written.viewport, &written.name)?,
     };
     let window = match (&written.position, &written.monitor) {
         (None, None) => Window::Preview,
         (Some(position), None) => Window::At(list(position, "[x, y]")?.into()),
         (None, Some(monitor)) => Window::Monitor(monitor.clone()),
-        (Some(position), Some(_)) => return Err(fault(position, "give either `position` or `monitor`, not both")),
+        (Some(position), Some(_)) => return Err(fault(position, "give either \"position\" or \"monitor\", not both")),
     };
     let gain = written.gain.as_ref().map_or(Ok([1.0; 3]), |written| {
         let gain =
             Some(list(written, "[red, green, blue]")?).filter(|of| of.iter().all(|of| (0.0..=16.0).contains(of)));
-        gain.ok_or_else(|| fault(written, "`gain` is three factors from 0 to 16"))
+        gain.ok_or_else(|| fault(written, "\"gain\" is three factors from 0 to 16"))
     })?;
     Ok(Display {
         window,
@@ -101,7 +101,7 @@ fn display(
         gain: gain.into(),
         gamma: gamma(&written.gamma)?,
         blend_overlaps: written.blend_overlaps.unwrap_or(false),
-        black: number(&written.black, 0.0..=0.2, "`black` is a share of white from 0 to 0.2")?.unwrap_or(0.0),
+        black: number(&written.black, 0.0..=0.2, "\"black\" is a share of white from 0 to 0.2")?.unwrap_or(0.0),
         ..Display::new(name, node, size, viewports)
     })
 }
@@ -119,7 +119,7 @@ fn viewports(
         return Ok(vec![context.viewport(PixelRect::whole(size), own, name)?]);
     }
     if let Some(key) = own.given().next() {
-        return Err(fault(name, format!("{whose} lists viewports, so `{key}` belongs in those")));
+        return Err(fault(name, format!("{whose} lists viewports, so \"{key}\" belongs in those")));
     }
     if let Some(extra) = listed.get(MAX_VIEWPORTS) {
         return Err(fault(&extra.rect, format!("a site may have {MAX_VIEWPORTS} viewports at most")));
@@ -149,7 +149,7 @@ fn cut(
     })?;
     let misplaced = keys.given().find(|key| *key != "eye" && !CORRECTIONS.contains(key));
     if let Some(key) = misplaced.or(written.viewport.first().map(|_| "viewport")) {
-        return Err(fault(&written.name, format!("{whose} shows a virtual window, so `{key}` belongs in that")));
+        return Err(fault(&written.name, format!("{whose} shows a virtual window, so \"{key}\" belongs in that")));
     }
     let at = UVec2::from(written.at.as_ref().map_or(Ok([0, 0]), |at| list(at, "[x, y]"))?);
     let correction = correction(&keys)?;
@@ -175,7 +175,7 @@ fn cut(
         viewports.push(viewport);
     }
     match &viewports[..] {
-        [] => Err(fault(name, format!("{whose} shows nothing of window `{}`; see to its `at`", window.name))),
+        [] => Err(fault(name, format!("{whose} shows nothing of window \"{}\"; see to its \"at\"", window.name))),
         [first, rest @ ..] if correction.has_files() && (!rest.is_empty() || first.rect.size() != size) => {
             let message = format!(
                 "{whose} shows several viewports of its window, or an edge, so it can have no calibration files"

@@ -48,25 +48,25 @@ fn it_reads_the_same_as_windows_saves_it() {
 #[test]
 fn errors_name_the_file_the_line_and_the_cause() {
     for (from, to, expected) in [
-        ("size = [200, 100]\ns", "sise = [200, 100]\ns", "line 12: unknown key `sise`; did you mean `size`?"),
-        ("upper_left = [-1", "uper_left = [-1", "line 13: unknown key `uper_left`; did you mean `upper_left`?"),
-        ("\"right\"", "\"Right\"", "line 23: unknown value `Right`; did you mean `right`?"),
-        ("upper_left = [-1, 2", "upper_left = [0, 1", "line 13: the screen of display `front` has no area"),
+        ("size = [200, 100]\ns", "sise = [200, 100]\ns", "line 12: unknown key \"sise\"; did you mean \"size\"?"),
+        ("upper_left = [-1", "uper_left = [-1", "line 13: unknown key \"uper_left\"; did you mean \"upper_left\"?"),
+        ("\"right\"", "\"Right\"", "line 23: unknown value \"Right\"; did you mean \"right\"?"),
+        ("upper_left = [-1, 2", "upper_left = [0, 1", "line 13: the screen of display \"front\" has no area"),
         ("[0, 1.6, 0]", "[0, 1.6, -3]", "line 13: the viewer is in or behind"),
         ("[0, 1.6, 0]", "[0, 1,6, 0]", "line 3: expected 3 numbers"),
         ("[0, 1.6, 0]", "[0, nan, 0]", "line 3: a coordinate"),
         (
             "node = \"a\"",
             "node = \"spar\"",
-            "line 11: display `front` names an unknown node `spar`; did you mean `spare`",
+            "line 11: display \"front\" names an unknown node \"spar\"; did you mean \"spare\"",
         ),
-        ("\"pair\"", "\"front\"", "line 15: two displays are named `front`"),
+        ("\"pair\"", "\"front\"", "line 15: two displays are named \"front\""),
         ("\"pair\"", "\"../up\"", "line 15: \"../up\" cannot name a display"),
         ("[100, 0, 100, 100]", "[101, 0, 100, 100]", "line 22: a viewport is empty or leaves"),
         ("[100, 0, 100, 100]", "[4294967295, 0, 100, 100]", "line 22: a viewport is empty or leaves"),
         ("[200, 100]", "[0, 100]", "line 12: each side"),
         ("version = 1", "version = 2\nfuture = true", "line 1: this release reads site files of version 1, not 2"),
-        ("version = 1", "", "line 1: the file must begin with `version = 1`"),
+        ("version = 1", "", "line 1: the file must begin with version = 1"),
         (ROOM, "", "line 1: no display"),
     ] {
         let error = Site::parse("room.toml", &ROOM.replacen(from, to, 1)).unwrap_err().to_string();
@@ -144,7 +144,7 @@ fn what_is_written_reads_back_the_same() {
     let mut site = Site::small_wall();
     assert_eq!(site.clone().checked().unwrap(), site);
     site.displays[1].gain.x = f64::NAN;
-    assert!(site.clone().checked().unwrap_err().to_string().starts_with("display `right`: `gain`"));
+    assert!(site.clone().checked().unwrap_err().to_string().starts_with("display \"right\": \"gain\""));
     site.displays[1].node = 7;
     assert!(site.checked().unwrap_err().to_string().contains("unknown node"));
 }
@@ -164,19 +164,19 @@ fn a_virtual_window_is_cut_into_each_display_s_viewports() {
 #[test]
 fn errors_in_the_keys_of_rooms_name_their_line() {
     for (from, to, expected) in [
-        ("Head@localhost", "Head", "line 11: `vrpn` is"),
-        ("127.0.0.1:7000", "7000", "line 5: `osc` is"),
+        ("Head@localhost", "Head", "line 11: \"vrpn\" is"),
+        ("127.0.0.1:7000", "7000", "line 5: \"osc\" is"),
         ("yaw = 10", "yaw = inf", "line 10: an angle"),
-        ("yaw = 10", "yow = 10", "line 10: unknown key `yow`; did you mean `yaw`?"),
+        ("yaw = 10", "yow = 10", "line 10: unknown key \"yow\"; did you mean \"yaw\"?"),
         ("radius = 9", "radius = 0.5", "line 27: the viewer is outside"),
-        ("at = [300, 0]", "at = [400, 0]", "line 32: display `portrait` shows nothing"),
-        ("window = \"wall\"", "window = \"wal\"", "line 32: display `portrait` names an unknown window `wal`"),
-        ("rotate = 90", "rotate = 45", "line 34: `rotate`"),
-        ("rotate = 90", "blend = 'b.png'", "line 29: display `portrait` shows several"),
-        ("viewer = \"guest's", "viewer = \"guests", "line 46: display `warped` names an unknown viewer"),
-        ("region", "regoin", "line 51: unknown key `regoin`; did you mean `region`?"),
-        ("throw = 2", "throw = 0", "line 59: `throw`"),
-        ("throw = 2", "aim = [0, 0, 0]", "line 59: display `mirror` shows nothing"),
+        ("at = [300, 0]", "at = [400, 0]", "line 32: display \"portrait\" shows nothing"),
+        ("window = \"wall\"", "window = \"wal\"", "line 32: display \"portrait\" names an unknown window \"wal\""),
+        ("rotate = 90", "rotate = 45", "line 34: \"rotate\""),
+        ("rotate = 90", "blend = 'b.png'", "line 29: display \"portrait\" shows several"),
+        ("viewer = \"guest's", "viewer = \"guests", "line 46: display \"warped\" names an unknown viewer"),
+        ("region", "regoin", "line 51: unknown key \"regoin\"; did you mean \"region\"?"),
+        ("throw = 2", "throw = 0", "line 59: \"throw\""),
+        ("throw = 2", "aim = [0, 0, 0]", "line 59: display \"mirror\" shows nothing"),
         ("\"DP-1\"", "-1", "line 35: expected a whole number from 0, or a name"),
     ] {
         let error = Site::parse("room.toml", &EVERYTHING.replacen(from, to, 1)).unwrap_err().to_string();
@@ -199,8 +199,8 @@ fn overrides_replace_keys_and_errors_name_theirs() {
 
     let before = site.clone();
     let error = site.override_display("front", &keys(&[("gamma", "2.2"), ("eye", "rihgt")])).unwrap_err().to_string();
-    assert_eq!(error, "display `front`, key `eye`: unknown value `rihgt`; did you mean `right`?");
-    assert!(site.override_display("frnt", &[]).unwrap_err().to_string().contains("did you mean `front`"));
+    assert_eq!(error, "display \"front\", key \"eye\": unknown value \"rihgt\"; did you mean \"right\"?");
+    assert!(site.override_display("frnt", &[]).unwrap_err().to_string().contains("did you mean \"front\""));
     assert_eq!(site, before);
 }
 

@@ -24,11 +24,11 @@ pub fn check_names<'a>(kind: &str, names: impl Iterator<Item = &'a Spanned<Strin
         let name = written.get_ref();
         let unfit = |c: char| c.is_control() || c == '/' || c == '\\';
         if matches!(name.trim(), "" | "." | "..") || name.len() > MAX_NAME_BYTES || name.contains(unfit) {
-            let rule = format!("it needs 1 to {MAX_NAME_BYTES} bytes, with no slash, and is not `.` or `..`");
+            let rule = format!("it needs 1 to {MAX_NAME_BYTES} bytes, with no slash, and is not \".\" or \"..\"");
             return Err(fault(written, format!("{name:?} cannot name a {kind}: {rule}")));
         }
         if !seen.insert(name) {
-            return Err(fault(written, format!("two {kind}s are named `{name}`")));
+            return Err(fault(written, format!("two {kind}s are named \"{name}\"")));
         }
     }
     Ok(())

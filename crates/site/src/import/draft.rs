@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub const QUAD_BUFFERS: &str = "it asks for quad-buffered stereo, which wgpu lacks; the eyes take turns frame by frame \
-    instead (`stereo = \"sequential\"`), which is experimental";
+    instead (stereo = \"sequential\"), which is experimental";
 const ASSUMED_MONITOR: DVec2 = DVec2::new(1920.0, 1080.0);
 
 pub struct Draft {

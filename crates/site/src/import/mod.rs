@@ -13,13 +13,12 @@ mod syzygy;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
 use self::draft::Draft;
 use self::syntax::{Fault, Result};
-use crate::files::{decode, locate, start};
+use crate::files::{is_archive, locate, read_text};
 use crate::{Site, SiteError};
 
 /// A site, and what its owner should know of how it was read.
@@ -45,17 +44,37 @@ impl Reading {
     /// Reads a site file of any format that we know.
     pub fn of(path: &Path) -> std::result::Result<Self, SiteError> {
         let unreadable = |cause| SiteError::Unreadable { path: path.into(), cause };
-        let bytes = File::open(path).and_then(start).map_err(unreadable)?;
-        if bytes.starts_with(b"PK\x03\x04") {
+        if is_archive(path).map_err(unreadable)? {
             return mpcdi::archive(path);
         }
-        let text = decode(&bytes).map_err(unreadable)?;
-        let Some(format) = Format::of(path, &text) else {
-            return ours(path, bytes).map(|site| Self { site, warnings: Vec::new(), left_out: Vec::new() });
+        let text = read_text(path).map_err(unreadable)?;
+        let reading = match Format::of(path, &text) {
+            None => ours(path, &text).map(|site| Self { site, warnings: Vec::new(), left_out: Vec::new() }),
+            Some(format) => {
+                let mut draft = Draft::new(path, &text);
+                let outcome = format.read(&text, path, &mut draft);
+                draft.finish(outcome)
+            }
         };
-        let mut draft = Draft::new(path, &text);
-        let outcome = format.read(&text, path, &mut draft);
-        draft.finish(outcome)
+        match reading {
+            Ok(reading) => Ok(reading.warn_of_garbled_names(path)),
+            Err(_) if text.contains('\0') => {
+                Err(unreadable(io::Error::other("it holds binary data, and a site file is text, such as TOML")))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A calibration file cannot be found if letters of its name were lost in decoding.
+    fn warn_of_garbled_names(mut self, path: &Path) -> Self {
+        let viewports = self.site.displays.iter_mut().flat_map(|display| &mut display.viewports);
+        let mut files = viewports.flat_map(|viewport| viewport.correction.paths_mut());
+        if let Some(file) = files.find(|file| file.to_string_lossy().contains('\u{fffd}') && !file.exists()) {
+            let remedy = format!("save {} as UTF-8", path.display());
+            self.warnings.push(format!("the name {} has letters that cannot be read; {remedy}", file.display()));
+        }
+        drop(files);
+        self
     }
 
     /// Logs the warnings, and the list of what was left out.
@@ -67,13 +86,9 @@ impl Reading {
     }
 }
 
-/// Our own file at `path`, which holds `bytes`.
-fn ours(path: &Path, bytes: Vec<u8>) -> std::result::Result<Site, SiteError> {
-    let text = String::from_utf8(bytes).map_err(|_| {
-        let cause = io::Error::other("it is not UTF-8 text, which TOML requires; save it as UTF-8");
-        SiteError::Unreadable { path: path.into(), cause }
-    })?;
-    let mut site = Site::parse(&path.display().to_string(), &text)?;
+/// Our own file at `path`, which holds `text`.
+fn ours(path: &Path, text: &str) -> std::result::Result<Site, SiteError> {
+    let mut site = Site::parse(&path.display().to_string(), text)?;
     let viewports = site.displays.iter_mut().flat_map(|display| &mut display.viewports);
     for file in viewports.flat_map(|viewport| viewport.correction.paths_mut()) {
         *file = locate(path.parent().unwrap_or(path), &file.to_string_lossy());
@@ -127,8 +142,8 @@ impl Format {
             Self::Xml if file.is("pvx") => paraview::read(&file, draft),
             Self::Xml if file.is("MPCDI") => mpcdi::read(&file, path, draft),
             Self::Xml if !file.is("Cluster") => {
-                let known = "`<Cluster>`, `<pvx>`, `<MPCDI>` or `<szg_config>`";
-                Err(file.fault(format!("no display: the root is `<{}>`, and a site has {known}", file.name)))
+                let known = "<Cluster>, <pvx>, <MPCDI> or <szg_config>";
+                Err(file.fault(format!("no display: the root is <{}>, and a site has {known}", file.name)))
             }
             _ => sgct::read(&file, draft),
         }?;

@@ -105,7 +105,7 @@ pub fn buffer(file: &Entry, viewer: usize, draft: &Draft) -> Result<(Option<DVec
 pub fn region(file: &Entry, id: &str, pose: DAffine3, viewer: usize, draft: &Draft) -> Result<Part> {
     let found = with_regions(file, draft, |regions, path| {
         let region = regions.iter().find(|region| region.id == id);
-        part(file, region.ok_or_else(|| format!("it has no region `{}`", excerpt(id)))?, path, pose, viewer)
+        part(file, region.ok_or_else(|| format!("it has no region \"{}\"", excerpt(id)))?, path, pose, viewer)
     })?;
     Ok(found.unwrap_or_else(|| missing(file, Some(id), viewer, draft)))
 }

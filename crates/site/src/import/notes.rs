@@ -81,8 +81,8 @@ impl Notes {
 
     pub fn left_out(&self) -> Vec<String> {
         self.left_out.lines(|name, at, more| match self.place(at) {
-            (Source { base: 0, .. }, line) => format!("`{name}` (line {line}{more})"),
-            (source, line) => format!("`{name}` ({}, line {line}{more})", source.name),
+            (Source { base: 0, .. }, line) => format!("\"{name}\" (line {line}{more})"),
+            (source, line) => format!("\"{name}\" ({}, line {line}{more})", source.name),
         })
     }
 

@@ -61,7 +61,7 @@ fn geometry(written: &Entry) -> Result<(DVec2, Window)> {
     match numbers.as_deref() {
         Some(&[width, height]) => Ok((IVec2::new(width, height).as_dvec2(), Window::At(IVec2::ZERO))),
         Some(&[width, height, x, y]) => Ok((IVec2::new(width, height).as_dvec2(), Window::At(IVec2::new(x, y)))),
-        _ => Err(written.fault(format!("`Geometry` is such as 1920x1080+0+0, not `{}`", excerpt(written.text())))),
+        _ => Err(written.fault(format!("\"Geometry\" is such as 1920x1080+0+0, not \"{}\"", excerpt(written.text())))),
     }
 }
 
@@ -83,7 +83,7 @@ fn corner(written: &Entry, draft: &mut Draft) -> Result<DVec3> {
                 let typed = excerpt(written.text());
                 draft
                     .notes
-                    .warn(written, format!("`{typed}` is read as {point}, as ParaView does; is it a typing error?"));
+                    .warn(written, format!("\"{typed}\" is read as {point}, as ParaView does; is it a typing error?"));
                 Ok(point)
             }
             _ => Err(fault),
@@ -102,7 +102,7 @@ fn stereo(kind: &Entry) -> Result<(Stereo, Eye)> {
         "dresden" => Stereo::Columns,
         "checkerboard" => Stereo::Checkerboard,
         "splitviewporthorizontal" => Stereo::SideBySide,
-        _ => return Err(kind.fault(format!("unknown `StereoType` `{}`", excerpt(kind.text())))),
+        _ => return Err(kind.fault(format!("unknown \"StereoType\" \"{}\"", excerpt(kind.text())))),
     };
     Ok((packing, Eye::Center))
 }

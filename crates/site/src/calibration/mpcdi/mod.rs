@@ -26,15 +26,15 @@ pub fn read(file: &WarpFile) -> Outcome<Calibration> {
         None => regions.first().filter(|_| regions.len() == 1),
     };
     let region = region.ok_or_else(|| {
-        let known: Vec<String> = regions.iter().take(20).map(|region| format!("`{}`", excerpt(region.id))).collect();
-        format!("`region` must name one of its {} regions: {}", regions.len(), known.join(", "))
+        let known: Vec<String> = regions.iter().take(20).map(|region| format!("\"{}\"", excerpt(region.id))).collect();
+        format!("\"region\" must name one of its {} regions: {}", regions.len(), known.join(", "))
     })?;
 
     let gamma = |map: Option<&Entry>| {
         let written = map.and_then(|map| map.get("gammaEmbedded")).filter(|gamma| gamma.text() != "");
         let gamma = written.map(Entry::number).transpose().map_err(|fault| fault.explain(&text));
         match gamma?.filter(|&gamma| gamma > 0.0) {
-            Some(gamma) if !GAMMAS.contains(&gamma) => Err(format!("`gammaEmbedded` is 0.1 to 10, not {gamma:?}")),
+            Some(gamma) if !GAMMAS.contains(&gamma) => Err(format!("\"gammaEmbedded\" is 0.1 to 10, not {gamma:?}")),
             gamma => Ok(gamma),
         }
     };

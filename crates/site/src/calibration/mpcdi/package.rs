@@ -1,13 +1,13 @@
 //! An MPCDI file: a zip archive, or its XML with the rest beside it.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use zip::ZipArchive;
 
-use crate::calibration::{Outcome, open, read, read_all};
-use crate::files::read_text;
+use crate::calibration::{MAX_BYTES, Outcome, read};
+use crate::files::{MAX_TEXT_BYTES, is_archive, read_text, text};
 
 pub struct Package {
     /// The XML.
@@ -18,18 +18,16 @@ pub struct Package {
 
 impl Package {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let (mut file, mut start) = (open(path)?, Vec::new());
-        file.by_ref().take(2).read_to_end(&mut start)?;
-        file.rewind()?;
         let folder = path.parent().unwrap_or(Path::new("")).into();
-        if start != b"PK" {
-            return Ok(Self { text: read_text(file)?, archive: None, folder });
+        if !is_archive(path)? {
+            return Ok(Self { text: read_text(path)?, archive: None, folder });
         }
-        let mut archive = ZipArchive::new(BufReader::new(file))?;
+        let mut archive = ZipArchive::new(BufReader::new(cyclorama_files::open(path)?))?;
         // A Mac adds a hidden twin of each file.
         let is_xml = |name: &str| name.ends_with(".xml") && !base_name(name).starts_with("._");
         let index = find(&archive, |name| base_name(name) == "mpcdi.xml").or_else(|| find(&archive, is_xml));
-        let text = read_text(archive.by_index(index.ok_or(io::Error::other("the archive holds no XML file"))?)?)?;
+        let index = index.ok_or(io::Error::other("the archive holds no XML file"))?;
+        let text = text(&unpack(&mut archive, index, MAX_TEXT_BYTES)?);
         Ok(Self { text, archive: Some(archive), folder })
     }
 
@@ -40,10 +38,21 @@ impl Package {
         let index = find(archive, |name| name == wanted)
             .or_else(|| find(archive, |name| name.ends_with(&format!("/{wanted}"))))
             .or_else(|| find(archive, |name| base_name(name) == base_name(&wanted)));
-        let file = archive.by_index(index.ok_or("it is not in the archive")?).map_err(|cause| cause.to_string())?;
-        let length = file.size();
-        read_all(file, length).map_err(|cause| cause.to_string())
+        unpack(archive, index.ok_or("it is not in the archive")?, MAX_BYTES).map_err(|cause| cause.to_string())
     }
+}
+
+/// The contents of an archive's member of at most `max_bytes`.
+fn unpack(archive: &mut ZipArchive<BufReader<File>>, index: usize, max_bytes: u64) -> io::Result<Vec<u8>> {
+    let member = archive.by_index(index)?;
+    let length = member.size();
+    if length > max_bytes {
+        return Err(io::Error::other(format!("it is larger than {} MiB", max_bytes >> 20)));
+    }
+    let mut bytes = Vec::new();
+    // One more byte lets the archive check its sum.
+    member.take(length + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// `wanted` is given names in lower case.

@@ -37,7 +37,7 @@ impl Region<'_> {
 
 pub fn regions(root: &Entry) -> Result<Vec<Region<'_>>> {
     if !root.is("MPCDI") {
-        return Err(root.fault(format!("no display: the root is `<{}>`, not `<MPCDI>`", excerpt(&root.name))));
+        return Err(root.fault(format!("no display: the root is <{}>, not <MPCDI>", excerpt(&root.name))));
     }
     let profile = root.word("profile").unwrap_or("3d").to_ascii_lowercase();
     let sets = root.all("files").flat_map(|files| files.all("fileset"));
@@ -123,6 +123,6 @@ fn unit(warp: &Entry) -> Result<f64> {
         "in" => 0.0254,
         "ft" => 0.3048,
         "yd" => 0.9144,
-        other => return Err(warp.fault(format!("unknown `geometricUnit` `{}`", excerpt(other)))),
+        other => return Err(warp.fault(format!("unknown \"geometricUnit\" \"{}\"", excerpt(other)))),
     })
 }

@@ -237,17 +237,17 @@ fn errors_name_the_file_and_the_line_or_the_entry() {
         (
             "a.data",
             BOURKE.replace("0 0 1 0 1", "0 0 one 0 1").into_bytes(),
-            "line 4: expected x y u v intensity, but found `one`",
+            "line 4: expected x y u v intensity, but found \"one\"",
         ),
         ("a.data", BOURKE.replace("2 2", "2 3").into(), "line 2: the grid is 2 by 3, but 4 nodes follow"),
-        ("a.obj", OBJ.replace("4/3", "4/9").into(), "line 9: the corner `4/9` has no texture coordinate"),
+        ("a.obj", OBJ.replace("4/3", "4/9").into(), "line 9: the corner \"4/9\" has no texture coordinate"),
         ("a.csv", CSV.replace("0;1\n", "0;0\n").into(), "line 4: column 0 of row 0 is there twice"),
-        ("a.csv", CSV.replace("0.5;0;", "#REF!;0;").into(), "line 3: expected x;y;u;v;column;row, but found `#REF!`"),
+        ("a.csv", CSV.replace("0.5;0;", "#REF!;0;").into(), "line 3: expected x;y;u;v;column;row, but found \"#REF!\""),
         ("a.sgc", sciss(1, [2, 2], &[0, 1, 4]), "index 3 names vertex 4 of 4"),
         ("a.sgc", sciss(1, [u32::MAX; 2], &[]), "it ends within its vertices"),
         ("a.pfm", b"PF 4000000000 4000000000 -1 ".into(), "it is cut short"),
-        ("a.mpcdi", mpcdi("2d", b"P6"), "maps\\W.pfm: it does not begin with `PF`"),
-        ("a.xml", DARK_MPCDI.into(), "`gammaEmbedded` is 0.1 to 10, not 1e300"),
+        ("a.mpcdi", mpcdi("2d", b"P6"), "maps\\W.pfm: it does not begin with \"PF\""),
+        ("a.xml", DARK_MPCDI.into(), "\"gammaEmbedded\" is 0.1 to 10, not 1e300"),
         ("a.vwf", Vec::new(), "a warp is .mpcdi"),
     ] {
         let error = read(name, bytes).unwrap_err().to_string();

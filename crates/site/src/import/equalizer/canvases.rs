@@ -15,7 +15,7 @@ pub fn find(reference: &Entry, among: &[&Entry]) -> Result<usize> {
         true => among.iter().position(|entry| entry.word("name").unwrap_or_default() == reference.text()),
         false => reference.text().parse().ok().filter(|&index| index < among.len()),
     };
-    index.ok_or_else(|| reference.fault(format!("there is no {} `{}`", reference.name, excerpt(reference.text()))))
+    index.ok_or_else(|| reference.fault(format!("there is no {} \"{}\"", reference.name, excerpt(reference.text()))))
 }
 
 pub fn destinations<'a>(config: &'a Entry, viewers: &[usize], draft: &mut Draft) -> Result<Vec<Destination<'a>>> {
@@ -88,7 +88,7 @@ pub fn surface(owner: &Entry) -> Result<Option<Surface>> {
     }
     let (distance, fov) = (written.number_or("distance", 1.0)?, written.numbers_or("fov", [77.3196, 53.1301])?);
     if distance <= 0.0 || !fov.iter().all(|&angle| 0.0 < angle && angle < 180.0) {
-        return Err(written.fault("a projection needs a `distance` above 0, and a `fov` between 0 and 180 degrees"));
+        return Err(written.fault("a projection needs a \"distance\" above 0, and a \"fov\" between 0 and 180 degrees"));
     }
     let size = DVec2::from(fov).map(|angle| 2.0 * distance * (angle / 2.0).to_radians().tan());
     // Unlike everywhere else, a positive heading turns left, and a positive roll raises the right side.

@@ -130,7 +130,7 @@ fn descend<'a>(
         return at.all("compound").try_for_each(|child| descend(child, output, surface, found));
     };
     if !channel.children().is_empty() {
-        return Err(channel.fault("it names a segment and a view, but the config has no `canvas`"));
+        return Err(channel.fault("it names a segment and a view, but the config has no \"canvas\""));
     }
     // Before views had a mode, naming an eye asked for stereo.
     let stereo = at.word("eye").is_some() && output.lacks[1..] != [true; 2];

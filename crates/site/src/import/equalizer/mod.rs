@@ -46,7 +46,7 @@ type Destinations<'a> = (&'a Entry, Vec<Destination<'a>>);
 pub fn read(file: &Entry, draft: &mut Draft) -> Result<()> {
     let (nothing, server) = (Entry::default(), file.get("server").unwrap_or(file));
     let mut configs = server.all("config");
-    let entry = configs.next().ok_or(Fault::new(0..0, "no display: the file has no `config`"))?;
+    let entry = configs.next().ok_or(Fault::new(0..0, "no display: the file has no \"config\""))?;
     for other in configs {
         other.skip_all();
         draft.notes.warn(other, "the file has several configs, and only the first is taken");
@@ -75,7 +75,7 @@ pub fn read(file: &Entry, draft: &mut Draft) -> Result<()> {
 fn list<'a>(parent: &'a Entry, names: &str) -> Result<Vec<&'a Entry>> {
     let all: Vec<&Entry> = parent.all(names).collect();
     match all.get(MAX_VIEWPORTS) {
-        Some(extra) => Err(extra.fault(format!("there may be {MAX_VIEWPORTS} of `{}` at most", extra.name))),
+        Some(extra) => Err(extra.fault(format!("there may be {MAX_VIEWPORTS} of \"{}\" at most", extra.name))),
         None => Ok(all),
     }
 }
@@ -136,7 +136,7 @@ impl<'a> Config<'a> {
         let named: HashMap<&str, usize> = self.channels.iter().enumerate().rev().map(|(i, c)| (name(c.0), i)).collect();
         for destination in destinations {
             let wanted = destination.channel.text();
-            let unknown = || destination.channel.fault(format!("no channel is named `{}`", excerpt(wanted)));
+            let unknown = || destination.channel.fault(format!("no channel is named \"{}\"", excerpt(wanted)));
             self.channels[*named.get(wanted).ok_or_else(unknown)?].1.push(destination);
         }
         if self.channels.iter().all(|(_, destinations)| destinations.is_empty()) {

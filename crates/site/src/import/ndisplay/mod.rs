@@ -45,7 +45,7 @@ pub fn read_json(root: &Entry, draft: &mut Draft) -> Result<()> {
     if !has_scene {
         draft
             .notes
-            .warn(root, "the file has no `scene`: its geometry is in the .uasset, so export it again from Unreal");
+            .warn(root, "the file has no \"scene\": its geometry is in the .uasset, so export it again from Unreal");
     }
 
     let Some(cluster) = root.get("cluster") else { return Ok(()) };
@@ -157,7 +157,7 @@ impl<'a> Output<'a> {
             }
             other => {
                 let message =
-                    format!("the geometry of this `{}` projection cannot be read from the file", excerpt(other));
+                    format!("the geometry of this \"{}\" projection cannot be read from the file", excerpt(other));
                 draft.notes.warn(viewport, message);
             }
         }

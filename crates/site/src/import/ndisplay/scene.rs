@@ -34,7 +34,7 @@ impl<'a> Named<'a> {
 
     /// The `kind` that `at` calls `name`.
     pub fn find(&self, at: &Entry, kind: &str, name: &str) -> Result<&'a Entry> {
-        self.get(name).ok_or_else(|| at.fault(format!("there is no {kind} `{}`", excerpt(name))))
+        self.get(name).ok_or_else(|| at.fault(format!("there is no {kind} \"{}\"", excerpt(name))))
     }
 }
 
@@ -59,7 +59,7 @@ pub fn numbers<const N: usize>(owner: &Entry, child: &str, parts: [&str; N]) -> 
     let (split, mut numbers) = (pairs(written), [0.0; N]);
     if split.children().is_empty() && !written.text().is_empty() {
         return Err(written.fault(format!(
-            "`{}` is such as \"X=1,Y=2\", not `{}`",
+            "\"{}\" is such as \"X=1,Y=2\", not \"{}\"",
             written.name,
             excerpt(written.text())
         )));
@@ -140,7 +140,7 @@ impl<'a> Scene<'a> {
     fn tracker(&self, line: &[&Entry], draft: &mut Draft) -> Result<Option<Tracker>> {
         let Some(driven) = line.iter().position(|member| member.word("tracker_id").is_some()) else { return Ok(None) };
         let Some(input) = self.inputs.get(line[driven].need("tracker_id")?.text()) else {
-            draft.notes.warn(line[driven], "its `tracker_id` names no [input], so the head stays at rest");
+            draft.notes.warn(line[driven], "its \"tracker_id\" names no [input], so the head stays at rest");
             return Ok(None);
         };
         input.skip("type");

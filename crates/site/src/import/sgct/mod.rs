@@ -111,7 +111,7 @@ fn eye(written: &Entry) -> Result<Eye> {
         "center" | "mono" => Ok(Eye::Center),
         "left" => Ok(Eye::Left),
         "right" => Ok(Eye::Right),
-        _ => Err(written.fault(format!("`eye` is center, left or right, not `{}`", excerpt(written.text())))),
+        _ => Err(written.fault(format!("\"eye\" is center, left or right, not \"{}\"", excerpt(written.text())))),
     }
 }
 
@@ -127,7 +127,7 @@ fn packing(written: &Entry) -> Result<(Stereo, bool)> {
         "vertical_interlaced" => Stereo::Rows,
         "side_by_side" => Stereo::SideBySide,
         "top_bottom" => Stereo::TopBottom,
-        _ => return Err(written.fault(format!("unknown kind of stereo `{}`", excerpt(written.text())))),
+        _ => return Err(written.fault(format!("unknown kind of stereo \"{}\"", excerpt(written.text())))),
     };
     Ok((stereo, name.ends_with("_inverted")))
 }

@@ -55,7 +55,7 @@ pub fn parts(viewport: &Entry, mut part: Part, sizes: [Option<DVec2>; 2], draft:
             Projection::Curved(Curved { orientation: Angles::of(rotation(written)?), ..Curved::new(Shape::CubeMap) })
         }
         "sphericalmirror" => return mirror(written, &part, draft),
-        _ => return Err(written.fault(format!("unknown kind of projection `{}`", excerpt(kind)))),
+        _ => return Err(written.fault(format!("unknown kind of projection \"{}\"", excerpt(kind)))),
     };
     part.viewport.resolution = match projection {
         Projection::Flat(_) => sizes[0].map(pixels),
@@ -85,7 +85,7 @@ fn plane(written: &Entry) -> Result<Screen> {
         [lower_left, upper_left, upper_right] => {
             Ok(Screen { lower_left, lower_right: lower_left + upper_right - upper_left, upper_left })
         }
-        _ => Err(written.fault("a plane needs three of `Pos`: lower left, upper left and upper right")),
+        _ => Err(written.fault("a plane needs three of \"Pos\": lower left, upper left and upper right")),
     }
 }
 
@@ -109,7 +109,7 @@ fn fisheye(written: &Entry, size: DVec2, part: &Part) -> Result<Curved> {
     let (aperture, tilt) = (written.number_or("fov", 180.0)?, written.number_or("tilt", 0.0)?);
     let radius = written.number_or("diameter", DIAMETER)? / 2.0;
     if aperture <= 0.0 || aperture > 360.0 || radius <= 0.0 {
-        return Err(written.fault("a fisheye needs a `fov` above 0 and up to 360 degrees, and a `diameter` above 0"));
+        return Err(written.fault("a fisheye needs a \"fov\" above 0 and up to 360 degrees, and a \"diameter\" above 0"));
     }
     let tilt = if tilt.abs() > 180.0 { (tilt + 180.0).rem_euclid(360.0) - 180.0 } else { tilt };
     let mut dome = Curved { radius: Some(radius), ..Curved::new(Shape::Dome { aperture, tilt }) };
@@ -117,7 +117,7 @@ fn fisheye(written: &Entry, size: DVec2, part: &Part) -> Result<Curved> {
         let [left, right, top, bottom] = ["left", "right", "top", "bottom"].map(|side| crop.number_or(side, 0.0));
         let (min, end) = (DVec2::new(left?, top?), 1.0 - DVec2::new(right?, bottom?));
         if (end - min).min_element() <= 0.0 {
-            return Err(crop.fault("the `crop` leaves nothing"));
+            return Err(crop.fault("the \"crop\" leaves nothing"));
         }
         // What is kept is as large as fits, in the viewport's middle, unless a mesh places it.
         let fitted = size * ((end - min) / size).max_element();
@@ -136,7 +136,7 @@ fn quality(projection: &Entry) -> Result<Option<DVec2>> {
         "high" => Some(1024.0),
         text => text.strip_suffix('k').map_or(text.parse().ok(), |number| number.parse().ok().map(|k: f64| k * 1024.0)),
     };
-    let fault = || written.fault(format!("`quality` is such as medium, 2k or 1024, not `{}`", excerpt(written.text())));
+    let fault = || written.fault(format!("\"quality\" is such as medium, 2k or 1024, not \"{}\"", excerpt(written.text())));
     side.filter(|&side| side >= 1.0).map(|side| Some(DVec2::splat(side))).ok_or_else(fault)
 }
 

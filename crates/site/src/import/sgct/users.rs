@@ -37,7 +37,7 @@ impl Users {
     pub fn viewer(&self, viewport: &Entry, draft: &mut Draft) -> Result<usize> {
         let user = match viewport.get("user").filter(|name| !matches!(name.text(), "" | "default")) {
             Some(name) => (self.0.iter().find(|user| user.name == name.text()))
-                .ok_or_else(|| name.fault(format!("no user is named `{}`", excerpt(name.text()))))?,
+                .ok_or_else(|| name.fault(format!("no user is named \"{}\"", excerpt(name.text()))))?,
             None => &self.0[0],
         };
         let is_tracked = viewport.flag_or("tracked", false)?;
@@ -75,7 +75,7 @@ fn pose(owner: &Entry) -> Result<DAffine3> {
     };
     let columns = if matrix.children().is_empty() {
         let numbers = owner.all("matrix").map(Entry::number).collect::<Result<Vec<_>>>()?;
-        DMat4::from_cols_array(&numbers.try_into().map_err(|_| matrix.fault("`matrix` needs 16 numbers"))?)
+        DMat4::from_cols_array(&numbers.try_into().map_err(|_| matrix.fault("\"matrix\" needs 16 numbers"))?)
     } else {
         let row = |row: u8| {
             matrix.fields(["x", "y", "z", "w"].map(|axis| format!("{axis}{row}")).each_ref().map(String::as_str))
@@ -84,7 +84,7 @@ fn pose(owner: &Entry) -> Result<DAffine3> {
         if matrix.flag_or("transpose", true)? { written.transpose() } else { written }
     };
     let pose = DAffine3::from_mat4(columns);
-    if pose.matrix3.determinant() > 1e-18 { Ok(pose) } else { Err(matrix.fault("`matrix` mirrors or flattens space")) }
+    if pose.matrix3.determinant() > 1e-18 { Ok(pose) } else { Err(matrix.fault("\"matrix\" mirrors or flattens space")) }
 }
 
 /// The owner's `orientation`: yaw, pitch and roll, a quaternion, or the XML's turns about X, Y and Z.

@@ -8,7 +8,7 @@ pub fn cfg(text: &str) -> Result<(Entry, Vec<Fault>)> {
     // Unreal passes over every line that opens no section.
     for line in text.lines().map(str::trim).filter(|line| line.starts_with('[')) {
         let span = span_of(text, line);
-        let (name, mut rest) = line[1..].split_once(']').ok_or(Fault::new(span.clone(), "the `[` is never closed"))?;
+        let (name, mut rest) = line[1..].split_once(']').ok_or(Fault::new(span.clone(), "the \"[\" is never closed"))?;
         let mut section = Entry::new(name.trim(), span.clone(), "");
         loop {
             rest = rest.trim_start();
@@ -18,7 +18,7 @@ pub fn cfg(text: &str) -> Result<(Entry, Vec<Fault>)> {
             let (key, after) = rest
                 .split_once('=')
                 .filter(|(key, _)| !key.trim().contains(char::is_whitespace))
-                .ok_or_else(|| section.fault(format!("expected key=value, but found `{}`", excerpt(rest))))?;
+                .ok_or_else(|| section.fault(format!("expected key=value, but found \"{}\"", excerpt(rest))))?;
             let (key, after) = (key.trim(), after.trim_start());
             let mut entry = Entry::new(key, span_of(text, key), "");
             let (value, after) = match after.strip_prefix('"') {

@@ -82,7 +82,7 @@ impl Parser<'_> {
     }
 
     fn skip(&mut self, token: &str) {
-        self.skipped.push(self.fault(token, format!("skipped `{}`, as Equalizer does", excerpt(token))));
+        self.skipped.push(self.fault(token, format!("skipped \"{}\", as Equalizer does", excerpt(token))));
     }
 
     fn block(&mut self, block: &mut Entry, close: Option<&str>, depth: usize) -> Result<()> {
@@ -91,12 +91,12 @@ impl Parser<'_> {
         }
         loop {
             let Some(token) = self.tokens.next() else {
-                return close.map_or(Ok(()), |close| Err(block.fault(format!("`{}` lacks its `{close}`", block.name))));
+                return close.map_or(Ok(()), |close| Err(block.fault(format!("\"{}\" lacks its \"{close}\"", block.name))));
             };
             match token {
                 _ if Some(token) == close => return Ok(()),
                 _ if !is_word(token) => {
-                    return Err(self.fault(token, format!("expected a key, but found `{}`", excerpt(token))));
+                    return Err(self.fault(token, format!("expected a key, but found \"{}\"", excerpt(token))));
                 }
                 _ if is_key(token) => block.children.push(self.entry(token, depth)?),
                 // What is left of `buffers` when the unknown letter is dropped.
@@ -108,7 +108,7 @@ impl Parser<'_> {
                 _ => {
                     let nearest = KEYS.split(' ').min_by_key(|key| strsim::osa_distance(&excerpt(token), key));
                     let message =
-                        format!("unknown key `{}`; did you mean `{}`?", excerpt(token), nearest.unwrap_or(""));
+                        format!("unknown key \"{}\"; did you mean \"{}\"?", excerpt(token), nearest.unwrap_or(""));
                     return Err(self.fault(token, message));
                 }
             }
@@ -124,11 +124,11 @@ impl Parser<'_> {
                 match self.tokens.next() {
                     Some("]") => break,
                     Some(suffix @ "f") => self.skip(suffix),
-                    Some("{" | "}" | "[") | None => return Err(entry.fault(format!("`{key}` lacks its `]`"))),
+                    Some("{" | "}" | "[") | None => return Err(entry.fault(format!("\"{key}\" lacks its \"]\""))),
                     Some(item) => entry.text.extend([item, " "]),
                 }
             },
-            Some("}" | ")" | "]") | None => return Err(entry.fault(format!("`{key}` lacks a value"))),
+            Some("}" | ")" | "]") | None => return Err(entry.fault(format!("\"{key}\" lacks a value"))),
             Some("CORE" | "SOCKET") => entry.text = self.tokens.next().unwrap_or_default().into(),
             Some(value) => (entry.text, entry.quoted) = (value.trim_matches('"').into(), value.starts_with('"')),
         }

@@ -6,6 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{Entry, Fault, MAX_DEPTH, Result, span_of};
+use crate::error::requoted;
 
 pub fn json(text: &str) -> Result<Entry> {
     let mut top = Entry::default();
@@ -17,7 +18,7 @@ fn parse<'a, T: Deserialize<'a>>(whole: &str, part: &'a str) -> Result<T> {
     serde_json::from_str(part).map_err(|error| {
         let lines: usize = part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         let at = span_of(whole, part).start + lines + error.column().saturating_sub(1);
-        let message = error.to_string();
+        let message = requoted(&error);
         Fault::new(at..at, format!("this is not JSON: {}", message.split(" at line ").next().unwrap_or_default()))
     })
 }

@@ -92,7 +92,7 @@ impl Entry {
 
     pub fn need(&self, names: &str) -> Result<&Entry> {
         let name = names.split('|').next().unwrap_or(names);
-        self.get(names).ok_or_else(|| self.fault(format!("`{}` lacks `{name}`", self.name)))
+        self.get(names).ok_or_else(|| self.fault(format!("\"{}\" lacks \"{name}\"", self.name)))
     }
 
     /// Counts those children as read, with all that is in them: they lose nothing, or a warning speaks of them.
@@ -130,7 +130,7 @@ impl Entry {
         let numbers: Option<Vec<f64>> = self.text.split_whitespace().map(number).collect();
         numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| {
             let wanted = if N == 1 { "a number".into() } else { format!("{N} numbers") };
-            self.fault(format!("`{}` needs {wanted}, not `{}`", self.name, excerpt(self.text())))
+            self.fault(format!("\"{}\" needs {wanted}, not \"{}\"", self.name, excerpt(self.text())))
         })
     }
 
@@ -168,7 +168,7 @@ impl Entry {
             "true" | "yes" | "on" | "1" => Ok(true),
             "false" | "no" | "off" | "0" => Ok(false),
             "auto" | "" => Ok(default),
-            _ => Err(flag.fault(format!("`{}` is true or false, not `{}`", flag.name, excerpt(flag.text())))),
+            _ => Err(flag.fault(format!("\"{}\" is true or false, not \"{}\"", flag.name, excerpt(flag.text())))),
         }
     }
 }

@@ -7,6 +7,7 @@ use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
 use super::{Entry, Fault, MAX_DEPTH, Result};
+use crate::error::requoted;
 
 /// The first element of `text`, which begins at byte `base` of the sources. Attributes become its first children.
 pub fn xml(text: &str, base: usize) -> Result<Entry> {
@@ -18,7 +19,7 @@ pub fn xml(text: &str, base: usize) -> Result<Entry> {
         let start = base + reader.buffer_position() as usize;
         let event = reader.read_event().map_err(|error| {
             let at = base + reader.error_position() as usize;
-            Fault::new(at..at, format!("this is not XML: {error}"))
+            Fault::new(at..at, format!("this is not XML: {}", requoted(error)))
         })?;
         let span = start..base + reader.buffer_position() as usize;
         match (event, open.last_mut()) {
@@ -37,7 +38,7 @@ pub fn xml(text: &str, base: usize) -> Result<Entry> {
             (Event::GeneralRef(name), Some(entry)) => {
                 entry.text += &plain(format!("&{};", String::from_utf8_lossy(&name)).as_bytes());
             }
-            (Event::Eof, Some(entry)) => return Err(entry.fault(format!("`<{}>` is never closed", entry.name))),
+            (Event::Eof, Some(entry)) => return Err(entry.fault(format!("<{}> is never closed", entry.name))),
             (Event::Eof, None) => return Err(Fault::new(base..base, "no display: there is no XML element")),
             _ => {}
         }
@@ -48,7 +49,7 @@ fn element(tag: &BytesStart, span: Range<usize>) -> Result<Entry> {
     let mut entry = Entry::new(&plain(tag.name().as_ref()), span.clone(), "");
     for attribute in tag.attributes().with_checks(false) {
         let attribute =
-            attribute.map_err(|error| entry.fault(format!("`<{}>` has a broken attribute: {error}", entry.name)))?;
+            attribute.map_err(|error| entry.fault(format!("<{}> has a broken attribute: {}", entry.name, requoted(error))))?;
         let name = attribute.key.as_ref();
         // The key is a slice of the tag, which begins after the `<`.
         let start = span.start + 1 + (name.as_ptr().addr() - tag.as_ptr().addr());

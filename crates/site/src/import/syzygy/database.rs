@@ -1,7 +1,6 @@
 //! The parameters that a file sets. It only resembles XML: each block runs to its closing tag, whatever it holds.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
 use std::path::PathBuf;
 
 use crate::files::read_text;
@@ -51,14 +50,14 @@ impl Database {
                 continue;
             }
             let (inside, after) =
-                between(rest, tag).ok_or_else(|| at.fault(format!("`<{}>` is never closed", excerpt(tag))))?;
+                between(rest, tag).ok_or_else(|| at.fault(format!("<{}> is never closed", excerpt(tag))))?;
             match tag {
                 "comment" => {}
                 "include" => self.include(&entry(tag, inside.trim()), draft)?,
                 "param" => {
                     let parts = between(inside, "name").zip(between(inside, "value"));
                     let ((name, _), (value, _)) =
-                        parts.ok_or_else(|| at.fault("a `<param>` needs `<name>` and `<value>`"))?;
+                        parts.ok_or_else(|| at.fault("a <param> needs <name> and <value>"))?;
                     let value = xml(value, base + span_of(text, value).start);
                     self.params.insert(name.trim().into(), (at, value));
                 }
@@ -67,7 +66,7 @@ impl Database {
                     {
                         let words: Vec<&str> = line.split_whitespace().take(4).collect();
                         let [computer, group, key, value] = words[..] else {
-                            return Err(entry("", line).fault("an assignment is `computer group key value`"));
+                            return Err(entry("", line).fault("an assignment is \"computer group key value\""));
                         };
                         let place = [computer, group, key].map(String::from);
                         self.latest.insert(place.clone(), self.assigned.len());
@@ -75,7 +74,7 @@ impl Database {
                             .push((place, entry(&format!("{group} {key}"), &line[span_of(line, value).start..])));
                     }
                 }
-                _ => return Err(at.fault("expected `<assign>`, `<param>`, `<include>` or `<comment>`")),
+                _ => return Err(at.fault("expected <assign>, <param>, <include> or <comment>")),
             }
             rest = after;
         }
@@ -85,12 +84,12 @@ impl Database {
     /// Syzygy searches a path of its own. We look beside the file.
     fn include(&mut self, name: &Entry, draft: &mut Draft) -> Result<()> {
         let path = draft.locate(name.text());
-        if !path.is_file() {
-            draft.notes.warn(name, format!("the included file `{}` is not beside this one", excerpt(name.text())));
+        if !path.exists() {
+            draft.notes.warn(name, format!("the included file \"{}\" is not beside this one", excerpt(name.text())));
         } else if self.included.len() == MAX_INCLUDES {
             return Err(name.fault(format!("there may be {MAX_INCLUDES} included files at most")));
         } else if self.included.insert(path.clone()) {
-            let text = File::open(&path).and_then(read_text);
+            let text = read_text(&path);
             let text = text.map_err(|cause| name.fault(format!("cannot read {}: {cause}", path.display())))?;
             let base = draft.notes.add_source(path.display().to_string(), &text);
             self.add(&text, base, draft)?;
@@ -115,7 +114,7 @@ impl Database {
         at.take();
         match value {
             Ok(element) if element.is(kind) => Ok(Some(element)),
-            Ok(_) => Err(name.fault(format!("the param `{}` is no `<{kind}>`", excerpt(name.text())))),
+            Ok(_) => Err(name.fault(format!("the param \"{}\" is no <{kind}>", excerpt(name.text())))),
             Err(fault) => Err(Fault::new(fault.span.clone(), &fault.message)),
         }
     }

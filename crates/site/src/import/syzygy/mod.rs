@@ -32,7 +32,7 @@ pub fn read(text: &str, draft: &mut Draft) -> Result<()> {
                 others.insert(other);
                 draft.notes.warn(
                     at,
-                    format!("the file has several virtual computers, and only the first, `{name}`, is taken"),
+                    format!("the file has several virtual computers, and only the first, \"{name}\", is taken"),
                 );
             }
             cluster(&database, name, at)?
@@ -47,7 +47,7 @@ pub fn read(text: &str, draft: &mut Draft) -> Result<()> {
         }
     };
     let Some(&(_, master, _)) = renderers.get(master).or(renderers.first()) else {
-        let remedy = "add a line such as `COMPUTER SZG_DISPLAY0 name PARAM` to an `<assign>`";
+        let remedy = "add a line such as \"COMPUTER SZG_DISPLAY0 name PARAM\" to an <assign>";
         return Err(Fault::new(0..0, format!("no display: no computer is given one; {remedy}")));
     };
     let spacing = database.get(master, "SZG_HEAD", "eye_spacing").map_or(Ok(0.2), Entry::number)?;
@@ -75,10 +75,10 @@ fn cluster<'a>(database: &'a Database, name: &str, at: &'a Entry) -> Result<(Vec
     let count = database.get(name, kind, "number_screens");
     let mut renderers = Vec::new();
     for index in 0..count.map_or(Ok(0.0), Entry::number)?.min(MAX_NODES as f64 + 1.0) as usize {
-        let lacking = || count.unwrap_or(at).fault(format!("`{} {kind}{index} map` is missing", excerpt(name)));
+        let lacking = || count.unwrap_or(at).fault(format!("\"{} {kind}{index} map\" is missing", excerpt(name)));
         let map = database.get(name, &format!("{kind}{index}"), "map").ok_or_else(lacking)?;
         let (host, group) =
-            map.text().split_once('/').ok_or_else(|| map.fault("a `map` is such as host/SZG_DISPLAY0"))?;
+            map.text().split_once('/').ok_or_else(|| map.fault("a \"map\" is such as host/SZG_DISPLAY0"))?;
         renderers.push((map, host, group));
     }
     let master = database.get(name, "SZG_MASTER", "map").and_then(|map| map.text().strip_prefix(kind)?.parse().ok());

@@ -64,7 +64,7 @@ fn fields<const N: usize>(owner: &Entry, child: &str, names: [&str; N], default:
 
 /// The pose of something at `position` that faces `ahead`. Up is made square to it.
 fn facing(at: &Entry, position: DVec3, ahead: DVec3, up: DVec3) -> Result<DAffine3> {
-    let right = ahead.cross(up).try_normalize().ok_or_else(|| at.fault("`up` and the direction must span a plane"))?;
+    let right = ahead.cross(up).try_normalize().ok_or_else(|| at.fault("\"up\" and the direction must span a plane"))?;
     let ahead = ahead.normalize();
     Ok(DAffine3::from_mat3_translation(DMat3::from_cols(right, right.cross(ahead), -ahead), position * FOOT))
 }
@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
     fn resolve(&self, element: &'a Entry) -> Result<&'a Entry> {
         let Some(name) = element.get("usenamed") else { return Ok(element) };
         let named = self.database.param(name, &element.name)?;
-        named.ok_or_else(|| name.fault(format!("no param is named `{}`", excerpt(name.text()))))
+        named.ok_or_else(|| name.fault(format!("no param is named \"{}\"", excerpt(name.text()))))
     }
 
     fn child(&self, owner: &'a Entry, name: &str) -> Result<&'a Entry> {
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
             "walleyed" | "crosseyed" => (Stereo::SideBySide, mode == "crosseyed"),
             // The left eye is the lower half.
             "overunder" => (Stereo::TopBottom, true),
-            _ => return Err(list.fault(format!("unknown `viewmode` `{}`", excerpt(mode)))),
+            _ => return Err(list.fault(format!("unknown \"viewmode\" \"{}\"", excerpt(mode)))),
         };
         if mode != "custom" {
             let part = self.part(list, Tile::WHOLE, draft)?;

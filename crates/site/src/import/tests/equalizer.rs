@@ -32,7 +32,7 @@ fn a_canvas_is_cut_by_its_segments_and_a_source_only_helps() {
     assert_eq!(site.viewers[0].tracker.as_ref().unwrap().source.to_string(), "VRPN Head@tracker, sensor 0");
     assert_says(&warnings, "line 14: compounds are not carried over");
     assert_says(&warnings, "line 15: the file has several configs");
-    assert_eq!(left_out, ["`EQ_NODE_SATTR_LAUNCH_COMMAND` (line 2)", "`layout` (line 9)"]);
+    assert_eq!(left_out, ["\"EQ_NODE_SATTR_LAUNCH_COMMAND\" (line 2)", "\"layout\" (line 9)"]);
 }
 
 fn one_window(rest: &str) -> Reading {
@@ -101,7 +101,7 @@ fn a_bare_window_gets_a_default_screen_and_stray_letters_are_skipped() {
     let Reading { site, warnings, .. } =
         one_window("compound { channel \"c\" viewport [ 0 0 1.f 1 ] buffers [ COLOR ] ; }");
     assert_corners(&site.displays[0].viewports[0], [[-1.0, -0.5, -1.0], [1.0, -0.5, -1.0], [-1.0, 0.5, -1.0]]);
-    ["default screen", "skipped `f`", "skipped `s`", "skipped ';'"]
+    ["default screen", "skipped \"f\"", "skipped \"s\"", "skipped ';'"]
         .iter()
         .for_each(|words| assert_says(&warnings, words));
 }
@@ -119,13 +119,13 @@ fn errors_name_the_line() {
     assert_errors(
         WALL,
         &[
-            ("channel \"high\" v", "channel \"hihg\" v", "line 13: no channel is named `hihg`"),
-            ("bottom_right [", "botom_right [", "line 11: unknown key `botom_right`; did you mean `bottom_right`?"),
-            ("[ 2 0 -3 ]", "[ 2 0 ]", "line 11: `bottom_right` needs 3 numbers"),
+            ("channel \"high\" v", "channel \"hihg\" v", "line 13: no channel is named \"hihg\""),
+            ("bottom_right [", "botom_right [", "line 11: unknown key \"botom_right\"; did you mean \"bottom_right\"?"),
+            ("[ 2 0 -3 ]", "[ 2 0 ]", "line 11: \"bottom_right\" needs 3 numbers"),
             ("[ 2 0 -3 ]", "[ -2 2 -3 ]", "line 12: the screen has no area"),
-            ("layout 0", "layout 7", "line 10: there is no layout `7`"),
+            ("layout 0", "layout 7", "line 10: there is no layout \"7\""),
             ("\"far\"", "\"far", "line 7: the quote is never closed"),
-            ("config { } }", "", "line 3: `server` lacks its `}`"),
+            ("config { } }", "", "line 3: \"server\" lacks its \"}\""),
             (WALL, "server { config { appNode { } } }", "line 1: no display"),
         ],
     );

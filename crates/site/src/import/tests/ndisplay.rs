@@ -56,7 +56,7 @@ fn json_gives_nodes_in_order_and_an_eye_for_each_camera() {
     assert_eq!((site.displays.len(), &site.nodes[0].gpu), (1, &Some(Choice::Number(1))));
     assert_eq!((site.displays[0].size.to_array(), rect(viewport)), ([310, 220], [10, 20, 300, 200]));
     assert_eq!((viewport.eye, site.viewers[0].eye_separation), (Eye::Right, 0.064));
-    assert_eq!(left_out, ["`sound` (line 7)"]);
+    assert_eq!(left_out, ["\"sound\" (line 7)"]);
     assert_says(&read(JSON.replace("\"scene\"", "\"other\"")).warnings, "its geometry is in the .uasset");
 }
 
@@ -86,17 +86,17 @@ fn errors_name_the_line() {
     assert_errors(
         JSON,
         &[
-            ("\"screen\": \"s\"", "\"screen\": \"t\"", "line 9: there is no screen `t`"),
+            ("\"screen\": \"s\"", "\"screen\": \"t\"", "line 9: there is no screen \"t\""),
             ("\"parentId\": \"\"", "\"parentId\": \"s\"", "line 5: it is its own ancestor"),
-            ("\"region\"", "\"area\"", "line 8: `v` lacks `region`"),
+            ("\"region\"", "\"area\"", "line 8: \"v\" lacks \"region\""),
         ],
     );
     assert_errors(
         CFG,
         &[
-            ("v, f", "v, g", "line 3: there is no viewport `g`"),
-            ("parent= turn", "parent=tern", "line 7: there is no parent `tern`"),
-            ("Y=-1,", "Y=left,", "line 7: `Y` needs a number"),
+            ("v, f", "v, g", "line 3: there is no viewport \"g\""),
+            ("parent= turn", "parent=tern", "line 7: there is no parent \"tern\""),
+            ("Y=-1,", "Y=left,", "line 7: \"Y\" needs a number"),
             ("ResX=400", "ResX 400", "line 3: expected key=value"),
         ],
     );

@@ -22,17 +22,17 @@ fn paraviews_third_corner_is_the_upper_right() {
     let viewers = [side, bare].map(|display| &site.viewers[display.viewports[0].viewer]);
     assert_eq!(viewers.map(|viewer| (viewer.position.z, viewer.eye_separation)), [(0.5, 0.3), (0.5, 0.2)]);
     assert_says(&warnings, "line 5: a window has no geometry");
-    assert_eq!(left_out, ["`Coverable` (line 4)"]);
+    assert_eq!(left_out, ["\"Coverable\" (line 4)"]);
 
     let typed = read(PVX.replace("-1 0 -1\"", "-1 0 0/05\"")).warnings;
-    ["line 4: `-1 0 0/05` is read as [-1, 0, 0]", "not a rectangle"]
+    ["line 4: \"-1 0 0/05\" is read as [-1, 0, 0]", "not a rectangle"]
         .iter()
         .for_each(|words| assert_says(&typed, words));
     assert_errors(
         PVX,
         &[
-            ("640x360", "640*360", "line 3: `Geometry` is such as"),
-            ("-1 0 2", "-1,5 0 2", "line 4: `LowerLeft` needs 3 numbers"),
+            ("640x360", "640*360", "line 3: \"Geometry\" is such as"),
+            ("-1 0 2", "-1,5 0 2", "line 4: \"LowerLeft\" needs 3 numbers"),
             (PVX, "<pvx/>", "line 1: no display"),
         ],
     );
@@ -72,9 +72,9 @@ fn syzygys_normal_points_away_and_its_tiles_count_from_the_bottom() {
     assert_eq!((rect(viewport), viewport.eye, viewport.head_mounted), ([0, 75, 100, 25], Eye::Left, false));
     assert_eq!((site.viewers[0].position.y, site.viewers[0].eye_separation), (1.524, 0.0762));
     assert_eq!(site.nodes.iter().map(|node| node.host.as_deref()).collect::<Vec<_>>(), [Some("east"), Some("bare")]);
-    assert_says(&warnings, "line 11: the file has several virtual computers, and only the first, `cave`, is taken");
+    assert_says(&warnings, "line 11: the file has several virtual computers, and only the first, \"cave\", is taken");
     assert_says(&warnings, "line 7: a window has no geometry");
-    assert_eq!(left_out, ["`SZG_EXEC path` (line 10)", "`param` (line 23)"]);
+    assert_eq!(left_out, ["\"SZG_EXEC path\" (line 10)", "\"param\" (line 23)"]);
 
     assert!(read(SYZYGY.replace("<headmounted value=\"no\"/>", "")).site.displays[0].viewports[0].head_mounted);
     let packed = read(SYZYGY.replace("custom", "overunder")).site;
@@ -82,11 +82,11 @@ fn syzygys_normal_points_away_and_its_tiles_count_from_the_bottom() {
     assert_errors(
         SYZYGY,
         &[
-            ("usenamed=\"screen\"", "usenamed=\"scren\"", "line 20: no param is named `scren`"),
+            ("usenamed=\"screen\"", "usenamed=\"scren\"", "line 20: no param is named \"scren\""),
             ("tilex=\"1\"", "tilex=\"2\"", "line 15: a tile counts from 0"),
-            ("number_screens 2", "number_screens 3", "line 5: `cave SZG_DISPLAY2 map` is missing"),
+            ("number_screens 2", "number_screens 3", "line 5: \"cave SZG_DISPLAY2 map\" is missing"),
             ("name window", "window", "line 8: an assignment is"),
-            ("</assign>", "", "line 3: `<assign>` is never closed"),
+            ("</assign>", "", "line 3: <assign> is never closed"),
             (SYZYGY, "<szg_config></szg_config>", "line 1: no display"),
         ],
     );
@@ -99,9 +99,9 @@ fn syzygys_includes_are_read_once_and_errors_name_them() {
     folder.write("more.txt", format!("<include>more.txt</include>{params}"));
     let Reading { site, warnings, .. } = Reading::of(&main).unwrap();
     assert_eq!(site, read(SYZYGY).site);
-    assert_says(&warnings, "`gone.txt` is not beside this one");
+    assert_says(&warnings, "\"gone.txt\" is not beside this one");
     folder.write("more.txt", params.replace("\"20\"", "\"wide\""));
-    assert!(Reading::of(&main).unwrap_err().to_string().contains("more.txt, line 2: `width` needs a number"));
+    assert!(Reading::of(&main).unwrap_err().to_string().contains("more.txt, line 2: \"width\" needs a number"));
 }
 
 pub const MPCDI: &str = r#"<MPCDI profile="3d" version="2.0"><display><buffer id="b" Xresolution="400" yResolution="100">

@@ -49,7 +49,7 @@ fn json_gives_windows_users_and_trackers() {
     assert_eq!((tracker.source.to_string().as_str(), tracker.origin), ("VRPN T@host:99, sensor 3", DVec3::NEG_Z));
     assert_eq!((&still.tracker, still.position, still.eye_separation), (&None, DVec3::Y, 0.07));
     assert_says(&warnings, "line 10: a window that draws no 3D");
-    assert_eq!(left_out, ["`msaa` (line 4)"]);
+    assert_eq!(left_out, ["\"msaa\" (line 4)"]);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn xml_is_read_leniently_and_its_files_are_looked_for_beside_it() {
     assert_eq!(viewport.correction.blend.as_ref().unwrap().path, Path::new("C:/gone.png"));
     assert_says(&warnings, "line 4: it asks for quad-buffered stereo");
     assert_says(&warnings, "1920x1080 pixels are assumed");
-    assert_eq!(left_out, ["`Scene` (line 3)"]);
+    assert_eq!(left_out, ["\"Scene\" (line 3)"]);
 }
 
 fn json_viewport(projection: &str) -> Vec<Viewport> {
@@ -122,11 +122,11 @@ fn errors_name_the_line() {
         JSON,
         &[
             ("\"msaa\": 4,", "\"msaa\": 4", "line 5: this is not JSON"),
-            ("\"x\": 200", "\"x\": \"wide\"", "line 4: `x` needs a number, not `wide`"),
+            ("\"x\": 200", "\"x\": \"wide\"", "line 4: \"x\" needs a number, not \"wide\""),
             ("\"x\": 200", "\"x\": 20000", "line 4: each side of a window"),
-            ("\"upperright\"", "\"lowerright\"", "line 6: `projection` lacks `upperright`"),
-            ("Fisheye", "Fishy", "line 9: unknown kind of projection `fishy`"),
-            ("\"tracked\": true", "\"user\": \"Eve\"", "line 6: no user is named `Eve`"),
+            ("\"upperright\"", "\"lowerright\"", "line 6: \"projection\" lacks \"upperright\""),
+            ("Fisheye", "Fishy", "line 9: unknown kind of projection \"fishy\""),
+            ("\"tracked\": true", "\"user\": \"Eve\"", "line 6: no user is named \"Eve\""),
             (JSON, "{ }", "line 1: no display"),
         ],
     );
@@ -134,9 +134,9 @@ fn errors_name_the_line() {
         XML,
         &[
             ("</Viewplane>", "", "line 7: this is not XML"),
-            ("<Pos x=\"3\" y=\"2\" z=\"-2\"/>", "", "line 5: a plane needs three of `Pos`"),
-            ("x=\"3\"", "x=\"3,5\"", "line 6: `x` needs a number, not `3,5`"),
-            ("</Cluster>", "", "line 2: `<Cluster>` is never closed"),
+            ("<Pos x=\"3\" y=\"2\" z=\"-2\"/>", "", "line 5: a plane needs three of \"Pos\""),
+            ("x=\"3\"", "x=\"3,5\"", "line 6: \"x\" needs a number, not \"3,5\""),
+            ("</Cluster>", "", "line 2: <Cluster> is never closed"),
             (XML, "<html/>", "line 1: no display"),
         ],
     );
