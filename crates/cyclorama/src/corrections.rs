@@ -110,7 +110,8 @@ impl Corrections {
         match site.overlaps(&sheets).iter().position(|overlaps| overlaps.neighbours.len() > MAX_NEIGHBOURS) {
             Some(sheet) => {
                 let name = &site.displays[sheets[sheet].display].name;
-                Err(format!("display \"{name}\" overlaps more than {MAX_NEIGHBOURS} others; blend it with a mask").into())
+                Err(format!("display \"{name}\" overlaps more than {MAX_NEIGHBOURS} others; blend it with a mask")
+                    .into())
             }
             None => Ok(corrections),
         }

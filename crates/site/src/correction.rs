@@ -56,6 +56,43 @@ impl Correction {
     }
 }
 
+/// The axes along which something is mirrored.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Flip {
+    /// Neither.
+    #[default]
+    None,
+    /// Left and right change places.
+    X,
+    /// Top and bottom change places.
+    Y,
+    /// Both.
+    Both,
+}
+
+impl Flip {
+    /// Along X, along Y, both or neither.
+    pub fn new(x: bool, y: bool) -> Self {
+        match (x, y) {
+            (false, false) => Self::None,
+            (true, false) => Self::X,
+            (false, true) => Self::Y,
+            (true, true) => Self::Both,
+        }
+    }
+
+    /// Whether left and right change places.
+    pub fn x(self) -> bool {
+        matches!(self, Self::X | Self::Both)
+    }
+
+    /// Whether top and bottom change places.
+    pub fn y(self) -> bool {
+        matches!(self, Self::Y | Self::Both)
+    }
+}
+
 /// A file that holds a warp mesh.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WarpFile {
@@ -71,12 +108,22 @@ pub struct WarpFile {
     pub flip_rows: bool,
     /// Whether a frustum that the file carries replaces the viewport's flat screen.
     pub use_frustum: bool,
+    /// How the warped picture is mirrored in the viewport, with any masks that the file holds.
+    pub mirror: Flip,
 }
 
 impl WarpFile {
     /// To be read in the usual way.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), format: None, region: None, values: None, flip_rows: false, use_frustum: true }
+        Self {
+            path: path.into(),
+            format: None,
+            region: None,
+            values: None,
+            flip_rows: false,
+            use_frustum: true,
+            mirror: Flip::None,
+        }
     }
 }
 
@@ -123,12 +170,14 @@ pub struct MaskFile {
     pub path: PathBuf,
     /// The power that turns its values into light. `None` is 1 for a PFM, and the display's own curve for a PNG.
     pub gamma: Option<f64>,
+    /// How it is mirrored in the viewport.
+    pub mirror: Flip,
 }
 
 impl MaskFile {
     /// To be read in the usual way.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), gamma: None }
+        Self { path: path.into(), gamma: None, mirror: Flip::None }
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Curved {
     pub center: Option<DVec3>,
     /// The part of its picture that is shown.
     pub tile: Tile,
+    /// Whether a dome master is stretched to the shape of its viewport, in place of staying round.
+    pub stretch: bool,
 }
 
 /// How a picture covers the directions around a centre.
@@ -107,7 +109,7 @@ impl Mirror {
 impl Curved {
     /// All of it, unturned and without a radius.
     pub fn new(shape: Shape) -> Self {
-        Self { shape, orientation: Angles::default(), radius: None, center: None, tile: Tile::WHOLE }
+        Self { shape, orientation: Angles::default(), radius: None, center: None, tile: Tile::WHOLE, stretch: false }
     }
 
     /// From its own axes, in which a dome's middle is up, to the room's.

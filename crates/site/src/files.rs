@@ -24,8 +24,8 @@ pub(crate) fn locate(folder: &Path, written: &str) -> PathBuf {
 /// Whether the file at `path` is a zip archive.
 pub(crate) fn is_archive(path: &Path) -> io::Result<bool> {
     let mut start = Vec::new();
-    cyclorama_files::open(path)?.take(4).read_to_end(&mut start)?;
-    Ok(start == b"PK\x03\x04")
+    cyclorama_files::open(path)?.take(2).read_to_end(&mut start)?;
+    Ok(start == b"PK")
 }
 
 /// The text that `bytes` hold, with line feeds for line ends.

@@ -28,7 +28,9 @@ mod view;
 mod viewer;
 
 pub use camera::{Frustum, Tile};
-pub use correction::{Calibration, Correction, Mask, MaskFile, WarpFile, WarpFormat, WarpMesh, WarpValues, WarpVertex};
+pub use correction::{
+    Calibration, Correction, Flip, Mask, MaskFile, WarpFile, WarpFormat, WarpMesh, WarpValues, WarpVertex,
+};
 pub use curved::{Curved, FACES, Mirror, Shape};
 pub use display::{Display, Projection, Stereo, Viewport, Window};
 pub use error::SiteError;

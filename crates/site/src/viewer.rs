@@ -101,6 +101,8 @@ impl Angles {
 pub struct Tracker {
     /// Where its poses come from.
     pub source: TrackerSource,
+    /// Which of a VRPN device's Flysticks has the wand's buttons and stick, from 0. `None` goes by the sensor.
+    pub flystick: Option<u32>,
     /// Where the system's origin is in the room.
     pub origin: DVec3,
     /// How the system's axes are turned in the room.
@@ -138,7 +140,7 @@ impl Tracker {
     /// One that reports in metres, in the room's own axes.
     pub fn new(source: TrackerSource) -> Self {
         let (origin, orientation, offset, turn) = Default::default();
-        Self { source, origin, orientation, scale: 1.0, offset, turn }
+        Self { source, flystick: None, origin, orientation, scale: 1.0, offset, turn }
     }
 
     /// Where the head or the wand is in the room, when the sensor reports this pose.

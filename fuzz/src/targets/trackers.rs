@@ -34,7 +34,8 @@ pub fn vrpn_stream() -> Vec<Vec<u8>> {
         message
     };
     let mut stream = message(1, -1, b"\0\0\0\x05Head\0");
-    for (kind, name) in (0..).zip(["vrpn_Tracker Pos_Quat", "vrpn_Button Change", "vrpn_Analog Channel"]) {
+    let names = ["vrpn_Tracker Pos_Quat", "vrpn_Button Change", "vrpn_Button States", "vrpn_Analog Channel"];
+    for (kind, name) in (0..).zip(names) {
         stream.extend(message(kind, -2, format!("\0\0\0\0{name}\0").as_bytes()));
         stream.extend(message(1, kind, &[0.5_f64; 8].map(f64::to_be_bytes).concat()));
     }
@@ -46,6 +47,7 @@ pub fn osc_packets() -> Vec<Vec<u8>> {
     let mut packets = vec![
         message(b"/head\0\0\0,fffffff\0\0\0\0", 7),
         message(b"/head\0\0\0,dif\0\0\0\0", 4),
+        message(b"/head\0\0\0,[hff]\0\0", 4),
         message(b"/wand/stick\0,ff\0", 2),
         message(b"/wand/button\0\0\0\0,iT\0", 1),
     ];

@@ -61,11 +61,18 @@ pub struct Cave {
     /// Metres from front to back [default: the width]
     #[arg(long, value_name = "M", value_parser = length)]
     depth: Option<f64>,
-    /// The pixels of each screen
-    #[arg(long, value_name = "WxH", default_value = "1200x1200", value_parser = pixels)]
-    size: UVec2,
+    /// The pixels along the room's longest edge, from which each screen gets its own size; or those of every screen
+    #[arg(long, value_name = "N|WxH", default_value = "1200", value_parser = cave_size)]
+    size: CaveSize,
     #[command(flatten)]
     common: Common,
+}
+
+#[derive(Clone, Copy)]
+enum CaveSize {
+    /// Pixels are square, and of one size on all screens.
+    LongestEdge(u32),
+    EveryScreen(UVec2),
 }
 
 #[derive(Args)]
@@ -133,6 +140,11 @@ fn pixels(text: &str) -> Result<UVec2, String> {
     let side = |text: &str| text.trim().parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
     let (width, height) = text.split_once(['x', 'X']).unwrap_or((text, text));
     side(width).zip(side(height)).map(UVec2::from).ok_or(format!("it is such as 1920x1080, up to {MAX_SIDE} each way"))
+}
+
+fn cave_size(text: &str) -> Result<CaveSize, String> {
+    let size = pixels(text)?;
+    Ok(if text.contains(['x', 'X']) { CaveSize::EveryScreen(size) } else { CaveSize::LongestEdge(size.x) })
 }
 
 fn length(text: &str) -> Result<f64, &'static str> {
@@ -213,10 +225,36 @@ impl Cave {
                 Side::Floor => (DVec3::NEG_Y, DVec3::NEG_Z),
                 Side::Ceiling => (DVec3::Y, DVec3::Z),
             };
-            let screen = screen((ahead + DVec3::Y) * room / 2.0, ahead.cross(up) * room, up * room);
-            display(format!("{side:?}").to_lowercase(), self.size, screen)
+            let name = format!("{side:?}").to_lowercase();
+            let width = ahead.cross(up) * room;
+            let height = up * room;
+            let size = self.pixels(&name, DVec2::new(width.length(), height.length()), room.max_element());
+            display(name, size, screen((ahead + DVec3::Y) * room / 2.0, width, height))
         };
         self.sides.iter().map(side).collect()
+    }
+
+    /// The pixels of the screen `name`, which measures `metres`.
+    fn pixels(&self, name: &str, metres: DVec2, longest_edge: f64) -> UVec2 {
+        match self.size {
+            CaveSize::LongestEdge(count) => {
+                (metres / longest_edge * f64::from(count)).round().as_uvec2().max(UVec2::ONE)
+            }
+            CaveSize::EveryScreen(size) => {
+                let pitch = metres / size.as_dvec2();
+                if pitch.max_element() > 1.01 * pitch.min_element() {
+                    tracing::warn!(
+                        "\"{name}\" measures {} x {} m, so its {}x{} pixels are not square; --size {} fits each screen",
+                        metres.x,
+                        metres.y,
+                        size.x,
+                        size.y,
+                        size.max_element()
+                    );
+                }
+                size
+            }
+        }
     }
 }
 

@@ -65,7 +65,12 @@ fn sheet_json(site: &Site, sheet: &Sheet, viewport: &Viewport) -> Value {
         Shape::Mirror(mirror) => ("spherical_mirror", json!(mirror)),
     };
     let turn = Some(curved.orientation).filter(|&angles| angles != Default::default());
-    let further = [("orientation", json!(turn)), ("radius", json!(curved.radius)), ("center", json!(curved.center))];
+    let further = [
+        ("orientation", json!(turn)),
+        ("radius", json!(curved.radius)),
+        ("center", json!(curved.center)),
+        ("stretch", json!(curved.stretch.then_some(true))),
+    ];
     further.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| keys[key] = value);
     json[key] = keys;
     json
@@ -124,7 +129,10 @@ fn viewport_text(site: &Site, display: &Display, viewport: &Viewport) -> String 
             format!("a screen of {width:.3} x {height:.3} m, {distance:.3} m away")
         }
         Projection::Curved(curved) => match curved.shape {
-            Shape::Dome { aperture, tilt } => format!("a dome of {aperture} degrees, tilted by {tilt}"),
+            Shape::Dome { aperture, tilt } => {
+                let stretched = if curved.stretch { ", stretched" } else { "" };
+                format!("a dome of {aperture} degrees, tilted by {tilt}{stretched}")
+            }
             Shape::Cylinder { arc, bottom, top } => {
                 format!("a cylinder of {arc} degrees, from {bottom:.1} up to {top:.1}")
             }

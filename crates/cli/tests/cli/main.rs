@@ -6,6 +6,7 @@ mod errors;
 mod failure;
 mod graph;
 mod hosts;
+mod imports;
 mod manual;
 mod operators;
 mod outputs;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::rooms::{SCREEN, site};
 use crate::support::{ROCK, Room};
 
 const EQC: &str = r#"server { config {
@@ -104,4 +105,48 @@ fn a_new_cave_and_a_new_dome_resolve_and_are_drawn() {
     room.run("site draw dome.toml --out dome.svg");
     assert!(room.read("dome.svg").matches("<polyline").count() > 50 && !room.read("dome.svg").contains("NaN"));
     assert!(refusal(&room, "site draw dome.toml --out dome.png", 2).contains("SVG"));
+}
+
+#[test]
+fn a_new_caves_pictures_have_the_shapes_of_its_walls() {
+    let room = Room::new();
+    let sizes = |options: &str| {
+        let [toml, log] = room.run(&format!("site new cave --width 4 --height 2.5 --depth 3 {options}"));
+        room.write("cave.toml", toml);
+        let site = show(&room, "cave.toml");
+        let sizes: Value = site["displays"].as_array().unwrap().iter().map(|display| display["size"].clone()).collect();
+        (sizes, log.contains("not square"))
+    };
+    assert_eq!(sizes(""), (json!([[900, 750], [1200, 750], [900, 750], [1200, 900]]), false));
+    assert_eq!(sizes("--sides back,ceiling --size 1600"), (json!([[1600, 1000], [1600, 1200]]), false));
+    assert_eq!(sizes("--sides front --size 1920x1200"), (json!([[1920, 1200]]), false));
+    assert_eq!(sizes("--sides floor --size 1920x1200"), (json!([[1920, 1200]]), true));
+}
+
+#[test]
+fn a_pipe_or_a_folder_is_refused_by_name_wherever_a_site_needs_a_file() {
+    let room = Room::new();
+    for kind in ["pipe", "folder"] {
+        let names = ["site.toml", "more.txt", "warp", "warp.mpcdi", "mask.png", "frustum.csv"];
+        let paths = names.map(|name| format!("{kind}-{name}")).join(" ");
+        assert!(room.command(if kind == "pipe" { "mkfifo" } else { "mkdir" }, &paths).status().unwrap().success());
+        let refused = |arguments: &str, name: &str| {
+            let log = refusal(&room, arguments, 1);
+            assert!(log.contains(&format!("{kind}-{name}: it is a {kind}")), "{log}");
+        };
+        refused(&format!("site show {kind}-site.toml"), "site.toml");
+        room.write("syzygy.txt", format!("<szg_config><include>{kind}-more.txt</include></szg_config>"));
+        refused("site show syzygy.txt", "more.txt");
+        room.write("sgct.xml", format!("<Cluster><Node><Window mpcdi='{kind}-warp.mpcdi'/></Node></Cluster>"));
+        refused("site show sgct.xml", "warp.mpcdi");
+
+        room.write(&format!("{kind}-mesh.csv"), "0;0;0;0;0;0\n1;0;1;0;1;0\n0;1;0;1;0;1\n1;1;1;1;1;1\n");
+        room.write("dot.xyz", "0 0 0\n1 1 1\n");
+        for (key, named, at_fault) in
+            [("warp", "warp", "warp"), ("blend", "mask.png", "mask.png"), ("warp", "mesh.csv", "frustum.csv")]
+        {
+            room.write("site.toml", site("", [8, 6], &[("a", format!("{SCREEN}\n{key} = '{kind}-{named}'"))]));
+            refused("render dot.xyz --site site.toml", at_fault);
+        }
+    }
 }

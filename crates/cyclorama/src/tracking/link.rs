@@ -2,14 +2,24 @@
 
 use std::io;
 
-use glam::{DQuat, DVec3, Vec2};
+use glam::{DQuat, DVec3};
 
 /// What a device says.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) enum Report {
-    Pose { sensor: u32, position: DVec3, rotation: DQuat },
-    Button { number: u32, is_down: bool },
-    Stick(Vec2),
+    Pose {
+        sensor: u32,
+        position: DVec3,
+        rotation: DQuat,
+    },
+    Button {
+        number: u32,
+        is_down: bool,
+    },
+    /// Whether each of its buttons is down.
+    Buttons(Vec<bool>),
+    /// All of its analog channels.
+    Channels(Vec<f64>),
 }
 
 /// A connection that never waits.

@@ -3,17 +3,19 @@
 //! Sockets are read as a frame begins, so a pose that has arrived is in that frame. A thread per source connects it,
 //! and keeps it drained through slow frames.
 
+mod controls;
 mod link;
 mod osc;
 mod vrpn;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use cyclorama_site::{Latency, Site, Tracker, TrackerSource};
 use glam::{DAffine3, DQuat, DVec3, Vec2};
 
+use self::controls::{Controls, Share};
 use self::link::{Link, Report};
 use crate::Wand;
 
@@ -23,16 +25,55 @@ const DRAIN_EVERY: Duration = Duration::from_millis(20);
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 /// In the tracker's units. Some report a lost marker as a huge number.
 const FARTHEST: f64 = 1e7;
+/// Sensors beyond these are not remembered as seen.
+const MAX_SENSORS: u32 = 1024;
 
 /// The latest of one device.
 #[derive(Default)]
 struct Device {
     /// For the sensors that are followed.
     poses: HashMap<u32, Option<(DVec3, DQuat, Instant)>>,
-    held: u32,
-    /// Buttons that went down since the last frame, so that a click between two frames counts.
-    pressed: u32,
-    stick: Vec2,
+    /// Every sensor that has reported on this connection, followed or not.
+    seen: BTreeSet<u32>,
+    controls: Controls,
+    /// When a button or a channel was last reported.
+    controls_heard: Option<Instant>,
+}
+
+impl Device {
+    fn hear(&mut self, report: Report) {
+        match report {
+            Report::Pose { sensor, position, rotation } => return self.hear_pose(sensor, position, rotation),
+            Report::Button { number, is_down } => self.controls.set_button(number, is_down),
+            Report::Buttons(are_down) => self.controls.set_buttons(&are_down),
+            Report::Channels(values) => self.controls.set_channels(values),
+        }
+        self.controls_heard = Some(Instant::now());
+    }
+
+    fn hear_pose(&mut self, sensor: u32, position: DVec3, rotation: DQuat) {
+        if sensor < MAX_SENSORS {
+            self.seen.insert(sensor);
+        }
+        let is_sound = position.length() < FARTHEST && (1e-3..1e3).contains(&rotation.length());
+        if let Some(pose) = self.poses.get_mut(&sensor).filter(|_| is_sound) {
+            *pose = Some((position, rotation.normalize(), Instant::now()));
+        }
+    }
+
+    /// The buttons and the stick of the wand on `sensor`, for one frame. `flystick` is what the site says.
+    fn take_controls(&mut self, sensor: u32, flystick: Option<u32>, is_silent: bool) -> (u32, Vec2) {
+        if is_silent && self.controls_heard.is_none_or(|heard| heard.elapsed() > SILENCE) {
+            self.controls.release();
+        }
+        let share = match flystick {
+            Some(number) => Share::Flysticks(number..=number),
+            None => self.controls.share(sensor, &self.seen, self.poses.keys().copied()),
+        };
+        let (buttons, stick) = self.controls.take(&share);
+        // A wand that cannot be seen points nowhere, so its stick must not carry the viewer away.
+        (buttons, if is_silent { Vec2::ZERO } else { stick })
+    }
 }
 
 /// A server or a port, and the devices that are followed on it.
@@ -46,25 +87,19 @@ struct Feed {
 impl Feed {
     fn drain(&mut self) {
         let Some(link) = &mut self.link else { return };
-        let drained = link.drain(&mut |name, report| match (self.devices.get_mut(name), report) {
-            (Some(device), Report::Pose { sensor, position, rotation }) => {
-                let is_sound = position.length() < FARTHEST && (1e-3..1e3).contains(&rotation.length());
-                if let Some(pose) = device.poses.get_mut(&sensor).filter(|_| is_sound) {
-                    *pose = Some((position, rotation.normalize(), Instant::now()));
-                }
+        let drained = link.drain(&mut |name, report| {
+            if let Some(device) = self.devices.get_mut(name) {
+                device.hear(report);
             }
-            (Some(device), Report::Button { number, is_down }) => {
-                let bit = 1_u32.checked_shl(number).unwrap_or(0);
-                device.held = if is_down { device.held | bit } else { device.held & !bit };
-                device.pressed |= device.held & bit;
-            }
-            (Some(device), Report::Stick(stick)) if stick.is_finite() => {
-                device.stick = stick.clamp(Vec2::NEG_ONE, Vec2::ONE);
-            }
-            _ => {}
         });
         if let Err(error) = drained {
-            (self.link, self.trouble) = (None, Some(error.to_string()));
+            self.link = None;
+            self.trouble = Some(error.to_string());
+            // The server that comes back may have other devices, and will not say that a stick was let go.
+            for device in self.devices.values_mut() {
+                device.controls = Controls::default();
+                device.seen.clear();
+            }
         }
     }
 }
@@ -163,9 +198,7 @@ impl Tracking {
             match (*viewer, pose.map(|(position, rotation, _)| tracker.place(position, rotation))) {
                 (Some(viewer), Some(room_from_head)) => self.heads[viewer] = room_from_head,
                 (None, Some(room_from_wand)) => {
-                    let (buttons, stick) = (device.held | std::mem::take(&mut device.pressed), device.stick);
-                    // A stick that was lost while pushed must not carry the viewer away.
-                    let stick = if *is_silent { Vec2::ZERO } else { stick };
+                    let (buttons, stick) = device.take_controls(sensor, tracker.flystick, *is_silent);
                     self.wand = Some(Wand { room_from_wand, buttons, stick });
                 }
                 (_, None) => {}

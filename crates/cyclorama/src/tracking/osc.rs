@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::net::UdpSocket;
 
-use glam::{DQuat, DVec2, DVec3};
+use glam::{DQuat, DVec3};
 use rosc::{OscMessage, OscPacket, OscType};
 
 use super::link::{Link, Report};
@@ -44,21 +44,34 @@ pub(super) fn read(packet: &[u8], hear: &mut dyn FnMut(&str, Report)) {
     }
 }
 
-fn report(message: &OscMessage) -> Option<(&str, Report)> {
-    let number = |argument: &OscType| match *argument {
+/// The numbers of those arguments and of their arrays, in order. `None` if there is anything else.
+fn numbers(arguments: &[OscType]) -> Option<Vec<f64>> {
+    let singles = arguments.iter().flat_map(|argument| match argument {
+        OscType::Array(array) => &array.content[..],
+        single => std::slice::from_ref(single),
+    });
+    singles.map(number).collect()
+}
+
+fn number(argument: &OscType) -> Option<f64> {
+    match *argument {
         OscType::Float(number) => Some(number.into()),
         OscType::Double(number) => Some(number),
         OscType::Int(number) => Some(number.into()),
+        OscType::Long(number) => Some(number as f64),
         OscType::Bool(truth) => Some(u8::from(truth).into()),
         _ => None,
-    };
-    let numbers: Vec<f64> = message.args.iter().map(number).collect::<Option<_>>()?;
+    }
+}
+
+fn report(message: &OscMessage) -> Option<(&str, Report)> {
+    let numbers = numbers(&message.args)?;
     let pose = |position, rotation| (&*message.addr, Report::Pose { sensor: 0, position, rotation });
     Some(match (message.addr.rsplit_once('/')?, &numbers[..]) {
-        ((device, "button"), &[number, state]) => {
+        ((device, "button"), &[number, state]) if number >= 0.0 => {
             (device, Report::Button { number: number as u32, is_down: state != 0.0 })
         }
-        ((device, "stick"), &[x, y]) => (device, Report::Stick(DVec2::new(x, y).as_vec2())),
+        ((device, "stick"), &[x, y]) => (device, Report::Channels(vec![x, y])),
         (_, &[x, y, z]) => pose(DVec3::new(x, y, z), DQuat::IDENTITY),
         (_, &[x, y, z, i, j, k, w]) => pose(DVec3::new(x, y, z), DQuat::from_xyzw(i, j, k, w)),
         _ => return None,

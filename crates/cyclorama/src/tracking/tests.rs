@@ -35,13 +35,31 @@ fn vrpn_pose(sender: i32, sensor: i32, pose: [f64; 7]) -> Vec<u8> {
     vrpn_message(sender, 5, &[[sensor; 2].map(i32::to_be_bytes).concat(), pose.map(f64::to_be_bytes).concat()].concat())
 }
 
+/// The states of the wand's `count` buttons, of which those are `down`.
+fn vrpn_buttons(count: i32, down: &[i32]) -> Vec<u8> {
+    let states = (0..count).map(|number| i32::from(down.contains(&number)));
+    vrpn_message(2, 7, &[count].into_iter().chain(states).flat_map(i32::to_be_bytes).collect::<Vec<_>>())
+}
+
+fn vrpn_channels(values: &[f64]) -> Vec<u8> {
+    let numbers = [&[values.len() as f64], values].concat();
+    vrpn_message(2, 8, &numbers.into_iter().flat_map(f64::to_be_bytes).collect::<Vec<_>>())
+}
+
 fn vrpn_accept(server: &TcpListener) -> TcpStream {
     let (mut stream, mut greeting) = (server.accept().unwrap().0, [0; 24]);
     stream.read_exact(&mut greeting).unwrap();
     assert!(greeting.starts_with(b"vrpn: ver. 07."));
     stream.set_nodelay(true).unwrap();
     stream.write_all(b"vrpn: ver. 07.38  0\0\0\0\0\0").unwrap();
-    let names = [(-1, 1, "Head"), (-1, 2, "Wand"), (-2, 5, "vrpn_Tracker Pos_Quat"), (-2, 6, "vrpn_Button Change")];
+    let names = [
+        (-1, 1, "Head"),
+        (-1, 2, "Wand"),
+        (-2, 5, "vrpn_Tracker Pos_Quat"),
+        (-2, 6, "vrpn_Button Change"),
+        (-2, 7, "vrpn_Button States"),
+        (-2, 8, "vrpn_Analog Channel"),
+    ];
     for (kind, number, name) in names {
         let body = [&(name.len() as u32 + 1).to_be_bytes(), name.as_bytes(), b"\0"].concat();
         stream.write_all(&vrpn_message(number, kind, &body)).unwrap();
@@ -79,6 +97,87 @@ fn vrpn_poses_are_placed_in_the_room_held_in_silence_and_taken_up_again() {
     let mut stream = vrpn_accept(&server);
     stream.write_all(&vrpn_pose(1, 3, [100.0, 200.0, 1500.0, 0.0, 0.0, 0.0, 1.0])).unwrap();
     until(&mut tracking, |tracking| is_at(tracking, 1.5));
+}
+
+#[test]
+fn a_wand_is_let_go_when_its_server_restarts_or_falls_silent() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap().to_string();
+    let source = |device: &str| TrackerSource::Vrpn { device: device.into(), server: address.clone(), sensor: 0 };
+    let mut tracking = tracking(Tracker::new(source("Head")), source("Wand"));
+    // Sends messages and then a pose, and gives the controls in the frame after that pose.
+    let send = |tracking: &mut Tracking, mut stream: &TcpStream, messages: &[u8], x: f64| {
+        stream.write_all(&[messages, &vrpn_pose(2, 0, [x, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0])].concat()).unwrap();
+        until(tracking, |tracking| tracking.wand.is_some_and(|wand| wand.room_from_wand.translation.x == x));
+        tracking.sample();
+        tracking.wand.map(|wand| (wand.buttons, wand.stick)).unwrap()
+    };
+    let push = [vrpn_buttons(4, &[0, 2]), vrpn_channels(&[0.5, 1.0])].concat();
+    let pushed = (0b101, Vec2::new(0.5, 1.0));
+
+    let stream = vrpn_accept(&server);
+    assert_eq!(send(&mut tracking, &stream, &push, 1.0), pushed);
+    assert_eq!(send(&mut tracking, &stream, &vrpn_buttons(4, &[1]), 2.0).0, 0b10);
+    drop(stream);
+    let stream = vrpn_accept(&server);
+    assert_eq!(send(&mut tracking, &stream, &[], 3.0), (0, Vec2::ZERO));
+
+    assert_eq!(send(&mut tracking, &stream, &push, 4.0), pushed);
+    until(&mut tracking, |tracking| tracking.wand.is_some_and(|wand| wand.buttons == 0));
+    assert_eq!(send(&mut tracking, &stream, &[], 5.0), (0, Vec2::ZERO));
+}
+
+/// The buttons and the stick's X of the wand on `sensor`, of a device that has a head on sensor 0.
+fn controls(sensor: u32, flystick: Option<u32>, seen: &[u32], down: &[u32], channels: &[f64]) -> (u32, f32) {
+    let mut device = Device { poses: [(0, None), (sensor, None)].into(), ..Device::default() };
+    device.hear(Report::Buttons((0..16).map(|number| down.contains(&number)).collect()));
+    device.hear(Report::Channels(channels.into()));
+    for &sensor in seen {
+        device.hear(Report::Pose { sensor, position: DVec3::ZERO, rotation: DQuat::IDENTITY });
+    }
+    let (buttons, stick) = device.take_controls(sensor, flystick, false);
+    (buttons, stick.x)
+}
+
+#[test]
+fn each_of_two_flysticks_has_its_own_buttons_and_stick() {
+    let both = |sensor, flystick, seen: &[u32]| controls(sensor, flystick, seen, &[0, 9], &[0.25, 0.0, 0.5, 0.0]);
+    let (first, second) = ((0b01, 0.25), (0b10, 0.5));
+    assert_eq!(both(1, None, &[0, 1, 2]), first);
+    assert_eq!(both(2, None, &[0, 1, 2]), second);
+    assert_eq!(both(1, None, &[0, 1]), first);
+    assert_eq!(both(3, None, &[0, 3, 4]), first);
+    assert_eq!(both(4, None, &[0, 3, 4]), second);
+    // Single markers come after the Flysticks, so the site must say which it is.
+    assert_eq!(both(2, Some(1), &[0, 1, 2, 3, 4]), second);
+
+    // The only Flystick in the room may be either one.
+    assert_eq!(controls(2, None, &[0, 2], &[1], &[0.5, 0.0, 0.0, 0.0]), second);
+    assert_eq!(controls(2, None, &[0, 2], &[9], &[0.0, 0.0, 0.5, 0.0]), second);
+}
+
+#[test]
+fn a_wand_that_is_no_flystick_keeps_all_its_buttons() {
+    assert_eq!(controls(2, None, &[0, 1, 2], &[0, 9], &[0.25, 0.0, 0.5]), (0x201, 0.25));
+    assert_eq!(controls(1, None, &[0, 1], &[0, 9], &[]), (0x201, 0.0));
+}
+
+#[test]
+fn osc_numbers_may_be_of_any_type() {
+    use rosc::OscType::{Array, Bool, Double, Float, Int, Long};
+    let heard = |address: &str, args: Vec<rosc::OscType>| {
+        let message = rosc::OscPacket::Message(rosc::OscMessage { addr: address.into(), args });
+        let mut heard = None;
+        osc::read(&rosc::encoder::encode(&message).unwrap(), &mut |_, report| heard = Some(report));
+        heard
+    };
+    let pose = Some(Report::Pose { sensor: 0, position: DVec3::new(-1.0, 2.0, 3.0), rotation: DQuat::IDENTITY });
+    let numbers = vec![Long(-1), Double(2.0), Float(3.0)];
+    assert_eq!(heard("/head", numbers.clone()), pose);
+    assert_eq!(heard("/head", vec![Array(rosc::OscArray { content: numbers })]), pose);
+    assert_eq!(heard("/wand/button", vec![Long(2), Bool(true)]), Some(Report::Button { number: 2, is_down: true }));
+    assert_eq!(heard("/wand/stick", vec![Long(1), Int(0)]), Some(Report::Channels(vec![1.0, 0.0])));
+    assert_eq!(heard("/wand/button", vec![Int(-1), Int(1)]), None);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
-use glam::{DQuat, DVec2, DVec3};
+use glam::{DQuat, DVec3};
 
 use super::link::{Link, Report};
 
@@ -120,7 +120,9 @@ fn report(kind: &str, body: &[u8]) -> Option<Report> {
             rotation: DQuat::from_xyzw(number(4)?, number(5)?, number(6)?, number(7)?),
         },
         "vrpn_Button Change" => Report::Button { number: word(body, 0)? as u32, is_down: word(body, 1)? != 0 },
-        "vrpn_Analog Channel" => Report::Stick(DVec2::new(number(1)?, number(2)?).as_vec2()),
+        // These two bodies begin with the count of what follows.
+        "vrpn_Button States" => Report::Buttons((1..).map_while(|at| word(body, at)).map(|state| state != 0).collect()),
+        "vrpn_Analog Channel" => Report::Channels((1..).map_while(number).collect()),
         _ => return None,
     })
 }

@@ -8,7 +8,7 @@ use image::{ImageFormat, ImageReader, Limits};
 use super::Outcome;
 use super::pfm::Pfm;
 use crate::error::requoted;
-use crate::{MAX_SIDE, Mask};
+use crate::{Flip, MAX_SIDE, Mask};
 
 pub fn read(bytes: &[u8], gamma: Option<f64>) -> Outcome<Mask> {
     let gamma = gamma.map(|gamma| gamma as f32);
@@ -28,6 +28,20 @@ pub fn read(bytes: &[u8], gamma: Option<f64>) -> Outcome<Mask> {
     let mut limits = Limits::default();
     (limits.max_image_width, limits.max_image_height) = (Some(MAX_SIDE), Some(MAX_SIDE));
     reader.limits(limits);
-    let image = reader.decode().map_err(|cause| format!("it is not a picture that can be read: {}", requoted(cause)))?.into_rgb16();
+    let image = reader
+        .decode()
+        .map_err(|cause| format!("it is not a picture that can be read: {}", requoted(cause)))?
+        .into_rgb16();
     Ok(Mask { size: image.dimensions().into(), texels: image.as_raw().as_chunks().0.to_vec(), gamma })
+}
+
+pub fn mirrored(mut mask: Mask, flip: Flip) -> Mask {
+    // Reversing all texels mirrors both ways, and reversing each row then undoes one of them.
+    if flip.y() {
+        mask.texels.reverse();
+    }
+    if flip.x() != flip.y() {
+        mask.texels.chunks_mut(mask.size.x as usize).for_each(<[_]>::reverse);
+    }
+    mask
 }

@@ -7,17 +7,17 @@ mod mask;
 pub(crate) mod mpcdi;
 mod obj;
 mod pfm;
-mod sciss;
+pub(crate) mod sciss;
 mod simcad;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use std::path::Path;
 
-use glam::UVec2;
+use glam::{BVec2, UVec2, Vec2};
 
 use self::pfm::{Layout, Pfm};
-use crate::{Calibration, Correction, Eye, MaskFile, SiteError, WarpFile, WarpFormat, WarpMesh, WarpValues};
+use crate::{Calibration, Correction, Eye, Flip, MaskFile, SiteError, WarpFile, WarpFormat, WarpMesh, WarpValues};
 
 /// A PFM with a sample for each pixel of an 8K projector takes four fifths of this.
 const MAX_BYTES: u64 = 512 << 20;
@@ -30,7 +30,8 @@ pub fn load(correction: &Correction, size: UVec2, eye: Eye) -> Result<Calibratio
     let mut calibration = correction.warp.as_ref().map_or(Ok(Calibration::default()), |file| warp(file, size, eye))?;
     let mask = |file: &MaskFile| {
         let mask = read(&file.path).and_then(|bytes| mask::read(&bytes, file.gamma));
-        mask.map_err(|cause| SiteError::Calibration { path: file.path.clone(), cause })
+        mask.map(|mask| mask::mirrored(mask, file.mirror))
+            .map_err(|cause| SiteError::Calibration { path: file.path.clone(), cause })
     };
     calibration.blend = correction.blend.as_ref().map(mask).transpose()?.or(calibration.blend);
     calibration.black_level = correction.black_level.as_ref().map(mask).transpose()?.or(calibration.black_level);
@@ -57,7 +58,7 @@ pub fn format(file: &WarpFile) -> Result<WarpFormat, SiteError> {
     })
 }
 
-pub(crate) fn warp(file: &WarpFile, size: UVec2, eye: Eye) -> Result<Calibration, SiteError> {
+fn warp(file: &WarpFile, size: UVec2, eye: Eye) -> Result<Calibration, SiteError> {
     let unusable = |cause| SiteError::Calibration { path: file.path.clone(), cause };
     // Opened first, so that a folder is called a folder, and is not blamed for lacking an extension.
     cyclorama_files::open(&file.path).map_err(|cause| unusable(cause.to_string()))?;
@@ -86,14 +87,27 @@ pub(crate) fn warp(file: &WarpFile, size: UVec2, eye: Eye) -> Result<Calibration
     };
     let checked = read_it().and_then(|calibration: Calibration| {
         calibration.warp.as_ref().map_or(Ok(()), check)?;
-        Ok(Calibration { frustum: calibration.frustum.filter(|_| file.use_frustum), ..calibration })
+        Ok(Calibration {
+            warp: calibration.warp.map(|mesh| mirrored(mesh, file.mirror)),
+            blend: calibration.blend.map(|mask| mask::mirrored(mask, file.mirror)),
+            black_level: calibration.black_level.map(|mask| mask::mirrored(mask, file.mirror)),
+            frustum: calibration.frustum.filter(|_| file.use_frustum),
+        })
     });
     checked.map_err(unusable)
 }
 
+fn mirrored(mut mesh: WarpMesh, flip: Flip) -> WarpMesh {
+    let axes = BVec2::new(flip.x(), flip.y());
+    for vertex in &mut mesh.vertices {
+        vertex.position = Vec2::select(axes, 1.0 - vertex.position, vertex.position);
+    }
+    mesh
+}
+
 fn check(mesh: &WarpMesh) -> Outcome<()> {
     let is_sound = |vertex: &crate::WarpVertex| {
-        [vertex.position, vertex.source].iter().all(|point| point.abs().cmplt(glam::Vec2::splat(1e6)).all())
+        [vertex.position, vertex.source].iter().all(|point| point.abs().cmplt(Vec2::splat(1e6)).all())
             && vertex.intensity.is_finite()
     };
     match mesh.vertices.iter().position(|vertex| !is_sound(vertex)) {

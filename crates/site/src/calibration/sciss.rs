@@ -1,33 +1,65 @@
 //! SCISS `.sgc`: a view and a mesh, in little-endian binary.
 
-use glam::{DQuat, DVec4, Vec2};
+use std::io::Read;
+use std::path::Path;
+
+use glam::{DQuat, DVec3, DVec4, Vec2};
 
 use super::Outcome;
 use super::grid::{flip, node};
 use crate::{Angles, Frustum, WarpMesh};
 
 const TRIANGLES: u32 = 4;
+/// The signature and version, the kind of mapping, and the 11 numbers of the view.
+const VIEW_BYTES: usize = 4 * 13;
+
+/// The view that a mesh was measured for.
+pub struct View {
+    pub position: DVec3,
+    pub frustum: Frustum,
+}
+
+impl View {
+    /// Reads only the start of the file.
+    pub fn of_file(path: &Path) -> Outcome<Self> {
+        let mut start = [0; VIEW_BYTES];
+        let read = cyclorama_files::open(path).and_then(|mut file| file.read_exact(&mut start));
+        read.map_err(|cause| cause.to_string())?;
+        Self::read(&start)
+    }
+
+    fn read(bytes: &[u8]) -> Outcome<Self> {
+        if !bytes.starts_with(b"SGC") {
+            return Err("it does not begin with \"SGC\"".into());
+        }
+        let words = bytes.get(..VIEW_BYTES).ok_or("it ends within its header")?.as_chunks::<4>().0;
+        if whole(&words[1]) != 0 {
+            return Err("it maps a cube; export it as planar".into());
+        }
+        let numbers: [f64; 11] = std::array::from_fn(|at| real(&words[2 + at]).into());
+        let rotation = DVec4::from_slice(&numbers).try_normalize().ok_or("its view has no direction")?;
+        let [.., up, down, left, right] = numbers;
+        let frustum = Frustum { orientation: Angles::of(DQuat::from_vec4(rotation)), left, right, down, up };
+        Ok(Self { position: DVec3::from_slice(&numbers[4..]), frustum: frustum.checked()? })
+    }
+}
+
+fn whole(word: &[u8; 4]) -> u32 {
+    u32::from_le_bytes(*word)
+}
+
+fn real(word: &[u8; 4]) -> f32 {
+    f32::from_le_bytes(*word)
+}
 
 pub fn read(bytes: &[u8]) -> Outcome<(WarpMesh, Frustum)> {
-    let ([b'S', b'G', b'C', version], words) =
-        bytes.split_first_chunk().map_or(([0; 4], bytes), |(id, rest)| (*id, rest))
-    else {
-        return Err("it does not begin with \"SGC\"".into());
-    };
-    let mut words = words.as_chunks::<4>().0;
+    let View { frustum, .. } = View::read(bytes)?;
+    let version = bytes[3];
+    let mut words = bytes[VIEW_BYTES..].as_chunks::<4>().0;
     let mut take = |count: usize, what: &str| words.split_off(..count).ok_or_else(|| format!("it ends within {what}"));
-    let (whole, real) = (|word: &[u8; 4]| u32::from_le_bytes(*word), |word: &[u8; 4]| f32::from_le_bytes(*word));
 
-    let header = take(14, "its header")?;
-    if whole(&header[0]) != 0 {
-        return Err("it maps a cube; export it as planar".into());
-    }
-    let [x, y, z, w, _, _, _, up, down, left, right] = std::array::from_fn(|at| f64::from(real(&header[1 + at])));
-    let rotation = DVec4::new(x, y, z, w).try_normalize().map(DQuat::from_vec4).ok_or("its view has no direction")?;
-    let frustum = Frustum { orientation: Angles::of(rotation), left, right, down, up };
-    frustum.checked()?;
-
-    let [first, second] = [whole(&header[12]), whole(&header[13])];
+    let sizes = take(2, "its header")?;
+    let [first, second] = [whole(&sizes[0]), whole(&sizes[1])];
     let (count, is_strip) = match version {
         1 | b'1' => ((first as usize).saturating_mul(second as usize), true),
         2 | b'2' => (second as usize, first != TRIANGLES),

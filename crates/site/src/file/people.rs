@@ -8,6 +8,8 @@ use crate::site::MAX_METRES;
 use crate::{Tracker, TrackerSource, Viewer};
 
 const MAX_VIEWERS: usize = 4096;
+/// VRPN has buttons for this many.
+const MAX_FLYSTICKS: u32 = 32;
 
 pub fn viewers(written: &[syntax::Viewer]) -> Result<Vec<Viewer>, Fault> {
     if written.len() > MAX_VIEWERS {
@@ -50,11 +52,21 @@ pub fn tracker(written: &Spanned<syntax::Tracker>) -> Result<Tracker, Fault> {
             }
             TrackerSource::Osc { listen: listen.get_ref().clone(), address: address.get_ref().clone() }
         }
-        _ => return Err(fault(written, "a tracker needs either \"vrpn\", with any \"sensor\", or \"osc\" and \"address\"")),
+        _ => {
+            return Err(fault(
+                written,
+                "a tracker needs either \"vrpn\", with any \"sensor\", or \"osc\" and \"address\"",
+            ));
+        }
     };
+    if let Some(number) = keys.flystick.as_ref().filter(|of| keys.vrpn.is_none() || *of.get_ref() >= MAX_FLYSTICKS) {
+        let message = format!("\"flystick\" goes with \"vrpn\", and is a number from 0 to {}", MAX_FLYSTICKS - 1);
+        return Err(fault(number, message));
+    }
     let scale = "\"scale\" is the metres in one of the tracker's units, such as 0.001";
     Ok(Tracker {
         source,
+        flystick: keys.flystick.as_ref().map(|number| *number.get_ref()),
         origin: place(&keys.origin)?.unwrap_or_default(),
         orientation: angles(&keys.orientation)?,
         scale: number(&keys.scale, 1e-9..=MAX_METRES, scale)?.unwrap_or(1.0),

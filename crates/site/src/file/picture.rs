@@ -3,14 +3,14 @@
 use glam::{DVec2, DVec3, UVec2};
 use toml::Spanned;
 
-use super::syntax::{self, Flip, Key, Picture, SURFACES};
+use super::syntax::{self, Key, Picture, SURFACES};
 use super::values::{angles, fault, list, number, place, point, size};
 use super::{Fault, unknown};
 use crate::correction::GAMMAS;
 use crate::site::MAX_METRES;
 use crate::{
-    Correction, Curved, Eye, MAX_SIDE, MaskFile, Mirror, PixelRect, Projection, Screen, Shape, Tile, Viewer, Viewport,
-    WarpFile,
+    Correction, Curved, Eye, Flip, MAX_SIDE, MaskFile, Mirror, PixelRect, Projection, Screen, Shape, Tile, Viewer,
+    Viewport, WarpFile,
 };
 
 /// Where the keys stand.
@@ -86,8 +86,13 @@ impl Context<'_> {
             return Ok((Projection::Flat(Screen { lower_left, lower_right, upper_left }), written.span()));
         };
         let radius = number(at.radius, 1e-3..=MAX_METRES, "\"radius\" is a length in metres")?;
-        let curved =
-            Curved { orientation: angles(at.orientation)?, radius, center: place(at.center)?, ..Curved::new(shape) };
+        let curved = Curved {
+            orientation: angles(at.orientation)?,
+            radius,
+            center: place(at.center)?,
+            stretch: keys.dome.as_ref().and_then(|dome| dome.get_ref().stretch).unwrap_or(false),
+            ..Curved::new(shape)
+        };
         Ok((Projection::Curved(curved), span))
     }
 
@@ -130,7 +135,8 @@ impl Context<'_> {
 
 fn cylinder(written: &Spanned<syntax::Cylinder>) -> Result<Shape, Fault> {
     let (keys, rule) = (written.get_ref(), "a cylinder's \"bottom\" and \"top\" rise from -89 to 89 degrees");
-    let arc = number(&keys.arc, 1e-3..=360.0, "a cylinder's \"arc\" is above 0 and up to 360 degrees")?.unwrap_or(360.0);
+    let arc =
+        number(&keys.arc, 1e-3..=360.0, "a cylinder's \"arc\" is above 0 and up to 360 degrees")?.unwrap_or(360.0);
     let edge = |key, usual: f64| number(key, -89.0..=89.0, rule).map(|degrees| degrees.unwrap_or(usual));
     let (bottom, top) = (edge(&keys.bottom, -30.0)?, edge(&keys.top, 30.0)?);
     if top - bottom >= 1e-3 { Ok(Shape::Cylinder { arc, bottom, top }) } else { Err(fault(written, rule)) }
@@ -160,12 +166,13 @@ pub fn correction(keys: &Picture) -> Result<Correction, Fault> {
         return Err(fault(degrees, "\"rotate\" is 0, 90, 180 or 270 degrees, clockwise"));
     }
     let mask = |key: &Key<syntax::Path<syntax::Mask>>| {
-        let keys = key.as_ref().map(|key| &key.get_ref().0);
-        keys.map(|keys| gamma(&keys.gamma).map(|gamma| MaskFile { path: (&keys.path).into(), gamma })).transpose()
+        let Some(keys) = key.as_ref().map(|key| &key.get_ref().0) else { return Ok(None) };
+        let mirror = keys.mirror.unwrap_or_default();
+        gamma(&keys.gamma).map(|gamma| Some(MaskFile { path: (&keys.path).into(), gamma, mirror }))
     };
     Ok(Correction {
-        mirror_x: matches!(keys.mirror, Some(Flip::X | Flip::Both)),
-        mirror_y: matches!(keys.mirror, Some(Flip::Y | Flip::Both)),
+        mirror_x: keys.mirror.is_some_and(Flip::x),
+        mirror_y: keys.mirror.is_some_and(Flip::y),
         quarter_turns: keys.rotate.as_ref().map_or(0, |degrees| (degrees.get_ref() / 90).rem_euclid(4) as u8),
         warp: keys.warp.as_ref().map(|key| &key.get_ref().0).map(|keys| WarpFile {
             path: (&keys.path).into(),
@@ -174,6 +181,7 @@ pub fn correction(keys: &Picture) -> Result<Correction, Fault> {
             values: keys.values,
             flip_rows: keys.flip_rows.unwrap_or(false),
             use_frustum: keys.use_frustum.unwrap_or(true),
+            mirror: keys.mirror.unwrap_or_default(),
         }),
         blend: mask(keys.blend)?,
         black_level: mask(keys.black_level)?,

@@ -5,10 +5,10 @@ use std::marker::PhantomData;
 
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
-use crate::{Angles, Choice, Eye, Latency, Stereo, WarpFormat, WarpValues};
+use crate::{Angles, Choice, Eye, Flip, Latency, Stereo, WarpFormat, WarpValues};
 
 /// Read first and alone, so that a newer file is refused for its version and not for its new keys.
 #[derive(Deserialize)]
@@ -86,6 +86,7 @@ table!(Viewer {
 table!(Tracker {
     pub vrpn: Key<String>,
     pub sensor: Option<u32>,
+    pub flystick: Key<u32>,
     pub osc: Key<String>,
     pub address: Key<String>,
     pub origin: Option<List<f64>>,
@@ -169,6 +170,7 @@ tables! {
     Dome {
         pub aperture: Option<f64>,
         pub tilt: Key<f64>,
+        pub stretch: Option<bool>,
     }
     Cylinder {
         pub arc: Key<f64>,
@@ -186,15 +188,6 @@ tables! {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Flip {
-    None,
-    X,
-    Y,
-    Both,
-}
-
 table!(Warp {
     pub path: String,
     pub format: Option<WarpFormat>,
@@ -202,11 +195,13 @@ table!(Warp {
     pub values: Option<WarpValues>,
     pub flip_rows: Option<bool>,
     pub use_frustum: Option<bool>,
+    pub mirror: Option<Flip>,
 });
 
 table!(Mask {
     pub path: String,
     pub gamma: Key<f64>,
+    pub mirror: Option<Flip>,
 });
 
 /// One table, or a list of them.

@@ -84,7 +84,7 @@ address = "/wand"
 name = "guide"
 position = [0, 1.6, 0]
 orientation = { yaw = 10 }
-tracker = { vrpn = "Head@localhost", sensor = 2, origin = [1, 0, 0], scale = 0.001, turn = { roll = 90 } }
+tracker = { vrpn = "Head@localhost", sensor = 2, flystick = 1, origin = [1, 0, 0], scale = 0.001, turn = { roll = 90 } }
 [[viewer]]
 name = "guest's"
 eye_separation = 0.05
@@ -100,7 +100,7 @@ rect = [0, 0, 400, 200]
 screen = { lower_left = [-2, 0, -2], lower_right = [2, 0, -2], upper_left = [-2, 2, -2] }
 [[window.viewport]]
 rect = [250, 0, 100, 100]
-dome = { tilt = 20, radius = 9, center = [0, 1, 0] }
+dome = { tilt = 20, stretch = true, radius = 9, center = [0, 1, 0] }
 [[display]]
 name = "portrait"
 node = "a"
@@ -124,9 +124,9 @@ head_mounted = true
 resolution = [64, 64]
 cylinder = { arc = 120, orientation = { pitch = 3 } }
 mirror = "x"
-warp = { path = 'calibration\a.mpcdi', region = "left", values = "offsets", flip_rows = true, use_frustum = false }
+warp = { path = 'calibration\a.mpcdi', region = "left", values = "offsets", flip_rows = true, use_frustum = false, mirror = "both" }
 blend = "blend.png"
-black_level = { path = "black.pfm", gamma = 2 }
+black_level = { path = "black.pfm", gamma = 2, mirror = "y" }
 [[display]]
 name = "mirror"
 node = "a"
@@ -167,6 +167,7 @@ fn errors_in_the_keys_of_rooms_name_their_line() {
         ("Head@localhost", "Head", "line 11: \"vrpn\" is"),
         ("127.0.0.1:7000", "7000", "line 5: \"osc\" is"),
         ("yaw = 10", "yaw = inf", "line 10: an angle"),
+        ("flystick = 1", "flystick = 32", "line 11: \"flystick\" goes with"),
         ("yaw = 10", "yow = 10", "line 10: unknown key \"yow\"; did you mean \"yaw\"?"),
         ("radius = 9", "radius = 0.5", "line 27: the viewer is outside"),
         ("at = [300, 0]", "at = [400, 0]", "line 32: display \"portrait\" shows nothing"),

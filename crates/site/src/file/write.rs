@@ -5,10 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::VERSION;
-use super::syntax::Flip;
 use crate::{
-    Angles, Correction, Curved, Display, MaskFile, PixelRect, Projection, Shape, Site, Tile, Tracker, TrackerSource,
-    Viewer, Viewport, WarpFile, Window,
+    Angles, Correction, Curved, Display, Flip, MaskFile, PixelRect, Projection, Shape, Site, Tile, Tracker,
+    TrackerSource, Viewer, Viewport, WarpFile, Window,
 };
 
 /// Keys and their values, in order.
@@ -125,7 +124,8 @@ fn tracker(tracker: &Tracker) -> Keys {
         }
         TrackerSource::Osc { listen, address } => Keys::default().with("osc", listen).with("address", address),
     };
-    keys.unless("origin", tracker.origin, Default::default())
+    keys.with("flystick", tracker.flystick)
+        .unless("origin", tracker.origin, Default::default())
         .angles("orientation", tracker.orientation)
         .unless("scale", tracker.scale, 1.0)
         .unless("offset", tracker.offset, Default::default())
@@ -135,7 +135,9 @@ fn tracker(tracker: &Tracker) -> Keys {
 fn curved(keys: Keys, curved: &Curved) -> Keys {
     let own = Keys::default();
     let (key, own) = match curved.shape {
-        Shape::Dome { aperture, tilt } => ("dome", own.with("aperture", aperture).with("tilt", tilt)),
+        Shape::Dome { aperture, tilt } => {
+            ("dome", own.with("aperture", aperture).with("tilt", tilt).unless("stretch", curved.stretch, false))
+        }
         Shape::Cylinder { arc, bottom, top } => {
             ("cylinder", own.with("arc", arc).with("bottom", bottom).with("top", top))
         }
@@ -152,15 +154,17 @@ fn curved(keys: Keys, curved: &Curved) -> Keys {
 }
 
 fn correction(keys: Keys, correction: &Correction) -> Keys {
-    let flip = [[Flip::None, Flip::Y], [Flip::X, Flip::Both]][usize::from(correction.mirror_x)];
-    let mask = |file: &MaskFile| Keys::default().with("gamma", file.gamma).of_file(&file.path);
+    let mask = |file: &MaskFile| {
+        Keys::default().with("gamma", file.gamma).unless("mirror", file.mirror, Flip::None).of_file(&file.path)
+    };
     let warp = |file: &WarpFile| {
         let keys = Keys::default().with("format", file.format).with("region", &file.region).with("values", file.values);
         keys.unless("flip_rows", file.flip_rows, false)
             .unless("use_frustum", file.use_frustum, true)
+            .unless("mirror", file.mirror, Flip::None)
             .of_file(&file.path)
     };
-    keys.unless("mirror", flip[usize::from(correction.mirror_y)], Flip::None)
+    keys.unless("mirror", Flip::new(correction.mirror_x, correction.mirror_y), Flip::None)
         .unless("rotate", u32::from(correction.quarter_turns) * 90, 0)
         .text("warp", correction.warp.as_ref().map(warp))
         .text("blend", correction.blend.as_ref().map(mask))

@@ -72,6 +72,12 @@ pub fn coverage(whole: Tile, part: Tile) -> Option<Tile> {
     (size.min_element() > 1e-9).then(|| Tile { min: (min - whole.min) / whole.size, size: size / whole.size })
 }
 
+/// Whether the eyes must be swapped for a system that counts rows from the bottom, and gives the left eye the bottom
+/// left pixel. We give it the top left one.
+pub fn swaps_from_bottom(display: &Display) -> bool {
+    matches!(display.stereo, Stereo::Rows | Stereo::Checkerboard) && display.size.y.is_multiple_of(2)
+}
+
 /// A sensor of the VRPN device at `address`, which is `device@server`.
 pub fn vrpn(address: &Entry, sensor: u32) -> Result<Tracker> {
     let parts = address.text().split_once('@').filter(|(device, server)| !device.is_empty() && !server.is_empty());
@@ -109,7 +115,7 @@ impl Draft {
         names.find(|name| self.names.insert((kind, name.clone()))).unwrap_or_default()
     }
 
-    /// Viewers that differ only in name are one.
+    /// Viewers that differ only in name are one. A negative eye separation swaps the eyes.
     pub fn viewer(&mut self, at: &Entry, viewer: Viewer) -> Result<usize> {
         let same = |known: &Viewer| Viewer { name: viewer.name.clone(), ..known.clone() } == viewer;
         if let Some(index) = self.site.viewers.iter().position(same) {
@@ -118,7 +124,7 @@ impl Draft {
         if self.site.viewers.len() == MAX_NODES {
             return Err(at.fault(format!("a site may have {MAX_NODES} viewers at most")));
         }
-        if !(0.0..MAX_METRES).contains(&viewer.eye_separation) || !is_near(viewer.position) {
+        if !(0.0..MAX_METRES).contains(&viewer.eye_separation.abs()) || !is_near(viewer.position) {
             return Err(at.fault("the viewer's place or the distance between the eyes is out of range"));
         }
         let name = self.name("viewer", &viewer.name);
@@ -179,8 +185,23 @@ impl Draft {
         Ok(())
     }
 
+    /// Our eye separations are positive, so what a viewer with a negative one sees goes to the other eye.
+    fn swap_crossed_eyes(&mut self) {
+        let viewers = &mut self.site.viewers;
+        for display in &mut self.site.displays {
+            let mut is_crossed = false;
+            for viewport in display.viewports.iter_mut().filter(|of| viewers[of.viewer].eye_separation < 0.0) {
+                viewport.eye = viewport.eye.other();
+                is_crossed = true;
+            }
+            display.swap_eyes ^= is_crossed && display.stereo != Stereo::Off;
+        }
+        viewers.iter_mut().for_each(|viewer| viewer.eye_separation = viewer.eye_separation.abs());
+    }
+
     /// `outcome` is the importer's.
     pub fn finish(mut self, outcome: Result<()>) -> std::result::Result<Reading, SiteError> {
+        self.swap_crossed_eyes();
         let outcome = outcome.and_then(|()| match self.site.displays.is_empty() {
             true => Err(Fault::new(0..0, "no display: no window of the file shows the scene")),
             false => seating::seat(&mut self.site, &self.origins, &mut self.notes),

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, IVec2};
 
-use super::draft::{Draft, Part};
+use super::draft::{Draft, Part, swaps_from_bottom};
 use super::syntax::{Entry, Result, excerpt};
 use crate::{Choice, Eye, Projection, Screen, Stereo, Tile, Viewer, Window};
 
@@ -47,7 +47,8 @@ pub fn read(root: &Entry, draft: &mut Draft) -> Result<()> {
         let mut part = Part::new(machine, Tile::WHOLE, screen(machine, draft)?.map(Projection::Flat), viewer);
         display.window = window;
         if let Some(kind) = machine.get("StereoType") {
-            (display.stereo, part.viewport.eye) = stereo(kind)?;
+            (display.stereo, part.viewport.eye) = stereo(kind, draft);
+            display.swap_eyes = swaps_from_bottom(&display);
         }
         draft.add(machine, display, vec![part])?;
     }
@@ -91,10 +92,10 @@ fn corner(written: &Entry, draft: &mut Draft) -> Result<DVec3> {
     })
 }
 
-fn stereo(kind: &Entry) -> Result<(Stereo, Eye)> {
+fn stereo(kind: &Entry, draft: &mut Draft) -> (Stereo, Eye) {
     let packing = match kind.text().to_ascii_lowercase().as_str() {
-        "left" => return Ok((Stereo::Off, Eye::Left)),
-        "right" => return Ok((Stereo::Off, Eye::Right)),
+        "left" => return (Stereo::Off, Eye::Left),
+        "right" => return (Stereo::Off, Eye::Right),
         "" | "none" => Stereo::Off,
         "crystal eyes" => Stereo::Sequential,
         "red-blue" | "anaglyph" => Stereo::Anaglyph,
@@ -102,7 +103,11 @@ fn stereo(kind: &Entry) -> Result<(Stereo, Eye)> {
         "dresden" => Stereo::Columns,
         "checkerboard" => Stereo::Checkerboard,
         "splitviewporthorizontal" => Stereo::SideBySide,
-        _ => return Err(kind.fault(format!("unknown \"StereoType\" \"{}\"", excerpt(kind.text())))),
+        _ => {
+            let name = excerpt(kind.text());
+            draft.notes.warn(kind, format!("the unknown StereoType \"{name}\" is ignored, as ParaView does"));
+            Stereo::Off
+        }
     };
-    Ok((packing, Eye::Center))
+    (packing, Eye::Center)
 }

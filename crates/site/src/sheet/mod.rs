@@ -61,8 +61,9 @@ impl Viewport {
     /// The pixels that the whole of a curved picture would have, of which this shows a part.
     pub(crate) fn whole_size(&self, curved: &Curved) -> DVec2 {
         let size = self.correction.upright(self.rect.size()).as_dvec2() / (curved.tile.size * self.sampled.size);
-        // A warp takes a dome master, which is square whatever the display is.
-        let is_master = self.correction.warp.is_some() && matches!(curved.shape, Shape::Dome { .. });
+        // A warp or a stretch takes a dome master, which is square whatever the display is.
+        let is_master =
+            (self.correction.warp.is_some() || curved.stretch) && matches!(curved.shape, Shape::Dome { .. });
         if is_master { DVec2::splat(size.max_element()) } else { size }
     }
 

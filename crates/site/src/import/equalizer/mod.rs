@@ -112,10 +112,11 @@ impl<'a> Config<'a> {
         for observer in list(self.entry, "observer")? {
             let half = observer.number_or("eye_base", untracked.eye_separation)? / 2.0;
             let eye = |name: &str, x: f64| observer.numbers_or(name, [x, 0.0, 0.0]).map(DVec3::from);
+            let left_to_right = eye("eye_right", half)? - eye("eye_left", -half)?;
             let viewer = Viewer {
                 name: observer.word("name").unwrap_or_default().into(),
                 position: eye("eye_cyclop", 0.0)?,
-                eye_separation: eye("eye_left", -half)?.distance(eye("eye_right", half)?),
+                eye_separation: left_to_right.length().copysign(left_to_right.x),
                 tracker: observer.get("vrpn_tracker").filter(|at| at.text() != "").map(|at| vrpn(at, 0)).transpose()?,
                 ..Viewer::default()
             };

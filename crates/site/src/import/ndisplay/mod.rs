@@ -9,7 +9,7 @@ use super::draft::{Draft, Part, pixels};
 use super::mpcdi;
 use super::syntax::{Entry, Result, excerpt};
 use crate::site::MAX_VIEWPORTS;
-use crate::{Choice, Frustum, Projection, Tile, Window};
+use crate::{Choice, Eye, Frustum, Projection, Tile, Window};
 
 /// A cluster node's entries, wherever its format keeps them.
 struct Machine<'a> {
@@ -73,6 +73,7 @@ pub fn read_cfg(file: &Entry, draft: &mut Draft) -> Result<()> {
         inputs: Named::sections(file, "input"),
         camera: file.children().iter().find(|section| section.is("camera")),
         eye_distance: file.get("stereo").map_or(Ok(0.064), |stereo| stereo.number_or("eye_dist", 0.064))?,
+        swap_eyes: file.get("stereo").map_or(Ok(false), |stereo| stereo.flag_or("eye_swap", false))?,
     };
     if let Some(general) = file.get("general") {
         draft.site.vsync = general.index("swap_sync_policy")? != Some(0);
@@ -105,12 +106,14 @@ fn rectangle(written: &Entry) -> Result<Tile> {
 impl<'a> Machine<'a> {
     fn add(&self, scene: &Scene<'a>, has_scene: bool, draft: &mut Draft) -> Result<()> {
         let (mut parts, mut gpu) = (Vec::new(), self.entry.index("gpu|graphicsAdapter")?);
+        let mut all_swap = true;
         for output in self.outputs.iter().take(MAX_VIEWPORTS + 1) {
             gpu = gpu.or(output.viewport.index("gPUIndex|gpu_node")?);
             if output.viewport.flag_or("rtt", false)? {
                 draft.notes.leave(output.viewport);
             } else {
                 parts.push(output.part(scene, has_scene, draft)?);
+                all_swap &= scene.swaps_eyes(output.camera(scene))?;
             }
         }
         let node = draft.node(self.entry, Some(self.name), self.entry.word("host|addr"), gpu)?;
@@ -120,19 +123,30 @@ impl<'a> Machine<'a> {
         let mut display = draft.display(self.entry, None, node, size)?;
         display.window = if is_full { Window::Monitor(Choice::Number(0)) } else { Window::At(frame.min.as_ivec2()) };
         parts.iter_mut().for_each(|part| part.area = Tile { min: part.area.min / size, size: part.area.size / size });
+
+        // Unreal's files name no kind of stereo, so a swap is kept for when the display is given one.
+        display.swap_eyes = all_swap && parts.iter().all(|part| part.viewport.eye == Eye::Center);
         draft.add(self.entry, display, parts)
     }
 }
 
 impl<'a> Output<'a> {
+    fn camera(&self, scene: &Scene<'a>) -> Option<&'a Entry> {
+        self.viewport.word("camera").and_then(|name| scene.cameras.get(name)).or(scene.camera)
+    }
+
     /// With its area in pixels.
     fn part(&self, scene: &Scene<'a>, has_scene: bool, draft: &mut Draft) -> Result<Part> {
         let Self { viewport, parameters, .. } = *self;
-        let camera = viewport.word("camera").and_then(|name| scene.cameras.get(name)).or(scene.camera);
+        let camera = self.camera(scene);
         if has_scene && viewport.word("camera").is_some_and(|name| scene.cameras.get(name).is_none()) {
             draft.notes.warn(viewport, "the viewport's camera is not in the file, so the default one is taken");
         }
-        let (viewer, eye) = scene.viewer(viewport, camera, draft)?;
+        let (viewer, mut eye) = scene.viewer(viewport, camera, draft)?;
+        if eye != Eye::Center && scene.swaps_eyes(camera)? {
+            draft.notes.warn(viewport, "the camera is fixed to one eye and swaps the eyes, so the other eye is shown");
+            eye = eye.other();
+        }
         let mut part = Part::new(viewport, Tile::WHOLE, None, viewer);
         match self.policy.map_or("simple", Entry::text).to_ascii_lowercase().trim_start_matches("picp_") {
             "simple" => {

@@ -51,6 +51,8 @@ pub struct Scene<'a> {
     pub camera: Option<&'a Entry>,
     /// In the file's unit, for cameras that give none.
     pub eye_distance: f64,
+    /// For cameras that do not say.
+    pub swap_eyes: bool,
 }
 
 /// Those parts of the owner's child, which is an object or a string such as `X=1,Y=2`. Missing ones are 0.
@@ -134,6 +136,11 @@ impl<'a> Scene<'a> {
             _ => Eye::Center,
         };
         Ok((draft.viewer(camera, viewer)?, eye))
+    }
+
+    /// Whether the camera's eyes change places.
+    pub fn swaps_eyes(&self, camera: Option<&Entry>) -> Result<bool> {
+        camera.map_or(Ok(self.swap_eyes), |camera| camera.flag_or("swapEyes|eye_swap", self.swap_eyes))
     }
 
     /// A tracker replaces the pose of the member that it drives.

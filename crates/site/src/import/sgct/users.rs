@@ -2,15 +2,17 @@
 
 use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, EulerRot};
 
+use super::Dialect;
 use crate::import::draft::{Draft, vrpn};
 use crate::import::syntax::{Entry, Result, excerpt};
 use crate::{Angles, MAX_NODES, Tracker, Viewer};
 
 /// The default user comes first.
+#[derive(Clone)]
 pub struct Users(Vec<Viewer>);
 
 impl Users {
-    pub fn read(cluster: &Entry, draft: &mut Draft) -> Result<Self> {
+    pub fn read(cluster: &Entry, dialect: Dialect, draft: &mut Draft) -> Result<Self> {
         let mut users = Vec::new();
         for user in cluster.all("users|User").take(MAX_NODES) {
             let (pose, position) = (pose(user)?, user.vector_or("pos", DVec3::ZERO)?);
@@ -21,7 +23,9 @@ impl Users {
                 eye_separation: user.number_or("eyeSeparation", 0.06)?,
                 tracker: user.get("tracking").map(|tracking| tracker(cluster, tracking, draft)).transpose()?.flatten(),
             };
-            users.insert(if matches!(viewer.name.as_str(), "" | "default") { 0 } else { users.len() }, viewer);
+            // The XML's default user is the one without a name, and the JSON's is the first.
+            let is_default = dialect == Dialect::Xml && is_unnamed(&viewer.name);
+            users.insert(if is_default { 0 } else { users.len() }, viewer);
         }
         if users.is_empty() {
             users.push(Viewer { eye_separation: 0.06, ..Viewer::default() });
@@ -33,16 +37,35 @@ impl Users {
         Ok(Self(users))
     }
 
+    /// The index of a viewport's user.
+    fn find(&self, viewport: &Entry) -> Result<usize> {
+        let Some(written) = viewport.get("user").filter(|name| !name.text().is_empty()) else { return Ok(0) };
+        let name = written.text();
+        if is_unnamed(name) {
+            return Ok(self.0.iter().position(|user| is_unnamed(&user.name)).unwrap_or(0));
+        }
+        let found = self.0.iter().position(|user| user.name == name);
+        found.ok_or_else(|| written.fault(format!("no user is named \"{}\"", excerpt(name))))
+    }
+
+    /// Moves a viewport's user.
+    pub fn place(&mut self, viewport: &Entry, position: DVec3) -> Result<()> {
+        let index = self.find(viewport)?;
+        self.0[index].position = position;
+        Ok(())
+    }
+
     /// Only a `tracked` viewport follows its user's head.
     pub fn viewer(&self, viewport: &Entry, draft: &mut Draft) -> Result<usize> {
-        let user = match viewport.get("user").filter(|name| !matches!(name.text(), "" | "default")) {
-            Some(name) => (self.0.iter().find(|user| user.name == name.text()))
-                .ok_or_else(|| name.fault(format!("no user is named \"{}\"", excerpt(name.text()))))?,
-            None => &self.0[0],
-        };
+        let user = &self.0[self.find(viewport)?];
         let is_tracked = viewport.flag_or("tracked", false)?;
         draft.viewer(viewport, Viewer { tracker: user.tracker.clone().filter(|_| is_tracked), ..user.clone() })
     }
+}
+
+/// SGCT calls a user without a name "default".
+fn is_unnamed(name: &str) -> bool {
+    matches!(name, "" | "default")
 }
 
 fn tracker(cluster: &Entry, tracking: &Entry, draft: &mut Draft) -> Result<Option<Tracker>> {
@@ -84,7 +107,11 @@ fn pose(owner: &Entry) -> Result<DAffine3> {
         if matrix.flag_or("transpose", true)? { written.transpose() } else { written }
     };
     let pose = DAffine3::from_mat4(columns);
-    if pose.matrix3.determinant() > 1e-18 { Ok(pose) } else { Err(matrix.fault("\"matrix\" mirrors or flattens space")) }
+    if pose.matrix3.determinant() > 1e-18 {
+        Ok(pose)
+    } else {
+        Err(matrix.fault("\"matrix\" mirrors or flattens space"))
+    }
 }
 
 /// The owner's `orientation`: yaw, pitch and roll, a quaternion, or the XML's turns about X, Y and Z.

@@ -8,7 +8,8 @@ pub fn cfg(text: &str) -> Result<(Entry, Vec<Fault>)> {
     // Unreal passes over every line that opens no section.
     for line in text.lines().map(str::trim).filter(|line| line.starts_with('[')) {
         let span = span_of(text, line);
-        let (name, mut rest) = line[1..].split_once(']').ok_or(Fault::new(span.clone(), "the \"[\" is never closed"))?;
+        let (name, mut rest) =
+            line[1..].split_once(']').ok_or(Fault::new(span.clone(), "the \"[\" is never closed"))?;
         let mut section = Entry::new(name.trim(), span.clone(), "");
         loop {
             rest = rest.trim_start();

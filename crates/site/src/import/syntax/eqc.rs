@@ -91,7 +91,8 @@ impl Parser<'_> {
         }
         loop {
             let Some(token) = self.tokens.next() else {
-                return close.map_or(Ok(()), |close| Err(block.fault(format!("\"{}\" lacks its \"{close}\"", block.name))));
+                return close
+                    .map_or(Ok(()), |close| Err(block.fault(format!("\"{}\" lacks its \"{close}\"", block.name))));
             };
             match token {
                 _ if Some(token) == close => return Ok(()),

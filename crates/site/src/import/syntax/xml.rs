@@ -48,8 +48,8 @@ pub fn xml(text: &str, base: usize) -> Result<Entry> {
 fn element(tag: &BytesStart, span: Range<usize>) -> Result<Entry> {
     let mut entry = Entry::new(&plain(tag.name().as_ref()), span.clone(), "");
     for attribute in tag.attributes().with_checks(false) {
-        let attribute =
-            attribute.map_err(|error| entry.fault(format!("<{}> has a broken attribute: {}", entry.name, requoted(error))))?;
+        let attribute = attribute
+            .map_err(|error| entry.fault(format!("<{}> has a broken attribute: {}", entry.name, requoted(error))))?;
         let name = attribute.key.as_ref();
         // The key is a slice of the tag, which begins after the `<`.
         let start = span.start + 1 + (name.as_ptr().addr() - tag.as_ptr().addr());

@@ -51,6 +51,10 @@ pub fn read(text: &str, draft: &mut Draft) -> Result<()> {
         return Err(Fault::new(0..0, format!("no display: no computer is given one; {remedy}")));
     };
     let spacing = database.get(master, "SZG_HEAD", "eye_spacing").map_or(Ok(0.2), Entry::number)?;
+    // The direction runs from the left eye to the right, as x/y/z.
+    let direction = database.get(master, "SZG_HEAD", "eye_direction");
+    let is_crossed = direction.and_then(|at| at.text().split('/').next()?.parse().ok()).is_some_and(|x: f64| x < 0.0);
+    let spacing = if is_crossed { -spacing } else { spacing };
     let head = Head {
         viewer: Viewer {
             position: HEAD * FOOT,

@@ -64,7 +64,8 @@ fn fields<const N: usize>(owner: &Entry, child: &str, names: [&str; N], default:
 
 /// The pose of something at `position` that faces `ahead`. Up is made square to it.
 fn facing(at: &Entry, position: DVec3, ahead: DVec3, up: DVec3) -> Result<DAffine3> {
-    let right = ahead.cross(up).try_normalize().ok_or_else(|| at.fault("\"up\" and the direction must span a plane"))?;
+    let right =
+        ahead.cross(up).try_normalize().ok_or_else(|| at.fault("\"up\" and the direction must span a plane"))?;
     let ahead = ahead.normalize();
     Ok(DAffine3::from_mat3_translation(DMat3::from_cols(right, right.cross(ahead), -ahead), position * FOOT))
 }

@@ -22,6 +22,35 @@ fn files_read_the_same_as_people_save_them() {
 }
 
 #[test]
+fn our_own_file_reads_the_same_as_people_save_it() {
+    let site = Site::small_wall();
+    let text = format!("\u{feff}{}", site.to_toml().replace('\n', "\r\n"));
+    let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    let latin = [b"# G\xf6teborg\n", site.to_toml().as_bytes()].concat();
+    for saved in [text.as_bytes(), &little, &big, &latin] {
+        assert_eq!(read(saved).site, site);
+    }
+    let garbled = read([site.to_toml().as_bytes(), b"blend = 'v\xe4nster.png'"].concat());
+    assert_says(&garbled.warnings, "room as UTF-8");
+    assert!(try_read(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").unwrap_err().to_string().contains("binary data"));
+}
+
+#[test]
+fn libraries_messages_lose_their_backticks() {
+    for (text, words) in [
+        ("version = 1\n[[node]]\n", "missing key \"name\""),
+        ("version = 1\nvsync = 3", "integer \"3\""),
+        ("version = [1", "\"]\""),
+        ("{ \"a\": 1 \"b\": 2 }", "\",\""),
+        ("<pvx></Machine>", "</Machine>"),
+    ] {
+        let error = try_read(text).unwrap_err().to_string();
+        assert!(error.contains(words) && !error.contains('`'), "{error}");
+    }
+}
+
+#[test]
 fn empty_deep_and_huge_files_are_refused() {
     for extension in ["eqc", "json", "xml", "pvx", "ndisplay", "cfg", "mpcdi", "txt"] {
         let error = Reading::of(&Folder::new().write(&format!("room.{extension}"), "\n")).unwrap_err();

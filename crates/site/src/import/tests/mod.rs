@@ -2,6 +2,7 @@
 
 mod damage;
 mod equalizer;
+mod eyes;
 mod ndisplay;
 mod others;
 mod samples;

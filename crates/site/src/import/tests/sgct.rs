@@ -58,7 +58,7 @@ fn xml_is_read_leniently_and_its_files_are_looked_for_beside_it() {
     let warp = folder.write("warps/one.pfm", "");
     let Reading { site, warnings, left_out } = Reading::of(&folder.write("site.xml", XML)).unwrap();
     let (display, viewport) = (&site.displays[0], &site.displays[0].viewports[0]);
-    assert_eq!((display.size.to_array(), display.stereo, viewport.eye), ([1920, 1080], Stereo::Sequential, Eye::Left));
+    assert_eq!((display.size.to_array(), display.stereo), ([1920, 1080], Stereo::Sequential));
     assert_corners(viewport, PLANE);
     let found = viewport.correction.warp.as_ref().unwrap();
     assert_eq!((&found.path, found.format), (&warp, Some(WarpFormat::PfmPair)));
@@ -114,6 +114,79 @@ fn a_cropped_fisheye_fills_its_viewport_and_a_mirror_has_four_faces() {
     let faces = json_viewport(&format!(r#""type": "SphericalMirrorProjection", "tilt": 45, {meshes}"#));
     assert!(faces.len() == 4 && faces[2].correction.warp.as_ref().unwrap().path.ends_with("r.obj"));
     assert_corners(&faces[2], [[7.4, -7.4, -7.4], [7.4, -7.4, 7.4], [7.4, 7.4, -7.4]]);
+}
+
+fn windows(windows: &str, users: &str) -> String {
+    format!(r#"{{ "nodes": [ {{ "windows": [ {windows} ] }} ], "users": [ {users} ] }}"#)
+}
+
+/// The viewports of a window that has one, which looks `yaw` degrees to the right.
+fn looking(yaw: u32, more: &str) -> String {
+    let fov = r#""fov": { "left": 45, "right": 0, "down": 0, "up": 45, "distance": 2 }"#;
+    let orientation = format!(r#""orientation": {{ "yaw": {yaw}, "pitch": 0, "roll": 0 }}"#);
+    format!(r#""viewports": [ {{ {more} "projection": {{ "type": "PlanarProjection", {fov}, {orientation} }} }} ]"#)
+}
+
+#[test]
+fn a_window_without_a_size_has_that_of_its_dialect() {
+    let json = read(windows(&format!("{{ {} }}", looking(0, "")), ""));
+    assert_eq!(json.site.displays[0].size.to_array(), [1280, 720]);
+    assert_says(&json.warnings, "1920x1080 pixels are assumed");
+    assert_eq!(read(XML.replace("fullScreen=\"true\"", "")).site.displays[0].size.to_array(), [640, 480]);
+}
+
+#[test]
+fn a_hidden_window_is_seen_only_in_the_window_that_copies_it() {
+    let hidden = format!(r#"{{ "id": 7, "hidden": true, {} }}"#, looking(90, r#""eye": "left","#));
+    let own = looking(0, r#""size": { "x": 0.5, "y": 1 }, "blendmask": "own.png","#);
+    let copy =
+        format!(r#"{{ "name": "copy", "size": {{ "x": 200, "y": 100 }}, "draw3d": false, "blitwindowid": 7, {own} }}"#);
+    let text = windows(&format!("{copy}, {hidden}"), "");
+    let Reading { site, warnings, left_out } = read(text.replace("own.png", "/own.png"));
+    let [display] = &site.displays[..] else { panic!("{site:?}") };
+    let viewport = &display.viewports[0];
+    assert_eq!((display.name.as_str(), rect(viewport), viewport.eye), ("copy", [0, 0, 100, 100], Eye::Left));
+    assert_corners(viewport, TURNED[0].1);
+    assert!(viewport.correction.blend.is_some() && left_out.is_empty(), "{left_out:?}");
+    assert_says(&warnings, "a hidden window is not a display");
+    assert_errors(
+        &text,
+        &[
+            ("\"id\": 7", "\"id\": 8", "line 1: the window copies window 7, which its node lacks"),
+            ("\"hidden\": true", "\"draw3d\": false, \"blitwindowid\": 0", "line 1: the windows copy each other"),
+        ],
+    );
+
+    let copy = "<Window draw3D='false' copyPreviousWindowToCurrentWindow='true'><Viewport/></Window></Node>";
+    let site = read(XML.replace("</Node>", copy)).site;
+    assert_corners(&site.displays[1].viewports[0], PLANE);
+}
+
+#[test]
+fn the_default_user_is_the_first_in_json_and_the_unnamed_one_in_xml() {
+    let users = r#"{ "name": "pilot", "pos": { "x": 1 } }, { "pos": { "x": -1 } }"#;
+    let x = |text: String| read(text).site.viewers[0].position.x;
+    assert_eq!(x(windows(&format!("{{ {} }}", looking(0, "")), users)), 1.0);
+    assert_eq!(x(windows(&format!("{{ {} }}", looking(0, r#""user": "default","#)), users)), -1.0);
+    let users = "<User name='pilot'><Pos x='1'/></User><User><Pos x='-1'/></User></Cluster>";
+    assert_eq!(x(XML.replace("</Cluster>", users)), -1.0);
+}
+
+#[test]
+fn a_sciss_mesh_moves_its_nodes_user_but_not_its_screen() {
+    let folder = Folder::new();
+    let first = format!("{{ {} }}", looking(0, ""));
+    let second = format!("{{ {} }}", looking(90, r#""mesh": "view.sgc","#));
+    let path = folder.write("site.json", windows(&format!("{first}, {second}"), r#"{ "pos": { "y": 1 } }"#));
+    for z in [4.0, 0.0] {
+        let view: [f32; 11] = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, z, 45.0, 0.0, -45.0, 0.0];
+        folder.write("view.sgc", [b"SGC\x01\0\0\0\0", view.map(f32::to_le_bytes).as_flattened()].concat());
+        let site = Site::load(&path).unwrap();
+        assert_eq!(site.viewers.iter().map(|viewer| viewer.position).collect::<Vec<_>>(), [DVec3::Z * f64::from(z)]);
+        let viewport = &site.displays[1].viewports[0];
+        assert_corners(viewport, [[-10.0, 0.0, -10.0], [0.0, 0.0, -10.0], [-10.0, 10.0, -10.0]]);
+        assert_eq!(viewport.correction.warp.as_ref().unwrap().use_frustum, z == 0.0);
+    }
 }
 
 #[test]
