@@ -56,6 +56,7 @@ impl Inspect {
         if self.layout.is_volume(&self.model) {
             return self.layout.inspect(&self.model, &self.reading.options(), self.json);
         }
+        self.layout.refuse()?;
         let summary = read::inspect(&self.model, &self.reading.options())?;
         let Summary { triangles, points, min, max, warnings } = &summary;
         warn(&self.model, warnings);

@@ -7,10 +7,11 @@ use clap::ValueEnum;
 use cyclorama::{Error, Placing, Startup};
 use cyclorama_scene::Prepared;
 use cyclorama_scene::model::{Material, Mesh, Model, Texture, Wrap};
+use cyclorama_scene::read::{self, Crop, Picture, ReadOptions};
 use glam::{Affine2, UVec2, Vec2, Vec3, Vec4};
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbaImage};
 
-const MAX_PIXELS: u64 = 1 << 28;
+use crate::models::warn;
+
 /// A picture is cut into textures of this size, which any GPU takes, and each node loads only those that it sees.
 const TILE: u32 = 4096;
 /// The texels that a tile shares with its neighbours, so that filtering shows no seam.
@@ -22,28 +23,42 @@ const CELLS: f32 = 256.0;
 pub enum Kind {
     /// Flat, and as large as fits the wall
     Wall,
-    /// Equirectangular: 360 by 180 degrees, with straight ahead in the middle
+    /// Equirectangular: 360 by 180 degrees, or the part that its GPano tags say, with straight ahead in the middle
     Panorama,
     /// A dome master: 180 degrees, with straight ahead at the bottom
     Dome,
 }
 
-/// The model of the picture that `files` name, if they do. It tells the library how to place and draw it.
-pub fn prepare(files: &[PathBuf], kind: Option<Kind>, startup: &mut Startup) -> Result<Option<Prepared>, Error> {
-    let is_picture = |path: &PathBuf| ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled());
-    if kind.is_none() && !files.iter().any(is_picture) {
+/// The picture that `files` name, if they do.
+pub fn find(files: &[PathBuf], kind: Option<Kind>) -> Result<Option<&Path>, Error> {
+    if kind.is_none() && !files.iter().any(|path| read::is_picture(path)) {
         return Ok(None);
     }
-    let ([path], kind) = (files, kind.unwrap_or(Kind::Wall)) else {
-        return Err("a picture is shown alone: name one PNG, JPEG, WebP, BMP or TGA file".into());
-    };
-    let model = Prepared::from_model(kind.load(path)?, &|done| startup.progress.show(done.stage, done.fraction))?;
+    match files {
+        [] => Err("--picture is for a picture, and none is given; name a PNG, JPEG, WebP, BMP or TGA file".into()),
+        [path] => Ok(Some(path)),
+        _ => Err("a picture is shown alone: name one PNG, JPEG, WebP, BMP or TGA file".into()),
+    }
+}
+
+/// The model of a picture. It tells the library how to place and draw it.
+pub fn prepare(
+    path: &Path,
+    kind: Option<Kind>,
+    options: &ReadOptions,
+    startup: &mut Startup,
+) -> Result<Prepared, Error> {
+    let kind = kind.unwrap_or(Kind::Wall);
+    let picture = read::read_picture(path, options)?;
+    startup.progress.suspend(|| warn(path, &picture.warnings));
+    let model = Prepared::from_model(kind.model(picture), &|done| startup.progress.show(done.stage, done.fraction))?;
     // A simplified sphere would bend the picture.
-    (startup.placing, startup.settings.exact) = (kind.placing(), true);
+    startup.settings.exact = true;
+    startup.placing = kind.placing();
     if kind == Kind::Wall {
         startup.bounds = [model.bounds().min, model.bounds().max];
     }
-    Ok(Some(model))
+    Ok(model)
 }
 
 impl Kind {
@@ -56,12 +71,13 @@ impl Kind {
     }
 
     /// Where a point of a picture of `size` lies. A dome master's corners fall on its rim.
-    fn point(self, pixel: Vec2, size: Vec2) -> (Vec3, Vec2) {
+    fn point(self, pixel: Vec2, size: Vec2, crop: Crop) -> (Vec3, Vec2) {
         let centred = pixel - size / 2.0;
         match self {
             Self::Wall => (Vec3::new(centred.x, -centred.y, 0.0), pixel),
             Self::Panorama => {
-                let [longitude, latitude] = (centred / size * Vec2::new(TAU, -PI)).to_array();
+                let in_whole = crop.corner + crop.size * pixel / size;
+                let [longitude, latitude] = ((in_whole - 0.5) * Vec2::new(TAU, -PI)).to_array();
                 (Vec3::new(longitude.sin() * latitude.cos(), latitude.sin(), -longitude.cos() * latitude.cos()), pixel)
             }
             Self::Dome => {
@@ -72,15 +88,19 @@ impl Kind {
         }
     }
 
-    fn load(self, path: &Path) -> Result<Model, Error> {
-        let picture = decode(path).map_err(|cause| format!("cannot read the picture {}: {cause}", path.display()))?;
+    fn model(self, Picture { pixels: mut picture, crop, .. }: Picture) -> Model {
+        // What is transparent lies over black.
+        for pixel in picture.pixels_mut().filter(|pixel| pixel[3] < 255) {
+            pixel.0 = pixel.0.map(|channel| (u16::from(channel) * u16::from(pixel[3]) / 255) as u8);
+        }
+        let crop = crop.unwrap_or(Crop::WHOLE);
         let (size, step) = (UVec2::from(picture.dimensions()), TILE - 2 * BORDER);
         let (mut meshes, mut materials, mut images) = (Vec::new(), Vec::new(), Vec::new());
         let rows = (0..size.y).step_by(step as usize);
         for min in rows.flat_map(|y| (0..size.x).step_by(step as usize).map(move |x| UVec2::new(x, y))) {
             let (end, image) = ((min + step).min(size), images.len() as u32);
             let (first, last) = (min.saturating_sub(UVec2::splat(BORDER)), (end + BORDER).min(size));
-            let mut mesh = self.mesh([min, end], size);
+            let mut mesh = self.mesh([min, end], size, crop);
             if mesh.triangles.is_empty() {
                 continue;
             }
@@ -93,16 +113,16 @@ impl Kind {
             let (base_color, base_color_texture) = (Some(Vec4::ONE), Some(texture));
             materials.push(Material { base_color, base_color_texture, unlit: true, ..Material::default() });
         }
-        Ok(Model { images, ..Model::from_meshes(meshes, materials) })
+        Model { images, ..Model::from_meshes(meshes, materials) }
     }
 
     /// The surface for a rectangle of a picture, with pixels for texture coordinates.
-    fn mesh(self, [min, end]: [UVec2; 2], size: UVec2) -> Mesh {
+    fn mesh(self, [min, end]: [UVec2; 2], size: UVec2, crop: Crop) -> Mesh {
         let (min, extent, size) = (min.as_vec2(), (end - min).as_vec2(), size.as_vec2());
         let cells = if self == Self::Wall { UVec2::ONE } else { (extent / size * CELLS).ceil().as_uvec2() };
         let grid = |end: UVec2| (0..end.y).flat_map(move |y| (0..end.x).map(move |x| UVec2::new(x, y)));
         let pixels: Vec<Vec2> = grid(cells + 1).map(|at| min + extent * at.as_vec2() / cells.as_vec2()).collect();
-        let (positions, uvs): (_, Vec<Vec2>) = pixels.iter().map(|&pixel| self.point(pixel, size)).unzip();
+        let (positions, uvs): (_, Vec<Vec2>) = pixels.iter().map(|&pixel| self.point(pixel, size, crop)).unzip();
         let triangles = grid(cells).flat_map(|at| {
             let (top, below) = (at.y * (cells.x + 1) + at.x, (at.y + 1) * (cells.x + 1) + at.x);
             [[top, below, top + 1], [top + 1, below, below + 1]]
@@ -111,24 +131,4 @@ impl Kind {
         let triangles = triangles.filter(|corners| corners.iter().any(is_inside)).collect();
         Mesh { positions, uvs, triangles, ..Mesh::default() }
     }
-}
-
-/// Upright, as its camera meant it, and over black.
-fn decode(path: &Path) -> Result<RgbaImage, Error> {
-    let mut reader = ImageReader::open(path)?.with_guessed_format()?;
-    let mut limits = image::Limits::no_limits();
-    limits.max_alloc = Some(8 * MAX_PIXELS);
-    reader.limits(limits);
-    let mut decoder = reader.into_decoder()?;
-    let ((width, height), orientation) = (decoder.dimensions(), decoder.orientation()?);
-    if !(1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height))) {
-        return Err(format!("it has {width}x{height} pixels, and may have 1 to {MAX_PIXELS}").into());
-    }
-    let mut picture = DynamicImage::from_decoder(decoder)?;
-    picture.apply_orientation(orientation);
-    let (has_alpha, mut picture) = (picture.has_alpha(), picture.into_rgba8());
-    for pixel in picture.pixels_mut().take_while(|_| has_alpha).filter(|pixel| pixel[3] < 255) {
-        pixel.0 = pixel.0.map(|channel| (u16::from(channel) * u16::from(pixel[3]) / 255) as u8);
-    }
-    Ok(picture)
 }

@@ -65,9 +65,8 @@ type Loaded = (Setup, Bounds, Box<dyn Any>);
 
 impl Options {
     fn surfaces(&self, progress: &Progress) -> Result<Loaded, Error> {
-        if self.look.is_given() {
-            return Err("--transfer, --window and --maximum are for volumes, and none is shown".into());
-        }
+        self.look.refuse()?;
+        self.layout.refuse()?;
         let prepared = self.models.iter().map(|path| self.reading.prepare(path, progress));
         let mut models = prepared.collect::<Result<Vec<_>, _>>()?;
         if models.is_empty() {
@@ -85,8 +84,8 @@ impl Options {
         if self.models.len() > 1 {
             return Err(format!("{} is a volume, which can only be shown alone", path.display()).into());
         }
-        let bricked = self.layout.prepare(path, &self.reading.options(), progress)?;
-        let volume = Some((self.look.transfer(bricked.shape().range)?, self.look.maximum));
+        let (bricked, transfer) = self.layout.prepare(path, &self.look, &self.reading.options(), progress)?;
+        let volume = Some((transfer, self.look.maximum));
         let setup = Setup { files: vec![SharedFile::local(bricked.path())], volume, ..Setup::of(&[]) };
         Ok((setup, bricked.shape().bounds(), Box::new(bricked)))
     }
@@ -103,7 +102,10 @@ impl Application for Viewer {
     type Renderer = Models;
 
     fn start(options: Options, startup: &mut Startup) -> Result<(Self, Setup), Error> {
-        if let Some(model) = pictures::prepare(&options.models, options.picture, startup)? {
+        if let Some(path) = pictures::find(&options.models, options.picture)? {
+            options.look.refuse()?;
+            options.layout.refuse()?;
+            let model = pictures::prepare(path, options.picture, &options.reading.options(), startup)?;
             let files = vec![startup.share(model.path())?];
             let setup = Setup { files, budget_mb: options.memory_budget, ..Setup::of(&[]) };
             return Ok((Self { upright_from_scene: DAffine3::IDENTITY, _files: Box::new(model) }, setup));

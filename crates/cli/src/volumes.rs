@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use cyclorama::{Error, Progress};
 use cyclorama_scene::read::{self, RawLayout, ReadOptions, VolumeOptions};
-use cyclorama_scene::volume::{Bricked, Preset, Transfer, Volume};
+use cyclorama_scene::volume::{Bricked, CtScale, Levels, Preset, Transfer, Volume};
 
 use crate::models::warn;
 use crate::print;
+
+const MOST_THIN_BYTES: usize = 1 << 30;
 
 /// How a volume is read.
 #[derive(Args)]
@@ -43,12 +45,28 @@ impl Layout {
         Ok(read::read_volume(path, options, &self.options())?)
     }
 
-    pub fn prepare(&self, path: &Path, options: &ReadOptions, progress: &Progress) -> Result<Bricked, Error> {
+    /// For a run that has no volume.
+    pub fn refuse(&self) -> Result<(), Error> {
+        refuse_given(&[("--raw", self.raw.is_some()), ("--spacing", self.spacing.is_some())])
+    }
+
+    /// The volume's bricks, and the function that shows them.
+    pub fn prepare(
+        &self,
+        path: &Path,
+        look: &Look,
+        options: &ReadOptions,
+        progress: &Progress,
+    ) -> Result<(Bricked, Transfer), Error> {
+        let function = look.function()?;
         let name = path.file_name().unwrap_or_default().display();
         progress.show(&format!("reading {name}"), 0.0);
-        let volume = self.read(path, options)?;
+        let mut volume = self.read(path, options)?;
+        check_thickness(path, &volume)?;
+        let transfer = function.fit(&mut volume, look.window)?;
         progress.suspend(|| warn(path, &volume.warnings));
-        Ok(Bricked::from_volume(&volume, &|done| progress.show(&format!("preparing {name}"), done))?)
+        let bricked = Bricked::from_volume(&volume, &|done| progress.show(&format!("preparing {name}"), done))?;
+        Ok((bricked, transfer))
     }
 
     pub fn inspect(&self, path: &Path, options: &ReadOptions, as_json: bool) -> Result<(), Error> {
@@ -63,6 +81,26 @@ impl Layout {
     }
 }
 
+fn refuse_given(options: &[(&str, bool)]) -> Result<(), Error> {
+    match options.iter().find(|(_, is_given)| *is_given) {
+        Some((option, _)) => Err(format!("{option} is for volumes, and none is given; leave it out").into()),
+        None => Ok(()),
+    }
+}
+
+/// Bricks are cubes, so those of one huge slice are nearly all waste.
+fn check_thickness(path: &Path, volume: &Volume) -> Result<(), Error> {
+    let bytes = volume.shape.bricks().as_usizevec3().element_product() * volume.shape.brick_bytes();
+    if bytes <= MOST_THIN_BYTES.max(8 * volume.voxels.len()) {
+        return Ok(());
+    }
+    let [x, y, z] = volume.shape.size.to_array();
+    let name = path.display();
+    let megabytes = bytes / 1_000_000;
+    Err(format!("{name} is so thin, at {x}x{y}x{z}, that its bricks would take {megabytes} MB; save it as a picture")
+        .into())
+}
+
 /// How a volume is drawn.
 #[derive(Args)]
 #[command(next_help_heading = "Volumes")]
@@ -70,7 +108,7 @@ pub struct Look {
     /// The transfer function: amber, grey, bone, fire, diverging, plant, ct, or a file [default: amber]
     #[arg(long, value_name = "PRESET|FILE")]
     transfer: Option<PathBuf>,
-    /// The values that a preset spans [default: the volume's least and greatest]
+    /// The values that the transfer function spans [default: the volume's, without padding and stray voxels]
     #[arg(long, value_name = "LOW,HIGH", value_parser = window, allow_hyphen_values = true)]
     window: Option<[f64; 2]>,
     /// Show the greatest value along each ray, in grey
@@ -85,24 +123,91 @@ fn window(text: &str) -> Result<[f64; 2], &'static str> {
 }
 
 impl Look {
-    /// Whether the user asked for any of it.
-    pub fn is_given(&self) -> bool {
-        self.transfer.is_some() || self.window.is_some() || self.maximum
+    /// For a run that has no volume.
+    pub fn refuse(&self) -> Result<(), Error> {
+        refuse_given(&[
+            ("--transfer", self.transfer.is_some()),
+            ("--window", self.window.is_some()),
+            ("--maximum", self.maximum),
+        ])
     }
 
-    /// For a volume whose values span `range`.
-    pub fn transfer(&self, range: [f64; 2]) -> Result<Transfer, Error> {
-        let range = self.window.unwrap_or(range);
+    /// A mistake here is reported before a large volume is read.
+    fn function(&self) -> Result<Function<'_>, Error> {
         let Some(given) = &self.transfer else {
-            return Ok(if self.maximum { Preset::Grey } else { Preset::Amber }.transfer(range));
+            return Ok(Function::Preset(if self.maximum { Preset::Grey } else { Preset::Amber }));
         };
-        match Preset::ALL.iter().find(|preset| given.as_os_str().eq_ignore_ascii_case(preset.0)) {
-            Some((_, preset)) => Ok(preset.transfer(range)),
-            None if given.exists() => Ok(read::read_transfer(given, range)?),
-            None => {
-                let presets = Preset::ALL.map(|preset| preset.0).join(", ");
-                Err(format!("--transfer {} is neither a file nor one of {presets}", given.display()).into())
-            }
+        if let Some((_, preset)) = Preset::ALL.iter().find(|preset| given.as_os_str().eq_ignore_ascii_case(preset.0)) {
+            return Ok(Function::Preset(*preset));
         }
+        if !given.exists() {
+            let presets = Preset::ALL.map(|preset| preset.0).join(", ");
+            return Err(format!("--transfer {} is neither a file nor one of {presets}", given.display()).into());
+        }
+        cyclorama_files::open(given).map_err(|cause| format!("cannot read {}: {cause}", given.display()))?;
+        Ok(Function::File(given))
     }
+}
+
+/// A transfer function, before it is fitted to a volume.
+enum Function<'a> {
+    Preset(Preset),
+    File(&'a Path),
+}
+
+impl Function<'_> {
+    /// Also clears the volume's padding, and adds what was chosen for the user to its warnings.
+    fn fit(self, volume: &mut Volume, given_window: Option<[f64; 2]>) -> Result<Transfer, Error> {
+        let levels = volume.levels();
+        let window = given_window.unwrap_or(levels.window);
+        let (mut transfer, follows_window) = match self {
+            Self::Preset(preset) => (preset.transfer(window), preset != Preset::Ct),
+            Self::File(path) => read::read_transfer(path, window).map(|file| (file.transfer, file.follows_window))?,
+        };
+        match (given_window, follows_window) {
+            (Some(window), false) => transfer = transfer.across(window),
+            (None, true) => volume.warnings.extend(left_outside(&levels)),
+            (None, false) if matches!(self, Self::Preset(Preset::Ct)) => {
+                let scale = CtScale::of(&levels);
+                volume.warnings.extend(ct_guess(scale, transfer.window()));
+                let window = transfer.window().map(|units| scale.value(units));
+                transfer = transfer.across(window);
+            }
+            _ => {}
+        }
+
+        // Padding stays if the user's own numbers reach it.
+        let own_values = matches!(self, Self::File(_)) && !follows_window;
+        let kept = given_window.or(own_values.then(|| transfer.window()));
+        volume.clear_padding(&levels, kept, transfer.empty_value(levels.window));
+        Ok(transfer)
+    }
+}
+
+fn left_outside(levels: &Levels) -> Option<String> {
+    let mut outside: Vec<_> = levels.padding.iter().map(|&value| format!("the padding of {}", value as f32)).collect();
+    match levels.strays {
+        0 => {}
+        1 => outside.push("1 stray voxel".into()),
+        strays => outside.push(format!("{strays} stray voxels")),
+    }
+    let [low, high] = levels.window.map(|value| value as f32);
+    (!outside.is_empty()).then(|| {
+        let outside = outside.join(" and ");
+        format!("the window is {low} to {high}, which leaves {outside} outside; choose another with --window LOW,HIGH")
+    })
+}
+
+fn ct_guess(scale: CtScale, [low, high]: [f64; 2]) -> Option<String> {
+    let guess = match scale {
+        CtScale::Hounsfield => return None,
+        CtScale::Offset(offset) => format!("its values are taken for Hounsfield units plus {offset}"),
+        CtScale::Rescaled { air, flesh } => {
+            format!(
+                "its values are no Hounsfield units, so {} is taken for air and {} for flesh",
+                air as f32, flesh as f32
+            )
+        }
+    };
+    Some(format!("{guess}; if that is wrong, give the values of {low} and {high} units with --window LOW,HIGH"))
 }

@@ -40,6 +40,7 @@ pub static TARGETS: &[Target] = &[
     binary("prepared", models::open_prepared, models::prepared),
     text!("volume", volumes::read),
     text!("transfer", volumes::read_transfer),
+    binary("picture", volumes::read_picture, volumes::pictures),
     text!("site", |input| sites::read(input, "toml")),
     text!("eqc", |input| sites::read(input, "eqc")),
     text!("json", |input| sites::read(input, "json")),

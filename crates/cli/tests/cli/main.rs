@@ -17,4 +17,5 @@ mod sites;
 mod splits;
 mod support;
 mod tools;
+mod volumes;
 mod windows;

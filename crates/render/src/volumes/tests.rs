@@ -28,7 +28,12 @@ fn shown(stored: Stored, maximum: bool, memory_budget: u64) -> Result<[f32; 3], 
     };
     let scene_from_grid = DAffine3::from_scale((size - 1).as_dvec3().recip());
     let shape = Shape { size, scene_from_grid, stored, offset: -100.0, range: [-100.0, 100.0] };
-    let volume = Volume { shape, voxels: lattice(size).map(voxel).flat_map(encode).collect(), warnings: Vec::new() };
+    let volume = Volume {
+        shape,
+        voxels: lattice(size).map(voxel).flat_map(encode).collect(),
+        missing: None,
+        warnings: Vec::new(),
+    };
     let opacities = vec![(0.0, [0.0]), (50.0, [0.01]), (100.0, [0.03])];
     let transfer = Transfer { colors: vec![(0.0, [1.0; 3])], opacities };
     let options = VolumeOptions { transfer, maximum, mask: false, format: COLOR_FORMAT, samples: 1, memory_budget };

@@ -49,8 +49,18 @@ impl SideFiles {
         Ok(Self { folder, allowed, looked_for: BTreeSet::new() })
     }
 
-    /// Opens `name`, relative to the model's folder. As on Windows, backslashes separate and case may differ.
+    /// Maps the file that [`Self::locate`] finds.
     pub fn open(&mut self, name: &str) -> Result<Mmap> {
+        map(&self.locate(name)?)
+    }
+
+    /// Maps the file that [`Self::locate_or_beside`] finds.
+    pub fn open_or_beside(&mut self, name: &str) -> Result<Mmap> {
+        map(&self.locate_or_beside(name)?)
+    }
+
+    /// Finds `name`, relative to the model's folder. As on Windows, backslashes separate and case may differ.
+    fn locate(&mut self, name: &str) -> Result<PathBuf> {
         limits::SIDE_FILES.check(self.looked_for.len() as u64 + 1)?;
         let name = PathBuf::from(name.replace('\\', "/"));
         let mut path = self.folder.join(&name);
@@ -63,13 +73,13 @@ impl SideFiles {
         if !self.allowed.iter().any(|folder| real.starts_with(folder)) {
             return Err(Cause::Outside(real.parent().unwrap_or(&real).to_owned()));
         }
-        map(&real)
+        Ok(real)
     }
 
-    /// As [`Self::open`], but also looks beside the model: exporters often write paths of the author's machine.
-    pub fn open_or_beside(&mut self, name: &str) -> Result<Mmap> {
-        self.open(name).or_else(|cause| match name.rsplit_once(['/', '\\']) {
-            Some((_, file_name)) => self.open(file_name).map_err(|_| cause),
+    /// As [`Self::locate`], but also looks beside the model: exporters often write paths of the author's machine.
+    pub fn locate_or_beside(&mut self, name: &str) -> Result<PathBuf> {
+        self.locate(name).or_else(|cause| match name.rsplit_once(['/', '\\']) {
+            Some((_, file_name)) => self.locate(file_name).map_err(|_| cause),
             None => Err(cause),
         })
     }

@@ -1,15 +1,21 @@
 //! Decodes a model's textures, in parallel and within the limits.
+//!
+//! Their colour profiles and orientations are ignored, as glTF requires. A texture may hold normals or other data.
 
 use std::io::Cursor;
 use std::ops::Deref;
+use std::path::Path;
 
 use glam::Affine2;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbaImage};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbaImage};
 use rayon::prelude::*;
 
-use super::error::{Result, invalid};
+use super::error::{Cause, Result, invalid};
 use super::limits;
 use crate::model::{Material, Model, Texture, Wrap};
+
+/// What a decoder may take for metadata and rows, beside the pixels.
+const MOST_DECODER_BYTES: u64 = 256 << 20;
 
 /// Adds each named, encoded image to `model`, and gives a texture that repeats it. One that cannot be had becomes
 /// a warning and `None`.
@@ -19,9 +25,12 @@ where
 {
     let mut total_bytes = 0;
     let mut admit = |name: &str, encoded: B| {
-        let (width, height) = decoder(name, &encoded)?.dimensions();
+        let format = format(Path::new(name), &encoded)?;
+        let (width, height) = decoder(format, &encoded)?.dimensions();
         limits::TEXTURE_SIDE.check(width.max(height).into())?;
-        let bytes = 4 * u64::from(width) * u64::from(height);
+        let pixels = u64::from(width) * u64::from(height);
+        check_length(format, &encoded, pixels)?;
+        let bytes = 4 * pixels;
         limits::TEXTURE_BYTES.check(total_bytes + bytes)?;
         // Beside the result, a decoder holds up to 8 bytes a pixel in the file's own layout.
         limits::probe_memory(total_bytes + 3 * bytes)?;
@@ -61,18 +70,63 @@ pub(super) fn drop_unused(model: &mut Model) {
     }
 }
 
-fn decoder<'a>(name: &str, encoded: &'a [u8]) -> Result<impl ImageDecoder + use<'a>> {
+pub(super) fn format(name: &Path, encoded: &[u8]) -> Result<ImageFormat> {
     // TGA has no signature, so only its name tells.
-    let format = image::guess_format(encoded).or_else(|_| ImageFormat::from_path(name));
-    let mut reader = ImageReader::with_format(Cursor::new(encoded), format.map_err(|error| invalid!("{error}"))?);
+    let by_name = || ImageFormat::from_path(name).ok().filter(|&format| format == ImageFormat::Tga);
+    match image::guess_format(encoded).ok().or_else(by_name) {
+        Some(format) if format.reading_enabled() => Ok(format),
+        Some(format) => {
+            let format = format!("{format:?}").to_uppercase();
+            Err(invalid!("it is in the format {format}, which cannot be read; save it as PNG or JPEG"))
+        }
+        None => Err(invalid!("it is no PNG, JPEG, WebP, BMP or TGA picture")),
+    }
+}
+
+pub(super) fn decoder(format: ImageFormat, encoded: &[u8]) -> Result<impl ImageDecoder> {
+    let mut reader = ImageReader::with_format(Cursor::new(encoded), format);
     let mut allowance = image::Limits::no_limits();
-    allowance.max_alloc = Some(8 * limits::TEXTURE_SIDE.most.pow(2));
+    allowance.max_alloc = Some(MOST_DECODER_BYTES);
     reader.limits(allowance);
-    reader.into_decoder().map_err(|error| invalid!("{error}"))
+    reader.into_decoder().map_err(cause)
+}
+
+/// Refuses a JPEG that is cut short, whose decoder would fill the rest with grey and say nothing.
+pub(super) fn check_length(format: ImageFormat, encoded: &[u8], pixels: u64) -> Result<()> {
+    const START_OF_SCAN: u8 = 0xda;
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+    if format != ImageFormat::Jpeg {
+        return Ok(());
+    }
+    // The segments before the pixels are stepped over, as a thumbnail among them has an end of its own.
+    let mut rest = encoded.get(2..).unwrap_or_default();
+    while let &[0xff, marker @ ..=0xfe, high, low, ..] = rest
+        && marker != START_OF_SCAN
+    {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    // Each block of 8 by 8 pixels takes a bit at least.
+    if (rest.len() as u64) < pixels / 64 / 8 || memchr::memmem::rfind(rest, &END_OF_IMAGE).is_none() {
+        return Err(ends_early());
+    }
+    Ok(())
+}
+
+pub(super) fn cause(error: ImageError) -> Cause {
+    match error {
+        ImageError::IoError(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => ends_early(),
+        ImageError::Limits(_) => invalid!("it is too large to be decoded"),
+        error => invalid!("it cannot be decoded: {}", error.to_string().trim_end().replace('`', "\"")),
+    }
+}
+
+fn ends_early() -> Cause {
+    Cause::Truncated("it ends before its last pixel".into())
 }
 
 fn decode(name: &str, encoded: &[u8]) -> Result<RgbaImage> {
-    let image = DynamicImage::from_decoder(decoder(name, encoded)?).map_err(|error| invalid!("{error}"))?;
+    let decoder = decoder(format(Path::new(name), encoded)?, encoded)?;
+    let image = DynamicImage::from_decoder(decoder).map_err(cause)?;
     if image.width() == 0 || image.height() == 0 {
         return Err(invalid!("it has no pixels"));
     }

@@ -7,6 +7,7 @@ mod gltf;
 mod images;
 mod limits;
 mod obj;
+mod picture;
 mod ply;
 mod polygon;
 mod stl;
@@ -23,8 +24,9 @@ use std::path::{Path, PathBuf};
 pub use self::error::ReadError;
 use self::error::{Cause, Result, invalid};
 use self::files::SideFiles;
+pub use self::picture::{Crop, Picture, is_picture, read_picture};
 pub use self::summary::Summary;
-pub use self::volume::{RawLayout, VolumeOptions, is_volume, read_transfer, read_volume};
+pub use self::volume::{RawLayout, TransferFile, VolumeOptions, is_volume, read_transfer, read_volume};
 use crate::model::Model;
 
 const MOST_WARNINGS: usize = 50;

@@ -4,6 +4,7 @@
 
 mod bricks;
 mod cells;
+mod levels;
 mod occupancy;
 #[cfg(test)]
 mod tests;
@@ -13,8 +14,10 @@ use glam::{DAffine3, DVec3, UVec3};
 use serde::{Deserialize, Serialize};
 
 pub use self::bricks::{BRICK_CELLS, BRICK_VOXELS, Bricked};
+pub use self::levels::Levels;
 pub use self::occupancy::{BLOCK_CELLS, Occupancy};
-pub use self::transfer::{Preset, TABLE_ENTRIES, Transfer};
+pub(crate) use self::transfer::stretch;
+pub use self::transfer::{CtScale, Preset, TABLE_ENTRIES, Transfer};
 use crate::Bounds;
 
 /// How a voxel is kept.
@@ -35,6 +38,16 @@ impl Stored {
             Self::U8 => 1,
             Self::U16 => 2,
             Self::F32 => 4,
+        }
+    }
+
+    /// The first voxel in `bytes`.
+    #[inline]
+    fn value(self, bytes: &[u8]) -> f32 {
+        match self {
+            Self::U8 => bytes[0].into(),
+            Self::U16 => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
+            Self::F32 => f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]),
         }
     }
 
@@ -89,8 +102,18 @@ pub struct Volume {
     pub shape: Shape,
     /// Little-endian and finite; X runs fastest, and then Y.
     pub voxels: Vec<u8>,
+    /// The stored value of the voxels that the file had no number for. It lies just below all others.
+    pub missing: Option<f32>,
     /// What the user should hear.
     pub warnings: Vec<String>,
+}
+
+impl Volume {
+    /// The stored value of the voxel at that [`index`].
+    #[inline]
+    pub(crate) fn stored(&self, index: usize) -> f32 {
+        self.shape.stored.value(&self.voxels[index * self.shape.stored.bytes()..])
+    }
 }
 
 /// Every point of a lattice of `size`, X fastest.

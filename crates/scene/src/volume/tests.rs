@@ -13,7 +13,7 @@ fn voxel(at: UVec3) -> u8 {
 fn ball() -> (Bricked, Occupancy) {
     let shape =
         Shape { size: SIZE, scene_from_grid: DAffine3::IDENTITY, stored: Stored::U8, offset: 0.0, range: [0.0, 255.0] };
-    let volume = Volume { shape, voxels: lattice(SIZE).map(voxel).collect(), warnings: Vec::new() };
+    let volume = Volume { shape, voxels: lattice(SIZE).map(voxel).collect(), missing: None, warnings: Vec::new() };
     let bricked = Bricked::open(Bricked::from_volume(&volume, &|_| ()).unwrap().path()).unwrap();
     let occupancy = Occupancy::of(&bricked, [60.0, 255.0], |entry| entry > 0).unwrap();
     (bricked, occupancy)

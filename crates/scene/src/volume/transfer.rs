@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Levels;
 use crate::srgb;
 
 /// Of the table that a function becomes.
@@ -47,8 +48,8 @@ impl Preset {
         ("ct", Self::Ct),
     ];
 
-    /// For a volume whose values span `range`.
-    pub fn transfer(self, range: [f64; 2]) -> Transfer {
+    /// Across the values in `window`, which rise. `Ct` is in Hounsfield units whatever that is: see [`CtScale`].
+    pub fn transfer(self, window: [f64; 2]) -> Transfer {
         let points: &[(f64, u32, f32)] = match self {
             Self::Amber => &[
                 (0.1, 0x1c3f8f, 0.0),
@@ -78,11 +79,9 @@ impl Preset {
                 (1200.0, 0xffffff, 0.95),
             ],
         };
-        let reach = range[0].abs().max(range[1].abs());
-        let range = if self == Self::Diverging { [-reach, reach] } else { range };
-        // A volume of one value shows as its greatest would.
-        let least = if range[0] < range[1] { range[0] } else { range[0] - range[0].abs().max(1.0) };
-        let value = |at: f64| if self == Self::Ct { at } else { least + (range[1] - least) * at };
+        let reach = window[0].abs().max(window[1].abs());
+        let [low, high] = if self == Self::Diverging { [-reach, reach] } else { window };
+        let value = |at: f64| if self == Self::Ct { at } else { low + (high - low) * at };
         let color = |rgb: u32| [16, 8, 0].map(|shift| f32::from((rgb >> shift) as u8) / 255.0);
         Transfer {
             colors: points.iter().map(|point| (value(point.0), color(point.1))).collect(),
@@ -91,7 +90,70 @@ impl Preset {
     }
 }
 
+/// How a CT's values stand for Hounsfield units, which its file does not say.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CtScale {
+    /// They are Hounsfield units.
+    Hounsfield,
+    /// That much was added, so that they need no sign.
+    Offset(f64),
+    /// They were squeezed or stretched, as into 8 bits.
+    Rescaled {
+        /// The value of air.
+        air: f64,
+        /// The value of soft tissue.
+        flesh: f64,
+    },
+}
+
+impl CtScale {
+    const AIR: f64 = -1000.0;
+    const FLESH: f64 = 40.0;
+
+    /// The scale under which a volume's values make sense as a CT.
+    pub fn of(levels: &Levels) -> Self {
+        let [low, high] = levels.window;
+        // It starts at padding, air or flesh, and most of it lies between lung and the densest bone.
+        let fits = |offset: &f64| {
+            (-3100.0..200.0).contains(&(low - offset)) && (-700.0..3100.0).contains(&(levels.typical - offset))
+        };
+        if (-3100.0..-300.0).contains(&low) {
+            Self::Hounsfield
+        } else if let Some(offset) = [1024.0, 32_768.0].into_iter().find(fits).filter(|_| low >= -300.0) {
+            Self::Offset(offset)
+        } else if low < -20.0 && high < 32_000.0 {
+            Self::Hounsfield
+        } else {
+            // The densest part is taken for bone, even where nothing is less dense.
+            Self::Rescaled { air: low, flesh: levels.typical.min(low + 0.6 * (high - low)) }
+        }
+    }
+
+    /// The volume's value for that many Hounsfield units.
+    pub fn value(self, units: f64) -> f64 {
+        match self {
+            Self::Hounsfield => units,
+            Self::Offset(offset) => units + offset,
+            Self::Rescaled { air, flesh } => air + (flesh - air) * (units - Self::AIR) / (Self::FLESH - Self::AIR),
+        }
+    }
+}
+
 impl Transfer {
+    /// The same, with its first point and its last moved to the ends of `window`.
+    pub fn across(mut self, window: [f64; 2]) -> Self {
+        let own = self.window();
+        stretch(&mut self.colors, own, window);
+        stretch(&mut self.opacities, own, window);
+        self
+    }
+
+    /// What stands for empty space among the values in `window`: the lowest, or zero if that is clearer.
+    pub fn empty_value(&self, [low, high]: [f64; 2]) -> f64 {
+        let zero = 0.0_f64.clamp(low, high);
+        if at(&self.opacities, zero) < at(&self.opacities, low) { zero } else { low }
+    }
+
     /// The least and the greatest value that it has a point for.
     pub fn window(&self) -> [f64; 2] {
         let values = || self.colors.iter().map(|point| point.0).chain(self.opacities.iter().map(|point| point.0));
@@ -107,6 +169,13 @@ impl Transfer {
             color.extend(1.0 - (1.0 - opacity).max(0.0).powf(thickness)).into()
         };
         (0..TABLE_ENTRIES).map(entry).collect()
+    }
+}
+
+/// Moves points so that the values `from` become the values `to`.
+pub(crate) fn stretch<T>(points: &mut [(f64, T)], from: [f64; 2], to: [f64; 2]) {
+    for (value, _) in points {
+        *value = to[0] + (to[1] - to[0]) * ((*value - from[0]) / (from[1] - from[0]));
     }
 }
 

@@ -3,6 +3,7 @@
 mod damage;
 mod gltf;
 mod obj;
+mod picture;
 mod ply;
 mod samples;
 mod stl;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use glam::DAffine3;
 
-use super::{Encoding, Header, Sample};
+use super::{Data, Encoding, Header, Sample, Skip};
 use crate::read::error::{Result, invalid};
 
 /// The size and type of bare voxels, as in `256x256x128_uint16`. A further word `big` gives the byte order.
@@ -42,25 +42,26 @@ impl FromStr for RawLayout {
     }
 }
 
-pub(super) fn header<'a>(path: &Path, file: &'a [u8], given: Option<RawLayout>) -> Result<Header<'a>> {
+pub(super) fn header(path: &Path, file_bytes: u64, given: Option<RawLayout>) -> Result<Header> {
     let named = path.file_stem().unwrap_or_default().to_string_lossy().parse().ok();
     let RawLayout { size, sample, is_big_endian } = given.or(named).ok_or_else(|| {
         invalid!("its name gives no size and type; open its .nhdr or .mhd header, or add --raw 256x256x128_uint16")
     })?;
     // With nothing else to check the layout by, a longer file is as wrong as a shorter one.
     let expected = size.map(u128::from).iter().product::<u128>() * sample.bytes() as u128;
-    if expected != file.len() as u128 {
-        return Err(invalid!("it has {} bytes, but that size and type take {expected}", file.len()));
+    if expected != u128::from(file_bytes) {
+        return Err(invalid!("it has {file_bytes} bytes, but that size and type take {expected}"));
     }
     Ok(Header {
         size: size.map(u64::from),
+        color_axis: None,
         sample,
         is_big_endian,
         encoding: Encoding::Raw,
         scene_from_grid: DAffine3::IDENTITY,
-        attached: file,
-        files: Vec::new(),
+        data: Data::Attached { header_lines: 0 },
         skipped_lines: 0,
-        skipped_bytes: Some(0),
+        skip: Skip::Leading(0),
+        warnings: Vec::new(),
     })
 }
