@@ -12,7 +12,7 @@ pub const DEFAULT_BUDGET_MB: u32 = 1024;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
-    /// Prepared files, which the nodes map.
+    /// Prepared files, which the nodes open. Each holds one model or several.
     pub files: Vec<SharedFile>,
     /// If the one file is a volume: its transfer function, and whether its maximum is shown.
     pub volume: Option<(Transfer, bool)>,
@@ -26,7 +26,8 @@ pub struct Setup {
 impl Setup {
     /// The models must outlive its use.
     pub fn of(models: &[Prepared]) -> Self {
-        let files = models.iter().map(|model| SharedFile::local(model.path())).collect();
+        let mut files: Vec<_> = models.iter().map(|model| SharedFile::local(model.path())).collect();
+        files.dedup();
         Self {
             files,
             volume: None,
@@ -54,7 +55,11 @@ impl Renderer for Models {
                 VolumeOptions { transfer, maximum, mask, format: settings.color_format(), samples, memory_budget };
             return Ok(Self::Volume(VolumeRenderer::new(gpu, Bricked::open(file.path())?, &options)?.into()));
         }
-        let scene = Scene::new(setup.files.iter().map(|file| Prepared::open(file.path())).collect::<Result<_, _>>()?);
+        let mut models = Vec::new();
+        for file in &setup.files {
+            models.extend(Prepared::open_all(file.path())?);
+        }
+        let scene = Scene::new(models);
         let quality = Quality { error_px: (!settings.exact).then_some(setup.error_px) };
         let options = ModelOptions { mask, quality, samples, memory_budget };
         Ok(Self::Surfaces(ModelRenderer::new(gpu, scene, options).into(), quality))

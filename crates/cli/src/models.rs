@@ -25,13 +25,15 @@ impl Reading {
         ReadOptions { allowed_folders: self.allow_folder.clone() }
     }
 
-    pub fn prepare(&self, path: &Path, progress: &Progress) -> Result<Prepared, Error> {
-        let name = path.file_name().unwrap_or_default().display();
-        let show = |done: cyclorama_scene::Progress| progress.show(&format!("{} {name}", done.stage), done.fraction);
-        let prepared = Cache::user().prepare(path, &self.options(), &show)?;
-        progress.suspend(|| warn(path, prepared.warnings()));
-        Ok(prepared)
+    pub fn prepare_all(&self, paths: &[PathBuf], progress: &Progress) -> Result<Vec<Prepared>, Error> {
+        let models = Cache::user().prepare_all(paths, &self.options(), &|path, done| show(progress, path, done))?;
+        progress.suspend(|| paths.iter().zip(&models).for_each(|(path, model)| warn(path, model.warnings())));
+        Ok(models)
     }
+}
+
+fn show(progress: &Progress, path: &Path, done: cyclorama_scene::Progress) {
+    progress.show(&format!("{} {}", done.stage, path.file_name().unwrap_or_default().display()), done.fraction);
 }
 
 pub fn warn(path: &Path, warnings: &[String]) {
@@ -79,17 +81,21 @@ pub struct Prepare {
 
 impl Prepare {
     pub fn run(self) -> Result<(), Error> {
+        let cache = Cache::user();
+        let options = self.reading.options();
+        let progress = Progress::default();
         for path in &self.models {
             if read::is_volume(path, &Default::default()) {
                 return Err(
                     format!("{} is a volume, and the cache keeps none; show it as it is", path.display()).into()
                 );
             }
-            self.reading.prepare(path, &Progress::default())?;
-            if !Cache::user().holds(path, &self.reading.options()) {
+            let model = cache.prepare(path, &options, &|done| show(&progress, path, done))?;
+            progress.suspend(|| warn(path, model.warnings()));
+            if !cache.holds(path, &options) {
                 return Err(format!("{} was prepared, but the cache cannot keep it", path.display()).into());
             }
-            tracing::info!("{} is ready in {}", path.display(), Cache::user().folder().display());
+            progress.suspend(|| tracing::info!("{} is ready in {}", path.display(), cache.folder().display()));
         }
         Ok(())
     }

@@ -67,8 +67,7 @@ impl Options {
     fn surfaces(&self, progress: &Progress) -> Result<Loaded, Error> {
         self.look.refuse()?;
         self.layout.refuse()?;
-        let prepared = self.models.iter().map(|path| self.reading.prepare(path, progress));
-        let mut models = prepared.collect::<Result<Vec<_>, _>>()?;
+        let mut models = self.reading.prepare_all(&self.models, progress)?;
         if models.is_empty() {
             models.push(Prepared::from_model(generate::demo(), &|done| progress.show(done.stage, done.fraction))?);
         }

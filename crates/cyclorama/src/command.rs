@@ -136,6 +136,7 @@ pub fn main<A: Application>() -> ExitCode {
 
 /// Runs `program` with `tracing`'s logs going to standard error, filtered by `CYCLORAMA_LOG`, and prints its error.
 pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
+    crate::address_space::limit_arenas();
     // The engine and the drivers complain of things that the coordinator reports better.
     let wanted = std::env::var("CYCLORAMA_LOG")
         .unwrap_or_else(|_| "info,zenoh=off,wgpu=off,winit=off,naga=off,gilrs=off,quinn=off,rustls=off".into());

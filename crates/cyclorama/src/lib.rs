@@ -8,6 +8,7 @@
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
+mod address_space;
 mod application;
 mod calibration;
 mod camera;

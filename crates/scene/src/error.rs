@@ -1,7 +1,7 @@
 //! What can go wrong between a model file and its prepared form.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::read::ReadError;
 
@@ -20,10 +20,12 @@ pub enum Error {
         cause: io::Error,
     },
     /// A prepared file is not as it was written, or was written by another version.
-    #[error("{}: the prepared model {cause}; show the model again to rebuild it", path.display())]
+    #[error("{}: the prepared {} {cause}; show the model again to rebuild it", path.display(), subject(model.as_deref()))]
     Damaged {
         /// The prepared file.
         path: PathBuf,
+        /// The file that it was prepared from, if that is known.
+        model: Option<PathBuf>,
         /// What is wrong with it.
         cause: &'static str,
     },
@@ -35,4 +37,8 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+}
+
+fn subject(model: Option<&Path>) -> String {
+    model.map_or("model".into(), |model| format!("form of {}", model.display()))
 }

@@ -45,6 +45,7 @@ pub(crate) struct Blob {
 }
 
 impl Blob {
+    #[cfg(test)]
     pub fn range(&self) -> Range<usize> {
         self.offset as usize..(self.offset + self.len) as usize
     }
@@ -112,6 +113,10 @@ impl Stamp {
             (metadata.len(), time.duration_since(std::time::UNIX_EPOCH).unwrap_or_else(|early| early.duration()))
         });
         Self { path: path.into(), size_and_time }
+    }
+
+    pub fn path(&self) -> &std::path::Path {
+        self.path.as_ref()
     }
 
     pub fn is_current(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Models: reading them, and preparing them into meshlets with levels of detail. No GPU, no network.
 //!
 //! [`read`] checks a file and makes a [`model::Model`]. Preparing trusts that model and writes a flat file, which a
-//! [`Cache`] keeps and a [`Prepared`] maps. A [`Scene`] of those says what each task draws and what that costs.
+//! [`Cache`] keeps and a [`Prepared`] opens. A [`Scene`] of those says what each task draws and what that costs.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 

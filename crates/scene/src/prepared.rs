@@ -1,106 +1,129 @@
-//! A prepared model: one flat file, mapped by every node of a host.
+//! A prepared model: its tables in memory, and its pages in a file that every node of a host reads.
+//!
+//! The file is never mapped. Another program may cut it short or rewrite it, and that must be an error, not a signal.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bytemuck::Pod;
-use memmap2::Mmap;
+use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use crate::format::{
-    self, Blob, Directory, Group, Header, Image, Layout, MAGIC, Meshlet, Node, Part, Stamp, StoredInstance, VERSION,
+    self, Blob, Directory, Group, Header, Image, Layout, MAGIC, Meshlet, Node, Part, StoredInstance, VERSION,
 };
 use crate::model::{Alpha, Material, Model};
 use crate::{Bounds, Error, Progress, prepare};
 
 const DAMAGED: &str = "is damaged";
+const CHANGED: &str = "is damaged: its file was cut short or changed";
 
-/// One model, ready to draw. Clones share the mapping.
+/// One model, ready to draw. Clones share the tables and the file.
 ///
-/// Opening checks the tables; each page is checked when it is asked for, so a node reads only what it draws.
+/// Opening reads and checks the tables; each page is checked when it is asked for, so a node reads only what it draws.
 #[derive(Debug, Clone)]
 pub struct Prepared {
-    mapped: Arc<Mapped>,
+    span: Span,
+    tables: Arc<Tables>,
     warnings: Vec<String>,
 }
 
+/// An open file that holds one prepared model, or several in a row.
 #[derive(Debug)]
-struct Mapped {
+pub(crate) struct PreparedFile {
     file: File,
-    map: Mmap,
-    directory: Directory,
     /// What messages call the file.
     name: PathBuf,
     descriptor_path: PathBuf,
 }
 
+/// Where one model lies. The offsets of its blobs count from `start`.
+#[derive(Debug, Clone)]
+struct Span {
+    file: Arc<PreparedFile>,
+    start: u64,
+    len: u64,
+}
+
+#[derive(Debug)]
+struct Tables {
+    directory: Directory,
+    nodes: Vec<Node>,
+    groups: Vec<Group>,
+    meshlets: Vec<Meshlet>,
+    instances: Vec<StoredInstance>,
+}
+
 impl Prepared {
-    /// Maps a prepared file. The cache does not evict a file while it is open.
+    /// Opens a file of one prepared model. The cache does not evict a file while it is open.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let file = File::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?;
-        Self::map(file, path)
+        Self::load_only(PreparedFile::open(path.as_ref())?)
+    }
+
+    /// Opens a file of one prepared model or more, as [`Cache::prepare_all`](crate::Cache::prepare_all) makes them.
+    pub fn open_all(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
+        let file = PreparedFile::open(path.as_ref())?;
+        let file_bytes = file.len()?;
+        let mut models = Vec::new();
+        let mut start = 0;
+        while start < file_bytes || models.is_empty() {
+            let model = Self::load(&file, start, file_bytes)?;
+            start += model.span.len;
+            models.push(model);
+        }
+        Ok(models)
     }
 
     /// Prepares a model into a temporary file without a name, which goes when the last process closes it.
     pub fn from_model(model: Model, progress: &(dyn Fn(Progress) + Sync)) -> Result<Self, Error> {
         let folder = std::env::temp_dir();
-        let file = tempfile::tempfile_in(&folder).map_err(|cause| Error::Write { folder: folder.clone(), cause })?;
-        Self::write(model, Vec::new(), file, &folder, progress)
+        let unwritten = |cause| Error::Write { folder: folder.clone(), cause };
+        let file = tempfile::tempfile_in(&folder).map_err(unwritten)?;
+        prepare::write(model, Vec::new(), &file, progress).map_err(unwritten)?;
+        Self::load_only(PreparedFile::new(file, &folder))
     }
 
-    /// Prepares a model into `file`, an empty file in `folder`.
-    pub(crate) fn write(
-        model: Model,
-        sources: Vec<Stamp>,
-        file: File,
-        folder: &Path,
-        progress: &(dyn Fn(Progress) + Sync),
-    ) -> Result<Self, Error> {
-        prepare::write(model, sources, &file, progress)
-            .map_err(|cause| Error::Write { folder: folder.into(), cause })?;
-        Self::map(file, folder)
+    /// Reads the tables of the one model that fills `file`.
+    pub(crate) fn load_only(file: Arc<PreparedFile>) -> Result<Self, Error> {
+        let file_bytes = file.len()?;
+        let model = Self::load(&file, 0, file_bytes)?;
+        if model.span.len == file_bytes { Ok(model) } else { Err(file.damaged(DAMAGED)) }
     }
 
-    fn map(file: File, name: &Path) -> Result<Self, Error> {
-        let failed = |cause| Error::Open { path: name.into(), cause };
-        let damaged = |cause| Error::Damaged { path: name.into(), cause };
-        // The lock only tells the cache that the file is in use; a file system without locks loses nothing else.
-        let _ = file.try_lock_shared();
-        // SAFETY: a prepared file is complete before it is mapped or named, and is replaced, never rewritten.
-        let map = unsafe { Mmap::map(&file) }.map_err(failed)?;
-
-        let header: Header = bytemuck::pod_read_unaligned(map.get(..size_of::<Header>()).ok_or(damaged(DAMAGED))?);
+    fn load(file: &Arc<PreparedFile>, start: u64, file_bytes: u64) -> Result<Self, Error> {
+        let mut header = Header::zeroed();
+        file.read_at(bytemuck::bytes_of_mut(&mut header), start)?;
         if header.magic != MAGIC || header.version != VERSION {
-            return Err(damaged("is damaged, or from another version of Cyclorama"));
+            return Err(file.damaged("is damaged, or from another version of Cyclorama"));
         }
-        if header.directory.padded_end() != map.len() as u64 || !is_intact(&file, header.directory) {
-            return Err(damaged(DAMAGED));
-        }
-        let mut encoded = &map[header.directory.range()];
-        let directory: Directory = ciborium::from_reader(&mut encoded).map_err(|_| damaged(DAMAGED))?;
-        let tables = [directory.nodes, directory.groups, directory.meshlets, directory.instances];
-        let are_tables = holds::<Node>(&map, directory.nodes)
-            && holds::<Group>(&map, directory.groups)
-            && holds::<Meshlet>(&map, directory.meshlets)
-            && holds::<StoredInstance>(&map, directory.instances);
-        if !encoded.is_empty() || !are_tables || !tables.into_iter().all(|table| is_intact(&file, table)) {
-            return Err(damaged(DAMAGED));
+        let span = Span { file: file.clone(), start, len: header.directory.padded_end() };
+        if span.len < size_of::<Header>() as u64 || span.len > file_bytes - start {
+            return Err(file.damaged(CHANGED));
         }
 
-        let descriptor_path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into();
-        let warnings = directory.warnings.clone();
-        Ok(Self { mapped: Arc::new(Mapped { file, map, directory, name: name.into(), descriptor_path }), warnings })
+        let encoded: Vec<u8> = span.table(header.directory)?;
+        let mut unread = encoded.as_slice();
+        let directory: Directory = ciborium::from_reader(&mut unread).map_err(|_| file.damaged(DAMAGED))?;
+        if !unread.is_empty() {
+            return Err(file.damaged(DAMAGED));
+        }
+        let tables = Tables {
+            nodes: span.table(directory.nodes)?,
+            groups: span.table(directory.groups)?,
+            meshlets: span.table(directory.meshlets)?,
+            instances: span.table(directory.instances)?,
+            directory,
+        };
+        Ok(Self { span, warnings: tables.directory.warnings.clone(), tables: Arc::new(tables) })
     }
 
-    /// A path by which another process of this host opens this very file for as long as this value lives, even if
-    /// the cache has replaced it since.
+    /// A path by which another process of this host opens this model's very file for as long as this value lives, even
+    /// if the cache has replaced it since.
     pub fn path(&self) -> &Path {
-        &self.mapped.descriptor_path
+        self.span.file.path()
     }
 
     /// What the user should hear each time the model is shown.
@@ -146,12 +169,12 @@ impl Prepared {
 
     /// The groups of all its parts.
     pub fn groups(&self) -> &[Group] {
-        self.table(self.directory().groups)
+        &self.tables.groups
     }
 
     /// The meshlets of a group.
     pub fn meshlets(&self, group: &Group) -> &[Meshlet] {
-        &self.table(self.directory().meshlets)[group.first_meshlet as usize..][..group.meshlet_count as usize]
+        &self.tables.meshlets[group.first_meshlet as usize..][..group.meshlet_count as usize]
     }
 
     /// Replaces `bytes` with a group's vertices, then three `u16` for each of its triangles.
@@ -166,9 +189,27 @@ impl Prepared {
 
     /// Checks all that opening did not.
     pub(crate) fn is_intact(&self) -> bool {
-        let file = &self.mapped.file;
-        self.groups().par_iter().all(|group| is_intact(file, group.page))
-            && self.images().par_iter().all(|image| image.levels.iter().all(|&level| is_intact(file, level)))
+        self.groups().par_iter().all(|group| self.span.is_intact(group.page))
+            && self.images().par_iter().all(|image| image.levels.iter().all(|&level| self.span.is_intact(level)))
+    }
+
+    /// Copies the model to the end of `pack`, and returns that copy. A failure leaves the pack as it was.
+    pub(crate) fn append_to(&self, pack: &Arc<PreparedFile>) -> io::Result<Self> {
+        let mut source = self.file();
+        let mut target = &pack.file;
+        source.seek(SeekFrom::Start(self.span.start))?;
+        let start = target.seek(SeekFrom::End(0))?;
+        match io::copy(&mut source.take(self.span.len), &mut target) {
+            Ok(len) if len == self.span.len => {
+                Ok(Self { span: Span { file: pack.clone(), start, len }, ..self.clone() })
+            }
+            copied => {
+                target.set_len(start)?;
+                Err(copied
+                    .err()
+                    .unwrap_or_else(|| io::Error::other(format!("{} was cut short", self.span.file.name.display()))))
+            }
+        }
     }
 
     pub(crate) fn warn(&mut self, warning: String) {
@@ -176,59 +217,120 @@ impl Prepared {
     }
 
     pub(crate) fn file(&self) -> &File {
-        &self.mapped.file
+        &self.span.file.file
+    }
+
+    /// How much of its file it takes.
+    pub(crate) fn file_bytes(&self) -> u64 {
+        self.span.len
     }
 
     pub(crate) fn directory(&self) -> &Directory {
-        &self.mapped.directory
+        &self.tables.directory
     }
 
     pub(crate) fn nodes(&self) -> &[Node] {
-        self.table(self.directory().nodes)
+        &self.tables.nodes
     }
 
     pub(crate) fn instances(&self) -> &[StoredInstance] {
-        self.table(self.directory().instances)
+        &self.tables.instances
     }
 
-    fn table<T: Pod>(&self, blob: Blob) -> &[T] {
-        bytemuck::cast_slice(&self.mapped.map[blob.range()])
-    }
-
-    /// Not through the mapping, where each page would stay resident and a failing disk would raise SIGBUS.
+    /// The error names the model's own file too, which is the one that the user knows.
     fn read(&self, blob: Blob, bytes: &mut Vec<u8>) -> Result<(), Error> {
-        let path = || self.mapped.name.clone();
-        if !holds::<u8>(&self.mapped.map, blob) {
-            return Err(Error::Damaged { path: path(), cause: DAMAGED });
+        self.span.read(blob, bytes).map_err(|mut error| {
+            if let Error::Damaged { model, .. } = &mut error {
+                *model = self.directory().sources.first().map(|source| source.path().to_owned());
+            }
+            error
+        })
+    }
+}
+
+impl PreparedFile {
+    pub fn new(file: File, name: &Path) -> Arc<Self> {
+        // The lock only tells the cache that the file is in use; a file system without locks loses nothing else.
+        let _ = file.try_lock_shared();
+        let descriptor_path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into();
+        Arc::new(Self { file, name: name.into(), descriptor_path })
+    }
+
+    fn open(path: &Path) -> Result<Arc<Self>, Error> {
+        let file = File::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?;
+        // Another process's descriptor is a link to the file's name.
+        let target = path.read_link().ok().filter(|_| path.starts_with("/proc"));
+        Ok(Self::new(file, target.as_deref().unwrap_or(path)))
+    }
+
+    /// The path of its descriptor.
+    pub fn path(&self) -> &Path {
+        &self.descriptor_path
+    }
+
+    fn len(&self) -> Result<u64, Error> {
+        self.file.metadata().map(|found| found.len()).map_err(|cause| self.unreadable(cause))
+    }
+
+    fn read_at(&self, bytes: &mut [u8], offset: u64) -> Result<(), Error> {
+        self.file.read_exact_at(bytes, offset).map_err(|cause| match cause.kind() {
+            ErrorKind::UnexpectedEof => self.damaged(CHANGED),
+            _ => self.unreadable(cause),
+        })
+    }
+
+    fn unreadable(&self, cause: io::Error) -> Error {
+        Error::Open { path: self.name.clone(), cause }
+    }
+
+    fn damaged(&self, cause: &'static str) -> Error {
+        Error::Damaged { path: self.name.clone(), model: None, cause }
+    }
+}
+
+impl Span {
+    fn table<T: Pod>(&self, blob: Blob) -> Result<Vec<T>, Error> {
+        let mut table = Vec::new();
+        self.read(blob, &mut table)?;
+        Ok(table)
+    }
+
+    /// Replaces `items` with those of a blob whose checksum is right.
+    fn read<T: Pod>(&self, blob: Blob, items: &mut Vec<T>) -> Result<(), Error> {
+        if blob.padded_end() > self.len || !blob.len.is_multiple_of(size_of::<T>() as u64) {
+            return Err(self.file.damaged(DAMAGED));
         }
-        bytes.resize((blob.padded_end() - blob.offset) as usize, 0);
-        self.file().read_exact_at(bytes, blob.offset).map_err(|cause| Error::Open { path: path(), cause })?;
+        let padded_bytes = (blob.padded_end() - blob.offset) as usize;
+        let padded_count = padded_bytes.div_ceil(size_of::<T>());
+        let reserved = items.try_reserve_exact(padded_count.saturating_sub(items.len()));
+        reserved.map_err(|_| self.file.unreadable(ErrorKind::OutOfMemory.into()))?;
+        items.resize(padded_count, T::zeroed());
+
+        let bytes = &mut bytemuck::cast_slice_mut::<T, u8>(items)[..padded_bytes];
+        self.file.read_at(bytes, self.start + blob.offset)?;
         if format::checksum(blake3::Hasher::new().update(bytes)) != blob.checksum {
-            return Err(Error::Damaged { path: path(), cause: DAMAGED });
+            return Err(self.file.damaged(CHANGED));
         }
-        bytes.truncate(blob.len as usize);
+        items.truncate(blob.len as usize / size_of::<T>());
         Ok(())
     }
-}
 
-/// Whether `blob` lies within the file, and is a whole number of aligned `T`.
-fn holds<T: Pod>(map: &[u8], blob: Blob) -> bool {
-    blob.padded_end() <= map.len() as u64 && bytemuck::try_cast_slice::<u8, T>(&map[blob.range()]).is_ok()
-}
-
-/// Reads through a small buffer, so that checking a file does not make it resident.
-fn is_intact(file: &File, blob: Blob) -> bool {
-    const BUFFER_BYTES: u64 = 1 << 18;
-    let hash = || -> io::Result<u64> {
+    /// Reads through a small buffer, so that checking a large image takes little memory.
+    fn is_intact(&self, blob: Blob) -> bool {
+        const BUFFER_BYTES: u64 = 1 << 18;
         let end = blob.padded_end();
+        if end > self.len {
+            return false;
+        }
         let mut buffer = vec![0; (end - blob.offset).min(BUFFER_BYTES) as usize];
         let mut hasher = blake3::Hasher::new();
         for offset in (blob.offset..end).step_by(BUFFER_BYTES as usize) {
             let chunk = &mut buffer[..(end - offset).min(BUFFER_BYTES) as usize];
-            file.read_exact_at(chunk, offset)?;
-            hasher.write_all(chunk)?;
+            if self.file.read_at(chunk, self.start + offset).is_err() {
+                return false;
+            }
+            hasher.update(chunk);
         }
-        Ok(format::checksum(&hasher))
-    };
-    hash().is_ok_and(|checksum| checksum == blob.checksum)
+        format::checksum(&hasher) == blob.checksum
+    }
 }

@@ -1,5 +1,7 @@
 //! The application's copy of the graph.
 
+use std::cell::LazyCell;
+
 use cyclorama_scene::graph::{Tree, Undo};
 use cyclorama_scene::{Cache, Prepared};
 
@@ -71,12 +73,13 @@ impl Graph {
 
     fn prepare(&mut self, edits: &[Edit]) -> Result<(), EditError> {
         let mut files = Vec::new();
+        let cache = LazyCell::new(Cache::user);
         for edit in edits {
             if let Edit::Add { id, .. } | Edit::Set { id, .. } = edit
                 && let Ok(entry) = self.tree.get(*id)
                 && let Node::Model { path } = &entry.node
             {
-                let prepared = Cache::user().prepare(path, &Default::default(), &|_| ());
+                let prepared = cache.prepare(path, &Default::default(), &|_| ());
                 let prepared = prepared.map_err(|error| entry.invalid(error))?;
                 prepared.warnings().iter().for_each(|warning| tracing::warn!("{path}: {warning}"));
                 files.push((*id, prepared));
