@@ -3,7 +3,7 @@
     cyclorama graph view &
     python live_plot.py
 
-Space pauses it. It reads the parameter `tone` of the group `plot`, in kHz, once a second.
+Space pauses it. It reads the parameter "tone" of the group "plot", in kHz, once a second.
 """
 
 import argparse

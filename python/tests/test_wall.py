@@ -45,7 +45,7 @@ def test_a_bad_edit_raises_and_changes_nothing(room):
                 edit()
         at_commit = {
             "index 2 is out of range": lambda: points.colored_lines([(0, 2)]),
-            "needs a `triangles` node": points.colored_triangles,
+            'needs a "triangles" node': points.colored_triangles,
             "its name is taken": lambda: points.room(name="dot"),
             "absent.ply": lambda: points.model("absent.ply"),
             "no node has the id 99": lambda: wall._graph.unsent.append({"remove": {"id": 99}}),
@@ -168,6 +168,27 @@ def test_a_secured_cluster_serves_its_members_only_and_gives_them_parameters(roo
         cyclorama.connect(cluster="theirs")
     with pytest.raises(cyclorama.Error, match="cluster init"):
         cyclorama.connect(cluster="absent")
+
+
+def test_a_listener_that_only_zenoh_trusts_cannot_pose_as_the_hub(room):
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        hub = f"127.0.0.1:{probe.getsockname()[1]}"
+    for folder in ["ours", "public"]:
+        room.run(f"cluster init {folder} --hub {hub}")
+    # Zenoh trusts a second authority in the file as it trusts the public web's.
+    ours, public = (Path(folder, "authority.pem").read_text() for folder in ["ours", "public"])
+    Path("ours/authority.pem").write_text(ours + public)
+    Path("public/authority.pem").write_text(public + ours)
+    Path("public/cluster.toml").write_text(Path("ours/cluster.toml").read_text())
+    room.spawn("hub --cluster public")
+    with pytest.raises(cyclorama.Unreachable, match="does not prove"):
+        cyclorama.connect(cluster="ours", timeout=20)
+
+    Path("ours/cluster.toml").unlink()
+    os.mkfifo("ours/cluster.toml")
+    with pytest.raises(cyclorama.Error, match="a pipe"):
+        cyclorama.connect(cluster="ours")
 
 
 def test_a_key_in_a_window_reaches_the_application(room, monkeypatch):

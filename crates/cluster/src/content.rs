@@ -1,6 +1,5 @@
 //! Naming a file by what it holds.
 
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +19,7 @@ impl Content {
     /// Reads the whole file.
     pub fn of(path: &Path) -> io::Result<Self> {
         let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(File::open(path)?)?;
+        hasher.update_reader(cyclorama_files::open(path)?)?;
         Ok(Self { hash: *hasher.finalize().as_bytes(), len: hasher.count() })
     }
 

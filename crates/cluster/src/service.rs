@@ -53,7 +53,7 @@ impl Service {
         let claim_path = format!("{socket}.claim");
         let claim = File::create(&claim_path).map_err(cannot("claim a socket's name"))?;
         if claim.try_lock().is_err() {
-            return Err(ClusterError::Refused(format!("`{name}` already runs on this machine; give another --name")));
+            return Err(ClusterError::Refused(format!("\"{name}\" already runs on this machine; give another --name")));
         }
         // Child processes inherit Zenoh's own lock, so it can outlast a service that was killed.
         std::fs::remove_file(format!("{socket}.lock")).ok();
@@ -116,7 +116,7 @@ impl Connection {
         cluster: Option<&Cluster>,
         heard: impl Fn(Option<M>) + Send + Sync + 'static,
     ) -> Result<Self, ClusterError> {
-        let (peer, heard) = (format!("`{name}`"), move |news| heard(message(news)));
+        let (peer, heard) = (format!("\"{name}\""), move |news| heard(message(news)));
         let absent = |cause: &str| ClusterError::Unreachable { peer: peer.clone(), cause: cause.into() };
         let (_folder, socket) = socket(name)?;
         let Some(cluster) = cluster else {

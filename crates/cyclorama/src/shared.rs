@@ -1,5 +1,6 @@
 //! Files that nodes need. Hosts share no file system, so each is sent a copy, once, by hash.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -55,19 +56,21 @@ pub(crate) struct Shares {
     /// Whether there may be other hosts. Without any, nothing needs to be hashed.
     travel: bool,
     pub files: Vec<ShowFile>,
+    /// The same files, for finding one quickly.
+    listed: HashSet<ShowFile>,
     lent: Vec<Lent>,
 }
 
 impl Shares {
     pub fn new(travel: bool) -> Self {
-        Self { travel, files: Vec::new(), lent: Vec::new() }
+        Self { travel, files: Vec::new(), listed: HashSet::new(), lent: Vec::new() }
     }
 
     pub fn share(&mut self, path: &Path, only_for: Option<usize>) -> Result<SharedFile, Error> {
         let content = self.travel.then(|| Content::of(path)).transpose();
         let content = content.map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
         let file = content.map(|content| ShowFile { content, path: path.to_owned(), only_for });
-        self.files.extend(file.filter(|file| !self.files.contains(file)));
+        self.files.extend(file.filter(|file| self.listed.insert(file.clone())));
         Ok(SharedFile { origin: path.into(), content })
     }
 
@@ -92,6 +95,7 @@ impl Shares {
             let is_over = idle.zip(lent.idle_since).is_some_and(|(frames, since)| since < *frames.start());
             if is_over {
                 self.files.retain(|file| file.path != lent.loan.file.origin);
+                self.listed.retain(|file| file.path != lent.loan.file.origin);
             }
             !is_over
         });

@@ -4,13 +4,16 @@ import base64
 import contextlib
 import os
 import socket
+import ssl
+import stat
 import tomllib
 from pathlib import Path
 
 import blake3
 
 from ._errors import Error
-from ._link import PATIENCE, Absent, Link, Rejected
+from ._link import PATIENCE, Absent, Link, Rejected, Unproven
+from ._proof import Verifier
 
 HUB_PORT = 7440
 KNOCKS = 14
@@ -20,12 +23,12 @@ def local(name: str) -> Link:
     parent = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
     path = Path(parent, f"cyclorama-{os.geteuid()}")
     with contextlib.suppress(FileNotFoundError, Rejected), contextlib.ExitStack() as stack:
-        folder = os.open(path, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         stack.callback(os.close, folder)
         status = os.fstat(folder)
         if status.st_uid != os.geteuid() or status.st_mode & 0o077:
             raise Error(f"{path} is not this user's alone; remove it")
-        return Link(f"unixsock-stream//proc/self/fd/{folder}/{name}", "local", {})
+        return Link(f"unixsock-stream//proc/self/fd/{folder}/{name}", "local", {}, None)
     raise Absent("it does not run on this machine, for this user")
 
 
@@ -58,22 +61,35 @@ class Cluster:
         try:
             _knock(address)
         except (OSError, ValueError, OverflowError) as error:
-            raise Absent(f"{peer} does not answer at {address}, by UDP ({error})") from None
+            raise Absent(
+                f"{peer} does not answer at {address}, by UDP ({getattr(error, 'strerror', None) or error})"
+            ) from None
         authority, member = (base64.b64encode(self._read(name)).decode() for name in ("authority.pem", "member.pem"))
         files = {"root_ca_certificate": authority, "connect_certificate": member, "connect_private_key": member}
         settings = {f"transport/link/tls/{key}_base64": pem for key, pem in files.items()}
         word = blake3.blake3(f"{self._secret}/{role}".encode()).hexdigest()[:32]
         try:
-            return Link(f"quic/{address}?multistream=0", word, settings)
+            verifier = Verifier(self._read("authority.pem").decode("utf-8-sig"), address.split(":")[0].lower())
+        except (ssl.SSLError, ValueError):
+            raise Error(f"{self._folder / 'authority.pem'} is damaged; copy it from another member's folder") from None
+        try:
+            return Link(f"quic/{address}?multistream=0", word, settings, verifier)
+        except Unproven as error:
+            raise Rejected(f"what answers at {address} for {peer} {error}") from None
         except Rejected:
             cause = f"{peer} answers at {address}, but no link comes about with the credentials in {self._folder}"
             raise Rejected(f"{cause}, which may be another cluster's or have expired") from None
 
     def _read(self, name: str) -> bytes:
+        path = self._folder / name
+        remedy = 'credentials come from "cyclorama cluster init" or "cluster enrol"'
         try:
-            return (self._folder / name).read_bytes()
+            # Reading a pipe would wait for a writer.
+            if not stat.S_ISREG(path.stat().st_mode):
+                raise Error(f"{path} is a folder, a pipe or a device, not a file; {remedy}")
+            return path.read_bytes()
         except OSError as error:
-            raise Error(f"{error}; credentials come from `cyclorama cluster init` or `cluster enrol`") from None
+            raise Error(f"{path}: {error.strerror}; {remedy}") from None
 
 
 def _knock(address: str) -> None:

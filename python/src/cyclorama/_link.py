@@ -6,13 +6,16 @@ It is the twin of crates/cluster/src/link, which gives the reasons for its setti
 import contextlib
 import json
 import queue
+import re
 import secrets
+import threading
 import weakref
 from typing import Any
 
 import cbor2
 import zenoh
 
+from . import _proof
 from ._errors import Unreachable
 
 VERSION = 1
@@ -45,21 +48,30 @@ class Rejected(Absent):
     """No link came about with that endpoint."""
 
 
+class Unproven(Rejected):
+    """What answers there has not proved that it is a member."""
+
+
 def _close(session: zenoh.Session) -> None:
     with contextlib.suppress(zenoh.ZError):
         session.close()  # type: ignore[no-untyped-call]
 
 
+def _cause(error: zenoh.ZError) -> str:
+    """Without the places in Zenoh's source, and the system's numbers."""
+    return re.sub(r" at (?:(?! at ).)*?\.rs:\d+\.?| \(os error \d+\)", "", str(error))
+
+
 class Link:
-    def __init__(self, endpoint: str, word: str, settings: dict[str, str]) -> None:
-        """Returns once the door has said its `word`, so that a false one is told nothing."""
+    def __init__(self, endpoint: str, word: str, settings: dict[str, str], verifier: _proof.Verifier | None) -> None:
+        """Returns once the door has said its `word` and satisfied the `verifier`, so a false one is told nothing."""
         config = zenoh.Config()
         for key, value in {**SETTINGS, **settings, "connect/endpoints": [endpoint]}.items():
             config.insert_json5(key, json.dumps(value))
         try:
             self._session = zenoh.open(config)
         except zenoh.ZError as error:
-            raise Rejected(str(error)) from None
+            raise Rejected(_cause(error)) from None
         self.close = weakref.finalize(self, _close, self._session)
         caller = secrets.randbits(64)
         self._key = f"in/{caller}"
@@ -67,9 +79,12 @@ class Link:
         messages: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         doors: queue.SimpleQueue[bool] = queue.SimpleQueue()
         parts: list[bytes] = []
+        # Zenoh calls again by itself when a link is lost, and whoever answers then has proved nothing.
+        self._is_gone = is_gone = threading.Event()
+        is_trusted = threading.Event()
 
         def hear(sample: zenoh.Sample) -> None:
-            if str(sample.key_expr) == f"out/{caller}/{word}":
+            if is_trusted.is_set() and not is_gone.is_set() and str(sample.key_expr) == f"out/{caller}/{word}":
                 parts.append(sample.payload.to_bytes())
                 if sample.attachment is None:
                     messages.put(b"".join(parts))
@@ -79,6 +94,7 @@ class Link:
             if sample.kind == zenoh.SampleKind.PUT:
                 doors.put(str(sample.key_expr) == f"door/{VERSION}/{word}")
             else:
+                is_gone.set()
                 messages.put(None)
 
         # They only enqueue, so they need no threads of their own, which would keep the program from ending.
@@ -89,23 +105,40 @@ class Link:
             self._session.liveliness().declare_token(f"caller/{caller}"),
             self._session.liveliness().declare_subscriber("door/*/*", on_door, history=True),
         )
-        with contextlib.suppress(queue.Empty):
-            if doors.get(timeout=PATIENCE):
-                return
-        self.close()
-        raise Absent("another process, or another release of Cyclorama, answers there")
+        try:
+            is_right_door = doors.get(timeout=PATIENCE)
+        except queue.Empty:
+            is_right_door = False
+        if not is_right_door:
+            self.close()
+            raise Absent("another process, or another release of Cyclorama, answers there")
+        if verifier and not verifier.accepts(self._ask_for_proof(verifier.challenge)):
+            self.close()
+            raise Unproven("does not prove that it is of this cluster; it is an impostor, or an older release")
+        is_trusted.set()
+
+    def _ask_for_proof(self, challenge: bytes) -> bytes:
+        """The door's answer, which is empty if none comes."""
+        with contextlib.suppress(zenoh.ZError):
+            unmerged = zenoh.ConsolidationMode.NONE
+            reply = self._session.get(_proof.KEY, payload=challenge, consolidation=unmerged, timeout=PATIENCE).recv()
+            if reply.ok:
+                return reply.ok.payload.to_bytes()
+        return b""
 
     def ask(self, message: Any, timeout: float | None) -> Any:
         """Sends a message, and returns the next that comes."""
         data = cbor2.dumps(message)
         try:
             for start in range(0, len(data), PART_BYTES):
+                if self._is_gone.is_set():
+                    raise Absent("it has gone away")
                 part, more = data[start : start + PART_BYTES], b"+" if start + PART_BYTES < len(data) else None
                 block = zenoh.CongestionControl.BLOCK
                 self._session.put(self._key, part, congestion_control=block, express=True, attachment=more)
             answer = self._messages.get(timeout=timeout)
         except zenoh.ZError as error:
-            raise Absent(f"its link failed: {error}") from None
+            raise Absent(f"its link failed: {_cause(error)}") from None
         except queue.Empty:
             raise Unreachable(f"it did not answer within {timeout} s") from None
         if answer is None:

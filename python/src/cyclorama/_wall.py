@@ -104,8 +104,8 @@ class Wall:
                 rejections = rejections + 1 if isinstance(error, Rejected) else 0
                 is_late = self.timeout is not None and time.monotonic() - begun >= self.timeout
                 if is_late or rejections == REJECTIONS or not isinstance(error, Absent):
-                    remedy = "; `cyclorama graph view` starts one" if type(error) is Absent else ""
-                    raise Unreachable(f"cannot reach the renderer `{self._name}`: {error}{remedy}") from None
+                    remedy = '; "cyclorama graph view" starts one' if type(error) is Absent else ""
+                    raise Unreachable(f'cannot reach the renderer "{self._name}": {error}{remedy}') from None
                 time.sleep(RETRY)
             except BaseException:
                 # After an interruption, a late answer could be taken for that of the next request.

@@ -124,7 +124,7 @@ impl Lab {
         let output = self.command(arguments).output()?;
         let log = String::from_utf8_lossy(&output.stderr);
         ensure!(
-            output.status.success() && !log.contains("node `"),
+            output.status.success() && !log.contains("node \""),
             "cyclorama {arguments} failed ({}):\n{log}",
             output.status
         );

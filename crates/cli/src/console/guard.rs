@@ -1,7 +1,7 @@
 //! Who may ask: only the console's own page, at its own address, with the token.
 
 use std::fs::{DirBuilder, File};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use subtle::ConstantTimeEq;
 use super::listener::Listener;
 
 const TOKEN_DIGITS: usize = 32;
+const MAX_TOKEN_FILE_BYTES: u64 = 1000;
 
 const HEADERS: [(&str, &str); 6] = [
     (
@@ -48,8 +49,7 @@ impl Token {
             DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
             match File::options().write(true).create_new(true).mode(0o600).open(&path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    text.clear();
-                    File::open(&path)?.take(1000).read_to_string(&mut text).map(drop)
+                    cyclorama_files::read_text(&path, MAX_TOKEN_FILE_BYTES).map(|kept| text = kept)
                 }
                 file => writeln!(file?, "{text}"),
             }
@@ -99,7 +99,7 @@ pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next
     let is_file = request.method() == "GET" && super::routes::file(request.uri().path()).is_some();
     let refuse = |status, why: &'static str| (status, [(header::CONNECTION, "close")], why).into_response();
     let mut response = if !guard.is_own(request.headers()) {
-        refuse(StatusCode::FORBIDDEN, "use the link that `cyclorama console` printed")
+        refuse(StatusCode::FORBIDDEN, "use the link that \"cyclorama console\" printed")
     } else if is_file || guard.has_token(request.headers()) {
         next.run(request).await
     } else {

@@ -24,7 +24,7 @@ impl Hub {
 
     fn client(&self) -> Result<Client, Error> {
         let lost =
-            || format!("the hub at {} does not answer; is `cyclorama hub` running?", self.presence.cluster.hub());
+            || format!("the hub at {} does not answer; is \"cyclorama hub\" running?", self.presence.cluster.hub());
         Ok(self.presence.client().ok_or_else(lost)?)
     }
 
@@ -55,10 +55,10 @@ impl Hub {
         let Parameter { host, group, key, value } = &parameter;
         [host, group, key].into_iter().try_for_each(|name| crate::manage::name(name).map(drop))?;
         if value.is_some() && group.starts_with("display.") && FILE_KEYS.contains(&key.as_str()) {
-            return Err(format!("`{key}` can name any file, so only `cyclorama set` may change it").into());
+            return Err(format!("\"{key}\" can name any file, so only \"cyclorama set\" may change it").into());
         }
         if host == "*" {
-            return Err("the host `*` is Cyclorama's own".into());
+            return Err("the host \"*\" is Cyclorama's own".into());
         }
         Ok(self.client()?.set(vec![parameter])?)
     }

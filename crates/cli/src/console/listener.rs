@@ -39,7 +39,7 @@ impl Listener {
         let found = (address.host.as_str(), address.port.unwrap_or(PORT)).to_socket_addrs().map_err(cannot)?;
         let place = found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| cannot(ErrorKind::NotFound.into()))?;
         if !place.ip().is_loopback() && cluster.is_none() {
-            let remedy = "give --cluster DIR, which `cyclorama cluster init` makes";
+            let remedy = "give --cluster DIR, which \"cyclorama cluster init\" makes";
             return Err(format!("{address} is not loopback, so the console needs TLS there; {remedy}").into());
         }
         // Debian and Ubuntu give a machine's own name a loopback address.

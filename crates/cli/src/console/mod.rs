@@ -51,7 +51,7 @@ pub struct Console {
     /// Draw without windows, as on a machine that has no desktop
     #[arg(long)]
     no_windows: bool,
-    /// Options of `view` for every show, after `--`
+    /// Options of "view" for every show, after "--"
     #[arg(last = true, value_name = "OPTION")]
     options: Vec<OsString>,
 }

@@ -104,7 +104,7 @@ async fn waiting<T: Send + 'static>(
 ) -> Result<T, (StatusCode, String)> {
     let permit = WAITING.try_acquire().map_err(|_| busy())?;
     let (result, _) = tokio::task::spawn_blocking(move || (work(), permit)).await.map_err(|_| busy())?;
-    result.map_err(|error| (StatusCode::CONFLICT, error.to_string()))
+    result.map_err(|error| (StatusCode::CONFLICT, cyclorama_files::without_error_numbers(error)))
 }
 
 /// Thumbnails are made only because of this, and so only while someone looks.

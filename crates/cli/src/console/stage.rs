@@ -83,7 +83,10 @@ fn manage(board: &Board, wishes: &Receiver<Wish>) {
             board.open().begin(model);
             match Show::start(*command, board) {
                 Ok(started) => show = Some(started),
-                Err(cause) => board.open().end(Some(format!("cannot start the program: {cause}; was it moved?"))),
+                Err(cause) => {
+                    let cause = cyclorama_files::without_error_numbers(cause);
+                    board.open().end(Some(format!("cannot start the program: {cause}; was it moved?")));
+                }
             }
             carried.iter().for_each(|&request| show.iter_mut().for_each(|show| show.tell(request)));
         }

@@ -6,7 +6,7 @@ use super::name;
 
 /// Errors name their line.
 pub fn parse(text: &str) -> Result<Vec<Parameter>, String> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text.replace("\r\n", "\n");
     // In Syzygy's files, only what stands in an `assign` block is a parameter.
     let is_syzygy = text.split(['\n', '\r']).any(|line| line.trim() == "<assign>");
     let (mut parameters, mut block) = (Vec::new(), None);
@@ -29,7 +29,7 @@ fn parameter(line: &str) -> Result<Parameter, String> {
             return Err("put each tuple on a line of its own".into());
         }
         Some(tuple) => {
-            tuple.strip_suffix(')').ok_or("it does not end with `)`")?.splitn(4, ',').map(str::trim).collect()
+            tuple.strip_suffix(')').ok_or("it does not end with \")\"")?.splitn(4, ',').map(str::trim).collect()
         }
         None => {
             let (mut words, mut rest) = (Vec::new(), line.strip_prefix("dset ").unwrap_or(line).trim_start());
@@ -40,10 +40,10 @@ fn parameter(line: &str) -> Result<Parameter, String> {
         }
     };
     let [host, group, key, value] = fields[..] else {
-        return Err("expected `HOST GROUP KEY VALUE` or `(HOST,GROUP,KEY,VALUE)`".into());
+        return Err("expected \"HOST GROUP KEY VALUE\" or \"(HOST,GROUP,KEY,VALUE)\"".into());
     };
     if host.contains(['<', '/', ',']) {
-        return Err(format!("`{host}` is no host; comments begin with #, and only tuples have commas"));
+        return Err(format!("\"{host}\" is no host; comments begin with #, and only tuples have commas"));
     }
     let value = (value != "NULL").then(|| value.to_owned());
     Ok(Parameter { host: name(host)?, group: name(group)?, key: name(key)?, value })

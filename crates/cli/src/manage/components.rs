@@ -42,7 +42,7 @@ pub struct Run {
     host: String,
     /// By its name, as the host's daemon allows it
     program: String,
-    /// Its arguments, after `--` if any begins with a dash. No shell reads them
+    /// Its arguments, after "--" if any begins with a dash. No shell reads them
     #[arg(value_name = "ARGUMENT")]
     arguments: Vec<String>,
     #[command(flatten)]
@@ -60,7 +60,7 @@ impl Run {
                 all.iter().find(|(_, it)| it.host == host && it.pid == pid).map(|it| it.0)
             })?;
             if listed.is_none() {
-                tracing::info!("it has ended already; see `cyclorama logs {host}`");
+                tracing::info!("it has ended already; see \"cyclorama logs {host}\"");
             }
             listed.map_or(Ok(()), print)
         })
@@ -70,7 +70,7 @@ impl Run {
 #[derive(Args)]
 pub struct Stop {
     host: String,
-    /// Its name or its id, as `ps` lists it
+    /// Its name or its id, as "ps" lists it
     name: String,
     #[command(flatten)]
     membership: Membership,
@@ -82,7 +82,7 @@ impl Stop {
             let id = find(hub, &self.host, &self.name)?;
             hub.order(id, Order::Quit)?;
             let gone = settle(hub, SETTLING, |all| all.iter().all(|it| it.0 != id).then_some(()))?;
-            Ok(gone.ok_or(format!("`{}` was told to end, and is still there after {SETTLING:?}", self.name))?)
+            Ok(gone.ok_or(format!("\"{}\" was told to end, and is still there after {SETTLING:?}", self.name))?)
         })
     }
 }
@@ -90,7 +90,7 @@ impl Stop {
 #[derive(Args)]
 pub struct Reload {
     host: String,
-    /// The name or the id of a show or of any of its nodes, as `ps` lists it
+    /// The name or the id of a show or of any of its nodes, as "ps" lists it
     name: String,
     /// Move the show to this site file, on its coordinator's machine
     #[arg(long, value_name = "FILE")]
@@ -120,7 +120,7 @@ impl Reload {
 #[derive(Args)]
 pub struct Logs {
     host: String,
-    /// Only the lines of this node or program, or of `daemon`
+    /// Only the lines of this node or program, or of "daemon"
     name: Option<String>,
     /// Go on printing new lines
     #[arg(short, long)]
@@ -159,10 +159,10 @@ fn find(hub: &Client, host: &str, name: &str) -> Result<u64, Error> {
     match found[..] {
         [id] => Ok(id),
         [] if name == DAEMON || names.is_empty() => {
-            Err(format!("the hub knows no daemon on host `{host}`; `cyclorama ps` lists those that run"))?
+            Err(format!("the hub knows no daemon on host \"{host}\"; \"cyclorama ps\" lists those that run"))?
         }
-        [] => Err(format!("nothing named `{name}` runs on host `{host}`, which has: {names}"))?,
-        _ => Err(format!("host `{host}` has several named `{name}`; give one of their ids, {found:?}"))?,
+        [] => Err(format!("nothing named \"{name}\" runs on host \"{host}\", which has: {names}"))?,
+        _ => Err(format!("host \"{host}\" has several named \"{name}\"; give one of their ids, {found:?}"))?,
     }
 }
 

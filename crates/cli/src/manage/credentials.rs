@@ -43,7 +43,7 @@ pub enum Command {
     },
     /// Give folders new certificates; then copy each member.pem to its host, where nothing needs a restart
     Renew {
-        /// Folders from `cluster enrol` [default: the authority's own]
+        /// Folders from "cluster enrol" [default: the authority's own]
         #[arg(value_name = "DIR")]
         folders: Vec<PathBuf>,
         #[command(flatten)]
@@ -55,7 +55,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Authority {
-    /// The folder that `cluster init` made
+    /// The folder that "cluster init" made
     #[arg(long, value_name = "DIR", env = "CYCLORAMA_CLUSTER")]
     cluster: PathBuf,
 }

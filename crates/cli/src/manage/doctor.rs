@@ -41,7 +41,7 @@ struct Findings {
 
 impl Findings {
     fn fact(&mut self, topic: &str, fact: impl Display) {
-        writeln!(self.text, "  {topic:12} {fact}").ok();
+        writeln!(self.text, "  {topic:12} {}", cyclorama_files::without_error_numbers(fact)).ok();
     }
 
     /// What a show can live with.
@@ -84,7 +84,7 @@ impl Findings {
         let ahead_s = seconds(health.clock) - seconds(SystemTime::now());
         self.fact("clock", format!("{ahead_s:+.3} s from this machine's"));
         if ahead_s.abs() > MOST_SKEW_S {
-            self.fault("the clocks differ; run `timedatectl set-ntp true` on both");
+            self.fault("the clocks differ; run \"timedatectl set-ntp true\" on both");
         }
         self.fact("certificate", format!("valid until {}", health.certified_until));
         health.certificate_warning.iter().for_each(|warning| self.fault(warning));
@@ -107,11 +107,11 @@ impl Findings {
     /// Whether a node will find its GPU, its desktop and its monitors.
     fn node(&mut self, site: &Site, index: usize, health: &Health) {
         let (Some(survey), name) = (self.read(health), &site.nodes[index].name) else { return };
-        survey.gpu_fault.iter().for_each(|fault| self.fault(format!("node `{name}`: {fault}; mend the site file")));
+        survey.gpu_fault.iter().for_each(|fault| self.fault(format!("node \"{name}\": {fault}; mend the site file")));
         for display in site.displays.iter().filter(|display| display.node == index) {
             let Some(monitors) = &survey.monitors else {
-                let remedy = "start its daemon in the graphical login, or give the node its `desktop`";
-                return self.fault(format!("node `{name}` can open no window; {remedy}"));
+                let remedy = "start its daemon in the graphical login, or give the node its \"desktop\"";
+                return self.fault(format!("node \"{name}\" can open no window; {remedy}"));
             };
             let Window::Monitor(choice) = &display.window else { continue };
             let is_there = match choice {
@@ -120,7 +120,7 @@ impl Findings {
             };
             if !is_there {
                 self.fault(format!(
-                    "display `{}` finds no monitor {choice}; plug it in, or mend the site file",
+                    "display \"{}\" finds no monitor {choice}; plug it in, or mend the site file",
                     display.name
                 ));
             }
@@ -178,13 +178,13 @@ fn examine(cluster: &Cluster, hub: &Client, site: Option<&Site>) -> Result<usize
     here.fact("", format!("its certificate is valid until {last_day}"));
     warning.iter().for_each(|warning| here.fault(warning));
     if hub.address != *cluster.hub() {
-        here.warning(format!("it was discovered; change `hub` in cluster.toml, which says {}", cluster.hub()));
+        here.warning(format!("it was discovered; change \"hub\" in cluster.toml, which says {}", cluster.hub()));
     }
     here.fact("version", format!("{}, build {}", env!("CARGO_PKG_VERSION"), build.short()));
     here.fact("certificate", format!("valid until {}", certificate.last_day()));
     certificate.warning().iter().for_each(|warning| here.fault(warning));
     if hosts.is_empty() {
-        here.fault("no daemon runs; start `cyclorama daemon` on each host");
+        here.fault("no daemon runs; start \"cyclorama daemon\" on each host");
     }
     print(format!("this machine\n{}", here.text))?;
 
@@ -224,7 +224,7 @@ fn examine(cluster: &Cluster, hub: &Client, site: Option<&Site>) -> Result<usize
                                 _ => Err(ClusterError::Refused("its answer makes no sense".into())),
                             },
                         );
-                    found.link(&format!("to `{next}`"), gauge);
+                    found.link(&format!("to \"{next}\""), gauge);
                 }
             }
             (_, address) => {
@@ -232,7 +232,7 @@ fn examine(cluster: &Cluster, hub: &Client, site: Option<&Site>) -> Result<usize
                 match address.as_ref().map(|address| measure(cluster, host, address)) {
                     Some(Err(error)) => found.fault(error),
                     Some(Ok(_)) => found.fault("its daemon runs, but does not reach the hub; its log says why"),
-                    None => found.fault(format!("start `cyclorama daemon --name {host}` there; if it runs, its log says why the hub does not know it")),
+                    None => found.fault(format!("start \"cyclorama daemon --name {host}\" there; if it runs, its log says why the hub does not know it")),
                 }
             }
         }

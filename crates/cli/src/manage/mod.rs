@@ -74,7 +74,7 @@ impl Command {
 
 #[derive(Args)]
 struct Membership {
-    /// This machine's credentials, from `cluster init` or `cluster enrol`
+    /// This machine's credentials, from "cluster init" or "cluster enrol"
     #[arg(long, value_name = "DIR", env = "CYCLORAMA_CLUSTER")]
     cluster: PathBuf,
 }

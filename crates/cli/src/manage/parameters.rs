@@ -28,7 +28,7 @@ impl Get {
         match names[..] {
             [host, group, key] => {
                 let value = found.pop().and_then(|parameter| parameter.value);
-                print(value.ok_or(format!("host `{host}` has no `{key}` in its group `{group}`"))?)
+                print(value.ok_or(format!("host \"{host}\" has no \"{key}\" in its group \"{group}\""))?)
             }
             _ if found.is_empty() => Ok(()),
             _ => {
@@ -44,7 +44,7 @@ pub struct Unset {
     /// Whose parameter it is
     #[arg(value_parser = name)]
     host: String,
-    /// `display.NAME` overrides that display's keys at the next `reload`; other groups are free
+    /// "display.NAME" overrides that display's keys at the next "reload"; other groups are free
     #[arg(value_parser = name)]
     group: String,
     #[arg(value_parser = name)]
@@ -80,7 +80,7 @@ impl Set {
 
 #[derive(Args)]
 pub struct Batch {
-    /// Lines of `HOST GROUP KEY VALUE` or `(HOST,GROUP,KEY,VALUE)`; `-` is the standard input
+    /// Lines of "HOST GROUP KEY VALUE" or "(HOST,GROUP,KEY,VALUE)"; "-" is the standard input
     file: PathBuf,
     #[command(flatten)]
     membership: Membership,
@@ -97,11 +97,13 @@ impl Batch {
     }
 
     fn read(&self) -> Result<Vec<Parameter>, Error> {
-        let (path, mut bytes) =
-            (if self.file.as_os_str() == "-" { "/dev/stdin".as_ref() } else { self.file.as_path() }, Vec::new());
-        if std::fs::File::open(path)?.take(MAX_BATCH_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BATCH_BYTES {
+        if self.file.as_os_str() != "-" {
+            return Ok(batch::parse(&cyclorama_files::read_text(&self.file, MAX_BATCH_BYTES)?)?);
+        }
+        let mut bytes = Vec::new();
+        if std::io::stdin().take(MAX_BATCH_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BATCH_BYTES {
             return Err(format!("it is larger than {} MiB", MAX_BATCH_BYTES >> 20).into());
         }
-        Ok(batch::parse(str::from_utf8(&bytes).map_err(|_| "it is not UTF-8 text; save it as UTF-8")?)?)
+        Ok(batch::parse(&cyclorama_files::text(&bytes))?)
     }
 }

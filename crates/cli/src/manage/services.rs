@@ -51,17 +51,21 @@ pub struct Daemon {
     /// How much to keep of earlier shows' models
     #[arg(long, value_name = "GB", default_value_t = 20)]
     keep: u32,
+    /// Ask systemd for this user's desktop whenever a node or a program starts, since a login may come later
+    #[arg(long)]
+    follow_login: bool,
     #[command(flatten)]
     membership: Membership,
 }
 
 impl Daemon {
     pub fn run(self) -> Result<(), Error> {
-        let Self { name, listen, allow, ports, clear_pieces, keep, membership } = self;
+        let Self { name, listen, allow, ports, clear_pieces, keep, follow_login, membership } = self;
         let cluster = membership.open()?;
         let (name, keep_bytes) = (name.unwrap_or_else(|| cluster.host_name()), u64::from(keep) * 1_000_000_000);
+        let login = if follow_login { daemon::Login::Current } else { daemon::Login::Inherited };
         let survey = vec!["survey".into()];
-        let options = daemon::Options { name, listen, ports, allow, clear_pieces, keep_bytes, survey };
+        let options = daemon::Options { name, listen, ports, allow, clear_pieces, keep_bytes, login, survey };
         Ok(daemon::serve(&cluster, options, signals()?)?)
     }
 }

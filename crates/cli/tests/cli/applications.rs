@@ -109,7 +109,7 @@ fn a_divergent_node_is_named_in_that_frame_and_shows_no_wrong_picture() {
     let room = Room::new();
     render(&room, "life", "one", "--frames 12 --local 1");
     let log = render(&room, "life", "three", "--frames 12 --local 3 --balance estimate --diverge-at 5");
-    assert!(log.contains("node `node1` diverged in frame 5,") && log.matches("diverged").count() == 1, "{log}");
+    assert!(log.contains("node \"node1\" diverged in frame 5,") && log.matches("diverged").count() == 1, "{log}");
     room.assert_same_pictures("one", "three", 24);
 }
 
@@ -118,7 +118,7 @@ fn a_panic_in_draw_names_the_node() {
     let room = Room::new();
     let output = example(&room, "life", "--frames 6 --local 2 --balance off --panic-at 2").output().unwrap();
     let log = String::from_utf8(output.stderr).unwrap();
-    let line = log.lines().find(|line| line.contains("node `node1` failed: it panicked at"));
+    let line = log.lines().find(|line| line.contains("node \"node1\" failed: it panicked at"));
     assert!(line.is_some_and(|line| line.contains("life.rs") && line.contains("as it was told to")), "{log}");
 }
 

@@ -40,14 +40,14 @@ fn bad_input_is_refused_within_two_gigabytes() {
         ("inspect index.ply", &["index.ply", "77"]),
         ("render huge.ply", &["huge.ply", "4000000000"]),
         ("prepare absent.ply", &["absent.ply", "No such file"]),
-        ("site show misspelt.toml", &["misspelt.toml, line 7", "did you mean `size`"]),
+        ("site show misspelt.toml", &["misspelt.toml, line 7", "did you mean \"size\""]),
         ("render --site flat.toml", &["flat.toml, line 8", "no area"]),
         ("render --site far.toml", &["render1", "--local"]),
-        ("render rock.ply --site gpu.toml", &["node `a`", "no GPU 99"]),
+        ("render rock.ply --site gpu.toml", &["node \"a\"", "no GPU 99"]),
         ("render --path bad.txt", &["bad.txt", "line 2"]),
         ("render --out rock.ply", &["cannot write rock.ply"]),
-        ("render --scale 100", &["`left`", "16384"]),
-        ("view rock.ply", &["DISPLAY", "`render`"]),
+        ("render --scale 100", &["\"left\"", "16384"]),
+        ("view rock.ply", &["DISPLAY", "\"render\""]),
         ("report bad.txt", &["bad.txt", "line 1"]),
     ];
     room.write("old.jsonl", "kept");

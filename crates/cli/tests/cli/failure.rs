@@ -33,7 +33,7 @@ fn a_killed_or_stopped_helper_is_named_and_no_picture_is_wrong_or_missing() {
         room.assert_same_pictures("one", &out.to_string(), 2 * FRAMES);
         let (log, frames) = (room.read("log"), room.stats("live.jsonl"));
         assert!(
-            log.contains("node `node2`") && log.contains(cause) && log.matches("warning: node `").count() == 1,
+            log.contains("node \"node2\"") && log.contains(cause) && log.matches("warning: node \"").count() == 1,
             "{log}"
         );
         let without = frames.iter().find(|frame| frame.nodes.len() == 2).expect("the helper is dropped");
@@ -72,7 +72,7 @@ fn the_others_carry_on_without_an_owner_and_its_missing_pictures_are_an_error() 
     signal(pids(&room)[0], Signal::KILL);
     assert_eq!(running.exit_code(), Some(1));
     assert_eq!(room.path("out/right").read_dir().unwrap().count(), FRAMES);
-    assert!(room.read("log").contains("error: display `left` lacks its pictures from frame"), "{}", room.read("log"));
+    assert!(room.read("log").contains("error: display \"left\" lacks its pictures from frame"), "{}", room.read("log"));
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_node_that_hangs_is_named_with_what_it_was_doing() {
     rustix::fs::mknodat(CWD, room.path("out/right/00003.png"), FileType::Fifo, Mode::RWXU, 0).unwrap();
     let output = room.output(&format!("render {ROCK} --deadline 4 --out out"));
     let log = String::from_utf8(output.stderr).unwrap();
-    assert!(log.contains("node `right` made no progress for 4s while writing frame 3"), "{log}");
+    assert!(log.contains("node \"right\" made no progress for 4s while writing frame 3"), "{log}");
     assert_eq!((output.status.code(), room.path("out/left").read_dir().unwrap().count()), (Some(1), 12));
 }
 
@@ -110,5 +110,43 @@ fn a_show_opens_no_network_port_and_leaves_nothing_behind_however_it_ends() {
         assert_eq!(running.exit_code(), code);
         until(|| !nodes.iter().any(|&pid| is_running(pid)), || format!("a node of {nodes:?} outlives its coordinator"));
         assert_eq!(room.path("temporary files").read_dir().unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_cache_entry_that_is_cut_short_under_a_show_is_named_and_ends_no_process_by_a_signal() {
+    let room = Room::new();
+    // Too large to be copied out of the cache, and for the budget, so its pages are read again and again.
+    room.run("generate rock.ply --triangles 300000");
+    let show = "render rock.ply --exact --memory-budget 4 --scale 0.1 --local 1 --frames 1000000";
+    let mut running = room.start(room.command(PROGRAM, show));
+    let entry = room.path("cache/cyclorama/models").read_dir().unwrap().next().unwrap().unwrap();
+    fs::write(entry.path(), "").unwrap();
+    assert_eq!(running.exit_code(), Some(1));
+    let log = room.read("log");
+    let words = [entry.file_name().into_string().unwrap(), "rock.ply".into(), "cut short".into()];
+    assert!(words.iter().all(|word| log.contains(word)) && !log.contains("SIGBUS"), "{log}");
+}
+
+#[test]
+fn more_files_than_descriptors_are_shown_as_one_file_of_their_triangles_is() {
+    let room = Room::new();
+    let facet = |index: usize| {
+        let (x, y) = (index % 20, index / 20);
+        format!("v {x} {y} 0\nv {x}.9 {y} 0\nv {x} {y}.9 0\nf -3 -2 -1\n")
+    };
+    let names: Vec<String> = (0..300).map(|index| format!("{index}.obj")).collect();
+    names.iter().enumerate().for_each(|(index, name)| room.write(name, facet(index)));
+    room.write("all.obj", (0..names.len()).map(facet).collect::<String>());
+    let options = "--scale 0.3 --shading mask --frames 1";
+    room.render("one", &format!("all.obj {options}"));
+    for out in ["cold", "warm"] {
+        let mut command = room.command("prlimit", "--nofile=200 --as=2000000000");
+        // The threads and arenas of a machine with 16 cores.
+        command.envs([("LP_NUM_THREADS", "16"), ("RAYON_NUM_THREADS", "16"), ("MALLOC_ARENA_MAX", "128")]);
+        command.args([PROGRAM, "render", "--out", out]).args(options.split(' ')).args(&names);
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        room.assert_same_pictures("one", out, 2);
     }
 }

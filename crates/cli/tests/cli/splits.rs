@@ -171,7 +171,7 @@ fn a_dead_nodes_range_or_turn_goes_to_the_survivors_and_no_picture_is_wrong() {
         let is_without = |frame: &FrameStats| frame.nodes.len() == 4 && (way == "time" || share(frame) > 0.999);
         assert!(frames.iter().any(is_without), "{way}");
         let log = room.read("log");
-        assert_eq!(log.matches("node `").count(), log.matches("node `node3`").count(), "{log}");
+        assert_eq!(log.matches("node \"").count(), log.matches("node \"node3\"").count(), "{log}");
     }
 }
 

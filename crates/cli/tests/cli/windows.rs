@@ -4,9 +4,10 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use image::{GenericImage, RgbImage};
+use rustix::process::Signal;
 
 use crate::rooms::{SCREEN, site};
-use crate::support::{PROGRAM, Room, Running, skip, until};
+use crate::support::{PROGRAM, Room, Running, signal, skip, until};
 
 const SIZE: [u32; 2] = [400, 300];
 
@@ -25,7 +26,7 @@ fn worst_difference(a: &RgbImage, b: &RgbImage) -> u8 {
 struct Desktop<'a> {
     room: &'a Room,
     name: String,
-    _server: Running,
+    server: Running,
 }
 
 impl<'a> Desktop<'a> {
@@ -40,7 +41,7 @@ impl<'a> Desktop<'a> {
         };
         let mut number = String::new();
         BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut number).unwrap();
-        Some(Self { room, name: format!(":{}", number.trim()), _server: server })
+        Some(Self { room, name: format!(":{}", number.trim()), server })
     }
 
     fn command(&self, program: &str, arguments: &str) -> Command {
@@ -74,7 +75,7 @@ fn windows_show_the_wall_and_any_of_them_steers_it() {
         |wall: &RgbImage, what: &str| until(|| worst_difference(&screenshot(&room), wall) <= 1, || what.to_owned());
 
     let mut view = room.start(command(PROGRAM, "view rock.ply --scale 0.3 --balance off"));
-    shows(&plain, "the windows do not show what `render` draws");
+    shows(&plain, "the windows do not show what \"render\" draws");
     // No window manager gives the focus.
     act("search --name Cyclorama:.right windowfocus --sync key t");
     shows(&tinted, "T does not tint");
@@ -112,7 +113,7 @@ fn a_display_fills_the_monitor_that_it_names_and_a_covered_one_holds_nothing_up(
     room.write("site.toml", text.replace("'screen'", "'DP-9'"));
     let log =
         String::from_utf8(desktop.command(PROGRAM, "view rock.ply --site site.toml").output().unwrap().stderr).unwrap();
-    assert!(log.contains("names monitor `DP-9`") && log.contains("has: screen"), "{log}");
+    assert!(["names monitor", "DP-9", "has: screen"].iter().all(|words| log.contains(words)), "{log}");
 
     room.write("site.toml", text);
     room.render("out", "rock.ply --site site.toml");
@@ -132,4 +133,20 @@ fn a_display_fills_the_monitor_that_it_names_and_a_covered_one_holds_nothing_up(
     );
     desktop.act("keyup s key r");
     shows(&under, "the viewer does not stop");
+}
+
+#[test]
+fn an_x_server_that_has_died_is_named() {
+    let room = Room::new();
+    for blow in [Signal::TERM, Signal::KILL] {
+        let Some(desktop) = Desktop::start(&room) else { return };
+        std::fs::remove_file(room.path("live.jsonl")).ok();
+        let mut view = room.start(desktop.command(PROGRAM, "view --scale 0.1"));
+        signal(desktop.server.0.id(), blow);
+        assert_eq!(view.exit_code(), Some(1));
+        let log = room.read("log");
+        let cause = format!("the X server at DISPLAY={} has ended", desktop.name);
+        assert!(log.lines().last().unwrap().contains(&cause), "{log}");
+        assert!(["memory", "panicked", ".rs"].iter().all(|word| !log.contains(word)), "{log}");
+    }
 }

@@ -20,6 +20,8 @@ impl Cluster {
         if !path.exists() || found.is_some_and(|found| found.name == NAME && found.problem().is_some()) {
             self.write(&file, &sign(holder).map_err(|error| self.fault(&file, error))?)?;
         }
+        // Says why, if it is no regular file or cannot be read.
+        self.read(&file)?;
         Ok(path)
     }
 }

@@ -13,7 +13,7 @@ const BACKDATING: Duration = Duration::DAY;
 /// The authority outlives the installation: replacing it means enrolling every host again.
 const AUTHORITY_LIFE: Duration = Duration::days(100 * 365);
 const WARNING_DAYS: i64 = 30;
-const RENEW: &str = "run `cyclorama cluster renew` where the authority's key is";
+const RENEW: &str = "run \"cyclorama cluster renew\" where the authority's key is";
 
 /// What a member's certificate says.
 #[derive(Debug, Clone, PartialEq, Eq)]

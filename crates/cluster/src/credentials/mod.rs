@@ -2,12 +2,13 @@
 
 mod browser;
 mod certificate;
+mod key_file;
 #[cfg(test)]
 mod tests;
 
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, Permissions};
-use std::io::Write;
+use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,7 @@ pub(crate) const HUB_PORT: u16 = 7440;
 
 const VERSION: i64 = 1;
 const SECRET_DIGITS: usize = 64;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 const SETTINGS: &str = "cluster.toml";
 const AUTHORITY: &str = "authority.pem";
 const AUTHORITY_KEY: &str = "authority.key";
@@ -95,18 +97,20 @@ impl Cluster {
         let folder = std::path::absolute(folder).map_err(cannot("find the cluster's folder"))?;
         let (path, text) = (folder.join(SETTINGS), read(&folder.join(SETTINGS))?);
         let fault = |problem: String| ClusterError::Folder { path: path.clone(), problem };
-        let table: toml::Table = toml::from_str(&text).map_err(|error| fault(error.to_string()))?;
+        let unreadable =
+            |error: toml::de::Error| fault(cyclorama_files::with_plain_quotes(error.to_string().trim_end()));
+        let table: toml::Table = toml::from_str(&text).map_err(unreadable)?;
         if let Some(other) = table.get("version").filter(|version| version.as_integer() != Some(VERSION)) {
             return Err(fault(format!("this release reads version {VERSION}, not {other}")));
         }
-        let mut settings: Settings = toml::from_str(&text).map_err(|error| fault(error.to_string()))?;
+        let mut settings: Settings = toml::from_str(&text).map_err(unreadable)?;
         if settings.secret.len() != SECRET_DIGITS {
-            return Err(fault("its `secret` is damaged; copy it from another member's folder".into()));
+            return Err(fault("its \"secret\" is damaged; copy it from another member's folder".into()));
         }
         settings.hub.port.get_or_insert(HUB_PORT);
         let is_open = |path: &Path| path.metadata().is_ok_and(|found| found.permissions().mode() & 0o077 != 0);
         if is_open(&folder) && [SETTINGS, MEMBER, AUTHORITY_KEY].iter().any(|name| is_open(&folder.join(name))) {
-            tracing::warn!("other users can read the keys in {0}; run `chmod -R go= {0}`", folder.display());
+            tracing::warn!("other users can read the keys in {0}; run \"chmod -R go= {0}\"", folder.display());
         }
         Ok(Self { folder: folder.into(), settings })
     }
@@ -146,8 +150,7 @@ impl Cluster {
         }
     }
 
-    /// What the listener in that role says to prove that it is a member. Zenoh's dialling side also trusts the public
-    /// web's authorities, so a certificate alone does not prove it.
+    /// What the listener in that role says, so that a caller can tell it from the cluster's other listeners.
     pub(crate) fn word(&self, role: &str) -> String {
         blake3::hash(format!("{}/{role}", self.settings.secret).as_bytes()).to_hex()[..32].to_owned()
     }
@@ -164,7 +167,7 @@ impl Cluster {
                 self.issue(&Certificate { addresses: vec![host.to_owned()], ..certificate })?
             }
             Some(host) => {
-                let problem = format!("the certificate is not for {host}; enrol this host with `--address {host}`");
+                let problem = format!("the certificate is not for {host}; enrol this host with \"--address {host}\"");
                 return Err(self.fault(MEMBER, problem));
             }
         };
@@ -173,7 +176,7 @@ impl Cluster {
 
     fn issue(&self, holder: &Certificate) -> Result<String, ClusterError> {
         if !self.folder().join(AUTHORITY_KEY).exists() {
-            return Err(self.fault("", "it lacks the authority's key; use the folder that `cluster init` made"));
+            return Err(self.fault("", "it lacks the authority's key; use the folder that \"cluster init\" made"));
         }
         let authority = Authority::open(&self.read(AUTHORITY)?, &self.read(AUTHORITY_KEY)?);
         authority.and_then(|authority| authority.issue(holder)).map_err(|error| self.fault(AUTHORITY_KEY, error))
@@ -181,7 +184,12 @@ impl Cluster {
 
     fn make(folder: &Path, settings: Settings) -> Result<Self, ClusterError> {
         let cluster = Self { folder: folder.into(), settings };
-        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        let is_taken = match folder.read_dir() {
+            Ok(mut entries) => entries.next().is_some(),
+            Err(error) if error.kind() == ErrorKind::NotFound => false,
+            Err(error) => return Err(cannot(format!("keep credentials in {}", folder.display()))(error)),
+        };
+        if is_taken {
             return Err(cluster.fault("", "it is not empty, and credentials are never overwritten; name a new folder"));
         }
         let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
@@ -196,16 +204,9 @@ impl Cluster {
         self.write(SETTINGS, &text).map(|()| self)
     }
 
-    /// All at once, for the owner only.
     fn write(&self, name: &str, text: &str) -> Result<(), ClusterError> {
-        let path = self.folder().join(name);
-        let write = || {
-            let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(&path).map(drop).map_err(|error| error.error)
-        };
-        write().map_err(cannot(format!("write {}", path.display())))
+        key_file::write(self.folder(), name, text)
+            .map_err(cannot(format!("write {}", self.folder().join(name).display())))
     }
 
     fn read(&self, name: &str) -> Result<String, ClusterError> {
@@ -218,9 +219,12 @@ impl Cluster {
 }
 
 fn read(path: &Path) -> Result<String, ClusterError> {
-    fs::read_to_string(path).map_err(|cause| ClusterError::Folder {
-        path: PathBuf::from(path),
-        problem: format!("{cause}; credentials come from `cyclorama cluster init` or `cluster enrol`"),
+    cyclorama_files::read_text(path, MAX_FILE_BYTES).map_err(|cause| {
+        let remedy = match cause.kind() {
+            ErrorKind::PermissionDenied => "give the folder and its files to the user who runs this, with chown -R",
+            _ => "credentials come from \"cyclorama cluster init\" or \"cluster enrol\"",
+        };
+        ClusterError::Folder { path: PathBuf::from(path), problem: format!("{cause}; {remedy}") }
     })
 }
 

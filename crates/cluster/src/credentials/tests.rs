@@ -49,3 +49,26 @@ fn settings_of_version_1_open_and_later_ones_are_refused_by_their_version() {
     assert_eq!((cluster.hub().to_string().as_str(), cluster.has_discovery()), ("hub.lab:7440", true));
     assert!(refusal(open("version = 2\nnew = 1")).contains("version 1, not 2"));
 }
+
+#[test]
+fn renewal_keeps_the_owner_and_the_mode_of_the_key() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let parent = tempfile::tempdir().unwrap();
+    let cluster = init(&parent.path().join("all"));
+    let key = cluster.folder().join(MEMBER);
+    // As under sudo. Any other user can only check the mode.
+    if rustix::process::geteuid().is_root() {
+        chown(cluster.folder(), Some(1234), Some(1234)).unwrap();
+        chown(&key, Some(1234), Some(4321)).unwrap();
+    }
+    fs::set_permissions(&key, Permissions::from_mode(0o640)).unwrap();
+    let access = |path: &Path| path.metadata().map(|found| (found.uid(), found.gid(), found.mode())).unwrap();
+    let access_before = access(&key);
+    let key_before = fs::read(&key).unwrap();
+
+    cluster.renew(&cluster, 100).unwrap();
+    assert_eq!(access(&key), access_before);
+    assert_ne!(fs::read(&key).unwrap(), key_before);
+    assert_eq!(access(&cluster.browser_certificate("10.0.0.1").unwrap()).0, access(cluster.folder()).0);
+}

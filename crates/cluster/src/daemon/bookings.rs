@@ -1,12 +1,13 @@
 //! The shows that have booked this host, and their nodes.
 
+use std::collections::HashSet;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::files::{Chunk, Files};
+use super::files::{Checked, Chunk, Files, make_folder};
 use super::programs::Allowed;
-use super::{Booking, Event, FromDaemon, HOST_VARIABLE, Logs, ToDaemon};
+use super::{Booking, Event, FromDaemon, HOST_VARIABLE, Login, Logs, ToDaemon};
 use crate::content::FOLDER_VARIABLE;
 use crate::link::{Heard, Link};
 use crate::show::Network;
@@ -16,6 +17,8 @@ use crate::{Content, Fate, Seat, lock, random};
 /// Nodes have links of their own, and may be well although their daemon has lost the coordinator. They are left to run
 /// for this long, in case it dials again.
 const ORPHANHOOD: Duration = Duration::from_secs(3);
+/// How often the shows' files are looked at, in case somebody has deleted or changed one.
+const CHECK_FILES_EVERY: Duration = Duration::from_millis(250);
 
 struct Show {
     booking: Booking,
@@ -23,7 +26,7 @@ struct Show {
     link: Arc<Mutex<Link>>,
     keeper: Keeper,
     /// Those that are here, and checked.
-    files: Vec<Content>,
+    files: Vec<Checked>,
     /// The number of the transfer that is under way, and the way to it.
     delivery: Option<(u64, flume::Sender<Chunk>)>,
     orphaned: Option<Instant>,
@@ -41,6 +44,13 @@ impl Show {
         self.orphaned.get_or_insert_with(Instant::now);
     }
 
+    /// Forgets the copies that were deleted or changed, and says whether there were any.
+    fn forget_lost(&mut self, files: &Files) -> bool {
+        let count = self.files.len();
+        self.files.retain(|file| files.still_holds(file));
+        self.files.len() < count
+    }
+
     /// The first display that both want.
     fn clash<'a>(&self, other: &'a Booking) -> Option<&'a String> {
         let is_ours = |display: &&String| self.booking.seats.iter().any(|(_, seat)| seat.displays.contains(display));
@@ -53,13 +63,31 @@ pub(super) struct Bookings {
     network: Network,
     files: Files,
     logs: Logs,
+    login: Login,
+    files_checked: Instant,
     events: flume::Sender<Event>,
     shows: Vec<Show>,
 }
 
 impl Bookings {
-    pub fn new(host: &str, network: Network, files: Files, logs: &Logs, events: flume::Sender<Event>) -> Self {
-        Self { host: host.into(), network, files, logs: logs.clone(), events, shows: Vec::new() }
+    pub fn new(
+        host: &str,
+        network: Network,
+        files: Files,
+        logs: &Logs,
+        login: Login,
+        events: flume::Sender<Event>,
+    ) -> Self {
+        Self {
+            host: host.into(),
+            network,
+            files,
+            logs: logs.clone(),
+            login,
+            files_checked: Instant::now(),
+            events,
+            shows: Vec::new(),
+        }
     }
 
     pub fn hear(&mut self, caller: u64, link: Link, heard: Heard<ToDaemon>, allowed: &Allowed) {
@@ -82,13 +110,13 @@ impl Bookings {
         }
     }
 
-    pub fn fetched(&mut self, delivery: u64, fetched: Result<(), String>) {
+    pub fn fetched(&mut self, delivery: u64, fetched: Result<Vec<Checked>, String>) {
         let is_its = |show: &&mut Show| show.delivery.as_ref().is_some_and(|(number, _)| *number == delivery);
         let Some(show) = self.shows.iter_mut().find(is_its) else { return };
         show.delivery = None;
         match fetched {
-            Ok(()) => {
-                show.files.clone_from(&show.booking.files);
+            Ok(copies) => {
+                show.files.extend(copies);
                 show.begin();
             }
             Err(cause) => lock(&show.link).tell(&FromDaemon::Unable(cause)),
@@ -98,6 +126,23 @@ impl Bookings {
     pub fn tend(&mut self) {
         self.shows.iter_mut().filter(|show| lock(&show.link).is_closed()).for_each(Show::orphan);
         self.end(|show| show.orphaned.is_some_and(|since| since.elapsed() > ORPHANHOOD), "is out of reach");
+        if self.files_checked.elapsed() >= CHECK_FILES_EVERY {
+            self.replace_lost_files();
+            self.files_checked = Instant::now();
+        }
+    }
+
+    /// Nodes that run have their files open, but one that is restarted must find them again.
+    fn replace_lost_files(&mut self) {
+        for index in 0..self.shows.len() {
+            let show = &mut self.shows[index];
+            if show.delivery.is_none() && show.orphaned.is_none() && show.forget_lost(&self.files) {
+                let folder = self.files.folder.display();
+                self.logs.note(format!("files in {folder} were deleted or changed, and are fetched again"));
+                show.keeper.tell(Duty::Pause);
+                self.deliver(index);
+            }
+        }
     }
 
     fn end(&mut self, which: impl Fn(&Show) -> bool, why: &str) {
@@ -113,7 +158,7 @@ impl Bookings {
         let mut living = self.shows.iter().filter(|show| show.orphaned.is_none());
         if let Some((display, show)) = living.find_map(|show| Some((show.clash(&booking)?, &show.booking.title))) {
             let cause =
-                format!("display `{display}` is in use by the show {show}; end that first, with `cyclorama stop`");
+                format!("display \"{display}\" is in use by the show {show}; end that first, with \"cyclorama stop\"");
             return Err(FromDaemon::Refused { cause, is_busy: true });
         }
         self.end(|show| show.clash(&booking).is_some(), "is out of reach");
@@ -123,37 +168,57 @@ impl Bookings {
             let (keeper, booking) = (self.keeper(program, &link, &booking), booking.clone());
             self.shows.push(Show { booking, caller, link, keeper, files: Vec::new(), delivery: None, orphaned: None });
         }
-        let in_use: Vec<Content> = self.shows.iter().flat_map(|show| &show.booking.files).copied().collect();
-        let Some(show) = self.shows.iter_mut().find(|show| show.booking.id == booking.id) else { return Ok(()) };
+        let Some(index) = self.shows.iter().position(|show| show.booking.id == booking.id) else { return Ok(()) };
+        let show = &mut self.shows[index];
         *lock(&show.link) = link.clone();
         (show.booking, show.caller, show.orphaned) = (booking, caller, None);
-        // One that the show has given up may be trimmed.
-        show.files.retain(|file| show.booking.files.contains(file));
-        let wanted: Vec<Content> =
-            show.booking.files.iter().filter(|file| !show.files.contains(file)).copied().collect();
+        show.forget_lost(&self.files);
+        self.deliver(index);
+        Ok(())
+    }
+
+    /// Fetches the files that a show lacks, on another thread. Its nodes are started when it has them all.
+    fn deliver(&mut self, index: usize) {
+        let in_use: Vec<Content> = self.shows.iter().flat_map(|show| &show.booking.files).copied().collect();
+        let show = &mut self.shows[index];
+        let mut wanted: HashSet<Content> = show.booking.files.iter().copied().collect();
+        // A copy that the show has given up may be trimmed.
+        show.files.retain(|file| wanted.remove(&file.content));
         if wanted.is_empty() {
-            show.begin();
-            return Ok(());
+            return show.begin();
         }
-        let (number, (sender, chunks)) = (random(), flume::unbounded());
+
+        let wanted = Vec::from_iter(wanted);
+        let number = random();
+        let (sender, chunks) = flume::unbounded();
         show.delivery = Some((number, sender));
-        let (files, link, events, logs) = (self.files.clone(), link.clone(), self.events.clone(), self.logs.clone());
+        let link = lock(&show.link).clone();
+        let files = self.files.clone();
+        let events = self.events.clone();
+        let logs = self.logs.clone();
         std::thread::spawn(move || {
             files.trim(&in_use);
             let total: u64 = wanted.iter().map(|content| content.len).sum();
-            let fetched = files.fetch(&wanted, |message| link.tell(&message), &chunks);
-            let fetched = fetched.map(|bytes| logs.note(format!("received {bytes} of the show's {total} bytes")));
-            let failure = |error| format!("a file cannot be put in {}: {error}", files.folder.display());
-            events.send(Event::Fetched(number, fetched.map_err(failure))).ok();
+            let fetched = match files.fetch(&wanted, |message| link.tell(&message), &chunks) {
+                Ok((copies, bytes)) => {
+                    logs.note(format!("received {bytes} of the show's {total} bytes"));
+                    Ok(copies)
+                }
+                Err(error) => Err(format!("a file cannot be put in {}: {error}", files.folder.display())),
+            };
+            events.send(Event::Fetched(number, fetched)).ok();
         });
-        Ok(())
     }
 
     fn keeper(&self, program: std::path::PathBuf, link: &Arc<Mutex<Link>>, booking: &Booking) -> Keeper {
         let (host, folder, logs, relay) =
             (self.host.clone(), self.files.folder.clone(), self.logs.clone(), link.clone());
+        let login = self.login;
         let prepare = Box::new(move |seat: &Seat, command: &mut Command| {
             let (name, link) = (seat.name.clone(), relay.clone());
+            // The node's sockets go there. If it cannot be made, the node says why.
+            make_folder(&std::env::temp_dir()).ok();
+            login.apply(command);
             command.env(HOST_VARIABLE, &host).env(FOLDER_VARIABLE, &folder);
             logs.capture(&seat.name, command, move |line| lock(&link).tell(&FromDaemon::Log(name.clone(), line.into())))
         });
@@ -166,7 +231,7 @@ impl Bookings {
                 Notice::Ended { node, fate, .. } => (*node, fate.to_string()),
             };
             let name = seats.iter().find(|seat| seat.0 == node).map_or("", |seat| &seat.1.name);
-            logs.note(format!("node `{name}` {news}"));
+            logs.note(format!("node \"{name}\" {news}"));
             lock(&link).tell(&FromDaemon::Notice(notice));
         })
     }

@@ -1,13 +1,15 @@
 //! What `doctor` learns of a host and of its links.
 
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
+use rustix::fs::{MemfdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 
 use super::programs::{self, Allowed};
-use super::{CHUNK_BYTES, FromDaemon, ToDaemon, role};
+use super::{CHUNK_BYTES, FromDaemon, Login, ToDaemon, role};
 use crate::error::cannot;
 use crate::hub::{Order, Ordered, Outcome};
 use crate::link::{Heard, dial_member};
@@ -56,6 +58,7 @@ pub(super) struct Examiner {
     build: Content,
     clear_pieces: Option<String>,
     survey: Vec<String>,
+    login: Login,
 }
 
 impl Examiner {
@@ -64,9 +67,10 @@ impl Examiner {
         allowed: &Allowed,
         clear_pieces: Option<String>,
         survey: Vec<String>,
+        login: Login,
     ) -> Result<Self, ClusterError> {
         let build = Content::of_this_program().map_err(cannot("read this program's file"))?;
-        Ok(Self { cluster: cluster.clone(), allowed: allowed.clone(), build, clear_pieces, survey })
+        Ok(Self { cluster: cluster.clone(), allowed: allowed.clone(), build, clear_pieces, survey, login })
     }
 
     /// On a thread of its own, since it takes time.
@@ -101,7 +105,10 @@ impl Examiner {
 
     /// In a process of its own, which a broken driver can hang or crash without harm.
     fn survey(&self, desktop: Option<&str>, gpu: Option<&str>) -> std::io::Result<String> {
-        let (mut file, mut command, begun) = (tempfile::tempfile()?, Command::new(&self.allowed.own), Instant::now());
+        let mut file = File::from(memfd_create("survey", MemfdFlags::CLOEXEC)?);
+        let mut command = Command::new(&self.allowed.own);
+        let begun = Instant::now();
+        self.login.apply(&mut command);
         crate::show::keeper::name_desktop(&mut command, desktop);
         let mut child =
             command.args(&self.survey).arg("--").args(gpu).stdin(Stdio::null()).stdout(file.try_clone()?).spawn()?;
@@ -124,7 +131,7 @@ impl Examiner {
 
 /// Measures the link from this machine to a host's daemon. It fills the link for a third of a second.
 pub fn measure(cluster: &Cluster, host: &str, address: &Address) -> Result<Gauge, ClusterError> {
-    let (peer, (sender, echoes)) = (format!("host `{host}`"), flume::unbounded());
+    let (peer, (sender, echoes)) = (format!("host \"{host}\""), flume::unbounded());
     let link = dial_member(cluster, (&peer, &role(host)), address, move |heard| drop(sender.send(heard)))?;
     let send = |bytes: u64| link.send(&ToDaemon::Echo(vec![0; bytes as usize].into()));
     let echo = || match echoes.recv_timeout(ECHO_PATIENCE) {

@@ -23,7 +23,7 @@ impl Logs {
     /// Adds a line of the daemon's own.
     pub fn note(&self, line: String) {
         tracing::info!("{line}");
-        self.add(DAEMON, line);
+        self.add(DAEMON, cyclorama_files::without_error_numbers(line));
     }
 
     /// Takes in all that the command's process will write, and gives `relay` each line too.

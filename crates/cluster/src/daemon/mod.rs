@@ -3,6 +3,7 @@
 mod bookings;
 mod files;
 mod health;
+mod login;
 mod logs;
 mod programs;
 
@@ -14,6 +15,7 @@ use serde_bytes::ByteBuf;
 
 use self::bookings::Bookings;
 pub use self::health::{Gauge, Health, measure};
+pub use self::login::Login;
 use self::logs::Logs;
 use self::programs::{Allowed, Programs};
 use crate::error::cannot;
@@ -27,6 +29,8 @@ use crate::{Address, Cluster, ClusterError, Content, Ports, Seat};
 pub(crate) const HOST_VARIABLE: &str = "CYCLORAMA_HOST";
 /// Of a file. With its headers, a chunk fits one of Zenoh's batches.
 pub(crate) const CHUNK_BYTES: u64 = 62_000;
+/// Ends the cause of a failed transfer if the bytes that came have another hash.
+pub(crate) const CHANGED: &str = "it changed while it was being sent";
 const TICK: Duration = Duration::from_millis(50);
 
 /// How a host takes part.
@@ -43,6 +47,8 @@ pub struct Options {
     pub clear_pieces: Option<Address>,
     /// The most bytes of shows' files to keep, beside those in use.
     pub keep_bytes: u64,
+    /// Whose desktop its nodes and programs get.
+    pub login: Login,
     /// The arguments with which the daemon's own program prints what GPUs and monitors there are. A choice of GPU
     /// may follow them.
     pub survey: Vec<String>,
@@ -98,7 +104,7 @@ enum Event {
     Ordered(Ordered),
     Door(u64, Heard<ToDaemon>),
     /// A delivery's number, and how it went.
-    Fetched(u64, Result<(), String>),
+    Fetched(u64, Result<Vec<files::Checked>, String>),
 }
 
 /// What a host's door is opened as.
@@ -108,7 +114,7 @@ pub(crate) fn role(host: &str) -> String {
 
 /// Serves until `is_stopped` or told to quit, and then ends whatever it started.
 pub fn serve(cluster: &Cluster, options: Options, is_stopped: impl Fn() -> bool) -> Result<(), ClusterError> {
-    let Options { name, listen, ports, allow, clear_pieces, keep_bytes, survey } = options;
+    let Options { name, listen, ports, allow, clear_pieces, keep_bytes, login, survey } = options;
     let allowed = Allowed::new(allow)?;
     let listen = listen.map_or_else(|| cluster.own_address().map(|host| Address { host, port: None }), Ok)?;
     let (sender, events) = flume::unbounded();
@@ -122,13 +128,13 @@ pub fn serve(cluster: &Cluster, options: Options, is_stopped: impl Fn() -> bool)
         std::net::TcpListener::bind((host, 0))
             .map_err(cannot(format!("take pieces at {host}, which must be this machine's")))?;
     }
-    let health = health::Examiner::new(cluster, &allowed, clear.clone(), survey)?;
+    let health = health::Examiner::new(cluster, &allowed, clear.clone(), survey, login)?;
 
     let logs = Logs::default();
-    logs.note(format!("the daemon of host `{name}` listens on {}", door.address));
+    logs.note(format!("the daemon of host \"{name}\" listens on {}", door.address));
     let network = Network { cluster: cluster.clone(), host: listen.host, ports, clear };
-    let mut bookings = Bookings::new(&name, network, files::Files::new(keep_bytes)?, &logs, sender);
-    let mut programs = Programs::new(cluster, &name, &logs);
+    let mut bookings = Bookings::new(&name, network, files::Files::new(keep_bytes)?, &logs, login, sender);
+    let mut programs = Programs::new(cluster, &name, &logs, login);
     let presence = Presence::start(cluster, move |ordered| drop(from_hub.send(Event::Ordered(ordered))));
     let (pid, address) = (std::process::id(), Some(door.address.clone()));
     let (itself, mut listed) = (Component { host: name, name: DAEMON.into(), pid, address }, Vec::new());

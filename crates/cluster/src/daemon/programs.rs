@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
-use super::{Booking, HOST_VARIABLE, Logs};
+use super::{Booking, HOST_VARIABLE, Login, Logs};
 use crate::error::cannot;
 use crate::hub::{Component, Ordered, Outcome};
 use crate::{Cluster, ClusterError, Content};
@@ -63,7 +63,7 @@ impl Allowed {
                 build.short()
             ),
             None => format!(
-                "it allows no `{program}` of build {}; copy the program there, and name it in the daemon's --allow",
+                "it allows no \"{program}\" of build {}; copy the program there, and name it in the daemon's --allow",
                 build.short()
             ),
         })
@@ -98,12 +98,13 @@ pub(super) struct Programs {
     cluster: Cluster,
     host: String,
     logs: Logs,
+    login: Login,
     running: Vec<Running>,
 }
 
 impl Programs {
-    pub fn new(cluster: &Cluster, host: &str, logs: &Logs) -> Self {
-        Self { cluster: cluster.clone(), host: host.into(), logs: logs.clone(), running: Vec::new() }
+    pub fn new(cluster: &Cluster, host: &str, logs: &Logs, login: Login) -> Self {
+        Self { cluster: cluster.clone(), host: host.into(), logs: logs.clone(), login, running: Vec::new() }
     }
 
     /// `program` only chooses among those that are allowed, by name or by path. Call it on the main thread.
@@ -113,18 +114,19 @@ impl Programs {
             let names: Vec<String> = all.iter().take(20).map(|path| name(path)).collect();
             let others = if names.is_empty() { "nothing".into() } else { names.join(", ") };
             self.logs.note(format!("refused to run {program:?}"));
-            return Err(format!("host `{host}` does not allow {program:?}; its daemon's --allow lists {others}"));
+            return Err(format!("host \"{host}\" does not allow {program:?}; its daemon's --allow lists {others}"));
         };
         if self.running.len() == MAX_RUNNING {
-            return Err(format!("host `{host}` already runs {MAX_RUNNING} programs; stop some"));
+            return Err(format!("host \"{host}\" already runs {MAX_RUNNING} programs; stop some"));
         }
         let (name, mut command) = (name(path), Command::new(path));
         command.args(arguments).stdin(Stdio::null()).process_group(0);
+        self.login.apply(&mut command);
         command.env(HOST_VARIABLE, host).env("CYCLORAMA_CLUSTER", self.cluster.folder());
         // SAFETY: the closure makes one system call and allocates nothing, which is sound between fork and exec.
         unsafe { command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)) };
         let started = self.logs.capture(&name, &mut command, |_| ()).and_then(|()| command.spawn());
-        let child = started.map_err(|error| format!("host `{host}` cannot start {}: {error}", path.display()))?;
+        let child = started.map_err(|error| format!("host \"{host}\" cannot start {}: {error}", path.display()))?;
         let pid = child.id();
         self.logs.note(format!("started {name} as process {pid}"));
         self.running.push(Running { name, child, stopping: None });

@@ -105,7 +105,7 @@ impl Hub {
                 *owner != caller && other.host == daemon.host && other.address.is_some() && other != daemon
             };
             if let Some((_, Component { host, address: Some(address), .. })) = self.components.values().find(is_twin) {
-                return Err(format!("a daemon named `{host}` already runs at {address}; give another --name").into());
+                return Err(format!("a daemon named \"{host}\" already runs at {address}; give another --name").into());
             }
             self.departed.remove(&daemon.host);
         }

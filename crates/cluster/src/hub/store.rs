@@ -1,8 +1,8 @@
 //! The hub's database. A write has reached the disk when it returns.
 
 use std::fs::OpenOptions;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
@@ -16,24 +16,32 @@ const COUNTS: TableDefinition<'_, &str, u64> = TableDefinition::new("counts");
 
 type Failure = Box<dyn std::error::Error>;
 
-pub(super) struct Store(Database);
+pub(super) struct Store {
+    database: Database,
+    path: PathBuf,
+    inode: u64,
+}
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self, ClusterError> {
         let open = || -> Result<Self, Failure> {
-            OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;
-            let store = match Database::create(path) {
+            if path.exists() {
+                // Refuses a pipe, a device or a folder by its kind.
+                cyclorama_files::open(path)?;
+            }
+            let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;
+            let database = match Database::create(path) {
                 Err(redb::DatabaseError::DatabaseAlreadyOpen) => return Err("another hub is using it".into()),
-                database => Self(database?),
+                database => database?,
             };
-            let transaction = store.0.begin_write()?;
+            let transaction = database.begin_write()?;
             let version = transaction.open_table(COUNTS)?.insert("version", VERSION)?.map(|found| found.value());
             if let Some(other) = version.filter(|&version| version != VERSION) {
                 return Err(format!("this release reads version {VERSION}, not {other}").into());
             }
             transaction.open_table(PARAMETERS)?;
             transaction.commit()?;
-            Ok(store)
+            Ok(Self { database, path: std::path::absolute(path)?, inode: file.metadata()?.ino() })
         };
         let fault = |error| format!("the parameter store cannot be opened: {error}");
         open().map_err(|error| ClusterError::Folder { path: path.into(), problem: fault(error) })
@@ -42,7 +50,7 @@ impl Store {
     /// Those whose host, group and key begin with `names`, in order.
     pub fn get(&self, names: &[String]) -> Result<Vec<Parameter>, Failure> {
         let name = |index: usize| names.get(index).map_or("", String::as_str);
-        let (table, mut found) = (self.0.begin_read()?.open_table(PARAMETERS)?, Vec::new());
+        let (table, mut found) = (self.database.begin_read()?.open_table(PARAMETERS)?, Vec::new());
         for entry in table.range((name(0), name(1), name(2))..)? {
             let (key, value) = entry?;
             let (host, group, key) = key.value();
@@ -56,7 +64,11 @@ impl Store {
     }
 
     pub fn set(&self, parameters: &[Parameter]) -> Result<(), Failure> {
-        let transaction = self.0.begin_write()?;
+        if !self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
+            let remedy = "save what \"cyclorama get\" lists, and restart the hub";
+            return Err(format!("{} has been deleted or replaced; {remedy}", self.path.display()).into());
+        }
+        let transaction = self.database.begin_write()?;
         let mut table = transaction.open_table(PARAMETERS)?;
         for Parameter { host, group, key, value } in parameters {
             let key = (host.as_str(), group.as_str(), key.as_str());
@@ -71,7 +83,7 @@ impl Store {
 
     /// The first of `count` ids that no component has had, so that an old id never names a new process.
     pub fn take_ids(&self, count: u64) -> Result<u64, Failure> {
-        let transaction = self.0.begin_write()?;
+        let transaction = self.database.begin_write()?;
         let mut table = transaction.open_table(COUNTS)?;
         let given = table.get("ids")?.map_or(0, |found| found.value());
         table.insert("ids", given + count)?;
@@ -104,5 +116,18 @@ mod tests {
         let store = Store::open(&path).unwrap();
         assert_eq!(store.get(&["a".into()]).unwrap(), [parameter("a", Some("1"))]);
         assert_eq!((store.get(&[]).unwrap().len(), store.take_ids(1).unwrap()), (2, 4));
+
+        std::fs::remove_file(&path).unwrap();
+        assert!(store.set(&[parameter("a", Some("lost"))]).unwrap_err().to_string().contains("has been deleted"));
+    }
+
+    #[test]
+    fn a_file_that_is_no_store_is_refused_and_left_alone() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for text in ["ply\n".to_owned(), "1 2 3\n".repeat(10_000)] {
+            std::fs::write(&file, &text).unwrap();
+            assert!(Store::open(file.path()).is_err());
+            assert_eq!(std::fs::read_to_string(&file).unwrap(), text);
+        }
     }
 }

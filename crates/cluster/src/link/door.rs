@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::session::Session;
-use super::{Endpoint, Heard, Lease, Link, Parts, VERSION, reach};
+use super::{Endpoint, Heard, Lease, Link, Parts, VERSION, proof, reach};
 use crate::credentials::Identity;
 use crate::error::{Trouble, cannot};
 use crate::{Address, Cluster, ClusterError, lock};
@@ -44,6 +44,10 @@ impl Door {
                 heard(caller, Heard::Closed);
             }
         })?;
+        if let Some(identity) = identity {
+            let prover = proof::Prover::new(identity)?;
+            session.serve(proof::KEY, move |challenge| prover.answer(challenge).ok())?;
+        }
         session.announce(&format!("door/{VERSION}/{word}"))?;
         Ok(Self { session: Arc::new(session), word: word.to_owned() })
     }

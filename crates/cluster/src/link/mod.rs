@@ -4,10 +4,12 @@
 //! Callbacks run on Zenoh's threads, and must only enqueue.
 
 mod door;
+mod proof;
 mod reach;
 mod session;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -110,7 +112,10 @@ impl Parts {
             return None;
         }
         drop(parts);
-        let unread = |error| tracing::warn!("a message cannot be read; is every host on one release? ({error})");
+        let unread = |error| {
+            let cause = cyclorama_files::with_plain_quotes(error);
+            tracing::warn!("a message cannot be read; is every host on one release? ({cause})");
+        };
         ciborium::from_reader(&*bytes).map_err(unread).ok()
     }
 }
@@ -118,7 +123,7 @@ impl Parts {
 /// A door to dial.
 pub(crate) struct Call<'a> {
     pub endpoint: &'a Endpoint,
-    /// What the door must say before anything is sent to it or taken from it.
+    /// What the door must say, which tells it from the other members' doors.
     pub word: &'a str,
     /// By which the door knows this link.
     pub caller: u64,
@@ -128,33 +133,58 @@ pub(crate) struct Call<'a> {
     pub patience: Duration,
 }
 
-/// Returns once each end can hear the other.
+/// Returns once each end can hear the other. Over QUIC, no message is sent or taken until the door has proved that it
+/// is a member.
 pub(crate) fn dial<M: DeserializeOwned>(
     call: &Call<'_>,
     heard: impl Fn(Heard<M>) + Send + Sync + 'static,
 ) -> Result<Link, ClusterError> {
     let session = Session::dial(call.endpoint, call.lease, call.identity, call.patience)?;
     let heard = Arc::new(heard);
-    let (messages, parts, word) = (heard.clone(), Parts::default(), call.word.to_owned());
-    let (opened, open) = flume::bounded(1);
-    // The word is in every key, and in no subscription: a false door is never told it.
-    session.listen(&format!("out/{}/*", call.caller), move |said, sample| {
-        if let Some(message) = (said == word).then(|| parts.add(0, sample)).flatten() {
-            messages(Heard::Message(message));
+    let is_trusted = Arc::new(AtomicBool::new(false));
+    session.listen(&format!("out/{}/*", call.caller), {
+        let heard = heard.clone();
+        let is_trusted = is_trusted.clone();
+        let word = call.word.to_owned();
+        let parts = Parts::default();
+        move |said, sample| {
+            if is_trusted.load(Ordering::Acquire)
+                && said == word
+                && let Some(message) = parts.add(0, sample)
+            {
+                heard(Heard::Message(message));
+            }
         }
     })?;
     session.announce(&format!("caller/{}", call.caller))?;
+    let (opened, open) = flume::bounded(1);
     session.watch("door/*/*", move |said, is_there| match is_there {
         true => _ = opened.try_send(said.to_owned()),
         false => heard(Heard::Closed),
     })?;
     let said = open.recv_timeout(call.patience).map_err(|_| ClusterError::Silent(call.endpoint.to_string()))?;
+    if let Endpoint::Quic(address) = call.endpoint {
+        demand_proof(&session, &address.host, call)?;
+    }
     match said.split_once('/') {
-        Some((VERSION, word)) if word == call.word => Ok(Link::new(Arc::new(session), format!("in/{}", call.caller))),
+        Some((VERSION, word)) if word == call.word => {
+            is_trusted.store(true, Ordering::Release);
+            Ok(Link::new(Arc::new(session), format!("in/{}", call.caller)))
+        }
         Some((other, word)) if word == call.word => Err(ClusterError::Refused(format!(
             "the messages at {} are of version {other}, and this release's of {VERSION}; install one release everywhere",
             call.endpoint
         ))),
         _ => Err(ClusterError::Link("another process answers there".into())),
     }
+}
+
+/// Fails unless the door has the key of a certificate for `host` from the cluster's own authority.
+fn demand_proof(session: &Session, host: &str, call: &Call<'_>) -> Result<(), ClusterError> {
+    let identity = call.identity.ok_or_else(|| ClusterError::Link("this machine has no credentials".into()))?;
+    let (verifier, challenge) = proof::Verifier::new(identity, host)?;
+    let answer = session.ask(proof::KEY, challenge, call.patience)?.unwrap_or_default();
+    verifier.check(&answer).map_err(|cause| {
+        ClusterError::Link(format!("what answers there does not prove that it is of this cluster ({cause})"))
+    })
 }

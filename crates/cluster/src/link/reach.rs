@@ -7,12 +7,10 @@ use std::time::{Duration, Instant};
 
 use quinn::ConnectionError;
 use quinn::crypto::rustls::QuicClientConfig;
-use quinn::rustls::pki_types::pem::PemObject;
-use quinn::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use quinn::rustls::{self, AlertDescription, RootCertStore};
+use quinn::rustls::AlertDescription;
 use serde::de::DeserializeOwned;
 
-use super::{Call, Endpoint, Heard, Lease, Link, dial};
+use super::{Call, Endpoint, Heard, Lease, Link, dial, proof};
 use crate::credentials::Identity;
 use crate::{Address, Cluster, ClusterError, random};
 
@@ -43,8 +41,9 @@ pub(crate) fn dial_member<M: DeserializeOwned>(
         match (!is_silent).then(|| handshake(address, &identity, 2 * VERDICT, VERDICT)) {
             Some(Err(Some(cause))) => ClusterError::Untrusted { peer, cause },
             Some(Ok(())) => {
-                let cause = "another member of the cluster answers there; check the address and the port".into();
-                ClusterError::Unreachable { peer, cause }
+                let cause = "another member of the cluster answers there, or an older release; check the address and \
+                    the port, and restart what has run since before an upgrade";
+                ClusterError::Unreachable { peer, cause: cause.into() }
             }
             _ => ClusterError::Unreachable {
                 peer,
@@ -129,14 +128,8 @@ pub(super) fn handshake(
     })
 }
 
-#[allow(deprecated, reason = "ring is the provider that Zenoh uses")]
-fn client(identity: &Identity) -> Result<quinn::ClientConfig, Box<dyn std::error::Error>> {
-    let (mut roots, member) = (RootCertStore::empty(), identity.member.as_bytes());
-    roots.add(CertificateDer::from_pem_slice(identity.authority.as_bytes())?)?;
-    let mut tls = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .with_protocol_versions(&[&rustls::version::TLS13])?
-        .with_root_certificates(roots)
-        .with_client_auth_cert(vec![CertificateDer::from_pem_slice(member)?], PrivateKeyDer::from_pem_slice(member)?)?;
+fn client(identity: &Identity) -> Result<quinn::ClientConfig, Box<dyn std::error::Error + Send + Sync>> {
+    let mut tls = proof::client_config(identity)?;
     tls.alpn_protocols = vec![b"zenoh".into()];
     Ok(quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?)))
 }
@@ -151,7 +144,7 @@ fn explain(error: &ConnectionError, address: &Address) -> Option<String> {
     let alert = AlertDescription::from(u8::try_from(u64::from(code).checked_sub(0x100)?).ok()?);
     Some(match (alert, is_ours) {
         (AlertDescription::CertificateExpired, false) => {
-            "its certificate has expired by this machine's clock; run `cyclorama cluster renew`, or set the clock"
+            "its certificate has expired by this machine's clock; run \"cyclorama cluster renew\", or set the clock"
                 .into()
         }
         (AlertDescription::CertificateExpired, true) => {

@@ -12,6 +12,7 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 use zenoh::Wait;
 use zenoh::liveliness::LivelinessToken;
+use zenoh::query::{ConsolidationMode, Query};
 use zenoh::sample::{Sample, SampleKind};
 
 use crate::credentials::Identity;
@@ -94,7 +95,8 @@ pub(super) struct Session {
 /// A caller's private key, in a nameless file that is emptied after one call.
 ///
 /// Zenoh calls again by itself when a link is lost, and has no setting against that. If the answers are what is lost,
-/// that handshake holds the door shut for everyone. It reads the key before it sends anything, so without one it cannot.
+/// that handshake holds the door shut for everyone; and whoever answered would not have to prove itself. Zenoh reads the
+/// key before it sends anything, so without one it cannot call.
 struct LentKey(File);
 
 impl LentKey {
@@ -152,6 +154,29 @@ impl Session {
     pub fn listen(&self, keys: &str, received: impl Fn(&str, &Sample) + Send + Sync + 'static) -> zenoh::Result<()> {
         let callback = move |sample: Sample| received(last_part(&sample), &sample);
         self.zenoh.declare_subscriber(keys).callback(callback).background().wait()
+    }
+
+    /// Replies to each query for `key` with what `answer` makes of its payload, if anything.
+    pub fn serve(
+        &self,
+        key: &'static str,
+        answer: impl Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync + 'static,
+    ) -> zenoh::Result<()> {
+        let callback = move |query: Query| {
+            if let Some(reply) = query.payload().and_then(|question| answer(&question.to_bytes())) {
+                // A caller that has gone needs no reply.
+                query.reply(key, reply).express(true).wait().ok();
+            }
+        };
+        self.zenoh.declare_queryable(key).callback(callback).background().wait()
+    }
+
+    /// The first reply to a query, unless none comes within `timeout`.
+    pub fn ask(&self, key: &str, question: Vec<u8>, timeout: Duration) -> zenoh::Result<Option<Vec<u8>>> {
+        let query = self.zenoh.get(key).payload(question).consolidation(ConsolidationMode::None);
+        let replies = query.express(true).timeout(timeout).wait()?;
+        let reply = replies.recv().ok().and_then(|reply| reply.into_result().ok());
+        Ok(reply.map(|sample| sample.payload().to_bytes().into_owned()))
     }
 
     /// This process is present under that key until it closes the session or dies. Announce after listening, so that

@@ -2,7 +2,6 @@
 //! files, and doing all that again whenever the host has been away.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -11,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_bytes::ByteBuf;
 
 use super::keeper::{Duty, Notice};
-use crate::daemon::{self, Booking, CHUNK_BYTES, FromDaemon, ToDaemon};
+use crate::daemon::{self, Booking, CHANGED, CHUNK_BYTES, FromDaemon, ToDaemon};
 use crate::error::Trouble;
 use crate::hub::{Client, Presence};
 use crate::link::{Heard, Link, dial_member};
@@ -133,17 +132,18 @@ impl<F: Fn(Report)> Work<F> {
         let found = listed.filter(|(_, component)| component.host == *host).find_map(|(_, daemon)| daemon.address);
         self.address = found.or(self.address.take());
         let address = self.address.as_ref().ok_or_else(|| {
-            format!("the hub knows no daemon on host `{host}`; start `cyclorama daemon --name {host}` there, or read its log")
+            format!("the hub knows no daemon on host \"{host}\"; start \"cyclorama daemon --name {host}\" there, or read its log")
         })?;
         let sender = self.sender.clone();
         let heard = move |heard| drop(sender.send(Event::Daemon(attempt, heard)));
-        dial_member(&self.cluster, (&format!("host `{host}`"), &daemon::role(host)), address, heard)
+        dial_member(&self.cluster, (&format!("host \"{host}\""), &daemon::role(host)), address, heard)
             .map_err(|e| e.to_string())
     }
 
     /// Until the link closes. Returns whether the show has ended.
     fn attend(&mut self, link: &Link, attempt: u64) -> bool {
         let (begun, mut cancelled, mut book_at) = (Instant::now(), None, Some(Instant::now()));
+        let mut last_wanted = None;
         loop {
             if book_at.take_if(|at| *at <= Instant::now()).is_some() && cancelled.is_none() {
                 link.tell(&ToDaemon::Book(self.booking.clone()));
@@ -175,14 +175,21 @@ impl<F: Fn(Report)> Work<F> {
                 FromDaemon::Refused { cause, is_busy } => {
                     book_at = Some(Instant::now() + if is_busy { RETRY } else { 10 * RETRY });
                     if (!is_busy || begun.elapsed() > HANDOVER) && self.trouble.is_news(&cause) {
-                        (self.tell)(Report::Refused(format!("host `{}` refuses the show: {cause}", self.host)));
+                        (self.tell)(Report::Refused(format!("host \"{}\" refuses the show: {cause}", self.host)));
                     }
                 }
                 FromDaemon::Unable(cause) => {
                     book_at = Some(Instant::now() + 10 * RETRY);
-                    (self.tell)(Report::Absent(format!("on host `{}`, {cause}", self.host)));
+                    let cause = match last_wanted.filter(|_| cause.ends_with(CHANGED)) {
+                        Some(content) => self.changed(content),
+                        None => cause,
+                    };
+                    (self.tell)(Report::Absent(format!("on host \"{}\", {cause}", self.host)));
                 }
-                FromDaemon::Want(content, offset) => link.tell(&ToDaemon::Chunk(self.read(content, offset))),
+                FromDaemon::Want(content, offset) => {
+                    last_wanted = Some(content);
+                    link.tell(&ToDaemon::Chunk((content, offset, self.read(content, offset))));
+                }
                 FromDaemon::Fetching(done, total) => (self.tell)(Report::Fetching(done, total)),
                 FromDaemon::Booked(edition) => {
                     self.trouble.end();
@@ -200,14 +207,21 @@ impl<F: Fn(Report)> Work<F> {
     }
 
     /// Only the show's own files are served.
-    fn read(&self, content: Content, offset: u64) -> (Content, u64, Result<ByteBuf, String>) {
+    fn read(&self, content: Content, offset: u64) -> Result<ByteBuf, String> {
+        let path = self.files.get(&content).ok_or("the show no longer has it")?;
         let mut bytes = vec![0; content.len.saturating_sub(offset).min(CHUNK_BYTES) as usize];
-        let file = self.files.get(&content).map_or(Err(std::io::ErrorKind::NotFound.into()), File::open);
-        let read = file.and_then(|file| file.read_exact_at(&mut bytes, offset));
-        (
-            content,
-            offset,
-            read.map(|()| bytes.into()).map_err(|error| format!("the coordinator cannot read it: {error}")),
-        )
+        match cyclorama_files::open(path).and_then(|file| file.read_exact_at(&mut bytes, offset)) {
+            Ok(()) => Ok(bytes.into()),
+            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => Err(self.changed(content)),
+            Err(error) => Err(format!("the coordinator cannot read {}: {error}", path.display())),
+        }
+    }
+
+    /// Says that a file is no longer what it was when it was shared.
+    fn changed(&self, content: Content) -> String {
+        let path = self.files.get(&content).cloned().unwrap_or_default();
+        // A prepared model is shared by its descriptor, which is a link to its name.
+        let name = path.canonicalize().unwrap_or(path);
+        format!("the coordinator's {} has changed since the show began; start the show again", name.display())
     }
 }

@@ -48,7 +48,7 @@ pub struct Program {
 }
 
 /// A file that hosts are sent.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct ShowFile {
     /// By which hosts keep it.
     pub content: Content,
@@ -336,7 +336,7 @@ impl<M: DeserializeOwned + Send + 'static> Crew<M> {
             Heard::Message(Up::Met(new, met)) => match (self.find(new), met) {
                 (Some(new), Ok(())) => self.strike(new, id),
                 (Some(new), Err(cause)) => {
-                    self.lose(new, Fate::Failed(format!("node `{}` cannot reach it {cause}", self.seats[node].name)));
+                    self.lose(new, Fate::Failed(format!("node \"{}\" cannot reach it {cause}", self.seats[node].name)));
                 }
                 (None, _) => {}
             },
@@ -349,7 +349,7 @@ impl<M: DeserializeOwned + Send + 'static> Crew<M> {
                 Some(Stage::Dying(since)) if since.elapsed() > DYING => self.lose(node, Fate::Silent),
                 Some(Stage::Meeting(awaited, by)) if Instant::now() > *by => {
                     let other = self.find(awaited[0]).map_or("", |other| &self.seats[other].name);
-                    self.lose(node, Fate::Failed(format!("node `{other}` did not reach it; check the firewalls")));
+                    self.lose(node, Fate::Failed(format!("node \"{other}\" did not reach it; check the firewalls")));
                 }
                 _ => {}
             }

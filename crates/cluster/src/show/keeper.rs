@@ -47,7 +47,7 @@ pub(crate) enum Notice {
     Ended { node: usize, life: u64, fate: Fate },
 }
 
-/// Has the last word on each node's command.
+/// Adds what is particular to the host to each node's command.
 type Prepare = Box<dyn Fn(&Seat, &mut Command) -> io::Result<()> + Send>;
 
 /// What a keeper's nodes are.
@@ -234,12 +234,12 @@ impl<F: Fn(Notice)> Work<F> {
         ours.write_all(&encode(&ticket).map_err(io::Error::other)?)?;
         // In a group of its own, a node does not get the terminal's Ctrl-C; the coordinator ends the show.
         command.args(["node", "--", &seat.name]).stdin(OwnedFd::from(theirs)).process_group(0);
+        prepare(seat, &mut command)?;
         name_desktop(&mut command, seat.desktop.as_deref());
         if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
             // Without a login, Mesa's layer for ordering GPUs prints errors about Wayland. We order them ourselves.
             command.env("NODEVICE_SELECT", "1");
         }
-        prepare(seat, &mut command)?;
         let (child, events) = (command.spawn()?, self.events.clone());
         let pid = Pid::from_child(&child);
         std::thread::spawn(move || {

@@ -51,7 +51,7 @@ pub(super) fn muster(
         }
         if let Some(&node) = missing.first().filter(|_| is_overdue) {
             let cause =
-                troubles[node].take().map_or("its host is silent; run `cyclorama doctor`".into(), |it| it.cause);
+                troubles[node].take().map_or("its host is silent; run \"cyclorama doctor\"".into(), |it| it.cause);
             return Err(roster.named(node, format!("did not start within {:?}: {cause}", roster.patience())).into());
         }
         if let Some(ordered) = office.next_order() {

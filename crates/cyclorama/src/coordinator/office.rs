@@ -67,11 +67,13 @@ impl Office {
         for ((display, host), keys) in groups {
             if !site.displays.iter().any(|of| of.name == display && self.host_of(&site.nodes[of.node]) == host) {
                 let name = &display;
-                tracing::warn!("host `{host}` has parameters for display `{name}`, which this site does not put there");
+                tracing::warn!(
+                    "host \"{host}\" has parameters for display \"{name}\", which this site does not put there"
+                );
                 continue;
             }
-            let remedy = format!("mend it with `cyclorama set`, or `unset {host} display.{display} KEY`");
-            let fault = |error| format!("the parameters of display `{display}` are wrong: {error}; {remedy}");
+            let remedy = format!("mend it with \"cyclorama set\", or \"unset {host} display.{display} KEY\"");
+            let fault = |error| format!("the parameters of display \"{display}\" are wrong: {error}; {remedy}");
             site.override_display(&display, &keys).map_err(fault)?;
         }
         Ok(())
@@ -82,7 +84,7 @@ impl Office {
         let running = self.hub().map(|hub| hub.components()).transpose()?.unwrap_or_default();
         let has_daemon = |host: &&String| running.iter().any(|(_, it)| it.host == **host && it.address.is_some());
         let absent = site.nodes.iter().filter_map(|node| node.host.as_ref()).find(|host| !has_daemon(host));
-        absent.map_or(Ok(()), |host| Err(format!("the hub knows no daemon on host `{host}`").into()))
+        absent.map_or(Ok(()), |host| Err(format!("the hub knows no daemon on host \"{host}\"").into()))
     }
 
     /// Registers the coordinator, and these nodes by host, name and process.
@@ -114,6 +116,6 @@ impl Office {
         let words = program.file_name().map(Into::into).into_iter().chain(std::env::args_os().skip(1));
         let words = words.map(|word: std::ffi::OsString| word.to_string_lossy().into_owned());
         let call: Vec<String> = words.take_while(|word| !word.starts_with('-')).take(3).collect();
-        format!("`{}` (process {} on `{}`)", call.join(" "), std::process::id(), self.host)
+        format!("\"{}\" (process {} on \"{}\")", call.join(" "), std::process::id(), self.host)
     }
 }

@@ -219,8 +219,8 @@ impl Roster {
 
     pub fn named(&self, node: usize, fate: String) -> ShowError {
         let node = &self.show.site.nodes[node];
-        let place = node.host.as_ref().map(|host| format!(" on host `{host}`")).unwrap_or_default();
-        ShowError::Node { node: node.name.clone(), place, fate }
+        let place = node.host.as_ref().map(|host| format!(" on host \"{host}\"")).unwrap_or_default();
+        ShowError::Node { node: node.name.clone(), place, fate: cyclorama_files::without_error_numbers(fate) }
     }
 
     pub fn stuck(&self, doing: &str) -> String {
@@ -261,18 +261,20 @@ impl Roster {
                 let owns = |node: usize| self.show.site.displays.iter().any(|display| display.node == node);
                 let mut pair = [one, other];
                 pair.sort_by_key(|&node| (self.plays(node), owns(node)));
-                let fate = format!("lost its link to node `{}`; check the network", self.show.site.nodes[pair[1]].name);
+                let fate =
+                    format!("lost its link to node \"{}\"; check the network", self.show.site.nodes[pair[1]].name);
                 Some(self.drop_out(pair[0], fate, false))
             }
             Some(CrewEvent::Absent(host, cause)) => {
                 self.fetching.remove(&host);
+                let cause = cyclorama_files::without_error_numbers(cause);
                 Some(News::Trouble { nodes: self.on(&host), cause, is_grave: false })
             }
             Some(CrewEvent::Refused(cause)) => Some(News::Trouble { nodes: Vec::new(), cause, is_grave: true }),
             Some(CrewEvent::Fetching(host, done, total)) => {
                 if self.fetching.insert(host.clone(), (done, total)).is_none() {
                     let left_mb = (total - done) as f64 / 1e6;
-                    self.progress.suspend(|| tracing::info!("sending host `{host}` {left_mb:.1} MB"));
+                    self.progress.suspend(|| tracing::info!("sending host \"{host}\" {left_mb:.1} MB"));
                 }
                 let (done, total) = self.fetching.values().fold((0, 0), |sum, host| (sum.0 + host.0, sum.1 + host.1));
                 self.progress.show("sending to the hosts", done as f32 / total as f32);

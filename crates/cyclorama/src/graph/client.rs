@@ -115,7 +115,7 @@ impl Client {
                 Ok(line) => line,
                 Err(error @ (ClusterError::Unreachable { .. } | ClusterError::Silent(_))) => {
                     if begun.elapsed() >= self.patience {
-                        return Err(ClientError::Unreachable(format!("{error}; `cyclorama graph view` starts it")));
+                        return Err(ClientError::Unreachable(format!("{error}; \"cyclorama graph view\" starts it")));
                     }
                     std::thread::sleep(RETRY);
                     continue;
@@ -130,7 +130,7 @@ impl Client {
                     return Ok(answer);
                 }
                 Ok(None) if begun.elapsed() < self.patience => {}
-                _ => return Err(ClusterError::Silent(format!("the renderer `{}`", self.name)).into()),
+                _ => return Err(ClusterError::Silent(format!("the renderer \"{}\"", self.name)).into()),
             }
         }
     }

@@ -24,7 +24,7 @@ pub struct Options {
     /// A parameter for applications to read, unless the cluster's store has it
     #[arg(long, value_name = "GROUP.KEY=VALUE", value_parser = preset)]
     parameter: Vec<Preset>,
-    /// Let `render` run on as `view` does, instead of drawing one frame for each commit
+    /// Let "render" run on as "view" does, instead of drawing one frame for each commit
     #[arg(long)]
     free_running: bool,
     /// Leave the mouse and all keys but Escape to applications
@@ -61,7 +61,7 @@ impl Application for Generic {
             presets: options.parameter,
         };
         std::thread::spawn(move || clerk.serve());
-        startup.progress.suspend(|| tracing::info!("the renderer `{}` waits for an application", options.name));
+        startup.progress.suspend(|| tracing::info!("the renderer \"{}\" waits for an application", options.name));
         Ok((Self { service, desk, is_in_lockstep: !startup.is_live && !options.free_running }, Replica::default()))
     }
 
@@ -96,7 +96,9 @@ impl Clerk {
     fn serve(mut self) {
         while let Some((caller, request)) = self.desk.next_request() {
             let answer = self.answer(caller, request);
-            let answer = answer.unwrap_or_else(|error| Some(Answer::Refused { message: error.to_string() }));
+            let answer = answer.unwrap_or_else(|error| {
+                Some(Answer::Refused { message: cyclorama_files::without_error_numbers(error) })
+            });
             if let (Some(answer), Some(service)) = (answer, self.service.upgrade()) {
                 service.tell(caller, &Message::new(answer));
             }

@@ -29,7 +29,9 @@ impl<T> Message<T> {
 
 /// The version is read first, so that a newer message is refused for that, and not for what it holds.
 pub(super) fn read<T: DeserializeOwned>(message: &Value) -> Result<T, String> {
-    let unreadable = |ciborium::value::Error::Custom(cause)| format!("a message cannot be read: {cause}");
+    let unreadable = |ciborium::value::Error::Custom(cause)| {
+        format!("a message cannot be read: {}", cyclorama_files::with_plain_quotes(cause))
+    };
     match message.deserialized::<Message<serde::de::IgnoredAny>>().map_err(unreadable)?.version {
         VERSION => message.deserialized().map(|message: Message<T>| message.body).map_err(unreadable),
         other => Err(format!("a message has version {other}, and this release of Cyclorama reads {VERSION}")),

@@ -54,7 +54,7 @@ impl Output {
     ) -> Result<Self, GpuError> {
         let surface = gpu.instance.create_surface(window).map_err(|error| GpuError::Failed(error.to_string()))?;
         let unfit =
-            || GpuError::Failed(format!("{} cannot show pictures on this desktop; name another `gpu`", gpu.name()));
+            || GpuError::Failed(format!("{} cannot show pictures on this desktop; name another \"gpu\"", gpu.name()));
         let mut config = surface.get_default_config(&gpu.adapter, 1, 1).ok_or_else(unfit)?;
         let able = surface.get_capabilities(&gpu.adapter);
         config.format = able.formats.into_iter().find(|format| format.has_srgb_suffix()).ok_or_else(unfit)?;

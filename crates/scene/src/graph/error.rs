@@ -23,7 +23,7 @@ pub enum EditError {
         of: String,
     },
     /// A node takes its data from a kind of node that is not above it.
-    #[error("{node} needs a `{needs}` node among its ancestors")]
+    #[error("{node} needs a \"{needs}\" node among its ancestors")]
     #[non_exhaustive]
     MissingAncestor {
         /// The node's kind, name and id.

@@ -54,13 +54,13 @@ impl Entry {
     pub(super) fn title(&self) -> String {
         match (self.node.kind(), self.name.as_str()) {
             (kind, "") => format!("{kind} node {}", self.id),
-            (kind, name) => format!("{kind} node {} (`{name}`)", self.id),
+            (kind, name) => format!("{kind} node {} (\"{name}\")", self.id),
         }
     }
 
     /// Refuses an edit of this node.
     pub fn invalid(&self, problem: impl ToString) -> EditError {
-        EditError::Invalid { node: self.title(), problem: problem.to_string() }
+        EditError::Invalid { node: self.title(), problem: cyclorama_files::without_error_numbers(problem.to_string()) }
     }
 
     fn bytes(&self) -> usize {

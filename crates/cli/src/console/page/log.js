@@ -30,7 +30,7 @@ export function showLines(shown) {
 
 function showChosen() {
   const node = source.value.slice(5);
-  const isAbout = (/** @type {string} */ text) => text.startsWith(`${node}: `) || text.includes(`node \`${node}\``);
+  const isAbout = (/** @type {string} */ text) => text.startsWith(`${node}: `) || text.includes(`node "${node}"`);
   if (!get("log").hidden && !chosenHost()) showLines(lines.filter(([, text]) => !node || isAbout(text)));
 }
 

@@ -48,7 +48,7 @@ function showState(state) {
   const { phase, status, waiting_s } = state;
   const absent = phase === "running" ? (status?.nodes.filter((node) => node.health !== "drawing") ?? []) : [];
   const isStalled = phase === "running" && waiting_s >= STALLED_S;
-  const troubles = absent.map((node) => sentence(node.trouble || `node \`${node.name}\` is ${node.health}`));
+  const troubles = absent.map((node) => sentence(node.trouble || `node "${node.name}" is ${node.health}`));
   if (isStalled) troubles.push(`No frame has been finished for ${waiting_s} s`);
   notice([...new Set(troubles)].map((text) => `${text}.`).join(" "));
   say("title", phase === "stopped" ? "Cyclorama" : title(state.model));

@@ -82,7 +82,7 @@ fn operate(room: &Room, console: &Console<'_>, bed: &mut cyclorama_testbed::Test
 
     bed.kill(2);
     let state = watch(room, look, |state| state["status"]["nodes"][1]["health"] == "away");
-    assert!(state["status"]["nodes"][1]["trouble"].to_string().contains("`h2`"), "{state}");
+    assert!(state["status"]["nodes"][1]["trouble"].as_str().unwrap().contains("\"h2\""), "{state}");
     watch(room, survey, |survey| survey["hosts"].as_array().unwrap().contains(&json!({"name": "h2", "is_up": false})));
 
     // Browsers take fewer kinds of certificate than rustls does.

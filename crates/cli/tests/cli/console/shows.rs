@@ -93,8 +93,8 @@ fn the_balancer_changes_while_the_show_runs_and_a_lost_node_is_reported() {
         console.state(|state| state["status"]["controls"]["balance"] == balance && is_helped(state) == helps);
     }
     signal(room.stats("live.jsonl").last().unwrap().nodes[1].pid, Signal::KILL);
-    let state = console.state(|state| state["lines"].to_string().contains("node `right` has joined"));
-    assert!(state["lines"].to_string().contains("warning: node `right` ended"));
+    let state = console.state(|state| state["lines"].to_string().contains(r#"node \"right\" has joined"#));
+    assert!(state["lines"].to_string().contains(r#"warning: node \"right\" ended"#));
     console.state(|later| frames(later) > frames(&state) && later["status"]["nodes"][1]["health"] == "drawing");
 }
 
@@ -106,7 +106,7 @@ fn it_says_why_a_show_failed_and_takes_its_show_along_when_it_dies() {
     let console = Console::of(&room, command);
     console.ask("start", json!({"model": null}));
     let failure = console.state(|state| state["phase"] == "failed")["failure"].to_string();
-    assert!(failure.starts_with("\"node `") && failure.contains("there is no desktop"), "{failure}");
+    assert!(failure.starts_with(r#""node \""#) && failure.contains("there is no desktop"), "{failure}");
 
     for end in [Signal::TERM, Signal::KILL] {
         let mut console = Console::start(&room, "-- --scale 0.1 --stats live.jsonl");

@@ -1,8 +1,10 @@
 //! Nodes, hosts and hubs that fail and return during a show.
 
+use std::fs;
+
 use cyclorama_testbed::{signal, wall};
 
-use super::{ROCK, Show, assert_no_wrong_picture, assert_says, testbed};
+use super::{LOOP, ROCK, Show, assert_no_wrong_picture, assert_says, testbed};
 use crate::support::Room;
 
 #[test]
@@ -21,10 +23,19 @@ fn the_rest_go_on_and_say_what_happened_and_each_display_comes_back() {
         (
             "KILL",
             &[1],
-            &["node `n1` on host `h2` ended", "SIGKILL", "without its displays: d1", "`n1` on host `h2` has joined"],
+            &[
+                "node \"n1\" on host \"h2\" ended",
+                "SIGKILL",
+                "without its displays: d1",
+                "\"n1\" on host \"h2\" has joined",
+            ],
         ),
-        ("KILL", &[0, 2, 5, 7], &["`n0` on host `h1` ended", "`n2` on host `h3` ended", "`n5` on", "`n7` on"]),
-        ("STOP", &[3], &["node `n3` on host `h4` stopped answering"]),
+        (
+            "KILL",
+            &[0, 2, 5, 7],
+            &["\"n0\" on host \"h1\" ended", "\"n2\" on host \"h3\" ended", "\"n5\" on", "\"n7\" on"],
+        ),
+        ("STOP", &[3], &["node \"n3\" on host \"h4\" stopped answering"]),
     ];
     for (blow, nodes, words) in cases {
         let struck = pids(&frame, nodes);
@@ -36,7 +47,7 @@ fn the_rest_go_on_and_say_what_happened_and_each_display_comes_back() {
     let unplugged = pids(&frame, &[2, 6]);
     bed.network.plug(3, false);
     show.with_nodes(&bed, 6, &unplugged);
-    bed.until(|| room.read("show.log").contains("cannot reach host `h3`"));
+    bed.until(|| room.read("show.log").contains("cannot reach host \"h3\""));
     bed.network.plug(3, true);
     frame = show.with_nodes(&bed, 8, &unplugged);
 
@@ -66,12 +77,39 @@ fn a_show_begins_without_a_late_host_and_waits_when_all_are_gone() {
     bed.start(1, "");
     let mut show = Show::start(&bed, &room, ROCK);
     let alone = show.with_nodes(&bed, 1, &[]);
-    assert_says(&room.read("show.log"), &["no daemon on host `h2`", "begins without n1"]);
+    assert_says(&room.read("show.log"), &["no daemon on host \"h2\"", "begins without n1"]);
     bed.kill(1);
-    bed.until(|| room.read("show.log").contains("node `n0`"));
+    bed.until(|| room.read("show.log").contains("node \"n0\""));
     bed.start(2, "");
     assert_eq!(show.with_nodes(&bed, 1, &[alone.nodes[0].pid]).nodes[0].name, "n1");
     bed.start(1, "");
     let both = show.with_nodes(&bed, 2, &[]);
     assert_eq!(both.nodes[0].state_hash, both.nodes[1].state_hash);
+}
+
+#[test]
+fn a_host_whose_files_are_deleted_or_cut_short_is_sent_them_again() {
+    let room = Room::with_rock();
+    let Some(mut bed) = testbed(&room, 1, "") else { return };
+    room.write("wall.toml", wall([1, 1], [48, 48], &[1]));
+    room.render("one", &format!("{ROCK} --local 1"));
+    bed.start_all("");
+    let folder = room.path("h1/cache/cyclorama-files");
+    let delete = || fs::remove_dir_all(room.path("h1/cache")).unwrap();
+    let cut_short = || folder.read_dir().unwrap().for_each(|file| fs::write(file.unwrap().path(), "").unwrap());
+
+    delete();
+    let mut show = Show::start(&bed, &room, &format!("{ROCK} --out out"));
+    let mut pid = show.with_nodes(&bed, 1, &[]).nodes[0].pid;
+    for harm in [&delete as &dyn Fn(), &cut_short] {
+        harm();
+        signal("KILL", &[pid]);
+        let frame = show.with_nodes(&bed, 1, &[pid]);
+        // Every page has then been read, so the next harm cannot end this process by itself.
+        pid = show.frame(&bed, |later| later.frame > frame.frame + 2 * LOOP).nodes[0].pid;
+    }
+    signal("INT", &[show.process.0.id()]);
+    show.exit_code(&bed);
+    assert!(assert_no_wrong_picture(&room, "one", "out") > 4 * LOOP as usize);
+    assert_says(&bed.run(0, "logs h1 daemon"), &["were deleted or changed"]);
 }

@@ -73,7 +73,7 @@ fn a_batch_is_all_or_nothing_in_each_of_its_forms() {
     }
     assert_eq!(bed.run(0, "get"), expected);
     bed.run(0, "unset r1 G size");
-    assert_says(&refusal(bed.command(0, "get r1 G size")), &["no `size`"]);
+    assert_says(&refusal(bed.command(0, "get r1 G size")), &["no \"size\""]);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_daemon_runs_only_what_its_host_allows_and_no_shell() {
             &["does not allow", program, "sleep, echo"],
         );
     }
-    assert_says(&refusal(bed.command(0, "run h9 sleep")), &["no daemon on host `h9`"]);
+    assert_says(&refusal(bed.command(0, "run h9 sleep")), &["no daemon on host \"h9\""]);
     bed.run(0, "run h1 echo $HOME;id *");
     bed.until(|| bed.run(0, "logs h1 echo") == "$HOME;id *\n");
 
@@ -98,7 +98,7 @@ fn a_daemon_runs_only_what_its_host_allows_and_no_shell() {
     let expected = serde_json::json!({"id": ids[1].trim().parse::<u64>().unwrap(), "host": "h1", "name": "sleep", "pid": bed.others()[0]});
     assert_eq!((listing.len(), &listing[1], bed.others().len()), (2, &expected, 1));
 
-    assert_says(&refusal(bed.command(0, "daemon --name h1")), &["error: a daemon named `h1` already runs"]);
+    assert_says(&refusal(bed.command(0, "daemon --name h1")), &["error: a daemon named \"h1\" already runs"]);
     bed.run(0, "stop h1 daemon");
     bed.until(|| bed.network.processes(1).is_empty());
 }
@@ -130,7 +130,7 @@ fn the_doctor_describes_each_host_and_gives_a_remedy_for_each_fault() {
             "valid until",
             "GPU 0",
             "displays",
-            "to `h1`",
+            "to \"h1\"",
             "Gbit/s",
             "no faults",
         ],

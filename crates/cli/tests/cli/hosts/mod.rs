@@ -4,6 +4,7 @@ mod faults;
 mod management;
 mod shows;
 mod trust;
+mod units;
 
 use cyclorama::stats::FrameStats;
 use cyclorama_testbed::{Process, Tail, Testbed};

@@ -76,7 +76,7 @@ fn a_transfer_that_breaks_off_goes_on_where_it_stopped() {
     bed.until(|| show.0.try_wait().unwrap().is_some());
     room.assert_same_pictures("one", "out", 12);
     assert_says(&bed.run(0, "logs h1"), &[&format!("received {} of the show's {} bytes", held() - before, held())]);
-    assert_says(&room.read("show.log"), &["sending host `h1`"]);
+    assert_says(&room.read("show.log"), &["sending host \"h1\""]);
 }
 
 #[test]
@@ -88,12 +88,12 @@ fn a_second_show_and_another_build_are_refused_by_name() {
     fs::copy(PROGRAM, room.path("cyclorama")).unwrap();
     bed.network.run(0, &format!("truncate --size +1 {}", room.path("cyclorama").display()));
     let log = refusal(bed.command_with(&room.path("cyclorama"), 0, &format!("render {ROCK}")));
-    assert_says(&log, &["host `h", "is build", "install the same file"]);
+    assert_says(&log, &["host \"h", "is build", "install the same file"]);
 
     let mut show = Show::start(&bed, &room, ROCK);
     let pids: Vec<u32> = show.with_nodes(&bed, 2, &[]).nodes.iter().map(|node| node.pid).collect();
     let log = refusal(bed.command(0, &format!("render {ROCK}")));
-    assert_says(&log, &["display `d", "is in use", "render rock.ply", &format!("process {}", show.process.0.id())]);
+    assert_says(&log, &["display \"d", "is in use", "render rock.ply", &format!("process {}", show.process.0.id())]);
     show.stats.lines();
     assert!(show.with_nodes(&bed, 2, &[]).nodes.iter().map(|node| node.pid).eq(pids));
 
@@ -130,14 +130,14 @@ fn reload_changes_a_display_and_moves_the_show_while_it_runs() {
     assert!(fs::read(room.path("wall/d0/00010.png")).unwrap() != fs::read(room.path("eye/d0/00010.png")).unwrap());
 
     bed.run(0, "set h1 display.d0 eye rihgt");
-    assert_says(&refusal(bed.command(0, "reload h1 n0")), &["d0", "`right`", "goes on as it was"]);
+    assert_says(&refusal(bed.command(0, "reload h1 n0")), &["d0", "did you mean", "goes on as it was"]);
     bed.run(0, "set h1 display.d0 eye right");
     bed.run(0, "reload h1 n0");
     assert_eq!(shows("eye", 2), pids);
 
     bed.run(0, "stop h2 n1");
     assert_eq!(shows("eye", 1), pids[..1]);
-    assert_says(&refusal(bed.command(0, "reload h2 n9")), &["nothing named `n9`"]);
+    assert_says(&refusal(bed.command(0, "reload h2 n9")), &["nothing named \"n9\""]);
     bed.run(0, "reload h2 n1");
     assert_eq!(shows("eye", 2)[0], pids[0]);
 
@@ -149,7 +149,7 @@ fn reload_changes_a_display_and_moves_the_show_while_it_runs() {
     assert_says(&refusal(bed.command(0, "reload h1 n0")), &["no GPU 7", "returns to its site"]);
     shows("eye", 2);
 
-    assert_says(&refusal(bed.command(0, "reload h1 n0 --site absent.toml")), &["`h7`", "goes on as it was"]);
+    assert_says(&refusal(bed.command(0, "reload h1 n0 --site absent.toml")), &["\"h7\"", "goes on as it was"]);
     bed.run(0, "reload h1 n0 --site other.toml");
     shows("other", 2);
     assert_eq!(bed.network.processes(1), [bed.pid(1)]);

@@ -3,9 +3,10 @@
 use std::fs;
 
 use cyclorama_testbed::{address, wall};
+use rustix::fs::{CWD, FileType, Mode, mknodat};
 
 use super::{assert_says, refusal, testbed};
-use crate::support::Room;
+use crate::support::{PROGRAM, Room};
 
 #[test]
 fn another_clusters_credentials_or_none_read_nothing_start_nothing_and_join_nothing() {
@@ -82,4 +83,46 @@ fn a_hub_whose_certificate_expires_says_so_and_takes_a_renewal_without_a_restart
     bed.until(|| log().contains("its certificate has expired") && room.read("service0.log").contains("expired on"));
     bed.run(0, "cluster renew");
     bed.until(|| log().is_empty());
+}
+
+#[test]
+fn a_certificate_that_only_zenoh_trusts_and_the_settings_are_not_enough_to_pose_as_the_hub() {
+    let room = Room::new();
+    let Some(bed) = testbed(&room, 0, "") else { return };
+    // Zenoh trusts a second authority in the file just as it trusts the public web's, which no test can sign for.
+    bed.run(0, &format!("cluster init public --hub {}", address(0)));
+    let [ours, public] = ["credentials", "public"].map(|folder| room.read(&format!("{folder}/authority.pem")));
+    room.write("credentials/authority.pem", format!("{ours}{public}"));
+    room.write("public/authority.pem", format!("{public}{ours}"));
+    room.write("public/cluster.toml", room.read("credentials/cluster.toml"));
+    let _impostor = bed.spawn(0, "hub --cluster public", "impostor.log");
+    bed.until(|| bed.command(0, "ps --cluster public").output().unwrap().status.success());
+
+    for verb in ["set h1 g key secret", "ps"] {
+        assert_says(&refusal(bed.command(0, verb)), &["different clusters"]);
+    }
+    let _daemon = bed.spawn(0, "daemon --name desk", "daemon.log");
+    bed.until(|| room.read("daemon.log").contains("different clusters"));
+    assert_eq!(bed.run(0, "get --cluster public"), "");
+    assert!(!bed.run(0, "ps --cluster public").contains("desk"));
+}
+
+#[test]
+fn a_pipe_in_place_of_a_file_is_refused_by_name() {
+    let room = Room::new();
+    room.run("cluster init wall --hub 127.0.0.1");
+    fs::create_dir_all(room.path("kept")).unwrap();
+    for (pipe, call) in [
+        ("batch.txt", "batch batch.txt --cluster wall"),
+        ("store", "hub --store store --cluster wall"),
+        ("kept/token", "console --keep kept --listen 127.0.0.1"),
+        ("wall/authority.key", "cluster renew --cluster wall"),
+        ("wall/member.pem", "ps --cluster wall"),
+        ("wall/cluster.toml", "ps --cluster wall"),
+    ] {
+        fs::remove_file(room.path(pipe)).ok();
+        mknodat(CWD, room.path(pipe), FileType::Fifo, Mode::RWXU, 0).unwrap();
+
+        assert_says(&refusal(room.command(PROGRAM, call)), &[pipe, "is a pipe"]);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod awake;
 mod pane;
+mod server;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use winit::monitor::MonitorHandle;
 use winit::window::{Fullscreen, Window, WindowAttributes, WindowId};
 
 pub(super) use self::pane::Pane;
+use self::server::Server;
 use crate::protocol::Up;
 use crate::{Button, Error, Input};
 
@@ -26,12 +28,30 @@ const NOTCH_PX: f64 = 40.0;
 
 /// Opens the windows of a node's displays, hands them to `opened`, and passes on their input until the process ends.
 pub(super) fn run(site: &Site, node: usize, uplink: Uplink, opened: impl FnOnce(Vec<Arc<Pane>>)) -> Result<(), Error> {
-    let no_desktop = |_| "there is no desktop for its windows; set DISPLAY or WAYLAND_DISPLAY, or use `render`";
+    let event_loop = connect(&uplink)?;
     let (windows, held, pointer, has_shift, keys) = Default::default();
     let mut desk =
         Desk { site, node, uplink, opened: Some(opened), result: Ok(()), windows, held, pointer, has_shift, keys };
-    EventLoop::new().map_err(no_desktop)?.run_app(&mut desk)?;
+    if let Err(error) = event_loop.run_app(&mut desk) {
+        server::defer_to_watcher();
+        return Err(format!("the connection to the desktop failed: {}", server::cause(error)).into());
+    }
     desk.result
+}
+
+fn connect(uplink: &Uplink) -> Result<EventLoop<()>, Error> {
+    let server = Server::named();
+    let uplink = uplink.clone();
+    let report = move |cause: String| super::end(&uplink, Err(cause.into()));
+    let answers = server.as_ref().is_some_and(|server| server.watch(report));
+    EventLoop::new().map_err(|error| {
+        let cause = match server {
+            None => "set DISPLAY or WAYLAND_DISPLAY".into(),
+            Some(server) if answers => format!("{server} cannot be used ({}); mend that", server::cause(error)),
+            Some(server) => format!("{server} is not running, or does not let this user in; mend that"),
+        };
+        format!("there is no desktop for its windows; {cause}, or use \"render\"").into()
+    })
 }
 
 struct Desk<'a, F> {
@@ -72,13 +92,15 @@ impl<F> Desk<'_, F> {
                     sized(layout[index]).with_position(PhysicalPosition::new(at.x, at.y)).with_decorations(false)
                 }
                 Placement::Monitor(choice) => {
-                    let monitor =
-                        find_monitor(desktop, choice).map_err(|cause| format!("display `{}` {cause}", display.name))?;
+                    let monitor = find_monitor(desktop, choice)
+                        .map_err(|cause| format!("display \"{}\" {cause}", display.name))?;
                     let placed = titled.with_position(monitor.position()).with_inner_size(monitor.size());
                     placed.with_fullscreen(Some(Fullscreen::Borderless(Some(monitor))))
                 }
             };
-            let window = desktop.create_window(attributes)?;
+            let window = desktop.create_window(attributes).map_err(|error| {
+                format!("the window of display \"{}\" cannot be opened: {}", display.name, server::cause(error))
+            })?;
             if display.window != Placement::Preview {
                 window.set_cursor_visible(false);
                 awake::keep(&window).unwrap_or_else(awake::complain);
