@@ -60,13 +60,14 @@ impl Inspect {
         }
         self.layout.refuse()?;
         let summary = read::inspect(&self.model, &self.reading.options())?;
-        let Summary { triangles, points, min, max, warnings } = &summary;
+        let Summary { triangles, lines, points, min, max, warnings } = &summary;
         warn(&self.model, warnings);
         if self.json {
             return print(serde_json::to_string(&summary)?);
         }
         let [min, max] = [min, max].map(|corner| corner.map(|coordinate| format!("{coordinate:.6}")).join(" "));
-        print(format_args!("triangles  {triangles}\npoints     {points}\nmin        {min}\nmax        {max}"))
+        let lines = if *lines > 0 { format!("lines      {lines}\n") } else { String::new() };
+        print(format_args!("triangles  {triangles}\n{lines}points     {points}\nmin        {min}\nmax        {max}"))
     }
 }
 

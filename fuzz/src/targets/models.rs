@@ -26,7 +26,7 @@ pub fn read(input: &[u8], extensions: &[&str]) {
         Err(error) => return assert!(error.to_string().starts_with("cannot read")),
     };
     assert!(summary.min.iter().chain(&summary.max).all(|end| end.is_finite()), "{summary:?}");
-    if summary.triangles.max(summary.points) > MOST_PREPARED {
+    if summary.triangles.max(summary.lines).max(summary.points) > MOST_PREPARED {
         return;
     }
     let prepared = Prepared::from_model(read::read(files.first(), &options).unwrap(), &|_| ()).unwrap();

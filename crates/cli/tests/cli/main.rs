@@ -8,6 +8,7 @@ mod graph;
 mod hosts;
 mod imports;
 mod manual;
+mod models;
 mod operators;
 mod outputs;
 mod pictures;

@@ -23,8 +23,6 @@ impl ReadError {
 pub(super) enum Cause {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error("it is not a regular file")]
-    NotAFile,
     #[error("the file is empty")]
     Empty,
     #[error(
@@ -38,6 +36,8 @@ pub(super) enum Cause {
     Truncated(String),
     #[error("too many {what}: {count}, and the limit is {most}")]
     Limit { what: &'static str, count: u64, most: u64 },
+    #[error("too many {what} for a model of {bytes} bytes: {count}, and the limit at that size is {most}")]
+    OutOfProportion { what: &'static str, count: u64, most: u64, bytes: u64 },
     #[error("there is not enough memory for {0} bytes")]
     Memory(u64),
     #[error("{0}")]

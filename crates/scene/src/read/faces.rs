@@ -1,4 +1,4 @@
-//! Turns faces whose corners carry attributes of their own into meshes, where only vertices do.
+//! Turns faces and lines whose corners carry attributes of their own into meshes, where only vertices do.
 
 use super::Contents;
 use super::error::Result;
@@ -29,13 +29,18 @@ impl<'a, Key: Copy + PartialEq> Seams<'a, Key> {
         Self { shared, newest: vec![NONE; shared.positions.len()], copies: Vec::new() }
     }
 
-    /// A mesh of these triangles and the shared vertices that they use, and the key of each of its vertices.
-    pub fn split(&mut self, triangles: impl Iterator<Item = [(u32, Key); 3]>) -> Result<(Mesh, Vec<Key>)> {
+    /// For triangles, lines or points: a mesh of only the shared vertices that they use, themselves as indices into it,
+    /// and the key of each of its vertices.
+    pub fn split<const N: usize>(
+        &mut self,
+        primitives: impl Iterator<Item = [(u32, Key); N]>,
+    ) -> Result<(Mesh, Vec<[u32; N]>, Vec<Key>)> {
         let mut mesh = Mesh { origin: self.shared.origin, ..Mesh::default() };
-        for corners in triangles {
-            reserve(&mut self.copies, 3)?;
-            reserve(&mut mesh.triangles, 1)?;
-            mesh.triangles.push(corners.map(|(vertex, key)| self.copy_of(vertex, key)));
+        let mut indices = Vec::new();
+        for corners in primitives {
+            reserve(&mut self.copies, N)?;
+            reserve(&mut indices, 1)?;
+            indices.push(corners.map(|(vertex, key)| self.copy_of(vertex, key)));
         }
         limits::VERTICES.check(self.copies.len() as u64)?;
         mesh.positions = self.gather(&self.shared.positions)?;
@@ -45,7 +50,7 @@ impl<'a, Key: Copy + PartialEq> Seams<'a, Key> {
         for copy in &self.copies {
             self.newest[copy.vertex as usize] = NONE;
         }
-        Ok((mesh, collect(self.copies.drain(..).map(|copy| copy.key))?))
+        Ok((mesh, indices, collect(self.copies.drain(..).map(|copy| copy.key))?))
     }
 
     fn copy_of(&mut self, vertex: u32, key: Key) -> u32 {
@@ -71,9 +76,11 @@ impl<'a, Key: Copy + PartialEq> Seams<'a, Key> {
 
 /// Completes a model of a format without hierarchy, in which each mesh is drawn once.
 pub(super) fn place_once(mut model: Model, mut meshes: Vec<Mesh>, listed_vertices: usize) -> Result<Contents> {
-    let dropped = meshes.iter_mut().map(make_finite).sum::<Result<usize>>()?;
+    // A vertex that several meshes share is counted by each.
+    let dropped = meshes.iter_mut().map(make_finite).sum::<Result<usize>>()?.min(listed_vertices);
     if dropped > 0 {
-        model.warnings.push(format!("{dropped} of {listed_vertices} points are left out: they are not finite numbers"));
+        let cause = "a coordinate is missing or is not a finite number";
+        model.warnings.push(format!("{dropped} of {listed_vertices} points are left out: {cause}"));
     }
     meshes.retain(|mesh| !mesh.positions.is_empty());
     let Model { meshes, instances, .. } = Model::from_meshes(meshes, Vec::new());

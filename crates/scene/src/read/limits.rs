@@ -9,6 +9,7 @@ pub(super) struct Limit {
 
 pub(super) const VERTICES: Limit = Limit { what: "vertices", most: 1_000_000_000 };
 pub(super) const TRIANGLES: Limit = Limit { what: "triangles", most: 1_000_000_000 };
+pub(super) const LINES: Limit = Limit { what: "line segments", most: 1_000_000_000 };
 pub(super) const INSTANCES: Limit = Limit { what: "instances", most: 20_000_000 };
 pub(super) const MATERIALS: Limit = Limit { what: "materials", most: 1_000_000 };
 pub(super) const KEYFRAMES: Limit = Limit { what: "keyframes", most: 100_000_000 };
@@ -16,8 +17,9 @@ pub(super) const NESTING: Limit = Limit { what: "levels of nested nodes", most: 
 pub(super) const LIST_ITEMS: Limit = Limit { what: "items in one list", most: 10_000_000 };
 /// They cost the file nothing, so nothing else bounds them.
 pub(super) const IMPLIED_ELEMENTS: Limit = Limit { what: "elements without a buffer view", most: 20_000_000 };
+pub(super) const IMPLIED_INSTANCES: Limit = Limit { what: "instances without a transform of their own", most: 100 };
 pub(super) const DECOMPRESSED_BYTES: Limit = Limit { what: "bytes of decompressed geometry", most: 16 << 30 };
-/// Each is mapped, and Linux allows a process 65,530 maps by default.
+pub(super) const FILE_BYTES: u64 = 128 << 30;
 pub(super) const SIDE_FILES: Limit = Limit { what: "side files", most: 50_000 };
 pub(super) const CORNERS: Limit = Limit { what: "corners in a face", most: 1_000_000 };
 /// Ear clipping takes quadratic time at worst.

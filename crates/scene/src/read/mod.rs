@@ -3,9 +3,11 @@
 mod error;
 mod faces;
 mod files;
+mod format;
 mod gltf;
 mod images;
 mod limits;
+mod lines;
 mod obj;
 mod picture;
 mod ply;
@@ -22,8 +24,9 @@ mod xyz;
 use std::path::{Path, PathBuf};
 
 pub use self::error::ReadError;
-use self::error::{Cause, Result, invalid};
+use self::error::{Result, invalid};
 use self::files::SideFiles;
+use self::format::Format;
 pub use self::picture::{Crop, Picture, is_picture, read_picture};
 pub use self::summary::Summary;
 pub use self::volume::{RawLayout, TransferFile, VolumeOptions, is_volume, read_transfer, read_volume};
@@ -38,7 +41,7 @@ pub struct ReadOptions {
     pub allowed_folders: Vec<PathBuf>,
 }
 
-/// Reads a model, in the format that its extension names. It has at least one triangle or point.
+/// Reads a model, in the format that its extension names. It has at least one triangle, line or point.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Model, ReadError> {
     Ok(read_contents(path, options).map_err(|cause| ReadError::new(path, cause))?.model)
 }
@@ -67,23 +70,22 @@ fn refuse_pointer(bytes: &[u8]) -> Result<()> {
 }
 
 fn read_contents(path: &Path, options: &ReadOptions) -> Result<Contents> {
-    let bytes = files::map(path)?;
-    refuse_pointer(&bytes)?;
+    let format = Format::of(path)?;
     let mut files = SideFiles::of(path, options)?;
-    let extension = extension(path);
-    let mut contents = match extension.as_str() {
-        "ply" => ply::read(&bytes, &mut files)?,
-        "gltf" | "glb" => gltf::read(&bytes, &mut files)?,
-        "obj" => obj::read(&bytes, &mut files)?,
-        "stl" => stl::read(&bytes)?,
-        "xyz" | "xyzn" | "xyzrgb" | "pts" | "asc" | "csv" | "txt" => xyz::read(&bytes, &extension)?,
-        _ => return Err(Cause::UnknownFormat),
+    let bytes = files::read(path)?;
+    let mut contents = match format {
+        Format::Ply => ply::read(&bytes, &mut files)?,
+        Format::Gltf => gltf::read(&bytes, &mut files)?,
+        Format::Obj => obj::read(&bytes, &mut files)?,
+        Format::Stl => stl::read(&bytes)?,
+        Format::Table => xyz::read(&bytes, path)?,
     };
-    contents.model.side_files = files.into_paths();
+    contents.model.side_files = files.finish()?;
+    vertices::drop_blank_colors(&mut contents.model.meshes);
     let warnings = &mut contents.model.warnings;
     if contents.model.instances.is_empty() {
         let hint = warnings.iter().find(|warning| warning.contains("left out")).map(|warning| format!(": {warning}"));
-        return Err(invalid!("it holds no triangles or points{}", hint.unwrap_or_default()));
+        return Err(invalid!("it holds no triangles, lines or points{}", hint.unwrap_or_default()));
     }
     warnings.dedup();
     if warnings.len() > MOST_WARNINGS {

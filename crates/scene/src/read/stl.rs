@@ -1,4 +1,4 @@
-//! STL, in text and binary, with the facet colours of VisCAM and of Materialise Magics.
+//! STL, in text and binary, with the facet colours of VisCAM, Materialise Magics and MeshLab.
 
 use glam::{DVec3, Vec3};
 
@@ -15,6 +15,8 @@ const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;
 /// Of a facet without colour among facets that have one.
 const UNPAINTED: [u8; 4] = [200, 200, 200, 255];
+/// What MeshLab writes for the object's colour, whatever that is.
+const MESHLAB_FILLER: [u8; 3] = [127; 3];
 
 pub(super) fn read(file: &[u8]) -> Result<Contents> {
     let mut model = Model { materials: vec![Material::default()], ..Model::default() };
@@ -32,8 +34,7 @@ fn declared_facets(file: &[u8]) -> Option<u64> {
 /// Binary headers often start with "solid" too, so this goes by the size and the bytes that follow.
 fn is_text(file: &[u8]) -> bool {
     let fits = declared_facets(file).is_some_and(|facets| file.len() as u64 == 84 + 50 * facets);
-    let is_utf16 = text::without_mark(file).is_err();
-    !fits && (is_utf16 || !file.iter().take(512).any(|&byte| byte < b'\t'))
+    !fits && !cyclorama_files::text(&file[..file.len().min(512)]).bytes().any(|byte| byte < b'\t')
 }
 
 fn binary(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
@@ -63,15 +64,21 @@ fn binary(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
 }
 
 /// Five bits a channel. VisCAM sets the top bit of a painted facet and puts blue lowest; Magics does the opposite of
-/// both, and has the object's colour in the header.
+/// both, and has the object's colour in the header. MeshLab writes Magics' header and channels, but VisCAM's top bit.
 fn colors(header: &[u8], facets: &[[u8; FACET_BYTES]]) -> Result<Vec<[u8; 4]>> {
     let magics = memchr::memmem::find(&header[..80], b"COLOR=").and_then(|at| header[at + 6..].first_chunk::<3>());
+    let attribute = |facet: &[u8; FACET_BYTES]| u16::from_le_bytes([facet[48], facet[49]]);
+    let is_meshlab = magics == Some(&MESHLAB_FILLER) && facets.iter().all(|facet| attribute(facet) >> 15 == 1);
+    // To Magics a zero is a black facet, but other programs leave every attribute so.
+    let has_attributes = facets.iter().any(|facet| attribute(facet) != 0);
+    let has_channels = facets.iter().any(|facet| attribute(facet) & 0x7fff != 0);
     let own = |facet: &[u8; FACET_BYTES]| {
-        let bits = u16::from_le_bytes([facet[48], facet[49]]);
+        let bits = attribute(facet);
         let [low, green, high] = [0, 5, 10].map(|shift| ((bits >> shift & 31) * 255 / 31) as u8);
         match (magics, bits >> 15) {
             (None, 1) => Some([high, green, low, 255]),
-            (Some(_), 0) if bits != 0 => Some([low, green, high, 255]),
+            (Some(_), 0) if has_attributes => Some([low, green, high, 255]),
+            (Some(_), 1) if is_meshlab && has_channels => Some([low, green, high, 255]),
             _ => None,
         }
     };
@@ -83,7 +90,8 @@ fn colors(header: &[u8], facets: &[[u8; FACET_BYTES]]) -> Result<Vec<[u8; 4]>> {
 }
 
 fn ascii(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
-    let file = text::plain(file)?;
+    let decoded = cyclorama_files::text(file);
+    let file = text::plain(decoded.as_bytes())?;
     let starts =
         |line: &[u8], word: &[u8]| line.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
     if !starts(file.trim_ascii_start(), b"solid") {

@@ -7,17 +7,8 @@ use super::error::{Cause, Result, invalid};
 
 const BLOCK_BYTES: usize = 1 << 19;
 
-/// Drops UTF-8's byte-order mark, and refuses UTF-16's.
-pub(super) fn without_mark(file: &[u8]) -> Result<&[u8]> {
-    match file {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err(invalid!("it is UTF-16 text; save it as UTF-8")),
-        [0xef, 0xbb, 0xbf, text @ ..] | text => Ok(text),
-    }
-}
-
-/// As [`without_mark`], and refuses what is plainly not text without reading it all.
-pub(super) fn plain(file: &[u8]) -> Result<&[u8]> {
-    let text = without_mark(file)?;
+/// Refuses decoded text that is plainly not text, without looking at all of it.
+pub(super) fn plain(text: &[u8]) -> Result<&[u8]> {
     // An interrupted download or copy leaves zeros in place of the rest. One alone ends a C string.
     if text[..text.len().min(1024).saturating_sub(1)].contains(&0) || text.ends_with(&[0, 0]) {
         return Err(invalid!("it holds zero bytes: it is not text, or was not copied to its end"));
@@ -25,10 +16,10 @@ pub(super) fn plain(file: &[u8]) -> Result<&[u8]> {
     Ok(text)
 }
 
-/// The name of a file, perhaps in quotes. What is not UTF-8 is taken for Latin-1, as older Windows programs write.
+/// The name of a file in decoded text, perhaps in quotes.
 pub(super) fn name(bytes: &[u8]) -> String {
     let ([b'"', bytes @ .., b'"'] | bytes) = bytes;
-    str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned)
+    String::from_utf8_lossy(bytes).into_owned()
 }
 
 /// Cuts text into blocks for [`in_order`], each after a line that `ends_record`.
@@ -72,7 +63,8 @@ pub(super) fn offset_in(whole: &[u8], part: &[u8]) -> usize {
 
 /// Names the line on which `part`, a slice of `file`, starts. Counting only now keeps it out of the parsers.
 pub(super) fn at_line(cause: Cause, file: &[u8], part: &[u8]) -> Cause {
-    let line = 1 + memchr::memchr_iter(b'\n', &file[..offset_in(file, part)]).count();
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', &file[..offset_in(file, part)]);
+    let line = 1 + breaks.filter(|&at| !file[at..].starts_with(b"\r\n")).count();
     cause.at(format_args!("line {line}"))
 }
 

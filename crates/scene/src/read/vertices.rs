@@ -7,6 +7,9 @@ use super::error::{Result, invalid};
 use super::limits::{self, append, reserve, resize};
 use crate::model::Mesh;
 
+/// The colour of a vertex that has none among vertices that do: white, whatever range the colours turn out to have.
+pub(super) const UNPAINTED: Vec3 = Vec3::INFINITY;
+
 /// Vertices as the file has them.
 #[derive(Default)]
 pub(super) struct VertexBlock {
@@ -50,7 +53,7 @@ impl Vertices {
 
 /// Zero, unless the sample lies so far away that 32 bits would lose its detail. It takes the median because scanners
 /// write missed returns as zero.
-fn origin_near(sample: &[DVec3]) -> Option<DVec3> {
+pub(super) fn origin_near(sample: &[DVec3]) -> Option<DVec3> {
     let mut sample: Vec<_> = sample.iter().copied().filter(|position| is_usable(position.as_vec3())).collect();
     let first = *sample.first()?;
     let extent = sample.iter().map(|position| (position - first).abs().max_element()).fold(0.0, f64::max);
@@ -96,12 +99,28 @@ impl ColorRange {
     }
 }
 
+/// Whether there is nothing but black, which programs write when they have no colours.
+pub(super) fn is_black(colors: &[[u8; 4]]) -> bool {
+    colors.iter().all(|color| color[..3] == [0; 3])
+}
+
+/// Removes colours and alphas that are zero throughout a model. A black or clear part among others is meant so.
+pub(super) fn drop_blank_colors(meshes: &mut [Mesh]) {
+    let is_all_black = meshes.iter().all(|mesh| is_black(&mesh.colors));
+    for mesh in meshes.iter_mut().filter(|mesh| is_all_black || mesh.colors.iter().all(|&color| color == [0; 4])) {
+        mesh.colors = Vec::new();
+    }
+    if meshes.iter().flat_map(|mesh| &mesh.colors).all(|color| color[3] == 0) {
+        meshes.iter_mut().flat_map(|mesh| &mut mesh.colors).for_each(|color| color[3] = 255);
+    }
+}
+
 fn is_usable(position: Vec3) -> bool {
     position.abs().cmple(Vec3::splat(limits::COORDINATE)).all()
 }
 
-/// Makes every number of `mesh` finite, and returns how many vertices that removed. Organised scans mark their holes
-/// so; a triangle with such a corner is damage.
+/// Makes every number of `mesh` finite, and returns how many vertices were not. Organised scans mark their holes so,
+/// and plotted lines their gaps; a triangle with such a corner is damage.
 pub(super) fn make_finite(mesh: &mut Mesh) -> Result<usize> {
     mesh.normals.par_iter_mut().filter(|normal| !normal.is_finite()).for_each(|normal| *normal = Vec3::ZERO);
     mesh.uvs.par_iter_mut().filter(|uv| !uv.is_finite()).for_each(|uv| *uv = Vec2::ZERO);
@@ -109,24 +128,29 @@ pub(super) fn make_finite(mesh: &mut Mesh) -> Result<usize> {
         return Ok(0);
     }
 
-    let kept: Vec<bool> = mesh.positions.iter().map(|&position| is_usable(position)).collect();
-    if !mesh.triangles.is_empty() {
+    let mut kept: Vec<bool> = mesh.positions.iter().map(|&position| is_usable(position)).collect();
+    let unusable = kept.iter().filter(|&&kept| !kept).count();
+    let is_whole = |corners: &[u32]| corners.iter().all(|&corner| kept[corner as usize]);
+    if let Some(triangle) = mesh.triangles.iter().position(|corners| !is_whole(corners)) {
+        return Err(invalid!("triangle {triangle} has a corner whose position is not a finite number below 1e18"));
+    }
+    if !mesh.lines.is_empty() {
+        mesh.lines.retain(|ends| is_whole(ends));
+        kept.fill(false);
+        mesh.lines.as_flattened().iter().for_each(|&end| kept[end as usize] = true);
+    }
+    if !(mesh.triangles.is_empty() && mesh.lines.is_empty()) {
         let renumbered: Vec<u32> =
             kept.iter().scan(0, |next, &kept| Some(std::mem::replace(next, *next + u32::from(kept)))).collect();
-        for (triangle, corners) in mesh.triangles.iter_mut().enumerate() {
-            if corners.iter().any(|&corner| !kept[corner as usize]) {
-                return Err(invalid!(
-                    "triangle {triangle} has a corner whose position is not a finite number below 1e18"
-                ));
-            }
-            *corners = corners.map(|corner| renumbered[corner as usize]);
+        for index in mesh.triangles.as_flattened_mut().iter_mut().chain(mesh.lines.as_flattened_mut()) {
+            *index = renumbered[*index as usize];
         }
     }
     retain(&mut mesh.positions, &kept);
     retain(&mut mesh.normals, &kept);
     retain(&mut mesh.colors, &kept);
     retain(&mut mesh.uvs, &kept);
-    Ok(kept.len() - mesh.positions.len())
+    Ok(unusable)
 }
 
 fn retain<T>(attribute: &mut Vec<T>, kept: &[bool]) {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use glam::Vec4;
+use glam::{DAffine3, Mat4, Vec4};
 use gltf::json::accessor::{ComponentType, sparse::Sparse};
 use gltf::json::{self, Index};
 
@@ -22,7 +22,7 @@ pub(super) struct Accessor<'a> {
 }
 
 impl<'a> Accessor<'a> {
-    /// Opens an accessor whose elements have one of these numbers of components, at most four.
+    /// Opens an accessor whose elements have one of these numbers of components: at most four, or sixteen.
     pub fn open(buffers: &'a Buffers, index: Index<json::Accessor>, components: &[usize]) -> Result<Self> {
         let accessor = buffers.document.accessors.item("accessor", index.value())?;
         Self::checked(buffers, accessor, components).map_err(|cause| cause.at(format_args!("accessor {index}")))
@@ -48,7 +48,7 @@ impl<'a> Accessor<'a> {
                 (stride, slice(bytes, accessor.byte_offset.unwrap_or_default().0, length)?)
             }
             // Without a view every element is zero, so they can all be the same one.
-            None => limits::IMPLIED_ELEMENTS.check(count).map(|()| (0, &[0; 16][..]))?,
+            None => limits::IMPLIED_ELEMENTS.check(count).map(|()| (0, &[0; 64][..]))?,
         };
         let normalized = accessor.normalized;
         let dense = Self { count: count as usize, components, component, normalized, stride, bytes: bytes.into() };
@@ -101,7 +101,17 @@ impl<'a> Accessor<'a> {
         if self.normalized { normalize(vector, self.component) } else { vector }
     }
 
-    /// For colours, whose integers are fractions even where an exporter forgot to say so.
+    /// For elements of sixteen components.
+    pub fn matrix(&self, element: usize) -> Result<DAffine3> {
+        if self.component != ComponentType::F32 {
+            return Err(invalid!("its matrices are not made of floats"));
+        }
+        let floats = self.bytes[element * self.stride..].as_chunks().0;
+        let matrix = Mat4::from_cols_array(&std::array::from_fn(|entry| f32::from_le_bytes(floats[entry])));
+        Ok(DAffine3::from_mat4(matrix.as_dmat4()))
+    }
+
+    /// For colours and weights, whose integers are fractions even where an exporter forgot to say so.
     pub fn fractions(self) -> Self {
         Self { normalized: true, ..self }
     }

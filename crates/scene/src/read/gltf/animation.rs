@@ -66,6 +66,7 @@ fn tracks(buffers: &Buffers, channels: &[Channel]) -> Result<Vec<Track>> {
         keys = keys.saturating_add(declared_count(buffers.document, channel.sampler.output)?);
     }
     limits::KEYFRAMES.check(keys)?;
+    buffers.allowance.check_keyframes(keys)?;
     limits::probe_memory(20 * keys)?;
     channels.iter().map(|channel| track(buffers, channel)).collect()
 }

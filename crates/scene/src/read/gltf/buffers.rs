@@ -1,22 +1,23 @@
 //! The bytes of a glTF file: in its binary chunk, in side files, in its text, or compressed.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use memmap2::Mmap;
 use percent_encoding::percent_decode_str;
 use rayon::prelude::*;
 
+use super::allowance::Allowance;
 use super::document::Document;
 use super::meshopt::{self, Compressed};
 use crate::read::error::{Cause, Result, invalid};
-use crate::read::files::SideFiles;
+use crate::read::files::{SideFile, SideFiles};
 use crate::read::limits;
 
 pub(super) enum Bytes<'a> {
     Borrowed(&'a [u8]),
-    Mapped(Mmap),
+    File(SideFile),
     Owned(Vec<u8>),
 }
 
@@ -26,7 +27,7 @@ impl Deref for Bytes<'_> {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Borrowed(bytes) => bytes,
-            Self::Mapped(bytes) => bytes,
+            Self::File(bytes) => bytes,
             Self::Owned(bytes) => bytes,
         }
     }
@@ -42,8 +43,8 @@ pub(super) fn fetch(uri: &str, files: &mut SideFiles) -> (Option<String>, Result
     }
     let name = percent_decode_str(uri.trim_start_matches("file://")).decode_utf8_lossy();
     // Not every exporter escapes the percent sign.
-    let mapped = files.open_or_beside(&name).or_else(|cause| files.open(uri).map_err(|_| cause));
-    (Some(name.into_owned()), mapped.map(Bytes::Mapped))
+    let file = files.open_or_beside(&name).or_else(|cause| files.open(uri).map_err(|_| cause));
+    (Some(name.into_owned()), file.map(Bytes::File))
 }
 
 fn embedded(data: &str) -> Result<Vec<u8>> {
@@ -54,13 +55,19 @@ fn embedded(data: &str) -> Result<Vec<u8>> {
 
 pub(super) struct Buffers<'a> {
     pub document: &'a Document,
+    pub allowance: Allowance,
     buffers: Vec<Bytes<'a>>,
     /// One for each buffer view. In words, because the decoder needs that alignment.
     decompressed: Vec<Option<Vec<u32>>>,
 }
 
 impl<'a> Buffers<'a> {
-    pub fn open(document: &'a Document, binary_chunk: Option<&'a [u8]>, files: &mut SideFiles) -> Result<Self> {
+    pub fn open(
+        document: &'a Document,
+        file_bytes: usize,
+        binary_chunk: Option<&'a [u8]>,
+        files: &mut SideFiles,
+    ) -> Result<Self> {
         let open = |(index, buffer): (usize, &gltf::json::Buffer)| match &buffer.uri {
             _ if meshopt::is_fallback(buffer) => Ok(Bytes::Borrowed(&[])),
             None => Ok(Bytes::Borrowed(binary_chunk.filter(|_| index == 0).unwrap_or_default())),
@@ -74,8 +81,12 @@ impl<'a> Buffers<'a> {
                 whole.map_err(|cause| cause.at(format_args!("buffer {}", name.unwrap_or(index.to_string()))))
             }
         };
-        let buffers = document.buffers.iter().enumerate().map(open).collect::<Result<_>>()?;
-        let plain = Self { document, buffers, decompressed: Vec::new() };
+        let buffers = document.buffers.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
+        // Buffers that name the same file share its bytes.
+        let side_files = buffers.iter().filter(|bytes| matches!(bytes, Bytes::File(_)));
+        let lengths: BTreeMap<_, _> = side_files.map(|bytes| (bytes.as_ptr(), bytes.len())).collect();
+        let allowance = Allowance((file_bytes + lengths.values().sum::<usize>()) as u64);
+        let plain = Self { document, allowance, buffers, decompressed: Vec::new() };
         Ok(Self { decompressed: plain.decompress()?, ..plain })
     }
 
@@ -83,6 +94,7 @@ impl<'a> Buffers<'a> {
         let views = self.document.buffer_views.iter().map(Compressed::of).collect::<Result<Vec<_>>>()?;
         let total = views.iter().flatten().map(Compressed::decompressed_bytes).fold(0, u64::saturating_add);
         limits::DECOMPRESSED_BYTES.check(total)?;
+        self.allowance.check_decompressed_bytes(total)?;
         let decompress = |(index, view): (usize, &Option<Compressed>)| {
             let words =
                 view.as_ref().map(|view| view.decode(self.range(view.buffer, view.byte_offset, view.byte_length)?));

@@ -17,7 +17,7 @@ use crate::read::text::quoted;
 pub(super) type Extensions = serde_json::Map<String, Value>;
 
 /// Extensions that a file may require. Lights and variants change nothing that we draw.
-const UNDERSTOOD: [&str; 13] = [
+const UNDERSTOOD: [&str; 14] = [
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
@@ -30,6 +30,7 @@ const UNDERSTOOD: [&str; 13] = [
     "KHR_materials_variants",
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
+    "KHR_node_visibility",
     "KHR_texture_transform",
 ];
 
@@ -56,6 +57,7 @@ pub(super) struct Document {
     pub samplers: List<json::texture::Sampler>,
     pub scene: Option<usize>,
     pub scenes: List<Scene>,
+    pub skins: List<Skin>,
     pub textures: List<json::Texture>,
 }
 
@@ -71,6 +73,7 @@ pub(super) struct Node {
     pub children: List<usize>,
     pub mesh: Option<usize>,
     pub skin: Option<usize>,
+    pub weights: Option<List<f32>>,
     pub matrix: Option<[f64; 16]>,
     pub translation: [f64; 3],
     pub rotation: Option<[f64; 4]>,
@@ -82,6 +85,20 @@ pub(super) struct Node {
 pub(super) struct NodeExtensions {
     #[serde(rename = "EXT_mesh_gpu_instancing")]
     pub instancing: Option<Instancing>,
+    #[serde(default, rename = "KHR_node_visibility")]
+    pub visibility: Visibility,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct Visibility {
+    pub visible: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Skin {
+    pub joints: List<usize>,
+    pub inverse_bind_matrices: Option<Index<json::Accessor>>,
 }
 
 #[derive(Deserialize)]
@@ -93,6 +110,7 @@ pub(super) struct Instancing {
 #[serde(default)]
 pub(super) struct Mesh {
     pub primitives: List<json::mesh::Primitive>,
+    pub weights: List<f32>,
 }
 
 #[derive(Default, Deserialize)]

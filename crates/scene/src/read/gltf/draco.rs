@@ -29,13 +29,21 @@ pub(super) struct Decoded {
     ids: BTreeMap<String, u32>,
 }
 
+impl Extension {
+    fn of(primitive: &Primitive) -> Result<Option<Self>> {
+        extension(primitive.extensions.as_ref().map(|all| &all.others), "KHR_draco_mesh_compression")
+    }
+}
+
+/// Where a primitive's compressed data is, if it has any.
+pub(super) fn buffer_view(primitive: &Primitive) -> Result<Option<usize>> {
+    Ok(Extension::of(primitive)?.map(|extension| extension.buffer_view))
+}
+
 impl Decoded {
     /// `None` if the primitive is not compressed. `corners` is how many its accessors promise.
     pub fn of(buffers: &Buffers, primitive: &Primitive, corners: u64) -> Result<Option<Self>> {
-        let extensions = primitive.extensions.as_ref().map(|all| &all.others);
-        let Some(Extension { buffer_view, attributes }) = extension(extensions, "KHR_draco_mesh_compression")? else {
-            return Ok(None);
-        };
+        let Some(Extension { buffer_view, attributes }) = Extension::of(primitive)? else { return Ok(None) };
         // A few bytes can decode to billions of points. The accessors bound that, but loosely: encoders drop and
         // split vertices without updating them, and a strip has a triangle for each index.
         let points = corners.saturating_mul(3);

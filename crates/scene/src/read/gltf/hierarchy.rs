@@ -1,45 +1,63 @@
-//! The nodes of the default scene into joints, and their meshes into instances.
+//! The nodes of the default scene into joints, and which of them draw a mesh in which shape.
 
 use std::collections::BTreeMap;
 
-use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3, DVec4, Vec4};
+use glam::{DMat3, DMat4, DQuat, DVec3, DVec4};
+use gltf::json::mesh::Semantic;
 
-use super::accessors::{Accessor, declared_count};
-use super::buffers::Buffers;
-use super::document::{Document, Node};
+use super::document::{Document, Mesh, Node};
 use super::matrix::decompose;
-use super::meshes::Parts;
-use crate::model::{Instance, Joint, Model};
+use super::primitives::accessor_of;
+use crate::model::{Joint, Model};
 use crate::read::error::{Result, invalid};
 use crate::read::limits::{self, reserve};
 
-const INSTANCE_ATTRIBUTES: [(&str, usize); 3] = [("TRANSLATION", 3), ("ROTATION", 4), ("SCALE", 3)];
-
 pub(super) struct Hierarchy<'a> {
     document: &'a Document,
-    /// For each node, its joint if it is part of the scene.
+    /// For each node, its joint if it is part of the scene or of a skeleton.
     joints: Vec<Option<u32>>,
+    /// In the order of the nodes.
+    pub carriers: Vec<Carrier>,
+    /// In the order of the meshes.
+    pub shapes: Vec<Shape<'a>>,
+}
+
+/// A visible node of the scene that has a mesh.
+pub(super) struct Carrier {
+    pub node: usize,
+    pub joint: u32,
+    /// Index into [`Hierarchy::shapes`].
+    pub shape: usize,
+}
+
+/// A mesh as some nodes deform it.
+pub(super) struct Shape<'a> {
+    /// It is in range.
+    pub mesh: usize,
+    /// Of the morph targets.
+    pub weights: &'a [f32],
+    pub skin: Option<usize>,
 }
 
 impl<'a> Hierarchy<'a> {
     /// Adds the joints to `model`.
     pub fn of(document: &'a Document, model: &mut Model) -> Result<Self> {
-        let mut joints = vec![None; document.nodes.len()];
-        let mut waiting: Vec<_> = roots(document)?.into_iter().rev().map(|node| (node, None, 1)).collect();
-        while let Some((index, parent, depth)) = waiting.pop() {
-            let node = document.nodes.item("node", index)?;
-            if joints[index].is_some() {
-                return Err(invalid!("node {index} has two parents, or is its own ancestor"));
+        let joints = vec![None; document.nodes.len()];
+        let mut hierarchy = Self { document, joints, carriers: Vec::new(), shapes: Vec::new() };
+        let visible = hierarchy.add_trees(roots(document)?, &mut model.joints)?;
+        hierarchy.add_carriers(visible)?;
+
+        if hierarchy.shapes.iter().any(|shape| shape.skin.is_some()) {
+            // Some exporters leave a skeleton out of the scene.
+            let mut bones = document.skins.iter().flat_map(|skin| skin.joints.iter());
+            if bones.any(|&bone| hierarchy.joints.get(bone) == Some(&None)) {
+                let mut others = parentless(document)?;
+                others.retain(|&node| hierarchy.joints[node].is_none());
+                hierarchy.add_trees(others, &mut model.joints)?;
             }
-            limits::NESTING.check(depth)?;
-            add_joints(node, parent, &mut model.joints).map_err(|cause| cause.at(format_args!("node {index}")))?;
-            joints[index] = Some(model.joints.len() as u32 - 1);
-            reserve(&mut waiting, node.children.len())?;
-            waiting.extend(node.children.iter().rev().map(|&child| (child, joints[index], depth + 1)));
-        }
-        let hierarchy = Self { document, joints };
-        if hierarchy.carriers().any(|(_, node, ..)| node.skin.is_some()) {
-            model.warnings.push("skins are not animated: skinned meshes show their rest pose".into());
+            if !document.animations.is_empty() {
+                model.warnings.push("skins are not animated: skinned meshes show their rest pose".into());
+            }
         }
         Ok(hierarchy)
     }
@@ -48,45 +66,49 @@ impl<'a> Hierarchy<'a> {
         self.document.nodes.item("node", node).map(|_| self.joints[node])
     }
 
-    pub fn meshes(&self) -> impl Iterator<Item = usize> {
-        self.carriers().map(|(.., mesh)| mesh)
-    }
-
-    /// Each node of the scene that has a mesh: its index, itself, its joint and that mesh.
-    fn carriers(&self) -> impl Iterator<Item = (usize, &Node, u32, usize)> {
-        let nodes = self.document.nodes.iter().zip(&self.joints).enumerate();
-        nodes.filter_map(|(index, (node, joint))| Some((index, node, (*joint)?, node.mesh?)))
-    }
-
-    /// Adds the instances to `model`, and returns how many vertices the file lists for them.
-    pub fn place(&self, buffers: &Buffers, parts: &BTreeMap<usize, Parts>, model: &mut Model) -> Result<u64> {
-        let drawn =
-            || self.carriers().filter_map(|(index, node, joint, mesh)| Some((index, node, joint, parts.get(&mesh)?)));
-        let (mut instances, mut vertices) = (0_u64, 0_u64);
-        for (_, node, _, parts) in drawn() {
-            let copies = self.copies(node)?;
-            instances = instances.saturating_add(copies.saturating_mul(parts.meshes.len() as u64));
-            vertices = vertices.saturating_add(copies.saturating_mul(parts.listed_vertices));
-        }
-        limits::INSTANCES.check(instances)?;
-        reserve(&mut model.instances, instances as usize)?;
-
-        for (index, node, joint, parts) in drawn() {
-            let transforms = transforms(buffers, node, self.copies(node)? as usize);
-            for joint_from_mesh in transforms.map_err(|cause| cause.at(format_args!("instances of node {index}")))? {
-                let instance = |&mesh| Instance { mesh, joint: Some(joint), joint_from_mesh };
-                model.instances.extend(parts.meshes.iter().map(instance));
+    /// Returns the visible nodes of these trees. KHR_node_visibility hides a node with everything below it.
+    fn add_trees(&mut self, roots: Vec<usize>, joints: &mut Vec<Joint>) -> Result<Vec<usize>> {
+        let mut visible = Vec::new();
+        let mut waiting: Vec<_> = roots.into_iter().rev().map(|node| (node, None, 1, true)).collect();
+        while let Some((index, parent, depth, is_parent_visible)) = waiting.pop() {
+            let node = self.document.nodes.item("node", index)?;
+            if self.joints[index].is_some() {
+                return Err(invalid!("node {index} has two parents, or is its own ancestor"));
             }
+            limits::NESTING.check(depth)?;
+            add_joints(node, parent, joints).map_err(|cause| cause.at(format_args!("node {index}")))?;
+            self.joints[index] = Some(joints.len() as u32 - 1);
+            let is_visible = is_parent_visible && node.extensions.visibility.visible != Some(false);
+            visible.extend(is_visible.then_some(index));
+            reserve(&mut waiting, node.children.len())?;
+            waiting.extend(node.children.iter().rev().map(|&child| (child, self.joints[index], depth + 1, is_visible)));
         }
-        if !model.placements().all(|(_, model_from_mesh)| is_usable(&model_from_mesh.to_cols_array())) {
-            return Err(invalid!("the transform of a mesh is not made of finite numbers below 1e18"));
-        }
-        Ok(vertices)
+        Ok(visible)
     }
 
-    fn copies(&self, node: &Node) -> Result<u64> {
-        let attribute = node.extensions.instancing.as_ref().and_then(|all| all.attributes.values().next());
-        attribute.map_or(Ok(1), |&accessor| declared_count(self.document, accessor))
+    fn add_carriers(&mut self, visible: Vec<usize>) -> Result<()> {
+        let document = self.document;
+        let has_bones = |mesh: &Mesh| {
+            mesh.primitives.iter().any(|primitive| accessor_of(primitive, &Semantic::Joints(0)).is_some())
+        };
+        let is_skinned: Vec<_> = document.meshes.iter().map(has_bones).collect();
+        let mut by_shape = BTreeMap::<_, (Shape, Vec<usize>)>::new();
+        for index in visible {
+            let node = &document.nodes[index];
+            let Some(mesh) = node.mesh else { continue };
+            let weights = node.weights.as_ref().unwrap_or(&document.meshes.item("mesh", mesh)?.weights);
+            let skin = node.skin.filter(|_| is_skinned[mesh]);
+            let own_weights: Option<&[u32]> = node.weights.as_deref().map(bytemuck::cast_slice);
+            let shape = Shape { mesh, weights, skin };
+            by_shape.entry((mesh, skin, own_weights)).or_insert((shape, Vec::new())).1.push(index);
+        }
+        for (shape, nodes) in by_shape.into_values() {
+            let carrier = |node: usize| Some(Carrier { node, joint: self.joints[node]?, shape: self.shapes.len() });
+            self.carriers.extend(nodes.into_iter().filter_map(carrier));
+            self.shapes.push(shape);
+        }
+        self.carriers.sort_by_key(|carrier| carrier.node);
+        Ok(())
     }
 }
 
@@ -95,6 +117,10 @@ fn roots(document: &Document) -> Result<Vec<usize>> {
     if !document.scenes.is_empty() {
         return Ok(document.scenes.item("scene", document.scene.unwrap_or(0))?.nodes.to_vec());
     }
+    parentless(document)
+}
+
+fn parentless(document: &Document) -> Result<Vec<usize>> {
     let mut is_root = vec![true; document.nodes.len()];
     for &child in document.nodes.iter().flat_map(|node| node.children.iter()) {
         document.nodes.item("node", child)?;
@@ -103,11 +129,11 @@ fn roots(document: &Document) -> Result<Vec<usize>> {
     Ok((0..is_root.len()).filter(|&node| is_root[node]).collect())
 }
 
-fn is_usable(numbers: &[f64]) -> bool {
+pub(super) fn is_usable(numbers: &[f64]) -> bool {
     numbers.iter().all(|number| number.abs() <= limits::COORDINATE.into())
 }
 
-fn unit_rotation(quaternion: DVec4) -> DQuat {
+pub(super) fn unit_rotation(quaternion: DVec4) -> DQuat {
     DQuat::from_vec4(quaternion.normalize_or(DVec4::W))
 }
 
@@ -132,28 +158,4 @@ fn add_joints(node: &Node, parent: Option<u32>, joints: &mut Vec<Joint>) -> Resu
         joints.push(Joint { parent, translation: DVec3::ZERO, rotation: inner, scale: DVec3::ONE });
     }
     Ok(())
-}
-
-/// Those of EXT_mesh_gpu_instancing, or one identity.
-fn transforms<'a>(
-    buffers: &'a Buffers,
-    node: &Node,
-    copies: usize,
-) -> Result<impl Iterator<Item = DAffine3> + use<'a>> {
-    let [translations, rotations, scales] = INSTANCE_ATTRIBUTES.map(|(name, components)| {
-        let index = node.extensions.instancing.as_ref().and_then(|all| all.attributes.get(name));
-        match index.map(|&index| Accessor::open(buffers, index, &[components])).transpose()? {
-            Some(found) if found.count != copies => Err(invalid!("{name} has {} of {copies} elements", found.count)),
-            found => Ok(found),
-        }
-    });
-    let (translations, rotations, scales) = (translations?, rotations?, scales?);
-    Ok((0..copies).map(move |copy| {
-        let value = |all: &Option<Accessor>, default| all.as_ref().map_or(default, |all| all.vector(copy)).as_dvec4();
-        DAffine3::from_scale_rotation_translation(
-            value(&scales, Vec4::ONE).truncate(),
-            unit_rotation(value(&rotations, Vec4::W)),
-            value(&translations, Vec4::ZERO).truncate(),
-        )
-    }))
 }

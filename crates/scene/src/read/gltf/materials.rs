@@ -12,7 +12,8 @@ use serde::Deserialize;
 
 use super::buffers::{Buffers, Bytes, fetch};
 use super::document::{Document, Extensions, extension, valid};
-use super::meshes::Drawn;
+use super::glossiness::{self, Pending};
+use super::primitives::Drawn;
 use crate::model::{Alpha, Material, Model, Texture, Wrap};
 use crate::read::error::{Result, invalid};
 use crate::read::files::SideFiles;
@@ -20,6 +21,8 @@ use crate::read::{images, limits};
 
 /// Glass is blended, and keeps this much of its opacity so that it can still be seen.
 const GLASS_ALPHA: f32 = 0.25;
+/// A dielectric's specular colour and a middling glossiness, in place of a texture of them that cannot be had.
+const PLAIN_SPECULAR: Vec4 = Vec4::new(0.04, 0.04, 0.04, 0.5);
 
 #[derive(Clone, Copy)]
 pub(super) struct Binding {
@@ -40,8 +43,15 @@ impl Bindings {
 }
 
 pub(super) fn read(buffers: &Buffers, drawn: &[Drawn], files: &mut SideFiles, model: &mut Model) -> Result<Bindings> {
-    let mut reader = Reader { document: buffers.document, images: BTreeMap::new(), uv_set: None, warnings: Vec::new() };
+    let mut reader = Reader {
+        document: buffers.document,
+        images: BTreeMap::new(),
+        uv_set: None,
+        specular: None,
+        warnings: Vec::new(),
+    };
     let mut bindings = BTreeMap::new();
+    let mut glossy = Vec::new();
     for index in drawn.iter().map(|drawn| drawn.primitive.material.map(|index| index.value())) {
         if bindings.contains_key(&index) {
             continue;
@@ -53,15 +63,18 @@ pub(super) fn read(buffers: &Buffers, drawn: &[Drawn], files: &mut SideFiles, mo
             reader.material(material).map_err(|cause| cause.at(format_args!("material {index}")))
         })?;
         bindings.insert(index, Binding { material: model.materials.len() as u32, uv_set: reader.uv_set.take() });
+        glossy.extend(reader.specular.take().map(|specular| Pending { material: model.materials.len(), specular }));
         model.materials.push(material);
     }
     model.warnings.append(&mut reader.warnings);
 
-    let sources = reader.images.iter().map(|(&index, image)| source(buffers, index, image, files)).collect();
-    let loaded: BTreeMap<_, _> = reader.images.into_keys().zip(images::load(model, sources)).collect();
+    let loaded = load_images(buffers, &reader.images, files, model);
+    let is_lost = |texture: Option<Texture>| texture.is_some_and(|texture| loaded[&texture.image].is_none());
+    for pending in glossy.iter_mut().filter(|it| is_lost(model.materials[it.material].metallic_roughness_texture)) {
+        pending.specular = PLAIN_SPECULAR;
+    }
     for material in &mut model.materials {
         // The factors of a missing texture would make the whole surface glow, or turn it to metal.
-        let is_lost = |texture: Option<Texture>| texture.is_some_and(|texture| loaded[&texture.image].is_none());
         if is_lost(material.emissive_texture) {
             material.emissive = Vec3::ZERO;
         }
@@ -72,7 +85,34 @@ pub(super) fn read(buffers: &Buffers, drawn: &[Drawn], files: &mut SideFiles, mo
             *slot = slot.and_then(|texture| Some(Texture { image: loaded[&texture.image]?.image, ..texture }));
         }
     }
+    if !glossy.is_empty() {
+        glossiness::convert(&glossy, model)?;
+        images::drop_unused(model);
+    }
     Ok(Bindings(bindings))
+}
+
+/// A texture for each of the images, by the file's own index. Images that share their bytes are decoded once.
+fn load_images(
+    buffers: &Buffers,
+    wanted: &BTreeMap<u32, &json::Image>,
+    files: &mut SideFiles,
+    model: &mut Model,
+) -> BTreeMap<u32, Option<Texture>> {
+    let mut sources = Vec::new();
+    let mut source_of_bytes = BTreeMap::new();
+    let mut source_of_image = Vec::new();
+    for (&index, image) in wanted {
+        let (name, bytes) = source(buffers, index, image, files);
+        let next = sources.len();
+        let place = bytes.as_ref().map_or(next, |it| *source_of_bytes.entry((it.as_ptr(), it.len())).or_insert(next));
+        if place == next {
+            sources.push((name, bytes));
+        }
+        source_of_image.push((index, place));
+    }
+    let textures = images::load(model, sources);
+    source_of_image.into_iter().map(|(index, place)| (index, textures[place])).collect()
 }
 
 fn source<'a>(
@@ -104,6 +144,7 @@ struct TextureTransform {
 struct Additions {
     diffuse_factor: Option<Vec4>,
     diffuse_texture: Option<Info>,
+    specular_factor: Option<Vec3>,
     glossiness_factor: Option<f32>,
     specular_glossiness_texture: Option<Info>,
     emissive_strength: Option<f32>,
@@ -118,6 +159,8 @@ struct Reader<'a> {
     images: BTreeMap<u32, &'a json::Image>,
     /// That of the current material's first texture.
     uv_set: Option<u32>,
+    /// As [`Pending::specular`], if the current material is a specular-glossiness one.
+    specular: Option<Vec4>,
     warnings: Vec<String>,
 }
 
@@ -126,12 +169,7 @@ impl Reader<'_> {
         let addition = |name| extension::<Additions>(material.extensions.as_ref().map(|all| &all.others), name);
         let pbr = &material.pbr_metallic_roughness;
         let mut read = match addition("KHR_materials_pbrSpecularGlossiness")? {
-            Some(old) => Material {
-                base_color: Some(old.diffuse_factor.unwrap_or(Vec4::ONE)),
-                base_color_texture: self.info(&old.diffuse_texture)?,
-                roughness: old.specular_glossiness_texture.map_or(1.0 - old.glossiness_factor.unwrap_or(1.0), |_| 0.5),
-                ..Material::default()
-            },
+            Some(old) => self.specular_glossiness(&old)?,
             None => Material {
                 base_color: Some(pbr.base_color_factor.0.into()),
                 base_color_texture: self.info(&pbr.base_color_texture)?,
@@ -149,6 +187,7 @@ impl Reader<'_> {
         if let Some(map) = material.occlusion_texture.as_ref().filter(|map| map.strength.0 > 0.0) {
             let extensions = map.extensions.as_ref().map(|all| &all.others);
             read.occlusion_texture = self.texture(map.index, map.tex_coord, extensions)?;
+            read.occlusion_strength = map.strength.0.min(1.0);
         }
         let strength = addition("KHR_materials_emissive_strength")?.and_then(|found| found.emissive_strength);
         read.emissive = Vec3::from(material.emissive_factor.0) * strength.unwrap_or(1.0);
@@ -174,6 +213,17 @@ impl Reader<'_> {
             roughness: read.roughness.clamp(0.0, 1.0),
             ..read
         })
+    }
+
+    /// Gives the material as [`Pending`] describes it.
+    fn specular_glossiness(&mut self, old: &Additions) -> Result<Material> {
+        let base_color_texture = self.info(&old.diffuse_texture)?;
+        let metallic_roughness_texture = self.info(&old.specular_glossiness_texture)?;
+        let factors = old.specular_factor.unwrap_or(Vec3::ONE).extend(old.glossiness_factor.unwrap_or(1.0));
+        let is_lost = old.specular_glossiness_texture.is_some() && metallic_roughness_texture.is_none();
+        self.specular = Some(if is_lost { PLAIN_SPECULAR } else { factors.clamp(Vec4::ZERO, Vec4::ONE) });
+        let base_color = Some(old.diffuse_factor.unwrap_or(Vec4::ONE));
+        Ok(Material { base_color, base_color_texture, metallic_roughness_texture, ..Material::default() })
     }
 
     fn info(&mut self, info: &Option<Info>) -> Result<Option<Texture>> {

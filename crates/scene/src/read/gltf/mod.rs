@@ -1,15 +1,20 @@
 //! glTF 2.0, as text with side files and as GLB.
 
 mod accessors;
+mod allowance;
 mod animation;
 mod buffers;
 mod document;
 mod draco;
+mod glossiness;
 mod hierarchy;
+mod instances;
 mod materials;
 mod matrix;
 mod meshes;
 mod meshopt;
+mod primitives;
+mod skin;
 
 use std::borrow::Cow;
 
@@ -18,25 +23,26 @@ use gltf::Glb;
 use self::buffers::Buffers;
 use self::document::Document;
 use self::hierarchy::Hierarchy;
+use super::Contents;
 use super::error::{Cause, Result, invalid};
 use super::files::SideFiles;
-use super::{Contents, text};
 use crate::model::Model;
 
 pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let glb = file.starts_with(b"glTF").then(|| unpack(file)).transpose()?;
     let json = glb.as_ref().map_or(file, |glb| &glb.json);
     // Some exporters pad to four or eight bytes with zeros in place of spaces.
-    let padding = json.iter().rev().take(7).take_while(|&&byte| byte == 0).count();
-    let document = Document::parse(text::without_mark(&json[..json.len() - padding])?)?;
-    let buffers = Buffers::open(&document, glb.as_ref().and_then(|glb| glb.bin.as_ref()).map(Cow::as_ref), files)?;
+    let document = Document::parse(cyclorama_files::text(json).trim_end_matches('\0').as_bytes())?;
+    let binary_chunk = glb.as_ref().and_then(|glb| glb.bin.as_ref()).map(Cow::as_ref);
+    let buffers = Buffers::open(&document, file.len(), binary_chunk, files)?;
 
     let mut model = Model::default();
     let hierarchy = Hierarchy::of(&document, &mut model)?;
-    let primitives = meshes::drawn(&document, &hierarchy, &mut model)?;
+    let primitives = primitives::drawn(&buffers, &hierarchy, &mut model)?;
+    let skins = skin::read(&buffers, &hierarchy, &model.joints)?;
     let bindings = materials::read(&buffers, &primitives, files, &mut model)?;
-    let parts = meshes::read(&buffers, &primitives, &bindings, &mut model)?;
-    let listed_vertices = hierarchy.place(&buffers, &parts, &mut model)?;
+    let parts = meshes::read(&buffers, &primitives, &hierarchy.shapes, &skins, &bindings, &mut model)?;
+    let listed_vertices = instances::place(&buffers, &hierarchy, &parts, &skins, &mut model)?;
     animation::read(&buffers, &hierarchy, &mut model)?;
     Ok(Contents { model, listed_vertices: Some(listed_vertices) })
 }

@@ -7,7 +7,7 @@ use crate::model::Mesh;
 use crate::read::error::Result;
 use crate::read::limits::{self, append};
 use crate::read::text::{self, Words};
-use crate::read::vertices::{VertexBlock, Vertices};
+use crate::read::vertices::{UNPAINTED, VertexBlock, Vertices};
 
 /// How long the lists of positions, texture coordinates and normals are.
 pub(super) type Counts = [usize; 3];
@@ -40,9 +40,6 @@ impl Attributes {
         [self.shared.positions.len(), self.uvs.len(), self.normals.len()]
     }
 }
-
-/// White, whatever range the file's colours turn out to have.
-const UNPAINTED: Vec3 = Vec3::INFINITY;
 
 fn parse(file: &[u8], block: &[u8]) -> Result<VertexBlock> {
     let mut parsed = VertexBlock::default();

@@ -1,4 +1,4 @@
-//! The second pass over an OBJ file: its faces, as triangles grouped by how they are drawn.
+//! The second pass over an OBJ file: its faces, lines and points, grouped by how they are drawn.
 
 use std::collections::BTreeMap;
 
@@ -29,6 +29,15 @@ impl Triangles {
     }
 }
 
+/// What is drawn in one style.
+#[derive(Default)]
+pub(super) struct Group {
+    pub triangles: Triangles,
+    /// Indices into the positions, as `points` are.
+    pub lines: Vec<[u32; 2]>,
+    pub points: Vec<u32>,
+}
+
 /// `None` until a statement sets it, in the file or in one block of it.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Style {
@@ -38,44 +47,51 @@ pub(super) struct Style {
 
 #[derive(Default)]
 pub(super) struct Groups {
-    pub by_style: BTreeMap<Style, Triangles>,
+    pub by_style: BTreeMap<Style, Group>,
     /// The arguments of each `mtllib`.
     pub libraries: Vec<String>,
-    /// Lines, points, curves, surfaces and faces of fewer than three corners.
+    /// Curves, surfaces, and faces and lines with too few corners.
     pub left_out: usize,
 }
 
 #[derive(Default)]
 struct Block {
     /// Each starts where a statement changes the style.
-    runs: Vec<(Style, Triangles)>,
+    runs: Vec<(Style, Group)>,
     libraries: Vec<String>,
     left_out: usize,
 }
 
 impl Groups {
     pub fn read(file: &[u8], blocks: &[&[u8]], attributes: &Attributes) -> Result<Self> {
-        let (mut groups, mut style, mut total) = (Self::default(), Style::default(), 0);
+        let mut groups = Self::default();
+        let mut style = Style::default();
+        let mut all_triangles = 0;
+        let mut all_lines = 0;
         let take = |block: Block| {
-            for (change, Triangles(lists)) in block.runs {
+            for (change, Group { triangles: Triangles(lists), lines, points }) in block.runs {
                 style = Style {
                     material: change.material.or(style.material.take()),
                     is_smooth: change.is_smooth.or(style.is_smooth),
                 };
-                if lists[0].is_empty() {
+                if lists[0].is_empty() && lines.is_empty() && points.is_empty() {
                     continue;
                 }
-                total += lists[0].len() as u64;
+                all_triangles += lists[0].len() as u64;
+                all_lines += lines.len() as u64;
                 let group = groups.by_style.entry(style.clone()).or_default();
-                let first = group.0[0].len();
-                lists.iter().enumerate().try_for_each(|(list, more)| group.extend(list, first, more))?;
+                let first = group.triangles.0[0].len();
+                lists.iter().enumerate().try_for_each(|(list, more)| group.triangles.extend(list, first, more))?;
+                append(&mut group.lines, &lines)?;
+                append(&mut group.points, &points)?;
             }
             groups.libraries.extend(block.libraries);
             groups.libraries.dedup();
             groups.left_out += block.left_out;
             limits::SIDE_FILES.check(groups.libraries.len() as u64)?;
             limits::MATERIALS.check(groups.by_style.len() as u64)?;
-            limits::TRIANGLES.check(total)
+            limits::LINES.check(all_lines)?;
+            limits::TRIANGLES.check(all_triangles)
         };
         let blocks: Vec<_> = blocks.iter().zip(&attributes.counts_before).collect();
         text::in_order(&blocks, |&(block, &counts)| parse(file, block, counts, attributes), take)?;
@@ -84,11 +100,12 @@ impl Groups {
 }
 
 fn parse(file: &[u8], block: &[u8], mut so_far: Counts, attributes: &Attributes) -> Result<Block> {
-    let (mut parsed, mut run) = (Block::default(), (Style::default(), Triangles::default()));
+    let mut parsed = Block::default();
+    let mut run = (Style::default(), Group::default());
     let (mut corners, mut triangulator) = (Vec::new(), Triangulator::default());
     let (counts, positions) = (attributes.counts(), &attributes.shared.positions);
     statements::each(file, block, |keyword, words| {
-        let mut start = |style| parsed.runs.push(std::mem::replace(&mut run, (style, Triangles::default())));
+        let mut start = |style| parsed.runs.push(std::mem::replace(&mut run, (style, Group::default())));
         let argument = words.0.trim_ascii();
         match keyword {
             b"v" => so_far[0] += 1,
@@ -97,7 +114,23 @@ fn parse(file: &[u8], block: &[u8], mut so_far: Counts, attributes: &Attributes)
             b"usemtl" => start(Style { material: Some(argument.to_vec()), is_smooth: None }),
             b"s" => start(Style { material: None, is_smooth: Some(!matches!(argument, b"off" | b"0")) }),
             b"mtllib" => parsed.libraries.push(text::name(argument)),
-            b"l" | b"p" | b"curv" | b"surf" => parsed.left_out += 1,
+            b"curv" | b"surf" => parsed.left_out += 1,
+            b"p" => {
+                for word in words.take_while(|word| word[0] != b'#') {
+                    append(&mut run.1.points, &[corner(word, so_far, counts)?[0]])?;
+                }
+            }
+            b"l" => {
+                let before = run.1.lines.len();
+                let mut previous = None;
+                for word in words.take_while(|word| word[0] != b'#') {
+                    let [end, ..] = corner(word, so_far, counts)?;
+                    if let Some(start) = previous.replace(end) {
+                        append(&mut run.1.lines, &[[start, end]])?;
+                    }
+                }
+                parsed.left_out += usize::from(run.1.lines.len() == before);
+            }
             b"f" => {
                 corners.clear();
                 for word in words.take_while(|word| word[0] != b'#') {
@@ -106,9 +139,11 @@ fn parse(file: &[u8], block: &[u8], mut so_far: Counts, attributes: &Attributes)
                 }
                 parsed.left_out += usize::from(corners.len() < 3);
                 for places in triangulator.cut(corners.iter().map(|corner| positions[corner[0] as usize]))? {
-                    let first = run.1.0[0].len();
-                    (0..3)
-                        .try_for_each(|list| run.1.extend(list, first, &[places.map(|place| corners[place][list])]))?;
+                    let triangles = &mut run.1.triangles;
+                    let first = triangles.0[0].len();
+                    for list in 0..3 {
+                        triangles.extend(list, first, &[places.map(|place| corners[place][list])])?;
+                    }
                 }
             }
             _ => {}

@@ -36,9 +36,13 @@ pub(super) fn read(
         if let Some(definition) = definition {
             indices.insert(name.clone(), model.materials.len() as u32);
             let material = translate(definition, &mut textures, &mut model.images)?;
+            if material.base_color.is_some_and(|color| color.w == 0.0) {
+                model.warnings.push(format!("material {} cannot be seen: it has d 0", text::quoted(name)));
+            }
             model.materials.push(material);
         } else if is_complete && !matches!(&name[..], b"" | b"(null)" | b"None") {
-            model.warnings.push(format!("material {} is in no material library", text::quoted(name)));
+            let remedy = if name.is_ascii() { "" } else { "; save the model as UTF-8, and its library too" };
+            model.warnings.push(format!("material {} is in no material library{remedy}", text::quoted(name)));
         }
     }
     images::drop_unused(model);
@@ -54,10 +58,13 @@ fn file_names(argument: &str) -> Vec<&str> {
 fn translate(definition: &Definition, textures: &mut Textures, images: &mut Vec<RgbaImage>) -> Result<Material> {
     let mut base_color_texture = textures.of(&definition.diffuse_map);
     let emissive_texture = textures.of(&definition.emissive_map);
-    // MeshLab writes "Tr 1" for opaque, and nobody exports what cannot be seen.
-    let opacity = definition.opacity.or(definition.transparency.map(|transparency| 1.0 - transparency));
-    let opacity = opacity.filter(|&opacity| opacity > 0.0).map_or(1.0, |opacity| opacity.min(1.0));
-    let mut alpha = if opacity < 1.0 { Alpha::Blend } else { Alpha::Opaque };
+    let opacity = opacity(definition);
+    let mut alpha = match opacity {
+        // Cut out, so that not even a highlight is left.
+        0.0 => Alpha::Mask(0.5),
+        1.0 => Alpha::Opaque,
+        _ => Alpha::Blend,
+    };
     if let (Some(color), Some(mask)) = (&mut base_color_texture, textures.of(&definition.opacity_map)) {
         color.image = textures.masked(color.image, mask.image, images)?;
         alpha = if opacity < 1.0 { Alpha::Blend } else { Alpha::Mask(0.5) };
@@ -80,6 +87,17 @@ fn translate(definition: &Definition, textures: &mut Textures, images: &mut Vec<
         alpha,
         ..default
     })
+}
+
+fn opacity(definition: &Definition) -> f32 {
+    match (definition.opacity, definition.transparency) {
+        // Blender writes "d 0" where a map alone decides the opacity.
+        (Some(..=0.0), _) if definition.opacity_map.is_some() => 1.0,
+        (Some(opacity), _) => opacity.clamp(0.0, 1.0),
+        (None, Some(transparency @ 0.0..1.0)) => 1.0 - transparency,
+        // MeshLab writes "Tr 1" for opaque.
+        (None, _) => 1.0,
+    }
 }
 
 /// Normals in tangent space are mostly blue, and heights are grey.

@@ -37,7 +37,8 @@ pub(super) struct Map {
 
 /// Fills in those of `wanted` that the library defines. It reads on after a bad statement, and returns the first.
 pub(super) fn parse(file: &[u8], folder: &str, wanted: &mut BTreeMap<Vec<u8>, Option<Definition>>) -> Result<()> {
-    let file = text::plain(file)?;
+    let decoded = cyclorama_files::text(file);
+    let file = text::plain(decoded.as_bytes())?;
     let (mut current, mut outcome) = (None, Ok(()));
     for line in text::lines(file) {
         let mut words = Words(line);

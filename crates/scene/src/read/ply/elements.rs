@@ -1,4 +1,4 @@
-//! The elements of a PLY file that mean something to us: vertices, faces and triangle strips.
+//! The elements of a PLY file that mean something to us: vertices, faces, triangle strips and edges.
 
 use glam::{DVec3, Vec2, Vec3};
 
@@ -153,6 +153,65 @@ pub(super) fn faces<'a, V: Values<'a>>(
     })?;
     faces.triangles.shrink_to_fit();
     Ok(faces)
+}
+
+/// Line segments, with either a colour for each or none.
+#[derive(Default)]
+pub(super) struct Edges<Color = [u8; 4]> {
+    pub lines: Vec<[u32; 2]>,
+    pub colors: Vec<Color>,
+}
+
+/// An edge names its two ends, or lists the vertices of a polyline. An element that does neither gives no lines.
+pub(super) fn edges<'a, V: Values<'a>>(
+    file: &[u8],
+    element: &Element,
+    blocks: &[Block<'a>],
+    vertices: usize,
+) -> Result<Edges> {
+    let ends = vector(element, [&["vertex1", "v1", "source"], &["vertex2", "v2", "target"]]);
+    let index_list = index_list(element).ok().filter(|_| ends.is_none());
+    let color = color(element);
+
+    let parse = |block: &Block<'a>| {
+        let mut parsed = Edges::<Vec3>::default();
+        let mut path = Vec::new();
+        let mut row = vec![0.0; element.properties.len()];
+        block.each(file, element, |values: &mut V| {
+            path.clear();
+            for (place, property) in element.properties.iter().enumerate() {
+                if Some(place) == index_list {
+                    for _ in 0..values.length(property)? {
+                        append(&mut path, &[vertex_index(values.integer(property.scalar)?, vertices)?])?;
+                    }
+                } else if property.length.is_none() {
+                    row[place] = values.number(property.scalar)?;
+                } else {
+                    values.skip_property(property)?;
+                }
+            }
+            for place in ends.into_iter().flatten() {
+                path.push(vertex_index(text::whole(row[place])?, vertices)?);
+            }
+            for pair in path.windows(2) {
+                append(&mut parsed.lines, &[[pair[0], pair[1]]])?;
+                if let Some(channels) = color {
+                    append(&mut parsed.colors, &[Vec3::from(channels.map(|place| row[place] as f32))])?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(parsed)
+    };
+
+    let mut edges = Edges::default();
+    let mut color_range = color_range(element);
+    text::in_order(blocks, parse, |parsed| {
+        append(&mut edges.lines, &parsed.lines)?;
+        color_range.append(&mut edges.colors, &parsed.colors)?;
+        limits::LINES.check(edges.lines.len() as u64)
+    })?;
+    Ok(edges)
 }
 
 /// Appends the triangles of strips, in which -1 starts a new one. One record usually holds the whole model.

@@ -86,9 +86,21 @@ pub(super) struct Header {
     pub textures: Vec<String>,
 }
 
+/// The header and the body, if a line ends the header.
+pub(super) fn split(file: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut lines = text::lines(file).take(limits::HEADER_LINES.most as usize + 2);
+    let last = lines.find(|line| line.eq_ignore_ascii_case(b"end_header"))?;
+    let (head, rest) = file.split_at(text::offset_in(file, last) + last.len());
+    let padding = rest.iter().take_while(|byte| b" \t".contains(byte)).count();
+    // Where lines end in a carriage return alone, a line feed after the header is the first byte of the body.
+    let has_line_feeds = head.iter().rfind(|byte| b"\r\n".contains(byte)) == Some(&b'\n');
+    let line_end = if has_line_feeds && rest[padding..].starts_with(b"\r\n") { 2 } else { 1 };
+    Some((head, &rest[rest.len().min(padding + line_end)..]))
+}
+
 impl Header {
-    /// Returns the header and the body after it.
-    pub fn parse(file: &[u8]) -> Result<(Self, &[u8])> {
+    /// Reads the header at the start of decoded text.
+    pub fn parse(file: &[u8]) -> Result<Self> {
         let mut lines = text::lines(file);
         if !lines.next().is_some_and(|line| line.eq_ignore_ascii_case(b"ply")) {
             return Err(invalid!("it is not a PLY file: its first line is not \"ply\""));
@@ -97,12 +109,8 @@ impl Header {
         for (number, line) in lines.enumerate() {
             limits::HEADER_LINES.check(number as u64)?;
             if line.eq_ignore_ascii_case(b"end_header") {
-                let rest = &file[text::offset_in(file, line) + line.len()..];
-                let padding = rest.iter().take_while(|byte| b" \t".contains(byte)).count();
-                let line_end = if rest[padding..].starts_with(b"\r\n") { 2 } else { 1 };
-                let body = &rest[rest.len().min(padding + line_end)..];
-                header.check_counts(body)?;
-                return Ok((header, body));
+                header.elements.retain(|element| element.count > 0 && !element.properties.is_empty());
+                return Ok(header);
             }
             // Without a line end, what looks like a misspelling is a cut.
             if text::offset_in(file, line) + line.len() < file.len() {
@@ -148,8 +156,7 @@ impl Header {
     }
 
     /// After this, nothing that is sized by a count is out of proportion to the file.
-    fn check_counts(&mut self, body: &[u8]) -> Result<()> {
-        self.elements.retain(|element| element.count > 0 && !element.properties.is_empty());
+    pub fn check_counts(&self, body: &[u8]) -> Result<()> {
         let is_ascii = self.encoding == Encoding::Ascii;
         // A value in text takes a digit and a space, but for the last.
         let mut left = body.len() + usize::from(is_ascii);

@@ -7,23 +7,30 @@ mod header;
 use glam::{Vec2, Vec4};
 
 use self::body::{Binary, Values};
-use self::elements::Faces;
+use self::elements::{Edges, Faces};
 use self::header::{Encoding, Header};
 use super::error::{Result, invalid};
 use super::faces::{Seams, place_once};
 use super::files::SideFiles;
 use super::text::{self, Words};
-use super::{Contents, images};
+use super::vertices::is_black;
+use super::{Contents, images, lines};
 use crate::model::{Material, Mesh, Model};
 
+struct Geometry {
+    /// The vertices.
+    shared: Mesh,
+    faces: Faces,
+    edges: Edges,
+}
+
 pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
-    let file = text::without_mark(file)?;
-    let (header, body) = Header::parse(file)?;
-    let (mut shared, mut faces) = match header.encoding {
-        Encoding::Ascii => geometry::<Words>(text::plain(file)?, &header, body),
-        Encoding::LittleEndian => geometry::<Binary<false>>(file, &header, body),
-        Encoding::BigEndian => geometry::<Binary<true>>(file, &header, body),
-    }?;
+    let (header, Geometry { mut shared, mut faces, mut edges }) = parse(file)?;
+    for colors in [&mut shared.colors, &mut faces.colors, &mut edges.colors] {
+        if is_black(colors) {
+            *colors = Vec::new();
+        }
+    }
 
     // One material for each texture, and a last one for faces without.
     let mut model = Model::default();
@@ -34,7 +41,10 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
             model.materials.push(Material { base_color, base_color_texture: texture, ..Material::default() });
         }
     }
+    let untextured = model.materials.len() as u32;
     model.materials.push(Material::default());
+    let mut loose = lines_and_points(&shared, &faces, edges)?;
+    loose.iter_mut().for_each(|mesh| mesh.material = untextured);
 
     // MeshLab writes colours on vertices and faces alike, with a filler in those that it does not use. A texture
     // already holds the colours of a scan.
@@ -46,15 +56,39 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     }
 
     let listed_vertices = shared.positions.len();
-    let meshes = if faces.uvs.is_empty() && faces.colors.is_empty() && faces.textures.is_empty() {
+    let mut meshes = if faces.triangles.is_empty() && !loose.is_empty() {
+        Vec::new()
+    } else if faces.uvs.is_empty() && faces.colors.is_empty() && faces.textures.is_empty() {
         vec![Mesh { triangles: faces.triangles, ..shared }]
     } else {
-        split(&shared, &faces, model.materials.len() as u32 - 1)?
+        split(&shared, &faces, untextured)?
     };
+    meshes.append(&mut loose);
     place_once(model, meshes, listed_vertices)
 }
 
-fn geometry<'a, V: Values<'a>>(file: &[u8], header: &Header, body: &'a [u8]) -> Result<(Mesh, Faces)> {
+fn parse(file: &[u8]) -> Result<(Header, Geometry)> {
+    // Of a binary file only the header is text.
+    if let Some((head, body)) = header::split(file) {
+        let header = Header::parse(cyclorama_files::text(head).as_bytes())?;
+        match header.encoding {
+            Encoding::LittleEndian => return geometry::<Binary<false>>(file, &header, body).map(|all| (header, all)),
+            Encoding::BigEndian => return geometry::<Binary<true>>(file, &header, body).map(|all| (header, all)),
+            Encoding::Ascii => {}
+        }
+    }
+    let decoded = cyclorama_files::text(file);
+    let header = Header::parse(decoded.as_bytes())?;
+    if header.encoding != Encoding::Ascii {
+        return Err(invalid!("it is a binary PLY file that was saved as text, which destroys it; export it again"));
+    }
+    let file = text::plain(decoded.as_bytes())?;
+    let (_, body) = header::split(file).unwrap_or_default();
+    geometry::<Words>(file, &header, body).map(|all| (header, all))
+}
+
+fn geometry<'a, V: Values<'a>>(file: &[u8], header: &Header, body: &'a [u8]) -> Result<Geometry> {
+    header.check_counts(body)?;
     let blocks = body::split::<V>(file, body, &header.elements)?;
     let named = |name: &str| header.elements.iter().zip(&blocks).find(|(element, _)| element.name == name);
 
@@ -67,7 +101,32 @@ fn geometry<'a, V: Values<'a>>(file: &[u8], header: &Header, body: &'a [u8]) -> 
     if let Some((element, blocks)) = named("tristrips") {
         elements::strips::<V>(file, element, blocks, shared.positions.len(), &mut faces.triangles)?;
     }
-    Ok((shared, faces))
+    let edges = match named("edge") {
+        Some((element, blocks)) => elements::edges::<V>(file, element, blocks, shared.positions.len())?,
+        None => Edges::default(),
+    };
+    Ok(Geometry { shared, faces, edges })
+}
+
+/// A mesh of the edges, if there are any. Without faces, the vertices that no edge uses are still a point cloud.
+fn lines_and_points(shared: &Mesh, faces: &Faces, mut edges: Edges) -> Result<Vec<Mesh>> {
+    if edges.colors.is_empty() {
+        lines::drop_face_edges(&mut edges.lines, faces.triangles.iter())?;
+    }
+    if edges.lines.is_empty() {
+        return Ok(Vec::new());
+    }
+    let ends = edges.lines.iter().enumerate().map(|(edge, ends)| ends.map(|end| (end, edges.colors.get(edge))));
+    let (mut mesh, lines, colors) = Seams::new(shared).split(ends)?;
+    if !edges.colors.is_empty() {
+        mesh.colors = colors.into_iter().flatten().copied().collect();
+    }
+    let mut meshes = vec![Mesh { lines, ..mesh }];
+    if faces.triangles.is_empty() {
+        let unused = lines::unused(shared.positions.len(), edges.lines.iter());
+        meshes.push(lines::points_mesh(&mut Seams::new(shared), unused)?);
+    }
+    Ok(meshes)
 }
 
 /// A mesh for each material, with the attributes of faces moved to vertices.
@@ -85,14 +144,14 @@ fn split(shared: &Mesh, faces: &Faces, last_material: u32) -> Result<Vec<Mesh>> 
     };
     let mut seams = Seams::new(shared);
     let mesh = |(material, triangles): (u32, Vec<u32>)| {
-        let (mut mesh, keys) = seams.split(triangles.iter().map(corners))?;
+        let (mut mesh, triangles, keys) = seams.split(triangles.iter().map(corners))?;
         if !faces.uvs.is_empty() {
             mesh.uvs = keys.iter().map(|&(uv, _)| uv).collect();
         }
         if !faces.colors.is_empty() {
             mesh.colors = keys.iter().map(|&(_, color)| color).collect();
         }
-        Ok(Mesh { material, ..mesh })
+        Ok(Mesh { triangles, material, ..mesh })
     };
     (0..).zip(by_material).map(mesh).collect()
 }

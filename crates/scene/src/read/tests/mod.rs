@@ -14,12 +14,12 @@ use std::fs;
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 use image::{ImageFormat, Rgba, RgbaImage};
 use tempfile::TempDir;
 
 use super::{ReadOptions, Summary, inspect, read};
-use crate::model::Model;
+use crate::model::{Mesh, Model};
 
 struct Folder(TempDir);
 
@@ -82,6 +82,13 @@ fn triangles(model: &Model) -> Vec<[DVec3; 3]> {
     placed.collect()
 }
 
+/// The ends of every line, in its mesh's coordinates.
+fn lines(model: &Model) -> Vec<[Vec3; 2]> {
+    let of =
+        |mesh: &Mesh| mesh.lines.iter().map(|ends| ends.map(|end| mesh.positions[end as usize])).collect::<Vec<_>>();
+    model.meshes.iter().flat_map(of).collect()
+}
+
 /// The area of a model in the XY plane, none of whose triangles may face away from +Z.
 #[track_caller]
 fn front_area(model: &Model) -> f64 {
@@ -101,6 +108,8 @@ fn assert_sound(model: &Model) {
         assert!(mesh.positions.iter().chain(&mesh.normals).all(|vector| vector.is_finite()));
         assert!(mesh.uvs.iter().all(|uv| uv.is_finite()));
         mesh.triangles.as_flattened().iter().for_each(|&corner| within(corner, count));
+        let ends: std::collections::BTreeSet<_> = mesh.lines.as_flattened().iter().map(|&end| end as usize).collect();
+        assert!(ends.is_empty() || mesh.triangles.is_empty() && ends.into_iter().eq(0..count));
         within(mesh.material, model.materials.len());
     }
     for material in &model.materials {
@@ -143,5 +152,9 @@ fn assert_spelling_is_ignored(extension: &str, text: &str) {
     ];
     for spelling in spellings {
         assert_eq!(summary(&name, &spelling), plain, "{spelling:?}");
+    }
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        let utf16: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(bytes_of).collect();
+        assert_eq!(summary(&name, utf16), plain, "UTF-16");
     }
 }

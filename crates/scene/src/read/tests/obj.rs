@@ -63,11 +63,38 @@ fn a_distant_survey_keeps_its_millimetres() {
 }
 
 #[test]
-fn vertices_without_faces_are_points_and_lines_are_left_out() {
+fn vertices_without_faces_are_points() {
     let cloud = model("a.obj", SQUARE);
     assert_eq!(cloud.meshes[0].positions.len(), 4);
     assert_warns(&cloud, "no faces");
-    assert_warns(&model("a.obj", format!("{SQUARE}f 1 2 3\nl 1 2\nf 1 2\n")), "left out (statements: 2)");
+    assert_warns(&model("a.obj", format!("{SQUARE}f 1 2 3\ncurv 0 1 1 2\nf 1 2\nl 1\n")), "left out (statements: 3)");
+}
+
+#[test]
+fn lines_and_points_are_meshes_of_their_own() {
+    let corner = Vec3::new(1.0, 1.0, 0.0);
+    let found = model("a.obj", format!("{SQUARE}l 1/1 2/1 \\\n-2 # open\n"));
+    assert_eq!(lines(&found), [[Vec3::ZERO, Vec3::X], [Vec3::X, corner]]);
+    assert_eq!((&found.meshes[1].positions[..], found.warnings.len()), (&[Vec3::Y][..], 0));
+
+    let text = format!("{SQUARE}f 1 2 3\nl 1 2 3 4\np 2 4\n");
+    let found = model("a.obj", &text);
+    assert_eq!((front_area(&found), lines(&found)), (0.5, vec![[corner, Vec3::Y]]));
+    assert_eq!(found.meshes[2].positions, [Vec3::X, Vec3::Y]);
+    assert_eq!(summary("a.obj", &text).lines, 1);
+
+    let folder = Folder::new();
+    folder.write("a.mtl", "newmtl ink\nKd 1 0 0");
+    let outlined = folder.model("a.obj", format!("mtllib a.mtl\n{SQUARE}f 1 2 3\nusemtl ink\nl 1 2 3 1\n"));
+    let ink = &outlined.materials[outlined.meshes[1].material as usize];
+    assert_eq!((lines(&outlined).len(), ink.base_color), (3, Some(Vec4::new(1.0, 0.0, 0.0, 1.0))));
+}
+
+#[test]
+fn only_a_model_that_is_black_throughout_has_no_colours() {
+    let text = "v 0 0 0 0 0 0\nv 1 0 0 0 0 0\nv 1 1 0 0 0 0\nv 0 1 0 0 0 0\nf 1 2 3\nusemtl other\nf 1 3 4\n";
+    assert!(model("a.obj", text).meshes.iter().all(|mesh| mesh.colors.is_empty()));
+    assert_eq!(model("a.obj", text.replace("v 0 1 0 0", "v 0 1 0 1")).meshes[0].colors, [[0, 0, 0, 255]; 3]);
 }
 
 #[test]
@@ -78,6 +105,9 @@ fn phong_materials_are_translated() {
     assert_eq!((found.emissive, found.roughness, found.alpha), (Vec3::ONE, 0.5, Alpha::Blend));
     assert!(model.warnings.is_empty() && model.side_files.len() == 1, "{model:?}");
     assert_eq!(material(&folder, "Tr 1").0.alpha, Alpha::Opaque);
+    let (unseen, model) = material(&folder, "Kd 1 0 0\nd 0");
+    assert_eq!((unseen.base_color.unwrap().w, unseen.alpha), (0.0, Alpha::Mask(0.5)));
+    assert_warns(&model, "\"paint\" cannot be seen");
     assert_eq!(material(&folder, "Tr 0.25").0.base_color.unwrap().w, 0.75);
 }
 
@@ -101,6 +131,7 @@ fn maps_take_options_masks_and_normals() {
     // The file's (0, 0) goes to its (0.5, 0.25).
     assert_eq!(texture.image_from_uv.transform_point2(Vec2::Y), Vec2::new(0.5, 0.75));
     assert_eq!((found.normal_texture.is_some(), found.normal_scale), (true, 3.0));
+    assert_eq!(material(&folder, "d 0\nmap_Kd blue.png\nmap_d grey.png").0.base_color, Some(Vec4::ONE));
     assert_eq!(material(&folder, "bump grey.png").0.normal_texture, None);
 }
 
@@ -108,11 +139,23 @@ fn maps_take_options_masks_and_normals() {
 fn side_files_are_found_as_exporters_name_them() {
     let folder = folder_with_maps();
     folder.write("my maps/b.png", png(1, [0; 4]));
-    for name in [&b"b.png"[..], b"GREY.PNG", b"C:\\Users\\someone\\grey.png", b"\"2 c\xf4t\xe9.png\""] {
+    for name in [&b"b.png"[..], b"GREY.PNG", b"C:\\Users\\someone\\grey.png", "\"2 côté.png\"".as_bytes()] {
         folder.write("my maps/a b.mtl", [b"\xef\xbb\xbfnewmtl paint\nmap_Kd ", name].concat());
         let model = folder.model("a.obj", TEXTURED.replace("a.mtl", "my maps\\a b.mtl"));
         assert_eq!(model.images.len(), 1, "{:?}", model.warnings);
     }
+}
+
+#[test]
+fn a_library_may_be_utf16_but_a_name_in_another_encoding_is_a_warning() {
+    let folder = folder_with_maps();
+    let utf16 = "\u{feff}newmtl paint\nmap_Kd 2 côté.png".encode_utf16().flat_map(u16::to_le_bytes);
+    folder.write("a.mtl", utf16.collect::<Vec<_>>());
+    assert_eq!(folder.model("a.obj", TEXTURED).images.len(), 1);
+    folder.write("a.mtl", b"# Mat\xe9riau\nnewmtl paint\nmap_Ke grey.png\nmap_Kd 2 c\xf4t\xe9.png");
+    let model = folder.model("a.obj", TEXTURED);
+    assert_eq!(model.images.len(), 1);
+    assert_warns(&model, "save the model as UTF-8");
 }
 
 #[test]
@@ -142,12 +185,11 @@ fn refusals_name_the_line_and_the_cause() {
     ] {
         assert_refused("a.obj", format!("{SQUARE}{face}"), cause);
     }
-    assert_refused("a.obj", b"\xff\xfev\0", "UTF-16");
 }
 
 #[test]
 fn damage_is_survived() {
-    assert_file_survives("a.obj", format!("{SQUARE}v 2 2 2 1 0 0\nf 1 2 5 3 4\ns 0\n{TEXTURED}"));
+    assert_file_survives("a.obj", format!("{SQUARE}v 2 2 2 1 0 0\nf 1 2 5 3 4\nl 1 3 5\np 2\ns 0\n{TEXTURED}"));
     let folder = folder_with_maps();
     folder.write("a.obj", TEXTURED);
     assert_survives(&folder, "a.obj", "a.mtl", format!("newmtl paint\nNs 5\nd 0.5\nKe 1 1 1\n{MAPS}").as_bytes(), 1500);

@@ -66,6 +66,62 @@ fn text_may_be_saved_and_wrapped_in_any_way() {
 }
 
 #[test]
+fn a_line_feed_may_be_the_first_byte_of_the_body() {
+    let x = f32::from_bits(0x3f80_000a);
+    for line_end in ["\r", "\n", "\r\n"] {
+        let header = format!("ply\nformat binary_little_endian 1.0\nelement vertex 1\n{XYZ}end_header\n");
+        let file = [header.replace('\n', line_end).into_bytes(), [x, 2.0, 3.0].map(f32::to_le_bytes).concat()].concat();
+        assert_eq!(summary("a.ply", file).max, [x.into(), 2.0, 3.0], "{line_end:?}");
+    }
+}
+
+const ENDS: &str = "property int vertex1\nproperty int vertex2\n";
+const RGB: &str = "property uchar red\nproperty uchar green\nproperty uchar blue\n";
+
+fn with_edges(faces: &str, properties: &str, edges: &str) -> String {
+    let [face_count, edge_count] = [faces, edges].map(|records| records.lines().count());
+    let elements = format!("element vertex 4\n{XYZ}element face {face_count}\n{INDICES}element edge {edge_count}\n");
+    ascii(&(elements + properties), &format!("{SQUARE}{faces}{edges}"))
+}
+
+#[test]
+fn edges_are_lines_unless_they_only_repeat_those_of_faces() {
+    let corner = Vec3::new(1.0, 1.0, 0.0);
+    for text in [with_edges("", ENDS, "0 1\n1 2\n"), with_edges("", INDICES, "3 0 1 2\n")] {
+        let found = model("a.ply", &text);
+        assert_eq!(lines(&found), [[Vec3::ZERO, Vec3::X], [Vec3::X, corner]]);
+        assert_eq!((found.meshes.len(), &found.meshes[1].positions[..]), (2, &[Vec3::Y][..]));
+        assert_eq!(summary("a.ply", text).points, 4);
+    }
+    assert_eq!(model("a.ply", with_edges("4 0 1 2 3\n", ENDS, "0 1\n2 1\n2 3\n3 0\n")).meshes.len(), 1);
+    let found = model("a.ply", with_edges("3 0 1 2\n", ENDS, "0 1\n2 3\n"));
+    assert_eq!((front_area(&found), lines(&found)), (0.5, vec![[corner, Vec3::Y]]));
+
+    let found = model("a.ply", with_edges("3 0 1 2\n", &format!("{ENDS}{RGB}"), "0 1 255 0 0\n1 2 0 0 255\n"));
+    assert_eq!(found.meshes[1].colors, [[255, 0, 0, 255], [255, 0, 0, 255], [0, 0, 255, 255], [0, 0, 255, 255]]);
+    assert_refused("a.ply", with_edges("", ENDS, "0 4\n"), "edge 1 of 1: vertex index 4 is out of range");
+}
+
+#[test]
+fn a_line_breaks_at_a_vertex_that_is_not_finite() {
+    let found = model("a.ply", with_edges("", INDICES, "4 0 1 2 3\n").replace("1 1 0", "nan 1 0"));
+    assert_eq!(lines(&found), [[Vec3::ZERO, Vec3::X]]);
+    assert_warns(&found, "1 of 4 points");
+}
+
+#[test]
+fn colours_that_are_all_zero_are_none() {
+    let vertices = format!("element vertex 3\n{XYZ}{RGB}");
+    let body = "0 0 0 0 0 0\n1 0 0 0 0 0\n0 1 0 0 0 0\n";
+    assert!(model("a.ply", ascii(&vertices, body)).meshes[0].colors.is_empty());
+    let painted = |color| {
+        let text = ascii(&format!("{vertices}element face 1\n{INDICES}{RGB}"), &format!("{body}3 0 1 2 {color}"));
+        model("a.ply", text).meshes[0].colors.first().copied()
+    };
+    assert_eq!([painted("0 0 0"), painted("255 0 0")], [None, Some([255, 0, 0, 255])]);
+}
+
+#[test]
 fn strips_restart_and_keep_their_winding() {
     let elements = format!("element vertex 4\n{XYZ}element tristrips 1\nproperty list int int vertex_indices\n");
     let model = model("a.ply", ascii(&elements, &format!("{SQUARE}8 0 1 3 2 -1 0 1 2\n")));
@@ -165,5 +221,6 @@ fn refusals_name_the_place_and_the_cause() {
 #[test]
 fn damage_is_survived() {
     FORMATS.iter().for_each(|format| assert_file_survives("a.ply", ribbon(format, 8, true)));
+    assert_file_survives("a.ply", with_edges("3 0 1 2\n", ENDS, "0 1\n2 3\n"));
     assert_file_survives("a.ply", textured("a.png"));
 }

@@ -45,13 +45,18 @@ fn text_may_be_saved_in_any_way_and_hold_several_solids() {
 }
 
 #[test]
-fn both_conventions_for_colour_are_read() {
+fn every_convention_for_colour_is_read() {
     let colors = |header, attributes: [u16; 2]| {
         let model = model("a.stl", binary(header, 2, &attributes));
         [0, 3].map(|vertex| model.meshes[0].colors[vertex])
     };
     assert_eq!(colors(b"VisCAM", [0x801f, 0]), [[0, 0, 255, 255], [200, 200, 200, 255]]);
     assert_eq!(colors(b"COLOR=\x01\x02\x03\xff", [0x001f, 0x8000]), [[255, 0, 0, 255], [1, 2, 3, 255]]);
+    assert_eq!(colors(b"COLOR=\x01\x02\x03\xff", [0x801f, 0x801f]), [[1, 2, 3, 255]; 2]);
+    assert_eq!(colors(b"COLOR=\x01\x02\x03\xff", [0, 0x8000]), [[0, 0, 0, 255], [1, 2, 3, 255]]);
+    assert_eq!(colors(b"COLOR=\x7f\x7f\x7f", [0x801f, 0x8000]), [[255, 0, 0, 255], [0, 0, 0, 255]]);
+    assert_eq!(colors(b"COLOR=\x7f\x7f\x7f", [0x001f, 0x8000]), [[255, 0, 0, 255], [127, 127, 127, 255]]);
+    assert!(model("a.stl", binary(b"VisCAM", 2, &[0x8000; 2])).meshes[0].colors.is_empty());
 }
 
 #[test]

@@ -1,42 +1,44 @@
-//! Point clouds as tables of text: XYZ, Leica's PTS, and what spreadsheets and CloudCompare save.
+//! Point clouds as tables of text: XYZ, Leica's PTS, and what spreadsheets, ParaView and CloudCompare save.
 
 mod columns;
+mod guess;
+mod head;
+mod names;
+mod rows;
+mod sample;
 
-use glam::DVec3;
+use std::path::Path;
 
-use self::columns::{Columns, Separator};
-use super::Contents;
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+
+use self::columns::Columns;
+use self::head::Head;
+use self::rows::{Cell, Rows, Separator};
+use self::sample::Sample;
 use super::error::{Cause, Result, invalid};
 use super::faces::place_once;
-use super::vertices::{VertexBlock, Vertices};
-use super::{limits, text};
+use super::vertices::{UNPAINTED, VertexBlock, Vertices};
+use super::{Contents, extension, limits, text};
 use crate::model::{Material, Model};
 
-pub(super) fn read(file: &[u8], extension: &str) -> Result<Contents> {
-    let file = text::plain(file)?;
-    let (head, body) = split_head(file)?;
-    let mut model = Model { materials: vec![Material::default()], ..Model::default() };
-    // CloudCompare puts the number of points between the names and the table.
-    let above = text::lines(head).filter(|line| count(line).is_none()).last();
-    let columns = Columns::of(above, body, extension, &mut model.warnings);
+pub(super) fn read(file: &[u8], path: &Path) -> Result<Contents> {
+    let decoded = cyclorama_files::text(file);
+    let file = text::plain(decoded.as_bytes())?;
+    let head = Head::of(file)?;
+    let blocks = blocks(head.body);
     // PTS puts the number of points before each scan.
-    let has_counts = extension == "pts";
-    let mut promised = text::lines(head).filter(|_| has_counts).filter_map(count).last().unwrap_or(0);
+    let has_counts = extension(path) == "pts";
+    let mut promised = text::lines(head.text).filter(|_| has_counts).filter_map(count).last().unwrap_or(0);
 
-    let parse = |block: &&[u8]| {
-        let (mut parsed, mut promised, mut fields) = (VertexBlock::default(), 0_u64, Vec::new());
-        for line in text::lines(block).filter(|line| !is_remark(line)) {
-            match has_counts.then(|| count(line)).flatten() {
-                Some(count) => promised = promised.saturating_add(count),
-                None => {
-                    point(&columns, line, &mut fields, &mut parsed).map_err(|cause| text::at_line(cause, file, line))?
-                }
-            }
-        }
-        Ok((parsed, promised))
-    };
+    let mut model = Model { materials: vec![Material::default()], ..Model::default() };
+    let table = Table::of(head, &blocks, path, &mut model.warnings)?;
     let mut vertices = Vertices::default();
-    text::in_order(&text::blocks(body, |_| true), parse, |(parsed, count)| {
+    let parse = |block: &&[u8]| {
+        let mut rows = Rows::new(block, table.separator, table.columns.needed());
+        table.points(&mut rows, has_counts).map_err(|cause| text::at_line(cause, file, rows.line))
+    };
+    text::in_order(&blocks, parse, |(parsed, count)| {
         promised = promised.saturating_add(count);
         vertices.append(&parsed)
     })?;
@@ -48,46 +50,120 @@ pub(super) fn read(file: &[u8], extension: &str) -> Result<Contents> {
     place_once(model, vec![vertices.mesh], found)
 }
 
+/// The number on a line that holds nothing else.
 fn count(line: &[u8]) -> Option<u64> {
-    str::from_utf8(line).ok()?.parse().ok()
+    str::from_utf8(line.trim_ascii()).ok()?.parse().ok()
 }
 
-/// A comment, or the empty row of a spreadsheet. A failed formula is neither.
-fn is_remark(line: &[u8]) -> bool {
-    let is_failure = || {
-        ["#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"].iter().any(|mark| line.starts_with(mark.as_bytes()))
-    };
-    line.starts_with(b"#") && !is_failure()
-        || line.starts_with(b"//")
-        || line.iter().all(|byte| b",;\" \t".contains(byte))
+/// Whether a label marks the row in which a spreadsheet adds up the others.
+#[inline]
+fn is_total(label: &[u8]) -> bool {
+    let word = label.strip_suffix(b":").unwrap_or(label);
+    ["total", "totals", "grand total", "sum"].iter().any(|total| word.eq_ignore_ascii_case(total.as_bytes()))
 }
 
-/// Titles, counts and the names of the columns; then everything from the first point on.
-fn split_head(file: &[u8]) -> Result<(&[u8], &[u8])> {
-    let mut follows_names = false;
-    for line in text::lines(file).take(limits::HEADER_LINES.most as usize) {
-        let separator = Separator::of(line);
-        let numbers =
-            |fields| separator.fields(line).take(fields).filter(|field| separator.number(field).is_ok()).count();
-        // A damaged first point must not pass for a title, so two numbers are enough.
-        if !is_remark(line) && (numbers(2) == 2 || follows_names && numbers(usize::MAX) >= 2) {
-            return Ok(file.split_at(text::offset_in(file, line)));
+/// Runs of whole rows. If a quoted cell may hold a line end, nothing but reading in order tells where a row starts.
+fn blocks(body: &[u8]) -> Vec<&[u8]> {
+    let mut blocks = text::blocks(body, |_| true);
+    // A block is cut before the white space that ends its last line, but a tab there leads an empty cell.
+    for block in &mut blocks {
+        let start = text::offset_in(body, block);
+        let end = start + block.len();
+        *block = &body[start..end + rows::first_line(&body[end..]).len()];
+    }
+    let is_divisible =
+        |block: &&[u8]| memchr::memchr(b'"', block).is_none() || !text::lines(block).any(rows::has_open_quote);
+    if blocks.par_iter().all(is_divisible) { blocks } else { vec![body] }
+}
+
+/// How the rows of one table are read.
+struct Table<'a> {
+    separator: Separator,
+    columns: Columns,
+    /// Whether a comma in a quoted number may as well stand between its thousands.
+    has_doubtful_commas: bool,
+    /// Tables that were joined into one file repeat it.
+    line_of_names: Option<&'a [u8]>,
+}
+
+impl<'a> Table<'a> {
+    fn of(head: Head<'a>, blocks: &[&[u8]], path: &Path, warnings: &mut Vec<String>) -> Result<Self> {
+        let mut separator = head.separator;
+        let mut sample = Sample::of(blocks, separator);
+        // Tabs may only align the columns, and then two in a row do not make an empty cell.
+        let has_cells = head.names.as_ref().map_or(sample.is_rectangular(), |names| names.fits_tabs(&sample));
+        if separator == Separator::Tab && !has_cells {
+            separator = Separator::Space;
+            sample = Sample::of(blocks, separator);
         }
-        follows_names = Columns::named(line, separator).is_some();
-    }
-    Err(invalid!("it is not a table of points: no line starts with x, y and z"))
-}
 
-fn point<'a>(columns: &Columns, line: &'a [u8], fields: &mut Vec<&'a [u8]>, parsed: &mut VertexBlock) -> Result<()> {
-    fields.clear();
-    fields.extend(columns.separator.fields(line).take(columns.needed()));
-    if fields.len() < columns.needed() {
-        return Err(invalid!("it has {} of {} columns; the file may be truncated", fields.len(), columns.needed()));
+        let line_of_names = head.names.as_ref().map(|names| names.line);
+        let named = head.names.map(|names| names.columns(&sample, separator, head.body, warnings));
+        let columns = match named.transpose()?.flatten() {
+            Some(columns) => columns,
+            None => {
+                let title = [path.file_name().unwrap_or_default().as_encoded_bytes(), head.text].concat();
+                guess::columns(&sample, &extension(path), &String::from_utf8_lossy(&title).to_uppercase(), warnings)?
+            }
+        };
+        let has_doubtful_commas = separator == Separator::Comma && !sample.has_decimal_commas();
+        Ok(Self { separator, columns, has_doubtful_commas, line_of_names })
     }
-    let number = |column: usize| columns.separator.number(fields[column]);
-    let vector = |[x, y, z]: [usize; 3]| Ok::<_, Cause>(DVec3::new(number(x)?, number(y)?, number(z)?));
-    parsed.positions.push(vector(columns.position)?);
-    parsed.normals.extend(columns.normal.map(vector).transpose()?.map(|normal| normal.as_vec3()));
-    parsed.colors.extend(columns.color.map(vector).transpose()?.map(|color| color.as_vec3()));
-    Ok(())
+
+    /// The points of the rows, and the sum of the counts among them.
+    fn points(&self, rows: &mut Rows, has_counts: bool) -> Result<(VertexBlock, u64)> {
+        let mut parsed = VertexBlock::default();
+        let mut promised = 0_u64;
+        let needed = self.columns.needed();
+        while rows.advance()? {
+            let found = rows.cells.len();
+            if rows.cells.first().is_some_and(|label| is_total(label)) {
+                continue;
+            }
+            if found >= needed {
+                match self.point(&rows.cells, &mut parsed) {
+                    Err(_) if self.line_of_names == Some(rows.line.trim_ascii()) => {}
+                    outcome => outcome?,
+                }
+            } else if let Some(count) = count(rows.line).filter(|_| has_counts) {
+                promised = promised.saturating_add(count);
+            } else {
+                return Err(invalid!("it has {found} of {needed} columns; the file may be truncated"));
+            }
+        }
+        Ok((parsed, promised))
+    }
+
+    #[inline]
+    fn point(&self, cells: &[Cell], parsed: &mut VertexBlock) -> Result<()> {
+        let Columns { position, normal, color } = self.columns;
+        // A point that lacks a coordinate is left out later, with those that are not finite.
+        let position = self.vector(cells, position)?.unwrap_or(DVec3::NAN);
+        limits::append(&mut parsed.positions, &[position])?;
+        if let Some(columns) = normal {
+            let normal = self.vector(cells, columns)?.map_or(Vec3::ZERO, DVec3::as_vec3);
+            limits::append(&mut parsed.normals, &[normal])?;
+        }
+        if let Some(columns) = color {
+            let color = self.vector(cells, columns)?.map_or(UNPAINTED, DVec3::as_vec3);
+            limits::append(&mut parsed.colors, &[color])?;
+        }
+        Ok(())
+    }
+
+    /// `None` if one of its cells is empty.
+    #[inline]
+    fn vector(&self, cells: &[Cell], columns: [usize; 3]) -> Result<Option<DVec3>> {
+        let mut vector = DVec3::ZERO;
+        for (axis, column) in columns.into_iter().enumerate() {
+            let cell = &*cells[column];
+            vector[axis] = match fast_float2::parse(cell) {
+                Ok(number) => number,
+                Err(_) if rows::is_missing(cell) => return Ok(None),
+                Err(_) if self.has_doubtful_commas => rows::check_comma(cell).and(rows::number(cell))?,
+                Err(_) => rows::number(cell)?,
+            };
+        }
+        Ok(Some(vector))
+    }
 }

@@ -25,6 +25,7 @@ fn draco_is_decoded_within_what_the_accessors_promise() {
     let model = draco().model();
     assert_eq!((front_area(&model), &model.meshes[0].colors[..]), (1.0, &[[255, 0, 0, 255]; 4][..]));
     draco().with("accessors/1/count", json!(1)).assert_refused("Draco data cannot be decoded");
+    draco().with("accessors/1/count", json!(90_000_000)).assert_refused("triangles for a model of");
     draco().with("bufferViews/0/byteLength", json!(40)).assert_refused("Draco data cannot be decoded");
 }
 
@@ -94,6 +95,7 @@ fn meshopt_is_checked_before_it_is_decoded() {
             .with(&format!("bufferViews/{view}/extensions/EXT_meshopt_compression/{field}"), json!(value))
     };
     with(2, "count", 4_000_000_000).assert_refused("too many bytes of decompressed geometry");
+    with(2, "count", 100_000_000).assert_refused("decompressed geometry for a model of");
     with(2, "count", 1000).assert_refused("buffer view 2: its meshopt data is damaged");
     with(3, "byteStride", 12).assert_refused("meshopt cannot hold");
     with(4, "count", 7).assert_refused("meshopt cannot hold");

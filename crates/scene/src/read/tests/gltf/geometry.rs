@@ -18,11 +18,34 @@ fn strips_and_fans_keep_their_winding() {
 }
 
 #[test]
-fn points_are_a_cloud_and_lines_are_left_out() {
+fn points_are_a_cloud() {
     let mesh = &drawn_as(0, &[3, 1]).model().meshes[0];
     assert_eq!((&mesh.positions[..], mesh.triangles.len()), (&[Vec3::X, Vec3::Y][..], 0));
-    drawn_as(1, &[0, 1]).assert_refused("lines are left out");
-    drawn_as(4, &[0, 1]).assert_refused("no triangles or points");
+    drawn_as(4, &[0, 1]).assert_refused("no triangles, lines or points");
+}
+
+#[test]
+fn lines_strips_and_loops_are_joined_as_their_mode_says() {
+    let [a, b, c] = [Vec3::ZERO, Vec3::X, Vec3::Y];
+    assert_eq!(lines(&drawn_as(1, &[0, 1, 1, 3, 2]).model()), [[a, b], [b, c]]);
+    assert_eq!(lines(&drawn_as(2, &[0, 1, 3]).model()), [[a, b], [b, c], [c, a]]);
+    assert_eq!(lines(&drawn_as(3, &[0, 1, 3]).model()), [[a, b], [b, c]]);
+    let unindexed = drawn_as(1, &[]).with("meshes/0/primitives/0/indices", Value::Null);
+    assert_eq!(lines(&unindexed.with("accessors/0/count", json!(3)).model()), [[a, b]]);
+    let found = summary("a.glb", unindexed.glb());
+    assert_eq!((found.triangles, found.lines, found.points, found.max), (0, 2, 4, [1.0, 1.0, 0.0]));
+    drawn_as(3, &[0]).assert_refused("no triangles, lines or points");
+}
+
+#[test]
+fn colours_and_alphas_that_are_all_zero_are_none() {
+    let first_color = |color: [f32; 4]| {
+        let mut gltf = Gltf::square();
+        gltf.primitive()["attributes"]["COLOR_0"] = gltf.floats(&[color; 4]).into();
+        gltf.model().meshes[0].colors.first().copied()
+    };
+    assert_eq!([[0.0; 4], [0.0, 0.0, 0.0, 1.0]].map(first_color), [None; 2]);
+    assert_eq!(first_color([1.0, 0.0, 0.0, 0.0]), Some([255, 0, 0, 255]));
 }
 
 #[test]

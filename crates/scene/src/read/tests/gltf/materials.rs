@@ -70,14 +70,62 @@ fn the_base_colour_chooses_the_texture_coordinates() {
 }
 
 #[test]
-fn glossiness_and_glass_are_approximated() {
-    let old = json!({"diffuseFactor": [0, 1, 0, 1], "diffuseTexture": {"index": 1}, "glossinessFactor": 0.75});
-    let glass = json!({"transmissionFactor": 1});
-    let extensions = json!({"KHR_materials_pbrSpecularGlossiness": old, "KHR_materials_transmission": glass});
-    let model = painted(json!({"extensions": extensions})).model();
-    let Material { base_color, base_color_texture, metallic, roughness, alpha, .. } = model.materials[0];
-    assert_eq!((base_color, alpha), (Some(Vec4::new(0.0, 1.0, 0.0, 0.25)), Alpha::Blend));
-    assert_eq!((base_color_texture.is_some(), metallic, roughness), (true, 0.0, 0.25));
+fn glass_is_blended() {
+    let model = painted(json!({"extensions": {"KHR_materials_transmission": {"transmissionFactor": 1}}})).model();
+    let Material { base_color, alpha, .. } = model.materials[0];
+    assert_eq!((base_color, alpha), (Some(Vec4::new(1.0, 1.0, 1.0, 0.25)), Alpha::Blend));
+}
+
+#[test]
+fn occlusion_has_its_strength() {
+    let model = painted(json!({"occlusionTexture": {"index": 0, "strength": 0.01}})).model();
+    assert_eq!((model.materials[0].occlusion_texture.is_some(), model.materials[0].occlusion_strength), (true, 0.01));
+}
+
+fn glossy(extension: Value) -> Gltf {
+    painted(json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": extension}}))
+}
+
+#[test]
+fn specular_and_glossiness_factors_become_those_of_the_same_material() {
+    let color = Vec3::new(0.95, 0.64, 0.54);
+    for metallic in [0.0, 1.0] {
+        let diffuse = (color * (1.0 - metallic)).extend(0.5);
+        let specular = Vec3::splat(0.04).lerp(color, metallic);
+        let model =
+            glossy(json!({"diffuseFactor": diffuse, "specularFactor": specular, "glossinessFactor": 0.75})).model();
+        let found = &model.materials[0];
+        assert!(found.base_color.unwrap().abs_diff_eq(color.extend(0.5), 1e-3), "{found:?}");
+        assert!((found.metallic - metallic).abs() < 1e-3 && found.roughness == 0.25, "{found:?}");
+    }
+}
+
+#[test]
+fn specular_and_glossiness_textures_are_converted_texel_by_texel() {
+    // Green paint on the left, whose specular colour is 4% in sRGB, and copper on the right.
+    let encoded = |texels: [[u8; 4]; 2]| {
+        let mut bytes = Cursor::new(Vec::new());
+        RgbaImage::from_raw(2, 1, texels.concat()).unwrap().write_to(&mut bytes, ImageFormat::Png).unwrap();
+        bytes.into_inner()
+    };
+    let mut gltf = glossy(json!({"diffuseTexture": {"index": 0}, "specularGlossinessTexture": {"index": 1}}));
+    gltf.json["images"][1] = json!({"bufferView": gltf.view(&encoded([[0, 200, 0, 99], [0, 0, 0, 255]]))});
+    gltf.json["images"][2] = json!({"bufferView": gltf.view(&encoded([[56, 56, 56, 55], [249, 209, 194, 155]]))});
+    let model = gltf.model();
+    let found = &model.materials[0];
+    let texels = |texture: Option<crate::model::Texture>| &model.images[texture.unwrap().image as usize].as_raw()[..];
+    assert_eq!(texels(found.base_color_texture), [0, 200, 0, 99, 249, 209, 194, 255]);
+    assert_eq!(texels(found.metallic_roughness_texture), [255, 200, 0, 255, 255, 100, 255, 255]);
+    assert_eq!((found.base_color, found.metallic, found.roughness, model.images.len()), (Some(Vec4::ONE), 1.0, 1.0, 2));
+
+    let lost = glossy(json!({"diffuseTexture": {"index": 0}, "specularGlossinessTexture": {"index": 2}})).model();
+    assert_eq!((lost.materials[0].metallic, lost.images[0].as_raw()), (0.0, &vec![1; 4]));
+}
+
+#[test]
+fn images_that_share_their_bytes_are_decoded_once() {
+    let gltf = painted(json!({"normalTexture": {"index": 0}, "emissiveTexture": {"index": 1}}));
+    assert_eq!(gltf.with("images/2", gltf.json["images"][1].clone()).model().images.len(), 1);
 }
 
 #[test]
@@ -93,4 +141,5 @@ fn webp_needs_no_fallback() {
 #[test]
 fn damage_is_survived() {
     full().assert_survives();
+    glossy(json!({"specularFactor": [1, 0.5, 0], "specularGlossinessTexture": {"index": 1}})).assert_survives();
 }

@@ -1,8 +1,10 @@
 //! A builder of glTF files, and the tests of their containers.
 
+mod allowance;
 mod compression;
 mod geometry;
 mod materials;
+mod poses;
 mod scene;
 
 use base64::Engine;

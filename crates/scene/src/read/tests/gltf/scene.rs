@@ -7,10 +7,10 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use super::*;
 use crate::model::{Interpolation, Property};
 
-const QUARTER_TURN: [f32; 4] = [0.0, 0.0, FRAC_1_SQRT_2, FRAC_1_SQRT_2];
+pub(super) const QUARTER_TURN: [f32; 4] = [0.0, 0.0, FRAC_1_SQRT_2, FRAC_1_SQRT_2];
 
 #[track_caller]
-fn assert_bounds(gltf: &Gltf, min: [f64; 3], max: [f64; 3]) {
+pub(super) fn assert_bounds(gltf: &Gltf, min: [f64; 3], max: [f64; 3]) {
     let found = summary("a.glb", gltf.glb());
     let is_near = |a: [f64; 3], b: [f64; 3]| DVec3::from(a).abs_diff_eq(b.into(), 1e-6);
     assert!(is_near(found.min, min) && is_near(found.max, max), "{found:?}");
@@ -111,13 +111,6 @@ fn the_first_animation_that_moves_a_mesh_plays() {
     assert_warns(&model, "only the first of 2 animations");
     animated([2.0, 0.0]).assert_refused("animation 1: the times in accessor 2 do not ascend");
     animated([0.0, 2.0]).with("accessors/4/count", json!(2)).assert_refused("2 values for 2 times");
-}
-
-#[test]
-fn skins_and_morphs_show_their_rest_pose_with_a_warning() {
-    let gltf = Gltf::square();
-    assert_warns(&gltf.with("nodes/0/skin", json!(0)).model(), "rest pose");
-    assert_warns(&gltf.with("meshes/0/primitives/0/targets", json!([{"POSITION": 0}])).model(), "rest pose");
 }
 
 #[test]
