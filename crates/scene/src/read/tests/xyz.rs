@@ -116,6 +116,9 @@ fn an_empty_cell_costs_no_more_than_its_point() {
         assert_eq!(model.meshes[0].colors, [[255; 4], [255, 51, 0, 255]]);
         assert_warns(&model, "2 of 4 points are left out: a coordinate is missing");
     }
+    for first in [",2,3", "1,,3", "x,y,z\n1,,"] {
+        assert_warns(&model("a.csv", format!("{first}\n4,5,6")), "1 of 2 points are left out");
+    }
     assert_eq!(model("a.csv", "1,2,3,,255,51,0\n1,2,3,0.5,255,51,0").meshes[0].colors, [[255, 51, 0, 255]; 2]);
 }
 

@@ -76,12 +76,15 @@ struct Row {
     start: usize,
     separator: Separator,
     is_number: Vec<bool>,
+    is_missing: Vec<bool>,
 }
 
 impl Row {
     fn split(file: &[u8], start: usize, separator: Separator) -> Self {
         let cells = Rows::first(window(file, start), separator);
-        Self { start, separator, is_number: cells.iter().map(|cell| rows::number(cell).is_ok()).collect() }
+        let is_number = cells.iter().map(|cell| rows::number(cell).is_ok()).collect();
+        let is_missing = cells.iter().map(|cell| rows::is_missing(cell)).collect();
+        Self { start, separator, is_number, is_missing }
     }
 
     /// Split by the separator that gives the most numbers.
@@ -96,7 +99,16 @@ impl Row {
 
     /// A damaged first point must not pass for a title, so two numbers are enough.
     fn starts_with_numbers(&self) -> bool {
-        self.is_number.starts_with(&[true; 2])
+        self.is_number.starts_with(&[true; 2]) || self.count_coordinates(0..3) == Some(2)
+    }
+
+    /// How many of these cells are numbers, unless one of them is absent or holds text.
+    fn count_coordinates(&self, columns: impl Iterator<Item = usize>) -> Option<usize> {
+        let count = |column: usize| match self.is_number.get(column)? {
+            true => Some(1),
+            false => self.is_missing[column].then_some(0),
+        };
+        columns.map(count).sum()
     }
 
     fn has_three_numbers(&self) -> bool {
@@ -109,7 +121,8 @@ impl Row {
     }
 
     fn fits(&self, names: &Names) -> bool {
-        self.has_coordinates(names) || self.has_three_numbers() && !names.is_remark
+        let is_incomplete = self.count_coordinates(names.position_columns()) == Some(1);
+        self.has_coordinates(names) || is_incomplete || self.has_three_numbers() && !names.is_remark
     }
 
     /// Whether both have a label, three numbers, and either a description or none.
