@@ -35,8 +35,13 @@ fn a_client_is_told_of_refusals_and_sends_its_graph_again_to_a_new_renderer() {
     assert_eq!(render("").exit_code(), Some(1), "the name is taken");
 
     client.graph().remove(points).unwrap();
-    client.graph().add(Id::ROOT, "", Node::Model { path: "absent.ply".into() }).unwrap();
-    assert!(matches!(client.commit(), Err(ClientError::Refused(cause)) if cause.contains("absent.ply")));
+    room.write("head.nrrd", "NRRD0004\ntype: uint8\ndimension: 3\nsizes: 2 2 2\nencoding: raw\n\n01234567");
+    image::RgbImage::new(2, 2).save(room.path("title.png")).unwrap();
+    for (file, cause) in [("absent.ply", "absent.ply"), ("head.nrrd", "is a volume"), ("title.png", "is a picture")] {
+        client.graph().add(Id::ROOT, "", Node::Model { path: file.into() }).unwrap();
+        let Err(ClientError::Refused(refusal)) = client.commit() else { panic!("{file} is not refused") };
+        assert!(refusal.contains(file) && refusal.contains(cause) && !refusal.contains("os error"), "{refusal}");
+    }
     client.graph().change(points, [0], Values::Positions([Vec3::NEG_X].into())).unwrap();
     assert_eq!(client.commit().unwrap().number, 1);
     other.commit().unwrap();
