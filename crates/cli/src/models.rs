@@ -137,6 +137,8 @@ impl Generate {
             positions.for_each(|position| *position = *position * 0.12 + Vec3::new(-0.6, 0.5, 0.6));
             model = Model::from_meshes([model.meshes, clump].concat(), model.materials);
         }
+        // A large model takes a while, in which another file may have been put there.
+        GENERATED.check(&self.file, self.force).map_err(unwritable)?;
         Ok(generate::write_ply(&model, &self.file).map_err(unwritable)?)
     }
 }

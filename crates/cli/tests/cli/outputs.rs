@@ -100,8 +100,13 @@ fn no_input_is_replaced_by_any_name_even_if_asked() {
     symlink("record", room.path("link")).unwrap();
     fs::hard_link(room.path("record"), room.path("hard")).unwrap();
     room.write("empty.json", "");
+    room.write("quad.obj", "mtllib quad.mtl\nusemtl a\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1\n");
+    room.write("quad.mtl", "newmtl a\nmap_Kd out/d/00000.png\n");
     for (arguments, kept) in [
-        (&*format!("{SHOW} --path record --record record"), "record"),
+        // The second time, the model and its texture come from the cache.
+        ("render quad.obj --site site.toml --out out", "out/d/00000.png"),
+        ("render quad.obj --site site.toml --out out", "out/d/00000.png"),
+        (&format!("{SHOW} --path record --record record"), "record"),
         (&format!("{SHOW} --path record --record out/../link"), "record"),
         (&format!("{SHOW} --path hard --record record --show-force"), "record"),
         (&format!("{SHOW} --stats scan.ply --show-force"), "scan.ply"),

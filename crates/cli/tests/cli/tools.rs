@@ -116,4 +116,9 @@ fn bash_completes_options_and_each_command_has_a_man_page() {
     assert!(room.read("pages/man1/cyclorama.1").contains("cyclorama\\-render(1)"));
     assert!(room.read("pages/man1/cyclorama-cluster-init.1").contains("\\-\\-hub"));
     assert!(!room.path("pages/man1/cyclorama-node.1").exists());
+    // The pages hold all that --help says, and neither is read as Markdown.
+    for page in room.path("pages/man1").read_dir().unwrap() {
+        let text = std::fs::read_to_string(page.unwrap().path()).unwrap();
+        assert!(!text.contains('`') && !text.contains("\\(ga"), "{text}");
+    }
 }
