@@ -19,7 +19,7 @@ pub struct Options {
     #[arg(value_name = "MODEL")]
     models: Vec<PathBuf>,
     /// The axis that points up in the models
-    #[arg(long, value_enum, ignore_case = true, default_value_t = Up::Y)]
+    #[arg(long, value_enum, ignore_case = true, allow_hyphen_values = true, default_value_t = Up::Y)]
     up: Up,
     /// What a picture is of [default: wall]
     #[arg(long, value_enum, value_name = "KIND")]
@@ -46,6 +46,27 @@ enum Up {
     X,
     Y,
     Z,
+    #[value(name = "-x")]
+    NegativeX,
+    #[value(name = "-y")]
+    NegativeY,
+    #[value(name = "-z")]
+    NegativeZ,
+}
+
+impl Up {
+    /// The rotation that takes this axis to Y.
+    fn upright_from_scene(self) -> DMat3 {
+        let [x, y, z] = DVec3::AXES;
+        match self {
+            Self::X => DMat3::from_cols(y, -x, z),
+            Self::Y => DMat3::IDENTITY,
+            Self::Z => DMat3::from_cols(x, -z, y),
+            Self::NegativeX => DMat3::from_cols(-y, x, z),
+            Self::NegativeY => DMat3::from_cols(x, -y, -z),
+            Self::NegativeZ => DMat3::from_cols(x, z, -y),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -60,8 +81,15 @@ fn pixels(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|pixels| (0.01..=1000.0).contains(pixels)).ok_or("expected a number from 0.01 to 1000")
 }
 
-/// What the nodes are told of it, its box, and its prepared files.
-type Loaded = (Setup, Bounds, Box<dyn Any>);
+/// Models or a volume, ready to be shown.
+struct Loaded {
+    /// What the nodes are told.
+    setup: Setup,
+    bounds: Bounds,
+    /// What the start view frames.
+    bulk: Bounds,
+    files: Box<dyn Any>,
+}
 
 impl Options {
     fn surfaces(&self, progress: &Progress) -> Result<Loaded, Error> {
@@ -76,7 +104,7 @@ impl Options {
         let setup =
             Setup { transparent: models.iter().position(Prepared::is_transparent).map(name), ..Setup::of(&models) };
         let scene = Scene::new(models);
-        Ok((setup, scene.bounds(), Box::new(scene)))
+        Ok(Loaded { setup, bounds: scene.bounds(), bulk: scene.bulk(), files: Box::new(scene) })
     }
 
     fn volume(&self, path: &Path, progress: &Progress) -> Result<Loaded, Error> {
@@ -86,7 +114,8 @@ impl Options {
         let (bricked, transfer) = self.layout.prepare(path, &self.look, &self.reading.options(), progress)?;
         let volume = Some((transfer, self.look.maximum));
         let setup = Setup { files: vec![SharedFile::local(bricked.path())], volume, ..Setup::of(&[]) };
-        Ok((setup, bricked.shape().bounds(), Box::new(bricked)))
+        let bounds = bricked.shape().bounds();
+        Ok(Loaded { setup, bounds, bulk: bounds, files: Box::new(bricked) })
     }
 }
 
@@ -113,20 +142,17 @@ impl Application for Viewer {
         if mask {
             (startup.settings.exact, startup.settings.samples, startup.settings.interpolates) = (true, 1, false);
         }
-        let (setup, Bounds { min, max }, _files) =
+        let Loaded { setup, bounds, bulk, files: _files } =
             match options.models.iter().find(|path| options.layout.is_volume(path)) {
                 Some(path) => options.volume(path, &startup.progress)?,
                 None => options.surfaces(&startup.progress)?,
             };
         let files = setup.files.iter().map(|file| startup.share(file.path())).collect::<Result<_, _>>()?;
         let setup = Setup { files, mask, error_px: options.error, budget_mb: options.memory_budget, ..setup };
-        let [x, y, z] = DVec3::AXES;
-        let turn = match options.up {
-            Up::X => DMat3::from_cols(y, -x, z),
-            Up::Y => DMat3::IDENTITY,
-            Up::Z => DMat3::from_cols(x, -z, y),
-        };
-        startup.bounds = [(turn * min).min(turn * max), (turn * min).max(turn * max)];
+        let turn = options.up.upright_from_scene();
+        let turned = |Bounds { min, max }| [(turn * min).min(turn * max), (turn * min).max(turn * max)];
+        startup.bounds = turned(bounds);
+        startup.bulk = (bulk != bounds).then(|| turned(bulk));
         Ok((Self { upright_from_scene: DAffine3::from_mat3(turn), _files }, setup))
     }
 

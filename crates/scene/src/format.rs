@@ -20,7 +20,7 @@ use crate::model::{Joint, Material, Track};
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same model.
-pub(crate) const VERSION: u64 = 4;
+pub(crate) const VERSION: u64 = 5;
 /// A set of a group's meshlets fits a `u64`.
 pub(crate) const MAX_GROUP_MESHLETS: usize = 64;
 const BLOB_ALIGNMENT: usize = 8;
@@ -93,6 +93,8 @@ pub(crate) struct Directory {
     pub triangles: u64,
     pub points: u64,
     pub bounds: Option<Bounds>,
+    /// What a start view should frame, if that is less than `bounds`.
+    pub bulk: Option<Bounds>,
     pub warnings: Vec<String>,
     pub sources: Vec<Stamp>,
 }
@@ -124,7 +126,7 @@ impl Stamp {
     }
 }
 
-/// One mesh after preparing, with all its levels of detail.
+/// A mesh after preparing, or its closed or its open shells, with all its levels of detail.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Part {
     /// Index into [`Prepared::materials`](crate::Prepared::materials).
@@ -135,7 +137,7 @@ pub struct Part {
     pub dense: bool,
     /// Whether its vertices have colours of their own.
     pub colored: bool,
-    /// Whether it is closed and of positive volume.
+    /// Whether all its shells are closed and wound outwards.
     pub closed: bool,
     /// Its groups in the model's table.
     pub groups: Range<u32>,
@@ -154,6 +156,8 @@ pub enum Layout {
     Plain,
     /// Colour too.
     Colored,
+    /// The same, for the two ends of one segment after another. There are no triangles.
+    Lines,
     /// Colour and a radius. There are no triangles.
     Points,
     /// Colour and texture coordinates.
@@ -161,11 +165,16 @@ pub enum Layout {
 }
 
 impl Layout {
+    /// Whether its vertices are the corners of triangles, and not points or the ends of lines.
+    pub const fn has_faces(self) -> bool {
+        !matches!(self, Self::Lines | Self::Points)
+    }
+
     /// Bytes per vertex.
     pub const fn stride(self) -> usize {
         match self {
             Self::Plain => 16,
-            Self::Colored => 20,
+            Self::Colored | Self::Lines => 20,
             Self::Points => 24,
             Self::Textured => size_of::<Vertex>(),
         }
@@ -197,7 +206,7 @@ pub(crate) fn unpack_normal(packed: u32) -> Vec3 {
     Vec3::from([22, 12, 2].map(|shift| ((packed << shift) as i32 >> 22) as f32)) / 511.0
 }
 
-/// A patch of triangles or points.
+/// A patch of triangles, of points, or of the ends of lines.
 #[repr(C)]
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 pub struct Meshlet {
@@ -208,7 +217,7 @@ pub struct Meshlet {
     pub(crate) cone_cutoff: f32,
     /// The group that it was simplified from, or [`Meshlet::ORIGINAL`].
     pub(crate) finer: u32,
-    /// Its first triangle or point in the page.
+    /// The first of them in the page.
     pub first: u16,
     /// How many it has.
     pub count: u16,

@@ -8,6 +8,7 @@
 mod animation;
 mod array;
 mod bounds;
+mod bulk;
 mod cache;
 mod error;
 mod format;
@@ -39,4 +40,4 @@ pub use prepare::Progress;
 pub use prepared::Prepared;
 pub use range::DataRange;
 pub use scene::{DEFAULT_ERROR_PX, Pose, Quality, Scene};
-pub use select::{MAX_POINT_RADIUS_PX, Pick, Placement, Query, Selection};
+pub use select::{MarkSize, Pick, Placement, Query, Selection};

@@ -13,7 +13,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use crate::format::{
-    self, Blob, Directory, Group, Header, Image, Layout, MAGIC, Meshlet, Node, Part, StoredInstance, VERSION,
+    self, Blob, Directory, Group, Header, Image, MAGIC, Meshlet, Node, Part, StoredInstance, VERSION,
 };
 use crate::model::{Alpha, Material, Model};
 use crate::{Bounds, Error, Progress, prepare};
@@ -159,7 +159,7 @@ impl Prepared {
     /// Whether any of its surfaces is blended with what lies behind it.
     pub fn is_transparent(&self) -> bool {
         let is_blended = |part: &Part| self.materials()[part.material as usize].alpha == Alpha::Blend;
-        self.parts().iter().any(|part| part.layout != Layout::Points && is_blended(part))
+        self.parts().iter().any(|part| part.layout.has_faces() && is_blended(part))
     }
 
     /// Its images.

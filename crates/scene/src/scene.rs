@@ -34,6 +34,12 @@ impl Scene {
     pub fn bounds(&self) -> Bounds {
         self.models.iter().filter_map(|model| model.directory().bounds).reduce(Bounds::union).unwrap_or_default()
     }
+
+    /// The same without stray and unused vertices: what a start view should frame.
+    pub fn bulk(&self) -> Bounds {
+        let bulks = self.models.iter().map(Prepared::directory).filter_map(|model| model.bulk.or(model.bounds));
+        bulks.reduce(Bounds::union).unwrap_or_default()
+    }
 }
 
 /// Where a scene stands, and when.

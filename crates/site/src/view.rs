@@ -27,6 +27,24 @@ impl View {
             .map(|plane| plane / plane.truncate().length())
     }
 
+    /// What a length of one measures at a depth of one, in pixels across and up.
+    pub fn focal_px(&self) -> Vec2 {
+        let [across, up, ahead] = [0, 1, 3].map(|row| self.clip_from_room.row(row).truncate());
+        Vec2::new(across.cross(ahead).length(), up.cross(ahead).length()) / ahead.length_squared() * self.size.as_vec2()
+            / 2.0
+    }
+
+    /// The most pixels that lie between a point of the view and a direction that is `angle` radians from it.
+    pub fn span_px(&self, angle: f32) -> f32 {
+        /// Directions that are further from straight ahead all but miss the view's plane.
+        const MAX_RADIANS: f32 = 1.569;
+        let [left, right, bottom, top, near] = self.planes(PixelRect::whole(self.size), 0.0).map(Vec4::truncate);
+        let edges = [left.cross(bottom), left.cross(top), right.cross(bottom), right.cross(top)];
+        let least_cosine = edges.map(|edge| edge.normalize().dot(near).abs()).into_iter().fold(1.0, f32::min);
+        let widest = (least_cosine.acos() + angle).min(MAX_RADIANS);
+        self.focal_px().max_element() * angle / widest.cos().powi(2)
+    }
+
     /// The least and greatest pixel coordinates of a box in the room, not clipped to the view's edges. `None` if it
     /// lies behind the eye.
     pub fn project_box(&self, min: Vec3, max: Vec3) -> Option<[Vec2; 2]> {
@@ -52,6 +70,9 @@ pub struct Detail {
     pub head: Vec3,
     /// What the site's finest pixel subtends at the head, in radians. Wider while detail is traded for frame rate.
     pub pixel_angle: f32,
+    /// What a pixel subtends where a screen is nearest to its viewer at rest, for the screen on which that is least.
+    /// It turns a size in pixels into an angle that all views share.
+    pub nominal_pixel_angle: f32,
 }
 
 /// Materials by the cost of their pixels.
@@ -74,15 +95,29 @@ impl Site {
 
     /// The detail that this site can show, for its first viewer at rest.
     pub fn detail(&self) -> Detail {
-        let angle = |viewport: &Viewport| match self.at_rest(viewport) {
-            Projection::Flat(screen) => {
-                let size = viewport.resolution.unwrap_or(viewport.correction.upright(viewport.rect.size()));
-                screen.finest_pixel_angle(self.viewers[viewport.viewer].position, size)
-            }
-            Projection::Curved(curved) => 2.0 / viewport.face_side(&curved),
-        };
-        let pixel_angle = self.viewports().map(angle).fold(1.0, f64::min) as f32;
-        Detail { head: self.viewers[0].position.as_vec3(), pixel_angle }
+        let mut pixel_angle: f64 = 1.0;
+        let mut nominal_pixel_angle: f64 = 1.0;
+        for viewport in self.viewports() {
+            let (finest, nominal) = match self.at_rest(viewport) {
+                Projection::Flat(screen) => {
+                    let size = viewport.resolution.unwrap_or(viewport.correction.upright(viewport.rect.size()));
+                    let eye = self.viewers[viewport.viewer].position;
+                    let focal_px = screen.view(eye, size).focal_px().max_element();
+                    (screen.finest_pixel_angle(eye, size), f64::from(focal_px.recip()))
+                }
+                Projection::Curved(curved) => {
+                    let angle = 2.0 / viewport.face_side(&curved);
+                    (angle, angle)
+                }
+            };
+            pixel_angle = pixel_angle.min(finest);
+            nominal_pixel_angle = nominal_pixel_angle.min(nominal);
+        }
+        Detail {
+            head: self.viewers[0].position.as_vec3(),
+            pixel_angle: pixel_angle as f32,
+            nominal_pixel_angle: nominal_pixel_angle as f32,
+        }
     }
 
     /// A viewport's surface in the room, while its viewer is at rest.

@@ -4,6 +4,7 @@ mod applications;
 mod console;
 mod errors;
 mod failure;
+mod fidelity;
 mod graph;
 mod hosts;
 mod imports;

@@ -9,7 +9,7 @@ mod tests;
 pub(crate) mod uniforms;
 pub(crate) mod upload;
 
-use cyclorama_scene::{DataRange, Layout, MAX_POINT_RADIUS_PX, Pose, Quality, Query, Scene, Selection};
+use cyclorama_scene::{DataRange, MarkSize, Pose, Quality, Query, Scene, Selection};
 
 use self::materials::{Materials, image_bytes};
 use self::order::{Draw, Order};
@@ -121,7 +121,7 @@ impl ModelRenderer {
     }
 
     /// Records the task on black, waiting for the pages that it lacks, and returns how many triangles it draws. A
-    /// point counts as one. Call [`Canvas::flush`] before drawing on the same canvas again.
+    /// point counts as one, and a line as two. Call [`Canvas::flush`] before drawing on the same canvas again.
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, pose: &Pose) -> Result<u64, ModelError> {
         let (view, rect, detail, mask) = (&canvas.view, canvas.rect, &canvas.detail, self.options.mask);
         let quality = if mask { Quality::EXACT } else { self.options.quality };
@@ -132,12 +132,13 @@ impl ModelRenderer {
             self.range = canvas.range.clone();
             self.pages.keep_only(&self.scene, &self.scene.groups_in(&self.range));
         }
-        if canvas.layer.is_some() && canvas.confine(self.selection.corners(), MAX_POINT_RADIUS_PX).is_empty() {
+        let marks = MarkSize::new(view, detail);
+        if canvas.layer.is_some() && canvas.confine(self.selection.corners(), marks.reach_px).is_empty() {
             return Ok(0);
         }
 
         self.uploader.begin_task();
-        self.write_transforms(canvas);
+        self.write_transforms(canvas, marks);
         let mut wanted: Vec<_> = self.order.draws.iter().map(|draw| draw.material).collect();
         wanted.dedup();
         self.materials.load(&self.scene, &wanted, &mut self.uploader)?;
@@ -163,7 +164,7 @@ impl ModelRenderer {
         Ok(self.order.draws.iter().map(Draw::triangles).sum())
     }
 
-    fn write_transforms(&mut self, canvas: &Canvas<'_>) {
+    fn write_transforms(&mut self, canvas: &Canvas<'_>, marks: MarkSize) {
         let Gpu { device, queue, .. } = canvas.gpu;
         let instances: Vec<_> = self.selection.placements.iter().map(Instance::of).collect();
         let bytes: &[u8] = bytemuck::cast_slice(&instances);
@@ -171,7 +172,7 @@ impl ModelRenderer {
             self.instances = buffer(device, "instances", bytes.len().next_power_of_two(), wgpu::BufferUsages::VERTEX);
         }
         queue.write_buffer(&self.instances, 0, bytes);
-        queue.write_buffer(&self.camera, 0, bytemuck::bytes_of(&Camera::of(&canvas.view)));
+        queue.write_buffer(&self.camera, 0, bytemuck::bytes_of(&Camera::of(&canvas.view, marks)));
     }
 
     /// One pass with the draws from `first` on, whose pages are in `places`.
@@ -192,7 +193,7 @@ impl ModelRenderer {
             let rebind = source.replace((place.slab, layout)) != Some((place.slab, layout));
             let first_vertex = place.offset / layout.stride() as u32;
             let corners = |first: u32| first + 3 * draw.elements.start..first + 3 * draw.elements.end;
-            if layout == Layout::Points {
+            if !layout.has_faces() {
                 if rebind {
                     pass.set_bind_group(2, &slab.binding, &[]);
                 }

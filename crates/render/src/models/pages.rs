@@ -7,6 +7,8 @@ use super::uniforms::{buffer, buffer_binding, group, group_layout};
 use super::upload::Uploader;
 
 const MAX_SLAB_BYTES: u64 = 8 << 20;
+/// No page is aligned to more than the two ends of a line.
+const MAX_ALIGNMENT: u64 = 2 * Layout::Lines.stride() as u64;
 /// With fewer slabs than this, emptying one would throw away too much.
 const MIN_SLABS: u64 = 8;
 const SLABS_PER_RANGE: u64 = 32;
@@ -33,7 +35,7 @@ pub(super) struct Place {
 
 pub(super) struct Slab {
     pub buffer: wgpu::Buffer,
-    /// For fetching points.
+    /// For fetching points and lines.
     pub binding: wgpu::BindGroup,
     pages: Vec<PageId>,
     filled_bytes: u64,
@@ -63,7 +65,7 @@ impl Pages {
     /// Whatever the budget, there is room for the largest page.
     pub fn new(device: &wgpu::Device, scene: &Scene, budget_bytes: u64) -> Self {
         let groups = scene.models().iter().flat_map(|model| model.groups());
-        let sizes = groups.map(|group| group.page_bytes() + Layout::Textured.stride() as u64);
+        let sizes = groups.map(|group| group.page_bytes() + MAX_ALIGNMENT);
         let (largest, total) = sizes.fold((4, 0), |(largest, total), bytes| (bytes.max(largest), total + bytes));
         let slab_bytes = (budget_bytes / MIN_SLABS).min(MAX_SLAB_BYTES).min(total).max(largest).next_multiple_of(4);
         let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
@@ -137,7 +139,9 @@ impl Pages {
         }
         let model = &scene.models()[id.model as usize];
         let group = &model.groups()[id.group as usize];
-        let (bytes, stride) = (group.page_bytes(), layout.stride() as u64);
+        let bytes = group.page_bytes();
+        // The shader pairs each even end of a line with the next.
+        let stride = layout.stride() as u64 * if layout == Layout::Lines { 2 } else { 1 };
         let has_room = |slab: &Slab| slab.filled_bytes.next_multiple_of(stride) + bytes <= self.slab_bytes;
         if !self.slabs.get(self.open).is_some_and(has_room) && !self.open_slab(&uploader.gpu.device) {
             return Ok(None);

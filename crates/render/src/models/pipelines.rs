@@ -13,6 +13,7 @@ pub(super) const SHADER: &str = concat!(
     include_str!("shader/light.wgsl"),
     include_str!("shader/mesh.wgsl"),
     include_str!("shader/points.wgsl"),
+    include_str!("shader/lines.wgsl"),
 );
 /// A smoother surface has highlights that could fall between the corners of a small triangle.
 const LIT_CORNERS_MIN_ROUGHNESS: f32 = 0.4;
@@ -52,7 +53,7 @@ impl Style {
         let layout = part.layout;
         let shading = match material.alpha {
             _ if mask => Shading::Mask,
-            _ if layout == Layout::Points => Shading::Corners,
+            _ if !layout.has_faces() => Shading::Corners,
             Alpha::Blend => Shading::Blended,
             Alpha::Mask(_) => Shading::Cutout,
             _ if layout == Layout::Textured => Shading::Pixels,
@@ -78,6 +79,7 @@ impl Style {
     fn entry_points(self) -> (&'static str, &'static str, usize) {
         match (self.layout, self.shading) {
             (Layout::Points, _) => ("point_vertex", "point_fragment", 0),
+            (Layout::Lines, _) => ("line_vertex", "line_fragment", 0),
             (_, Shading::Mask) => ("mask_vertex", "mask_fragment", 1),
             (Layout::Plain, Shading::Corners) => ("lit_vertex", "lit_fragment", 2),
             (Layout::Colored, Shading::Corners) => ("lit_colored_vertex", "lit_fragment", 3),
@@ -92,7 +94,7 @@ pub(super) struct Pipelines {
     device: wgpu::Device,
     module: wgpu::ShaderModule,
     mesh_layout: wgpu::PipelineLayout,
-    point_layout: wgpu::PipelineLayout,
+    mark_layout: wgpu::PipelineLayout,
     made: HashMap<(Style, u32), wgpu::RenderPipeline>,
 }
 
@@ -103,14 +105,14 @@ impl Pipelines {
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
         let groups = groups.map(Some);
-        let [mesh_layout, point_layout] = [&groups[..2], &groups[..]].map(|bind_group_layouts| {
+        let [mesh_layout, mark_layout] = [&groups[..2], &groups[..]].map(|bind_group_layouts| {
             device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                 label,
                 bind_group_layouts,
                 ..Default::default()
             })
         });
-        Self { device, module, mesh_layout, point_layout, made: HashMap::new() }
+        Self { device, module, mesh_layout, mark_layout, made: HashMap::new() }
     }
 
     pub fn get(&mut self, style: Style, samples: u32) -> &wgpu::RenderPipeline {
@@ -146,7 +148,7 @@ impl Pipelines {
             }),
         ];
         let (layout, buffers) = match style.layout {
-            Layout::Points => (&self.point_layout, &buffers[..1]),
+            Layout::Points | Layout::Lines => (&self.mark_layout, &buffers[..1]),
             _ => (&self.mesh_layout, &buffers[..]),
         };
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {

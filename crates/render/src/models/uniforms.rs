@@ -2,12 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use cyclorama_scene::model::{Alpha, Material};
-use cyclorama_scene::{MAX_POINT_RADIUS_PX, Placement};
+use cyclorama_scene::{MarkSize, Placement};
 use cyclorama_site::View;
 use glam::{Affine2, Mat4, Vec2, Vec3, Vec4};
 
-/// A disc of this radius covers the centre of a pixel wherever it lies.
-const MIN_POINT_RADIUS_PX: f32 = 0.75;
 /// For a model that has no colour at all: a warm grey that shows shape well.
 const CLAY: Vec4 = Vec4::new(0.60, 0.52, 0.42, 1.0);
 
@@ -18,18 +16,19 @@ pub(super) struct Camera {
     eye: Vec3,
     focal_px: f32,
     ndc_per_px: Vec2,
-    point_radius_limits_px: Vec2,
+    min_radius_px: f32,
+    max_point_angle: f32,
 }
 
 impl Camera {
-    pub fn of(view: &View) -> Self {
-        let [up, depth] = [1, 3].map(|row| view.clip_from_room.row(row).truncate());
+    pub fn of(view: &View, marks: MarkSize) -> Self {
         Self {
             clip_from_room: view.clip_from_room,
             eye: view.eye,
-            focal_px: up.cross(depth.normalize()).length() * view.size.y as f32 / 2.0,
+            focal_px: view.focal_px().min_element(),
             ndc_per_px: 2.0 / view.size.as_vec2(),
-            point_radius_limits_px: Vec2::new(MIN_POINT_RADIUS_PX, MAX_POINT_RADIUS_PX),
+            min_radius_px: MarkSize::MIN_RADIUS_PX,
+            max_point_angle: marks.max_point_angle,
         }
     }
 }

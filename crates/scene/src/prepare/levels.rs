@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use super::page::Page;
 use super::patches::{self, Patch};
+use super::simplify::{Coarser, Moved, simplify};
 use super::weld::Geometry;
-use super::{hierarchy, points, simplify};
+use super::{hierarchy, points};
 use crate::bounds::{Deviation, Extent};
 use crate::format::{BlobWriter, Group, Layout, Meshlet, Node};
 
@@ -30,7 +31,7 @@ pub(super) struct Tables {
 /// Writes the pages of every level. Returns the tables, whose nodes start with each level's root, and how many
 /// levels there are.
 pub(super) fn write(
-    mut geometry: Geometry,
+    geometry: &mut Geometry,
     mut patches: Vec<Patch>,
     lock_borders: bool,
     writer: &mut BlobWriter<impl Write>,
@@ -40,17 +41,19 @@ pub(super) fn write(
     let (mut tables, mut levels) = (Tables::default(), Vec::new());
     while !patches.is_empty() {
         let (before, is_last, first_group) = (elements(&patches), patches.len() == 1, tables.groups.len());
-        let groups = patches::group(&geometry, std::mem::take(&mut patches));
-        let shared = shared_sites(&geometry, &groups);
+        let groups = patches::group(geometry, std::mem::take(&mut patches));
+        let shared = shared_sites(geometry, &groups);
 
         for batch in groups.chunks(BATCH_GROUPS) {
             let made = batch.par_iter().map(|group| {
-                let mut page = Page::new(&geometry, group);
+                let mut page = Page::new(geometry, group);
                 let stored = (page.encode(geometry.layout), std::mem::take(&mut page.meshlets), page.vertices.len());
                 advance(elements(group));
+                let finer_error = group.iter().map(|patch| patch.deviation.error).fold(0.0, f32::max);
                 match geometry.layout {
                     Layout::Points => (stored, points::thin(page)),
-                    _ => (stored, simplify::simplify(&geometry, page, &shared, lock_borders)),
+                    Layout::Lines => (stored, Coarser::default()),
+                    _ => (stored, simplify(geometry, page, finer_error, &shared, lock_borders)),
                 }
             });
             for (group, ((bytes, meshlets, vertices), coarser)) in std::iter::zip(batch, made.collect::<Vec<_>>()) {
@@ -59,7 +62,12 @@ pub(super) fn write(
                 deviation.error = deviation.error.max(coarser.error);
                 let finer = tables.groups.len() as u32;
                 patches.extend(coarser.patches.into_iter().map(|patch| Patch { finer, deviation, ..patch }));
-                coarser.moved.into_iter().for_each(|(id, vertex)| geometry.vertices[id as usize] = vertex);
+                for Moved { id, vertex, drift } in coarser.moved {
+                    geometry.vertices[id as usize] = vertex;
+                    if let Some(&site) = geometry.sites.get(id as usize) {
+                        geometry.drifts[site as usize] = drift;
+                    }
+                }
                 tables.groups.push(Group {
                     page: writer.push(&bytes)?,
                     coarser: deviation,

@@ -1,15 +1,23 @@
 //! From a [`Model`] to a prepared file. The bytes do not depend on the number of threads.
 
+mod clearance;
+mod collapse;
+mod components;
+mod coverage;
 mod hierarchy;
 mod instances;
 mod levels;
+mod lines;
 mod mipmaps;
 mod normals;
 mod page;
 mod patches;
 mod points;
+mod shells;
 mod simplify;
+mod source;
 pub(crate) mod spatial;
+mod triangle;
 mod weld;
 
 use std::fs::File;
@@ -21,9 +29,11 @@ use bytemuck::{Zeroable, bytes_of, cast_slice};
 use rayon::prelude::*;
 
 use self::levels::Tables;
+use self::source::Source;
 use crate::bounds::Extent;
+use crate::bulk::Bulk;
 use crate::format::{BlobWriter, Directory, Header, MAGIC, Meshlet, Part, Stamp, VERSION};
-use crate::model::{Material, Mesh, Model};
+use crate::model::Model;
 
 /// A mesh with more triangles or points than this is written as it is made. Smaller ones are made side by side in
 /// memory, this many elements at a time.
@@ -56,15 +66,27 @@ pub(crate) fn write(
         directory.triangles += mesh.triangles.len() as u64;
         directory.points += mesh.positions.len() as u64;
     }
-    directory.bounds = model.bounds(directory.points <= EXACT_BOUNDS_POINTS);
-    let (instances, ranges) = instances::by_mesh(&model);
+    let is_exact = directory.points <= EXACT_BOUNDS_POINTS;
+    directory.bounds = model.bounds(is_exact);
+    if let Some(bulk) = directory.bounds.and_then(|whole| model.bulk(whole, is_exact)) {
+        directory.bulk = Some(bulk.bounds);
+        model.warnings.push(left_out(bulk, directory.points));
+    }
+    let (mut instances, ranges) = instances::by_mesh(&model);
+    let mut meshes = source::take(&mut model, ranges);
+    clearance::measure(&mut meshes, &model);
     directory.images = mipmaps::write(std::mem::take(&mut model.images), &mut model.materials, &mut writer)?;
 
-    let (meshes, ranges): (Vec<_>, Vec<_>) = std::iter::zip(model.meshes, ranges)
-        .filter(|(mesh, instances)| !mesh.positions.is_empty() && !instances.is_empty())
-        .unzip();
-    let (mut parts, tables) = write_meshes(meshes, &model.materials, &mut writer, progress)?;
-    std::iter::zip(&mut parts, ranges).for_each(|(part, instances)| part.instances = instances);
+    let (mut parts, tables) = write_meshes(meshes, &mut writer, progress)?;
+    // Data ranges are shared out by instance, so the second part of a mesh needs instances of its own.
+    let mut last_range = 0..0;
+    for part in &mut parts {
+        if std::mem::replace(&mut last_range, part.instances.clone()) == part.instances {
+            let first = instances.len() as u32;
+            instances.extend_from_within(last_range.start as usize..last_range.end as usize);
+            part.instances = first..instances.len() as u32;
+        }
+    }
 
     directory.parts = parts;
     directory.materials = model.materials;
@@ -84,41 +106,50 @@ pub(crate) fn write(
     Ok(())
 }
 
+/// Tells the user what the start view does not frame.
+fn left_out(Bulk { strays, .. }: Bulk, vertices: u64) -> String {
+    match strays {
+        0 => "the start view leaves out vertices that no face or line uses".into(),
+        1 => format!("the start view leaves out 1 stray point of {vertices}, which lies far from the rest"),
+        _ => format!("the start view leaves out {strays} stray points of {vertices}, which lie far from the rest"),
+    }
+}
+
 fn write_meshes(
-    meshes: Vec<Mesh>,
-    materials: &[Material],
+    sources: Vec<Source>,
     writer: &mut BlobWriter<impl Write>,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> io::Result<(Vec<Part>, Tables)> {
-    let elements = |mesh: &Mesh| if mesh.triangles.is_empty() { mesh.positions.len() } else { mesh.triangles.len() };
     // Each level is half of the one before, so all of them together are twice the first.
-    let total = 2 * meshes.iter().map(elements).sum::<usize>();
+    let total = 2 * sources.iter().map(|source| source.elements).sum::<usize>();
     let done = AtomicU64::new(0);
     let advance = |count: usize| {
         let done = done.fetch_add(count as u64, Ordering::Relaxed);
         progress(Progress { stage: "preparing", fraction: (done as f32 / total as f32).min(1.0) });
     };
-    let alone = meshes.len() == 1;
+    let alone = sources.len() == 1;
 
-    let (mut parts, mut tables) = (Vec::new(), Tables::default());
-    let mut meshes = meshes.into_iter().peekable();
-    while meshes.peek().is_some() {
-        if let Some(mesh) = meshes.next_if(|mesh| elements(mesh) > BATCH_ELEMENTS || alone) {
-            let (part, own) = write_mesh(mesh, materials, alone, writer, &advance)?;
-            parts.push(append(&mut tables, part, own, 0));
+    let mut parts = Vec::new();
+    let mut tables = Tables::default();
+    let mut sources = sources.into_iter().peekable();
+    while sources.peek().is_some() {
+        if let Some(source) = sources.next_if(|source| source.elements > BATCH_ELEMENTS || alone) {
+            let made = write_mesh(source, alone, writer, &advance)?;
+            parts.extend(made.into_iter().map(|(part, own)| append(&mut tables, part, own, 0)));
             continue;
         }
-        let (mut batch, mut room) = (Vec::new(), BATCH_ELEMENTS);
-        while let Some(mesh) = meshes.next_if(|mesh| elements(mesh) <= room) {
-            room -= elements(&mesh);
-            batch.push(mesh);
+        let mut batch = Vec::new();
+        let mut room = BATCH_ELEMENTS;
+        while let Some(source) = sources.next_if(|source| source.elements <= room) {
+            room -= source.elements;
+            batch.push(source);
         }
-        let made = batch.into_par_iter().map(|mesh| {
+        let made = batch.into_par_iter().map(|source| {
             let mut pages = BlobWriter { out: Vec::new(), offset: 0 };
-            write_mesh(mesh, materials, alone, &mut pages, &advance).map(|made| (made, pages.out))
+            write_mesh(source, alone, &mut pages, &advance).map(|made| (made, pages.out))
         });
-        for ((part, own), pages) in made.collect::<io::Result<Vec<_>>>()? {
-            parts.push(append(&mut tables, part, own, writer.offset));
+        for (made, pages) in made.collect::<io::Result<Vec<_>>>()? {
+            parts.extend(made.into_iter().map(|(part, own)| append(&mut tables, part, own, writer.offset)));
             writer.out.write_all(&pages)?;
             writer.offset += pages.len() as u64;
         }
@@ -126,52 +157,32 @@ fn write_meshes(
     Ok((parts, tables))
 }
 
-/// The part and its tables count from zero.
+/// Returns the mesh's one or two parts. Each part's tables count from zero.
 fn write_mesh(
-    mut mesh: Mesh,
-    materials: &[Material],
+    Source { mut geometry, primitives, origin, material, colored, instances, .. }: Source,
     alone: bool,
     writer: &mut BlobWriter<impl Write>,
     advance: &(dyn Fn(usize) + Sync),
-) -> io::Result<(Part, Tables)> {
-    recenter(&mut mesh);
-    let (origin, material) = (mesh.origin, mesh.material);
-    let colored = !mesh.colors.is_empty() || mesh.triangles.is_empty() && mesh.normals.is_empty();
-    let (geometry, patches) = if mesh.triangles.is_empty() {
-        points::cut(mesh)
-    } else {
-        let (geometry, triangles) = weld::weld(mesh, &materials[material as usize]);
-        let patches = patches::cut(&geometry.vertices, triangles);
-        (geometry, patches)
-    };
-    let (layout, dense, closed) = (geometry.layout, geometry.dense, geometry.closed);
-    // Other meshes may meet this one along its open borders.
-    let (tables, levels) = levels::write(geometry, patches, !alone, writer, advance)?;
-    let part = Part {
-        material,
-        layout,
-        dense,
-        colored,
-        closed,
-        groups: 0..tables.groups.len() as u32,
-        instances: 0..0,
-        origin,
-        extent: Extent::enclosing(tables.nodes[..levels as usize].iter().map(|root| root.extent)),
-        roots: 0..levels,
-    };
-    Ok((part, tables))
-}
-
-/// Moves the origin into a mesh that lies far from it, where single precision would make it tremble.
-fn recenter(mesh: &mut Mesh) {
-    let extent = Extent::around(mesh.positions.iter().copied());
-    // This far out the subtraction is exact (Sterbenz's lemma).
-    let far = extent.center.abs().cmpgt(glam::Vec3::splat(256.0 * extent.half.max_element()));
-    if far.any() {
-        let shift = glam::Vec3::select(far, extent.center, glam::Vec3::ZERO);
-        mesh.positions.iter_mut().for_each(|position| *position -= shift);
-        mesh.origin += shift.as_dvec3();
+) -> io::Result<Vec<(Part, Tables)>> {
+    let mut parts = Vec::new();
+    for (patches, closed) in primitives.cut(&geometry) {
+        // Other meshes may meet this one along its open borders.
+        let (tables, levels) = levels::write(&mut geometry, patches, !alone, writer, advance)?;
+        let part = Part {
+            material,
+            layout: geometry.layout,
+            dense: geometry.dense,
+            colored,
+            closed,
+            groups: 0..tables.groups.len() as u32,
+            instances: instances.clone(),
+            origin,
+            extent: Extent::enclosing(tables.nodes[..levels as usize].iter().map(|root| root.extent)),
+            roots: 0..levels,
+        };
+        parts.push((part, tables));
     }
+    Ok(parts)
 }
 
 /// Adds one part's tables to the model's, renumbering what they refer to.

@@ -3,6 +3,8 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
+use super::shells::Shells;
+use super::triangle::Triangle;
 use super::weld::Geometry;
 use crate::format::{Vertex, pack_normal, unpack_normal};
 
@@ -13,26 +15,33 @@ pub(super) const FLAT_DEGREES: f32 = 0.5;
 /// Comparing every pair of faces at the hub of a larger fan would take too long; they keep their own normals.
 const MAX_FAN: usize = 256;
 
-/// Twice as long as the triangle is large.
-fn face_normal(vertices: &[Vertex], triangle: &[u32; 3]) -> Vec3 {
-    let [a, b, c] = triangle.map(|v| vertices[v as usize].position);
-    (b - a).cross(c - a)
-}
-
 /// Any normal does for a vertex whose faces have no area, but shading needs one.
 fn pack_or_up(normal: Vec3) -> u32 {
     Some(pack_normal(normal)).filter(|&packed| packed != 0).unwrap_or_else(|| pack_normal(Vec3::Y))
 }
 
-/// Reverses all normals if most point against the winding, which is how shading tells front from back.
-pub(super) fn face_as_wound(geometry: &mut Geometry, triangles: &[[u32; 3]]) {
+/// Reverses the normals that point against the winding, which is how shading tells front from back.
+///
+/// A shell decides as a whole, since single normals of a noisy scan rightly disagree with their faces. Where its faces
+/// were wound both ways, its normals may have been made from them, and each decides alone.
+pub(super) fn face_as_wound(geometry: &mut Geometry, triangles: &[[u32; 3]], shells: &Shells) {
     let vertices = &mut geometry.vertices;
-    let opposed = |triangle: &&[u32; 3]| {
-        face_normal(vertices, triangle).dot(unpack_normal(vertices[triangle[0] as usize].normal)) < 0.0
-    };
-    if triangles.par_iter().filter(opposed).count() > triangles.len() / 2 {
-        vertices.par_iter_mut().for_each(|vertex| vertex.normal = pack_normal(-unpack_normal(vertex.normal)));
+    let mut agreements = vec![0.0; vertices.len()];
+    for triangle in triangles {
+        let normal = Triangle::of(vertices, triangle).vector_area();
+        for v in triangle.map(|v| v as usize) {
+            agreements[v] += normal.dot(unpack_normal(vertices[v].normal));
+        }
     }
+
+    let mut is_reversed = vec![false; vertices.len()];
+    for (members, was_mixed) in shells.iter() {
+        let corners = || members.iter().flat_map(|&member| triangles[member as usize]).map(|v| v as usize);
+        let is_mostly_opposed = 2 * corners().filter(|&v| agreements[v] < 0.0).count() > 3 * members.len();
+        corners().for_each(|v| is_reversed[v] = if was_mixed { agreements[v] < 0.0 } else { is_mostly_opposed });
+    }
+    let reversed = vertices.par_iter_mut().zip(is_reversed).filter(|&(_, is_reversed)| is_reversed);
+    reversed.for_each(|(vertex, _)| vertex.normal = pack_normal(-unpack_normal(vertex.normal)));
 }
 
 /// Gives each vertex without a normal the mean of the faces at its position, weighted by area.
@@ -43,7 +52,7 @@ pub(super) fn fill_smooth(geometry: &mut Geometry, triangles: &[[u32; 3]]) {
     }
     let mut sums = vec![Vec3::ZERO; vertices.len()];
     for triangle in triangles {
-        let normal = face_normal(vertices, triangle);
+        let normal = Triangle::of(vertices, triangle).vector_area();
         triangle.iter().for_each(|&v| sums[sites[v as usize] as usize] += normal);
     }
     let missing = vertices.par_iter_mut().zip(&*sites).filter(|(vertex, _)| vertex.normal == 0);

@@ -12,14 +12,14 @@ pub(super) struct Page {
     pub vertices: Vec<Vertex>,
     /// What the whole mesh calls each vertex.
     pub ids: Vec<u32>,
-    /// Three per triangle. Empty for points.
+    /// Three per triangle. Empty for points and lines.
     pub indices: Vec<u32>,
 }
 
 impl Page {
     pub fn new(geometry: &Geometry, patches: &[Patch]) -> Self {
         let mut meshlets: Vec<_> = patches.iter().map(|patch| (bound(geometry, patch), patch)).collect();
-        if geometry.layout != Layout::Points {
+        if geometry.layout.has_faces() {
             // Meshlets are left out by origin and by direction, so those that are alike in both go together.
             let across = widest_spread(meshlets.iter().map(|(meshlet, _)| meshlet.cone_axis));
             let key = |meshlet: &Meshlet| if meshlet.cone_cutoff < 1.0 { meshlet.cone_axis.dot(across) } else { 2.0 };

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::spatial;
 use super::weld::{Geometry, adapter};
 use crate::bounds::{Deviation, Extent};
-use crate::format::{Layout, MAX_GROUP_MESHLETS, Meshlet, Vertex};
+use crate::format::{MAX_GROUP_MESHLETS, Meshlet, Vertex};
 
 /// Small meshlets have narrow cones, so more of them are culled; neighbours are merged again when drawn.
 const MESHLET_TRIANGLES: usize = 64;
@@ -19,7 +19,7 @@ const CHUNK_TRIANGLES: usize = 1 << 15;
 pub(super) struct Patch {
     /// Indices into [`Geometry::vertices`].
     pub vertices: Box<[u32]>,
-    /// Indices into `vertices`, three per triangle. Empty for points.
+    /// Indices into `vertices`, three per triangle. Empty for points and lines.
     pub corners: Box<[u8]>,
     /// The group that it was simplified from.
     pub finer: u32,
@@ -32,7 +32,7 @@ impl Patch {
         Self { vertices: indices, corners, finer: Meshlet::ORIGINAL, deviation: Deviation::none(extent) }
     }
 
-    /// Its triangles, or its points.
+    /// Its triangles, its points, or the ends of its lines.
     pub fn elements(&self) -> usize {
         if self.corners.is_empty() { self.vertices.len() } else { self.corners.len() / 3 }
     }
@@ -89,8 +89,8 @@ pub(super) fn cut_local(vertices: &[Vertex], ids: &[u32], indices: &[u32]) -> Ve
 /// Gathers patches that share many edges, so that little of each group is border.
 pub(super) fn group(geometry: &Geometry, patches: Vec<Patch>) -> Vec<Vec<Patch>> {
     let mut labels: Vec<u32> = (0..patches.len()).map(|patch| (patch / GROUP_MESHLETS) as u32).collect();
-    // Points are in spatial order already.
-    if geometry.layout != Layout::Points && patches.len() > GROUP_MESHLETS {
+    // Points and lines are in spatial order already.
+    if geometry.layout.has_faces() && patches.len() > GROUP_MESHLETS {
         let sites: Vec<u32> = patches.iter().flat_map(|p| &p.vertices).map(|&v| geometry.sites[v as usize]).collect();
         let counts: Vec<u32> = patches.iter().map(|patch| patch.vertices.len() as u32).collect();
         let vertices = adapter(&geometry.vertices);

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::page::Page;
 use super::patches::Patch;
-use super::simplify::Coarser;
+use super::simplify::{Coarser, Moved};
 use super::spatial;
 use super::weld::{Geometry, interleave};
 use crate::bounds::Extent;
@@ -32,20 +32,20 @@ pub(super) fn cut(mesh: Mesh) -> (Geometry, Vec<Patch>) {
         Patch::original(ids, Box::default(), Extent::around(points.iter().map(|point| point.position)))
     });
     let patches = patches.collect();
-    (Geometry { vertices, sites: Vec::new(), layout: Layout::Points, dense: true, closed: false }, patches)
+    (Geometry::without_faces(vertices, Layout::Points), patches)
 }
 
 /// Keeps every other point, at twice the area. The error is the width of a disc.
 pub(super) fn thin(page: Page) -> Coarser {
-    let grown = |(id, mut point): (u32, Vertex)| {
-        point.uv.x *= std::f32::consts::SQRT_2;
-        (id, point)
+    let grown = |(id, mut vertex): (u32, Vertex)| {
+        vertex.uv.x *= std::f32::consts::SQRT_2;
+        Moved { id, vertex, drift: 0.0 }
     };
     let moved: Vec<_> = std::iter::zip(page.ids, page.vertices).step_by(2).map(grown).collect();
-    let patch = |points: &[(u32, Vertex)]| {
-        Patch::original(points.iter().map(|&(id, _)| id).collect(), Box::default(), Extent::default())
+    let patch = |points: &[Moved]| {
+        Patch::original(points.iter().map(|point| point.id).collect(), Box::default(), Extent::default())
     };
-    let mean_radius = moved.iter().map(|(_, point)| point.uv.x).sum::<f32>() / moved.len() as f32;
+    let mean_radius = moved.iter().map(|point| point.vertex.uv.x).sum::<f32>() / moved.len() as f32;
     Coarser { patches: moved.chunks(MESHLET_POINTS).map(patch).collect(), moved, error: 2.0 * mean_radius }
 }
 
@@ -65,11 +65,11 @@ fn spacing(points: &[Vertex]) -> f32 {
 fn color_by_height(points: &mut [Vertex]) {
     const RAMP: [Vec3; 3] =
         [Vec3::new(50.0, 90.0, 190.0), Vec3::new(70.0, 200.0, 160.0), Vec3::new(255.0, 230.0, 110.0)];
-    let extent = Extent::around(points.iter().map(|point| point.position));
+    let extent = Extent::around_bulk(points.iter().map(|point| point.position));
     let axis = extent.half.min_position();
     points.par_iter_mut().for_each(|point| {
         let height = (point.position - extent.center)[axis] / extent.half[axis].max(f32::MIN_POSITIVE);
-        let color = RAMP[1].lerp(if height < 0.0 { RAMP[0] } else { RAMP[2] }, height.abs());
+        let color = RAMP[1].lerp(if height < 0.0 { RAMP[0] } else { RAMP[2] }, height.abs().min(1.0));
         point.color = [color.x as u8, color.y as u8, color.z as u8, 255];
     });
 }

@@ -1,95 +1,192 @@
-//! Halving the triangles of one group, with its border held still.
+//! Halving the triangles of one group, but for those that it cannot do without.
+//!
+//! Three things stay as they are: the border with other groups, vertices that have no room to move (`clearance`), and
+//! components that would cover too few or too many pixels (`coverage`).
 
-use glam::{Vec2, Vec3, Vec4};
-use meshopt::{SimplifyOptions, SimplifyVertex};
-
+use super::collapse::{Collapsed, Collapser};
+use super::components;
+use super::coverage::{self, Component};
 use super::page::Page;
-use super::patches::{Patch, cut_local};
+use super::patches::{Patch, cut_local, renumber};
+use super::triangle::Triangle;
 use super::weld::Geometry;
-use crate::format::{Layout, Vertex, pack_normal, unpack_normal};
+use crate::format::Vertex;
 
-/// Shading shows a wrong normal long before the outline shows a wrong position.
-const NORMAL_WEIGHT: f32 = 0.5;
-const COLOR_WEIGHT: f32 = 2.0;
+/// The clearance that a vertex needs, in displacements of one level. Both surfaces move, and the finer levels together
+/// have moved each about as far again.
+const CLEARANCE_PER_DISPLACEMENT: f32 = 4.0;
+/// The error is a mean, which single spots exceed by up to this factor.
+const MAX_DISPLACEMENT_PER_ERROR: f32 = 2.0;
+const DISPLACEMENT_SAMPLES: usize = 128;
+/// A layer that is no wider than this many errors is a blemish like any other, and is not kept apart.
+const NEGLIGIBLE_LAYER_ERRORS: f32 = 2.0;
 
 /// What stands in for a group at the next level.
+#[derive(Default)]
 pub(super) struct Coarser {
     pub patches: Vec<Patch>,
     /// New values for vertices that no other group uses.
-    pub moved: Vec<(u32, Vertex)>,
+    pub moved: Vec<Moved>,
     /// How far it strays from the group, in the mesh's units.
     pub error: f32,
 }
 
-/// Normal, colour and texture coordinates.
-type Attributes = [f32; 9];
+/// A vertex as the next level has it.
+pub(super) struct Moved {
+    /// Index into [`Geometry::vertices`].
+    pub id: u32,
+    pub vertex: Vertex,
+    /// Its entry of [`Geometry::drifts`].
+    pub drift: f32,
+}
 
-/// Collapses edges, then moves the vertices that remain to where they best fit what was removed (Hoppe 1999).
-pub(super) fn simplify(geometry: &Geometry, page: Page, shared: &[bool], lock_borders: bool) -> Coarser {
-    let Page { mut vertices, ids, mut indices, .. } = page;
-    let site = |v: usize| geometry.sites[ids[v] as usize];
-    let mut flags: Vec<_> = (0..ids.len())
-        .map(|v| if shared[site(v) as usize] { SimplifyVertex::Lock } else { SimplifyVertex::None })
-        .collect();
-    let mut weights = vec![NORMAL_WEIGHT; 3];
-    if geometry.layout != Layout::Plain {
-        weights.extend([COLOR_WEIGHT; 4]);
+/// `shared` says of each site whether another group touches it. `finer_error` is how far the group itself strays from
+/// the original.
+pub(super) fn simplify(
+    geometry: &Geometry,
+    page: Page,
+    finer_error: f32,
+    shared: &[bool],
+    lock_borders: bool,
+) -> Coarser {
+    let group = Group::new(geometry, &page);
+    let mut collapser = Collapser::new(&page.vertices, &group.sites, group.triangles, geometry.layout, lock_borders);
+    (0..page.ids.len()).filter(|&v| shared[group.site_in_mesh(v)]).for_each(|v| collapser.lock(v));
+
+    let mut collapsed = group.halve(&mut collapser, group.triangles, finer_error);
+    let mut drifts = group.judge(group.triangles, &collapsed);
+
+    // The components that must stay were the cheapest to collapse, so they have spared the others. Those go again alone.
+    let rest: Vec<_> = group.triangles.iter().copied().filter(|t| drifts[group.component(t)].is_some()).collect();
+    let simplified = collapsed.triangles.iter().filter(|t| drifts[group.component(t)].is_some()).count();
+    if rest.len() < group.triangles.len() && 5 * simplified > 3 * rest.len() {
+        collapsed = group.halve(&mut collapser, &rest, finer_error);
+        let again = group.judge(&rest, &collapsed);
+        std::iter::zip(&mut drifts, again).for_each(|(drift, again)| *drift = drift.and(again));
     }
-    if geometry.layout == Layout::Textured {
-        weights.extend([uv_weight(&vertices, &indices); 2]);
-        // A hard edge may soften with distance, but a triangle across a texture's seam shows the wrong texels.
-        let mut by_site: Vec<usize> = (0..ids.len()).collect();
-        by_site.sort_by_key(|&v| site(v));
-        for wedges in by_site.chunk_by(|&a, &b| site(a) == site(b)) {
-            if wedges.iter().any(|&v| vertices[v].uv != vertices[wedges[0]].uv) {
-                wedges.iter().for_each(|&v| flags[v] |= SimplifyVertex::Protect);
-            }
+
+    let Collapsed { mut vertices, mut triangles, error } = collapsed;
+    triangles.retain(|triangle| drifts[group.component(triangle)].is_some());
+    let mut is_listed = vec![false; vertices.len()];
+    let mut moved = Vec::new();
+    for v in triangles.as_flattened().iter().map(|&v| v as usize) {
+        if let Some(drift) = drifts[group.components[v] as usize]
+            && !collapser.is_locked(v)
+            && !std::mem::replace(&mut is_listed[v], true)
+        {
+            moved.push(Moved { id: page.ids[v], vertex: vertices[v], drift });
         }
     }
-
-    let mut options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
-    options.set(SimplifyOptions::LockBorder, lock_borders);
-    let mut positions: Vec<[f32; 3]> = vertices.iter().map(|vertex| vertex.position.into()).collect();
-    let mut attributes: Vec<Attributes> = vertices.iter().map(attributes).collect();
-    let (target, mut error) = (indices.len() / 6 * 3, 0.0);
-    let count = meshopt::simplify_with_update(
-        &mut indices,
-        &mut positions,
-        attributes.as_flattened_mut(),
-        &weights,
-        size_of::<Attributes>(),
-        Some(&flags),
-        target,
-        f32::MAX,
-        options,
-        Some(&mut error),
-    );
-    indices.truncate(count);
-
-    let mut movable: Vec<bool> = flags.iter().map(|flags| !flags.contains(SimplifyVertex::Lock)).collect();
-    let mut moved = Vec::new();
-    for v in indices.iter().map(|&v| v as usize).filter(|&v| std::mem::take(&mut movable[v])) {
-        let [nx, ny, nz, r, g, b, a, s, t] = attributes[v];
-        let normal = pack_normal(Vec3::new(nx, ny, nz));
-        vertices[v] = Vertex {
-            position: positions[v].into(),
-            normal: if normal == 0 { vertices[v].normal } else { normal },
-            color: [r, g, b, a].map(|channel| (channel * 255.0 + 0.5) as u8),
-            uv: Vec2::new(s, t),
-        };
-        moved.push((ids[v], vertices[v]));
+    for triangle in group.triangles.iter().filter(|triangle| drifts[group.component(triangle)].is_none()) {
+        triangle.iter().for_each(|&v| vertices[v as usize] = page.vertices[v as usize]);
+        triangles.push(*triangle);
     }
-    Coarser { patches: cut_local(&vertices, &ids, &indices), moved, error }
+    let error = if drifts.iter().any(Option::is_some) { error } else { 0.0 };
+    Coarser { patches: cut_local(&vertices, &page.ids, triangles.as_flattened()), moved, error }
 }
 
-fn attributes(vertex: &Vertex) -> Attributes {
-    let (normal, color) = (unpack_normal(vertex.normal), Vec4::from(vertex.color.map(f32::from)) / 255.0);
-    [normal.x, normal.y, normal.z, color.x, color.y, color.z, color.w, vertex.uv.x, vertex.uv.y]
+/// A page, and how its triangles hang together.
+struct Group<'a> {
+    geometry: &'a Geometry,
+    page: &'a Page,
+    triangles: &'a [[u32; 3]],
+    /// Each vertex's site, numbered within the group.
+    sites: Vec<u32>,
+    /// Each vertex's connected component.
+    components: Vec<u32>,
+    component_count: usize,
 }
 
-/// Makes a texture that slides by one edge's length cost as much as a vertex that moves that far.
-fn uv_weight(vertices: &[Vertex], indices: &[u32]) -> f32 {
-    let edge = |triangle: &[u32]| vertices[triangle[0] as usize].uv.distance(vertices[triangle[1] as usize].uv);
-    let mean = indices.chunks(3).map(edge).sum::<f32>() / (indices.len() / 3) as f32;
-    if mean > 1e-6 { 0.5 / mean } else { 0.0 }
+impl<'a> Group<'a> {
+    fn new(geometry: &'a Geometry, page: &'a Page) -> Self {
+        let triangles = page.indices.as_chunks().0;
+        let mut sites: Vec<u32> = page.ids.iter().map(|&id| geometry.sites[id as usize]).collect();
+        let site_count = renumber(&mut sites).len();
+        let links = triangles.iter().flat_map(|triangle| components::links(triangle.map(|v| sites[v as usize])));
+        let (labels, component_count) = components::label(site_count, links);
+        let components = sites.iter().map(|&site| labels[site as usize]).collect();
+        Self { geometry, page, triangles, sites, components, component_count }
+    }
+
+    fn site_in_mesh(&self, vertex: usize) -> usize {
+        self.geometry.sites[self.page.ids[vertex] as usize] as usize
+    }
+
+    fn component(&self, triangle: &[u32; 3]) -> usize {
+        self.components[triangle[0] as usize] as usize
+    }
+
+    /// Halves those of `triangles` that have room to move, and locks the vertices of the others.
+    fn halve(&self, collapser: &mut Collapser<'_>, triangles: &[[u32; 3]], finer_error: f32) -> Collapsed {
+        let collapsed = collapser.collapse(triangles, triangles.len() / 2, f32::MAX);
+        if self.geometry.clearances.is_empty() {
+            return collapsed;
+        }
+        let displacement = self.displacement(triangles, &collapsed);
+        let shown_error = collapsed.error.max(finer_error);
+        if self.cramped(displacement, shown_error).into_iter().all(|v| collapser.is_locked(v)) {
+            return collapsed;
+        }
+
+        // With those vertices locked, the others must bear a larger error, and move further in proportion.
+        let max_error = 2.0 * shown_error;
+        let max_displacement = displacement * max_error / collapsed.error;
+        self.cramped(max_displacement, shown_error).into_iter().for_each(|v| collapser.lock(v));
+        let is_fixed = |triangle: &&[u32; 3]| triangle.iter().any(|&v| collapser.is_locked(v as usize));
+        let fixed = triangles.iter().filter(is_fixed).count();
+        collapser.collapse(triangles, fixed.midpoint(triangles.len()), max_error)
+    }
+
+    /// Whether moving that far could push a vertex through another surface.
+    fn is_cramped(&self, vertex: u32, displacement: f32) -> bool {
+        self.geometry.clearances[self.site_in_mesh(vertex as usize)] < CLEARANCE_PER_DISPLACEMENT * displacement
+    }
+
+    /// How far the surface has moved where another is near, by a sample. The error is often many times as large, since
+    /// it counts shading too.
+    fn displacement(&self, triangles: &[[u32; 3]], collapsed: &Collapsed) -> f32 {
+        let most = MAX_DISPLACEMENT_PER_ERROR * collapsed.error;
+        let at_risk: Vec<_> = triangles.iter().filter(|t| t.iter().all(|&v| self.is_cramped(v, most))).collect();
+        let after: Vec<_> = collapsed.triangles.iter().map(|t| Triangle::of(&collapsed.vertices, t)).collect();
+        let distance = |before: Triangle| {
+            let centroid = before.centroid();
+            let normal = before.vector_area().try_normalize()?;
+            let crossings = after.iter().filter_map(|triangle| triangle.crossing(centroid, normal));
+            crossings.map(f32::abs).reduce(f32::min)
+        };
+        let sample = at_risk.iter().step_by(at_risk.len() / DISPLACEMENT_SAMPLES + 1);
+        sample.filter_map(|t| distance(Triangle::of(&self.page.vertices, t))).fold(0.0, f32::max).min(most)
+    }
+
+    /// The vertices that are cramped, in layers that are wide beside `shown_error`.
+    fn cramped(&self, displacement: f32, shown_error: f32) -> Vec<usize> {
+        let is_cramped = |vertex: u32| self.is_cramped(vertex, displacement);
+        let edges = self.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
+        let links = edges.filter(|edge| edge.iter().all(|&v| is_cramped(v)));
+        let (labels, count) = components::label(self.sites.len(), links.map(|e| e.map(|v| self.sites[v as usize])));
+        let layer = |v: u32| labels[self.sites[v as usize] as usize] as usize;
+
+        let mut areas = vec![0.0; count];
+        for triangle in self.triangles.iter().filter(|triangle| triangle.iter().all(|&v| is_cramped(v))) {
+            areas[layer(triangle[0])] += Triangle::of(&self.page.vertices, triangle).vector_area().length();
+        }
+        let negligible_area = (NEGLIGIBLE_LAYER_ERRORS * shown_error).powi(2);
+        (0..self.sites.len()).filter(|&v| areas[layer(v as u32)] > negligible_area).collect()
+    }
+
+    /// For each component, its drift in `collapsed`, or `None` if it must stay as it is in `triangles`.
+    fn judge(&self, triangles: &[[u32; 3]], collapsed: &Collapsed) -> Vec<Option<f32>> {
+        let mut components = vec![Component::default(); self.component_count];
+        for triangle in triangles {
+            let component = &mut components[self.component(triangle)];
+            component.before.push(Triangle::of(&self.page.vertices, triangle));
+            // A running mean over the component's triangles.
+            let drift = self.geometry.drifts[self.site_in_mesh(triangle[0] as usize)];
+            component.drift += (drift - component.drift) / component.before.len() as f32;
+        }
+        for triangle in &collapsed.triangles {
+            components[self.component(triangle)].after.push(Triangle::of(&collapsed.vertices, triangle));
+        }
+        coverage::judge(&components, collapsed.error)
+    }
 }

@@ -4,20 +4,20 @@
 //! tasks that tile a view draw the pixels of the whole view.
 
 mod frustum;
+mod marks;
 mod walk;
 
 use cyclorama_site::{Detail, PixelRect, View};
 use glam::{Affine3A, DAffine3, DVec3, Vec3};
 
 use self::frustum::{Frustum, Side};
+pub use self::marks::MarkSize;
 use self::walk::Walk;
 use crate::bounds::{Bounds, Extent, largest_stretch};
-use crate::format::{Layout, Part};
+use crate::format::Part;
 use crate::model::{Alpha, Material};
 use crate::{DataRange, Pose, Quality, Scene, animation, ranges};
 
-/// No point is drawn with a larger radius, so culling knows how far one can reach.
-pub const MAX_POINT_RADIUS_PX: f32 = 12.0;
 /// Covers the snapping of vertices to the rasteriser's grid.
 const PADDING_PX: f32 = 1.0;
 
@@ -101,7 +101,7 @@ impl Selection {
 impl Part {
     /// Whether its back faces can be culled when it is seen from outside.
     pub fn can_cull_back(&self, material: &Material) -> bool {
-        self.layout != Layout::Points && (material.single_sided || self.closed && material.alpha == Alpha::Opaque)
+        self.layout.has_faces() && (material.single_sided || self.closed && material.alpha == Alpha::Opaque)
     }
 
     /// With this many instances, drawing whole groups in one call beats culling their meshlets one by one.
@@ -126,8 +126,9 @@ impl Scene {
         selection.placements.clear();
         selection.picks.clear();
         selection.summaries.clear();
-        let [triangle_planes, point_planes] =
-            [PADDING_PX, PADDING_PX + MAX_POINT_RADIUS_PX].map(|padding| query.view.planes(query.rect, padding));
+        let mark_reach_px = MarkSize::new(query.view, query.detail).reach_px;
+        let [face_planes, mark_planes] =
+            [PADDING_PX, PADDING_PX + mark_reach_px].map(|padding| query.view.planes(query.rect, padding));
         let near_reach = near_reach(query.view);
 
         for (model_index, model) in (0..).zip(self.models()) {
@@ -138,7 +139,7 @@ impl Scene {
 
             for (part_index, part) in (0..).zip(model.parts()) {
                 let material = &model.materials()[part.material as usize];
-                let planes = if part.layout == Layout::Points { &point_planes } else { &triangle_planes };
+                let planes = if part.layout.has_faces() { &face_planes } else { &mark_planes };
                 for (index, instance) in part.instances.clone().map(|at| (at, &model.instances()[at as usize])) {
                     let Some(share) = self.share(model_index, index, range) else { continue };
                     let carrier = room_from_joint.get(instance.joint as usize).unwrap_or(&query.pose.room_from_scene);

@@ -82,6 +82,13 @@ fn culling_keeps_all_that_faces_the_eye_in_the_rectangle_and_little_else() {
     assert!(kept.len() < all.len() / 2, "{} of {}", kept.len(), all.len());
 }
 
+fn add_loose_triangle(model: &mut Model) {
+    let mesh = &mut model.meshes[0];
+    let first = mesh.positions.len() as u32;
+    mesh.positions.extend(Vec3::AXES.map(|axis| 1.5 * axis));
+    mesh.triangles.push([first, first + 1, first + 2]);
+}
+
 #[test]
 fn back_faces_stay_unless_a_closed_opaque_mesh_is_seen_from_outside() {
     let culls = |change: fn(&mut Model), distance| {
@@ -94,7 +101,8 @@ fn back_faces_stay_unless_a_closed_opaque_mesh_is_seen_from_outside() {
     assert!(culls(|_| (), 4.0));
     assert!(!culls(|_| (), 0.1));
     assert!(!culls(|model| model.meshes[0].triangles.truncate(5_000), 4.0));
-    assert!(!culls(|model| model.meshes[0].triangles.iter_mut().for_each(|triangle| triangle.reverse()), 4.0));
+    assert!(culls(add_loose_triangle, 4.0));
+    assert!(culls(|model| model.meshes[0].triangles.iter_mut().for_each(|triangle| triangle.reverse()), 4.0));
     assert!(!culls(|model| model.materials[0].alpha = Alpha::Blend, 4.0));
     assert!(culls(|model| model.materials[0].single_sided = true, 0.1));
 }

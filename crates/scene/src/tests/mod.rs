@@ -1,5 +1,6 @@
 //! Preparing, choosing detail and estimating, from a model to what a task would draw.
 
+mod bulk;
 mod detail;
 mod preparing;
 mod ranges;

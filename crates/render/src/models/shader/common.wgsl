@@ -1,4 +1,4 @@
-// What meshes and points share. The files of this folder are joined into one module.
+// What meshes, points and lines share. The files of this folder are joined into one module.
 
 struct Camera {
     clip_from_room: mat4x4f,
@@ -6,7 +6,9 @@ struct Camera {
     // What a length of one at a depth of one measures in the picture.
     focal_px: f32,
     ndc_per_px: vec2f,
-    point_radius_limits_px: vec2f,
+    min_radius_px: f32,
+    // The largest radius of a point, per metre of its distance.
+    max_point_angle: f32,
 }
 
 struct Material {

@@ -1,4 +1,5 @@
-// Points, each a disc cut out of one triangle. They are fetched by hand, because an instance for each is slow.
+// Points, each a disc that faces the eye, cut out of one triangle. They are fetched by hand, because an instance for
+// each is slow.
 
 const POINT_WORDS = 6u;
 
@@ -26,13 +27,23 @@ fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Disc {
         color = shade(untextured(color), select(-normal, normal, dot(normal, to_eye) >= 0.0), to_eye);
     }
 
-    let center = project(position);
-    let true_radius_px = bitcast<f32>(slab[at + 5u]) * abs(instance.stretch) * camera.focal_px / max(center.w, 1e-9);
-    let radius_px = clamp(true_radius_px, camera.point_radius_limits_px.x, camera.point_radius_limits_px.y);
+    // The picture stretches what lies far from straight ahead, and more so outwards than sideways. So a disc that must
+    // cover a pixel needs a smaller angle there.
+    let sight = position - camera.eye;
+    let ahead = transpose(camera.clip_from_room)[3].xyz;
+    let cosine = dot(unit(sight), ahead);
+    let least_radii = camera.min_radius_px / camera.focal_px * dot(sight, ahead) * vec2(1.0, cosine);
+    let true_radius = bitcast<f32>(slab[at + 5u]) * abs(instance.stretch);
+    let radii = max(vec2(min(true_radius, camera.max_point_angle * length(sight))), least_radii);
+    let across = transpose(camera.clip_from_room)[0].xyz;
+    let sideways = unit(cross(sight, select(ahead, across, abs(cosine) > 0.9999)));
+    let outwards = cross(sideways, unit(sight));
+
     // The equilateral triangle around the unit circle.
     let corner = index % 3u;
     let offset = select(vec2(select(-1.7321, 1.7321, corner == 1u), -1.0), vec2(0.0, 2.0), corner == 2u);
-    let clip = center + vec4(offset * radius_px * camera.ndc_per_px * center.w, 0.0, 0.0);
+    let step = sideways * offset.x * radii.x + outwards * offset.y * radii.y;
+    let clip = project(position) + camera.clip_from_room * vec4(step, 0.0);
     return Disc(clip, select(color, vec3(1.0), MASK), offset);
 }
 

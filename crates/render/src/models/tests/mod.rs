@@ -1,6 +1,8 @@
 //! Pictures of small made-up models, compared with each other and with what the optics say.
 
 mod appearance;
+mod fidelity;
+mod marks;
 mod sameness;
 mod shaders;
 
@@ -41,6 +43,7 @@ fn task(renderer: &mut ModelRenderer, pose: &Pose, rect: PixelRect) -> (Pixels, 
     let view = Screen { lower_left, lower_right, upper_left }.view(DVec3::ZERO, UVec2::splat(SIDE));
     let mut job = Job { view, rect, detail: Site::small_wall().detail() };
     job.detail.pixel_angle = 0.8 / SIDE as f32;
+    job.detail.nominal_pixel_angle = 1.0 / SIDE as f32;
     let (triangles, done) = draw_picture(&GPU, job, renderer.options.samples, |c| renderer.draw(c, pose)).unwrap();
     (done.pixels.unwrap().to_rgb().unwrap().as_chunks().0.to_vec(), triangles)
 }

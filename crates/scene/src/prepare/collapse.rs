@@ -1,0 +1,117 @@
+//! One run of meshoptimizer's edge collapses over a group.
+
+use glam::{Vec2, Vec3, Vec4};
+use meshopt::{SimplifyOptions, SimplifyVertex};
+
+use crate::format::{Layout, Vertex, pack_normal, unpack_normal};
+
+/// Shading shows a wrong normal long before the outline shows a wrong position.
+const NORMAL_WEIGHT: f32 = 0.5;
+const COLOR_WEIGHT: f32 = 2.0;
+
+/// Normal, colour and texture coordinates.
+type Attributes = [f32; 9];
+
+/// A group's vertices, and the rules by which they may go.
+pub(super) struct Collapser<'a> {
+    vertices: &'a [Vertex],
+    flags: Vec<SimplifyVertex>,
+    weights: Vec<f32>,
+    options: SimplifyOptions,
+}
+
+/// Fewer triangles over the same numbering of vertices.
+pub(super) struct Collapsed {
+    pub vertices: Vec<Vertex>,
+    pub triangles: Vec<[u32; 3]>,
+    /// How far they stray, in the mesh's units.
+    pub error: f32,
+}
+
+impl<'a> Collapser<'a> {
+    /// `sites` has a number for each vertex, which is the same for those at one position.
+    pub fn new(
+        vertices: &'a [Vertex],
+        sites: &[u32],
+        triangles: &[[u32; 3]],
+        layout: Layout,
+        lock_borders: bool,
+    ) -> Self {
+        let mut flags = vec![SimplifyVertex::None; vertices.len()];
+        let mut weights = vec![NORMAL_WEIGHT; 3];
+        if layout != Layout::Plain {
+            weights.extend([COLOR_WEIGHT; 4]);
+        }
+        if layout == Layout::Textured {
+            weights.extend([uv_weight(vertices, triangles); 2]);
+            // A hard edge may soften with distance, but a triangle across a texture's seam shows the wrong texels.
+            let mut by_site: Vec<usize> = (0..vertices.len()).collect();
+            by_site.sort_by_key(|&v| sites[v]);
+            for wedges in by_site.chunk_by(|&a, &b| sites[a] == sites[b]) {
+                if wedges.iter().any(|&v| vertices[v].uv != vertices[wedges[0]].uv) {
+                    wedges.iter().for_each(|&v| flags[v] |= SimplifyVertex::Protect);
+                }
+            }
+        }
+        let mut options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
+        options.set(SimplifyOptions::LockBorder, lock_borders);
+        Self { vertices, flags, weights, options }
+    }
+
+    /// Keeps a vertex as it is.
+    pub fn lock(&mut self, vertex: usize) {
+        self.flags[vertex] |= SimplifyVertex::Lock;
+    }
+
+    pub fn is_locked(&self, vertex: usize) -> bool {
+        self.flags[vertex].contains(SimplifyVertex::Lock)
+    }
+
+    /// Collapses edges until `target` triangles are left or the error would pass `max_error`. Then moves the vertices
+    /// that remain to where they best fit what was removed (Hoppe 1999).
+    pub fn collapse(&self, triangles: &[[u32; 3]], target: usize, max_error: f32) -> Collapsed {
+        let mut triangles = triangles.to_vec();
+        let mut positions: Vec<[f32; 3]> = self.vertices.iter().map(|vertex| vertex.position.into()).collect();
+        let mut attributes: Vec<Attributes> = self.vertices.iter().map(attributes).collect();
+        let mut error = 0.0;
+        let index_count = meshopt::simplify_with_update(
+            triangles.as_flattened_mut(),
+            &mut positions,
+            attributes.as_flattened_mut(),
+            &self.weights,
+            size_of::<Attributes>(),
+            Some(&self.flags),
+            3 * target,
+            max_error,
+            self.options,
+            Some(&mut error),
+        );
+        triangles.truncate(index_count / 3);
+
+        let mut vertices = self.vertices.to_vec();
+        for (v, vertex) in vertices.iter_mut().enumerate().filter(|&(v, _)| !self.is_locked(v)) {
+            let [nx, ny, nz, r, g, b, a, s, t] = attributes[v];
+            let normal = pack_normal(Vec3::new(nx, ny, nz));
+            *vertex = Vertex {
+                position: positions[v].into(),
+                normal: if normal == 0 { vertex.normal } else { normal },
+                color: [r, g, b, a].map(|channel| (channel * 255.0 + 0.5) as u8),
+                uv: Vec2::new(s, t),
+            };
+        }
+        Collapsed { vertices, triangles, error }
+    }
+}
+
+fn attributes(vertex: &Vertex) -> Attributes {
+    let normal = unpack_normal(vertex.normal);
+    let color = Vec4::from(vertex.color.map(f32::from)) / 255.0;
+    [normal.x, normal.y, normal.z, color.x, color.y, color.z, color.w, vertex.uv.x, vertex.uv.y]
+}
+
+/// Makes a texture that slides by one edge's length cost as much as a vertex that moves that far.
+fn uv_weight(vertices: &[Vertex], triangles: &[[u32; 3]]) -> f32 {
+    let edge = |&[a, b, _]: &[u32; 3]| vertices[a as usize].uv.distance(vertices[b as usize].uv);
+    let mean = triangles.iter().map(edge).sum::<f32>() / triangles.len() as f32;
+    if mean > 1e-6 { 0.5 / mean } else { 0.0 }
+}

@@ -1,0 +1,137 @@
+//! Keeping the pixels that a group covers.
+//!
+//! A leaf or a thin bar is near to nothing, so erasing it has a small error. Erasing ten thousand of them takes the crown
+//! off a tree, at any distance. So each connected component of a group is compared with its simplified form, and one
+//! that has lost or gained too much coverage is kept as it was.
+
+use std::f32::consts::TAU;
+
+use glam::{Vec3, Vec4};
+
+use super::triangle::Triangle;
+
+/// The share of its coverage that a component may lose or gain, over all levels together.
+const MAX_DRIFT: f32 = 0.08;
+/// A component is a sheet if its normals' mean is at least this long. A hemisphere's is 0.5.
+const SHEET_COHERENCE: f32 = 0.6;
+/// A triangle counts for at most this many of its component's typical ones, so that a floor cannot outweigh the railing
+/// that stands on it.
+const MAX_WEIGHT: f32 = 8.0;
+/// For a smaller change of area, or a component of fewer triangles, the area is estimate enough and no lines are cast.
+const MIN_CAST_CHANGE: f32 = 0.01;
+const MIN_CAST_TRIANGLES: usize = 32;
+const CAST_LINES: usize = 128;
+/// Specks may go regardless, up to this share of the group's area and this share of the square of its error. At the
+/// default error, that is one pixel.
+const SPECK_SHARE_OF_GROUP: f32 = 0.005;
+const SPECK_SHARE_OF_ERROR: f32 = 0.1;
+
+/// One connected component of a group.
+#[derive(Default, Clone)]
+pub(super) struct Component {
+    pub before: Vec<Triangle>,
+    pub after: Vec<Triangle>,
+    /// The share of its coverage that earlier levels have added. A loss is negative.
+    pub drift: f32,
+}
+
+/// For each component, its drift once it is simplified, or `None` if it must stay as it is. `error` is that of the
+/// simplified group.
+pub(super) fn judge(components: &[Component], error: f32) -> Vec<Option<f32>> {
+    let changes: Vec<Change> = components.iter().map(Change::of).collect();
+    let drift = |index: usize| components[index].drift + changes[index].share;
+    let mut verdicts: Vec<_> =
+        (0..components.len()).map(|index| Some(drift(index)).filter(|drift| drift.abs() <= MAX_DRIFT)).collect();
+
+    let group_area: f32 = changes.iter().map(|change| change.area).sum();
+    // By Cauchy's formula, a convex body covers a quarter of its area on average.
+    let mut allowance = (SPECK_SHARE_OF_GROUP * group_area).min(4.0 * SPECK_SHARE_OF_ERROR * error * error);
+    let mut refused: Vec<usize> = (0..components.len()).filter(|&index| verdicts[index].is_none()).collect();
+    refused.sort_by(|&a, &b| changes[a].area.total_cmp(&changes[b].area));
+    for index in refused {
+        allowance -= changes[index].area;
+        if allowance < 0.0 {
+            break;
+        }
+        verdicts[index] = Some(drift(index));
+    }
+    verdicts
+}
+
+/// What simplifying does to a component's coverage.
+struct Change {
+    /// Negative for a loss.
+    share: f32,
+    /// The area that it is a share of.
+    area: f32,
+}
+
+impl Change {
+    fn of(Component { before, after, .. }: &Component) -> Self {
+        let max_area = MAX_WEIGHT * typical_area(before);
+        let weighted = || before.iter().map(|triangle| triangle.vector_area().clamp_length_max(max_area));
+        let area: f32 = weighted().map(Vec3::length).sum();
+        if !area.is_normal() {
+            return Self { share: 0.0, area: 0.0 };
+        }
+
+        // Smoothing a rough sheet takes much of its area, but what it covers depends on its outline alone.
+        let is_sheet = weighted().sum::<Vec3>().length() >= SHEET_COHERENCE * area;
+        let measure = |triangles: &[Triangle]| {
+            let vector_areas = triangles.iter().map(|triangle| triangle.vector_area());
+            if is_sheet { vector_areas.sum::<Vec3>().length() } else { vector_areas.map(Vec3::length).sum() }
+        };
+        let share = (measure(after) - measure(before)) / area;
+        if is_sheet || share.abs() < MIN_CAST_CHANGE || before.len() < MIN_CAST_TRIANGLES {
+            return Self { share, area };
+        }
+
+        // Dents, drilled holes and inner walls have area too. Lines of sight tell them from what forms the outline.
+        let share = if share < 0.0 {
+            share.max(-uncovered_share(before, after, max_area))
+        } else {
+            share.min(uncovered_share(after, before, 2.0 * max_area))
+        };
+        Self { share, area }
+    }
+}
+
+/// The geometric mean, which a few huge triangles hardly move.
+fn typical_area(triangles: &[Triangle]) -> f32 {
+    let areas = triangles.iter().map(|triangle| triangle.vector_area().length()).filter(|area| area.is_normal());
+    let (sum, count) = areas.fold((0.0, 0.0), |(sum, count), area| (sum + area.ln(), count + 1.0));
+    if count > 0.0 { (sum / count).exp() } else { 0.0 }
+}
+
+/// The share of the lines through `surface`, from all directions, that miss `cover`.
+fn uncovered_share(surface: &[Triangle], cover: &[Triangle], max_area: f32) -> f32 {
+    let weight = |triangle: &Triangle| triangle.vector_area().length().min(max_area);
+    let step = surface.iter().map(weight).sum::<f32>() / CAST_LINES as f32;
+    let mut passed = 0.0;
+    let mut cast = 0;
+    let mut missed = 0;
+    for triangle in surface {
+        passed += weight(triangle);
+        while cast < CAST_LINES && (cast as f32 + 0.5) * step < passed {
+            let (origin, direction) = line_through(*triangle, cast);
+            missed += usize::from(cover.iter().all(|other| other.crossing(origin, direction).is_none()));
+            cast += 1;
+        }
+    }
+    missed as f32 / CAST_LINES as f32
+}
+
+/// One of a sequence of lines that are spread evenly over all that cross a triangle.
+fn line_through(triangle: Triangle, index: usize) -> (Vec3, Vec3) {
+    // Multiples of the square roots of primes fill the unit hypercube evenly (Richtmyer 1951).
+    let sample = (Vec4::new(2.0, 3.0, 5.0, 7.0).map(f32::sqrt) * (index + 1) as f32).fract();
+    let [a, b, c] = triangle.0;
+    let origin = a.lerp(b.lerp(c, sample.x), sample.y.sqrt());
+
+    // Directions are weighted by their cosine, as the area that the triangle shows to them is.
+    let normal = triangle.vector_area().normalize_or(Vec3::Z);
+    let (tangent, bitangent) = normal.any_orthonormal_pair();
+    let (sine, cosine) = (TAU * sample.z).sin_cos();
+    let direction = (tangent * cosine + bitangent * sine) * sample.w.sqrt() + normal * (1.0 - sample.w).sqrt();
+    (origin, direction)
+}

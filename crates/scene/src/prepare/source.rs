@@ -1,0 +1,106 @@
+//! A mesh between welding and cutting, with what the whole model says of it.
+
+use std::ops::Range;
+
+use glam::{DAffine3, DVec3, Vec3};
+use rayon::prelude::*;
+
+use super::patches::{self, Patch};
+use super::weld::{Faces, Geometry, weld};
+use super::{lines, points};
+use crate::bounds::Extent;
+use crate::model::{Material, Mesh, Model};
+
+pub(super) struct Source {
+    pub geometry: Geometry,
+    pub primitives: Primitives,
+    /// As [`Mesh::elements`] counts them.
+    pub elements: usize,
+    /// Added to every position.
+    pub origin: DVec3,
+    pub material: u32,
+    /// Whether its vertices have colours of their own.
+    pub colored: bool,
+    /// Its instances in the model's table.
+    pub instances: Range<u32>,
+    /// Where one of them stands, `origin` included.
+    pub model_from_mesh: DAffine3,
+}
+
+pub(super) enum Primitives {
+    Faces(Vec<Faces>),
+    /// Points or lines, which are cut already.
+    Marks(Vec<Patch>),
+}
+
+/// Takes the meshes that are shown out of `model`. `instances` has each mesh's range of the table.
+pub(super) fn take(model: &mut Model, instances: Vec<Range<u32>>) -> Vec<Source> {
+    let mut first_places = vec![None; model.meshes.len()];
+    for (instance, model_from_mesh) in model.placements() {
+        first_places[instance.mesh as usize].get_or_insert(model_from_mesh);
+    }
+    let meshes = std::mem::take(&mut model.meshes).into_par_iter().zip(instances).zip(first_places);
+    let shown = meshes.filter(|((mesh, _), _)| !mesh.positions.is_empty());
+    shown
+        .filter_map(|((mesh, instances), place)| Some(Source::new(mesh, &model.materials, instances, place?)))
+        .collect()
+}
+
+impl Source {
+    fn new(mut mesh: Mesh, materials: &[Material], instances: Range<u32>, place: DAffine3) -> Self {
+        recenter(&mut mesh);
+        let Mesh { origin, material, .. } = mesh;
+        let elements = mesh.elements();
+        let is_cloud = mesh.triangles.is_empty() && mesh.lines.is_empty();
+        let colored = !mesh.colors.is_empty() || is_cloud && mesh.normals.is_empty();
+        let (geometry, primitives) = if mesh.triangles.is_empty() {
+            let (geometry, patches) = if is_cloud { points::cut(mesh) } else { lines::cut(mesh) };
+            (geometry, Primitives::Marks(patches))
+        } else {
+            let (geometry, faces) = weld(mesh, &materials[material as usize]);
+            (geometry, Primitives::Faces(faces))
+        };
+        let model_from_mesh = place * DAffine3::from_translation(origin);
+        Self { geometry, primitives, elements, origin, material, colored, instances, model_from_mesh }
+    }
+
+    pub fn faces(&self) -> &[Faces] {
+        match &self.primitives {
+            Primitives::Faces(faces) => faces,
+            Primitives::Marks(_) => &[],
+        }
+    }
+}
+
+impl Primitives {
+    /// The meshlets of each part, and whether that part is closed.
+    pub fn cut(self, geometry: &Geometry) -> Vec<(Vec<Patch>, bool)> {
+        let cut = |Faces { triangles, closed }| (patches::cut(&geometry.vertices, triangles), closed);
+        match self {
+            Self::Faces(faces) => faces.into_iter().map(cut).collect(),
+            Self::Marks(patches) => vec![(patches, false)],
+        }
+    }
+}
+
+impl Mesh {
+    /// Its triangles, the ends of its lines, or its points.
+    pub(crate) fn elements(&self) -> usize {
+        match (self.triangles.len(), self.lines.len()) {
+            (0, 0) => self.positions.len(),
+            (triangles, lines) => triangles + 2 * lines,
+        }
+    }
+}
+
+/// Moves the origin into a mesh that lies far from it, where single precision would make it tremble.
+fn recenter(mesh: &mut Mesh) {
+    let extent = Extent::around(mesh.positions.iter().copied());
+    // This far out the subtraction is exact (Sterbenz's lemma).
+    let far = extent.center.abs().cmpgt(Vec3::splat(256.0 * extent.half.max_element()));
+    if far.any() {
+        let shift = Vec3::select(far, extent.center, Vec3::ZERO);
+        mesh.positions.iter_mut().for_each(|position| *position -= shift);
+        mesh.origin += shift.as_dvec3();
+    }
+}

@@ -1,0 +1,39 @@
+//! The geometry of one triangle.
+
+use glam::Vec3;
+
+use crate::format::Vertex;
+
+/// Three corners, counter-clockwise as seen from the front.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Triangle(pub [Vec3; 3]);
+
+impl Triangle {
+    pub fn of(vertices: &[Vertex], indices: &[u32; 3]) -> Self {
+        Self(indices.map(|index| vertices[index as usize].position))
+    }
+
+    pub fn centroid(self) -> Vec3 {
+        self.0.iter().sum::<Vec3>() / 3.0
+    }
+
+    /// Its normal, as long as its area is large.
+    pub fn vector_area(self) -> Vec3 {
+        let [a, b, c] = self.0;
+        (b - a).cross(c - a) / 2.0
+    }
+
+    /// How many steps of `direction` from `origin`, forwards or backwards, a line crosses it (Möller and Trumbore 1997).
+    pub fn crossing(self, origin: Vec3, direction: Vec3) -> Option<f32> {
+        let [a, b, c] = self.0;
+        let across = direction.cross(c - a);
+        let inverse_determinant = (b - a).dot(across).recip();
+        let u = (origin - a).dot(across) * inverse_determinant;
+        if !(0.0..=1.0).contains(&u) {
+            return None;
+        }
+        let along = (origin - a).cross(b - a);
+        let v = direction.dot(along) * inverse_determinant;
+        (v >= 0.0 && u + v <= 1.0).then(|| (c - a).dot(along) * inverse_determinant)
+    }
+}

@@ -1,0 +1,29 @@
+//! How large points and lines are drawn. Drawing and culling must agree on that.
+
+use cyclorama_site::{Detail, View};
+
+/// The largest radius of a point, in the site's nominal pixels.
+const MAX_POINT_RADIUS_PX: f32 = 12.0;
+
+/// The sizes of one view's points and lines.
+///
+/// A point is a disc that faces the eye, and its size is an angle. So it looks the same in any view that shows it, be
+/// that a cube face of a dome or a wall of a CAVE.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct MarkSize {
+    /// The largest radius of a point, per metre of its distance from the eye.
+    pub max_point_angle: f32,
+    /// How far outside the pixels that it touches a point or a line can lie.
+    pub reach_px: f32,
+}
+
+impl MarkSize {
+    /// The least radius of a point, and half the width of a line. It covers the centre of a pixel wherever it lies.
+    pub const MIN_RADIUS_PX: f32 = 0.75;
+
+    /// The sizes in `view`.
+    pub fn new(view: &View, detail: &Detail) -> Self {
+        let max_point_angle = MAX_POINT_RADIUS_PX * detail.nominal_pixel_angle;
+        Self { max_point_angle, reach_px: view.span_px(max_point_angle).max(2.0 * Self::MIN_RADIUS_PX) }
+    }
+}
