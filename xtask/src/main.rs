@@ -26,6 +26,25 @@ usage: cargo xtask demo [OPTION...]   show a generated scene on two node process
        cargo xtask fuzz --help        fuzz the parsers
        cargo xtask d3d9 --help        build and test the Direct3D 9 drop-in";
 
+/// The modules whose tests draw pictures and compare them.
+const PICTURE_TESTS: [&str; 15] = [
+    "correct::",
+    "applications::",
+    "failure::",
+    "fidelity::",
+    "graph::",
+    "hosts::shows::",
+    "models::",
+    "operators::",
+    "painter::",
+    "pictures::",
+    "projectors::",
+    "rooms::",
+    "splits::",
+    "volumes::",
+    "windows::",
+];
+
 fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -61,8 +80,17 @@ fn test(filter: &[String]) -> Result<()> {
     packages::provide(packages::TO_RUN.iter().chain(&packages::TO_TEST))?;
     run(cargo("build").arg("--examples"))?;
     let rust = run(cargo("test").args(["--no-fail-fast", "--lib", "--test", "*"]).args(filter));
+    let on_gpu_paths = if filter.is_empty() { test_pictures_on_gpu_paths() } else { Ok(()) };
     let python = python::test(filter.first().filter(|word| !word.starts_with('-')));
-    rust.and(python)
+    rust.and(on_gpu_paths).and(python)
+}
+
+/// Some work is done differently on the software driver, so a machine without a GPU would never run the other way.
+fn test_pictures_on_gpu_paths() -> Result<()> {
+    eprintln!("The tests of pictures again, on the paths of a GPU");
+    let mut command = cargo("test");
+    command.args(["--no-fail-fast", "--lib", "--test", "*", "--"]).args(PICTURE_TESTS);
+    run(command.env("CYCLORAMA_GPU_PATHS", "1"))
 }
 
 /// Builds the command as the tests have it. Without an example, Cargo would choose other features and build Zenoh anew.

@@ -1,6 +1,7 @@
 //! Choosing and opening a GPU.
 
-use std::sync::Arc;
+use std::env;
+use std::sync::{Arc, LazyLock};
 
 use cyclorama_site::Choice;
 use wgpu::wgc::pipeline::CreateShaderModuleError;
@@ -57,9 +58,11 @@ impl Gpu {
         format!("{}, {}", info.name, info.driver_info)
     }
 
-    /// Whether the CPU does the drawing.
+    /// Whether the CPU does the drawing, for which some work is done differently. With `CYCLORAMA_GPU_PATHS=1` it never
+    /// says so, which lets a machine without a GPU test what a GPU would run.
     pub fn is_software(&self) -> bool {
-        self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+        static HAS_GPU_PATHS: LazyLock<bool> = LazyLock::new(|| env::var_os("CYCLORAMA_GPU_PATHS") == Some("1".into()));
+        !*HAS_GPU_PATHS && self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
     }
 
     /// Blocks until that submission is done, or all of them.
