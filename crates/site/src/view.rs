@@ -14,6 +14,9 @@ pub struct View {
     pub eye: Vec3,
     /// In pixels.
     pub size: UVec2,
+    /// Whether it is part of a cube face, from which a curved surface's picture is made. Nobody sees its pixels as they
+    /// are, so what has a size in pixels should keep its angle instead.
+    pub is_cube_face: bool,
 }
 
 impl View {

@@ -17,6 +17,9 @@ struct Draw {
     columns: u32,
     ink: u32,
     board: u32,
+    // For a cube face: where straight ahead lies, and the tangent of the angle from there. Zero for other views.
+    ahead_ndc: vec2f,
+    tangent_per_ndc: vec2f,
 }
 
 struct Material {
@@ -75,6 +78,17 @@ fn square(index: u32) -> vec2u {
     return (vec2(0x32u, 0x2cu) >> vec2(index % 6u)) & vec2(1u);
 }
 
+// Moves `center` by an offset in radii. Away from its middle a cube face has more pixels to the degree, and more so
+// outwards than sideways, so there the offset grows to keep its angle.
+fn widen(center: vec4f, offset: vec2f) -> vec4f {
+    let tangent = (center.xy / max(center.w, 1e-9) - draw.ahead_ndc) * draw.tangent_per_ndc;
+    // No part of a face is as much as 60 degrees from its middle.
+    let secant = min(sqrt(1.0 + dot(tangent, tangent)), 2.0);
+    let outwards = unit(vec3(tangent, 0.0)).xy;
+    let stretched = secant * (offset + (secant - 1.0) * dot(offset, outwards) * outwards);
+    return center + vec4(stretched * draw.radius_px * draw.ndc_per_px * center.w, 0.0, 0.0);
+}
+
 struct Mark {
     @builtin(position) clip: vec4f,
     @location(0) color: vec4f,
@@ -93,8 +107,7 @@ fn disc_vertex(@builtin(vertex_index) index: u32) -> Mark {
     let id = index / 3u;
     let corner = index % 3u;
     let offset = select(vec2(select(-1.7321, 1.7321, corner == 1u), -1.0), vec2(0.0, 2.0), corner == 2u);
-    let center = draw.clip_from_node * point(id);
-    let clip = center + vec4(offset * draw.radius_px * draw.ndc_per_px * center.w, 0.0, 0.0);
+    let clip = widen(draw.clip_from_node * point(id), offset);
     return Mark(select(NOWHERE, clip, is_finite(point(id))), color(id, 0u), offset);
 }
 
@@ -117,9 +130,9 @@ fn line_vertex(@builtin(vertex_index) index: u32) -> Mark {
     let corner = square(index);
     let side = vec2f(corner) * 2.0 - 1.0;
     let center = select(first, last, corner.x == 1u);
-    let offset = (way * side.x + vec2(-way.y, way.x) * side.y) * draw.radius_px * draw.ndc_per_px;
+    let offset = way * side.x + vec2(-way.y, way.x) * side.y;
     let is_drawn = is_finite(ends[0]) && is_finite(ends[1]) && any(inside >= vec2(0.0));
-    let clip = select(NOWHERE, center + vec4(offset * center.w, 0.0, 0.0), is_drawn);
+    let clip = select(NOWHERE, widen(center, offset), is_drawn);
     return Mark(clip, mix(color(id, 0u), color(id, 1u), along[corner.x]), vec2(0.0));
 }
 

@@ -16,7 +16,7 @@ use cyclorama_site::{Detail, PixelRect, Surface, View};
 use glam::{DAffine3, Vec3};
 
 use self::store::Store;
-use self::style::{Pipelines, Style, Uniforms, padding_px};
+use self::style::{Pipelines, Style, Uniforms, padding_px, reach_px};
 use crate::models::SOFTWARE_PASS_TRIANGLES;
 use crate::models::uniforms::{buffer, group, group_layout};
 use crate::{Canvas, Gpu, ModelError, ModelOptions, ModelRenderer};
@@ -122,7 +122,9 @@ impl TreeRenderer {
     /// The nodes that a view shows, and its models. Bounding spheres are held against the whole view, never a task, so
     /// that one which is too small cannot make the picture depend on the split.
     fn shown<'a>(&self, tree: &'a Tree, pose: &Pose, view: &View, head: Vec3) -> (Vec<Shown<'a>>, Vec<(Id, Pose)>) {
-        let (planes, mut shown, mut models) = (view.planes(PixelRect::whole(view.size), MAX_WIDTH_PX), vec![], vec![]);
+        let planes = view.planes(PixelRect::whole(view.size), reach_px(MAX_WIDTH_PX, view));
+        let mut shown = Vec::new();
+        let mut models = Vec::new();
         let sees = |center: Vec3, radius: f32| planes.iter().all(|plane| plane.dot(center.extend(1.0)) >= -radius);
         tree.walk(pose.room_from_scene, sees, |entry, room_from_node| match (&entry.node, Style::of(&entry.node)) {
             (Node::Model { .. }, _) => models.push((entry.id, Pose { room_from_scene: room_from_node, ..*pose })),
@@ -145,7 +147,7 @@ impl TreeRenderer {
         let (view, rect) = (canvas.view, canvas.rect);
         let (mut shown, models) = self.shown(tree, pose, &view, canvas.detail.head);
         shown.retain_mut(|node| {
-            let planes = view.planes(rect, padding_px(&node.entry.node)).map(|plane| plane.as_dvec4());
+            let planes = view.planes(rect, padding_px(&node.entry.node, &view)).map(|plane| plane.as_dvec4());
             node.runs.retain(|(run, bounds)| {
                 bounds.placed(&node.room_from_node).is_some_and(|(center, half)| {
                     !run.is_empty()

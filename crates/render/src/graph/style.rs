@@ -57,11 +57,16 @@ impl Style {
 }
 
 /// How far beyond its points a node may draw.
-pub(super) fn padding_px(node: &Node) -> f32 {
+pub(super) fn padding_px(node: &Node, view: &View) -> f32 {
     match *node {
-        Node::ColoredPoints { width, .. } | Node::ColoredLines { width, .. } => width + 2.0,
+        Node::ColoredPoints { width, .. } | Node::ColoredLines { width, .. } => reach_px(width, view),
         _ => 2.0,
     }
+}
+
+/// How far beyond its points a disc or a line of that width may draw. The shader stretches it at most four times.
+pub(super) fn reach_px(width: f32, view: &View) -> f32 {
+    width * if view.is_cube_face { 4.0 } else { 1.0 } + 2.0
 }
 
 /// Padded to the step of dynamic offsets that every GPU allows.
@@ -80,7 +85,9 @@ pub(super) struct Uniforms {
     columns: u32,
     ink: u32,
     board: u32,
-    padding: [u32; 8],
+    ahead_ndc: Vec2,
+    tangent_per_ndc: Vec2,
+    padding: [u32; 4],
 }
 
 const _: () = assert!(size_of::<Uniforms>() == 256);
@@ -106,6 +113,11 @@ impl Uniforms {
             is_chosen: (entry.count(Field::Triangles) > 0).into(),
             ..Self::zeroed()
         };
+        if view.is_cube_face {
+            let ahead = view.clip_from_room * view.clip_from_room.row(3).with_w(0.0);
+            uniforms.ahead_ndc = Vec2::new(ahead.x, ahead.y) / ahead.w;
+            uniforms.tangent_per_ndc = view.size.as_vec2() / 2.0 / view.focal_px();
+        }
         match entry.node {
             Node::ColoredPoints { width, .. } => uniforms.radius_px = (width / 2.0).max(MIN_DISC_RADIUS_PX),
             Node::ColoredLines { width, .. } => uniforms.radius_px = width.max(1.0) / 2.0,

@@ -43,9 +43,14 @@ impl Stage {
     }
 
     fn task(&mut self, rect: PixelRect) -> (Vec<Color>, u64) {
+        self.task_of(rect, false)
+    }
+
+    fn task_of(&mut self, rect: PixelRect, is_cube_face: bool) -> (Vec<Color>, u64) {
         let [lower_left, lower_right, upper_left] =
             [(-1., -1.), (1., -1.), (-1., 1.)].map(|(x, y)| DVec3::new(x, y, -2.));
-        let view = Screen { lower_left, lower_right, upper_left }.view(DVec3::ZERO, UVec2::splat(SIDE));
+        let mut view = Screen { lower_left, lower_right, upper_left }.view(DVec3::ZERO, UVec2::splat(SIDE));
+        view.is_cube_face = is_cube_face;
         let pose = Pose { room_from_scene: DAffine3::from_translation(DVec3::NEG_Z * 2.0), seconds: 0.0 };
         let job = Job { view, rect, detail: Site::small_wall().detail() };
         let (triangles, done) = draw_picture(&GPU, job, 1, |canvas| self.1.draw(canvas, &self.0, &pose)).unwrap();
@@ -99,6 +104,17 @@ fn each_node_draws_with_the_data_of_its_nearest_ancestors() {
     stage.chain(triangles, [normals, colored(None, &[RED], true)]);
     let [away, towards, ..] = stage.at(places);
     assert!(towards[0] > away[0] + 60, "{towards:?} {away:?}");
+}
+
+#[test]
+fn a_disc_keeps_its_pixels_on_a_screen_and_its_angle_on_a_cube_face() {
+    let mut stage = Stage::of(Tree::default());
+    stage.chain(Id::ROOT, [points([(0.7, -0.7, 0.0)]), Node::ColoredPoints { colors: [RED].into(), width: 24.0 }]);
+    let secant = (Vec3::new(0.7, -0.7, 2.0) / 2.0).length();
+    for (is_cube_face, stretch) in [(false, 1.0), (true, secant.powi(3))] {
+        let area = stage.task_of(WHOLE, is_cube_face).0.into_iter().filter(|&pixel| pixel == RED).count() as f32;
+        assert!((area / (std::f32::consts::PI * 12.0 * 12.0 * stretch) - 1.0).abs() < 0.03, "{area}");
+    }
 }
 
 #[test]

@@ -53,7 +53,8 @@ pub struct SiteView {
 impl SiteView {
     /// The image in that frame, given where each viewer's head is.
     pub fn seen(&self, room_from_heads: &[DAffine3], frame: u64) -> View {
-        self.cameras[frame as usize % 2].view(room_from_heads[self.viewer], self.view.size)
+        let view = self.cameras[frame as usize % 2].view(room_from_heads[self.viewer], self.view.size);
+        View { is_cube_face: self.face.is_some(), ..view }
     }
 }
 
@@ -171,7 +172,7 @@ impl Site {
         let view = |camera: Camera, size: UVec2, rect: PixelRect, face: Option<(usize, Tile)>| {
             let cameras = eyes.map(|eye| camera.stereo(eye, viewer.eye_separation));
             SiteView {
-                view: cameras[0].view(viewer.room_from_head(), size),
+                view: View { is_cube_face: face.is_some(), ..cameras[0].view(viewer.room_from_head(), size) },
                 display: sheet.display,
                 viewport: sheet.viewport,
                 rect,
