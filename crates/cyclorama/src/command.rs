@@ -146,7 +146,12 @@ pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
     let Err(error) = program() else { return ExitCode::SUCCESS };
     let mut text = format!("error: {error}\n");
     if let Some(error @ SiteError::Invalid { .. }) = error.downcast_ref::<SiteError>() {
-        let theme = if std::io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
+        let mut theme =
+            if std::io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
+        // In ASCII the frame's last corner is a backtick, which would open a quotation wherever the log is pasted.
+        if theme.characters.lbot == '`' {
+            theme.characters.lbot = '\'';
+        }
         text.clear();
         GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).render_report(&mut text, error).ok();
     }

@@ -12,9 +12,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use crate::format::{
-    self, Blob, Directory, Group, Header, Image, MAGIC, Meshlet, Node, Part, StoredInstance, VERSION,
-};
+use crate::format::{self, Blob, Directory, Group, Header, Image, MAGIC, Meshlet, Node, Part, StoredInstance, VERSION};
 use crate::model::{Alpha, Material, Model};
 use crate::{Bounds, Error, Progress, prepare};
 
