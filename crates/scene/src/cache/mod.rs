@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
+use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD};
 
 use self::ledger::Ledger;
@@ -27,6 +28,10 @@ const DEFAULT_LIMIT_GB: f64 = 20.0;
 const ENTRY: &str = "prepared";
 /// A copy on its way to becoming an entry, on a file system that cannot name an open file.
 const PARTIAL: &str = "partial";
+/// A model of up to this size keeps one core busy at most, so such models are prepared side by side.
+const TINY_BYTES: u64 = 512 << 10;
+/// Each model of a batch takes a descriptor until the batch is packed.
+const BATCH_MODELS: usize = 32;
 
 /// Prepared models, kept from show to show. Use one value for many models, since it remembers what its folder holds.
 #[derive(Debug, Clone)]
@@ -115,10 +120,29 @@ impl Cache {
         options: &ReadOptions,
         progress: &(dyn Fn(&Path, Progress) + Sync),
     ) -> Result<Vec<Prepared>, Error> {
+        let prepare = |path: &PathBuf| self.prepare(path, options, &|done| progress(path, done));
+        let is_tiny = |path: &PathBuf| path.metadata().is_ok_and(|found| found.len() <= TINY_BYTES);
         let mut packer = Packer::new(&self.folder);
-        let prepare = |path: &PathBuf| packer.add(self.prepare(path, options, &|done| progress(path, done))?);
+        let mut models: Vec<Prepared> = Vec::new();
         // On a thread of the pool, the parallel steps of a small model do not each wait for another thread to wake.
-        rayon::scope(|_| paths.iter().map(prepare).collect())
+        rayon::scope(|_| {
+            for batch in paths.chunks(BATCH_MODELS) {
+                // A tiny file may refer to large ones, and several of those at once could fill the memory. So the batch
+                // before must have turned out tiny too.
+                let previous = models.last_chunk::<BATCH_MODELS>();
+                let follows_tiny = previous.is_some_and(|all| all.iter().all(|model| model.file_bytes() <= TINY_BYTES));
+                if follows_tiny && batch.iter().all(is_tiny) {
+                    for model in batch.par_iter().map(prepare).collect::<Vec<_>>() {
+                        models.push(packer.add(model?)?);
+                    }
+                } else {
+                    for path in batch {
+                        models.push(packer.add(prepare(path)?)?);
+                    }
+                }
+            }
+            Ok(models)
+        })
     }
 
     /// Whether that model is here, current and undamaged.

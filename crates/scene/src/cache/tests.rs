@@ -108,7 +108,8 @@ fn preparing_twice_at_once_leaves_one_sound_entry() {
 #[test]
 fn many_models_share_a_few_files_and_keep_their_order() {
     let fixture = Fixture::new();
-    let triangles = [12, 48, 300_000, 108, 12];
+    // The tiny ones at the end are enough to be prepared side by side.
+    let triangles = [12, 48, 300_000].into_iter().chain([108, 12, 48].repeat(BATCH_MODELS));
     let paths: Vec<PathBuf> =
         (0..).zip(triangles).map(|(at, count)| fixture.model(&format!("{at}.ply"), count)).collect();
     let first_page = |model: &Prepared| {
