@@ -141,9 +141,8 @@ fn parse(file: &[u8], block: &[u8], mut so_far: Counts, attributes: &Attributes)
                 for places in triangulator.cut(corners.iter().map(|corner| positions[corner[0] as usize]))? {
                     let triangles = &mut run.1.triangles;
                     let first = triangles.0[0].len();
-                    for list in 0..3 {
-                        triangles.extend(list, first, &[places.map(|place| corners[place][list])])?;
-                    }
+                    let indices = |list: usize| places.map(|place| corners[place][list]);
+                    (0..3).try_for_each(|list| triangles.extend(list, first, &[indices(list)]))?;
                 }
             }
             _ => {}
