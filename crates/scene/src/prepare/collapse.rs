@@ -6,7 +6,7 @@ use meshopt::{SimplifyOptions, SimplifyVertex};
 use crate::format::{Layout, Vertex, pack_normal, unpack_normal};
 
 /// Shading shows a wrong normal long before the outline shows a wrong position.
-const NORMAL_WEIGHT: f32 = 0.5;
+const NORMAL_WEIGHT: f32 = 0.52;
 const COLOR_WEIGHT: f32 = 2.0;
 
 /// Normal, colour and texture coordinates.
