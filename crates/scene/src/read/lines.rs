@@ -28,6 +28,11 @@ pub(super) fn drop_face_edges<'a>(
     Ok(())
 }
 
+/// The warning that `count` indices of lines or points were no use, if any were.
+pub(super) fn bad_index_warning(count: usize) -> Option<String> {
+    (count > 0).then(|| format!("lines and points are left out where an index names no vertex (indices: {count})"))
+}
+
 /// A mesh of these lines and the shared vertices that they use.
 pub(super) fn lines_mesh(seams: &mut Seams<()>, lines: &[[u32; 2]]) -> Result<Mesh> {
     let (mesh, lines, _) = seams.split(lines.iter().map(|ends| ends.map(|vertex| (vertex, ()))))?;

@@ -12,7 +12,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use glam::UVec3;
+use glam::{BVec3, DAffine3, DVec3, UVec3};
 use rayon::prelude::*;
 
 use super::{BLOCK_CELLS, Shape, Volume, index, lattice};
@@ -48,6 +48,21 @@ impl Shape {
         BRICK_VOXELS.pow(3) as usize * self.stored.bytes()
     }
 
+    /// The axes that run against the scene's. Bricks hold them reversed, because the gradient is taken towards the next
+    /// voxel, and the light would otherwise depend on the order in which a file stores the same body.
+    fn backward_axes(&self) -> BVec3 {
+        let axes = [0, 1, 2].map(|axis| self.scene_from_grid.matrix3.col(axis));
+        BVec3::from(axes.map(|axis| axis[axis.abs().max_position()] < 0.0))
+    }
+
+    /// The shape of its bricks: in the same place, with no backward axis.
+    fn forward(self) -> Self {
+        let backward = self.backward_axes();
+        let start = DAffine3::from_translation(UVec3::select(backward, self.cells(), UVec3::ZERO).as_dvec3());
+        let mirror = DAffine3::from_scale(DVec3::select(backward, DVec3::NEG_ONE, DVec3::ONE));
+        Self { scene_from_grid: self.scene_from_grid * start * mirror, ..self }
+    }
+
     fn brick_offset(&self, brick: UVec3) -> u64 {
         index(self.bricks(), brick) as u64 * self.brick_bytes() as u64
     }
@@ -55,22 +70,35 @@ impl Shape {
 
 impl Volume {
     /// The rows of a cube of voxels, each cut short at the volume's edge. Beyond the last row, that one repeats.
+    /// The corner is in the bricks' grid, but each row runs as it does in the file.
     fn rows(&self, corner: UVec3, side: u32) -> impl Iterator<Item = &[u8]> {
         let (size, bytes) = (self.shape.size, self.shape.stored.bytes());
+        let backward = self.shape.backward_axes();
+        let extent = UVec3::new(side.min(size.x - corner.x), 1, 1);
         lattice(UVec3::new(1, side, side)).map(move |row| {
-            let first = index(size, (corner + row).min(size - 1));
-            &self.voxels[first * bytes..][..side.min(size.x - corner.x) as usize * bytes]
+            let start = (corner + row).min(size - 1);
+            let first = index(size, UVec3::select(backward, size - extent - start, start));
+            &self.voxels[first * bytes..][..extent.x as usize * bytes]
         })
     }
 
     fn write(&self, file: &File, progress: &dyn Fn(f32)) -> io::Result<()> {
-        let (shape, mut out) = (&self.shape, BufWriter::with_capacity(1 << 20, file));
+        let (shape, mut out) = (&self.shape.forward(), BufWriter::with_capacity(1 << 20, file));
         let (bricks, bytes) = (shape.bricks(), shape.stored.bytes());
+        let is_x_backward = self.shape.backward_axes().x;
+        let mut reversed = Vec::new();
         for brick in lattice(bricks) {
             if brick.x + brick.y == 0 {
                 progress(brick.z as f32 / bricks.z as f32);
             }
             for row in self.rows(brick * BRICK_CELLS, BRICK_VOXELS) {
+                let row = if is_x_backward {
+                    reversed.clear();
+                    reversed.extend(row.rchunks_exact(bytes).flatten());
+                    &reversed[..]
+                } else {
+                    row
+                };
                 out.write_all(row)?;
                 (row.len() / bytes..BRICK_VOXELS as usize)
                     .try_for_each(|_| out.write_all(&row[row.len() - bytes..]))?;
@@ -100,7 +128,7 @@ impl Bricked {
         let file = tempfile::tempfile_in(&folder).and_then(|file| volume.write(&file, progress).map(|()| file));
         let file = file.map_err(|cause| Error::Write { folder, cause })?;
         let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into();
-        Ok(Self { file, path, shape: volume.shape })
+        Ok(Self { file, path, shape: volume.shape.forward() })
     }
 
     /// Opens what [`Self::path`] names, or a copy of it.

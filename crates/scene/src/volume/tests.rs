@@ -37,6 +37,32 @@ fn bricks_have_their_ghosts_and_no_leap_reaches_a_voxel_that_shows() {
 }
 
 #[test]
+fn a_body_has_the_same_bricks_whichever_way_its_axes_are_stored() {
+    let size = UVec3::new(21, 18, 35);
+    let bricked = |backward: UVec3| {
+        let mirror = DAffine3::from_scale(1.0 - 2.0 * backward.as_dvec3());
+        let scene_from_grid = DAffine3::from_translation((backward * (size - 1)).as_dvec3()) * mirror;
+        let value = |at: UVec3| index(size, scene_from_grid.transform_point3(at.as_dvec3()).as_uvec3()) as u16;
+        let voxels = lattice(size).map(value).flat_map(u16::to_le_bytes).collect();
+        let shape = Shape { size, scene_from_grid, stored: Stored::U16, offset: 0.0, range: [0.0, 65_535.0] };
+        Bricked::from_volume(&Volume { shape, voxels, missing: None, warnings: Vec::new() }, &|_| ()).unwrap()
+    };
+    let contents = |bricked: &Bricked| {
+        let mut bricks = vec![Vec::new(); 12];
+        for (brick, bytes) in lattice(bricked.shape().bricks()).zip(&mut bricks) {
+            bricked.read_brick(brick, bytes).unwrap();
+        }
+        (*bricked.shape(), bricks, bricked.extremes().unwrap())
+    };
+    let expected = contents(&bricked(UVec3::ZERO));
+    for backward in lattice(UVec3::splat(2)) {
+        let made = bricked(backward);
+        assert!(contents(&made) == expected, "{backward}");
+        assert!(contents(&Bricked::open(made.path()).unwrap()) == expected, "{backward}");
+    }
+}
+
+#[test]
 fn boxes_tile_the_volume_share_its_bricks_and_are_met_in_order_by_every_ray() {
     let occupancy = ball().1;
     for cuts in [&[0.0, 0.25, 0.5, 0.75, 1.0][..], &[0.0, 0.1, 0.15, 0.3, 0.5, 0.6, 0.9, 1.0]] {

@@ -52,6 +52,8 @@ pub(super) struct Groups {
     pub libraries: Vec<String>,
     /// Curves, surfaces, and faces and lines with too few corners.
     pub left_out: usize,
+    /// Those of lines and points that name no vertex.
+    pub bad_indices: usize,
 }
 
 #[derive(Default)]
@@ -60,6 +62,7 @@ struct Block {
     runs: Vec<(Style, Group)>,
     libraries: Vec<String>,
     left_out: usize,
+    bad_indices: usize,
 }
 
 impl Groups {
@@ -88,6 +91,7 @@ impl Groups {
             groups.libraries.extend(block.libraries);
             groups.libraries.dedup();
             groups.left_out += block.left_out;
+            groups.bad_indices += block.bad_indices;
             limits::SIDE_FILES.check(groups.libraries.len() as u64)?;
             limits::MATERIALS.check(groups.by_style.len() as u64)?;
             limits::LINES.check(all_lines)?;
@@ -117,19 +121,25 @@ fn parse(file: &[u8], block: &[u8], mut so_far: Counts, attributes: &Attributes)
             b"curv" | b"surf" => parsed.left_out += 1,
             b"p" => {
                 for word in words.take_while(|word| word[0] != b'#') {
-                    append(&mut run.1.points, &[corner(word, so_far, counts)?[0]])?;
+                    match corner(word, so_far, counts) {
+                        Ok([point, ..]) => append(&mut run.1.points, &[point])?,
+                        Err(_) => parsed.bad_indices += 1,
+                    }
                 }
             }
             b"l" => {
-                let before = run.1.lines.len();
+                let mut ends = 0;
                 let mut previous = None;
                 for word in words.take_while(|word| word[0] != b'#') {
-                    let [end, ..] = corner(word, so_far, counts)?;
-                    if let Some(start) = previous.replace(end) {
+                    let end = corner(word, so_far, counts).ok().map(|[vertex, ..]| vertex);
+                    if let (Some(start), Some(end)) = (previous, end) {
                         append(&mut run.1.lines, &[[start, end]])?;
                     }
+                    parsed.bad_indices += usize::from(end.is_none());
+                    previous = end;
+                    ends += 1;
                 }
-                parsed.left_out += usize::from(run.1.lines.len() == before);
+                parsed.left_out += usize::from(ends < 2);
             }
             b"f" => {
                 corners.clear();

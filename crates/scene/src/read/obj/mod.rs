@@ -22,10 +22,11 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let file = text::plain(decoded.as_bytes())?;
     let blocks = statements::blocks(file);
     let attributes = Attributes::read(file, &blocks)?;
-    let Groups { mut by_style, libraries, left_out } = Groups::read(file, &blocks, &attributes)?;
+    let Groups { mut by_style, libraries, left_out, bad_indices } = Groups::read(file, &blocks, &attributes)?;
     let listed_vertices = attributes.shared.positions.len();
 
     let mut model = Model { materials: vec![Material::default()], ..Model::default() };
+    model.warnings.extend(lines::bad_index_warning(bad_indices));
     if by_style.is_empty() {
         model.warnings.push("it has no faces, so its vertices are shown as points".into());
         let Attributes { shared, normals, .. } = attributes;

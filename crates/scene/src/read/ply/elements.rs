@@ -160,18 +160,26 @@ pub(super) fn faces<'a, V: Values<'a>>(
 pub(super) struct Edges<Color = [u8; 4]> {
     pub lines: Vec<[u32; 2]>,
     pub colors: Vec<Color>,
+    /// How many name no vertex. The segments that end at them are left out.
+    pub bad_indices: usize,
 }
 
 /// An edge names its two ends, or lists the vertices of a polyline. An element that does neither gives no lines.
+/// If `is_strict`, an index that names no vertex is an error.
 pub(super) fn edges<'a, V: Values<'a>>(
     file: &[u8],
     element: &Element,
     blocks: &[Block<'a>],
     vertices: usize,
+    is_strict: bool,
 ) -> Result<Edges> {
     let ends = vector(element, [&["vertex1", "v1", "source"], &["vertex2", "v2", "target"]]);
     let index_list = index_list(element).ok().filter(|_| ends.is_none());
     let color = color(element);
+    let vertex = |index: i64| match vertex_index(index, vertices) {
+        Err(cause) if is_strict => Err(cause),
+        outcome => Ok(outcome.ok()),
+    };
 
     let parse = |block: &Block<'a>| {
         let mut parsed = Edges::<Vec3>::default();
@@ -182,7 +190,7 @@ pub(super) fn edges<'a, V: Values<'a>>(
             for (place, property) in element.properties.iter().enumerate() {
                 if Some(place) == index_list {
                     for _ in 0..values.length(property)? {
-                        append(&mut path, &[vertex_index(values.integer(property.scalar)?, vertices)?])?;
+                        append(&mut path, &[vertex(values.integer(property.scalar)?)?])?;
                     }
                 } else if property.length.is_none() {
                     row[place] = values.number(property.scalar)?;
@@ -191,10 +199,12 @@ pub(super) fn edges<'a, V: Values<'a>>(
                 }
             }
             for place in ends.into_iter().flatten() {
-                path.push(vertex_index(text::whole(row[place])?, vertices)?);
+                path.push(vertex(text::whole(row[place])?)?);
             }
+            parsed.bad_indices += path.iter().filter(|end| end.is_none()).count();
             for pair in path.windows(2) {
-                append(&mut parsed.lines, &[[pair[0], pair[1]]])?;
+                let [Some(start), Some(end)] = *pair else { continue };
+                append(&mut parsed.lines, &[[start, end]])?;
                 if let Some(channels) = color {
                     append(&mut parsed.colors, &[Vec3::from(channels.map(|place| row[place] as f32))])?;
                 }
@@ -208,6 +218,7 @@ pub(super) fn edges<'a, V: Values<'a>>(
     let mut color_range = color_range(element);
     text::in_order(blocks, parse, |parsed| {
         append(&mut edges.lines, &parsed.lines)?;
+        edges.bad_indices += parsed.bad_indices;
         color_range.append(&mut edges.colors, &parsed.colors)?;
         limits::LINES.check(edges.lines.len() as u64)
     })?;

@@ -43,6 +43,7 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     }
     let untextured = model.materials.len() as u32;
     model.materials.push(Material::default());
+    model.warnings.extend(lines::bad_index_warning(edges.bad_indices));
     let mut loose = lines_and_points(&shared, &faces, edges)?;
     loose.iter_mut().for_each(|mesh| mesh.material = untextured);
 
@@ -101,10 +102,15 @@ fn geometry<'a, V: Values<'a>>(file: &[u8], header: &Header, body: &'a [u8]) -> 
     if let Some((element, blocks)) = named("tristrips") {
         elements::strips::<V>(file, element, blocks, shared.positions.len(), &mut faces.triangles)?;
     }
-    let edges = match named("edge") {
-        Some((element, blocks)) => elements::edges::<V>(file, element, blocks, shared.positions.len())?,
-        None => Edges::default(),
+    let read_edges = |is_strict| match named("edge") {
+        Some((element, blocks)) => elements::edges::<V>(file, element, blocks, shared.positions.len(), is_strict),
+        None => Ok(Edges::default()),
     };
+    let edges = read_edges(false)?;
+    if edges.bad_indices > 0 && edges.lines.is_empty() && faces.triangles.is_empty() {
+        // Nothing is left to draw, so the error says where the first fault is.
+        read_edges(true)?;
+    }
     Ok(Geometry { shared, faces, edges })
 }
 

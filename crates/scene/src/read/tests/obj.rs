@@ -91,6 +91,13 @@ fn lines_and_points_are_meshes_of_their_own() {
 }
 
 #[test]
+fn a_bad_index_costs_only_its_lines_or_its_point() {
+    let found = model("a.obj", format!("{SQUARE}f 1 2 3\nl 0 1\nl 3 4 9 2\np 7\n"));
+    assert_eq!((front_area(&found), lines(&found)), (0.5, vec![[Vec3::new(1.0, 1.0, 0.0), Vec3::Y]]));
+    assert_warns(&found, "an index names no vertex (indices: 3)");
+}
+
+#[test]
 fn only_a_model_that_is_black_throughout_has_no_colours() {
     let text = "v 0 0 0 0 0 0\nv 1 0 0 0 0 0\nv 1 1 0 0 0 0\nv 0 1 0 0 0 0\nf 1 2 3\nusemtl other\nf 1 3 4\n";
     assert!(model("a.obj", text).meshes.iter().all(|mesh| mesh.colors.is_empty()));

@@ -103,6 +103,14 @@ fn edges_are_lines_unless_they_only_repeat_those_of_faces() {
 }
 
 #[test]
+fn a_bad_index_costs_only_its_edges() {
+    let found = model("a.ply", with_edges("3 0 1 2\n", ENDS, "0 -1\n"));
+    assert_eq!((front_area(&found), lines(&found).len()), (0.5, 0));
+    assert_warns(&found, "an index names no vertex (indices: 1)");
+    assert_eq!(lines(&model("a.ply", with_edges("", INDICES, "4 0 1 9 3\n"))), [[Vec3::ZERO, Vec3::X]]);
+}
+
+#[test]
 fn a_line_breaks_at_a_vertex_that_is_not_finite() {
     let found = model("a.ply", with_edges("", INDICES, "4 0 1 2 3\n").replace("1 1 0", "nan 1 0"));
     assert_eq!(lines(&found), [[Vec3::ZERO, Vec3::X]]);

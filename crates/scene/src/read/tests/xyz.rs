@@ -174,6 +174,66 @@ fn of_four_columns_of_bytes_the_colour_is_the_three_that_go_together() {
     assert_refused("a.txt", "1 2 3 17 255 51 9", cause);
 }
 
+/// Bytes that have nothing to do with each other.
+fn random_bytes(row: usize) -> [usize; 4] {
+    blake3::hash(&row.to_le_bytes()).as_bytes().first_chunk().unwrap().map(usize::from)
+}
+
+#[test]
+fn a_scalar_on_either_side_is_told_from_channels_that_do_not_go_together() {
+    type Row = fn([usize; 4]) -> ([usize; 3], usize);
+    let kinds: [(&str, bool, Row); 7] = [
+        ("a label", false, |[r, g, b, other]| ([r, g, b], other % 5)),
+        ("a class", false, |[r, g, b, other]| ([r, g, b], other % 19)),
+        ("a palette", false, |[.., other]| ([[255, 0, 0], [0, 255, 0], [0, 0, 255]][other % 3], other % 3)),
+        ("16 bits", false, |[r, g, b, other]| ([r, g, b].map(|byte| byte * 256), other * 200)),
+        ("a grey", false, |[r, g, b, _]| ([r, g, b], (r + g + b) / 3)),
+        ("one hue", false, |[r, g, b, other]| ([180 + r % 40, 10 + g % 40, 10 + b % 40], other)),
+        ("a ramp", true, |[r, g, b, other]| ([r, g, b], other)),
+    ];
+    for (kind, follows_position, row) in kinds {
+        for (is_scalar_first, columns) in [(false, "4, 5 and 6"), (true, "5, 6 and 7")] {
+            let line = |index: usize| {
+                let ([r, g, b], scalar) = row(random_bytes(index));
+                let position = if follows_position { format!("{r}.5 {g}.5 {b}.5") } else { "1 2 3".to_owned() };
+                match is_scalar_first {
+                    true => format!("{position} {scalar} {r} {g} {b}\n"),
+                    false => format!("{position} {r} {g} {b} {scalar}\n"),
+                }
+            };
+            let warnings = model("a.txt", (0..300).map(line).collect::<String>()).warnings;
+            assert!(warnings[0].contains(&format!("{columns} for the colour")), "{kind}: {warnings:?}");
+        }
+    }
+}
+
+#[test]
+fn a_few_odd_values_do_not_change_the_guess() {
+    for (usual, odd) in [("255 51 0", "256 0 0"), ("255 51 0", "300 0.5 -1"), ("1 0.2 0", "1.02 0 0")] {
+        let text = format!("1 2 3 {usual}\n").repeat(100) + &format!("1 2 3 {odd}\n");
+        assert_eq!(model("a.txt", text).meshes[0].colors[99], [255, 51, 0, 255], "{odd}");
+    }
+}
+
+#[test]
+fn separators_may_be_mixed_and_a_row_may_end_before_its_colour() {
+    let orange = [255, 51, 0, 255];
+    for text in ["1.5 2 3, 255 51 0\n4 5 6.5, 255 51 0", "1.5,2,3 255 51 0\n4,5,6.5 255 51 0"] {
+        assert_points("a.txt", text);
+        assert_eq!(model("a.txt", text).meshes[0].colors, [orange; 2]);
+    }
+    assert_eq!(model("a.txt", "1 2 3\n4 5 6 255 51 0\n7 8 9").meshes[0].colors, [[255; 4], orange, [255; 4]]);
+    assert_refused("a.txt", "1 2 3 255 51 0\n4 5 6", "line 2: it has 3 of 6 columns");
+    assert_refused("a.txt", "1 2 3 255 51 0\n4 5 6 255\n", "line 2: it has 4 of 6 columns");
+}
+
+#[test]
+fn a_whole_x_is_not_taken_for_point_numbers() {
+    assert_eq!(summary("a.csv", "0,0,5,90,oak\n1,0,6,70,oak\n0,1,7,80,ash").max, [1.0, 1.0, 7.0]);
+    assert_eq!(summary("a.xyz", "0 2.5 4.5 90\n1 3.5 5.5 70\n2 1.5 6.5 80").max, [2.0, 3.5, 6.5]);
+    assert_eq!(summary("a.xyz", "0 2.5 4.5 0\n1 3.5 5.5 0\n2 1.5 6.5 0").max, [3.5, 6.5, 0.0]);
+}
+
 #[test]
 fn a_scan_that_starts_black_keeps_its_colours() {
     let text = "1 2 3 0 0 0 17\n".repeat(2000) + &"1 2 3 255 51 9 3000\n".repeat(2000);

@@ -8,10 +8,16 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    /// How many columns a row must have.
+    /// How many columns of a row are used.
     pub fn needed(&self) -> usize {
         let used = [Some(self.position), self.normal, self.color].into_iter().flatten().flatten();
         used.max().map_or(0, |last| last + 1)
+    }
+
+    /// Whether a row of that many cells has a position, and no part of a colour or a normal without the rest.
+    pub fn are_whole_in(&self, cells: usize) -> bool {
+        let present = |columns: [usize; 3]| columns.iter().filter(|&&column| column < cells).count();
+        present(self.position) == 3 && [self.normal, self.color].into_iter().flatten().all(|it| present(it) % 3 == 0)
     }
 
     /// The warning that these columns are a guess.

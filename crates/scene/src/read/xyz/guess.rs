@@ -2,15 +2,13 @@
 
 use glam::DVec3;
 
+use super::colors;
 use super::columns::{Columns, list};
 use super::sample::{Column, Sample};
 use crate::read::error::{Cause, Result, invalid};
 
 /// Colours and normals are looked for in this many columns after the position.
 const MOST_ATTRIBUTES: usize = 16;
-/// How plainly the channels of a colour must go together, and by how much more than any other three columns.
-const LEAST_LIKENESS: f64 = 0.7;
-const LEAST_LEAD: f64 = 0.2;
 
 /// `title` is the file's name and all that stands above its points, in upper case.
 pub(super) fn columns(sample: &Sample, extension: &str, title: &str, warnings: &mut Vec<String>) -> Result<Columns> {
@@ -22,7 +20,7 @@ pub(super) fn columns(sample: &Sample, extension: &str, title: &str, warnings: &
     // These formats fix the place of the position, and of what usually follows it.
     let is_fixed = ["pts", "xyzn", "xyzrgb"].contains(&extension);
     let order = ["PNEZ", "PENZ"].into_iter().find(|order| title.contains(order));
-    let is_numbered = first == 0 && !is_fixed && starts_with_point_numbers(&filled, order.is_some())?;
+    let is_numbered = first == 0 && !is_fixed && starts_with_point_numbers(&filled, extension, order.is_some())?;
     let first = first + usize::from(is_numbered);
 
     let (position, rest) = filled[first..].split_at(3);
@@ -30,7 +28,7 @@ pub(super) fn columns(sample: &Sample, extension: &str, title: &str, warnings: &
     if first > 0 && is_northing_first(position, rest, order)? {
         std::mem::swap(&mut x, &mut y);
     }
-    let Attributes { normal, color, .. } = attributes(rest, extension)?;
+    let Attributes { normal, color, .. } = attributes(rest, position, extension)?;
     let at = |start: usize| indices(&rest[start..]);
     let columns = Columns { position: [x, y, z], normal: normal.map(at), color: color.map(at) };
 
@@ -52,24 +50,33 @@ fn indices(columns: &[Column]) -> [usize; 3] {
 }
 
 /// Whether the first column numbers the points. If it may as well be x, that is an error.
-fn starts_with_point_numbers(columns: &[Column], is_survey: bool) -> Result<bool> {
+fn starts_with_point_numbers(columns: &[Column], extension: &str, is_survey: bool) -> Result<bool> {
     let [numbers, x, y, z, rest @ ..] = columns else { return Ok(false) };
     if z.is_text {
         return Ok(false);
     }
     let has_description = rest.first().is_some_and(|column| column.is_text);
-    if is_survey || has_description && !numbers.has_decimals {
+    let stands_out = !numbers.has_decimals && x.has_decimals && y.has_decimals;
+    // A surveyor may use a number twice, but the x of a grid repeats all the time.
+    let count = numbers.finite().count();
+    let are_distinct = numbers.distinct() == count || stands_out && 2 * numbers.distinct() > count;
+    if is_survey || has_description && !numbers.has_decimals && are_distinct {
         return Ok(true);
     }
     let counts_up = numbers.share_of_steps(|step| step == 1.0).is_some_and(|share| share >= 0.5);
     let ascends = numbers.share_of_steps(|step| step > 0.0) == Some(1.0);
-    let stands_out = !numbers.has_decimals && x.has_decimals && y.has_decimals;
     if !(counts_up && !numbers.has_decimals || ascends && stands_out && z.has_decimals) {
         return Ok(false);
     }
     // A colour or a normal that needs the fourth column shows that the position ends before it.
     let evidence = |columns: &[Column]| candidates(columns, "").iter().map(|reading| reading.evidence).max();
     if evidence(&columns[3..]) > evidence(rest) {
+        return Ok(false);
+    }
+    // A height is written as the other coordinates are, so whole numbers there are the values along a line.
+    let is_on_map = !x.lies_within(-1e4, 1e4) && !y.lies_within(-1e4, 1e4);
+    let has_values = stands_out && !z.has_decimals && !z.is_constant() && !is_on_map;
+    if has_values && (extension == "xyz" || numbers.finite().next() == Some(0.0)) {
         return Ok(false);
     }
     // Two rows whose x differs by one say nothing.
@@ -129,7 +136,7 @@ fn candidates(columns: &[Column], extension: &str) -> Vec<Attributes> {
             "pts" => start == 1 && matches!(columns.len(), 4 | 7),
             _ => false,
         };
-        let evidence = color_evidence(triple, is_in_place).filter(|_| extension != "xyzn" || start > 0)?;
+        let evidence = colors::evidence(triple, is_in_place).filter(|_| extension != "xyzn" || start > 0)?;
         Some(evidence + if is_in_place { 5 } else { 0 })
     });
 
@@ -144,13 +151,13 @@ fn candidates(columns: &[Column], extension: &str) -> Vec<Attributes> {
     readings
 }
 
-fn attributes(columns: &[Column], extension: &str) -> Result<Attributes> {
+fn attributes(columns: &[Column], position: &[Column], extension: &str) -> Result<Attributes> {
     let mut best = candidates(columns, extension);
     let most = best.iter().map(|reading| reading.evidence).max();
     best.retain(|reading| Some(reading.evidence) == most);
     best.sort_by_key(|reading| reading.color.unwrap_or(usize::MAX));
     best.dedup_by_key(|reading| reading.color);
-    let starts: Vec<_> = best.iter().filter_map(|reading| reading.color).collect();
+    let mut starts: Vec<_> = best.iter().filter_map(|reading| reading.color).collect();
     if starts.len() < 2 {
         return Ok(best[0]);
     }
@@ -160,18 +167,12 @@ fn attributes(columns: &[Column], extension: &str) -> Result<Attributes> {
     if starts.iter().all(|&start| columns[start..][..3].iter().all(is_flag)) {
         return Ok(Attributes { color: None, ..best[0] });
     }
-    let is_opaque = |alpha: &Column| alpha.lies_within(255.0, 255.0) || alpha.lies_within(1.0, 1.0);
-    if starts.len() == 2 && starts[1] == starts[0] + 1 && is_opaque(&columns[starts[0] + 3]) {
-        return Ok(best[0]);
+    colors::narrow(&mut starts, columns, position);
+    if let [first, second, ..] = starts[..] {
+        return Err(two_colors(&columns[first..], &columns[second..]));
     }
-    let mut ranked: Vec<_> =
-        starts.iter().zip(best).map(|(&start, it)| (likeness(&columns[start..][..3]), it)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (first, second) = (ranked[0].0, ranked[1].0);
-    if first - second >= LEAST_LEAD && (first >= LEAST_LIKENESS || second < 0.0) {
-        return Ok(ranked[0].1);
-    }
-    Err(two_colors(&columns[starts[0]..], &columns[starts[1]..]))
+    best.retain(|reading| reading.color == Some(starts[0]));
+    Ok(best[0])
 }
 
 fn two_colors(first: &[Column], second: &[Column]) -> Cause {
@@ -190,38 +191,4 @@ fn normal_evidence(triple: &[Column]) -> Option<u32> {
     let fits = vectors().next().is_some() && vectors().all(|vector| (vector.length() - 1.0).abs() < 0.01);
     // Ones and zeros may as well be flags.
     fits.then(|| if triple.iter().all(Column::is_whole) { 3 } else { 6 })
-}
-
-/// `None` unless the channels share one range: fractions up to 1, or whole numbers of 8 or of 16 bits.
-fn color_evidence(triple: &[Column], is_expected: bool) -> Option<u32> {
-    let all_within = |white: f64| triple.iter().all(|channel| channel.lies_within(0.0, white));
-    let is_whole = triple.iter().all(Column::is_whole);
-    let is_wide = |channel: &Column| !channel.lies_within(0.0, 255.0) || channel.is_zero();
-    // CloudCompare writes scalars with decimals and channels without.
-    let is_written_alike = triple.iter().all(|channel| channel.has_decimals == triple[0].has_decimals);
-    if all_within(0.0) {
-        // The rows that were not sampled may have colours. If they do not, the zeros are dropped later.
-        Some(1)
-    } else if all_within(1.0) {
-        Some(if is_whole { 2 } else { 5 })
-    } else if !is_whole || !all_within(65_535.0) {
-        None
-    } else if all_within(7.0) {
-        // These are counts or classes, unless the format says otherwise: a colour would be black.
-        is_expected.then_some(1)
-    } else if all_within(255.0) || triple.iter().all(is_wide) {
-        let is_doubtful = !all_within(255.0) && triple.iter().any(Column::is_zero);
-        Some(4 + u32::from(is_written_alike) - u32::from(is_doubtful))
-    } else {
-        None
-    }
-}
-
-/// The channels of one colour are constant together or vary together. Gives -1 if they do neither, and else up to 1.
-fn likeness(triple: &[Column]) -> f64 {
-    match triple.iter().filter(|channel| channel.is_constant()).count() {
-        3 => 1.0,
-        0 => [(0, 1), (1, 2), (0, 2)].map(|(a, b)| triple[a].correlation(&triple[b])).into_iter().fold(1.0, f64::min),
-        _ => -1.0,
-    }
 }

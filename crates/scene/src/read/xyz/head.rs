@@ -90,7 +90,21 @@ impl Row {
     /// Split by the separator that gives the most numbers.
     fn at(file: &[u8], start: usize) -> Self {
         let [first, others @ ..] = Separator::ALL.map(|separator| Self::split(file, start, separator));
-        others.into_iter().fold(first, |best, other| if other.numbers() > best.numbers() { other } else { best })
+        let best =
+            others.into_iter().fold(first, |best, other| if other.numbers() > best.numbers() { other } else { best });
+        // Where commas may be decimal ones, they must not split cells.
+        let line = rows::first_line(window(file, start));
+        if best.has_text() && (line.contains(&b'.') || line.windows(2).any(|pair| pair == b", ")) {
+            let mixed = Self::split(file, start, Separator::Mixed);
+            if !mixed.has_text() && mixed.numbers() > best.numbers() {
+                return mixed;
+            }
+        }
+        best
+    }
+
+    fn has_text(&self) -> bool {
+        std::iter::zip(&self.is_number, &self.is_missing).any(|(is_number, is_missing)| !is_number && !is_missing)
     }
 
     fn numbers(&self) -> usize {

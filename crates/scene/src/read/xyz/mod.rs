@@ -1,5 +1,6 @@
 //! Point clouds as tables of text: XYZ, Leica's PTS, and what spreadsheets, ParaView and CloudCompare save.
 
+mod colors;
 mod columns;
 mod guess;
 mod head;
@@ -84,6 +85,8 @@ struct Table<'a> {
     has_doubtful_commas: bool,
     /// Tables that were joined into one file repeat it.
     line_of_names: Option<&'a [u8]>,
+    /// The last row, if it has no line end and the rows before it are all complete. If it is short, it was cut off.
+    open_row: Option<&'a [u8]>,
 }
 
 impl<'a> Table<'a> {
@@ -107,7 +110,9 @@ impl<'a> Table<'a> {
             }
         };
         let has_doubtful_commas = separator == Separator::Comma && !sample.has_decimal_commas();
-        Ok(Self { separator, columns, has_doubtful_commas, line_of_names })
+        let is_ragged = sample.rows.iter().rev().skip(1).any(|row| row.len() < columns.needed());
+        let open_row = head.body.rsplit(|byte| b"\r\n".contains(byte)).next().filter(|_| !is_ragged);
+        Ok(Self { separator, columns, has_doubtful_commas, line_of_names, open_row })
     }
 
     /// The points of the rows, and the sum of the counts among them.
@@ -120,7 +125,8 @@ impl<'a> Table<'a> {
             if rows.cells.first().is_some_and(|label| is_total(label)) {
                 continue;
             }
-            if found >= needed {
+            let is_open = || self.open_row.is_some_and(|row| row.as_ptr() == rows.line.as_ptr());
+            if found >= needed || self.columns.are_whole_in(found) && !is_open() {
                 match self.point(&rows.cells, &mut parsed) {
                     Err(_) if self.line_of_names == Some(rows.line.trim_ascii()) => {}
                     outcome => outcome?,
@@ -151,12 +157,12 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// `None` if one of its cells is empty.
+    /// `None` if one of its cells is empty or absent.
     #[inline]
     fn vector(&self, cells: &[Cell], columns: [usize; 3]) -> Result<Option<DVec3>> {
         let mut vector = DVec3::ZERO;
         for (axis, column) in columns.into_iter().enumerate() {
-            let cell = &*cells[column];
+            let Some(cell) = cells.get(column).map(|cell| &**cell) else { return Ok(None) };
             vector[axis] = match fast_float2::parse(cell) {
                 Ok(number) => number,
                 Err(_) if rows::is_missing(cell) => return Ok(None),

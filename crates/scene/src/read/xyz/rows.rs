@@ -20,6 +20,8 @@ pub(super) enum Separator {
     Comma = b',',
     /// Any run of white space, so no cell is empty.
     Space = b' ',
+    /// Any run of white space, commas and semicolons, as in "x y z, r g b". It is only for rows of bare numbers.
+    Mixed = 0,
 }
 
 impl Separator {
@@ -79,6 +81,10 @@ impl<'a> Rows<'a> {
         self.cells.clear();
         let line = self.line;
         match (memchr::memchr(b'"', line), self.separator) {
+            (_, Separator::Mixed) => {
+                let cells = line.split(|byte| b" \t,;".contains(byte)).filter(|cell| !cell.is_empty());
+                self.cells.extend(cells.take(self.most_cells).map(Cow::Borrowed));
+            }
             (None, Separator::Space) => self.cells.extend(Words(line).take(self.most_cells).map(Cow::Borrowed)),
             (None, separator) => {
                 let cells = line.split(|&byte| byte == separator as u8).take(self.most_cells);

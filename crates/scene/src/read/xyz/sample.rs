@@ -98,12 +98,24 @@ impl Column {
         self.finite().all(|value| Some(value) == first)
     }
 
+    /// How many different numbers it holds.
+    pub fn distinct(&self) -> usize {
+        self.finite().map(f64::to_bits).collect::<BTreeSet<_>>().len()
+    }
+
+    /// The width of its range, without a twentieth of the values at each end.
+    pub fn spread(&self) -> f64 {
+        let mut values: Vec<_> = self.finite().collect();
+        values.sort_by(f64::total_cmp);
+        let spared = values.len() / 20;
+        values.iter().nth_back(spared).map_or(0.0, |high| high - values[spared])
+    }
+
     /// The share of its first steps from row to row that pass `test`, if it holds whole numbers that all differ.
     pub fn share_of_steps(&self, test: impl Fn(f64) -> bool) -> Option<f64> {
         let values: Vec<_> = self.finite().collect();
-        let distinct: BTreeSet<_> = values.iter().map(|value| value.to_bits()).collect();
         let steps = values.windows(2).take(FIRST_ROWS - 1).map(|pair| pair[1] - pair[0]);
-        let is_list = values.len() >= 2 && distinct.len() == values.len() && self.is_whole();
+        let is_list = values.len() >= 2 && self.distinct() == values.len() && self.is_whole();
         is_list.then(|| steps.clone().filter(|&step| test(step)).count() as f64 / steps.len() as f64)
     }
 

@@ -90,13 +90,36 @@ fn padding_is_left_out_and_cleared_below_the_data_and_above_it() {
 }
 
 #[test]
+fn any_value_far_from_data_with_their_own_background_is_padding() {
+    let ball = |at| (1.0 - radius(at) / 16.0).max(0.0);
+    let cases: [(&dyn Fn(UVec3) -> f32, f32); 7] = [
+        (&|at| body(at) + 32_768.0, 0.0),
+        (&|at| 32_768.0 + if radius(at) < 9.0 { -900.0 } else { 40.0 }, 0.0),
+        (&|at| 20_000.0 + 1000.0 * ball(at), 0.0),
+        (&ball, -1000.0),
+        (&|at| at.x as f32 / 4000.0, -1.0),
+        (&|at| 40.0 * ball(at), 255.0),
+        (&|at| 250.0 * ball(at), 4095.0),
+    ];
+    for (case, (value, padding)) in cases.into_iter().enumerate() {
+        let levels = volume(|at| if beyond_circle(at) > 0.0 { padding } else { value(at) }).levels();
+        assert_eq!((levels.window, levels.padding), (volume(value).shape.range, vec![padding.into()]), "case {case}");
+    }
+}
+
+#[test]
 fn ordinary_volumes_masks_and_sparse_ones_keep_their_whole_range() {
     let within = |at, reach: f32, inside: f32, outside: f32| if radius(at) < reach { inside } else { outside };
     let blob = |at: UVec3, x: u32| at.chebyshev_distance(UVec3::new(x, 20, 20)) < 6;
-    let volumes: [(&str, &dyn Fn(UVec3) -> f32); 12] = [
+    let volumes: [(&str, &dyn Fn(UVec3) -> f32); 17] = [
         ("a body", &body),
         ("a phantom in air", &|at| within(at, 14.0, 30.0 + noise(at), -1000.0)),
         ("a segmented organ", &|at| within(at, 14.0, 1000.0 + noise(at), 0.0)),
+        ("a large even object", &|at| within(at, 20.0, 1000.0 + noise(at), 0.0)),
+        ("a large phantom", &|at| within(at, 20.0, 30.0 + noise(at), -1000.0)),
+        ("a warm part", &|at| within(at, 12.0, 310.0 - radius(at), 0.0)),
+        ("high labels", &|at| within(at, 9.0, 1002.0, within(at, 20.0, 1001.0, 0.0))),
+        ("a bright floor", &|at| if at.z < 5 { 255.0 } else { noise(at) }),
         ("a mask", &|at| within(at, 2.0, 255.0, 0.0)),
         ("a signed mask", &|at| within(at, 9.0, 32_767.0, -32_768.0)),
         ("labels", &|at| within(at, 2.0, 4.0, within(at, 15.0, 1.0, 0.0))),
