@@ -182,10 +182,11 @@ fn random_bytes(row: usize) -> [usize; 4] {
 #[test]
 fn a_scalar_on_either_side_is_told_from_channels_that_do_not_go_together() {
     type Row = fn([usize; 4]) -> ([usize; 3], usize);
-    let kinds: [(&str, bool, Row); 7] = [
+    let kinds: [(&str, bool, Row); 8] = [
         ("a label", false, |[r, g, b, other]| ([r, g, b], other % 5)),
         ("a class", false, |[r, g, b, other]| ([r, g, b], other % 19)),
         ("a palette", false, |[.., other]| ([[255, 0, 0], [0, 255, 0], [0, 0, 255]][other % 3], other % 3)),
+        ("an intensity", false, |[class, .., other]| ([[255, 0, 0], [0, 255, 0], [0, 0, 255]][class % 3], other)),
         ("16 bits", false, |[r, g, b, other]| ([r, g, b].map(|byte| byte * 256), other * 200)),
         ("a grey", false, |[r, g, b, _]| ([r, g, b], (r + g + b) / 3)),
         ("one hue", false, |[r, g, b, other]| ([180 + r % 40, 10 + g % 40, 10 + b % 40], other)),

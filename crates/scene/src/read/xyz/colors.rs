@@ -1,5 +1,7 @@
 //! Whether three unnamed columns can be a colour, and which is the colour where several can.
 
+use std::collections::BTreeSet;
+
 use glam::DVec3;
 
 use super::sample::Column;
@@ -67,6 +69,7 @@ pub(super) fn narrow(starts: &mut Vec<usize>, columns: &[Column], position: &[Co
     });
     take_leader(starts, 0.7, 0.2, |start| likeness(triple(start)));
     prefer(starts, |start| !has_label(triple(start), MOST_CLASSES));
+    prefer(starts, |start| is_palette(triple(start)));
     take_leader(starts, 0.7, 0.4, |start| likeness_to_position(triple(start), position));
     take_leader(starts, 0.8, 0.4, |start| likeness_of_spread(triple(start)));
 }
@@ -111,6 +114,14 @@ fn is_grey_of(column: &Column, triple: &[Column]) -> bool {
     let is_grey = |weights| (0..rows).filter(|&row| differs(row, weights)).count() <= rows / ODD_ONE_IN;
     // Rounding would hide any difference between fractions.
     !is_within(triple, 1.0) && !column.is_constant() && GREYS.into_iter().any(is_grey)
+}
+
+/// Whether a few colours are used again and again, as in a cloud that is coloured by class.
+fn is_palette(triple: &[Column]) -> bool {
+    let rows = triple[0].values.len();
+    let colors: BTreeSet<_> =
+        (0..rows).map(|row| [0, 1, 2].map(|channel| triple[channel].values[row].to_bits())).collect();
+    colors.len() <= MOST_CLASSES as usize && 8 * colors.len() <= rows
 }
 
 /// The channels of one colour are constant together or vary together. Gives -1 if they do neither, and else up to 1.
