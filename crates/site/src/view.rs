@@ -37,17 +37,6 @@ impl View {
             / 2.0
     }
 
-    /// The most pixels that lie between a point of the view and a direction that is `angle` radians from it.
-    pub fn span_px(&self, angle: f32) -> f32 {
-        /// Directions that are further from straight ahead all but miss the view's plane.
-        const MAX_RADIANS: f32 = 1.569;
-        let [left, right, bottom, top, near] = self.planes(PixelRect::whole(self.size), 0.0).map(Vec4::truncate);
-        let edges = [left.cross(bottom), left.cross(top), right.cross(bottom), right.cross(top)];
-        let least_cosine = edges.map(|edge| edge.normalize().dot(near).abs()).into_iter().fold(1.0, f32::min);
-        let widest = (least_cosine.acos() + angle).min(MAX_RADIANS);
-        self.focal_px().max_element() * angle / widest.cos().powi(2)
-    }
-
     /// The least and greatest pixel coordinates of a box in the room, not clipped to the view's edges. `None` if it
     /// lies behind the eye.
     pub fn project_box(&self, min: Vec3, max: Vec3) -> Option<[Vec2; 2]> {

@@ -77,11 +77,14 @@ impl Default for ColorRange {
 impl ColorRange {
     pub const BYTE: Self = Self(255.0);
 
-    /// Widens the range when `more` clearly exceeds it, and then darkens the colours gathered so far to match.
+    /// Widens the range when `more` clearly exceeds it, and then darkens the colours gathered so far to match. A few
+    /// odd colours are clipped instead, or they would turn all the others black.
     fn widen(&mut self, colors: &mut [[u8; 4]], more: &[Vec3]) {
-        let brightest = more.iter().map(|color| color.max_element()).filter(|value| value.is_finite());
-        let brightest = brightest.fold(0.0, f32::max);
-        let white = [1.0, 255.0].into_iter().find(|white| brightest <= 2.0 * white).unwrap_or(65_535.0);
+        const ODD_ONE_IN: usize = 50;
+        let brightnesses = || more.iter().map(|color| color.max_element()).filter(|value| value.is_finite());
+        let above = |limit: f32| brightnesses().filter(|&brightness| brightness > limit).count();
+        let most_odd = above(0.0) / ODD_ONE_IN;
+        let white = [1.0, 255.0].into_iter().find(|white| above(2.0 * white) <= most_odd).unwrap_or(65_535.0);
         if white > self.0 {
             for channel in colors.iter_mut().flat_map(|color| &mut color[..3]) {
                 *channel = (f32::from(*channel) * self.0 / white + 0.5) as u8;

@@ -298,3 +298,12 @@ fn damage_is_survived() {
     assert_file_survives("a.txt", "PENZD\n1,2.5,3.5,4,\"a, b\",9\n2,3.5,4.5,5,\"c\nd\",9\n");
     assert_file_survives("a.csv", "x;y;z;r;g;b\n1,5;2;3;255;0;0\n4;5;6;0;9;0\n");
 }
+
+#[test]
+fn one_odd_colour_does_not_darken_the_others() {
+    for (orange, odd) in [("1 0.2 0", "200 0 0"), ("255 51 0", "65535 0 0")] {
+        let rows: String = (0..100).map(|x| format!("{x} 0 0 {orange}\n")).collect();
+        let model = model("txt", format!("x y z r g b\n0 1 0 {odd}\n{rows}"));
+        assert_eq!(model.meshes[0].colors[..2], [[255, 0, 0, 255], [255, 51, 0, 255]]);
+    }
+}
