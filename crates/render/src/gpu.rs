@@ -65,6 +65,12 @@ impl Gpu {
         !*HAS_GPU_PATHS && self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
     }
 
+    /// Anisotropic filtering is nearly free on a GPU. Mesa's software driver blurs with it and can take minutes for a
+    /// frame, so it does without even on a GPU's paths.
+    pub(crate) fn filters_anisotropically(&self) -> bool {
+        self.adapter.get_info().device_type != wgpu::DeviceType::Cpu
+    }
+
     /// Blocks until that submission is done, or all of them.
     pub(crate) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), GpuError> {
         // The coordinator's progress deadline bounds this wait, and names the node.

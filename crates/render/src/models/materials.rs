@@ -163,8 +163,7 @@ fn sampler(gpu: &Gpu, (wrap, nearest): ([Wrap; 2], bool)) -> wgpu::Sampler {
         mag_filter: if nearest { wgpu::FilterMode::Nearest } else { wgpu::FilterMode::Linear },
         min_filter: wgpu::FilterMode::Linear,
         mipmap_filter: wgpu::MipmapFilterMode::Linear,
-        // Nearly free on a GPU, and many times the cost of a pixel in software.
-        anisotropy_clamp: if nearest || gpu.is_software() { 1 } else { 8 },
+        anisotropy_clamp: if nearest || !gpu.filters_anisotropically() { 1 } else { 8 },
         ..Default::default()
     })
 }
