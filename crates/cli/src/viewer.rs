@@ -93,8 +93,11 @@ struct Loaded {
 
 impl Options {
     fn surfaces(&self, progress: &Progress) -> Result<Loaded, Error> {
-        self.look.refuse()?;
-        self.layout.refuse()?;
+        // A folder of slices is the likelier mistake than the options that come with it.
+        if !self.models.iter().any(|path| path.is_dir()) {
+            self.look.refuse()?;
+            self.layout.refuse()?;
+        }
         let mut models = self.reading.prepare_all(&self.models, progress)?;
         if models.is_empty() {
             models.push(Prepared::from_model(generate::demo(), &|done| progress.show(done.stage, done.fraction))?);

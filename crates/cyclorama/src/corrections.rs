@@ -174,6 +174,8 @@ pub(crate) fn take_out(site: &mut Site) {
     for display in &mut site.displays {
         (display.gain, display.blend_overlaps) = (DVec3::ONE, false);
         for Viewport { correction, .. } in &mut display.viewports {
+            // The site still names these files, so no output may replace them.
+            correction.paths_mut().for_each(|path| cyclorama_files::note_input(path));
             (correction.warp, correction.blend, correction.black_level) = (None, None, None);
         }
     }

@@ -20,7 +20,7 @@ use crate::model::{Joint, Material, Track};
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same model.
-pub(crate) const VERSION: u64 = 5;
+pub(crate) const VERSION: u64 = 6;
 /// A set of a group's meshlets fits a `u64`.
 pub(crate) const MAX_GROUP_MESHLETS: usize = 64;
 const BLOB_ALIGNMENT: usize = 8;

@@ -35,9 +35,9 @@ fn room_with_screen() -> Room {
 fn a_real_scan_on_seven_balanced_nodes_gives_the_bytes_of_one() {
     let Some(room) = Room::with_shared() else { return };
     let show = "shared/models/scans/dragon_vrip.ply --site shared/sites/wall-3x2.toml --path shared/paths/tour.txt";
-    let frames = room.render("one", &format!("{show} --local 1")).len();
-    assert!(bytes_sent(&room.render("seven", &format!("{show} --local 7 --balance estimate"))) > 0);
-    room.assert_same_pictures("one", "seven", 6 * frames);
+    room.render("one", &format!("{show} --local 1"));
+    assert!(bytes_sent(&room.render("seven", &format!("{show} --local 7 --balance feedback"))) > 100_000);
+    room.assert_same_pictures("one", "seven", 6 * 111);
 }
 
 #[test]

@@ -143,15 +143,6 @@ fn a_z_up_model_is_turned_upright_and_several_files_show_together() {
 }
 
 #[test]
-fn seven_balanced_nodes_draw_the_bunny_as_one_does() {
-    let Some(room) = Room::with_shared() else { return };
-    let show = "shared/models/scans/bun_zipper.ply --site shared/sites/wall-3x2.toml --path shared/paths/tour.txt --scale 0.25";
-    room.render("one", &format!("{show} --local 1"));
-    assert!(bytes_sent(&room.render("seven", &format!("{show} --local 7 --balance feedback"))) > 100_000);
-    room.assert_same_pictures("one", "seven", 6 * 111);
-}
-
-#[test]
 fn every_sample_model_is_the_same_on_one_node_and_on_three() {
     let Some(room) = Room::with_shared() else { return };
     room.write("path.txt", "20 30 0  1 -0.6 0.1 -2.4 0 0 0  1 0.2 0 -1.6 0 0 10");

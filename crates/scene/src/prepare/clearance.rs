@@ -22,8 +22,9 @@ use crate::srgb;
 const REACH: f32 = 0.03;
 /// Surfaces that meet at a steeper angle merely cross, and moving the line where they do is an ordinary error.
 const MIN_COSINE: f32 = 0.7;
-/// Of 255, in any channel.
-const MIN_COLOR_DIFFERENCE: u8 = 48;
+/// Of 255, in any channel. A textured triangle is judged by one texel, which tells less.
+const MIN_COLOR_DIFFERENCE: u8 = 16;
+const MIN_TEXEL_DIFFERENCE: u8 = 48;
 /// Surfaces that are nearer than this share of their coordinates coincide, as far as single precision can tell.
 const COINCIDENT: f32 = 1e-6;
 const LEAF_TRIANGLES: usize = 16;
@@ -69,8 +70,16 @@ pub(super) fn measure(sources: &mut [Source], model: &Model) {
     }
 }
 
-fn differ(a: [u8; 4], b: [u8; 4]) -> bool {
-    std::iter::zip(a, b).any(|(a, b)| a.abs_diff(b) >= MIN_COLOR_DIFFERENCE)
+/// Roughly how a triangle looks in even light.
+#[derive(Clone, Copy)]
+struct Color {
+    srgb: [u8; 4],
+    /// The least difference from it that counts.
+    tolerance: u8,
+}
+
+fn differ(a: Color, b: Color) -> bool {
+    std::iter::zip(a.srgb, b.srgb).any(|(from, to)| from.abs_diff(to) >= a.tolerance.max(b.tolerance))
 }
 
 /// Whether the triangles can have more than one colour.
@@ -78,7 +87,7 @@ fn may_differ(surfaces: &[Surface<'_>]) -> bool {
     surfaces.iter().any(|surface| surface.geometry.layout != Layout::Plain || surface.material != surfaces[0].material)
 }
 
-/// Triangles of one mesh, where its first instance stands.
+/// Triangles of one mesh, where one of its instances stands.
 struct Surface<'a> {
     /// The index of that mesh.
     source: usize,
@@ -98,22 +107,23 @@ impl<'a> Surface<'a> {
     fn all(sources: &'a [Source], model: &'a Model) -> Vec<Self> {
         let mut surfaces = Vec::new();
         for (index, source) in sources.iter().enumerate().filter(|(_, source)| !source.faces().is_empty()) {
-            let matrix = source.model_from_mesh.matrix3;
-            let translation = source.model_from_mesh.translation - sources[0].model_from_mesh.translation;
-            let stretch = largest_stretch(matrix);
             let extent = Extent::around_bulk(source.geometry.vertices.iter().map(|vertex| vertex.position));
             let material = &model.materials[source.material as usize];
-            surfaces.extend(source.faces().iter().map(|faces| Self {
-                source: index,
-                geometry: &source.geometry,
-                triangles: &faces.triangles,
-                material,
-                images: &model.images,
-                is_one_sided: material.single_sided || faces.closed && material.alpha == Alpha::Opaque,
-                space_from_mesh: Affine3A::from_mat3_translation(matrix.as_mat3(), translation.as_vec3()),
-                stretch,
-                reach: REACH * stretch * 2.0 * extent.half.length(),
-            }));
+            for place in &source.places {
+                let translation = place.translation - sources[0].places[0].translation;
+                let stretch = largest_stretch(place.matrix3);
+                surfaces.extend(source.faces().iter().map(|faces| Self {
+                    source: index,
+                    geometry: &source.geometry,
+                    triangles: &faces.triangles,
+                    material,
+                    images: &model.images,
+                    is_one_sided: material.single_sided || faces.closed && material.alpha == Alpha::Opaque,
+                    space_from_mesh: Affine3A::from_mat3_translation(place.matrix3.as_mat3(), translation.as_vec3()),
+                    stretch,
+                    reach: REACH * stretch * 2.0 * extent.half.length(),
+                }));
+            }
         }
         surfaces.retain(|surface| surface.stretch > 0.0 && !surface.triangles.is_empty());
         surfaces
@@ -125,16 +135,18 @@ impl<'a> Surface<'a> {
         Triangle(corners.map(|corner| self.space_from_mesh.transform_point3(corner)))
     }
 
-    /// Roughly how a triangle looks in even light, as sRGB.
-    fn color(&self, index: u32) -> [u8; 4] {
+    fn color(&self, index: u32) -> Color {
         let corners = self.triangles[index as usize].map(|vertex| self.geometry.vertices[vertex as usize]);
         let unpack = |color: [u8; 4]| Vec4::from(color.map(f32::from)) / 255.0;
         let mut encoded = corners.iter().map(|corner| unpack(corner.color)).sum::<Vec4>() / 3.0;
+        let mut tolerance = MIN_COLOR_DIFFERENCE;
         if let Some(texture) = self.material.base_color_texture.filter(|_| self.geometry.layout == Layout::Textured) {
             encoded *= unpack(self.texel(texture, corners.iter().map(|corner| corner.uv).sum::<Vec2>() / 3.0));
+            tolerance = MIN_TEXEL_DIFFERENCE;
         }
         let linear = srgb::decode(encoded.truncate()).extend(encoded.w);
-        srgb::encode(linear * self.material.base_color.unwrap_or(Vec4::ONE) + self.material.emissive.extend(0.0))
+        let lit = linear * self.material.base_color.unwrap_or(Vec4::ONE) + self.material.emissive.extend(0.0);
+        Color { srgb: srgb::encode(lit), tolerance }
     }
 
     fn texel(&self, texture: Texture, uv: Vec2) -> [u8; 4] {
@@ -161,7 +173,7 @@ impl Face {
         surfaces[self.surface as usize].triangle(self.triangle)
     }
 
-    fn color(&self, surfaces: &[Surface<'_>]) -> [u8; 4] {
+    fn color(&self, surfaces: &[Surface<'_>]) -> Color {
         surfaces[self.surface as usize].color(self.triangle)
     }
 }

@@ -17,7 +17,7 @@ mod shells;
 mod simplify;
 mod source;
 pub(crate) mod spatial;
-mod triangle;
+pub(crate) mod triangle;
 mod weld;
 
 use std::fs::File;

@@ -8,6 +8,7 @@ use std::ops::Range;
 use glam::Vec3;
 
 use super::components;
+use super::triangle::Triangle;
 use super::weld::Geometry;
 use crate::mix::mix;
 
@@ -120,6 +121,8 @@ struct Enclosure {
     balance: u64,
     /// Six times the signed volume.
     volume: f64,
+    /// The same without spikes.
+    compact_volume: f64,
     /// The apex of the tetrahedra whose volumes are summed. One on the surface keeps their precision.
     apex: Option<Vec3>,
 }
@@ -132,15 +135,20 @@ impl Enclosure {
             self.balance = self.balance.wrapping_add(hash(from, to)).wrapping_sub(hash(to, from));
         }
 
-        let corners = triangle.map(|index| geometry.vertices[index as usize].position);
-        let apex = self.apex.get_or_insert(corners[0]).as_dvec3();
-        let [a, b, c] = corners.map(|corner| corner.as_dvec3() - apex);
-        self.volume += a.dot(b.cross(c));
+        let triangle = Triangle::of(&geometry.vertices, triangle).base_first();
+        let apex = self.apex.get_or_insert(triangle.0[0]).as_dvec3();
+        let [a, b, c] = triangle.0.map(|corner| corner.as_dvec3() - apex);
+        let volume = a.dot(b.cross(c));
+        self.volume += volume;
+        if !triangle.is_spike() {
+            self.compact_volume += volume;
+        }
     }
 
-    /// A surface is closed when each edge is run as often one way as the other.
+    /// A surface is closed when each edge is run as often one way as the other. But one stray vertex can pull a spike
+    /// through it whose volume outweighs the rest. Such a surface has no sure outside, and counts as open.
     fn is_closed(&self) -> bool {
-        self.balance == 0
+        self.balance == 0 && self.volume * self.compact_volume >= 0.0
     }
 }
 

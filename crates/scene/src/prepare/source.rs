@@ -11,6 +11,9 @@ use super::{lines, points};
 use crate::bounds::Extent;
 use crate::model::{Material, Mesh, Model};
 
+/// Beyond each mesh's first instance, places are kept for this many elements in all. An instance counts as at least 64.
+const PLACED_ELEMENTS: usize = 2_000_000;
+
 pub(super) struct Source {
     pub geometry: Geometry,
     pub primitives: Primitives,
@@ -23,8 +26,8 @@ pub(super) struct Source {
     pub colored: bool,
     /// Its instances in the model's table.
     pub instances: Range<u32>,
-    /// Where one of them stands, `origin` included.
-    pub model_from_mesh: DAffine3,
+    /// Where the first of them stand, `origin` included. In all but very large scenes, that is all of them.
+    pub places: Vec<DAffine3>,
 }
 
 pub(super) enum Primitives {
@@ -35,19 +38,23 @@ pub(super) enum Primitives {
 
 /// Takes the meshes that are shown out of `model`. `instances` has each mesh's range of the table.
 pub(super) fn take(model: &mut Model, instances: Vec<Range<u32>>) -> Vec<Source> {
-    let mut first_places = vec![None; model.meshes.len()];
+    let mut places = vec![Vec::new(); model.meshes.len()];
+    let mut placed_elements = 0;
     for (instance, model_from_mesh) in model.placements() {
-        first_places[instance.mesh as usize].get_or_insert(model_from_mesh);
+        let places = &mut places[instance.mesh as usize];
+        let elements = if places.is_empty() { 0 } else { model.meshes[instance.mesh as usize].elements().max(64) };
+        if placed_elements + elements <= PLACED_ELEMENTS {
+            placed_elements += elements;
+            places.push(model_from_mesh);
+        }
     }
-    let meshes = std::mem::take(&mut model.meshes).into_par_iter().zip(instances).zip(first_places);
-    let shown = meshes.filter(|((mesh, _), _)| !mesh.positions.is_empty());
-    shown
-        .filter_map(|((mesh, instances), place)| Some(Source::new(mesh, &model.materials, instances, place?)))
-        .collect()
+    let meshes = std::mem::take(&mut model.meshes).into_par_iter().zip(instances).zip(places);
+    let shown = meshes.filter(|((mesh, _), places)| !mesh.positions.is_empty() && !places.is_empty());
+    shown.map(|((mesh, instances), places)| Source::new(mesh, &model.materials, instances, places)).collect()
 }
 
 impl Source {
-    fn new(mut mesh: Mesh, materials: &[Material], instances: Range<u32>, place: DAffine3) -> Self {
+    fn new(mut mesh: Mesh, materials: &[Material], instances: Range<u32>, mut places: Vec<DAffine3>) -> Self {
         recenter(&mut mesh);
         let Mesh { origin, material, .. } = mesh;
         let elements = mesh.elements();
@@ -60,8 +67,8 @@ impl Source {
             let (geometry, faces) = weld(mesh, &materials[material as usize]);
             (geometry, Primitives::Faces(faces))
         };
-        let model_from_mesh = place * DAffine3::from_translation(origin);
-        Self { geometry, primitives, elements, origin, material, colored, instances, model_from_mesh }
+        places.iter_mut().for_each(|place| *place *= DAffine3::from_translation(origin));
+        Self { geometry, primitives, elements, origin, material, colored, instances, places }
     }
 
     pub fn faces(&self) -> &[Faces] {

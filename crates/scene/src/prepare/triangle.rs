@@ -4,12 +4,15 @@ use glam::Vec3;
 
 use crate::format::Vertex;
 
+/// A triangle that is this many times as long as its shortest edge is a spike.
+pub(crate) const SPIKE_ASPECT: f32 = 16.0;
+
 /// Three corners, counter-clockwise as seen from the front.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Triangle(pub [Vec3; 3]);
+pub(crate) struct Triangle(pub [Vec3; 3]);
 
 impl Triangle {
-    pub fn of(vertices: &[Vertex], indices: &[u32; 3]) -> Self {
+    pub(super) fn of(vertices: &[Vertex], indices: &[u32; 3]) -> Self {
         Self(indices.map(|index| vertices[index as usize].position))
     }
 
@@ -21,6 +24,23 @@ impl Triangle {
     pub fn vector_area(self) -> Vec3 {
         let [a, b, c] = self.0;
         (b - a).cross(c - a) / 2.0
+    }
+
+    /// The same triangle, starting with its shortest edge.
+    pub fn base_first(self) -> Self {
+        let [a, b, c] = self.0;
+        let base = |[from, to, _]: [Vec3; 3]| from.distance_squared(to);
+        Self(
+            [[b, c, a], [c, a, b]]
+                .into_iter()
+                .fold(self.0, |best, next| if base(next) < base(best) { next } else { best }),
+        )
+    }
+
+    /// Whether it is far longer than its base, as the triangles around one corrupt vertex are.
+    pub fn is_spike(self) -> bool {
+        let [a, b, tip] = self.base_first().0;
+        a.distance(tip) > SPIKE_ASPECT * a.distance(b)
     }
 
     /// How many steps of `direction` from `origin`, forwards or backwards, a line crosses it (Möller and Trumbore 1997).

@@ -42,6 +42,26 @@ fn strays_are_left_out_and_counted() {
 }
 
 #[test]
+fn a_stray_is_found_among_few_elements_and_beside_another_kind() {
+    let far = Vec3::new(900.0, -400.0, 70.0);
+    let mut coarse = rock(50, 1);
+    coarse.meshes[0].positions[7] = far;
+    let mut few = rock(50, 1);
+    few.meshes[0].triangles.clear();
+    few.meshes[0].positions.push(far);
+    let no_data = rock_with(|mesh| {
+        mesh.triangles.clear();
+        mesh.positions.iter_mut().step_by(12).for_each(|position| position.z = -9999.0);
+    });
+    let Model { mut meshes, materials, .. } = rock(2_000, 1);
+    meshes.push(Mesh { positions: vec![far], ..Mesh::default() });
+    for (index, model) in [coarse, few, no_data, Model::from_meshes(meshes, materials)].into_iter().enumerate() {
+        let (side, warnings) = framed(model);
+        assert!((1.0..4.0).contains(&side) && warnings.contains("stray"), "model {index}: {side}");
+    }
+}
+
+#[test]
 fn a_stray_instance_is_left_out_but_still_bounds_the_whole() {
     let mut model = rock(200, 1);
     let place = |x: f64| Instance { mesh: 0, joint: None, joint_from_mesh: DAffine3::from_translation(DVec3::X * x) };

@@ -2,6 +2,7 @@
 
 use std::f32::consts::{PI, TAU};
 
+use cyclorama_scene::model::Instance;
 use glam::{IVec3, Quat};
 
 use super::*;
@@ -133,7 +134,13 @@ fn a_surface_just_behind_another_does_not_show_through() {
         vec![coat(), Mesh { material: 1, ..core() }],
         vec![unlit([0.0, 1.0, 0.0, 1.0]), unlit([1.0, 0.0, 0.0, 1.0])],
     );
+    let mut in_second_instance =
+        Model::from_meshes(in_two_materials.meshes.clone(), in_two_materials.materials.clone());
+    let joint_from_mesh = DAffine3::from_translation(DVec3::X * 50.0);
+    in_second_instance.instances.insert(0, Instance { mesh: 0, joint: None, joint_from_mesh });
     let models = [
+        model(joined([painted(coat(), [110, 140, 110, 255]), painted(core(), [140, 110, 110, 255])])),
+        in_second_instance,
         model(joined([painted(coat(), GREEN), painted(core(), RED)])),
         model(joined([painted(reversed(coat()), GREEN), painted(core(), RED)])),
         in_two_materials,
@@ -187,5 +194,19 @@ fn flipped_faces_and_inverted_shells_look_like_those_that_are_wound_well() {
     ] {
         let [careful, careless] = [careful, careless].map(|mesh| picture(model(mesh), exact(), &ahead(2.0)));
         assert!(covered(&careful) > 1_000 && worst_difference(&careful, &careless) <= 1, "{name}");
+    }
+}
+
+#[test]
+fn a_stray_vertex_does_not_turn_its_shell_inside_out() {
+    let coloured = || Mesh {
+        colors: ball(40, 0.5).positions.iter().map(|at| if at.z > 0.0 { GREEN } else { RED }).collect(),
+        ..ball(40, 0.5)
+    };
+    for direction in [Vec3::X, Vec3::NEG_X] {
+        let mut mesh = coloured();
+        mesh.positions[20 * 41 + 10] = direction * 1e5;
+        let [red, green, _] = at(&picture(model(mesh), exact(), &ahead(2.0)), 0.0, 0.2);
+        assert!(green > red, "{direction}");
     }
 }

@@ -303,7 +303,7 @@ fn damage_is_survived() {
 fn one_odd_colour_does_not_darken_the_others() {
     for (orange, odd) in [("1 0.2 0", "200 0 0"), ("255 51 0", "65535 0 0")] {
         let rows: String = (0..100).map(|x| format!("{x} 0 0 {orange}\n")).collect();
-        let model = model("txt", format!("x y z r g b\n0 1 0 {odd}\n{rows}"));
+        let model = model("a.txt", format!("x y z r g b\n0 1 0 {odd}\n{rows}"));
         assert_eq!(model.meshes[0].colors[..2], [[255, 0, 0, 255], [255, 51, 0, 255]]);
     }
 }
