@@ -79,3 +79,14 @@ fn a_tiny_file_of_countless_instances_is_refused_within_little_memory() {
         assert!(output.status.code() == Some(1) && message.contains("a.gltf: too many instances"), "{verb}: {message}");
     }
 }
+
+#[test]
+fn a_texture_that_does_not_fit_in_memory_is_an_error_and_is_not_cached_as_missing() {
+    let room = Room::new();
+    room.write("a.obj", "mtllib a.mtl\nusemtl a\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1\n");
+    room.write("a.mtl", "newmtl a\nmap_Kd vast.png\n");
+    image::GrayImage::new(13_000, 13_000).save(room.path("vast.png")).unwrap();
+    let output = room.command("prlimit", "--as=2000000000").args([PROGRAM, "prepare", "a.obj"]).output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(1) && message.contains("vast.png: there is not enough memory"), "{message}");
+}

@@ -53,6 +53,11 @@ impl Format {
     }
 }
 
+/// Refuses a film that is given where a picture is wanted.
+pub(super) fn refuse_film(path: &Path) -> Result<()> {
+    if FILMS.contains(&&*extension(path)) { Err(film()) } else { Ok(()) }
+}
+
 fn by_name(path: &Path) -> Option<Cause> {
     let extension = extension(path);
     let picture = ImageFormat::from_extension(&extension);

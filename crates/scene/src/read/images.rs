@@ -18,8 +18,8 @@ use crate::model::{Material, Model, Texture, Wrap};
 const MOST_DECODER_BYTES: u64 = 256 << 20;
 
 /// Adds each named, encoded image to `model`, and gives a texture that repeats it. One that cannot be had becomes
-/// a warning and `None`.
-pub(super) fn load<B>(model: &mut Model, sources: Vec<(String, Result<B>)>) -> Vec<Option<Texture>>
+/// a warning and `None`. Lack of memory is an error instead, or the cache would keep the model without its texture.
+pub(super) fn load<B>(model: &mut Model, sources: Vec<(String, Result<B>)>) -> Result<Vec<Option<Texture>>>
 where
     B: Deref<Target = [u8]> + Send,
 {
@@ -37,8 +37,13 @@ where
         total_bytes += bytes;
         Ok(encoded)
     };
-    let admitted: Vec<_> =
-        sources.into_iter().map(|(name, encoded)| (encoded.and_then(|encoded| admit(&name, encoded)), name)).collect();
+    let mut admitted = Vec::new();
+    for (name, encoded) in sources {
+        match encoded.and_then(|encoded| admit(&name, encoded)) {
+            Err(cause @ Cause::Memory(_)) => return Err(cause.at(format!("texture {name}"))),
+            encoded => admitted.push((encoded, name)),
+        }
+    }
     let decoded: Vec<_> = admitted
         .into_par_iter()
         .map(|(encoded, name)| (encoded.and_then(|encoded| decode(&name, &encoded)), name))
@@ -48,11 +53,12 @@ where
         Ok(pixels) => {
             let image = model.images.len() as u32;
             model.images.push(pixels);
-            Some(Texture { image, wrap: [Wrap::Repeat; 2], nearest: false, image_from_uv: Affine2::IDENTITY })
+            Ok(Some(Texture { image, wrap: [Wrap::Repeat; 2], nearest: false, image_from_uv: Affine2::IDENTITY }))
         }
+        Err(cause @ Cause::Memory(_)) => Err(cause.at(format!("texture {name}"))),
         Err(cause) => {
             model.warnings.push(format!("texture {name} is left out: {cause}"));
-            None
+            Ok(None)
         }
     };
     decoded.into_iter().map(keep).collect()

@@ -18,7 +18,7 @@ impl Allowance {
     }
 
     pub fn check_instances(self, count: u64) -> Result<()> {
-        self.check("instances", count, 10_000 + 2 * self.0)
+        self.check("instances", count, 250_000 + 2 * self.0)
     }
 
     /// The geometry of all instances. Both the instances and their mesh can grow with the file, so this is quadratic.

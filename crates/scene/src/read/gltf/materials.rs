@@ -68,7 +68,7 @@ pub(super) fn read(buffers: &Buffers, drawn: &[Drawn], files: &mut SideFiles, mo
     }
     model.warnings.append(&mut reader.warnings);
 
-    let loaded = load_images(buffers, &reader.images, files, model);
+    let loaded = load_images(buffers, &reader.images, files, model)?;
     let is_lost = |texture: Option<Texture>| texture.is_some_and(|texture| loaded[&texture.image].is_none());
     for pending in glossy.iter_mut().filter(|it| is_lost(model.materials[it.material].metallic_roughness_texture)) {
         pending.specular = PLAIN_SPECULAR;
@@ -98,7 +98,7 @@ fn load_images(
     wanted: &BTreeMap<u32, &json::Image>,
     files: &mut SideFiles,
     model: &mut Model,
-) -> BTreeMap<u32, Option<Texture>> {
+) -> Result<BTreeMap<u32, Option<Texture>>> {
     let mut sources = Vec::new();
     let mut source_of_bytes = BTreeMap::new();
     let mut source_of_image = Vec::new();
@@ -111,8 +111,8 @@ fn load_images(
         }
         source_of_image.push((index, place));
     }
-    let textures = images::load(model, sources);
-    source_of_image.into_iter().map(|(index, place)| (index, textures[place])).collect()
+    let textures = images::load(model, sources)?;
+    Ok(source_of_image.into_iter().map(|(index, place)| (index, textures[place])).collect())
 }
 
 fn source<'a>(

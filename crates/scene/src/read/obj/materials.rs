@@ -30,7 +30,7 @@ pub(super) fn read(
         }
     }
 
-    let mut textures = Textures::load(wanted.values().flatten(), files, model);
+    let mut textures = Textures::load(wanted.values().flatten(), files, model)?;
     let mut indices = BTreeMap::new();
     for (name, definition) in &wanted {
         if let Some(definition) = definition {
@@ -114,7 +114,11 @@ struct Textures<'a> {
 }
 
 impl<'a> Textures<'a> {
-    fn load(definitions: impl Iterator<Item = &'a Definition>, files: &mut SideFiles, model: &mut Model) -> Self {
+    fn load(
+        definitions: impl Iterator<Item = &'a Definition>,
+        files: &mut SideFiles,
+        model: &mut Model,
+    ) -> Result<Self> {
         let maps = definitions.flat_map(|all| [&all.diffuse_map, &all.emissive_map, &all.opacity_map, &all.bump_map]);
         let keys: BTreeSet<_> = maps.flatten().map(|map| (&*map.folder, &*map.name)).collect();
         // Exporters disagree on whether a name is relative to the library or to the model.
@@ -122,8 +126,8 @@ impl<'a> Textures<'a> {
             let beside_library = (!folder.is_empty()).then(|| files.open(&format!("{folder}{name}")).ok()).flatten();
             (name.to_owned(), beside_library.map_or_else(|| files.open_or_beside(name), Ok))
         };
-        let loaded = images::load(model, keys.iter().map(open).collect());
-        Self { loaded: keys.into_iter().zip(loaded).collect(), masked: BTreeMap::new() }
+        let loaded = images::load(model, keys.iter().map(open).collect())?;
+        Ok(Self { loaded: keys.into_iter().zip(loaded).collect(), masked: BTreeMap::new() })
     }
 
     fn of(&self, map: &Option<Map>) -> Option<Texture> {

@@ -36,6 +36,7 @@ pub fn is_picture(path: &Path) -> bool {
 /// Reads a PNG, JPEG, WebP, BMP or TGA file, or an NRRD or MetaImage file that holds a colour picture.
 pub fn read_picture(path: &Path, options: &ReadOptions) -> Result<Picture, ReadError> {
     let read = || {
+        super::format::refuse_film(path)?;
         if volume::has_header(path) {
             let (pixels, warnings) = volume::read_colors(path, options)?;
             check_memory(pixels.len() as u64 / 4)?;

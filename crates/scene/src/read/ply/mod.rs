@@ -36,7 +36,7 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let mut model = Model::default();
     if !(shared.uvs.is_empty() && faces.uvs.is_empty()) {
         let sources = header.textures.iter().map(|name| (name.clone(), files.open_or_beside(name))).collect();
-        for texture in images::load(&mut model, sources) {
+        for texture in images::load(&mut model, sources)? {
             let base_color = texture.map(|_| Vec4::ONE);
             model.materials.push(Material { base_color, base_color_texture: texture, ..Material::default() });
         }

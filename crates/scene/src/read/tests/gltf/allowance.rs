@@ -32,7 +32,7 @@ fn zeros(count: u64) -> Gltf {
 fn instances_need_data() {
     assert_eq!(with_copies(Gltf::square(), 100).model().instances.len(), 100);
     with_copies(Gltf::square(), 20_000_000).assert_refused("too many instances without a transform of their own");
-    let product = with_nodes(&with_primitives(Gltf::square(), 500), 500, |_| json!({"mesh": 0}));
+    let product = with_nodes(&with_primitives(Gltf::square(), 800), 800, |_| json!({"mesh": 0}));
     product.assert_refused("too many instances for a model of");
 
     let mut field = Gltf::square();
