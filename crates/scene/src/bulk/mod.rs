@@ -148,7 +148,7 @@ fn quantiles(points: &mut [(DVec3, f64)], tail: f64) -> Option<Bounds> {
     let tail_weight = tail * total_weight(points);
     let mut bounds = Bounds::default();
     for axis in 0..3 {
-        points.par_sort_by(|a, b| a.0[axis].total_cmp(&b.0[axis]));
+        points.par_sort_unstable_by(|a, b| a.0[axis].total_cmp(&b.0[axis]));
         bounds.min[axis] = first_beyond(tail_weight, points.iter())?[axis];
         bounds.max[axis] = first_beyond(tail_weight, points.iter().rev())?[axis];
     }

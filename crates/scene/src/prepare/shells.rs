@@ -135,8 +135,8 @@ impl Enclosure {
             self.balance = self.balance.wrapping_add(hash(from, to)).wrapping_sub(hash(to, from));
         }
 
-        let triangle = Triangle::of(&geometry.vertices, triangle).base_first();
-        let apex = self.apex.get_or_insert(triangle.0[0]).as_dvec3();
+        let triangle = Triangle::of(&geometry.vertices, triangle);
+        let apex = self.apex.get_or_insert_with(|| triangle.base_first().0[0]).as_dvec3();
         let [a, b, c] = triangle.0.map(|corner| corner.as_dvec3() - apex);
         let volume = a.dot(b.cross(c));
         self.volume += volume;

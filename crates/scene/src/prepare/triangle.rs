@@ -39,8 +39,9 @@ impl Triangle {
 
     /// Whether it is far longer than its base, as the triangles around one corrupt vertex are.
     pub fn is_spike(self) -> bool {
-        let [a, b, tip] = self.base_first().0;
-        a.distance(tip) > SPIKE_ASPECT * a.distance(b)
+        let [a, b, c] = self.0;
+        let squared_edges = Vec3::new(a.distance_squared(b), b.distance_squared(c), c.distance_squared(a));
+        squared_edges.max_element() > SPIKE_ASPECT * SPIKE_ASPECT * squared_edges.min_element()
     }
 
     /// How many steps of `direction` from `origin`, forwards or backwards, a line crosses it (Möller and Trumbore 1997).
