@@ -116,7 +116,8 @@ impl Connection {
         cluster: Option<&Cluster>,
         heard: impl Fn(Option<M>) + Send + Sync + 'static,
     ) -> Result<Self, ClusterError> {
-        let (peer, heard) = (format!("\"{name}\""), move |news| heard(message(news)));
+        let peer = format!("\"{name}\"");
+        let heard = move |news| heard(message(news));
         let absent = |cause: &str| ClusterError::Unreachable { peer: peer.clone(), cause: cause.into() };
         let (_folder, socket) = socket(name)?;
         let Some(cluster) = cluster else {

@@ -178,7 +178,8 @@ fn out_removes_an_earlier_shows_pictures_and_no_other_file() {
 fn a_write_that_is_cut_off_leaves_no_part_of_a_file() {
     let room = room();
     room.run("generate made.ply --triangles 20");
-    let (before, listed) = (bytes(&room, "made.ply"), names(&room, ""));
+    let before = bytes(&room, "made.ply");
+    let listed = names(&room, "");
     let mut limited = room.command("prlimit", "--fsize=1000 --core=0");
     assert!(!limited.arg(PROGRAM).args(["generate", "made.ply", "--triangles", "9000"]).status().unwrap().success());
     assert!(bytes(&room, "made.ply") == before);

@@ -50,7 +50,8 @@ impl Store {
     /// Those whose host, group and key begin with `names`, in order.
     pub fn get(&self, names: &[String]) -> Result<Vec<Parameter>, Failure> {
         let name = |index: usize| names.get(index).map_or("", String::as_str);
-        let (table, mut found) = (self.database.begin_read()?.open_table(PARAMETERS)?, Vec::new());
+        let table = self.database.begin_read()?.open_table(PARAMETERS)?;
+        let mut found = Vec::new();
         for entry in table.range((name(0), name(1), name(2))..)? {
             let (key, value) = entry?;
             let (host, group, key) = key.value();

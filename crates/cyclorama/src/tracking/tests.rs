@@ -142,7 +142,8 @@ fn controls(sensor: u32, flystick: Option<u32>, seen: &[u32], down: &[u32], chan
 #[test]
 fn each_of_two_flysticks_has_its_own_buttons_and_stick() {
     let both = |sensor, flystick, seen: &[u32]| controls(sensor, flystick, seen, &[0, 9], &[0.25, 0.0, 0.5, 0.0]);
-    let (first, second) = ((0b01, 0.25), (0b10, 0.5));
+    let first = (0b01, 0.25);
+    let second = (0b10, 0.5);
     assert_eq!(both(1, None, &[0, 1, 2]), first);
     assert_eq!(both(2, None, &[0, 1, 2]), second);
     assert_eq!(both(1, None, &[0, 1]), first);

@@ -107,7 +107,8 @@ impl Cache {
             Err(error) => return Err(error),
         };
         let mut prepared = Prepared::load_only(file)?;
-        let (model, folder) = (path.display(), self.folder.display());
+        let model = path.display();
+        let folder = self.folder.display();
         prepared.warn(format!("{model} will be prepared again next time: the cache {folder} cannot keep it: {cause}"));
         Ok(prepared)
     }
@@ -166,7 +167,8 @@ impl Cache {
         ledger.remove(entry);
         let bytes = prepared.path().metadata()?.len();
         if bytes > self.limit_bytes || !ledger.shrink_to(&self.folder, self.limit_bytes - bytes)? {
-            let (needed, limit) = (bytes as f64 / 1e9, self.limit_bytes as f64 / 1e9);
+            let needed = bytes as f64 / 1e9;
+            let limit = self.limit_bytes as f64 / 1e9;
             return Err(io::Error::other(format!(
                 "no room for {needed:.3} GB within its limit of {limit} GB (CYCLORAMA_CACHE_GB)"
             )));

@@ -83,7 +83,8 @@ impl Volume {
     }
 
     fn write(&self, file: &File, progress: &dyn Fn(f32)) -> io::Result<()> {
-        let (shape, mut out) = (&self.shape.forward(), BufWriter::with_capacity(1 << 20, file));
+        let shape = &self.shape.forward();
+        let mut out = BufWriter::with_capacity(1 << 20, file);
         let (bricks, bytes) = (shape.bricks(), shape.stored.bytes());
         let is_x_backward = self.shape.backward_axes().x;
         let mut reversed = Vec::new();

@@ -62,7 +62,8 @@ impl Context<'_> {
         }
         let tilt = |key| Ok(number(key, -180.0..=180.0, "\"tilt\" is from -180 to 180 degrees")?.unwrap_or(0.0));
         let (shape, at, span) = if let Some(written) = keys.dome {
-            let (dome, rule) = (written.get_ref(), "a dome's \"aperture\" is above 0 and up to 360 degrees");
+            let dome = written.get_ref();
+            let rule = "a dome's \"aperture\" is above 0 and up to 360 degrees";
             let aperture = Some(dome.aperture.unwrap_or(180.0)).filter(|degrees| (1e-3..=360.0).contains(degrees));
             let tilt: Result<f64, Fault> = tilt(&dome.tilt);
             (
@@ -134,7 +135,8 @@ impl Context<'_> {
 }
 
 fn cylinder(written: &Spanned<syntax::Cylinder>) -> Result<Shape, Fault> {
-    let (keys, rule) = (written.get_ref(), "a cylinder's \"bottom\" and \"top\" rise from -89 to 89 degrees");
+    let keys = written.get_ref();
+    let rule = "a cylinder's \"bottom\" and \"top\" rise from -89 to 89 degrees";
     let arc =
         number(&keys.arc, 1e-3..=360.0, "a cylinder's \"arc\" is above 0 and up to 360 degrees")?.unwrap_or(360.0);
     let edge = |key, usual: f64| number(key, -89.0..=89.0, rule).map(|degrees| degrees.unwrap_or(usual));

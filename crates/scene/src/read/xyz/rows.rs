@@ -175,7 +175,8 @@ pub(super) fn number(cell: &[u8]) -> Result<f64> {
 
 fn with_comma(cell: &[u8]) -> Option<f64> {
     let mark = cell.iter().rposition(|byte| b",.".contains(byte))?;
-    let (whole, fraction) = (&cell[..mark], &cell[mark + 1..]);
+    let whole = &cell[..mark];
+    let fraction = &cell[mark + 1..];
     let between_thousands = if cell[mark] == b',' { b'.' } else { b',' };
     let mut groups = whole.split(|&byte| byte == between_thousands);
     if whole.is_empty() || fraction.is_empty() || !groups.clone().skip(1).all(|group| group.len() == 3) {
