@@ -123,5 +123,5 @@ fn default_detail_draws_far_less_and_differs_only_slightly() {
     let inner = (SIDE as usize..full.len() - SIDE as usize).filter(inside);
     let errors: Vec<u8> = inner.map(|i| difference(full[i], simplified[i])).collect();
     let (off, worst) = (errors.iter().filter(|&&error| error > 16).count(), *errors.iter().max().unwrap());
-    assert!(off < errors.len() / 25 && worst < 64, "{off} of {}, at worst by {worst}", errors.len());
+    assert!(off < errors.len() / 30 && worst < 64, "{off} of {}, at worst by {worst}", errors.len());
 }
