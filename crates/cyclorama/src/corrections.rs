@@ -16,7 +16,7 @@ use glam::{DVec2, DVec3, UVec2};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::protocol::{decode, encode};
+use crate::cbor::{decode, encode};
 use crate::shared::Shares;
 use crate::{Error, SharedFile};
 

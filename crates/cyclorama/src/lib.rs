@@ -12,6 +12,7 @@ mod address_space;
 mod application;
 mod calibration;
 mod camera;
+mod cbor;
 mod command;
 mod coordinator;
 mod corrections;

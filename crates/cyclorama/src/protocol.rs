@@ -7,7 +7,6 @@ use std::time::{Duration, Instant, SystemTime};
 use cyclorama_plan::{Factors, Measured, Phase, Plan, Quality, Span};
 use cyclorama_site::Site;
 use glam::{DAffine3, UVec2};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -189,14 +188,4 @@ impl Clock {
 
 pub(crate) fn ms(duration: Duration) -> f64 {
     duration.as_secs_f64() * 1e3
-}
-
-pub(crate) fn encode(value: &impl Serialize) -> Result<ByteBuf, Error> {
-    let mut bytes = Vec::new();
-    ciborium::into_writer(value, &mut bytes)?;
-    Ok(ByteBuf::from(bytes))
-}
-
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    Ok(ciborium::from_reader(bytes)?)
 }

@@ -119,7 +119,7 @@ pub struct Navigation {
 }
 
 pub fn send(mut to: impl Write, message: &impl Serialize) -> Result<(), Error> {
-    Ok(to.write_all(&crate::protocol::encode(message)?)?)
+    Ok(to.write_all(&crate::cbor::encode(message)?)?)
 }
 
 /// `None` when the other end has gone.

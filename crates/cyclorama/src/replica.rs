@@ -10,7 +10,7 @@ use cyclorama_site::View;
 use serde::Serialize;
 use serde_bytes::ByteBuf;
 
-use crate::protocol::{decode, encode};
+use crate::cbor::{decode, encode};
 use crate::{Application, Error, Estimate, Frame, Renderer, Settings};
 
 /// An application, with the coordinator's copy of its world: the one by which all others are judged.

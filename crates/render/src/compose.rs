@@ -66,7 +66,7 @@ pub(crate) fn target(
 
 /// Something laid over a rectangle.
 #[derive(Clone, Copy)]
-pub enum Layer<'a> {
+pub enum Overlay<'a> {
     /// A picture, stretched to fit.
     Picture(&'a Picture),
     /// A wash of linear RGB, with a solid edge.
@@ -74,14 +74,14 @@ pub enum Layer<'a> {
 }
 
 /// Lays pictures and tints over a target of one format.
-pub struct Compositor {
+pub struct Blitter {
     gpu: Gpu,
     stretch: wgpu::RenderPipeline,
     tint: wgpu::RenderPipeline,
     sampler: wgpu::Sampler,
 }
 
-impl Compositor {
+impl Blitter {
     /// For targets of `format`.
     pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
         let module = &gpu.device.create_shader_module(wgpu::include_wgsl!("compose.wgsl"));
@@ -125,26 +125,26 @@ impl Compositor {
     }
 
     /// Records `layers` over `target`, in order. A picture that fits as it is keeps its bytes.
-    pub fn compose(
+    pub fn blit(
         &self,
         encoder: &mut wgpu::CommandEncoder,
         target: &wgpu::TextureView,
-        layers: &[(PixelRect, Layer)],
+        layers: &[(PixelRect, Overlay)],
     ) {
         let texture = target.texture();
         let copies = texture.format() == COLOR_FORMAT && texture.usage().contains(wgpu::TextureUsages::COPY_DST);
         for &(rect, layer) in layers.iter().filter(|(rect, _)| !rect.is_empty()) {
             match layer {
-                Layer::Picture(picture) if copies && picture.size() == rect.size() => {
+                Overlay::Picture(picture) if copies && picture.size() == rect.size() => {
                     let to = Picture(target.clone());
                     encoder.copy_texture_to_texture(picture.at(UVec2::ZERO), to.at(rect.min()), extent(rect.size()));
                 }
-                Layer::Picture(picture) => {
+                Overlay::Picture(picture) => {
                     let mut pass = pass(encoder, target, rect, &self.stretch);
                     pass.set_bind_group(0, &self.bind(picture), &[]);
                     pass.draw(0..4, 0..1);
                 }
-                Layer::Tint([red, green, blue]) => {
+                Overlay::Tint([red, green, blue]) => {
                     let rgba = u32::from_le_bytes([red, green, blue, 0]);
                     pass(encoder, target, rect, &self.tint).draw(0..4, rgba..rgba + 1);
                 }

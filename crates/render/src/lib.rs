@@ -16,7 +16,7 @@ mod volumes;
 
 pub use acquire::Readback;
 pub use canvas::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, TRANSLUCENT_FORMAT};
-pub use compose::{Compositor, Layer, Picture};
+pub use compose::{Blitter, Overlay, Picture};
 pub use correct::{Content, Corrected, Corrector, Showing};
 pub use cyclorama_scene::DataRange;
 pub use gpu::{Gpu, GpuError, adapters, choose_gpu, on_fault};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cyclorama_plan::{Plan, Quality, Task};
-use cyclorama_render::{COLOR_FORMAT, Compositor, Content, Corrected, Corrector, Gpu, Layer, Picture, Showing};
+use cyclorama_render::{Blitter, COLOR_FORMAT, Content, Corrected, Corrector, Gpu, Overlay, Picture, Showing};
 use cyclorama_site::{Correction, Display, Eye, PixelRect, Projection, Sheet, Site, SiteView, Stereo};
 use glam::DVec3;
 
@@ -17,7 +17,7 @@ pub(super) struct Displays {
     site: Site,
     sheets: Vec<Sheet>,
     views: Vec<SiteView>,
-    compositor: Compositor,
+    blitter: Blitter,
     corrector: Corrector,
     /// By sheet, for the displays that this node makes.
     corrected: HashMap<usize, Corrected>,
@@ -48,18 +48,8 @@ impl Displays {
                 corrected.insert(index, corrector.prepare(site, sheet, &views, &overlaps, &calibration));
             }
         }
-        let (compositor, (cards, pictures)) = (Compositor::new(gpu, COLOR_FORMAT), Default::default());
-        Ok(Self {
-            gpu: gpu.clone(),
-            site: site.clone(),
-            sheets,
-            views,
-            compositor,
-            corrector,
-            corrected,
-            cards,
-            pictures,
-        })
+        let (blitter, (cards, pictures)) = (Blitter::new(gpu, COLOR_FORMAT), Default::default());
+        Ok(Self { gpu: gpu.clone(), site: site.clone(), sheets, views, blitter, corrector, corrected, cards, pictures })
     }
 
     /// The indices of a display's views.
@@ -86,13 +76,13 @@ impl Displays {
         let Making { picture, display, views, is_corrected } = making;
         for task in plan.tasks.iter().filter(|_| cue.tint) {
             if let Some(view) = views.get(&task.view) {
-                self.compositor.compose(encoder, view.view(), &[(task.rect, Layer::Tint(tint(task.node)))]);
+                self.blitter.blit(encoder, view.view(), &[(task.rect, Overlay::Tint(tint(task.node)))]);
             }
         }
         if !is_corrected {
             let others = self.views_of(*display).filter(|view| views[view].view() != picture.view());
-            let layers: Vec<_> = others.map(|view| (self.views[view].rect, Layer::Picture(&views[&view]))).collect();
-            return self.compositor.compose(encoder, picture.view(), &layers);
+            let layers: Vec<_> = others.map(|view| (self.views[view].rect, Overlay::Picture(&views[&view]))).collect();
+            return self.blitter.blit(encoder, picture.view(), &layers);
         }
         let of = &self.site.displays[*display];
         let turn = [Eye::Left, Eye::Right][cue.frame as usize % 2];

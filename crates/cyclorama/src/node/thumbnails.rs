@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use cyclorama_cluster::Uplink;
-use cyclorama_render::{COLOR_FORMAT, Compositor, Gpu, Layer, Picture, Readback};
+use cyclorama_render::{Blitter, COLOR_FORMAT, Gpu, Overlay, Picture, Readback};
 use cyclorama_site::{PixelRect, Site};
 use glam::UVec2;
 use image::ExtendedColorType;
@@ -19,7 +19,7 @@ const QUALITY: u8 = 80;
 
 pub(super) struct Thumbnails {
     gpu: Gpu,
-    compositor: Compositor,
+    blitter: Blitter,
     /// By display: ever smaller pictures, of which the last is the thumbnail.
     steps: HashMap<usize, Vec<Picture>>,
     scale: f64,
@@ -38,8 +38,8 @@ impl Thumbnails {
             }
         });
         let all: f64 = site.displays.iter().map(|display| display.size.as_dvec2().element_product()).sum();
-        let (compositor, scale) = (Compositor::new(gpu, COLOR_FORMAT), (PIXELS / all).sqrt().min(1.0));
-        Self { gpu: gpu.clone(), compositor, steps: HashMap::new(), scale, to_send }
+        let (blitter, scale) = (Blitter::new(gpu, COLOR_FORMAT), (PIXELS / all).sqrt().min(1.0));
+        Self { gpu: gpu.clone(), blitter, steps: HashMap::new(), scale, to_send }
     }
 
     /// Returns the thumbnail, and what records its making.
@@ -51,10 +51,10 @@ impl Thumbnails {
             let halvings = halvings.min(if self.gpu.is_software() { 1 } else { 3 });
             (0..=halvings).rev().map(|step| Picture::new(&self.gpu, size << step)).collect()
         });
-        let compositor = &self.compositor;
+        let blitter = &self.blitter;
         (steps[steps.len() - 1].clone(), move |encoder: &mut wgpu::CommandEncoder| {
             for (from, to) in [picture].into_iter().chain(steps).zip(steps) {
-                compositor.compose(encoder, to.view(), &[(PixelRect::whole(to.size()), Layer::Picture(from))]);
+                blitter.blit(encoder, to.view(), &[(PixelRect::whole(to.size()), Overlay::Picture(from))]);
             }
         })
     }

@@ -13,7 +13,7 @@ use glam::UVec2;
 use wgpu::{CurrentSurfaceTexture as Acquired, PresentMode};
 
 use self::errand::Errand;
-use crate::{Compositor, Gpu, GpuError, Layer, Picture};
+use crate::{Blitter, Gpu, GpuError, Overlay, Picture};
 
 /// More than a refresh at 24 Hz.
 const PATIENCE: Duration = Duration::from_millis(60);
@@ -37,7 +37,7 @@ pub struct Output {
     desktop: Arc<dyn Desktop>,
     config: wgpu::SurfaceConfiguration,
     is_configured: bool,
-    compositor: Compositor,
+    blitter: Blitter,
     /// Fetches the next image; if asked with true, after the next refresh.
     fetch: Errand<bool, Acquired>,
     vsync: bool,
@@ -65,7 +65,7 @@ impl Output {
             true => PresentMode::Fifo,
             false => PresentMode::AutoNoVsync,
         };
-        let (surface, compositor) = (Arc::new(surface), Compositor::new(gpu, config.format));
+        let (surface, blitter) = (Arc::new(surface), Blitter::new(gpu, config.format));
         let theirs = (surface.clone(), desktop.clone());
         let fetch = Errand::new(PATIENCE, move |after_refresh| {
             if after_refresh {
@@ -79,7 +79,7 @@ impl Output {
             desktop,
             config,
             is_configured: false,
-            compositor,
+            blitter,
             fetch,
             vsync,
             staged: None,
@@ -93,8 +93,8 @@ impl Output {
         self.staged = None;
         self.staged = is_seen.then(|| self.acquire(size).or_else(|| self.acquire(size))).flatten();
         if let Some(staged) = &self.staged {
-            let layer = (PixelRect::whole(size), Layer::Picture(picture));
-            self.compositor.compose(encoder, &staged.texture.create_view(&Default::default()), &[layer]);
+            let layer = (PixelRect::whole(size), Overlay::Picture(picture));
+            self.blitter.blit(encoder, &staged.texture.create_view(&Default::default()), &[layer]);
         }
     }
 
