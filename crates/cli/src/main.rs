@@ -76,7 +76,7 @@ fn main() -> ExitCode {
     cyclorama::run_program(|| match Program::parse().command {
         Command::Show(show) => show.run_beside::<GraphRenderer>(),
         Command::Graph(show) => show.run(),
-        Command::Console(console) => console.run(),
+        Command::Console(console) => console.run(Program::command()),
         Command::Inspect(inspect) => inspect.run(),
         Command::Prepare(prepare) => prepare.run(),
         Command::Generate(generate) => generate.run(),

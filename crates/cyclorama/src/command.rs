@@ -8,7 +8,7 @@ use clap::{Arg, ArgMatches, Args, FromArgMatches, Parser, Subcommand};
 use cyclorama_files::without_error_numbers;
 use cyclorama_site::SiteError;
 use miette::{GraphicalReportHandler, GraphicalTheme};
-use tracing::{Event, Level, Subscriber};
+use tracing::{Event, Subscriber};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
@@ -163,16 +163,12 @@ pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
 struct Plain;
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
-    fn format_event(&self, context: &FmtContext<'_, S, N>, mut out: Writer<'_>, event: &Event<'_>) -> std::fmt::Result {
-        match *event.metadata().level() {
-            Level::ERROR => write!(out, "error: ")?,
-            Level::WARN => write!(out, "warning: ")?,
-            Level::INFO => {}
-            _ => write!(out, "{}: ", event.metadata().target())?,
+    fn format_event(&self, _: &FmtContext<'_, S, N>, mut out: Writer<'_>, event: &Event<'_>) -> std::fmt::Result {
+        let record = crate::remote::LogRecord::of(event);
+        if crate::remote::forward_log(&record) {
+            return Ok(());
         }
-        let mut message = String::new();
-        context.format_fields(Writer::new(&mut message), event)?;
-        writeln!(out, "{}", without_error_numbers(message))
+        writeln!(out, "{record}")
     }
 }
 

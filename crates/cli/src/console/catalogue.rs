@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use cyclorama::Error;
 use serde::Serialize;
 
-const MOST_FILES: usize = 2000;
-/// Of any kind, so that naming a whole disk does not stall the page.
-const MOST_ENTRIES: usize = 100_000;
+const MAX_FILES: usize = 2000;
+/// The most files and folders of any kind that a listing looks at, so that a whole disk does not stall the page.
+const MAX_VISITED: usize = 100_000;
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,20 +22,23 @@ enum Kind {
 pub struct Entry {
     kind: Kind,
     bytes: u64,
-    /// With links resolved.
+    /// The name of the model folder, and the path below it.
+    #[serde(skip)]
+    pub name: String,
+    /// The absolute path, with links resolved.
     #[serde(skip)]
     pub path: PathBuf,
 }
 
 #[derive(Default, Serialize)]
 pub struct Listing {
-    /// By the folder's own name and the path below it.
-    pub files: BTreeMap<String, Entry>,
+    /// The entries by their names.
+    files: BTreeMap<String, Entry>,
     is_cut_short: bool,
 }
 
 pub struct Catalogue {
-    /// By their names, with links resolved.
+    /// The model folders by their names, with links resolved.
     folders: BTreeMap<String, PathBuf>,
 }
 
@@ -46,6 +49,7 @@ impl Catalogue {
             let real = folder.read_dir().and_then(|_| folder.canonicalize());
             let real = real.map_err(|cause| format!("cannot read the folder {}: {cause}", folder.display()))?;
             let mut name = real.file_name().map_or("models".into(), |name| name.to_string_lossy().into_owned());
+            // Two folders of one name are told apart by primes.
             while folders.get(&name).is_some_and(|other| *other != real) {
                 name.push('\'');
             }
@@ -54,37 +58,52 @@ impl Catalogue {
         Ok(Self { folders })
     }
 
-    /// As the folders are now, the shallowest files first. Hidden files and links to folders are left out.
+    /// Reads the folders anew, breadth first. Hidden files and links to folders are left out.
     pub fn list(&self) -> Listing {
-        let (mut listing, mut seen, mut folders) = (Listing::default(), 0, VecDeque::from_iter(self.folders.clone()));
-        while let Some((above, folder)) = folders.pop_front() {
-            for found in folder.read_dir().into_iter().flatten().flatten() {
-                seen += 1;
-                if seen > MOST_ENTRIES || listing.files.len() == MOST_FILES {
-                    return Listing { is_cut_short: true, ..listing };
+        let mut listing = Listing::default();
+        let mut visited = 0;
+        let mut queue = VecDeque::from_iter(self.folders.clone());
+        while let Some((folder_name, folder)) = queue.pop_front() {
+            let Ok(children) = folder.read_dir() else { continue };
+            for child in children.flatten() {
+                visited += 1;
+                if visited > MAX_VISITED || listing.files.len() == MAX_FILES {
+                    listing.is_cut_short = true;
+                    return listing;
                 }
-                let own = found.file_name().to_string_lossy().into_owned();
-                let name = format!("{above}/{own}");
-                match found.file_type() {
-                    _ if own.starts_with('.') => {}
-                    Ok(kind) if kind.is_dir() => folders.push_back((name, found.path())),
-                    _ => listing.files.extend(self.entry(&found.path()).map(|entry| (name, entry))),
+                let file_name = child.file_name().to_string_lossy().into_owned();
+                if file_name.starts_with('.') {
+                    continue;
+                }
+                let name = format!("{folder_name}/{file_name}");
+                if child.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    queue.push_back((name, child.path()));
+                } else if let Some(entry) = self.entry(&name, &child.path()) {
+                    listing.files.insert(name, entry);
                 }
             }
         }
         listing
     }
 
-    fn entry(&self, path: &Path) -> Option<Entry> {
-        // Resolving is slow, and most files are of no kind.
+    pub fn find(&self, name: &str) -> Option<Entry> {
+        self.list().files.remove(name)
+    }
+
+    /// Returns `None` unless the path leads to a file of a known kind inside one of the folders.
+    fn entry(&self, name: &str, path: &Path) -> Option<Entry> {
+        // Resolving links is slow, so files of no known kind are passed over first.
         kind(path)?;
-        let path = path.canonicalize().ok().filter(|real| self.folders.values().any(|of| real.starts_with(of)))?;
-        let bytes = path.metadata().ok().filter(|found| found.is_file())?.len();
-        Some(Entry { kind: kind(&path)?, bytes, path })
+        let path = path.canonicalize().ok()?;
+        let metadata = path.metadata().ok()?;
+        if !metadata.is_file() || !self.folders.values().any(|folder| path.starts_with(folder)) {
+            return None;
+        }
+        Some(Entry { kind: kind(&path)?, bytes: metadata.len(), name: name.to_owned(), path })
     }
 }
 
-/// Not `txt`, `csv` or `raw`, which are seldom shows of their own.
+/// Leaves out `txt`, `csv` and `raw` files, which are seldom shows of their own.
 fn kind(path: &Path) -> Option<Kind> {
     match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
         "gltf" | "glb" | "obj" | "stl" | "ply" | "xyz" | "xyzn" | "xyzrgb" | "pts" | "asc" => Some(Kind::Model),

@@ -1,4 +1,4 @@
-//! Who may ask: only the console's own page, at its own address, with the token.
+//! Access control: only the console's own page, at its own address and with the token, may make requests.
 
 use std::fs::{DirBuilder, File};
 use std::io::{ErrorKind, Write};
@@ -13,12 +13,13 @@ use axum::response::{IntoResponse, Response};
 use cyclorama::Error;
 use subtle::ConstantTimeEq;
 
-use super::listener::Listener;
+use super::assets::Asset;
+use super::listener::HttpListener;
 
 const TOKEN_DIGITS: usize = 32;
 const MAX_TOKEN_FILE_BYTES: u64 = 1000;
 
-const HEADERS: [(&str, &str); 6] = [
+const SECURITY_HEADERS: [(&str, &str); 6] = [
     (
         "content-security-policy",
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; \
@@ -32,7 +33,7 @@ const HEADERS: [(&str, &str); 6] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-/// It has no `Debug` and no `Display`, so that it cannot slip into a log.
+/// The operator's secret. It has no `Debug` and no `Display`, so that it cannot slip into a log.
 pub struct Token(String);
 
 impl Token {
@@ -42,25 +43,16 @@ impl Token {
         Ok(Self(format!("{:032x}", u128::from_le_bytes(bytes))))
     }
 
-    /// The folder and the file are made for their owner only, if they are not there.
+    /// Reads the token in this folder, or stores a new one there that only the owner can read.
     pub fn kept_in(folder: &Path) -> Result<Self, Error> {
-        let (path, mut text) = (folder.join("token"), Self::new()?.0);
-        let mut keep = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            match File::options().write(true).create_new(true).mode(0o600).open(&path) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    cyclorama_files::read_text(&path, MAX_TOKEN_FILE_BYTES).map(|kept| text = kept)
-                }
-                file => writeln!(file?, "{text}"),
-            }
-        };
-        keep().map_err(|cause| format!("cannot keep the token in {}: {cause}", path.display()))?;
-        match text.trim() {
-            token if token.len() == TOKEN_DIGITS && token.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
-                Ok(Self(token.to_ascii_lowercase()))
-            }
-            _ => Err(format!("{} holds no token; remove it, and a new one is made", path.display()).into()),
+        let path = folder.join("token");
+        let text = read_or_create(folder, &path, Self::new()?.0)
+            .map_err(|cause| format!("cannot keep the token in {}: {cause}", path.display()))?;
+        let token = text.trim();
+        if token.len() != TOKEN_DIGITS || !token.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+            return Err(format!("{} holds no token; remove it, and a new one is made", path.display()).into());
         }
+        Ok(Self(token.to_ascii_lowercase()))
     }
 
     pub fn reveal(&self) -> &str {
@@ -68,24 +60,43 @@ impl Token {
     }
 }
 
+/// Returns the text of the file, which is `new_text` if the file did not exist.
+fn read_or_create(folder: &Path, path: &Path, new_text: String) -> std::io::Result<String> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    match File::options().write(true).create_new(true).mode(0o600).open(path) {
+        Ok(mut file) => {
+            writeln!(file, "{new_text}")?;
+            Ok(new_text)
+        }
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            cyclorama_files::read_text(path, MAX_TOKEN_FILE_BYTES)
+        }
+        Err(error) => Err(error),
+    }
+}
+
 pub struct Guard {
     token: Token,
     scheme: &'static str,
-    /// Without ports, which a tunnel may change.
+    /// The console's host names. Ports are not compared, because a tunnel may change them.
     hosts: Vec<String>,
 }
 
 impl Guard {
-    pub fn new(token: Token, listener: &Listener) -> Self {
+    pub fn new(token: Token, listener: &HttpListener) -> Self {
         Self { token, scheme: listener.scheme(), hosts: listener.names() }
     }
 
-    /// A name that an attacker has pointed at this address is not ours.
-    fn is_own(&self, headers: &HeaderMap) -> bool {
+    /// Checking the host too defeats DNS rebinding, in which an attacker points a name of theirs at this address.
+    fn is_same_origin(&self, headers: &HeaderMap) -> bool {
         let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()) else { return false };
-        let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |parts| parts.0);
+        let name = match host.rsplit_once(':') {
+            Some((name, port)) if port.parse::<u16>().is_ok() => name,
+            _ => host,
+        };
+        let own_origin = format!("{}://{host}", self.scheme);
         self.hosts.iter().any(|own| own.eq_ignore_ascii_case(name))
-            && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == format!("{}://{host}", self.scheme))
+            && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == own_origin)
     }
 
     fn has_token(&self, headers: &HeaderMap) -> bool {
@@ -94,18 +105,18 @@ impl Guard {
     }
 }
 
-/// Before any route, known or not. Only the page's files, which are the same everywhere, need no token.
+/// Runs before any route, known or not. Only the page's files, which are the same everywhere, need no token.
 pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let is_file = request.method() == "GET" && super::routes::file(request.uri().path()).is_some();
+    let is_file = request.method() == "GET" && Asset::find(request.uri().path()).is_some();
     let refuse = |status, why: &'static str| (status, [(header::CONNECTION, "close")], why).into_response();
-    let mut response = if !guard.is_own(request.headers()) {
+    let mut response = if !guard.is_same_origin(request.headers()) {
         refuse(StatusCode::FORBIDDEN, "use the link that \"cyclorama console\" printed")
     } else if is_file || guard.has_token(request.headers()) {
         next.run(request).await
     } else {
         refuse(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
     };
-    for (name, value) in HEADERS {
+    for (name, value) in SECURITY_HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response

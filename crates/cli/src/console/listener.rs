@@ -18,40 +18,46 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ServerConfig, crypto};
 
-const PORT: u16 = 7439;
-/// One more closes the oldest, so that connections which are held open shut nobody out.
-const MOST_CONNECTIONS: usize = 128;
-const MOST_HEADER_BYTES: usize = 16 << 10;
-/// For a handshake, and for each request's head.
-const PATIENCE: Duration = Duration::from_secs(10);
+const DEFAULT_PORT: u16 = 7439;
+/// A further connection closes the oldest, so that connections which are held open shut nobody out.
+const MAX_CONNECTIONS: usize = 128;
+const MAX_HEADER_BYTES: usize = 16 << 10;
+/// How long a TLS handshake, or the head of a request, may take.
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Listener {
+pub struct HttpListener {
     socket: TcpListener,
     host: String,
     port: u16,
     tls: Option<TlsAcceptor>,
 }
 
-impl Listener {
-    /// Without a port it takes the usual one, or any if that is in use.
+impl HttpListener {
+    /// An address without a port gets the default port, or any free one if that is in use.
     pub fn open(address: &Address, cluster: Option<&Cluster>) -> Result<Self, Error> {
         let cannot = |cause| format!("cannot listen on {address}: {cause}");
-        let found = (address.host.as_str(), address.port.unwrap_or(PORT)).to_socket_addrs().map_err(cannot)?;
-        let place = found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| cannot(ErrorKind::NotFound.into()))?;
-        if !place.ip().is_loopback() && cluster.is_none() {
+        let found = (address.host.as_str(), address.port.unwrap_or(DEFAULT_PORT)).to_socket_addrs().map_err(cannot)?;
+        let resolved = found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| cannot(ErrorKind::NotFound.into()))?;
+        if !resolved.ip().is_loopback() && cluster.is_none() {
             let remedy = "give --cluster DIR, which \"cyclorama cluster init\" makes";
             return Err(format!("{address} is not loopback, so the console needs TLS there; {remedy}").into());
         }
         // Debian and Ubuntu give a machine's own name a loopback address.
-        if place.ip().is_loopback() && !["localhost", &place.ip().to_string()].contains(&address.host.as_str()) {
-            tracing::warn!("{address} means {} here, which no other machine reaches; give an address", place.ip());
+        if resolved.ip().is_loopback() && !["localhost", &resolved.ip().to_string()].contains(&address.host.as_str()) {
+            tracing::warn!("{address} means {} here, which no other machine reaches; give an address", resolved.ip());
         }
-        let socket = TcpListener::bind(place).or_else(|cause| match (cause.kind(), address.port) {
-            (ErrorKind::AddrInUse, None) => TcpListener::bind((place.ip(), 0)),
-            _ => Err(cause),
-        });
-        let (socket, host) = (socket.map_err(cannot)?, address.host.clone());
-        let tls = cluster.filter(|_| !place.ip().is_loopback()).map(|cluster| tls(cluster, &host)).transpose()?;
+        let bound = match TcpListener::bind(resolved) {
+            Err(cause) if cause.kind() == ErrorKind::AddrInUse && address.port.is_none() => {
+                TcpListener::bind((resolved.ip(), 0))
+            }
+            bound => bound,
+        };
+        let socket = bound.map_err(cannot)?;
+        let host = address.host.clone();
+        let tls = match cluster {
+            Some(cluster) if !resolved.ip().is_loopback() => Some(tls_acceptor(cluster, &host)?),
+            _ => None,
+        };
         Ok(Self { port: socket.local_addr()?.port(), socket, host, tls })
     }
 
@@ -63,13 +69,16 @@ impl Listener {
         format!("{}://{}:{}", self.scheme(), self.host, self.port)
     }
 
-    /// What browsers may call it.
+    /// The host names by which browsers may reach the console.
     pub fn names(&self) -> Vec<String> {
-        let local = ["localhost", "127.0.0.1"].into_iter().filter(|_| self.tls.is_none());
-        local.map(String::from).chain([self.host.clone()]).collect()
+        let mut names = vec![self.host.clone()];
+        if self.tls.is_none() {
+            names.extend(["localhost".into(), "127.0.0.1".into()]);
+        }
+        names
     }
 
-    /// On a thread of its own, until the process ends.
+    /// Serves on a thread of its own, until the process ends.
     pub fn serve(self, router: Router) -> Result<(), Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         self.socket.set_nonblocking(true)?;
@@ -80,7 +89,7 @@ impl Listener {
 }
 
 #[allow(deprecated, reason = "ring is the provider that Zenoh uses")]
-fn tls(cluster: &Cluster, host: &str) -> Result<TlsAcceptor, Error> {
+fn tls_acceptor(cluster: &Cluster, host: &str) -> Result<TlsAcceptor, Error> {
     let path = cluster.browser_certificate(host)?;
     let read = || -> Result<_, Error> {
         let chain = CertificateDer::pem_file_iter(&path)?.collect::<Result<Vec<_>, _>>()?;
@@ -99,27 +108,30 @@ async fn accept(socket: tokio::net::TcpListener, tls: Option<TlsAcceptor>, route
     let mut open = VecDeque::<JoinHandle<()>>::new();
     loop {
         let Ok((stream, _)) = socket.accept().await else {
-            // Such as for a lack of descriptors, which passes.
+            // Accepting fails for passing reasons, such as a lack of file descriptors.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
         open.retain(|connection| !connection.is_finished());
-        if open.len() == MOST_CONNECTIONS {
-            open.pop_front().inspect(JoinHandle::abort);
+        if open.len() == MAX_CONNECTIONS
+            && let Some(oldest) = open.pop_front()
+        {
+            oldest.abort();
         }
         stream.set_nodelay(true).ok();
-        let (tls, router) = (tls.clone(), router.clone());
+        let tls = tls.clone();
+        let router = router.clone();
         open.push_back(tokio::spawn(async move {
-            let Some(tls) = tls else { return converse(stream, router).await };
-            if let Ok(Ok(stream)) = tokio::time::timeout(PATIENCE, tls.accept(stream)).await {
-                converse(stream, router).await;
+            let Some(tls) = tls else { return serve_connection(stream, router).await };
+            if let Ok(Ok(stream)) = tokio::time::timeout(READ_TIMEOUT, tls.accept(stream)).await {
+                serve_connection(stream, router).await;
             }
         }));
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router) {
+async fn serve_connection(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router) {
     let mut http = hyper::server::conn::http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MOST_HEADER_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).max_buf_size(MAX_HEADER_BYTES);
     http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)).await.ok();
 }

@@ -1,20 +1,21 @@
 //! `console`: a web page from which an operator runs the room. Its routes are private to that page.
 //!
-//! Each show is a child process, so the console outlives it. Browsers poll, and are answered from a board that holds
-//! only the latest of everything: nothing is ever queued for one.
+//! Each show is a child process, so the console outlives it. Browsers poll, and are answered from a state that holds
+//! only the latest of everything, so nothing is ever queued for a browser.
 
-mod board;
+mod assets;
 mod catalogue;
 mod guard;
 mod hub;
 mod listener;
-mod options;
+mod process;
 mod routes;
-mod stage;
+mod runner;
+mod state;
+mod template;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 use cyclorama::Error;
@@ -22,14 +23,14 @@ use cyclorama_cluster::{Address, Cluster};
 use cyclorama_site::Site;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use self::board::Board;
 use self::catalogue::Catalogue;
 use self::guard::{Guard, Token};
 use self::hub::Hub;
-use self::listener::Listener;
-use self::options::Template;
-use self::routes::Room;
-use self::stage::Stage;
+use self::listener::HttpListener;
+use self::routes::Context;
+use self::runner::RunnerHandle;
+use self::state::SharedState;
+use self::template::{CommandTemplate, FixedOptions};
 
 #[derive(Args)]
 pub struct Console {
@@ -57,25 +58,42 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn run(self) -> Result<(), Error> {
-        let template = Template::new(&self)?;
-        let site = self.site.as_deref().map_or_else(|| Ok(Site::small_wall()), Site::load)?;
-        let (catalogue, cluster) =
-            (Catalogue::new(&self.models)?, self.cluster.as_deref().map(Cluster::open).transpose()?);
-        let listener = Listener::open(&self.listen, cluster.as_ref())?;
-        let token = self.keep.as_deref().map_or_else(Token::new, Token::kept_in)?;
+    /// Serves until a signal comes. `parser` is the program's whole command line, which checks the shows' options.
+    pub fn run(self, parser: clap::Command) -> Result<(), Error> {
+        let fixed = FixedOptions {
+            has_windows: !self.no_windows,
+            site: self.site.as_deref(),
+            cluster: self.cluster.as_deref(),
+            keep: self.keep.as_deref(),
+            others: &self.options,
+        };
+        let template = CommandTemplate::new(&fixed, parser)?;
+        let site = match &self.site {
+            Some(path) => Site::load(path)?,
+            None => Site::small_wall(),
+        };
+        let catalogue = Catalogue::new(&self.models)?;
+        let cluster = self.cluster.as_deref().map(Cluster::open).transpose()?;
+        let listener = HttpListener::open(&self.listen, cluster.as_ref())?;
+        let token = match &self.keep {
+            Some(folder) => Token::kept_in(folder)?,
+            None => Token::new()?,
+        };
         let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
-        // After `#`, the token is in no request line and no referrer.
+
+        // Browsers put what follows `#` in no request line and no referrer.
         crate::print(format_args!("{}/#{}", listener.origin(), token.reveal()))?;
         tracing::info!("open that link in a browser; whoever has it can run the room");
 
-        let board = Board::new(&site);
-        let (stage, manager) = Stage::start(board.clone());
-        let room = Room { board, catalogue, template, stage: stage.clone(), hub: cluster.as_ref().map(Hub::new) };
-        let router = routes::router(Arc::new(room), Guard::new(token, &listener));
-        listener.serve(router)?;
+        let state = SharedState::new(&site);
+        let (runner, runner_thread) = RunnerHandle::spawn(state.clone());
+        let hub = cluster.as_ref().map(Hub::new);
+        let context = Context { state, catalogue, template, runner: runner.clone(), hub };
+        let guard = Guard::new(token, &listener);
+        listener.serve(routes::router(context, guard))?;
+
         signals.forever().next();
-        stage.close();
-        manager.join().map_err(|_| "the show could not be stopped".into())
+        runner.shut_down();
+        runner_thread.join().map_err(|_| "the show could not be stopped".into())
     }
 }

@@ -1,4 +1,4 @@
-//! The page's files, and what it may ask. The guard comes before all of them.
+//! The HTTP routes: the page's files, and the requests that the page makes. The guard comes before all of them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,164 +15,171 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::board::{Board, Phase, Seen};
-use super::catalogue::Catalogue;
+use super::assets::Asset;
+use super::catalogue::{Catalogue, Entry};
 use super::guard::{self, Guard};
 use super::hub::Hub;
-use super::options::Template;
-use super::stage::{Stage, Wish};
+use super::runner::{Busy, Event, Launch, RunnerHandle};
+use super::state::{Cursor, SharedState};
+use super::template::CommandTemplate;
 
-const MOST_BODY_BYTES: usize = 16 << 10;
-/// Requests that may wait for a disk or the hub at one time.
-static WAITING: Semaphore = Semaphore::const_new(16);
+const MAX_BODY_BYTES: usize = 16 << 10;
+/// Limits how many requests may wait for a disk or the hub at one time.
+static BLOCKING_PERMITS: Semaphore = Semaphore::const_new(16);
 
-macro_rules! files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("page/", $name)))),*] };
-}
-
-const FILES: &[(&str, &str)] = &files![
-    "index.html",
-    "icon.svg",
-    "style.css",
-    "api.js",
-    "cluster.js",
-    "dom.js",
-    "gestures.js",
-    "log.js",
-    "main.js",
-    "nodes.js",
-    "room.js",
-    "shows.js",
-    "wall.js"
-];
-
-pub struct Room {
-    pub board: Board,
+/// What the routes work with.
+pub struct Context {
+    pub state: SharedState,
     pub catalogue: Catalogue,
-    pub template: Template,
-    pub stage: Stage,
+    pub template: CommandTemplate,
+    pub runner: RunnerHandle,
     pub hub: Option<Hub>,
 }
 
-type Shared = State<Arc<Room>>;
-/// A refusal is a sentence for the operator.
-type Answer = Result<Json<Value>, (StatusCode, String)>;
+type SharedContext = State<Arc<Context>>;
+type Answer = Result<Json<Value>, Refusal>;
 
-pub fn router(room: Arc<Room>, guard: Guard) -> Router {
+/// Why a request was not carried out. The page shows the response's text to the operator.
+enum Refusal {
+    Busy,
+    NoShow,
+    Failed(Error),
+}
+
+impl From<Busy> for Refusal {
+    fn from(_: Busy) -> Self {
+        Self::Busy
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "the console is busy; try again").into_response(),
+            Self::NoShow => (StatusCode::CONFLICT, "no show runs").into_response(),
+            Self::Failed(error) => {
+                (StatusCode::CONFLICT, cyclorama_files::without_error_numbers(error)).into_response()
+            }
+        }
+    }
+}
+
+pub fn router(context: Context, guard: Guard) -> Router {
     let routes = Router::new()
-        .route("/api/look", post(look))
+        .route("/api/poll", post(poll))
         .route("/api/models", post(models))
         .route("/api/start", post(start))
         .route("/api/stop", post(stop))
         .route("/api/steer", post(steer))
         .route("/api/cluster", post(cluster))
-        .fallback_service(get(page))
-        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
-        .with_state(room);
-    // Around the whole router, which would else add a route's methods to the guard's refusal.
+        .fallback_service(get(asset))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(Arc::new(context));
+    // The guard wraps the whole router. As a layer inside it, a refusal would reveal which methods a route allows.
     Router::new().fallback_service(routes).layer(middleware::from_fn_with_state(Arc::new(guard), guard::check))
 }
 
-/// Its name and its text.
-pub fn file(path: &str) -> Option<(&'static str, &'static str)> {
-    let name = if path == "/" { "index.html" } else { path.strip_prefix('/')? };
-    FILES.iter().copied().find(|file| file.0 == name)
+async fn asset(uri: Uri) -> Response {
+    match Asset::find(uri.path()) {
+        Some(asset) => ([(header::CONTENT_TYPE, asset.content_type())], asset.text).into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
+    }
 }
 
-async fn page(uri: Uri) -> Response {
-    let Some((name, text)) = file(uri.path()) else { return StatusCode::NOT_FOUND.into_response() };
-    let kind = match name.rsplit('.').next() {
-        Some("html") => "text/html; charset=utf-8",
-        Some("css") => "text/css; charset=utf-8",
-        Some("svg") => "image/svg+xml",
-        _ => "text/javascript; charset=utf-8",
-    };
-    ([(header::CONTENT_TYPE, kind)], text).into_response()
+fn send_to_runner(context: &Context, event: Event) -> Answer {
+    context.runner.try_send(event)?;
+    Ok(Json(Value::Null))
 }
 
-fn busy() -> (StatusCode, String) {
-    (StatusCode::SERVICE_UNAVAILABLE, "the console is busy; try again".into())
-}
-
-fn wish(room: &Room, wish: Wish) -> Answer {
-    room.stage.wish(wish).then_some(Json(Value::Null)).ok_or_else(busy)
-}
-
-/// Off the thread that serves everyone else.
-async fn waiting<T: Send + 'static>(
+/// Does work that may wait, away from the one thread that serves all browsers.
+async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, (StatusCode, String)> {
-    let permit = WAITING.try_acquire().map_err(|_| busy())?;
-    let (result, _) = tokio::task::spawn_blocking(move || (work(), permit)).await.map_err(|_| busy())?;
-    result.map_err(|error| (StatusCode::CONFLICT, cyclorama_files::without_error_numbers(error)))
+) -> Result<T, Refusal> {
+    let permit = BLOCKING_PERMITS.try_acquire().map_err(|_| Refusal::Busy)?;
+    let task = tokio::task::spawn_blocking(move || {
+        // The work keeps its permit even if the browser hangs up.
+        let _permit = permit;
+        work()
+    });
+    task.await.map_err(|_| Refusal::Busy)?.map_err(Refusal::Failed)
 }
 
-/// Thumbnails are made only because of this, and so only while someone looks.
-async fn look(State(room): Shared, Json(seen): Json<Seen>) -> Json<Value> {
-    room.stage.wish(Wish::Tell(Request::Look));
-    Json(room.board.open().since(seen))
+/// Only a poll asks for thumbnails, so none are made while no page is open.
+async fn poll(State(context): SharedContext, Json(seen): Json<Cursor>) -> Json<Value> {
+    context.runner.try_send(Event::Forward(Request::Look)).ok();
+    Json(context.state.lock().since(seen))
 }
 
-async fn models(State(room): Shared) -> Answer {
-    waiting(move || {
-        let (listing, choices) = (room.catalogue.list(), room.template.choices());
-        Ok(Json(json!({"listing": listing, "choices": choices, "has_cluster": room.hub.is_some()})))
+async fn models(State(context): SharedContext) -> Answer {
+    run_blocking(move || {
+        Ok(Json(json!({
+            "listing": context.catalogue.list(),
+            "choices": context.template.open_choices(),
+            "has_cluster": context.hub.is_some(),
+        })))
     })
     .await
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Start {
-    /// `None` is the demo scene.
+struct StartRequest {
+    /// A name from the catalogue, or `None` for the demo scene.
     model: Option<String>,
     #[serde(default)]
     options: BTreeMap<String, String>,
 }
 
-async fn start(State(room): Shared, Json(Start { model, options }): Json<Start>) -> Answer {
-    let (theirs, name) = (room.clone(), model.clone());
-    let command = waiting(move || {
-        let Some(name) = name else { return theirs.template.command(None, &options) };
-        let entry = theirs.catalogue.list().files.remove(&name).ok_or("the folders hold no such model")?;
-        theirs.template.command(Some((&name, &entry.path)), &options)
-    });
-    wish(&room, Wish::Start(model, Box::new(command.await?)))
+async fn start(State(context): SharedContext, Json(request): Json<StartRequest>) -> Answer {
+    let worker_context = context.clone();
+    let launch = run_blocking(move || prepare_launch(&worker_context, request)).await?;
+    send_to_runner(&context, Event::Start(Box::new(launch)))
 }
 
-async fn stop(State(room): Shared) -> Answer {
-    wish(&room, Wish::Stop)
+fn prepare_launch(context: &Context, request: StartRequest) -> Result<Launch, Error> {
+    let entry: Option<Entry> = match &request.model {
+        Some(name) => Some(context.catalogue.find(name).ok_or("the folders hold no such model")?),
+        None => None,
+    };
+    let command = context.template.command(entry.as_ref(), &request.options)?;
+    Ok(Launch { model: request.model, command })
 }
 
-async fn steer(State(room): Shared, Json(request): Json<Request>) -> Answer {
-    if !matches!(room.board.open().phase, Phase::Starting | Phase::Running) {
-        return Err((StatusCode::CONFLICT, "no show runs".into()));
+async fn stop(State(context): SharedContext) -> Answer {
+    send_to_runner(&context, Event::Stop)
+}
+
+async fn steer(State(context): SharedContext, Json(request): Json<Request>) -> Answer {
+    if !context.state.lock().is_live() {
+        return Err(Refusal::NoShow);
     }
-    wish(&room, Wish::Tell(request))
+    send_to_runner(&context, Event::Forward(request))
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum ToHub {
-    Survey,
+enum ClusterRequest {
+    Overview,
     Set(Parameter),
     Reload,
+    /// Stop the show that has this id on the hub.
     Stop(u64),
+    /// Fetch the log of this host.
     Logs(String),
 }
 
-async fn cluster(State(room): Shared, Json(request): Json<ToHub>) -> Answer {
-    let own = room.board.open().pid;
-    waiting(move || {
-        let hub = room.hub.as_ref().ok_or("the console was started without --cluster")?;
-        let done = |()| Value::Null;
-        Ok(Json(match request {
-            ToHub::Survey => hub.survey(own)?,
-            ToHub::Set(parameter) => hub.set(parameter).map(done)?,
-            ToHub::Reload => hub.reload(own).map(done)?,
-            ToHub::Stop(id) => hub.stop(id).map(done)?,
-            ToHub::Logs(host) => hub.logs(&host)?,
-        }))
+async fn cluster(State(context): SharedContext, Json(request): Json<ClusterRequest>) -> Answer {
+    let own_show = context.state.lock().pid;
+    run_blocking(move || {
+        let hub = context.hub.as_ref().ok_or("the console was started without --cluster")?;
+        match request {
+            ClusterRequest::Overview => return hub.overview(own_show).map(Json),
+            ClusterRequest::Logs(host) => return hub.logs(&host).map(Json),
+            ClusterRequest::Set(parameter) => hub.set(parameter)?,
+            ClusterRequest::Reload => hub.reload(own_show)?,
+            ClusterRequest::Stop(id) => hub.stop(id)?,
+        }
+        Ok(Json(Value::Null))
     })
     .await
 }

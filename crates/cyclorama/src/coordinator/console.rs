@@ -3,17 +3,16 @@
 use std::time::{Duration, Instant};
 
 use super::director::{Director, Take};
-use super::line::Line;
 use super::live::Live;
 use super::roster::{Roster, Standing};
 use crate::node::tint;
-use crate::remote::{Health, News, NodeStatus, Pace, Request, Status};
+use crate::remote::{ConsoleConnection, Health, NodeStatus, Pace, Request, Status};
 use crate::stats::{DisplayStats, TaskStats};
 
 const STATUS_EVERY: Duration = Duration::from_millis(500);
 
 pub(super) struct Console {
-    pub line: Line,
+    pub line: ConsoleConnection,
     /// Sums, over this many frames since the last status.
     sums: Pace,
     summed: u32,
@@ -23,7 +22,7 @@ pub(super) struct Console {
 }
 
 impl Console {
-    pub fn new(line: Line) -> Self {
+    pub fn new(line: ConsoleConnection) -> Self {
         Self { line, sums: Pace::default(), summed: 0, pace: Pace::default(), told: Instant::now() }
     }
 
@@ -67,13 +66,13 @@ impl Console {
             color: tint(index),
         };
         let displays = site.displays.iter().zip(site.layout());
-        self.line.post(News::Status(Box::new(Status {
+        self.line.post_status(Status {
             displays: displays.map(|(of, rect)| DisplayStats { name: of.name.clone(), rect }).collect(),
             nodes: site.nodes.iter().enumerate().map(node).collect(),
             pace: self.pace.clone(),
             controls: director.controls(),
             navigation: director.camera.navigation(),
-        })));
+        });
         self.told = Instant::now();
     }
 }
@@ -82,7 +81,7 @@ impl Console {
 pub(super) fn attend(live: &mut Live<'_>) {
     let Some(console) = &mut live.journal.console else { return };
     let (director, mut is_due) = (&mut *live.director, console.told.elapsed() > STATUS_EVERY);
-    for request in console.line.requests.drain() {
+    for request in console.line.take_requests() {
         is_due |= !matches!(request, Request::Look | Request::Move { .. });
         match request {
             Request::Look => director.wants_thumbnails = true,

@@ -11,7 +11,6 @@ use crate::error::ShowError;
 use crate::node::shown_rect;
 use crate::outputs::Outputs;
 use crate::protocol::Report;
-use crate::remote::News;
 use crate::stats::{DisplayStats, FrameStats, NodeStats, TaskStats, VERSION};
 use crate::{Error, Progress};
 
@@ -94,7 +93,7 @@ impl Journal {
 
     pub fn show_thumbnail(&self, display: usize, jpeg: ByteBuf) {
         if let (Some(console), Some(display)) = (&self.console, self.site.displays.get(display)) {
-            console.line.post(News::Thumbnail(display.name.clone(), jpeg));
+            console.line.post_thumbnail(display.name.clone(), jpeg);
         }
     }
 
@@ -148,12 +147,12 @@ impl Journal {
     }
 
     /// Warns without tearing the progress bar.
-    pub fn warn(&self, message: &str) {
-        self.print(|| tracing::warn!("{message}"));
+    pub fn warn(&self, node: Option<&str>, message: &str) {
+        self.print(|| tracing::warn!(node, "{message}"));
     }
 
-    pub fn tell(&self, message: &str) {
-        self.print(|| tracing::info!("{message}"));
+    pub fn tell(&self, node: Option<&str>, message: &str) {
+        self.print(|| tracing::info!(node, "{message}"));
     }
 
     fn print(&self, print: impl Fn()) {

@@ -159,7 +159,8 @@ impl<'a> Live<'a> {
         if self.divergences[node].is_power_of_two() {
             let cause = "the program's step must depend on the world and the state alone";
             let fate = format!("diverged in frame {frame}, and was brought back in step; {cause}");
-            self.journal.warn(&self.roster.named(node, fate).to_string());
+            self.journal
+                .warn(Some(&self.roster.show.site.nodes[node].name), &self.roster.named(node, fate).to_string());
         }
         Ok(self.roster.crew.send([node], &Down::World(self.director.play.script.snapshot()?))?)
     }
@@ -181,7 +182,10 @@ impl<'a> Live<'a> {
                     self.roster.admit(node)?;
                     (self.director.wall.nodes[node].alive, self.skews[node]) = (true, Skew::default());
                     (self.progressed, self.has_newcomer) = (Instant::now(), true);
-                    self.journal.tell(&self.roster.named(node, "has joined the show".into()).to_string());
+                    self.journal.tell(
+                        Some(&self.roster.show.site.nodes[node].name),
+                        &self.roster.named(node, "has joined the show".into()).to_string(),
+                    );
                 }
                 _ => {}
             }
@@ -322,8 +326,14 @@ impl<'a> Live<'a> {
         }
         let dark: Vec<&str> = site.displays.iter().filter(|of| of.node == node).map(|of| of.name.as_str()).collect();
         match dark[..] {
-            [] => self.journal.warn(&format!("{loss}. The other nodes take over its work")),
-            _ => self.journal.warn(&format!("{loss}. The show goes on without its displays: {}", dark.join(", "))),
+            [] => self.journal.warn(
+                Some(&self.roster.show.site.nodes[node].name),
+                &format!("{loss}. The other nodes take over its work"),
+            ),
+            _ => self.journal.warn(
+                Some(&self.roster.show.site.nodes[node].name),
+                &format!("{loss}. The show goes on without its displays: {}", dark.join(", ")),
+            ),
         }
         if let (Some(display), Some(_)) = (dark.first(), &self.roster.show.out) {
             let unshown = self.released.iter().filter(|frame| frame.heard_ms[node].is_none()).map(|frame| &frame.take);

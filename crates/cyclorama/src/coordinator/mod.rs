@@ -3,7 +3,6 @@
 mod console;
 mod director;
 mod journal;
-mod line;
 mod live;
 mod muster;
 mod office;
@@ -23,7 +22,6 @@ use glam::DVec3;
 use self::console::Console;
 use self::director::{Director, Play};
 use self::journal::Journal;
-use self::line::Line;
 use self::office::Office;
 use self::staging::Staging;
 use crate::camera::{Camera, CameraPath, Subject};
@@ -32,6 +30,7 @@ use crate::error::ShowError;
 use crate::options::ShowOptions;
 use crate::outputs::Outputs;
 use crate::protocol::Show;
+use crate::remote::{self, ConsoleConnection};
 use crate::replica::{Maker, Script};
 use crate::shared::Shares;
 use crate::{Error, Placing, Progress, Settings, Startup};
@@ -47,7 +46,17 @@ pub(crate) enum Mode {
 type Start<'a> = Box<dyn FnOnce(&mut Startup) -> Result<Box<dyn Script>, Error> + 'a>;
 
 pub(crate) fn run(start: Start<'_>, maker: Maker, options: &ShowOptions, mode: Mode) -> Result<(), Error> {
-    let line = options.remote.then(Line::open).transpose()?;
+    let console = options.remote.then(ConsoleConnection::open).transpose()?;
+    remote::report_ending(console.clone(), run_show(start, maker, options, mode, console))
+}
+
+fn run_show(
+    start: Start<'_>,
+    maker: Maker,
+    options: &ShowOptions,
+    mode: Mode,
+    console: Option<ConsoleConnection>,
+) -> Result<(), Error> {
     // These are checked before a slow model is loaded.
     let (began, site) = (SystemTime::now(), options.load_site(options.site.as_deref())?);
     let path = options.path.as_deref().map(CameraPath::load).transpose()?;
@@ -84,7 +93,7 @@ pub(crate) fn run(start: Start<'_>, maker: Maker, options: &ShowOptions, mode: M
     let settings = split::settle(settings, &*script, options, &site)?;
     let camera = Camera::new(&site, path, Subject { bounds, bulk, placing }, &options.camera)?;
     let mut journal = Journal::new(outputs, &site, mode, frames);
-    journal.console = line.map(Console::new);
+    journal.console = console.map(Console::new);
     if settings.exact && options.target_fps.is_some() {
         tracing::warn!("--target-fps does nothing at full detail");
     }

@@ -212,7 +212,8 @@ impl Roster {
     /// Says each trouble once, until the node has settled.
     pub fn warn(&mut self, nodes: &[usize], cause: &str) {
         if nodes.is_empty() || nodes.iter().any(|&node| self.told[node] != cause) {
-            self.progress.suspend(|| tracing::warn!("{cause}"));
+            let node = nodes.first().map(|&node| self.show.site.nodes[node].name.as_str());
+            self.progress.suspend(|| tracing::warn!(node, "{cause}"));
         }
         nodes.iter().for_each(|&node| (self.told[node], self.troubles[node]) = (cause.into(), cause.into()));
     }
@@ -288,7 +289,7 @@ impl Roster {
                 Some(News::Step(self.on(&host)))
             }
             Some(CrewEvent::Log(node, line)) => {
-                self.progress.suspend(|| tracing::info!("{node}: {line}"));
+                self.progress.suspend(|| tracing::info!(node, "{node}: {line}"));
                 None
             }
             _ => None,

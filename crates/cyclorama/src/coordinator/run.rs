@@ -38,12 +38,12 @@ pub(super) fn run(
         assembled = match changed {
             Ok(roster) => {
                 staging = next;
-                journal.tell("reloaded");
+                journal.tell(None, "reloaded");
                 ordered.answer(Ok(Outcome::Done));
                 roster
             }
             Err(error) => {
-                journal.warn(&format!("the show returns to its site: {error}"));
+                journal.warn(None, &format!("the show returns to its site: {error}"));
                 ordered.answer(Err(format!("{error}; the show returns to its site")));
                 assemble(&staging, false, office, &director)?
             }

@@ -1,4 +1,4 @@
-// Asking the console, and the shapes of its answers.
+// Requests to the console, and the shapes of its answers.
 
 /**
  * @typedef {[x: number, y: number, width: number, height: number]} Rect
@@ -22,18 +22,26 @@
  * @property {{pattern: string | null, tint: boolean, balance: string}} controls
  * @property {{gait: string | null, viewpoints: number[]}} navigation
  *
+ * @typedef {{frame_ms: number, slowest_ms: number, draw_ms: number[]}} FrameTimes
+ *
+ * @typedef {object} LogLine
+ * @property {number | null} time in milliseconds since 1970, if it is known
+ * @property {"info" | "warning" | "error"} level
+ * @property {string | null} node the node that the line is about
+ * @property {string} text
+ *
  * @typedef {object} State
- * @property {{run: number, serial: number}} seen what to ask with next time
+ * @property {{run: number, serial: number}} seen the cursor to send with the next poll
  * @property {number} show
  * @property {"stopped" | "starting" | "running" | "stopping" | "failed"} phase
  * @property {string | null} model
  * @property {string} failure
  * @property {Display[]} layout
  * @property {Status | null} status
- * @property {number} waiting_s since the last frame
- * @property {number[][]} history the mean frame, the slowest, and each node's drawing
- * @property {[display: string, jpeg: string][]} thumbnails those that are new
- * @property {[time: number, text: string][]} lines those that are new
+ * @property {number} waiting_s the seconds since the last frame
+ * @property {FrameTimes[]} history
+ * @property {{display: string, jpeg: string}[]} thumbnails the thumbnails since the last poll
+ * @property {LogLine[]} lines the log lines since the last poll
  */
 
 import { toast } from "./dom.js";
@@ -60,17 +68,17 @@ export function useLink(link) {
     if (token) localStorage.setItem("token", token);
     token = localStorage.getItem("token") ?? "";
   } catch {
-    // Without storage, it lasts as long as the page.
+    // Without storage, the token lasts as long as the page.
   }
 }
 
 /** @param {string} route @param {unknown} body @returns {Promise<any>} */
-export async function ask(route, body = null, patienceMs = 15_000) {
+export async function request(route, body = null, timeoutMs = 15_000) {
   const response = await fetch(`api/${route}`, {
     method: "POST",
     headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
     body: JSON.stringify(body),
-    signal: AbortSignal.timeout(patienceMs),
+    signal: AbortSignal.timeout(timeoutMs),
   });
   if (!response.ok) throw new Refusal(response.status, await response.text());
   return response.json();
@@ -79,17 +87,17 @@ export async function ask(route, body = null, patienceMs = 15_000) {
 /** @param {unknown} error */
 export const explain = (error) => (error instanceof Refusal ? error.message : "the console does not answer");
 
-/** Dispatches `change` after each order, so that its effect is looked for at once. */
-export const orders = new EventTarget();
+/** Dispatches `change` after each command, so that the page polls for its effect at once. */
+export const commandEvents = new EventTarget();
 
 /**
- * Tells the operator if it fails, and returns whether it was taken.
- * @param {string} route @param {unknown} [body] @param {number} [patienceMs]
+ * Makes a request that changes something. Tells the operator if that fails, and returns whether it succeeded.
+ * @param {string} route @param {unknown} [body] @param {number} [timeoutMs]
  */
-export async function order(route, body, patienceMs) {
+export async function command(route, body, timeoutMs) {
   try {
-    await ask(route, body, patienceMs);
-    orders.dispatchEvent(new Event("change"));
+    await request(route, body, timeoutMs);
+    commandEvents.dispatchEvent(new Event("change"));
     return true;
   } catch (error) {
     toast(`That did not work: ${explain(error)}`);
@@ -97,5 +105,5 @@ export async function order(route, body, patienceMs) {
   }
 }
 
-/** @param {unknown} request */
-export const steer = (request) => order("steer", request);
+/** @param {unknown} change */
+export const steer = (change) => command("steer", change);

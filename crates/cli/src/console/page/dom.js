@@ -25,13 +25,13 @@ export function make(tag, className, ...children) {
 }
 
 /** @param {Element} element @param {boolean} isPressed */
-export const press = (element, isPressed) => element.setAttribute("aria-pressed", String(isPressed));
+export const setPressed = (element, isPressed) => element.setAttribute("aria-pressed", String(isPressed));
 
 /** @param {(Node | string)[]} label @param {() => unknown} act @param {boolean} [isPressed] */
 export function button(label, act, isPressed) {
   const made = make("button", "", ...label);
   made.addEventListener("click", act);
-  if (isPressed !== undefined) press(made, isPressed);
+  if (isPressed !== undefined) setPressed(made, isPressed);
   return made;
 }
 
@@ -48,7 +48,7 @@ export function choices(labels, chosen, choose) {
   return Object.entries(labels).map(one);
 }
 
-/** @type {WeakMap<Element, string>} */
+/** The key with which each element was last filled. @type {WeakMap<Element, string>} */
 const filled = new WeakMap();
 
 /**
@@ -63,7 +63,7 @@ export function fill(element, key, build) {
 }
 
 /** @param {string} id @param {string} text */
-export const say = (id, text) => fill(get(id), text, () => [text]);
+export const setText = (id, text) => fill(get(id), text, () => [text]);
 
 /** @param {string} text */
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -74,20 +74,20 @@ export const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `
 /** A node's tint on the wall. @param {number[]} linear */
 export const color = (linear) => `rgb(${linear.map((part) => 60 + 180 * Math.sqrt(part / 255)).join(" ")})`;
 
-let toastEnd = 0;
+let toastTimer = 0;
 
 /** @param {string} text */
 export function toast(text) {
-  say("toast", text);
+  setText("toast", text);
   get("toast").hidden = false;
-  clearTimeout(toastEnd);
-  toastEnd = setTimeout(() => (get("toast").hidden = true), 3000 + 50 * text.length);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (get("toast").hidden = true), 3000 + 50 * text.length);
 }
 
 /** @param {string} question @returns {Promise<boolean>} */
 export function confirmStop(question) {
   const dialog = find("confirm", HTMLDialogElement);
-  say("question", question);
+  setText("question", question);
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {

@@ -2,62 +2,68 @@
 
 import { steer } from "./api.js";
 
-/** What a notch leaves of the distance, as in the show's windows. */
+/** The share of the distance that one notch of the wheel leaves, as in the show's windows. */
 const ZOOM = 0.9;
 const NOTCH_PX = 100;
 
-const still = () => ({ turn: { x: 0, y: 0 }, pan: { x: 0, y: 0 }, zoom: 0 });
-let summed = still();
-let isOut = false;
+const noMove = () => ({ turn: { x: 0, y: 0 }, pan: { x: 0, y: 0 }, zoom: 0 });
+let pendingMove = noMove();
+let isSending = false;
 
 async function send() {
-  const { turn, pan, zoom } = summed;
-  if (isOut || ![turn.x, turn.y, pan.x, pan.y, zoom].some(Boolean)) return;
-  [isOut, summed] = [true, still()];
+  const { turn, pan, zoom } = pendingMove;
+  if (isSending || ![turn.x, turn.y, pan.x, pan.y, zoom].some(Boolean)) return;
+  isSending = true;
+  pendingMove = noMove();
   // A move that did not arrive is forgotten, lest the scene leap when the network returns.
-  if (!(await steer({ move: { turn: [turn.x, turn.y], pan: [pan.x, pan.y], zoom } }))) summed = still();
-  isOut = false;
+  if (!(await steer({ move: { turn: [turn.x, turn.y], pan: [pan.x, pan.y], zoom } }))) pendingMove = noMove();
+  isSending = false;
   requestAnimationFrame(send);
 }
 
 /** @param {number} notches towards the scene */
 export function zoom(notches) {
-  summed.zoom += notches;
+  pendingMove.zoom += notches;
   send();
 }
 
-/** It steers while it has the class `steers`. @param {HTMLElement} pad */
+/** Steers by the gestures on `pad`, while that has the class `steerable`. @param {HTMLElement} pad */
 export function listen(pad) {
   /** @type {Map<number, {x: number, y: number}>} */
   const fingers = new Map();
-  const steers = () => pad.classList.contains("steers");
+  const isSteerable = () => pad.classList.contains("steerable");
   const spread = () => {
     const [one, other] = fingers.values();
     return one && other ? Math.max(Math.hypot(one.x - other.x, one.y - other.y), 10) : 1;
   };
   pad.addEventListener("pointerdown", (event) => {
-    if (!steers()) return;
+    if (!isSteerable()) return;
     pad.setPointerCapture(event.pointerId);
     fingers.set(event.pointerId, { x: event.clientX, y: event.clientY });
   });
   pad.addEventListener("pointermove", (event) => {
     const finger = fingers.get(event.pointerId);
-    if (!finger || !steers()) return;
+    if (!finger || !isSteerable()) return;
     const pans = fingers.size > 1 || event.shiftKey || event.buttons > 1;
-    const [move, before, unit] = [pans ? summed.pan : summed.turn, spread(), pad.clientHeight * fingers.size];
+    const move = pans ? pendingMove.pan : pendingMove.turn;
+    const spreadBefore = spread();
+    const unit = pad.clientHeight * fingers.size;
     move.x += (event.clientX - finger.x) / unit;
     move.y += (event.clientY - finger.y) / unit;
-    [finger.x, finger.y] = [event.clientX, event.clientY];
-    zoom(Math.log(before / spread()) / Math.log(ZOOM));
+    finger.x = event.clientX;
+    finger.y = event.clientY;
+    zoom(Math.log(spreadBefore / spread()) / Math.log(ZOOM));
   });
   for (const end of /** @type {const} */ (["pointerup", "pointercancel", "lostpointercapture"])) {
     pad.addEventListener(end, (event) => fingers.delete(event.pointerId));
   }
-  pad.addEventListener("contextmenu", (event) => steers() && event.preventDefault());
+  pad.addEventListener("contextmenu", (event) => {
+    if (isSteerable()) event.preventDefault();
+  });
   pad.addEventListener(
     "wheel",
     (event) => {
-      if (!steers()) return;
+      if (!isSteerable()) return;
       event.preventDefault();
       zoom(-event.deltaY / (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? NOTCH_PX : 3));
     },

@@ -1,50 +1,62 @@
 // The shows' log, all of it or one node's; and each host's own.
 
-/** @import { State } from "./api.js" */
+/** @import { LogLine, State } from "./api.js" */
 import { fill, find, get, make } from "./dom.js";
 
-const MOST_LINES = 1000;
+const MAX_LINES = 1000;
+/** Within this distance of its end, the list follows new lines. */
+const FOLLOW_PX = 40;
 const source = find("source", HTMLSelectElement);
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
-/** @type {State["lines"]} */
+/** @type {LogLine[]} */
 let lines = [];
+/** The run of the console that the lines came from. */
 let run = 0;
-/** @type {{nodes: string[], hosts: string[]}} */
+/** The names of those whose log can be chosen. @type {{nodes: string[], hosts: string[]}} */
 export const sources = { nodes: [], hosts: [] };
 
 /** The host whose log is chosen, if one is. */
-export const chosenHost = () => (source.value.startsWith("host ") ? source.value.slice(5) : undefined);
+export const chosenHost = () => source.selectedOptions[0]?.dataset.host;
+const chosenNode = () => source.selectedOptions[0]?.dataset.node;
 
-/** A time of 0 is not known. @param {State["lines"]} shown */
+/** @param {LogLine} line */
+function listItem({ time, level, text }) {
+  return make("li", level, make("time", "", time === null ? "" : clock.format(time)), make("span", "", text));
+}
+
+/** @param {LogLine[]} shown */
 export function showLines(shown) {
   const list = get("lines");
-  const isAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 40;
-  const line = (/** @type {[number, string]} */ [time, text]) => {
-    const level = /(?:^|: )(warning|error): /.exec(text)?.[1] ?? "";
-    return make("li", level, make("time", "", time ? clock.format(time) : ""), make("span", "", text));
-  };
-  fill(list, [source.value, shown.length, shown[0], shown.at(-1)], () => shown.map(line));
+  const isAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < FOLLOW_PX;
+  fill(list, [source.value, shown.length, shown[0], shown.at(-1)], () => shown.map(listItem));
   if (isAtEnd) list.scrollTop = list.scrollHeight;
 }
 
+/** Shows the whole log, or the lines about the chosen node. A host's log is fetched with the cluster's overview. */
 function showChosen() {
-  const node = source.value.slice(5);
-  const isAbout = (/** @type {string} */ text) => text.startsWith(`${node}: `) || text.includes(`node "${node}"`);
-  if (!get("log").hidden && !chosenHost()) showLines(lines.filter(([, text]) => !node || isAbout(text)));
+  if (get("log").hidden || chosenHost()) return;
+  const node = chosenNode();
+  showLines(node ? lines.filter((line) => line.node === node) : lines);
+}
+
+/** @param {string} label @param {{node?: string, host?: string}} data */
+function option(label, data) {
+  const element = new Option(label, label, false, label === source.value);
+  Object.assign(element.dataset, data);
+  return element;
 }
 
 /** @param {State} state */
-export function showLog({ seen, status, lines: fresh }) {
-  [lines, run] = [[...(run === seen.run ? lines : []), ...fresh].slice(-MOST_LINES), seen.run];
-  sources.nodes = status?.nodes.map((node) => node.name) ?? sources.nodes;
-  const chosen = source.value;
-  const option = (/** @type {string} */ label, /** @type {string} */ value) =>
-    new Option(label, value, false, value === chosen);
+export function showLog({ seen, status, lines: newLines }) {
+  if (run !== seen.run) lines = [];
+  run = seen.run;
+  lines = [...lines, ...newLines].slice(-MAX_LINES);
+  if (status) sources.nodes = status.nodes.map((node) => node.name);
   fill(source, sources, () => [
-    option("The whole show", ""),
-    ...sources.nodes.map((name) => option(`Node ${name}`, `node ${name}`)),
-    ...sources.hosts.map((name) => option(`Host ${name}`, `host ${name}`)),
+    option("The whole show", {}),
+    ...sources.nodes.map((node) => option(`Node ${node}`, { node })),
+    ...sources.hosts.map((host) => option(`Host ${host}`, { host })),
   ]);
   showChosen();
 }

@@ -1,45 +1,52 @@
-// The page's loop: it asks what is new, shows it, and asks again. A page that is hidden or slow asks less.
+// The page's loop: it polls for what is new, shows it, and polls again. A page that is hidden or slow polls less.
 
 /** @import { State } from "./api.js" */
-import { Refusal, ask, order, orders, useLink } from "./api.js";
+import { Refusal, request, command, commandEvents, useLink } from "./api.js";
 import { fetchCluster } from "./cluster.js";
-import { confirmStop, find, get, press, say, sentence } from "./dom.js";
+import { confirmStop, find, get, setPressed, setText, sentence } from "./dom.js";
 import { showLog } from "./log.js";
 import { showNodes } from "./nodes.js";
 import { showRoom } from "./room.js";
 import { fetchCatalogue, showShows, start, title } from "./shows.js";
-import { showWall } from "./wall.js";
+import { showDisplays } from "./displays.js";
 
-/** Between two looks: as a rule, and just after an order. */
-const LOOK_MS = [500, 160];
-const JUST_AFTER_MS = 1000;
-const PATIENCE_MS = 5000;
-const CLUSTER_MS = 2000;
+const POLL_INTERVAL_MS = 500;
+const STEERING_POLL_INTERVAL_MS = 160;
+/** How long after a command the operator still counts as steering. */
+const STEERING_MS = 1000;
+const POLL_TIMEOUT_MS = 5000;
+const CLUSTER_INTERVAL_MS = 2000;
 const STALLED_S = 5;
 
 /** @type {State | undefined} */
 let last;
-let ordered = -Infinity;
+let lastCommandMs = -Infinity;
+/** Ends the wait for the next poll. */
 let wake = () => {};
 
-/** @param {string} phase @param {string} word @param {string} [heading] @param {string} [text] */
+const isSteering = () => performance.now() - lastCommandMs < STEERING_MS;
+
+/**
+ * With a heading, an overlay covers the room and the controls are disabled.
+ * @param {string} phase @param {string} word @param {string} [heading] @param {string} [text]
+ */
 function showPhase(phase, word, heading = "", text = "") {
   const isLive = !heading;
   document.body.dataset.phase = phase;
-  say("phase", word);
-  say("veil-title", heading);
-  say("veil-text", text);
-  get("veil").hidden = isLive;
-  get("veil-text").classList.toggle("lines", text.includes("\n"));
+  setText("phase", word);
+  setText("overlay-title", heading);
+  setText("overlay-text", text);
+  get("overlay").hidden = isLive;
+  get("overlay-text").classList.toggle("lines", text.includes("\n"));
   get("again").hidden = phase !== "failed";
-  get("room").classList.toggle("steers", isLive);
+  get("room").classList.toggle("steerable", isLive);
   get("stop").toggleAttribute("disabled", !isLive && phase !== "starting");
   for (const control of document.querySelectorAll(".live")) control.toggleAttribute("disabled", !isLive);
 }
 
 /** @param {string} text */
 function notice(text) {
-  say("notice", text);
+  setText("notice", text);
   get("notice").hidden = !text;
 }
 
@@ -51,9 +58,9 @@ function showState(state) {
   const troubles = absent.map((node) => sentence(node.trouble || `node "${node.name}" is ${node.health}`));
   if (isStalled) troubles.push(`No frame has been finished for ${waiting_s} s`);
   notice([...new Set(troubles)].map((text) => `${text}.`).join(" "));
-  say("title", phase === "stopped" ? "Cyclorama" : title(state.model));
+  setText("title", phase === "stopped" ? "Cyclorama" : title(state.model));
   const frameMs = phase === "running" && !isStalled ? status?.pace.frame_ms : 0;
-  say("rate", frameMs ? ` · ${(1000 / frameMs).toFixed(frameMs > 100 ? 1 : 0)} frames/s` : "");
+  setText("rate", frameMs ? ` · ${(1000 / frameMs).toFixed(frameMs > 100 ? 1 : 0)} frames/s` : "");
 
   const slow = "A model that is new takes a while to prepare. The log tells of any trouble.";
   if (phase === "stopped") showPhase(phase, "Stopped", "No show is running", "Choose one under Shows.");
@@ -64,24 +71,30 @@ function showState(state) {
   else if (isStalled) showPhase("troubled", "Stalled");
   else showPhase(phase, status?.controls.pattern === "black" ? "Running, blacked out" : "Running");
 
-  for (const show of [showRoom, showWall, showShows, showLog]) show(state);
+  for (const show of [showRoom, showDisplays, showShows, showLog]) show(state);
   if (!get("nodes").hidden) showNodes(state);
 }
 
-async function look() {
+async function poll() {
   /** @type {State | undefined} */
   let state;
   let isLocked = false;
   try {
-    state = await ask("look", last?.seen ?? { run: 0, serial: 0 }, PATIENCE_MS);
+    state = await request("poll", last?.seen ?? { run: 0, serial: 0 }, POLL_TIMEOUT_MS);
     if (state?.seen.run !== last?.seen.run) await fetchCatalogue();
   } catch (error) {
-    [state, isLocked] = [undefined, error instanceof Refusal && error.status === 401];
+    state = undefined;
+    isLocked = error instanceof Refusal && error.status === 401;
   }
-  [get("gate").hidden, get("app").hidden] = [!isLocked, isLocked];
-  if (state) return showState((last = state));
+  get("login").hidden = !isLocked;
+  get("app").hidden = isLocked;
+  if (state) {
+    last = state;
+    showState(state);
+    return;
+  }
   notice("");
-  say("rate", "");
+  setText("rate", "");
   const remedy = "Check this device's network, and that the console is running. This page keeps trying.";
   showPhase("unreachable", "Unreachable", "The console does not answer", remedy);
 }
@@ -89,15 +102,15 @@ async function look() {
 /** @param {string | undefined} name */
 function openPanel(name) {
   for (const tab of get("tabs").querySelectorAll("button")) {
-    press(tab, tab.dataset.panel === name);
+    setPressed(tab, tab.dataset.panel === name);
     get(tab.dataset.panel ?? "").hidden = tab.dataset.panel !== name;
   }
-  // The loop says so if the console is away.
+  // A failure is ignored here, because the next poll reports an unreachable console.
   if (last && name === "shows") fetchCatalogue().catch(() => {});
   wake();
 }
 
-/** The token leaves the address bar, where a visitor could read it. */
+/** Takes the token out of the address bar, where a visitor could read it. */
 function takeLink() {
   useLink(location.hash);
   history.replaceState(null, "", location.pathname);
@@ -107,17 +120,19 @@ function takeLink() {
 for (const tab of get("tabs").querySelectorAll("button")) {
   tab.addEventListener("click", () => openPanel(tab.dataset.panel));
 }
-get("stop").addEventListener("click", async () => (await confirmStop("Stop the show?")) && order("stop"));
+get("stop").addEventListener("click", async () => {
+  if (await confirmStop("Stop the show?")) command("stop");
+});
 get("again").addEventListener("click", () => start(last?.model ?? null));
-get("gate").addEventListener("submit", (event) => {
+get("login").addEventListener("submit", (event) => {
   event.preventDefault();
   useLink(find("link", HTMLInputElement).value);
-  find("gate", HTMLFormElement).reset();
+  find("login", HTMLFormElement).reset();
   wake();
 });
-orders.addEventListener("change", () => {
-  if (performance.now() - ordered > JUST_AFTER_MS) setTimeout(() => wake(), 50);
-  ordered = performance.now();
+commandEvents.addEventListener("change", () => {
+  if (!isSteering()) setTimeout(() => wake(), 50);
+  lastCommandMs = performance.now();
 });
 addEventListener("hashchange", takeLink);
 takeLink();
@@ -125,14 +140,14 @@ openPanel("shows");
 
 async function watchCluster() {
   if (last && !document.hidden) await fetchCluster();
-  setTimeout(watchCluster, last ? CLUSTER_MS : 200);
+  setTimeout(watchCluster, last ? CLUSTER_INTERVAL_MS : 200);
 }
 
 watchCluster();
 for (;;) {
-  if (!document.hidden) await look();
+  if (!document.hidden) await poll();
   await new Promise((resolve) => {
     wake = () => resolve(undefined);
-    setTimeout(wake, LOOK_MS[Number(performance.now() - ordered < JUST_AFTER_MS)]);
+    setTimeout(wake, isSteering() ? STEERING_POLL_INTERVAL_MS : POLL_INTERVAL_MS);
   });
 }

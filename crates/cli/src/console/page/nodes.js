@@ -7,7 +7,10 @@ const SVG = "http://www.w3.org/2000/svg";
 const POINTS = 120;
 const count = new Intl.NumberFormat("en", { notation: "compact" });
 
-/** From zero to `top`, with the newest at the right. Later lines are faint. @param {number[][]} lines @param {number} top */
+/**
+ * Draws values from zero to `top`, with the newest at the right. Every line but the first is faint.
+ * @param {number[][]} lines @param {number} top
+ */
 function chart(lines, top) {
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("viewBox", "0 0 1 1");
@@ -26,14 +29,15 @@ function chart(lines, top) {
 /** @param {State} state */
 export function showNodes({ status, history }) {
   if (!status) return get("cards").replaceChildren(make("p", "note", "Nodes run while a show does."));
-  const column = (/** @type {number} */ at) => history.map((times) => times[at] ?? 0);
-  const top = 1.5 * Math.max(...column(0), 1);
+  const means = history.map((times) => times.frame_ms);
+  const slowest = history.map((times) => times.slowest_ms);
+  const top = 1.5 * Math.max(...means, 1);
   const { frame_ms, slowest_ms, loads } = status.pace;
   const frames = make(
     "div",
     "card",
     make("div", "top", make("b", "", "Frames"), make("span", "", `${frame_ms.toFixed(1)} ms`)),
-    chart([column(0), column(1)], top),
+    chart([means, slowest], top),
     make("small", "", `The slowest just now took ${slowest_ms.toFixed(1)} ms`),
   );
   const cards = status.nodes.map((node, index) => {
@@ -45,7 +49,8 @@ export function showNodes({ status, history }) {
       const facts = [`Draws for ${load.draw_ms.toFixed(1)} ms`, `${count.format(load.triangles)} triangles`];
       if (load.resident_bytes) facts.push(size(load.resident_bytes));
       if (load.range) facts.push(`${load.range.map((end) => Math.round(100 * end)).join(" to ")}% of the data`);
-      card.append(chart([column(2 + index)], top), make("small", "", facts.join(" · ")));
+      const drawing = history.map((times) => times.draw_ms[index] ?? 0);
+      card.append(chart([drawing], top), make("small", "", facts.join(" · ")));
     } else {
       card.append(make("small", "trouble", sentence(node.trouble)));
     }

@@ -2,13 +2,13 @@
 
 /** @import { Display, Rect, State } from "./api.js" */
 import { steer } from "./api.js";
-import { button, choices, color, fill, get, make, press, say, toast } from "./dom.js";
+import { button, choices, color, fill, get, make, setPressed, setText, toast } from "./dom.js";
 import { listen, zoom } from "./gestures.js";
 
 const GAITS = { orbit: "Orbit", walk: "Walk", fly: "Fly" };
 const DIGITS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 0];
 
-/** By display. @type {Map<string, string>} */
+/** Data URLs, by the names of their displays. @type {Map<string, string>} */
 const thumbnails = new Map();
 /** @type {Map<string, {box: HTMLElement, image: HTMLImageElement, tag: HTMLElement, tasks: HTMLElement}>} */
 const panes = new Map();
@@ -17,24 +17,28 @@ let isSaving = false;
 /** @type {number[]} */
 let saved = [];
 
-/** @param {HTMLElement} element @param {Rect} rect @param {number} wide @param {number} high */
-function place(element, [x, y, width, height], wide, high) {
+/** @param {HTMLElement} element @param {Rect} rect @param {number} totalWidth @param {number} totalHeight */
+function place(element, [x, y, width, height], totalWidth, totalHeight) {
   const percent = (/** @type {number} */ share) => `${100 * share}%`;
-  const [left, top] = [percent(x / wide), percent(y / high)];
-  Object.assign(element.style, { left, top, width: percent(width / wide), height: percent(height / high) });
+  element.style.left = percent(x / totalWidth);
+  element.style.top = percent(y / totalHeight);
+  element.style.width = percent(width / totalWidth);
+  element.style.height = percent(height / totalHeight);
   return element;
 }
 
 /** @param {Display[]} displays */
 function layOut(displays) {
-  const wide = Math.max(...displays.map(({ rect }) => rect[0] + rect[2]));
-  const high = Math.max(...displays.map(({ rect }) => rect[1] + rect[3]));
-  get("wall").style.setProperty("--aspect", String(wide / high));
+  const totalWidth = Math.max(...displays.map(({ rect }) => rect[0] + rect[2]));
+  const totalHeight = Math.max(...displays.map(({ rect }) => rect[1] + rect[3]));
+  get("wall").style.setProperty("--aspect", String(totalWidth / totalHeight));
   panes.clear();
   return displays.map(({ name, rect }) => {
-    const [image, tag, tasks] = [make("img", ""), make("span", "tag"), make("div", "")];
+    const image = make("img", "");
+    const tag = make("span", "tag");
+    const tasks = make("div", "");
     image.alt = name;
-    const box = place(make("div", "display", image, tasks, tag), rect, wide, high);
+    const box = place(make("div", "display", image, tasks, tag), rect, totalWidth, totalHeight);
     panes.set(name, { box, image, tag, tasks });
     return box;
   });
@@ -44,11 +48,13 @@ function layOut(displays) {
 export function showRoom({ seen, show, phase, status, layout, thumbnails: fresh }) {
   if (phase === "stopped" || phase === "failed" || shownShow !== `${seen.run} ${show}`) thumbnails.clear();
   shownShow = `${seen.run} ${show}`;
-  for (const [display, jpeg] of fresh) thumbnails.set(display, `data:image/jpeg;base64,${jpeg}`);
-  const [displays, nodes] = [status?.displays ?? layout, status?.nodes ?? []];
+  for (const { display, jpeg } of fresh) thumbnails.set(display, `data:image/jpeg;base64,${jpeg}`);
+  const displays = status?.displays ?? layout;
+  const nodes = status?.nodes ?? [];
   fill(get("wall"), displays, () => layOut(displays));
   for (const { name, rect } of displays) {
-    const [pane, source] = [panes.get(name), thumbnails.get(name)];
+    const pane = panes.get(name);
+    const source = thumbnails.get(name);
     if (!pane) continue;
     const isAway = nodes.some((node) => node.displays.includes(name) && node.health !== "drawing");
     if (!source) pane.image.removeAttribute("src");
@@ -67,13 +73,14 @@ export function showRoom({ seen, show, phase, status, layout, thumbnails: fresh 
   const gait = status ? status.navigation.gait : "";
   get("gaits").hidden = gait === null;
   fill(get("gaits"), gait, () => choices(GAITS, gait ?? "", (navigate) => steer({ navigate })));
-  [saved, isSaving] = [status?.navigation.viewpoints ?? [], isSaving && status !== null];
+  saved = status?.navigation.viewpoints ?? [];
+  if (!status) isSaving = false;
   showViewpoints();
 }
 
 function showViewpoints() {
-  press(get("save"), isSaving);
-  say("save", isSaving ? "Cancel" : "Save view");
+  setPressed(get("save"), isSaving);
+  setText("save", isSaving ? "Cancel" : "Save view");
   const choose = async (/** @type {number} */ digit) => {
     if (!isSaving) return steer({ visit: digit });
     isSaving = false;

@@ -1,10 +1,14 @@
 // Choosing what to show.
 
 /** @import { State } from "./api.js" */
-import { ask, order } from "./api.js";
-import { button, choices, fill, find, get, make, say, sentence, size } from "./dom.js";
+import { request, command } from "./api.js";
+import { button, choices, fill, find, get, make, setText, sentence, size } from "./dom.js";
 
-/** The first value of each is the default, and is not sent. @type {Record<string, [string, Record<string, string>]>} */
+/**
+ * Each option's label, and the labels of its values. The first value is the default, and is not sent. A number has an
+ * `x` before it, because JavaScript would otherwise list it before the default.
+ * @type {Record<string, [string, Record<string, string>]>}
+ */
 const OPTIONS = {
   up: ["Which way is up in the model", { "": "Y", z: "Z", x: "X" }],
   picture: ["A picture is", { "": "Flat", panorama: "Panorama", dome: "Dome master" }],
@@ -12,14 +16,14 @@ const OPTIONS = {
   samples: ["Edges", { "": "Plain", x4: "Smooth" }],
   "target-fps": ["Lower the detail to hold", { "": "Never", x30: "30 frames/s", x60: "60 frames/s" }],
 };
-const MOST_SHOWN = 200;
+const MAX_SHOWN = 200;
 const search = find("search", HTMLInputElement);
 
 /** @type {{listing: {files: Record<string, {kind: string, bytes: number}>, is_cut_short: boolean}, choices: string[], has_cluster: boolean}} */
 export let catalogue = { listing: { files: {}, is_cut_short: false }, choices: [], has_cluster: false };
 /** @type {Record<string, string>} */
 const chosen = {};
-/** `null` is the demo scene. @type {string | null | undefined} */
+/** The model that is shown: `null` for the demo scene, and `undefined` for none. @type {string | null | undefined} */
 let playing;
 
 /** @param {string | null} model */
@@ -29,13 +33,12 @@ export const title = (model) => model?.slice(model.lastIndexOf("/") + 1) ?? "Dem
 export function start(model) {
   const isPicture = catalogue.listing.files[model ?? ""]?.kind === "picture";
   const given = Object.entries(chosen).filter(([name, value]) => value && (name !== "picture" || isPicture));
-  // A number has an `x` before it, without which it would be listed before the default.
   const options = Object.fromEntries(given.map(([name, value]) => [name, value.replace(/^x(?=\d)/, "")]));
-  return order("start", { model, options });
+  return command("start", { model, options });
 }
 
 export async function fetchCatalogue() {
-  catalogue = await ask("models");
+  catalogue = await request("models");
   showOptions();
   showModels();
 }
@@ -63,7 +66,7 @@ function showOptions() {
 function showModels() {
   const all = Object.entries(catalogue.listing.files);
   const found = all.filter(([name]) => name.toLowerCase().includes(search.value.trim().toLowerCase()));
-  const shown = found.slice(0, MOST_SHOWN);
+  const shown = found.slice(0, MAX_SHOWN);
   const row = (/** @type {string | null} */ model, /** @type {string} */ about) =>
     button([make("b", "", title(model)), make("small", "", about)], () => start(model), model === playing);
   search.hidden = all.length < 10 && !search.value;
@@ -76,7 +79,7 @@ function showModels() {
   let note = all.length ? "" : "Start the console with --models FOLDER to offer your own.";
   if (found.length > shown.length) note = `Search to find the other ${found.length - shown.length}.`;
   if (catalogue.listing.is_cut_short) note += " The folders hold more than can be listed.";
-  say("models-note", note);
+  setText("models-note", note);
 }
 
 search.addEventListener("input", showModels);

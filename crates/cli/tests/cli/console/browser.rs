@@ -80,7 +80,10 @@ impl<'a> Browser<'a> {
 
     #[track_caller]
     pub fn until(&self, expression: &str) {
-        let is_so = || (std::thread::sleep(std::time::Duration::from_millis(50)), self.evaluate(expression) == true).1;
+        let is_so = || {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            self.evaluate(expression) == true
+        };
         let page = || self.evaluate("document.body.innerText");
         until(is_so, || {
             format!("never {expression}\n{}\n{:?}\n{}", page(), self.complaints(), self.room.read("console.log"))
@@ -132,7 +135,7 @@ impl<'a> Browser<'a> {
         log
     }
 
-    /// For people to look at, in the target folder's `tmp`.
+    /// For people to poll at, in the target folder's `tmp`.
     pub fn keep_screenshot(&self, name: &str) {
         let picture = super::decode(self.devtools("Page.captureScreenshot", json!({}))["data"].as_str().unwrap());
         picture.save(Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("console-{name}.png"))).unwrap();

@@ -14,7 +14,7 @@ use super::http::exchange;
 use super::{Console, thumbnails, watch};
 use crate::support::Room;
 
-const DESK: &str = "10.77.0.1";
+const CONSOLE_ADDRESS: &str = "10.77.0.1";
 
 /// Moves this thread, and the processes that it starts, onto that process's network.
 fn enter_network_of(pid: u32) {
@@ -29,8 +29,11 @@ fn on_a_cluster_it_serves_over_tls_alone_and_manages_hosts_and_parameters() {
     let Some(mut bed) = crate::hosts::testbed(&room, 2, "") else { return };
     bed.start_all("");
     room.write("wall.toml", cyclorama_testbed::wall([2, 1], [96, 64], &[1, 2]));
-    let console = Console::of(&room, bed.command(0, &format!("console --no-windows --site wall.toml --listen {DESK}")));
-    assert!(console.link.starts_with(&format!("https://{DESK}:7439/#")));
+    let console = Console::of(
+        &room,
+        bed.command(0, &format!("console --no-windows --site wall.toml --listen {CONSOLE_ADDRESS}")),
+    );
+    assert!(console.link.starts_with(&format!("https://{CONSOLE_ADDRESS}:7439/#")));
     std::thread::scope(|scope| {
         scope.spawn(|| {
             // The tablet is on another host.
@@ -43,47 +46,51 @@ fn on_a_cluster_it_serves_over_tls_alone_and_manages_hosts_and_parameters() {
 
 fn operate(room: &Room, console: &Console<'_>, bed: &mut cyclorama_testbed::Testbed) {
     let mut roots = RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_file(room.path(&format!("credentials/console-{DESK}.pem"))).unwrap()).unwrap();
+    roots
+        .add(CertificateDer::from_pem_file(room.path(&format!("credentials/console-{CONSOLE_ADDRESS}.pem"))).unwrap())
+        .unwrap();
     #[allow(deprecated, reason = "ring is the provider that Zenoh uses")]
     let config = ClientConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()));
     let config = Arc::new(
         config.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth(),
     );
     let send = |route: &str, headers: &str, body: Value| {
-        let tls = ClientConnection::new(config.clone(), ServerName::try_from(DESK).unwrap()).unwrap();
+        let tls = ClientConnection::new(config.clone(), ServerName::try_from(CONSOLE_ADDRESS).unwrap()).unwrap();
         exchange(StreamOwned::new(tls, console.connect()), &format!("POST /api/{route}"), headers, &body.to_string())
             .unwrap()
     };
     let post = |route: &str, body| send(route, &console.headers(), body);
-    let look = || post("look", json!({"run": 0, "serial": 0})).json();
-    let survey = || serde_json::from_str(&post("cluster", json!("survey")).body).unwrap_or_default();
+    let poll = || post("poll", json!({"run": 0, "serial": 0})).json();
+    let overview = || serde_json::from_str(&post("cluster", json!("overview")).body).unwrap_or_default();
     let set =
         |key, value| post("cluster", json!({"set": {"host": "h1", "group": "display.d0", "key": key, "value": value}}));
-    assert_eq!(send("cluster", &format!("Host: {}\r\n", console.host), json!("survey")).status, 401);
+    assert_eq!(send("cluster", &format!("Host: {}\r\n", console.host), json!("overview")).status, 401);
 
     // A show from a terminal holds the displays, until the console stops it.
     let mut other = bed.spawn(0, "render --site wall.toml --frames 100000000", "show.log");
     bed.await_listing(|listing| listing.contains(" n0 ") && listing.contains(" n1 "));
-    let found = watch(room, survey, |survey| survey["shows"][0]["pid"] == other.0.id());
+    let found = watch(room, overview, |overview| overview["shows"][0]["pid"] == other.0.id());
     post("cluster", json!({"stop": found["shows"][0]["id"]})).json();
     bed.until(|| other.0.try_wait().unwrap().is_some());
 
     post("start", json!({"model": null})).json();
-    watch(room, look, |state| thumbnails(state).len() == 2);
-    assert_eq!(survey()["shows"], json!([]));
+    watch(room, poll, |state| thumbnails(state).len() == 2);
+    assert_eq!(overview()["shows"], json!([]));
     for key in ["warp", "blend", "black_level", "viewport"] {
         assert_eq!(set(key, "/nowhere.png").status, 409);
     }
     set("size", "[48, 32]").json();
     assert_eq!(bed.run(0, "get h1 display.d0 size").trim(), "[48, 32]");
     post("cluster", json!("reload")).json();
-    watch(room, look, |state| thumbnails(state)[0].dimensions() == (48, 32));
+    watch(room, poll, |state| thumbnails(state)[0].dimensions() == (48, 32));
     assert!(post("cluster", json!({"logs": "h2"})).json().to_string().contains("daemon"));
 
     bed.kill(2);
-    let state = watch(room, look, |state| state["status"]["nodes"][1]["health"] == "away");
+    let state = watch(room, poll, |state| state["status"]["nodes"][1]["health"] == "away");
     assert!(state["status"]["nodes"][1]["trouble"].as_str().unwrap().contains("\"h2\""), "{state}");
-    watch(room, survey, |survey| survey["hosts"].as_array().unwrap().contains(&json!({"name": "h2", "is_up": false})));
+    watch(room, overview, |overview| {
+        overview["hosts"].as_array().unwrap().contains(&json!({"name": "h2", "is_up": false}))
+    });
 
     // Browsers take fewer kinds of certificate than rustls does.
     let Some(browser) = Browser::open(room) else { return };
@@ -94,7 +101,7 @@ fn operate(room: &Room, console: &Console<'_>, bed: &mut cyclorama_testbed::Test
     browser.keep_screenshot("parameters");
     browser.tap("#stored button");
     browser.tap("#unset");
-    watch(room, survey, |survey| survey["parameters"] == json!([]));
+    watch(room, overview, |overview| overview["parameters"] == json!([]));
     browser.tap("[data-panel=nodes]");
     browser.until_text("#hosts", "Away");
     browser.keep_screenshot("node-away");

@@ -14,11 +14,11 @@ use crate::support::{Room, signal, until};
 
 /// Each with a body that it would take.
 const ROUTES: [(&str, &str); 6] = [
-    ("/api/look", r#"{"run": 0, "serial": 0}"#),
+    ("/api/poll", r#"{"run": 0, "serial": 0}"#),
     ("/api/models", "null"),
     ("/api/start", r#"{"model": null}"#),
     ("/api/steer", r#"{"pattern": "black"}"#),
-    ("/api/cluster", r#""survey""#),
+    ("/api/cluster", r#""overview""#),
     ("/api/stop", "null"),
 ];
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n";
@@ -66,7 +66,7 @@ fn without_the_token_or_from_another_origin_nothing_is_changed_or_revealed() {
     let [page, blank] = [&console, &other].map(|to| send(to, "GET /", &format!("Host: {}\r\n", to.host), ""));
     assert!(page == blank && page.status == 200 && page.headers.contains("default-src 'none'"), "{page:?}");
 
-    let seen = frames(&console.look());
+    let seen = frames(&console.poll());
     let state = console.state(|state| frames(state) > seen);
     assert_eq!((&state["show"], &state["phase"]), (&json!(1), &json!("running")));
     assert!(state["status"]["controls"]["pattern"].is_null());
@@ -112,7 +112,7 @@ fn only_files_in_the_named_folders_are_opened() {
     for path in ["/../console.log", "/%2e%2e/console.log", "/models/hall/a.obj", "//index.html"] {
         assert_eq!(exchange(console.connect(), &format!("GET {path}"), &console.headers(), "").unwrap().status, 404);
     }
-    assert_eq!(console.look()["show"], 0);
+    assert_eq!(console.poll()["show"], 0);
 
     console.ask("start", json!({"model": "models/thief.nhdr"}));
     let failure = console.state(|state| state["phase"] == "failed")["failure"].to_string();
@@ -139,7 +139,7 @@ fn wrong_and_oversized_requests_are_refused_and_idle_connections_shut_nobody_out
         .map(|_| console.connect())
         .inspect(|mut it| it.write_all(&begun.as_bytes()[..begun.len() - 1]).unwrap())
         .collect();
-    assert_eq!(console.look()["show"], 0);
+    assert_eq!(console.poll()["show"], 0);
     let end = (&idle[0]).read(&mut [0]).map_err(|error| error.kind());
     assert!(matches!(end, Ok(0) | Err(std::io::ErrorKind::ConnectionReset)), "{end:?}");
 }
@@ -151,10 +151,10 @@ fn neither_a_browser_that_stops_reading_nor_a_frozen_console_holds_up_the_wall()
     console.show(None);
     console.state(|state| thumbnails(state).len() == 2);
     // It asks until the answers have filled every buffer, and the console takes no more.
-    let (mut deaf, look) = (console.connect(), request("POST /api/look", &console.headers(), ROUTES[0].1));
+    let (mut deaf, poll) = (console.connect(), request("POST /api/poll", &console.headers(), ROUTES[0].1));
     deaf.set_write_timeout(Some(Duration::from_secs(1))).unwrap();
-    until(|| deaf.write_all(look.repeat(1000).as_bytes()).is_err(), || "its answers are queued without end".into());
-    let before = console.look();
+    until(|| deaf.write_all(poll.repeat(1000).as_bytes()).is_err(), || "its answers are queued without end".into());
+    let before = console.poll();
     console.state(|state| frames(state) > frames(&before) + 20 && state["thumbnails"] != before["thumbnails"]);
 
     signal(console.process.0.id(), Signal::STOP);

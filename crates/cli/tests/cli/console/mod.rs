@@ -71,30 +71,30 @@ impl<'a> Console<'a> {
     }
 
     /// As a page that has just been opened.
-    fn look(&self) -> Value {
-        self.ask("look", json!({"run": 0, "serial": 0}))
+    fn poll(&self) -> Value {
+        self.ask("poll", json!({"run": 0, "serial": 0}))
     }
 
-    /// Looks until the state is as wanted.
+    /// Polls until the state is as wanted.
     #[track_caller]
     fn state(&self, is_so: impl Fn(&Value) -> bool) -> Value {
-        watch(self.room, || self.look(), is_so)
+        watch(self.room, || self.poll(), is_so)
     }
 
     #[track_caller]
     fn show(&self, model: Option<&str>) -> Value {
-        let before = self.look()["show"].clone();
+        let before = self.poll()["show"].clone();
         self.ask("start", json!({"model": model}));
         self.state(|state| state["show"] != before && state["phase"] == "running")
     }
 }
 
 #[track_caller]
-fn watch(room: &Room, look: impl Fn() -> Value, is_so: impl Fn(&Value) -> bool) -> Value {
+fn watch(room: &Room, poll: impl Fn() -> Value, is_so: impl Fn(&Value) -> bool) -> Value {
     let mut state = Value::Null;
     let is_reached = || {
         std::thread::sleep(std::time::Duration::from_millis(50));
-        state = look();
+        state = poll();
         is_so(&state)
     };
     until(is_reached, || room.read("console.log"));
@@ -107,7 +107,12 @@ fn decode(text: &str) -> RgbImage {
 
 /// In the order of their displays' names.
 fn thumbnails(state: &Value) -> Vec<RgbImage> {
-    state["thumbnails"].as_array().unwrap().iter().map(|pair| decode(pair[1].as_str().unwrap())).collect()
+    state["thumbnails"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|thumbnail| decode(thumbnail["jpeg"].as_str().unwrap()))
+        .collect()
 }
 
 fn is_black(picture: &RgbImage) -> bool {
@@ -116,4 +121,9 @@ fn is_black(picture: &RgbImage) -> bool {
 
 fn frames(state: &Value) -> u64 {
     state["status"]["pace"]["frames"].as_u64().unwrap_or(0)
+}
+
+/// The latest line of the log that has these words.
+fn log_line<'a>(state: &'a Value, words: &str) -> Option<&'a Value> {
+    state["lines"].as_array().unwrap().iter().rfind(|line| line["text"].as_str().unwrap().contains(words))
 }

@@ -40,10 +40,10 @@ fn an_operator_starts_steers_blacks_out_and_stops_a_show_in_chromium() {
     room.run("generate models/rock.ply --triangles 2000");
     let site = cyclorama_testbed::wall([2, 1], [160, 120], &[0, 0]);
     room.write("wall.toml", site.replace("'n1'", "'<b>n1'").replace("'d1'", "'<i>d1'"));
-    let mut console = Console::start(&room, "--site wall.toml --models models");
+    let mut console = Console::start(&room, "--site wall.toml --models models -- --stats live.jsonl");
 
     browser.go(console.link.split('#').next().unwrap());
-    browser.until_text("#gate", "Open the link");
+    browser.until_text("#login", "Open the link");
     browser.keep_screenshot("locked");
     browser.go(&console.link);
     browser.until_text("#phase", "Stopped");
@@ -51,7 +51,7 @@ fn an_operator_starts_steers_blacks_out_and_stops_a_show_in_chromium() {
 
     browser.until_text("#models button", MARKUP);
     browser.tap("#models button:nth-child(1)");
-    browser.until_text("#veil", &format!("{MARKUP}.ply"));
+    browser.until_text("#overlay", &format!("{MARKUP}.ply"));
     browser.keep_screenshot("failed");
     browser.tap("#models button:nth-child(2)");
     browser.until_text("#phase", "Running");
@@ -92,10 +92,18 @@ fn an_operator_starts_steers_blacks_out_and_stops_a_show_in_chromium() {
     }
     assert_eq!(browser.evaluate("document.querySelectorAll('img[onerror], i, #wall b, b b').length"), 0);
 
+    // The log's lines are coloured by their level, and can be narrowed to those about one node.
+    browser.tap("[data-panel=log]");
+    browser.until_text("#lines .error", "the show has failed");
+    signal(room.stats("live.jsonl").last().unwrap().nodes[1].pid, Signal::KILL);
+    browser.evaluate("Object.assign(all('#source')[0], {value: 'Node <b>n1'}).dispatchEvent(new Event('change'))");
+    browser.until_text("#lines .warning", "ended");
+    assert_eq!(browser.evaluate("all('#lines li').every((line) => line.textContent.includes('<b>n1'))"), true);
+
     browser.tap("#stop");
     browser.tap("#yes");
     browser.until_text("#phase", "Stopped");
-    assert_eq!(console.look()["phase"], "stopped");
+    assert_eq!(console.poll()["phase"], "stopped");
     signal(console.process.0.id(), Signal::TERM);
     assert_eq!(console.process.exit_code(), Some(0));
     browser.until_text("#phase", "Unreachable");

@@ -6,7 +6,7 @@ use image::imageops::{FilterType, resize};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Console, frames, is_black, thumbnails};
+use super::{Console, frames, is_black, log_line, thumbnails};
 use crate::support::{ROCK, Room, signal, until};
 
 #[test]
@@ -74,7 +74,7 @@ fn viewpoints_are_kept_by_model_and_a_blackout_lasts_through_a_change() {
     steer(json!({"pattern": null}));
     console.state(|state| is_moved(state) && !thumbnails(state).iter().any(is_black));
 
-    let before = console.look()["show"].clone();
+    let before = console.poll()["show"].clone();
     console.ask("start", json!({"model": "models/rock.ply", "options": {"up": "z"}}));
     console.state(|state| state["show"] != before && thumbnails(state).len() == 2 && is_moved(state));
 }
@@ -93,9 +93,67 @@ fn the_balancer_changes_while_the_show_runs_and_a_lost_node_is_reported() {
         console.state(|state| state["status"]["controls"]["balance"] == balance && is_helped(state) == helps);
     }
     signal(room.stats("live.jsonl").last().unwrap().nodes[1].pid, Signal::KILL);
-    let state = console.state(|state| state["lines"].to_string().contains(r#"node \"right\" has joined"#));
-    assert!(state["lines"].to_string().contains(r#"warning: node \"right\" ended"#));
+    let state = console.state(|state| log_line(state, "node \"right\" has joined").is_some());
+    for (words, level) in [("node \"right\" ended", "warning"), ("node \"right\" has joined", "info")] {
+        let line = log_line(&state, words).unwrap();
+        assert!(line["level"] == level && line["node"] == "right", "{line}");
+    }
     console.state(|later| frames(later) > frames(&state) && later["status"]["nodes"][1]["health"] == "drawing");
+}
+
+#[test]
+fn how_a_show_ended_comes_from_its_message_and_its_exit_status_whatever_its_log_says() {
+    let room = Room::new();
+    std::fs::create_dir(room.path("models")).unwrap();
+    // The error that names this file has a second line, which reads like that of an interruption.
+    let misleading = "models/a\nerror: interrupted after 3 frames.ply";
+    room.write(misleading, "not a model");
+    let site = cyclorama_testbed::wall([1, 1], [32, 24], &[0]);
+    room.write("wall.toml", &site);
+    let console = Console::start(&room, "--site wall.toml --models models");
+    let failure_of = |model: Option<&str>| {
+        let before = console.poll()["show"].clone();
+        console.ask("start", json!({"model": model}));
+        let state = console.state(|state| state["show"] != before && state["phase"] == "failed");
+        state["failure"].as_str().unwrap().to_owned()
+    };
+
+    let failure = failure_of(Some(misleading));
+    assert!(failure.contains("interrupted after 3 frames.ply"), "{failure}");
+
+    room.write("wall.toml", "version = 1\nnonsense = 2\n");
+    let failure = failure_of(None);
+    assert!(failure.starts_with("wall.toml, line 2: ") && failure.contains("nonsense"), "{failure}");
+    room.write("wall.toml", &site);
+
+    let end_with = |end| {
+        console.show(None);
+        signal(only_child(console.process.0.id()), end);
+        console.state(|state| state["phase"] != "running")
+    };
+    let state = end_with(Signal::TERM);
+    assert_eq!(state["phase"], "stopped");
+    assert_eq!(log_line(&state, "the show was interrupted after").unwrap()["level"], "warning");
+    let state = end_with(Signal::KILL);
+    assert!(state["failure"].as_str().unwrap().contains("SIGKILL"), "{}", state["failure"]);
+
+    // A show that the operator stops leaves no error in the log.
+    let console = Console::start(&room, "--site wall.toml");
+    console.show(None);
+    console.ask("stop", json!(null));
+    let state = console.state(|state| state["phase"] == "stopped");
+    assert_eq!(log_line(&state, "interrupted"), None);
+}
+
+fn only_child(parent: u32) -> u32 {
+    let is_child = |pid: &u32| {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        status.contains(&format!("\nPPid:\t{parent}\n"))
+    };
+    let pids = std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let children: Vec<u32> = pids.filter(is_child).collect();
+    assert_eq!(children.len(), 1);
+    children[0]
 }
 
 #[test]

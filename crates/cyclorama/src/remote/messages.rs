@@ -1,5 +1,4 @@
-//! What the console and a show that it started say to each other, over the show's standard input. They are always the
-//! same program.
+//! The messages between the console and a show, and their encoding.
 
 use std::io::{Read, Write};
 
@@ -8,43 +7,64 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::Error;
-pub use crate::camera::Gait;
-pub use crate::options::Balancer;
-pub use crate::pattern::Pattern;
+use super::log::LogRecord;
+use crate::camera::Gait;
+use crate::error::Error;
+use crate::options::Balancer;
+use crate::pattern::Pattern;
 use crate::stats::{DisplayStats, TaskStats};
 
-/// The option of `view` and `render` that makes a show listen. It ends when the console hangs up.
+/// The option of `view` and `render` that connects a show to the console. The show ends when the console disconnects.
 pub const OPTION: &str = "--remote";
 
-/// To the show.
+/// What the console asks of a show.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     /// Make thumbnails of the next frame.
     Look,
-    /// As the two drags of a window, and notches towards the scene.
+    /// Move the camera. `turn` and `pan` are a window's two drags, and `zoom` counts wheel notches towards the scene.
     Move {
         turn: Vec2,
         pan: Vec2,
         zoom: f32,
     },
+    /// Put the camera back where it began.
     Reset,
     Navigate(Gait),
-    /// A viewpoint, by its digit.
+    /// Go to the viewpoint with this digit.
     Visit(u8),
+    /// Save the camera's place as the viewpoint with this digit.
     Save(u8),
+    /// Show a test pattern, or the scene again.
     Pattern(Option<Pattern>),
     Tint(bool),
     Balance(Balancer),
 }
 
-/// From the show.
+/// What a show sends to the console.
 #[derive(Serialize, Deserialize)]
-pub enum News {
+pub enum FromShow {
     Status(Box<Status>),
-    /// A display's name, and a JPEG file. One that has not changed is not sent again.
-    Thumbnail(String, ByteBuf),
+    /// A display's picture, made small. A thumbnail that has not changed is not sent again.
+    Thumbnail {
+        display: String,
+        jpeg: ByteBuf,
+    },
+    Log(LogRecord),
+    /// The last message. A show that panics or is killed does not send it.
+    Ended(Ending),
+}
+
+/// How a show ended.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Ending {
+    /// The show drew all its frames, or it had no last frame and was asked to quit.
+    Finished,
+    /// The show was asked to quit before its last frame.
+    Interrupted { frames: u64 },
+    /// The show could not start or go on. The message is for the operator.
+    Failed { message: String },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,13 +80,13 @@ pub struct Status {
 pub struct NodeStatus {
     pub name: String,
     pub host: Option<String>,
-    /// Those that it owns.
+    /// The names of the displays that the node owns.
     pub displays: Vec<String>,
     pub health: Health,
-    /// The last that was said of what keeps it away.
+    /// The latest reason why the node is not drawing.
     pub trouble: String,
     pub gpu: Option<String>,
-    /// Its tint, in linear RGB.
+    /// The node's tint, in linear RGB.
     pub color: [u8; 3],
 }
 
@@ -76,31 +96,31 @@ pub enum Health {
     Drawing,
     Joining,
     Away,
-    /// By an order.
+    /// An operator stopped the node.
     Stopped,
 }
 
-/// The latest frames.
+/// A summary of the frames since the previous status.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Pace {
-    /// Since the show began.
+    /// The number of frames since the show began.
     pub frames: u64,
-    /// Their mean.
+    /// The mean frame time.
     pub frame_ms: f64,
     pub slowest_ms: f64,
-    /// By node.
+    /// Each node's load, in the site's order.
     pub loads: Vec<Load>,
-    /// Of the last one.
+    /// The tasks of the latest frame.
     pub tasks: Vec<TaskStats>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Load {
-    /// The mean.
+    /// The mean time spent drawing a frame.
     pub draw_ms: f64,
     pub triangles: u64,
     pub resident_bytes: u64,
-    /// If the data is split.
+    /// The node's range, in a split by data.
     pub range: Option<[f64; 2]>,
 }
 
@@ -113,16 +133,18 @@ pub struct Controls {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Navigation {
-    /// `None` for a picture, which moves in one way only.
+    /// The way of moving. A picture has none to choose.
     pub gait: Option<Gait>,
+    /// The digits of the saved viewpoints.
     pub viewpoints: Vec<u8>,
 }
 
+/// Writes one message.
 pub fn send(mut to: impl Write, message: &impl Serialize) -> Result<(), Error> {
     Ok(to.write_all(&crate::cbor::encode(message)?)?)
 }
 
-/// `None` when the other end has gone.
+/// Waits for one message. Returns `None` when the other end has closed.
 pub fn receive<T: DeserializeOwned>(from: impl Read) -> Option<T> {
     ciborium::from_reader(from).ok()
 }

@@ -2,7 +2,7 @@
 
 /** @import { State } from "./api.js" */
 import { steer } from "./api.js";
-import { choices, fill, get, press, say } from "./dom.js";
+import { choices, fill, get, setPressed, setText } from "./dom.js";
 
 const PATTERNS = {
   "": "Scene",
@@ -24,13 +24,14 @@ const NOTES = {
 };
 
 /** @param {State} state */
-export function showWall({ status }) {
-  const [pattern, balance] = [status?.controls.pattern ?? "", status?.controls.balance ?? ""];
-  press(get("blackout"), pattern === "black");
-  press(get("tint"), status?.controls.tint ?? false);
+export function showDisplays({ status }) {
+  const pattern = status?.controls.pattern ?? "";
+  const balance = status?.controls.balance ?? "";
+  setPressed(get("blackout"), pattern === "black");
+  setPressed(get("tint"), status?.controls.tint ?? false);
   fill(get("patterns"), pattern, () => choices(PATTERNS, pattern, (name) => steer({ pattern: name || null })));
   fill(get("balancers"), balance, () => choices(BALANCERS, balance, (name) => steer({ balance: name })));
-  say("balancer-note", NOTES[balance] ?? "Start a show to use these.");
+  setText("balancer-note", NOTES[balance] ?? "Start a show to use these.");
 }
 
 /** @param {string} id @param {(isOn: boolean) => unknown} turn */
@@ -40,7 +41,7 @@ function onSwitch(id, turn) {
 
 /** @param {boolean} isOn */
 function outline(isOn) {
-  press(get("outline"), isOn);
+  setPressed(get("outline"), isOn);
   get("wall").classList.toggle("outlined", isOn);
 }
 

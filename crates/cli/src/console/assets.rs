@@ -1,0 +1,43 @@
+//! The files of the page, which are built into the program.
+
+pub struct Asset {
+    name: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! assets {
+    ($($name:literal),*) => { [$(Asset { name: $name, text: include_str!(concat!("page/", $name)) }),*] };
+}
+
+const ASSETS: &[Asset] = &assets![
+    "index.html",
+    "icon.svg",
+    "style.css",
+    "api.js",
+    "cluster.js",
+    "displays.js",
+    "dom.js",
+    "gestures.js",
+    "log.js",
+    "main.js",
+    "nodes.js",
+    "room.js",
+    "shows.js"
+];
+
+impl Asset {
+    /// The file that the path of a URL names.
+    pub fn find(path: &str) -> Option<&'static Self> {
+        let name = if path == "/" { "index.html" } else { path.strip_prefix('/')? };
+        ASSETS.iter().find(|asset| asset.name == name)
+    }
+
+    pub fn content_type(&self) -> &'static str {
+        match self.name.rsplit('.').next() {
+            Some("html") => "text/html; charset=utf-8",
+            Some("css") => "text/css; charset=utf-8",
+            Some("svg") => "image/svg+xml",
+            _ => "text/javascript; charset=utf-8",
+        }
+    }
+}
