@@ -9,16 +9,17 @@ use cyclorama_plan::{Loads, Split};
 use cyclorama_render::{COLOR_FORMAT, Canvas, DataRange, Gpu, TRANSLUCENT_FORMAT};
 use cyclorama_site::{Detail, Surface, View};
 use glam::{DAffine3, DVec3, Vec2, Vec3};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::shared::Shares;
-use crate::{Error, SharedFile};
+use crate::error::Error;
+use crate::progress::Progress;
+use crate::shared::{SharedFile, Shares};
 
 /// The part of a program that runs once, on the coordinator.
 pub trait Application: Sized + 'static {
-    /// Its own arguments of `view` and `render`.
+    /// The application's own arguments of `view` and `render`. One that has the name of an option of the library's takes
+    /// its place, and that option keeps its default.
     type Options: clap::Args;
     /// The part that runs on every node.
     type Renderer: Renderer;
@@ -29,10 +30,10 @@ pub trait Application: Sized + 'static {
     /// Advances to `frame`, and returns what every node is told of it. An error ends the show.
     fn update(&mut self, world: &World<Self>, frame: &Frame<'_>) -> Result<State<Self>, Error>;
 
-    /// Whether it has what the next frame needs, or gets it within `patience`. No frame begins until it has.
+    /// Whether the application has what the next frame needs, or gets it within `timeout`. No frame begins until then.
     #[doc(hidden)]
-    fn is_ready(&self, patience: Duration) -> bool {
-        let _ = patience;
+    fn is_ready(&self, shares: &mut Shares, timeout: Duration) -> bool {
+        let _ = (shares, timeout);
         true
     }
 }
@@ -191,7 +192,7 @@ impl Startup {
     /// Makes a file reachable from every node. Each other host is sent it once, and keeps it for later shows. It must
     /// not change while the show runs.
     pub fn share(&mut self, path: impl AsRef<std::path::Path>) -> Result<SharedFile, Error> {
-        self.shares.share(path.as_ref(), None)
+        Ok(self.shares.share(path.as_ref(), None)?)
     }
 }
 
@@ -208,32 +209,6 @@ pub enum Placing {
     Around,
     /// As `Around`, but with its Y towards the middle of the site's dome, if there is one.
     Dome,
-}
-
-/// A progress bar on the terminal, if there is one. It is cleared when dropped.
-pub struct Progress(ProgressBar);
-
-impl Default for Progress {
-    fn default() -> Self {
-        let style =
-            ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {elapsed}").expect("the template is sound");
-        Self(ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear))
-    }
-}
-
-impl Progress {
-    /// Shows what is being done, and how much of it from 0 to 1.
-    pub fn show(&self, doing: &str, fraction: f32) {
-        if self.0.message() != doing {
-            self.0.set_message(doing.to_owned());
-        }
-        self.0.set_position((fraction * 1000.0) as u64);
-    }
-
-    /// Takes the bar off the terminal while `print` writes there.
-    pub fn suspend(&self, print: impl FnOnce()) {
-        self.0.suspend(print);
-    }
 }
 
 /// What an update may depend on.
@@ -255,6 +230,8 @@ pub struct Frame<'a> {
     /// For random numbers. It is another in each frame, and follows from [`Startup::seed`].
     pub seed: u64,
     pub(crate) shares: &'a std::cell::RefCell<Shares>,
+    /// Whether people watch the frames as they come.
+    pub(crate) is_live: bool,
 }
 
 /// A tracked pointer.

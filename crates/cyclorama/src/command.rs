@@ -1,64 +1,45 @@
 //! The subcommands of every application, and what surrounds any of them: logs, errors and the exit code.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{Arg, ArgMatches, Args, FromArgMatches, Parser, Subcommand};
 use cyclorama_files::without_error_numbers;
 use cyclorama_site::SiteError;
 use miette::{GraphicalReportHandler, GraphicalTheme};
-use tracing::{Event, Subscriber};
-use tracing_subscriber::EnvFilter;
-use tracing_subscriber::fmt::format::Writer;
-use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
-use tracing_subscriber::registry::LookupSpan;
 
-use crate::coordinator::{self, Mode};
-use crate::options::{ShowOptions, within};
-use crate::replica::Maker;
-use crate::{Application, Error, Renderer, node};
+use crate::application::{Application, Renderer};
+use crate::error::Error;
+use crate::options::{Mode, ShowOptions};
+use crate::show::{NodeProcess, ProcessOwner, StopHandle, run_coordinator};
+use crate::{address_space, arguments, logging, stderr};
 
-#[derive(Subcommand)]
-enum Verb<O: Args> {
-    /// Show the scene in a window per display
-    ///
-    /// Drag to orbit; drag with the right button or with Shift to pan; scroll to zoom. R resets the view, T tints each
-    /// region by the node that drew it, and Q or Escape quits. M changes between orbiting, walking and flying, and W, A, S
-    /// and D move.
-    View {
-        #[command(flatten)]
-        own: O,
-        #[command(flatten)]
-        show: ShowOptions,
-    },
-    /// Draw the same frames without windows
-    Render {
-        #[command(flatten)]
-        own: O,
-        #[command(flatten)]
-        show: ShowOptions,
-        /// Draw each node's tasks in turn, and report the frame times of a cluster with links of this many Gbit/s
-        #[arg(long, value_name = "GBIT", value_parser = within(1e-6..=1e6), help_heading = "Site")]
-        simulate: Option<f64>,
-    },
-    #[command(hide = true)]
-    Node {
-        /// For those who list processes
-        _name: String,
-    },
-}
+const VIEW_SUMMARY: &str = "Show the scene in a window per display";
+const VIEW_CONTROLS: &str = "Drag to orbit; drag with the right button or with Shift to pan; scroll to zoom. R resets the \
+    view, T tints each region by the node that drew it, and Q or Escape quits. M changes between orbiting, walking and \
+    flying, and W, A, S and D move.";
+const RENDER_SUMMARY: &str = "Draw the same frames without windows";
 
 /// The subcommands `view` and `render`, for a program that has others too. Flatten it into the program's top-level
 /// subcommands: nodes are the same program, started with a hidden one.
 pub struct Command<A: Application> {
-    verb: Verb<A::Options>,
-    /// The values of the application's own options. Those that name files are taken for its inputs.
+    /// `None` for the hidden subcommand, which runs a node.
+    show: Option<ShowCommand<A::Options>>,
+}
+
+/// What `view` or `render` was given.
+struct ShowCommand<O> {
+    own: O,
+    /// The values of the application's own arguments. Those that name files are taken for its inputs.
     own_values: Vec<PathBuf>,
+    options: ShowOptions,
+    mode: Mode,
 }
 
 impl<A: Application> Command<A> {
-    /// Runs the show, or one of its nodes. Call it on the main thread.
+    /// Runs the show, or one of its nodes. Call it on the main thread. From then on, SIGINT and SIGTERM stop the show.
     pub fn run(self) -> Result<(), Error> {
         self.run_beside::<A::Renderer>()
     }
@@ -66,60 +47,76 @@ impl<A: Application> Command<A> {
     /// The same for a program with a second application, whose nodes are started with this one's hidden subcommand.
     #[doc(hidden)]
     pub fn run_beside<R: Renderer>(self) -> Result<(), Error> {
-        let maker = Maker::of::<A::Renderer>();
-        let (own, show, mode) = match self.verb {
-            Verb::View { own, show } => (own, show, Mode::View),
-            Verb::Render { own, show, simulate } => (own, show, simulate.map_or(Mode::Render, Mode::Simulate)),
-            Verb::Node { .. } => return node::run(&[maker, Maker::of::<R>()]),
+        let Some(ShowCommand { own, own_values, options, mode }) = self.show else {
+            return NodeProcess::new().with_renderer::<A::Renderer>().with_renderer::<R>().run();
         };
-        self.own_values.iter().for_each(|value| cyclorama_files::note_input(value));
-        coordinator::run(Box::new(|startup| Ok(Box::new(A::start(own, startup)?))), maker, &show, mode)
+        for value in &own_values {
+            cyclorama_files::note_input(value);
+        }
+        stderr::guard_panic_messages();
+        run_coordinator::<A>(own, &options, mode, StopHandle::default(), ProcessOwner::Library)
     }
 }
 
 impl<A: Application> FromArgMatches for Command<A> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self { verb: Verb::from_arg_matches(matches)?, own_values: own_values::<A::Options>(matches) })
+        let (mode, matches) = match matches.subcommand() {
+            Some(("view", matches)) => (Mode::View, matches),
+            Some(("render", matches)) => (arguments::read_render_mode::<A::Options>(matches), matches),
+            Some(("node", _)) => return Ok(Self { show: None }),
+            Some((name, _)) => {
+                return Err(clap::Error::raw(ErrorKind::InvalidSubcommand, format!("no subcommand is \"{name}\"")));
+            }
+            None => return Err(clap::Error::raw(ErrorKind::MissingSubcommand, "give \"view\" or \"render\"")),
+        };
+        let own = A::Options::from_arg_matches(matches)?;
+        let own_values = arguments::own_values::<A::Options>(matches);
+        let mut options = ShowOptions::default();
+        arguments::read_show_arguments::<A::Options>(matches, &mut options);
+        Ok(Self { show: Some(ShowCommand { own, own_values, options, mode }) })
     }
 
+    /// The same subcommand is updated in place, and another replaces it.
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        self.own_values.extend(own_values::<A::Options>(matches));
-        self.verb.update_from_arg_matches(matches)
+        let Some((name, given)) = matches.subcommand() else { return Ok(()) };
+        match &mut self.show {
+            Some(show) if name == if show.mode == Mode::View { "view" } else { "render" } => {
+                show.own.update_from_arg_matches(given)?;
+                show.own_values.extend(arguments::own_values::<A::Options>(given));
+                arguments::read_show_arguments::<A::Options>(given, &mut show.options);
+                if name == "render"
+                    && let simulate @ Mode::Simulate(_) = arguments::read_render_mode::<A::Options>(given)
+                {
+                    show.mode = simulate;
+                }
+            }
+            _ => *self = Self::from_arg_matches(matches)?,
+        }
+        Ok(())
     }
-}
-
-fn own_values<O: Args>(matches: &ArgMatches) -> Vec<PathBuf> {
-    let Some((_, matches)) = matches.subcommand() else { return Vec::new() };
-    let own = O::augment_args(clap::Command::default());
-    let values = own.get_arguments().filter_map(|option| matches.try_get_raw(option.get_id().as_str()).ok()?);
-    values.flatten().map(PathBuf::from).collect()
 }
 
 impl<A: Application> Subcommand for Command<A> {
     fn augment_subcommands(command: clap::Command) -> clap::Command {
-        if let Some(name) = taken_name::<A::Options>() {
-            panic!("the application's option {name:?} has the name of one that the library has already; rename it");
-        }
-        Verb::<A::Options>::augment_subcommands(command)
+        command.subcommands(subcommands::<A::Options>(A::Options::augment_args))
     }
 
     fn augment_subcommands_for_update(command: clap::Command) -> clap::Command {
-        Verb::<A::Options>::augment_subcommands_for_update(command)
+        command.subcommands(subcommands::<A::Options>(A::Options::augment_args_for_update))
     }
 
     fn has_subcommand(name: &str) -> bool {
-        Verb::<A::Options>::has_subcommand(name)
+        matches!(name, "view" | "render" | "node")
     }
 }
 
-/// An option whose field or flag is also the library's. clap looks for these in debug builds only; in others, one
-/// takes the other's value.
-fn taken_name<O: Args>() -> Option<String> {
-    let names = |option: &Arg| [Some(option.get_id().to_string()), option.get_long().map(|long| format!("--{long}"))];
-    let (verbs, own) =
-        (Verb::<()>::augment_subcommands(clap::Command::default()), O::augment_args(clap::Command::default()));
-    let taken: Vec<String> = verbs.find_subcommand("render")?.get_arguments().flat_map(names).flatten().collect();
-    own.get_arguments().flat_map(names).flatten().find(|name| taken.contains(name))
+fn subcommands<O: Args>(add_own_arguments: fn(clap::Command) -> clap::Command) -> [clap::Command; 3] {
+    let show = |name| arguments::add_show_arguments::<O>(add_own_arguments(clap::Command::new(name)));
+    let view = show("view").about(VIEW_SUMMARY).long_about(format!("{VIEW_SUMMARY}\n\n{VIEW_CONTROLS}"));
+    let render = arguments::add_simulate_argument::<O>(show("render")).about(RENDER_SUMMARY).long_about(None);
+    let node_name = Arg::new("NAME").required(true).help("For those who list processes");
+    let node = clap::Command::new("node").hide(true).arg(node_name);
+    [view, render, node]
 }
 
 #[derive(Parser)]
@@ -135,65 +132,30 @@ pub fn main<A: Application>() -> ExitCode {
 }
 
 /// Runs `program` with `tracing`'s logs going to standard error, filtered by `CYCLORAMA_LOG`, and prints its error.
+///
+/// Once a show has started, the logs never wait for standard error: lines that it does not take are dropped and counted.
 pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
-    crate::address_space::limit_arenas();
-    // The engine and the drivers complain of things that the coordinator reports better.
-    let wanted = std::env::var("CYCLORAMA_LOG")
-        .unwrap_or_else(|_| "info,zenoh=off,wgpu=off,winit=off,naga=off,gilrs=off,quinn=off,rustls=off".into());
-    let logs = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(wanted)).with_writer(std::io::stderr);
-    // A program that has set up its own logs keeps them.
-    logs.log_internal_errors(false).event_format(Plain).try_init().ok();
-    let Err(error) = program() else { return ExitCode::SUCCESS };
-    let mut text = format!("error: {error}\n");
-    if let Some(error @ SiteError::Invalid { .. }) = error.downcast_ref::<SiteError>() {
-        let mut theme =
-            if std::io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
-        // In ASCII the frame's last corner is a backtick, which would open a quotation wherever the log is pasted.
-        if theme.characters.lbot == '`' {
-            theme.characters.lbot = '\'';
-        }
-        text.clear();
-        GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).render_report(&mut text, error).ok();
+    address_space::limit_arenas();
+    logging::install();
+    let result = program();
+    if let Err(error) = &result {
+        stderr::write(without_error_numbers(describe(error)).as_bytes());
     }
-    std::io::stderr().write_all(without_error_numbers(text).as_bytes()).ok();
-    ExitCode::FAILURE
+    stderr::flush();
+    if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// Logs for people: no time and no module.
-struct Plain;
-
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
-    fn format_event(&self, _: &FmtContext<'_, S, N>, mut out: Writer<'_>, event: &Event<'_>) -> std::fmt::Result {
-        let record = crate::remote::LogRecord::of(event);
-        if crate::remote::forward_log(&record) {
-            return Ok(());
-        }
-        writeln!(out, "{record}")
+/// An error in a site file is shown with the lines around it.
+fn describe(error: &Error) -> String {
+    let Some(error @ SiteError::Invalid { .. }) = error.downcast_ref::<SiteError>() else {
+        return format!("error: {error}\n");
+    };
+    let mut theme = if std::io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
+    // In ASCII the frame's last corner is a backtick, which would open a quotation wherever the log is pasted.
+    if theme.characters.lbot == '`' {
+        theme.characters.lbot = '\'';
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_option_that_the_library_has_is_found_by_its_field_and_by_its_flag() {
-        #[derive(Args)]
-        struct Field {
-            path: String,
-        }
-        #[derive(Args)]
-        struct Flag {
-            #[arg(long = "seed")]
-            start: u32,
-        }
-        #[derive(Args)]
-        struct Free {
-            #[arg(long)]
-            birds: u32,
-        }
-        assert_eq!(taken_name::<Field>().as_deref(), Some("path"));
-        assert_eq!(taken_name::<Flag>().as_deref(), Some("--seed"));
-        assert_eq!(taken_name::<Free>(), None);
-    }
+    let mut text = String::new();
+    GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).render_report(&mut text, error).ok();
+    text
 }

@@ -4,12 +4,15 @@
 //! draws with plain wgpu. [`main`] gives the program the subcommands `view` and `render`, and with them site files,
 //! node processes, load balancing, navigation and failover. `examples/triangle.rs` is a whole program.
 //!
+//! A program with a `main` and a command line of its own calls [`run_show`] instead, as `examples/embedded.rs` does.
+//!
 //! The feature `gamepad` makes the option `--gamepad` work. It links to libudev.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod address_space;
 mod application;
+mod arguments;
 mod calibration;
 mod camera;
 mod cbor;
@@ -18,21 +21,24 @@ mod coordinator;
 mod corrections;
 mod error;
 pub mod graph;
+mod line_writer;
+mod logging;
 mod node;
 mod options;
 mod outputs;
 mod pattern;
+mod progress;
 mod protocol;
 #[doc(hidden)]
 pub mod remote;
 mod replica;
 mod shared;
+mod show;
 pub mod stats;
+mod stderr;
 mod tracking;
 
-pub use application::{
-    Application, Button, Estimate, Frame, Input, Placing, Progress, Renderer, Settings, Startup, Wand,
-};
+pub use application::{Application, Button, Estimate, Frame, Input, Placing, Renderer, Settings, Startup, Wand};
 pub use calibration::{Calibration, calibrate};
 pub use command::{Command, main, run_program};
 pub use cyclorama_pixels::{Blend, Compositing, Nearest, Operator, Pixel, Solid, Translucent};
@@ -40,6 +46,10 @@ pub use cyclorama_render::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, DataRange, Gpu, G
 pub use cyclorama_scene::{Array, Element, Number};
 pub use cyclorama_site::{Detail, PixelRect, Surface, View};
 pub use error::Error;
+pub use options::{Balancer, CameraOptions, Decomposition, Mode, NavigationMode, OptionsError, Schedule, ShowOptions};
+pub use pattern::Pattern;
+pub use progress::Progress;
 pub use replica::digest;
 pub use shared::SharedFile;
+pub use show::{NodeProcess, StopHandle, run_show};
 pub use {clap, glam, wgpu};

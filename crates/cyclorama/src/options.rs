@@ -1,113 +1,182 @@
-//! The options that every application's `view` and `render` have.
+//! The options of a show, as plain data. `arguments` fills them in from a command line.
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum, value_parser};
+use clap::ValueEnum;
 use cyclorama_plan::{Balance, Cut, Exchange, Split, Strategy};
 use cyclorama_site::{MAX_NODES, Site, SiteError};
 use serde::{Deserialize, Serialize};
 
-use crate::camera::CameraOptions;
 use crate::pattern::Pattern;
 
-#[derive(Debug, Args)]
-pub(crate) struct ShowOptions {
-    /// The site file [default: a 2x1 wall on this machine]
-    #[arg(long, value_name = "FILE", help_heading = "Site")]
+pub(crate) const SCALES: RangeInclusive<f64> = 1e-6..=1e6;
+pub(crate) const DEADLINES_SECONDS: RangeInclusive<f64> = 0.1..=86_400.0;
+pub(crate) const FRAME_RATES: RangeInclusive<f64> = 0.001..=1e6;
+pub(crate) const LINK_SPEEDS_GBIT: RangeInclusive<f64> = 1e-6..=1e6;
+pub(crate) const UNITS_METRES: RangeInclusive<f64> = 1e-15..=1e15;
+
+/// How a show's frames are drawn.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// In a window per display, in real time, until the show is stopped.
+    View,
+    /// Without windows, at 60 frames to each second of the scene's time.
+    Render,
+    /// As `Render`, but in this process alone. The times that are reported are those of a cluster with links of this
+    /// many Gbit/s.
+    Simulate(f64),
+}
+
+/// The options of a show. Each field has the name and the default of an option of `view` and `render`.
+///
+/// Start from [`ShowOptions::default`], and set the fields that you need. They are checked when the show starts.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ShowOptions {
+    /// The site file. By default the site is a 2x1 wall on this machine.
     pub site: Option<PathBuf>,
-    /// The cluster's credentials, for a site whose nodes name hosts
-    #[arg(long, value_name = "DIR", env = "CYCLORAMA_CLUSTER", help_heading = "Site")]
+    /// The folder of the cluster's credentials, for a site whose nodes name hosts.
     pub cluster: Option<PathBuf>,
-    /// Ignore the site's nodes and hosts: run N nodes here, and deal the displays out to them
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=MAX_NODES as i64), help_heading = "Site")]
+    /// Runs this many nodes on this machine in place of the site's, and deals the displays out to them.
     pub local: Option<u16>,
-    /// Multiply every display's size in pixels
-    #[arg(long, value_name = "F", value_parser = within(1e-6..=1e6), help_heading = "Site")]
+    /// A factor for every display's size in pixels.
     pub scale: Option<f64>,
-    /// Leave out the site's warps, masks, blending and gain, as when its calibration files are not at hand
-    #[arg(long, help_heading = "Site")]
+    /// Leaves out the site's warps, masks, blending and gain.
     pub uncorrected: bool,
 
-    /// Follow an eqPly camera path, which also centres and scales the scene
-    #[arg(long, value_name = "FILE", help_heading = "Frames")]
+    /// A camera path to follow, which also centres and scales the scene.
     pub path: Option<PathBuf>,
-    /// How many frames to draw [default: "view" until quit; "render" the path once, or one frame]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..), help_heading = "Frames")]
+    /// How many frames to draw. By default [`Mode::View`] has no end, and the other modes draw the path once, or one
+    /// frame.
     pub frames: Option<u64>,
-    /// Write each display's pictures to DIR/<display>/<frame>.png, in place of an earlier show's
-    #[arg(long, value_name = "DIR", help_heading = "Frames")]
+    /// The folder that gets each display's pictures, as `<display>/<frame>.png`.
     pub out: Option<PathBuf>,
-    /// Write one line of JSON per frame
-    #[arg(long, value_name = "FILE", help_heading = "Frames")]
+    /// The file that gets a line of [stats](crate::stats) for each frame.
     pub stats: Option<PathBuf>,
-    /// Let --out, --stats and --record replace files that no earlier show wrote
-    #[arg(long, help_heading = "Frames")]
-    pub show_force: bool,
-    /// The application's random seed [default: 0 in "render", a new one in "view"]
-    #[arg(long, value_name = "N", help_heading = "Frames")]
+    /// Lets the outputs replace files that no earlier show wrote.
+    pub force: bool,
+    /// The application's random seed. By default it is new each time in [`Mode::View`], and otherwise 0.
     pub seed: Option<u64>,
-    /// Drop a node that makes no progress for this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 30.0, value_parser = within(0.1..=86_400.0), help_heading = "Frames")]
+    /// The seconds for which a node may make no progress. By default 30.
     pub deadline: f64,
 
-    /// Draw full detail, at full resolution
-    #[arg(long, help_heading = "Picture")]
+    /// Draws full detail, at full resolution.
     pub exact: bool,
-    /// Samples per pixel, for smooth edges
-    #[arg(long, value_name = "N", default_value = "1", help_heading = "Picture",
-          value_parser = PossibleValuesParser::new(["1", "4"]).try_map(|text| text.parse::<u32>()))]
+    /// Samples per pixel: 1, which is the default, or 4.
     pub samples: u32,
-    /// Hold this frame rate by lowering the detail and then the resolution
-    #[arg(long, value_name = "FPS", value_parser = within(0.001..=1e6), help_heading = "Picture")]
+    /// A frame rate to hold, by lowering the detail and then the resolution.
     pub target_fps: Option<f64>,
-    /// Tint each region by the node that drew it; in a window, T does so too
-    #[arg(long, help_heading = "Picture")]
+    /// Tints each region by the node that drew it.
     pub tint: bool,
-    /// Show this in place of the scene; in a window, P steps through the patterns, N shows names and B blacks out
-    #[arg(long, value_enum, help_heading = "Picture")]
+    /// A test pattern to show in place of the scene.
     pub pattern: Option<Pattern>,
 
-    /// How work is moved between nodes
-    #[arg(long, value_enum, default_value_t = Balancer::Auto, help_heading = "Balancing")]
+    /// How work is moved between nodes.
     pub balance: Balancer,
-    /// How work is divided
-    #[arg(long, value_enum, default_value_t = Division::Screen, help_heading = "Balancing")]
-    split: Division,
-    /// How the pictures of data ranges are composited: auto, direct-send, binary-swap, or radix-K such as radix-4
-    #[arg(long, default_value = "auto", value_parser = exchange, help_heading = "Balancing")]
-    schedule: Exchange,
-    /// The most nodes that may help one display
-    #[arg(long, value_name = "N", help_heading = "Balancing")]
-    max_helpers: Option<usize>,
-    /// Let nodes help only displays of their own host
-    #[arg(long, help_heading = "Balancing")]
-    within_host: bool,
+    /// How work is divided.
+    pub split: Decomposition,
+    /// How the pictures of data ranges are composited.
+    pub schedule: Schedule,
+    /// The most nodes that may help one display.
+    pub max_helpers: Option<usize>,
+    /// Lets nodes help only the displays of their own host.
+    pub within_host: bool,
+    /// Lets unlike GPUs and drivers share a view, which may leave moving seams.
+    pub mix_gpus: bool,
 
-    /// Always cut a region's longer side, instead of the better one
-    #[arg(long, hide_short_help = true, help_heading = "Experiments")]
-    median_cut: bool,
-    /// Let "--balance estimate" count only one term of the cost
-    #[arg(long, value_name = "TERM", hide_short_help = true, help_heading = "Experiments")]
-    only_cost: Option<Term>,
-    /// Wait for each whole readback before drawing on
-    #[arg(long, hide_short_help = true, help_heading = "Experiments")]
-    blocking_readback: bool,
-    /// Send pieces through sockets, instead of shared memory
-    #[arg(long, hide_short_help = true, help_heading = "Experiments")]
-    pub no_shared_memory: bool,
-    /// Obey the console that is the standard input
-    #[arg(long, hide = true)]
-    pub remote: bool,
-
-    #[command(flatten)]
+    /// How the viewer moves through the scene.
     pub camera: CameraOptions,
+
+    /// An experiment: a region is always cut across its longer side.
+    pub(crate) median_cut: bool,
+    /// An experiment: the only term of the cost that the balancer counts.
+    pub(crate) only_cost: Option<CostTerm>,
+    /// An experiment: a node waits for each whole readback before it draws on.
+    pub(crate) blocking_readback: bool,
+    /// An experiment: pieces travel through sockets within a host too.
+    pub(crate) no_shared_memory: bool,
+    /// Whether the standard input is a console, which the show obeys.
+    pub(crate) remote: bool,
+}
+
+impl Default for ShowOptions {
+    fn default() -> Self {
+        Self {
+            site: None,
+            cluster: None,
+            local: None,
+            scale: None,
+            uncorrected: false,
+            path: None,
+            frames: None,
+            out: None,
+            stats: None,
+            force: false,
+            seed: None,
+            deadline: 30.0,
+            exact: false,
+            samples: 1,
+            target_fps: None,
+            tint: false,
+            pattern: None,
+            balance: Balancer::default(),
+            split: Decomposition::default(),
+            schedule: Schedule::default(),
+            max_helpers: None,
+            within_host: false,
+            mix_gpus: false,
+            camera: CameraOptions::default(),
+            median_cut: false,
+            only_cost: None,
+            blocking_readback: false,
+            no_shared_memory: false,
+            remote: false,
+        }
+    }
+}
+
+/// The options for moving through a scene.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct CameraOptions {
+    /// The metres in one unit of the scene, which is then shown at its true size.
+    pub units: Option<f64>,
+    /// What the mouse, the keys and the sticks do at first.
+    pub navigate: NavigationMode,
+    /// The file in which viewpoints are kept.
+    pub viewpoints: Option<PathBuf>,
+    /// The digit of the saved viewpoint at which to start. It needs [`Self::viewpoints`].
+    pub viewpoint: Option<u8>,
+    /// The file that gets every frame's camera, as a path.
+    pub record: Option<PathBuf>,
+    /// The device of a gamepad to steer with. `Some(None)` takes the first that is found.
+    pub gamepad: Option<Option<PathBuf>>,
+    /// Follows the site's trackers in every mode, and not only in [`Mode::View`].
+    pub track: bool,
+    /// Leaves every head at rest, in [`Mode::View`] too.
+    pub no_track: bool,
+}
+
+/// How the viewer moves through a scene.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NavigationMode {
+    /// Turn the scene about its middle
+    #[default]
+    Orbit,
+    /// Move on the level
+    Walk,
+    /// Move the way that you point
+    Fly,
 }
 
 /// How work is moved between nodes.
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Balancer {
     /// Each node draws only its own displays
     Off,
@@ -116,6 +185,7 @@ pub enum Balancer {
     /// From this frame's projected bounds (Roth et al.)
     Estimate,
     /// From both, counting what it costs to move pixels
+    #[default]
     Auto,
 }
 
@@ -130,71 +200,197 @@ impl Balancer {
     }
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum Division {
-    /// By regions of the displays
+/// How a frame's work is divided among the nodes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+#[non_exhaustive]
+pub enum Decomposition {
+    /// By regions of the displays (sort-first)
+    #[default]
     Screen,
-    /// By ranges of the data, so that each node loads only its own
+    /// By ranges of the data, so that each node loads only its own (sort-last)
     Data,
     /// By whole frames, in turn
     Time,
     /// By eye
     Eye,
+    /// By ranges of the data within each host, and by regions between hosts
+    #[value(name = "data+screen", aliases = ["data,screen", "screen+data", "screen,data"])]
+    DataAndScreen,
+    /// By eye between groups of nodes, and by regions within each group
+    #[value(name = "eye+screen", aliases = ["eye,screen", "screen+eye", "screen,eye"])]
+    EyeAndScreen,
 }
 
-fn exchange(text: &str) -> Result<Exchange, &'static str> {
-    match (text, text.strip_prefix("radix-").and_then(|radix| radix.parse().ok())) {
-        ("auto", _) => Ok(Exchange::Auto),
-        ("direct-send", _) => Ok(Exchange::Direct),
-        ("binary-swap", _) => Ok(Exchange::Radix(2)),
-        (_, Some(radix @ 2..)) => Ok(Exchange::Radix(radix)),
-        _ => Err("expected auto, direct-send, binary-swap, or radix-K with a K of 2 or more"),
-    }
+/// The order in which nodes exchange and composite the pictures of data ranges.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Schedule {
+    /// The planner chooses.
+    #[default]
+    Auto,
+    /// Every node sends to every other, in one round.
+    DirectSend,
+    /// Nodes exchange in groups of this size, which is 2 or more. With 2 it is binary swap.
+    Radix(usize),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
-enum Term {
+/// A term of the estimated cost of drawing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum CostTerm {
     Constant,
     Relative,
     Pixel,
 }
 
-pub(crate) fn within(range: RangeInclusive<f64>) -> impl TypedValueParser<Value = f64> {
-    move |text: &str| {
-        let number = text.parse().ok().filter(|number| range.contains(number));
-        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+/// Why a show cannot start with its [`ShowOptions`].
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum OptionsError {
+    /// A field has a value that it cannot take.
+    #[error("the option \"{option}\" is {value}; expected {expected}")]
+    Invalid {
+        /// The field's name.
+        option: &'static str,
+        /// The value that it has.
+        value: String,
+        /// The values that it can take.
+        expected: String,
+    },
+    /// A field is set without another that it needs.
+    #[error("the option \"{option}\" needs \"{needed}\" too")]
+    Missing {
+        /// The field that is set.
+        option: &'static str,
+        /// The field that is not.
+        needed: &'static str,
+    },
+    /// Two fields that exclude each other are both set.
+    #[error("the options \"{option}\" and \"{other}\" exclude each other; leave one out")]
+    Conflict {
+        /// The name of one field.
+        option: &'static str,
+        /// The name of the other.
+        other: &'static str,
+    },
+}
+
+fn check_range<T>(option: &'static str, value: Option<T>, range: RangeInclusive<T>) -> Result<(), OptionsError>
+where
+    T: PartialOrd + std::fmt::Display,
+{
+    match value {
+        Some(value) if !range.contains(&value) => {
+            Err(invalid(option, value, &format!("a number from {} to {}", range.start(), range.end())))
+        }
+        _ => Ok(()),
     }
 }
 
+fn invalid(option: &'static str, value: impl ToString, expected: &str) -> OptionsError {
+    OptionsError::Invalid { option, value: value.to_string(), expected: expected.to_owned() }
+}
+
 impl ShowOptions {
-    /// Not yet scaled.
-    pub fn load_site(&self, file: Option<&Path>) -> Result<Site, SiteError> {
-        if let Some(file) = file {
-            cyclorama_files::note_input(file);
+    /// Refuses the values that the command line would refuse. The rest of the library relies on this.
+    pub(crate) fn validate(&self, mode: Mode) -> Result<(), OptionsError> {
+        check_range("local", self.local.map(usize::from), 1..=MAX_NODES)?;
+        check_range("scale", self.scale, SCALES)?;
+        check_range("deadline", Some(self.deadline), DEADLINES_SECONDS)?;
+        check_range("target_fps", self.target_fps, FRAME_RATES)?;
+        check_range("units", self.camera.units, UNITS_METRES)?;
+        check_range("viewpoint", self.camera.viewpoint, 0..=9)?;
+        if let Mode::Simulate(gbit) = mode {
+            check_range("simulate", Some(gbit), LINK_SPEEDS_GBIT)?;
         }
-        let mut site = file.map_or_else(|| Ok(Site::small_wall()), Site::load)?;
+        if self.frames == Some(0) {
+            return Err(invalid("frames", 0, "1 or more"));
+        }
+        if !matches!(self.samples, 1 | 4) {
+            return Err(invalid("samples", self.samples, "1 or 4"));
+        }
+        if let Schedule::Radix(radix @ ..2) = self.schedule {
+            return Err(invalid("schedule", format!("radix-{radix}"), "a radix of 2 or more"));
+        }
+        if self.camera.viewpoint.is_some() && self.camera.viewpoints.is_none() {
+            return Err(OptionsError::Missing { option: "viewpoint", needed: "viewpoints" });
+        }
+        if self.camera.track && self.camera.no_track {
+            return Err(OptionsError::Conflict { option: "track", other: "no_track" });
+        }
+        Ok(())
+    }
+
+    /// Reads a site file, or gives the default wall, and applies `local`. The site is not yet scaled.
+    pub(crate) fn load_site(&self, file: Option<&Path>) -> Result<Site, SiteError> {
+        let mut site = match file {
+            Some(file) => {
+                cyclorama_files::note_input(file);
+                Site::load(file)?
+            }
+            None => Site::small_wall(),
+        };
         if let Some(count) = self.local {
             site.make_local(count.into());
         }
         Ok(site)
     }
 
-    pub fn strategy(&self) -> Strategy {
+    /// What the planner is to do.
+    pub(crate) fn strategy(&self) -> Strategy {
+        let counts = |term| self.only_cost.is_none_or(|only| only == term);
         Strategy {
             split: match self.split {
-                Division::Screen => Split::Screen,
-                Division::Data => Split::Data,
-                Division::Time => Split::Time,
-                Division::Eye => Split::Eye,
+                Decomposition::Screen => Split::Screen,
+                Decomposition::Data | Decomposition::DataAndScreen => Split::Data,
+                Decomposition::Time => Split::Time,
+                Decomposition::Eye | Decomposition::EyeAndScreen => Split::Eye,
             },
-            exchange: self.schedule,
+            exchange: match self.schedule {
+                Schedule::Auto => Exchange::Auto,
+                Schedule::DirectSend => Exchange::Direct,
+                Schedule::Radix(radix) => Exchange::Radix(radix),
+            },
             cuts_through: !self.blocking_readback,
             balance: self.balance.for_planner(),
             most_helpers: self.max_helpers.unwrap_or(usize::MAX),
             within_host: self.within_host,
             cut: if self.median_cut { Cut::Median } else { Cut::Best },
-            terms: [Term::Constant, Term::Relative, Term::Pixel]
-                .map(|term| self.only_cost.is_none_or(|only| only == term)),
+            terms: [CostTerm::Constant, CostTerm::Relative, CostTerm::Pixel].map(counts),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn assert_refused(name: &str, change: fn(&mut ShowOptions)) {
+        let mut options = ShowOptions::default();
+        change(&mut options);
+        let message = options.validate(Mode::Render).unwrap_err().to_string();
+        assert!(message.contains(&format!("\"{name}\"")), "{message}");
+    }
+
+    #[test]
+    fn a_value_that_the_command_line_would_refuse_is_refused_by_name() {
+        assert_eq!(ShowOptions::default().validate(Mode::Simulate(10.0)), Ok(()));
+        assert!(ShowOptions::default().validate(Mode::Simulate(0.0)).is_err());
+        assert_refused("local", |options| options.local = Some(0));
+        assert_refused("local", |options| options.local = Some(u16::MAX));
+        assert_refused("scale", |options| options.scale = Some(f64::NAN));
+        assert_refused("deadline", |options| options.deadline = -1.0);
+        assert_refused("deadline", |options| options.deadline = f64::INFINITY);
+        assert_refused("target_fps", |options| options.target_fps = Some(0.0));
+        assert_refused("frames", |options| options.frames = Some(0));
+        assert_refused("samples", |options| options.samples = 2);
+        assert_refused("schedule", |options| options.schedule = Schedule::Radix(1));
+        assert_refused("units", |options| options.camera.units = Some(0.0));
+        assert_refused("viewpoint", |options| options.camera.viewpoint = Some(10));
+        assert_refused("viewpoints", |options| options.camera.viewpoint = Some(1));
+        assert_refused("no_track", |options| {
+            options.camera.track = true;
+            options.camera.no_track = true;
+        });
     }
 }

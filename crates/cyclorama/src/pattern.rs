@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// What the displays show in place of the scene.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Pattern {
     /// Lines a quarter of a metre apart in the room, with diagonals: for bezels, corners and warps
     Grid,

@@ -11,11 +11,12 @@ use serde::Serialize;
 use serde_bytes::ByteBuf;
 
 use crate::cbor::{decode, encode};
+use crate::shared::Shares;
 use crate::{Application, Error, Estimate, Frame, Renderer, Settings};
 
 /// An application, with the coordinator's copy of its world: the one by which all others are judged.
 pub(crate) trait Script {
-    fn is_ready(&self, patience: Duration) -> bool;
+    fn is_ready(&self, shares: &mut Shares, patience: Duration) -> bool;
     /// Returns the frame's state, and whether the world changed.
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error>;
     fn digest(&self) -> u64;
@@ -24,8 +25,8 @@ pub(crate) trait Script {
 }
 
 impl<A: Application> Script for (A, <A::Renderer as Renderer>::World) {
-    fn is_ready(&self, patience: Duration) -> bool {
-        self.0.is_ready(patience)
+    fn is_ready(&self, shares: &mut Shares, patience: Duration) -> bool {
+        self.0.is_ready(shares, patience)
     }
 
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error> {

@@ -1,18 +1,22 @@
 //! The examples: programs on the public library.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rustix::process::Signal;
 
-use crate::support::{PROGRAM, Room, signal, until};
+use crate::support::{PROGRAM, Room, Running, signal, until};
 
 const SMALL: &str = "--scale 0.15";
 
-fn example(room: &Room, name: &str, arguments: &str) -> Command {
+pub fn example_path(name: &str) -> PathBuf {
     let program = Path::new(PROGRAM).with_file_name("examples").join(name);
     assert!(program.exists(), "run `cargo build --release --examples` first, as `cargo xtask test` does");
-    room.command(program.to_str().unwrap(), &format!("render {SMALL} {arguments}"))
+    program
+}
+
+fn example(room: &Room, name: &str, arguments: &str) -> Command {
+    room.command(example_path(name).to_str().unwrap(), &format!("render {SMALL} {arguments}"))
 }
 
 /// Renders to the folder `out`, with stats beside it. Returns the log.
@@ -130,13 +134,50 @@ fn an_application_prints_no_error_without_a_login() {
     assert!(output.status.success() && !log.contains("error"), "{log}");
 }
 
+#[test]
+fn a_program_with_its_own_main_runs_and_stops_shows_in_turn_and_draws_what_the_command_line_does() {
+    let room = Room::new();
+    let output = room.command(example_path("embedded").to_str().unwrap(), "plain").output().unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success() && !log.contains("frames on"), "the program has set up no logs: {log}");
+    assert!(String::from_utf8(output.stdout).unwrap().starts_with("the endless show was interrupted after"));
+
+    render(&room, "embedded", "command", "--frames 4 --local 1");
+    room.assert_same_pictures("command", "plain/first", 8);
+    room.assert_same_pictures("command", "plain/again", 8);
+}
+
+#[test]
+fn a_program_with_its_own_main_gets_no_signal_handlers() {
+    let room = Room::new();
+    // The last show cannot end, since it writes a picture to a pipe that nobody reads.
+    std::fs::create_dir_all(room.path("plain/again/left")).unwrap();
+    assert!(room.command("mkfifo", "plain/again/left/00003.png").status().unwrap().success());
+    let mut program = Running(room.command(example_path("embedded").to_str().unwrap(), "plain").spawn().unwrap());
+    until(|| room.path("plain/again/left/00002.png").exists(), || "the last show does not start".into());
+    signal(program.0.id(), Signal::TERM);
+    assert_eq!(program.exit_code(), None, "the signal itself ends the process");
+}
+
+#[test]
+fn an_applications_own_option_takes_the_place_of_the_librarys() {
+    let room = Room::with_rock();
+    render(&room, "embedded", "without", "--frames 2");
+    render(&room, "embedded", "with", "--frames 2 --path rock.ply");
+    assert!(room.picture("with/left/00000.png") == room.picture("without/left/00000.png"));
+    assert!(room.picture("with/left/00001.png") != room.picture("without/left/00001.png"));
+
+    let help = String::from_utf8(example(&room, "embedded", "--help").output().unwrap().stdout).unwrap();
+    assert!(help.contains("A model to show") && help.contains("--frames") && !help.contains("eqPly"), "{help}");
+}
+
 /// The examples are compiled, so this keeps the tutorial's code compiling.
 #[test]
 fn the_tutorial_quotes_the_examples() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let read = |path: &str| std::fs::read_to_string(root.join(path)).unwrap();
     let lines = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    let examples = ["triangle", "flock", "shadows", "life"]
+    let examples = ["triangle", "flock", "shadows", "life", "embedded"]
         .map(|name| lines(&read(&format!("crates/cyclorama/examples/{name}.rs"))));
     let tutorial = read("docs/tutorial.md");
     let quotes: Vec<String> =

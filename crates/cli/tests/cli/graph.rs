@@ -5,10 +5,12 @@ use std::process::Command;
 
 use cyclorama::glam::Vec3;
 use cyclorama::graph::{Client, ClientError, Id, Node, Values};
+use cyclorama::stats::FrameStats;
 use cyclorama_testbed::{Testbed, wall};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 use rustix::process::Signal;
 
+use crate::applications::example_path;
 use crate::support::{PROGRAM, Room, Running, signal, skip, until};
 
 /// Tests share a process, and so the folder of its sockets.
@@ -72,6 +74,54 @@ fn a_model_that_is_added_during_a_show_reaches_other_hosts() {
         assert_eq!(renderer.exit_code(), Some(0), "{}", bed.logs());
     }
     room.assert_same_pictures("one", "two", 4);
+}
+
+#[test]
+fn an_application_that_adds_a_model_renders_it_in_the_same_frame_on_other_hosts() {
+    let room = Room::with_rock();
+    let Some(mut bed) = Testbed::new(PROGRAM.as_ref(), &room.path(""), 1, "") else {
+        return skip("the right to make network namespaces");
+    };
+    let program = example_path("embedded");
+    bed.start_all(&format!("--allow {}", program.display()));
+    room.write("wall.toml", wall([2, 1], [96, 96], &[0, 1]));
+    for options in ["--out two", "--out one --local 1"] {
+        let arguments = format!("render --site wall.toml --frames 3 --path rock.ply {options}");
+        assert!(bed.command_with(&program, 0, &arguments).status().unwrap().success(), "{}", bed.logs());
+    }
+    room.assert_same_pictures("one", "two", 6);
+}
+
+#[test]
+fn frames_go_on_while_a_model_travels_and_later_commits_wait_behind_it() {
+    let room = Room::with_rock();
+    let name = name("transit");
+    let Some(mut bed) = Testbed::new(PROGRAM.as_ref(), &room.path(""), 1, "") else {
+        return skip("the right to make network namespaces");
+    };
+    bed.start_all("");
+    bed.network.shape(1, "8mbit");
+    room.write("wall.toml", wall([2, 1], [16, 16], &[0, 1]));
+    let arguments = "graph render --site wall.toml --free-running --frames 1000000 --balance off --stats s.jsonl";
+    let mut command = bed.command(0, arguments);
+    command.stderr(File::create(room.path("show.log")).unwrap());
+    let _renderer = start(command, &name);
+    let mut client = Client::new(&name, None).unwrap();
+    client.commit().unwrap();
+
+    client.graph().add(Id::ROOT, "", Node::Model { path: "rock.ply".into() }).unwrap();
+    client.commit_ahead().unwrap();
+    bed.until(|| room.read("show.log").contains("sending host"));
+    let frames_before = room.stats("s.jsonl").len();
+    client.graph().add(Id::ROOT, "", Node::Room {}).unwrap();
+    let shown = client.commit().unwrap().number as usize;
+    bed.until(|| room.stats("s.jsonl").len() > shown);
+
+    let frames = room.stats("s.jsonl");
+    let has_model = |frame: &FrameStats| frame.nodes.iter().any(|node| node.triangles > 0);
+    assert_eq!(frames.iter().position(has_model), Some(shown), "both commits appear in one frame");
+    assert!(shown > frames_before + 5, "frames {frames_before} to {shown} were drawn while the model travelled");
+    assert!(frames[shown].nodes.len() == 2, "{}", bed.logs());
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod projectors;
 mod rooms;
 mod sites;
 mod splits;
+mod streams;
 mod support;
 mod tools;
 mod volumes;

@@ -57,9 +57,9 @@ fn each_command_replaces_an_empty_file_and_its_own_output_and_another_file_only_
         ("report run.jsonl", "run.html", "--force"),
         ("site draw site.toml --out room.svg", "room.svg", "--force"),
         ("man .", "cyclorama-render.1", "--force"),
-        (&format!("{SHOW} --stats stats"), "stats", "--show-force"),
-        (&format!("{SHOW} --record record"), "record", "--show-force"),
-        (&format!("{SHOW} --out out"), "out/d/00000.png", "--show-force"),
+        (&format!("{SHOW} --stats stats"), "stats", "--force"),
+        (&format!("{SHOW} --record record"), "record", "--force"),
+        (&format!("{SHOW} --out out"), "out/d/00000.png", "--force"),
     ];
     for (command, file, force) in commands {
         room.write(file, SCAN);
@@ -108,9 +108,9 @@ fn no_input_is_replaced_by_any_name_even_if_asked() {
         ("render quad.obj --site site.toml --out out", "out/d/00000.png"),
         (&format!("{SHOW} --path record --record record"), "record"),
         (&format!("{SHOW} --path record --record out/../link"), "record"),
-        (&format!("{SHOW} --path hard --record record --show-force"), "record"),
-        (&format!("{SHOW} --stats scan.ply --show-force"), "scan.ply"),
-        (&format!("{SHOW} --stats site.toml --show-force"), "site.toml"),
+        (&format!("{SHOW} --path hard --record record --force"), "record"),
+        (&format!("{SHOW} --stats scan.ply --force"), "scan.ply"),
+        (&format!("{SHOW} --stats site.toml --force"), "site.toml"),
         ("render out/d/00000.png --site site.toml --out out", "out/d/00000.png"),
         ("report stats --out stats --force", "stats"),
         ("site import site.toml --out site.toml --force", "site.toml"),
@@ -167,7 +167,7 @@ fn out_removes_an_earlier_shows_pictures_and_no_other_file() {
     let unmarked = File::create(room.path("out/d/00009.png")).unwrap();
     photo.write_with_encoder(PngEncoder::new_with_quality(unmarked, CompressionType::Fast, FilterType::Up)).unwrap();
 
-    room.run(&format!("{SHOW} --out out --frames 2 --show-force"));
+    room.run(&format!("{SHOW} --out out --frames 2 --force"));
     assert_eq!(names(&room, "out/d"), ["00000.png", "000003.png", "00001.png", "00006.png", "00007.png", "best.png"]);
     assert_eq!(names(&room, "out/kept"), ["00003.png"]);
     assert_refused(&room, &format!("{SHOW} --out out --frames 8"), "out/d/00007.png", "00007.png: it exists");

@@ -23,14 +23,14 @@ fn worst_difference(a: &RgbImage, b: &RgbImage) -> u8 {
     a.iter().zip(b.iter()).map(|(a, b)| a.abs_diff(*b)).max().unwrap()
 }
 
-struct Desktop<'a> {
+pub struct Desktop<'a> {
     room: &'a Room,
     name: String,
     server: Running,
 }
 
 impl<'a> Desktop<'a> {
-    fn start(room: &'a Room) -> Option<Self> {
+    pub fn start(room: &'a Room) -> Option<Self> {
         let mut server =
             room.command("Xvfb", "-displayfd 1 -nolisten tcp -nocursor -noreset -fbdir . -screen 0 400x300x24");
         let (Ok(mut server), Ok(_)) =
@@ -44,7 +44,7 @@ impl<'a> Desktop<'a> {
         Some(Self { room, name: format!(":{}", number.trim()), server })
     }
 
-    fn command(&self, program: &str, arguments: &str) -> Command {
+    pub fn command(&self, program: &str, arguments: &str) -> Command {
         let mut command = self.room.command(program, arguments);
         command.env("DISPLAY", &self.name);
         command

@@ -4,7 +4,6 @@
 #[cfg(feature = "gamepad")]
 mod gamepad;
 mod moves;
-mod options;
 mod path;
 mod pilot;
 mod placing;
@@ -16,12 +15,11 @@ mod viewpoints;
 use cyclorama_site::{Angles, Site};
 use glam::{DAffine3, DQuat, DVec3, Vec2};
 
-pub(crate) use self::options::CameraOptions;
-pub use self::options::Gait;
 pub(crate) use self::path::CameraPath;
 use self::pilot::{Pilot, Push, dead_zone};
 pub(crate) use self::record::is_recording;
 use self::viewpoints::{Viewpoint, Viewpoints};
+use crate::options::{CameraOptions, NavigationMode};
 use crate::remote::Navigation;
 use crate::tracking::Tracking;
 use crate::{Button, Error, Input, Placing};
@@ -172,7 +170,7 @@ impl Camera {
         self.pilot.moves.set(DQuat::IDENTITY, self.placed().translation);
     }
 
-    pub fn set_gait(&mut self, gait: Gait) {
+    pub fn set_gait(&mut self, gait: NavigationMode) {
         self.pilot.set_gait(gait);
     }
 

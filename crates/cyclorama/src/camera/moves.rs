@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DQuat, DVec2, DVec3};
 
-use super::options::Gait;
+use crate::options::NavigationMode;
 
 /// What a notch of the wheel leaves of the distance.
 const ZOOM: f64 = 0.9;
@@ -36,11 +36,13 @@ impl Moves {
     }
 
     /// `by` is right and down, in radians. The scene follows it in orbit, and the gaze does otherwise.
-    pub fn look(&mut self, gait: Gait, by: DVec2) {
-        let pitch = if gait == Gait::Walk { 0.0 } else { by.y };
+    pub fn look(&mut self, gait: NavigationMode, by: DVec2) {
+        let pitch = if gait == NavigationMode::Walk { 0.0 } else { by.y };
         match gait {
-            Gait::Orbit => self.turn = (DQuat::from_scaled_axis(DVec3::new(pitch, by.x, 0.0)) * self.turn).normalize(),
-            Gait::Walk | Gait::Fly => {
+            NavigationMode::Orbit => {
+                self.turn = (DQuat::from_scaled_axis(DVec3::new(pitch, by.x, 0.0)) * self.turn).normalize()
+            }
+            NavigationMode::Walk | NavigationMode::Fly => {
                 // About the scene's own up, so that its horizon never rolls.
                 let turn = DQuat::from_rotation_x(pitch) * DQuat::from_axis_angle(self.turn * DVec3::Y, by.x);
                 self.turn_about_head(turn);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use glam::{DQuat, DVec2, DVec3};
 
 use super::moves::Moves;
-use super::options::Gait;
+use crate::options::NavigationMode;
 use crate::{Button, Input, Placing};
 
 /// A drag of one window's height turns by this many radians.
@@ -36,7 +36,7 @@ pub(super) fn dead_zone(value: f64) -> f64 {
 
 pub(super) struct Pilot {
     pub moves: Moves,
-    pub gait: Gait,
+    pub gait: NavigationMode,
     placing: Placing,
     /// In lower case.
     held: HashSet<String>,
@@ -45,7 +45,7 @@ pub(super) struct Pilot {
 }
 
 impl Pilot {
-    pub fn new(gait: Gait, placing: Placing, is_true_scale: bool) -> Self {
+    pub fn new(gait: NavigationMode, placing: Placing, is_true_scale: bool) -> Self {
         // A scene that is fitted to the stage is only a step wide.
         let pace = if is_true_scale { 1.0 } else { 0.2 };
         Self { moves: Moves::default(), gait, placing, held: HashSet::new(), pace }
@@ -55,13 +55,13 @@ impl Pilot {
         let is_around = matches!(self.placing, Placing::Around | Placing::Dome);
         match input {
             // The picture follows the pointer.
-            Input::Drag(_, by) if is_around => self.moves.look(Gait::Fly, -by.as_dvec2()),
+            Input::Drag(_, by) if is_around => self.moves.look(NavigationMode::Fly, -by.as_dvec2()),
             Input::Scroll(_) if is_around => {}
             Input::Drag(Button::Primary, by) if self.placing == Placing::Stage => {
                 self.moves.look(self.gait, by.as_dvec2() * TURN);
             }
             Input::Drag(_, by) => self.moves.pan(by.as_dvec2()),
-            Input::Scroll(notches) if self.gait == Gait::Orbit => self.moves.zoom((*notches).into()),
+            Input::Scroll(notches) if self.gait == NavigationMode::Orbit => self.moves.zoom((*notches).into()),
             Input::Scroll(notches) => self.pace = (self.pace * 1.25_f64.powf((*notches).into())).clamp(1e-3, 1e6),
             Input::Key(key) => drop(self.held.insert(key.to_lowercase())),
             Input::Release(key) => drop(self.held.remove(&key.to_lowercase())),
@@ -72,19 +72,19 @@ impl Pilot {
     pub fn approach(&mut self, notches: f64) {
         match (self.placing, self.gait) {
             (Placing::Around | Placing::Dome, _) => {}
-            (Placing::Wall, _) | (_, Gait::Orbit) => self.moves.zoom(notches),
-            (_, Gait::Walk) => self.moves.go(DVec3::NEG_Z * notches * NOTCH * WALK * self.pace),
-            (_, Gait::Fly) => self.moves.go(DVec3::NEG_Z * notches * NOTCH * FLY * self.pace),
+            (Placing::Wall, _) | (_, NavigationMode::Orbit) => self.moves.zoom(notches),
+            (_, NavigationMode::Walk) => self.moves.go(DVec3::NEG_Z * notches * NOTCH * WALK * self.pace),
+            (_, NavigationMode::Fly) => self.moves.go(DVec3::NEG_Z * notches * NOTCH * FLY * self.pace),
         }
     }
 
     pub fn change_gait(&mut self) {
-        self.set_gait([Gait::Walk, Gait::Fly, Gait::Orbit][self.gait as usize]);
+        self.set_gait([NavigationMode::Walk, NavigationMode::Fly, NavigationMode::Orbit][self.gait as usize]);
     }
 
-    pub fn set_gait(&mut self, gait: Gait) {
+    pub fn set_gait(&mut self, gait: NavigationMode) {
         self.gait = gait;
-        if self.gait == Gait::Walk && self.placing == Placing::Stage {
+        if self.gait == NavigationMode::Walk && self.placing == Placing::Stage {
             self.moves.level();
         }
         tracing::info!("navigation: {}", format!("{:?}", self.gait).to_lowercase());
@@ -102,21 +102,21 @@ impl Pilot {
             return;
         }
         match (self.placing, self.gait) {
-            (Placing::Around | Placing::Dome, _) => self.moves.look(Gait::Fly, look + DVec2::new(go.x, go.z)),
-            (Placing::Wall, _) | (_, Gait::Orbit) => {
+            (Placing::Around | Placing::Dome, _) => self.moves.look(NavigationMode::Fly, look + DVec2::new(go.x, go.z)),
+            (Placing::Wall, _) | (_, NavigationMode::Orbit) => {
                 if self.placing == Placing::Stage {
-                    self.moves.look(Gait::Orbit, look);
+                    self.moves.look(NavigationMode::Orbit, look);
                 }
                 self.moves.pan(DVec2::new(-go.x, go.y) / 2.0);
                 self.moves.zoom(-go.z * 10.0);
             }
-            (_, Gait::Walk) => {
+            (_, NavigationMode::Walk) => {
                 let back = (pointing * DVec3::Z).with_y(0.0).normalize_or(DVec3::Z);
-                self.moves.look(Gait::Walk, look);
+                self.moves.look(NavigationMode::Walk, look);
                 self.moves.go((DVec3::Y.cross(back) * go.x + DVec3::Y * go.y + back * go.z) * WALK * self.pace);
             }
-            (_, Gait::Fly) => {
-                self.moves.look(Gait::Fly, look);
+            (_, NavigationMode::Fly) => {
+                self.moves.look(NavigationMode::Fly, look);
                 self.moves.go(pointing * go * FLY * self.pace);
             }
         }

@@ -2,7 +2,6 @@ use std::fs;
 
 use glam::Vec2;
 
-use super::options::Gait;
 use super::*;
 use crate::Button;
 
@@ -47,7 +46,8 @@ fn the_scene_follows_the_pointer_and_comes_back() {
 
 #[test]
 fn at_true_scale_a_walker_keeps_to_the_level_and_a_flier_does_not() {
-    let mut camera = camera(&CameraOptions { units: Some(0.5), navigate: Gait::Walk, ..Default::default() }, None);
+    let mut camera =
+        camera(&CameraOptions { units: Some(0.5), navigate: NavigationMode::Walk, ..Default::default() }, None);
     // The scene is 2 m high, and stands on a floor 1.6 m below the eyes.
     assert!(place(&camera, 2.0).abs_diff_eq(DVec3::new(0.0, -0.6, 0.0), 1e-9));
     hold(&mut camera, "s");

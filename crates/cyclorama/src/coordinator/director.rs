@@ -171,7 +171,7 @@ impl Director {
     /// Whether `begin` may be called. For a show with nothing else to do, it waits a moment.
     pub fn is_ready(&self, is_idle: bool) -> bool {
         let patience = Duration::from_millis(if is_idle { 200 } else { 0 });
-        self.frames == Some(self.next_frame) || self.play.script.is_ready(patience)
+        self.frames == Some(self.next_frame) || self.play.script.is_ready(&mut self.play.shares.borrow_mut(), patience)
     }
 
     /// Updates the application. `None` after the last frame.
@@ -187,7 +187,17 @@ impl Director {
         let tracking = &self.camera.tracking;
         let (inputs, room_from_heads, wand) = (&self.inputs, &tracking.heads, tracking.wand);
         let (seed, shares) = (crate::digest(&(self.play.seed, number)), &self.play.shares);
-        let frame = Frame { number, seconds, room_from_scene, inputs, room_from_heads, wand, seed, shares };
+        let frame = Frame {
+            number,
+            seconds,
+            room_from_scene,
+            inputs,
+            room_from_heads,
+            wand,
+            seed,
+            shares,
+            is_live: self.is_real_time,
+        };
         let (state, steps) = self.play.script.update(&frame)?;
         let digest = steps.then(|| self.play.script.digest());
         self.inputs.clear();

@@ -160,7 +160,7 @@ impl Journal {
     }
 
     /// Returns how many frames were drawn.
-    pub fn summarise(self) -> u64 {
+    pub fn summarise(self) -> Result<u64, Error> {
         drop(self.progress);
         let count = |number: u64, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
         let nodes = count(self.site.nodes.len() as u64, if self.is_simulated { "simulated node" } else { "node" });
@@ -178,7 +178,8 @@ impl Journal {
         if self.frames > 0 {
             tracing::info!("{summary}");
         }
-        self.frames
+        self.outputs.close()?;
+        Ok(self.frames)
     }
 }
 

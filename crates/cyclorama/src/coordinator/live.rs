@@ -99,7 +99,7 @@ impl<'a> Live<'a> {
             self.record()?;
         }
         loop {
-            if let Some(cue) = self.held.take_if(|_| self.roster.lacks_files().is_none()) {
+            if let Some(cue) = self.held.take() {
                 self.cue(cue)?;
             }
             if let Some(Estimating { cue, loads, .. }) = self.estimating.take_if(|frame| frame.owed.is_empty()) {
@@ -116,7 +116,12 @@ impl<'a> Live<'a> {
                 return Ok(true);
             }
             let can_rest = self.is_idle() && self.director.wall.nodes.iter().all(|node| node.alive);
-            if self.roster.has_straggler() || !self.director.is_ready(can_rest) {
+            self.director.play.shares.borrow_mut().set_delivered(self.roster.delivered());
+            let is_ready = !self.roster.has_straggler() && self.director.is_ready(can_rest);
+            let shares = self.director.play.shares.borrow();
+            self.roster.share(shares.edition(), &shares.files);
+            drop(shares);
+            if !is_ready {
                 // Neither wait is the fault of the nodes that play.
                 self.progressed = if self.is_idle() { Instant::now() } else { self.progressed };
                 return Ok(true);
@@ -137,7 +142,7 @@ impl<'a> Live<'a> {
         let oldest = self.takes().next().map_or(next_frame, |take| take.frame);
         let mut shares = self.director.play.shares.borrow_mut();
         shares.reclaim(self.roster.newcomers().next().is_none().then_some(oldest..=next_frame));
-        self.roster.share(&shares.files);
+        self.roster.share(shares.edition(), &shares.files);
     }
 
     fn cue(&mut self, mut cue: Cue) -> Result<(), Error> {
@@ -241,7 +246,7 @@ impl<'a> Live<'a> {
             Some(News::Heard(node, message)) => self.hear(node, message)?,
             Some(News::Lost(node, fate)) => self.lose(node, fate)?,
             Some(News::Trouble { nodes, cause, .. }) => self.roster.warn(&nodes, &cause),
-            Some(News::Step(_)) if self.held.is_some() => self.progressed = Instant::now(),
+            Some(News::Step(_)) if self.is_idle() => self.progressed = Instant::now(),
             Some(News::Step(_)) | None => {}
         }
         if self.progressed.elapsed() > self.roster.show.deadline + GRACE {
@@ -301,8 +306,7 @@ impl<'a> Live<'a> {
             Some((helper.or(self.lacking(take, &take.reports))?, take.frame))
         });
         let estimating = self.estimating.as_ref().and_then(|frame| Some((frame.owed.first()?.1, frame.cue.frame)));
-        let fetching = self.held.as_ref().and_then(|cue| Some((self.roster.lacks_files()?, cue.frame)));
-        match showing.or(drawing).or(estimating).or(fetching) {
+        match showing.or(drawing).or(estimating) {
             Some((node, frame)) => {
                 self.roster.dismiss(node);
                 self.lose(node, self.roster.stuck(&format!("it owed frame {frame}")))

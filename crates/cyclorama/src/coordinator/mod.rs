@@ -27,7 +27,7 @@ use self::staging::Staging;
 use crate::camera::{Camera, CameraPath, Subject};
 use crate::corrections::Corrections;
 use crate::error::ShowError;
-use crate::options::ShowOptions;
+use crate::options::{Mode, ShowOptions};
 use crate::outputs::Outputs;
 use crate::protocol::Show;
 use crate::remote::{self, ConsoleConnection};
@@ -35,19 +35,18 @@ use crate::replica::{Maker, Script};
 use crate::shared::Shares;
 use crate::{Error, Placing, Progress, Settings, Startup};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Mode {
-    View,
-    Render,
-    /// With links of this many Gbit/s.
-    Simulate(f64),
-}
-
 type Start<'a> = Box<dyn FnOnce(&mut Startup) -> Result<Box<dyn Script>, Error> + 'a>;
 
-pub(crate) fn run(start: Start<'_>, maker: Maker, options: &ShowOptions, mode: Mode) -> Result<(), Error> {
+pub(crate) fn run(
+    start: Start<'_>,
+    maker: Maker,
+    options: &ShowOptions,
+    mode: Mode,
+    stop: Arc<AtomicBool>,
+    _may_end_process: bool,
+) -> Result<(), Error> {
     let console = options.remote.then(ConsoleConnection::open).transpose()?;
-    remote::report_ending(console.clone(), run_show(start, maker, options, mode, console))
+    remote::report_ending(console.clone(), run_show(start, maker, options, mode, stop, console))
 }
 
 fn run_show(
@@ -55,6 +54,7 @@ fn run_show(
     maker: Maker,
     options: &ShowOptions,
     mode: Mode,
+    stop: Arc<AtomicBool>,
     console: Option<ConsoleConnection>,
 ) -> Result<(), Error> {
     // These are checked before a slow model is loaded.
@@ -70,7 +70,7 @@ fn run_show(
     let corrections = Corrections::load(&mut site, &mut shares, &Corrections::default())?;
     let one_loop = path.as_ref().map_or(1, CameraPath::frames);
     let frames = options.frames.or((mode != Mode::View).then_some(one_loop));
-    let outputs = Outputs::new(options, &site, frames)?;
+    let outputs = Outputs::new(options, &site, frames, mode)?;
 
     let settings = Settings::new(options.exact, options.samples);
     let (placing, progress) = (Placing::Stage, Progress::default());
@@ -98,12 +98,6 @@ fn run_show(
         tracing::warn!("--target-fps does nothing at full detail");
     }
 
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        // The second signal ends the process at once.
-        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
-        signal_hook::flag::register(signal, stop.clone())?;
-    }
     let show = Show {
         renderer: maker.name.to_owned(),
         settings,
@@ -126,6 +120,7 @@ fn run_show(
     };
     let drawn = journal.summarise();
     ended?;
+    let drawn = drawn?;
     if mode != Mode::View && Some(drawn) != frames {
         return Err(ShowError::Interrupted(drawn).into());
     }

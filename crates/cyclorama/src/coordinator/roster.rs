@@ -165,18 +165,18 @@ impl Roster {
     }
 
     /// Tells the hosts if the application's later files have changed.
-    pub fn share(&mut self, later: &[ShowFile]) {
-        if later != self.files[1] {
-            (self.edition, self.files[1]) = (self.edition + 1, later.to_vec());
+    pub fn share(&mut self, edition: u64, later: &[ShowFile]) {
+        if edition != self.edition {
+            (self.edition, self.files[1]) = (edition, later.to_vec());
             self.crew.share(self.edition, &self.files.concat());
         }
     }
 
-    /// The first node that plays on a host that does not have them yet.
-    pub fn lacks_files(&self) -> Option<usize> {
-        let is_behind = |host: &String| self.booked.get(host).is_some_and(|&edition| edition < self.edition);
-        (0..self.standings.len())
-            .find(|&node| self.plays(node) && self.show.site.nodes[node].host.as_ref().is_some_and(is_behind))
+    /// The newest edition that every host of a playing node has.
+    pub fn delivered(&self) -> u64 {
+        let playing = (0..self.standings.len()).filter(|&node| self.plays(node));
+        let hosts = playing.filter_map(|node| self.show.site.nodes[node].host.as_ref());
+        hosts.filter_map(|host| self.booked.get(host).copied()).min().unwrap_or(self.edition)
     }
 
     /// Call it between frames.

@@ -39,7 +39,7 @@ impl Staging {
         let site_file = other.or_else(|| self.site_file.clone());
         let mut site = fit(options.load_site(site_file.as_deref())?, options, office, self.show.has_windows)?;
         let mut shares = self.shares.clone();
-        shares.files.retain(|file| file.only_for.is_none());
+        shares.retain_files(|file| file.only_for.is_none());
         let corrections = Corrections::load(&mut site, &mut shares, &self.show.corrections)?;
         Ok(Self { show: Show { site, corrections, ..self.show.clone() }, site_file, shares })
     }

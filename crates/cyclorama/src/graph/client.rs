@@ -9,24 +9,24 @@ use ciborium::Value;
 use cyclorama_cluster::service::Connection;
 use cyclorama_cluster::{Cluster, ClusterError};
 
-use super::messages::{self, Answer, Message, Request};
-use super::{FrameInfo, Graph};
+use super::editor::Graph;
+use super::messages::{self, Answer, FrameInfo, Message, Request};
 
-const RETRY: Duration = Duration::from_millis(100);
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// A longer wait would overflow the clock.
-const FOR_EVER: Duration = Duration::from_secs(u32::MAX as u64);
+const MAX_TIMEOUT: Duration = Duration::from_secs(u32::MAX as u64);
 
 /// Why the generic renderer did not do as it was asked.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ClientError {
-    /// It gave this reason. If it refused a commit, the edits since the last one have been taken back.
+    /// The renderer gave this reason. If it refused a commit, the edits since the last one have been taken back.
     #[error("the renderer refused: {0}")]
     Refused(String),
     /// Another client has sent its graph since. A further commit takes the wall back.
     #[error("another application has taken the wall over")]
     Displaced,
-    /// It cannot be reached, or did not answer in time. A further commit tries again.
+    /// The renderer cannot be reached, or did not answer in time. A further commit tries again.
     #[error("{0}")]
     Unreachable(String),
 }
@@ -37,8 +37,10 @@ impl From<ClusterError> for ClientError {
     }
 }
 
-struct Line {
+/// A connection to one run of the renderer.
+struct Session {
     connection: Connection,
+    /// `None` says that the connection has closed.
     answers: flume::Receiver<Option<Value>>,
     /// Whether the renderer shows what was last committed.
     has_graph: bool,
@@ -53,15 +55,16 @@ pub struct Client {
     graph: Graph,
     name: String,
     cluster: Option<Cluster>,
-    line: Option<Line>,
+    session: Option<Session>,
 }
 
 impl Client {
     /// For the renderer with that `--name`, which by default is `graph`: this user's on this machine or, given a
     /// folder of credentials, that cluster's. It is dialled at the first commit.
     pub fn new(name: &str, cluster: Option<&Path>) -> Result<Self, ClientError> {
-        let (patience, cluster) = (Duration::from_secs(60), cluster.map(Cluster::open).transpose()?);
-        Ok(Self { patience, graph: Graph::for_client(), name: name.to_owned(), cluster, line: None })
+        let patience = Duration::from_secs(60);
+        let cluster = cluster.map(Cluster::open).transpose()?;
+        Ok(Self { patience, graph: Graph::for_client(), name: name.to_owned(), cluster, session: None })
     }
 
     /// The graph, for editing.
@@ -84,61 +87,80 @@ impl Client {
     /// A group of the cluster's parameters, over those of the renderer's `--parameter`. Without a `host`, they are
     /// those of the renderer's host.
     pub fn parameters(&mut self, host: Option<&str>, group: &str) -> Result<BTreeMap<String, String>, ClientError> {
-        match self.ask(|_, _| Request::Parameters { host: host.map(Into::into), group: group.into() })? {
+        match self.request(|_, _| Request::Parameters { host: host.map(Into::into), group: group.into() })? {
             Answer::Parameters { values } => Ok(values),
             other => Err(refusal(other)),
         }
     }
 
     fn send(&mut self, wait: bool) -> Result<FrameInfo, ClientError> {
-        let answer = self.ask(|graph, has_graph| {
-            let edits = if has_graph { Cow::Borrowed(graph.unsent()) } else { Cow::Owned(graph.whole()) };
+        let answer = self.request(|graph, has_graph| {
+            let edits = if has_graph { Cow::Borrowed(graph.unsent()) } else { Cow::Owned(graph.edits_from_scratch()) };
             Request::Commit { edits, wait }
         })?;
-        if !matches!(answer, Answer::Refused { .. }) {
-            self.line.iter_mut().for_each(|line| line.has_graph = matches!(answer, Answer::Accepted { .. }));
-        }
-        if !matches!(answer, Answer::Displaced {}) {
-            self.graph.settle(matches!(answer, Answer::Accepted { .. }));
-        }
         match answer {
-            Answer::Accepted { frame } => Ok(frame),
-            other => Err(refusal(other)),
+            Answer::Accepted { frame } => {
+                self.set_has_graph(true);
+                self.graph.accept_unsent();
+                return Ok(frame);
+            }
+            Answer::Refused { .. } => self.graph.undo_unsent(),
+            // The edits are kept, and the next commit sends the whole graph.
+            Answer::Displaced {} => self.set_has_graph(false),
+            Answer::Parameters { .. } => {
+                self.set_has_graph(false);
+                self.graph.undo_unsent();
+            }
+        }
+        Err(refusal(answer))
+    }
+
+    fn set_has_graph(&mut self, has_graph: bool) {
+        if let Some(session) = &mut self.session {
+            session.has_graph = has_graph;
         }
     }
 
-    /// A line is kept only if it has answered, so no answer is ever taken for that of a later request.
-    fn ask(&mut self, request: impl Fn(&Graph, bool) -> Request<'_>) -> Result<Answer, ClientError> {
-        let begun = Instant::now();
+    /// Sends the request that `make` builds from the graph and from whether the renderer has it, and awaits the answer.
+    ///
+    /// A session is kept only if it has answered, so no answer is ever taken for that of a later request.
+    fn request(&mut self, make: impl Fn(&Graph, bool) -> Request<'_>) -> Result<Answer, ClientError> {
+        let began = Instant::now();
         loop {
-            let line = match self.line.take().map_or_else(|| self.dial(), Ok) {
-                Ok(line) => line,
+            let session = match self.session.take().map_or_else(|| self.connect(), Ok) {
+                Ok(session) => session,
                 Err(error @ (ClusterError::Unreachable { .. } | ClusterError::Silent(_))) => {
-                    if begun.elapsed() >= self.patience {
+                    if began.elapsed() >= self.patience {
                         return Err(ClientError::Unreachable(format!("{error}; \"cyclorama graph view\" starts it")));
                     }
-                    std::thread::sleep(RETRY);
+                    std::thread::sleep(RETRY_INTERVAL);
                     continue;
                 }
                 Err(error) => return Err(error.into()),
             };
-            line.connection.send(&Message::new(request(&self.graph, line.has_graph)))?;
-            match line.answers.recv_timeout(self.patience.min(FOR_EVER)) {
+            session.connection.send(&Message::new(make(&self.graph, session.has_graph)))?;
+            match session.answers.recv_timeout(self.patience.min(MAX_TIMEOUT)) {
                 Ok(Some(answer)) => {
-                    let answer = messages::read(&answer).map_err(ClientError::Unreachable)?;
-                    self.line = Some(line);
+                    let answer =
+                        messages::read(&answer).map_err(|error| ClientError::Unreachable(error.to_string()))?;
+                    self.session = Some(session);
                     return Ok(answer);
                 }
-                Ok(None) if begun.elapsed() < self.patience => {}
+                // The renderer has ended, and another may take its place.
+                Ok(None) if began.elapsed() < self.patience => {}
                 _ => return Err(ClusterError::Silent(format!("the renderer \"{}\"", self.name)).into()),
             }
         }
     }
 
-    fn dial(&self) -> Result<Line, ClusterError> {
+    fn connect(&self) -> Result<Session, ClusterError> {
+        // The channel has room for one answer and for the connection's end. A renderer that sends more is ignored.
         let (sender, answers) = flume::bounded(2);
-        let connection = Connection::dial(&self.name, self.cluster.as_ref(), move |heard| _ = sender.try_send(heard))?;
-        Ok(Line { connection, answers, has_graph: false })
+        let receive = move |answer| {
+            sender.try_send(answer).ok();
+        };
+        let connection = Connection::dial(&self.name, self.cluster.as_ref(), receive)?;
+        Ok(Session { connection, answers, has_graph: false })
     }
 }
 

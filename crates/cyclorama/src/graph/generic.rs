@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use ciborium::Value;
-use cyclorama_cluster::service::{Caller, Service};
-use cyclorama_scene::graph::{MAX_GRAPH_BYTES, bytes_of};
+use cyclorama_cluster::ClusterError;
+use cyclorama_cluster::service::Service;
+use cyclorama_scene::graph::{Edit, EditError, MAX_GRAPH_BYTES, bytes_of};
 
-use super::desk::Desk;
-use super::messages::{self, Answer, Message, Request};
-use super::{Changes, Edit, Graph, GraphRenderer, Replica};
-use crate::{Application, Error, Frame, Startup};
-
-/// A group, a key and a value.
-type Preset = (String, String, String);
+use super::commit_queue::{CommitQueue, PendingRequest, Reply};
+use super::editor::Graph;
+use super::messages::{self, Answer, Message, MessageError, Request};
+use super::renderer::{Changes, GraphRenderer, Replica};
+use crate::application::{Application, Frame, Startup};
+use crate::error::Error;
+use crate::shared::Shares;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,8 +22,8 @@ pub struct Options {
     #[arg(long, default_value = "graph")]
     name: String,
     /// A parameter for applications to read, unless the cluster's store has it
-    #[arg(long, value_name = "GROUP.KEY=VALUE", value_parser = preset)]
-    parameter: Vec<Preset>,
+    #[arg(long, value_name = "GROUP.KEY=VALUE", value_parser = DefaultParameter::parse)]
+    parameter: Vec<DefaultParameter>,
     /// Let "render" run on as "view" does, instead of drawing one frame for each commit
     #[arg(long)]
     free_running: bool,
@@ -32,15 +32,28 @@ pub struct Options {
     no_controls: bool,
 }
 
-fn preset(text: &str) -> Result<Preset, &'static str> {
-    let parts = text.split_once('=').and_then(|(name, value)| Some((name.rsplit_once('.')?, value)));
-    parts.map(|((group, key), value)| (group.into(), key.into(), value.into())).ok_or("expected GROUP.KEY=VALUE")
+/// A parameter from the command line.
+#[derive(Clone)]
+struct DefaultParameter {
+    group: String,
+    key: String,
+    value: String,
+}
+
+impl DefaultParameter {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        const EXPECTED: &str = "expected GROUP.KEY=VALUE";
+        let (name, value) = text.split_once('=').ok_or(EXPECTED)?;
+        let (group, key) = name.rsplit_once('.').ok_or(EXPECTED)?;
+        Ok(Self { group: group.into(), key: key.into(), value: value.into() })
+    }
 }
 
 /// The application behind `cyclorama graph`.
 pub struct Generic {
     service: Arc<Service>,
-    desk: Arc<Desk>,
+    queue: Arc<CommitQueue>,
+    /// Whether each commit gets one frame, and no frame is drawn without one.
     is_in_lockstep: bool,
 }
 
@@ -50,85 +63,129 @@ impl Application for Generic {
 
     fn start(options: Options, startup: &mut Startup) -> Result<(Self, Replica), Error> {
         startup.has_controls = !options.no_controls;
-        let (desk, presence) = (Arc::<Desk>::default(), startup.presence.as_deref());
-        let heard = desk.clone();
-        let service = Arc::new(Service::open(&options.name, presence, move |from, request| heard.hear(from, request))?);
-        let clerk = Clerk {
+        let presence = startup.presence.as_deref();
+        let queue = Arc::<CommitQueue>::default();
+        let for_links = queue.clone();
+        let receive = move |caller, message| for_links.receive(caller, message);
+        let service = Arc::new(Service::open(&options.name, presence, receive)?);
+
+        let handler = RequestHandler {
             service: Arc::downgrade(&service),
-            desk: desk.clone(),
+            queue: queue.clone(),
             graph: Graph::default(),
             host: presence.map(|presence| presence.cluster.host_name()),
-            presets: options.parameter,
+            default_parameters: options.parameter,
         };
-        std::thread::spawn(move || clerk.serve());
+        std::thread::spawn(move || handler.run());
         startup.progress.suspend(|| tracing::info!("the renderer \"{}\" waits for an application", options.name));
-        Ok((Self { service, desk, is_in_lockstep: !startup.is_live && !options.free_running }, Replica::default()))
+
+        let is_in_lockstep = !startup.is_live && !options.free_running;
+        Ok((Self { service, queue, is_in_lockstep }, Replica::default()))
     }
 
-    fn is_ready(&self, patience: Duration) -> bool {
-        !self.is_in_lockstep || self.desk.has_commit(patience)
+    fn is_ready(&self, shares: &mut Shares, timeout: Duration) -> bool {
+        // After an error, `update` meets it again and ends the show with it.
+        !self.is_in_lockstep || self.queue.has_delivered_commit(shares, timeout).unwrap_or(true)
     }
 
     fn update(&mut self, _: &Replica, frame: &Frame<'_>) -> Result<Changes, Error> {
-        let (batches, answers) = self.desk.take(frame, if self.is_in_lockstep { 1 } else { usize::MAX });
-        answers.into_iter().for_each(|(caller, answer)| self.service.tell(caller, &Message::new(answer)));
-        Changes::of(batches, frame)
+        let max_count = if self.is_in_lockstep { 1 } else { usize::MAX };
+        let commits = self.queue.take_for(frame, max_count)?;
+        for Reply { caller, answer } in commits.replies {
+            self.service.tell(caller, &Message::new(answer));
+        }
+        Ok(Changes::new(commits.batches, frame))
     }
 }
 
 impl Drop for Generic {
     fn drop(&mut self) {
-        self.desk.close();
+        self.queue.close();
     }
 }
 
-/// Checks requests off the frames' thread, against a copy of the graph that is ahead of theirs.
-struct Clerk {
-    service: Weak<Service>,
-    desk: Arc<Desk>,
-    graph: Graph,
-    /// What a cluster calls this machine.
-    host: Option<String>,
-    presets: Vec<Preset>,
+/// Why a request is refused. The client is sent the message.
+#[derive(Debug, thiserror::Error)]
+enum RequestError {
+    #[error("a request came before the last one was answered")]
+    Overlapping,
+    #[error("a commit holds at most {} MiB", MAX_GRAPH_BYTES >> 20)]
+    TooLarge,
+    #[error("the renderer cannot reach the hub, which has the parameters")]
+    NoHub,
+    #[error(transparent)]
+    Unreadable(#[from] MessageError),
+    #[error(transparent)]
+    Edit(#[from] EditError),
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
 }
 
-impl Clerk {
-    fn serve(mut self) {
-        while let Some((caller, request)) = self.desk.next_request() {
-            let answer = self.answer(caller, request);
-            let answer = answer.unwrap_or_else(|error| {
-                Some(Answer::Refused { message: cyclorama_files::without_error_numbers(error) })
-            });
-            if let (Some(answer), Some(service)) = (answer, self.service.upgrade()) {
+/// Checks requests and prepares their models off the frames' thread, against a copy of the graph that is ahead of the
+/// frames' copy.
+struct RequestHandler {
+    service: Weak<Service>,
+    queue: Arc<CommitQueue>,
+    graph: Graph,
+    /// What the cluster calls this machine. `None` without a cluster.
+    host: Option<String>,
+    default_parameters: Vec<DefaultParameter>,
+}
+
+impl RequestHandler {
+    fn run(mut self) {
+        while let Some(request) = self.queue.next_request() {
+            let caller = request.caller;
+            let answer = match self.handle(request) {
+                Ok(Some(answer)) => answer,
+                Ok(None) => continue,
+                Err(error) => Answer::Refused { message: cyclorama_files::without_error_numbers(error) },
+            };
+            if let Some(service) = self.service.upgrade() {
                 service.tell(caller, &Message::new(answer));
             }
         }
     }
 
-    /// `None` if a frame gives the answer.
-    fn answer(&mut self, caller: Caller, request: Option<Value>) -> Result<Option<Answer>, Error> {
-        let request = messages::read(&request.ok_or("a request came before the last one was answered")?)?;
-        let (edits, wait) = match request {
+    /// Returns `None` if a frame is to give the answer.
+    fn handle(&mut self, PendingRequest { caller, message }: PendingRequest) -> Result<Option<Answer>, RequestError> {
+        let message = message.ok_or(RequestError::Overlapping)?;
+        let (edits, wait) = match messages::read(&message)? {
             Request::Parameters { host, group } => return self.parameters(host, &group).map(Some),
             Request::Commit { edits, wait } => (edits.into_owned(), wait),
         };
-        if !matches!(edits.first(), Some(Edit::Clear {})) && !self.desk.is_owner(caller) {
+        drop(message);
+
+        let takes_over = matches!(edits.first(), Some(Edit::Clear {}));
+        if !takes_over && !self.queue.is_owner(caller) {
             return Ok(Some(Answer::Displaced {}));
-        } else if bytes_of(&edits) > MAX_GRAPH_BYTES {
-            return Err(format!("a commit holds at most {} MiB", MAX_GRAPH_BYTES >> 20).into());
+        }
+        if bytes_of(&edits) > MAX_GRAPH_BYTES {
+            return Err(RequestError::TooLarge);
         }
         self.graph.edit(edits)?;
-        Ok(self.desk.queue(caller, self.graph.take(), wait))
+
+        let mut batch = self.graph.take_unsent();
+        if self.host.is_some() {
+            // The edits have been made, so the commit cannot be refused now. Sharing meets an error again, and reports it.
+            batch.hash_models().ok();
+        }
+        Ok(self.queue.push(caller, batch, wait))
     }
 
-    fn parameters(&self, host: Option<String>, group: &str) -> Result<Answer, Error> {
-        let presets = self.presets.iter().filter(|preset| preset.0 == group);
-        let mut values: BTreeMap<_, _> = presets.map(|(_, key, value)| (key.clone(), value.clone())).collect();
-        if let Some(own) = &self.host {
-            let hub = self.service.upgrade().and_then(|service| service.hub());
-            let hub = hub.ok_or("the renderer cannot reach the hub, which has the parameters")?;
-            let stored = hub.get(&[host.as_ref().unwrap_or(own), group])?;
-            values.extend(stored.into_iter().filter_map(|found| Some((found.key, found.value?))));
+    /// The cluster's parameters, over those of the command line.
+    fn parameters(&self, host: Option<String>, group: &str) -> Result<Answer, RequestError> {
+        let mut values = BTreeMap::new();
+        for parameter in self.default_parameters.iter().filter(|parameter| parameter.group == group) {
+            values.insert(parameter.key.clone(), parameter.value.clone());
+        }
+        if let Some(own_host) = &self.host {
+            let hub = self.service.upgrade().and_then(|service| service.hub()).ok_or(RequestError::NoHub)?;
+            for parameter in hub.get(&[host.as_ref().unwrap_or(own_host), group])? {
+                if let Some(value) = parameter.value {
+                    values.insert(parameter.key, value);
+                }
+            }
         }
         Ok(Answer::Parameters { values })
     }

@@ -6,12 +6,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use ciborium::Value;
+use cyclorama_scene::graph::Edit;
 use glam::{DMat4, Vec2};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Edit;
-use crate::{Frame, Input};
+use crate::application::{Frame, Input};
 
 const VERSION: u32 = 1;
 
@@ -27,14 +27,25 @@ impl<T> Message<T> {
     }
 }
 
-/// The version is read first, so that a newer message is refused for that, and not for what it holds.
-pub(super) fn read<T: DeserializeOwned>(message: &Value) -> Result<T, String> {
-    let unreadable = |ciborium::value::Error::Custom(cause)| {
-        format!("a message cannot be read: {}", cyclorama_files::with_plain_quotes(cause))
-    };
-    match message.deserialized::<Message<serde::de::IgnoredAny>>().map_err(unreadable)?.version {
-        VERSION => message.deserialized().map(|message: Message<T>| message.body).map_err(unreadable),
-        other => Err(format!("a message has version {other}, and this release of Cyclorama reads {VERSION}")),
+#[derive(Debug, thiserror::Error)]
+pub(super) enum MessageError {
+    #[error("a message cannot be read: {cause}")]
+    Malformed { cause: String },
+    #[error("a message has version {0}, and this release of Cyclorama reads {VERSION}")]
+    OtherVersion(u32),
+}
+
+impl From<ciborium::value::Error> for MessageError {
+    fn from(ciborium::value::Error::Custom(cause): ciborium::value::Error) -> Self {
+        Self::Malformed { cause: cyclorama_files::with_plain_quotes(cause) }
+    }
+}
+
+/// The version is read first, so that a newer message is refused for its version, and not for what it holds.
+pub(super) fn read<T: DeserializeOwned>(message: &Value) -> Result<T, MessageError> {
+    match message.deserialized::<Message<IgnoredAny>>()?.version {
+        VERSION => Ok(message.deserialized::<Message<T>>()?.body),
+        other => Err(MessageError::OtherVersion(other)),
     }
 }
 
@@ -69,41 +80,43 @@ pub(super) enum Answer {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FrameInfo {
-    /// From 0, since the renderer started.
+    /// The frame's number, from 0 when the renderer started.
     pub number: u64,
-    /// Since its first frame. In `render`, the frame's number over 60.
+    /// The time since the renderer's first frame. In `render`, the frame's number over 60.
     pub seconds: f64,
     /// Where the user has moved the graph's root.
     pub room_from_scene: DMat4,
     /// Where each viewer's head is. X is right and -Z ahead.
     pub room_from_heads: Vec<DMat4>,
-    /// Where the site's wand is, once its tracker has been heard. It points along its -Z.
+    /// Where the site's wand is, once its tracker has reported. It points along its -Z.
     pub room_from_wand: Option<DMat4>,
     /// Bit N is set if the wand's button N is down, or has been since the last commit.
     pub buttons: u32,
     /// The wand's stick, right and forwards, from -1 to 1.
     pub stick: Vec2,
-    /// From all windows, since the last commit: at most the latest thousand.
+    /// The input from all windows since the last commit: at most the latest thousand.
     #[serde(deserialize_with = "known_inputs")]
     pub inputs: Vec<Input>,
 }
 
 impl FrameInfo {
-    const MOST_INPUTS: usize = 1000;
+    const MAX_INPUTS: usize = 1000;
 
-    /// Moves on to `frame`, and keeps the input that has not been told.
+    /// Moves on to `frame`, and keeps the input that no client has been sent.
     pub(super) fn advance(&mut self, frame: &Frame<'_>) {
-        (self.number, self.seconds, self.room_from_scene) = (frame.number, frame.seconds, frame.room_from_scene.into());
+        self.number = frame.number;
+        self.seconds = frame.seconds;
+        self.room_from_scene = frame.room_from_scene.into();
         self.room_from_heads = frame.room_from_heads.iter().map(|&head| head.into()).collect();
         self.room_from_wand = frame.wand.map(|wand| wand.room_from_wand.into());
         self.buttons |= frame.wand.map_or(0, |wand| wand.buttons);
         self.stick = frame.wand.map_or(Vec2::ZERO, |wand| wand.stick);
         self.inputs.extend_from_slice(frame.inputs);
-        self.inputs.drain(..self.inputs.len().saturating_sub(Self::MOST_INPUTS));
+        self.inputs.drain(..self.inputs.len().saturating_sub(Self::MAX_INPUTS));
     }
 }
 
-/// A later release may have further kinds.
+/// Leaves out the kinds of input that only a later release has.
 fn known_inputs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Input>, D::Error> {
     Ok(Vec::<Value>::deserialize(deserializer)?.iter().filter_map(|input| input.deserialized().ok()).collect())
 }

@@ -20,8 +20,9 @@
 //! # Ok::<(), cyclorama::Error>(())
 //! ```
 
+mod batch;
 mod client;
-mod desk;
+mod commit_queue;
 mod editor;
 mod generic;
 mod messages;
@@ -32,7 +33,7 @@ mod tests;
 pub use cyclorama_scene::graph::{Color, Edit, EditError, Id, Node, Values};
 
 pub use self::client::{Client, ClientError};
-pub use self::editor::Graph;
+pub use self::editor::{Graph, prepare_model};
 #[doc(hidden)]
 pub use self::generic::Generic;
 pub use self::messages::FrameInfo;

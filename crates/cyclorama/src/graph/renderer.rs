@@ -2,23 +2,27 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use cyclorama_render::{ModelOptions, TreeRenderer};
-use cyclorama_scene::graph::Tree;
+use cyclorama_render::{Canvas, Gpu, ModelOptions, TreeRenderer};
+use cyclorama_scene::graph::{Edit, EditError, Id, Node, Tree};
 use cyclorama_scene::{Pose, Quality};
 use serde::{Deserialize, Serialize};
 
-use super::editor::Batch;
-use super::{Edit, EditError, Id, Node};
-use crate::shared::Loan;
-use crate::{Canvas, Error, Estimate, Frame, Gpu, Renderer, Settings};
+use super::batch::Batch;
+use crate::application::{Estimate, Frame, Renderer, Settings};
+use crate::error::Error;
+use crate::shared::SharedModel;
+
+/// How often a node looks for a file that is on its way to the node's host.
+const TRANSIT_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The nodes' copy of a [`Graph`](super::Graph). Start a show with the default one, which is empty.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Replica {
     tree: Tree,
     /// The prepared file of each model node.
-    files: BTreeMap<Id, Loan>,
+    files: BTreeMap<Id, SharedModel>,
     /// Why the last step's edits were not made.
     #[serde(skip)]
     refusal: Option<EditError>,
@@ -35,22 +39,41 @@ impl Replica {
 pub struct Changes {
     pose: Pose,
     edits: Vec<Edit>,
-    files: Vec<(Id, Loan)>,
+    /// The prepared file of each model node that the edits add or set.
+    files: Vec<(Id, SharedModel)>,
+    /// Whether a host may not have those files yet.
+    may_be_in_transit: bool,
 }
 
 impl Changes {
-    pub(super) fn of(batches: impl IntoIterator<Item = Batch>, frame: &Frame<'_>) -> Result<Self, Error> {
+    /// The models of the batches must have been shared.
+    pub(super) fn new(batches: impl IntoIterator<Item = Batch>, frame: &Frame<'_>) -> Self {
         let pose = Pose { room_from_scene: frame.room_from_scene, seconds: frame.seconds };
-        let mut changes = Self { pose, edits: Vec::new(), files: Vec::new() };
+        let mut changes = Self { pose, edits: Vec::new(), files: Vec::new(), may_be_in_transit: false };
         for batch in batches {
             changes.edits.extend(batch.edits);
-            for (id, model) in batch.files {
-                changes.files.push((id, frame.shares.borrow_mut().lend(model)?));
-            }
+            changes.files.extend(batch.models);
         }
-        Ok(changes)
+        changes
+    }
+
+    /// Makes each node wait for the files before it draws this frame.
+    pub(super) fn with_files_in_transit(self) -> Self {
+        Self { may_be_in_transit: !self.files.is_empty(), ..self }
+    }
+
+    /// The show's deadline ends a node that waits here for too long.
+    fn await_files(&self) {
+        while self.may_be_in_transit && self.files.iter().any(|(_, model)| model.file.is_in_transit()) {
+            std::thread::sleep(TRANSIT_POLL_INTERVAL);
+        }
     }
 }
+
+/// The application has returned edits that do not fit the nodes' copy of the graph.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}; every frame's changes must come from the graph that is shown")]
+struct ForeignChanges(EditError);
 
 /// Draws a [`Graph`](super::Graph), with balancing, on any site.
 pub struct GraphRenderer(TreeRenderer);
@@ -74,8 +97,9 @@ impl Renderer for GraphRenderer {
 
     fn follow(&mut self, _: &Gpu, world: &Replica, changes: &Changes) -> Result<(), Error> {
         if let Some(refusal) = &world.refusal {
-            return Err(format!("{refusal}; every frame's changes must come from the graph that is shown").into());
+            return Err(ForeignChanges(refusal.clone()).into());
         }
+        changes.await_files();
         Ok(self.0.follow(&world.tree, &changes.edits, |id| world.file(id))?)
     }
 
@@ -88,7 +112,8 @@ impl Renderer for GraphRenderer {
     }
 
     fn estimate(&self, world: &Replica, changes: &Changes, estimate: &mut Estimate) {
-        let (view, detail) = (estimate.view, estimate.detail);
+        let view = estimate.view;
+        let detail = estimate.detail;
         self.0.loads(&world.tree, &changes.pose, &view, &detail, &mut |load| {
             estimate.add_projected([load.min, load.max], load.triangles, load.surface);
         });

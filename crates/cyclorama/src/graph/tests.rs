@@ -7,9 +7,11 @@ use glam::{DMat4, DVec3, Vec2, Vec3};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::batch::Batch;
 use super::messages::{Answer, Message, Request, read};
 use super::*;
-use crate::{Button, Input};
+use crate::application::{Button, Input};
+use crate::shared::Shares;
 
 const RED: Color = [255, 0, 0, 255];
 
@@ -41,7 +43,9 @@ fn assert_frozen<T: Serialize + DeserializeOwned + PartialEq + Debug>(sample: &[
 
 #[test]
 fn requests_are_as_frozen() {
-    let (mut graph, colors, triangles) = (Graph::for_client(), || [RED].into(), || Some([0].into()));
+    let mut graph = Graph::for_client();
+    let colors = || [RED].into();
+    let triangles = || Some([0].into());
     graph.set(Id::ROOT, Node::Root { background: [0, 0, 255, 255] }).unwrap();
     let top = graph.add(Id::ROOT, "moved", Node::Transform { matrix: moved() }).unwrap();
     let chain = [
@@ -64,13 +68,13 @@ fn requests_are_as_frozen() {
         Node::Model { path: "/rock.ply".into() },
     ];
     let last = chain.into_iter().fold(top, |parent, node| graph.add(parent, "", node).unwrap());
-    let whole = graph.whole();
+    let whole = graph.edits_from_scratch();
     assert_frozen(
         include_bytes!("samples/graph-v1.cbor"),
         Request::Commit { edits: whole.as_slice().into(), wait: true },
     );
 
-    graph.settle(true);
+    graph.accept_unsent();
     graph.change(Id(5), [2], Values::Positions([Vec3::X].into())).unwrap();
     graph.change(Id(6), [0], Values::Corners([[2, 1, 0]].into())).unwrap();
     graph.change(Id(7), [0], Values::Normals([Vec3::X].into())).unwrap();
@@ -83,8 +87,8 @@ fn requests_are_as_frozen() {
         include_bytes!("samples/changes-v1.cbor"),
         Request::Commit { edits: graph.unsent().into(), wait: false },
     );
-    graph.settle(false);
-    assert_eq!(graph.whole(), whole);
+    graph.undo_unsent();
+    assert_eq!(graph.edits_from_scratch(), whole);
 
     let parameters = Request::Parameters { host: Some("desk".into()), group: "plot".into() };
     assert_frozen(include_bytes!("samples/parameters-v1.cbor"), parameters);
@@ -118,7 +122,7 @@ fn answers_are_as_frozen() {
 #[test]
 fn a_later_version_is_refused_as_such() {
     let later = Value::Map(vec![("version".into(), 2.into()), ("body".into(), "unheard of".into())]);
-    assert!(read::<Request<'_>>(&later).unwrap_err().contains("version 2"));
+    assert!(read::<Request<'_>>(&later).unwrap_err().to_string().contains("version 2"));
 }
 
 #[test]
@@ -127,12 +131,48 @@ fn a_new_graph_takes_the_place_of_the_one_that_is_shown() {
     for name in ["first", "second"] {
         let mut graph = Graph::default();
         let id = graph.add(Id::ROOT, name, Node::Room {}).unwrap();
-        shown.apply(&graph.take().edits).unwrap();
+        shown.apply(&graph.take_unsent().edits).unwrap();
         assert_eq!((shown.find(name), shown.subtree(Id::ROOT).count()), (Some(id), 2));
     }
 
     let mut refused = Graph::default();
     refused.add(Id::ROOT, "third", Node::Room {}).unwrap();
-    refused.settle(false);
+    refused.undo_unsent();
     assert_eq!((refused.find("third"), refused.unsent()), (None, &[Edit::Clear {}][..]));
+}
+
+#[test]
+fn edits_wait_in_order_behind_a_model_until_every_host_has_its_file() {
+    let mut shares = Shares::new(true);
+    let mut graph = Graph::default();
+    let edit_count = |batches: Vec<Batch>| batches.iter().map(|batch| batch.edits.len()).sum::<usize>();
+    assert_eq!(edit_count(graph.take_delivered(&mut shares).unwrap()), 1);
+
+    let first = graph.add(Id::ROOT, "first", Node::Room {}).unwrap();
+    let model = cyclorama_scene::Prepared::from_model(cyclorama_scene::generate::demo(), &|_| ()).unwrap();
+    graph.unsent_batch().add_model(first, model);
+    while shares.files.is_empty() {
+        assert_eq!(edit_count(graph.take_delivered(&mut shares).unwrap()), 0);
+        std::thread::yield_now();
+    }
+    let second = graph.add(Id::ROOT, "second", Node::Room {}).unwrap();
+    shares.set_delivered(shares.edition() - 1);
+    assert_eq!(edit_count(graph.take_delivered(&mut shares).unwrap()), 0);
+
+    shares.set_delivered(shares.edition());
+    let batches = graph.take_delivered(&mut shares).unwrap();
+    let edits: Vec<&Edit> = batches.iter().flat_map(|batch| &batch.edits).collect();
+    assert!(
+        matches!(edits[..], [Edit::Add { id: one, .. }, Edit::Add { id: two, .. }] if [*one, *two] == [first, second])
+    );
+
+    // The file is listed for as long as a frame may need it.
+    let edition = shares.edition();
+    shares.reclaim(Some(1..=1));
+    drop(batches);
+    shares.reclaim(Some(2..=3));
+    shares.reclaim(Some(3..=4));
+    assert_eq!((shares.files.len(), shares.edition()), (1, edition));
+    shares.reclaim(Some(4..=5));
+    assert_eq!((shares.files.len(), shares.edition()), (0, edition + 1));
 }

@@ -90,6 +90,7 @@ fn end(uplink: &Uplink, result: Result<(), Error>) -> ! {
         // The coordinator kills a node that has failed. Ending first could lose the message.
         std::thread::sleep(Duration::from_secs(2));
     }
+    crate::stderr::flush();
     // Without exit handlers, which would pull the driver from under its own threads.
     signal_hook::low_level::exit(result.is_err().into())
 }

@@ -9,15 +9,15 @@ use cyclorama_files::{OutputKind, check_folder, is_stream, resolve, same_file};
 use cyclorama_site::Site;
 use glam::UVec2;
 
-use super::FORCE_OPTION;
-use crate::Error;
-use crate::error::unwritable;
+use super::error::{FORCE_OPTION, OutputError, unwritable};
+use crate::error::Error;
 
 const FRAME: OutputKind =
     OutputKind { earlier: "an earlier show's picture", recognise: is_frame, force_option: FORCE_OPTION };
 
 /// The keyword and the text of the chunk that marks a picture as ours.
-const MARK: [&str; 2] = ["Software", "Cyclorama"];
+const MARK_KEYWORD: &str = "Software";
+const MARK_TEXT: &str = "Cyclorama";
 
 pub(crate) fn encode_frame(size: UVec2, rgb: &[u8]) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
@@ -25,7 +25,7 @@ pub(crate) fn encode_frame(size: UVec2, rgb: &[u8]) -> Result<Vec<u8>, Error> {
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
     encoder.set_filter(png::Filter::Up);
-    encoder.add_text_chunk(MARK[0].into(), MARK[1].into())?;
+    encoder.add_text_chunk(MARK_KEYWORD.into(), MARK_TEXT.into())?;
     let mut writer = encoder.write_header()?;
     writer.write_image_data(rgb)?;
     writer.finish()?;
@@ -49,6 +49,7 @@ fn frame_of(path: &Path) -> Option<u64> {
     (file_name(frame) == name).then_some(frame)
 }
 
+/// Whether the file is a picture that a show wrote.
 fn is_frame(mut file: File) -> io::Result<bool> {
     // The signature, the header chunk, and the next chunk's length and type.
     let mut start = [0; 41];
@@ -56,12 +57,12 @@ fn is_frame(mut file: File) -> io::Result<bool> {
     let is_plain_rgb = start.starts_with(b"\x89PNG\r\n\x1a\n") && start[24..29] == [8, 2, 0, 0, 0];
     match &start[37..] {
         b"tEXt" if is_plain_rgb => {
-            let mark = MARK.join("\0");
+            let mark = format!("{MARK_KEYWORD}\0{MARK_TEXT}");
             let mut text = vec![0; mark.len()];
             file.read_exact(&mut text)?;
             Ok(start[33..37] == (mark.len() as u32).to_be_bytes() && text == mark.as_bytes())
         }
-        // Version 0.1 wrote no mark. Its pictures are told by the fastest compression, together with the Up filter on
+        // Version 0.1 wrote no mark. Its pictures are recognised by the fastest compression, together with the Up filter on
         // the first row, where an encoder that chooses its filters has no use for it.
         b"IDAT" if is_plain_rgb => {
             let mut zlib_header = [0; 2];
@@ -74,6 +75,7 @@ fn is_frame(mut file: File) -> io::Result<bool> {
     }
 }
 
+/// The folders of `--out`.
 pub(super) struct FrameFolders {
     root: PathBuf,
     /// `None` for a show without an end.
@@ -93,22 +95,25 @@ impl FrameFolders {
     }
 
     /// Whether `folder`, which is resolved, is one of the site's or leads to one.
-    pub fn makes(&self, site: &Site, folder: &Path) -> bool {
+    pub fn makes_folder(&self, site: &Site, folder: &Path) -> bool {
         self.folders(site).iter().any(|made| resolve(made).is_ok_and(|made| made.starts_with(folder)))
     }
 
     /// Whether a picture or a folder of the site has that name.
-    pub fn takes(&self, site: &Site, path: &Path) -> bool {
+    pub fn uses_name(&self, site: &Site, path: &Path) -> bool {
         let Ok(path) = resolve(path) else { return false };
         let is_among_pictures = || self.folders(site).iter().any(|folder| same_file(folder, &path.with_file_name("")));
-        self.makes(site, &path) || frame_of(&path).is_some() && is_among_pictures()
+        self.makes_folder(site, &path) || frame_of(&path).is_some() && is_among_pictures()
     }
 
-    pub fn check(&self, site: &Site) -> Result<(), Error> {
-        self.folders(site).iter().try_for_each(|folder| self.replaceable(folder).map(drop))
+    pub fn check(&self, site: &Site) -> Result<(), OutputError> {
+        for folder in self.folders(site) {
+            self.replaceable(&folder)?;
+        }
+        Ok(())
     }
 
-    pub fn make_folders(&self, site: &Site) -> Result<(), Error> {
+    pub fn make_folders(&self, site: &Site) -> Result<(), OutputError> {
         for folder in self.folders(site) {
             fs::create_dir_all(&folder).map_err(unwritable(&folder))?;
         }
@@ -116,7 +121,7 @@ impl FrameFolders {
     }
 
     /// Removes an earlier show's pictures from the site's folders, so that none is taken for this show's.
-    pub fn clear(&mut self, site: &Site) -> Result<(), Error> {
+    pub fn clear(&mut self, site: &Site) -> Result<(), OutputError> {
         for folder in self.folders(site) {
             for picture in self.replaceable(&folder)? {
                 fs::remove_file(&picture).map_err(unwritable(&picture))?;
@@ -128,7 +133,7 @@ impl FrameFolders {
 
     /// The files to remove from a display's folder. Any other file that has the name of one of this show's frames is an
     /// error.
-    fn replaceable(&self, folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    fn replaceable(&self, folder: &Path) -> Result<Vec<PathBuf>, OutputError> {
         let mut pictures = Vec::new();
         if self.cleared.contains(folder) {
             return Ok(pictures);

@@ -1,26 +1,49 @@
-//! An output that grows by a line with each frame.
+//! An output that grows by a line with each frame: the stats, or a recording.
 
 use std::fs::File;
-use std::io::Write;
+use std::io;
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cyclorama_files::{OutputKind, is_stream, open_stream};
 
-use crate::Error;
-use crate::error::unwritable;
+use super::error::{OutputError, unwritable};
+use crate::line_writer::{Destination, LineWriter, MOMENT, WriteError};
+use crate::options::{Mode, ShowOptions};
 
-/// It is written in place and without a buffer, so that other programs can follow it and a killed show leaves whole
-/// lines.
+/// A pipe's reader may be this many frames behind.
+const MAX_QUEUED_FOR_STREAM: usize = 256;
+/// A disk may be this many frames behind, which is a minute.
+const MAX_QUEUED_FOR_FILE: usize = 3600;
+
+/// The file is written in place and a line at a time, so that other programs can follow it and a killed show leaves
+/// whole lines.
 pub(super) struct LineFile {
     path: PathBuf,
     kind: &'static OutputKind,
     is_forced: bool,
-    file: Option<File>,
+    /// Whether lines are dropped when the reader is behind or gone. If not, the caller waits for the reader.
+    is_lossy: bool,
+    timeout: Duration,
+    /// `None` until the file is opened, and again once it has failed or is closed.
+    writer: Option<LineWriter>,
+    has_been_opened: bool,
+    has_reported_waiting: bool,
 }
 
 impl LineFile {
-    pub fn new(path: PathBuf, kind: &'static OutputKind, is_forced: bool) -> Self {
-        Self { path, kind, is_forced, file: None }
+    pub fn new(path: &Path, kind: &'static OutputKind, options: &ShowOptions, mode: Mode) -> Self {
+        Self {
+            path: path.to_owned(),
+            kind,
+            is_forced: options.force,
+            is_lossy: mode == Mode::View && has_reader(path),
+            timeout: Duration::from_secs_f64(options.deadline),
+            writer: None,
+            has_been_opened: false,
+            has_reported_waiting: false,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -28,25 +51,126 @@ impl LineFile {
     }
 
     /// Refuses a file that opening would lose.
-    pub fn check(&self) -> Result<(), Error> {
-        if self.file.is_none() {
+    pub fn check(&self) -> Result<(), OutputError> {
+        if !self.has_been_opened {
             self.kind.check(&self.path, self.is_forced).map_err(unwritable(&self.path))?;
         }
         Ok(())
     }
 
-    /// The first call empties the file.
-    pub fn open(&mut self) -> Result<&mut File, Error> {
-        let file = match self.file.take() {
-            Some(file) => file,
-            None if is_stream(&self.path) => open_stream(&self.path).map_err(unwritable(&self.path))?,
-            None => File::create(&self.path).map_err(unwritable(&self.path))?,
-        };
-        Ok(self.file.insert(file))
+    /// The first call empties the file. A named pipe is opened once it has a reader, which this does not wait for.
+    pub fn open(&mut self) -> Result<(), OutputError> {
+        if self.has_been_opened {
+            return Ok(());
+        }
+        let opened =
+            if is_stream(&self.path) { try_open_stream(&self.path) } else { File::create(&self.path).map(Some) };
+        let file = opened.map_err(unwritable(&self.path))?;
+        let capacity = if has_reader(&self.path) { MAX_QUEUED_FOR_STREAM } else { MAX_QUEUED_FOR_FILE };
+        let destination = OutputFile { path: self.path.clone(), file, is_lossy: self.is_lossy };
+        self.writer = Some(LineWriter::start(destination, capacity).map_err(unwritable(&self.path))?);
+        self.has_been_opened = true;
+        Ok(())
     }
 
-    pub fn append(&mut self, lines: &[u8]) -> Result<(), Error> {
-        let written = self.open()?.write_all(lines);
-        Ok(written.map_err(unwritable(&self.path))?)
+    /// Queues whole lines.
+    pub fn append(&mut self, lines: &[u8]) -> Result<(), OutputError> {
+        self.open()?;
+        for line in lines.split_inclusive(|&byte| byte == b'\n') {
+            if !self.is_lossy {
+                self.wait(LineWriter::wait_for_room)?;
+            }
+            if let Some(writer) = &self.writer {
+                writer.push_or_drop(line);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the queued lines or, if they may be dropped, says how many were.
+    pub fn close(&mut self) -> Result<(), OutputError> {
+        if !self.is_lossy {
+            self.wait(LineWriter::flush)?;
+        }
+        let Some(writer) = self.writer.take() else { return Ok(()) };
+        writer.flush_briefly(MOMENT);
+        let count = writer.unwritten_lines();
+        if count > 0 {
+            tracing::warn!("lines of {} were dropped while nothing read it: {count} in all", self.path.display());
+        }
+        Ok(())
+    }
+
+    /// Waits for the writer, and says so the first time that this takes more than a moment.
+    fn wait(&mut self, wait: fn(&LineWriter, Duration) -> Result<(), WriteError>) -> Result<(), OutputError> {
+        let Some(writer) = &self.writer else { return Ok(()) };
+        let moment = MOMENT.min(self.timeout);
+        let mut waited = wait(writer, moment);
+        if matches!(waited, Err(WriteError::Timeout)) {
+            if !self.has_reported_waiting {
+                self.has_reported_waiting = true;
+                let awaited = if has_reader(&self.path) { "a program to read" } else { "the disk to take" };
+                tracing::info!("waiting for {awaited} {}", self.path.display());
+            }
+            waited = wait(writer, self.timeout - moment);
+        }
+        let Err(error) = waited else { return Ok(()) };
+
+        // The failure ends the show, and closing must not wait for the file again.
+        self.writer = None;
+        Err(match error {
+            WriteError::Timeout => OutputError::Stalled { path: self.path.clone(), timeout: self.timeout },
+            WriteError::Io(cause) => unwritable(&self.path)(cause),
+        })
+    }
+}
+
+/// A show that ends by an error or a panic keeps the lines of the frames that it drew.
+impl Drop for LineFile {
+    fn drop(&mut self) {
+        if let Err(error) = self.close() {
+            tracing::warn!("{error}");
+        }
+    }
+}
+
+struct OutputFile {
+    path: PathBuf,
+    /// `None` for a named pipe that had no reader at first.
+    file: Option<File>,
+    is_lossy: bool,
+}
+
+impl Destination for OutputFile {
+    fn open(&mut self) -> io::Result<Option<File>> {
+        match self.file.take() {
+            Some(file) => Ok(Some(file)),
+            None => try_open_stream(&self.path),
+        }
+    }
+
+    fn is_lossy(&self) -> bool {
+        self.is_lossy
+    }
+
+    fn report_dropped(&self, _: &File, count: u64) {
+        tracing::warn!("lines of {} were dropped while nothing read it: {count}", self.path.display());
+    }
+}
+
+/// Whether writing depends on another program or a person. Standard output that goes to a regular file does not.
+fn has_reader(path: &Path) -> bool {
+    is_stream(path) && !path.is_file()
+}
+
+/// Returns `None` for a named pipe that no program has opened for reading.
+fn try_open_stream(path: &Path) -> io::Result<Option<File>> {
+    if !path.metadata()?.file_type().is_fifo() {
+        return open_stream(path).map(Some);
+    }
+    match File::options().write(true).custom_flags(libc::O_NONBLOCK).open(path) {
+        Err(error) if error.raw_os_error() == Some(libc::ENXIO) => Ok(None),
+        // The probe stays open meanwhile, or the reader would see the end of the file.
+        _probe => open_stream(path).map(Some),
     }
 }

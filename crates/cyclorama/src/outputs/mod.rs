@@ -1,6 +1,7 @@
 //! The files that a show writes. They are checked before anything slow is done, and left alone until the show has
 //! started.
 
+mod error;
 mod frames;
 mod lines;
 
@@ -11,16 +12,15 @@ use std::path::{Path, PathBuf};
 use cyclorama_files::{OutputKind, check_folder, is_stream, resolve, same_file};
 use cyclorama_site::Site;
 
+use self::error::{FORCE_OPTION, OutputError, unwritable};
 use self::frames::FrameFolders;
 pub(crate) use self::frames::{encode_frame, save_frame};
 use self::lines::LineFile;
-use crate::Error;
 use crate::camera::is_recording;
-use crate::error::unwritable;
-use crate::options::ShowOptions;
+use crate::error::Error;
+use crate::options::{Mode, ShowOptions};
 use crate::stats::FrameStats;
 
-const FORCE_OPTION: &str = "--show-force";
 const STATS: OutputKind =
     OutputKind { earlier: "an earlier show's stats", recognise: is_stats, force_option: FORCE_OPTION };
 const RECORDING: OutputKind =
@@ -29,48 +29,52 @@ const RECORDING: OutputKind =
 /// No line of stats is longer, on any site.
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
+/// A single file that the show may write, and the option that names it.
+struct NamedFile {
+    option: &'static str,
+    path: PathBuf,
+}
+
+/// Lines are written by other threads. In `view`, adding one for a pipe or a terminal never waits. Otherwise it waits
+/// while the queue is full, and fails after the show's deadline.
 pub(crate) struct Outputs {
     stats: Option<LineFile>,
     recording: Option<LineFile>,
     frames: Option<FrameFolders>,
-    /// Each single file that the show may write, after the option that names it.
-    named: Vec<(&'static str, PathBuf)>,
+    named: Vec<NamedFile>,
     /// Whether all is ready for the frames of the present site.
     is_open: bool,
 }
 
 impl Outputs {
     /// `frame_count` is `None` for a show without an end. No file is changed yet.
-    pub fn new(options: &ShowOptions, site: &Site, frame_count: Option<u64>) -> Result<Self, Error> {
+    pub fn new(options: &ShowOptions, site: &Site, frame_count: Option<u64>, mode: Mode) -> Result<Self, Error> {
+        let name = |option, path: &Option<PathBuf>| Some(NamedFile { option, path: path.clone()? });
         let named = [
-            ("--stats", &options.stats),
-            ("--record", &options.camera.record),
-            ("--viewpoints", &options.camera.viewpoints),
+            name("--stats", &options.stats),
+            name("--record", &options.camera.record),
+            name("--viewpoints", &options.camera.viewpoints),
         ];
         let mut outputs = Self {
-            stats: options.stats.clone().map(|path| LineFile::new(path, &STATS, options.show_force)),
-            recording: options.camera.record.clone().map(|path| LineFile::new(path, &RECORDING, options.show_force)),
-            frames: options.out.clone().map(|root| FrameFolders::new(root, frame_count, options.show_force)),
-            named: named.into_iter().filter_map(|(option, path)| Some((option, path.clone()?))).collect(),
+            stats: options.stats.as_deref().map(|path| LineFile::new(path, &STATS, options, mode)),
+            recording: options.camera.record.as_deref().map(|path| LineFile::new(path, &RECORDING, options, mode)),
+            frames: options.out.clone().map(|root| FrameFolders::new(root, frame_count, options.force)),
+            named: named.into_iter().flatten().collect(),
             is_open: false,
         };
         outputs.check(site)?;
-        // Waiting for a pipe's reader comes before the nodes start, while a signal still ends the process at once.
-        for file in outputs.stats.iter_mut().chain(&mut outputs.recording).filter(|file| is_stream(file.path())) {
-            file.open()?;
+        // Opening a stream loses nothing, and its reader then sees it end even if the show cannot start.
+        for file in outputs.stats.iter_mut().chain(&mut outputs.recording) {
+            if is_stream(file.path()) {
+                file.open()?;
+            }
         }
         Ok(outputs)
     }
 
     /// Refuses a site on which the show could not write its outputs, or would lose a file by doing so.
     pub fn check(&self, site: &Site) -> Result<(), Error> {
-        for (index, (option, path)) in self.named.iter().enumerate().filter(|(_, (_, path))| !is_stream(path)) {
-            let twin = self.named[..index].iter().find(|(_, other)| same_file(path, other)).map(|(option, _)| *option);
-            let is_taken_by_frames = self.frames.as_ref().is_some_and(|frames| frames.takes(site, path));
-            if let Some(other) = twin.or(is_taken_by_frames.then_some("--out")) {
-                return Err(format!("{other} and {option} would both write {}; name another", path.display()).into());
-            }
-        }
+        self.check_names(site)?;
         for file in self.stats.iter().chain(&self.recording) {
             file.check()?;
             self.check_folder_of(file.path(), site).map_err(unwritable(file.path()))?;
@@ -81,12 +85,31 @@ impl Outputs {
         Ok(())
     }
 
+    /// Refuses two outputs that name one file.
+    fn check_names(&self, site: &Site) -> Result<(), OutputError> {
+        for (index, NamedFile { option, path }) in self.named.iter().enumerate() {
+            if is_stream(path) {
+                continue;
+            }
+            let clash =
+                |first_option| OutputError::SameFile { first_option, second_option: option, path: path.clone() };
+            if let Some(earlier) = self.named[..index].iter().find(|earlier| same_file(path, &earlier.path)) {
+                return Err(clash(earlier.option));
+            }
+            if self.frames.as_ref().is_some_and(|frames| frames.uses_name(site, path)) {
+                return Err(clash("--out"));
+            }
+        }
+        Ok(())
+    }
+
     fn check_folder_of(&self, file: &Path, site: &Site) -> io::Result<()> {
         if file.exists() {
             return Ok(());
         }
         let folder = resolve(file)?.with_file_name("");
-        if !folder.exists() && !self.frames.as_ref().is_some_and(|frames| frames.makes(site, &folder)) {
+        let will_be_made = self.frames.as_ref().is_some_and(|frames| frames.makes_folder(site, &folder));
+        if !folder.exists() && !will_be_made {
             return Err(io::Error::new(ErrorKind::NotFound, "its folder does not exist"));
         }
         check_folder(&folder)
@@ -121,15 +144,36 @@ impl Outputs {
         self.stats.is_some()
     }
 
+    /// Adds a line to the stats. An error may be that of an earlier line.
     pub fn add_stats(&mut self, line: &[u8]) -> Result<(), Error> {
-        self.stats.as_mut().map_or(Ok(()), |stats| stats.append(line))
+        if let Some(stats) = &mut self.stats {
+            stats.append(line)?;
+        }
+        Ok(())
     }
 
     /// Adds lines to the recording. An earlier recording lasts until this is first called, when a frame has been drawn.
     pub fn record(&mut self, lines: &str) -> Result<(), Error> {
-        self.recording.as_mut().map_or(Ok(()), |recording| recording.append(lines.as_bytes()))
+        if let Some(recording) = &mut self.recording {
+            recording.append(lines.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Writes the lines that are still queued. Dropping does so too, but can only warn of an error.
+    pub fn close(mut self) -> Result<(), Error> {
+        for file in self.stats.iter_mut().chain(&mut self.recording) {
+            file.close()?;
+        }
+        Ok(())
     }
 }
+
+/// The coordinator may hand the outputs to a thread of their own.
+const _: () = {
+    const fn is_send<T: Send>() {}
+    is_send::<Outputs>();
+};
 
 /// Whether every line is a frame's. Only the first is parsed, since there may be millions.
 fn is_stats(file: File) -> io::Result<bool> {

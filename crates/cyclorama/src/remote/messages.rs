@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::log::LogRecord;
-use crate::camera::Gait;
 use crate::error::Error;
-use crate::options::Balancer;
+use crate::options::{Balancer, NavigationMode};
 use crate::pattern::Pattern;
 use crate::stats::{DisplayStats, TaskStats};
 
@@ -31,7 +30,7 @@ pub enum Request {
     },
     /// Put the camera back where it began.
     Reset,
-    Navigate(Gait),
+    Navigate(NavigationMode),
     /// Go to the viewpoint with this digit.
     Visit(u8),
     /// Save the camera's place as the viewpoint with this digit.
@@ -134,7 +133,7 @@ pub struct Controls {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Navigation {
     /// The way of moving. A picture has none to choose.
-    pub gait: Option<Gait>,
+    pub gait: Option<NavigationMode>,
     /// The digits of the saved viewpoints.
     pub viewpoints: Vec<u8>,
 }

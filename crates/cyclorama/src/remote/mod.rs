@@ -12,6 +12,5 @@ pub use self::log::{LogLevel, LogRecord};
 pub use self::messages::{
     Controls, Ending, FromShow, Health, Load, Navigation, NodeStatus, OPTION, Pace, Request, Status, receive, send,
 };
-pub use crate::camera::Gait;
-pub use crate::options::Balancer;
+pub use crate::options::{Balancer, NavigationMode};
 pub use crate::pattern::Pattern;
