@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex};
 use cyclorama_pixels::{Layer, Rows};
 use cyclorama_site::PixelRect;
 
-use crate::compose::extent;
-use crate::{Gpu, GpuError};
+use crate::gpu::{Gpu, GpuError};
+use crate::resources::{extent, texture_at};
+
+pub(crate) const DEPTH_BYTES: u32 = 4;
 
 /// Staging buffers that are free for the next readback.
 #[derive(Default, Clone)]
@@ -16,57 +18,60 @@ pub(crate) struct StagingPool(Arc<Mutex<Vec<wgpu::Buffer>>>);
 pub struct Readback {
     buffer: wgpu::Buffer,
     rect: PixelRect,
-    /// From one row to the next, in bytes.
+    /// The bytes from one row of colour to the next.
     stride: u32,
-    /// The same for the whole rows of depth that follow, or zero if none do.
+    /// The bytes from one row of depth to the next, or zero without depth. Depth follows colour, in rows of the whole view.
     depth_stride: u32,
     pool: StagingPool,
 }
 
 impl StagingPool {
-    /// Records the copy, and maps the buffer as soon as the GPU has done it. A new buffer has room for `rows` whole
-    /// rows, so that it fits again however the cuts move. With a buffer of the picture's depth, its rows come too.
+    /// Records the copy of `rect`, and maps the buffer as soon as the GPU has made it. `depth` is a buffer with the
+    /// picture's depth, whose rows are copied too. A new staging buffer has room for `max_rows` whole rows, so that it
+    /// fits again however the cuts move.
     pub fn read(
         &self,
         gpu: &Gpu,
         encoder: &mut wgpu::CommandEncoder,
-        (texture, depth): (&wgpu::Texture, Option<&wgpu::Buffer>),
+        texture: &wgpu::Texture,
+        depth: Option<&wgpu::Buffer>,
         rect: PixelRect,
-        rows: u32,
+        max_rows: u32,
     ) -> Readback {
         let pixel_bytes = texture.format().block_copy_size(None).unwrap_or(4);
-        let depth_stride = depth.map_or(0, |_| stride(texture.width(), 4));
-        let size = u64::from(stride(texture.width(), pixel_bytes) + depth_stride) * u64::from(rows);
-        let mut free = self.0.lock().expect("no holder of the pool panics");
-        let buffer = match free.iter().rposition(|buffer| buffer.size() >= size) {
-            Some(index) => free.swap_remove(index),
-            None => {
-                free.pop();
-                let usage = wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ;
-                let label = Some("readback");
-                gpu.device.create_buffer(&wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false })
-            }
-        };
+        let depth_stride = if depth.is_some() { stride(texture.width(), DEPTH_BYTES) } else { 0 };
+        let buffer = self.take(gpu, bytes_of_rows(stride(texture.width(), pixel_bytes) + depth_stride, max_rows));
+
         let stride = stride(rect.width, pixel_bytes);
         let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(stride), ..Default::default() };
-        let source = wgpu::TexelCopyTextureInfo {
-            origin: wgpu::Origin3d { x: rect.x, y: rect.y, z: 0 },
-            ..texture.as_image_copy()
-        };
-        encoder.copy_texture_to_buffer(
-            source,
-            wgpu::TexelCopyBufferInfo { buffer: &buffer, layout },
-            extent(rect.size()),
-        );
+        let destination = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
+        encoder.copy_texture_to_buffer(texture_at(texture, rect.min()), destination, extent(rect.size()));
         if let Some(depth) = depth {
-            let bytes = |stride: u32, rows: u32| u64::from(stride) * u64::from(rows);
-            let (from, to) = (bytes(depth_stride, rect.y), bytes(stride, rect.height));
-            encoder.copy_buffer_to_buffer(depth, from, &buffer, to, bytes(depth_stride, rect.height));
+            let from = bytes_of_rows(depth_stride, rect.y);
+            let to = bytes_of_rows(stride, rect.height);
+            encoder.copy_buffer_to_buffer(depth, from, &buffer, to, bytes_of_rows(depth_stride, rect.height));
         }
+
         let readback = Readback { buffer, rect, stride, depth_stride, pool: self.clone() };
-        // A failure shows when the pixels are asked for.
+        // A failure to map is reported when the pixels are asked for.
         encoder.map_buffer_on_submit(&readback.buffer, wgpu::MapMode::Read, ..readback.len(), drop);
         readback
+    }
+
+    /// A buffer of at least `size` bytes.
+    fn take(&self, gpu: &Gpu, size: u64) -> wgpu::Buffer {
+        let mut free = self.0.lock().expect("no holder of the pool panics");
+        if let Some(index) = free.iter().rposition(|buffer| buffer.size() >= size) {
+            return free.swap_remove(index);
+        }
+        // The new buffer replaces one that is too small, so that the pool does not grow.
+        free.pop();
+        gpu.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some("readback"),
+            size,
+            usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ,
+            mapped_at_creation: false,
+        })
     }
 }
 
@@ -95,7 +100,7 @@ impl Readback {
         })
     }
 
-    /// RGBA pixels without alpha or padding.
+    /// Copies RGBA pixels out as RGB, without the padding of their rows.
     pub fn to_rgb(&self) -> Result<Vec<u8>, GpuError> {
         self.with_rows(|bytes, stride| {
             let mut rgb = Vec::with_capacity(self.rect.area() as usize * 3);
@@ -109,7 +114,7 @@ impl Readback {
     }
 
     fn len(&self) -> u64 {
-        u64::from(self.stride + self.depth_stride) * u64::from(self.rect.height)
+        bytes_of_rows(self.stride + self.depth_stride, self.rect.height)
     }
 }
 
@@ -122,7 +127,11 @@ impl Drop for Readback {
     }
 }
 
-/// From one row to the next in a buffer, in bytes.
+fn bytes_of_rows(stride: u32, rows: u32) -> u64 {
+    u64::from(stride) * u64::from(rows)
+}
+
+/// The bytes from one row to the next in a buffer that a texture is copied to.
 pub(crate) fn stride(width: u32, pixel_bytes: u32) -> u32 {
     (width * pixel_bytes).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT)
 }

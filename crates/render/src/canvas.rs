@@ -4,11 +4,11 @@ use cyclorama_scene::DataRange;
 use cyclorama_site::{Detail, PixelRect, View};
 use glam::{Vec2, Vec3};
 
-use crate::Gpu;
+use crate::gpu::Gpu;
 
 /// The format of every view. Shaders write linear light.
 pub const COLOR_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8UnormSrgb;
-/// In its place for ranges of the data that are blended: linear light, premultiplied by alpha.
+/// The format of ranges of the data that are blended: linear light, premultiplied by alpha.
 pub const TRANSLUCENT_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba16Float;
 /// The format of depth. It is reversed: cleared to 0, and the greater value is nearer.
 pub const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
@@ -25,21 +25,21 @@ pub struct Canvas<'a> {
     pub view: View,
     /// The pixels that this task must fill.
     pub rect: PixelRect,
-    /// The data that it must draw: all, unless the show is split by data.
+    /// The data that the task must draw: all, unless the show is split by data.
     pub range: DataRange,
     /// What the level of detail is chosen from.
     pub detail: Detail,
     /// Samples per pixel, which pipelines must match.
     pub samples: u32,
-    /// For work outside [`Canvas::pass`].
+    /// The encoder for work outside [`Canvas::pass`].
     pub encoder: wgpu::CommandEncoder,
     pub(crate) color: &'a wgpu::TextureView,
     pub(crate) resolve: Option<&'a wgpu::TextureView>,
     pub(crate) depth: &'a wgpu::TextureView,
-    /// What the first pass gave.
+    /// The background that the first pass was given, or `None` before that pass.
     pub(crate) background: Option<wgpu::Color>,
-    /// If its pixels are composited with others', those that it may draw.
-    pub(crate) layer: Option<PixelRect>,
+    /// The pixels that a layer may cover, if the task draws a range for sort-last compositing.
+    pub(crate) layer_rect: Option<PixelRect>,
 }
 
 impl Canvas<'_> {
@@ -76,19 +76,34 @@ impl Canvas<'_> {
     /// Promises that the task draws only within the hull of these points of the room, widened by `padding_px`, so that
     /// less of a range's picture is read back. Returns the pixels of the task that this leaves.
     pub fn confine(&mut self, hull: impl IntoIterator<Item = Vec3>, padding_px: f32) -> PixelRect {
-        let (mut low, mut high, mut sides) = (Vec2::MAX, Vec2::MIN, [false; 2]);
-        for clip in hull.into_iter().map(|point| self.view.clip_from_room * point.extend(1.0)) {
+        let mut low = Vec2::MAX;
+        let mut high = Vec2::MIN;
+        let mut is_any_ahead = false;
+        let mut is_any_behind = false;
+        for point in hull {
+            let clip = self.view.clip_from_room * point.extend(1.0);
             let pixel = (Vec2::new(clip.x, -clip.y) / clip.w + 1.0) * 0.5 * self.view.size.as_vec2();
-            (low, high, sides[usize::from(clip.w > 0.0)]) = (low.min(pixel), high.max(pixel), true);
+            low = low.min(pixel);
+            high = high.max(pixel);
+            if clip.w > 0.0 {
+                is_any_ahead = true;
+            } else {
+                is_any_behind = true;
+            }
         }
-        let [low, high] = [low - padding_px - 1.0, high + padding_px + 2.0].map(|corner| corner.as_uvec2());
-        let rect = match sides {
-            [false, true] => PixelRect::between(low, high).intersect(self.rect),
-            // What passes beside the eye may show anywhere.
-            [true, true] => self.rect,
-            [_, false] => PixelRect::default(),
+        let rect = if !is_any_ahead {
+            PixelRect::default()
+        } else if is_any_behind {
+            // A hull that passes beside the eye may show anywhere.
+            self.rect
+        } else {
+            let min = (low - padding_px - 1.0).as_uvec2();
+            let end = (high + padding_px + 2.0).as_uvec2();
+            PixelRect::between(min, end).intersect(self.rect)
         };
-        self.layer = self.layer.map(|_| rect);
+        if let Some(layer_rect) = &mut self.layer_rect {
+            *layer_rect = rect;
+        }
         rect
     }
 

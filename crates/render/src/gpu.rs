@@ -10,11 +10,11 @@ use wgpu::wgc::pipeline::CreateShaderModuleError;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Gpu {
-    /// For making resources. It has the adapter's own limits.
+    /// The device, which makes resources. It has the adapter's own limits.
     pub device: wgpu::Device,
-    /// For uploads.
+    /// The queue, which takes uploads.
     pub queue: wgpu::Queue,
-    /// For asking what the GPU is and can do.
+    /// The adapter, which says what the GPU is and can do.
     pub adapter: wgpu::Adapter,
     pub(crate) instance: wgpu::Instance,
 }
@@ -32,9 +32,9 @@ pub enum GpuError {
     /// The site names a GPU that the host lacks.
     #[error("there is no GPU {choice}; counted from 0, this machine has: {}", found.join(", "))]
     NoSuchGpu {
-        /// As the site gave it.
+        /// The choice as the site gave it.
         choice: String,
-        /// The names and PCI addresses of those that there are.
+        /// The names and PCI addresses of the GPUs that the host has.
         found: Vec<String>,
     },
     /// The driver refused.
@@ -71,7 +71,7 @@ impl Gpu {
         self.adapter.get_info().device_type != wgpu::DeviceType::Cpu
     }
 
-    /// Blocks until that submission is done, or all of them.
+    /// Blocks until the given submission is done or, without one, until all are.
     pub(crate) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<(), GpuError> {
         // The coordinator's progress deadline bounds this wait, and names the node.
         let polled = self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
@@ -83,24 +83,33 @@ impl Gpu {
     }
 }
 
-/// As [`Gpu::open`], also by a PCI address or a part of a name. Nodes take the GPUs that match a name in turn.
+/// Like [`Gpu::open`], but a GPU may also be chosen by its PCI address or by a part of its name.
+/// Nodes take the GPUs that match a name in turn.
 pub fn choose_gpu(choice: Option<&Choice>, turn: usize) -> Result<Gpu, GpuError> {
     let (instance, adapters) = adapters();
     let best = rank(adapters.first().ok_or(GpuError::NoDriver)?);
-    let fits = |&(number, adapter): &(u32, &wgpu::Adapter)| match (choice, adapter.get_info()) {
-        (None, _) => rank(adapter) == best,
-        (Some(Choice::Number(wanted)), _) => number == *wanted,
-        (Some(Choice::Name(wanted)), info) => is_called(&info.name, &info.device_pci_bus_id, wanted),
-    };
-    let fitting: Vec<_> = (0..).zip(&adapters).filter(fits).collect();
-    if let (Some(choice), []) = (choice, &fitting[..]) {
-        let found = adapters.iter().map(|adapter| match adapter.get_info() {
-            info if info.device_pci_bus_id.is_empty() => info.name,
-            info => format!("{} at {}", info.name, info.device_pci_bus_id),
-        });
-        return Err(GpuError::NoSuchGpu { choice: choice.to_string(), found: found.collect() });
+    let mut fitting = Vec::new();
+    for (number, adapter) in (0..).zip(&adapters) {
+        let fits = match choice {
+            None => rank(adapter) == best,
+            Some(Choice::Number(wanted)) => number == *wanted,
+            Some(Choice::Name(wanted)) => {
+                let info = adapter.get_info();
+                is_called(&info.name, &info.device_pci_bus_id, wanted)
+            }
+        };
+        if fits {
+            fitting.push(adapter);
+        }
     }
-    let (_, adapter) = fitting[turn % fitting.len()];
+    if let Some(choice) = choice
+        && fitting.is_empty()
+    {
+        let found = adapters.iter().map(name_and_address).collect();
+        return Err(GpuError::NoSuchGpu { choice: choice.to_string(), found });
+    }
+
+    let adapter = fitting[turn % fitting.len()];
     let wanted = wgpu::Features::TIMESTAMP_QUERY
         | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
         | wgpu::Features::TEXTURE_FORMAT_16BIT_NORM
@@ -129,7 +138,7 @@ pub fn on_fault(gpu: &Gpu, report: impl Fn(GpuError) + Clone + Send + Sync + 'st
     gpu.device.set_device_lost_callback(move |_, why| lost(GpuError::Failed(format!("it was lost ({why})"))));
 }
 
-/// Of a shader's mistake, wgpu's own text says only that there is one. The compiler's says where and what.
+/// For a mistake in a shader this gives the compiler's text, because wgpu's own does not say where or what it is.
 fn explain(error: &wgpu::Error) -> String {
     let mut causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
     match causes.find_map(|cause| cause.downcast_ref()) {
@@ -139,6 +148,12 @@ fn explain(error: &wgpu::Error) -> String {
     }
 }
 
+fn name_and_address(adapter: &wgpu::Adapter) -> String {
+    let info = adapter.get_info();
+    if info.device_pci_bus_id.is_empty() { info.name } else { format!("{} at {}", info.name, info.device_pci_bus_id) }
+}
+
+/// Whether `wanted` is the GPU's PCI address, or a part of its name.
 fn is_called(name: &str, address: &str, wanted: &str) -> bool {
     match pci_address(wanted) {
         Some(wanted) => pci_address(address) == Some(wanted),
@@ -156,6 +171,7 @@ fn pci_address(text: &str) -> Option<[u32; 4]> {
     }
 }
 
+/// Better kinds of GPU have lower ranks.
 fn rank(adapter: &wgpu::Adapter) -> u8 {
     match adapter.get_info().device_type {
         wgpu::DeviceType::DiscreteGpu => 0,
@@ -172,15 +188,18 @@ mod tests {
 
     #[test]
     fn a_mistake_in_a_shader_is_reported_with_its_place() {
-        let (gpu, (sender, faults)) = (Gpu::open(None, 0).unwrap(), std::sync::mpsc::channel());
-        on_fault(&gpu, move |fault| drop(sender.send(fault.to_string())));
-        for (line, told) in
+        let gpu = Gpu::open(None, 0).unwrap();
+        let (sender, faults) = std::sync::mpsc::channel();
+        on_fault(&gpu, move |fault| {
+            sender.send(fault.to_string()).ok();
+        });
+        for (line, expected) in
             [("fn f() -> f32 { return misspelt; }", ":2:24"), ("@vertex fn placeless() {}", "placeless")]
         {
             let source = wgpu::ShaderSource::Wgsl(format!("// first\n{line}").into());
             drop(gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }));
             let fault = faults.try_recv().unwrap();
-            assert!(fault.contains(told), "{fault}");
+            assert!(fault.contains(expected), "{fault}");
         }
     }
 

@@ -1,22 +1,26 @@
-//! Everything that touches the GPU: drawing tasks, acquiring their pixels, composing and presenting. No network.
+//! Everything that touches the GPU: drawing tasks, reading their pixels back, composing and presenting.
+//! Nothing here touches the network.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod acquire;
+mod blit;
 mod canvas;
-mod compose;
 mod correct;
 mod gpu;
 mod graph;
 mod models;
 mod output;
 mod painter;
+mod picture;
+mod resources;
 mod timer;
+mod upload;
 mod volumes;
 
 pub use acquire::Readback;
+pub use blit::{Blitter, Overlay};
 pub use canvas::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, TRANSLUCENT_FORMAT};
-pub use compose::{Blitter, Overlay, Picture};
 pub use correct::{Content, Corrected, Corrector, Showing};
 pub use cyclorama_scene::DataRange;
 pub use gpu::{Gpu, GpuError, adapters, choose_gpu, on_fault};
@@ -24,4 +28,5 @@ pub use graph::TreeRenderer;
 pub use models::{ModelError, ModelOptions, ModelRenderer};
 pub use output::{Desktop, Output};
 pub use painter::{Destination, Drawn, Finished, Job, Painter, draw_picture};
+pub use picture::Picture;
 pub use volumes::{VolumeError, VolumeOptions, VolumeRenderer};

@@ -52,6 +52,8 @@ impl Visit for LogRecord {
         match field.name() {
             "node" => self.node = Some(format!("{value:?}")),
             "message" => self.text += &format!("{value:?}"),
+            // These fields say where an event of the `log` crate came from.
+            name if name.starts_with("log.") => {}
             name => self.text += &format!(" {name}={value:?}"),
         }
     }

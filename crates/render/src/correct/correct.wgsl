@@ -4,7 +4,7 @@ struct Sheet {
     upright_from_shown: mat3x3f,
     // Takes a flat picture's (x, y, 0, 1), or a curved one's point, to the room.
     room_from_surface: mat4x4f,
-    // The scale and the shift from a whole face's -1 to 1 to its layer of the cube.
+    // The scale and the shift from a whole face's -1 to 1 to its slice of the cube.
     faces: array<vec4f, 6>,
     // 1 for each face that is drawn: those towards +X, +Y and +Z, and then their opposites.
     drawn: array<vec4f, 2>,
@@ -16,7 +16,7 @@ struct Sheet {
     // The picture's aspect, and then the shape's own numbers.
     shape: vec4f,
     head: vec4f,
-    // With what is left of white once black has been raised.
+    // The gain of each channel, and in W what is left of white once black has been raised.
     gain: vec4f,
     gamma: f32,
     black: f32,
@@ -71,7 +71,7 @@ fn around(angle: f32) -> vec3f {
     return vec3f(sin(angle), 0.0, -cos(angle));
 }
 
-// As `Shape::point`. W is 0 where the picture is black.
+// The same mapping as `Shape::point`. W is 0 where the picture is black.
 fn surface(at: vec2f) -> vec4f {
     let centred = at * 2.0 - 1.0;
     let aspect = sheet.shape.x;
@@ -118,7 +118,7 @@ fn look(at: vec2f) -> vec3f {
     return textureSampleLevel(view, bilinear, at, 0.0).rgb;
 }
 
-// One sample, since the software driver runs every branch. The faces' axes are those of `FACES`.
+// This takes only one sample, since the software driver runs every branch. The faces' axes are those of `FACES`.
 fn look_around(way: vec3f) -> vec3f {
     let reach = abs(way) * select(sheet.drawn[1].xyz, sheet.drawn[0].xyz, way > vec3f(0.0));
     let is_x = reach.x >= max(reach.y, reach.z);

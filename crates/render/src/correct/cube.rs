@@ -1,33 +1,28 @@
-//! A curved sheet's faces as the layers of one texture.
+//! A curved sheet's faces as the slices of one texture array.
 
 use glam::UVec2;
 
-use crate::compose::extent;
-use crate::{COLOR_FORMAT, Gpu, Picture};
+use crate::canvas::COLOR_FORMAT;
+use crate::gpu::Gpu;
+use crate::picture::Picture;
+use crate::resources::{extent, texture_2d};
 
 pub(super) struct Cube {
-    pub layers: wgpu::TextureView,
+    pub faces_view: wgpu::TextureView,
     pub size: UVec2,
 }
 
 impl Cube {
     pub fn new(gpu: &Gpu, size: UVec2) -> Self {
-        let texture = gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: Some("cube"),
-            size: wgpu::Extent3d { depth_or_array_layers: 6, ..extent(size) },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: COLOR_FORMAT,
-            usage: wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST,
-            view_formats: &[],
-            texture_binding_view_dimension: None,
-        });
+        let usage = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST;
+        let mut descriptor = texture_2d("cube", size, COLOR_FORMAT, usage);
+        descriptor.size.depth_or_array_layers = 6;
+        let texture = gpu.device.create_texture(&descriptor);
         let dimension = Some(wgpu::TextureViewDimension::D2Array);
-        Self { layers: texture.create_view(&wgpu::TextureViewDescriptor { dimension, ..Default::default() }), size }
+        Self { faces_view: texture.create_view(&wgpu::TextureViewDescriptor { dimension, ..Default::default() }), size }
     }
 
-    /// Records the copy of each face to the top left of its layer.
+    /// Records the copy of each face to the top left of its slice.
     pub fn fill<'a>(
         &mut self,
         gpu: &Gpu,
@@ -40,8 +35,8 @@ impl Cube {
         }
         for (face, picture) in faces {
             let origin = wgpu::Origin3d { x: 0, y: 0, z: face as u32 };
-            let layer = wgpu::TexelCopyTextureInfo { origin, ..self.layers.texture().as_image_copy() };
-            encoder.copy_texture_to_texture(picture.at(UVec2::ZERO), layer, extent(picture.size()));
+            let slice = wgpu::TexelCopyTextureInfo { origin, ..self.faces_view.texture().as_image_copy() };
+            encoder.copy_texture_to_texture(picture.at(UVec2::ZERO), slice, extent(picture.size()));
         }
     }
 }

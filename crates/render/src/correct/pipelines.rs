@@ -4,20 +4,60 @@ use std::collections::HashMap;
 
 use wgpu::TextureViewDimension::{D2, D2Array};
 
-use super::Content;
-use crate::{COLOR_FORMAT, Gpu};
+use super::content::Content;
+use super::uniforms::ShapeCode;
+use crate::canvas::COLOR_FORMAT;
+use crate::gpu::Gpu;
+use crate::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group, group_layout};
 
-const FLAGS: [&str; 5] = ["HAS_GAMMA", "HAS_INTENSITY", "HAS_BLEND", "HAS_BLACK_LEVEL", "HAS_OVERLAPS"];
+/// A vertex of a warp mesh: its position, its place in the picture, and its intensity.
+pub(super) type Vertex = [f32; 5];
 
+/// All that a pipeline depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
-    pub shape: u32,
+    pub shape: ShapeCode,
     pub content: Content,
-    /// The factors of a pixel's column and row, and the parity of the sum that is kept.
-    pub weave: [u32; 3],
+    pub weave: Weave,
     pub writes: wgpu::ColorWrites,
-    /// By [`FLAGS`].
-    pub has: [bool; 5],
+    pub corrections: Corrections,
+}
+
+/// The pixels that one eye gets in interleaved stereo: those where `x * column + y * row` has this parity. The
+/// default keeps all pixels.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Weave {
+    pub x: u32,
+    pub y: u32,
+    pub parity: u32,
+}
+
+/// The optional steps that the shader takes.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Corrections {
+    pub gamma: bool,
+    pub intensity: bool,
+    pub blend: bool,
+    pub black_level: bool,
+    pub overlaps: bool,
+}
+
+impl Variant {
+    /// The values of the shader's overrides.
+    fn constants(self) -> [(&'static str, f64); 10] {
+        [
+            ("SHAPE", (self.shape as u32).into()),
+            ("PATTERN", (self.content as u32).into()),
+            ("WEAVE_X", self.weave.x.into()),
+            ("WEAVE_Y", self.weave.y.into()),
+            ("PARITY", self.weave.parity.into()),
+            ("HAS_GAMMA", self.corrections.gamma.into()),
+            ("HAS_INTENSITY", self.corrections.intensity.into()),
+            ("HAS_BLEND", self.corrections.blend.into()),
+            ("HAS_BLACK_LEVEL", self.corrections.black_level.into()),
+            ("HAS_OVERLAPS", self.corrections.overlaps.into()),
+        ]
+    }
 }
 
 pub(super) struct Pipelines {
@@ -29,55 +69,34 @@ pub(super) struct Pipelines {
 
 impl Pipelines {
     pub fn new(gpu: &Gpu) -> Self {
-        let uniform = wgpu::BindingType::Buffer {
-            ty: wgpu::BufferBindingType::Uniform,
-            has_dynamic_offset: false,
-            min_binding_size: None,
-        };
-        let texture = |view_dimension| wgpu::BindingType::Texture {
-            sample_type: wgpu::TextureSampleType::Float { filterable: true },
-            view_dimension,
-            multisampled: false,
-        };
-        let kinds = [uniform, wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering)]
-            .into_iter()
-            .chain([D2, D2, D2, D2Array].map(texture));
-        let visibility = wgpu::ShaderStages::VERTEX_FRAGMENT;
-        let entries: Vec<_> = kinds
-            .zip(0..)
-            .map(|(ty, binding)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None })
-            .collect();
-        let layout = wgpu::BindGroupLayoutDescriptor { label: Some("correct"), entries: &entries };
+        let types = [
+            buffer_binding(wgpu::BufferBindingType::Uniform),
+            FILTERING_SAMPLER,
+            filterable_texture(D2),      // The blend mask.
+            filterable_texture(D2),      // The black level mask.
+            filterable_texture(D2),      // A flat sheet's view.
+            filterable_texture(D2Array), // A curved sheet's cube.
+        ];
         Self {
             device: gpu.device.clone(),
             module: gpu.device.create_shader_module(wgpu::include_wgsl!("correct.wgsl")),
-            bindings: gpu.device.create_bind_group_layout(&layout),
+            bindings: group_layout(&gpu.device, wgpu::ShaderStages::VERTEX_FRAGMENT, types),
             made: HashMap::new(),
         }
     }
 
-    pub fn bind<'a>(&self, resources: impl Iterator<Item = wgpu::BindingResource<'a>>) -> wgpu::BindGroup {
-        let entries: Vec<_> =
-            resources.zip(0..).map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource }).collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: Some("sheet"),
-            layout: &self.bindings,
-            entries: &entries,
-        })
+    pub fn bind(&self, resources: [wgpu::BindingResource<'_>; 6]) -> wgpu::BindGroup {
+        group(&self.device, &self.bindings, resources)
     }
 
     pub fn get(&mut self, variant: Variant) -> &wgpu::RenderPipeline {
         let Self { device, module, bindings, made } = self;
         made.entry(variant).or_insert_with(|| {
-            let Variant { shape, content, weave: [x, y, parity], writes, has } = variant;
-            let numbers =
-                [("SHAPE", shape), ("PATTERN", content as u32), ("WEAVE_X", x), ("WEAVE_Y", y), ("PARITY", parity)];
-            let constants = numbers.into_iter().chain(FLAGS.into_iter().zip(has.map(u32::from)));
-            let constants: Vec<(&str, f64)> = constants.map(|(name, value)| (name, value.into())).collect();
+            let constants = variant.constants();
             let options = || wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
             let layout = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(bindings)], ..Default::default() };
             let vertices = wgpu::VertexBufferLayout {
-                array_stride: 20,
+                array_stride: size_of::<Vertex>() as u64,
                 step_mode: wgpu::VertexStepMode::Vertex,
                 attributes: &wgpu::vertex_attr_array![0 => Float32x2, 1 => Float32x2, 2 => Float32],
             };
@@ -97,7 +116,7 @@ impl Pipelines {
                     module,
                     entry_point: None,
                     compilation_options: options(),
-                    targets: &[Some(wgpu::ColorTargetState { write_mask: writes, ..COLOR_FORMAT.into() })],
+                    targets: &[Some(wgpu::ColorTargetState { write_mask: variant.writes, ..COLOR_FORMAT.into() })],
                 }),
                 multiview_mask: None,
                 cache: None,

@@ -1,4 +1,4 @@
-//! What the correcting shader is told of a sheet.
+//! A sheet's uniforms for the correcting shader. correct.wgsl describes the fields.
 
 use bytemuck::{Pod, Zeroable};
 use cyclorama_site::{MAX_NEIGHBOURS, Overlaps, Projection, Shape, Sheet, Site, Tile};
@@ -6,9 +6,25 @@ use glam::{DAffine3, DMat3, DMat4, DVec2, DVec3, DVec4, Mat4, Vec3, Vec4};
 
 type Columns = [Vec4; 3];
 
+/// The offset and the size of a tile that is the whole picture.
+const WHOLE_TILE: Vec4 = Vec4::new(0.0, 0.0, 1.0, 1.0);
+/// The radius at which test patterns place a curved surface that has none, in metres.
+const DEFAULT_RADIUS: f64 = 2.0;
+
+/// The values of the shader's override `SHAPE`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum ShapeCode {
+    Flat = 0,
+    Dome = 1,
+    Cylinder = 2,
+    Equirectangular = 3,
+    CubeMap = 4,
+    Mirror = 5,
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub(crate) struct Uniforms {
+pub(super) struct Uniforms {
     upright_from_shown: Columns,
     room_from_surface: Mat4,
     faces: [Vec4; 6],
@@ -34,25 +50,29 @@ fn columns(matrix: DMat3) -> Columns {
 }
 
 impl Uniforms {
-    /// Leaves only the turn and the mirroring.
+    /// Turns off the tile and the gain, so that only rotation and mirroring remain.
     pub fn show_plainly(&mut self) {
-        (self.tile, self.gain) = (Vec4::new(0.0, 0.0, 1.0, 1.0), Vec4::ONE);
+        self.tile = WHOLE_TILE;
+        self.gain = Vec4::ONE;
     }
 
-    /// That `tile` of a face fills these fractions of its layer of the cube.
+    /// Notes that a tile of `face` is drawn, and that it takes up the fractions `filled` of the face's slice of the cube.
     pub fn place_face(&mut self, face: usize, Tile { min, size }: Tile, filled: DVec2) {
-        self.faces[face] = DVec4::from((DVec2::new(0.5, -0.5) * filled / size, (0.5 - min) * filled / size)).as_vec4();
+        let scale = DVec2::new(0.5, -0.5) * filled / size;
+        let shift = (0.5 - min) * filled / size;
+        self.faces[face] = DVec4::from((scale, shift)).as_vec4();
         self.drawn[face % 2][face / 2] = 1.0;
     }
 
-    /// Also gives the number of the sheet's shape.
-    pub fn new(site: &Site, sheet: &Sheet, overlaps: &Overlaps) -> (Self, u32) {
+    /// Returns the sheet's uniforms, and the shape that the shader must be specialised for.
+    pub fn new(site: &Site, sheet: &Sheet, overlaps: &Overlaps) -> (Self, ShapeCode) {
         let display = &site.displays[sheet.display];
         let viewport = &display.viewports[sheet.viewport];
-        let (head, deepest) = (site.viewers[viewport.viewer].position, overlaps.deepest as f64);
-        let mut own = Self {
+        let head = site.viewers[viewport.viewer].position;
+        let deepest = overlaps.deepest as f64;
+        let mut uniforms = Self {
             upright_from_shown: columns(viewport.correction.upright_from_shown().into()),
-            tile: Vec4::new(0.0, 0.0, 1.0, 1.0),
+            tile: WHOLE_TILE,
             head: head.extend(1.0).as_vec4(),
             gain: display.gain.extend((1.0 - (deepest - 1.0) * display.black).max(0.0)).as_vec4(),
             gamma: display.gamma.unwrap_or(1.0) as f32,
@@ -60,34 +80,42 @@ impl Uniforms {
             deepest: deepest as f32,
             ..Self::zeroed()
         };
-        for (to, &neighbour) in own.neighbours.iter_mut().zip(&overlaps.neighbours) {
-            (*to, own.neighbour_count) = (columns(neighbour), own.neighbour_count + 1);
+        for (to, &neighbour) in uniforms.neighbours.iter_mut().zip(&overlaps.neighbours) {
+            *to = columns(neighbour);
+            uniforms.neighbour_count += 1;
         }
         let curved = match site.at_rest(viewport) {
             Projection::Curved(curved) => curved,
             Projection::Flat(screen) => {
                 let room = DAffine3::from_cols(screen.across(), -screen.up(), DVec3::ZERO, screen.upper_left);
-                return (Self { room_from_surface: DMat4::from(room).as_mat4(), ..own }, 0);
+                uniforms.room_from_surface = DMat4::from(room).as_mat4();
+                return (uniforms, ShapeCode::Flat);
             }
         };
-        let (radius, center) = curved.radius.map_or((2.0, head), |radius| (radius, curved.center.unwrap_or(head)));
-        own.room_from_surface =
+        let (radius, center) = match curved.radius {
+            Some(radius) => (radius, curved.center.unwrap_or(head)),
+            None => (DEFAULT_RADIUS, head),
+        };
+        uniforms.room_from_surface =
             DMat4::from_scale_rotation_translation(DVec3::splat(radius), curved.rotation(), center).as_mat4();
-        own.tile = DVec4::from((curved.tile.min, curved.tile.size)).as_vec4();
-        let (number, shape) = match curved.shape {
-            Shape::Dome { aperture, .. } => (1, DVec3::X * aperture.to_radians() / 2.0),
-            Shape::Cylinder { arc, bottom, top } => {
-                (2, DVec3::new(arc.to_radians() / 2.0, bottom.to_radians().tan(), top.to_radians().tan()))
-            }
-            Shape::Equirectangular => (3, DVec3::ZERO),
-            Shape::CubeMap => (4, DVec3::ZERO),
+        uniforms.tile = DVec4::from((curved.tile.min, curved.tile.size)).as_vec4();
+        let (code, parameters) = match curved.shape {
+            Shape::Dome { aperture, .. } => (ShapeCode::Dome, DVec3::X * aperture.to_radians() / 2.0),
+            Shape::Cylinder { arc, bottom, top } => (
+                ShapeCode::Cylinder,
+                DVec3::new(arc.to_radians() / 2.0, bottom.to_radians().tan(), top.to_radians().tan()),
+            ),
+            Shape::Equirectangular => (ShapeCode::Equirectangular, DVec3::ZERO),
+            Shape::CubeMap => (ShapeCode::CubeMap, DVec3::ZERO),
             Shape::Mirror(mirror) => {
-                (own.beam, own.ball) = (columns(mirror.beam()), mirror.ball.extend(mirror.ball_radius).as_vec4());
-                own.projector = mirror.projector.extend(1.0).as_vec4();
-                (5, DVec3::ZERO)
+                uniforms.beam = columns(mirror.beam());
+                uniforms.ball = mirror.ball.extend(mirror.ball_radius).as_vec4();
+                uniforms.projector = mirror.projector.extend(1.0).as_vec4();
+                (ShapeCode::Mirror, DVec3::ZERO)
             }
         };
-        (Self { shape: DVec4::from((viewport.aspect(&curved), shape)).as_vec4(), ..own }, number)
+        uniforms.shape = DVec4::from((viewport.aspect(&curved), parameters)).as_vec4();
+        (uniforms, code)
     }
 }
 

@@ -4,7 +4,7 @@
 struct Draw {
     clip_from_node: mat4x4f,
     room_from_node: mat4x4f,
-    // It turns normals.
+    // The matrix that turns normals.
     cofactors: mat3x3f,
     eye: vec3f,
     radius_px: f32,
@@ -13,10 +13,10 @@ struct Draw {
     colors_each: u32,
     normals_each: u32,
     is_chosen: u32,
-    // For text.
+    // The number of letters in a line of a billboard.
     columns: u32,
     ink: u32,
-    board: u32,
+    background: u32,
     // For a cube face: where straight ahead lies, and the tangent of the angle from there. Zero for other views.
     ahead_ndc: vec2f,
     tangent_per_ndc: vec2f,
@@ -49,7 +49,7 @@ fn point(id: u32) -> vec4f {
     return vec4(positions[3u * id], positions[3u * id + 1u], positions[3u * id + 2u], 1.0);
 }
 
-// By its bits, since a compiler may take every number to be finite.
+// This tests the bits, since a compiler may take every number to be finite.
 fn is_finite(position: vec4f) -> bool {
     return all((bitcast<vec4u>(position) & vec4(0x7f800000u)) != vec4(0x7f800000u));
 }
@@ -68,7 +68,7 @@ fn color(element: u32, corner: u32) -> vec4f {
     return linear(paint[place(draw.colors_each, element, corner)]);
 }
 
-// Zero stays zero.
+// Normalises a vector, and leaves zero as it is.
 fn unit(direction: vec3f) -> vec3f {
     return direction * inverseSqrt(max(dot(direction, direction), 1e-36));
 }
@@ -118,7 +118,7 @@ fn line_vertex(@builtin(vertex_index) index: u32) -> Mark {
     let ends = array(point(indices[2u * id]), point(indices[2u * id + 1u]));
     let start = draw.clip_from_node * ends[0];
     let end = draw.clip_from_node * ends[1];
-    // It is cut at the near plane first, since what lies behind the eye has no place in the picture.
+    // The line is cut at the near plane first, since what lies behind the eye has no place in the picture.
     let inside = vec2(start.w - start.z, end.w - end.z);
     let cut = inside.x / (inside.x - inside.y);
     let along = select(vec2(0.0, 1.0), vec2(cut), inside < vec2(0.0));
@@ -146,7 +146,7 @@ fn mark_fragment(mark: Mark) -> @location(0) vec4f {
 
 struct Face {
     @builtin(position) clip: vec4f,
-    // Or texture coordinates.
+    // A colour, or texture coordinates.
     @location(0) color: vec4f,
     @location(1) normal: vec3f,
     @location(2) to_eye: vec3f,
@@ -219,7 +219,7 @@ fn text_fragment(letter: Letter) -> @location(0) vec4f {
     let at = vec2u(clamp(vec2i(letter.dots), vec2(0), vec2(7, 9)) - vec2(0, 1));
     let rows = select(letter.glyph.x, letter.glyph.y, at.y >= 4u);
     let is_ink = at.y < 8u && ((rows >> (at.y % 4u * 8u + at.x)) & 1u) != 0u;
-    let color = linear(select(draw.board, draw.ink, is_ink));
+    let color = linear(select(draw.background, draw.ink, is_ink));
     if color.a < 0.5 {
         discard;
     }

@@ -13,16 +13,17 @@ use std::path::PathBuf;
 use cyclorama_scene::graph::{Aabb, Chunks, Edit, Entry, Field, Id, MAX_WIDTH_PX, Node, Tree};
 use cyclorama_scene::{Load, Pose, Prepared, Scene};
 use cyclorama_site::{Detail, PixelRect, Surface, View};
-use glam::{DAffine3, Vec3};
+use glam::{DAffine3, DVec4, Vec3};
 
 use self::store::Store;
 use self::style::{Pipelines, Style, Uniforms, padding_px, reach_px};
-use crate::models::SOFTWARE_PASS_TRIANGLES;
-use crate::models::uniforms::{buffer, group, group_layout};
-use crate::{Canvas, Gpu, ModelError, ModelOptions, ModelRenderer};
+use crate::canvas::Canvas;
+use crate::gpu::Gpu;
+use crate::models::{ModelError, ModelOptions, ModelRenderer, SOFTWARE_PASS_TRIANGLES};
+use crate::resources::{buffer, group, group_layout};
 
 /// About how many boxes an estimate has at most.
-const MOST_LOADS: usize = 1000;
+const MAX_LOADS: usize = 1000;
 
 /// Draws one scene graph on one GPU.
 pub struct TreeRenderer {
@@ -32,18 +33,69 @@ pub struct TreeRenderer {
     chunks: Chunks,
     pipelines: Pipelines,
     uniforms_layout: wgpu::BindGroupLayout,
-    uniforms: (wgpu::Buffer, wgpu::BindGroup),
+    uniforms: UniformBuffer,
     /// Each model node's prepared file. Nodes with the same one share its pages.
     files: HashMap<Id, PathBuf>,
     models: HashMap<PathBuf, ModelRenderer>,
 }
 
-/// A node that is shown, in the room, and all that it draws in runs with their boxes.
-struct Shown<'a> {
+/// The uniforms of all nodes of a task, one after another. A dynamic offset selects one node's.
+struct UniformBuffer {
+    buffer: wgpu::Buffer,
+    binding: wgpu::BindGroup,
+}
+
+/// The nodes that a view shows.
+#[derive(Default)]
+struct Visible<'a> {
+    nodes: Vec<VisibleNode<'a>>,
+    models: Vec<VisibleModel>,
+}
+
+/// A node that the graph's own shaders draw.
+struct VisibleNode<'a> {
     entry: &'a Entry,
     style: Style,
     room_from_node: DAffine3,
-    runs: Vec<(Range<usize>, Aabb)>,
+    runs: Vec<Run>,
+}
+
+struct VisibleModel {
+    id: Id,
+    pose: Pose,
+}
+
+/// Consecutive elements of a node, which are culled together.
+struct Run {
+    elements: Range<usize>,
+    bounds: Aabb,
+}
+
+impl VisibleNode<'_> {
+    /// Drops the runs that cannot reach `rect`.
+    fn cull(&mut self, view: &View, rect: PixelRect) {
+        let planes = view.planes(rect, padding_px(&self.entry.node, view)).map(|plane| plane.as_dvec4());
+        self.runs.retain(|run| {
+            let Some((center, half)) = run.bounds.placed(&self.room_from_node) else { return false };
+            let reaches_inside =
+                |plane: &DVec4| plane.dot(center.extend(1.0)) + plane.truncate().abs().dot(half) >= 0.0;
+            !run.elements.is_empty() && planes.iter().all(reaches_inside)
+        });
+    }
+
+    /// The work of drawing some of the node's runs, or `None` if they are out of sight.
+    fn load(&self, runs: &[Run], view: &View) -> Option<Load> {
+        let bounds = runs.iter().fold(Aabb::EMPTY, |all, run| all.union(run.bounds));
+        let (center, half) = bounds.placed(&self.room_from_node)?;
+        let [min, max] = view.project_box((center - half).as_vec3(), (center + half).as_vec3())?;
+        let triangles = runs.iter().map(|run| run.elements.len() as u32 * self.style.triangles()).sum();
+        let surface = match self.style {
+            Style::Faces { textured: true, .. } => Surface::Textured,
+            Style::Faces { lit: true, .. } => Surface::Shaded,
+            _ => Surface::Plain,
+        };
+        Some(Load { min, max, triangles, surface })
+    }
 }
 
 impl TreeRenderer {
@@ -56,51 +108,67 @@ impl TreeRenderer {
     ) -> Result<Self, ModelError> {
         let ty = wgpu::BufferBindingType::Uniform;
         let uniform = wgpu::BindingType::Buffer { ty, has_dynamic_offset: true, min_binding_size: None };
-        let (store, layout) =
-            (Store::new(gpu), group_layout(&gpu.device, wgpu::ShaderStages::VERTEX_FRAGMENT, [uniform]));
+        let store = Store::new(gpu);
+        let layout = group_layout(&gpu.device, wgpu::ShaderStages::VERTEX_FRAGMENT, [uniform]);
         let mut renderer = Self {
             gpu: gpu.clone(),
             options,
             chunks: Chunks::default(),
-            pipelines: Pipelines::new(&gpu.device, [&layout, &store.layouts[0], &store.layouts[1]], options.samples),
-            uniforms: uniforms(&gpu.device, &layout, 1),
+            pipelines: Pipelines::new(
+                &gpu.device,
+                [&layout, &store.arrays_layout, &store.texture_layout],
+                options.samples,
+            ),
+            uniforms: UniformBuffer::new(&gpu.device, &layout, 1),
             uniforms_layout: layout,
             store,
             files: HashMap::new(),
             models: HashMap::new(),
         };
-        tree.subtree(Id::ROOT).try_for_each(|entry| renderer.load(entry, &file))?;
+        for entry in tree.subtree(Id::ROOT) {
+            renderer.load(entry, &file)?;
+        }
         Ok(renderer)
     }
 
-    /// Takes in the edits that have just been made to `tree`, at a cost in proportion to them.
+    /// Brings the GPU up to date with the edits that have just been made to `tree`,
+    /// at a cost in proportion to them.
     pub fn follow(&mut self, tree: &Tree, edits: &[Edit], file: impl Fn(Id) -> PathBuf) -> Result<(), ModelError> {
-        let (mut replaced, mut changed) = (BTreeSet::new(), BTreeMap::<_, Vec<u32>>::new());
+        // Sum up the edits, so that each node and each array is uploaded once.
+        let mut replaced = BTreeSet::new();
+        let mut changed = BTreeMap::<_, Vec<u32>>::new();
         let mut has_removed = false;
         for edit in edits {
             match edit {
-                Edit::Add { id, .. } | Edit::Set { id, .. } => _ = replaced.insert(*id),
+                Edit::Add { id, .. } | Edit::Set { id, .. } => {
+                    replaced.insert(*id);
+                }
                 Edit::Change { id, ids, values } => {
                     changed.entry((*id, Field::of(values))).or_default().extend_from_slice(ids)
                 }
                 _ => has_removed = true,
             }
         }
+
         if has_removed {
             self.store.retain(tree);
             self.chunks.retain(tree);
             self.files.retain(|&id, _| tree.get(id).is_ok_and(|entry| matches!(entry.node, Node::Model { .. })));
         }
-        replaced.iter().filter_map(|&id| tree.get(id).ok()).try_for_each(|entry| self.load(entry, &file))?;
-        for ((id, field), ids) in changed.into_iter().filter(|((id, _), ids)| !replaced.contains(id) && !ids.is_empty())
-        {
+        for entry in replaced.iter().filter_map(|&id| tree.get(id).ok()) {
+            self.load(entry, &file)?;
+        }
+        for ((id, field), ids) in changed {
+            if replaced.contains(&id) || ids.is_empty() {
+                continue;
+            }
             if let Ok(entry) = tree.get(id) {
                 self.store.change(entry, field, &ids);
                 self.chunks.change(entry, field, &ids);
             }
         }
         self.models.retain(|path, _| self.files.values().any(|used| used == path));
-        // A node that is given no task would otherwise keep every upload waiting.
+        // Without this, uploads would pile up on a GPU that is given no task.
         self.gpu.queue.submit([]);
         Ok(())
     }
@@ -119,115 +187,136 @@ impl TreeRenderer {
         Ok(())
     }
 
-    /// The nodes that a view shows, and its models. Bounding spheres are held against the whole view, never a task, so
-    /// that one which is too small cannot make the picture depend on the split.
-    fn shown<'a>(&self, tree: &'a Tree, pose: &Pose, view: &View, head: Vec3) -> (Vec<Shown<'a>>, Vec<(Id, Pose)>) {
+    /// Bounding spheres are tested against the whole view, never against a task, so that a sphere which is too small
+    /// cannot make the picture depend on the split.
+    fn visible<'a>(&self, tree: &'a Tree, pose: &Pose, view: &View, head: Vec3) -> Visible<'a> {
         let planes = view.planes(PixelRect::whole(view.size), reach_px(MAX_WIDTH_PX, view));
-        let mut shown = Vec::new();
-        let mut models = Vec::new();
         let sees = |center: Vec3, radius: f32| planes.iter().all(|plane| plane.dot(center.extend(1.0)) >= -radius);
-        tree.walk(pose.room_from_scene, sees, |entry, room_from_node| match (&entry.node, Style::of(&entry.node)) {
-            (Node::Model { .. }, _) => models.push((entry.id, Pose { room_from_scene: room_from_node, ..*pose })),
-            (Node::Billboard { text, position, height, .. }, Some(style)) => {
+        let mut visible = Visible::default();
+        tree.walk(pose.room_from_scene, sees, |entry, room_from_node| {
+            if let Node::Model { .. } = entry.node {
+                let pose = Pose { room_from_scene: room_from_node, ..*pose };
+                visible.models.push(VisibleModel { id: entry.id, pose });
+            }
+            let Some(style) = Style::of(&entry.node) else { return };
+            if let Node::Billboard { text, position, height, .. } = &entry.node {
                 let size = text::size(text);
                 let room_from_node = text::room_from_grid(size, *position, *height, &room_from_node, head);
-                let runs = vec![(0..size.element_product() as usize, Aabb(Vec3::ZERO, size.as_vec2().extend(0.0)))];
-                shown.push(Shown { entry, style, room_from_node, runs });
+                let bounds = Aabb(Vec3::ZERO, size.as_vec2().extend(0.0));
+                let runs = vec![Run { elements: 0..size.element_product() as usize, bounds }];
+                visible.nodes.push(VisibleNode { entry, style, room_from_node, runs });
+            } else {
+                let runs = self.chunks.of(tree, entry).map(|(elements, bounds)| Run { elements, bounds }).collect();
+                visible.nodes.push(VisibleNode { entry, style, room_from_node, runs });
             }
-            (_, Some(style)) => {
-                shown.push(Shown { entry, style, room_from_node, runs: self.chunks.of(tree, entry).collect() });
-            }
-            (_, None) => {}
         });
-        (shown, models)
+        visible
     }
 
     /// Records a task, and returns how many triangles it draws. Models come last, since they may be transparent.
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, tree: &Tree, pose: &Pose) -> Result<u64, ModelError> {
-        let (view, rect) = (canvas.view, canvas.rect);
-        let (mut shown, models) = self.shown(tree, pose, &view, canvas.detail.head);
-        shown.retain_mut(|node| {
-            let planes = view.planes(rect, padding_px(&node.entry.node, &view)).map(|plane| plane.as_dvec4());
-            node.runs.retain(|(run, bounds)| {
-                bounds.placed(&node.room_from_node).is_some_and(|(center, half)| {
-                    !run.is_empty()
-                        && planes.iter().all(|of| of.dot(center.extend(1.0)) + of.truncate().abs().dot(half) >= 0.0)
-                })
-            });
-            !node.runs.is_empty()
-        });
-        let values: Vec<_> =
-            shown.iter().map(|node| Uniforms::of(tree, node.entry, &node.room_from_node, &view)).collect();
-        if self.uniforms.0.size() < size_of_val(&values[..]) as u64 {
-            self.uniforms = uniforms(&self.gpu.device, &self.uniforms_layout, values.len().next_power_of_two());
+        let Visible { mut nodes, models } = self.visible(tree, pose, &canvas.view, canvas.detail.head);
+        for node in &mut nodes {
+            node.cull(&canvas.view, canvas.rect);
         }
-        self.gpu.queue.write_buffer(&self.uniforms.0, 0, bytemuck::cast_slice(&values));
-        let mut triangles = self.record(canvas, &shown, background(tree));
-        for (id, pose) in models {
-            triangles += self.models.get_mut(&self.files[&id]).expect("it was loaded").draw(canvas, &pose)?;
+        nodes.retain(|node| !node.runs.is_empty());
+
+        self.write_uniforms(tree, &nodes, &canvas.view);
+        let mut triangles = self.record(canvas, &nodes, background(tree));
+        for model in models {
+            let renderer = self.models.get_mut(&self.files[&model.id]).expect("every model node is loaded");
+            triangles += renderer.draw(canvas, &model.pose)?;
             canvas.flush();
         }
         Ok(triangles)
     }
 
-    fn record(&mut self, canvas: &mut Canvas<'_>, shown: &[Shown<'_>], background: wgpu::Color) -> u64 {
-        let most = if self.gpu.is_software() && canvas.samples == 1 { SOFTWARE_PASS_TRIANGLES } else { u64::MAX };
-        let runs = shown.iter().enumerate().flat_map(|(index, node)| node.runs.iter().map(move |run| (index, &run.0)));
-        let (mut runs, mut triangles) = (runs.peekable(), 0);
-        loop {
-            let (mut pass, mut bound, mut in_pass) = (canvas.pass(background), None, 0);
-            while let Some((index, run)) = runs.next_if(|_| in_pass < most) {
-                let (Shown { entry, style, .. }, mut run) = (&shown[index], run.clone());
-                let count = |run: &Range<usize>| run.len() as u64 * u64::from(style.triangles());
-                while let Some((_, next)) =
-                    runs.next_if(|next| (next.0, next.1.start) == (index, run.end) && count(&run) < most)
+    fn write_uniforms(&mut self, tree: &Tree, nodes: &[VisibleNode<'_>], view: &View) {
+        let values: Vec<_> =
+            nodes.iter().map(|node| Uniforms::of(tree, node.entry, &node.room_from_node, view)).collect();
+        if self.uniforms.buffer.size() < size_of_val(&values[..]) as u64 {
+            self.uniforms =
+                UniformBuffer::new(&self.gpu.device, &self.uniforms_layout, values.len().next_power_of_two());
+        }
+        self.gpu.queue.write_buffer(&self.uniforms.buffer, 0, bytemuck::cast_slice(&values));
+    }
+
+    /// Records the nodes' runs in at least one pass, and returns how many triangles they have.
+    fn record(&mut self, canvas: &mut Canvas<'_>, nodes: &[VisibleNode<'_>], background: wgpu::Color) -> u64 {
+        let in_short_passes = self.gpu.is_software() && canvas.samples == 1;
+        let max_pass_triangles = if in_short_passes { SOFTWARE_PASS_TRIANGLES } else { u64::MAX };
+        let mut pass = canvas.pass(background);
+        let mut pass_triangles = 0;
+        let mut all_triangles = 0;
+        for (index, node) in nodes.iter().enumerate() {
+            let triangles_of = |elements: &Range<usize>| elements.len() as u64 * u64::from(node.style.triangles());
+            let mut is_bound = false;
+            let mut runs = node.runs.iter().peekable();
+            while let Some(run) = runs.next() {
+                // Runs that follow each other share a draw call.
+                let mut elements = run.elements.clone();
+                while triangles_of(&elements) < max_pass_triangles
+                    && let Some(next) = runs.next_if(|next| next.elements.start == elements.end)
                 {
-                    run.end = next.end;
+                    elements.end = next.elements.end;
                 }
-                if bound.replace(index) != Some(index) {
-                    pass.set_pipeline(self.pipelines.get(*style));
-                    pass.set_bind_group(0, &self.uniforms.1, &[(index * size_of::<Uniforms>()) as u32]);
-                    (1..).zip(self.store.bindings(entry)).for_each(|(at, group)| pass.set_bind_group(at, &group, &[]));
+                if pass_triangles >= max_pass_triangles {
+                    drop(pass);
+                    pass = canvas.pass(background);
+                    pass_triangles = 0;
+                    is_bound = false;
                 }
-                pass.draw(run.start as u32 * style.vertices()..run.end as u32 * style.vertices(), 0..1);
-                in_pass += count(&run);
-            }
-            triangles += in_pass;
-            if runs.peek().is_none() {
-                return triangles;
+                if !is_bound {
+                    self.bind(&mut pass, node, index);
+                    is_bound = true;
+                }
+                let vertices = node.style.vertices();
+                pass.draw(elements.start as u32 * vertices..elements.end as u32 * vertices, 0..1);
+                pass_triangles += triangles_of(&elements);
+                all_triangles += triangles_of(&elements);
             }
         }
+        all_triangles
     }
 
-    /// Says where the work of a view lies.
+    /// `index` is the place of the node's uniforms in the buffer.
+    fn bind(&mut self, pass: &mut wgpu::RenderPass<'_>, node: &VisibleNode<'_>, index: usize) {
+        let [arrays, texture] = self.store.bindings(node.entry);
+        pass.set_pipeline(self.pipelines.get(node.style));
+        pass.set_bind_group(0, &self.uniforms.binding, &[(index * size_of::<Uniforms>()) as u32]);
+        pass.set_bind_group(1, &arrays, &[]);
+        pass.set_bind_group(2, &texture, &[]);
+    }
+
+    /// Reports where the work of a view lies.
     pub fn loads(&self, tree: &Tree, pose: &Pose, view: &View, detail: &Detail, report: &mut dyn FnMut(Load)) {
-        let (shown, models) = self.shown(tree, pose, view, detail.head);
-        let together = shown.iter().map(|node| node.runs.len()).sum::<usize>().div_ceil(MOST_LOADS).max(1);
-        for (node, runs) in shown.iter().flat_map(|node| node.runs.chunks(together).map(move |runs| (node, runs))) {
-            let bounds = runs.iter().fold(Aabb::EMPTY, |all, run| all.union(run.1)).placed(&node.room_from_node);
-            let corners = bounds.and_then(|(at, half)| view.project_box((at - half).as_vec3(), (at + half).as_vec3()));
-            let triangles = runs.iter().map(|run| run.0.len() as u32 * node.style.triangles()).sum();
-            let surface = match node.style {
-                Style::Faces { textured: true, .. } => Surface::Textured,
-                Style::Faces { lit: true, .. } => Surface::Shaded,
-                _ => Surface::Plain,
-            };
-            corners.into_iter().for_each(|[min, max]| report(Load { min, max, triangles, surface }));
+        let Visible { nodes, models } = self.visible(tree, pose, view, detail.head);
+        let run_count: usize = nodes.iter().map(|node| node.runs.len()).sum();
+        let runs_per_load = run_count.div_ceil(MAX_LOADS).max(1);
+        for node in &nodes {
+            for load in node.runs.chunks(runs_per_load).filter_map(|runs| node.load(runs, view)) {
+                report(load);
+            }
         }
-        for (id, pose) in models {
-            self.models[&self.files[&id]].scene().loads(&pose, view, detail, self.options.quality, report);
+        for model in models {
+            let scene = self.models[&self.files[&model.id]].scene();
+            scene.loads(&model.pose, view, detail, self.options.quality, report);
         }
     }
 }
 
-fn uniforms(device: &wgpu::Device, layout: &wgpu::BindGroupLayout, count: usize) -> (wgpu::Buffer, wgpu::BindGroup) {
-    let all = buffer(device, "graph", count * size_of::<Uniforms>(), wgpu::BufferUsages::UNIFORM);
-    let one =
-        wgpu::BufferBinding { buffer: &all, offset: 0, size: wgpu::BufferSize::new(size_of::<Uniforms>() as u64) };
-    let binding = group(device, layout, [wgpu::BindingResource::Buffer(one)]);
-    (all, binding)
+impl UniformBuffer {
+    /// Makes room for `count` nodes.
+    fn new(device: &wgpu::Device, layout: &wgpu::BindGroupLayout, count: usize) -> Self {
+        let buffer = buffer(device, "graph", count * size_of::<Uniforms>(), wgpu::BufferUsages::UNIFORM);
+        let size = wgpu::BufferSize::new(size_of::<Uniforms>() as u64);
+        let one_node = wgpu::BufferBinding { buffer: &buffer, offset: 0, size };
+        let binding = group(device, layout, [wgpu::BindingResource::Buffer(one_node)]);
+        Self { buffer, binding }
+    }
 }
 
+/// The root's background, in linear light.
 fn background(tree: &Tree) -> wgpu::Color {
     let Ok(Node::Root { background }) = tree.get(Id::ROOT).map(|root| &root.node) else { return wgpu::Color::BLACK };
     let linear = |value: f64| if value <= 0.040_45 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) };

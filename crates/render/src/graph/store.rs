@@ -3,30 +3,35 @@
 use std::collections::HashMap;
 
 use cyclorama_scene::graph::{Entry, Field, Id, Node, Tree};
+use glam::UVec2;
 use wgpu::util::{DeviceExt, TextureBlitter, TextureBlitterBuilder};
 
 use super::text;
-use crate::models::uniforms::{buffer, buffer_binding, group, group_layout};
-use crate::{COLOR_FORMAT, Gpu};
+use crate::canvas::COLOR_FORMAT;
+use crate::gpu::Gpu;
+use crate::resources::{
+    FILTERING_SAMPLER, buffer, buffer_binding, filterable_texture, group, group_layout, texture_2d,
+};
 
-const WORKGROUP: usize = 256;
+const WORKGROUP_SIZE: usize = 256;
 /// With changes to more than one element in this many, the whole array is written. That also keeps a dispatch of the
 /// largest array within every GPU's limit.
-const SPARSE: usize = 4;
+const SPARSE_ONE_IN: usize = 4;
 
 pub(super) struct Store {
     gpu: Gpu,
-    /// Of a node's arrays, and of a texture.
-    pub layouts: [wgpu::BindGroupLayout; 2],
-    /// A billboard's glyphs are under its colours.
+    pub arrays_layout: wgpu::BindGroupLayout,
+    pub texture_layout: wgpu::BindGroupLayout,
+    /// Each node's arrays. A billboard keeps its glyphs under [`Field::Colors`].
     buffers: HashMap<(Id, Field), wgpu::Buffer>,
-    /// By the node that draws with them.
+    /// The bind groups of arrays, by the node that draws with them.
     bindings: HashMap<Id, wgpu::BindGroup>,
     textures: HashMap<Id, wgpu::BindGroup>,
+    /// A buffer to bind where a node has no such array.
     no_buffer: wgpu::Buffer,
     no_texture: wgpu::BindGroup,
     sampler: wgpu::Sampler,
-    halving: TextureBlitter,
+    mipmapper: TextureBlitter,
     scatter: wgpu::ComputePipeline,
 }
 
@@ -34,16 +39,9 @@ impl Store {
     pub fn new(gpu: &Gpu) -> Self {
         let device = &gpu.device;
         let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
-        let picture = wgpu::BindingType::Texture {
-            sample_type: wgpu::TextureSampleType::Float { filterable: true },
-            view_dimension: wgpu::TextureViewDimension::D2,
-            multisampled: false,
-        };
-        let filtering = wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
-        let layouts = [
-            group_layout(device, wgpu::ShaderStages::VERTEX, [storage; 5]),
-            group_layout(device, wgpu::ShaderStages::FRAGMENT, [picture, filtering]),
-        ];
+        let arrays_layout = group_layout(device, wgpu::ShaderStages::VERTEX, [storage; 5]);
+        let texture_types = [filterable_texture(wgpu::TextureViewDimension::D2), FILTERING_SAMPLER];
+        let texture_layout = group_layout(device, wgpu::ShaderStages::FRAGMENT, texture_types);
         let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
             address_mode_u: wgpu::AddressMode::Repeat,
             address_mode_v: wgpu::AddressMode::Repeat,
@@ -66,21 +64,20 @@ impl Store {
             bindings: HashMap::new(),
             textures: HashMap::new(),
             no_buffer: buffer(device, "nothing", 4, wgpu::BufferUsages::STORAGE),
-            no_texture: texture_binding(device, &layouts[1], &texture(device, 1, 1), &sampler),
-            halving: TextureBlitterBuilder::new(device, COLOR_FORMAT).sample_type(wgpu::FilterMode::Linear).build(),
-            layouts,
+            no_texture: texture_binding(device, &texture_layout, &texture(device, 1, 1), &sampler),
+            mipmapper: TextureBlitterBuilder::new(device, COLOR_FORMAT).sample_type(wgpu::FilterMode::Linear).build(),
+            arrays_layout,
+            texture_layout,
             sampler,
             scatter,
         }
     }
 
-    /// Takes in a node that is new or was replaced.
+    /// Uploads a node that is new or was replaced.
     pub fn load(&mut self, entry: &Entry) {
         self.bindings.remove(&entry.id);
         match &entry.node {
-            Node::Texture { width, height, pixels } => {
-                self.load_texture(entry.id, [*width, *height], pixels.as_bytes())
-            }
+            Node::Texture { width, height, pixels } => self.load_texture(entry.id, *width, *height, pixels.as_bytes()),
             Node::Billboard { text, .. } => self.write(entry.id, Field::Colors, text::glyphs(text).as_flattened()),
             _ => entry.arrays().for_each(|(field, bytes)| self.write(entry.id, field, bytes)),
         }
@@ -91,47 +88,57 @@ impl Store {
         if self.buffers.get(&(id, field)).is_none_or(|old| old.size() != size as u64) {
             let new = buffer(&self.gpu.device, "graph", size, wgpu::BufferUsages::STORAGE);
             if self.buffers.insert((id, field), new).is_some() {
+                // Any descendant of the node may have the old buffer bound.
                 self.bindings.clear();
             }
         }
         self.gpu.queue.write_buffer(&self.buffers[&(id, field)], 0, bytes);
     }
 
-    fn load_texture(&mut self, id: Id, [width, height]: [u32; 2], pixels: &[u8]) {
+    fn load_texture(&mut self, id: Id, width: u32, height: u32, pixels: &[u8]) {
         let Gpu { device, queue, .. } = &self.gpu;
-        let (texture, mut encoder) = (texture(device, width, height), self.gpu.encoder());
+        let texture = texture(device, width, height);
         let rows = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * width), ..Default::default() };
         queue.write_texture(texture.as_image_copy(), pixels, rows, texture.size());
         let level = |base_mip_level| {
             let mip_level_count = Some(1);
             texture.create_view(&wgpu::TextureViewDescriptor { base_mip_level, mip_level_count, ..Default::default() })
         };
-        (1..texture.mip_level_count())
-            .for_each(|to| self.halving.copy(device, &mut encoder, &level(to - 1), &level(to)));
+        let mut encoder = self.gpu.encoder();
+        for smaller in 1..texture.mip_level_count() {
+            self.mipmapper.copy(device, &mut encoder, &level(smaller - 1), &level(smaller));
+        }
         queue.submit([encoder.finish()]);
-        self.textures.insert(id, texture_binding(device, &self.layouts[1], &texture, &self.sampler));
+        self.textures.insert(id, texture_binding(device, &self.texture_layout, &texture, &self.sampler));
     }
 
-    /// Takes in the present values of these elements, so the order of changes does not matter.
+    /// Uploads the present values of these elements, so the order of changes does not matter.
     pub fn change(&mut self, entry: &Entry, field: Field, ids: &[u32]) {
-        let (array, stride) = (entry.array(field), field.stride());
-        if ids.len() * SPARSE > entry.count(field) {
+        let array = entry.array(field);
+        let stride = field.stride();
+        if ids.len() * SPARSE_ONE_IN > entry.count(field) {
             return self.write(entry.id, field, array);
         }
+
+        // Pack the changes as scatter.wgsl reads them.
         let mut changes = Vec::with_capacity(4 + ids.len() * (4 + stride));
         changes.extend_from_slice(&(stride as u32 / 4).to_ne_bytes());
         for &id in ids {
             changes.extend_from_slice(&id.to_ne_bytes());
             changes.extend_from_slice(&array[id as usize * stride..][..stride]);
         }
-        let (device, usage, mut encoder) = (&self.gpu.device, wgpu::BufferUsages::STORAGE, self.gpu.encoder());
+
+        // Scatter them into the array on the GPU.
+        let device = &self.gpu.device;
+        let usage = wgpu::BufferUsages::STORAGE;
+        let mut encoder = self.gpu.encoder();
         let changes =
             device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents: &changes, usage });
         let buffers = [&changes, &self.buffers[&(entry.id, field)]].map(wgpu::Buffer::as_entire_binding);
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.scatter);
         pass.set_bind_group(0, &group(device, &self.scatter.get_bind_group_layout(0), buffers), &[]);
-        pass.dispatch_workgroups(ids.len().div_ceil(WORKGROUP) as u32, 1, 1);
+        pass.dispatch_workgroups(ids.len().div_ceil(WORKGROUP_SIZE) as u32, 1, 1);
         drop(pass);
         self.gpu.queue.submit([encoder.finish()]);
     }
@@ -146,36 +153,39 @@ impl Store {
 
     /// The arrays and the texture that a node draws with.
     pub fn bindings(&mut self, entry: &Entry) -> [wgpu::BindGroup; 2] {
-        let (own, sources) = (Some(entry.id), entry.sources);
+        let own = Some(entry.id);
+        let sources = entry.sources;
         let arrays = self.bindings.entry(entry.id).or_insert_with(|| {
-            let (indices, paint) = match entry.node {
-                Node::ColoredLines { .. } => ((own, Field::Ends), Field::Colors),
-                Node::TexturedTriangles { .. } => ((sources.triangles, Field::Corners), Field::Coordinates),
-                _ => ((sources.triangles, Field::Corners), Field::Colors),
+            let array = |owner: Option<Id>, field| {
+                owner.and_then(|id| self.buffers.get(&(id, field))).unwrap_or(&self.no_buffer).as_entire_binding()
             };
-            let (points, normals) = ((sources.points, Field::Positions), (sources.normals, Field::Normals));
-            let buffers = [points, indices, (own, Field::Triangles), normals, (own, paint)].map(|(id, field)| {
-                id.and_then(|id| self.buffers.get(&(id, field))).unwrap_or(&self.no_buffer).as_entire_binding()
-            });
-            group(&self.gpu.device, &self.layouts[0], buffers)
+            let indices = match entry.node {
+                Node::ColoredLines { .. } => array(own, Field::Ends),
+                _ => array(sources.triangles, Field::Corners),
+            };
+            let paint = match entry.node {
+                Node::TexturedTriangles { .. } => array(own, Field::Coordinates),
+                _ => array(own, Field::Colors),
+            };
+            let buffers = [
+                array(sources.points, Field::Positions),
+                indices,
+                array(own, Field::Triangles),
+                array(sources.normals, Field::Normals),
+                paint,
+            ];
+            group(&self.gpu.device, &self.arrays_layout, buffers)
         });
         [arrays.clone(), sources.texture.map_or(&self.no_texture, |id| &self.textures[&id]).clone()]
     }
 }
 
 fn texture(device: &wgpu::Device, width: u32, height: u32) -> wgpu::Texture {
+    use wgpu::TextureUsages as Use;
+    let usage = Use::TEXTURE_BINDING | Use::COPY_DST | Use::RENDER_ATTACHMENT;
     device.create_texture(&wgpu::TextureDescriptor {
-        label: Some("graph"),
-        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
         mip_level_count: width.max(height).ilog2() + 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format: COLOR_FORMAT,
-        usage: wgpu::TextureUsages::TEXTURE_BINDING
-            | wgpu::TextureUsages::COPY_DST
-            | wgpu::TextureUsages::RENDER_ATTACHMENT,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
+        ..texture_2d("graph", UVec2::new(width, height), COLOR_FORMAT, usage)
     })
 }
 

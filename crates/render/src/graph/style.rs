@@ -8,7 +8,7 @@ use cyclorama_site::View;
 use glam::{DAffine3, DMat4, Mat4, Vec2, Vec3, Vec4};
 
 use super::text;
-use crate::{COLOR_FORMAT, DEPTH_FORMAT};
+use crate::canvas::{COLOR_FORMAT, DEPTH_FORMAT};
 
 pub(crate) const SHADER: &str = concat!(include_str!("graph.wgsl"), include_str!("../models/shader/light.wgsl"));
 /// A disc of this radius covers the centre of a pixel wherever it lies.
@@ -28,7 +28,7 @@ pub(super) enum Style {
 }
 
 impl Style {
-    /// `None` for a node that these shaders do not draw.
+    /// Returns `None` for a node that these shaders do not draw.
     pub fn of(node: &Node) -> Option<Self> {
         Some(match *node {
             Node::ColoredPoints { width, .. } if width <= 1.0 => Self::Dots,
@@ -37,11 +37,11 @@ impl Style {
             Node::ColoredTriangles { lit, .. } => Self::Faces { textured: false, lit },
             Node::TexturedTriangles { lit, .. } => Self::Faces { textured: true, lit },
             Node::Billboard { .. } => Self::Text,
-            _ => None?,
+            _ => return None,
         })
     }
 
-    /// For each element.
+    /// The vertices of each element.
     pub fn vertices(self) -> u32 {
         match self {
             Self::Dots => 1,
@@ -50,7 +50,7 @@ impl Style {
         }
     }
 
-    /// For each element. A point counts as one.
+    /// The triangles of each element. A point counts as one.
     pub fn triangles(self) -> u32 {
         self.vertices().div_ceil(3)
     }
@@ -69,7 +69,8 @@ pub(super) fn reach_px(width: f32, view: &View) -> f32 {
     width * if view.is_cube_face { 4.0 } else { 1.0 } + 2.0
 }
 
-/// Padded to the step of dynamic offsets that every GPU allows.
+/// A node's uniforms, which graph.wgsl describes. They are padded to the step
+/// of dynamic offsets that every GPU allows.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct Uniforms {
@@ -84,7 +85,7 @@ pub(super) struct Uniforms {
     is_chosen: u32,
     columns: u32,
     ink: u32,
-    board: u32,
+    background: u32,
     ahead_ndc: Vec2,
     tangent_per_ndc: Vec2,
     padding: [u32; 4],
@@ -94,11 +95,12 @@ const _: () = assert!(size_of::<Uniforms>() == 256);
 
 impl Uniforms {
     pub fn of(tree: &Tree, entry: &Entry, room_from_node: &DAffine3, view: &View) -> Self {
-        let each = |source, field: Field, elements: usize| {
+        let per_element = |source, field: Field, elements: usize| {
             (tree.array(source, field).len() / field.stride() / elements.max(1)) as u32
         };
         let all_triangles = tree.array(entry.sources.triangles, Field::Corners).len() / Field::Corners.stride();
-        let (axes, room_from_node) = (room_from_node.matrix3, DMat4::from(*room_from_node));
+        let axes = room_from_node.matrix3;
+        let room_from_node = DMat4::from(*room_from_node);
         let cofactors =
             [axes.y_axis.cross(axes.z_axis), axes.z_axis.cross(axes.x_axis), axes.x_axis.cross(axes.y_axis)];
         let largest = cofactors.iter().map(|axis| axis.length()).fold(f64::MIN_POSITIVE, f64::max);
@@ -108,8 +110,8 @@ impl Uniforms {
             cofactors: cofactors.map(|axis| (axis / largest).as_vec3().extend(0.0)),
             eye: view.eye,
             ndc_per_px: 2.0 / view.size.as_vec2(),
-            colors_each: each(Some(entry.id), Field::Colors, tree.drawn(entry)),
-            normals_each: each(entry.sources.normals, Field::Normals, all_triangles),
+            colors_each: per_element(Some(entry.id), Field::Colors, tree.drawn(entry)),
+            normals_each: per_element(entry.sources.normals, Field::Normals, all_triangles),
             is_chosen: (entry.count(Field::Triangles) > 0).into(),
             ..Self::zeroed()
         };
@@ -123,7 +125,8 @@ impl Uniforms {
             Node::ColoredLines { width, .. } => uniforms.radius_px = width.max(1.0) / 2.0,
             Node::Billboard { ref text, color, background, .. } => {
                 uniforms.columns = text::size(text).x;
-                [uniforms.ink, uniforms.board] = [color, background].map(u32::from_le_bytes);
+                uniforms.ink = u32::from_le_bytes(color);
+                uniforms.background = u32::from_le_bytes(background);
             }
             _ => {}
         }
@@ -141,7 +144,8 @@ pub(super) struct Pipelines {
 
 impl Pipelines {
     pub fn new(device: &wgpu::Device, groups: [&wgpu::BindGroupLayout; 3], samples: u32) -> Self {
-        let (label, source) = (Some("graph"), wgpu::ShaderSource::Wgsl(SHADER.into()));
+        let label = Some("graph");
+        let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let bind_group_layouts = &groups.map(Some);
         let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts, ..Default::default() };
         Self {
@@ -172,8 +176,8 @@ impl Pipelines {
             ("UNLIT", matches!(style, Style::Faces { lit: false, .. }).into()),
             ("TEXTURED", matches!(style, Style::Faces { textured: true, .. }).into()),
         ];
-        let (module, options) =
-            (&self.module, wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() });
+        let module = &self.module;
+        let options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
         let topology = match style {
             Style::Dots => wgpu::PrimitiveTopology::PointList,
             _ => wgpu::PrimitiveTopology::TriangleList,

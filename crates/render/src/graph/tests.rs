@@ -19,25 +19,29 @@ const BLACK: Color = [0, 0, 0, 255];
 static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open(None, 0).unwrap());
 
 /// A graph, and a renderer that has followed it. The picture spans -1 to 1 at a Z of 0, and the eye is at 2.
-struct Stage(Tree, TreeRenderer, u64);
+struct Fixture {
+    tree: Tree,
+    renderer: TreeRenderer,
+    last_id: u64,
+}
 
-impl Stage {
+impl Fixture {
     fn of(tree: Tree) -> Self {
         let renderer = TreeRenderer::new(&GPU, &tree, ModelOptions::default(), |_| unreachable!()).unwrap();
-        Self(tree, renderer, 0)
+        Self { tree, renderer, last_id: 0 }
     }
 
     fn edit(&mut self, edits: &[Edit]) {
-        self.0.apply(edits).unwrap();
-        self.1.follow(&self.0, edits, |_| unreachable!()).unwrap();
+        self.tree.apply(edits).unwrap();
+        self.renderer.follow(&self.tree, edits, |_| unreachable!()).unwrap();
     }
 
     /// Adds each below the one before it, and returns their ids.
     fn chain<const N: usize>(&mut self, mut parent: Id, nodes: [Node; N]) -> [Id; N] {
         nodes.map(|node| {
-            self.2 += 1;
-            self.edit(&[Edit::Add { id: Id(self.2), parent, name: String::new(), node }]);
-            parent = Id(self.2);
+            self.last_id += 1;
+            self.edit(&[Edit::Add { id: Id(self.last_id), parent, name: String::new(), node }]);
+            parent = Id(self.last_id);
             parent
         })
     }
@@ -53,7 +57,8 @@ impl Stage {
         view.is_cube_face = is_cube_face;
         let pose = Pose { room_from_scene: DAffine3::from_translation(DVec3::NEG_Z * 2.0), seconds: 0.0 };
         let job = Job { view, rect, detail: Site::small_wall().detail() };
-        let (triangles, done) = draw_picture(&GPU, job, 1, |canvas| self.1.draw(canvas, &self.0, &pose)).unwrap();
+        let (triangles, done) =
+            draw_picture(&GPU, job, 1, |canvas| self.renderer.draw(canvas, &self.tree, &pose)).unwrap();
         let pixels = done.pixels.unwrap().to_rgb().unwrap();
         (pixels.as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 255]).collect(), triangles)
     }
@@ -80,83 +85,84 @@ fn square(half: f32) -> [Node; 2] {
 
 #[test]
 fn each_node_draws_with_the_data_of_its_nearest_ancestors() {
-    let (mut stage, places) = (Stage::of(Tree::default()), [(0.2, -0.2), (-0.2, 0.2), (0.7, -0.7), (-0.7, 0.7)]);
-    let ([_, triangles], [smaller, _]) = (stage.chain(Id::ROOT, square(0.8)), square(0.4));
+    let (mut fixture, places) = (Fixture::of(Tree::default()), [(0.2, -0.2), (-0.2, 0.2), (0.7, -0.7), (-0.7, 0.7)]);
+    let ([_, triangles], [smaller, _]) = (fixture.chain(Id::ROOT, square(0.8)), square(0.4));
     let colored = |triangles, colors: &[Color], lit| Node::ColoredTriangles { triangles, colors: colors.into(), lit };
     let [shown, _, paint] =
-        stage.chain(triangles, [Node::Visibility { visible: true }, smaller, colored(None, &[RED, GREEN], false)]);
-    assert_eq!(stage.at(places), [RED, GREEN, BLACK, BLACK]);
-    stage.edit(&[Edit::Set { id: paint, node: colored(Some([1].into()), &[BLUE], false) }]);
-    assert_eq!(stage.at(places), [BLACK, BLUE, BLACK, BLACK]);
-    stage.edit(&[Edit::Set { id: shown, node: Node::Visibility { visible: false } }]);
-    assert_eq!(stage.covered(), 0);
+        fixture.chain(triangles, [Node::Visibility { visible: true }, smaller, colored(None, &[RED, GREEN], false)]);
+    assert_eq!(fixture.at(places), [RED, GREEN, BLACK, BLACK]);
+    fixture.edit(&[Edit::Set { id: paint, node: colored(Some([1].into()), &[BLUE], false) }]);
+    assert_eq!(fixture.at(places), [BLACK, BLUE, BLACK, BLACK]);
+    fixture.edit(&[Edit::Set { id: shown, node: Node::Visibility { visible: false } }]);
+    assert_eq!(fixture.covered(), 0);
 
     let pixels =
         (0..64).map(|at| if at % 8 < 4 { [RED, GREEN][at / 32] } else { [BLUE, [9, 9, 9, 0]][at / 32] }).collect();
     let coordinates = [Vec2::Y, Vec2::ONE, Vec2::X, Vec2::Y, Vec2::X, Vec2::ZERO].into();
     let textured = Node::TexturedTriangles { triangles: None, coordinates, lit: false };
-    let [texture, _] = stage.chain(triangles, [Node::Texture { width: 8, height: 8, pixels }, textured]);
-    assert_eq!(stage.at([(-0.4, 0.4), (0.4, 0.4), (-0.4, -0.4), (0.4, -0.4)]), [RED, BLUE, GREEN, BLACK]);
-    stage.edit(&[Edit::Remove { id: texture }]);
+    let [texture, _] = fixture.chain(triangles, [Node::Texture { width: 8, height: 8, pixels }, textured]);
+    assert_eq!(fixture.at([(-0.4, 0.4), (0.4, 0.4), (-0.4, -0.4), (0.4, -0.4)]), [RED, BLUE, GREEN, BLACK]);
+    fixture.edit(&[Edit::Remove { id: texture }]);
 
     // The key light is above and to the left.
     let normals = Node::Normals { normals: [Vec3::new(1., -1., 1.), Vec3::new(-1., 1., 1.)].into() };
-    stage.chain(triangles, [normals, colored(None, &[RED], true)]);
-    let [away, towards, ..] = stage.at(places);
+    fixture.chain(triangles, [normals, colored(None, &[RED], true)]);
+    let [away, towards, ..] = fixture.at(places);
     assert!(towards[0] > away[0] + 60, "{towards:?} {away:?}");
 }
 
 #[test]
 fn a_disc_keeps_its_pixels_on_a_screen_and_its_angle_on_a_cube_face() {
-    let mut stage = Stage::of(Tree::default());
-    stage.chain(Id::ROOT, [points([(0.7, -0.7, 0.0)]), Node::ColoredPoints { colors: [RED].into(), width: 24.0 }]);
+    let mut fixture = Fixture::of(Tree::default());
+    fixture.chain(Id::ROOT, [points([(0.7, -0.7, 0.0)]), Node::ColoredPoints { colors: [RED].into(), width: 24.0 }]);
     let secant = (Vec3::new(0.7, -0.7, 2.0) / 2.0).length();
     for (is_cube_face, stretch) in [(false, 1.0), (true, secant.powi(3))] {
-        let area = stage.task_of(WHOLE, is_cube_face).0.into_iter().filter(|&pixel| pixel == RED).count() as f32;
+        let area = fixture.task_of(WHOLE, is_cube_face).0.into_iter().filter(|&pixel| pixel == RED).count() as f32;
         assert!((area / (std::f32::consts::PI * 12.0 * 12.0 * stretch) - 1.0).abs() < 0.03, "{area}");
     }
 }
 
 #[test]
 fn transforms_the_room_and_bounding_spheres_act_on_what_is_below_them() {
-    let (mut stage, dot) =
-        (Stage::of(Tree::default()), |color| Node::ColoredPoints { colors: [color].into(), width: 9.0 });
+    let (mut fixture, dot) =
+        (Fixture::of(Tree::default()), |color| Node::ColoredPoints { colors: [color].into(), width: 9.0 });
     let [shift, half] = [DMat4::from_translation(DVec3::X * 0.5), DMat4::from_scale(DVec3::splat(0.5))]
         .map(|matrix| Node::Transform { matrix });
     let sphere = |x| Node::BoundingSphere { center: Vec3::X * x, radius: 0.1 };
     let [_, inner, bounds, ..] =
-        stage.chain(Id::ROOT, [shift, half, sphere(0.), points([(0., 1., 0.), (f32::NAN, 0., 0.)]), dot(RED)]);
-    assert!(stage.covered().abs_diff(64) < 8, "a disc of 9 pixels");
-    stage.chain(inner, [Node::Room {}, points([(-1., 0., -4.)]), dot(GREEN)]);
-    assert_eq!(stage.at([(0.5, 0.5), (-0.5, 0.)]), [RED, GREEN]);
-    stage.edit(&[
+        fixture.chain(Id::ROOT, [shift, half, sphere(0.), points([(0., 1., 0.), (f32::NAN, 0., 0.)]), dot(RED)]);
+    assert!(fixture.covered().abs_diff(64) < 8, "a disc of 9 pixels");
+    fixture.chain(inner, [Node::Room {}, points([(-1., 0., -4.)]), dot(GREEN)]);
+    assert_eq!(fixture.at([(0.5, 0.5), (-0.5, 0.)]), [RED, GREEN]);
+    fixture.edit(&[
         Edit::Set { id: bounds, node: sphere(9.) },
         Edit::Set { id: Id::ROOT, node: Node::Root { background: [10, 100, 200, 255] } },
     ]);
-    assert_eq!(stage.at([(0.5, 0.5), (-0.5, 0.)]), [[10, 100, 200, 255], GREEN]);
+    assert_eq!(fixture.at([(0.5, 0.5), (-0.5, 0.)]), [[10, 100, 200, 255], GREEN]);
 }
 
 #[test]
 fn a_line_keeps_its_width_even_when_it_passes_the_eye() {
-    let mut stage = Stage::of(Tree::default());
+    let mut fixture = Fixture::of(Tree::default());
     let line = Node::ColoredLines { ends: [[0, 1]].into(), colors: [RED].into(), width: 4.0 };
-    let [ends, _] = stage.chain(Id::ROOT, [points([(-0.5, 0., 0.), (0.5, 0., 0.)]), line]);
-    assert_eq!(stage.covered(), (64 + 4) * 4);
-    stage.edit(&[Edit::Change {
+    let [ends, _] = fixture.chain(Id::ROOT, [points([(-0.5, 0., 0.), (0.5, 0., 0.)]), line]);
+    assert_eq!(fixture.covered(), (64 + 4) * 4);
+    fixture.edit(&[Edit::Change {
         id: ends,
         ids: [0].into(),
         values: Values::Positions([Vec3::new(0.5, 0., 9.)].into()),
     }]);
-    assert_eq!((stage.covered(), stage.at([(0.9, 0.)])), ((32 + 2) * 4, [RED]));
+    assert_eq!((fixture.covered(), fixture.at([(0.9, 0.)])), ((32 + 2) * 4, [RED]));
 }
 
 #[test]
 fn text_reads_from_the_left_and_faces_the_viewer() {
-    let (mut stage, matrix) = (Stage::of(Tree::default()), DMat4::from_rotation_y(2.0) * DMat4::from_rotation_x(1.0));
+    let (mut fixture, matrix) =
+        (Fixture::of(Tree::default()), DMat4::from_rotation_y(2.0) * DMat4::from_rotation_x(1.0));
     let text = Node::Billboard { text: "_ \n".into(), position: Vec3::ZERO, height: 1.0, color: RED, background: BLUE };
-    stage.chain(Id::ROOT, [Node::Transform { matrix }, text]);
+    fixture.chain(Id::ROOT, [Node::Transform { matrix }, text]);
     assert_eq!(
-        stage.at([(-0.4, -0.35), (0.4, -0.35), (-0.4, 0.35), (0.9, 0.), (0., 0.6)]),
+        fixture.at([(-0.4, -0.35), (0.4, -0.35), (-0.4, 0.35), (0.9, 0.), (0., 0.6)]),
         [RED, BLUE, BLUE, BLACK, BLACK]
     );
 }
@@ -169,30 +175,30 @@ fn tasks_cull_and_match_the_whole_picture_and_so_does_a_renderer_that_joins_late
         Vec3::new(cos * radius, sin * radius, (at as f32 * 0.9).sin() * 0.2)
     };
     let colors = |count| (0..count).map(|at: u32| [at as u8, (at / 24) as u8, 200, 255]).collect();
-    let mut stage = Stage::of(Tree::default());
+    let mut fixture = Fixture::of(Tree::default());
     let [spiral] =
-        stage.chain(Id::ROOT, [Node::Points { positions: (0..COUNT).map(|at| on_spiral(at, 0.6)).collect() }]);
+        fixture.chain(Id::ROOT, [Node::Points { positions: (0..COUNT).map(|at| on_spiral(at, 0.6)).collect() }]);
     let ends = (1..COUNT).map(|at| [at - 1, at]).collect();
-    let [lines] = stage.chain(spiral, [Node::ColoredLines { ends, colors: colors(2 * COUNT - 2), width: 3.0 }]);
+    let [lines] = fixture.chain(spiral, [Node::ColoredLines { ends, colors: colors(2 * COUNT - 2), width: 3.0 }]);
     for width in [1.0, 7.0] {
         let matrix = DMat4::from_scale(DVec3::splat(0.4 + width / 7.0));
-        stage.chain(
+        fixture.chain(
             spiral,
             [Node::Transform { matrix }, Node::ColoredPoints { colors: colors(COUNT), width: width as f32 }],
         );
     }
-    let before = stage.task(WHOLE).0;
+    let before = fixture.task(WHOLE).0;
     let ids = Vec::from_iter((0..60).map(|at| at * 97));
     let moved = Values::Positions(ids.iter().map(|&at| on_spiral(at, 0.1)).collect());
-    stage.edit(&[
+    fixture.edit(&[
         Edit::Change { id: spiral, ids: ids.into(), values: moved },
         Edit::Change { id: lines, ids: [5].into(), values: Values::Ends([[5, 1500]].into()) },
         Edit::Change { id: lines, ids: [10, 10].into(), values: Values::Colors([BLUE, RED].into()) },
     ]);
-    let (whole, all) = stage.task(WHOLE);
-    assert!(whole != before && whole == Stage::of(stage.0.clone()).task(WHOLE).0);
+    let (whole, all) = fixture.task(WHOLE);
+    assert!(whole != before && whole == Fixture::of(fixture.tree.clone()).task(WHOLE).0);
     for rect in [[0, 0, 37, 41], [37, 0, 91, 63], [63, 63, 2, 65], [99, 41, 29, 87]].map(PixelRect::from) {
-        let (part, triangles) = stage.task(rect);
+        let (part, triangles) = fixture.task(rect);
         let rows =
             (rect.y..rect.y + rect.height).map(|y| &whole[(y * SIDE + rect.x) as usize..][..rect.width as usize]);
         assert!(part == rows.collect::<Vec<_>>().concat() && (triangles < all || rect.width == 2), "{rect:?}");

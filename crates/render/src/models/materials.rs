@@ -6,11 +6,13 @@ use cyclorama_scene::model::{Texture, Wrap};
 use cyclorama_scene::{Image, Prepared, Scene};
 use glam::UVec2;
 
-use super::ModelError;
-use super::uniforms::{Factors, buffer, buffer_binding, group, group_layout};
-use super::upload::{MAX_STAGED_BYTES, Uploader};
-use crate::Gpu;
-use crate::compose::{extent, target};
+use super::error::ModelError;
+use super::uniforms::Factors;
+use crate::gpu::Gpu;
+use crate::resources::{
+    FILTERING_SAMPLER, buffer, buffer_binding, extent, filterable_texture, group, group_layout, target, texture_2d,
+};
+use crate::upload::{MAX_STAGED_BYTES, Uploader};
 
 const TEXEL_BYTES: u32 = 4;
 
@@ -21,7 +23,7 @@ pub(super) struct MaterialId {
     pub material: u32,
     /// Whether the vertices have colours.
     pub colored: bool,
-    /// Whether its textures are sampled.
+    /// Whether the material's textures are sampled.
     pub textured: bool,
 }
 
@@ -31,44 +33,64 @@ impl MaterialId {
         if self.textured { material.textures() } else { [None; 5] }
     }
 
-    /// By model and image.
-    fn images(self, scene: &Scene) -> impl Iterator<Item = (u32, u32)> + use<> {
-        self.textures(scene).into_iter().flatten().map(move |texture| (self.model, texture.image))
+    fn images(self, scene: &Scene) -> impl Iterator<Item = ImageId> + use<> {
+        self.textures(scene)
+            .into_iter()
+            .flatten()
+            .map(move |texture| ImageId { model: self.model, image: texture.image })
     }
 }
 
+/// An image of one of the scene's models.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct ImageId {
+    model: u32,
+    image: u32,
+}
+
+impl ImageId {
+    fn model_in(self, scene: &Scene) -> &Prepared {
+        &scene.models()[self.model as usize]
+    }
+
+    fn image_in(self, scene: &Scene) -> &Image {
+        &self.model_in(scene).images()[self.image as usize]
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct SamplerKey {
+    wrap: [Wrap; 2],
+    nearest: bool,
+}
+
+/// An image that is on the GPU.
 struct Resident {
     view: wgpu::TextureView,
     bytes: u64,
-    /// The last task that used it.
+    /// The last task that used the image.
     task: u64,
 }
 
 pub(super) struct Materials {
     pub layout: wgpu::BindGroupLayout,
     groups: HashMap<MaterialId, wgpu::BindGroup>,
-    /// By model and image.
-    images: HashMap<(u32, u32), Resident>,
-    samplers: HashMap<([Wrap; 2], bool), wgpu::Sampler>,
-    /// Bound where a material has no texture, and never sampled.
+    images: HashMap<ImageId, Resident>,
+    samplers: HashMap<SamplerKey, wgpu::Sampler>,
+    /// A texture to bind where a material has none. It is never sampled.
     blank: wgpu::TextureView,
     budget_bytes: u64,
     task: u64,
 }
 
-/// With its mipmaps.
+/// The bytes that an image and its mipmaps take on the GPU.
 pub(super) fn image_bytes(image: &Image) -> u64 {
     u64::from(image.size[0]) * u64::from(image.size[1]) * u64::from(TEXEL_BYTES) * 4 / 3
 }
 
 impl Materials {
     pub fn new(gpu: &Gpu, budget_bytes: u64) -> Self {
-        let texture = wgpu::BindingType::Texture {
-            sample_type: wgpu::TextureSampleType::Float { filterable: true },
-            view_dimension: wgpu::TextureViewDimension::D2,
-            multisampled: false,
-        };
-        let slots = [[texture, wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering)]; 5];
+        let slots = [[filterable_texture(wgpu::TextureViewDimension::D2), FILTERING_SAMPLER]; 5];
         let types = [buffer_binding(wgpu::BufferBindingType::Uniform)].into_iter().chain(slots.into_iter().flatten());
         Self {
             layout: group_layout(&gpu.device, wgpu::ShaderStages::VERTEX_FRAGMENT, types),
@@ -86,21 +108,18 @@ impl Materials {
         self.task += 1;
         let mut missing = HashSet::new();
         for key in wanted.iter().flat_map(|id| id.images(scene)) {
-            match self.images.get_mut(&key) {
-                Some(resident) => resident.task = self.task,
-                None => drop(missing.insert(key)),
+            if let Some(resident) = self.images.get_mut(&key) {
+                resident.task = self.task;
+            } else {
+                missing.insert(key);
             }
         }
-        let source = |(model, image): (u32, u32)| {
-            let model = &scene.models()[model as usize];
-            (model, &model.images()[image as usize])
-        };
         if !missing.is_empty() {
-            self.make_room(scene, missing.iter().map(|&key| image_bytes(source(key).1)).sum());
+            self.make_room(scene, missing.iter().map(|key| image_bytes(key.image_in(scene))).sum());
         }
         for key in missing {
-            let (model, image) = source(key);
-            let view = upload(model, image, uploader)?;
+            let image = key.image_in(scene);
+            let view = upload(key.model_in(scene), image, uploader)?;
             self.images.insert(key, Resident { view, bytes: image_bytes(image), task: self.task });
         }
         for &id in wanted {
@@ -112,7 +131,7 @@ impl Materials {
         Ok(())
     }
 
-    /// One of those that were last loaded.
+    /// The bind group of a material that the last call of [`Self::load`] was given.
     pub fn get(&self, id: MaterialId) -> &wgpu::BindGroup {
         &self.groups[&id]
     }
@@ -123,11 +142,16 @@ impl Materials {
 
     fn make_room(&mut self, scene: &Scene, bytes: u64) {
         let mut excess = (self.resident_bytes() + bytes).saturating_sub(self.budget_bytes);
-        let mut idle: Vec<_> = self.images.iter().map(|(&key, resident)| (resident.task, key)).collect();
-        idle.retain(|&(task, _)| task != self.task);
-        idle.sort_unstable_by(|a, b| b.cmp(a));
-        while let (1.., Some((_, key))) = (excess, idle.pop()) {
-            excess = excess.saturating_sub(self.images.remove(&key).map_or(0, |resident| resident.bytes));
+        let mut idle: Vec<ImageId> =
+            self.images.keys().copied().filter(|key| self.images[key].task != self.task).collect();
+        idle.sort_unstable_by_key(|key| (self.images[key].task, *key));
+        for key in idle {
+            if excess == 0 {
+                break;
+            }
+            if let Some(evicted) = self.images.remove(&key) {
+                excess = excess.saturating_sub(evicted.bytes);
+            }
         }
         self.groups.retain(|id, _| id.images(scene).all(|key| self.images.contains_key(&key)));
     }
@@ -140,8 +164,14 @@ impl Materials {
         gpu.queue.write_buffer(&factors, 0, bytemuck::bytes_of(&Factors::of(material, colored)));
 
         let slots = textures.map(|texture| {
-            let key = texture.map_or(([Wrap::Repeat; 2], false), |texture| (texture.wrap, texture.nearest));
-            let view = texture.map_or(&self.blank, |texture| &self.images[&(id.model, texture.image)].view);
+            let key = match texture {
+                Some(texture) => SamplerKey { wrap: texture.wrap, nearest: texture.nearest },
+                None => SamplerKey { wrap: [Wrap::Repeat; 2], nearest: false },
+            };
+            let view = match texture {
+                Some(texture) => &self.images[&ImageId { model: id.model, image: texture.image }].view,
+                None => &self.blank,
+            };
             (view, self.samplers.entry(key).or_insert_with(|| sampler(gpu, key)).clone())
         });
         let resources = slots.iter().flat_map(|(view, sampler)| {
@@ -151,7 +181,7 @@ impl Materials {
     }
 }
 
-fn sampler(gpu: &Gpu, (wrap, nearest): ([Wrap; 2], bool)) -> wgpu::Sampler {
+fn sampler(gpu: &Gpu, SamplerKey { wrap, nearest }: SamplerKey) -> wgpu::Sampler {
     let [address_mode_u, address_mode_v] = wrap.map(|wrap| match wrap {
         Wrap::Repeat => wgpu::AddressMode::Repeat,
         Wrap::Mirror => wgpu::AddressMode::MirrorRepeat,
@@ -168,26 +198,22 @@ fn sampler(gpu: &Gpu, (wrap, nearest): ([Wrap; 2], bool)) -> wgpu::Sampler {
     })
 }
 
-/// Leaves out the levels that are larger than the GPU allows.
+/// Uploads an image with its mipmaps, leaving out the levels that are larger than the GPU allows.
 fn upload(model: &Prepared, image: &Image, uploader: &mut Uploader) -> Result<wgpu::TextureView, ModelError> {
     let size = |level: u32| (UVec2::from(image.size) >> level).max(UVec2::ONE);
     let max_side = uploader.gpu.device.limits().max_texture_dimension_2d;
     let first = (0..image.level_count()).take_while(|&level| size(level).max_element() > max_side).count() as u32;
+    let format = if image.srgb { wgpu::TextureFormat::Rgba8UnormSrgb } else { wgpu::TextureFormat::Rgba8Unorm };
+    let usage = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST;
     let texture = uploader.gpu.device.create_texture(&wgpu::TextureDescriptor {
-        label: Some("image"),
-        size: extent(size(first)),
         mip_level_count: image.level_count() - first,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format: if image.srgb { wgpu::TextureFormat::Rgba8UnormSrgb } else { wgpu::TextureFormat::Rgba8Unorm },
-        usage: wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
+        ..texture_2d("image", size(first), format, usage)
     });
     let mut texels = Vec::new();
     for level in first..image.level_count() {
         model.read_texels(image, level, &mut texels)?;
-        let (width, row_bytes) = (size(level).x, size(level).x * TEXEL_BYTES);
+        let width = size(level).x;
+        let row_bytes = width * TEXEL_BYTES;
         let band_rows = MAX_STAGED_BYTES / row_bytes as usize;
         for (y, band) in (0..).step_by(band_rows).zip(texels.chunks(band_rows * row_bytes as usize)) {
             let origin = wgpu::Origin3d { x: 0, y, z: 0 };
@@ -199,7 +225,7 @@ fn upload(model: &Prepared, image: &Image, uploader: &mut Uploader) -> Result<wg
                 layout,
                 extent(UVec2::new(width, band.len() as u32 / row_bytes)),
             );
-            uploader.staged(band.len())?;
+            uploader.count_upload(band.len())?;
         }
     }
     Ok(texture.create_view(&Default::default()))

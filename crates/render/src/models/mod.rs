@@ -1,37 +1,41 @@
 //! Drawing prepared models. docs/detail.md describes what is drawn and how it is lit.
 
+mod error;
 mod materials;
 mod order;
 mod pages;
 mod pipelines;
 #[cfg(test)]
 mod tests;
-pub(crate) mod uniforms;
-pub(crate) mod upload;
+mod uniforms;
 
 use cyclorama_scene::{DataRange, MarkSize, Pose, Quality, Query, Scene, Selection};
 
+pub use self::error::ModelError;
 use self::materials::{Materials, image_bytes};
 use self::order::{Draw, Order};
 use self::pages::{Pages, Place};
 use self::pipelines::{Pipelines, Style};
-use self::uniforms::{Camera, Instance, buffer, buffer_binding, group, group_layout};
-use self::upload::Uploader;
-use crate::{Canvas, Gpu, GpuError};
+use self::uniforms::{Camera, Instance};
+use crate::canvas::Canvas;
+use crate::gpu::Gpu;
+use crate::resources::{buffer, buffer_binding, group, group_layout};
+use crate::upload::Uploader;
 
 /// Mesa's software driver bins a whole pass before it rasterises. The bins of this many triangles stay in the CPU's
-/// cache, and are too small for the allocator to hand back to the system after each frame. With multisampling, each
-/// pass would resolve the whole view.
+/// cache, and are too small for the allocator to hand back to the system after each frame. Passes are not split
+/// with multisampling, because each
+/// would resolve the whole view.
 pub(crate) const SOFTWARE_PASS_TRIANGLES: u64 = 6_000;
 
 /// How models are drawn. The memory budget alone may differ between nodes without changing the picture.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ModelOptions {
-    /// White wherever there is geometry, on both sides of each triangle, at full detail.
+    /// Whether to draw white wherever there is geometry, on both sides of each triangle, at full detail.
     pub mask: bool,
     /// How much detail may be left out.
     pub quality: Quality,
-    /// Samples per pixel of the canvases to come.
+    /// The samples per pixel of the canvases that will be drawn on.
     pub samples: u32,
     /// Bytes of geometry and textures to keep on the GPU. Only the textures of a single task can exceed it.
     pub memory_budget: u64,
@@ -43,22 +47,11 @@ impl Default for ModelOptions {
     }
 }
 
-/// Why a task could not be drawn.
-#[derive(Debug, thiserror::Error)]
-pub enum ModelError {
-    /// A page or a texture could not be read.
-    #[error(transparent)]
-    Scene(#[from] cyclorama_scene::Error),
-    /// The GPU failed while they were loaded.
-    #[error(transparent)]
-    Gpu(#[from] GpuError),
-}
-
 /// Draws one scene on one GPU.
 pub struct ModelRenderer {
     scene: Scene,
     options: ModelOptions,
-    software: bool,
+    is_software: bool,
     pipelines: Pipelines,
     pages: Pages,
     materials: Materials,
@@ -68,7 +61,7 @@ pub struct ModelRenderer {
     instances: wgpu::Buffer,
     selection: Selection,
     order: Order,
-    /// Of the last task.
+    /// The range of the last task.
     range: DataRange,
 }
 
@@ -96,7 +89,7 @@ impl ModelRenderer {
         Self {
             scene,
             options,
-            software: gpu.is_software(),
+            is_software: gpu.is_software(),
             pipelines,
             pages,
             materials,
@@ -110,12 +103,12 @@ impl ModelRenderer {
         }
     }
 
-    /// What it draws.
+    /// The scene that is drawn.
     pub fn scene(&self) -> &Scene {
         &self.scene
     }
 
-    /// The geometry and textures that it holds on the GPU.
+    /// The bytes that geometry and textures take on the GPU.
     pub fn resident_bytes(&self) -> u64 {
         self.pages.resident_bytes() + self.materials.resident_bytes()
     }
@@ -123,9 +116,12 @@ impl ModelRenderer {
     /// Records the task on black, waiting for the pages that it lacks, and returns how many triangles it draws. A
     /// point counts as one, and a line as two. Call [`Canvas::flush`] before drawing on the same canvas again.
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, pose: &Pose) -> Result<u64, ModelError> {
-        let (view, rect, detail, mask) = (&canvas.view, canvas.rect, &canvas.detail, self.options.mask);
+        // Choose the meshlets, and the order of their draws.
+        let view = &canvas.view;
+        let detail = &canvas.detail;
+        let mask = self.options.mask;
         let quality = if mask { Quality::EXACT } else { self.options.quality };
-        let query = Query { pose, view, rect, detail, quality, both_sides: mask };
+        let query = Query { pose, view, rect: canvas.rect, detail, quality, both_sides: mask };
         self.scene.select_range(&query, &canvas.range, &mut self.selection);
         self.order.arrange(&self.scene, &self.selection, view.eye, mask);
         if canvas.range != self.range {
@@ -133,10 +129,11 @@ impl ModelRenderer {
             self.pages.keep_only(&self.scene, &self.scene.groups_in(&self.range));
         }
         let marks = MarkSize::new(view, detail);
-        if canvas.layer.is_some() && canvas.confine(self.selection.corners(), marks.reach_px).is_empty() {
+        if canvas.layer_rect.is_some() && canvas.confine(self.selection.corners(), marks.reach_px).is_empty() {
             return Ok(0);
         }
 
+        // Upload all that the draws need, except their pages.
         self.uploader.begin_task();
         self.write_transforms(canvas, marks);
         let mut wanted: Vec<_> = self.order.draws.iter().map(|draw| draw.material).collect();
@@ -144,24 +141,38 @@ impl ModelRenderer {
         self.materials.load(&self.scene, &wanted, &mut self.uploader)?;
         self.pages.begin_task(self.order.draws.iter().map(|draw| draw.page));
 
-        // The order is the same however many passes it takes.
-        let in_short_passes = self.software && canvas.samples == 1;
-        let (mut first, mut places, mut triangles) = (0, Vec::new(), 0);
+        self.record_passes(canvas)?;
+        Ok(self.order.draws.iter().map(Draw::triangles).sum())
+    }
+
+    /// Records all draws, fetching their pages on the way. The order is the same however many passes that takes.
+    fn record_passes(&mut self, canvas: &mut Canvas<'_>) -> Result<(), ModelError> {
+        let in_short_passes = self.is_software && canvas.samples == 1;
+        // The pass that is being gathered begins with the draw `first`, and has one draw for each of `places`.
+        let mut first = 0;
+        let mut places = Vec::new();
+        let mut triangles = 0;
         while let Some(draw) = self.order.draws.get(first + places.len()) {
             let place = self.pages.fetch(&self.scene, draw.page, draw.style.layout, &mut self.uploader)?;
-            places.extend(place);
-            triangles += draw.triangles();
-            if place.is_none() || in_short_passes && triangles >= SOFTWARE_PASS_TRIANGLES {
-                self.record(canvas, first, &places);
-                (first, triangles) = (first + places.drain(..).len(), 0);
+            let is_out_of_room = place.is_none();
+            if let Some(place) = place {
+                places.push(place);
+                triangles += draw.triangles();
             }
-            if place.is_none() {
+            if is_out_of_room || (in_short_passes && triangles >= SOFTWARE_PASS_TRIANGLES) {
+                self.record_pass(canvas, first, &places);
+                first += places.len();
+                places.clear();
+                triangles = 0;
+            }
+            if is_out_of_room {
+                // Submitting frees the slabs, and the next turn of the loop fetches the same page again.
                 canvas.flush();
                 self.pages.begin_submission();
             }
         }
-        self.record(canvas, first, &places);
-        Ok(self.order.draws.iter().map(Draw::triangles).sum())
+        self.record_pass(canvas, first, &places);
+        Ok(())
     }
 
     fn write_transforms(&mut self, canvas: &Canvas<'_>, marks: MarkSize) {
@@ -175,22 +186,25 @@ impl ModelRenderer {
         queue.write_buffer(&self.camera, 0, bytemuck::bytes_of(&Camera::of(&canvas.view, marks)));
     }
 
-    /// One pass with the draws from `first` on, whose pages are in `places`.
-    fn record(&mut self, canvas: &mut Canvas<'_>, first: usize, places: &[Place]) {
+    /// Records one pass with the draws from `first` on, whose pages are in `places`.
+    fn record_pass(&mut self, canvas: &mut Canvas<'_>, first: usize, places: &[Place]) {
         let samples = canvas.samples;
         let mut pass = canvas.pass(wgpu::Color::BLACK);
         pass.set_bind_group(0, &self.camera_binding, &[]);
         pass.set_vertex_buffer(0, self.instances.slice(..));
-        let (mut style, mut material, mut source) = (None, None, None);
+        let mut bound_style = None;
+        let mut bound_material = None;
+        let mut bound_slab = None;
         for (draw, place) in self.order.draws[first..].iter().zip(places) {
-            let (layout, slab) = (draw.style.layout, &self.pages.slabs[place.slab]);
-            if style.replace(draw.style) != Some(draw.style) {
+            let layout = draw.style.layout;
+            let slab = &self.pages.slabs[place.slab];
+            if bound_style.replace(draw.style) != Some(draw.style) {
                 pass.set_pipeline(self.pipelines.get(draw.style, samples));
             }
-            if material.replace(draw.material) != Some(draw.material) {
+            if bound_material.replace(draw.material) != Some(draw.material) {
                 pass.set_bind_group(1, self.materials.get(draw.material), &[]);
             }
-            let rebind = source.replace((place.slab, layout)) != Some((place.slab, layout));
+            let rebind = bound_slab.replace((place.slab, layout)) != Some((place.slab, layout));
             let first_vertex = place.offset / layout.stride() as u32;
             let corners = |first: u32| first + 3 * draw.elements.start..first + 3 * draw.elements.end;
             if !layout.has_faces() {
@@ -203,7 +217,8 @@ impl ModelRenderer {
                     pass.set_vertex_buffer(1, slab.buffer.slice(..));
                     pass.set_index_buffer(slab.buffer.slice(..), wgpu::IndexFormat::Uint16);
                 }
-                let group = &self.scene.models()[draw.page.model as usize].groups()[draw.page.group as usize];
+                let group = draw.page.group_in(&self.scene);
+                // A page holds its vertices, and then its indices of two bytes each.
                 let first_index = (place.offset + group.vertex_count * layout.stride() as u32) / 2;
                 pass.draw_indexed(corners(first_index), first_vertex as i32, draw.instances.clone());
             }

@@ -3,6 +3,7 @@
 //! Which of two triangles is drawn first never depends on what else the task sees, so depth ties and blending come
 //! out the same in every rectangle.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use cyclorama_scene::{Meshlet, Part, Pick, Scene, Selection};
@@ -12,7 +13,7 @@ use super::materials::MaterialId;
 use super::pages::PageId;
 use super::pipelines::{Faces, Shading, Style};
 
-/// One call.
+/// One draw call.
 pub(super) struct Draw {
     pub style: Style,
     pub material: MaterialId,
@@ -29,19 +30,21 @@ impl Draw {
     }
 }
 
+/// The key by which picks are sorted. All opaque picks come before all blended ones.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    /// By state, then from near to far so that the depth test saves shading. A crowd has no distance, which keeps its
-    /// instances together.
+    /// Opaque picks go by state, and then from near to far so that the depth test saves shading. A crowd has no distance,
+    /// which keeps its instances together.
     Opaque { style: Style, material: MaterialId, distance: u32, group: u32, placement: u32 },
-    /// From far to near.
-    Blended { nearness: u32, placement: u32, group: u32 },
+    /// Blended picks go from far to near.
+    Blended { distance: Reverse<u32>, placement: u32, group: u32 },
 }
 
-/// A task's draw calls. Kept from task to task for its memory.
+/// A task's draw calls. One value serves task after task, to reuse its allocations.
 #[derive(Default)]
 pub(super) struct Order {
     pub draws: Vec<Draw>,
+    /// The index of each pick, after its rank.
     ranked: Vec<(Rank, usize)>,
 }
 
@@ -52,9 +55,10 @@ impl Order {
         self.ranked.extend(selection.picks.iter().enumerate().map(|(index, pick)| {
             let (part, Draw { style, material, .. }) = describe(pick);
             // The bits of positive floats sort as the floats do.
-            let (distance, Pick { placement, group, .. }) = (pick.center.distance_squared(eye).to_bits(), *pick);
+            let distance = pick.center.distance_squared(eye).to_bits();
+            let Pick { placement, group, .. } = *pick;
             let rank = match style.shading {
-                Shading::Blended => Rank::Blended { nearness: !distance, placement, group },
+                Shading::Blended => Rank::Blended { distance: Reverse(distance), placement, group },
                 _ if part.is_crowd() => Rank::Opaque { style, material, distance: 0, group, placement },
                 _ => Rank::Opaque { style, material, distance, group, placement },
             };
@@ -75,10 +79,14 @@ impl Order {
                 continue;
             }
             let room_from_mesh = selection.placements[pick.placement as usize].room_from_mesh;
-            chosen.sort_by_key(|m| !room_from_mesh.transform_point3(m.extent.center).distance_squared(eye).to_bits());
+            chosen.sort_by_key(|meshlet| {
+                let center = room_from_mesh.transform_point3(meshlet.extent.center);
+                Reverse(center.distance_squared(eye).to_bits())
+            });
             // The inside of a convex shell lies behind its outside. For a crowd, changing pipelines costs too much.
-            let shell = draw.style.faces == Faces::Both && !part.is_crowd();
-            for &faces in if shell { &[Faces::Back, Faces::Front] } else { std::slice::from_ref(&draw.style.faces) } {
+            let is_shell = draw.style.faces == Faces::Both && !part.is_crowd();
+            let sides: &[Faces] = if is_shell { &[Faces::Back, Faces::Front] } else { &[draw.style.faces] };
+            for &faces in sides {
                 let side = Draw { style: draw.style.with_faces(faces), ..describe(pick).1 };
                 push(&mut self.draws, &side, &chosen);
             }
@@ -89,7 +97,8 @@ impl Order {
 /// A pick's part, and its draw call without any elements.
 fn describe<'a>(scene: &'a Scene, selection: &Selection, pick: &Pick, mask: bool) -> (&'a Part, Draw) {
     let placement = &selection.placements[pick.placement as usize];
-    let (model, prepared) = (placement.model, &scene.models()[placement.model as usize]);
+    let model = placement.model;
+    let prepared = &scene.models()[model as usize];
     let part = &prepared.parts()[placement.part as usize];
     let material = &prepared.materials()[part.material as usize];
     let style = Style::of(part, material, mask, placement.cull_back, placement.mirrored);
@@ -101,12 +110,15 @@ fn describe<'a>(scene: &'a Scene, selection: &Selection, pick: &Pick, mask: bool
 /// Adds a call for each run of meshlets that follow each other in the page.
 fn push(draws: &mut Vec<Draw>, draw: &Draw, meshlets: &[&Meshlet]) {
     for run in meshlets.chunk_by(|a, b| a.first + a.count == b.first) {
-        let (first, last) = (run[0], run[run.len() - 1]);
+        let first = run[0];
+        let last = run[run.len() - 1];
         let elements = u32::from(first.first)..u32::from(last.first + last.count);
         match draws.last_mut() {
             // A call draws instance after instance, so joining it to the one before changes no order.
             Some(before)
-                if (before.page, before.style, &before.elements) == (draw.page, draw.style, &elements)
+                if before.page == draw.page
+                    && before.style == draw.style
+                    && before.elements == elements
                     && before.instances.end == draw.instances.start =>
             {
                 before.instances.end = draw.instances.end;

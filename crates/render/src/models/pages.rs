@@ -1,16 +1,17 @@
-//! The pages that are on the GPU. They fill slabs in the order of need, and go a whole slab at a time.
+//! The pages that are on the GPU. They fill slabs in the order of need, and are evicted a whole slab at a time.
 
-use cyclorama_scene::{Layout, Scene};
+use cyclorama_scene::{Group, Layout, Scene};
 
-use super::ModelError;
-use super::uniforms::{buffer, buffer_binding, group, group_layout};
-use super::upload::Uploader;
+use super::error::ModelError;
+use crate::resources::{buffer, buffer_binding, group, group_layout};
+use crate::upload::Uploader;
 
 const MAX_SLAB_BYTES: u64 = 8 << 20;
 /// No page is aligned to more than the two ends of a line.
 const MAX_ALIGNMENT: u64 = 2 * Layout::Lines.stride() as u64;
 /// With fewer slabs than this, emptying one would throw away too much.
 const MIN_SLABS: u64 = 8;
+/// Slabs are made small enough that a range of the data fills about this many.
 const SLABS_PER_RANGE: u64 = 32;
 /// When the range moves, a slab stays if at most one byte in this many has left it.
 const STALE_ONE_IN: u64 = 10;
@@ -22,26 +23,32 @@ pub(super) struct PageId {
     pub group: u32,
 }
 
-/// Where a page is.
+impl PageId {
+    pub fn group_in(self, scene: &Scene) -> &Group {
+        &scene.models()[self.model as usize].groups()[self.group as usize]
+    }
+}
+
+/// Where a page is on the GPU.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub slab: usize,
-    /// A multiple of the page's stride.
+    /// The page's first byte in the slab, which is a multiple of the page's stride.
     pub offset: u32,
     bytes: u32,
-    /// The last task that wanted it.
+    /// The last task that wanted the page.
     task: u64,
 }
 
 pub(super) struct Slab {
     pub buffer: wgpu::Buffer,
-    /// For fetching points and lines.
+    /// The binding through which shaders fetch points and lines.
     pub binding: wgpu::BindGroup,
     pages: Vec<PageId>,
     filled_bytes: u64,
-    /// Of its pages, by the current task.
+    /// The bytes of the slab's pages that the current task wants.
     wanted_bytes: u64,
-    /// The last submission that drew from it.
+    /// The last submission that drew from the slab.
     submission: u64,
 }
 
@@ -49,11 +56,11 @@ pub(super) struct Pages {
     pub layout: wgpu::BindGroupLayout,
     pub slabs: Vec<Slab>,
     budget_bytes: u64,
-    /// By model and group.
+    /// The place of each page, indexed by model and then by group.
     places: Vec<Vec<Option<Place>>>,
     slab_bytes: u64,
-    /// What the largest page needs.
-    least_slab_bytes: u64,
+    /// The room that the largest page needs.
+    min_slab_bytes: u64,
     /// The slab that is being filled.
     open: usize,
     /// The current task goes by the number of its first submission.
@@ -66,7 +73,12 @@ impl Pages {
     pub fn new(device: &wgpu::Device, scene: &Scene, budget_bytes: u64) -> Self {
         let groups = scene.models().iter().flat_map(|model| model.groups());
         let sizes = groups.map(|group| group.page_bytes() + MAX_ALIGNMENT);
-        let (largest, total) = sizes.fold((4, 0), |(largest, total), bytes| (bytes.max(largest), total + bytes));
+        let mut largest = 4;
+        let mut total = 0;
+        for bytes in sizes {
+            largest = bytes.max(largest);
+            total += bytes;
+        }
         let slab_bytes = (budget_bytes / MIN_SLABS).min(MAX_SLAB_BYTES).min(total).max(largest).next_multiple_of(4);
         let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
         Self {
@@ -75,57 +87,68 @@ impl Pages {
             places: scene.models().iter().map(|model| vec![None; model.groups().len()]).collect(),
             budget_bytes,
             slab_bytes,
-            least_slab_bytes: largest,
+            min_slab_bytes: largest,
             open: 0,
             task: 0,
             submission: 0,
         }
     }
 
-    /// Drops the slabs in which much is no longer `wanted`, which is by model and group. What was still of use in them
-    /// is loaded again when it is drawn.
+    /// Drops the slabs in which much is no longer wanted. `wanted` is indexed by model and then by group. A wanted page
+    /// of a dropped slab is loaded again when it is drawn.
     pub fn keep_only(&mut self, scene: &Scene, wanted: &[Vec<bool>]) {
         if self.slabs.is_empty() {
             // A range must not pay for room that it never fills.
-            let groups =
-                scene.models().iter().zip(wanted).flat_map(|(model, wanted)| model.groups().iter().zip(wanted));
-            let bytes: u64 = groups.filter(|group| *group.1).map(|group| group.0.page_bytes()).sum();
+            let mut bytes = 0;
+            for (model, wanted) in scene.models().iter().zip(wanted) {
+                let groups = model.groups().iter().zip(wanted).filter(|(_, is_wanted)| **is_wanted);
+                bytes += groups.map(|(group, _)| group.page_bytes()).sum::<u64>();
+            }
             self.slab_bytes =
-                self.slab_bytes.min((bytes / SLABS_PER_RANGE).max(4 * self.least_slab_bytes).next_multiple_of(4));
+                self.slab_bytes.min((bytes / SLABS_PER_RANGE).max(4 * self.min_slab_bytes).next_multiple_of(4));
         }
-        let bytes = |id: &PageId| scene.models()[id.model as usize].groups()[id.group as usize].page_bytes();
         for slab in std::mem::take(&mut self.slabs) {
             let stale = slab.pages.iter().filter(|id| !wanted[id.model as usize][id.group as usize]);
-            let index = (stale.map(bytes).sum::<u64>() * STALE_ONE_IN <= slab.filled_bytes).then_some(self.slabs.len());
+            let stale_bytes: u64 = stale.map(|id| id.group_in(scene).page_bytes()).sum();
+            let is_kept = stale_bytes * STALE_ONE_IN <= slab.filled_bytes;
             for id in &slab.pages {
                 let place = &mut self.places[id.model as usize][id.group as usize];
-                *place = place.zip(index).map(|(place, slab)| Place { slab, ..place });
+                match place {
+                    Some(place) if is_kept => place.slab = self.slabs.len(),
+                    _ => *place = None,
+                }
             }
-            self.slabs.extend(index.map(|_| slab));
+            if is_kept {
+                self.slabs.push(slab);
+            }
         }
         self.open = (0..self.slabs.len()).min_by_key(|&slab| self.slabs[slab].filled_bytes).unwrap_or(0);
     }
 
-    /// Notes what the task will ask for, so that making room spares it.
+    /// Notes the pages that the task will ask for, so that eviction spares them.
     pub fn begin_task(&mut self, wanted: impl Iterator<Item = PageId>) {
         self.begin_submission();
         self.task = self.submission;
-        self.slabs.iter_mut().for_each(|slab| slab.wanted_bytes = 0);
+        for slab in &mut self.slabs {
+            slab.wanted_bytes = 0;
+        }
         for id in wanted {
             if let Some(place) = &mut self.places[id.model as usize][id.group as usize]
-                && std::mem::replace(&mut place.task, self.task) != self.task
+                && place.task != self.task
             {
+                place.task = self.task;
                 self.slabs[place.slab].wanted_bytes += u64::from(place.bytes);
             }
         }
     }
 
-    /// All that is recorded has been submitted, so its pages may be overwritten.
+    /// Notes that all recorded draws have been submitted, so that their pages may be overwritten.
     pub fn begin_submission(&mut self) {
         self.submission += 1;
     }
 
-    /// Loads a page if need be, and keeps it for the current submission. `None` if that must be made first.
+    /// Loads a page if need be, and keeps it for the current submission. Returns `None` if there is no room until the
+    /// recorded draws have been submitted.
     pub fn fetch(
         &mut self,
         scene: &Scene,
@@ -138,7 +161,7 @@ impl Pages {
             return Ok(Some(place));
         }
         let model = &scene.models()[id.model as usize];
-        let group = &model.groups()[id.group as usize];
+        let group = id.group_in(scene);
         let bytes = group.page_bytes();
         // The shader pairs each even end of a line with the next.
         let stride = layout.stride() as u64 * if layout == Layout::Lines { 2 } else { 1 };
@@ -151,7 +174,7 @@ impl Pages {
         let offset = slab.filled_bytes.next_multiple_of(stride);
         model.read_page(group, &mut uploader.scratch)?;
         uploader.gpu.queue.write_buffer(&slab.buffer, offset, &uploader.scratch);
-        uploader.staged(bytes as usize)?;
+        uploader.count_upload(bytes as usize)?;
         slab.pages.push(id);
         slab.filled_bytes = offset + bytes;
         slab.wanted_bytes += bytes;
@@ -165,6 +188,8 @@ impl Pages {
         self.slabs.len() as u64 * self.slab_bytes
     }
 
+    /// Opens a new slab for filling or, if the budget is spent, empties an old one. Returns false if the current
+    /// submission still needs the slab that would be emptied.
     fn open_slab(&mut self, device: &wgpu::Device) -> bool {
         if self.slabs.is_empty() || self.resident_bytes() + self.slab_bytes <= self.budget_bytes {
             let usage = wgpu::BufferUsages::VERTEX | wgpu::BufferUsages::INDEX | wgpu::BufferUsages::STORAGE;
@@ -181,15 +206,24 @@ impl Pages {
             });
             return true;
         }
-        // What this task has yet to draw would be loaded again now; what it has drawn, only by the next. Plain
-        // "least recently used" would reload everything in every frame of a view that does not fit.
-        let loss = |slab: &Slab| (slab.wanted_bytes * if slab.submission < self.task { 2 } else { 1 }, slab.submission);
-        let (index, slab) = self.slabs.iter_mut().enumerate().min_by_key(|(_, slab)| loss(slab)).expect("a slab");
+        // A page that this task has yet to draw would be loaded again at once, so it counts double. A page that it has
+        // drawn is only missed by the next task. Plain "least recently used" would reload everything in every frame of
+        // a view that does not fit.
+        let eviction_cost = |slab: &Slab| {
+            let weight = if slab.submission < self.task { 2 } else { 1 };
+            (slab.wanted_bytes * weight, slab.submission)
+        };
+        let cheapest = self.slabs.iter_mut().enumerate().min_by_key(|(_, slab)| eviction_cost(slab));
+        let (index, slab) = cheapest.expect("there is at least one slab");
         if slab.submission == self.submission {
             return false;
         }
-        slab.pages.drain(..).for_each(|id| self.places[id.model as usize][id.group as usize] = None);
-        (slab.filled_bytes, slab.wanted_bytes, self.open) = (0, 0, index);
+        for id in slab.pages.drain(..) {
+            self.places[id.model as usize][id.group as usize] = None;
+        }
+        slab.filled_bytes = 0;
+        slab.wanted_bytes = 0;
+        self.open = index;
         true
     }
 }

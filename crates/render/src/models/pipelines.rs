@@ -6,7 +6,8 @@ use cyclorama_scene::model::{Alpha, Material};
 use cyclorama_scene::{Layout, Part};
 
 use super::uniforms::Instance;
-use crate::{COLOR_FORMAT, DEPTH_FORMAT, Gpu};
+use crate::canvas::{COLOR_FORMAT, DEPTH_FORMAT};
+use crate::gpu::Gpu;
 
 pub(super) const SHADER: &str = concat!(
     include_str!("shader/common.wgsl"),
@@ -75,19 +76,26 @@ impl Style {
         Self { faces, ..self }
     }
 
-    /// The vertex and fragment entry points, and how many attributes the former reads.
-    fn entry_points(self) -> (&'static str, &'static str, usize) {
+    fn entry_points(self) -> EntryPoints {
+        let entry_points = |vertex, fragment, attribute_count| EntryPoints { vertex, fragment, attribute_count };
         match (self.layout, self.shading) {
-            (Layout::Points, _) => ("point_vertex", "point_fragment", 0),
-            (Layout::Lines, _) => ("line_vertex", "line_fragment", 0),
-            (_, Shading::Mask) => ("mask_vertex", "mask_fragment", 1),
-            (Layout::Plain, Shading::Corners) => ("lit_vertex", "lit_fragment", 2),
-            (Layout::Colored, Shading::Corners) => ("lit_colored_vertex", "lit_fragment", 3),
-            (Layout::Plain, _) => ("plain_vertex", "shaded_fragment", 2),
-            (Layout::Colored, _) => ("colored_vertex", "shaded_fragment", 3),
-            (Layout::Textured, _) => ("textured_vertex", "shaded_fragment", 4),
+            (Layout::Points, _) => entry_points("point_vertex", "point_fragment", 0),
+            (Layout::Lines, _) => entry_points("line_vertex", "line_fragment", 0),
+            (_, Shading::Mask) => entry_points("mask_vertex", "mask_fragment", 1),
+            (Layout::Plain, Shading::Corners) => entry_points("lit_vertex", "lit_fragment", 2),
+            (Layout::Colored, Shading::Corners) => entry_points("lit_colored_vertex", "lit_fragment", 3),
+            (Layout::Plain, _) => entry_points("plain_vertex", "shaded_fragment", 2),
+            (Layout::Colored, _) => entry_points("colored_vertex", "shaded_fragment", 3),
+            (Layout::Textured, _) => entry_points("textured_vertex", "shaded_fragment", 4),
         }
     }
+}
+
+struct EntryPoints {
+    vertex: &'static str,
+    fragment: &'static str,
+    /// How many of a vertex's attributes the vertex shader reads.
+    attribute_count: usize,
 }
 
 pub(super) struct Pipelines {
@@ -95,13 +103,15 @@ pub(super) struct Pipelines {
     module: wgpu::ShaderModule,
     mesh_layout: wgpu::PipelineLayout,
     mark_layout: wgpu::PipelineLayout,
+    /// The pipelines so far, by style and samples per pixel.
     made: HashMap<(Style, u32), wgpu::RenderPipeline>,
 }
 
 impl Pipelines {
     /// `groups` are the layouts of the camera, a material and a slab.
     pub fn new(gpu: &Gpu, groups: [&wgpu::BindGroupLayout; 3]) -> Self {
-        let (device, label) = (gpu.device.clone(), Some("models"));
+        let device = gpu.device.clone();
+        let label = Some("models");
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
         let groups = groups.map(Some);
@@ -123,7 +133,7 @@ impl Pipelines {
     }
 
     fn make(&self, style: Style, samples: u32) -> wgpu::RenderPipeline {
-        let (vertex_entry, fragment_entry, attribute_count) = style.entry_points();
+        let entry_points = style.entry_points();
         let blended = style.shading == Shading::Blended;
         let constants = [
             ("UNLIT", style.unlit.into()),
@@ -144,7 +154,7 @@ impl Pipelines {
             Some(wgpu::VertexBufferLayout {
                 array_stride: style.layout.stride() as u64,
                 step_mode: wgpu::VertexStepMode::Vertex,
-                attributes: &vertex[..attribute_count],
+                attributes: &vertex[..entry_points.attribute_count],
             }),
         ];
         let (layout, buffers) = match style.layout {
@@ -152,11 +162,11 @@ impl Pipelines {
             _ => (&self.mesh_layout, &buffers[..]),
         };
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: Some(vertex_entry),
+            label: Some(entry_points.vertex),
             layout: Some(layout),
             vertex: wgpu::VertexState {
                 module: &self.module,
-                entry_point: Some(vertex_entry),
+                entry_point: Some(entry_points.vertex),
                 compilation_options: options.clone(),
                 buffers,
             },
@@ -184,7 +194,7 @@ impl Pipelines {
             multisample: wgpu::MultisampleState { count: samples, ..Default::default() },
             fragment: Some(wgpu::FragmentState {
                 module: &self.module,
-                entry_point: Some(fragment_entry),
+                entry_point: Some(entry_points.fragment),
                 compilation_options: options,
                 targets: &[Some(wgpu::ColorTargetState {
                     blend: blended.then_some(wgpu::BlendState::ALPHA_BLENDING),

@@ -6,7 +6,7 @@ use cyclorama_scene::{MarkSize, Placement};
 use cyclorama_site::View;
 use glam::{Affine2, Mat4, Vec2, Vec3, Vec4};
 
-/// For a model that has no colour at all: a warm grey that shows shape well.
+/// The colour of a model that has none of its own: a warm grey that shows shape well.
 const CLAY: Vec4 = Vec4::new(0.60, 0.52, 0.42, 1.0);
 
 #[repr(C)]
@@ -76,39 +76,9 @@ impl Factors {
             roughness: material.roughness,
             normal_scale: material.normal_scale,
             occlusion_strength: material.occlusion_strength,
-            image_from_uv: material.textures().map(|slot| rows(slot.map(|t| t.image_from_uv).unwrap_or_default())),
+            image_from_uv: material
+                .textures()
+                .map(|slot| rows(slot.map(|texture| texture.image_from_uv).unwrap_or_default())),
         }
     }
-}
-
-/// A layout whose entries are bound from zero, in order.
-pub(crate) fn group_layout(
-    device: &wgpu::Device,
-    visibility: wgpu::ShaderStages,
-    types: impl IntoIterator<Item = wgpu::BindingType>,
-) -> wgpu::BindGroupLayout {
-    let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
-    let entries: Vec<_> = (0..).zip(types).map(entry).collect();
-    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: Some("models"), entries: &entries })
-}
-
-/// A group for a layout from [`group_layout`].
-pub(crate) fn group<'a>(
-    device: &wgpu::Device,
-    layout: &wgpu::BindGroupLayout,
-    resources: impl IntoIterator<Item = wgpu::BindingResource<'a>>,
-) -> wgpu::BindGroup {
-    let entries: Vec<_> =
-        (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-    device.create_bind_group(&wgpu::BindGroupDescriptor { label: Some("models"), layout, entries: &entries })
-}
-
-pub(crate) fn buffer_binding(ty: wgpu::BufferBindingType) -> wgpu::BindingType {
-    wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
-}
-
-/// A buffer that is filled through the queue.
-pub(crate) fn buffer(device: &wgpu::Device, label: &str, size: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
-    let (label, usage) = (Some(label), usage | wgpu::BufferUsages::COPY_DST);
-    device.create_buffer(&wgpu::BufferDescriptor { label, size: size as u64, usage, mapped_at_creation: false })
 }

@@ -3,7 +3,7 @@
 //! A covered window or an unplugged monitor gives its images back late or never. They are therefore fetched on another
 //! thread, and a window whose image is not there misses the frame.
 
-mod errand;
+mod worker;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,22 +12,31 @@ use cyclorama_site::PixelRect;
 use glam::UVec2;
 use wgpu::{CurrentSurfaceTexture as Acquired, PresentMode};
 
-use self::errand::Errand;
-use crate::{Blitter, Gpu, GpuError, Overlay, Picture};
+use self::worker::Worker;
+use crate::blit::{Blitter, Overlay};
+use crate::gpu::{Gpu, GpuError};
+use crate::picture::Picture;
 
-/// More than a refresh at 24 Hz.
-const PATIENCE: Duration = Duration::from_millis(60);
+/// How long a frame waits for a window's next image. This is more than one refresh at 24 Hz.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_millis(60);
 
 /// What the desktop knows of a window, and the swap chain does not.
 pub trait Desktop: Send + Sync {
     /// Whether none of the window can be seen.
     fn is_hidden(&self) -> bool;
-    /// Whether the desktop tells of refreshes, where the driver would wait for them while it holds the GPU's queue.
+    /// Whether the desktop reports refreshes. If so, they are not left to the driver, which holds the GPU's queue while
+    /// it waits for one.
     fn tells_refreshes(&self) -> bool;
-    /// Calls `present`, and asks to be told of the refresh that shows it.
+    /// Calls `present`, and asks the desktop to report the refresh that shows the picture.
     fn present(&self, present: &mut dyn FnMut());
-    /// Waits for that refresh, if the desktop tells of it.
+    /// Waits for the refresh that shows the last picture, if the desktop reports refreshes.
     fn await_refresh(&self);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum AcquireWhen {
+    Now,
+    AfterRefresh,
 }
 
 /// Shows pictures in one window.
@@ -38,10 +47,11 @@ pub struct Output {
     config: wgpu::SurfaceConfiguration,
     is_configured: bool,
     blitter: Blitter,
-    /// Fetches the next image; if asked with true, after the next refresh.
-    fetch: Errand<bool, Acquired>,
+    /// Acquires the swap chain's next image.
+    acquirer: Worker<AcquireWhen, Acquired>,
     vsync: bool,
-    staged: Option<wgpu::SurfaceTexture>,
+    /// The image that holds the next picture, until that is presented.
+    back_buffer: Option<wgpu::SurfaceTexture>,
 }
 
 impl Output {
@@ -56,23 +66,27 @@ impl Output {
         let unfit =
             || GpuError::Failed(format!("{} cannot show pictures on this desktop; name another \"gpu\"", gpu.name()));
         let mut config = surface.get_default_config(&gpu.adapter, 1, 1).ok_or_else(unfit)?;
-        let able = surface.get_capabilities(&gpu.adapter);
-        config.format = able.formats.into_iter().find(|format| format.has_srgb_suffix()).ok_or_else(unfit)?;
-        config.present_mode = match vsync {
-            true if desktop.tells_refreshes() && able.present_modes.contains(&PresentMode::Mailbox) => {
-                PresentMode::Mailbox
-            }
-            true => PresentMode::Fifo,
-            false => PresentMode::AutoNoVsync,
+        let capabilities = surface.get_capabilities(&gpu.adapter);
+        config.format = capabilities.formats.into_iter().find(|format| format.has_srgb_suffix()).ok_or_else(unfit)?;
+        config.present_mode = if !vsync {
+            PresentMode::AutoNoVsync
+        } else if desktop.tells_refreshes() && capabilities.present_modes.contains(&PresentMode::Mailbox) {
+            PresentMode::Mailbox
+        } else {
+            PresentMode::Fifo
         };
-        let (surface, blitter) = (Arc::new(surface), Blitter::new(gpu, config.format));
-        let theirs = (surface.clone(), desktop.clone());
-        let fetch = Errand::new(PATIENCE, move |after_refresh| {
-            if after_refresh {
-                theirs.1.await_refresh();
-            }
-            theirs.0.get_current_texture()
-        });
+        let blitter = Blitter::new(gpu, config.format);
+        let surface = Arc::new(surface);
+        let acquirer = {
+            let surface = surface.clone();
+            let desktop = desktop.clone();
+            Worker::new(ACQUIRE_TIMEOUT, move |when| {
+                if when == AcquireWhen::AfterRefresh {
+                    desktop.await_refresh();
+                }
+                surface.get_current_texture()
+            })
+        };
         Ok(Self {
             gpu: gpu.clone(),
             surface,
@@ -80,45 +94,55 @@ impl Output {
             config,
             is_configured: false,
             blitter,
-            fetch,
+            acquirer,
             vsync,
-            staged: None,
+            back_buffer: None,
         })
     }
 
     /// Records `picture`, stretched over a window of `size`. A window that is hidden gets nothing.
     pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &Picture, size: UVec2) {
-        // The window may have changed since the swap chain was made, which the first try finds out.
-        let is_seen = size.min_element() > 0 && !self.desktop.is_hidden();
-        self.staged = None;
-        self.staged = is_seen.then(|| self.acquire(size).or_else(|| self.acquire(size))).flatten();
-        if let Some(staged) = &self.staged {
-            let layer = (PixelRect::whole(size), Overlay::Picture(picture));
-            self.blitter.blit(encoder, &staged.texture.create_view(&Default::default()), &[layer]);
+        // An image that was never presented must go back before the next is acquired.
+        self.back_buffer = None;
+        if size.min_element() == 0 || self.desktop.is_hidden() {
+            return;
+        }
+        // The first try may only find out that the window has changed since the swap chain was made.
+        self.back_buffer = self.acquire(size).or_else(|| self.acquire(size));
+        if let Some(back_buffer) = &self.back_buffer {
+            let target = back_buffer.texture.create_view(&Default::default());
+            self.blitter.blit(encoder, &target, &[(PixelRect::whole(size), Overlay::Picture(picture))]);
         }
     }
 
-    /// Shows what was staged and submitted.
+    /// Shows the picture that [`Self::stage`] recorded, once its encoder has been submitted.
     pub fn present(&mut self) {
-        if self.staged.is_some() {
-            self.desktop
-                .present(&mut || self.staged.take().into_iter().for_each(|staged| self.gpu.queue.present(staged)));
-            self.fetch.send(self.vsync);
+        if self.back_buffer.is_none() {
+            return;
         }
+        self.desktop.present(&mut || {
+            if let Some(back_buffer) = self.back_buffer.take() {
+                self.gpu.queue.present(back_buffer);
+            }
+        });
+        self.acquirer.start(if self.vsync { AcquireWhen::AfterRefresh } else { AcquireWhen::Now });
     }
 
     fn acquire(&mut self, size: UVec2) -> Option<wgpu::SurfaceTexture> {
         self.is_configured &= size == UVec2::new(self.config.width, self.config.height);
-        if !self.is_configured && !self.fetch.is_out() {
-            (self.config.width, self.config.height) = size.into();
-            // A surface whose monitor has gone may refuse. That is no fault of the GPU, and it is tried again.
+        if !self.is_configured && !self.acquirer.is_pending() {
+            self.config.width = size.x;
+            self.config.height = size.y;
+            // A surface whose monitor has gone may refuse. That is no fault of the GPU, so the next call tries again.
             let refusal = self.gpu.device.push_error_scope(wgpu::ErrorFilter::Validation);
             self.surface.configure(&self.gpu.device, &self.config);
             self.is_configured = pollster::block_on(refusal.pop()).is_none();
-            self.is_configured.then_some(())?;
+            if !self.is_configured {
+                return None;
+            }
         }
-        self.fetch.send(false);
-        match self.fetch.take()? {
+        self.acquirer.start(AcquireWhen::Now);
+        match self.acquirer.take_result()? {
             Acquired::Success(texture) | Acquired::Suboptimal(texture) => self.is_configured.then_some(texture),
             Acquired::Timeout | Acquired::Occluded => None,
             Acquired::Outdated | Acquired::Lost | Acquired::Validation => {

@@ -1,52 +1,28 @@
-//! Drawing a range of the data, and reading it back in bands, each as a submission of its own: the first band is with
-//! the CPU while the GPU still copies the rest.
+//! Drawing a range of the data for sort-last compositing, and reading it back in bands. Each band is a submission of its
+//! own, so the CPU has the first while the GPU still copies the rest.
 
 use cyclorama_scene::DataRange;
 use cyclorama_site::PixelRect;
 use glam::UVec2;
 
-use super::{Job, KEPT_SIZES, Painter, stamp};
-use crate::acquire::stride;
-use crate::compose::{extent, target};
-use crate::models::uniforms::{buffer, group};
-use crate::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, Gpu, TRANSLUCENT_FORMAT};
-
-/// Colour and depth in one.
-const PACKED_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rg32Uint;
+use super::range_targets::RangeTargets;
+use super::{Job, MAX_KEPT_SIZES, Painter};
+use crate::canvas::Canvas;
+use crate::timer::Timestamp;
 
 /// The picture of a range. Submit its bands before the next is drawn.
 pub struct Drawn {
     pixels: wgpu::Texture,
-    /// If that has colour alone.
+    /// The picture's depth, if `pixels` does not hold it.
     depth: Option<wgpu::Buffer>,
-    /// Outside this it is empty.
+    /// The rectangle outside which the picture is empty.
     pub rect: PixelRect,
     /// What goes behind all ranges, in linear light.
     pub background: [f32; 3],
 }
 
-/// What ranges of one size are drawn on.
-#[derive(Clone)]
-pub(super) struct RangeTargets {
-    depth: wgpu::TextureView,
-    /// They take turns, so that drawing need not wait for the copies from the picture before.
-    results: [wgpu::TextureView; 2],
-    packing: Packing,
-}
-
-/// How depth joins colour.
-#[derive(Clone)]
-enum Packing {
-    /// A translucent range has none.
-    Needless,
-    /// Colour is drawn on this target, and a pass packs both into the result.
-    Shader(wgpu::TextureView, wgpu::RenderPipeline, wgpu::BindGroup),
-    /// Depth can only be copied whole. From this buffer, its rows follow each band's colour.
-    Copies(wgpu::Buffer),
-}
-
 impl<T: Send + 'static> Painter<T> {
-    /// As [`Self::draw`], for one range of the data, with one sample per pixel. Packing counts as its copy.
+    /// Like [`Self::draw`], for one range of the data, with one sample per pixel. Packing is timed as the task's copy.
     pub fn draw_range<R, E>(
         &mut self,
         job: Job,
@@ -54,133 +30,58 @@ impl<T: Send + 'static> Painter<T> {
         tag: T,
         draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
     ) -> Result<(R, Drawn), E> {
-        let RangeTargets { depth, results: [result, _], packing } = self.next_targets(job.view.size, is_translucent);
-        let color = if let Packing::Shader(color, ..) = &packing { color } else { &result };
-        let mut canvas = Canvas { range, layer: Some(job.rect), ..self.canvas(job, color, &depth) };
+        let targets = self.next_range_targets(job.view.size, is_translucent);
+        let mut canvas = self.canvas(job, targets.color(), &targets.depth);
+        canvas.range = range;
+        canvas.layer_rect = Some(job.rect);
+
         let timer = self.timers.take(&self.gpu);
-        stamp(&timer, &mut canvas.encoder, 0);
+        timer.stamp(&mut canvas.encoder, Timestamp::Begun);
         let outcome = draw(&mut canvas)?;
-        let Canvas { mut encoder, background, layer, .. } = canvas;
-        let rect = background.and(layer).unwrap_or_default();
-        stamp(&timer, &mut encoder, 1);
-        let copied = if let Packing::Copies(buffer) = &packing { Some(buffer.clone()) } else { None };
-        if let Some(buffer) = copied.as_ref().filter(|_| !rect.is_empty()) {
-            let layout =
-                wgpu::TexelCopyBufferLayout { bytes_per_row: Some(stride(job.view.size.x, 4)), ..Default::default() };
-            let (from, to) = (depth.texture().as_image_copy(), wgpu::TexelCopyBufferInfo { buffer, layout });
-            encoder.copy_texture_to_buffer(from, to, extent(job.view.size));
+        let Canvas { mut encoder, background, layer_rect, .. } = canvas;
+        timer.stamp(&mut encoder, Timestamp::Drawn);
+
+        // A task that began no pass has drawn nothing.
+        let rect = if background.is_some() { layer_rect.unwrap_or_default() } else { PixelRect::default() };
+        if !rect.is_empty() {
+            targets.pack(&mut encoder, rect);
         }
-        if let (Packing::Shader(_, pipeline, bindings), false) = (&packing, rect.is_empty()) {
-            let ops = wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store };
-            let attachment =
-                wgpu::RenderPassColorAttachment { view: &result, depth_slice: None, resolve_target: None, ops };
-            let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-                label: Some("pack"),
-                color_attachments: &[Some(attachment)],
-                ..Default::default()
-            });
-            pass.set_scissor_rect(rect.x, rect.y, rect.width, rect.height);
-            pass.set_pipeline(pipeline);
-            pass.set_bind_group(0, bindings, &[]);
-            pass.draw(0..3, 0..1);
-        }
-        stamp(&timer, &mut encoder, 2);
-        self.send(encoder, tag, timer, None);
+        timer.stamp(&mut encoder, Timestamp::Copied);
+        self.submit_encoder(encoder, tag, timer, None);
+
         let wgpu::Color { r, g, b, .. } = background.unwrap_or_default();
-        Ok((
-            outcome,
-            Drawn {
-                pixels: result.texture().clone(),
-                depth: copied,
-                rect,
-                background: [r, g, b].map(|light| light as f32),
-            },
-        ))
-    }
-
-    /// Submits the readback of what `drawn` has within `band`, which must be something.
-    pub fn read_band(&self, drawn: &Drawn, band: PixelRect, tag: T) {
-        let (mut encoder, timer) = (self.gpu.encoder(), self.timers.take(&self.gpu));
-        [0, 1].into_iter().for_each(|index| stamp(&timer, &mut encoder, index));
-        // Bands differ by a row.
-        let pixels = self.staging.read(
-            &self.gpu,
-            &mut encoder,
-            (&drawn.pixels, drawn.depth.as_ref()),
-            band.intersect(drawn.rect),
-            band.height + 1,
-        );
-        stamp(&timer, &mut encoder, 2);
-        self.send(encoder, tag, timer, Some(pixels));
-    }
-
-    fn next_targets(&mut self, size: UVec2, is_translucent: bool) -> RangeTargets {
-        let fits = |targets: &RangeTargets| {
-            targets.depth.texture().size() == extent(size)
-                && matches!(targets.packing, Packing::Needless) == is_translucent
+        let drawn = Drawn {
+            pixels: targets.result.texture().clone(),
+            depth: targets.depth_buffer().cloned(),
+            rect,
+            background: [r as f32, g as f32, b as f32],
         };
-        let mut targets = match self.range_targets.iter().position(fits) {
+        Ok((outcome, drawn))
+    }
+
+    /// Submits the readback of the part of `drawn` that lies within `band`. That part must not be empty.
+    pub fn read_band(&self, drawn: &Drawn, band: PixelRect, tag: T) {
+        let mut encoder = self.gpu.encoder();
+        let timer = self.timers.take(&self.gpu);
+        timer.stamp(&mut encoder, Timestamp::Begun);
+        timer.stamp(&mut encoder, Timestamp::Drawn);
+        let rect = band.intersect(drawn.rect);
+        // The heights of bands differ by one row, and the staging buffer should fit any of them.
+        let max_rows = band.height + 1;
+        let pixels = self.staging.read(&self.gpu, &mut encoder, &drawn.pixels, drawn.depth.as_ref(), rect, max_rows);
+        timer.stamp(&mut encoder, Timestamp::Copied);
+        self.submit_encoder(encoder, tag, timer, Some(pixels));
+    }
+
+    fn next_range_targets(&mut self, size: UVec2, is_translucent: bool) -> RangeTargets {
+        let mut targets = match self.range_targets.iter().position(|targets| targets.fits(size, is_translucent)) {
             Some(index) => self.range_targets.remove(index),
             None => RangeTargets::new(&self.gpu, size, is_translucent, self.packs_by_shader),
         };
-        targets.results.reverse();
+        targets.swap_results();
         self.range_targets.insert(0, targets.clone());
-        self.range_targets.truncate(KEPT_SIZES);
+        self.range_targets.truncate(MAX_KEPT_SIZES);
         targets
-    }
-}
-
-impl RangeTargets {
-    fn new(gpu: &Gpu, size: UVec2, is_translucent: bool, packs_by_shader: bool) -> Self {
-        use wgpu::TextureUsages as Use;
-        let depth = target(gpu, size, DEPTH_FORMAT, 1, Use::RENDER_ATTACHMENT | Use::TEXTURE_BINDING | Use::COPY_SRC);
-        let (format, packing) = if is_translucent {
-            (TRANSLUCENT_FORMAT, Packing::Needless)
-        } else if packs_by_shader {
-            (PACKED_FORMAT, Packing::by_shader(gpu, size, &depth))
-        } else {
-            let bytes = stride(size.x, 4) as usize * size.y as usize;
-            (COLOR_FORMAT, Packing::Copies(buffer(&gpu.device, "depth", bytes, wgpu::BufferUsages::COPY_SRC)))
-        };
-        let results = [(); 2].map(|()| target(gpu, size, format, 1, Use::RENDER_ATTACHMENT | Use::COPY_SRC));
-        Self { depth, results, packing }
-    }
-}
-
-impl Packing {
-    fn by_shader(gpu: &Gpu, size: UVec2, depth: &wgpu::TextureView) -> Self {
-        let (label, usage) =
-            (Some("pack"), wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TEXTURE_BINDING);
-        // Seen without its curve, colour keeps its bytes.
-        let encoded = COLOR_FORMAT.remove_srgb_suffix();
-        let color = gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label,
-            size: extent(size),
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: COLOR_FORMAT,
-            usage,
-            view_formats: &[encoded],
-            texture_binding_view_dimension: None,
-        });
-        let bytes = color.create_view(&wgpu::TextureViewDescriptor { format: Some(encoded), ..Default::default() });
-        let (module, options) = (&gpu.device.create_shader_module(wgpu::include_wgsl!("pack.wgsl")), Default::default);
-        let targets = &[Some(PACKED_FORMAT.into())];
-        let pipeline = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label,
-            layout: None,
-            vertex: wgpu::VertexState { module, entry_point: None, compilation_options: options(), buffers: &[] },
-            primitive: Default::default(),
-            depth_stencil: None,
-            multisample: Default::default(),
-            fragment: Some(wgpu::FragmentState { module, entry_point: None, compilation_options: options(), targets }),
-            multiview_mask: None,
-            cache: None,
-        });
-        let sources = [&bytes, depth].map(wgpu::BindingResource::TextureView);
-        let bindings = group(&gpu.device, &pipeline.get_bind_group_layout(0), sources);
-        Self::Shader(color.create_view(&Default::default()), pipeline, bindings)
     }
 }
 
@@ -191,7 +92,7 @@ mod tests {
     use glam::{DAffine3, DVec3};
 
     use super::*;
-    use crate::{ModelOptions, ModelRenderer};
+    use crate::{Gpu, ModelOptions, ModelRenderer};
 
     #[test]
     fn packing_by_shader_and_by_copies_gives_one_layer() {
@@ -202,7 +103,9 @@ mod tests {
         let job = Job { view, rect: PixelRect::whole(view.size), detail: site.detail() };
         let [shaded, copied] = [true, false].map(|packs_by_shader| {
             let (sender, finished) = std::sync::mpsc::channel();
-            let mut painter = Painter::new(&gpu, 1, move |done| drop(sender.send(done)));
+            let mut painter = Painter::new(&gpu, 1, move |done| {
+                sender.send(done).ok();
+            });
             painter.packs_by_shader = packs_by_shader;
             let (_, drawn) =
                 painter.draw_range(job, (DataRange::whole(), false), (), |on| renderer.draw(on, &pose)).unwrap();

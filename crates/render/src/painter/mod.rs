@@ -1,6 +1,7 @@
 //! Runs tasks on the GPU one after another, and reports each when it is done, so that the caller never waits.
 
 mod layers;
+mod range_targets;
 
 use std::sync::mpsc;
 use std::thread::JoinHandle;
@@ -11,13 +12,17 @@ use cyclorama_site::{Detail, PixelRect, View};
 use glam::UVec2;
 
 pub use self::layers::Drawn;
+use self::range_targets::RangeTargets;
+use crate::acquire::Readback;
 use crate::acquire::StagingPool;
-use crate::compose::{Picture, extent, target};
-use crate::timer::{Timer, TimerPool};
-use crate::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, Gpu, GpuError, Readback};
+use crate::canvas::{COLOR_FORMAT, Canvas, DEPTH_FORMAT};
+use crate::gpu::{Gpu, GpuError};
+use crate::picture::Picture;
+use crate::resources::{extent, target};
+use crate::timer::{Timer, TimerPool, Timestamp, Timings};
 
 /// Targets are kept for this many sizes of view, as a stereo dome has; the least recently used go first.
-const KEPT_SIZES: usize = 12;
+const MAX_KEPT_SIZES: usize = 12;
 
 /// What to draw.
 #[derive(Debug, Clone, Copy)]
@@ -31,13 +36,16 @@ pub struct Job {
 }
 
 impl Job {
+    /// The same job with a guard band: its view and its rectangle are larger by `guard_px` on each side.
     fn padded(mut self, guard_px: u32) -> Self {
-        let size = self.view.size + 2 * guard_px;
         if guard_px > 0 {
+            let size = self.view.size + 2 * guard_px;
             let shrink = glam::Mat4::from_scale((self.view.size.as_vec2() / size.as_vec2()).extend(1.0));
-            (self.view.clip_from_room, self.view.size) = (shrink * self.view.clip_from_room, size);
+            self.view.clip_from_room = shrink * self.view.clip_from_room;
+            self.view.size = size;
         }
-        Self { rect: PixelRect::between(self.rect.min(), self.rect.end() + 2 * guard_px), ..self }
+        self.rect = PixelRect::between(self.rect.min(), self.rect.end() + 2 * guard_px);
+        self
     }
 }
 
@@ -54,13 +62,13 @@ pub enum Destination<'a> {
 
 /// Work that the GPU has done.
 pub struct Finished<T> {
-    /// As given when the work was submitted.
+    /// The tag that was given when the work was submitted.
     pub tag: T,
     /// The GPU's time for drawing.
     pub draw: Duration,
     /// The GPU's time for copying the result to its destination.
     pub copy: Duration,
-    /// When the CPU learnt of it.
+    /// When the CPU learnt that the work was done.
     pub at: Instant,
     /// The pixels, if they were asked for.
     pub pixels: Option<Readback>,
@@ -70,7 +78,7 @@ struct Submitted<T> {
     tag: T,
     index: Option<wgpu::SubmissionIndex>,
     at: Instant,
-    timer: Option<Timer>,
+    timer: Timer,
     pixels: Option<Readback>,
 }
 
@@ -85,23 +93,26 @@ pub struct Painter<T> {
     gpu: Gpu,
     samples: u32,
     guard_px: u32,
+    /// The targets for each size of view, the most recently used first.
     targets: Vec<Targets>,
-    range_targets: Vec<layers::RangeTargets>,
+    range_targets: Vec<RangeTargets>,
     /// Whether a shader packs colour and depth. In software that takes several times as long as copying both.
     packs_by_shader: bool,
     staging: StagingPool,
     timers: TimerPool,
     submitted: mpsc::Sender<Submitted<T>>,
-    /// After `submitted`, whose closing ends it.
-    _watcher: Joined,
+    /// The thread that waits for the GPU. It ends when `submitted` is dropped, so it must be declared after that field.
+    _watcher: JoinOnDrop,
 }
 
-/// A thread that is waited for when this is dropped. Drivers crash if one still uses them while the process exits.
-struct Joined(Option<JoinHandle<()>>);
+/// A thread that is waited for when this is dropped. Drivers crash if a thread still uses them while the process exits.
+struct JoinOnDrop(Option<JoinHandle<()>>);
 
-impl Drop for Joined {
+impl Drop for JoinOnDrop {
     fn drop(&mut self) {
-        self.0.take().map(JoinHandle::join);
+        if let Some(thread) = self.0.take() {
+            thread.join().ok();
+        }
     }
 }
 
@@ -110,8 +121,11 @@ impl<T: Send + 'static> Painter<T> {
     pub fn new(gpu: &Gpu, samples: u32, finished: impl Fn(Result<Finished<T>, GpuError>) + Send + 'static) -> Self {
         let (submitted, to_watch) = mpsc::channel();
         let timers = TimerPool::default();
-        let watched = (gpu.clone(), timers.clone());
-        let _watcher = Joined(Some(std::thread::spawn(move || watch(&watched.0, &watched.1, to_watch, finished))));
+        let watcher = {
+            let gpu = gpu.clone();
+            let timers = timers.clone();
+            std::thread::spawn(move || watch(&gpu, &timers, to_watch, finished))
+        };
         Self {
             gpu: gpu.clone(),
             samples,
@@ -122,16 +136,16 @@ impl<T: Send + 'static> Painter<T> {
             staging: StagingPool::default(),
             timers,
             submitted,
-            _watcher,
+            _watcher: JoinOnDrop(Some(watcher)),
         }
     }
 
-    /// Has every task drawn this much larger on each side, in a view that is as much larger, and cut back afterwards.
+    /// Gives every task a guard band: it is drawn `guard_px` larger on each side, and cropped afterwards.
     pub fn with_guard(self, guard_px: u32) -> Self {
         Self { guard_px, ..self }
     }
 
-    /// Has `draw` record a task, and submits it. Nothing is reported for a task whose `draw` fails.
+    /// Calls `draw` to record a task, and submits the task. Nothing is reported for a task whose `draw` fails.
     pub fn draw<R, E>(
         &mut self,
         job: Job,
@@ -139,12 +153,15 @@ impl<T: Send + 'static> Painter<T> {
         tag: T,
         draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
-        let (rect, guard_px) = (job.rect, self.guard_px);
-        let (job, kept) = (job.padded(guard_px), PixelRect { x: rect.x + guard_px, y: rect.y + guard_px, ..rect });
+        let guard_px = self.guard_px;
+        let rect = job.rect;
+        let rect_in_padded_view = PixelRect { x: rect.x + guard_px, y: rect.y + guard_px, ..rect };
+        let job = job.padded(guard_px);
         let destination = match destination {
             Destination::Over(picture) if guard_px > 0 => Destination::Into(picture),
             other => other,
         };
+
         self.bring_targets_to_front(job.view.size);
         let targets = &self.targets[0];
         let drawn_on = if let Destination::Over(picture) = destination { picture } else { &targets.color };
@@ -153,24 +170,31 @@ impl<T: Send + 'static> Painter<T> {
             None => (drawn_on.view(), None),
         };
         let mut canvas = Canvas { resolve, ..self.canvas(job, color, &targets.depth) };
+
         let timer = self.timers.take(&self.gpu);
-        stamp(&timer, &mut canvas.encoder, 0);
+        timer.stamp(&mut canvas.encoder, Timestamp::Begun);
         let drawn = draw(&mut canvas)?;
         if canvas.background.is_none() {
+            // A task that began no pass still has to clear its pixels.
             canvas.pass(wgpu::Color::BLACK);
         }
         let mut encoder = canvas.encoder;
-        stamp(&timer, &mut encoder, 1);
+        timer.stamp(&mut encoder, Timestamp::Drawn);
+
         let pixels = match destination {
             Destination::Over(_) => None,
             Destination::Into(picture) => {
-                encoder.copy_texture_to_texture(drawn_on.at(kept.min()), picture.at(rect.min()), extent(rect.size()));
+                encoder.copy_texture_to_texture(
+                    drawn_on.at(rect_in_padded_view.min()),
+                    picture.at(rect.min()),
+                    extent(rect.size()),
+                );
                 None
             }
-            Destination::Readback => Some(self.read(&mut encoder, drawn_on, kept)),
+            Destination::Readback => Some(self.read(&mut encoder, drawn_on, rect_in_padded_view)),
         };
-        stamp(&timer, &mut encoder, 2);
-        self.send(encoder, tag, timer, pixels);
+        timer.stamp(&mut encoder, Timestamp::Copied);
+        self.submit_encoder(encoder, tag, timer, pixels);
         Ok(drawn)
     }
 
@@ -178,34 +202,32 @@ impl<T: Send + 'static> Painter<T> {
     pub fn submit(&self, tag: T, picture: Option<&Picture>, record: impl FnOnce(&mut wgpu::CommandEncoder)) {
         let mut encoder = self.gpu.encoder();
         record(&mut encoder);
-        let pixels = picture.map(|p| self.read(&mut encoder, p, PixelRect::whole(p.size())));
-        self.send(encoder, tag, None, pixels);
+        let pixels = picture.map(|picture| self.read(&mut encoder, picture, PixelRect::whole(picture.size())));
+        self.submit_encoder(encoder, tag, Timer::default(), pixels);
     }
 
     fn canvas<'a>(&'a self, job: Job, color: &'a wgpu::TextureView, depth: &'a wgpu::TextureView) -> Canvas<'a> {
-        let (Job { view, rect, detail }, gpu, samples) = (job, &self.gpu, self.samples);
-        let (range, encoder) = (DataRange::whole(), gpu.encoder());
         Canvas {
-            gpu,
-            view,
-            rect,
-            range,
-            detail,
-            samples,
-            encoder,
+            gpu: &self.gpu,
+            view: job.view,
+            rect: job.rect,
+            range: DataRange::whole(),
+            detail: job.detail,
+            samples: self.samples,
+            encoder: self.gpu.encoder(),
             color,
             resolve: None,
             depth,
             background: None,
-            layer: None,
+            layer_rect: None,
         }
     }
 
     fn read(&self, encoder: &mut wgpu::CommandEncoder, picture: &Picture, rect: PixelRect) -> Readback {
-        self.staging.read(&self.gpu, encoder, (picture.view().texture(), None), rect, picture.size().y)
+        self.staging.read(&self.gpu, encoder, picture.view().texture(), None, rect, picture.size().y)
     }
 
-    fn send(&self, encoder: wgpu::CommandEncoder, tag: T, timer: Option<Timer>, pixels: Option<Readback>) {
+    fn submit_encoder(&self, encoder: wgpu::CommandEncoder, tag: T, timer: Timer, pixels: Option<Readback>) {
         let commands = encoder.finish();
         let at = Instant::now();
         let index = self.gpu.queue.submit([commands]);
@@ -227,14 +249,11 @@ impl<T: Send + 'static> Painter<T> {
             }
         };
         self.targets.insert(0, targets);
-        self.targets.truncate(KEPT_SIZES);
+        self.targets.truncate(MAX_KEPT_SIZES);
     }
 }
 
-fn stamp(timer: &Option<Timer>, encoder: &mut wgpu::CommandEncoder, index: u32) {
-    timer.iter().for_each(|timer| timer.stamp(encoder, index));
-}
-
+/// Waits for each submission in turn, and reports it to `finished`.
 fn watch<T>(
     gpu: &Gpu,
     timers: &TimerPool,
@@ -247,8 +266,9 @@ fn watch<T>(
             return finished(Err(error));
         }
         let at = Instant::now();
-        let by_the_clock = [at - submitted_at.max(idle_since), Duration::ZERO];
-        let [draw, copy] = timer.and_then(|timer| timers.read(gpu, timer)).unwrap_or(by_the_clock);
+        // Without timestamps, all the time that the GPU was busy counts as drawing.
+        let by_the_clock = Timings { draw: at - submitted_at.max(idle_since), copy: Duration::ZERO };
+        let Timings { draw, copy } = timers.read(gpu, timer).unwrap_or(by_the_clock);
         idle_since = at;
         finished(Ok(Finished { tag, draw, copy, at, pixels }));
     }
@@ -262,7 +282,9 @@ pub fn draw_picture<R, E: From<GpuError>>(
     draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
 ) -> Result<(R, Finished<()>), E> {
     let (sender, receiver) = mpsc::channel();
-    let mut painter = Painter::new(gpu, samples, move |finished| drop(sender.send(finished)));
+    let mut painter = Painter::new(gpu, samples, move |finished| {
+        sender.send(finished).ok();
+    });
     let drawn = painter.draw(job, Destination::Readback, (), draw)?;
     Ok((drawn, receiver.recv().expect("the painter reports every task")?))
 }

@@ -2,21 +2,25 @@
 
 use std::collections::HashMap;
 
-use cyclorama_scene::volume::{BLOCK_CELLS, BRICK_CELLS, BRICK_VOXELS, Bricked, Occupancy, Stored, index, lattice};
+use cyclorama_scene::volume::{
+    BLOCK_CELLS, BRICK_CELLS, BRICK_VOXELS, Bricked, Occupancy, Shape, Stored, index, lattice,
+};
 use glam::UVec3;
 
-use super::{VolumeError, texture, write};
-use crate::models::upload::Uploader;
+use super::error::VolumeError;
+use super::texture::{texture, write};
+use crate::gpu::Gpu;
+use crate::upload::Uploader;
 
-/// Marks a block's word as its brick's slot, in ten bits per axis.
+/// This bit says that a block's word holds its brick's slot, in ten bits per axis, and not a clearance.
 const IS_LOADED: u32 = 1 << 31;
-/// An atlas has this part of spare room, so that a range can move a little without loading everything again.
-const SPARE: usize = 16;
+/// An atlas has a spare slot for every so many bricks, so that a range can move a little without a full reload.
+const BRICKS_PER_SPARE_SLOT: usize = 16;
 
 pub(super) struct Atlas {
     pub voxels: wgpu::Texture,
     pub blocks: wgpu::Texture,
-    /// Along each axis.
+    /// The number of slots along each axis.
     slots: UVec3,
     /// The slot of each brick.
     loaded: HashMap<UVec3, UVec3>,
@@ -35,48 +39,81 @@ impl Atlas {
     pub fn holding(
         old: Option<Self>,
         bricks: &[UVec3],
-        (volume, occupancy): (&Bricked, &Occupancy),
+        volume: &Bricked,
+        occupancy: &Occupancy,
         budget_bytes: u64,
         uploader: &mut Uploader,
     ) -> Result<Self, VolumeError> {
-        let (shape, gpu) = (volume.shape(), uploader.gpu.clone());
-        let most_side = gpu.device.limits().max_texture_dimension_3d / BRICK_VOXELS;
-        let most = (budget_bytes as usize / shape.brick_bytes()).min(most_side.pow(3) as usize);
-        if bricks.len() > most {
+        let shape = volume.shape();
+        let max_side = uploader.gpu.device.limits().max_texture_dimension_3d / BRICK_VOXELS;
+        let max_slots = (budget_bytes as usize / shape.brick_bytes()).min(max_side.pow(3) as usize);
+        if bricks.len() > max_slots {
             let megabytes = |bricks: usize| (bricks * shape.brick_bytes()).div_ceil(1_000_000);
-            return Err(VolumeError::TooLarge { needed_mb: megabytes(bricks.len()), room_mb: megabytes(most) });
+            return Err(VolumeError::TooLarge { needed_mb: megabytes(bricks.len()), room_mb: megabytes(max_slots) });
         }
-        let fitting = bricks.len()..=bricks.len() + 2 * bricks.len() / SPARE + 8;
-        let mut atlas =
-            old.filter(|old| fitting.contains(&(old.slots.element_product() as usize))).unwrap_or_else(|| {
-                let slots = arrange((bricks.len() + bricks.len() / SPARE).min(most).max(1) as u32, most_side);
-                let voxels = texture(&gpu, slots * BRICK_VOXELS, wgpu::TextureDimension::D3, format(shape.stored));
-                let blocks = texture(&gpu, shape.blocks(), wgpu::TextureDimension::D3, wgpu::TextureFormat::R32Uint);
-                Self { voxels, blocks, slots, loaded: HashMap::new() }
-            });
 
-        atlas.loaded = bricks.iter().filter_map(|brick| Some((*brick, *atlas.loaded.get(brick)?))).collect();
-        let mut is_taken = vec![false; atlas.slots.element_product() as usize];
-        atlas.loaded.values().for_each(|&slot| is_taken[index(atlas.slots, slot)] = true);
-        let free = lattice(atlas.slots).zip(is_taken).filter(|slot| !slot.1).map(|slot| slot.0);
-        let missing: Vec<_> = bricks.iter().filter(|brick| !atlas.loaded.contains_key(brick)).collect();
-        for (&brick, slot) in missing.into_iter().zip(free) {
-            volume.read_brick(brick, &mut uploader.scratch)?;
-            write(&gpu, &atlas.voxels, slot * BRICK_VOXELS, UVec3::splat(BRICK_VOXELS), &uploader.scratch);
-            // wgpu pads each row that it stages.
-            uploader.staged((BRICK_VOXELS.pow(2) * wgpu::COPY_BYTES_PER_ROW_ALIGNMENT) as usize)?;
-            atlas.loaded.insert(brick, slot);
+        // The old atlas is kept if it is large enough and wastes little. Otherwise it is freed before the new is made.
+        let fitting_slots = bricks.len()..=bricks.len() + 2 * bricks.len() / BRICKS_PER_SPARE_SLOT + 8;
+        let kept = old.filter(|old| fitting_slots.contains(&old.slot_count()));
+        let mut atlas = kept.unwrap_or_else(|| {
+            let slot_count = (bricks.len() + bricks.len() / BRICKS_PER_SPARE_SLOT).min(max_slots).max(1);
+            Self::empty(&uploader.gpu, shape, arrange(slot_count as u32, max_side))
+        });
+        atlas.load_bricks(bricks, volume, uploader)?;
+        atlas.write_block_table(&uploader.gpu, shape, occupancy);
+        Ok(atlas)
+    }
+
+    fn empty(gpu: &Gpu, shape: &Shape, slots: UVec3) -> Self {
+        let voxels = texture(gpu, slots * BRICK_VOXELS, wgpu::TextureDimension::D3, format(shape.stored));
+        let blocks = texture(gpu, shape.blocks(), wgpu::TextureDimension::D3, wgpu::TextureFormat::R32Uint);
+        Self { voxels, blocks, slots, loaded: HashMap::new() }
+    }
+
+    fn slot_count(&self) -> usize {
+        self.slots.element_product() as usize
+    }
+
+    /// Frees the slots of the bricks that are not among `bricks`, and loads those that are missing.
+    fn load_bricks(&mut self, bricks: &[UVec3], volume: &Bricked, uploader: &mut Uploader) -> Result<(), VolumeError> {
+        let previous = std::mem::take(&mut self.loaded);
+        let mut is_taken = vec![false; self.slot_count()];
+        let mut missing = Vec::new();
+        for &brick in bricks {
+            if let Some(&slot) = previous.get(&brick) {
+                self.loaded.insert(brick, slot);
+                is_taken[index(self.slots, slot)] = true;
+            } else {
+                missing.push(brick);
+            }
         }
-        let word = |(block, &clearance): (UVec3, &u8)| match clearance {
-            0 => atlas
-                .loaded
-                .get(&(block / (BRICK_CELLS / BLOCK_CELLS)))
-                .map_or(1, |at| IS_LOADED | at.x | at.y << 10 | at.z << 20),
-            _ => clearance.into(),
+
+        let slots = self.slots;
+        let free_slots = lattice(slots).filter(|&slot| !is_taken[index(slots, slot)]);
+        for (brick, slot) in missing.into_iter().zip(free_slots) {
+            volume.read_brick(brick, &mut uploader.scratch)?;
+            write(&uploader.gpu, &self.voxels, slot * BRICK_VOXELS, UVec3::splat(BRICK_VOXELS), &uploader.scratch);
+            // wgpu pads each row that it stages.
+            uploader.count_upload((BRICK_VOXELS.pow(2) * wgpu::COPY_BYTES_PER_ROW_ALIGNMENT) as usize)?;
+            self.loaded.insert(brick, slot);
+        }
+        Ok(())
+    }
+
+    /// Writes each block's word: the slot of its brick, or the clearance by which rays may skip ahead.
+    fn write_block_table(&self, gpu: &Gpu, shape: &Shape, occupancy: &Occupancy) {
+        let word = |(block, &clearance): (UVec3, &u8)| {
+            if clearance > 0 {
+                return u32::from(clearance);
+            }
+            match self.loaded.get(&(block / (BRICK_CELLS / BLOCK_CELLS))) {
+                Some(slot) => IS_LOADED | slot.x | slot.y << 10 | slot.z << 20,
+                // The block belongs to another range, so it counts as empty here.
+                None => 1,
+            }
         };
         let words: Vec<u32> = lattice(shape.blocks()).zip(&occupancy.clearances).map(word).collect();
-        write(&gpu, &atlas.blocks, UVec3::ZERO, shape.blocks(), bytemuck::cast_slice(&words));
-        Ok(atlas)
+        write(gpu, &self.blocks, UVec3::ZERO, shape.blocks(), bytemuck::cast_slice(&words));
     }
 
     pub fn resident_bytes(&self) -> u64 {
@@ -85,9 +122,9 @@ impl Atlas {
     }
 }
 
-/// Sides for at least `count` slots, with few to spare.
-fn arrange(count: u32, most_side: u32) -> UVec3 {
-    let shapes = (1..=most_side).flat_map(|x| (1..=x).map(move |y| UVec3::new(x, y, count.div_ceil(x * y))));
-    let fitting = shapes.filter(|sides| sides.z <= most_side);
-    fitting.min_by_key(|sides| (sides.element_product(), sides.x)).unwrap_or(UVec3::splat(most_side))
+/// The sides of a box that holds at least `count` slots, with few to spare.
+fn arrange(count: u32, max_side: u32) -> UVec3 {
+    let shapes = (1..=max_side).flat_map(|x| (1..=x).map(move |y| UVec3::new(x, y, count.div_ceil(x * y))));
+    let fitting = shapes.filter(|sides| sides.z <= max_side);
+    fitting.min_by_key(|sides| (sides.element_product(), sides.x)).unwrap_or(UVec3::splat(max_side))
 }

@@ -3,34 +3,53 @@
 use bytemuck::{Pod, Zeroable};
 use cyclorama_scene::volume::{Shape, Stored, TABLE_ENTRIES};
 use cyclorama_site::{PixelRect, View};
-use glam::{DAffine3, DMat3, DVec3, UVec3, Vec3, Vec4};
+use glam::{DAffine3, DMat3, UVec3, Vec3, Vec4};
 
 use super::atlas::Atlas;
-use super::{VolumeOptions, texture, write};
-use crate::models::uniforms::{buffer, buffer_binding, group, group_layout};
-use crate::{Canvas, DEPTH_FORMAT, Gpu};
+use super::options::VolumeOptions;
+use super::texture::{texture, write};
+use crate::canvas::{Canvas, DEPTH_FORMAT};
+use crate::gpu::Gpu;
+use crate::resources::{FILTERING_SAMPLER, buffer, buffer_binding, clamping_sampler, group, group_layout};
 
 fn longest_side(shape: &Shape) -> f64 {
     (shape.spacing() * shape.cells().as_dvec3()).max_element()
 }
 
-/// What a transfer function's opacities are given for, in the scene.
-pub(super) fn layer_thickness(shape: &Shape) -> f64 {
+/// The thickness of material that a transfer function's opacities are given for, in the scene's units.
+pub(super) fn reference_thickness(shape: &Shape) -> f64 {
     longest_side(shape) / 256.0
 }
 
-/// From sample to sample, in the scene: within the finest spacing, and finer still in a coarse volume, whose samples
-/// would show as rings. Very flat voxels do not make a ray endless.
+/// The distance from sample to sample, in the scene's units. It is within the finest spacing, and finer still in a
+/// coarse volume, whose samples would show as rings. A lower bound keeps very flat voxels from making a ray endless.
 pub(super) fn step(shape: &Shape) -> f64 {
-    let most_steps = 4.0 * f64::from(shape.cells().max_element()).max(256.0);
-    (0.8 * shape.spacing().min_element()).clamp(longest_side(shape) / most_steps, layer_thickness(shape))
+    let max_steps = 4.0 * f64::from(shape.cells().max_element()).max(256.0);
+    (0.8 * shape.spacing().min_element()).clamp(longest_side(shape) / max_steps, reference_thickness(shape))
 }
 
+/// The shader's uniforms. march.wgsl describes the fields.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct March {
-    matrices: [[Vec4; 3]; 3],
-    vectors: [Vec4; 5],
+    room_from_pixel: [Vec4; 3],
+    grid_from_pixel: [Vec4; 3],
+    room_from_gradient: [Vec4; 3],
+    eye: Vec3,
+    step: f32,
+    box_min: Vec3,
+    table_scale: f32,
+    box_max: Vec3,
+    table_offset: f32,
+    last_point: Vec3,
+    last_entry: f32,
+    atlas_per_texel: Vec3,
+    padding: f32,
+}
+
+/// A matrix as WGSL lays it out.
+fn padded_columns(matrix: DMat3) -> [Vec4; 3] {
+    [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|column| column.as_vec3().extend(0.0))
 }
 
 impl March {
@@ -48,8 +67,6 @@ impl March {
         let room_from_pixel = DMat3::from_cols((x + w) * half.x, (w - y) * half.y, w).transpose().inverse();
         let grid_from_room = room_from_grid.inverse();
         let step = step(shape) * room_from_grid.matrix3.x_axis.length() / shape.spacing().x;
-        let matrices =
-            [room_from_pixel, grid_from_room.matrix3 * room_from_pixel, grid_from_room.matrix3.transpose() * step];
 
         let stored_per_texel = match shape.stored {
             Stored::U8 => 255.0,
@@ -59,16 +76,20 @@ impl March {
         let last_entry = (TABLE_ENTRIES - 1) as f64;
         let entries_per_value = last_entry / (window[1] - window[0]);
         let texels = UVec3::new(atlas.voxels.width(), atlas.voxels.height(), atlas.voxels.depth_or_array_layers());
-        let vectors: [(DVec3, f64); 5] = [
-            (grid_from_room.transform_point3(view.eye.as_dvec3()), step),
-            (cell[0].as_dvec3(), stored_per_texel * entries_per_value),
-            (cell[1].as_dvec3(), (shape.offset - window[0]) * entries_per_value),
-            (shape.cells().as_dvec3() - 1.0 / 256.0, last_entry),
-            (texels.as_dvec3().recip(), 0.0),
-        ];
         Self {
-            matrices: matrices.map(|matrix| [0, 1, 2].map(|column| matrix.col(column).as_vec3().extend(0.0))),
-            vectors: vectors.map(|(vector, last)| vector.extend(last).as_vec4()),
+            room_from_pixel: padded_columns(room_from_pixel),
+            grid_from_pixel: padded_columns(grid_from_room.matrix3 * room_from_pixel),
+            room_from_gradient: padded_columns(grid_from_room.matrix3.transpose() * step),
+            eye: grid_from_room.transform_point3(view.eye.as_dvec3()).as_vec3(),
+            step: step as f32,
+            box_min: cell[0],
+            table_scale: (stored_per_texel * entries_per_value) as f32,
+            box_max: cell[1],
+            table_offset: ((shape.offset - window[0]) * entries_per_value) as f32,
+            last_point: (shape.cells().as_dvec3() - 1.0 / 256.0).as_vec3(),
+            last_entry: last_entry as f32,
+            atlas_per_texel: texels.as_dvec3().recip().as_vec3(),
+            padding: 0.0,
         }
     }
 }
@@ -84,7 +105,8 @@ pub(super) struct Marcher {
 impl Marcher {
     pub fn new(gpu: &Gpu, options: &VolumeOptions, entries: &[[f32; 4]]) -> Self {
         use wgpu::{TextureSampleType as Texel, TextureViewDimension as Axes};
-        let (device, label) = (&gpu.device, Some("volume"));
+        let device = &gpu.device;
+        let label = Some("volume");
         let sampled = |sample_type, view_dimension| wgpu::BindingType::Texture {
             sample_type,
             view_dimension,
@@ -94,7 +116,7 @@ impl Marcher {
             buffer_binding(wgpu::BufferBindingType::Uniform),
             sampled(Texel::Uint, Axes::D3),
             sampled(Texel::Float { filterable: true }, Axes::D3),
-            wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering),
+            FILTERING_SAMPLER,
             sampled(Texel::Float { filterable: false }, Axes::D2),
         ];
         let layout = group_layout(device, wgpu::ShaderStages::FRAGMENT, bindings);
@@ -134,8 +156,7 @@ impl Marcher {
         let size = UVec3::new(entries.len() as u32, 1, 1);
         let table = texture(gpu, size, wgpu::TextureDimension::D2, wgpu::TextureFormat::Rgba32Float);
         write(gpu, &table, UVec3::ZERO, size, bytemuck::cast_slice(entries));
-        let (mag_filter, min_filter) = (wgpu::FilterMode::Linear, wgpu::FilterMode::Linear);
-        let sampler = device.create_sampler(&wgpu::SamplerDescriptor { mag_filter, min_filter, ..Default::default() });
+        let sampler = clamping_sampler(device, wgpu::FilterMode::Linear);
         Self {
             pipeline,
             layout,
@@ -148,7 +169,7 @@ impl Marcher {
     pub fn bind(&self, gpu: &Gpu, atlas: &Atlas) -> wgpu::BindGroup {
         use wgpu::BindingResource::{Sampler, TextureView};
         let [blocks, voxels, table] =
-            &[&atlas.blocks, &atlas.voxels, &self.table].map(|of| of.create_view(&Default::default()));
+            &[&atlas.blocks, &atlas.voxels, &self.table].map(|texture| texture.create_view(&Default::default()));
         let march = self.march.as_entire_binding();
         group(
             &gpu.device,

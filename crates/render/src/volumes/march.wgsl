@@ -10,7 +10,7 @@ const BLOCK = 8.0;
 const BRICK = 16.0;
 const SLOT = 18.0;
 const IS_LOADED = 0x80000000u;
-// What is left behind this changes no pixel by a whole level, even a black one.
+// A ray stops when less than this share of light gets through, which changes no pixel by a whole level.
 const OPAQUE = 1.5e-4;
 
 struct March {
@@ -20,10 +20,10 @@ struct March {
     // Turns a gradient into one in the room, per step.
     room_from_gradient: mat3x3f,
     eye: vec3f,
-    // From one sample to the next, in the room.
+    // The distance from one sample to the next, in the room.
     step: f32,
     box_min: vec3f,
-    // From a texel to an entry of the table.
+    // With table_offset, this turns a texel into an entry of the table.
     table_scale: f32,
     box_max: vec3f,
     table_offset: f32,
@@ -45,7 +45,7 @@ fn cover(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
     return vec4f(f32(index & 1u) * 4.0 - 1.0, f32(index >> 1u) * 4.0 - 1.0, 0.5, 1.0);
 }
 
-// Not yet clamped to the table.
+// The result is not yet clamped to the table.
 fn entry(texel: vec3f) -> f32 {
     return textureSampleLevel(atlas, trilinear, texel * march.atlas_per_texel, 0.0).r * march.table_scale + march.table_offset;
 }
@@ -82,7 +82,7 @@ fn cast_ray(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
         var found = vec4f(0.0);
         var tries = 0;
         loop {
-            // On a lattice that the filter's weights hold exactly, so that a brick's place in the atlas cannot show.
+            // Snap to a lattice that the filter's weights hold exactly, so a brick's place in the atlas cannot show.
             let point = clamp(round((march.eye + stride * index) * 256.0) / 256.0, vec3f(0.0), march.last_point);
             let block = floor(point / BLOCK);
             let word = textureLoad(blocks, vec3i(block), 0).r;

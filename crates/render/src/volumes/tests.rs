@@ -1,6 +1,6 @@
 //! Pictures of made-up volumes, against what the optics say.
 
-use cyclorama_scene::volume::{Shape, Stored, Volume, lattice};
+use cyclorama_scene::volume::{Stored, Transfer, Volume, lattice};
 use cyclorama_site::{PixelRect, Screen, Site};
 use glam::UVec2;
 
@@ -53,7 +53,7 @@ fn shown(stored: Stored, maximum: bool, memory_budget: u64) -> Result<[f32; 3], 
 
 #[test]
 fn every_type_of_voxel_absorbs_as_its_thickness_says_or_shows_its_maximum() {
-    // A quarter of the side is 64 layers, and what has no gradient is lit by 0.7.
+    // A quarter of the side is 64 times the reference thickness, and what has no gradient is lit by 0.7.
     let absorbed = [0.01, 0.03, 0.0_f32].map(|opacity| 0.7 * (1.0 - (1.0 - opacity).powi(64)));
     for stored in [Stored::U8, Stored::U16, Stored::F32] {
         for (maximum, expected) in [(false, absorbed), (true, [0.5_f32.powf(2.2), 1.0, 0.0])] {

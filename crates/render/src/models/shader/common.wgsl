@@ -28,7 +28,7 @@ struct Instance {
     @location(4) x: vec4f,
     @location(5) y: vec4f,
     @location(6) z: vec4f,
-    // The most that it lengthens anything, negated if it mirrors.
+    // The most that the transform lengthens anything, negated if it mirrors.
     @location(7) stretch: f32,
 }
 
@@ -42,7 +42,7 @@ fn room_position(instance: Instance, position: vec3f) -> vec3f {
     return vec3(dot(instance.x, point), dot(instance.y, point), dot(instance.z, point));
 }
 
-// By the cofactor matrix, which exists even where the inverse does not.
+// Turns a normal by the cofactor matrix, which exists even where the inverse does not.
 fn room_normal(instance: Instance, bits: u32) -> vec3f {
     let normal = vec3f(bitcast<vec3i>(vec3(bits) << vec3(22u, 12u, 2u)) >> vec3(22u));
     let shrink = 1.0 / instance.stretch;
@@ -56,7 +56,7 @@ fn project(position: vec3f) -> vec4f {
     return camera.clip_from_room * vec4(position, 1.0);
 }
 
-// Zero stays zero.
+// Normalises a vector, and leaves zero as it is.
 fn unit(direction: vec3f) -> vec3f {
     return direction * inverseSqrt(max(dot(direction, direction), 1e-36));
 }

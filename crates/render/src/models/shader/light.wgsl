@@ -1,4 +1,4 @@
-// A studio that stands still in the room, so that lighting is continuous from screen to screen: a warm key light,
+// Lights that stand still in the room, so that lighting is continuous from screen to screen: a warm key light,
 // a cool fill light, and a sky over a darker floor. A light's colour is what a white surface facing it reflects.
 
 const KEY_DIRECTION = vec3(-0.52, 0.64, 0.5657);
@@ -7,7 +7,7 @@ const FILL_DIRECTION = vec3(0.85, 0.1, 0.5172);
 const FILL_COLOR = vec3(0.14, 0.17, 0.22);
 const SKY_COLOR = vec3(0.22, 0.24, 0.28);
 const FLOOR_COLOR = vec3(0.07, 0.06, 0.05);
-// The studio has nothing in it to mirror, so metals would look dull at its true brightness.
+// The surroundings have nothing in them to mirror, so metals would look dull at their true brightness.
 const REFLECTION_GAIN = 2.8;
 // A perfect mirror would show a light without size in no pixel at all.
 const MIN_ROUGHNESS = 0.1;

@@ -1,13 +1,13 @@
 //! Copying from prepared files to the GPU, without holding much of either in between.
 
-use crate::{Gpu, GpuError};
+use crate::gpu::{Gpu, GpuError};
 
 /// wgpu keeps a copy of each upload until the GPU has taken it; this bounds those copies.
-pub(super) const MAX_STAGED_BYTES: usize = 8 << 20;
+pub(crate) const MAX_STAGED_BYTES: usize = 8 << 20;
 
 pub(crate) struct Uploader {
     pub gpu: Gpu,
-    /// Reused for each read.
+    /// A buffer that each read from a file reuses.
     pub scratch: Vec<u8>,
     staged_bytes: usize,
 }
@@ -17,14 +17,14 @@ impl Uploader {
         Self { gpu: gpu.clone(), scratch: Vec::new(), staged_bytes: 0 }
     }
 
-    /// The last task's uploads went with it.
+    /// Starts counting afresh, because the last task's uploads were submitted with that task.
     pub fn begin_task(&mut self) {
         self.staged_bytes = 0;
         self.scratch = Vec::new();
     }
 
-    /// Counts an upload that was queued, and waits for the GPU when too many are.
-    pub fn staged(&mut self, bytes: usize) -> Result<(), GpuError> {
+    /// Counts an upload that was queued, and waits for the GPU when too many bytes are queued.
+    pub fn count_upload(&mut self, bytes: usize) -> Result<(), GpuError> {
         self.staged_bytes += bytes;
         if self.staged_bytes >= MAX_STAGED_BYTES {
             self.staged_bytes = 0;

@@ -1,4 +1,4 @@
-// One layer: a quad over the pass's viewport, showing a picture or a tinted frame.
+// One overlay: a quad over the pass's viewport, showing a picture or a tinted frame.
 
 struct Corner {
     @builtin(position) clip: vec4f,
