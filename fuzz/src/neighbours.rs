@@ -22,8 +22,10 @@ pub mod rustls {
     pub use rustls_pki_types as pki_types;
 }
 
-pub fn print(_: impl std::fmt::Display) -> Result<(), Error> {
-    Ok(())
+pub mod print {
+    pub fn print(_: impl std::fmt::Display) -> Result<(), crate::Error> {
+        Ok(())
+    }
 }
 
 pub fn random() -> u64 {

@@ -7,8 +7,8 @@ use cyclorama_scene::{Pose, Prepared, generate};
 use glam::{Affine2, DAffine3, DVec3, Vec2};
 use image::{Rgba, RgbaImage};
 
-use crate::drawing::{Models, Setup};
-use crate::print;
+use crate::print::print;
+use crate::renderer::{ViewerRenderer, ViewerWorld};
 
 #[derive(Args)]
 pub struct Calibrate {
@@ -38,15 +38,17 @@ impl Calibrate {
 
 fn measure(gpu: &Gpu) -> Result<cyclorama::Calibration, Error> {
     // A GPU needs more triangles before they outweigh its overheads.
-    let many = if gpu.is_software() { 300_000 } else { 4_000_000 };
-    let models = [generate::rock(many, 1), generate::rock(5_000, 1), textured(false), textured(true)];
+    let many_triangles = if gpu.is_software() { 300_000 } else { 4_000_000 };
+    let models = [generate::rock(many_triangles, 1), generate::rock(5_000, 1), textured(false), textured(true)];
     let prepared =
         models.into_iter().map(|model| Prepared::from_model(model, &|_| ())).collect::<Result<Vec<_>, _>>()?;
-    let poses =
-        [2.0, 6.0].map(|away| Pose { room_from_scene: DAffine3::from_translation(DVec3::NEG_Z * away), seconds: 0.0 });
-    cyclorama::calibrate::<Models>(gpu, prepared.chunks(1).map(|model| (Setup::of(model), poses.to_vec())).collect())
+    let poses = [2.0, 6.0]
+        .map(|distance| Pose { room_from_scene: DAffine3::from_translation(DVec3::NEG_Z * distance), seconds: 0.0 });
+    let scenes = prepared.chunks(1).map(|model| (ViewerWorld::of(model), poses.to_vec()));
+    cyclorama::calibrate::<ViewerRenderer>(gpu, scenes.collect())
 }
 
+/// A small model with a colour texture and, if it `is_fully_shaded`, with the other textures of a material too.
 fn textured(is_fully_shaded: bool) -> Model {
     let mut model = generate::rock(5_000, 1);
     for mesh in &mut model.meshes {
@@ -54,8 +56,12 @@ fn textured(is_fully_shaded: bool) -> Model {
     }
     model.images.push(RgbaImage::from_fn(1024, 1024, |x, y| Rgba([x as u8, y as u8, 255, 255])));
     let texture = Some(Texture { image: 0, wrap: [Wrap::Repeat; 2], nearest: false, image_from_uv: Affine2::IDENTITY });
-    let (material, more) = (&mut model.materials[0], texture.filter(|_| is_fully_shaded));
-    (material.base_color_texture, material.normal_texture) = (texture, more);
-    (material.metallic_roughness_texture, material.occlusion_texture) = (more, more);
+    let material = &mut model.materials[0];
+    material.base_color_texture = texture;
+    if is_fully_shaded {
+        material.normal_texture = texture;
+        material.metallic_roughness_texture = texture;
+        material.occlusion_texture = texture;
+    }
     model
 }

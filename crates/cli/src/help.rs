@@ -9,6 +9,7 @@ use cyclorama::Error;
 use cyclorama_files::OutputKind;
 
 use crate::output;
+use crate::print::print;
 
 #[derive(Args)]
 #[command(after_help = "Example, for ~/.bashrc:\n  source <(cyclorama completions bash)")]
@@ -21,7 +22,7 @@ impl Completions {
     pub fn run(self, mut program: clap::Command) -> Result<(), Error> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, "cyclorama", &mut script);
-        crate::print(String::from_utf8(script)?.trim_end())
+        print(String::from_utf8(script)?.trim_end())
     }
 }
 
@@ -49,7 +50,10 @@ impl Man {
         }
         std::fs::create_dir_all(&self.folder)
             .map_err(|cause| format!("cannot write to {}: {cause}", self.folder.display()))?;
-        pages.iter().try_for_each(|(path, page)| output::write(path, &MAN_PAGE, self.force, page))
+        for (path, page) in &pages {
+            output::write(path, &MAN_PAGE, self.force, page)?;
+        }
+        Ok(())
     }
 
     /// Adds the page of a command and those of its subcommands, each with its path.
@@ -58,7 +62,10 @@ impl Man {
         let mut page = Vec::new();
         man.render(&mut page)?;
         pages.push((self.folder.join(man.get_filename()), page));
-        command.get_subcommands().filter(|it| !it.is_hide_set()).try_for_each(|it| self.render(it, pages))
+        for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
+            self.render(subcommand, pages)?;
+        }
+        Ok(())
     }
 }
 

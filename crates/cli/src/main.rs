@@ -4,22 +4,21 @@
 
 mod calibrate;
 mod console;
-mod drawing;
 mod help;
 mod manage;
 mod models;
 mod output;
 mod pictures;
+mod print;
+mod renderer;
 mod report;
 mod site;
 mod viewer;
 mod volumes;
 
-use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use cyclorama::Error;
 use cyclorama::graph::{Generic, GraphRenderer};
 
 const EXAMPLES: &str = "\
@@ -69,7 +68,7 @@ enum Command {
 
 fn main() -> ExitCode {
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
-        // Quiets Mesa without a login, as a keeper does for its nodes: some commands open a GPU themselves.
+        // Without a login, Mesa's device selection prints complaints whenever a command opens a GPU.
         // SAFETY: the process has no other thread yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
@@ -87,12 +86,4 @@ fn main() -> ExitCode {
         Command::Completions(completions) => completions.run(Program::command()),
         Command::Man(man) => man.run(Program::command()),
     })
-}
-
-/// Prints a result. A reader that has seen enough, such as `head`, is no failure.
-fn print(result: impl std::fmt::Display) -> Result<(), Error> {
-    match writeln!(std::io::stdout(), "{result}") {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(format!("cannot print the result: {error}").into()),
-        _ => Ok(()),
-    }
 }

@@ -10,34 +10,35 @@ use cyclorama_scene::read::{self, ReadOptions, Summary};
 use cyclorama_scene::{Cache, Prepared, generate};
 use glam::Vec3;
 
-use crate::print;
-use crate::volumes::Layout;
+use crate::print::{log_warnings, print};
+use crate::volumes::VolumeFormat;
 
 #[derive(Args)]
-pub struct Reading {
+pub struct ReadArgs {
     /// Let models refer to files in or below DIR, beside their own folder
     #[arg(long, value_name = "DIR")]
     allow_folder: Vec<PathBuf>,
 }
 
-impl Reading {
+impl ReadArgs {
     pub fn options(&self) -> ReadOptions {
         ReadOptions { allowed_folders: self.allow_folder.clone() }
     }
 
     pub fn prepare_all(&self, paths: &[PathBuf], progress: &Progress) -> Result<Vec<Prepared>, Error> {
-        let models = Cache::user().prepare_all(paths, &self.options(), &|path, done| show(progress, path, done))?;
-        progress.suspend(|| paths.iter().zip(&models).for_each(|(path, model)| warn(path, model.warnings())));
+        let models =
+            Cache::user().prepare_all(paths, &self.options(), &|path, done| show_progress(progress, path, done))?;
+        progress.suspend(|| {
+            for (path, model) in paths.iter().zip(&models) {
+                log_warnings(path, model.warnings());
+            }
+        });
         Ok(models)
     }
 }
 
-fn show(progress: &Progress, path: &Path, done: cyclorama_scene::Progress) {
+fn show_progress(progress: &Progress, path: &Path, done: cyclorama_scene::Progress) {
     progress.show(&format!("{} {}", done.stage, path.file_name().unwrap_or_default().display()), done.fraction);
-}
-
-pub fn warn(path: &Path, warnings: &[String]) {
-    warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", path.display()));
 }
 
 #[derive(Args)]
@@ -48,20 +49,20 @@ pub struct Inspect {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadArgs,
     #[command(flatten)]
-    layout: Layout,
+    volume_format: VolumeFormat,
 }
 
 impl Inspect {
     pub fn run(self) -> Result<(), Error> {
-        if self.layout.is_volume(&self.model) {
-            return self.layout.inspect(&self.model, &self.reading.options(), self.json);
+        if self.volume_format.is_volume(&self.model) {
+            return self.volume_format.inspect(&self.model, &self.reading.options(), self.json);
         }
-        self.layout.refuse()?;
+        self.volume_format.refuse_if_given()?;
         let summary = read::inspect(&self.model, &self.reading.options())?;
         let Summary { triangles, lines, points, min, max, warnings } = &summary;
-        warn(&self.model, warnings);
+        log_warnings(&self.model, warnings);
         if self.json {
             return print(serde_json::to_string(&summary)?);
         }
@@ -77,7 +78,7 @@ pub struct Prepare {
     #[arg(value_name = "MODEL", required = true)]
     models: Vec<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadArgs,
 }
 
 impl Prepare {
@@ -91,8 +92,8 @@ impl Prepare {
                     format!("{} is a volume, and the cache keeps none; show it as it is", path.display()).into()
                 );
             }
-            let model = cache.prepare(path, &options, &|done| show(&progress, path, done))?;
-            progress.suspend(|| warn(path, model.warnings()));
+            let model = cache.prepare(path, &options, &|done| show_progress(&progress, path, done))?;
+            progress.suspend(|| log_warnings(path, model.warnings()));
             if !cache.holds(path, &options) {
                 return Err(format!("{} was prepared, but the cache cannot keep it", path.display()).into());
             }
@@ -133,8 +134,9 @@ impl Generate {
         let mut model = generate::rock(if self.clumped { self.triangles / 10 } else { self.triangles }, self.seed);
         if self.clumped {
             let mut clump = generate::rock(self.triangles / 10 * 9, self.seed).meshes;
-            let positions = clump.iter_mut().flat_map(|mesh| &mut mesh.positions);
-            positions.for_each(|position| *position = *position * 0.12 + Vec3::new(-0.6, 0.5, 0.6));
+            for position in clump.iter_mut().flat_map(|mesh| &mut mesh.positions) {
+                *position = *position * 0.12 + Vec3::new(-0.6, 0.5, 0.6);
+            }
             model = Model::from_meshes([model.meshes, clump].concat(), model.materials);
         }
         // A large model takes a while, in which another file may have been put there.

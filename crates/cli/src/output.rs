@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use cyclorama::Error;
 use cyclorama_files::OutputKind;
-
-use crate::Error;
 
 /// Refuses a path where a file of this kind would replace something else.
 pub fn check(path: &Path, kind: &OutputKind, is_forced: bool) -> Result<(), Error> {

@@ -8,10 +8,10 @@ use cyclorama::{Application, Error, Frame, Progress, SharedFile, Startup};
 use cyclorama_scene::{Bounds, DEFAULT_ERROR_PX, Pose, Prepared, Scene, generate};
 use glam::{DAffine3, DMat3, DVec3};
 
-use crate::drawing::{DEFAULT_BUDGET_MB, Models, Setup};
-use crate::models::Reading;
-use crate::pictures::{self, Kind};
-use crate::volumes::{Layout, Look};
+use crate::models::ReadArgs;
+use crate::pictures::{self, PictureKind};
+use crate::renderer::{DEFAULT_BUDGET_MB, ViewerRenderer, ViewerWorld, VolumeStyle};
+use crate::volumes::{VolumeAppearance, VolumeFormat};
 
 #[derive(Args)]
 pub struct Options {
@@ -23,22 +23,22 @@ pub struct Options {
     up: Up,
     /// What a picture is of [default: wall]
     #[arg(long, value_enum, value_name = "KIND")]
-    picture: Option<Kind>,
+    picture: Option<PictureKind>,
     /// How surfaces are coloured
     #[arg(long, value_enum, default_value_t = Shading::Lit)]
     shading: Shading,
     /// The error that the level of detail may show
-    #[arg(long, value_name = "PIXELS", default_value_t = DEFAULT_ERROR_PX, value_parser = pixels)]
+    #[arg(long, value_name = "PIXELS", default_value_t = DEFAULT_ERROR_PX, value_parser = parse_error_px)]
     error: f32,
     /// The geometry, textures or voxels that each node may keep on its GPU
     #[arg(long, value_name = "MB", default_value_t = DEFAULT_BUDGET_MB, value_parser = value_parser!(u32).range(4..))]
     memory_budget: u32,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadArgs,
     #[command(flatten)]
-    layout: Layout,
+    volume_format: VolumeFormat,
     #[command(flatten)]
-    look: Look,
+    appearance: VolumeAppearance,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -77,26 +77,26 @@ enum Shading {
     Mask,
 }
 
-fn pixels(text: &str) -> Result<f32, &'static str> {
+fn parse_error_px(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|pixels| (0.01..=1000.0).contains(pixels)).ok_or("expected a number from 0.01 to 1000")
 }
 
 /// Models or a volume, ready to be shown.
 struct Loaded {
-    /// What the nodes are told.
-    setup: Setup,
+    world: ViewerWorld,
     bounds: Bounds,
     /// What the start view frames.
     bulk: Bounds,
-    files: Box<dyn Any>,
+    /// The owner of the prepared files, which may vanish once it is dropped.
+    owner: Box<dyn Any>,
 }
 
 impl Options {
-    fn surfaces(&self, progress: &Progress) -> Result<Loaded, Error> {
+    fn load_models(&self, progress: &Progress) -> Result<Loaded, Error> {
         // A folder of slices is the likelier mistake than the options that come with it.
         if !self.models.iter().any(|path| path.is_dir()) {
-            self.look.refuse()?;
-            self.layout.refuse()?;
+            self.appearance.refuse_if_given()?;
+            self.volume_format.refuse_if_given()?;
         }
         let mut models = self.reading.prepare_all(&self.models, progress)?;
         if models.is_empty() {
@@ -104,62 +104,66 @@ impl Options {
         }
         let name =
             |index: usize| self.models.get(index).map_or("the demo scene".into(), |path| path.display().to_string());
-        let setup =
-            Setup { transparent: models.iter().position(Prepared::is_transparent).map(name), ..Setup::of(&models) };
+        let transparent_model = models.iter().position(Prepared::is_transparent).map(name);
+        let world = ViewerWorld { transparent_model, ..ViewerWorld::of(&models) };
         let scene = Scene::new(models);
-        Ok(Loaded { setup, bounds: scene.bounds(), bulk: scene.bulk(), files: Box::new(scene) })
+        Ok(Loaded { world, bounds: scene.bounds(), bulk: scene.bulk(), owner: Box::new(scene) })
     }
 
-    fn volume(&self, path: &Path, progress: &Progress) -> Result<Loaded, Error> {
+    fn load_volume(&self, path: &Path, progress: &Progress) -> Result<Loaded, Error> {
         if self.models.len() > 1 {
             return Err(format!("{} is a volume, which can only be shown alone", path.display()).into());
         }
-        let (bricked, transfer) = self.layout.prepare(path, &self.look, &self.reading.options(), progress)?;
-        let volume = Some((transfer, self.look.maximum));
-        let setup = Setup { files: vec![SharedFile::local(bricked.path())], volume, ..Setup::of(&[]) };
+        let (bricked, transfer) =
+            self.volume_format.prepare(path, &self.appearance, &self.reading.options(), progress)?;
+        let volume = Some(VolumeStyle { transfer, maximum: self.appearance.maximum });
+        let world = ViewerWorld { files: vec![SharedFile::local(bricked.path())], volume, ..ViewerWorld::of(&[]) };
         let bounds = bricked.shape().bounds();
-        Ok(Loaded { setup, bounds, bulk: bounds, files: Box::new(bricked) })
+        Ok(Loaded { world, bounds, bulk: bounds, owner: Box::new(bricked) })
     }
 }
 
 pub struct Viewer {
     upright_from_scene: DAffine3,
-    /// Keeps the prepared files in being.
-    _files: Box<dyn Any>,
+    /// The owner of the prepared files, kept so that a node which joins later can still open them.
+    _owner: Box<dyn Any>,
 }
 
 impl Application for Viewer {
     type Options = Options;
-    type Renderer = Models;
+    type Renderer = ViewerRenderer;
 
-    fn start(options: Options, startup: &mut Startup) -> Result<(Self, Setup), Error> {
+    fn start(options: Options, startup: &mut Startup) -> Result<(Self, ViewerWorld), Error> {
         if let Some(path) = pictures::find(&options.models, options.picture)? {
-            options.look.refuse()?;
-            options.layout.refuse()?;
+            options.appearance.refuse_if_given()?;
+            options.volume_format.refuse_if_given()?;
             let model = pictures::prepare(path, options.picture, &options.reading.options(), startup)?;
             let files = vec![startup.share(model.path())?];
-            let setup = Setup { files, budget_mb: options.memory_budget, ..Setup::of(&[]) };
-            return Ok((Self { upright_from_scene: DAffine3::IDENTITY, _files: Box::new(model) }, setup));
+            let world = ViewerWorld { files, budget_mb: options.memory_budget, ..ViewerWorld::of(&[]) };
+            return Ok((Self { upright_from_scene: DAffine3::IDENTITY, _owner: Box::new(model) }, world));
         }
         let mask = options.shading == Shading::Mask;
         if mask {
-            (startup.settings.exact, startup.settings.samples, startup.settings.interpolates) = (true, 1, false);
+            startup.settings.exact = true;
+            startup.settings.samples = 1;
+            startup.settings.interpolates = false;
         }
-        let Loaded { setup, bounds, bulk, files: _files } =
-            match options.models.iter().find(|path| options.layout.is_volume(path)) {
-                Some(path) => options.volume(path, &startup.progress)?,
-                None => options.surfaces(&startup.progress)?,
-            };
-        let files = setup.files.iter().map(|file| startup.share(file.path())).collect::<Result<_, _>>()?;
-        let setup = Setup { files, mask, error_px: options.error, budget_mb: options.memory_budget, ..setup };
+        let volume_path = options.models.iter().find(|path| options.volume_format.is_volume(path));
+        let Loaded { world, bounds, bulk, owner } = match volume_path {
+            Some(path) => options.load_volume(path, &startup.progress)?,
+            None => options.load_models(&startup.progress)?,
+        };
+        let files = world.files.iter().map(|file| startup.share(file.path())).collect::<Result<_, _>>()?;
+        let world = ViewerWorld { files, mask, error_px: options.error, budget_mb: options.memory_budget, ..world };
+
         let turn = options.up.upright_from_scene();
         let turned = |Bounds { min, max }| [(turn * min).min(turn * max), (turn * min).max(turn * max)];
         startup.bounds = turned(bounds);
         startup.bulk = (bulk != bounds).then(|| turned(bulk));
-        Ok((Self { upright_from_scene: DAffine3::from_mat3(turn), _files }, setup))
+        Ok((Self { upright_from_scene: DAffine3::from_mat3(turn), _owner: owner }, world))
     }
 
-    fn update(&mut self, _: &Setup, frame: &Frame<'_>) -> Result<Pose, Error> {
+    fn update(&mut self, _: &ViewerWorld, frame: &Frame<'_>) -> Result<Pose, Error> {
         Ok(Pose { room_from_scene: frame.room_from_scene * self.upright_from_scene, seconds: frame.seconds })
     }
 }

@@ -16,7 +16,7 @@ mod report;
 use clap::{Args, FromArgMatches};
 
 use self::address::{Address, Ports};
-use self::names::name;
+use self::names::parse_name;
 use self::path::CameraPath;
 use self::report::Report;
 use crate::files::Files;
@@ -34,7 +34,7 @@ pub fn batch(input: &[u8]) {
     match batch::parse(&String::from_utf8_lossy(input)) {
         Ok(parameters) => {
             for of in parameters {
-                assert!([&of.host, &of.group, &of.key].iter().all(|text| name(text).is_ok()));
+                assert!([&of.host, &of.group, &of.key].iter().all(|text| parse_name(text).is_ok()));
                 assert!(of.value.is_none_or(|value| !value.contains('\n')));
             }
         }

@@ -65,7 +65,7 @@ impl Hub {
     pub fn set(&self, parameter: Parameter) -> Result<(), Error> {
         let Parameter { host, group, key, value } = &parameter;
         for name in [host, group, key] {
-            crate::manage::name(name)?;
+            crate::manage::parse_name(name)?;
         }
         if value.is_some() && group.starts_with("display.") && FILE_KEYS.contains(&key.as_str()) {
             return Err(format!("\"{key}\" can name any file, so only \"cyclorama set\" may change it").into());

@@ -31,6 +31,7 @@ use self::routes::Context;
 use self::runner::RunnerHandle;
 use self::state::SharedState;
 use self::template::{CommandTemplate, FixedOptions};
+use crate::print::print;
 
 #[derive(Args)]
 pub struct Console {
@@ -82,7 +83,7 @@ impl Console {
         let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
 
         // Browsers put what follows `#` in no request line and no referrer.
-        crate::print(format_args!("{}/#{}", listener.origin(), token.reveal()))?;
+        print(format_args!("{}/#{}", listener.origin(), token.reveal()))?;
         tracing::info!("open that link in a browser; whoever has it can run the room");
 
         let state = SharedState::new(&site);

@@ -2,14 +2,16 @@
 
 use cyclorama_cluster::hub::Parameter;
 
-use super::name;
+use super::names::parse_name;
 
-/// Errors name their line.
+/// Returns the file's parameters, or a message that begins with the number of the line at fault.
 pub fn parse(text: &str) -> Result<Vec<Parameter>, String> {
     let text = text.replace("\r\n", "\n");
     // In Syzygy's files, only what stands in an `assign` block is a parameter.
     let is_syzygy = text.split(['\n', '\r']).any(|line| line.trim() == "<assign>");
-    let (mut parameters, mut block) = (Vec::new(), None);
+    let mut parameters = Vec::new();
+    // The number of the line that opened the current block.
+    let mut block = None;
     for (number, line) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
         match line {
             "<assign>" => block = Some(number),
@@ -20,7 +22,10 @@ pub fn parse(text: &str) -> Result<Vec<Parameter>, String> {
             _ => parameters.push(parameter(line).map_err(|cause| format!("line {number}: {cause}"))?),
         }
     }
-    block.map_or(Ok(parameters), |number| Err(format!("line {number}: this <assign> is never closed")))
+    match block {
+        Some(number) => Err(format!("line {number}: this <assign> is never closed")),
+        None => Ok(parameters),
+    }
 }
 
 fn parameter(line: &str) -> Result<Parameter, String> {
@@ -31,13 +36,7 @@ fn parameter(line: &str) -> Result<Parameter, String> {
         Some(tuple) => {
             tuple.strip_suffix(')').ok_or("it does not end with \")\"")?.splitn(4, ',').map(str::trim).collect()
         }
-        None => {
-            let (mut words, mut rest) = (Vec::new(), line.strip_prefix("dset ").unwrap_or(line).trim_start());
-            while let Some((word, after)) = rest.split_once(char::is_whitespace).filter(|_| words.len() < 3) {
-                (_, rest) = (words.push(word), after.trim_start());
-            }
-            words.into_iter().chain([rest]).collect()
-        }
+        None => three_words_and_rest(line.strip_prefix("dset ").unwrap_or(line)),
     };
     let [host, group, key, value] = fields[..] else {
         return Err("expected \"HOST GROUP KEY VALUE\" or \"(HOST,GROUP,KEY,VALUE)\"".into());
@@ -46,7 +45,21 @@ fn parameter(line: &str) -> Result<Parameter, String> {
         return Err(format!("\"{host}\" is no host; comments begin with #, and only tuples have commas"));
     }
     let value = (value != "NULL").then(|| value.to_owned());
-    Ok(Parameter { host: name(host)?, group: name(group)?, key: name(key)?, value })
+    Ok(Parameter { host: parse_name(host)?, group: parse_name(group)?, key: parse_name(key)?, value })
+}
+
+/// Splits off up to three words. The rest, which may hold spaces, is the last field.
+fn three_words_and_rest(line: &str) -> Vec<&str> {
+    let mut fields = Vec::new();
+    let mut rest = line.trim_start();
+    while fields.len() < 3
+        && let Some((word, after)) = rest.split_once(char::is_whitespace)
+    {
+        fields.push(word);
+        rest = after.trim_start();
+    }
+    fields.push(rest);
+    fields
 }
 
 #[cfg(test)]
@@ -61,7 +74,9 @@ mod tests {
             for bytes in cyclorama_testbed::damaged(intact.as_bytes()).take(2000) {
                 match parse(&String::from_utf8_lossy(&bytes)) {
                     Ok(all) => {
-                        assert!(all.iter().flat_map(|of| [&of.host, &of.group, &of.key]).all(|of| name(of).is_ok()))
+                        assert!(
+                            all.iter().flat_map(|of| [&of.host, &of.group, &of.key]).all(|of| parse_name(of).is_ok())
+                        )
                     }
                     Err(cause) => assert!(cause.starts_with("line "), "{cause}"),
                 }

@@ -1,6 +1,6 @@
 //! `ps`, `run`, `stop`, `reload` and `logs`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::Args;
@@ -8,12 +8,16 @@ use cyclorama::Error;
 use cyclorama_cluster::hub::{Client, Component, DAEMON, Order, Outcome, SHOW};
 use serde_json::json;
 
-use super::{Membership, table};
-use crate::print;
+use super::connection::ClusterArg;
+use super::table::table;
+use crate::print::print;
 
-/// For the registry to show what an order has done.
-const SETTLING: Duration = Duration::from_secs(5);
-const POLL: Duration = Duration::from_millis(20);
+/// How long a program that was started may take to appear in the registry.
+const START_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long a component that was told to end may take to leave the registry.
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Args)]
 pub struct Ps {
@@ -21,19 +25,21 @@ pub struct Ps {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Ps {
     pub fn run(self) -> Result<(), Error> {
-        let all = self.membership.at_hub(|hub| Ok(hub.components()?))?;
+        let all = self.cluster.with_hub(|hub| Ok(hub.components()?))?;
         if self.json {
-            let entry =
-                |(id, it): &(u64, Component)| json!({"id": id, "host": it.host, "name": it.name, "pid": it.pid});
+            let entry = |(id, component): &(u64, Component)| json!({"id": id, "host": component.host, "name": component.name, "pid": component.pid});
             return print(all.iter().map(entry).collect::<serde_json::Value>());
         }
-        let rows = all.into_iter().map(|(id, it)| [id.to_string(), it.host, it.name, it.pid.to_string()]);
-        print(table(&[["ID", "HOST", "NAME", "PID"].map(String::from)].into_iter().chain(rows).collect::<Vec<_>>()))
+        let mut rows = vec![["ID", "HOST", "NAME", "PID"].map(String::from)];
+        for (id, component) in all {
+            rows.push([id.to_string(), component.host, component.name, component.pid.to_string()]);
+        }
+        print(table(&rows))
     }
 }
 
@@ -46,23 +52,24 @@ pub struct Run {
     #[arg(value_name = "ARGUMENT")]
     arguments: Vec<String>,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Run {
     pub fn run(self) -> Result<(), Error> {
-        let Self { host, program, arguments, membership } = self;
-        membership.at_hub(|hub| {
-            let Outcome::Started(pid) = hub.order(find(hub, &host, DAEMON)?, Order::Run(program, arguments))? else {
+        let Self { host, program, arguments, cluster } = self;
+        cluster.with_hub(|hub| {
+            let daemon = find(hub, &host, DAEMON)?;
+            let Outcome::Started(pid) = hub.order(daemon, Order::Run(program, arguments))? else { return Ok(()) };
+            let listed = poll_registry(hub, START_TIMEOUT, |all| {
+                let (id, _) = all.iter().find(|(_, component)| component.host == host && component.pid == pid)?;
+                Some(*id)
+            })?;
+            let Some(id) = listed else {
+                tracing::info!("it has ended already; see \"cyclorama logs {host}\"");
                 return Ok(());
             };
-            let listed = settle(hub, SETTLING / 5, |all| {
-                all.iter().find(|(_, it)| it.host == host && it.pid == pid).map(|it| it.0)
-            })?;
-            if listed.is_none() {
-                tracing::info!("it has ended already; see \"cyclorama logs {host}\"");
-            }
-            listed.map_or(Ok(()), print)
+            print(id)
         })
     }
 }
@@ -73,16 +80,19 @@ pub struct Stop {
     /// Its name or its id, as "ps" lists it
     name: String,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Stop {
     pub fn run(self) -> Result<(), Error> {
-        self.membership.at_hub(|hub| {
+        self.cluster.with_hub(|hub| {
             let id = find(hub, &self.host, &self.name)?;
             hub.order(id, Order::Quit)?;
-            let gone = settle(hub, SETTLING, |all| all.iter().all(|it| it.0 != id).then_some(()))?;
-            Ok(gone.ok_or(format!("\"{}\" was told to end, and is still there after {SETTLING:?}", self.name))?)
+            let gone =
+                poll_registry(hub, STOP_TIMEOUT, |all| all.iter().all(|(listed, _)| *listed != id).then_some(()))?;
+            gone.ok_or_else(|| {
+                format!("\"{}\" was told to end, and is still there after {STOP_TIMEOUT:?}", self.name).into()
+            })
         })
     }
 }
@@ -96,23 +106,27 @@ pub struct Reload {
     #[arg(long, value_name = "FILE")]
     site: Option<PathBuf>,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Reload {
     pub fn run(self) -> Result<(), Error> {
-        let site = self.site.map(std::path::absolute).transpose()?.map(|path| path.into_os_string().into_string());
-        let site = site.transpose().map_err(|_| "the site file's path is not UTF-8")?;
-        self.membership.at_hub(|hub| {
+        let site = self.site.as_deref().map(absolute_text).transpose()?;
+        self.cluster.with_hub(|hub| {
             let found = find(hub, &self.host, &self.name);
-            // A node that is stopped or crashing is not listed, and a daemon stands for the shows on its host.
-            let (by, mut is_done) = (Some((self.host, self.name.clone())), false);
+            // A node that is stopped or crashing is not listed, and a daemon stands for the shows on its host. In those
+            // cases every show is asked whether it is meant.
+            let mut is_done = false;
             if found.is_err() || self.name == DAEMON {
-                for (show, _) in hub.components()?.into_iter().filter(|(_, it)| it.name == SHOW) {
-                    is_done |= hub.order(show, Order::Reload { site: site.clone(), by: by.clone() })? == Outcome::Done;
+                for (show, _) in hub.components()?.into_iter().filter(|(_, component)| component.name == SHOW) {
+                    let by = Some((self.host.clone(), self.name.clone()));
+                    is_done |= hub.order(show, Order::Reload { site: site.clone(), by })? == Outcome::Done;
                 }
             }
-            if is_done { Ok(()) } else { Ok(hub.order(found?, Order::Reload { site, by: None }).map(drop)?) }
+            if !is_done {
+                hub.order(found?, Order::Reload { site, by: None })?;
+            }
+            Ok(())
         })
     }
 }
@@ -126,13 +140,14 @@ pub struct Logs {
     #[arg(short, long)]
     follow: bool,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Logs {
     pub fn run(self) -> Result<(), Error> {
-        self.membership.at_hub(|hub| {
-            let (daemon, mut from) = (find(hub, &self.host, DAEMON)?, 0);
+        self.cluster.with_hub(|hub| {
+            let daemon = find(hub, &self.host, DAEMON)?;
+            let mut from = 0;
             while let Outcome::Logs(next, lines) = hub.order(daemon, Order::Logs(from, self.name.clone()))? {
                 for (name, line) in lines {
                     print(if self.name.is_some() { line } else { format!("{name}: {line}") })?;
@@ -141,41 +156,57 @@ impl Logs {
                     break;
                 }
                 from = next;
-                std::thread::sleep(10 * POLL);
+                std::thread::sleep(FOLLOW_INTERVAL);
             }
             Ok(())
         })
     }
 }
 
-/// The id of the one component on that host with that name, or else with that id.
-fn find(hub: &Client, host: &str, name: &str) -> Result<u64, Error> {
-    let all = hub.components()?;
-    let here = || all.iter().filter(|(_, it)| it.host == host);
-    let mut found: Vec<u64> =
-        here().filter(|(_, it)| it.name == name && (name != DAEMON || it.address.is_some())).map(|it| it.0).collect();
-    found.extend(here().map(|it| it.0).find(|id| found.is_empty() && name.parse() == Ok(*id)));
-    let names = here().map(|(_, it)| it.name.as_str()).collect::<Vec<_>>().join(", ");
-    match found[..] {
-        [id] => Ok(id),
-        [] if name == DAEMON || names.is_empty() => {
-            Err(format!("the hub knows no daemon on host \"{host}\"; \"cyclorama ps\" lists those that run"))?
-        }
-        [] => Err(format!("nothing named \"{name}\" runs on host \"{host}\", which has: {names}"))?,
-        _ => Err(format!("host \"{host}\" has several named \"{name}\"; give one of their ids, {found:?}"))?,
-    }
+fn absolute_text(site: &Path) -> Result<String, Error> {
+    let absolute = std::path::absolute(site)?.into_os_string();
+    absolute.into_string().map_err(|_| "the site file's path is not UTF-8".into())
 }
 
-/// Watches the registry until `seen` finds something there.
-fn settle<T>(
+/// The id of the one component on `host` that has `name` as its name, or else as its id.
+fn find(hub: &Client, host: &str, name: &str) -> Result<u64, Error> {
+    let mut on_host = hub.components()?;
+    on_host.retain(|(_, component)| component.host == host);
+
+    // A program may be called "daemon" too, but only the real daemon has an address.
+    let has_name = |component: &Component| component.name == name && (name != DAEMON || component.address.is_some());
+    let mut found: Vec<u64> = on_host.iter().filter(|(_, component)| has_name(component)).map(|(id, _)| *id).collect();
+    if found.is_empty()
+        && let Ok(id) = name.parse()
+        && on_host.iter().any(|(listed, _)| *listed == id)
+    {
+        found.push(id);
+    }
+
+    let problem = match found[..] {
+        [id] => return Ok(id),
+        [] if name == DAEMON || on_host.is_empty() => {
+            format!("the hub knows no daemon on host \"{host}\"; \"cyclorama ps\" lists those that run")
+        }
+        [] => {
+            let names: Vec<&str> = on_host.iter().map(|(_, component)| component.name.as_str()).collect();
+            format!("nothing named \"{name}\" runs on host \"{host}\", which has: {}", names.join(", "))
+        }
+        _ => format!("host \"{host}\" has several named \"{name}\"; give one of their ids, {found:?}"),
+    };
+    Err(problem.into())
+}
+
+/// Reads the registry until `check` returns something, or until the timeout.
+fn poll_registry<T>(
     hub: &Client,
-    patience: Duration,
-    seen: impl Fn(&[(u64, Component)]) -> Option<T>,
+    timeout: Duration,
+    check: impl Fn(&[(u64, Component)]) -> Option<T>,
 ) -> Result<Option<T>, Error> {
     let begun = Instant::now();
     loop {
-        match seen(&hub.components()?) {
-            None if begun.elapsed() < patience => std::thread::sleep(POLL),
+        match check(&hub.components()?) {
+            None if begun.elapsed() < timeout => std::thread::sleep(POLL_INTERVAL),
             found => return Ok(found),
         }
     }

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand, value_parser};
 use cyclorama::Error;
 use cyclorama_cluster::{Address, Cluster, DEFAULT_DAYS};
 
-use super::name;
+use super::names::parse_name;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -22,13 +22,13 @@ pub enum Command {
         #[arg(long)]
         discovery: bool,
         #[command(flatten)]
-        life: Life,
+        validity: Validity,
     },
     /// Make a folder to copy to one host, without the authority's key
     #[command(alias = "enroll")]
     Enrol {
         /// What site files call the host
-        #[arg(value_name = "HOST", value_parser = name)]
+        #[arg(value_name = "HOST", value_parser = parse_name)]
         host: String,
         /// An address or a DNS name at which it will listen; none for a machine that only gives commands
         #[arg(long, value_name = "ADDRESS")]
@@ -39,7 +39,7 @@ pub enum Command {
         #[command(flatten)]
         authority: Authority,
         #[command(flatten)]
-        life: Life,
+        validity: Validity,
     },
     /// Give folders new certificates; then copy each member.pem to its host, where nothing needs a restart
     Renew {
@@ -49,7 +49,7 @@ pub enum Command {
         #[command(flatten)]
         authority: Authority,
         #[command(flatten)]
-        life: Life,
+        validity: Validity,
     },
 }
 
@@ -61,7 +61,7 @@ pub struct Authority {
 }
 
 #[derive(Args)]
-pub struct Life {
+pub struct Validity {
     /// How long the certificate lasts
     #[arg(long, value_name = "N", default_value_t = DEFAULT_DAYS, value_parser = value_parser!(u32).range(..=36_500))]
     days: u32,
@@ -70,26 +70,32 @@ pub struct Life {
 impl Command {
     pub fn run(self) -> Result<(), Error> {
         match self {
-            Self::Init { folder, hub, discovery, life } => tell(&Cluster::init(&folder, hub, discovery, life.days)?),
-            Self::Enrol { host, address, out, authority, life } => {
-                let out = out.unwrap_or_else(|| host.clone().into());
-                tell(&Cluster::open(&authority.cluster)?.enrol(&out, &host, &address, life.days)?)
+            Self::Init { folder, hub, discovery, validity } => {
+                log_credentials(&Cluster::init(&folder, hub, discovery, validity.days)?)
             }
-            Self::Renew { mut folders, authority, life } => {
-                folders.extend(folders.is_empty().then(|| authority.cluster.clone()));
+            Self::Enrol { host, address, out, authority, validity } => {
+                let out = out.unwrap_or_else(|| host.clone().into());
+                log_credentials(&Cluster::open(&authority.cluster)?.enrol(&out, &host, &address, validity.days)?)
+            }
+            Self::Renew { mut folders, authority, validity } => {
+                if folders.is_empty() {
+                    folders.push(authority.cluster.clone());
+                }
                 let authority = Cluster::open(&authority.cluster)?;
-                folders.iter().try_for_each(|folder| {
+                for folder in &folders {
                     let member = Cluster::open(folder)?;
-                    authority.renew(&member, life.days)?;
-                    tell(&member)
-                })
+                    authority.renew(&member, validity.days)?;
+                    log_credentials(&member)?;
+                }
+                Ok(())
             }
         }
     }
 }
 
-fn tell(member: &Cluster) -> Result<(), Error> {
-    let (folder, last_day) = (member.folder().display(), member.certificate()?.last_day());
+fn log_credentials(member: &Cluster) -> Result<(), Error> {
+    let folder = member.folder().display();
+    let last_day = member.certificate()?.last_day();
     tracing::info!("{folder} holds credentials until {last_day}, for the hub at {}", member.hub());
     Ok(())
 }

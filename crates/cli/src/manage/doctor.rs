@@ -1,27 +1,18 @@
 //! `doctor`: what is wrong with a cluster, and what to do about it.
 
 use std::collections::BTreeMap;
-use std::fmt::{Display, Write};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use cyclorama::Error;
 use cyclorama_cluster::daemon::{Gauge, Health, measure};
 use cyclorama_cluster::hub::{Client, Order, Outcome};
 use cyclorama_cluster::{Address, Cluster, ClusterError, Content};
-use cyclorama_site::{Choice, Site, Window};
+use cyclorama_site::Site;
 
-use super::Membership;
-use super::survey::Survey;
-use crate::print;
-
-/// No picture depends on a clock; certificates and logs do.
-const MOST_SKEW_S: f64 = 60.0;
-/// The barrier takes a round trip, and a frame at 60 Hz has 17 ms.
-const MOST_ROUND_TRIP_MS: f64 = 5.0;
-/// Below what a 1 Gbit/s link carries, and above what a 100 Mbit/s one does.
-const LEAST_GBIT_PER_S: f64 = 0.15;
+use super::connection::ClusterArg;
+use super::findings::Findings;
+use crate::print::print;
 
 #[derive(Args)]
 pub struct Doctor {
@@ -29,130 +20,15 @@ pub struct Doctor {
     #[arg(long, value_name = "FILE")]
     site: Option<PathBuf>,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
-
-/// One host's lines.
-#[derive(Default)]
-struct Findings {
-    text: String,
-    faults: usize,
-}
-
-impl Findings {
-    fn fact(&mut self, topic: &str, fact: impl Display) {
-        writeln!(self.text, "  {topic:12} {}", cyclorama_files::without_error_numbers(fact)).ok();
-    }
-
-    /// What a show can live with.
-    fn warning(&mut self, warning: impl Display) {
-        self.fact("", format!("warning: {warning}"));
-    }
-
-    fn fault(&mut self, fault: impl Display) {
-        self.faults += 1;
-        self.fact("", format!("FAULT: {fault}"));
-    }
-
-    fn link(&mut self, which: &str, gauge: Result<Gauge, ClusterError>) {
-        let Gauge { round_trip_ms, gbit_per_s } = match gauge {
-            Ok(gauge) => gauge,
-            Err(error) => {
-                self.fact("link", format!("{which}: none"));
-                return self.fault(error);
-            }
-        };
-        self.fact(
-            "link",
-            format!("{which}: latency {round_trip_ms:.2} ms there and back, bandwidth {gbit_per_s:.2} Gbit/s"),
-        );
-        if round_trip_ms > MOST_ROUND_TRIP_MS {
-            self.warning("every frame waits for this latency; use a cable, and one switch");
-        }
-        if gbit_per_s < LEAST_GBIT_PER_S {
-            self.warning("too slow for nodes to help each other much; check the cable and the port's speed");
-        }
-    }
-
-    fn health(&mut self, health: &Health, build: Content) {
-        self.fact("version", format!("{}, build {}", health.version, health.build.short()));
-        if health.build != build {
-            self.fault(format!("this machine has build {}; install the same file on every host", build.short()));
-        }
-        let seconds =
-            |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or(Duration::ZERO).as_secs_f64();
-        let ahead_s = seconds(health.clock) - seconds(SystemTime::now());
-        self.fact("clock", format!("{ahead_s:+.3} s from this machine's"));
-        if ahead_s.abs() > MOST_SKEW_S {
-            self.fault("the clocks differ; run \"timedatectl set-ntp true\" on both");
-        }
-        self.fact("certificate", format!("valid until {}", health.certified_until));
-        health.certificate_warning.iter().for_each(|warning| self.fault(warning));
-        let others: String = health.allowed.iter().map(|program| format!(", {program}")).collect();
-        self.fact("allows", format!("its own nodes{others}"));
-        health.clear_pieces.iter().for_each(|address| self.fact("pieces", format!("in the clear at {address}")));
-        self.read(health).into_iter().for_each(|survey| self.survey(survey));
-    }
-
-    fn read(&mut self, health: &Health) -> Option<Survey> {
-        let survey =
-            health.survey.clone().and_then(|text| serde_json::from_str(&text).map_err(|error| error.to_string()));
-        survey
-            .map_err(|cause| {
-                self.fault(format!("its GPUs cannot be listed: {cause}; restart it, or reinstall the driver"))
-            })
-            .ok()
-    }
-
-    /// Whether a node will find its GPU, its desktop and its monitors.
-    fn node(&mut self, site: &Site, index: usize, health: &Health) {
-        let (Some(survey), name) = (self.read(health), &site.nodes[index].name) else { return };
-        survey.gpu_fault.iter().for_each(|fault| self.fault(format!("node \"{name}\": {fault}; mend the site file")));
-        for display in site.displays.iter().filter(|display| display.node == index) {
-            let Some(monitors) = &survey.monitors else {
-                let remedy = "start its daemon in the graphical login, or give the node its \"desktop\"";
-                return self.fault(format!("node \"{name}\" can open no window; {remedy}"));
-            };
-            let Window::Monitor(choice) = &display.window else { continue };
-            let is_there = match choice {
-                Choice::Number(number) => (*number as usize) < monitors.len(),
-                Choice::Name(name) => monitors.iter().any(|monitor| monitor.0.eq_ignore_ascii_case(name)),
-            };
-            if !is_there {
-                self.fault(format!(
-                    "display \"{}\" finds no monitor {choice}; plug it in, or mend the site file",
-                    display.name
-                ));
-            }
-        }
-    }
-
-    fn survey(&mut self, Survey { gpus, monitors, .. }: Survey) {
-        gpus.iter().enumerate().for_each(|(index, (name, _))| self.fact(&format!("GPU {index}"), name));
-        if gpus.is_empty() {
-            self.fact("GPUs", "none");
-            self.fault(cyclorama::GpuError::NoDriver);
-        } else if gpus.iter().all(|gpu| gpu.1) {
-            self.warning("it draws in software; install the GPU's Vulkan driver");
-        }
-        for (index, (name, [width, height])) in monitors.iter().flatten().enumerate() {
-            self.fact(&format!("display {index}"), format!("{name}, {width}x{height}"));
-        }
-        if monitors.is_none_or(|monitors| monitors.is_empty()) {
-            self.fact("displays", "none on the daemon's own desktop");
-        }
-    }
-}
-
-/// A daemon's id, if it runs, and where it is or was.
-type Daemon = (Option<u64>, Option<Address>);
 
 impl Doctor {
     pub fn run(self) -> Result<(), Error> {
-        let (site, cluster) =
-            (self.site.as_deref().map(Site::load).transpose()?, Cluster::open(&self.membership.cluster)?);
+        let site = self.site.as_deref().map(Site::load).transpose()?;
+        let cluster = Cluster::open(&self.cluster.cluster)?;
         let hub = Client::connect(&cluster)?;
-        let faults = examine(&cluster, &hub, site.as_ref());
+        let faults = check_cluster(&cluster, &hub, site.as_ref());
         hub.close();
         match faults? {
             0 => print("no faults"),
@@ -162,82 +38,162 @@ impl Doctor {
     }
 }
 
-fn examine(cluster: &Cluster, hub: &Client, site: Option<&Site>) -> Result<usize, Error> {
-    let mut hosts: BTreeMap<String, Daemon> =
-        hub.departed()?.into_iter().map(|it| (it.host, (None, it.address))).collect();
-    let running = hub.components()?.into_iter().filter(|(_, it)| it.address.is_some());
-    hosts.extend(running.map(|(id, it)| (it.host, (Some(id), it.address))));
-    if let Some(site) = site {
-        let named = site.nodes.iter().filter_map(|node| node.host.clone());
-        hosts = named.map(|host| (hosts.get(&host).cloned().unwrap_or_default(), host)).map(|(d, h)| (h, d)).collect();
-    }
+/// What the hub knows of a host's daemon.
+#[derive(Clone)]
+enum Daemon {
+    Running {
+        id: u64,
+        address: Address,
+    },
+    /// The daemon is not connected to the hub. It has an address if it once was.
+    Absent {
+        last_address: Option<Address>,
+    },
+}
 
-    let (mut here, certificate, build) = (Findings::default(), cluster.certificate()?, Content::of_this_program()?);
-    here.fact("hub", format!("reachable at {}", hub.address));
-    let (last_day, warning) = hub.certificate()?;
-    here.fact("", format!("its certificate is valid until {last_day}"));
-    warning.iter().for_each(|warning| here.fault(warning));
-    if hub.address != *cluster.hub() {
-        here.warning(format!("it was discovered; change \"hub\" in cluster.toml, which says {}", cluster.hub()));
-    }
-    here.fact("version", format!("{}, build {}", env!("CARGO_PKG_VERSION"), build.short()));
-    here.fact("certificate", format!("valid until {}", certificate.last_day()));
-    certificate.warning().iter().for_each(|warning| here.fault(warning));
-    if hosts.is_empty() {
-        here.fault("no daemon runs; start \"cyclorama daemon\" on each host");
-    }
+/// Prints the findings for this machine and for each host, and returns the number of faults.
+fn check_cluster(cluster: &Cluster, hub: &Client, site: Option<&Site>) -> Result<usize, Error> {
+    let check = Check { cluster, hub, site, hosts: hosts(hub, site)?, build: Content::of_this_program()? };
+    let here = check.this_machine()?;
     print(format!("this machine\n{}", here.text))?;
 
-    // One link at a time, since each is filled. A ring shows every host's card in both directions.
-    let ring: Vec<(&String, &Address)> =
-        hosts.iter().filter_map(|(host, it)| Some((host, it.0.and(it.1.as_ref())?))).collect();
+    // Hosts are checked one at a time, because measuring a link fills it.
     let mut faults = here.faults;
-    for (host, daemon) in &hosts {
-        let mut found = Findings::default();
-        match daemon {
-            (Some(id), Some(address)) => {
-                found.fact("reachable", format!("at {address}"));
-                let examine = |found: &mut Findings, desktop, gpu| match hub.order(*id, Order::Examine(desktop, gpu)) {
-                    Ok(Outcome::Health(health)) => Some(health),
-                    other => {
-                        (None, found.fault(other.err().map_or("its answer makes no sense".into(), |it| it.to_string())))
-                            .0
-                    }
-                };
-                examine(&mut found, None, None).inspect(|health| found.health(health, build));
-                for (site, (index, node)) in
-                    site.iter().flat_map(|site| std::iter::repeat(site).zip(site.nodes.iter().enumerate()))
-                {
-                    if node.host.as_ref() == Some(host) {
-                        let gpu = node.gpu.as_ref().map(serde_json::to_string).transpose()?;
-                        examine(&mut found, node.desktop.clone(), gpu)
-                            .inspect(|health| found.node(site, index, health));
-                    }
-                }
-                found.link("from this machine", measure(cluster, host, address));
-                let next = ring.iter().find(|other| other.0 > host).or(ring.first()).filter(|other| other.0 != host);
-                if let Some(&(next, address)) = next {
-                    let gauge =
-                        hub.order(*id, Order::Measure(next.clone(), address.clone())).and_then(
-                            |outcome| match outcome {
-                                Outcome::Gauge(gauge) => Ok(gauge),
-                                _ => Err(ClusterError::Refused("its answer makes no sense".into())),
-                            },
-                        );
-                    found.link(&format!("to \"{next}\""), gauge);
-                }
-            }
-            (_, address) => {
-                found.fact("reachable", "no");
-                match address.as_ref().map(|address| measure(cluster, host, address)) {
-                    Some(Err(error)) => found.fault(error),
-                    Some(Ok(_)) => found.fault("its daemon runs, but does not reach the hub; its log says why"),
-                    None => found.fault(format!("start \"cyclorama daemon --name {host}\" there; if it runs, its log says why the hub does not know it")),
+    for (host, daemon) in &check.hosts {
+        let findings = match daemon {
+            Daemon::Running { id, address } => check.running_host(host, *id, address)?,
+            Daemon::Absent { last_address } => check.absent_host(host, last_address.as_ref()),
+        };
+        print(format!("{host}\n{}", findings.text))?;
+        faults += findings.faults;
+    }
+    Ok(faults)
+}
+
+/// The site's hosts or, without a site, all that the hub has known.
+fn hosts(hub: &Client, site: Option<&Site>) -> Result<BTreeMap<String, Daemon>, Error> {
+    let mut known = BTreeMap::new();
+    for daemon in hub.departed()? {
+        known.insert(daemon.host, Daemon::Absent { last_address: daemon.address });
+    }
+    for (id, component) in hub.components()? {
+        // Only daemons have an address.
+        if let Some(address) = component.address {
+            known.insert(component.host, Daemon::Running { id, address });
+        }
+    }
+    let Some(site) = site else { return Ok(known) };
+
+    let mut named = BTreeMap::new();
+    for host in site.nodes.iter().filter_map(|node| node.host.as_ref()) {
+        named.insert(host.clone(), known.get(host).cloned().unwrap_or(Daemon::Absent { last_address: None }));
+    }
+    Ok(named)
+}
+
+const SENSELESS_ANSWER: &str = "its answer makes no sense";
+
+struct Check<'a> {
+    cluster: &'a Cluster,
+    hub: &'a Client,
+    site: Option<&'a Site>,
+    hosts: BTreeMap<String, Daemon>,
+    /// The build of this program, which every host must have.
+    build: Content,
+}
+
+impl Check<'_> {
+    fn this_machine(&self) -> Result<Findings, Error> {
+        let mut findings = Findings::default();
+        let certificate = self.cluster.certificate()?;
+
+        findings.fact("hub", format!("reachable at {}", self.hub.address));
+        let (last_day, warning) = self.hub.certificate()?;
+        findings.fact("", format!("its certificate is valid until {last_day}"));
+        if let Some(warning) = warning {
+            findings.fault(warning);
+        }
+        let saved_address = self.cluster.hub();
+        if self.hub.address != *saved_address {
+            findings.warning(format!("it was discovered; change \"hub\" in cluster.toml, which says {saved_address}"));
+        }
+
+        findings.fact("version", format!("{}, build {}", env!("CARGO_PKG_VERSION"), self.build.short()));
+        findings.fact("certificate", format!("valid until {}", certificate.last_day()));
+        if let Some(warning) = certificate.warning() {
+            findings.fault(warning);
+        }
+        if self.hosts.is_empty() {
+            findings.fault("no daemon runs; start \"cyclorama daemon\" on each host");
+        }
+        Ok(findings)
+    }
+
+    fn running_host(&self, host: &str, daemon: u64, address: &Address) -> Result<Findings, Error> {
+        let mut findings = Findings::default();
+        findings.fact("reachable", format!("at {address}"));
+        match self.health(daemon, None, None) {
+            Ok(health) => findings.health(&health, self.build),
+            Err(error) => findings.fault(error),
+        }
+
+        // Each node may name a desktop and a GPU of its own.
+        if let Some(site) = self.site {
+            for (index, node) in site.nodes.iter().enumerate().filter(|(_, node)| node.host.as_deref() == Some(host)) {
+                let gpu = node.gpu.as_ref().map(serde_json::to_string).transpose()?;
+                match self.health(daemon, node.desktop.clone(), gpu) {
+                    Ok(health) => findings.node(site, index, &health),
+                    Err(error) => findings.fault(error),
                 }
             }
         }
-        print(format!("{host}\n{}", found.text))?;
-        faults += found.faults;
+
+        findings.link("from this machine", measure(self.cluster, host, address));
+        if let Some((next, next_address)) = self.next_in_ring(host) {
+            findings.link(&format!("to \"{next}\""), self.measure_from(daemon, next, next_address));
+        }
+        Ok(findings)
     }
-    Ok(faults)
+
+    fn absent_host(&self, host: &str, last_address: Option<&Address>) -> Findings {
+        let mut findings = Findings::default();
+        findings.fact("reachable", "no");
+        match last_address.map(|address| measure(self.cluster, host, address)) {
+            Some(Err(error)) => findings.fault(error),
+            Some(Ok(_)) => findings.fault("its daemon runs, but does not reach the hub; its log says why"),
+            None => findings.fault(format!(
+                "start \"cyclorama daemon --name {host}\" there; if it runs, its log says why the hub does not know it"
+            )),
+        }
+        findings
+    }
+
+    /// The running host that follows `host` by name, wrapping round. Measuring along this ring tests every host's
+    /// network card in both directions.
+    fn next_in_ring(&self, host: &str) -> Option<(&str, &Address)> {
+        let mut others = Vec::new();
+        for (name, daemon) in &self.hosts {
+            if let Daemon::Running { address, .. } = daemon
+                && name != host
+            {
+                others.push((name.as_str(), address));
+            }
+        }
+        others.iter().find(|(name, _)| *name > host).or(others.first()).copied()
+    }
+
+    fn health(&self, daemon: u64, desktop: Option<String>, gpu: Option<String>) -> Result<Health, Error> {
+        match self.hub.order(daemon, Order::Examine(desktop, gpu))? {
+            Outcome::Health(health) => Ok(health),
+            _ => Err(SENSELESS_ANSWER.into()),
+        }
+    }
+
+    /// Has `daemon` measure its link to another host.
+    fn measure_from(&self, daemon: u64, host: &str, address: &Address) -> Result<Gauge, ClusterError> {
+        match self.hub.order(daemon, Order::Measure(host.to_owned(), address.clone()))? {
+            Outcome::Gauge(gauge) => Ok(gauge),
+            _ => Err(ClusterError::Refused(SENSELESS_ANSWER.into())),
+        }
+    }
 }

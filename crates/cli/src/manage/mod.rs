@@ -2,21 +2,21 @@
 
 mod batch;
 mod components;
+mod connection;
 mod credentials;
 mod doctor;
+mod findings;
 mod names;
 mod parameters;
 mod services;
 mod survey;
+mod table;
 
-use std::path::PathBuf;
-
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use cyclorama::Error;
-use cyclorama_cluster::Cluster;
-use cyclorama_cluster::hub::Client;
 
-pub use self::names::name;
+pub use self::names::parse_name;
+use crate::print::print;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -67,42 +67,7 @@ impl Command {
             Self::Stop(stop) => stop.run(),
             Self::Reload(reload) => reload.run(),
             Self::Logs(logs) => logs.run(),
-            Self::Survey { gpu } => crate::print(serde_json::to_string(&survey::Survey::take(gpu.as_deref())?)?),
+            Self::Survey { gpu } => print(serde_json::to_string(&survey::Survey::take(gpu.as_deref())?)?),
         }
     }
-}
-
-#[derive(Args)]
-struct Membership {
-    /// This machine's credentials, from "cluster init" or "cluster enrol"
-    #[arg(long, value_name = "DIR", env = "CYCLORAMA_CLUSTER")]
-    cluster: PathBuf,
-}
-
-impl Membership {
-    /// Warns of a certificate that is about to expire. One that has is an error at its first use.
-    fn open(&self) -> Result<Cluster, Error> {
-        let cluster = Cluster::open(&self.cluster)?;
-        let certificate = cluster.certificate()?;
-        if let (None, Some(warning)) = (certificate.problem(), certificate.warning()) {
-            tracing::warn!("{warning}");
-        }
-        Ok(cluster)
-    }
-
-    fn at_hub<T>(&self, work: impl FnOnce(&Client) -> Result<T, Error>) -> Result<T, Error> {
-        let hub = Client::connect(&self.open()?)?;
-        let result = work(&hub);
-        hub.close();
-        result
-    }
-}
-
-/// Columns, each as wide as its widest cell.
-fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let widths: [usize; N] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
-    let line =
-        |row: &[String; N]| row.iter().zip(widths).map(|(cell, wide)| format!("{cell:wide$}  ")).collect::<String>();
-    rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
 }

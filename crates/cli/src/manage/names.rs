@@ -2,8 +2,10 @@
 
 const MAX_NAME_BYTES: usize = 200;
 
-/// Of a host, a group or a key.
-pub fn name(text: &str) -> Result<String, String> {
-    let is_fit = !text.trim().is_empty() && text.len() <= MAX_NAME_BYTES && !text.contains(char::is_control);
-    is_fit.then(|| text.to_owned()).ok_or(format!("a name has 1 to {MAX_NAME_BYTES} bytes and no control character"))
+/// Checks the name of a host, a group or a key.
+pub fn parse_name(text: &str) -> Result<String, String> {
+    if text.trim().is_empty() || text.len() > MAX_NAME_BYTES || text.contains(char::is_control) {
+        return Err(format!("a name has 1 to {MAX_NAME_BYTES} bytes and no control character"));
+    }
+    Ok(text.to_owned())
 }

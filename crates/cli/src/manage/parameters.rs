@@ -7,8 +7,11 @@ use clap::Args;
 use cyclorama::Error;
 use cyclorama_cluster::hub::Parameter;
 
-use super::{Membership, batch, name, table};
-use crate::print;
+use super::batch;
+use super::connection::ClusterArg;
+use super::names::parse_name;
+use super::table::table;
+use crate::print::print;
 
 const MAX_BATCH_BYTES: u64 = 16 << 20;
 
@@ -18,13 +21,13 @@ pub struct Get {
     group: Option<String>,
     key: Option<String>,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Get {
     pub fn run(self) -> Result<(), Error> {
         let names: Vec<&str> = [&self.host, &self.group, &self.key].into_iter().flatten().map(String::as_str).collect();
-        let mut found = self.membership.at_hub(|hub| Ok(hub.get(&names)?))?;
+        let mut found = self.cluster.with_hub(|hub| Ok(hub.get(&names)?))?;
         match names[..] {
             [host, group, key] => {
                 let value = found.pop().and_then(|parameter| parameter.value);
@@ -32,7 +35,7 @@ impl Get {
             }
             _ if found.is_empty() => Ok(()),
             _ => {
-                let row = |it: Parameter| [it.host, it.group, it.key, it.value.unwrap_or_default()];
+                let row = |Parameter { host, group, key, value }| [host, group, key, value.unwrap_or_default()];
                 print(table(&found.into_iter().map(row).collect::<Vec<_>>()))
             }
         }
@@ -42,15 +45,15 @@ impl Get {
 #[derive(Args)]
 pub struct Unset {
     /// Whose parameter it is
-    #[arg(value_parser = name)]
+    #[arg(value_parser = parse_name)]
     host: String,
     /// "display.NAME" overrides that display's keys at the next "reload"; other groups are free
-    #[arg(value_parser = name)]
+    #[arg(value_parser = parse_name)]
     group: String,
-    #[arg(value_parser = name)]
+    #[arg(value_parser = parse_name)]
     key: String,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Unset {
@@ -59,8 +62,8 @@ impl Unset {
     }
 
     fn store(self, value: Option<String>) -> Result<(), Error> {
-        let Self { host, group, key, membership } = self;
-        membership.at_hub(|hub| Ok(hub.set(vec![Parameter { host, group, key, value }])?))
+        let Self { host, group, key, cluster } = self;
+        cluster.with_hub(|hub| Ok(hub.set(vec![Parameter { host, group, key, value }])?))
     }
 }
 
@@ -83,7 +86,7 @@ pub struct Batch {
     /// Lines of "HOST GROUP KEY VALUE" or "(HOST,GROUP,KEY,VALUE)"; "-" is the standard input
     file: PathBuf,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Batch {
@@ -91,7 +94,7 @@ impl Batch {
         let file = self.file.display();
         let parameters = self.read().map_err(|cause| format!("{file}: {cause}; nothing was set"))?;
         let count = parameters.len();
-        self.membership.at_hub(|hub| Ok(hub.set(parameters)?))?;
+        self.cluster.with_hub(|hub| Ok(hub.set(parameters)?))?;
         tracing::info!("set {count} parameter{}", if count == 1 { "" } else { "s" });
         Ok(())
     }
@@ -101,7 +104,8 @@ impl Batch {
             return Ok(batch::parse(&cyclorama_files::read_text(&self.file, MAX_BATCH_BYTES)?)?);
         }
         let mut bytes = Vec::new();
-        if std::io::stdin().take(MAX_BATCH_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BATCH_BYTES {
+        std::io::stdin().take(MAX_BATCH_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_BATCH_BYTES {
             return Err(format!("it is larger than {} MiB", MAX_BATCH_BYTES >> 20).into());
         }
         Ok(batch::parse(&cyclorama_files::text(&bytes))?)

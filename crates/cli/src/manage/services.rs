@@ -9,7 +9,8 @@ use cyclorama::Error;
 use cyclorama_cluster::{Address, Ports, daemon, hub};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{Membership, name};
+use super::connection::ClusterArg;
+use super::names::parse_name;
 
 #[derive(Args)]
 pub struct Hub {
@@ -20,21 +21,21 @@ pub struct Hub {
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Hub {
     pub fn run(self) -> Result<(), Error> {
-        let cluster = self.membership.open()?;
+        let cluster = self.cluster.open()?;
         let store = self.store.unwrap_or_else(|| cluster.folder().join("parameters.redb"));
-        Ok(hub::serve(&cluster, self.listen, &store, signals()?)?)
+        Ok(hub::serve(&cluster, self.listen, &store, watch_stop_signals()?)?)
     }
 }
 
 #[derive(Args)]
 pub struct Daemon {
     /// What site files call this host [default: its enrolled name, or else the machine's]
-    #[arg(long, value_name = "HOST", value_parser = name)]
+    #[arg(long, value_name = "HOST", value_parser = parse_name)]
     name: Option<String>,
     /// Where other hosts reach this one [default: its address towards the hub]
     #[arg(long, value_name = "ADDRESS[:PORT]")]
@@ -55,23 +56,25 @@ pub struct Daemon {
     #[arg(long)]
     follow_login: bool,
     #[command(flatten)]
-    membership: Membership,
+    cluster: ClusterArg,
 }
 
 impl Daemon {
     pub fn run(self) -> Result<(), Error> {
-        let Self { name, listen, allow, ports, clear_pieces, keep, follow_login, membership } = self;
-        let cluster = membership.open()?;
-        let (name, keep_bytes) = (name.unwrap_or_else(|| cluster.host_name()), u64::from(keep) * 1_000_000_000);
+        let Self { name, listen, allow, ports, clear_pieces, keep, follow_login, cluster } = self;
+        let cluster = cluster.open()?;
+        let name = name.unwrap_or_else(|| cluster.host_name());
+        let keep_bytes = u64::from(keep) * 1_000_000_000;
         let login = if follow_login { daemon::Login::Current } else { daemon::Login::Inherited };
+        // The daemon lists this machine's GPUs and monitors by running this program with these arguments.
         let survey = vec!["survey".into()];
         let options = daemon::Options { name, listen, ports, allow, clear_pieces, keep_bytes, login, survey };
-        Ok(daemon::serve(&cluster, options, signals()?)?)
+        Ok(daemon::serve(&cluster, options, watch_stop_signals()?)?)
     }
 }
 
-/// Tells whether the process was asked to end. A second signal ends it at once.
-fn signals() -> std::io::Result<impl Fn() -> bool> {
+/// Returns a function that says whether the process was asked to end. A second signal ends the process at once.
+fn watch_stop_signals() -> std::io::Result<impl Fn() -> bool> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_conditional_default(signal, stop.clone())?;

@@ -7,40 +7,46 @@ use cyclorama::stats::{FrameStats, NodeStats};
 pub const PHASES: [&str; 5] = ["estimate", "draw", "readback", "transfer", "compose"];
 
 pub struct Run<'a> {
-    /// At least one.
+    /// All frames, of which there is at least one.
     pub frames: &'a [FrameStats],
-    /// Without the first, unless it is the only one.
+    /// The frames without the first, which loads the scene, unless that is the only one.
     pub steady: &'a [FrameStats],
     /// Every node that ever lived, in the site's order.
     pub nodes: Vec<&'a str>,
 }
 
-/// For how long the node was in that phase. Transfers overlap each other, and such time counts once.
+/// How long the node spent in a phase. Transfers overlap each other, and such time counts once.
 pub fn phase_ms(node: &NodeStats, phase: &str) -> f64 {
     if phase == "draw" {
         return node.draw_ms;
     }
-    let mut spans: Vec<_> = node.spans.iter().filter(|span| span.0 == phase).collect();
-    spans.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let add = |(sum, covered): (f64, f64), &&(_, start, ms): &&(String, f64, f64)| {
-        (sum + (start + ms - start.max(covered)).max(0.0), covered.max(start + ms))
-    };
-    spans.iter().fold((0.0, f64::MIN), add).0
+    let mut spans = Vec::new();
+    for (name, start_ms, ms) in &node.spans {
+        if name == phase {
+            spans.push(*start_ms..start_ms + ms);
+        }
+    }
+    spans.sort_by(|a, b| a.start.total_cmp(&b.start));
+    let mut total_ms = 0.0;
+    let mut covered_until = f64::MIN;
+    for span in spans {
+        total_ms += (span.end - span.start.max(covered_until)).max(0.0);
+        covered_until = covered_until.max(span.end);
+    }
+    total_ms
 }
 
-pub fn most_ms(frame: &FrameStats, phase: &str) -> f64 {
+pub fn worst_node_ms(frame: &FrameStats, phase: &str) -> f64 {
     frame.nodes.iter().map(|node| phase_ms(node, phase)).fold(0.0, f64::max)
 }
 
 impl<'a> Run<'a> {
     pub fn of(frames: &'a [FrameStats]) -> Self {
-        let (names, mut seen) =
-            (frames.iter().flat_map(|frame| &frame.nodes).map(|node| node.name.as_str()), HashSet::new());
-        Self {
-            frames,
-            steady: &frames[usize::from(frames.len() > 1)..],
-            nodes: names.filter(|name| seen.insert(*name)).collect(),
-        }
+        let names = frames.iter().flat_map(|frame| &frame.nodes).map(|node| node.name.as_str());
+        let mut seen = HashSet::new();
+        let nodes = names.filter(|name| seen.insert(*name)).collect();
+        let steady = if frames.len() > 1 { &frames[1..] } else { frames };
+        Self { frames, steady, nodes }
     }
 
     pub fn mean(&self, of: impl Fn(&FrameStats) -> f64) -> f64 {
@@ -56,78 +62,107 @@ impl<'a> Run<'a> {
         self.mean(|frame| frame.nodes.iter().map(&of).fold(0.0, f64::max))
     }
 
-    /// The frame that is slower than `part` of them.
-    pub fn by_time(&self, part: f64) -> &'a FrameStats {
+    /// The steady frame that is slower than the fraction `part` of the others.
+    pub fn frame_at_quantile(&self, part: f64) -> &'a FrameStats {
         let mut frames: Vec<&FrameStats> = self.steady.iter().collect();
         let rank = ((frames.len() - 1) as f64 * part).round() as usize;
-        frames.select_nth_unstable_by(rank, |a, b| a.frame_ms.total_cmp(&b.frame_ms)).1
+        frames.select_nth_unstable_by(rank, |a, b| a.frame_ms.total_cmp(&b.frame_ms));
+        frames[rank]
     }
 
     /// Whether one node draws all of each frame, and never two frames in a row.
-    fn is_in_turn(&self) -> bool {
-        let drawer = |frame: &'a FrameStats| {
-            frame
-                .tasks
-                .first()
-                .map(|first| &first.node)
-                .filter(|node| frame.tasks.iter().all(|task| task.node == **node))
+    fn is_split_by_time(&self) -> bool {
+        let drawer_changes = |pair: &[FrameStats]| match (sole_drawer(&pair[0]), sole_drawer(&pair[1])) {
+            (Some(earlier), Some(later)) => earlier != later,
+            _ => false,
         };
-        let changes = |pair: &'a [FrameStats]| drawer(&pair[0]).zip(drawer(&pair[1])).is_some_and(|(a, b)| a != b);
-        self.frames.len() > 1 && self.frames.windows(2).all(changes)
+        self.frames.len() > 1 && self.frames.windows(2).all(drawer_changes)
     }
 
-    /// The largest part of the mean frame, and what would shrink it.
+    /// The node that spends the most time in a phase.
+    fn busiest_node(&self, phase: &str) -> &'a str {
+        let means = self.nodes.iter().map(|&name| (name, self.mean_of_node(name, phase)));
+        means.max_by(|(_, a), (_, b)| a.total_cmp(b)).map_or("a node", |(name, _)| name)
+    }
+
+    /// Names the largest part of the mean frame, and what would shrink it.
     pub fn bottleneck(&self) -> String {
-        // When frames are drawn in turn, the other nodes draw other frames meanwhile.
-        let turns = if self.is_in_turn() { self.nodes.len() as f64 } else { 1.0 };
-        let most = |phase| {
-            self.mean(|frame| most_ms(frame, phase)) / if phase == "draw" || phase == "readback" { turns } else { 1.0 }
-        };
-        let who = |phase| {
-            let means = self.nodes.iter().map(|name| (self.mean_of_node(name, phase), *name));
-            means.max_by(|a, b| a.0.total_cmp(&b.0)).map_or("a node", |mean| mean.1)
-        };
         let frame_ms = self.mean(|frame| frame.frame_ms);
-        let even_ms = self
-            .mean(|frame| frame.nodes.iter().map(|node| node.draw_ms).sum::<f64>() / frame.nodes.len().max(1) as f64);
-        let planning_ms = most("estimate") + self.mean(|frame| frame.plan_ms);
-        let known_ms = most("draw") + most("readback") + most("transfer") + most("compose") + planning_ms;
-        let is_uneven = most("draw") > 1.5 * even_ms;
-        let parts = [
-            if is_uneven {
-                let what = format!(
-                    "uneven drawing: {} draws the most, while the mean node draws for {even_ms:.1} ms",
-                    who("draw")
-                );
-                (most("draw"), what, "Use --balance auto; if it is on, a faster network would let it move more work")
-            } else {
-                (most("draw"), "drawing, which is well shared".into(), "Add nodes, or allow a larger --error")
-            },
-            (
-                most("transfer"),
-                format!("transfer of pieces, most of all to {}", who("transfer")),
-                "Use a faster network, or --balance auto",
-            ),
-            (
-                most("readback"),
-                format!("readback, most of all on {}", who("readback")),
-                "Use fewer helpers, or --balance auto",
-            ),
-            (
-                most("compose"),
-                format!("composing, most of all on {}", who("compose")),
-                "Give that node fewer displays or helpers",
-            ),
-            (planning_ms, "estimating and planning".into(), "Try --balance feedback, which needs no estimates"),
-            (
-                frame_ms - known_ms,
-                "waiting, for the barrier, the monitors' refresh or the disk".into(),
-                "More nodes would not help",
-            ),
-        ];
-        let (ms, what, remedy) = parts.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+        let largest = self.costs(frame_ms).into_iter().max_by(|a, b| a.ms.total_cmp(&b.ms));
+        let Cost { ms, what, remedy } = largest.expect("a frame has costs");
         format!(
-            "The bottleneck is {what}. It takes {ms:.1} ms where it is worst in each frame, and frames follow each other every {frame_ms:.1} ms. {remedy}."
+            "The bottleneck is {what}. It takes {ms:.1} ms where it is worst in each frame, \
+             and frames follow each other every {frame_ms:.1} ms. {remedy}."
         )
     }
+
+    /// The parts that add up to the mean frame, which takes `frame_ms`.
+    fn costs(&self, frame_ms: f64) -> [Cost; 6] {
+        // In a split by time, the other nodes draw and read back other frames meanwhile.
+        let turns = if self.is_split_by_time() { self.nodes.len() as f64 } else { 1.0 };
+        let worst_ms = |phase| self.mean(|frame| worst_node_ms(frame, phase));
+        let draw_ms = worst_ms("draw") / turns;
+        let readback_ms = worst_ms("readback") / turns;
+        let transfer_ms = worst_ms("transfer");
+        let compose_ms = worst_ms("compose");
+        let planning_ms = worst_ms("estimate") + self.mean(|frame| frame.plan_ms);
+        let known_ms = draw_ms + readback_ms + transfer_ms + compose_ms + planning_ms;
+        [
+            self.drawing_cost(draw_ms),
+            Cost {
+                ms: transfer_ms,
+                what: format!("transfer of pieces, most of all to {}", self.busiest_node("transfer")),
+                remedy: "Use a faster network, or --balance auto",
+            },
+            Cost {
+                ms: readback_ms,
+                what: format!("readback, most of all on {}", self.busiest_node("readback")),
+                remedy: "Use fewer helpers, or --balance auto",
+            },
+            Cost {
+                ms: compose_ms,
+                what: format!("composing, most of all on {}", self.busiest_node("compose")),
+                remedy: "Give that node fewer displays or helpers",
+            },
+            Cost {
+                ms: planning_ms,
+                what: "estimating and planning".into(),
+                remedy: "Try --balance feedback, which needs no estimates",
+            },
+            Cost {
+                ms: frame_ms - known_ms,
+                what: "waiting, for the barrier, the monitors' refresh or the disk".into(),
+                remedy: "More nodes would not help",
+            },
+        ]
+    }
+
+    /// `ms` is the drawing time of the busiest node.
+    fn drawing_cost(&self, ms: f64) -> Cost {
+        let even_ms = self.mean(|frame| {
+            let total_ms: f64 = frame.nodes.iter().map(|node| node.draw_ms).sum();
+            total_ms / frame.nodes.len().max(1) as f64
+        });
+        if ms > 1.5 * even_ms {
+            let busiest = self.busiest_node("draw");
+            let what =
+                format!("uneven drawing: {busiest} draws the most, while the mean node draws for {even_ms:.1} ms");
+            Cost { ms, what, remedy: "Use --balance auto; if it is on, a faster network would let it move more work" }
+        } else {
+            Cost { ms, what: "drawing, which is well shared".into(), remedy: "Add nodes, or allow a larger --error" }
+        }
+    }
+}
+
+/// A part of the mean frame.
+struct Cost {
+    ms: f64,
+    what: String,
+    remedy: &'static str,
+}
+
+/// The node that has all of a frame's tasks, if one has.
+fn sole_drawer(frame: &FrameStats) -> Option<&str> {
+    let node = frame.tasks.first()?.node.as_str();
+    frame.tasks.iter().all(|task| task.node == node).then_some(node)
 }

@@ -14,9 +14,10 @@ use cyclorama_files::{OutputKind, with_plain_quotes};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::analysis::{PHASES, Run};
-use crate::{output, print};
+use crate::output;
+use crate::print::print;
 
-/// About a million frames of a few nodes.
+/// The largest file that is read, which holds about a million frames of a few nodes.
 const MAX_BYTES: u64 = 1 << 30;
 /// How many frames' cuts are shown.
 const SHOWN_CUTS: usize = 9;
@@ -53,7 +54,7 @@ fn is_report(file: File) -> std::io::Result<bool> {
     Ok(text.starts_with(DOCTYPE.0) && text.contains(r#"<link rel="icon" href="data:,"><title>Frame report: "#))
 }
 
-/// At least one frame.
+/// Reads the frames of a stats file. A file without any is an error.
 fn read(path: &Path) -> Result<Vec<FrameStats>, Error> {
     // A running show may be adding to the file, so only what is there now is read.
     let file = cyclorama_files::open(path)?;
@@ -87,12 +88,14 @@ fn read(path: &Path) -> Result<Vec<FrameStats>, Error> {
 }
 
 fn page(name: &str, run: &Run<'_>) -> Markup {
-    let (frames, kind) = (run.frames, if run.frames[0].simulated { "simulated" } else { "measured" });
-    let [median, slowest] = [0.5, 1.0].map(|part| run.by_time(part));
+    let frames = run.frames;
+    let kind = if frames[0].simulated { "simulated" } else { "measured" };
+    let median = run.frame_at_quantile(0.5);
+    let slowest = run.frame_at_quantile(1.0);
     let figures = [
         (format!("{:.1}", 1e3 / run.mean(|frame| frame.frame_ms)), "frames/s"),
         (format!("{:.1} ms", median.frame_ms), "median frame"),
-        (format!("{:.1} ms", run.by_time(0.95).frame_ms), "95th percentile"),
+        (format!("{:.1} ms", run.frame_at_quantile(0.95).frame_ms), "95th percentile"),
         (format!("{:.1} ms", slowest.frame_ms), "slowest frame"),
         (format!("{:.0} kB", run.mean(|frame| frame.bytes_sent as f64) / 1e3), "pixels sent per frame"),
         (format!("{:.2} ms", run.mean_of_worst(|node| node.stall_ms)), "stall for readback"),
@@ -103,7 +106,8 @@ fn page(name: &str, run: &Run<'_>) -> Markup {
     ];
     let legend =
         html! { p.legend { @for phase in PHASES.into_iter().chain(["wait"]) { span { i.(phase) {} (phase) } } } };
-    let shown = SHOWN_CUTS.min(frames.len());
+    let cut_count = SHOWN_CUTS.min(frames.len());
+    let evenly_spread = (0..cut_count).map(|index| &frames[index * (frames.len() - 1) / (cut_count - 1).max(1)]);
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -132,7 +136,7 @@ fn page(name: &str, run: &Run<'_>) -> Markup {
                 }
                 h2 { "Cuts" }
                 p.legend { @for node in &run.nodes { span { i style={ "background:" (charts::colour(run, node)) } {} (node) } } }
-                div.cuts { @for index in 0..shown { (charts::cuts(run, &frames[index * (frames.len() - 1) / (shown - 1).max(1)])) } }
+                div.cuts { @for frame in evenly_spread { (charts::cuts(run, frame)) } }
             }
         }
     }
@@ -148,7 +152,8 @@ mod tests {
 
     #[test]
     fn damaged_stats_give_a_page_or_the_line_at_fault() {
-        let (file, intact) = (tempfile::NamedTempFile::new().unwrap(), (LINE.replace('\n', "") + "\n").repeat(3));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let intact = (LINE.replace('\n', "") + "\n").repeat(3);
         for bytes in cyclorama_testbed::damaged(intact.as_bytes()).take(1000) {
             std::fs::write(&file, bytes).unwrap();
             match read(file.path()).map_err(|cause| cause.to_string()) {

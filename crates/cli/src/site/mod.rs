@@ -1,5 +1,6 @@
 //! `site`: the installer's tools.
 
+mod destination;
 mod draw;
 mod new;
 mod show;
@@ -8,15 +9,15 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use cyclorama::Error;
 use cyclorama_files::{OutputKind, note_input};
 use cyclorama_site::{Eye, Reading, Site, calibration};
 
-use crate::{output, print};
+use self::destination::Destination;
+use crate::output;
+use crate::print::print;
 
-/// People edit their site files, so none counts as an earlier output.
-const SITE: OutputKind = OutputKind { earlier: "empty", recognise: |_| Ok(false), force_option: "--force" };
 const DRAWING: OutputKind =
     OutputKind { earlier: "an earlier drawing of a site", recognise: is_drawing, force_option: "--force" };
 
@@ -35,11 +36,11 @@ pub enum Command {
         /// A file of Equalizer, SGCT, OpenSpace, ParaView, nDisplay, Syzygy or MPCDI
         site: PathBuf,
         #[command(flatten)]
-        output: Output,
+        destination: Destination,
     },
     /// Write the site file of a wall, a CAVE or a dome
     #[command(subcommand)]
-    New(new::Room),
+    New(new::Preset),
     /// Draw the room as SVG: in the round, from above and from behind the viewer
     Draw {
         /// Any file that "site show" reads
@@ -53,16 +54,6 @@ pub enum Command {
     },
 }
 
-#[derive(Args)]
-pub struct Output {
-    /// Write this file, and print nothing
-    #[arg(long, short, value_name = "FILE")]
-    out: Option<PathBuf>,
-    /// Replace the file if it exists
-    #[arg(long, requires = "out")]
-    force: bool,
-}
-
 impl Command {
     pub fn run(self) -> Result<(), Error> {
         match self {
@@ -71,21 +62,8 @@ impl Command {
                 check_calibration(&site);
                 if json { print(show::as_json(&site)) } else { print(show::as_text(&site)) }
             }
-            Self::Import { site: path, output } => {
-                note_input(&path);
-                let reading = Reading::of(&path)?;
-                reading.log();
-                check_calibration(&reading.site);
-                let name = path.file_name().unwrap_or_default().to_string_lossy().replace(char::is_control, " ");
-                let mut comments = format!("# Imported from {name}.\n");
-                for (heading, lines) in [("Warnings", &reading.warnings), ("Not carried over", &reading.left_out)] {
-                    if !lines.is_empty() {
-                        comments += &format!("#\n# {heading}:\n#   {}\n", lines.join("\n#   "));
-                    }
-                }
-                output.write(&comments, reading.site)
-            }
-            Self::New(room) => room.write(),
+            Self::Import { site, destination } => import(&site, &destination),
+            Self::New(preset) => preset.write(),
             Self::Draw { site, out, force } => {
                 note_input(&site);
                 let picture = draw::svg(&Site::load(&site)?);
@@ -98,21 +76,23 @@ impl Command {
     }
 }
 
-impl Output {
-    /// Paths below the file's folder are written from there, so that the folder can be moved.
-    fn write(&self, comments: &str, mut site: Site) -> Result<(), Error> {
-        let Some(out) = &self.out else { return print(format!("{comments}\n{}", site.to_toml().trim_end())) };
-        let folder = std::path::absolute(out)?.with_file_name("");
-        let viewports = site.displays.iter_mut().flat_map(|display| &mut display.viewports);
-        for path in viewports.flat_map(|viewport| viewport.correction.paths_mut()) {
-            note_input(path);
-            *path = path.strip_prefix(&folder).unwrap_or(path).to_owned();
+fn import(path: &Path, destination: &Destination) -> Result<(), Error> {
+    note_input(path);
+    let reading = Reading::of(path)?;
+    reading.log();
+    check_calibration(&reading.site);
+
+    let name = path.file_name().unwrap_or_default().to_string_lossy().replace(char::is_control, " ");
+    let mut comments = format!("# Imported from {name}.\n");
+    for (heading, lines) in [("Warnings", &reading.warnings), ("Not carried over", &reading.left_out)] {
+        if !lines.is_empty() {
+            comments += &format!("#\n# {heading}:\n#   {}\n", lines.join("\n#   "));
         }
-        output::write(out, &SITE, self.force, format!("{comments}\n{}", site.to_toml()).as_bytes())
     }
+    destination.write(&comments, reading.site)
 }
 
-/// A drawing program that saves the picture lays its elements out anew.
+/// A picture that was edited is not recognised, because a drawing program lays its elements out anew.
 fn is_drawing(file: File) -> std::io::Result<bool> {
     let text = output::beginning(file)?;
     Ok(text.starts_with(r#"<svg xmlns="http://www.w3.org/2000/svg" width="#) && text.contains(">The room</text>"))
@@ -130,10 +110,13 @@ fn check_calibration(site: &Site) {
         let mut correction = viewport.correction.clone();
         let missing: Vec<_> = correction.paths_mut().filter(|path| !path.exists()).collect();
         faults.extend(missing.iter().map(|path| format!("the calibration file {} is missing", path.display())));
-        if missing.is_empty() {
-            let loaded = calibration::load(&viewport.correction, viewport.rect.size(), Eye::Center);
-            faults.extend(loaded.err().map(|error| error.to_string()));
+        if missing.is_empty()
+            && let Err(error) = calibration::load(&viewport.correction, viewport.rect.size(), Eye::Center)
+        {
+            faults.insert(error.to_string());
         }
     }
-    faults.iter().for_each(|fault| tracing::warn!("{fault}"));
+    for fault in faults {
+        tracing::warn!("{fault}");
+    }
 }

@@ -1,11 +1,11 @@
-//! `site show`.
+//! `site show`: a resolved site, as JSON or as text.
 
 use cyclorama_site::{Correction, Display, Projection, Shape, Sheet, Site, Stereo, Tile, Tracker, Viewport, Window};
 use serde_json::{Value, json};
 
 /// A viewport of a stereo display is listed once for each eye, with the pixels that the eye gets.
 pub fn as_json(site: &Site) -> Value {
-    let sheets = site.sheets().0;
+    let (sheets, _) = site.sheets();
     let display = |sheets: &[Sheet]| {
         let display = &site.displays[sheets[0].display];
         let viewports: Value =
@@ -49,7 +49,7 @@ fn sheet_json(site: &Site, sheet: &Sheet, viewport: &Viewport) -> Value {
         ("black_level", files[2].clone()),
         ("tile", json!(tile.map(|tile| [tile.min.to_array(), tile.size.to_array()].concat()))),
     ];
-    further.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| json[key] = value);
+    insert_unless_null(&mut json, further);
     let curved = match viewport.projection {
         Projection::Curved(curved) => curved,
         Projection::Flat(screen) => {
@@ -71,17 +71,26 @@ fn sheet_json(site: &Site, sheet: &Sheet, viewport: &Viewport) -> Value {
         ("center", json!(curved.center)),
         ("stretch", json!(curved.stretch.then_some(true))),
     ];
-    further.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| keys[key] = value);
+    insert_unless_null(&mut keys, further);
     json[key] = keys;
     json
 }
 
+fn insert_unless_null<const N: usize>(object: &mut Value, entries: [(&str, Value); N]) {
+    for (key, value) in entries {
+        if !value.is_null() {
+            object[key] = value;
+        }
+    }
+}
+
 /// The name of a unit variant in the site file.
-fn word(value: impl serde::Serialize) -> String {
+fn variant_name(value: impl serde::Serialize) -> String {
     json!(value).as_str().unwrap_or_default().replace('_', " ")
 }
 
-fn join(parts: impl IntoIterator<Item = Option<String>>) -> String {
+/// Puts a comma before each part that is there.
+fn clauses(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().map(|part| format!(", {part}")).collect()
 }
 
@@ -90,26 +99,28 @@ pub fn as_text(site: &Site) -> String {
     let mut lines = Vec::new();
     for viewer in &site.viewers {
         let name = if site.viewers.len() > 1 { format!(" {}", viewer.name) } else { String::new() };
-        let more = join([tracked(&viewer.tracker)]);
+        let more = clauses([tracked(&viewer.tracker)]);
         lines.push(format!("viewer{name} at {}, eyes {} m apart{more}", viewer.position, viewer.eye_separation));
     }
-    lines.extend(tracked(&site.wand).map(|tracked| format!("wand {tracked}")));
+    if let Some(tracked) = tracked(&site.wand) {
+        lines.push(format!("wand {tracked}"));
+    }
     for (index, node) in site.nodes.iter().enumerate() {
         let displays: Vec<&Display> = site.displays.iter().filter(|display| display.node == index).collect();
-        let more = join([
+        let more = clauses([
             node.gpu.as_ref().map(|gpu| format!("GPU {gpu}")),
             node.desktop.as_ref().map(|at| format!("desktop {at}")),
         ]);
         let role = if displays.is_empty() { ": a helper" } else { "" };
         lines.push(format!("node {} on {}{more}{role}", node.name, node.host.as_deref().unwrap_or("this machine")));
         for display in displays {
-            let more = join([
+            let more = clauses([
                 match &display.window {
                     Window::Preview => None,
                     Window::At(position) => Some(format!("at {position}")),
                     Window::Monitor(monitor) => Some(format!("on monitor {monitor}")),
                 },
-                (display.stereo != Stereo::Off).then(|| format!("{} stereo", word(display.stereo))),
+                (display.stereo != Stereo::Off).then(|| format!("{} stereo", variant_name(display.stereo))),
                 display.swap_eyes.then(|| "eyes swapped".into()),
                 display.blend_overlaps.then(|| "blended where it overlaps".into()),
             ]);
@@ -121,10 +132,12 @@ pub fn as_text(site: &Site) -> String {
 }
 
 fn viewport_text(site: &Site, display: &Display, viewport: &Viewport) -> String {
-    let (viewer, correction) = (&site.viewers[viewport.viewer], &viewport.correction);
+    let viewer = &site.viewers[viewport.viewer];
+    let correction = &viewport.correction;
     let surface = match viewport.projection {
         Projection::Flat(screen) => {
-            let (width, height) = (screen.across().length(), screen.up().length());
+            let width = screen.across().length();
+            let height = screen.up().length();
             let distance = screen.distance(if viewport.head_mounted { Default::default() } else { viewer.position });
             format!("a screen of {width:.3} x {height:.3} m, {distance:.3} m away")
         }
@@ -141,7 +154,7 @@ fn viewport_text(site: &Site, display: &Display, viewport: &Viewport) -> String 
             Shape::Mirror(mirror) => format!("a dome by way of a spherical mirror, tilted by {}", mirror.tilt),
         },
     };
-    let more = join([
+    let more = clauses([
         viewport.head_mounted.then(|| "moving with the head".into()),
         (site.viewers.len() > 1).then(|| format!("for {}", viewer.name)),
         (correction.mirror_x || correction.mirror_y).then(|| "mirrored".into()),
@@ -151,6 +164,6 @@ fn viewport_text(site: &Site, display: &Display, viewport: &Viewport) -> String 
         correction.black_level.as_ref().map(|mask| format!("black level {}", mask.path.display())),
     ]);
     let is_both = display.stereo != Stereo::Off && viewport.eye == Default::default();
-    let eye = if is_both { "both eyes".into() } else { format!("{} eye", word(viewport.eye)) };
+    let eye = if is_both { "both eyes".into() } else { format!("{} eye", variant_name(viewport.eye)) };
     format!("    {:?}, {eye}: {surface}{more}", <[u32; 4]>::from(viewport.rect))
 }

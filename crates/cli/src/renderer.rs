@@ -10,28 +10,36 @@ use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_BUDGET_MB: u32 = 1024;
 
+/// What every node knows of the viewer's scene.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Setup {
+pub struct ViewerWorld {
     /// Prepared files, which the nodes open. Each holds one model or several.
     pub files: Vec<SharedFile>,
-    /// If the one file is a volume: its transfer function, and whether its maximum is shown.
-    pub volume: Option<(Transfer, bool)>,
-    /// A model that has surfaces to blend.
-    pub transparent: Option<String>,
+    /// How to draw the one file, if that is a volume.
+    pub volume: Option<VolumeStyle>,
+    /// The name of a model that has surfaces to blend, if any has.
+    pub transparent_model: Option<String>,
     pub mask: bool,
     pub error_px: f32,
     pub budget_mb: u32,
 }
 
-impl Setup {
-    /// The models must outlive its use.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct VolumeStyle {
+    pub transfer: Transfer,
+    /// Whether a pixel shows the greatest value along its ray.
+    pub maximum: bool,
+}
+
+impl ViewerWorld {
+    /// A world of these models, with default options. The models must be kept for as long as it is drawn.
     pub fn of(models: &[Prepared]) -> Self {
         let mut files: Vec<_> = models.iter().map(|model| SharedFile::local(model.path())).collect();
         files.dedup();
         Self {
             files,
             volume: None,
-            transparent: None,
+            transparent_model: None,
             mask: false,
             error_px: DEFAULT_ERROR_PX,
             budget_mb: DEFAULT_BUDGET_MB,
@@ -39,65 +47,77 @@ impl Setup {
     }
 }
 
-pub enum Models {
+pub enum ViewerRenderer {
     Surfaces(Box<ModelRenderer>, Quality),
     Volume(Box<VolumeRenderer>),
 }
 
-impl Renderer for Models {
-    type World = Setup;
+impl Renderer for ViewerRenderer {
+    type World = ViewerWorld;
     type State = Pose;
 
-    fn new(gpu: &Gpu, setup: &Setup, settings: &Settings) -> Result<Self, Error> {
-        let (mask, samples, memory_budget) = (setup.mask, settings.samples, u64::from(setup.budget_mb) * 1_000_000);
-        if let (Some((transfer, maximum)), [file]) = (setup.volume.clone(), &setup.files[..]) {
+    fn new(gpu: &Gpu, world: &ViewerWorld, settings: &Settings) -> Result<Self, Error> {
+        let mask = world.mask;
+        let samples = settings.samples;
+        let memory_budget = u64::from(world.budget_mb) * 1_000_000;
+        if let Some(VolumeStyle { transfer, maximum }) = world.volume.clone()
+            && let [file] = &world.files[..]
+        {
             let options =
                 VolumeOptions { transfer, maximum, mask, format: settings.color_format(), samples, memory_budget };
             return Ok(Self::Volume(VolumeRenderer::new(gpu, Bricked::open(file.path())?, &options)?.into()));
         }
         let mut models = Vec::new();
-        for file in &setup.files {
+        for file in &world.files {
             models.extend(Prepared::open_all(file.path())?);
         }
         let scene = Scene::new(models);
-        let quality = Quality { error_px: (!settings.exact).then_some(setup.error_px) };
+        let quality = Quality { error_px: (!settings.exact).then_some(world.error_px) };
         let options = ModelOptions { mask, quality, samples, memory_budget };
         Ok(Self::Surfaces(ModelRenderer::new(gpu, scene, options).into(), quality))
     }
 
-    fn draw(&mut self, _: &Setup, pose: &Pose, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
+    fn draw(&mut self, _: &ViewerWorld, pose: &Pose, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
         match self {
             Self::Surfaces(renderer, _) => Ok(renderer.draw(canvas, pose)?),
-            Self::Volume(renderer) => Ok(renderer.draw(canvas, &pose.room_from_scene).map(|()| 0)?),
+            Self::Volume(renderer) => {
+                renderer.draw(canvas, &pose.room_from_scene)?;
+                // A volume has no triangles to count.
+                Ok(0)
+            }
         }
     }
 
-    fn estimate(&self, _: &Setup, pose: &Pose, estimate: &mut Estimate) {
-        let (view, detail) = (estimate.view, estimate.detail);
+    fn estimate(&self, _: &ViewerWorld, pose: &Pose, estimate: &mut Estimate) {
+        let view = estimate.view;
+        let detail = estimate.detail;
         match self {
             Self::Surfaces(renderer, quality) => renderer.scene().loads(pose, &view, &detail, *quality, &mut |load| {
                 estimate.add_projected([load.min, load.max], load.triangles, load.surface);
             }),
             Self::Volume(renderer) => {
-                renderer.loads(&pose.room_from_scene).for_each(|bounds| estimate.add(bounds, 0, Surface::Shaded));
+                for bounds in renderer.loads(&pose.room_from_scene) {
+                    estimate.add(bounds, 0, Surface::Shaded);
+                }
             }
         }
     }
 
-    fn compositing(setup: &Setup) -> Result<Compositing, Error> {
-        match (&setup.volume, &setup.transparent) {
-            (Some((_, true)), _) => Ok(Compositing::by(Blend::Max)),
-            (Some((_, false)), _) => Ok(Compositing::by(Blend::Over)),
-            (None, Some(model)) if !setup.mask => Err(format!(
+    fn compositing(world: &ViewerWorld) -> Result<Compositing, Error> {
+        if let Some(volume) = &world.volume {
+            return Ok(Compositing::by(if volume.maximum { Blend::Max } else { Blend::Over }));
+        }
+        match &world.transparent_model {
+            Some(model) if !world.mask => Err(format!(
                 "{model} has transparent surfaces, which must be blended in order with all that lies behind them, \
                  whichever node has it; use --split screen or --split time"
             )
             .into()),
-            (None, _) => Ok(Compositing::by(Nearest)),
+            _ => Ok(Compositing::by(Nearest)),
         }
     }
 
-    fn order(&self, _: &Setup, pose: &Pose, view: &View, ranges: &mut [DataRange]) {
+    fn order(&self, _: &ViewerWorld, pose: &Pose, view: &View, ranges: &mut [DataRange]) {
         if let Self::Volume(renderer) = self {
             renderer.order(&pose.room_from_scene, view.eye, ranges);
         }
