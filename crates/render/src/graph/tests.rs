@@ -64,7 +64,8 @@ impl Fixture {
     }
 
     fn at<const N: usize>(&mut self, places: [(f32, f32); N]) -> [Color; N] {
-        let (pixels, index) = (self.task(WHOLE).0, |side: f32| (side * SIDE as f32 / 2.0) as usize);
+        let pixels = self.task(WHOLE).0;
+        let index = |side: f32| (side * SIDE as f32 / 2.0) as usize;
         places.map(|(x, y)| pixels[index(1.0 - y) * SIDE as usize + index(1.0 + x)])
     }
 
@@ -85,8 +86,10 @@ fn square(half: f32) -> [Node; 2] {
 
 #[test]
 fn each_node_draws_with_the_data_of_its_nearest_ancestors() {
-    let (mut fixture, places) = (Fixture::of(Tree::default()), [(0.2, -0.2), (-0.2, 0.2), (0.7, -0.7), (-0.7, 0.7)]);
-    let ([_, triangles], [smaller, _]) = (fixture.chain(Id::ROOT, square(0.8)), square(0.4));
+    let mut fixture = Fixture::of(Tree::default());
+    let places = [(0.2, -0.2), (-0.2, 0.2), (0.7, -0.7), (-0.7, 0.7)];
+    let [_, triangles] = fixture.chain(Id::ROOT, square(0.8));
+    let [smaller, _] = square(0.4);
     let colored = |triangles, colors: &[Color], lit| Node::ColoredTriangles { triangles, colors: colors.into(), lit };
     let [shown, _, paint] =
         fixture.chain(triangles, [Node::Visibility { visible: true }, smaller, colored(None, &[RED, GREEN], false)]);
@@ -124,8 +127,8 @@ fn a_disc_keeps_its_pixels_on_a_screen_and_its_angle_on_a_cube_face() {
 
 #[test]
 fn transforms_the_room_and_bounding_spheres_act_on_what_is_below_them() {
-    let (mut fixture, dot) =
-        (Fixture::of(Tree::default()), |color| Node::ColoredPoints { colors: [color].into(), width: 9.0 });
+    let mut fixture = Fixture::of(Tree::default());
+    let dot = |color| Node::ColoredPoints { colors: [color].into(), width: 9.0 };
     let [shift, half] = [DMat4::from_translation(DVec3::X * 0.5), DMat4::from_scale(DVec3::splat(0.5))]
         .map(|matrix| Node::Transform { matrix });
     let sphere = |x| Node::BoundingSphere { center: Vec3::X * x, radius: 0.1 };
@@ -157,8 +160,8 @@ fn a_line_keeps_its_width_even_when_it_passes_the_eye() {
 
 #[test]
 fn text_reads_from_the_left_and_faces_the_viewer() {
-    let (mut fixture, matrix) =
-        (Fixture::of(Tree::default()), DMat4::from_rotation_y(2.0) * DMat4::from_rotation_x(1.0));
+    let mut fixture = Fixture::of(Tree::default());
+    let matrix = DMat4::from_rotation_y(2.0) * DMat4::from_rotation_x(1.0);
     let text = Node::Billboard { text: "_ \n".into(), position: Vec3::ZERO, height: 1.0, color: RED, background: BLUE };
     fixture.chain(Id::ROOT, [Node::Transform { matrix }, text]);
     assert_eq!(

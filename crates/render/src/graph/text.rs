@@ -1,4 +1,4 @@
-//! Billboards: a grid of letters that faces the viewer's head, so that all screens and both eyes see the same billboard.
+//! Billboards: a grid of letters that faces the viewer's head, so that all screens and both eyes agree on it.
 
 use font8x8::{BASIC_FONTS, GREEK_FONTS, LATIN_FONTS, UnicodeFonts};
 use glam::{DAffine3, DVec3, UVec2, Vec3};

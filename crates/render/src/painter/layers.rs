@@ -1,5 +1,5 @@
-//! Drawing a range of the data for sort-last compositing, and reading it back in bands. Each band is a submission of its
-//! own, so the CPU has the first while the GPU still copies the rest.
+//! Drawing a range of the data for sort-last compositing, and reading it back in bands. Each band is a submission of
+//! its own, so the CPU has the first while the GPU still copies the rest.
 
 use cyclorama_scene::DataRange;
 use cyclorama_site::PixelRect;
@@ -96,9 +96,11 @@ mod tests {
 
     #[test]
     fn packing_by_shader_and_by_copies_gives_one_layer() {
-        let (gpu, site) = (Gpu::open(None, 0).unwrap(), Site::small_wall());
+        let gpu = Gpu::open(None, 0).unwrap();
+        let site = Site::small_wall();
         let scene = Scene::new(vec![Prepared::from_model(generate::rock(2_000, 1), &|_| ()).unwrap()]);
-        let (mut renderer, view) = (ModelRenderer::new(&gpu, scene, ModelOptions::default()), site.views()[0].view);
+        let mut renderer = ModelRenderer::new(&gpu, scene, ModelOptions::default());
+        let view = site.views()[0].view;
         let pose = Pose { room_from_scene: DAffine3::from_translation(DVec3::new(-3.0, 0.0, -8.0)), seconds: 0.0 };
         let job = Job { view, rect: PixelRect::whole(view.size), detail: site.detail() };
         let [shaded, copied] = [true, false].map(|packs_by_shader| {

@@ -11,7 +11,8 @@ use crate::{COLOR_FORMAT, Job, draw_picture};
 /// in the near quarter only. Returns the linear red that it shows straight ahead of the upper left, upper right and
 /// lower right.
 fn shown(stored: Stored, maximum: bool, memory_budget: u64) -> Result<[f32; 3], VolumeError> {
-    let (gpu, size) = (Gpu::open(None, 0)?, UVec3::new(41, 21, 161));
+    let gpu = Gpu::open(None, 0)?;
+    let size = UVec3::new(41, 21, 161);
     let voxel = |at: UVec3| {
         if at.y < 10 || at.z < 121 {
             0_u8

@@ -52,7 +52,8 @@ impl<'a> Browser<'a> {
 
     #[track_caller]
     fn call(&self, path: &str, body: Value) -> Value {
-        let (call, host) = (format!("POST {}{path}", self.session), format!("Host: {}\r\n", self.address));
+        let call = format!("POST {}{path}", self.session);
+        let host = format!("Host: {}\r\n", self.address);
         exchange(connect(&self.address), &call, &host, &body.to_string()).unwrap().json()["value"].take()
     }
 

@@ -25,10 +25,13 @@ const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n";
 
 #[test]
 fn without_the_token_or_from_another_origin_nothing_is_changed_or_revealed() {
-    let (room, empty) = (Room::new(), Room::new());
-    let (console, other) = (Console::start(&room, "-- --scale 0.1"), Console::start(&empty, ""));
+    let room = Room::new();
+    let empty = Room::new();
+    let console = Console::start(&room, "-- --scale 0.1");
+    let other = Console::start(&empty, "");
     console.show(None);
-    let (host, token) = (&console.host, &console.token);
+    let host = &console.host;
+    let token = &console.token;
     let send = |to: &Console<'_>, call: &str, headers: &str, body| exchange(to.connect(), call, headers, body).unwrap();
     let stranger = send(&other, "GET /nothing", &format!("Host: {}\r\n", other.host), "");
     assert_eq!(stranger.status, 401);
@@ -151,7 +154,8 @@ fn neither_a_browser_that_stops_reading_nor_a_frozen_console_holds_up_the_wall()
     console.show(None);
     console.state(|state| thumbnails(state).len() == 2);
     // It asks until the answers have filled every buffer, and the console takes no more.
-    let (mut deaf, poll) = (console.connect(), request("POST /api/poll", &console.headers(), ROUTES[0].1));
+    let mut deaf = console.connect();
+    let poll = request("POST /api/poll", &console.headers(), ROUTES[0].1);
     deaf.set_write_timeout(Some(Duration::from_secs(1))).unwrap();
     until(|| deaf.write_all(poll.repeat(1000).as_bytes()).is_err(), || "its answers are queued without end".into());
     let before = console.poll();

@@ -45,7 +45,8 @@ impl<'a> Console<'a> {
 
     fn of(room: &'a Room, mut command: Command) -> Self {
         command.stdout(Stdio::piped()).stderr(File::create(room.path("console.log")).unwrap());
-        let (mut process, mut link) = (Running(command.spawn().unwrap()), String::new());
+        let mut process = Running(command.spawn().unwrap());
+        let mut link = String::new();
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut link).unwrap();
         let parts = link.trim().split_once("://").and_then(|(_, rest)| rest.split_once("/#"));
         let (host, token) = parts.unwrap_or_else(|| panic!("no link: {}", room.read("console.log")));

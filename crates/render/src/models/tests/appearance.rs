@@ -107,7 +107,8 @@ fn an_animated_joint_carries_its_instance() {
     let mut model = Model::from_meshes(vec![square(0.0, 0)], vec![unlit([1.0; 4])]);
     model.joints.push(Joint { parent: None, translation: DVec3::ZERO, rotation: DQuat::IDENTITY, scale: DVec3::ONE });
     model.instances = vec![Instance { mesh: 0, joint: Some(0), joint_from_mesh: DAffine3::IDENTITY }];
-    let (property, interpolation) = (Property::Translation, Interpolation::Linear);
+    let property = Property::Translation;
+    let interpolation = Interpolation::Linear;
     model.tracks.push(Track {
         joint: 0,
         property,

@@ -80,7 +80,7 @@ fn model(mesh: Mesh) -> Model {
     Model::from_meshes(vec![mesh], vec![Material::default()])
 }
 
-/// Pairs of the exact picture and the default one with its share of the triangles, from near to far and from many sides.
+/// The exact picture, the default one and its share of the triangles, from near to far and from many sides.
 fn pairs(model: Model) -> Vec<(Pixels, Pixels, f32)> {
     let scene = scene(model);
     let mut renderers =

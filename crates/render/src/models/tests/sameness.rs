@@ -32,7 +32,8 @@ fn medley() -> Scene {
     model.instances.extend([place(2, DVec3::ONE, -0.4, -0.4, 0.9), place(3, DVec3::ONE, 0.7, 0.6, 0.3)]);
     model.instances.extend([4, 5].map(|mesh| place(mesh, half, 0.5, -0.5, 0.9)));
     model.instances.extend((0..60).map(|index| {
-        let (scale, (x, y)) = (DVec3::new([0.1, -0.1][index % 2], 0.1, 0.1), (index as f64 * 0.105).sin_cos());
+        let scale = DVec3::new([0.1, -0.1][index % 2], 0.1, 0.1);
+        let (x, y) = (index as f64 * 0.105).sin_cos();
         place(6, scale, x, y, 0.5)
     }));
     let mut points = point_grid(60);
@@ -47,7 +48,8 @@ fn crop(pixels: &Pixels, rect: PixelRect) -> Pixels {
 
 #[test]
 fn any_rectangle_has_the_bytes_of_the_whole() {
-    let (scene, default) = (medley(), ModelOptions::default());
+    let scene = medley();
+    let default = ModelOptions::default();
     for options in [default, exact(), ModelOptions { samples: 4, ..default }, ModelOptions { mask: true, ..default }] {
         let mut renderer = ModelRenderer::new(&GPU, scene.clone(), options);
         // From the nearer pose, triangles cross the edges of the view and its near plane.
@@ -96,7 +98,8 @@ fn textures_out_of_sight_make_room_and_come_back() {
 
 #[test]
 fn a_model_far_from_the_origin_looks_as_it_does_at_it() {
-    let (far, mut survey) = (DVec3::new(5e6, 300.0, -4e6), rock(2_000, 4));
+    let far = DVec3::new(5e6, 300.0, -4e6);
+    let mut survey = rock(2_000, 4);
     survey.meshes[0].origin = far;
     let pose = Pose { room_from_scene: ahead(3.0).room_from_scene * DAffine3::from_translation(-far), seconds: 0.0 };
     assert_eq!(worst_difference(&picture(survey, exact(), &pose), &picture(rock(2_000, 4), exact(), &ahead(3.0))), 0);
@@ -104,7 +107,9 @@ fn a_model_far_from_the_origin_looks_as_it_does_at_it() {
 
 #[test]
 fn a_mirrored_instance_looks_like_a_mirrored_mesh() {
-    let (mirror, mut instance, mut baked) = (DVec3::new(-1.0, 1.0, 1.0), rock(2_000, 5), rock(2_000, 5));
+    let mirror = DVec3::new(-1.0, 1.0, 1.0);
+    let mut instance = rock(2_000, 5);
+    let mut baked = rock(2_000, 5);
     instance.instances[0].joint_from_mesh = DAffine3::from_scale(mirror);
     baked.meshes[0].positions.iter_mut().for_each(|position| *position *= mirror.as_vec3());
     baked.meshes[0].triangles.iter_mut().for_each(|triangle| triangle.reverse());
@@ -122,6 +127,7 @@ fn default_detail_draws_far_less_and_differs_only_slightly() {
     let inside = |&i: &usize| [1, SIDE as usize].iter().all(|step| full[i - step] != BLACK && full[i + step] != BLACK);
     let inner = (SIDE as usize..full.len() - SIDE as usize).filter(inside);
     let errors: Vec<u8> = inner.map(|i| difference(full[i], simplified[i])).collect();
-    let (off, worst) = (errors.iter().filter(|&&error| error > 16).count(), *errors.iter().max().unwrap());
+    let off = errors.iter().filter(|&&error| error > 16).count();
+    let worst = *errors.iter().max().unwrap();
     assert!(off < errors.len() / 30 && worst < 64, "{off} of {}, at worst by {worst}", errors.len());
 }

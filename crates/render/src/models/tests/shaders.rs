@@ -9,8 +9,8 @@ use crate::models::pipelines::SHADER;
 use crate::models::uniforms::{Camera, Factors};
 
 fn validate(source: &str, path: &Path) -> Module {
-    let (path, mut validator) =
-        (path.to_string_lossy(), Validator::new(ValidationFlags::all(), Capabilities::default()));
+    let path = path.to_string_lossy();
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::default());
     let module =
         front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{path}: {}", error.emit_to_string(source)));
     validator.validate(&module).unwrap_or_else(|error| panic!("{path}: {}", error.emit_to_string(source)));
