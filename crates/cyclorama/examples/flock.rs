@@ -23,7 +23,7 @@ struct Options {
 
 struct Flock {
     places: Vec<Vec3>,
-    speeds: Vec<Vec3>,
+    velocities: Vec<Vec3>,
     seconds: f64,
 }
 
@@ -31,12 +31,32 @@ struct Flock {
 struct Flight {
     room_from_scene: Mat4,
     places: Array<Vec3>,
-    speeds: Array<Vec3>,
+    velocities: Array<Vec3>,
 }
 
 /// A point from -1 to 1 that depends on nothing but its arguments.
 fn scattered(seed: u64, index: usize) -> Vec3 {
     Vec3::from([0, 1, 2].map(|axis| cyclorama::digest(&(seed, index, axis)) as i16 as f32 / 32_768.0))
+}
+
+impl Flock {
+    /// How a bird is pulled towards those that it sees, away from those that are too near, and into their direction.
+    fn pull_on(&self, bird: usize) -> Vec3 {
+        let place = self.places[bird];
+        let velocity = self.velocities[bird];
+        let mut pull = Vec3::ZERO;
+        let mut seen = 0.0;
+        for (&other_place, &other_velocity) in self.places.iter().zip(&self.velocities) {
+            let distance = other_place.distance(place);
+            if distance > 0.0 && distance < SIGHT {
+                let push = (1.0 - distance / SPACE).max(0.0) * 40.0 / distance;
+                pull += (other_place - place) * (2.0 - push);
+                pull += (other_velocity - velocity) * 3.0;
+                seen += 1.0;
+            }
+        }
+        pull / f32::max(seen, 1.0)
+    }
 }
 
 impl Application for Flock {
@@ -45,30 +65,27 @@ impl Application for Flock {
 
     fn start(options: Options, startup: &mut Startup) -> Result<(Self, ()), Error> {
         let all = |seed: u64| (0..options.birds.into()).map(|bird| scattered(seed, bird)).collect();
-        Ok((Self { places: all(startup.seed), speeds: all(!startup.seed), seconds: 0.0 }, ()))
+        Ok((Self { places: all(startup.seed), velocities: all(!startup.seed), seconds: 0.0 }, ()))
     }
 
     fn update(&mut self, (): &(), frame: &Frame<'_>) -> Result<Flight, Error> {
-        let passed = (frame.seconds - std::mem::replace(&mut self.seconds, frame.seconds)).min(0.1) as f32;
+        let passed = (frame.seconds - self.seconds).min(0.1) as f32;
+        self.seconds = frame.seconds;
         let home = frame.wand.map(|wand| (frame.room_from_scene.inverse() * wand.room_from_wand).translation);
         let is_startled = frame.inputs.contains(&Input::Key("Space".into()));
-        let steer = |(bird, (&place, &speed)): (usize, (&Vec3, &Vec3))| {
-            let (mut pull, mut seen) = (Vec3::ZERO, 0.0);
-            for (&other, &its_speed) in self.places.iter().zip(&self.speeds) {
-                let distance = other.distance(place);
-                if distance > 0.0 && distance < SIGHT {
-                    let push = (1.0 - distance / SPACE).max(0.0) * 40.0 / distance;
-                    (pull, seen) = (pull + (other - place) * (2.0 - push) + (its_speed - speed) * 3.0, seen + 1.0);
-                }
-            }
-            let away = place - home.unwrap_or_default().as_vec3();
-            let turned = speed + (pull / f32::max(seen, 1.0) - away * away.length_squared()) * passed;
-            if is_startled { scattered(frame.seed, bird) } else { turned }.normalize_or(Vec3::X) * SPEED
+        let steer = |bird: usize| {
+            let from_home = self.places[bird] - home.unwrap_or_default().as_vec3();
+            let acceleration = self.pull_on(bird) - from_home * from_home.length_squared();
+            let direction =
+                if is_startled { scattered(frame.seed, bird) } else { self.velocities[bird] + acceleration * passed };
+            direction.normalize_or(Vec3::X) * SPEED
         };
-        self.speeds = self.places.iter().zip(&self.speeds).enumerate().map(steer).collect();
-        self.places.iter_mut().zip(&self.speeds).for_each(|(place, speed)| *place += *speed * passed);
+        self.velocities = (0..self.places.len()).map(steer).collect();
+        for (place, velocity) in self.places.iter_mut().zip(&self.velocities) {
+            *place += *velocity * passed;
+        }
         let room_from_scene = DMat4::from(frame.room_from_scene).as_mat4();
-        Ok(Flight { room_from_scene, places: self.places.clone().into(), speeds: self.speeds.clone().into() })
+        Ok(Flight { room_from_scene, places: self.places.clone().into(), velocities: self.velocities.clone().into() })
     }
 }
 
@@ -80,7 +97,8 @@ impl Renderer for Birds {
 
     fn new(gpu: &Gpu, (): &(), settings: &Settings) -> Result<Self, Error> {
         let module = &gpu.device.create_shader_module(wgpu::include_wgsl!("flock.wgsl"));
-        let (entry_point, targets) = (None, &[Some(settings.color_format().into())]);
+        let entry_point = None;
+        let targets = &[Some(settings.color_format().into())];
         Ok(Self(gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some("birds"),
             layout: None,
@@ -96,8 +114,9 @@ impl Renderer for Birds {
 
     fn draw(&mut self, (): &(), flight: &Flight, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
         let matrix = (canvas.view.clip_from_room * flight.room_from_scene).to_cols_array().map(f32::to_ne_bytes);
-        let (device, usage) = (&canvas.gpu.device, wgpu::BufferUsages::STORAGE);
-        let buffers = [matrix.as_flattened(), flight.places.as_bytes(), flight.speeds.as_bytes()]
+        let device = &canvas.gpu.device;
+        let usage = wgpu::BufferUsages::STORAGE;
+        let buffers = [matrix.as_flattened(), flight.places.as_bytes(), flight.velocities.as_bytes()]
             .map(|contents| device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage }));
         let entries = &[0, 1, 2]
             .map(|binding| wgpu::BindGroupEntry { binding, resource: buffers[binding as usize].as_entire_binding() });

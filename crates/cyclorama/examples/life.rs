@@ -7,8 +7,9 @@ use cyclorama::glam::{DMat4, Mat4};
 use cyclorama::{Application, Array, Canvas, Error, Frame, Gpu, Renderer, Settings, Startup, clap, wgpu};
 use serde::{Deserialize, Serialize};
 
-/// As in life.wgsl.
+/// The cells along a side of the board, as in life.wgsl.
 const SIDE: usize = 64;
+const CELLS: usize = SIDE * SIDE;
 
 #[derive(clap::Args, Serialize, Deserialize)]
 struct Options {
@@ -20,7 +21,7 @@ struct Options {
     panic_at: Option<u64>,
 }
 
-/// What no step and no draw may depend on. A node's last argument is its name.
+/// No real step or draw may depend on which node it runs on. A node's last argument is its name.
 fn is_node1() -> bool {
     std::env::args_os().next_back().is_some_and(|name| name == "node1")
 }
@@ -30,6 +31,15 @@ struct Board {
     /// For how many frames each cell has lived.
     ages: Array<u32>,
     options: Options,
+}
+
+impl Board {
+    /// The board wraps around at its edges.
+    fn living_neighbours(&self, cell: usize) -> usize {
+        let upper_left = cell + CELLS - SIDE - 1;
+        let offsets = [0, 1, 2, SIDE, SIDE + 2, 2 * SIDE, 2 * SIDE + 1, 2 * SIDE + 2];
+        offsets.into_iter().filter(|offset| self.ages[(upper_left + offset) % CELLS] > 0).count()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,12 +57,12 @@ impl Application for Sower {
 
     fn start(options: Options, startup: &mut Startup) -> Result<(Self, Board), Error> {
         let is_alive = |cell| cyclorama::digest(&(startup.seed, cell)).is_multiple_of(3);
-        Ok((Self, Board { ages: (0..SIDE * SIDE).map(|cell| u32::from(is_alive(cell))).collect(), options }))
+        Ok((Self, Board { ages: (0..CELLS).map(|cell| u32::from(is_alive(cell))).collect(), options }))
     }
 
     fn update(&mut self, _: &Board, frame: &Frame<'_>) -> Result<Sowing, Error> {
         let glider = [1, SIDE + 2, 2 * SIDE, 2 * SIDE + 1, 2 * SIDE + 2];
-        let cells = glider.map(|cell| (frame.seed as usize % (SIDE * SIDE) + cell) % (SIDE * SIDE)).into();
+        let cells = glider.map(|cell| (frame.seed as usize % CELLS + cell) % CELLS).into();
         Ok(Sowing { frame: frame.number, room_from_board: DMat4::from(frame.room_from_scene).as_mat4(), cells })
     }
 }
@@ -69,15 +79,11 @@ impl Renderer for Cells {
     type State = Sowing;
 
     fn step(board: &mut Board, sowing: &Sowing) -> bool {
-        let age = |cell: usize| {
-            let is_alive = |near: &usize| board.ages[(cell + SIDE * SIDE + near - SIDE - 1) % (SIDE * SIDE)] > 0;
-            let around = [0, 1, 2, SIDE, SIDE + 2, 2 * SIDE, 2 * SIDE + 1, 2 * SIDE + 2].into_iter().filter(is_alive);
-            match (board.ages[cell], around.count()) {
-                (age, 3) | (age @ 1.., 2) => age.saturating_add(1),
-                _ => sowing.cells.contains(&cell).into(),
-            }
+        let next_age = |cell: usize| match (board.ages[cell], board.living_neighbours(cell)) {
+            (age, 3) | (age @ 1.., 2) => age.saturating_add(1),
+            _ => sowing.cells.contains(&cell).into(),
         };
-        board.ages = (0..SIDE * SIDE).map(age).collect();
+        board.ages = (0..CELLS).map(next_age).collect();
         if board.options.diverge_at == Some(sowing.frame) && is_node1() {
             board.ages.0.reverse();
         }
@@ -86,7 +92,8 @@ impl Renderer for Cells {
 
     fn new(gpu: &Gpu, board: &Board, settings: &Settings) -> Result<Self, Error> {
         let module = &gpu.device.create_shader_module(wgpu::include_wgsl!("life.wgsl"));
-        let (entry_point, targets) = (None, &[Some(settings.color_format().into())]);
+        let entry_point = None;
+        let targets = &[Some(settings.color_format().into())];
         let pipeline = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some("board"),
             layout: None,

@@ -44,8 +44,31 @@ struct Passes {
     glow: wgpu::RenderPipeline,
     uniforms: wgpu::Buffer,
     shadow_map: wgpu::TextureView,
-    /// Colour and depth, for each size of view.
-    targets: Vec<(UVec2, [wgpu::TextureView; 2])>,
+    /// The targets for the latest few sizes of view, the most recently used first.
+    targets: Vec<LitTargets>,
+}
+
+/// The textures into which the lit scene is drawn.
+struct LitTargets {
+    size: UVec2,
+    color: wgpu::TextureView,
+    depth: wgpu::TextureView,
+}
+
+impl Passes {
+    /// Puts targets of that size first, and makes them if there are none.
+    fn select_targets(&mut self, gpu: &Gpu, size: UVec2) {
+        let targets = match self.targets.iter().position(|targets| targets.size == size) {
+            Some(index) => self.targets.remove(index),
+            None => LitTargets {
+                size,
+                color: target(gpu, size, LIGHT_FORMAT),
+                depth: target(gpu, size, cyclorama::DEPTH_FORMAT),
+            },
+        };
+        self.targets.insert(0, targets);
+        self.targets.truncate(4);
+    }
 }
 
 fn target(gpu: &Gpu, size: UVec2, format: wgpu::TextureFormat) -> wgpu::TextureView {
@@ -63,6 +86,7 @@ fn target(gpu: &Gpu, size: UVec2, format: wgpu::TextureFormat) -> wgpu::TextureV
     texture.create_view(&wgpu::TextureViewDescriptor::default())
 }
 
+/// Begins a pass that clears its targets.
 fn cleared<'a>(
     encoder: &'a mut wgpu::CommandEncoder,
     color: Option<&wgpu::TextureView>,
@@ -74,7 +98,8 @@ fn cleared<'a>(
         resolve_target: None,
         ops: wgpu::Operations::default(),
     });
-    let (depth_ops, colors) = (Some(wgpu::Operations::default()), [color]);
+    let depth_ops = Some(wgpu::Operations::default());
+    let colors = [color];
     encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
         color_attachments: &colors[..usize::from(colors[0].is_some())],
         depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
@@ -95,13 +120,10 @@ fn bind(
 ) {
     let entries: Vec<_> =
         all.iter().cloned().map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-    let (layout, entries) = (&pipeline.get_bind_group_layout(0), &entries);
+    let layout = &pipeline.get_bind_group_layout(0);
+    let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
     pass.set_pipeline(pipeline);
-    pass.set_bind_group(
-        0,
-        &gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }),
-        &[],
-    );
+    pass.set_bind_group(0, &bindings, &[]);
 }
 
 impl Renderer for Passes {
@@ -111,7 +133,7 @@ impl Renderer for Passes {
     fn new(gpu: &Gpu, (): &(), settings: &Settings) -> Result<Self, Error> {
         let module = &gpu.device.create_shader_module(wgpu::include_wgsl!("shadows.wgsl"));
         let pipeline = |corner, paint: Option<(&str, wgpu::TextureFormat)>, multisample| {
-            let (targets, buffers) = (&[paint.map(|(_, format)| format.into())], &[]);
+            let targets = &[paint.map(|(_, format)| format.into())];
             gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label: Some(corner),
                 layout: None,
@@ -119,7 +141,7 @@ impl Renderer for Passes {
                     module,
                     entry_point: Some(corner),
                     compilation_options: <_>::default(),
-                    buffers,
+                    buffers: &[],
                 },
                 primitive: wgpu::PrimitiveState { topology: wgpu::PrimitiveTopology::TriangleStrip, ..<_>::default() },
                 depth_stencil: Some(settings.depth_state()),
@@ -150,9 +172,13 @@ impl Renderer for Passes {
     }
 
     fn draw(&mut self, (): &(), hour: &Hour, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
-        let (gpu, size, rect) = (canvas.gpu, canvas.view.size, canvas.rect);
+        let gpu = canvas.gpu;
+        let rect = canvas.rect;
+        self.select_targets(gpu, canvas.view.size);
+
         // The sun looks along its -Z at a box of side 4, with depth from 1 to 0 like the eye's.
-        let (right, to_depth) = (Vec3::Y.cross(hour.sun).normalize(), Mat4::from_translation(Vec3::Z * 0.5));
+        let right = Vec3::Y.cross(hour.sun).normalize();
+        let to_depth = Mat4::from_translation(Vec3::Z * 0.5);
         let scene_from_sun = cyclorama::glam::Mat3::from_cols(right, hour.sun.cross(right), hour.sun);
         let sun_from_scene =
             to_depth * Mat4::from_scale(Vec3::new(0.5, 0.5, 0.25)) * Mat4::from_mat3(scene_from_sun.transpose());
@@ -161,23 +187,21 @@ impl Renderer for Passes {
         gpu.queue.write_buffer(&self.uniforms, 0, bytes.as_flattened().as_flattened());
         let uniforms = (0, self.uniforms.as_entire_binding());
 
+        // The shadow map is drawn first, and whole.
         let mut pass = cleared(&mut canvas.encoder, None, &self.shadow_map);
         bind(gpu, &mut pass, &self.cast, std::slice::from_ref(&uniforms));
         pass.draw(0..4, 0..6 * BOXES);
         drop(pass);
 
         // Views and tasks come with their guard bands, so the scene is lit wherever the glow reads.
-        let known = self.targets.iter().position(|targets| targets.0 == size).map(|index| self.targets.remove(index).1);
-        let made = || [LIGHT_FORMAT, cyclorama::DEPTH_FORMAT].map(|format| target(gpu, size, format));
-        self.targets.insert(0, (size, known.unwrap_or_else(made)));
-        self.targets.truncate(4);
-        let [lit, depth] = &self.targets[0].1;
+        let LitTargets { color: lit, depth, .. } = &self.targets[0];
         let mut pass = cleared(&mut canvas.encoder, Some(lit), depth);
         pass.set_scissor_rect(rect.x, rect.y, rect.width, rect.height);
         bind(gpu, &mut pass, &self.light, &[uniforms, (1, wgpu::BindingResource::TextureView(&self.shadow_map))]);
         pass.draw(0..4, 0..6 * BOXES);
         drop(pass);
 
+        // The glow reads the lit scene, and writes the task's own pixels.
         let mut pass = canvas.pass(wgpu::Color::BLACK);
         bind(gpu, &mut pass, &self.glow, &[(2, wgpu::BindingResource::TextureView(lit))]);
         pass.draw(0..4, 0..1);

@@ -14,7 +14,7 @@ use cyclorama::{Application, Error, Frame, Startup, clap};
 
 const PROCESSORS: u32 = 96;
 const MESSAGES: u32 = 2;
-/// In each step.
+/// The lines of each step of time.
 const LINES: u32 = PROCESSORS + MESSAGES;
 const RADIUS: f32 = 0.75;
 const LENGTH: f64 = 3.0;
@@ -38,7 +38,7 @@ struct Tunnel {
     lines: Id,
     label: Id,
     steps: u32,
-    /// The next step.
+    /// The number of the next step of time.
     now: u64,
 }
 
@@ -54,16 +54,16 @@ fn events(step: u64) -> impl Iterator<Item = ([Vec3; 2], Color)> {
     });
     let messages = (0..MESSAGES).map(move |message| {
         let receiver = crest + message * PROCESSORS / MESSAGES;
-        (
-            [place(receiver + PROCESSORS / 4, step), place(receiver, step + 1)],
-            if step.is_multiple_of(7) { MESSAGE } else { UNSEEN },
-        )
+        let sender = receiver + PROCESSORS / 4;
+        let color = if step.is_multiple_of(7) { MESSAGE } else { UNSEEN };
+        ([place(sender, step), place(receiver, step + 1)], color)
     });
     tracks.chain(messages)
 }
 
 fn label(step: u64) -> Node {
-    let (text, position) = (format!("step {step}"), Vec3::new(0.0, RADIUS + 0.15, LENGTH as f32 / 2.0));
+    let text = format!("step {step}");
+    let position = Vec3::new(0.0, RADIUS + 0.15, LENGTH as f32 / 2.0);
     Node::Billboard { text, position, height: 0.12, color: [255; 4], background: [0; 4] }
 }
 

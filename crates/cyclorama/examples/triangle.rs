@@ -42,7 +42,8 @@ impl Renderer for Triangle {
     fn new(gpu: &Gpu, (): &(), settings: &Settings) -> Result<Self, Error> {
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let module = &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-        let (entry_point, targets) = (None, &[Some(settings.color_format().into())]);
+        let entry_point = None;
+        let targets = &[Some(settings.color_format().into())];
         Ok(Self(gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some("triangle"),
             layout: None,
@@ -58,11 +59,12 @@ impl Renderer for Triangle {
 
     fn draw(&mut self, (): &(), room_from_model: &Mat4, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
         let matrix = (canvas.view.clip_from_room * *room_from_model).to_cols_array().map(f32::to_ne_bytes);
-        let (device, contents, usage) = (&canvas.gpu.device, matrix.as_flattened(), wgpu::BufferUsages::UNIFORM);
-        let buffer = device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage });
+        let contents = matrix.as_flattened();
+        let usage = wgpu::BufferUsages::UNIFORM;
+        let buffer = canvas.gpu.device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage });
         let entries = &[wgpu::BindGroupEntry { binding: 0, resource: buffer.as_entire_binding() }];
         let layout = &self.0.get_bind_group_layout(0);
-        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+        let bindings = canvas.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
         let mut pass = canvas.pass(wgpu::Color::BLACK);
         pass.set_pipeline(&self.0);
         pass.set_bind_group(0, &bindings, &[]);

@@ -1,5 +1,7 @@
 //! What a program gives the library, and what it gets from it.
 
+use std::cell::RefCell;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +14,9 @@ use glam::{DAffine3, DVec3, Vec2, Vec3};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::digest::digest;
 use crate::error::Error;
+use crate::input::{Input, Wand};
 use crate::progress::Progress;
 use crate::shared::{SharedFile, Shares};
 
@@ -73,7 +77,7 @@ pub trait Renderer: Sized + 'static {
     /// snapshot before it draws. Without this the whole world is hashed, so equal worlds must serialise alike: no
     /// `HashMap`. A large world should keep its own hash up to date.
     fn digest(world: &Self::World) -> u64 {
-        crate::digest(world)
+        digest(world)
     }
 
     /// Records one task, and returns how many triangles it draws.
@@ -94,13 +98,13 @@ pub trait Renderer: Sized + 'static {
         Err("this program does not divide its data into ranges; use another --split".into())
     }
 
-    /// Sorts all ranges from front to back, as `view` sees them. It is asked only if order matters to the operator, and
+    /// Sorts all ranges from front to back, as `view` sees them. This is called only if order matters to the operator, and
     /// every node must answer alike. Without it, earlier ranges are in front.
     fn order(&self, world: &Self::World, state: &Self::State, view: &View, ranges: &mut [DataRange]) {
         let _ = (world, state, view, ranges);
     }
 
-    /// How much data it holds on the GPU, for the stats.
+    /// How much data the renderer holds on the GPU, for the stats.
     fn resident_bytes(&self) -> u64 {
         0
     }
@@ -165,7 +169,7 @@ impl Settings {
 /// What an application may tell the library as it starts.
 #[non_exhaustive]
 pub struct Startup {
-    /// From the command line. Changes count.
+    /// How the show is drawn, as its options say. The application may change them here.
     pub settings: Settings,
     /// The least and greatest corner of the scene, by which it is placed in the room. At first -1 and 1.
     pub bounds: [DVec3; 2],
@@ -175,23 +179,24 @@ pub struct Startup {
     pub bulk: Option<[DVec3; 2]>,
     /// Where in the room the scene starts. At first on the stage.
     pub placing: Placing,
-    /// For random numbers: `--seed`, or else 0 in `render` and a new one in each `view`.
+    /// The seed for random numbers: `--seed`, or else 0 in `render` and a new one in each `view`.
     pub seed: u64,
     /// Whether keys and the mouse steer the scene and the show, as they do at first. If not, all but Escape are the
     /// application's alone.
     pub has_controls: bool,
-    /// For telling the user of slow loading.
+    /// A bar that tells the user of slow loading.
     pub progress: Progress,
     pub(crate) shares: Shares,
     /// Whether people watch the frames as they come.
     pub(crate) is_live: bool,
+    /// The show's link to its cluster's hub, if it has a cluster.
     pub(crate) presence: Option<Arc<Presence>>,
 }
 
 impl Startup {
     /// Makes a file reachable from every node. Each other host is sent it once, and keeps it for later shows. It must
     /// not change while the show runs.
-    pub fn share(&mut self, path: impl AsRef<std::path::Path>) -> Result<SharedFile, Error> {
+    pub fn share(&mut self, path: impl AsRef<Path>) -> Result<SharedFile, Error> {
         Ok(self.shares.share(path.as_ref(), None)?)
     }
 }
@@ -215,65 +220,29 @@ pub enum Placing {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Frame<'a> {
-    /// From 0.
+    /// The frame's number, from 0.
     pub number: u64,
-    /// Since the first frame. In `render`, the frame's number over 60.
+    /// The time since the first frame. In `render`, it is the frame's number over 60.
     pub seconds: f64,
     /// Where the scene is: on the camera path or else on the site's front wall, and then as the user has moved it.
     pub room_from_scene: DAffine3,
-    /// From all windows, since the last frame.
+    /// What users have done in any window since the last frame.
     pub inputs: &'a [Input],
     /// Where each viewer's head is in the room: as its tracker last said, or at rest. X is right and -Z ahead.
     pub room_from_heads: &'a [DAffine3],
-    /// The site's wand, once its tracker has been heard.
+    /// The site's wand, once its tracker has reported.
     pub wand: Option<Wand>,
-    /// For random numbers. It is another in each frame, and follows from [`Startup::seed`].
+    /// A seed for random numbers. It differs from frame to frame, and follows from [`Startup::seed`].
     pub seed: u64,
-    pub(crate) shares: &'a std::cell::RefCell<Shares>,
+    pub(crate) shares: &'a RefCell<Shares>,
     /// Whether people watch the frames as they come.
     pub(crate) is_live: bool,
-}
-
-/// A tracked pointer.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct Wand {
-    /// It points along its -Z.
-    pub room_from_wand: DAffine3,
-    /// Bit N is set if button N is down, or has been since the last frame.
-    pub buttons: u32,
-    /// Right and forwards, from -1 to 1.
-    pub stick: Vec2,
-}
-
-/// Something that the user did in a window.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Input {
-    /// The pointer moved, right and down, in heights of the window, while a button was held.
-    Drag(Button, Vec2),
-    /// The wheel turned away from the user by this many notches.
-    Scroll(f32),
-    /// A key was pressed: its character, or a name such as `Space` or `ArrowLeft`.
-    Key(String),
-    /// That key was let go.
-    Release(String),
-}
-
-/// A button of the mouse.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Button {
-    /// The left one.
-    Primary,
-    /// The right or middle one, or the left one with Shift.
-    Secondary,
 }
 
 /// Where the work of one view lies.
 #[non_exhaustive]
 pub struct Estimate {
-    /// The view.
+    /// The view whose work is estimated.
     pub view: View,
     /// What the level of detail will be chosen from.
     pub detail: Detail,
@@ -293,6 +262,7 @@ impl Estimate {
         self.loads.add(self.view.size, corners, triangles as f32, surface);
     }
 
+    /// The loads that `fill` adds for a view.
     pub(crate) fn of(view: View, detail: Detail, fill: impl FnOnce(&mut Self)) -> Loads {
         let mut estimate = Self { view, detail, loads: Loads::default() };
         fill(&mut estimate);

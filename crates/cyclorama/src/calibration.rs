@@ -1,21 +1,42 @@
 //! Measuring the factors of the cost estimate on a GPU, and keeping them in the user's cache.
 
 use std::fmt;
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use cyclorama_plan::{Factors, Fit};
+use cyclorama_plan::{Factors, Fit, Terms};
 use cyclorama_render::{Gpu, Job, draw_picture};
 use cyclorama_site::{PixelRect, Site};
 use serde::{Deserialize, Serialize};
 
-use crate::error::unwritable;
-use crate::protocol::ms;
-use crate::{Error, Estimate, Progress, Renderer, Settings};
+use crate::application::{Estimate, Renderer, Settings};
+use crate::error::Error;
+use crate::progress::Progress;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
+/// The parts of the screen that are drawn, as x, y, width and height. Thin strips cross many objects and show little of
+/// each, which tells constant costs from relative ones.
+const RECTS: [[u32; 4]; 5] = [[0, 0, 1280, 720], [0, 0, 640, 360], [630, 0, 8, 720], [0, 350, 1280, 8], [0, 0, 1, 1]];
+/// Each part is drawn this many times, and the fastest counts.
+const REPEATS: usize = 3;
+
+#[derive(Debug, thiserror::Error)]
+enum CalibrationError {
+    #[error("there is no scene to calibrate with")]
+    NoScene,
+    #[error("there is no cache folder; set XDG_CACHE_HOME")]
+    NoCacheFolder,
+    #[error("cannot write {}: {cause}", path.display())]
+    Unwritable { path: PathBuf, cause: io::Error },
+}
+
+/// What one task was estimated to need, and the time that it took.
+struct Sample {
+    terms: Terms,
+    ms: f64,
+}
 
 /// What drawing costs one renderer on one GPU. Displaying it gives a short table.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -30,8 +51,10 @@ pub struct Calibration {
 impl fmt::Display for Calibration {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Factors { task, constant, relative, pixel } = self.factors;
-        let [constant, relative, plain, textured, shaded] =
-            [constant, relative, pixel[0], pixel[1], pixel[2]].map(|ms| ms * 1e6);
+        let to_ns = |ms: f64| ms * 1e6;
+        let constant = to_ns(constant);
+        let relative = to_ns(relative);
+        let [plain, textured, shaded] = pixel.map(to_ns);
         writeln!(out, "{}\n  per task      {task:.3} ms", self.gpu)?;
         writeln!(out, "  per triangle  {constant:.3} ns constant, {relative:.3} ns relative")?;
         writeln!(out, "  per pixel     {plain:.3} ns plain, {textured:.3} ns textured, {shaded:.3} ns shaded")?;
@@ -39,7 +62,8 @@ impl fmt::Display for Calibration {
     }
 }
 
-fn path(renderer: &str, gpu: &Gpu) -> Option<PathBuf> {
+/// Where the calibration of that renderer on that GPU is kept.
+fn cache_path(renderer: &str, gpu: &Gpu) -> Option<PathBuf> {
     let key = blake3::hash(format!("{renderer} {}", gpu.name()).as_bytes()).to_hex();
     Some(dirs::cache_dir()?.join("cyclorama/calibration").join(format!("{}.json", &key[..16])))
 }
@@ -50,52 +74,77 @@ fn guess(gpu: &Gpu) -> Factors {
 
 /// The calibrated factors, or else a guess.
 pub(crate) fn factors(renderer: &str, gpu: &Gpu) -> Factors {
-    let bytes = path(renderer, gpu).and_then(|path| cyclorama_files::read(&path, MAX_BYTES).ok());
-    let stored = bytes.and_then(|bytes| serde_json::from_slice::<Calibration>(&bytes).ok());
-    stored
-        .filter(|stored| stored.version == VERSION && stored.factors.is_sound())
-        .map_or(guess(gpu), |stored| stored.factors)
+    stored_factors(renderer, gpu).unwrap_or_else(|| guess(gpu))
+}
+
+fn stored_factors(renderer: &str, gpu: &Gpu) -> Option<Factors> {
+    let bytes = cyclorama_files::read(&cache_path(renderer, gpu)?, MAX_BYTES).ok()?;
+    let stored: Calibration = serde_json::from_slice(&bytes).ok()?;
+    (stored.version == VERSION && stored.factors.is_sound()).then_some(stored.factors)
+}
+
+fn store(calibration: &Calibration, path: &Path) -> io::Result<()> {
+    let json = serde_json::to_vec_pretty(calibration)?;
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
+    cyclorama_files::replace(path, |out| out.write_all(&json))
 }
 
 /// Draws parts of each state of each scene at full detail, fits the cost of the renderer's estimates to their times,
 /// and stores the result for later shows. Worlds take no step. Scenes should differ in triangles, pixels and surfaces.
 /// They are seen from the origin, on a screen of 1280x720 pixels that is one metre high and one metre ahead.
 pub fn calibrate<R: Renderer>(gpu: &Gpu, scenes: Vec<(R::World, Vec<R::State>)>) -> Result<Calibration, Error> {
-    let site = Site::single_screen();
-    let (view, detail, count) = (site.views()[0].view, site.detail(), scenes.len());
-    // Thin strips cross many objects and show little of each, which tells constant costs from relative ones.
-    let rects =
-        [[0, 0, 1280, 720], [0, 0, 640, 360], [630, 0, 8, 720], [0, 350, 1280, 8], [0, 0, 1, 1]].map(PixelRect::from);
-    let (progress, mut samples) = (Progress::default(), Vec::new());
+    // Time every part of every state.
+    let progress = Progress::default();
+    let scene_count = scenes.len();
+    let mut samples = Vec::new();
     for (index, (world, states)) in scenes.into_iter().enumerate() {
-        progress.show("calibrating", index as f32 / count as f32);
+        progress.show("calibrating", index as f32 / scene_count as f32);
         let mut renderer = R::new(gpu, &world, &Settings::new(true, 1))?;
-        for (state, rect) in states.iter().flat_map(|state| rects.map(|rect| (state, rect))) {
-            let mut least_ms = f64::MAX;
-            for _ in 0..3 {
-                let (record, finished) = draw_picture(gpu, Job { view, rect, detail }, 1, |canvas| {
-                    let begun = Instant::now();
-                    renderer.draw(&world, state, canvas).map(|_| begun.elapsed())
-                })?;
-                least_ms = least_ms.min(ms(record + finished.draw));
+        for state in &states {
+            for rect in RECTS {
+                samples.push(measure(gpu, &mut renderer, &world, state, rect.into())?);
             }
-            let loads = Estimate::of(view, detail, |estimate| renderer.estimate(&world, state, estimate));
-            samples.push((loads.terms(rect), least_ms.max(1e-6)));
         }
     }
-    let mut fit = Fit::new(guess(gpu), 1e-4);
-    samples.iter().for_each(|(terms, ms)| fit.add(terms, *ms, *ms));
-    let factors = fit.solve(10_000);
-    let mut errors: Vec<f64> = samples.iter().map(|(terms, ms)| (factors.cost(terms) / ms - 1.0).abs()).collect();
-    errors.sort_by(f64::total_cmp);
-    let error = errors.get(errors.len() / 2).copied().ok_or("there is no scene to calibrate with")?;
 
+    // Fit the factors, and find how well they predict the samples.
+    let mut fit = Fit::new(guess(gpu), 1e-4);
+    for sample in &samples {
+        fit.add(&sample.terms, sample.ms, sample.ms);
+    }
+    let factors = fit.solve(10_000);
+    let relative_error = |sample: &Sample| (factors.cost(&sample.terms) / sample.ms - 1.0).abs();
+    let mut errors: Vec<f64> = samples.iter().map(relative_error).collect();
+    errors.sort_by(f64::total_cmp);
+    let error = *errors.get(errors.len() / 2).ok_or(CalibrationError::NoScene)?;
+
+    // Keep the result for later shows.
     let calibration = Calibration { version: VERSION, gpu: gpu.name(), factors, error };
-    let path = path(std::any::type_name::<R>(), gpu).ok_or("there is no cache folder; set XDG_CACHE_HOME")?;
-    let json = serde_json::to_vec_pretty(&calibration)?;
-    path.parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| cyclorama_files::replace(&path, |out| out.write_all(&json)))
-        .map_err(unwritable(&path))?;
+    let path = cache_path(std::any::type_name::<R>(), gpu).ok_or(CalibrationError::NoCacheFolder)?;
+    store(&calibration, &path).map_err(|cause| CalibrationError::Unwritable { path, cause })?;
     Ok(calibration)
+}
+
+fn measure<R: Renderer>(
+    gpu: &Gpu,
+    renderer: &mut R,
+    world: &R::World,
+    state: &R::State,
+    rect: PixelRect,
+) -> Result<Sample, Error> {
+    let site = Site::single_screen();
+    let view = site.views()[0].view;
+    let detail = site.detail();
+    let mut least_ms = f64::MAX;
+    for _ in 0..REPEATS {
+        let (recording_time, finished) = draw_picture(gpu, Job { view, rect, detail }, 1, |canvas| {
+            let began = Instant::now();
+            renderer.draw(world, state, canvas).map(|_| began.elapsed())
+        })?;
+        least_ms = least_ms.min((recording_time + finished.draw).as_secs_f64() * 1e3);
+    }
+    let loads = Estimate::of(view, detail, |estimate| renderer.estimate(world, state, estimate));
+    Ok(Sample { terms: loads.terms(rect), ms: least_ms.max(1e-6) })
 }

@@ -5,178 +5,294 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use cyclorama_site::{
-    Calibration, Eye, MAX_NEIGHBOURS, Mask, Projection, Sheet, Site, Tile, Viewport, WarpMesh, WarpVertex, calibration,
+    Calibration, Eye, MAX_NEIGHBOURS, Mask, Projection, Sheet, Site, SiteError, Tile, Viewport, WarpMesh, WarpVertex,
+    calibration,
 };
 use glam::{DVec2, DVec3, UVec2};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::cbor::{decode, encode};
-use crate::shared::Shares;
-use crate::{Error, SharedFile};
+use crate::error::Error;
+use crate::shared::{SharedFile, Shares};
 
-/// A sheet by its display, its viewport and its eye.
-type Key = (usize, usize, Eye);
-
-/// Numbers are in the machine's own byte order: nodes are the same program.
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Packed {
-    /// Vertices and triangles.
-    warp: Option<[ByteBuf; 2]>,
-    masks: [Option<(UVec2, Option<f32>, ByteBuf)>; 2],
+#[derive(Debug, thiserror::Error)]
+enum CorrectionError {
+    #[error("display \"{display}\": {cause}; --uncorrected shows the site without its calibration")]
+    Display { display: String, cause: FileError },
+    #[error("display \"{display}\" overlaps more than {MAX_NEIGHBOURS} others; blend it with a mask")]
+    TooManyOverlaps { display: String },
+    #[error("cannot write the calibration to a temporary file: {0}")]
+    Unwritable(io::Error),
+    #[error("cannot read its calibration: {0}")]
+    Unreadable(io::Error),
 }
 
-impl Packed {
+/// What is wrong with a viewport's files.
+#[derive(Debug, thiserror::Error)]
+enum FileError {
+    #[error(transparent)]
+    Invalid(#[from] SiteError),
+    #[error("its warp's frustum is empty or too wide; use_frustum = false keeps its screen")]
+    BadFrustum,
+}
+
+/// Names a sheet.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct SheetKey {
+    display: usize,
+    viewport: usize,
+    eye: Eye,
+}
+
+impl SheetKey {
+    pub fn of(sheet: &Sheet) -> Self {
+        Self { display: sheet.display, viewport: sheet.viewport, eye: sheet.eye }
+    }
+}
+
+/// Numbers in these are in the machine's own byte order, since nodes are the same program.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct PackedCorrection {
+    warp: Option<PackedWarp>,
+    blend: Option<PackedMask>,
+    black_level: Option<PackedMask>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct PackedWarp {
+    /// Five floats each: the position, the source and the intensity.
+    vertices: ByteBuf,
+    triangles: ByteBuf,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct PackedMask {
+    size: UVec2,
+    gamma: Option<f32>,
+    texels: ByteBuf,
+}
+
+impl PackedCorrection {
     fn of(calibration: &Calibration) -> Self {
-        let warp = |mesh: &WarpMesh| {
-            let numbers = |of: &WarpVertex| [of.position.x, of.position.y, of.source.x, of.source.y, of.intensity];
-            [bytes(&mesh.vertices.iter().map(numbers).collect::<Vec<_>>()), bytes(&mesh.triangles)]
-        };
-        let masks = [&calibration.blend, &calibration.black_level];
-        let masks = masks.map(|mask| mask.as_ref().map(|mask| (mask.size, mask.gamma, bytes(&mask.texels))));
-        Self { warp: calibration.warp.as_ref().map(warp), masks }
+        Self {
+            warp: calibration.warp.as_ref().map(PackedWarp::of),
+            blend: calibration.blend.as_ref().map(PackedMask::of),
+            black_level: calibration.black_level.as_ref().map(PackedMask::of),
+        }
     }
 
     fn unpack(&self) -> Calibration {
-        let warp = |[vertices, triangles]: &[ByteBuf; 2]| {
-            let vertex = |[x, y, u, v, intensity]: [f32; 5]| WarpVertex {
-                position: [x, y].into(),
-                source: [u, v].into(),
-                intensity,
-            };
-            let vertices = bytemuck::pod_collect_to_vec::<u8, _>(vertices).into_iter().map(vertex).collect();
-            WarpMesh { vertices, triangles: bytemuck::pod_collect_to_vec::<u8, _>(triangles) }
-        };
-        let [blend, black_level] = self.masks.each_ref().map(|mask| {
-            let (size, gamma, texels) = mask.as_ref()?;
-            Some(Mask { size: *size, gamma: *gamma, texels: bytemuck::pod_collect_to_vec::<u8, _>(texels) })
-        });
-        Calibration { warp: self.warp.as_ref().map(warp), blend, black_level, frustum: None }
+        Calibration {
+            warp: self.warp.as_ref().map(PackedWarp::unpack),
+            blend: self.blend.as_ref().map(PackedMask::unpack),
+            black_level: self.black_level.as_ref().map(PackedMask::unpack),
+            frustum: None,
+        }
     }
 }
 
-fn bytes(numbers: &[impl bytemuck::Pod]) -> ByteBuf {
+impl PackedWarp {
+    fn of(mesh: &WarpMesh) -> Self {
+        let floats =
+            |&WarpVertex { position, source, intensity }| [position.x, position.y, source.x, source.y, intensity];
+        let vertices: Vec<[f32; 5]> = mesh.vertices.iter().map(floats).collect();
+        Self { vertices: to_bytes(&vertices), triangles: to_bytes(&mesh.triangles) }
+    }
+
+    fn unpack(&self) -> WarpMesh {
+        let vertex = |[x, y, u, v, intensity]: [f32; 5]| WarpVertex {
+            position: [x, y].into(),
+            source: [u, v].into(),
+            intensity,
+        };
+        let vertices = from_bytes(&self.vertices).into_iter().map(vertex).collect();
+        WarpMesh { vertices, triangles: from_bytes(&self.triangles) }
+    }
+}
+
+impl PackedMask {
+    fn of(mask: &Mask) -> Self {
+        Self { size: mask.size, gamma: mask.gamma, texels: to_bytes(&mask.texels) }
+    }
+
+    fn unpack(&self) -> Mask {
+        Mask { size: self.size, gamma: self.gamma, texels: from_bytes(&self.texels) }
+    }
+}
+
+fn to_bytes(numbers: &[impl bytemuck::Pod]) -> ByteBuf {
     ByteBuf::from(bytemuck::cast_slice::<_, u8>(numbers))
 }
 
-/// Each owner's file.
+fn from_bytes<T: bytemuck::Pod>(bytes: &[u8]) -> Vec<T> {
+    bytemuck::pod_collect_to_vec(bytes)
+}
+
+/// An owner's file is a list of these. Sheets that are alike, as both eyes' mostly are, share an entry.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    sheets: Vec<SheetKey>,
+    correction: PackedCorrection,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct OwnerFile {
+    node: usize,
+    file: SharedFile,
+}
+
+/// The file of each node that owns a corrected display.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Corrections {
-    files: Vec<(usize, SharedFile)>,
-    /// The coordinator's hold on those files, which have no names, by their hashes.
+    files: Vec<OwnerFile>,
+    /// The files have no names, so the coordinator keeps them open. The key is the hash of the contents.
     #[serde(skip)]
-    held: HashMap<blake3::Hash, Arc<File>>,
+    open_files: HashMap<blake3::Hash, Arc<File>>,
 }
 
 impl Corrections {
-    /// Also fits `site` to what its files say. What is the same as in `earlier` keeps its file, so that it need not
-    /// travel again.
+    /// Reads the site's files, and fits `site` to what they say. An owner's file that is the same as in `earlier` is
+    /// kept, so that it need not travel again.
     pub fn load(site: &mut Site, shares: &mut Shares, earlier: &Self) -> Result<Self, Error> {
-        let (mut corrections, (sheets, _), mut sampled) = (Self::default(), site.sheets(), HashMap::new());
+        let mut corrections = Self::default();
+        let (sheets, _) = site.sheets();
         for node in 0..site.nodes.len() {
-            // Sheets that are alike, as both eyes' mostly are, share an entry.
-            let mut entries: Vec<(Vec<Key>, Packed)> = Vec::new();
-            for &Sheet { display, viewport: index, eye, .. } in &sheets {
-                let of = &mut site.displays[display];
-                let (name, viewport) = (&of.name, &mut of.viewports[index]);
-                if of.node != node || !viewport.correction.has_files() {
-                    continue;
-                }
-                let head = if viewport.head_mounted { DVec3::ZERO } else { site.viewers[viewport.viewer].position };
-                let read = calibration::load(&viewport.correction, viewport.rect.size(), eye).map_err(Error::from);
-                let read = read.and_then(|read| {
-                    fit(viewport, &read, head, sampled.entry((display, index)).or_default()).map(|()| read)
-                });
-                let remedy = "--uncorrected shows the site without its calibration";
-                let packed = Packed::of(&read.map_err(|cause| format!("display \"{name}\": {cause}; {remedy}"))?);
-                match entries.last_mut().filter(|last| last.1 == packed) {
-                    Some((keys, _)) => keys.push((display, index, eye)),
-                    None => entries.push((vec![(display, index, eye)], packed)),
-                }
+            let entries = read_entries(site, &sheets, node)?;
+            if entries.is_empty() {
+                continue;
             }
-            if !entries.is_empty() {
-                let file = corrections.keep(&encode(&entries)?, earlier);
-                let file =
-                    file.map_err(|cause| format!("cannot write the calibration to a temporary file: {cause}"))?;
-                let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
-                corrections.files.push((node, shares.share(path.as_ref(), Some(node))?));
+            let file = corrections.store(&encode(&entries)?, earlier).map_err(CorrectionError::Unwritable)?;
+            let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+            corrections.files.push(OwnerFile { node, file: shares.share(path.as_ref(), Some(node))? });
+        }
+        for (sheet, overlaps) in sheets.iter().zip(site.overlaps(&sheets)) {
+            if overlaps.neighbours.len() > MAX_NEIGHBOURS {
+                let display = site.displays[sheet.display].name.clone();
+                return Err(CorrectionError::TooManyOverlaps { display }.into());
             }
         }
-        match site.overlaps(&sheets).iter().position(|overlaps| overlaps.neighbours.len() > MAX_NEIGHBOURS) {
-            Some(sheet) => {
-                let name = &site.displays[sheets[sheet].display].name;
-                Err(format!("display \"{name}\" overlaps more than {MAX_NEIGHBOURS} others; blend it with a mask")
-                    .into())
-            }
-            None => Ok(corrections),
-        }
+        Ok(corrections)
     }
 
-    fn keep(&mut self, bytes: &[u8], earlier: &Self) -> std::io::Result<Arc<File>> {
+    /// Puts the bytes in a nameless file, unless `earlier` has one with the same.
+    fn store(&mut self, bytes: &[u8], earlier: &Self) -> io::Result<Arc<File>> {
         let hash = blake3::hash(bytes);
-        let file = match earlier.held.get(&hash) {
+        let file = match earlier.open_files.get(&hash) {
             Some(file) => file.clone(),
-            None => Arc::new(tempfile::tempfile().and_then(|mut file| file.write_all(bytes).map(|()| file))?),
+            None => {
+                let mut file = tempfile::tempfile()?;
+                file.write_all(bytes)?;
+                Arc::new(file)
+            }
         };
-        self.held.insert(hash, file.clone());
+        self.open_files.insert(hash, file.clone());
         Ok(file)
     }
 
-    /// What `owner` was sent, or everyone, by display, viewport and eye.
-    pub fn read(&self, owner: Option<usize>) -> Result<HashMap<Key, Arc<Calibration>>, Error> {
-        let mut all = HashMap::new();
-        for (_, file) in self.files.iter().filter(|file| owner.is_none_or(|owner| owner == file.0)) {
-            let bytes = std::fs::read(file.path()).map_err(|cause| format!("cannot read its calibration: {cause}"))?;
-            for (keys, packed) in decode::<Vec<(Vec<Key>, Packed)>>(&bytes)? {
-                let calibration = Arc::new(packed.unpack());
-                all.extend(keys.into_iter().map(|key| (key, calibration.clone())));
+    /// Reads what the node `owner` was sent or, without one, what every node was.
+    pub fn read(&self, owner: Option<usize>) -> Result<HashMap<SheetKey, Arc<Calibration>>, Error> {
+        let mut by_sheet = HashMap::new();
+        for OwnerFile { node, file } in &self.files {
+            if owner.is_some_and(|owner| owner != *node) {
+                continue;
+            }
+            let bytes = std::fs::read(file.path()).map_err(CorrectionError::Unreadable)?;
+            for entry in decode::<Vec<Entry>>(&bytes)? {
+                let calibration = Arc::new(entry.correction.unpack());
+                by_sheet.extend(entry.sheets.into_iter().map(|sheet| (sheet, calibration.clone())));
             }
         }
-        Ok(all)
+        Ok(by_sheet)
     }
 }
 
-/// Gives a flat viewport the file's frustum, and tells a curved one what part of its picture is looked at. `seen` is
-/// that part's least and greatest corner over the eyes so far.
-fn fit(viewport: &mut Viewport, read: &Calibration, head: DVec3, seen: &mut Option<[DVec2; 2]>) -> Result<(), Error> {
-    match (&mut viewport.projection, read.frustum, &read.warp) {
+/// Reads the files of the sheets that the node owns, and fits their viewports to them.
+fn read_entries(site: &mut Site, sheets: &[Sheet], node: usize) -> Result<Vec<Entry>, CorrectionError> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut sampled_by_viewport = HashMap::new();
+    for sheet in sheets {
+        let display = &mut site.displays[sheet.display];
+        let viewport = &mut display.viewports[sheet.viewport];
+        if display.node != node || !viewport.correction.has_files() {
+            continue;
+        }
+        let head = if viewport.head_mounted { DVec3::ZERO } else { site.viewers[viewport.viewer].position };
+        let sampled = sampled_by_viewport.entry([sheet.display, sheet.viewport]).or_insert(SampledArea::EMPTY);
+        let in_display = |cause| CorrectionError::Display { display: display.name.clone(), cause };
+        let calibration = read_and_fit(viewport, sheet.eye, head, sampled).map_err(in_display)?;
+
+        let key = SheetKey::of(sheet);
+        let correction = PackedCorrection::of(&calibration);
+        match entries.last_mut() {
+            Some(last) if last.correction == correction => last.sheets.push(key),
+            _ => entries.push(Entry { sheets: vec![key], correction }),
+        }
+    }
+    Ok(entries)
+}
+
+/// The part of a viewport's picture that the warps of its eyes read, from 0 to 1.
+struct SampledArea {
+    min: DVec2,
+    max: DVec2,
+}
+
+impl SampledArea {
+    const EMPTY: Self = Self { min: DVec2::ONE, max: DVec2::ZERO };
+}
+
+/// Reads one eye's files. A flat viewport takes their frustum, and a curved one learns what part of its picture is read.
+fn read_and_fit(
+    viewport: &mut Viewport,
+    eye: Eye,
+    head: DVec3,
+    sampled: &mut SampledArea,
+) -> Result<Calibration, FileError> {
+    let calibration = calibration::load(&viewport.correction, viewport.rect.size(), eye)?;
+    match (&mut viewport.projection, calibration.frustum, &calibration.warp) {
         (Projection::Flat(screen), Some(frustum), _) => {
             let fitted = frustum.screen(head, screen.distance(head).abs().max(0.01));
-            let is_sound = |low: f64, high: f64| -89.9 < low && low + 1e-3 < high && high < 89.9;
-            if !(is_sound(frustum.left, frustum.right)
-                && is_sound(frustum.down, frustum.up)
-                && fitted.lower_left.is_finite())
-            {
-                return Err("its warp's frustum is empty or too wide; use_frustum = false keeps its screen".into());
+            let is_valid = |low: f64, high: f64| -89.9 < low && low + 1e-3 < high && high < 89.9;
+            let has_valid_angles = is_valid(frustum.left, frustum.right) && is_valid(frustum.down, frustum.up);
+            if !has_valid_angles || !fitted.lower_left.is_finite() {
+                return Err(FileError::BadFrustum);
             }
             *screen = fitted;
         }
         (Projection::Curved(_), _, Some(mesh)) => {
-            let upright = viewport.correction.upright_from_shown();
-            let sources = mesh.triangles.as_flattened().iter().map(|&at| mesh.vertices[at as usize].source.as_dvec2());
-            let sources = sources.map(|source| upright.transform_point2(source).clamp(DVec2::ZERO, DVec2::ONE));
-            let [min, max] =
-                sources.fold(seen.unwrap_or([DVec2::ONE, DVec2::ZERO]), |[min, max], at| [min.min(at), max.max(at)]);
-            (*seen, viewport.sampled) = (Some([min, max]), Tile { min, size: (max - min).max(DVec2::splat(1e-3)) });
+            let upright_from_shown = viewport.correction.upright_from_shown();
+            for &vertex in mesh.triangles.as_flattened() {
+                let source = mesh.vertices[vertex as usize].source.as_dvec2();
+                let upright = upright_from_shown.transform_point2(source).clamp(DVec2::ZERO, DVec2::ONE);
+                sampled.min = sampled.min.min(upright);
+                sampled.max = sampled.max.max(upright);
+            }
+            viewport.sampled = Tile { min: sampled.min, size: (sampled.max - sampled.min).max(DVec2::splat(1e-3)) };
         }
         _ => {}
     }
-    Ok(())
+    Ok(calibration)
 }
 
-/// Leaves of a site's correction only the turning and the mirroring.
+/// Takes the warps, masks, blending and gain out of a site. Rotation and mirroring stay.
 pub(crate) fn take_out(site: &mut Site) {
     for display in &mut site.displays {
-        (display.gain, display.blend_overlaps) = (DVec3::ONE, false);
+        display.gain = DVec3::ONE;
+        display.blend_overlaps = false;
         for Viewport { correction, .. } in &mut display.viewports {
-            // The site still names these files, so no output may replace them.
-            correction.paths_mut().for_each(|path| cyclorama_files::note_input(path));
-            (correction.warp, correction.blend, correction.black_level) = (None, None, None);
+            // The site file still names these files, so no output may replace them.
+            for path in correction.paths_mut() {
+                cyclorama_files::note_input(path);
+            }
+            correction.warp = None;
+            correction.blend = None;
+            correction.black_level = None;
         }
     }
 }

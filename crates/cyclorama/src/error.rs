@@ -1,14 +1,10 @@
 //! Why a show cannot start or go on.
 
-use std::path::PathBuf;
-
 /// Any error. Its message is shown to the user as it is, so it should name the cause and the remedy.
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ShowError {
-    #[error("cannot write {}: {cause}", path.display())]
-    Unwritable { path: PathBuf, cause: std::io::Error },
     #[error("node \"{node}\" is on the host \"{host}\"; give --cluster DIR, or try the site here with --local N")]
     OtherHost { node: String, host: String },
     #[error("node \"{node}\"{place} {fate}")]
@@ -17,8 +13,4 @@ pub(crate) enum ShowError {
     MissingPictures { display: String, frame: u64 },
     #[error("interrupted after {0} frames")]
     Interrupted(u64),
-}
-
-pub(crate) fn unwritable(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> ShowError {
-    |cause| ShowError::Unwritable { path: path.into(), cause }
 }

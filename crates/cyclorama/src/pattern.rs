@@ -30,18 +30,24 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    /// What is shown once that key is pressed: P steps through the test patterns, and N and B switch theirs.
+    /// The patterns that P steps through, after which the scene is shown again.
+    const TESTS: [Self; 6] = [Self::Grid, Self::Globe, Self::White, Self::Gray, Self::Bars, Self::Sweep];
+
+    /// What is shown once that key is pressed: P steps through the test patterns, and N and B toggle theirs.
     pub(crate) fn after_key(shown: Option<Self>, key: &str) -> Option<Self> {
-        let switch = |pattern| Some(pattern).filter(|_| shown != Some(pattern));
-        let tests = &Self::value_variants()[..Self::Names as usize];
+        let toggle = |pattern| if shown == Some(pattern) { None } else { Some(pattern) };
         match key {
-            "n" | "N" => switch(Self::Names),
-            "b" | "B" => switch(Self::Black),
-            "p" | "P" => tests.get(tests.iter().position(|&test| Some(test) == shown).map_or(0, |at| at + 1)).copied(),
+            "n" | "N" => toggle(Self::Names),
+            "b" | "B" => toggle(Self::Black),
+            "p" | "P" => {
+                let shown_index = Self::TESTS.iter().position(|&test| Some(test) == shown);
+                Self::TESTS.get(shown_index.map_or(0, |index| index + 1)).copied()
+            }
             _ => shown,
         }
     }
 
+    /// What the displays compose for this pattern.
     pub(crate) fn content(self) -> Content {
         match self {
             Self::Grid => Content::Grid,

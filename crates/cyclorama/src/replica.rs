@@ -7,10 +7,10 @@ use std::time::Duration;
 use cyclorama_pixels::Compositing;
 use cyclorama_render::{Canvas, DataRange, Gpu};
 use cyclorama_site::View;
-use serde::Serialize;
 use serde_bytes::ByteBuf;
 
 use crate::cbor::{decode, encode};
+use crate::digest::digest;
 use crate::shared::Shares;
 use crate::{Application, Error, Estimate, Frame, Renderer, Settings};
 
@@ -135,12 +135,4 @@ impl Maker {
         };
         Self { name: std::any::type_name::<R>(), make }
     }
-}
-
-/// A hash of a value's CBOR. It is the same on every host.
-pub fn digest(value: &impl Serialize) -> u64 {
-    let mut hasher = blake3::Hasher::new();
-    // A value that cannot be written is reported when it is sent.
-    ciborium::into_writer(value, std::io::BufWriter::new(&mut hasher)).ok();
-    u64::from_le_bytes(*hasher.finalize().as_bytes().first_chunk().expect("a hash has 32 bytes"))
 }

@@ -6,28 +6,28 @@ use serde::{Deserialize, Serialize};
 /// The version of the format.
 pub const VERSION: u32 = 1;
 
-/// One line.
+/// One line, which describes one frame.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FrameStats {
-    /// From 0.
+    /// The frame's number, from 0.
     pub frame: u64,
-    /// From the release of the frame before to this one's.
+    /// The time from the release of the frame before to this one's.
     pub frame_ms: f64,
-    /// In the planner.
+    /// The time spent in the planner.
     pub plan_ms: f64,
-    /// From the last "ready" sent to the last release received.
+    /// The time from the last "ready" sent to the last release received.
     pub barrier_ms: f64,
-    /// Pixel data between nodes, shared memory included.
+    /// The pixel data that was sent between nodes, shared memory included.
     pub bytes_sent: u64,
     /// Whether the times are those of a modelled cluster.
     pub simulated: bool,
     /// The living nodes, in the site's order.
     pub nodes: Vec<NodeStats>,
-    /// The [`VERSION`] that wrote it.
+    /// The [`VERSION`] of the format that the line has.
     #[serde(default)]
     pub version: u32,
-    /// When it was released, since the show began.
+    /// The time from the show's start to the frame's release.
     #[serde(default)]
     pub released_ms: f64,
     /// How many times the usual error `--target-fps` allowed.
@@ -36,10 +36,10 @@ pub struct FrameStats {
     /// What `--target-fps` left of each side of a view.
     #[serde(default)]
     pub resolution: f32,
-    /// The plan.
+    /// The frame's plan.
     #[serde(default)]
     pub tasks: Vec<TaskStats>,
-    /// The wall, on the first line only.
+    /// The displays, on the first line for each site only.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub displays: Vec<DisplayStats>,
 }
@@ -48,28 +48,28 @@ pub struct FrameStats {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NodeStats {
-    /// As in the site.
+    /// The node's name in the site.
     pub name: String,
-    /// Its process.
+    /// The id of the node's process.
     pub pid: u32,
-    /// Culling, recording and drawing.
+    /// The time spent on culling, recording and drawing.
     pub draw_ms: f64,
     /// How long readback kept the GPU from drawing.
     pub stall_ms: f64,
     /// Head-of-line latency: the longest time from the end of drawing a piece until its first pixels could be sent.
     #[serde(default)]
     pub latency_ms: f64,
-    /// The data that it holds on its GPU, if the renderer tells.
+    /// The data that the node holds on its GPU, if the renderer reports it.
     #[serde(default)]
     pub resident_bytes: u64,
-    /// Where its range starts and ends, from 0 to 1, when the data is split.
+    /// Where the node's range starts and ends, from 0 to 1, when the data is split.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub range: Option<[f64; 2]>,
-    /// After culling.
+    /// The triangles that were drawn, after culling.
     pub triangles: u64,
-    /// Of its own copy of the state.
+    /// The hash of the node's own copy of the state.
     pub state_hash: String,
-    /// What it did (`estimate`, `draw`, `readback`, `transfer` or `compose`), from when and for how long.
+    /// What the node did (`estimate`, `draw`, `readback`, `transfer` or `compose`), from when and for how long.
     #[serde(default)]
     pub spans: Vec<(String, f64, f64)>,
 }
@@ -78,11 +78,11 @@ pub struct NodeStats {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TaskStats {
-    /// Who was to draw it.
+    /// The node that was to draw the task.
     pub node: String,
-    /// Where it is shown.
+    /// The display that shows the task.
     pub display: String,
-    /// In that display's pixels.
+    /// The task's rectangle, in that display's pixels.
     pub rect: PixelRect,
 }
 
@@ -90,8 +90,8 @@ pub struct TaskStats {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DisplayStats {
-    /// As in the site.
+    /// The display's name in the site.
     pub name: String,
-    /// Its pixels, placed as the room would look unfolded.
+    /// The display's pixels, placed as the room would look unfolded.
     pub rect: PixelRect,
 }

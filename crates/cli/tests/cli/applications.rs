@@ -27,7 +27,7 @@ fn render(room: &Room, name: &str, out: &str, arguments: &str) -> String {
     log
 }
 
-/// On 6 balanced nodes, before and after one is killed and rejoins.
+/// Runs the example on 6 balanced nodes, before and after one is killed and rejoins.
 fn gives_the_bytes_of_one_node(name: &str) {
     let room = Room::new();
     let mut running = room.start(example(&room, name, "--local 6 --balance estimate --frames 1000000 --out six"));
@@ -45,9 +45,11 @@ fn gives_the_bytes_of_one_node(name: &str) {
     running.exit_code();
 
     let frames = room.stats("live.jsonl");
-    // Those that were in flight at the end may be on one display only.
-    for (display, frame) in ["left", "right"].into_iter().flat_map(|it| (0..4).map(move |more| (it, more))) {
-        std::fs::remove_file(room.path(&format!("six/{display}/{:05}.png", frames.len() + frame))).ok();
+    // The frames that were in flight at the end may be on one display only.
+    for display in ["left", "right"] {
+        for frame in frames.len()..frames.len() + 4 {
+            std::fs::remove_file(room.path(&format!("six/{display}/{frame:05}.png"))).ok();
+        }
     }
     render(&room, name, "one", &format!("--local 1 --frames {}", frames.len()));
     room.assert_same_pictures("one", "six", 2 * frames.len());
@@ -87,7 +89,8 @@ fn time_tunnel_gives_the_bytes_of_one_node() {
 fn time_tunnel_is_in_sight_and_the_same_when_divided_on_any_site() {
     let Some(room) = Room::with_shared() else { return };
     for (site, display, count) in [("dome", "dome", 1), ("cave", "front", 4)] {
-        let (show, one) = (format!("--site shared/sites/{site}.toml --frames 3"), format!("{site}-one"));
+        let show = format!("--site shared/sites/{site}.toml --frames 3");
+        let one = format!("{site}-one");
         render(&room, "time_tunnel", &one, &format!("{show} --local 1"));
         render(&room, "time_tunnel", site, &format!("{show} --local 5 --balance estimate"));
         room.assert_same_pictures(&one, site, 3 * count);
@@ -183,5 +186,7 @@ fn the_tutorial_quotes_the_examples() {
     let quotes: Vec<String> =
         tutorial.split("```rust\n").skip(1).map(|rest| lines(rest.split("```").next().unwrap())).collect();
     assert!(quotes.len() > 5);
-    quotes.iter().for_each(|quote| assert!(examples.iter().any(|example| example.contains(quote)), "{quote}"));
+    for quote in &quotes {
+        assert!(examples.iter().any(|example| example.contains(quote)), "{quote}");
+    }
 }

@@ -26,10 +26,12 @@ fn start(mut command: Command, name: &str) -> Running {
 
 #[test]
 fn a_client_is_told_of_refusals_and_sends_its_graph_again_to_a_new_renderer() {
-    let (room, name) = (Room::new(), name("again"));
+    let room = Room::new();
+    let name = name("again");
     let render = |options| start(room.command(PROGRAM, &format!("graph render --scale 0.1 {options}")), &name);
     let mut first = render("--out first --frames 4 --parameter plot.tone=2");
-    let [mut client, mut other] = [(); 2].map(|()| Client::new(&name, None).unwrap());
+    let mut client = Client::new(&name, None).unwrap();
+    let mut other = Client::new(&name, None).unwrap();
     let points = client.graph().add(Id::ROOT, "dot", Node::Points { positions: [Vec3::X].into() }).unwrap();
     client.graph().add(points, "", Node::ColoredPoints { colors: [[255; 4]].into(), width: 9.0 }).unwrap();
     assert_eq!(client.commit().unwrap().number, 0);
@@ -48,10 +50,12 @@ fn a_client_is_told_of_refusals_and_sends_its_graph_again_to_a_new_renderer() {
     assert_eq!(client.commit().unwrap().number, 1);
     other.commit().unwrap();
     assert!(matches!(client.commit(), Err(ClientError::Displaced)));
-    assert_eq!((client.commit().unwrap().number, first.exit_code()), (3, Some(0)));
+    assert_eq!(client.commit().unwrap().number, 3);
+    assert_eq!(first.exit_code(), Some(0));
 
     let mut second = render("--out second --local 3 --simulate 1");
-    assert_eq!((client.commit().unwrap().number, second.exit_code()), (0, Some(0)));
+    assert_eq!(client.commit().unwrap().number, 0);
+    assert_eq!(second.exit_code(), Some(0));
     let left = [0, 1, 2, 3].map(|frame| room.picture(&format!("first/left/0000{frame}.png")));
     assert!(left[0] == left[2] && left[0] != left[1] && left[1] == left[3]);
     assert!(room.picture("second/left/00000.png") == left[1]);
@@ -59,7 +63,8 @@ fn a_client_is_told_of_refusals_and_sends_its_graph_again_to_a_new_renderer() {
 
 #[test]
 fn a_model_that_is_added_during_a_show_reaches_other_hosts() {
-    let (room, name) = (Room::with_rock(), name("hosts"));
+    let room = Room::with_rock();
+    let name = name("hosts");
     let Some(mut bed) = Testbed::new(PROGRAM.as_ref(), &room.path(""), 1, "") else {
         return skip("the right to make network namespaces");
     };
@@ -126,7 +131,8 @@ fn frames_go_on_while_a_model_travels_and_later_commits_wait_behind_it() {
 
 #[test]
 fn a_model_is_closed_once_it_is_no_longer_shown() {
-    let (room, name) = (Room::new(), name("slides"));
+    let room = Room::new();
+    let name = name("slides");
     room.run("generate rock.ply --triangles 300");
     let renderer = start(room.command(PROGRAM, "graph render --scale 0.05 --frames 1000 --stats s.jsonl"), &name);
     let mut client = Client::new(&name, None).unwrap();
@@ -147,7 +153,8 @@ fn a_model_is_closed_once_it_is_no_longer_shown() {
 
 #[test]
 fn the_show_waits_for_a_joining_node_that_falls_far_behind() {
-    let (room, name) = (Room::new(), name("behind"));
+    let room = Room::new();
+    let name = name("behind");
     let mut command = room.command(PROGRAM, "graph render --scale 0.05 --frames 1000 --deadline 100 --stats s.jsonl");
     command.env("VK_ADD_DRIVER_FILES", room.path("driver.json")).stderr(File::create(room.path("log")).unwrap());
     let _renderer = start(command, &name);

@@ -5,10 +5,17 @@ use std::path::{Path, PathBuf};
 use gilrs::{Axis, Button, EventType, GamepadId, Gilrs, GilrsBuilder, LinuxGamepadExt, MappingSource};
 use glam::{DVec2, DVec3};
 
-use super::pilot::{Push, dead_zone};
+use super::navigator::{Sticks, dead_zone};
 
 /// Where the kernel says which device each node of /dev/input belongs to.
 const INPUT_CLASS: &str = "/sys/class/input";
+
+/// What the gamepad gives one frame.
+pub(super) struct GamepadSample {
+    pub sticks: Sticks,
+    /// The keys that stand for the buttons that were pressed since the last sample.
+    pub keys: Vec<&'static str>,
+}
 
 pub(super) struct Gamepad {
     pads: Gilrs,
@@ -32,8 +39,7 @@ impl Gamepad {
         }
     }
 
-    /// Its sticks and shoulder buttons, and the keys that the buttons pressed since the last call stand for.
-    pub fn sample(&mut self) -> (Push, Vec<&'static str>) {
+    pub fn sample(&mut self) -> GamepadSample {
         let mut keys = Vec::new();
         while let Some(event) = self.pads.next_event() {
             match event.event {
@@ -45,12 +51,16 @@ impl Gamepad {
         if self.chosen.is_none() {
             self.choose();
         }
-        let pad = self.chosen.map(|id| self.pads.gamepad(id));
-        (pad.map(|pad| push(|axis| pad.value(axis), |button| pad.is_pressed(button))).unwrap_or_default(), keys)
+        let sticks = match self.chosen.map(|id| self.pads.gamepad(id)) {
+            Some(pad) => read_sticks(|axis| pad.value(axis), |button| pad.is_pressed(button)),
+            None => Sticks::default(),
+        };
+        GamepadSample { sticks, keys }
     }
 
     fn choose(&mut self) {
-        let is_wanted = |node: &Path| self.wanted.as_ref().is_none_or(|it| same_device(INPUT_CLASS.as_ref(), it, node));
+        let is_wanted =
+            |node: &Path| self.wanted.as_ref().is_none_or(|wanted| same_device(INPUT_CLASS.as_ref(), wanted, node));
         let candidates = self.pads.gamepads().map(|(_, pad)| pad).filter(|pad| is_wanted(pad.devpath()));
         // Some mice and keyboards pass for joysticks, so a model that the database knows comes first.
         let pad = candidates.min_by_key(|pad| pad.mapping_source() != MappingSource::SdlMappings);
@@ -74,6 +84,7 @@ fn same_device(input_class: &Path, one: &Path, other: &Path) -> bool {
     one == other || device(one).is_some_and(|one| Some(one) == device(other))
 }
 
+/// The key that a button stands for.
 fn key(button: Button) -> Option<&'static str> {
     match button {
         Button::South => Some("Tab"),
@@ -83,12 +94,12 @@ fn key(button: Button) -> Option<&'static str> {
     }
 }
 
-/// In gilrs a stick's Y is up, and the "triggers" are the shoulder buttons.
-fn push(value: impl Fn(Axis) -> f32, is_pressed: impl Fn(Button) -> bool) -> Push {
+/// The shoulder buttons move the viewer up and down. In gilrs a stick's Y is up, and the "triggers" are the shoulder buttons.
+fn read_sticks(value: impl Fn(Axis) -> f32, is_pressed: impl Fn(Button) -> bool) -> Sticks {
     let stick = |axis| dead_zone(value(axis).into());
     let rise = f64::from(is_pressed(Button::RightTrigger)) - f64::from(is_pressed(Button::LeftTrigger));
-    Push {
-        go: DVec3::new(stick(Axis::LeftStickX), rise, -stick(Axis::LeftStickY)),
+    Sticks {
+        movement: DVec3::new(stick(Axis::LeftStickX), rise, -stick(Axis::LeftStickY)),
         look: DVec2::new(stick(Axis::RightStickX), -stick(Axis::RightStickY)),
     }
 }
@@ -103,12 +114,12 @@ mod tests {
     #[test]
     fn only_the_sticks_and_the_shoulder_buttons_push() {
         let at_rest = |axis| if matches!(axis, Axis::LeftZ | Axis::RightZ) { -1.0 } else { 0.1 };
-        let resting = push(at_rest, |button| matches!(button, Button::LeftTrigger2 | Button::South));
-        assert_eq!((resting.go, resting.look), (DVec3::ZERO, DVec2::ZERO));
+        let resting = read_sticks(at_rest, |button| matches!(button, Button::LeftTrigger2 | Button::South));
+        assert_eq!((resting.movement, resting.look), (DVec3::ZERO, DVec2::ZERO));
 
         let forwards = |axis| if matches!(axis, Axis::LeftStickY | Axis::RightStickY) { 1.0 } else { 0.0 };
-        let pushed = push(forwards, |button| button == Button::RightTrigger);
-        assert_eq!((pushed.go, pushed.look), (DVec3::new(0.0, 1.0, -1.0), DVec2::NEG_Y));
+        let pushed = read_sticks(forwards, |button| button == Button::RightTrigger);
+        assert_eq!((pushed.movement, pushed.look), (DVec3::new(0.0, 1.0, -1.0), DVec2::NEG_Y));
     }
 
     #[test]

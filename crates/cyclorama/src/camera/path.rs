@@ -1,11 +1,10 @@
 //! The camera paths of Equalizer's eqPly: a rotation of the model, then keys of `frames x y z u v w`. A recording has
 //! the same numbers, after comments that say what they are measured from.
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DVec3};
-
-use crate::Error;
 
 pub(super) const MAX_BYTES: u64 = 64 << 20;
 const MAX_NUMBER: f64 = 1e9;
@@ -15,6 +14,36 @@ pub(super) const VERSION_LINE: &str = "# Cyclorama recording, version";
 pub(super) const VERSION: u32 = 1;
 /// The line of a recording that gives [`CameraPath::framed`], before its six numbers.
 pub(super) const FRAMED_LINE: &str = "# Framed box:";
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read the camera path {}: {cause}", path.display())]
+pub(crate) struct PathError {
+    path: PathBuf,
+    cause: ParseError,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum ParseError {
+    #[error(transparent)]
+    Unreadable(#[from] io::Error),
+    #[error("line {line}: a recording begins inside the path; join only its keys to another")]
+    LateHeader { line: usize },
+    #[error("line {line}: this release reads version {VERSION}, not {found:.20}")]
+    OtherVersion { line: usize, found: String },
+    #[error("line {line}: expected a box's least corner and then its greatest")]
+    BadBox { line: usize },
+    #[error("line {line}: expected a number within a billion, with a point for decimals, but found {found:?}")]
+    BadNumber { line: usize, found: String },
+    #[error("it has no key; it needs three angles, and then groups of \"frames x y z u v w\"")]
+    NoKey,
+}
+
+/// A path, and how many numbers followed its last whole key.
+#[derive(Debug)]
+struct Parsed {
+    path: CameraPath,
+    left_over: usize,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Key {
@@ -30,63 +59,64 @@ pub(crate) struct CameraPath {
     /// The box in the scene's coordinates by which the scene is centred and scaled, in place of its whole box.
     pub framed: Option<[DVec3; 2]>,
     model_degrees: DVec3,
-    /// At least one, with rising frames.
+    /// There is at least one key, and their frames rise.
     keys: Vec<Key>,
 }
 
 impl CameraPath {
-    pub fn load(path: &Path) -> Result<Self, Error> {
-        let read = || -> Result<Self, Error> {
-            let (parsed, left_over) = Self::parse(&cyclorama_files::read_text(path, MAX_BYTES)?)?;
-            if left_over > 0 {
-                tracing::warn!("{}: the last {left_over} numbers are not a whole key, and are ignored", path.display());
-            }
-            Ok(parsed)
-        };
-        read().map_err(|cause| format!("cannot read the camera path {}: {cause}", path.display()).into())
+    pub fn load(path: &Path) -> Result<Self, PathError> {
+        let in_file = |cause| PathError { path: path.to_owned(), cause };
+        let text = cyclorama_files::read_text(path, MAX_BYTES).map_err(|cause| in_file(cause.into()))?;
+        let Parsed { path: parsed, left_over } = Self::parse(&text).map_err(in_file)?;
+        if left_over > 0 {
+            tracing::warn!("{}: the last {left_over} numbers are not a whole key, and are ignored", path.display());
+        }
+        Ok(parsed)
     }
 
-    /// Also returns how many numbers were left over.
-    fn parse(text: &str) -> Result<(Self, usize), String> {
+    fn parse(text: &str) -> Result<Parsed, ParseError> {
+        // Gather the numbers, and what a recording's comments say.
         let mut numbers = Vec::new();
         let mut is_from_head = false;
         let mut framed = None;
-        for (line, line_number) in text.lines().map(str::trim).zip(1..) {
-            let at_line = |fault: String| format!("line {line_number}: {fault}");
-            if let Some(version) = line.strip_prefix(VERSION_LINE) {
+        for (line, text) in (1..).zip(text.lines().map(str::trim)) {
+            if let Some(version) = text.strip_prefix(VERSION_LINE).map(str::trim) {
                 if !numbers.is_empty() {
-                    return Err(at_line("a recording begins inside the path; join only its keys to another".into()));
+                    return Err(ParseError::LateHeader { line });
                 }
-                if version.trim().parse() != Ok(VERSION) {
-                    return Err(at_line(format!("this release reads version {VERSION}, not {:.20}", version.trim())));
+                if version.parse() != Ok(VERSION) {
+                    return Err(ParseError::OtherVersion { line, found: version.to_owned() });
                 }
                 is_from_head = true;
-            } else if let Some(corners) = line.strip_prefix(FRAMED_LINE) {
-                let fault = || at_line("expected a box's least corner and then its greatest".into());
-                framed = Some(parse_box(corners).ok_or_else(fault)?);
+            } else if let Some(corners) = text.strip_prefix(FRAMED_LINE) {
+                framed = Some(parse_box(corners).ok_or(ParseError::BadBox { line })?);
             } else {
-                let before_comment = line.split('#').next().unwrap_or_default();
+                let before_comment = text.split('#').next().unwrap_or_default();
                 for word in before_comment.split_whitespace() {
-                    numbers.push(parse_number(word).map_err(at_line)?);
+                    numbers.push(parse_number(word, line)?);
                 }
             }
         }
+
+        // After the model's three angles, each group of seven is a key.
         let (groups, left_over) = numbers.get(3..).unwrap_or_default().as_chunks::<7>();
         if groups.is_empty() {
-            return Err("it has no key; it needs three angles, and then groups of \"frames x y z u v w\"".into());
+            return Err(ParseError::NoKey);
         }
+        let mut keys = Vec::new();
         let mut frame = 0;
-        let keys = groups.iter().map(|&[frames, x, y, z, u, v, w]| {
+        for &[frames, x, y, z, u, v, w] in groups {
             frame += (frames as u64).max(1);
-            Key { frame, position: DVec3::new(x, y, z), degrees: DVec3::new(u, v, w) }
-        });
-        let path = Self { is_from_head, framed, model_degrees: DVec3::from_slice(&numbers), keys: keys.collect() };
-        Ok((path, left_over.len()))
+            keys.push(Key { frame, position: DVec3::new(x, y, z), degrees: DVec3::new(u, v, w) });
+        }
+        let path = Self { is_from_head, framed, model_degrees: DVec3::from_slice(&numbers), keys };
+        Ok(Parsed { path, left_over: left_over.len() })
     }
 
     /// The first key's count is no pause: eqPly starts just after it, or on it if its count is 1.
     fn first_frame(&self) -> u64 {
-        if self.keys[0].frame == 1 || self.keys.len() == 1 { self.keys[0].frame } else { self.keys[0].frame + 1 }
+        let first_key = self.keys[0].frame;
+        if first_key == 1 || self.keys.len() == 1 { first_key } else { first_key + 1 }
     }
 
     /// How many frames one loop has.
@@ -98,7 +128,8 @@ impl CameraPath {
     pub fn room_from_unit(&self, frame: u64) -> DAffine3 {
         let frame = self.first_frame() + frame % self.frames();
         let next = self.keys.partition_point(|key| key.frame < frame);
-        let (from, to) = (self.keys[next.saturating_sub(1)], self.keys[next]);
+        let from = self.keys[next.saturating_sub(1)];
+        let to = self.keys[next];
         let along = (frame - from.frame) as f64 / (to.frame - from.frame).max(1) as f64;
         let [u, v, w] = from.degrees.lerp(to.degrees, along).to_array();
         let turn = |[x, y, z]: [f64; 3]| {
@@ -111,12 +142,11 @@ impl CameraPath {
     }
 }
 
-fn parse_number(word: &str) -> Result<f64, String> {
-    let number = word.parse::<f64>().ok().filter(|number| number.abs() <= MAX_NUMBER);
-    number.ok_or_else(|| {
-        let found: String = word.chars().take(20).collect();
-        format!("expected a number within a billion, with a point for decimals, but found {found:?}")
-    })
+fn parse_number(word: &str, line: usize) -> Result<f64, ParseError> {
+    match word.parse::<f64>() {
+        Ok(number) if number.abs() <= MAX_NUMBER => Ok(number),
+        _ => Err(ParseError::BadNumber { line, found: word.chars().take(20).collect() }),
+    }
 }
 
 fn parse_box(text: &str) -> Option<[DVec3; 2]> {
@@ -133,7 +163,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> CameraPath {
-        CameraPath::parse(text).unwrap().0
+        CameraPath::parse(text).unwrap().path
     }
 
     #[test]
@@ -169,7 +199,7 @@ mod tests {
             ("# Framed box: 0 0 0 1 1 -1\n", "least corner"),
         ];
         for (text, cause) in faults {
-            assert!(CameraPath::parse(text).unwrap_err().contains(cause), "{text}");
+            assert!(CameraPath::parse(text).unwrap_err().to_string().contains(cause), "{text}");
         }
     }
 
@@ -179,7 +209,7 @@ mod tests {
         let damaged = cyclorama_testbed::damaged(b"0 0 90\n1 0 0 -4 0 0 0\n4 0 0 -2 10 20 30\n").take(3000);
         let paths: Vec<_> = damaged.filter_map(read).collect();
         assert!((500..2500).contains(&paths.len()), "{}", paths.len());
-        for (path, _) in paths {
+        for Parsed { path, .. } in paths {
             assert!([0, 1, path.frames() - 1, u64::MAX].iter().all(|&frame| path.room_from_unit(frame).is_finite()));
         }
     }

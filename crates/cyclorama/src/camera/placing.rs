@@ -3,43 +3,51 @@
 use cyclorama_site::{Projection, Shape, Site};
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use crate::Placing;
+use crate::application::Placing;
 
-/// A surrounding scene is this many metres away, which is too far for two eyes or a moving head to tell.
-const FAR: f64 = 1000.0;
+/// A surrounding scene is this far away, which is too far for two eyes or a moving head to tell.
+const SURROUND_METRES: f64 = 1000.0;
 /// In a site whose origin is at the eyes, the floor is this far below.
-const EYE_HEIGHT: f64 = 1.6;
+const EYE_HEIGHT_METRES: f64 = 1.6;
 
-/// Places a scene of `size` whose middle is at its origin. `metres` is in one of its units, for true scale.
-pub(super) fn room_from_centred(site: &Site, placing: Placing, size: DVec3, metres: Option<f64>) -> DAffine3 {
-    let (stage, head) = (site.stage(), site.viewers[0].position);
-    let place =
-        |scale: f64, turn: DQuat, at: DVec3| DAffine3::from_scale_rotation_translation(DVec3::splat(scale), turn, at);
-    match (placing, metres) {
-        (Placing::Stage, None) => place(stage.radius / (size / 2.0).length(), DQuat::IDENTITY, stage.center),
-        (Placing::Stage, Some(metres)) => {
-            // What is too large to float there stands on the floor.
-            let floor = if head.y > 1.0 { 0.0 } else { head.y - EYE_HEIGHT };
-            let is_large = (size / 2.0).length() * metres > stage.radius;
-            let y = if is_large { floor + size.y * metres / 2.0 } else { stage.center.y };
-            place(metres, DQuat::IDENTITY, stage.center.with_y(y))
+/// Places a scene of `size` whose middle is at its origin. With `metres_per_unit`, it has its true size.
+pub(super) fn room_from_centred(site: &Site, placing: Placing, size: DVec3, metres_per_unit: Option<f64>) -> DAffine3 {
+    let stage = site.stage();
+    let head = site.viewers[0].position;
+    let radius = (size / 2.0).length();
+    let surround_scale = 2.0 * SURROUND_METRES / size.max_element();
+    let place = |scale: f64, rotation: DQuat, middle: DVec3| {
+        DAffine3::from_scale_rotation_translation(DVec3::splat(scale), rotation, middle)
+    };
+    match (placing, metres_per_unit) {
+        (Placing::Stage, None) => place(stage.radius / radius, DQuat::IDENTITY, stage.center),
+        (Placing::Stage, Some(scale)) => {
+            // A scene that is too large to float on the stage stands on the floor.
+            let floor = if head.y > 1.0 { 0.0 } else { head.y - EYE_HEIGHT_METRES };
+            let is_large = radius * scale > stage.radius;
+            let height = if is_large { floor + size.y * scale / 2.0 } else { stage.center.y };
+            place(scale, DQuat::IDENTITY, stage.center.with_y(height))
         }
         (Placing::Wall, _) => {
-            let [across, up] = [stage.wall.across(), stage.wall.up()];
-            let turn = DMat3::from_cols(across.normalize(), up.normalize(), stage.wall.normal());
-            let scale = metres.unwrap_or((across.length() / size.x).min(up.length() / size.y));
-            place(scale, DQuat::from_mat3(&turn), stage.center)
+            let across = stage.wall.across();
+            let up = stage.wall.up();
+            let rotation = DMat3::from_cols(across.normalize(), up.normalize(), stage.wall.normal());
+            let fitting_scale = (across.length() / size.x).min(up.length() / size.y);
+            place(metres_per_unit.unwrap_or(fitting_scale), DQuat::from_mat3(&rotation), stage.center)
         }
-        (Placing::Around, _) => place(2.0 * FAR / size.max_element(), DQuat::IDENTITY, head),
-        (Placing::Dome, _) => {
-            let viewports = site.displays.iter().flat_map(|display| &display.viewports);
-            let dome = viewports.into_iter().find_map(|viewport| match site.at_rest(viewport) {
-                Projection::Curved(of) if matches!(of.shape, Shape::Dome { .. } | Shape::Mirror(_)) => {
-                    Some(of.rotation())
-                }
-                _ => None,
-            });
-            place(2.0 * FAR / size.max_element(), dome.unwrap_or_default(), head)
+        (Placing::Around, _) => place(surround_scale, DQuat::IDENTITY, head),
+        (Placing::Dome, _) => place(surround_scale, dome_rotation(site).unwrap_or_default(), head),
+    }
+}
+
+/// The rotation of the site's first dome, if it has one.
+fn dome_rotation(site: &Site) -> Option<DQuat> {
+    for viewport in site.displays.iter().flat_map(|display| &display.viewports) {
+        if let Projection::Curved(surface) = site.at_rest(viewport)
+            && matches!(surface.shape, Shape::Dome { .. } | Shape::Mirror(_))
+        {
+            return Some(surface.rotation());
         }
     }
+    None
 }

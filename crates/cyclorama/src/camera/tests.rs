@@ -3,7 +3,6 @@ use std::fs;
 use glam::Vec2;
 
 use super::*;
-use crate::Button;
 
 const MIDDLE: DVec3 = DVec3::splat(12.0);
 
@@ -18,11 +17,13 @@ fn place(camera: &Camera, z: f64) -> DVec3 {
 }
 
 fn press(camera: &mut Camera, keys: &str) {
-    keys.split(' ')
-        .for_each(|key| [Input::Key, Input::Release].iter().for_each(|input| camera.steer(&input(key.into()))));
+    for key in keys.split(' ') {
+        camera.steer(&Input::Key(key.into()));
+        camera.steer(&Input::Release(key.into()));
+    }
 }
 
-/// For a second.
+/// Holds the key down for a second.
 fn hold(camera: &mut Camera, key: &str) {
     camera.steer(&Input::Key(key.into()));
     for _ in 0..10 {
@@ -114,8 +115,11 @@ fn a_recording_shows_the_same_directions_from_the_head_on_any_site_whatever_stra
             for (frame, seen) in (0..).zip(&seen) {
                 let replayed = replay.advance(frame, 0.0);
                 for point in DVec3::AXES.map(|axis| MIDDLE + axis) {
-                    let direction = replayed.transform_point3(point) - replay.rest;
-                    assert!(direction.angle_between(seen.transform_point3(point) - first.rest) < 1e-6, "{text}");
+                    let direction = replayed.transform_point3(point) - replay.resting_head;
+                    assert!(
+                        direction.angle_between(seen.transform_point3(point) - first.resting_head) < 1e-6,
+                        "{text}"
+                    );
                 }
             }
         }
@@ -144,7 +148,8 @@ fn saving_a_viewpoint_keeps_what_others_have_put_in_its_file() {
     let stored = || serde_json::from_slice::<serde_json::Value>(&fs::read(&file).unwrap()).unwrap();
     let digits = || stored()["viewpoints"].as_object().unwrap().keys().cloned().collect::<String>();
     fs::write(&file, "").unwrap();
-    let [mut one, mut other] = [(); 2].map(|()| camera(&options, None));
+    let mut one = camera(&options, None);
+    let mut other = camera(&options, None);
     one.save(1);
     other.save(2);
     one.save(3);

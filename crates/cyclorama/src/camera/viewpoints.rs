@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,19 +11,30 @@ use cyclorama_site::Angles;
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
-use crate::error::unwritable;
-
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 
-/// In the scene's own coordinates, so that it holds on any site and at any scale.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ViewpointsError {
+    #[error("cannot read the viewpoints {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("cannot read the viewpoints {}: {}", path.display(), with_plain_quotes(cause))]
+    Malformed { path: PathBuf, cause: serde_json::Error },
+    #[error("cannot read the viewpoints {}: this release reads version {VERSION}, not {version}", path.display())]
+    OtherVersion { path: PathBuf, version: u32 },
+    #[error("cannot write {}: {cause}", path.display())]
+    Unwritable { path: PathBuf, cause: io::Error },
+    #[error("no viewpoint {digit} has been saved; in a window, V and then {digit} saves it")]
+    NotSaved { digit: u8 },
+}
+
+/// A viewpoint is in the scene's own coordinates, so that it holds on any site and at any scale.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Viewpoint {
-    /// Of the head at rest.
+    /// Where the head is at rest.
     pub position: DVec3,
-    /// Of the room.
+    /// How the room is turned.
     #[serde(default)]
     pub orientation: Angles,
 }
@@ -42,35 +53,38 @@ impl Contents {
         Self { version: VERSION, viewpoints, others: Default::default() }
     }
 
-    /// `None` if the file is empty or not there.
-    fn read(path: &Path) -> Result<Option<Self>, String> {
-        let read = || -> Result<_, Error> {
-            let text = match cyclorama_files::read_text(path, MAX_BYTES) {
-                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-                text => text?,
-            };
-            if text.trim().is_empty() {
-                return Ok(None);
-            }
-            match serde_json::from_str(&text).map_err(with_plain_quotes)? {
-                contents @ Self { version: VERSION, .. } => Ok(Some(contents)),
-                Self { version, .. } => Err(format!("this release reads version {VERSION}, not {version}").into()),
-            }
+    /// Returns `None` if the file is empty or not there.
+    fn read(path: &Path) -> Result<Option<Self>, ViewpointsError> {
+        let path = path.to_owned();
+        let text = match cyclorama_files::read_text(&path, MAX_BYTES) {
+            Ok(text) if text.trim().is_empty() => return Ok(None),
+            Ok(text) => text,
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(cause) => return Err(ViewpointsError::Unreadable { path, cause }),
         };
-        read().map_err(|cause| format!("cannot read the viewpoints {}: {cause}", path.display()))
+        match serde_json::from_str(&text) {
+            Ok(contents @ Self { version: VERSION, .. }) => Ok(Some(contents)),
+            Ok(Self { version, .. }) => Err(ViewpointsError::OtherVersion { path, version }),
+            Err(cause) => Err(ViewpointsError::Malformed { path, cause }),
+        }
+    }
+
+    fn write(&self, path: &Path) -> io::Result<()> {
+        let text = serde_json::to_string_pretty(self)? + "\n";
+        cyclorama_files::replace(path, |out| out.write_all(text.as_bytes()))
     }
 }
 
 pub(super) struct Viewpoints {
     path: Option<PathBuf>,
     pub saved: BTreeMap<u8, Viewpoint>,
-    /// Those of this show that are not in the file yet.
+    /// The viewpoints of this show that are not in the file yet.
     unwritten: BTreeMap<u8, Viewpoint>,
 }
 
 impl Viewpoints {
-    /// A file that is not there yet is made when the first is saved.
-    pub fn load(path: Option<&Path>) -> Result<Self, Error> {
+    /// A file that is not there yet is made when the first viewpoint is saved.
+    pub fn load(path: Option<&Path>) -> Result<Self, ViewpointsError> {
         let contents = path.map(Contents::read).transpose()?.flatten();
         Ok(Self {
             path: path.map(Into::into),
@@ -95,12 +109,11 @@ impl Viewpoints {
     }
 
     /// Adds to the file as it is now, since another show or an editor may have changed it.
-    fn merge_into(&mut self, path: &Path) -> Result<(), Error> {
+    fn merge_into(&mut self, path: &Path) -> Result<(), ViewpointsError> {
         let _lock = lock_folder_of(path);
         let mut contents = Contents::read(path)?.unwrap_or_else(|| Contents::of(self.saved.clone()));
         contents.viewpoints.extend(&self.unwritten);
-        let text = serde_json::to_string_pretty(&contents)? + "\n";
-        cyclorama_files::replace(path, |out| out.write_all(text.as_bytes())).map_err(unwritable(path))?;
+        contents.write(path).map_err(|cause| ViewpointsError::Unwritable { path: path.to_owned(), cause })?;
         self.saved = contents.viewpoints;
         self.unwritten.clear();
         Ok(())

@@ -87,7 +87,7 @@ pub(super) fn attend(live: &mut Live<'_>) {
             Request::Look => director.wants_thumbnails = true,
             Request::Move { turn, pan, zoom } => director.camera.nudge(turn, pan, zoom),
             Request::Reset => director.camera.reset(),
-            Request::Navigate(gait) => director.camera.set_gait(gait),
+            Request::Navigate(gait) => director.camera.set_navigation_mode(gait),
             Request::Visit(digit) => drop(director.camera.visit(digit)),
             Request::Save(digit @ 0..=9) => director.camera.save(digit),
             Request::Save(_) => {}

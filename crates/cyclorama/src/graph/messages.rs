@@ -11,7 +11,8 @@ use glam::{DMat4, Vec2};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::application::{Frame, Input};
+use crate::application::Frame;
+use crate::input::Input;
 
 const VERSION: u32 = 1;
 

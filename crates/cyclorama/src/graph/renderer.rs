@@ -17,7 +17,7 @@ use crate::shared::SharedModel;
 /// How often a node looks for a file that is on its way to the node's host.
 const TRANSIT_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// The nodes' copy of a [`Graph`](super::Graph). Start a show with the default one, which is empty.
+/// The nodes' copy of a [`Graph`](crate::graph::Graph). Start a show with the default one, which is empty.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Replica {
     tree: Tree,
@@ -75,7 +75,7 @@ impl Changes {
 #[error("{0}; every frame's changes must come from the graph that is shown")]
 struct ForeignChanges(EditError);
 
-/// Draws a [`Graph`](super::Graph), with balancing, on any site.
+/// Draws a [`Graph`](crate::graph::Graph), with balancing, on any site.
 pub struct GraphRenderer(TreeRenderer);
 
 impl Renderer for GraphRenderer {

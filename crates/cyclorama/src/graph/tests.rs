@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::batch::Batch;
 use super::messages::{Answer, Message, Request, read};
 use super::*;
-use crate::application::{Button, Input};
+use crate::input::{Button, Input};
 use crate::shared::Shares;
 
 const RED: Color = [255, 0, 0, 255];

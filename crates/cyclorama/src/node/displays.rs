@@ -44,7 +44,7 @@ impl Displays {
         for (index, (sheet, overlaps)) in sheets.iter().zip(site.overlaps(&sheets)).enumerate() {
             if owner.is_none_or(|owner| site.displays[sheet.display].node == owner) {
                 let calibration =
-                    calibrations.get(&(sheet.display, sheet.viewport, sheet.eye)).cloned().unwrap_or_default();
+                    calibrations.get(&crate::corrections::SheetKey::of(sheet)).cloned().unwrap_or_default();
                 corrected.insert(index, corrector.prepare(site, sheet, &views, &overlaps, &calibration));
             }
         }

@@ -13,24 +13,31 @@ const CHANNELS_EACH: u32 = 2;
 /// VRPN's own limit.
 const MAX_BUTTONS: u32 = 256;
 
-/// What a device last said of its controls.
+/// The latest state of a device's controls.
 #[derive(Default)]
 pub(super) struct Controls {
     held: BTreeSet<u32>,
     /// Buttons that went down since the last frame, so that a click between two frames counts.
     pressed: BTreeSet<u32>,
     channels: Vec<f64>,
-    /// 0 until the device has sent the states of all its buttons.
+    /// This is 0 until the device has sent the states of all its buttons.
     button_count: u32,
 }
 
 /// Which of a device's controls are the wand's.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Share {
+pub(super) enum WandMapping {
     /// The first 32 buttons, and the first 2 channels.
     All,
-    /// Those of whichever of these Flysticks is in use.
+    /// The controls of whichever of these Flysticks is in use.
     Flysticks(RangeInclusive<u32>),
+}
+
+/// The wand's controls in one frame.
+pub(super) struct WandControls {
+    /// Bit N is set if button N is down, or has been since the last frame.
+    pub buttons: u32,
+    pub stick: Vec2,
 }
 
 impl Controls {
@@ -46,7 +53,9 @@ impl Controls {
     pub fn set_buttons(&mut self, are_down: &[bool]) {
         self.held.clear();
         self.button_count = are_down.len() as u32;
-        (0..).zip(are_down).for_each(|(number, &is_down)| self.set_button(number, is_down));
+        for (number, &is_down) in (0..).zip(are_down) {
+            self.set_button(number, is_down);
+        }
     }
 
     pub fn set_channels(&mut self, channels: Vec<f64>) {
@@ -59,12 +68,14 @@ impl Controls {
         self.channels.fill(0.0);
     }
 
-    /// The share of a wand on `sensor`. `seen` are the sensors that have reported, and `heads` those that follow heads.
-    pub fn share(&self, sensor: u32, seen: &BTreeSet<u32>, heads: impl Iterator<Item = u32>) -> Share {
-        let counts = [(self.button_count, BUTTONS_EACH), (self.channels.len() as u32, CHANNELS_EACH)];
-        let flysticks = counts.iter().map(|(count, each)| count / each).max().unwrap_or(0);
-        if flysticks < 2 || counts.iter().any(|&(count, each)| count != 0 && count != flysticks * each) {
-            return Share::All;
+    /// Works out which controls belong to the wand on `sensor`. `seen` are the sensors that have reported, and `heads` those that follow heads.
+    pub fn guess_mapping(&self, sensor: u32, seen: &BTreeSet<u32>, heads: impl Iterator<Item = u32>) -> WandMapping {
+        let channel_count = self.channels.len() as u32;
+        let flysticks = (self.button_count / BUTTONS_EACH).max(channel_count / CHANNELS_EACH);
+        let buttons_fit = self.button_count == 0 || self.button_count == flysticks * BUTTONS_EACH;
+        let channels_fit = channel_count == 0 || channel_count == flysticks * CHANNELS_EACH;
+        if flysticks < 2 || !buttons_fit || !channels_fit {
+            return WandMapping::All;
         }
 
         // The Flysticks have the last sensors, and none of them is a head. That bounds the first one's sensor.
@@ -73,29 +84,34 @@ impl Controls {
         let first = last_sensor.saturating_sub(flysticks - 1).max(after_heads).min(sensor);
         match sensor - first {
             // Until both counts are known, this may be one wand with many buttons.
-            0 if counts.iter().any(|&(count, _)| count == 0) => Share::All,
-            number if seen.range(first..sensor).next().is_some() => Share::Flysticks(number..=number),
+            0 if self.button_count == 0 || channel_count == 0 => WandMapping::All,
+            number if seen.range(first..sensor).next().is_some() => WandMapping::Flysticks(number..=number),
             // No Flystick before this one is in the room, so the one in use is this one, whatever its number.
-            number => Share::Flysticks(0..=number),
+            number => WandMapping::Flysticks(0..=number),
         }
     }
 
-    /// The wand's buttons as bits, and its stick, for one frame.
-    pub fn take(&mut self, share: &Share) -> (u32, Vec2) {
-        let (flysticks, buttons_each) = match share {
-            Share::All => (0..=0, u32::BITS),
-            Share::Flysticks(numbers) => (numbers.clone(), BUTTONS_EACH),
+    /// Gives one frame the wand's controls, and forgets the clicks since the last.
+    pub fn take(&mut self, mapping: &WandMapping) -> WandControls {
+        let (flysticks, buttons_each) = match mapping {
+            WandMapping::All => (0..=0, u32::BITS),
+            WandMapping::Flysticks(numbers) => (numbers.clone(), BUTTONS_EACH),
         };
         let pressed = std::mem::take(&mut self.pressed);
-        let own = self.held.union(&pressed).filter(|&number| flysticks.contains(&(number / buttons_each)));
-        let buttons = own.fold(0, |bits, number| bits | 1 << (number % buttons_each));
+        let mut buttons = 0;
+        for number in self.held.union(&pressed) {
+            if flysticks.contains(&(number / buttons_each)) {
+                buttons |= 1 << (number % buttons_each);
+            }
+        }
 
         let channel = |index: u32| match self.channels.get(index as usize) {
             Some(value) if value.is_finite() => value.clamp(-1.0, 1.0) as f32,
             _ => 0.0,
         };
-        let sticks = flysticks.map(|number| [0, 1].map(|axis| channel(number * CHANNELS_EACH + axis))).map(Vec2::from);
-        let stick = sticks.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
-        (buttons, stick.unwrap_or_default())
+        let stick_of = |number: u32| Vec2::new(channel(number * CHANNELS_EACH), channel(number * CHANNELS_EACH + 1));
+        // The stick that is pushed farthest is the one in use.
+        let stick = flysticks.map(stick_of).max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
+        WandControls { buttons, stick: stick.unwrap_or_default() }
     }
 }

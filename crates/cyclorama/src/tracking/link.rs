@@ -4,7 +4,7 @@ use std::io;
 
 use glam::{DQuat, DVec3};
 
-/// What a device says.
+/// What a device reports.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Report {
     Pose {
@@ -16,14 +16,14 @@ pub(super) enum Report {
         number: u32,
         is_down: bool,
     },
-    /// Whether each of its buttons is down.
+    /// Whether each of the device's buttons is down.
     Buttons(Vec<bool>),
-    /// All of its analog channels.
+    /// All of the device's analog channels.
     Channels(Vec<f64>),
 }
 
 /// A connection that never waits.
 pub(super) trait Link: Send {
     /// Passes on all that has arrived, each report with its device's name.
-    fn drain(&mut self, hear: &mut dyn FnMut(&str, Report)) -> io::Result<()>;
+    fn drain(&mut self, receive: &mut dyn FnMut(&str, Report)) -> io::Result<()>;
 }

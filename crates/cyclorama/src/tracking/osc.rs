@@ -10,7 +10,7 @@ use super::link::{Link, Report};
 
 /// Longer packets are dropped. This also bounds how deeply bundles nest, which the decoder follows by recursion.
 const MAX_BYTES: usize = 8192;
-/// More than a socket holds. It keeps a flood from holding up the frame.
+/// This is more than a socket holds, and keeps a flood from holding up the frame.
 const MAX_PACKETS: usize = 16_384;
 
 pub(super) fn listen(address: &str) -> io::Result<Box<dyn Link>> {
@@ -20,26 +20,31 @@ pub(super) fn listen(address: &str) -> io::Result<Box<dyn Link>> {
 }
 
 impl Link for UdpSocket {
-    fn drain(&mut self, hear: &mut dyn FnMut(&str, Report)) -> io::Result<()> {
+    fn drain(&mut self, receive: &mut dyn FnMut(&str, Report)) -> io::Result<()> {
         let mut bytes = [0; MAX_BYTES];
         for _ in 0..MAX_PACKETS {
             let length = match self.recv(&mut bytes) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 received => received?,
             };
-            read(&bytes[..length], hear);
+            read(&bytes[..length], receive);
         }
         Ok(())
     }
 }
 
-/// What is not OSC is dropped.
-pub(super) fn read(packet: &[u8], hear: &mut dyn FnMut(&str, Report)) {
-    let mut packets = Vec::from_iter(rosc::decoder::decode_udp(packet).map(|(_, packet)| packet));
+/// Passes on a packet's reports in order. A packet that is not OSC is dropped.
+pub(super) fn read(packet: &[u8], receive: &mut dyn FnMut(&str, Report)) {
+    let Ok((_, packet)) = rosc::decoder::decode_udp(packet) else { return };
+    let mut packets = vec![packet];
     while let Some(packet) = packets.pop() {
         match packet {
             OscPacket::Bundle(bundle) => packets.extend(bundle.content.into_iter().rev()),
-            OscPacket::Message(message) => report(&message).into_iter().for_each(|(of, report)| hear(of, report)),
+            OscPacket::Message(message) => {
+                if let Some((device, report)) = report(&message) {
+                    receive(device, report);
+                }
+            }
         }
     }
 }
@@ -64,6 +69,7 @@ fn number(argument: &OscType) -> Option<f64> {
     }
 }
 
+/// The name of the device that a message is about, and what it reports.
 fn report(message: &OscMessage) -> Option<(&str, Report)> {
     let numbers = numbers(&message.args)?;
     let pose = |position, rotation| (&*message.addr, Report::Pose { sensor: 0, position, rotation });

@@ -1,23 +1,28 @@
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream, UdpSocket};
+use std::time::Duration;
 
 use cyclorama_site::Angles;
+use glam::{DQuat, DVec3, Vec2};
 
+use super::device::Device;
+use super::link::Report;
 use super::*;
 
 fn tracking(head: Tracker, wand: TrackerSource) -> Tracking {
     let mut site = Site::small_wall();
-    (site.viewers[0].tracker, site.wand) = (Some(head), Some(Tracker::new(wand)));
+    site.viewers[0].tracker = Some(head);
+    site.wand = Some(Tracker::new(wand));
     let mut tracking = Tracking::default();
     tracking.set_site(&site);
     tracking
 }
 
-/// Samples until `is_so`. The limit only keeps a broken test from hanging.
+/// Samples until `condition`. The limit only keeps a broken test from hanging.
 #[track_caller]
-fn until(tracking: &mut Tracking, is_so: impl Fn(&Tracking) -> bool) {
+fn until(tracking: &mut Tracking, condition: impl Fn(&Tracking) -> bool) {
     let begun = Instant::now();
-    while !is_so(tracking) {
+    while !condition(tracking) {
         assert!(begun.elapsed() < Duration::from_secs(60));
         std::thread::sleep(Duration::from_millis(2));
         tracking.sample();
@@ -47,7 +52,8 @@ fn vrpn_channels(values: &[f64]) -> Vec<u8> {
 }
 
 fn vrpn_accept(server: &TcpListener) -> TcpStream {
-    let (mut stream, mut greeting) = (server.accept().unwrap().0, [0; 24]);
+    let (mut stream, _) = server.accept().unwrap();
+    let mut greeting = [0; 24];
     stream.read_exact(&mut greeting).unwrap();
     assert!(greeting.starts_with(b"vrpn: ver. 07."));
     stream.set_nodelay(true).unwrap();
@@ -129,13 +135,15 @@ fn a_wand_is_let_go_when_its_server_restarts_or_falls_silent() {
 
 /// The buttons and the stick's X of the wand on `sensor`, of a device that has a head on sensor 0.
 fn controls(sensor: u32, flystick: Option<u32>, seen: &[u32], down: &[u32], channels: &[f64]) -> (u32, f32) {
-    let mut device = Device { poses: [(0, None), (sensor, None)].into(), ..Device::default() };
-    device.hear(Report::Buttons((0..16).map(|number| down.contains(&number)).collect()));
-    device.hear(Report::Channels(channels.into()));
+    let mut device = Device::default();
+    device.follow(0);
+    device.follow(sensor);
+    device.receive(Report::Buttons((0..16).map(|number| down.contains(&number)).collect()));
+    device.receive(Report::Channels(channels.into()));
     for &sensor in seen {
-        device.hear(Report::Pose { sensor, position: DVec3::ZERO, rotation: DQuat::IDENTITY });
+        device.receive(Report::Pose { sensor, position: DVec3::ZERO, rotation: DQuat::IDENTITY });
     }
-    let (buttons, stick) = device.take_controls(sensor, flystick, false);
+    let WandControls { buttons, stick } = device.take_controls(sensor, flystick, false);
     (buttons, stick.x)
 }
 
@@ -166,19 +174,19 @@ fn a_wand_that_is_no_flystick_keeps_all_its_buttons() {
 #[test]
 fn osc_numbers_may_be_of_any_type() {
     use rosc::OscType::{Array, Bool, Double, Float, Int, Long};
-    let heard = |address: &str, args: Vec<rosc::OscType>| {
+    let reports = |address: &str, args: Vec<rosc::OscType>| {
         let message = rosc::OscPacket::Message(rosc::OscMessage { addr: address.into(), args });
-        let mut heard = None;
-        osc::read(&rosc::encoder::encode(&message).unwrap(), &mut |_, report| heard = Some(report));
-        heard
+        let mut reports = None;
+        osc::read(&rosc::encoder::encode(&message).unwrap(), &mut |_, report| reports = Some(report));
+        reports
     };
     let pose = Some(Report::Pose { sensor: 0, position: DVec3::new(-1.0, 2.0, 3.0), rotation: DQuat::IDENTITY });
     let numbers = vec![Long(-1), Double(2.0), Float(3.0)];
-    assert_eq!(heard("/head", numbers.clone()), pose);
-    assert_eq!(heard("/head", vec![Array(rosc::OscArray { content: numbers })]), pose);
-    assert_eq!(heard("/wand/button", vec![Long(2), Bool(true)]), Some(Report::Button { number: 2, is_down: true }));
-    assert_eq!(heard("/wand/stick", vec![Long(1), Int(0)]), Some(Report::Channels(vec![1.0, 0.0])));
-    assert_eq!(heard("/wand/button", vec![Int(-1), Int(1)]), None);
+    assert_eq!(reports("/head", numbers.clone()), pose);
+    assert_eq!(reports("/head", vec![Array(rosc::OscArray { content: numbers })]), pose);
+    assert_eq!(reports("/wand/button", vec![Long(2), Bool(true)]), Some(Report::Button { number: 2, is_down: true }));
+    assert_eq!(reports("/wand/stick", vec![Long(1), Int(0)]), Some(Report::Channels(vec![1.0, 0.0])));
+    assert_eq!(reports("/wand/button", vec![Int(-1), Int(1)]), None);
 }
 
 #[test]
@@ -186,7 +194,7 @@ fn an_osc_pose_is_in_the_first_sample_after_it_arrived() {
     let listen = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let source = |address: &str| TrackerSource::Osc { listen: listen.clone(), address: address.into() };
     let mut tracking = tracking(Tracker::new(source("/head")), source("/wand"));
-    until(&mut tracking, |tracking| lock(&tracking.followed[0].feed).link.is_some());
+    until(&mut tracking, |tracking| tracking.followed[0].feed.lock().link.is_some());
     let sender = UdpSocket::bind("127.0.0.1:0").unwrap();
     let message = |start: &[u8], numbers: &[f32]| {
         [start.to_vec(), numbers.iter().flat_map(|of| of.to_be_bytes()).collect()].concat()
@@ -225,15 +233,18 @@ fn only_this_machine_s_servers_are_local() {
 fn a_damaged_vrpn_stream_says_the_same_however_it_is_cut() {
     let names = [vrpn_message(1, -1, b"\0\0\0\x05Head\0"), vrpn_message(5, -2, b"\0\0\0\x16vrpn_Tracker Pos_Quat\0")];
     let stream = [names.concat(), vrpn_pose(1, 0, [0.5; 7]), vrpn_pose(1, 1, [0.25; 7])].concat();
-    let heard = |bytes: &[u8], cut: usize| {
-        let (mut reader, mut heard) = (vrpn::Reader::default(), Vec::new());
-        let mut hear = |device: &str, report| heard.push(format!("{device} {report:?}"));
-        _ = reader.read(&bytes[..cut], &mut hear).and_then(|used| reader.read(&bytes[used..], &mut hear));
-        heard
+    let reports = |bytes: &[u8], cut: usize| {
+        let mut reader = vrpn::Reader::default();
+        let mut reports = Vec::new();
+        let mut receive = |device: &str, report| reports.push(format!("{device} {report:?}"));
+        if let Ok(used) = reader.read(&bytes[..cut], &mut receive) {
+            reader.read(&bytes[used..], &mut receive).ok();
+        }
+        reports
     };
-    assert_eq!(heard(&stream, 0).len(), 2);
+    assert_eq!(reports(&stream, 0).len(), 2);
     for (round, bytes) in cyclorama_testbed::damaged(&stream).take(2000).enumerate() {
-        assert_eq!(heard(&bytes, round % (bytes.len() + 1)), heard(&bytes, 0));
+        assert_eq!(reports(&bytes, round % (bytes.len() + 1)), reports(&bytes, 0));
     }
 }
 

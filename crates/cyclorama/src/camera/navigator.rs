@@ -1,0 +1,149 @@
+//! Turning the mouse, the keys and the sticks into movement through the scene.
+
+use std::collections::HashSet;
+
+use glam::{DQuat, DVec2, DVec3};
+
+use super::user_transform::UserTransform;
+use crate::application::Placing;
+use crate::input::{Button, Input};
+use crate::options::NavigationMode;
+
+const RADIANS_PER_WINDOW_HEIGHT: f64 = std::f64::consts::PI;
+/// How fast a stick turns the view when it is pushed all the way.
+const RADIANS_PER_SECOND: f64 = 1.0;
+const WALKING_METRES_PER_SECOND: f64 = 1.4;
+const FLYING_METRES_PER_SECOND: f64 = 3.0;
+/// A notch of a pinch moves the viewer as far as this much walking or flying does.
+const SECONDS_PER_NOTCH: f64 = 0.25;
+/// While walking or flying, a notch of the wheel multiplies the speed by this.
+const SPEED_PER_NOTCH: f64 = 1.25;
+const SPEED_WITH_SHIFT: f64 = 3.0;
+/// The part of a stick's travel that does nothing.
+const DEAD_ZONE: f64 = 0.15;
+
+/// How far the sticks are pushed, along each axis from -1 to 1.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Sticks {
+    /// Right, up and back.
+    pub movement: DVec3,
+    /// Right and down.
+    pub look: DVec2,
+}
+
+/// Takes out the middle of a stick's travel, since a stick at rest is never quite centred.
+pub(super) fn dead_zone(value: f64) -> f64 {
+    value.signum() * ((value.abs() - DEAD_ZONE) / (1.0 - DEAD_ZONE)).clamp(0.0, 1.0)
+}
+
+pub(super) struct Navigator {
+    pub transform: UserTransform,
+    pub mode: NavigationMode,
+    placing: Placing,
+    /// The keys that are down, in lower case.
+    held_keys: HashSet<String>,
+    /// A factor for the speed of walking and flying.
+    speed_factor: f64,
+}
+
+impl Navigator {
+    pub fn new(mode: NavigationMode, placing: Placing, is_true_scale: bool) -> Self {
+        // A scene that is fitted to the stage is only a step wide.
+        let speed_factor = if is_true_scale { 1.0 } else { 0.2 };
+        Self { transform: UserTransform::default(), mode, placing, held_keys: HashSet::new(), speed_factor }
+    }
+
+    pub fn steer(&mut self, input: &Input) {
+        let surrounds_viewer = matches!(self.placing, Placing::Around | Placing::Dome);
+        match input {
+            // The picture follows the pointer, so the gaze turns the other way.
+            Input::Drag(_, by) if surrounds_viewer => self.transform.look(NavigationMode::Fly, -by.as_dvec2()),
+            Input::Drag(Button::Primary, by) if self.placing == Placing::Stage => {
+                self.transform.look(self.mode, by.as_dvec2() * RADIANS_PER_WINDOW_HEIGHT);
+            }
+            Input::Drag(_, by) => self.transform.pan(by.as_dvec2()),
+            Input::Scroll(_) if surrounds_viewer => {}
+            &Input::Scroll(notches) if self.mode == NavigationMode::Orbit => self.transform.zoom(notches.into()),
+            &Input::Scroll(notches) => {
+                self.speed_factor = (self.speed_factor * SPEED_PER_NOTCH.powf(notches.into())).clamp(1e-3, 1e6);
+            }
+            Input::Key(key) => {
+                self.held_keys.insert(key.to_lowercase());
+            }
+            Input::Release(key) => {
+                self.held_keys.remove(&key.to_lowercase());
+            }
+        }
+    }
+
+    /// Acts on a pinch, which zooms in orbit and otherwise moves the viewer forwards.
+    pub fn approach(&mut self, notches: f64) {
+        let metres_per_second = match (self.placing, self.mode) {
+            (Placing::Around | Placing::Dome, _) => return,
+            (Placing::Wall, _) | (_, NavigationMode::Orbit) => return self.transform.zoom(notches),
+            (_, NavigationMode::Walk) => WALKING_METRES_PER_SECOND,
+            (_, NavigationMode::Fly) => FLYING_METRES_PER_SECOND,
+        };
+        self.transform.move_viewer(DVec3::NEG_Z * notches * SECONDS_PER_NOTCH * metres_per_second * self.speed_factor);
+    }
+
+    pub fn cycle_mode(&mut self) {
+        self.set_mode(match self.mode {
+            NavigationMode::Orbit => NavigationMode::Walk,
+            NavigationMode::Walk => NavigationMode::Fly,
+            NavigationMode::Fly => NavigationMode::Orbit,
+        });
+    }
+
+    pub fn set_mode(&mut self, mode: NavigationMode) {
+        self.mode = mode;
+        if mode == NavigationMode::Walk && self.placing == Placing::Stage {
+            self.transform.level();
+        }
+        tracing::info!("navigation: {}", format!("{mode:?}").to_lowercase());
+    }
+
+    /// The keys that are down, as if they were sticks.
+    fn keys_as_sticks(&self) -> Sticks {
+        let is_held = |keys: &[&str]| keys.iter().any(|&key| self.held_keys.contains(key));
+        let axis = |less: &[&str], more: &[&str]| f64::from(is_held(more)) - f64::from(is_held(less));
+        let right = axis(&["a"], &["d"]);
+        let up = axis(&["pagedown"], &["pageup"]);
+        let back = axis(&["w", "arrowup"], &["s", "arrowdown"]);
+        Sticks { movement: DVec3::new(right, up, back), look: DVec2::X * axis(&["arrowleft"], &["arrowright"]) }
+    }
+
+    /// Moves for that long, by the sticks and the keys that are down. `pointing` turns straight ahead to the way to go.
+    pub fn advance(&mut self, seconds: f64, sticks: Sticks, pointing: DQuat) {
+        let keys = self.keys_as_sticks();
+        let boost = if self.held_keys.contains("shift") { SPEED_WITH_SHIFT } else { 1.0 };
+        let movement = (sticks.movement + keys.movement) * seconds * boost;
+        let look = (sticks.look + keys.look) * seconds * RADIANS_PER_SECOND;
+        if movement == DVec3::ZERO && look == DVec2::ZERO {
+            return;
+        }
+        match (self.placing, self.mode) {
+            (Placing::Around | Placing::Dome, _) => {
+                self.transform.look(NavigationMode::Fly, look + DVec2::new(movement.x, movement.z));
+            }
+            (Placing::Wall, _) | (_, NavigationMode::Orbit) => {
+                if self.placing == Placing::Stage {
+                    self.transform.look(NavigationMode::Orbit, look);
+                }
+                self.transform.pan(DVec2::new(-movement.x, movement.y) / 2.0);
+                self.transform.zoom(-movement.z * 10.0);
+            }
+            (_, NavigationMode::Walk) => {
+                let back = (pointing * DVec3::Z).with_y(0.0).normalize_or(DVec3::Z);
+                let right = DVec3::Y.cross(back);
+                let level_movement = right * movement.x + DVec3::Y * movement.y + back * movement.z;
+                self.transform.look(NavigationMode::Walk, look);
+                self.transform.move_viewer(level_movement * WALKING_METRES_PER_SECOND * self.speed_factor);
+            }
+            (_, NavigationMode::Fly) => {
+                self.transform.look(NavigationMode::Fly, look);
+                self.transform.move_viewer(pointing * movement * FLYING_METRES_PER_SECOND * self.speed_factor);
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! How the user has moved the scene from where it was placed.
+
+use glam::{DAffine3, DQuat, DVec2, DVec3};
+
+use crate::options::NavigationMode;
+
+/// What a notch of the wheel leaves of the distance to the scene.
+const ZOOM_PER_NOTCH: f64 = 0.9;
+/// Zooming stops at this many times the first distance, and at its inverse.
+const MAX_ZOOM: f64 = 1e3;
+
+/// All places and directions are the room's.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct UserTransform {
+    /// The rotation about the scene's middle.
+    rotation: DQuat,
+    /// How far the scene's middle has been moved.
+    offset: DVec3,
+    /// Where the scene's middle was placed.
+    pub placed_middle: DVec3,
+    /// Where the first viewer's head is.
+    pub head: DVec3,
+}
+
+impl UserTransform {
+    /// Moves a centred scene from where it was `placed`.
+    pub fn apply(&self, placed: DAffine3) -> DAffine3 {
+        DAffine3::from_rotation_translation(self.rotation, placed.translation + self.offset)
+            * DAffine3::from_mat3(placed.matrix3)
+    }
+
+    /// Gives the scene that rotation, and puts its middle there.
+    pub fn set(&mut self, rotation: DQuat, middle: DVec3) {
+        self.rotation = rotation;
+        self.offset = middle - self.placed_middle;
+    }
+
+    fn head_to_middle(&self) -> DVec3 {
+        self.placed_middle + self.offset - self.head
+    }
+
+    /// `radians` is right and down. In orbit the scene turns that way, and otherwise the gaze does.
+    pub fn look(&mut self, mode: NavigationMode, radians: DVec2) {
+        let yaw = radians.x;
+        let pitch = if mode == NavigationMode::Walk { 0.0 } else { radians.y };
+        match mode {
+            NavigationMode::Orbit => {
+                self.rotation = (DQuat::from_scaled_axis(DVec3::new(pitch, yaw, 0.0)) * self.rotation).normalize();
+            }
+            NavigationMode::Walk | NavigationMode::Fly => {
+                // The yaw is about the scene's own up, so that the horizon never rolls.
+                let scene_up = self.rotation * DVec3::Y;
+                self.rotate_about_head(DQuat::from_rotation_x(pitch) * DQuat::from_axis_angle(scene_up, yaw));
+            }
+        }
+    }
+
+    fn rotate_about_head(&mut self, rotation: DQuat) {
+        self.set((rotation * self.rotation).normalize(), self.head + rotation * self.head_to_middle());
+    }
+
+    /// Turns the scene so that its up is the room's.
+    pub fn level(&mut self) {
+        self.rotate_about_head(DQuat::from_rotation_arc((self.rotation * DVec3::Y).normalize(), DVec3::Y));
+    }
+
+    /// `by` is right and down, as a fraction of the distance to the scene.
+    pub fn pan(&mut self, by: DVec2) {
+        self.offset += DVec3::new(by.x, -by.y, 0.0) * self.head_to_middle().length();
+    }
+
+    /// Brings the scene nearer by that many notches of the wheel.
+    pub fn zoom(&mut self, notches: f64) {
+        let head_to_middle = self.head_to_middle();
+        let first_distance = self.placed_middle.distance(self.head);
+        let distance = head_to_middle.length() * ZOOM_PER_NOTCH.powf(notches.clamp(-100.0, 100.0));
+        let distance = distance.clamp(first_distance / MAX_ZOOM, first_distance * MAX_ZOOM);
+        self.offset += head_to_middle.normalize_or_zero() * distance - head_to_middle;
+    }
+
+    pub fn move_viewer(&mut self, metres: DVec3) {
+        self.offset -= metres;
+    }
+}
