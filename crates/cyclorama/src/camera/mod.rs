@@ -200,7 +200,7 @@ impl Camera {
     /// What the console shows of the camera.
     pub fn navigation(&self) -> Navigation {
         let gait = (self.subject.placing == Placing::Stage).then_some(self.navigator.mode);
-        Navigation { gait, viewpoints: self.viewpoints.saved.keys().copied().collect() }
+        Navigation { gait, viewpoints: self.viewpoints.digits() }
     }
 
     /// Saves the present view as the viewpoint with that digit.
@@ -213,7 +213,7 @@ impl Camera {
 
     /// Goes to the viewpoint with that digit, and returns whether there is one.
     pub fn visit(&mut self, digit: u8) -> bool {
-        let Some(&Viewpoint { position, orientation }) = self.viewpoints.saved.get(&digit) else { return false };
+        let Some(Viewpoint { position, orientation }) = self.viewpoints.get(digit) else { return false };
         let (scale, placed_rotation, _) = self.placed().to_scale_rotation_translation();
         let room_from_scene = orientation.rotation().inverse();
         let middle = self.resting_head + room_from_scene * (self.middle() - position) * scale.x;
@@ -224,9 +224,9 @@ impl Camera {
 
     /// Goes to the viewpoint with the next higher digit, or else to the first.
     fn visit_next(&mut self) {
-        let digits = || self.viewpoints.saved.keys().copied();
-        let higher = digits().find(|&digit| Some(digit) > self.visited);
-        if let Some(digit) = higher.or(digits().next()) {
+        let digits = self.viewpoints.digits();
+        let higher = digits.iter().find(|&&digit| Some(digit) > self.visited);
+        if let Some(&digit) = higher.or(digits.first()) {
             self.visit(digit);
         }
     }

@@ -23,6 +23,12 @@ fn press(camera: &mut Camera, keys: &str) {
     }
 }
 
+/// Saves a viewpoint, and waits for the file.
+fn save(camera: &mut Camera, digit: u8) {
+    camera.save(digit);
+    camera.viewpoints.finish_saving();
+}
+
 /// Holds the key down for a second.
 fn hold(camera: &mut Camera, key: &str) {
     camera.steer(&Input::Key(key.into()));
@@ -135,6 +141,7 @@ fn a_viewpoint_is_kept_and_holds_once_the_scene_has_strays() {
     press(&mut first, "v 3 r");
     assert!(!first.room_from_scene().abs_diff_eq(seen, 0.01));
     press(&mut first, "Tab");
+    first.viewpoints.finish_saving();
     let options = CameraOptions { viewpoint: Some(3), ..options };
     let later = Camera::new(&Site::small_wall(), None, with_stray(96.0), &options).unwrap();
     assert!([first, later].iter().all(|camera| camera.room_from_scene().abs_diff_eq(seen, 1e-9)));
@@ -150,22 +157,38 @@ fn saving_a_viewpoint_keeps_what_others_have_put_in_its_file() {
     fs::write(&file, "").unwrap();
     let mut one = camera(&options, None);
     let mut other = camera(&options, None);
-    one.save(1);
-    other.save(2);
-    one.save(3);
+    save(&mut one, 1);
+    save(&mut other, 2);
+    save(&mut one, 3);
     assert_eq!(digits(), "123");
     assert_eq!(one.navigation().viewpoints, [1, 2, 3]);
 
     let edited = r#"{"version": 1, "note": "mine", "viewpoints": {"1": {"position": [7, 8, 9]}}"#;
     fs::write(&file, edited).unwrap();
-    one.save(4);
+    save(&mut one, 4);
     assert_eq!(fs::read_to_string(&file).unwrap(), edited);
     assert!(one.visit(4));
 
     fs::write(&file, format!("{edited}}}")).unwrap();
-    one.save(5);
+    save(&mut one, 5);
     assert_eq!(digits(), "145");
     assert_eq!(stored()["viewpoints"]["1"]["position"][0], 7.0);
     assert_eq!(stored()["note"], "mine");
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn saving_a_viewpoint_does_not_wait_for_its_file_but_the_shows_end_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = CameraOptions { viewpoints: Some(folder.path().join("viewpoints.json")), ..Default::default() };
+    let mut first = camera(&options, None);
+    let other_shows_lock = fs::File::open(folder.path()).unwrap();
+    other_shows_lock.lock().unwrap();
+    first.save(1);
+    first.save(2);
+    assert!(first.visit(2) && folder.path().read_dir().unwrap().count() == 0);
+
+    drop(other_shows_lock);
+    drop(first);
+    assert_eq!(camera(&options, None).navigation().viewpoints, [1, 2]);
 }

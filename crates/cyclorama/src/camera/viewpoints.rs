@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use cyclorama_files::with_plain_quotes;
@@ -75,49 +77,96 @@ impl Contents {
     }
 }
 
-pub(super) struct Viewpoints {
-    path: Option<PathBuf>,
-    pub saved: BTreeMap<u8, Viewpoint>,
+#[derive(Clone, Default)]
+struct Known {
+    saved: BTreeMap<u8, Viewpoint>,
     /// The viewpoints of this show that are not in the file yet.
     unwritten: BTreeMap<u8, Viewpoint>,
+}
+
+fn lock(known: &Mutex<Known>) -> MutexGuard<'_, Known> {
+    known.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The file is written by other threads, since a frame must not wait for a disk or for another show's lock.
+pub(super) struct Viewpoints {
+    path: Option<PathBuf>,
+    known: Arc<Mutex<Known>>,
+    /// The thread of the latest save. It first waits for the one before.
+    writer: Option<JoinHandle<()>>,
 }
 
 impl Viewpoints {
     /// A file that is not there yet is made when the first viewpoint is saved.
     pub fn load(path: Option<&Path>) -> Result<Self, ViewpointsError> {
         let contents = path.map(Contents::read).transpose()?.flatten();
-        Ok(Self {
-            path: path.map(Into::into),
-            saved: contents.map(|contents| contents.viewpoints).unwrap_or_default(),
-            unwritten: BTreeMap::new(),
-        })
+        let saved = contents.map(|contents| contents.viewpoints).unwrap_or_default();
+        let known = Arc::new(Mutex::new(Known { saved, unwritten: BTreeMap::new() }));
+        Ok(Self { path: path.map(Into::into), known, writer: None })
+    }
+
+    pub fn get(&self, digit: u8) -> Option<Viewpoint> {
+        lock(&self.known).saved.get(&digit).copied()
+    }
+
+    /// The digits of the saved viewpoints, in order.
+    pub fn digits(&self) -> Vec<u8> {
+        lock(&self.known).saved.keys().copied().collect()
     }
 
     /// A file that cannot be read or written does not end the show.
     pub fn save(&mut self, digit: u8, viewpoint: Viewpoint) {
-        self.saved.insert(digit, viewpoint);
-        self.unwritten.insert(digit, viewpoint);
+        let mut known = lock(&self.known);
+        known.saved.insert(digit, viewpoint);
+        known.unwritten.insert(digit, viewpoint);
+        drop(known);
         let Some(path) = self.path.clone() else {
             return tracing::info!("viewpoint {digit} is saved for this show; --viewpoints FILE would keep it");
         };
-        match self.merge_into(&path) {
-            Ok(()) => tracing::info!("viewpoint {digit} is saved in {}", path.display()),
-            Err(error) => tracing::warn!(
-                "{error}. The file is left as it is, and viewpoint {digit} is kept for this show; mend that and save again"
-            ),
-        }
+
+        let known = self.known.clone();
+        let earlier_writer = self.writer.take();
+        self.writer = Some(std::thread::spawn(move || {
+            if let Some(writer) = earlier_writer {
+                writer.join().ok();
+            }
+            match merge_into(&path, &known) {
+                Ok(()) => tracing::info!("viewpoint {digit} is saved in {}", path.display()),
+                Err(error) => tracing::warn!(
+                    "{error}. The file is left as it is, and viewpoint {digit} is kept for this show; mend that and save again"
+                ),
+            }
+        }));
     }
 
-    /// Adds to the file as it is now, since another show or an editor may have changed it.
-    fn merge_into(&mut self, path: &Path) -> Result<(), ViewpointsError> {
-        let _lock = lock_folder_of(path);
-        let mut contents = Contents::read(path)?.unwrap_or_else(|| Contents::of(self.saved.clone()));
-        contents.viewpoints.extend(&self.unwritten);
-        contents.write(path).map_err(|cause| ViewpointsError::Unwritable { path: path.to_owned(), cause })?;
-        self.saved = contents.viewpoints;
-        self.unwritten.clear();
-        Ok(())
+    /// Waits until every save has reached the file, or has failed.
+    pub fn finish_saving(&mut self) {
+        if let Some(writer) = self.writer.take() {
+            writer.join().ok();
+        }
     }
+}
+
+impl Drop for Viewpoints {
+    fn drop(&mut self) {
+        self.finish_saving();
+    }
+}
+
+/// Adds to the file as it is now, since another show or an editor may have changed it.
+fn merge_into(path: &Path, known: &Mutex<Known>) -> Result<(), ViewpointsError> {
+    let _folder_lock = lock_folder_of(path);
+    let Known { saved, unwritten } = lock(known).clone();
+    let mut contents = Contents::read(path)?.unwrap_or_else(|| Contents::of(saved));
+    contents.viewpoints.extend(&unwritten);
+    contents.write(path).map_err(|cause| ViewpointsError::Unwritable { path: path.to_owned(), cause })?;
+
+    // Viewpoints that were saved meanwhile stay unwritten, and count over those of the file.
+    let mut known = lock(known);
+    known.unwritten.retain(|digit, viewpoint| unwritten.get(digit) != Some(viewpoint));
+    contents.viewpoints.extend(&known.unwritten);
+    known.saved = contents.viewpoints;
+    Ok(())
 }
 
 /// Makes shows that save at the same moment take turns. The lock is the folder's, since the file is replaced. Where it
