@@ -153,11 +153,11 @@ fn a_program_with_its_own_main_runs_and_stops_shows_in_turn_and_draws_what_the_c
 #[test]
 fn a_program_with_its_own_main_gets_no_signal_handlers() {
     let room = Room::new();
-    // The last show cannot end, since it writes a picture to a pipe that nobody reads.
-    std::fs::create_dir_all(room.path("plain/again/left")).unwrap();
-    assert!(room.command("mkfifo", "plain/again/left/00003.png").status().unwrap().success());
+    // The first show cannot end, since it writes a picture to a pipe that nobody reads.
+    std::fs::create_dir_all(room.path("plain/first/left")).unwrap();
+    assert!(room.command("mkfifo", "plain/first/left/00003.png").status().unwrap().success());
     let mut program = Running(room.command(example_path("embedded").to_str().unwrap(), "plain").spawn().unwrap());
-    until(|| room.path("plain/again/left/00002.png").exists(), || "the last show does not start".into());
+    until(|| room.path("plain/first/left/00002.png").exists(), || "the show does not start".into());
     signal(program.0.id(), Signal::TERM);
     assert_eq!(program.exit_code(), None, "the signal itself ends the process");
 }
