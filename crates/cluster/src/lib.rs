@@ -1,4 +1,4 @@
-//! The engine: credentials, the hub, daemons, node processes, membership, messages and the transfer of pieces. Only
+//! The engine: credentials, the hub, daemons, node processes, messages and the transfer of pieces. Only
 //! this crate knows Zenoh, and it knows nothing of GPUs or scenes.
 //!
 //! Everything travels over links between two processes, each a Zenoh session of its own, so that neither pixels nor a
@@ -17,18 +17,19 @@ pub mod hub;
 mod link;
 #[cfg(test)]
 mod messages;
-mod porter;
 pub mod service;
-mod shelf;
+mod shared_memory;
 mod show;
+mod transfer;
 
 pub use address::{Address, Ports};
 pub use content::Content;
 pub use credentials::{Certificate, Cluster, DEFAULT_DAYS};
 pub use error::ClusterError;
-pub use porter::{Delivery, PieceId};
-pub use show::crew::{Crew, CrewEvent, Fate, Program, Seat, ShowFile};
-pub use show::member::{Member, MemberEvent, Uplink};
+pub use show::group::{GroupEvent, NodeGroup};
+pub use show::member::{Member, MemberEvent, SupervisorLink, Uplink};
+pub use show::messages::{Exit, HostEvent, Incarnation, NodeSpec, Program, ShowFile};
+pub use transfer::{Delivery, PieceId};
 
 /// What messages call this machine, where no daemon or certificate names it.
 fn machine_name() -> String {

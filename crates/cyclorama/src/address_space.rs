@@ -18,3 +18,19 @@ pub(crate) fn limit_arenas() {
         }
     }
 }
+
+/// Layers take megabytes for a moment. glibc would hand those back to the system after each frame, and faulting them
+/// in again takes a quarter of the compositing's time.
+pub(crate) fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (parameter, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 256 << 20)] {
+        // SAFETY: `mallopt` only sets a limit, under the allocator's own lock, and either value of that is valid.
+        unsafe { libc::mallopt(parameter, bytes) };
+    }
+}
+
+/// Lets the calling thread run only when no other wants its core. On Linux, each thread has a nice value of its own.
+pub(crate) fn lower_thread_priority() {
+    // SAFETY: `nice` takes a number, and touches no memory.
+    unsafe { libc::nice(19) };
+}

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use cyclorama_cluster::hub::Presence;
 use cyclorama_pixels::Compositing;
-use cyclorama_plan::{Loads, Split};
+use cyclorama_plan::Loads;
 use cyclorama_render::{COLOR_FORMAT, Canvas, DataRange, Gpu, TRANSLUCENT_FORMAT};
 use cyclorama_site::{Detail, Surface, View};
 use glam::{DAffine3, DVec3, Vec2, Vec3};
@@ -123,24 +123,13 @@ pub struct Settings {
     pub guard_px: u32,
     /// Whether domes and warps mix neighbouring pixels, as they do at first. Not for pictures of masks or ids.
     pub interpolates: bool,
-    pub(crate) split: Split,
-    /// Whether a node waits for each readback before it draws on.
-    pub(crate) is_blocking: bool,
     /// Whether ranges of the data are blended.
     pub(crate) is_translucent: bool,
 }
 
 impl Settings {
     pub(crate) fn new(exact: bool, samples: u32) -> Self {
-        Self {
-            exact,
-            samples,
-            guard_px: 0,
-            interpolates: true,
-            split: Split::Screen,
-            is_blocking: false,
-            is_translucent: false,
-        }
+        Self { exact, samples, guard_px: 0, interpolates: true, is_translucent: false }
     }
 
     /// The format that a renderer's pipelines must write: [`COLOR_FORMAT`], unless the data is split and its operator

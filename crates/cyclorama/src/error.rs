@@ -7,10 +7,6 @@ pub type Error = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) enum ShowError {
     #[error("node \"{node}\" is on the host \"{host}\"; give --cluster DIR, or try the site here with --local N")]
     OtherHost { node: String, host: String },
-    #[error("node \"{node}\"{place} {fate}")]
-    Node { node: String, place: String, fate: String },
-    #[error("display \"{display}\" lacks its pictures from frame {frame} on, for as long as its node was away")]
-    MissingPictures { display: String, frame: u64 },
     #[error("interrupted after {0} frames")]
     Interrupted(u64),
 }

@@ -16,11 +16,13 @@ mod arguments;
 mod calibration;
 mod camera;
 mod cbor;
+mod clock;
 mod command;
 mod coordinator;
 mod corrections;
 mod digest;
 mod error;
+mod experiments;
 pub mod graph;
 mod input;
 mod line_writer;
@@ -34,10 +36,12 @@ mod protocol;
 #[doc(hidden)]
 pub mod remote;
 mod replica;
+mod report;
 mod shared;
 mod show;
 pub mod stats;
 mod stderr;
+mod tint;
 mod tracking;
 
 pub use application::{Application, Estimate, Frame, Placing, Renderer, Settings, Startup};

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use cyclorama_plan::{Balance, Cut, Exchange, Split, Strategy};
+use cyclorama_plan::{Balance, Exchange, Split, Strategy};
 use cyclorama_site::{MAX_NODES, Site, SiteError};
 use serde::{Deserialize, Serialize};
 
@@ -335,27 +335,26 @@ impl ShowOptions {
         Ok(site)
     }
 
-    /// What the planner is to do.
+    /// What the planner is to do, but for the experiments.
     pub(crate) fn strategy(&self) -> Strategy {
-        let counts = |term| self.only_cost.is_none_or(|only| only == term);
         Strategy {
             split: match self.split {
                 Decomposition::Screen => Split::Screen,
-                Decomposition::Data | Decomposition::DataAndScreen => Split::Data,
+                Decomposition::Data => Split::Data,
+                Decomposition::DataAndScreen => Split::DataAndScreen,
                 Decomposition::Time => Split::Time,
-                Decomposition::Eye | Decomposition::EyeAndScreen => Split::Eye,
+                Decomposition::Eye => Split::Eye,
+                Decomposition::EyeAndScreen => Split::EyeAndScreen,
             },
             exchange: match self.schedule {
                 Schedule::Auto => Exchange::Auto,
                 Schedule::DirectSend => Exchange::Direct,
                 Schedule::Radix(radix) => Exchange::Radix(radix),
             },
-            cuts_through: !self.blocking_readback,
             balance: self.balance.for_planner(),
             most_helpers: self.max_helpers.unwrap_or(usize::MAX),
             within_host: self.within_host,
-            cut: if self.median_cut { Cut::Median } else { Cut::Best },
-            terms: [CostTerm::Constant, CostTerm::Relative, CostTerm::Pixel].map(counts),
+            ..Strategy::default()
         }
     }
 }

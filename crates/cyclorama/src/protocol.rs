@@ -1,56 +1,79 @@
 //! What the coordinator and its nodes say to each other. They are always the same program.
 
 use std::ffi::OsString;
-use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use cyclorama_plan::{Factors, Measured, Phase, Plan, Quality, Span};
+use cyclorama_cluster::Incarnation;
+use cyclorama_plan::{Factors, NodeId, Plan, Quality, Split, ViewId};
 use cyclorama_site::Site;
 use glam::{DAffine3, UVec2};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::ByteBuf;
 
+use crate::application::Settings;
 use crate::corrections::Corrections;
-use crate::outputs::save_frame;
+use crate::input::Input;
 use crate::pattern::Pattern;
-use crate::{Error, Input, Settings};
+use crate::report::Report;
 
-/// To every node.
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Down {
-    /// The first message, with a snapshot of the world.
-    Join(Box<Show>, ByteBuf),
-    /// At a reload.
-    Show(Box<Show>),
-    /// To a node that has diverged: the world as it is after that frame's step.
-    World(ByteBuf),
-    /// To a node that is on its way in: the state of a frame that changed the world.
-    Step(ByteBuf),
-    State(Cue),
-    Plan(u64, Plan),
+/// From the coordinator to a node.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum ToNode {
+    /// The first message.
+    Join(Box<Show>, Snapshot),
+    /// The show has changed in a reload.
+    Reconfigure(Box<Show>),
+    /// To a node that is desynced: the world as it is after the step of that frame.
+    Restore(Snapshot),
+    /// To a node that is joining: the state of a frame that has changed the world.
+    Step(SharedBytes),
+    State(FrameState),
+    /// The frame's plan, or `None` if it is the same as the last frame's.
+    Plan(u64, Option<Assignment>),
+    /// Every node is ready, so the frame is to be presented.
     Release(u64),
-    /// That node is gone, and its pieces will not come.
-    Lost(usize),
-    /// That node takes part from the next frame on.
-    Admitted(usize),
 }
 
-/// From a node.
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Up {
-    Opened(Hardware),
+/// From a node to the coordinator.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum FromNode {
+    /// It has opened its GPU and loaded the world.
+    Loaded(Hardware),
+    /// It has kept windows from another show, and they do not fit this one.
+    NeedsRestart,
     Estimate {
         frame: u64,
-        view: usize,
+        view: ViewId,
         loads: ByteBuf,
     },
-    /// Whether its world has the digest of that frame's cue.
-    InStep(u64, bool),
+    /// It has compared its world with the digest in the frame's state.
+    Checked {
+        frame: u64,
+        is_in_step: bool,
+    },
     Ready(u64, Report),
     Presented {
         frame: u64,
-        released_ms: f64,
+        release_received_ms: f64,
     },
+    /// It has been doing one thing for this long. This is repeated until it is done.
+    Busy {
+        frame: u64,
+        activity: Activity,
+        elapsed: Duration,
+    },
+    /// It cannot go on, for this reason.
+    Failed(String),
+    /// Something that has no bearing on the frames.
+    Aside(Aside),
+}
+
+/// What a node sends beside its part in the frames.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Aside {
     /// For `--out`, from a node that does not share the coordinator's files.
     Picture {
         frame: u64,
@@ -62,22 +85,60 @@ pub(crate) enum Up {
         jpeg: ByteBuf,
     },
     Input(Input),
-    Quit,
-    /// It cannot go on, for this reason.
-    Failed(String),
-    /// It missed the progress deadline while doing this.
-    Stuck(String),
+    WindowClosed,
+}
+
+/// What a node can be stuck in.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Activity {
+    Stepping,
+    Restoring,
+    Estimating,
+    Drawing,
+    WaitingForGpu,
+    Compositing,
+    Composing,
+    Presenting,
+    Writing,
+}
+
+impl Activity {
+    /// Whether it may take long on a healthy node, however quick its frames are.
+    pub fn may_be_slow(self) -> bool {
+        matches!(self, Self::Stepping | Self::Restoring | Self::Writing)
+    }
+}
+
+/// The words are followed by "frame" and its number.
+impl fmt::Display for Activity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Stepping => "taking the step of",
+            Self::Restoring => "restoring the world of",
+            Self::Estimating => "estimating",
+            Self::Drawing => "drawing",
+            Self::WaitingForGpu => "waiting for its GPU to finish",
+            Self::Compositing => "compositing",
+            Self::Composing => "composing",
+            Self::Presenting => "showing",
+            Self::Writing => "writing",
+        })
+    }
 }
 
 /// What a node is told first, and again at each reload.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Show {
-    /// The name of its type, for a program that has several.
+    /// The name of the renderer's type, for a program that has several.
     pub renderer: String,
     pub site: Site,
     pub corrections: Corrections,
     pub settings: Settings,
+    pub split: Split,
+    pub queue_limits: QueueLimits,
+    /// Whether this is `view`, which people watch.
     pub has_windows: bool,
+    /// The folder of `--out`.
     pub out: Option<OsString>,
     pub shares_memory: bool,
     pub deadline: Duration,
@@ -85,28 +146,58 @@ pub(crate) struct Show {
 }
 
 impl Show {
-    /// Writes a display's picture where `--out` says.
-    pub fn save(&self, frame: u64, display: usize, png: &[u8]) -> Result<(), Error> {
-        save_frame(Path::new(self.out.as_deref().unwrap_or_default()), &self.site.displays[display].name, frame, png)
+    /// The indices of a node's displays.
+    pub fn displays_of(&self, node: NodeId) -> impl Iterator<Item = usize> + '_ {
+        (0..self.site.displays.len()).filter(move |&display| self.site.displays[display].node == node.0)
+    }
+
+    pub fn owns_displays(&self, node: NodeId) -> bool {
+        self.displays_of(node).next().is_some()
+    }
+
+    /// Whether a node's process can go from this show to `next` with the GPU and the windows that it has.
+    pub fn keeps_process(&self, next: &Self, node: NodeId) -> bool {
+        let [old, new] = [self, next].map(|show| {
+            let windowed = show.displays_of(node).filter(|_| show.has_windows).map(|index| &show.site.displays[index]);
+            let windows: Vec<_> = windowed.map(|display| (display.size, &display.window, show.site.vsync)).collect();
+            (show.site.nodes.get(node.0), windows)
+        });
+        old == new
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+/// How much work a node keeps under way before it submits more to its GPU.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct QueueLimits {
+    /// The most pictures and readbacks that the GPU has yet to finish.
+    pub gpu_jobs: usize,
+    /// The most readbacks that the processor has yet to pack.
+    pub unpacked_readbacks: usize,
+}
+
+impl QueueLimits {
+    pub const NONE: Self = Self { gpu_jobs: usize::MAX, unpacked_readbacks: usize::MAX };
+}
+
+/// A node's GPU.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Hardware {
     pub name: String,
+    /// The driver's name and version. GPUs are alike if their names and drivers are.
+    pub driver: String,
     pub is_software: bool,
     pub factors: Factors,
 }
 
 /// The replicated state of one frame.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Cue {
+pub(crate) struct FrameState {
     pub frame: u64,
-    /// The application's.
-    pub state: ByteBuf,
+    /// The application's state.
+    pub state: SharedBytes,
     /// Whether the state changes the world.
     pub steps: bool,
-    /// Of the coordinator's world after this frame's step, if nodes are to compare theirs.
+    /// The digest of the coordinator's world after this frame's step, if nodes are to compare theirs.
     pub digest: Option<u64>,
     pub quality: Quality,
     pub tint: bool,
@@ -115,77 +206,65 @@ pub(crate) struct Cue {
     pub has_thumbnails: bool,
     /// Where each viewer's head is in the room.
     pub heads: Vec<DAffine3>,
-    /// Views, and the nodes that are to estimate them. Empty if the planner needs no estimates.
-    pub estimators: Vec<(usize, usize)>,
+    /// Empty if the planner needs no estimates.
+    pub estimators: Vec<Estimator>,
+}
+
+/// A node that is to estimate a view.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Estimator {
+    pub view: ViewId,
+    pub node: NodeId,
+}
+
+/// A plan, and who its nodes are.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Assignment {
+    pub plan: Plan,
+    /// By node. A node without an incarnation takes no part.
+    pub members: Vec<Option<Incarnation>>,
+    /// Set for a newcomer that only loads its range of the data. It has too little for a picture.
+    pub only_loads: bool,
+}
+
+/// The world as it once was, and the states that have changed it since.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    pub checkpoint: SharedBytes,
+    pub steps: Vec<SharedBytes>,
+}
+
+/// Bytes that are cloned without being copied.
+#[derive(Clone, Default)]
+pub(crate) struct SharedBytes(Arc<ByteBuf>);
+
+impl From<ByteBuf> for SharedBytes {
+    fn from(bytes: ByteBuf) -> Self {
+        Self(Arc::new(bytes))
+    }
+}
+
+impl Deref for SharedBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Serialize for SharedBytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for SharedBytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        ByteBuf::deserialize(deserializer).map(Self::from)
+    }
 }
 
 /// The size at which a viewport's view is drawn.
 pub(crate) fn drawn_size(viewport: UVec2, quality: Quality) -> UVec2 {
     (viewport.as_vec2() * quality.resolution).round().as_uvec2().max(UVec2::ONE)
-}
-
-/// What a node did in one frame.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Report {
-    pub state_hash: String,
-    pub triangles: u64,
-    pub stall_ms: f64,
-    pub latency_ms: f64,
-    pub resident_bytes: u64,
-    /// Sent while compositing ranges of the data.
-    pub layer_bytes: u64,
-    /// Its tasks by their place in the plan, without the receiver's part.
-    pub drawn: Vec<(usize, Measured)>,
-    /// The pieces that it used, with their times for transfer and for receiving.
-    pub received: Vec<(usize, f64, f64)>,
-    pub spans: Vec<Span>,
-    pub ready_ms: f64,
-}
-
-impl Report {
-    /// Corrects its times for its host's clock.
-    pub fn shift(&mut self, by_ms: f64) {
-        self.ready_ms += by_ms;
-        self.spans.iter_mut().for_each(|span| span.1 += by_ms);
-    }
-
-    /// Counts a readback, by the GPU's time for its copy and by its time until it was packed. Drawing waits for the
-    /// first of these, or when acquisition blocks, for the second.
-    pub fn acquired(&mut self, show: &Show, copy_ms: f64, packed_ms: f64, latency_ms: Option<f64>) {
-        self.stall_ms += if show.settings.is_blocking { packed_ms } else { copy_ms };
-        self.latency_ms = self.latency_ms.max(latency_ms.unwrap_or(0.0));
-    }
-
-    pub fn bytes_sent(&self) -> u64 {
-        self.drawn.iter().map(|task| task.1.bytes).sum::<u64>() + self.layer_bytes
-    }
-
-    pub fn total_ms(&self, counts: impl Fn(Phase) -> bool) -> f64 {
-        self.spans.iter().filter(|span| counts(span.0)).fold(0.0, |sum, span| sum + span.2)
-    }
-}
-
-/// Milliseconds since the show began. Processes agree on them as well as their system clocks did at the start.
-#[derive(Clone, Copy)]
-pub(crate) struct Clock {
-    origin: Instant,
-    origin_ms: f64,
-}
-
-impl Clock {
-    pub fn new(show: &Show) -> Self {
-        Self { origin: Instant::now(), origin_ms: ms(show.began.elapsed().unwrap_or_default()) }
-    }
-
-    pub fn at(&self, instant: Instant) -> f64 {
-        self.origin_ms + ms(instant - self.origin)
-    }
-
-    pub fn now(&self) -> f64 {
-        self.at(Instant::now())
-    }
-}
-
-pub(crate) fn ms(duration: Duration) -> f64 {
-    duration.as_secs_f64() * 1e3
 }

@@ -11,6 +11,7 @@ use serde_bytes::ByteBuf;
 
 use crate::cbor::{decode, encode};
 use crate::digest::digest;
+use crate::protocol::Snapshot;
 use crate::shared::Shares;
 use crate::{Application, Error, Estimate, Frame, Renderer, Settings};
 
@@ -117,7 +118,7 @@ impl<R: Renderer> Replica for Copy<R> {
     }
 }
 
-type Make = fn(&Gpu, &[u8], &Settings) -> Result<Box<dyn Replica>, Error>;
+type Make = fn(&Gpu, &Snapshot, &Settings) -> Result<Box<dyn Replica>, Error>;
 
 /// A type of renderer.
 #[derive(Clone, Copy)]
@@ -125,14 +126,24 @@ pub(crate) struct Maker {
     pub name: &'static str,
     /// From a snapshot of the world.
     pub make: Make,
+    /// Encodes the world that a snapshot stands for.
+    pub fold: fn(&Snapshot) -> Result<ByteBuf, Error>,
 }
 
 impl Maker {
     pub fn of<R: Renderer>() -> Self {
         let make: Make = |gpu, snapshot, settings| {
-            let world = decode(snapshot)?;
+            let world = replay::<R>(snapshot)?;
             Ok(Box::new(Copy { renderer: R::new(gpu, &world, settings)?, digest: R::digest(&world), world }))
         };
-        Self { name: std::any::type_name::<R>(), make }
+        Self { name: std::any::type_name::<R>(), make, fold: |snapshot| encode(&replay::<R>(snapshot)?) }
     }
+}
+
+fn replay<R: Renderer>(snapshot: &Snapshot) -> Result<R::World, Error> {
+    let mut world = decode(&snapshot.checkpoint)?;
+    for state in &snapshot.steps {
+        R::step(&mut world, &decode(state)?);
+    }
+    Ok(world)
 }

@@ -84,6 +84,13 @@ pub struct TaskStats {
     pub display: String,
     /// The task's rectangle, in that display's pixels.
     pub rect: PixelRect,
+    /// Where the task's range of the data starts and ends, from 0 to 1.
+    #[serde(default = "whole_range")]
+    pub range: [f64; 2],
+}
+
+fn whole_range() -> [f64; 2] {
+    [0.0, 1.0]
 }
 
 /// One display of the site.

@@ -1,11 +1,11 @@
 //! The piece of a range of the data: only the pixels that are not empty, in runs.
 //!
-//! Pixels are numbered along the rows of their view. On its way, a layer is its pixels, then each run's first pixel
-//! and length, and then the number of runs, in little-endian words.
+//! Pixels are numbered along the rows of their tile. On its way, a layer is its pixels, then each run's first pixel
+//! and length, then the number of runs, and then its background, in little-endian words.
 
 use std::ops::Range;
 
-use bytemuck::{cast, cast_slice};
+use bytemuck::{cast, cast_slice, cast_slice_mut};
 
 use crate::pixel::srgb;
 use crate::{Blend, Compositing, DamagedPiece, Operator, Rows, Solid, Translucent};
@@ -21,15 +21,31 @@ pub(crate) type Run<'a, const N: usize> = (u32, &'a [[u8; N]]);
 pub struct Layer<const N: usize = 8> {
     bytes: Vec<u8>,
     runs: Vec<[u32; 2]>,
+    /// What goes behind all ranges, in linear light.
+    background: [f32; 3],
 }
 
 /// A finished layer, in opaque sRGB.
-pub type Shown = Layer<4>;
+pub type OpaqueLayer = Layer<4>;
 
 impl<const N: usize> Layer<N> {
     /// With room for the list of a few runs too, so that sending it seldom moves it.
     pub(crate) fn with_capacity(pixels: usize) -> Self {
-        Self { bytes: Vec::with_capacity(pixels * N + 4096), runs: Vec::new() }
+        Self { bytes: Vec::with_capacity(pixels * N + 4096), runs: Vec::new(), background: [0.0; 3] }
+    }
+
+    /// Says what goes behind all ranges, in linear light. At first that is black.
+    pub fn with_background(self, background: [f32; 3]) -> Self {
+        Self { background, ..self }
+    }
+
+    pub(crate) fn background(&self) -> [f32; 3] {
+        self.background
+    }
+
+    /// A copy of the pixels within `span`.
+    pub fn crop(&self, span: Range<u32>) -> Self {
+        Self::of_runs(self.runs(span.clone()), self.len().min(span.len())).with_background(self.background)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -72,15 +88,19 @@ impl<const N: usize> Layer<N> {
         layer
     }
 
-    pub(crate) fn into_bytes(mut self) -> Vec<u8> {
+    /// The layer as it travels.
+    pub fn into_bytes(mut self) -> Vec<u8> {
         let words = self.runs.as_flattened().iter().copied().chain([self.runs.len() as u32]);
+        let words = words.chain(self.background.map(f32::to_bits));
         self.bytes.extend(words.flat_map(u32::to_le_bytes));
         self.bytes
     }
 
     /// Takes a layer that must lie within `span`.
-    pub(crate) fn from_bytes(mut bytes: Vec<u8>, span: Range<u32>) -> Result<Self, DamagedPiece> {
-        let (rest, &count) = bytes.split_last_chunk().ok_or(DamagedPiece)?;
+    pub fn from_bytes(mut bytes: Vec<u8>, span: Range<u32>) -> Result<Self, DamagedPiece> {
+        let (rest, &background) = bytes.split_last_chunk::<12>().ok_or(DamagedPiece)?;
+        let background = cast::<_, [[u8; 4]; 3]>(background).map(f32::from_le_bytes);
+        let (rest, &count) = rest.split_last_chunk().ok_or(DamagedPiece)?;
         let pixel_bytes = rest.len().checked_sub(u32::from_le_bytes(count) as usize * 8).ok_or(DamagedPiece)?;
         let words = rest[pixel_bytes..].as_chunks::<4>().0.as_chunks::<2>().0;
         let runs: Vec<[u32; 2]> = words.iter().map(|run| run.map(u32::from_le_bytes)).collect();
@@ -92,11 +112,36 @@ impl<const N: usize> Layer<N> {
             return Err(DamagedPiece);
         }
         bytes.truncate(pixel_bytes);
-        Ok(Self { bytes, runs })
+        Ok(Self { bytes, runs, background })
     }
 }
 
 impl Layer {
+    /// Mixes a colour in linear RGB into every pixel, to show which node has drawn it.
+    pub fn tint(&mut self, color: [u8; 3], is_translucent: bool) {
+        const STRENGTH: f32 = 0.5;
+        let linear = color.map(|channel| f32::from(channel) / 255.0);
+        let mix = |own: f32, tint: f32| own + (tint - own) * STRENGTH;
+        if is_translucent {
+            for pixel in cast_slice_mut::<_, Translucent>(&mut self.bytes) {
+                let mut rgba = pixel.rgba();
+                for channel in 0..3 {
+                    rgba[channel] = mix(rgba[channel], linear[channel] * rgba[3]);
+                }
+                *pixel = Translucent::new(rgba);
+            }
+        } else {
+            let encoded = linear.map(srgb);
+            for pixel in cast_slice_mut::<_, Solid>(&mut self.bytes) {
+                let mut rgba = pixel.color();
+                for channel in 0..3 {
+                    rgba[channel] = mix(rgba[channel].into(), encoded[channel].into()) as u8;
+                }
+                *pixel = Solid::new(rgba, pixel.depth());
+            }
+        }
+    }
+
     /// From a rectangle of either kind of pixel, whose `corner` lies in a view of `view_width`. Empty pixels are zero.
     pub fn of_rows(rows: Rows<'_>, corner: [u32; 2], view_width: u32) -> Self {
         let mut layer = Self::with_capacity((rows.width * rows.height) as usize);
@@ -162,11 +207,13 @@ pub(crate) fn merge<'a, 'b>(
     }
 }
 
-impl Shown {
-    /// Adds runs without their depth, or if they are translucent, over the `background`, which is in linear light.
-    pub(crate) fn finisher(&mut self, is_translucent: bool, background: [f32; 3]) -> impl FnMut(Run<'_, 8>) {
-        let ([red, green, blue], mut buffer, mut blended) = (background, [[0; 4]; BATCH], Vec::new());
-        let behind = (background != [0.0; 3]).then(|| vec![Translucent::new([red, green, blue, 1.0]); BATCH]);
+impl OpaqueLayer {
+    /// Adds runs without their depth, or if they are translucent, over the background.
+    pub(crate) fn finisher(&mut self, is_translucent: bool) -> impl FnMut(Run<'_, 8>) {
+        let [red, green, blue] = self.background;
+        let mut buffer = [[0; 4]; BATCH];
+        let mut blended = Vec::new();
+        let behind = (self.background != [0.0; 3]).then(|| vec![Translucent::new([red, green, blue, 1.0]); BATCH]);
         move |(start, pixels)| {
             self.open(start, pixels.len());
             for batch in pixels.chunks(BATCH) {
@@ -185,17 +232,12 @@ impl Shown {
         }
     }
 
-    /// Every pixel of `span`, the empty ones as `background`. If there are such, they are laid out in `scratch`.
-    pub fn expand<'a>(
-        &'a self,
-        span: Range<u32>,
-        background: [f32; 3],
-        scratch: &'a mut Vec<[u8; 4]>,
-    ) -> &'a [[u8; 4]] {
+    /// Every pixel of `span`, the empty ones as the background. If there are such, they are laid out in `scratch`.
+    pub fn expand<'a>(&'a self, span: Range<u32>, scratch: &'a mut Vec<[u8; 4]>) -> &'a [[u8; 4]] {
         if self.runs == [[span.start, span.end - span.start]] {
             return self.bytes.as_chunks().0;
         }
-        let [red, green, blue] = background.map(srgb);
+        let [red, green, blue] = self.background.map(srgb);
         scratch.clear();
         for (start, pixels) in self.runs(span.clone()).chain([(span.end, &[][..])]) {
             scratch.resize((start - span.start) as usize, [red, green, blue, 255]);
@@ -227,12 +269,14 @@ mod tests {
 
     #[test]
     fn a_damaged_layer_is_refused_or_stays_within_its_span() {
-        let layer = Shown::of_runs([(12, &[[1; 4]; 2][..]), (20, &[[2; 4]; 3])].into_iter(), 5);
+        let layer = OpaqueLayer::of_runs([(12, &[[1; 4]; 2][..]), (20, &[[2; 4]; 3])].into_iter(), 5);
         let intact = layer.clone().into_bytes();
-        assert_eq!(Shown::from_bytes(intact.clone(), 10..30).unwrap(), layer);
-        for layer in cyclorama_testbed::damaged(&intact).take(5000).flat_map(|bytes| Shown::from_bytes(bytes, 10..30)) {
+        assert_eq!(OpaqueLayer::from_bytes(intact.clone(), 10..30).unwrap(), layer);
+        for layer in
+            cyclorama_testbed::damaged(&intact).take(5000).flat_map(|bytes| OpaqueLayer::from_bytes(bytes, 10..30))
+        {
             assert_eq!(layer.runs(10..30).map(|run| run.1.len()).sum::<usize>(), layer.len());
-            assert_eq!(layer.expand(10..30, [0.0; 3], &mut Vec::new()).len(), 20);
+            assert_eq!(layer.expand(10..30, &mut Vec::new()).len(), 20);
         }
     }
 }

@@ -4,7 +4,7 @@ use cyclorama_site::PixelRect;
 
 use crate::helpers::Helpers;
 use crate::region::{Division, Region};
-use crate::{Factors, Loads, Strategy, Task, Wall};
+use crate::{Factors, Loads, NodeId, Strategy, Task, ViewId, Wall};
 
 /// No work is moved that is less than this fraction of the mean load.
 const THRESHOLD: f64 = 0.05;
@@ -17,7 +17,7 @@ pub(crate) fn plan(
     slowness: &[f64],
     strategy: &Strategy,
 ) -> Vec<Task> {
-    let mut regions: Vec<Vec<(usize, Region)>> = vec![Vec::new(); wall.nodes.len()];
+    let mut regions: Vec<Vec<(ViewId, Region)>> = vec![Vec::new(); wall.nodes.len()];
     let mut load = vec![0.0; wall.nodes.len()];
     for (index, view) in wall.shown() {
         let region = Region::new(PixelRect::whole(view.size), &loads[index], factors);
@@ -60,7 +60,9 @@ pub(crate) fn plan(
         regions[least].push((view, given));
         helpers.add(view, least);
     }
-    let tasks = regions.iter().enumerate().flat_map(|(node, regions)| regions.iter().map(move |region| (node, region)));
+    let tasks = NodeId::all(regions.len())
+        .zip(&regions)
+        .flat_map(|(node, regions)| regions.iter().map(move |region| (node, region)));
     tasks.map(|(node, (view, region))| wall.task(*view, region.rect, node)).collect()
 }
 

@@ -8,7 +8,7 @@ use glam::UVec2;
 
 use crate::density::Density;
 use crate::helpers::Helpers;
-use crate::{Measured, Plan, Strategy, Task, Wall};
+use crate::{Measured, NodeId, Plan, Strategy, Task, ViewId, Wall};
 
 /// The part of its last value that a time or a cut keeps.
 const DAMPING: f64 = 0.3;
@@ -20,9 +20,9 @@ struct History {
     /// The paper's t_dest.
     redraw_ms: Option<f64>,
     density: Density,
-    helpers: Vec<usize>,
+    helpers: Vec<NodeId>,
     /// The axis and place of each cut, by the node that comes first after it.
-    cuts: HashMap<usize, (usize, f64)>,
+    cuts: HashMap<NodeId, (usize, f64)>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -51,7 +51,8 @@ impl Feedback {
     pub fn plan(&mut self, wall: &Wall, strategy: &Strategy) -> Vec<Task> {
         self.views.resize_with(wall.views.len(), History::default);
         let mut tasks = Vec::new();
-        for (view, shares) in self.shares(wall, strategy).iter().enumerate().filter(|(_, shares)| !shares.is_empty()) {
+        let shares = self.shares(wall, strategy);
+        for (view, shares) in ViewId::all(shares.len()).zip(&shares).filter(|(_, shares)| !shares.is_empty()) {
             let (history, size) = (&mut self.views[view], wall.views[view].size);
             history.helpers = shares[1..].iter().map(|share| share.0).collect();
             history.cuts.retain(|node, _| history.helpers.contains(node));
@@ -62,10 +63,10 @@ impl Feedback {
     }
 
     /// Algorithm 1. For each shown view, its nodes and how much of each it may use, the owner first.
-    fn shares(&self, wall: &Wall, strategy: &Strategy) -> Vec<Vec<(usize, f64)>> {
-        let redraw_ms = |view: usize| self.views[view].redraw_ms.unwrap_or(1.0);
+    fn shares(&self, wall: &Wall, strategy: &Strategy) -> Vec<Vec<(NodeId, f64)>> {
+        let redraw_ms = |view: ViewId| self.views[view].redraw_ms.unwrap_or(1.0);
         let per_node_ms = wall.shown().map(|(view, _)| redraw_ms(view)).sum::<f64>() / wall.living().count() as f64;
-        let mut needs: Vec<f64> = (0..wall.views.len()).map(|view| redraw_ms(view) / per_node_ms).collect();
+        let mut needs: Vec<f64> = ViewId::all(wall.views.len()).map(|view| redraw_ms(view) / per_node_ms).collect();
         let mut own_need = vec![0.0; wall.nodes.len()];
         wall.shown().for_each(|(index, view)| own_need[view.owner] += needs[index]);
         let mut free: Vec<f64> = own_need.iter().map(|need| (1.0 - need).max(0.0)).collect();
@@ -76,9 +77,9 @@ impl Feedback {
             shares[index].push((view.owner, own_share));
         }
 
-        let mut neediest: Vec<usize> = wall.shown().map(|(view, _)| view).collect();
+        let mut neediest: Vec<ViewId> = wall.shown().map(|(view, _)| view).collect();
         neediest.sort_by(|&a, &b| needs[b].total_cmp(&needs[a]));
-        let mut freest: Vec<usize> = wall.living().collect();
+        let mut freest: Vec<NodeId> = wall.living().collect();
         freest.sort_by(|&a, &b| free[b].total_cmp(&free[a]));
         let last_frames =
             neediest.iter().flat_map(|&view| self.views[view].helpers.iter().map(move |&node| (view, node)));
@@ -101,12 +102,18 @@ impl Feedback {
 
 impl History {
     /// Halves the shares, and cuts the longer side of `rect` so that each half gets its part of the work.
-    fn cut(&mut self, size: UVec2, rect: PixelRect, shares: &[(usize, f64)], emit: &mut impl FnMut(PixelRect, usize)) {
+    fn cut(
+        &mut self,
+        size: UVec2,
+        rect: PixelRect,
+        shares: &[(NodeId, f64)],
+        emit: &mut impl FnMut(PixelRect, NodeId),
+    ) {
         if shares.len() == 1 || rect.area() == 1 {
             return emit(rect, shares[0].0);
         }
         let (first, second) = shares.split_at(shares.len() / 2);
-        let sum = |shares: &[(usize, f64)]| shares.iter().map(|share| share.1).sum::<f64>();
+        let sum = |shares: &[(NodeId, f64)]| shares.iter().map(|share| share.1).sum::<f64>();
         // A cut keeps its axis until the other side is much the longer, or regions near a square would flicker.
         let last = self.cuts.get(&second[0].0).copied();
         let last = last.filter(|&(axis, _)| rect.size()[axis] > 1 && 2 * rect.size()[axis] > rect.size()[1 - axis]);
@@ -135,7 +142,11 @@ mod tests {
         for (view, sources) in views.iter().enumerate() {
             let (size, count) = (wall.views[view].size, sources.len() as u32);
             for (index, &[draw_ms, transfer_ms]) in (0..).zip(*sources) {
-                plan.tasks.push(wall.task(view, [index * size.x / count, 0, size.x / count, size.y].into(), view));
+                plan.tasks.push(wall.task(
+                    ViewId(view),
+                    [index * size.x / count, 0, size.x / count, size.y].into(),
+                    NodeId(view),
+                ));
                 measured.push(Some(Measured { draw_ms, transfer_ms, ..Measured::default() }));
             }
         }
@@ -154,7 +165,10 @@ mod tests {
         // 6 ms times the root of 4, against 4 ms: one and a half GPUs, against a half.
         let wall = wall(2, 2);
         let feedback = after(&wall, &[&[3.0, 9.0, 5.0, 7.0].map(|ms| [ms, 0.0]), &[[4.0, 0.0]]]);
-        assert_eq!(feedback.shares(&wall, &Strategy::default()), [vec![(0, 1.0), (1, 0.5)], vec![(1, 0.5)]]);
+        assert_eq!(
+            feedback.shares(&wall, &Strategy::default()),
+            [vec![(NodeId(0), 1.0), (NodeId(1), 0.5)], vec![(NodeId(1), 0.5)]]
+        );
     }
 
     #[test]
@@ -162,8 +176,8 @@ mod tests {
         let wall = wall(3, 3);
         let mut feedback = after(&wall, &[&[[15.0, 0.0]], &[[6.0, 0.0]], &[[3.0, 0.0]]]);
         let shares = |feedback: &Feedback| feedback.shares(&wall, &Strategy::default()).swap_remove(0);
-        assert_eq!(shares(&feedback), [(0, 1.0), (2, 0.625), (1, 0.25)]);
-        feedback.views[0].helpers = vec![1];
-        assert_eq!(shares(&feedback), [(0, 1.0), (1, 0.25), (2, 0.625)]);
+        assert_eq!(shares(&feedback), [(NodeId(0), 1.0), (NodeId(2), 0.625), (NodeId(1), 0.25)]);
+        feedback.views[0].helpers = vec![NodeId(1)];
+        assert_eq!(shares(&feedback), [(NodeId(0), 1.0), (NodeId(1), 0.25), (NodeId(2), 0.625)]);
     }
 }

@@ -1,34 +1,41 @@
 //! From site, costs and membership to a plan. No GPU, no network, no clock. Times are in milliseconds.
 //!
-//! The same [`Planner`] serves the running cluster, the simulator and the property tests.
+//! The same [`Planner`] serves the running cluster, the simulations and the property tests.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-pub mod acquisition;
 mod auto;
 mod cost;
-mod data;
 mod density;
 mod estimate;
+mod eyes;
 mod feedback;
 mod fit;
 mod governor;
 mod helpers;
+mod ids;
 mod link;
 mod plan;
 mod planner;
+mod ranges;
 mod region;
+mod schedule;
+mod screen;
+mod strategy;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod turns;
+mod wall;
 
 pub use cost::{Factors, Loads, Terms};
-pub use data::{Exchange, Ranges};
 pub use fit::Fit;
 pub use governor::{Governor, Quality};
-pub use link::{Link, Network};
-pub use plan::{Measured, Plan, Task, Wall, WallNode, WallView};
-pub use planner::{Balance, Planner, Split, Strategy};
+pub use ids::{NodeId, StepId, TaskId, TileId, ViewId};
+pub use link::{Link, Network, Traffic};
+pub use plan::{Exchange, Interval, Measured, Plan, SortLast, Task, Tile};
+pub use planner::Planner;
 pub use region::Cut;
-pub use timeline::{Overheads, Phase, Span, Timeline};
+pub use schedule::{Step, Work};
+pub use strategy::{Balance, Split, Strategy};
+pub use wall::{Wall, WallNode, WallView};

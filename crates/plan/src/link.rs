@@ -1,6 +1,8 @@
 //! What it takes to move a piece from one node to another.
 
-use crate::{Measured, Task, Wall};
+use std::ops::Range;
+
+use crate::{Measured, NodeId, Task, Wall};
 
 /// The part of a network's rate that QUIC fills.
 const EFFICIENCY: f64 = 0.8;
@@ -48,20 +50,24 @@ impl Network {
     /// [`Link::LOCAL`] within a host, and `between_hosts` elsewhere.
     pub fn new(wall: &Wall, between_hosts: Link) -> Self {
         let nodes = wall.nodes.len();
-        let link = |pair| if wall.share_host(pair / nodes, pair % nodes) { Link::LOCAL } else { between_hosts };
+        let link = |pair| {
+            if wall.share_host(NodeId(pair / nodes), NodeId(pair % nodes)) { Link::LOCAL } else { between_hosts }
+        };
         let links: Vec<Link> = (0..nodes * nodes).map(link).collect();
         Self { nodes, priors: links.iter().map(|link| link.ms_per_byte).collect(), links }
     }
 
-    pub(crate) fn link(&self, from: usize, to: usize) -> Link {
-        self.links[from * self.nodes + to]
+    /// The way from one node to another.
+    pub fn link(&self, from: NodeId, to: NodeId) -> Link {
+        self.links[from.0 * self.nodes + to.0]
     }
 
     /// Takes in a transfer. One that is short beside the latency says little of the bandwidth.
     pub(crate) fn observe(&mut self, wall: &Wall, task: &Task, measured: &Measured) {
-        let (link, bytes) = (&mut self.links[task.node * self.nodes + task.owner], measured.bytes.max(1) as f64);
+        let (link, bytes) =
+            (&mut self.links[task.node.0 * self.nodes + task.destination.0], measured.bytes.max(1) as f64);
         // Shared memory is read without a request.
-        let request_ms = if wall.share_host(task.node, task.owner) { 0.0 } else { 2.0 * link.latency_ms };
+        let request_ms = if wall.share_host(task.node, task.destination) { 0.0 } else { 2.0 * link.latency_ms };
         let seen = ((measured.transfer_ms - request_ms) / bytes).max(0.25 * link.ms_per_byte).max(1e-9);
         link.ms_per_byte *= (seen / link.ms_per_byte).powf(0.5 * bytes / (bytes + 20_000.0));
     }
@@ -74,7 +80,48 @@ impl Network {
     }
 
     /// The worst latency, which a barrier waits for.
-    pub(crate) fn latency_ms(&self) -> f64 {
+    pub fn latency_ms(&self) -> f64 {
         self.links[..self.nodes].iter().map(|link| link.latency_ms).fold(0.0, f64::max)
+    }
+}
+
+/// A model of the pieces on the network. The pieces of one host share its network card.
+#[derive(Debug, Clone)]
+pub struct Traffic {
+    /// By host, when its card is free to send.
+    sending_until: Vec<f64>,
+    /// By host, when its card is free to receive.
+    receiving_until: Vec<f64>,
+}
+
+impl Traffic {
+    /// An idle network at time 0.
+    pub fn new(wall: &Wall) -> Self {
+        Self { sending_until: vec![0.0; wall.nodes.len()], receiving_until: vec![0.0; wall.nodes.len()] }
+    }
+
+    /// When a piece is on its way, from the request for it until its last byte. Pieces must be given in the order of
+    /// `packed_at`.
+    pub fn send(
+        &mut self,
+        wall: &Wall,
+        network: &Network,
+        [from, to]: [NodeId; 2],
+        packed_at: f64,
+        bytes: u64,
+    ) -> Range<f64> {
+        let link = network.link(from, to);
+        let offered_at = packed_at + link.latency_ms;
+        let wire_ms = bytes as f64 * link.ms_per_byte;
+        if wall.share_host(from, to) {
+            return offered_at..offered_at + wire_ms;
+        }
+        // The request is sent one ahead, so its latency holds up this piece but not the cards.
+        let sender_free = &mut self.sending_until[wall.nodes[from].host];
+        let receiver_free = &mut self.receiving_until[wall.nodes[to].host];
+        let sent_at = (offered_at + link.latency_ms).max(*sender_free).max(*receiver_free);
+        *sender_free = sent_at + wire_ms * link.exclusive;
+        *receiver_free = *sender_free;
+        sent_at - link.latency_ms..sent_at + wire_ms + link.latency_ms
     }
 }

@@ -1,80 +1,33 @@
-//! What the planner is given, what it returns, and what it is told afterwards.
+//! What the planner returns, and what it is told afterwards.
 
 use cyclorama_site::PixelRect;
-use glam::UVec2;
 use serde::{Deserialize, Serialize};
 
-use crate::auto::Forecast;
-use crate::{Ranges, Terms};
+use crate::cost::Terms;
+use crate::ids::{NodeId, TaskId, TileId, ViewId};
 
-/// All that the planner knows of a site in one frame.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Wall {
-    /// In the site's order, dead ones too.
-    pub nodes: Vec<WallNode>,
-    /// In the site's order.
-    pub views: Vec<WallView>,
+/// A part of the data, which runs from 0 to 1.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Interval(pub f64, pub f64);
+
+impl Interval {
+    /// All of the data.
+    pub const WHOLE: Self = Self(0.0, 1.0);
 }
 
-/// A node of a [`Wall`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct WallNode {
-    /// The same for nodes of one machine, and less than the number of nodes.
-    pub host: usize,
-    /// A dead node gets no tasks, and its views are not drawn.
-    pub alive: bool,
-}
-
-/// A view of a [`Wall`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct WallView {
-    /// As it is drawn in this frame.
-    pub size: UVec2,
-    /// The display that shows it.
-    pub display: usize,
-    /// The node that drives that display.
-    pub owner: usize,
-    /// The same for the views of one eye.
-    pub eye: usize,
-}
-
-impl Wall {
-    /// The nodes that are alive.
-    pub fn living(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..self.nodes.len()).filter(|&node| self.nodes[node].alive)
-    }
-
-    /// The views whose owner is alive.
-    pub fn shown(&self) -> impl Iterator<Item = (usize, &WallView)> {
-        self.views.iter().enumerate().filter(|(_, view)| self.nodes[view.owner].alive)
-    }
-
-    /// Whether two nodes are on one machine.
-    pub(crate) fn share_host(&self, a: usize, b: usize) -> bool {
-        self.nodes[a].host == self.nodes[b].host
-    }
-
-    pub(crate) fn task(&self, view: usize, rect: PixelRect, node: usize) -> Task {
-        Task { view, rect, node, owner: self.views[view].owner, compress: false, terms: None }
-    }
-
-    /// Each owner draws its own views.
-    pub(crate) fn unbalanced(&self) -> Vec<Task> {
-        self.shown().map(|(index, view)| self.task(index, PixelRect::whole(view.size), view.owner)).collect()
-    }
-}
-
-/// What one node draws of one view.
+/// What one node draws: a range of the data, in a rectangle of a view, for a destination. Every split is made of these.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Task {
-    /// Index into [`Wall::views`].
-    pub view: usize,
+    /// The view that it is a part of.
+    pub view: ViewId,
     /// Not empty.
     pub rect: PixelRect,
-    /// Who draws it.
-    pub node: usize,
-    /// Who shows it.
-    pub owner: usize,
+    /// The data that is drawn.
+    pub range: Interval,
+    /// The node that draws it.
+    pub node: NodeId,
+    /// The node that shows it.
+    pub destination: NodeId,
     /// Whether its piece is compressed for the way.
     pub compress: bool,
     /// What was expected of it, for learning from its timing.
@@ -83,21 +36,96 @@ pub struct Task {
 }
 
 impl Task {
-    /// Whether its piece goes to another node.
+    /// Whether its pixels go to another node.
     pub fn travels(&self) -> bool {
-        self.node != self.owner
+        self.node != self.destination
     }
+
+    /// Whether the same node draws the same thing for the same destination.
+    pub(crate) fn is_same_work(&self, other: &Self) -> bool {
+        *self == Self { compress: self.compress, terms: self.terms, ..*other }
+    }
+}
+
+/// The tasks that draw one rectangle of one view. Their ranges follow each other from 0 to 1, so a sort-first tile has
+/// one task.
+#[derive(Debug, Clone, Copy)]
+pub struct Tile<'a> {
+    /// Its place among the plan's tiles.
+    pub id: TileId,
+    /// The id of the first of `tasks`.
+    pub first_task: TaskId,
+    /// Not empty. They differ only in their ranges and nodes.
+    pub tasks: &'a [Task],
+}
+
+/// How nodes exchange their layers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exchange {
+    /// Direct send while that takes few messages, and else radix-k.
+    #[default]
+    Auto,
+    /// In one round, straight to the nodes that finish each strip.
+    Direct,
+    /// In rounds, within groups of at most this many nodes. Two is binary swap.
+    Radix(usize),
+}
+
+/// How the tiles of a sort-last frame are composited.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct SortLast {
+    /// How layers are exchanged.
+    pub exchange: Exchange,
+    /// The most bands in which a task's picture is read back.
+    pub max_bands: u32,
+}
+
+/// What the `auto` balancer's model said of a frame.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Forecast {
+    /// The work of the busiest owner without help, by the factors alone.
+    pub work: f64,
+    /// How many times as fast the best plan should be.
+    pub gain: f64,
 }
 
 /// The work of one frame.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    /// They cover every pixel of every shown view once. Nodes draw theirs in this order: first those that travel.
+    /// They cover every pixel of every shown view with all of the data, once. They are sorted by view, rectangle and
+    /// range.
     pub tasks: Vec<Task>,
-    /// In place of tasks, when the data is split.
-    pub ranges: Option<Ranges>,
+    /// Set if tasks give layers that must be composited, and not finished pixels.
+    pub sort_last: Option<SortLast>,
     #[serde(skip)]
     pub(crate) forecast: Option<Forecast>,
+}
+
+impl Plan {
+    /// The tasks, grouped by the rectangle that they draw.
+    pub fn tiles(&self) -> impl Iterator<Item = Tile<'_>> {
+        let mut next_task = 0;
+        let groups = self.tasks.chunk_by(|a, b| a.view == b.view && a.rect == b.rect);
+        groups.enumerate().map(move |(index, tasks)| {
+            let first_task = TaskId(next_task);
+            next_task += tasks.len();
+            Tile { id: TileId(index), first_task, tasks }
+        })
+    }
+
+    /// The range that a node draws, if the data is split.
+    pub fn range_of(&self, node: NodeId) -> Option<Interval> {
+        self.sort_last?;
+        self.tasks.iter().find(|task| task.node == node).map(|task| task.range)
+    }
+
+    /// Whether nodes would do exactly the same for both plans.
+    pub fn is_same_for_nodes(&self, other: &Self) -> bool {
+        let is_same = |(a, b): (&Task, &Task)| a.is_same_work(b) && a.compress == b.compress;
+        self.sort_last == other.sort_last
+            && self.tasks.len() == other.tasks.len()
+            && self.tasks.iter().zip(&other.tasks).all(is_same)
+    }
 }
 
 /// What a task took.

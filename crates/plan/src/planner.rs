@@ -1,173 +1,157 @@
-//! The choice of balancer.
+//! The planner. Every split is made in two stages: the views are cut into tiles, each for one node, and in a sort-last
+//! split each tile's data is then shared among that node's team.
+//!
+//! Combined splits reuse the sort-first balancers by showing them a wall on which they can only do the right thing:
+//! one with a single node for each host, or one on which each eye's nodes are a pool that owns that eye's views.
 
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use crate::auto::Auto;
-use crate::data::RangeBalancer;
-use crate::feedback::Feedback;
-use crate::{Cut, Exchange, Factors, Loads, Measured, Network, Plan, Ranges, Wall, estimate, turns};
-
-/// How work is divided.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Split {
-    /// By regions of the views.
-    #[default]
-    Screen,
-    /// By ranges of the data.
-    Data,
-    /// By whole frames, in turn.
-    Time,
-    /// By the views of each eye.
-    Eye,
-}
-
-/// How work is moved between nodes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Balance {
-    /// Each node draws only its own displays.
-    Off,
-    /// From past timings, after Erol et al.
-    Feedback,
-    /// From this frame's estimates, after Roth et al.
-    Estimate,
-    /// From estimates corrected by timings, counting what it costs to move pixels.
-    #[default]
-    Auto,
-}
-
-/// A balancer and its limits.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Strategy {
-    /// How work is divided.
-    pub split: Split,
-    /// For [`Split::Data`].
-    pub exchange: Exchange,
-    /// Whether layers are acquired in bands.
-    pub cuts_through: bool,
-    /// The balancer. Ranges of the data follow their timings unless it is off.
-    pub balance: Balance,
-    /// The most nodes, beside its owner, that may draw for one display.
-    pub most_helpers: usize,
-    /// Whether a node helps only displays of its own host.
-    pub within_host: bool,
-    /// For the balancers that use estimates.
-    pub cut: Cut,
-    /// Whether [`Balance::Estimate`] counts the constant, the relative and the pixel costs.
-    pub terms: [bool; 3],
-}
-
-impl Default for Strategy {
-    fn default() -> Self {
-        Self {
-            split: Split::Screen,
-            exchange: Exchange::Auto,
-            cuts_through: true,
-            balance: Balance::Auto,
-            most_helpers: usize::MAX,
-            within_host: false,
-            cut: Cut::Best,
-            terms: [true; 3],
-        }
-    }
-}
-
-enum Balancer {
-    Off,
-    Feedback(Feedback),
-    Estimate {
-        factors: Factors,
-        slowness: Vec<f64>,
-    },
-    Auto(Box<Auto>),
-    Data(RangeBalancer),
-    /// With the node that drew the last frame.
-    Time(Option<usize>),
-    Eye,
-}
+use crate::cost::{Factors, Loads};
+use crate::eyes;
+use crate::ids::NodeId;
+use crate::link::Network;
+use crate::plan::{Interval, Measured, Plan, SortLast, Task, Tile};
+use crate::ranges::RangeBalancer;
+use crate::screen::ScreenBalancer;
+use crate::strategy::{Balance, Split, Strategy};
+use crate::turns::Turns;
+use crate::wall::Wall;
 
 /// Plans one frame after another. Every [`Wall`] that it is given has the same nodes and views.
 pub struct Planner {
     strategy: Strategy,
-    balancer: Balancer,
+    screen: ScreenBalancer,
+    turns: Turns,
+    /// By the first node of each team.
+    ranges: BTreeMap<NodeId, RangeBalancer>,
 }
 
 impl Planner {
     /// `gpus` has each node's factors, and `network` what is known of the links before any is used.
-    pub fn new(strategy: Strategy, gpus: &[Factors], network: Network) -> Self {
-        let slowness = gpus.iter().map(|gpu| gpu.typical_cost() / gpus[0].typical_cost()).collect();
-        let balancer = match (strategy.split, strategy.balance) {
-            (Split::Data, _) => Balancer::Data(RangeBalancer::default()),
-            (Split::Time, _) => Balancer::Time(None),
-            (Split::Eye, _) => Balancer::Eye,
-            (_, Balance::Off) => Balancer::Off,
-            (_, Balance::Feedback) => Balancer::Feedback(Feedback::default()),
-            (_, Balance::Estimate) => {
-                let ([constant, relative, pixel], all) = (strategy.terms.map(f64::from), gpus[0]);
-                let pixel = all.pixel.map(|factor| factor * pixel);
-                let factors =
-                    Factors { constant: all.constant * constant, relative: all.relative * relative, pixel, ..all };
-                Balancer::Estimate { factors, slowness }
-            }
-            (_, Balance::Auto) => Balancer::Auto(Box::new(Auto::new(gpus[0], slowness, network))),
+    pub fn new(strategy: Strategy, wall: &Wall, gpus: &[Factors], network: Network) -> Self {
+        let slowness = |node: NodeId| {
+            let on_its_host = NodeId::all(gpus.len()).filter(|&other| wall.share_host(node, other)).count();
+            let team_size = if strategy.split == Split::DataAndScreen { on_its_host } else { 1 };
+            gpus[node].typical_cost() / gpus[0].typical_cost() / team_size as f64
         };
-        Self { strategy, balancer }
+        let screen = match strategy.split {
+            Split::Data | Split::Time | Split::Eye => ScreenBalancer::Off,
+            Split::Screen | Split::DataAndScreen | Split::EyeAndScreen => {
+                ScreenBalancer::new(&strategy, gpus[0], NodeId::all(gpus.len()).map(slowness).collect(), network)
+            }
+        };
+        Self { strategy, screen, turns: Turns::default(), ranges: BTreeMap::new() }
     }
 
     /// Whether the next plan is worth a round of estimates.
     pub fn wants_estimates(&self, wall: &Wall) -> bool {
-        wall.living().count() > 1
-            && match &self.balancer {
-                Balancer::Estimate { .. } => true,
-                Balancer::Auto(auto) => auto.wants_estimates(),
-                _ => false,
-            }
+        self.screen.wants_estimates() && self.screen_wall(wall).living().count() > 1
     }
 
     /// `loads` has the estimate of every view, if they were wanted.
     pub fn plan(&mut self, wall: &Wall, loads: Option<&[Loads]>) -> Plan {
-        let mut tasks = match (&mut self.balancer, loads) {
-            (Balancer::Feedback(feedback), _) => feedback.plan(wall, &self.strategy),
-            (Balancer::Estimate { factors, slowness }, Some(loads)) => {
-                estimate::plan(wall, loads, factors, slowness, &self.strategy)
-            }
-            (Balancer::Auto(auto), Some(loads)) => return auto.plan(wall, loads, &self.strategy),
-            (Balancer::Data(balancer), _) => {
-                let (nodes, &Strategy { exchange, cuts_through, .. }) = (Vec::from_iter(wall.living()), &self.strategy);
-                let views = wall.shown().map(|(index, view)| (index, view.size, view.owner)).collect();
-                let ranges =
-                    Ranges { cuts: balancer.cuts(&nodes), nodes, views, exchange, cuts_through, rehearsed: None };
-                return Plan { ranges: Some(ranges), ..Plan::default() };
-            }
-            (Balancer::Time(last), _) => turns::by_time(wall, last),
-            (Balancer::Eye, _) => turns::by_eye(wall),
-            _ => wall.unbalanced(),
+        // Cut the views into tiles.
+        let mut plan = match self.strategy.split {
+            Split::Time => Plan { tasks: self.turns.plan(wall), ..Plan::default() },
+            Split::Eye => Plan { tasks: eyes::assign(wall), ..Plan::default() },
+            _ => self.screen.plan(&self.screen_wall(wall), loads, &self.strategy),
         };
-        tasks.sort_by_key(|task| !task.travels());
-        Plan { tasks, ..Plan::default() }
+        plan.tasks.sort_by_key(|task| (task.view, task.rect.y, task.rect.x));
+        for task in &mut plan.tasks {
+            task.destination = wall.views[task.view].owner;
+        }
+
+        // Share each tile's data among a team.
+        if self.strategy.split.is_sort_last() {
+            plan.tasks = plan.tasks.iter().flat_map(|tile| self.share_data(wall, tile)).collect();
+            plan.sort_last = Some(SortLast { exchange: self.strategy.exchange, max_bands: self.strategy.max_bands });
+        }
+        plan
     }
 
     /// Takes in what a frame took, and each task unless its node was lost. `wall` is the one that was planned for.
     pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>], frame_ms: f64) {
-        match &mut self.balancer {
-            Balancer::Feedback(feedback) => feedback.observe(wall, plan, measured),
-            Balancer::Auto(auto) => auto.observe(wall, plan, measured, frame_ms),
-            _ => {}
+        if self.strategy.split == Split::Time {
+            return self.turns.observe(wall, plan, measured);
         }
+        let screen_wall = self.screen_wall(wall);
+        let as_planned = |tile: Tile<'_>| screen_task(&screen_wall, tile);
+        let screen_plan =
+            Plan { tasks: plan.tiles().map(as_planned).collect(), forecast: plan.forecast, sort_last: None };
+        let measured: Vec<_> = plan.tiles().map(|tile| slowest(tile, measured)).collect();
+        self.screen.observe(&screen_wall, &screen_plan, &measured, frame_ms);
     }
 
     /// Takes in how long a node took to make its displays' pictures, where its helpers can draw ahead meanwhile.
-    pub fn observe_composing(&mut self, node: usize, ms: f64) {
-        if let Balancer::Auto(auto) = &mut self.balancer {
+    pub fn observe_composing(&mut self, node: NodeId, ms: f64) {
+        if let ScreenBalancer::Auto(auto) = &mut self.screen {
             auto.observe_composing(node, ms);
         }
     }
 
-    /// Takes in how long each node worked on a frame that was split by data, unless it was lost.
-    pub fn observe_ranges(&mut self, ranges: &Ranges, busy_ms: &[Option<f64>]) {
-        if let Balancer::Data(balancer) = &mut self.balancer
-            && self.strategy.balance != Balance::Off
-        {
-            balancer.observe(ranges, busy_ms);
+    /// Takes in how long each node worked on a frame, unless it was lost.
+    pub fn observe_busy(&mut self, plan: &Plan, busy_ms: &[Option<f64>]) {
+        if self.strategy.balance == Balance::Off {
+            return;
+        }
+        for (first_node, balancer) in &mut self.ranges {
+            if let Some(tile) = plan.tiles().find(|tile| tile.tasks[0].node == *first_node) {
+                balancer.observe(tile.tasks, busy_ms);
+            }
         }
     }
+
+    /// The wall as the sort-first balancer is to see it.
+    fn screen_wall<'a>(&self, wall: &'a Wall) -> Cow<'a, Wall> {
+        match self.strategy.split {
+            Split::DataAndScreen => Cow::Owned(one_node_per_host(wall)),
+            Split::EyeAndScreen => Cow::Owned(eyes::one_pool_per_eye(wall)),
+            _ => Cow::Borrowed(wall),
+        }
+    }
+
+    fn share_data(&mut self, wall: &Wall, tile: &Task) -> Vec<Task> {
+        let is_in_team = |&node: &NodeId| self.strategy.split == Split::Data || wall.share_host(node, tile.node);
+        let team: Vec<NodeId> = wall.living().filter(is_in_team).collect();
+        let cuts = self.ranges.entry(team[0]).or_default().cuts(&team);
+        let task = |(&node, ends): (&NodeId, &[f64])| Task {
+            node,
+            range: Interval(ends[0], ends[1]),
+            compress: false,
+            ..*tile
+        };
+        team.iter().zip(cuts.windows(2)).map(task).collect()
+    }
+}
+
+/// The first living node of each host stands for all of that host's nodes.
+fn one_node_per_host(wall: &Wall) -> Wall {
+    let first_on_host = |node: NodeId| wall.living().find(|&other| wall.share_host(node, other)).unwrap_or(node);
+    let mut hosts = wall.clone();
+    for node in wall.living() {
+        let first = first_on_host(node);
+        hosts.nodes[node].alive = node == first;
+        if !wall.share_pool(node, first) {
+            // A host with unlike GPUs is like no other.
+            hosts.nodes[first].pool = usize::MAX - first.0;
+        }
+    }
+    for (id, view) in wall.shown() {
+        hosts.views[id].owner = first_on_host(view.owner);
+    }
+    hosts
+}
+
+/// A tile as the sort-first balancer planned it.
+fn screen_task(screen_wall: &Wall, tile: Tile<'_>) -> Task {
+    let first = tile.tasks[0];
+    Task { range: Interval::WHOLE, destination: screen_wall.views[first.view].owner, ..first }
+}
+
+/// What a tile took, as if its slowest node had drawn it alone. Its first task has the cost of its transfer.
+fn slowest(tile: Tile<'_>, measured: &[Option<Measured>]) -> Option<Measured> {
+    let mut tasks = measured[tile.first_task.0..][..tile.tasks.len()].iter();
+    let first = (*tasks.next()?)?;
+    tasks.try_fold(first, |tile, task| Some(Measured { draw_ms: tile.draw_ms.max((*task)?.draw_ms), ..tile }))
 }

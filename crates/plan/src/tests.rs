@@ -1,5 +1,7 @@
 //! The balancers, driving a made-up cluster whose costs they do not know.
 
+use std::collections::BTreeSet;
+
 use cyclorama_site::{PixelRect, Surface};
 use glam::{UVec2, Vec2};
 use proptest::prelude::*;
@@ -15,8 +17,10 @@ const TRUTH: Factors = Factors { task: 0.3, constant: 2e-5, relative: 12e-5, pix
 /// A row of displays, and a host per node.
 pub fn wall(nodes: usize, displays: usize) -> Wall {
     Wall {
-        nodes: (0..nodes).map(|host| WallNode { host, alive: true }).collect(),
-        views: (0..displays).map(|display| WallView { size: SIZE, display, owner: display % nodes, eye: 0 }).collect(),
+        nodes: (0..nodes).map(|host| WallNode { host, alive: true, pool: 0 }).collect(),
+        views: (0..displays)
+            .map(|display| WallView { size: SIZE, display, owner: NodeId(display % nodes), eye: 0 })
+            .collect(),
     }
 }
 
@@ -53,7 +57,7 @@ impl Cluster {
 
     fn with(wall: Wall, strategy: Strategy, gbit: f64, believed_gbit: f64) -> Self {
         let [network, believed] = [gbit, believed_gbit].map(|gbit| Network::new(&wall, Link::network(gbit)));
-        let planner = Planner::new(strategy, &vec![Factors::SOFTWARE; wall.nodes.len()], believed);
+        let planner = Planner::new(strategy, &wall, &vec![Factors::SOFTWARE; wall.nodes.len()], believed);
         Self {
             slowness: vec![1.0; wall.nodes.len()],
             wall,
@@ -82,7 +86,7 @@ impl Cluster {
             }
         };
         let mut costs: Vec<Measured> = plan.tasks.iter().map(&mut measure).collect();
-        let ms = Timeline::slowest_ms(&self.wall, &self.network, &plan.tasks, &mut costs);
+        let ms = timeline::slowest_ms(&self.wall, &self.network, &plan.tasks, &mut costs);
         let ms = if self.shares_a_gpu {
             costs.iter().map(|cost| cost.draw_ms + cost.send_ms + cost.receive_ms).sum()
         } else {
@@ -100,6 +104,10 @@ impl Cluster {
         let times: Vec<f64> = (0..80).map(|frame| self.frame(&scene(&self.wall, frame)).1).collect();
         times[20..].iter().sum::<f64>() / 60.0
     }
+}
+
+fn has_help(plan: &Plan) -> bool {
+    plan.tasks.iter().any(Task::travels)
 }
 
 fn speedups(wall: &Wall, gbit: f64, scene: impl Fn(&Wall, usize) -> Vec<Loads>) -> [f64; 3] {
@@ -148,8 +156,8 @@ fn auto_finds_out_a_slow_link_and_compresses_only_on_such() {
     for (gbit, compresses) in [(0.5, true), (10.0, false)] {
         let mut cluster = Cluster::new(wall(2, 2), Balance::Auto, gbit);
         cluster.mean_ms(scene);
-        let task = cluster.frame(&scene(&cluster.wall, 0)).0.tasks[0];
-        assert!(task.travels() && task.compress == compresses, "{gbit}: {task:?}");
+        let task = cluster.frame(&scene(&cluster.wall, 0)).0.tasks.into_iter().find(Task::travels).unwrap();
+        assert!(task.compress == compresses, "{gbit}: {task:?}");
     }
 }
 
@@ -157,7 +165,7 @@ fn auto_finds_out_a_slow_link_and_compresses_only_on_such() {
 fn auto_gives_up_help_that_its_model_likes_but_the_clock_does_not() {
     let mut cluster = Cluster::new(wall(2, 2), Balance::Auto, 10.0);
     let loads = blob(&cluster.wall, 300.0, 380.0, 5e4);
-    let helped = |cluster: &mut Cluster| (0..600).filter(|_| cluster.frame(&loads).0.tasks[0].travels()).count();
+    let helped = |cluster: &mut Cluster| (0..600).filter(|_| has_help(&cluster.frame(&loads).0)).count();
     cluster.shares_a_gpu = true;
     assert!((7..50).contains(&helped(&mut cluster)));
     cluster.shares_a_gpu = false;
@@ -170,7 +178,7 @@ fn auto_uses_a_link_again_once_it_has_recovered() {
     let mut cluster = Cluster::with(wall(2, 2), Strategy::default(), 0.001, 10.0);
     let loads = blob(&cluster.wall, 300.0, 380.0, 3e5);
     let helped =
-        |cluster: &mut Cluster, frames| (0..frames).map(|_| cluster.frame(&loads).0).last().unwrap().tasks[0].travels();
+        |cluster: &mut Cluster, frames| has_help(&(0..frames).map(|_| cluster.frame(&loads).0).last().unwrap());
     assert!(!helped(&mut cluster, 20));
     cluster.network = Network::new(&cluster.wall, Link::network(10.0));
     assert!(helped(&mut cluster, 2000));
@@ -184,7 +192,7 @@ fn a_node_that_becomes_half_as_fast_gets_half_the_work_within_ten_frames() {
         (0..settled_frames).for_each(|_| drop(cluster.frame(&loads)));
         cluster.slowness[2] = 2.0;
         let plan = (0..10).map(|_| cluster.frame(&loads).0).last().unwrap();
-        let of = |node| plan.tasks.iter().filter(move |task| task.node == node);
+        let of = |node| plan.tasks.iter().filter(move |task| task.node == NodeId(node));
         let work = |node| of(node).map(|task| TRUTH.cost(&loads[0].terms(task.rect))).sum::<f64>();
         assert!((0.42..0.58).contains(&(work(2) / work(1))), "{} {}", work(2), work(1));
     }
@@ -196,11 +204,11 @@ fn an_owner_that_takes_long_to_compose_draws_that_much_less() {
     let loads = blob(&cluster.wall, 320.0, 300.0, 2e6);
     let composing_ms = cluster.frame(&loads).1 / 3.0;
     let frame = |_| {
-        cluster.planner.observe_composing(0, composing_ms);
+        cluster.planner.observe_composing(NodeId(0), composing_ms);
         cluster.frame(&loads).0
     };
     let plan = (0..7).map(frame).last().unwrap();
-    let of = |node| plan.tasks.iter().filter(move |task| task.node == node);
+    let of = |node| plan.tasks.iter().filter(move |task| task.node == NodeId(node));
     let work = |node| of(node).map(|task| TRUTH.cost(&loads[0].terms(task.rect))).sum::<f64>();
     assert!((0.4..0.65).contains(&(work(0) / work(1))), "{} {}", work(0), work(1));
 }
@@ -224,9 +232,68 @@ fn auto_keeps_its_plan_under_noise_and_prefers_its_own_host() {
     let loads = blob(&cluster.wall, 300.0, 300.0, 8e5);
     let cuts = |plan: Plan| plan.tasks.iter().map(|task| (task.node, task.rect)).collect::<Vec<_>>();
     let mut plans: Vec<_> = (0..120).map(|_| cuts(cluster.frame(&loads).0)).skip(20).collect();
-    assert!(plans.iter().all(|plan| plan.len() == 3 && plan[0].0 == 3), "{plans:?}");
+    assert!(plans.iter().all(|plan| plan.len() == 3 && plan.iter().any(|task| task.0 == NodeId(3))), "{plans:?}");
     plans.dedup();
     assert!(plans.len() <= 3, "{plans:?}");
+}
+
+#[test]
+fn auto_comes_to_rest_under_any_noise_and_answers_movement_within_three_frames() {
+    for (nodes, seed) in [2, 3, 6].into_iter().flat_map(|nodes| (1..8).map(move |seed| (nodes, seed))) {
+        let mut cluster = Cluster::new(wall(nodes, 2), Balance::Auto, 10.0);
+        let mut random: u32 = seed;
+        let mut plans: Vec<Vec<_>> = Vec::new();
+        for frame in 0..303 {
+            // Now and then a node's speed swings by up to a half, and stays there for a while.
+            random = random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            if random >> 29 == 0 {
+                cluster.slowness[(random >> 8) as usize % nodes] = 1.0 + f64::from(random >> 16 & 0xff) / 512.0;
+            }
+            let loads = blob(&cluster.wall, if frame < 300 { 200.0 } else { 420.0 }, 300.0, 8e5);
+            plans.push(cluster.frame(&loads).0.tasks.iter().map(|task| (task.node, task.rect)).collect());
+        }
+        let changes = plans[..300].windows(2).filter(|pair| pair[0] != pair[1]).count();
+        assert!((1..=6).contains(&changes) && plans[299].len() > 2, "{nodes} nodes, seed {seed}: {changes}");
+        assert_ne!(plans[299], plans[302]);
+    }
+}
+
+#[test]
+fn a_host_shares_its_data_and_hosts_share_the_screen() {
+    let mut wall = wall(5, 1);
+    wall.views[0].owner = NodeId(1);
+    for (node, host) in wall.nodes.iter_mut().zip([0, 0, 2, 2, 2]) {
+        node.host = host;
+    }
+    let strategy = Strategy { split: Split::DataAndScreen, balance: Balance::Estimate, ..Default::default() };
+    let loads = blob(&wall, 320.0, 300.0, 2e6);
+    let plan = Cluster::with(wall, strategy, 10.0, 10.0).frame(&loads).0;
+    let mut tiles: Vec<_> = plan.tiles().collect();
+    tiles.sort_by_key(|tile| tile.tasks.len());
+    let teams: Vec<Vec<_>> = tiles.iter().map(|tile| tile.tasks.iter().map(|task| task.node.0).collect()).collect();
+    assert_eq!(teams, [vec![0, 1], vec![2, 3, 4]]);
+    let work = |tile: usize| TRUTH.cost(&loads[0].terms(tiles[tile].tasks[0].rect));
+    assert!((1.4..1.6).contains(&(work(1) / work(0))), "{} {}", work(0), work(1));
+
+    // Only finished strips leave the helping host.
+    let steps = plan.schedule(tiles[1], &[0, 1, 2], true);
+    assert!(steps.iter().all(|step| matches!(step.work, Work::Show(_)) == (step.node == NodeId(1))), "{steps:?}");
+}
+
+#[test]
+fn each_eye_is_shared_among_nodes_of_its_own() {
+    let mut wall = wall(6, 2);
+    wall.views[1] = WallView { eye: 1, ..wall.views[0] };
+    let loads = vec![blob(&wall, 320.0, 300.0, 2e6).swap_remove(0); 2];
+    for balance in [Balance::Feedback, Balance::Estimate, Balance::Auto] {
+        let strategy = Strategy { split: Split::EyeAndScreen, balance, ..Default::default() };
+        let mut cluster = Cluster::with(wall.clone(), strategy, 10.0, 10.0);
+        let plan = (0..20).map(|_| cluster.frame(&loads).0).last().unwrap();
+        let nodes = |view| {
+            plan.tasks.iter().filter(|task| task.view.0 == view).map(|task| task.node.0).collect::<BTreeSet<_>>()
+        };
+        assert_eq!([0, 1].map(nodes), [BTreeSet::from([0, 2, 4]), BTreeSet::from([1, 3, 5])], "{balance:?}");
+    }
 }
 
 proptest! {
@@ -234,7 +301,8 @@ proptest! {
 
     #[test]
     fn every_plan_covers_every_pixel_once(
-        hosts in prop::collection::vec(0..3_usize, 1..10),
+        hosts in prop::collection::vec((0..3_usize, prop::bool::weighted(0.15)), 1..10),
+        split in prop::sample::select(vec![Split::Screen, Split::Screen, Split::Screen, Split::Data, Split::Time, Split::Eye, Split::DataAndScreen, Split::EyeAndScreen]),
         views in prop::collection::vec((1..70_u32, 1..70_u32, 0..6_usize), 1..7),
         frames in prop::collection::vec((
             prop::collection::vec((0..7_usize, any::<[i8; 4]>(), 0.0..1e7_f32), 0..20),
@@ -244,10 +312,10 @@ proptest! {
         (balancer, most_helpers, within_host, median) in (0..4_usize, 0..12_usize, prop::bool::weighted(0.2), any::<bool>()),
     ) {
         let count = hosts.len();
-        let nodes = hosts.iter().map(|host| WallNode { host: host % count, alive: true }).collect();
-        let view = |&(x, y, display): &(u32, u32, usize)| WallView { size: UVec2::new(x, y), display, owner: display % count, eye: 0 };
+        let nodes = hosts.iter().map(|&(host, is_unlike)| WallNode { host: host % count, alive: true, pool: is_unlike.into() }).collect();
+        let view = |&(x, y, display): &(u32, u32, usize)| WallView { size: UVec2::new(x, y), display, owner: NodeId(display % count), eye: x as usize % 2 };
         let cut = if median { Cut::Median } else { Cut::Best };
-        let strategy = Strategy { balance: BALANCERS[balancer], most_helpers, within_host, cut, ..Default::default() };
+        let strategy = Strategy { split, balance: BALANCERS[balancer], most_helpers, within_host, cut, ..Default::default() };
         let mut cluster = Cluster::with(Wall { nodes, views: views.iter().map(view).collect() }, strategy, 10.0, 10.0);
         for (frame, (objects, dying, slowness)) in frames.into_iter().enumerate() {
             cluster.wall.nodes.get_mut(dying).into_iter().for_each(|node| node.alive = false);
@@ -259,18 +327,31 @@ proptest! {
                 let max = min + Vec2::new(width.into(), height.into()).abs();
                 loads[view].add(wall.views[view].size, [min, max], triangles, Surface::Shaded);
             }
-            let tasks = cluster.frame(&loads).0.tasks;
-            prop_assert!(tasks.is_sorted_by_key(|task| !task.travels()));
+            let plan = cluster.frame(&loads).0;
+            for tile in plan.tiles() {
+                let ends: Vec<f64> = tile.tasks.iter().flat_map(|task| [task.range.0, task.range.1]).collect();
+                prop_assert!(ends[0] == 0.0 && ends[ends.len() - 1] == 1.0 && ends[1..].chunks_exact(2).all(|cut| cut[0] == cut[1]));
+                for task in tile.tasks {
+                    prop_assert!(wall.nodes[task.node].alive && task.destination == wall.views[task.view].owner);
+                    let must_share = matches!(split, Split::Data | Split::Time)
+                        || split == Split::DataAndScreen && wall.share_host(task.node, task.destination);
+                    prop_assert!(must_share || wall.share_pool(task.node, task.destination));
+                }
+            }
+            let tasks: Vec<Task> = plan.tiles().map(|tile| tile.tasks[0]).collect();
             for (index, view) in wall.views.iter().enumerate() {
-                let (whole, of_view) = (PixelRect::whole(view.size), || tasks.iter().filter(|task| task.view == index));
+                let (whole, of_view) = (PixelRect::whole(view.size), || tasks.iter().filter(|task| task.view.0 == index));
                 let area: u64 = of_view().map(|task| task.rect.area()).sum();
                 prop_assert_eq!(area, if wall.nodes[view.owner].alive { whole.area() } else { 0 });
                 for task in of_view() {
-                    prop_assert!(whole.contains(task.rect) && wall.nodes[task.node].alive && task.owner == view.owner);
+                    prop_assert!(whole.contains(task.rect));
                     prop_assert_eq!(of_view().filter(|other| !other.rect.intersect(task.rect).is_empty()).count(), 1);
-                    prop_assert!(!within_host || wall.share_host(task.node, task.owner));
                 }
             }
+            if split != Split::Screen {
+                continue;
+            }
+            prop_assert!(!within_host || tasks.iter().all(|task| wall.share_host(task.node, task.destination)));
             let help: std::collections::HashSet<_> =
                 tasks.iter().filter(|task| task.travels()).map(|task| (wall.views[task.view].display, task.node)).collect();
             for &(display, node) in &help {

@@ -1,30 +1,56 @@
-//! Splits whose tasks are whole views: by time and by eye.
+//! The split by time, in which nodes draw whole frames in turn.
+//!
+//! A GPU cannot show a frame while it draws. So an owner draws its frame in as many strips as there are nodes, each of
+//! about the same work, and shows another node's frame after each strip.
 
 use cyclorama_site::PixelRect;
 
-use crate::{Task, Wall};
+use crate::density::Density;
+use crate::ids::{NodeId, ViewId};
+use crate::plan::{Measured, Plan, Task};
+use crate::wall::Wall;
 
-/// The first living node after `last` draws every view.
-pub(crate) fn by_time(wall: &Wall, last: &mut Option<usize>) -> Vec<Task> {
-    *last = wall.living().find(|&node| Some(node) > *last).or(wall.living().next());
-    let draw = |node| wall.shown().map(move |(index, view)| wall.task(index, PixelRect::whole(view.size), node));
-    last.iter().copied().flat_map(draw).collect()
+#[derive(Default)]
+pub(crate) struct Turns {
+    /// The node that drew the last frame.
+    last: Option<NodeId>,
+    /// Where each view's work lies.
+    densities: Vec<Density>,
 }
 
-/// Each owner keeps the views of its first eye. Any other view goes to the node with the fewest pixels to draw: among
-/// equals to the owner, and else to a node of its host.
-pub(crate) fn by_eye(wall: &Wall) -> Vec<Task> {
-    let (mut tasks, mut pixels) = (wall.unbalanced(), vec![0; wall.nodes.len()]);
-    let first_eye = |owner| wall.views.iter().find(|view| view.owner == owner).map(|view| view.eye);
-    let (kept, free): (Vec<_>, Vec<_>) =
-        tasks.iter_mut().partition(|task| Some(wall.views[task.view].eye) == first_eye(task.owner));
-    kept.iter().for_each(|task| pixels[task.owner] += task.rect.area());
-    for task in free {
-        let rank = |&node: &usize| (pixels[node], node != task.owner, !wall.share_host(node, task.owner));
-        task.node = wall.living().min_by_key(rank).unwrap_or(task.owner);
-        pixels[task.node] += task.rect.area();
+impl Turns {
+    /// The first living node after the last one draws every view.
+    pub fn plan(&mut self, wall: &Wall) -> Vec<Task> {
+        self.densities.resize_with(wall.views.len(), Density::default);
+        self.last = wall.living().find(|&node| Some(node) > self.last).or(wall.living().next());
+        let Some(node) = self.last else { return Vec::new() };
+        let is_owner = wall.views.iter().any(|view| view.owner == node);
+        let strip_count = if is_owner { wall.living().count() } else { 1 };
+
+        let mut tasks = Vec::new();
+        for (id, view) in wall.shown() {
+            let mut rest = PixelRect::whole(view.size);
+            for left in (2..=strip_count.min(view.size.y as usize)).rev() {
+                let row = self.densities[id].cut(view.size, rest, 1, 1.0 / left as f64) * f64::from(view.size.y);
+                let last_row = view.size.y + 1 - left as u32;
+                let [strip, below] = rest.split(1, (row.round() as u32).clamp(rest.y + 1, last_row));
+                tasks.push(wall.task(id, strip, node));
+                rest = below;
+            }
+            tasks.push(wall.task(id, rest, node));
+        }
+        tasks
     }
-    tasks
+
+    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) {
+        for view in ViewId::all(self.densities.len()) {
+            let strips = plan.tasks.iter().zip(measured).filter(|(task, _)| task.view == view);
+            let timings: Vec<_> = strips.filter_map(|(task, took)| Some((task.rect, (*took)?.draw_ms))).collect();
+            if timings.len() > 1 {
+                self.densities[view].observe(wall.views[view].size, timings.into_iter());
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -32,24 +58,12 @@ mod tests {
     use super::*;
     use crate::tests::wall;
 
-    fn nodes(tasks: Vec<Task>) -> Vec<usize> {
-        tasks.iter().map(|task| task.node).collect()
-    }
-
     #[test]
-    fn turns_go_round_the_living() {
-        let (mut wall, mut last) = (wall(4, 2), None);
+    fn turns_go_round_the_living_and_owners_draw_in_strips() {
+        let mut wall = wall(4, 2);
         wall.nodes[2].alive = false;
-        assert_eq!([(); 4].map(|()| nodes(by_time(&wall, &mut last))), [[0, 0], [1, 1], [3, 3], [0, 0]]);
-    }
-
-    #[test]
-    fn a_second_eye_moves_only_to_a_node_with_less_to_do() {
-        for (count, expected) in [(2, [0, 0, 1, 1]), (3, [0, 2, 1, 1]), (4, [0, 2, 1, 3])] {
-            let mut wall = wall(count, 2);
-            let first = wall.views[0];
-            wall.views = (0..4).map(|view| crate::WallView { owner: view / 2, eye: view % 2, ..first }).collect();
-            assert_eq!(nodes(by_eye(&wall)), expected);
-        }
+        let mut turns = Turns::default();
+        let nodes = [(); 4].map(|()| turns.plan(&wall).iter().map(|task| task.node.0).collect::<Vec<_>>());
+        assert_eq!(nodes, [vec![0; 6], vec![1; 6], vec![3; 2], vec![0; 6]]);
     }
 }

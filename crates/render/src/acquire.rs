@@ -87,16 +87,17 @@ impl Readback {
         Ok(read(&bytes, self.stride as usize))
     }
 
-    /// A band of a range's picture, without its empty pixels.
-    pub fn to_layer(&self, view_width: u32) -> Result<Layer, GpuError> {
+    /// A band of a range's picture, without its empty pixels. They are numbered within `tile`, which holds the band.
+    pub fn to_layer(&self, tile: PixelRect) -> Result<Layer, GpuError> {
         let PixelRect { x, y, width, height } = self.rect;
+        let corner = [x - tile.x, y - tile.y];
         self.with_rows(|bytes, stride| {
             let rows = Rows { bytes, stride, width, height };
             if self.depth_stride == 0 {
-                return Layer::of_rows(rows, [x, y], view_width);
+                return Layer::of_rows(rows, corner, tile.width);
             }
             let (bytes, stride) = (&bytes[stride * height as usize + 4 * x as usize..], self.depth_stride as usize);
-            Layer::of_planes(rows, Rows { bytes, stride, ..rows }, [x, y], view_width)
+            Layer::of_planes(rows, Rows { bytes, stride, ..rows }, corner, tile.width)
         })
     }
 

@@ -69,6 +69,7 @@ pub fn acquisition(lab: &Lab) -> Result<()> {
         let [frame, stall, latency] = run.each_ref().map(|ms| median(ms));
         println!("| {name} | {frame:.1} | {stall:.1} | {latency:.1} | {} |", ratio(&runs[0][0], &run[0]));
     }
+    super::dvi::print_table();
     Ok(())
 }
 

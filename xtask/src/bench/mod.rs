@@ -2,6 +2,7 @@
 
 mod console;
 mod data;
+mod dvi;
 mod graph;
 mod hosts;
 mod inputs;

@@ -10,13 +10,13 @@ use super::programs::Allowed;
 use super::{Booking, Event, FromDaemon, HOST_VARIABLE, Login, Logs, ToDaemon};
 use crate::content::FOLDER_VARIABLE;
 use crate::link::{Heard, Link};
-use crate::show::Network;
-use crate::show::keeper::{Duty, Keeper, Notice, Premises};
-use crate::{Content, Fate, Seat, lock, random};
+use crate::show::messages::{Network, SupervisorCommand, SupervisorEvent};
+use crate::show::supervisor::{Premises, Supervisor};
+use crate::{Content, Exit, NodeSpec, lock, random};
 
-/// Nodes have links of their own, and may be well although their daemon has lost the coordinator. They are left to run
-/// for this long, in case it dials again.
-const ORPHANHOOD: Duration = Duration::from_secs(3);
+/// A show whose coordinator is out of reach is kept for this long. Its nodes with windows wait a minute for that
+/// coordinator or for another, and then end by themselves.
+const ORPHANHOOD: Duration = Duration::from_secs(65);
 /// How often the shows' files are looked at, in case somebody has deleted or changed one.
 const CHECK_FILES_EVERY: Duration = Duration::from_millis(250);
 
@@ -24,7 +24,7 @@ struct Show {
     booking: Booking,
     caller: u64,
     link: Arc<Mutex<Link>>,
-    keeper: Keeper,
+    supervisor: Supervisor,
     /// Those that are here, and checked.
     files: Vec<Checked>,
     /// The number of the transfer that is under way, and the way to it.
@@ -35,11 +35,11 @@ struct Show {
 impl Show {
     fn begin(&self) {
         lock(&self.link).tell(&FromDaemon::Booked(self.booking.edition));
-        self.keeper.tell(Duty::Keep(self.booking.seats.clone()));
+        self.supervisor.tell(SupervisorCommand::Keep(self.booking.seats.clone()));
     }
 
     fn orphan(&mut self) {
-        self.keeper.tell(Duty::Pause);
+        self.supervisor.tell(SupervisorCommand::Pause);
         self.delivery = None;
         self.orphaned.get_or_insert_with(Instant::now);
     }
@@ -101,7 +101,7 @@ impl Bookings {
                 link.tell(&FromDaemon::Cancelled);
             }
             (Heard::Message(ToDaemon::Echo(_)), _) => link.tell(&FromDaemon::Echo),
-            (Heard::Message(ToDaemon::Duty(duty)), Some(show)) => show.keeper.tell(duty),
+            (Heard::Message(ToDaemon::Duty(duty)), Some(show)) => show.supervisor.tell(duty),
             (Heard::Message(ToDaemon::Chunk(chunk)), Some(Show { delivery: Some((_, to)), .. })) => {
                 drop(to.send(chunk))
             }
@@ -139,7 +139,7 @@ impl Bookings {
             if show.delivery.is_none() && show.orphaned.is_none() && show.forget_lost(&self.files) {
                 let folder = self.files.folder.display();
                 self.logs.note(format!("files in {folder} were deleted or changed, and are fetched again"));
-                show.keeper.tell(Duty::Pause);
+                show.supervisor.tell(SupervisorCommand::Pause);
                 self.deliver(index);
             }
         }
@@ -161,12 +161,21 @@ impl Bookings {
                 format!("display \"{display}\" is in use by the show {show}; end that first, with \"cyclorama stop\"");
             return Err(FromDaemon::Refused { cause, is_busy: true });
         }
+        let takes_over = known.is_none() && self.take_over(&booking);
         self.end(|show| show.clash(&booking).is_some(), "is out of reach");
-        if let Some(program) = program {
+        if let Some(program) = program.filter(|_| !takes_over) {
             self.logs.note(format!("the show {} begins", booking.title));
             let link = Arc::new(Mutex::new(link.clone()));
-            let (keeper, booking) = (self.keeper(program, &link, &booking), booking.clone());
-            self.shows.push(Show { booking, caller, link, keeper, files: Vec::new(), delivery: None, orphaned: None });
+            let (supervisor, booking) = (self.supervisor(program, &link, &booking), booking.clone());
+            self.shows.push(Show {
+                booking,
+                caller,
+                link,
+                supervisor,
+                files: Vec::new(),
+                delivery: None,
+                orphaned: None,
+            });
         }
         let Some(index) = self.shows.iter().position(|show| show.booking.id == booking.id) else { return Ok(()) };
         let show = &mut self.shows[index];
@@ -175,6 +184,22 @@ impl Bookings {
         show.forget_lost(&self.files);
         self.deliver(index);
         Ok(())
+    }
+
+    /// Gives a new show the nodes of an orphaned one, with their open windows, if it runs the same build on the same
+    /// nodes. Returns whether there was such a show.
+    fn take_over(&mut self, booking: &Booking) -> bool {
+        let fits = |show: &&mut Show| {
+            let old = &show.booking;
+            show.orphaned.is_some()
+                && old.build == booking.build
+                && old.program == booking.program
+                && old.seats == booking.seats
+        };
+        let Some(show) = self.shows.iter_mut().find(fits) else { return false };
+        self.logs.note(format!("the show {} takes over the nodes of {}", booking.title, show.booking.title));
+        show.booking = booking.clone();
+        true
     }
 
     /// Fetches the files that a show lacks, on another thread. Its nodes are started when it has them all.
@@ -210,11 +235,11 @@ impl Bookings {
         });
     }
 
-    fn keeper(&self, program: std::path::PathBuf, link: &Arc<Mutex<Link>>, booking: &Booking) -> Keeper {
+    fn supervisor(&self, program: std::path::PathBuf, link: &Arc<Mutex<Link>>, booking: &Booking) -> Supervisor {
         let (host, folder, logs, relay) =
             (self.host.clone(), self.files.folder.clone(), self.logs.clone(), link.clone());
         let login = self.login;
-        let prepare = Box::new(move |seat: &Seat, command: &mut Command| {
+        let prepare = Box::new(move |seat: &NodeSpec, command: &mut Command| {
             let (name, link) = (seat.name.clone(), relay.clone());
             // The node's sockets go there. If it cannot be made, the node says why.
             make_folder(&std::env::temp_dir()).ok();
@@ -224,11 +249,13 @@ impl Bookings {
         });
         let (logs, link, seats) = (self.logs.clone(), link.clone(), booking.seats.clone());
         let premises = Premises { program, is_near: false, network: Some(self.network.clone()), prepare };
-        Keeper::start(premises, move |notice| {
+        Supervisor::start(premises, move |notice| {
             let (node, news) = match &notice {
-                Notice::Started { node, pid, .. } => (*node, format!("runs as process {pid}")),
-                Notice::Ended { node, fate: Fate::Silent, .. } => (*node, "was dismissed by its coordinator".into()),
-                Notice::Ended { node, fate, .. } => (*node, fate.to_string()),
+                SupervisorEvent::Started { node, pid, .. } => (*node, format!("runs as process {pid}")),
+                SupervisorEvent::Ended { node, exit: Exit::Silent, .. } => {
+                    (*node, "was dismissed by its coordinator".into())
+                }
+                SupervisorEvent::Ended { node, exit, .. } => (*node, exit.to_string()),
             };
             let name = seats.iter().find(|seat| seat.0 == node).map_or("", |seat| &seat.1.name);
             logs.note(format!("node \"{name}\" {news}"));

@@ -109,7 +109,7 @@ impl Examiner {
         let mut command = Command::new(&self.allowed.own);
         let begun = Instant::now();
         self.login.apply(&mut command);
-        crate::show::keeper::name_desktop(&mut command, desktop);
+        crate::show::supervisor::name_desktop(&mut command, desktop);
         let mut child =
             command.args(&self.survey).arg("--").args(gpu).stdin(Stdio::null()).stdout(file.try_clone()?).spawn()?;
         while child.try_wait()?.is_none() && begun.elapsed() < SURVEY_PATIENCE {

@@ -21,9 +21,8 @@ use self::programs::{Allowed, Programs};
 use crate::error::cannot;
 use crate::hub::{Component, DAEMON, Order, Ordered, Outcome, Presence};
 use crate::link::{Heard, LastingDoor};
-use crate::show::Network;
-use crate::show::keeper::{Duty, Notice};
-use crate::{Address, Cluster, ClusterError, Content, Ports, Seat};
+use crate::show::messages::{Network, SupervisorCommand, SupervisorEvent};
+use crate::{Address, Cluster, ClusterError, Content, NodeSpec, Ports};
 
 /// Tells the programs that a daemon starts what their host is called.
 pub(crate) const HOST_VARIABLE: &str = "CYCLORAMA_HOST";
@@ -64,7 +63,7 @@ pub(crate) struct Booking {
     pub program: String,
     pub build: Content,
     /// By their places in the site.
-    pub seats: Vec<(usize, Seat)>,
+    pub seats: Vec<(usize, NodeSpec)>,
     pub files: Vec<Content>,
 }
 
@@ -72,7 +71,7 @@ pub(crate) struct Booking {
 pub(crate) enum ToDaemon {
     /// Again after each change, and each time that the link is made anew.
     Book(Booking),
-    Duty(Duty),
+    Duty(SupervisorCommand),
     /// Of a file, from an offset.
     Chunk((Content, u64, Result<ByteBuf, String>)),
     Cancel,
@@ -93,7 +92,7 @@ pub(crate) enum FromDaemon {
     Fetching(u64, u64),
     /// With the edition.
     Booked(u64),
-    Notice(Notice),
+    Notice(SupervisorEvent),
     /// A node's name, and a line that it wrote.
     Log(String, String),
     Cancelled,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde_bytes::ByteBuf;
 
-use super::keeper::{Duty, Notice};
+use super::messages::{HostEvent, SupervisorCommand, SupervisorEvent};
 use crate::daemon::{self, Booking, CHANGED, CHUNK_BYTES, FromDaemon, ToDaemon};
 use crate::error::Trouble;
 use crate::hub::{Client, Presence};
@@ -20,24 +20,16 @@ const RETRY: Duration = Duration::from_millis(200);
 /// A show that was just killed holds its displays until its heartbeat lapses.
 const HANDOVER: Duration = Duration::from_secs(2);
 
-/// News of a host.
+/// What an agent, or the coordinator's own supervisor, reports.
 pub(super) enum Report {
-    Notice(Notice),
-    /// Why it cannot be reached.
-    Absent(String),
-    /// Why it will not take part.
-    Refused(String),
-    /// How many bytes it has of how many.
-    Fetching(u64, u64),
-    /// It has the files of that edition, and starts its nodes.
-    Booked(u64),
-    Log(String, String),
+    Supervisor(SupervisorEvent),
+    Host(HostEvent),
 }
 
 enum Event {
     /// With the number of its link.
     Daemon(u64, Heard<FromDaemon>),
-    Duty(Duty),
+    Duty(SupervisorCommand),
     Share(u64, HashMap<Content, PathBuf>),
     /// The sender is dropped when the host has ended its nodes.
     Cancel(flume::Sender<()>),
@@ -64,7 +56,7 @@ impl Agent {
         agent
     }
 
-    pub fn tell(&self, duty: Duty) {
+    pub fn tell(&self, duty: SupervisorCommand) {
         self.events.send(Event::Duty(duty)).ok();
     }
 
@@ -106,14 +98,14 @@ impl<F: Fn(Report)> Work<F> {
                         return;
                     }
                 }
-                Err(cause) if self.trouble.is_news(&cause) => (self.tell)(Report::Absent(cause)),
+                Err(cause) if self.trouble.is_news(&cause) => (self.tell)(Report::Host(HostEvent::Unreachable(cause))),
                 Err(_) => {}
             }
             let retry_at = Instant::now() + RETRY;
             while let Ok(event) = self.events.recv_deadline(retry_at) {
                 match event {
                     Event::Cancel(_) => return,
-                    Event::Duty(Duty::Keep(seats)) => self.booking.seats = seats,
+                    Event::Duty(SupervisorCommand::Keep(seats)) => self.booking.seats = seats,
                     Event::Share(edition, files) => self.share(edition, files),
                     _ => {}
                 }
@@ -151,7 +143,7 @@ impl<F: Fn(Report)> Work<F> {
             let message = match self.events.recv_timeout(RETRY) {
                 Ok(Event::Daemon(number, Heard::Message(message))) if number == attempt => message,
                 Ok(Event::Daemon(number, Heard::Closed)) if number == attempt => return cancelled.is_some(),
-                Ok(Event::Duty(Duty::Keep(seats))) => {
+                Ok(Event::Duty(SupervisorCommand::Keep(seats))) => {
                     (self.booking.seats, book_at) = (seats, Some(Instant::now()));
                     continue;
                 }
@@ -175,7 +167,8 @@ impl<F: Fn(Report)> Work<F> {
                 FromDaemon::Refused { cause, is_busy } => {
                     book_at = Some(Instant::now() + if is_busy { RETRY } else { 10 * RETRY });
                     if (!is_busy || begun.elapsed() > HANDOVER) && self.trouble.is_news(&cause) {
-                        (self.tell)(Report::Refused(format!("host \"{}\" refuses the show: {cause}", self.host)));
+                        let refusal = format!("host \"{}\" refuses the show: {cause}", self.host);
+                        (self.tell)(Report::Host(HostEvent::Refused(refusal)));
                     }
                 }
                 FromDaemon::Unable(cause) => {
@@ -184,19 +177,19 @@ impl<F: Fn(Report)> Work<F> {
                         Some(content) => self.changed(content),
                         None => cause,
                     };
-                    (self.tell)(Report::Absent(format!("on host \"{}\", {cause}", self.host)));
+                    (self.tell)(Report::Host(HostEvent::Unreachable(format!("on host \"{}\", {cause}", self.host))));
                 }
                 FromDaemon::Want(content, offset) => {
                     last_wanted = Some(content);
                     link.tell(&ToDaemon::Chunk((content, offset, self.read(content, offset))));
                 }
-                FromDaemon::Fetching(done, total) => (self.tell)(Report::Fetching(done, total)),
+                FromDaemon::Fetching(done, total) => (self.tell)(Report::Host(HostEvent::Fetching { done, total })),
                 FromDaemon::Booked(edition) => {
                     self.trouble.end();
-                    (self.tell)(Report::Booked(edition));
+                    (self.tell)(Report::Host(HostEvent::HasFiles(edition)));
                 }
-                FromDaemon::Notice(notice) => (self.tell)(Report::Notice(notice)),
-                FromDaemon::Log(name, line) => (self.tell)(Report::Log(name, line)),
+                FromDaemon::Notice(notice) => (self.tell)(Report::Supervisor(notice)),
+                FromDaemon::Log(node, line) => (self.tell)(Report::Host(HostEvent::Log { node, line })),
                 FromDaemon::Cancelled => {
                     link.close();
                     return true;

@@ -37,9 +37,15 @@ impl Folder {
         make().map_err(cannot(format!("make a folder for sockets in {}; set TMPDIR to another", parent.display())))
     }
 
-    /// The folder's descriptor gives a path that is short and plain, whatever TMPDIR is.
+    /// The folder's descriptor gives a path that is short and plain, whatever TMPDIR is. The number keeps a caller
+    /// of an earlier incarnation, whose folder had the same descriptor, from finding this socket.
     pub fn socket(&self, name: &str) -> Endpoint {
-        Endpoint::Unix(format!("/proc/{}/fd/{}/{name}", std::process::id(), self.locked.as_raw_fd()))
+        Endpoint::Unix(format!(
+            "/proc/{}/fd/{}/{name}-{}",
+            std::process::id(),
+            self.locked.as_raw_fd(),
+            crate::random()
+        ))
     }
 }
 

@@ -1,13 +1,12 @@
-//! Who starts each of a show's nodes: the coordinator's own keeper, or a daemon's.
+//! Who starts each of a show's nodes: the coordinator's own supervisor, or a daemon's.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::Network;
 use super::agent::{Agent, Report};
-use super::crew::{Program, Seat, ShowFile};
-use super::keeper::{Duty, Keeper, Premises};
+use super::messages::{Network, NodeSpec, Program, ShowFile, SupervisorCommand};
+use super::supervisor::{Premises, Supervisor};
 use crate::daemon::Booking;
 use crate::error::cannot;
 use crate::hub::Presence;
@@ -17,14 +16,14 @@ use crate::{ClusterError, Content, Ports, random};
 const PARTING: Duration = Duration::from_millis(2500);
 
 pub(super) struct Hosts {
-    keeper: Keeper,
+    supervisor: Supervisor,
     agents: BTreeMap<String, Agent>,
 }
 
 impl Hosts {
     /// `tell` is called on other threads, with each host's name.
     pub fn start(
-        seats: &[Seat],
+        seats: &[NodeSpec],
         program: &Program,
         presence: Option<&Presence>,
         tell: impl Fn(Option<String>, Report) + Clone + Send + 'static,
@@ -57,30 +56,32 @@ impl Hosts {
             }
         }
         // A show that a daemon started has its files where its coordinator says.
-        let prepare = Box::new(|_: &Seat, command: &mut std::process::Command| {
+        let prepare = Box::new(|_: &NodeSpec, command: &mut std::process::Command| {
             command.env_remove(crate::content::FOLDER_VARIABLE);
             Ok(())
         });
         let premises = Premises { program: path, is_near: true, network, prepare };
-        let keeper = Keeper::start(premises, move |notice| tell(None, Report::Notice(notice)));
-        keeper.tell(Duty::Keep(on(seats, None, |_| true)));
-        Ok(Self { keeper, agents })
+        let supervisor = Supervisor::start(premises, move |notice| tell(None, Report::Supervisor(notice)));
+        supervisor.tell(SupervisorCommand::Keep(on(seats, None, |_| true)));
+        Ok(Self { supervisor, agents })
     }
 
-    pub fn tell(&self, seat: &Seat, duty: Duty) {
+    pub fn tell(&self, seat: &NodeSpec, duty: SupervisorCommand) {
         match seat.host.as_ref().and_then(|host| self.agents.get(host)) {
             Some(agent) => agent.tell(duty),
-            None => self.keeper.tell(duty),
+            None => self.supervisor.tell(duty),
         }
     }
 
-    pub fn share(&self, seats: &[Seat], edition: u64, files: &[ShowFile]) {
+    pub fn share(&self, seats: &[NodeSpec], edition: u64, files: &[ShowFile]) {
         self.agents.iter().for_each(|(host, agent)| agent.share(edition, needed(seats, host, files)));
     }
 
-    pub fn keep(&self, seats: &[Seat], wanted: impl Fn(usize) -> bool) {
-        self.keeper.tell(Duty::Keep(on(seats, None, &wanted)));
-        self.agents.iter().for_each(|(host, agent)| agent.tell(Duty::Keep(on(seats, Some(host), &wanted))));
+    pub fn keep(&self, seats: &[NodeSpec], wanted: impl Fn(usize) -> bool) {
+        self.supervisor.tell(SupervisorCommand::Keep(on(seats, None, &wanted)));
+        self.agents
+            .iter()
+            .for_each(|(host, agent)| agent.tell(SupervisorCommand::Keep(on(seats, Some(host), &wanted))));
     }
 }
 
@@ -91,11 +92,11 @@ impl Drop for Hosts {
     }
 }
 
-fn needed(seats: &[Seat], host: &String, files: &[ShowFile]) -> HashMap<Content, PathBuf> {
+fn needed(seats: &[NodeSpec], host: &String, files: &[ShowFile]) -> HashMap<Content, PathBuf> {
     let is_needed = |file: &&ShowFile| file.only_for.is_none_or(|node| seats[node].host.as_ref() == Some(host));
     files.iter().filter(is_needed).map(|file| (file.content, file.path.clone())).collect()
 }
 
-fn on(seats: &[Seat], host: Option<&String>, wanted: impl Fn(usize) -> bool) -> Vec<(usize, Seat)> {
+fn on(seats: &[NodeSpec], host: Option<&String>, wanted: impl Fn(usize) -> bool) -> Vec<(usize, NodeSpec)> {
     seats.iter().cloned().enumerate().filter(|(node, seat)| seat.host.as_ref() == host && wanted(*node)).collect()
 }

@@ -1,7 +1,9 @@
-//! A node's side: its link to the coordinator, and its pieces.
+//! A node's side of a show: its supervisor, its link to the coordinator, and its pieces.
 
+use std::io::Write;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex};
 
 use rustix::process::{Pid, Signal};
 use serde::Serialize;
@@ -9,127 +11,165 @@ use serde::de::DeserializeOwned;
 
 use super::folder::Folder;
 use super::mesh::{self, Mesh, News};
-use super::{Doors, Down, Entry, Ticket, Up};
+use super::messages::{COORDINATOR, Detached, Down, Incarnation, ListenerAddress, NodeAddresses, Ticket, Up};
 use crate::error::cannot;
 use crate::link::{Door, Endpoint, Heard, LastingDoor, Lease, Link, encode};
-use crate::porter::Errand;
-use crate::{ClusterError, Delivery, PieceId, random};
+use crate::transfer::Errand;
+use crate::{ClusterError, Delivery, PieceId, lock, random};
 
-/// The coordinator is the only caller at a node's control door.
-pub(super) const COORDINATOR: u64 = 0;
-
-/// News for a node.
+/// What happened, as a node sees it. The coordinator sends messages of type `M`.
 #[derive(Debug)]
 pub enum MemberEvent<M> {
-    /// The coordinator sent something.
+    /// The coordinator has sent this.
     Message(M),
     /// Another node's piece is here.
     Piece(Delivery),
-    /// The link to that node closed, so its pieces cannot come.
-    PeerLost(usize),
-    /// The coordinator's link closed, or its heartbeat stopped.
+    /// That peer has left the show, or the link to it has closed. No more of its pieces will come.
+    PeerLost(Incarnation),
+    /// The coordinator's link has closed, or its heartbeat has stopped.
     CoordinatorLost,
 }
 
-/// For sending to the coordinator from any thread, once it has been heard.
-#[derive(Clone)]
-pub struct Uplink(Link);
+/// For sending to the node's present coordinator from any thread.
+#[derive(Clone, Default)]
+pub struct Uplink(Arc<Mutex<Option<Link>>>);
 
 impl Uplink {
-    /// Messages arrive in the order of sending.
+    /// Messages arrive in the order of sending. Without a coordinator they are dropped.
     pub fn send(&self, message: &impl Serialize) -> Result<(), ClusterError> {
-        self.0.send(&Up::Message(message))
+        let link = lock(&self.0).clone();
+        link.map_or(Ok(()), |link| link.send(&Up::Message(message)))
     }
 }
 
-/// A node's place in a show.
+/// A node process's connection to the supervisor that started it.
+pub struct SupervisorLink {
+    socket: UnixStream,
+    /// The ticket that has come and is not used yet.
+    ticket: Option<Ticket>,
+    /// It stays valid from one coordinator to the next.
+    pub uplink: Uplink,
+}
+
+impl SupervisorLink {
+    /// From now on this process dies with its supervisor.
+    pub fn open() -> Result<Self, ClusterError> {
+        let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned().map_err(|_| unsupervised())?);
+        socket.peer_addr().map_err(|_| unsupervised())?;
+        let ticket: Ticket = ciborium::from_reader(&socket).map_err(|_| unsupervised())?;
+        let bound = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
+        bound.map_err(|errno| cannot("bind the node's life to its supervisor's")(errno.into()))?;
+        if rustix::process::getppid() != Pid::from_raw(ticket.supervisor_pid as i32) {
+            return Err(unsupervised());
+        }
+        Ok(Self { socket, ticket: Some(ticket), uplink: Uplink::default() })
+    }
+
+    /// Listens for a coordinator and for peers. Any call but the first leaves the show, and waits until the supervisor
+    /// has one for this node again. `on_event` is called on other threads, and must only enqueue.
+    pub fn join<M: DeserializeOwned>(
+        &mut self,
+        on_event: impl Fn(MemberEvent<M>) + Clone + Send + Sync + 'static,
+    ) -> Result<Member, ClusterError> {
+        let ticket = match self.ticket.take() {
+            Some(ticket) => ticket,
+            None => {
+                self.write(&Detached)?;
+                *lock(&self.uplink.0) = None;
+                ciborium::from_reader(&self.socket).map_err(|_| unsupervised())?
+            }
+        };
+        let opened = Member::open(&ticket, &self.uplink, on_event);
+        self.write(&opened.as_ref().map(|(_, addresses)| addresses).map_err(ToString::to_string))?;
+        opened.map(|(member, _)| member)
+    }
+
+    fn write(&self, message: &impl Serialize) -> Result<(), ClusterError> {
+        (&self.socket).write_all(&encode(message)?).map_err(cannot("answer the node's supervisor"))
+    }
+}
+
+fn unsupervised() -> ClusterError {
+    ClusterError::Refused("only a coordinator or a daemon can start a node".into())
+}
+
+/// One incarnation of a node. Its links to its peers close when this is dropped.
 pub struct Member {
     /// Its place in the site.
     pub node: usize,
     /// Whether it shares the coordinator's files, being its child.
     pub is_near: bool,
-    /// To the coordinator.
-    pub uplink: Uplink,
     mesh: flume::Sender<mesh::Event>,
 }
 
 impl Member {
-    /// Takes a ticket from the keeper that started this process, which from now on dies with it, and opens the node's
-    /// doors. `tell` is called on other threads, and must only enqueue.
-    pub fn join<M: DeserializeOwned>(
-        tell: impl Fn(MemberEvent<M>) + Clone + Send + Sync + 'static,
-    ) -> Result<Self, ClusterError> {
-        let unkept = || ClusterError::Refused("only a coordinator or a daemon can start a node".into());
-        let keeper = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned().map_err(|_| unkept())?);
-        keeper.peer_addr().map_err(|_| unkept())?;
-        let ticket: Ticket = ciborium::from_reader(&keeper).map_err(|_| unkept())?;
-        let bound = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
-        bound.map_err(|errno| cannot("bind the node's life to its keeper's")(errno.into()))?;
-        if rustix::process::getppid() != Pid::from_raw(ticket.keeper as i32) {
-            return Err(unkept());
-        }
-        let opened = Self::open(&ticket, tell);
-        let answer = encode(&opened.as_ref().map(|opened| &opened.1).map_err(ToString::to_string))?;
-        std::io::Write::write_all(&mut &keeper, &answer).map_err(cannot("answer the node's keeper"))?;
-        opened.map(|opened| opened.0)
-    }
-
     fn open<M: DeserializeOwned>(
         ticket: &Ticket,
-        tell: impl Fn(MemberEvent<M>) + Clone + Send + Sync + 'static,
-    ) -> Result<(Self, Doors), ClusterError> {
-        let (folder, (sender, events), word) = (Folder::new(&std::env::temp_dir())?, flume::unbounded(), random());
-        let (to_mesh, to_node, word) = (sender.clone(), tell.clone(), word.to_string());
-        let heard = move |_, heard| match heard {
-            Heard::Message(Down::Message(message)) => to_node(MemberEvent::Message(message)),
-            Heard::Message(Down::Expect(peers)) => drop(to_mesh.send(mesh::Event::Expect(peers))),
-            Heard::Message(Down::Meet(peer, entry)) => drop(to_mesh.send(mesh::Event::Meet(peer, entry))),
-            Heard::Message(Down::Bolt) => drop(to_mesh.send(mesh::Event::Bolt)),
-            Heard::Message(Down::Part(life)) => drop(to_mesh.send(mesh::Event::Part(life))),
-            Heard::Closed => to_node(MemberEvent::CoordinatorLost),
+        uplink: &Uplink,
+        on_event: impl Fn(MemberEvent<M>) + Clone + Send + Sync + 'static,
+    ) -> Result<(Self, NodeAddresses), ClusterError> {
+        let folder = Folder::new(&std::env::temp_dir())?;
+        let (to_mesh, mesh_events) = flume::unbounded();
+
+        // Listen for the coordinator.
+        let on_control = {
+            let to_mesh = to_mesh.clone();
+            let on_event = on_event.clone();
+            move |_, event| {
+                let for_mesh = match event {
+                    Heard::Closed => return on_event(MemberEvent::CoordinatorLost),
+                    Heard::Message(Down::Message(message)) => return on_event(MemberEvent::Message(message)),
+                    Heard::Message(Down::Expect(peers)) => mesh::Event::Expect(peers),
+                    Heard::Message(Down::Dial(peer, address)) => mesh::Event::Meet(peer, address),
+                    Heard::Message(Down::Meshed) => mesh::Event::Bolt,
+                    Heard::Message(Down::Forget(peer)) => mesh::Event::Part(peer),
+                };
+                to_mesh.send(for_mesh).ok();
+            }
         };
-        let open = |endpoint: Endpoint, identity| {
-            let door = Door::open(std::slice::from_ref(&endpoint), &word, Lease::Control, identity, heard.clone())?;
-            Ok((door.link(COORDINATOR), Entry { endpoint, word: word.clone() }))
+        let token = random().to_string();
+        let listen = |endpoint: Endpoint, identity| {
+            let listener =
+                Door::open(std::slice::from_ref(&endpoint), &token, Lease::Control, identity, on_control.clone())?;
+            Ok((listener.link(COORDINATOR), ListenerAddress { endpoint, token: token.clone() }))
         };
         let network = ticket.network.as_ref().filter(|_| !ticket.is_near);
         let identity = network.map(|network| network.cluster.identity(Some(&network.host))).transpose()?;
         let (link, control) = match network {
-            None => open(folder.socket("control"), None)?,
+            None => listen(folder.socket("control"), None)?,
             Some(network) => {
-                let open = |address: &crate::Address| open(Endpoint::Quic(address.clone()), identity.as_ref());
-                LastingDoor::on_free_port(&network.host, network.ports.shuffled(), open)?.1
+                let listen = |address: &crate::Address| listen(Endpoint::Quic(address.clone()), identity.as_ref());
+                LastingDoor::on_free_port(&network.host, network.ports.shuffled(), listen)?.1
             }
         };
-        let ((mesh, near, [far, clear]), coordinator) = (Mesh::open(ticket, folder, &sender)?, link.clone());
+        *lock(&uplink.0) = Some(link.clone());
+
+        // Listen for peers.
+        let (mesh, near, [far, clear]) = Mesh::open(ticket, folder, &to_mesh)?;
         std::thread::spawn(move || {
-            mesh.run(&events, &coordinator, |news| match news {
-                News::Piece(delivery) => tell(MemberEvent::Piece(delivery)),
-                News::PeerLost(node) => tell(MemberEvent::PeerLost(node)),
+            mesh.run(&mesh_events, &link, |news| match news {
+                News::Piece(delivery) => on_event(MemberEvent::Piece(delivery)),
+                News::PeerLost(peer) => on_event(MemberEvent::PeerLost(peer)),
             });
         });
-        let member = Self { node: ticket.node, is_near: ticket.is_near, uplink: Uplink(link), mesh: sender };
-        Ok((member, Doors { control, near, far, clear }))
+        let member = Self { node: ticket.node, is_near: ticket.is_near, mesh: to_mesh };
+        Ok((member, NodeAddresses { control, near, far, clear }))
     }
 
-    /// Offers a piece to the node `to`, which pulls it when it has room. If `shared`, a node of this host may read it
-    /// from this one's memory instead.
-    pub fn offer(&self, to: usize, id: PieceId, bytes: Vec<u8>, shared: bool) {
-        self.ask(Errand::Offer { to, id, bytes, shared });
+    /// Offers a piece to a peer, which pulls it when it has room. If `shared`, a peer on this host may read it from
+    /// this node's memory instead.
+    pub fn offer(&self, to: Incarnation, id: PieceId, bytes: Vec<u8>, shared: bool) {
+        self.mesh.send(mesh::Event::Errand(Errand::Offer { to, id, bytes, shared })).ok();
     }
 
     /// Frees the pieces of a frame that was released.
     pub fn retire(&self, frame: u64) {
-        self.ask(Errand::Retire(frame));
+        self.mesh.send(mesh::Event::Errand(Errand::Retire(frame))).ok();
     }
+}
 
-    /// Gives up the transfers from and to a node that was lost.
-    pub fn forget(&self, node: usize) {
-        self.ask(Errand::Forget(node));
-    }
-
-    fn ask(&self, errand: Errand) {
-        // The mesh runs for as long as the process.
-        self.mesh.send(mesh::Event::Errand(errand)).ok();
+impl Drop for Member {
+    fn drop(&mut self) {
+        self.mesh.send(mesh::Event::Close).ok();
     }
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::folder::Folder;
-use super::{Entry, Peer, Ticket, Up, Way};
+use super::messages::{Incarnation, ListenerAddress, Peer, Route, Ticket, Up};
 use crate::link::{Call, Door, Endpoint, Heard, LastingDoor, Lease, Link, dial, knock};
-use crate::porter::{Errand, Note, Porter};
+use crate::transfer::{Errand, Note, Porter};
 use crate::{Cluster, ClusterError, Delivery, random};
 
 const KNOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -16,29 +16,29 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(super) enum Event {
     Errand(Errand),
     Expect(Vec<Peer>),
-    Meet(Peer, Entry),
-    Dialled(u64, Result<Link, String>),
+    Meet(Peer, ListenerAddress),
+    Dialled(Incarnation, Result<Link, String>),
     Bolt,
-    Part(u64),
-    Heard(u64, Heard<Note>),
+    Part(Incarnation),
+    Close,
+    Heard(Incarnation, Heard<Note>),
 }
 
 /// What the node is told.
 pub(super) enum News {
     Piece(Delivery),
-    PeerLost(usize),
+    PeerLost(Incarnation),
 }
 
 pub(super) struct Mesh {
-    life: u64,
+    life: Incarnation,
     cluster: Option<Cluster>,
     folder: Option<Folder>,
     door: Door,
     clear_door: Option<Door>,
     events: flume::Sender<Event>,
-    peers: HashMap<u64, Peer>,
-    /// By node.
-    links: HashMap<usize, Link>,
+    peers: HashMap<Incarnation, Peer>,
+    links: HashMap<Incarnation, Link>,
     porter: Porter,
 }
 
@@ -48,23 +48,23 @@ impl Mesh {
         ticket: &Ticket,
         folder: Folder,
         events: &flume::Sender<Event>,
-    ) -> Result<(Self, Entry, [Option<Entry>; 2]), ClusterError> {
+    ) -> Result<(Self, ListenerAddress, [Option<ListenerAddress>; 2]), ClusterError> {
         let open = |endpoints: &[Endpoint], word: &str, identity| {
             let events = events.clone();
             Door::open(endpoints, word, Lease::Pieces, identity, move |life, heard| {
-                events.send(Event::Heard(life, heard)).ok();
+                events.send(Event::Heard(Incarnation(life), heard)).ok();
             })
         };
-        let near = Entry { endpoint: folder.socket("pieces"), word: random().to_string() };
+        let near = ListenerAddress { endpoint: folder.socket("pieces"), token: random().to_string() };
         let (mut far, mut clear, mut clear_door) = (None, None, None);
         let identity = ticket.network.as_ref().map(|net| net.cluster.identity(Some(&net.host))).transpose()?;
         let door = match &ticket.network {
-            None => open(std::slice::from_ref(&near.endpoint), &near.word, None)?,
+            None => open(std::slice::from_ref(&near.endpoint), &near.token, None)?,
             Some(network) => {
                 let (address, door) = LastingDoor::on_free_port(&network.host, network.ports.shuffled(), |address| {
-                    open(&[Endpoint::Quic(address.clone()), near.endpoint.clone()], &near.word, identity.as_ref())
+                    open(&[Endpoint::Quic(address.clone()), near.endpoint.clone()], &near.token, identity.as_ref())
                 })?;
-                far = Some(Entry { endpoint: Endpoint::Quic(address), word: near.word.clone() });
+                far = Some(ListenerAddress { endpoint: Endpoint::Quic(address), token: near.token.clone() });
                 door
             }
         };
@@ -74,39 +74,47 @@ impl Mesh {
             let (address, door) = LastingDoor::on_free_port(host, network.ports.shuffled(), |address| {
                 open(&[Endpoint::Clear(address.clone())], &word, None)
             })?;
-            (clear, clear_door) = (Some(Entry { endpoint: Endpoint::Clear(address), word }), Some(door));
+            (clear, clear_door) =
+                (Some(ListenerAddress { endpoint: Endpoint::Clear(address), token: word }), Some(door));
         }
         let (cluster, (peers, links, porter)) =
             (ticket.network.as_ref().map(|net| net.cluster.clone()), Default::default());
-        let (life, folder, events) = (ticket.life, Some(folder), events.clone());
+        let (life, folder, events) = (ticket.incarnation, Some(folder), events.clone());
         Ok((Self { life, cluster, folder, door, clear_door, events, peers, links, porter }, near, [far, clear]))
     }
 
     pub fn run(mut self, events: &flume::Receiver<Event>, coordinator: &Link, tell: impl Fn(News)) {
         for event in events {
             match event {
+                // A piece for a peer that has just been lost would never be pulled.
+                Event::Errand(Errand::Offer { to, .. }) if !self.links.contains_key(&to) => {}
                 Event::Errand(errand) => self.porter.run(errand),
                 Event::Expect(peers) => {
                     for peer in peers {
-                        let door = self.clear_door.as_ref().filter(|_| peer.way == Way::Clear).unwrap_or(&self.door);
-                        self.link(peer, door.link(peer.life));
+                        let door =
+                            self.clear_door.as_ref().filter(|_| peer.route == Route::Clear).unwrap_or(&self.door);
+                        self.link(peer, door.link(peer.incarnation.0));
                     }
                 }
                 Event::Meet(peer, entry) => self.meet(peer, entry),
                 Event::Dialled(life, dialled) => {
                     if let Some(&peer) = self.peers.get(&life) {
-                        coordinator.tell(&Up::<()>::Met(life, dialled.map(|link| self.link(peer, link))));
+                        coordinator.tell(&Up::<()>::Dialled(life, dialled.map(|link| self.link(peer, link))));
                     }
                 }
                 Event::Bolt => self.folder = None,
-                Event::Part(life) => _ = self.part(life),
+                Event::Part(life) => {
+                    self.part(life);
+                    tell(News::PeerLost(life));
+                }
+                Event::Close => return,
                 Event::Heard(life, Heard::Message(note)) => {
-                    self.peers.get(&life).inspect(|peer| self.porter.run(Errand::Note(peer.node, note)));
+                    self.peers.get(&life).inspect(|peer| self.porter.run(Errand::Note(peer.incarnation, note)));
                 }
                 Event::Heard(life, Heard::Closed) => {
-                    if let Some(node) = self.part(life) {
-                        tell(News::PeerLost(node));
-                        coordinator.tell(&Up::<()>::Severed(life));
+                    if self.part(life) {
+                        tell(News::PeerLost(life));
+                        coordinator.tell(&Up::<()>::PeerLinkClosed(life));
                     }
                 }
             }
@@ -118,14 +126,14 @@ impl Mesh {
     }
 
     fn link(&mut self, peer: Peer, link: Link) {
-        self.peers.insert(peer.life, peer);
-        self.links.insert(peer.node, link);
-        self.porter.near.extend((peer.way == Way::Near).then_some(peer.node));
+        self.peers.insert(peer.incarnation, peer);
+        self.links.insert(peer.incarnation, link);
+        self.porter.near.extend((peer.route == Route::Near).then_some(peer.incarnation));
     }
 
-    fn meet(&mut self, peer: Peer, Entry { endpoint, word }: Entry) {
-        self.peers.insert(peer.life, peer);
-        let (events, cluster, caller) = (self.events.clone(), self.cluster.clone(), self.life);
+    fn meet(&mut self, peer: Peer, ListenerAddress { endpoint, token: word }: ListenerAddress) {
+        self.peers.insert(peer.incarnation, peer);
+        let (events, cluster, caller) = (self.events.clone(), self.cluster.clone(), self.life.0);
         std::thread::spawn(move || {
             let call = || {
                 let mut identity = None;
@@ -135,18 +143,20 @@ impl Mesh {
                 }
                 let (endpoint, word, identity, events) = (&endpoint, &word, identity.as_ref(), events.clone());
                 let call = Call { endpoint, word, caller, lease: Lease::Pieces, identity, patience: PATIENCE };
-                dial(&call, move |heard| drop(events.send(Event::Heard(peer.life, heard)))).map_err(|e| e.to_string())
+                dial(&call, move |heard| drop(events.send(Event::Heard(peer.incarnation, heard))))
+                    .map_err(|e| e.to_string())
             };
-            events.send(Event::Dialled(peer.life, call().map_err(|cause| format!("at {endpoint}: {cause}")))).ok();
+            events
+                .send(Event::Dialled(peer.incarnation, call().map_err(|cause| format!("at {endpoint}: {cause}"))))
+                .ok();
         });
     }
 
-    /// Returns the node, if that life was still known.
-    fn part(&mut self, life: u64) -> Option<usize> {
-        let node = self.peers.remove(&life)?.node;
-        self.links.remove(&node);
-        self.porter.near.remove(&node);
-        self.porter.run(Errand::Forget(node));
-        Some(node)
+    /// Returns whether that peer was still known.
+    fn part(&mut self, peer: Incarnation) -> bool {
+        self.links.remove(&peer);
+        self.porter.near.remove(&peer);
+        self.porter.run(Errand::Forget(peer));
+        self.peers.remove(&peer).is_some()
     }
 }

@@ -5,7 +5,7 @@ use cyclorama_site::{Eye, PixelRect, Sheet, Site};
 use font8x8::{BASIC_FONTS, GREEK_FONTS, LATIN_FONTS, UnicodeFonts};
 use glam::UVec2;
 
-use super::displays::tint;
+use crate::tint::tint;
 
 const GLYPH: u32 = 8;
 const LINE: u32 = 12;

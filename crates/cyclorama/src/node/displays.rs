@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 
-use cyclorama_plan::{Plan, Quality, Task};
+use cyclorama_plan::NodeId;
 use cyclorama_render::{Blitter, COLOR_FORMAT, Content, Corrected, Corrector, Gpu, Overlay, Picture, Showing};
-use cyclorama_site::{Correction, Display, Eye, PixelRect, Projection, Sheet, Site, SiteView, Stereo};
+use cyclorama_site::{Correction, Display, Eye, Projection, Sheet, Site, SiteView, Stereo};
 use glam::DVec3;
 
 use super::card::card;
-use crate::Error;
+use super::machine::Tint;
+use crate::error::Error;
 use crate::pattern::Pattern;
-use crate::protocol::{Cue, Show, drawn_size};
+use crate::protocol::{FrameState, Show};
+use crate::tint::tint;
 
 pub(super) struct Displays {
     gpu: Gpu,
@@ -27,7 +29,7 @@ pub(super) struct Displays {
 }
 
 /// A display's picture, and what makes it.
-pub(super) struct Making {
+pub(super) struct Composition {
     pub picture: Picture,
     display: usize,
     /// The pictures of the display's views, by index.
@@ -37,10 +39,13 @@ pub(super) struct Making {
 
 impl Displays {
     /// For the displays of `owner`, or for all.
-    pub fn new(gpu: &Gpu, show: &Show, owner: Option<usize>) -> Result<Self, Error> {
-        let (site, corrector, (sheets, views)) =
-            (&show.site, Corrector::new(gpu, show.settings.interpolates), show.site.sheets());
-        let (calibrations, mut corrected) = (show.corrections.read(owner)?, HashMap::new());
+    pub fn new(gpu: &Gpu, show: &Show, owner: Option<NodeId>) -> Result<Self, Error> {
+        let owner = owner.map(|node| node.0);
+        let site = &show.site;
+        let corrector = Corrector::new(gpu, show.settings.interpolates);
+        let (sheets, views) = site.sheets();
+        let calibrations = show.corrections.read(owner)?;
+        let mut corrected = HashMap::new();
         for (index, (sheet, overlaps)) in sheets.iter().zip(site.overlaps(&sheets)).enumerate() {
             if owner.is_none_or(|owner| site.displays[sheet.display].node == owner) {
                 let calibration =
@@ -48,8 +53,17 @@ impl Displays {
                 corrected.insert(index, corrector.prepare(site, sheet, &views, &overlaps, &calibration));
             }
         }
-        let (blitter, (cards, pictures)) = (Blitter::new(gpu, COLOR_FORMAT), Default::default());
-        Ok(Self { gpu: gpu.clone(), site: site.clone(), sheets, views, blitter, corrector, corrected, cards, pictures })
+        Ok(Self {
+            gpu: gpu.clone(),
+            site: site.clone(),
+            sheets,
+            views,
+            blitter: Blitter::new(gpu, COLOR_FORMAT),
+            corrector,
+            corrected,
+            cards: HashMap::new(),
+            pictures: HashMap::new(),
+        })
     }
 
     /// The indices of a display's views.
@@ -58,9 +72,9 @@ impl Displays {
         first(display)..first(display + 1)
     }
 
-    pub fn begin(&mut self, cue: &Cue, display: usize, views: HashMap<usize, Picture>) -> Making {
+    pub fn begin(&mut self, state: &FrameState, display: usize, views: HashMap<usize, Picture>) -> Composition {
         let of = &self.site.displays[display];
-        let is_corrected = cue.pattern.is_some() || !is_plain(of);
+        let is_corrected = state.pattern.is_some() || !is_plain(of);
         // A view that is the whole display needs no copy.
         let is_whole = |&(&view, picture): &(&usize, &Picture)| {
             !is_corrected && views.len() == 1 && self.views[view].rect.size() == of.size && picture.size() == of.size
@@ -69,14 +83,20 @@ impl Displays {
             Some((_, picture)) => picture,
             None => self.pictures.entry((display, is_corrected)).or_insert_with(|| Picture::new(&self.gpu, of.size)),
         };
-        Making { picture: picture.clone(), display, views, is_corrected }
+        Composition { picture: picture.clone(), display, views, is_corrected }
     }
 
-    pub fn record(&mut self, encoder: &mut wgpu::CommandEncoder, cue: &Cue, plan: &Plan, making: &Making) {
-        let Making { picture, display, views, is_corrected } = making;
-        for task in plan.tasks.iter().filter(|_| cue.tint) {
-            if let Some(view) = views.get(&task.view) {
-                self.blitter.blit(encoder, view.view(), &[(task.rect, Overlay::Tint(tint(task.node)))]);
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        state: &FrameState,
+        tints: &[Tint],
+        composition: &Composition,
+    ) {
+        let Composition { picture, display, views, is_corrected } = composition;
+        for region in tints {
+            if let Some(view) = views.get(&region.view.0) {
+                self.blitter.blit(encoder, view.view(), &[(region.rect, Overlay::Tint(tint(region.node.0)))]);
             }
         }
         if !is_corrected {
@@ -85,13 +105,14 @@ impl Displays {
             return self.blitter.blit(encoder, picture.view(), &layers);
         }
         let of = &self.site.displays[*display];
-        let turn = [Eye::Left, Eye::Right][cue.frame as usize % 2];
+        let turn = [Eye::Left, Eye::Right][state.frame as usize % 2];
         let is_shown = |sheet: &Sheet| {
             sheet.display == *display
-                && cue.pattern != Some(Pattern::Black)
+                && state.pattern != Some(Pattern::Black)
                 && (of.stereo != Stereo::Sequential || sheet.slot == turn)
         };
-        let (content, mut shown) = (cue.pattern.map_or(Content::Views, Pattern::content), Vec::new());
+        let content = state.pattern.map_or(Content::Views, Pattern::content);
+        let mut shown = Vec::new();
         for (index, sheet) in self.sheets.iter().enumerate().filter(|(_, sheet)| is_shown(sheet)) {
             let viewport = &of.viewports[sheet.viewport];
             let to_center = match &viewport.projection {
@@ -100,7 +121,7 @@ impl Displays {
                     curved,
                     &self.site.viewers[viewport.viewer],
                     sheet.eye,
-                    cue.heads[viewport.viewer],
+                    state.heads[viewport.viewer],
                 ),
             };
             let pictures = if content == Content::Card {
@@ -110,7 +131,7 @@ impl Displays {
             };
             shown.push(Showing { sheet: &self.corrected[&index], pictures, to_center: to_center.as_vec3() });
         }
-        self.corrector.correct(encoder, picture, &shown, content, cue.frame);
+        self.corrector.correct(encoder, picture, &shown, content, state.frame);
     }
 }
 
@@ -122,16 +143,4 @@ fn is_plain(display: &Display) -> bool {
         && display.viewports.iter().all(|viewport| {
             matches!(viewport.projection, Projection::Flat(_)) && viewport.correction == Correction::default()
         })
-}
-
-/// Where a task's pixels are in their display, for reports.
-pub(crate) fn shown_rect(task: &Task, view: &SiteView, quality: Quality) -> PixelRect {
-    let rect = task.rect.resized(drawn_size(view.view.size, quality), view.rect.size());
-    PixelRect::between(view.rect.min() + rect.min(), view.rect.min() + rect.end())
-}
-
-/// Hues a golden angle apart, so that any few are easy to tell from each other.
-pub(crate) fn tint(number: usize) -> [u8; 3] {
-    let channel = |third: f32| 0.5 + 0.5 * (std::f32::consts::TAU * (number as f32 * 0.381_966 - third / 3.0)).cos();
-    [0.0, 1.0, 2.0].map(|third| (channel(third).powi(2) * 255.0) as u8)
 }

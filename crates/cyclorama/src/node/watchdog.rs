@@ -1,42 +1,54 @@
-//! The progress deadline: a thread that tells the coordinator what a node was doing when it stopped making progress.
+//! A thread that tells the coordinator when a node has long been doing one thing. The node's own thread cannot, since it
+//! may be stuck in the driver. The coordinator decides how long is too long.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use cyclorama_cluster::Uplink;
 
-use crate::protocol::Up;
+use crate::protocol::{Activity, FromNode};
 
-type Activity = Option<(Instant, &'static str, u64)>;
+const CHECK_EVERY: Duration = Duration::from_millis(100);
+/// Nothing shorter than this is reported, unless the deadline is shorter.
+const REPORT_AFTER: Duration = Duration::from_secs(1);
 
-pub(super) struct Watchdog(Arc<Mutex<Activity>>);
+#[derive(Clone, Copy)]
+struct Busy {
+    frame: u64,
+    activity: Activity,
+    elapsed: Duration,
+}
+
+/// The thread ends when this is dropped.
+pub(super) struct Watchdog(Arc<Mutex<Option<Busy>>>);
 
 impl Watchdog {
     pub fn start(deadline: Duration, uplink: Uplink) -> Self {
-        let activity = Arc::new(Mutex::new(Activity::None));
-        let watched = Arc::downgrade(&activity);
+        let current = Arc::new(Mutex::new(None::<Busy>));
+        let watched = Arc::downgrade(&current);
         std::thread::spawn(move || {
-            while let Some(activity) = watched.upgrade().and_then(|activity| activity.lock().ok().map(|now| *now)) {
-                if let Some((_, doing, frame)) = activity.filter(|(since, ..)| since.elapsed() > deadline) {
-                    uplink.send(&Up::Stuck(format!("{doing} frame {frame}"))).ok();
+            loop {
+                let asleep_since = Instant::now();
+                std::thread::sleep(CHECK_EVERY);
+                let Some(current) = watched.upgrade() else { return };
+                let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
+                let Some(busy) = current.as_mut() else { continue };
+                let Busy { frame, activity, elapsed } = *busy;
+                // Time in which this whole process was paused does not count.
+                busy.elapsed += asleep_since.elapsed().min(2 * CHECK_EVERY);
+                drop(current);
+                if elapsed >= REPORT_AFTER.min(deadline) {
+                    uplink.send(&FromNode::Busy { frame, activity, elapsed }).ok();
                 }
-                std::thread::sleep((deadline / 4).min(Duration::from_millis(500)));
             }
         });
-        Self(activity)
+        Self(current)
     }
 
-    /// Starts the deadline again. `doing` is followed by "frame" and its number.
-    pub fn busy(&self, doing: &'static str, frame: u64) {
-        self.set(Some((Instant::now(), doing, frame)));
-    }
-
-    /// Waiting for other processes has no deadline here: they have their own.
-    pub fn idle(&self) {
-        self.set(None);
-    }
-
-    fn set(&self, activity: Activity) {
-        *self.0.lock().expect("no holder of the activity panics") = activity;
+    /// Says what the node begins to do, and for which frame. Waiting for other processes is `None`, since they have
+    /// their own watchdogs.
+    pub fn set(&self, doing: Option<(Activity, u64)>) {
+        let busy = doing.map(|(activity, frame)| Busy { frame, activity, elapsed: Duration::ZERO });
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = busy;
     }
 }

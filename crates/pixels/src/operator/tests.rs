@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use super::Blend::*;
 use super::*;
 use crate::layer::merge;
-use crate::{Layer, Rows, Shown};
+use crate::{Layer, OpaqueLayer, Rows};
 
 /// Each with what it leaves of red at a half in front of green at a quarter: red, green and alpha, in eighths.
 const BLENDS: [(Blend, [u8; 3]); 15] = [
@@ -90,10 +90,11 @@ proptest! {
                 Min if a.rgba() == EMPTY || b.rgba() == EMPTY => Add.combine(a, b),
                 _ => blend.combine(a, b),
             });
-            let (mut found, mut expected, behind) = (Shown::default(), Shown::default(), [0.1, 0.2, 0.3]);
-            merge(&Compositing::by(blend), front.runs(0..100), back.runs(0..100), found.finisher(true, behind));
-            layer(&dense.collect::<Vec<_>>()).runs(0..100).for_each(expected.finisher(true, behind));
-            let [found, expected] = [found, expected].map(|shown| shown.expand(0..100, behind, &mut Vec::new()).to_vec());
+            let mut found = OpaqueLayer::default().with_background([0.1, 0.2, 0.3]);
+            let mut expected = found.clone();
+            merge(&Compositing::by(blend), front.runs(0..100), back.runs(0..100), found.finisher(true));
+            layer(&dense.collect::<Vec<_>>()).runs(0..100).for_each(expected.finisher(true));
+            let [found, expected] = [found, expected].map(|shown| shown.expand(0..100, &mut Vec::new()).to_vec());
             prop_assert_eq!(found, expected, "{:?}", blend);
         }
         let bytes = front.into_bytes();

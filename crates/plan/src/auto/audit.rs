@@ -1,23 +1,18 @@
 //! Checks that help really shortens frames. The model cannot see all that help costs: nodes may share one GPU, or a
 //! host's cores, or be held to the monitors' refresh anyway.
 
+use crate::plan::Forecast;
+
 /// Frames whose median is one verdict.
 const SAMPLES: usize = 7;
+/// The frames of a still scene are all alike, so its verdicts use up to this many.
+const STILL_SAMPLES: usize = 63;
 /// Frames without help after a first bad verdict, and after several.
 const PAUSES: [u32; 2] = [24, 400];
 /// Help that takes less than this part of the time without it needs no second look.
 const CLEAR_GAIN: f64 = 0.7;
 /// A pause ends early when the work, or what help promises, has grown by this.
 const CHANGE: f64 = 1.2;
-
-/// What the model said of a frame.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Forecast {
-    /// Of the busiest owner without help, by the factors alone.
-    pub work: f64,
-    /// How many times as fast the best plan should be.
-    pub gain: f64,
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Audit {
@@ -28,6 +23,7 @@ pub(super) struct Audit {
     pause: Option<(u32, Forecast)>,
     last_pause: u32,
     has_seen_a_frame: bool,
+    is_still: bool,
 }
 
 fn median(samples: &[f64]) -> Option<f64> {
@@ -37,6 +33,15 @@ fn median(samples: &[f64]) -> Option<f64> {
 }
 
 impl Audit {
+    /// A verdict on a still scene stands until the scene moves.
+    pub fn set_still(&mut self, is_still: bool) {
+        if self.is_still && !is_still {
+            self.pause.take_if(|(frames, _)| *frames > PAUSES[0]);
+            self.helped.clear();
+        }
+        self.is_still = is_still;
+    }
+
     pub fn allows_help(&mut self, now: Forecast) -> bool {
         self.pause.take_if(|(_, then)| now.gain > then.gain * CHANGE || now.work > then.work * CHANGE * CHANGE);
         self.pause.is_none()
@@ -53,16 +58,18 @@ impl Audit {
             return self.helped.clear();
         }
         self.helped.push(frame_ms / forecast.work);
-        if self.helped.len() < SAMPLES {
+        if !self.helped.len().is_multiple_of(SAMPLES) {
             return;
         }
-        let part = median(&std::mem::take(&mut self.helped)).zip(median(&self.unhelped)).map_or(1.0, |(a, b)| a / b);
+        let part = median(&self.helped).zip(median(&self.unhelped)).map_or(1.0, |(a, b)| a / b);
+        let kept = if self.is_still { STILL_SAMPLES - SAMPLES } else { 0 };
+        self.helped.drain(..self.helped.len().saturating_sub(kept));
         if self.unhelped.len() < 3 {
             // Too little is known of frames without help, so a few are drawn unless help is clearly winning.
             self.pause = (part > CLEAR_GAIN).then_some((3, forecast));
         } else if part > 1.0 {
             self.last_pause = (self.last_pause * 4).clamp(PAUSES[0], PAUSES[1]);
-            self.pause = Some((self.last_pause, forecast));
+            self.pause = Some((if self.is_still { PAUSES[1] } else { self.last_pause }, forecast));
         } else {
             self.last_pause /= 2;
         }

@@ -4,6 +4,7 @@
 //! transfer included, and the simpler or older one wins unless the other is clearly faster.
 
 mod audit;
+mod damper;
 mod model;
 mod pace;
 mod shares;
@@ -13,11 +14,12 @@ use std::collections::HashMap;
 use cyclorama_site::PixelRect;
 
 use self::audit::Audit;
-pub(crate) use self::audit::Forecast;
+use self::damper::Damper;
 use self::model::Model;
 use self::shares::Share;
+use crate::plan::Forecast;
 use crate::region::{Direction, Region};
-use crate::{Cut, Factors, Loads, Measured, Network, Plan, Strategy, Task, Terms, Wall};
+use crate::{Cut, Factors, Loads, Measured, Network, NodeId, Plan, Strategy, Task, Terms, ViewId, Wall};
 
 /// Help must promise to save this part of the frame.
 const LEAST_GAIN: f64 = 0.06;
@@ -31,12 +33,21 @@ const ALWAYS_ESTIMATE_MS: f64 = 25.0;
 const LONGEST_REST: u32 = 32;
 
 /// A cut, by its view and its place in that view's tree of cuts.
-type Directions = HashMap<(usize, u32), Direction>;
+type Directions = HashMap<(ViewId, u32), Direction>;
+
+/// A plan, and the time that the model expects of it.
+#[derive(Clone)]
+struct Candidate {
+    tasks: Vec<Task>,
+    ms: f64,
+}
 
 pub(crate) struct Auto {
     model: Model,
     audit: Audit,
+    damper: Damper,
     plans: u64,
+    /// The last plan that was made from estimates.
     last: Option<(Wall, Vec<Task>)>,
     directions: Directions,
     /// How much cutting a view into n parts adds to its work, per root of n less one.
@@ -53,6 +64,7 @@ impl Auto {
         Self {
             model,
             audit: Audit::default(),
+            damper: Damper::default(),
             plans: 0,
             last: None,
             directions: Directions::new(),
@@ -66,7 +78,7 @@ impl Auto {
         self.rest.0 == 0
     }
 
-    pub fn observe_composing(&mut self, node: usize, ms: f64) {
+    pub fn observe_composing(&mut self, node: NodeId, ms: f64) {
         self.model.observe_composing(node, ms);
     }
 
@@ -86,38 +98,62 @@ impl Auto {
         let whole: Vec<Terms> =
             wall.views.iter().zip(loads).map(|(view, loads)| loads.terms(PixelRect::whole(view.size))).collect();
         let judge = |model: &Model, mut tasks: Vec<Task>| {
-            tasks.sort_by_key(|task| !task.travels());
             for task in &mut tasks {
                 let is_whole = task.rect.size() == wall.views[task.view].size;
                 task.terms = Some(if is_whole { whole[task.view] } else { loads[task.view].terms(task.rect) });
-                task.compress = task.travels() && model.compresses(task.node, task.owner);
+                task.compress = task.travels() && model.compresses(task.node, task.destination);
             }
-            (model.slowest_ms(wall, &tasks), tasks)
+            Candidate { ms: model.slowest_ms(wall, &tasks), tasks }
         };
+
+        // Time the three candidates.
         let unhelped = judge(&self.model, wall.unbalanced());
         let last = self.last.take().filter(|(last_wall, _)| last_wall == wall).map(|(_, tasks)| tasks);
-        let shares = shares::deal(wall, strategy, &self.model, &whole, self.waste, last.as_deref().unwrap_or_default());
-        let (tasks, directions) = self.cut(wall, loads, &shares, strategy.cut);
-        let mut best = judge(&self.model, tasks);
-        // Help that is under way is kept for a smaller gain than would start it.
-        let least_gain = if last.is_some() { LEAST_GAIN / 2.0 } else { LEAST_GAIN };
-        match last.map(|tasks| judge(&self.model, tasks)) {
-            Some(last) if best.0 > last.0 * (1.0 - HYSTERESIS) => best = last,
-            _ => self.directions = directions,
+        if last.is_none() {
+            self.damper = Damper::default();
         }
-        let mut work = vec![0.0; wall.nodes.len()];
-        wall.shown().for_each(|(index, view)| work[view.owner] += self.model.factors().cost(&whole[index]));
-        let forecast = Forecast { work: work.into_iter().fold(1e-9, f64::max), gain: unhelped.0 / best.0 };
+        let helping = last.filter(|tasks| tasks.iter().any(Task::travels));
+        let is_helping = helping.is_some();
+        let shares =
+            shares::deal(wall, strategy, &self.model, &whole, self.waste, helping.as_deref().unwrap_or_default());
+        let (tasks, directions) = self.cut(wall, loads, &shares, strategy.cut);
+        let new = judge(&self.model, tasks);
+        let current = helping.map_or_else(|| unhelped.clone(), |tasks| judge(&self.model, tasks));
+        self.damper.observe(&current.tasks, self.model.factors());
+        self.audit.set_still(self.damper.is_still());
+
+        // Choose the best plan with help, and see whether help is worth it.
+        let keeps_cuts = is_helping && new.ms > current.ms * (1.0 - HYSTERESIS);
+        let best = if keeps_cuts { &current } else { &new };
+        let forecast = Forecast { work: self.busiest_owner_ms(wall, &whole), gain: unhelped.ms / best.ms };
+        // Help that is under way is kept for a smaller gain than would start it.
+        let least_gain = if is_helping { LEAST_GAIN / 2.0 } else { LEAST_GAIN };
         // The second frame shows the audit what a warm one takes without help.
         self.plans += 1;
         let promises =
-            self.plans > 2 && self.model.has_learnt() && best.0 < unhelped.0 * (1.0 - least_gain) - LEAST_GAIN_MS;
-        if !promises || !self.audit.allows_help(forecast) {
-            self.in_vain = self.in_vain.saturating_add(1);
-            return Plan { tasks: unhelped.1, ranges: None, forecast: Some(forecast) };
+            self.plans > 2 && self.model.has_learnt() && best.ms < unhelped.ms * (1.0 - least_gain) - LEAST_GAIN_MS;
+        let is_allowed = self.audit.allows_help(forecast);
+        let wanted = if promises && is_allowed { best } else { &unhelped };
+
+        // In a still scene, only the audit may change the plan freely.
+        let may_change = self.damper.allows(1.0 - wanted.ms / current.ms) || !is_allowed;
+        let chosen = if may_change { wanted } else { &current };
+        if !is_same_work(&chosen.tasks, &current.tasks) {
+            self.damper.record_change(&chosen.tasks);
+            self.directions = directions;
         }
-        (self.in_vain, self.last) = (0, Some((wall.clone(), best.1.clone())));
-        Plan { tasks: best.1, ranges: None, forecast: Some(forecast) }
+        let is_in_vain = !wanted.tasks.iter().chain(&chosen.tasks).any(Task::travels);
+        self.in_vain = if is_in_vain { self.in_vain.saturating_add(1) } else { 0 };
+        self.last = Some((wall.clone(), chosen.tasks.clone()));
+        Plan { tasks: chosen.tasks.clone(), sort_last: None, forecast: Some(forecast) }
+    }
+
+    fn busiest_owner_ms(&self, wall: &Wall, whole: &[Terms]) -> f64 {
+        let mut work = vec![0.0; wall.nodes.len()];
+        for (id, view) in wall.shown() {
+            work[view.owner] += self.model.factors().cost(&whole[id]);
+        }
+        work.into_iter().fold(1e-9, f64::max)
     }
 
     /// Cuts each view into its shares, as a tree of halves, which keeps the parts compact.
@@ -153,6 +189,10 @@ impl Auto {
         }
         (tasks, directions)
     }
+}
+
+fn is_same_work(a: &[Task], b: &[Task]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_same_work(b))
 }
 
 fn work(shares: &[Share]) -> f64 {

@@ -1,7 +1,7 @@
 //! What `auto` believes that work and pieces cost, and how it learns that from timings.
 
 use super::pace::Paces;
-use crate::{Factors, Fit, Link, Measured, Network, Plan, Task, Timeline, Wall};
+use crate::{Factors, Fit, Link, Measured, Network, NodeId, Plan, Task, Wall, timeline};
 
 /// What a piece costs each end however small it is: a submission and a message.
 pub(super) const PIECE_MS: f64 = 0.15;
@@ -67,16 +67,16 @@ impl Model {
     }
 
     /// A node's time for work that takes a millisecond by the factors.
-    pub fn pace(&self, node: usize) -> f64 {
+    pub fn pace(&self, node: NodeId) -> f64 {
         self.paces.get(node)
     }
 
-    pub fn composing_ms(&self, node: usize) -> f64 {
+    pub fn composing_ms(&self, node: NodeId) -> f64 {
         self.composing_ms[node]
     }
 
     /// A sudden rise is believed only in steps: it is probably a shader being compiled.
-    pub fn observe_composing(&mut self, node: usize, ms: f64) {
+    pub fn observe_composing(&mut self, node: NodeId, ms: f64) {
         let known = &mut self.composing_ms[node];
         *known = known.midpoint(ms.min(5.0 * *known + 10.0));
     }
@@ -86,17 +86,17 @@ impl Model {
         self.paces.has_learnt()
     }
 
-    pub fn link(&self, from: usize, to: usize) -> Link {
+    pub fn link(&self, from: NodeId, to: NodeId) -> Link {
         self.network.link(from, to)
     }
 
     /// Whether compression saves more time on that link than it takes.
-    pub fn compresses(&self, from: usize, to: usize) -> bool {
+    pub fn compresses(&self, from: NodeId, to: NodeId) -> bool {
         (1.0 - self.compressed_part.get()) * self.link(from, to).ms_per_byte > self.compress_ms_per_byte.get()
     }
 
     /// The costs of a piece that grow with its size.
-    pub fn piece(&self, from: usize, to: usize, px: f64, covered_px: f64) -> Measured {
+    pub fn piece(&self, from: NodeId, to: NodeId, px: f64, covered_px: f64) -> Measured {
         let (mut bytes, mut send_ms) = (covered_px * self.bytes_per_covered_px.get(), px * self.send_ms_per_px.get());
         if self.compresses(from, to) {
             send_ms += bytes * self.compress_ms_per_byte.get();
@@ -110,7 +110,7 @@ impl Model {
     pub fn slowest_ms(&self, wall: &Wall, tasks: &[Task]) -> f64 {
         let predict = |task: &Task| {
             let Some(terms) = &task.terms else { return Measured::default() };
-            let piece = self.piece(task.node, task.owner, task.rect.area() as f64, terms.covered_px);
+            let piece = self.piece(task.node, task.destination, task.rect.area() as f64, terms.covered_px);
             let draw_ms = self.factors.cost(terms) * self.pace(task.node);
             Measured { draw_ms, send_ms: piece.send_ms + PIECE_MS, receive_ms: piece.receive_ms + PIECE_MS, ..piece }
         };
@@ -120,7 +120,7 @@ impl Model {
         tasks.iter().zip(&costs).for_each(|(task, cost)| busy_ms[task.node] += cost.draw_ms);
         wall.living()
             .map(|node| busy_ms[node])
-            .fold(Timeline::slowest_ms(wall, &self.network, tasks, &mut costs), f64::max)
+            .fold(timeline::slowest_ms(wall, &self.network, tasks, &mut costs), f64::max)
     }
 
     /// Learns from a frame, and returns its slowest node's time for drawing.

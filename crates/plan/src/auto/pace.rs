@@ -1,5 +1,7 @@
 //! How fast each node is: its measured time over the time that was expected. Paces are kept as logarithms.
 
+use crate::NodeId;
+
 /// How far a pace moves towards a measurement in one frame: if the change may be noise, and if it surely is none.
 const QUICKNESS: [f64; 2] = [0.1, 0.7];
 /// The same for the usual pace, which leaves the faults of the factors for the fit to find.
@@ -43,12 +45,12 @@ impl Paces {
         self.common.is_some()
     }
 
-    pub fn get(&self, node: usize) -> f64 {
+    pub fn get(&self, node: NodeId) -> f64 {
         self.current[node]
     }
 
     /// The pace over many frames, once the node is past its first ones.
-    pub fn usual(&self, node: usize) -> Option<f64> {
+    pub fn usual(&self, node: NodeId) -> Option<f64> {
         let pace = &self.nodes[node];
         (pace.samples.len() == 3).then(|| pace.calibrated * pace.usual.exp())
     }

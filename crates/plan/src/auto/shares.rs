@@ -2,7 +2,7 @@
 
 use super::model::{Model, PIECE_MS};
 use crate::helpers::Helpers;
-use crate::{Strategy, Task, Terms, Wall};
+use crate::{NodeId, Strategy, Task, Terms, ViewId, Wall};
 
 /// Halvings of the range in which the best deadline lies.
 const SEARCH_STEPS: usize = 9;
@@ -10,7 +10,7 @@ const SEARCH_STEPS: usize = 9;
 /// A node's part of a view, in milliseconds by the model's factors.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Share {
-    pub node: usize,
+    pub node: NodeId,
     pub work: f64,
 }
 
@@ -25,7 +25,7 @@ struct Problem<'a> {
     /// By node, without help.
     busy_ms: Vec<f64>,
     /// The shown views, those of the busiest owners first, each with its helpers in the order that they are asked.
-    views: Vec<(usize, Vec<usize>)>,
+    views: Vec<(ViewId, Vec<NodeId>)>,
 }
 
 /// The shares of each view, the owner's first, for the earliest deadline that can be met.
@@ -39,23 +39,23 @@ pub(super) fn deal(
 ) -> Vec<Vec<Share>> {
     let task_ms = model.factors().task;
     let work: Vec<f64> = whole.iter().map(|terms| (model.factors().cost(terms) - task_ms).max(1e-9)).collect();
-    let composing_ms = |node: usize| if wall.nodes[node].alive { model.composing_ms(node) } else { 0.0 };
-    let mut busy_ms: Vec<f64> = (0..wall.nodes.len()).map(composing_ms).collect();
+    let composing_ms = |node: NodeId| if wall.nodes[node].alive { model.composing_ms(node) } else { 0.0 };
+    let mut busy_ms: Vec<f64> = NodeId::all(wall.nodes.len()).map(composing_ms).collect();
     wall.shown().for_each(|(index, view)| busy_ms[view.owner] += (task_ms + work[index]) * model.pace(view.owner));
     let speed: f64 = wall.living().map(|node| 1.0 / model.pace(node)).sum();
     let mut too_soon = wall.living().map(|node| busy_ms[node] / model.pace(node)).sum::<f64>() / speed;
     let mut enough = busy_ms.iter().copied().fold(0.0, f64::max);
 
-    let mut idlest: Vec<usize> = wall.living().collect();
+    let mut idlest: Vec<NodeId> = wall.living().collect();
     idlest.sort_by(|&a, &b| busy_ms[a].total_cmp(&busy_ms[b]));
-    let mut views: Vec<(usize, Vec<usize>)> = Vec::new();
+    let mut views: Vec<(ViewId, Vec<NodeId>)> = Vec::new();
     for (index, view) in wall.shown().filter(|(_, view)| busy_ms[view.owner] > too_soon) {
-        let helped: Vec<usize> = last.iter().filter(|task| task.view == index).map(|task| task.node).collect();
+        let helped: Vec<NodeId> = last.iter().filter(|task| task.view == index).map(|task| task.node).collect();
         let mut helpers = idlest.clone();
         helpers.sort_by_cached_key(|&node| (!wall.share_host(node, view.owner), !helped.contains(&node)));
         views.push((index, helpers));
     }
-    let urgency = |view: usize| (busy_ms[wall.views[view].owner], work[view]);
+    let urgency = |view: ViewId| (busy_ms[wall.views[view].owner], work[view]);
     views.sort_by(|a, b| urgency(b.0).partial_cmp(&urgency(a.0)).unwrap_or(std::cmp::Ordering::Equal));
 
     let problem = Problem { wall, strategy, model, whole, waste, work, busy_ms, views };

@@ -26,8 +26,9 @@ impl<T: Send + 'static> Painter<T> {
     pub fn draw_range<R, E>(
         &mut self,
         job: Job,
-        (range, is_translucent): (DataRange, bool),
-        tag: T,
+        range: DataRange,
+        is_translucent: bool,
+        tag: impl FnOnce(&Drawn) -> T,
         draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
     ) -> Result<(R, Drawn), E> {
         let targets = self.next_range_targets(job.view.size, is_translucent);
@@ -47,7 +48,6 @@ impl<T: Send + 'static> Painter<T> {
             targets.pack(&mut encoder, rect);
         }
         timer.stamp(&mut encoder, Timestamp::Copied);
-        self.submit_encoder(encoder, tag, timer, None);
 
         let wgpu::Color { r, g, b, .. } = background.unwrap_or_default();
         let drawn = Drawn {
@@ -56,6 +56,7 @@ impl<T: Send + 'static> Painter<T> {
             rect,
             background: [r as f32, g as f32, b as f32],
         };
+        self.submit_encoder(encoder, tag(&drawn), timer, None);
         Ok((outcome, drawn))
     }
 
@@ -110,10 +111,10 @@ mod tests {
             });
             painter.packs_by_shader = packs_by_shader;
             let (_, drawn) =
-                painter.draw_range(job, (DataRange::whole(), false), (), |on| renderer.draw(on, &pose)).unwrap();
+                painter.draw_range(job, DataRange::whole(), false, |_| (), |on| renderer.draw(on, &pose)).unwrap();
             assert!(drawn.rect.x > 0 && drawn.rect.area() < job.rect.area() / 2, "{:?}", drawn.rect);
             painter.read_band(&drawn, [0, 330, view.size.x, 50].into(), ());
-            finished.iter().nth(1).unwrap().unwrap().pixels.unwrap().to_layer(view.size.x).unwrap()
+            finished.iter().nth(1).unwrap().unwrap().pixels.unwrap().to_layer(job.rect).unwrap()
         });
         assert!(shaded == copied && shaded != Default::default());
     }

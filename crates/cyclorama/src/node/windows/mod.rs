@@ -3,9 +3,11 @@
 mod awake;
 mod pane;
 mod server;
+mod surfaces;
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cyclorama_cluster::Uplink;
 use cyclorama_site::{Choice, PixelRect, Site, Window as Placement};
@@ -20,29 +22,48 @@ use winit::window::{Fullscreen, Window, WindowAttributes, WindowId};
 
 pub(super) use self::pane::Pane;
 use self::server::Server;
-use crate::protocol::Up;
-use crate::{Button, Error, Input};
+pub(crate) use self::surfaces::Surfaces;
+use super::exit::exit;
+use crate::error::Error;
+use crate::input::{Button, Input};
+use crate::protocol::{Aside, FromNode};
 
 /// How far a touchpad scrolls for one notch of a wheel, in pixels.
 const NOTCH_PX: f64 = 40.0;
 
 /// Opens the windows of a node's displays, hands them to `opened`, and passes on their input until the process ends.
-pub(super) fn run(site: &Site, node: usize, uplink: Uplink, opened: impl FnOnce(Vec<Arc<Pane>>)) -> Result<(), Error> {
+pub(super) fn run(
+    site: &Site,
+    node: usize,
+    uplink: Uplink,
+    has_coordinator: &AtomicBool,
+    opened: impl FnOnce(Vec<Arc<Pane>>),
+) -> Result<(), Error> {
     let event_loop = connect(&uplink)?;
-    let (windows, held, pointer, has_shift, keys) = Default::default();
-    let mut desk =
-        Desk { site, node, uplink, opened: Some(opened), result: Ok(()), windows, held, pointer, has_shift, keys };
-    if let Err(error) = event_loop.run_app(&mut desk) {
+    let mut handler = WindowHandler {
+        site,
+        node,
+        uplink,
+        has_coordinator,
+        opened: Some(opened),
+        result: Ok(()),
+        windows: Vec::new(),
+        held: None,
+        pointer: None,
+        has_shift: false,
+        keys: HashSet::new(),
+    };
+    if let Err(error) = event_loop.run_app(&mut handler) {
         server::defer_to_watcher();
         return Err(format!("the connection to the desktop failed: {}", server::cause(error)).into());
     }
-    desk.result
+    handler.result
 }
 
 fn connect(uplink: &Uplink) -> Result<EventLoop<()>, Error> {
     let server = Server::named();
     let uplink = uplink.clone();
-    let report = move |cause: String| super::end(&uplink, Err(cause.into()));
+    let report = move |cause: String| exit(&uplink, Err(cause.into()));
     let answers = server.as_ref().is_some_and(|server| server.watch(report));
     EventLoop::new().map_err(|error| {
         let cause = match server {
@@ -54,10 +75,11 @@ fn connect(uplink: &Uplink) -> Result<EventLoop<()>, Error> {
     })
 }
 
-struct Desk<'a, F> {
+struct WindowHandler<'a, F> {
     site: &'a Site,
     node: usize,
     uplink: Uplink,
+    has_coordinator: &'a AtomicBool,
     opened: Option<F>,
     result: Result<(), Error>,
     windows: Vec<Arc<Pane>>,
@@ -68,7 +90,7 @@ struct Desk<'a, F> {
     keys: HashSet<String>,
 }
 
-impl<F> Desk<'_, F> {
+impl<F> WindowHandler<'_, F> {
     fn open(&mut self, desktop: &ActiveEventLoop) -> Result<(), Error> {
         let layout = self.site.layout();
         let wall = layout.iter().map(|rect| rect.end().as_dvec2()).fold(DVec2::ONE, DVec2::max);
@@ -110,6 +132,17 @@ impl<F> Desk<'_, F> {
         Ok(())
     }
 
+    fn send(&self, aside: Aside) {
+        // Dark windows that wait for a coordinator can be closed as those of a show can.
+        let ends_show =
+            matches!(&aside, Aside::WindowClosed) || matches!(&aside, Aside::Input(Input::Key(key)) if key == "Escape");
+        if ends_show && !self.has_coordinator.load(Ordering::Relaxed) {
+            exit(&self.uplink, Ok(()));
+        }
+        // The node's own thread finds out if the coordinator is gone.
+        self.uplink.send(&FromNode::Aside(aside)).ok();
+    }
+
     fn input(&mut self, id: WindowId, event: WindowEvent) -> Option<Input> {
         match event {
             WindowEvent::ModifiersChanged(modifiers) => self.has_shift = modifiers.state().shift_key(),
@@ -146,7 +179,9 @@ impl<F> Desk<'_, F> {
             }
             // Keys that are let go elsewhere are not heard of.
             WindowEvent::Focused(false) => {
-                self.keys.drain().for_each(|key| drop(self.uplink.send(&Up::Input(Input::Release(key)))));
+                for key in std::mem::take(&mut self.keys) {
+                    self.send(Aside::Input(Input::Release(key)));
+                }
             }
             _ => {}
         }
@@ -164,7 +199,7 @@ fn find_monitor(desktop: &ActiveEventLoop, choice: &Choice) -> Result<MonitorHan
     monitor.ok_or_else(|| format!("names monitor {choice}; counted from 0, this desktop has: {}", names.join(", ")))
 }
 
-impl<F: FnOnce(Vec<Arc<Pane>>)> ApplicationHandler for Desk<'_, F> {
+impl<F: FnOnce(Vec<Arc<Pane>>)> ApplicationHandler for WindowHandler<'_, F> {
     fn resumed(&mut self, desktop: &ActiveEventLoop) {
         if let Some(opened) = self.opened.take() {
             self.result = self.open(desktop);
@@ -173,10 +208,13 @@ impl<F: FnOnce(Vec<Arc<Pane>>)> ApplicationHandler for Desk<'_, F> {
     }
 
     fn window_event(&mut self, _: &ActiveEventLoop, id: WindowId, event: WindowEvent) {
-        self.windows.iter().filter(|pane| pane.window.id() == id).for_each(|pane| pane.hear(&event));
-        let message =
-            if event == WindowEvent::CloseRequested { Some(Up::Quit) } else { self.input(id, event).map(Up::Input) };
-        // The node's own thread finds out if the coordinator is gone.
-        message.map(|message| self.uplink.send(&message));
+        if let Some(pane) = self.windows.iter().find(|pane| pane.window.id() == id) {
+            pane.on_event(&event);
+        }
+        if event == WindowEvent::CloseRequested {
+            self.send(Aside::WindowClosed);
+        } else if let Some(input) = self.input(id, event) {
+            self.send(Aside::Input(input));
+        }
     }
 }

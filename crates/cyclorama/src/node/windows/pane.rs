@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use cyclorama_render::{Desktop, Gpu, GpuError, Output};
+use cyclorama_render::Desktop;
+use glam::UVec2;
 use winit::event::WindowEvent;
 use winit::raw_window_handle::{HasWindowHandle, RawWindowHandle};
 use winit::window::Window;
@@ -24,11 +25,12 @@ impl Pane {
         Self { display, window: Arc::new(window), is_hidden: false.into(), refreshes: flume::bounded(1) }
     }
 
-    pub fn output(self: &Arc<Self>, gpu: &Gpu, vsync: bool) -> Result<(usize, Output, Arc<Window>), GpuError> {
-        Ok((self.display, Output::new(gpu, self.window.clone(), self.clone(), vsync)?, self.window.clone()))
+    /// The window's size in pixels, as it is now.
+    pub(super) fn size(&self) -> UVec2 {
+        UVec2::from_array(self.window.inner_size().into())
     }
 
-    pub(super) fn hear(&self, event: &WindowEvent) {
+    pub(super) fn on_event(&self, event: &WindowEvent) {
         match event {
             WindowEvent::Occluded(is_hidden) => self.is_hidden.store(*is_hidden, Ordering::Relaxed),
             WindowEvent::RedrawRequested => drop(self.refreshes.0.try_send(())),

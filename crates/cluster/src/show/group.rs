@@ -1,0 +1,261 @@
+//! The coordinator's side of a show's processes: their supervisors, and a link to each node. No method waits.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::agent::Report;
+use super::hosts::Hosts;
+use super::messages::{
+    COORDINATOR, Down, Exit, HostEvent, Incarnation, ListenerAddress, NodeAddresses, NodeSpec, Peer, Program, Route,
+    ShowFile, SupervisorCommand, SupervisorEvent, Up,
+};
+use super::outbox::Outbox;
+use crate::hub::Presence;
+use crate::link::{Call, Endpoint, Heard, Lease, Link, dial, encode, knock};
+use crate::{Cluster, ClusterError, lock};
+
+const KNOCK_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// What happened to a show's processes. Nodes send messages of type `M`.
+#[derive(Debug, Clone)]
+pub enum GroupEvent<M> {
+    /// A node listens, and can be connected to. This may be said more than once.
+    Started {
+        /// Its place in the site.
+        node: usize,
+        /// Its new id.
+        incarnation: Incarnation,
+        /// Its process, on its host.
+        pid: u32,
+    },
+    /// An incarnation has ended, whether or not it had started. Its supervisor will start another.
+    Ended {
+        /// Its place in the site.
+        node: usize,
+        /// The id that it had.
+        incarnation: Incarnation,
+        /// How it ended.
+        exit: Exit,
+    },
+    /// The answer to [`NodeGroup::connect`].
+    Connected(Incarnation, Result<(), String>),
+    /// One of the answers to [`NodeGroup::introduce`].
+    PeerDialled {
+        /// The node that dialled.
+        caller: Incarnation,
+        /// The node that it dialled.
+        newcomer: Incarnation,
+        /// Why it could not, if so.
+        result: Result<(), String>,
+    },
+    /// The coordinator's link to a node has closed, or its heartbeat has stopped.
+    LinkClosed(Incarnation),
+    /// The link between two nodes has closed.
+    PeerLinkClosed([Incarnation; 2]),
+    /// A node has sent this.
+    Message(Incarnation, M),
+    /// Something happened to the host of that name.
+    Host(String, HostEvent),
+}
+
+/// The way to one incarnation.
+struct Connection {
+    node: usize,
+    addresses: NodeAddresses,
+    /// Once it is connected.
+    outbox: Option<Outbox>,
+}
+
+type Connections = Arc<Mutex<HashMap<Incarnation, Connection>>>;
+type Callback<M> = Arc<dyn Fn(GroupEvent<M>) + Send + Sync>;
+
+/// The node processes of one show. They end when this is dropped.
+pub struct NodeGroup<M> {
+    /// First, so that nodes are ended before their links are.
+    hosts: Hosts,
+    specs: Vec<NodeSpec>,
+    cluster: Option<Cluster>,
+    connections: Connections,
+    on_event: Callback<M>,
+}
+
+impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
+    /// Starts this program as each node. Nodes that name a host need a `presence`. `on_event` is called on other
+    /// threads, and must only enqueue.
+    pub fn start(
+        specs: Vec<NodeSpec>,
+        program: &Program,
+        presence: Option<&Presence>,
+        on_event: impl Fn(GroupEvent<M>) + Send + Sync + 'static,
+    ) -> Result<Self, ClusterError> {
+        let on_event: Callback<M> = Arc::new(on_event);
+        let connections = Connections::default();
+        let hosts = Hosts::start(&specs, program, presence, {
+            let on_event = on_event.clone();
+            let connections = Arc::downgrade(&connections);
+            let node_count = specs.len();
+            move |host, report| match (report, connections.upgrade()) {
+                (Report::Host(event), _) => on_event(GroupEvent::Host(host.unwrap_or_default(), event)),
+                (Report::Supervisor(event), Some(connections)) if event.node() < node_count => {
+                    on_event(note_supervisor_event(&connections, event));
+                }
+                (Report::Supervisor(_), _) => {}
+            }
+        })?;
+        let cluster = presence.map(|presence| presence.cluster.clone());
+        Ok(Self { hosts, specs, cluster, connections, on_event })
+    }
+
+    /// Dials a node that has started.
+    pub fn connect(&self, incarnation: Incarnation, timeout: Duration) {
+        let Some(address) = lock(&self.connections).get(&incarnation).map(|known| known.addresses.control.clone())
+        else {
+            return;
+        };
+        let cluster = self.cluster.clone();
+        let connections = self.connections.clone();
+        let on_event = self.on_event.clone();
+        std::thread::spawn(move || {
+            let result = match dial_node(incarnation, &address, cluster, timeout, on_event.clone()) {
+                Ok(link) => {
+                    if let Some(connection) = lock(&connections).get_mut(&incarnation) {
+                        connection.outbox = Some(Outbox::new(link));
+                    }
+                    Ok(())
+                }
+                Err(cause) => Err(format!("the coordinator cannot reach it at {}: {cause}", address.endpoint)),
+            };
+            on_event(GroupEvent::Connected(incarnation, result));
+        });
+    }
+
+    /// Has each of `callers` dial the newcomer for pieces.
+    pub fn introduce(&self, newcomer: Incarnation, callers: &[Incarnation]) -> Result<(), ClusterError> {
+        let routes: Vec<_> =
+            callers.iter().filter_map(|&caller| Some((caller, self.route(caller, newcomer)?))).collect();
+        let expected = routes.iter().map(|&(incarnation, (route, _))| Peer { incarnation, route });
+        self.post(&[newcomer], &Down::<()>::Expect(expected.collect()))?;
+        for (caller, (route, address)) in routes {
+            self.post(&[caller], &Down::<()>::Dial(Peer { incarnation: newcomer, route }, address))?;
+        }
+        Ok(())
+    }
+
+    /// Tells a newcomer that all of its callers have dialled.
+    pub fn end_introduction(&self, newcomer: Incarnation) -> Result<(), ClusterError> {
+        self.post(&[newcomer], &Down::<()>::Meshed)
+    }
+
+    /// Each node gets its messages in the order of sending.
+    pub fn send(&self, to: &[Incarnation], message: &impl Serialize) -> Result<(), ClusterError> {
+        self.post(to, &Down::Message(message))
+    }
+
+    /// As [`Self::send`] for a message that takes long even to encode. A failure closes the node's link.
+    pub fn send_large(&self, to: Incarnation, message: impl Serialize + Send + 'static) {
+        let mut connections = lock(&self.connections);
+        let Some(outbox) = connections.get_mut(&to).and_then(|connection| connection.outbox.as_mut()) else { return };
+        let on_event = self.on_event.clone();
+        outbox.queue(move |link| {
+            if let Err(error @ ClusterError::Message(_)) = link.send(&Down::Message(message)) {
+                on_event(GroupEvent::Connected(to, Err(error.to_string())));
+            }
+        });
+    }
+
+    /// Kills an incarnation's process, and tells the other nodes that it is gone. Its supervisor starts another.
+    pub fn dismiss(&self, node: usize, incarnation: Incarnation) -> Result<(), ClusterError> {
+        self.hosts.tell(&self.specs[node], SupervisorCommand::Dismiss(incarnation));
+        let mut connections = lock(&self.connections);
+        let was_connected = connections.remove(&incarnation).is_some_and(|connection| connection.outbox.is_some());
+        let others: Vec<Incarnation> = connections.keys().copied().filter(|_| was_connected).collect();
+        drop(connections);
+        self.post(&others, &Down::<()>::Forget(incarnation))
+    }
+
+    /// Says that an incarnation works, so that the node's next restart need not wait long.
+    pub fn settle(&self, node: usize, incarnation: Incarnation) {
+        self.hosts.tell(&self.specs[node], SupervisorCommand::Settled(incarnation));
+    }
+
+    /// From now on runs only the nodes that are `wanted`, and at once restarts those of them that wait for it.
+    pub fn keep(&self, wanted: impl Fn(usize) -> bool) {
+        self.hosts.keep(&self.specs, wanted);
+    }
+
+    /// Replaces the show's files. Hosts are sent those that they lack, while their nodes go on.
+    pub fn share(&self, edition: u64, files: &[ShowFile]) {
+        self.hosts.share(&self.specs, edition, files);
+    }
+
+    fn post(&self, to: &[Incarnation], message: &impl Serialize) -> Result<(), ClusterError> {
+        let encoded = Arc::new(encode(message)?);
+        let mut connections = lock(&self.connections);
+        for incarnation in to {
+            if let Some(outbox) = connections.get_mut(incarnation).and_then(|known| known.outbox.as_mut()) {
+                outbox.send(&encoded);
+            }
+        }
+        Ok(())
+    }
+
+    /// The way by which `caller` reaches `newcomer`.
+    fn route(&self, caller: Incarnation, newcomer: Incarnation) -> Option<(Route, ListenerAddress)> {
+        let connections = lock(&self.connections);
+        let from = connections.get(&caller)?;
+        let to = connections.get(&newcomer)?;
+        let is_apart = self.specs[from.node].host != self.specs[to.node].host;
+        Some(match (&to.addresses.far, &to.addresses.clear) {
+            (Some(_), Some(clear)) if is_apart && from.addresses.clear.is_some() => (Route::Clear, clear.clone()),
+            (Some(far), _) if is_apart => (Route::Far, far.clone()),
+            _ => (Route::Near, to.addresses.near.clone()),
+        })
+    }
+}
+
+fn note_supervisor_event<M>(connections: &Connections, event: SupervisorEvent) -> GroupEvent<M> {
+    match event {
+        SupervisorEvent::Started { node, incarnation, pid, addresses } => {
+            lock(connections).entry(incarnation).or_insert(Connection { node, addresses: *addresses, outbox: None });
+            GroupEvent::Started { node, incarnation, pid }
+        }
+        SupervisorEvent::Ended { node, incarnation, exit } => GroupEvent::Ended { node, incarnation, exit },
+    }
+}
+
+fn dial_node<M: DeserializeOwned + 'static>(
+    incarnation: Incarnation,
+    address: &ListenerAddress,
+    cluster: Option<Cluster>,
+    timeout: Duration,
+    on_event: Callback<M>,
+) -> Result<Link, String> {
+    let mut identity = None;
+    if let (Endpoint::Quic(address), Some(cluster)) = (&address.endpoint, cluster) {
+        knock(address, KNOCK_TIMEOUT)?;
+        identity = Some(cluster.identity(None).map_err(|error| error.to_string())?);
+    }
+    let call = Call {
+        endpoint: &address.endpoint,
+        word: &address.token,
+        caller: COORDINATOR,
+        lease: Lease::Control,
+        identity: identity.as_ref(),
+        patience: timeout,
+    };
+    let on_link_event = move |event| {
+        on_event(match event {
+            Heard::Closed => GroupEvent::LinkClosed(incarnation),
+            Heard::Message(Up::Message(message)) => GroupEvent::Message(incarnation, message),
+            Heard::Message(Up::PeerLinkClosed(peer)) => GroupEvent::PeerLinkClosed([incarnation, peer]),
+            Heard::Message(Up::Dialled(newcomer, result)) => {
+                GroupEvent::PeerDialled { caller: incarnation, newcomer, result }
+            }
+        });
+    };
+    dial(&call, on_link_event).map_err(|error| error.to_string())
+}

@@ -1,0 +1,315 @@
+//! The driver of a show on real processes: it feeds the state machine with what the links, the application and the hub
+//! report, and carries its actions out.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use cyclorama_cluster::hub::{Order, Ordered, Outcome};
+use cyclorama_cluster::{GroupEvent, Incarnation, NodeGroup, Program, ShowFile};
+
+use super::console::Console;
+use super::deployment::Deployment;
+use super::hub_client::HubClient;
+use super::machine::{Action, Config, Coordinator, Event, Failure, Reload};
+use super::reporter::Reporter;
+use super::updater::{FromUpdater, ToUpdater};
+use crate::clock::Clock;
+use crate::error::Error;
+use crate::options::ShowOptions;
+use crate::outputs::save_frame;
+use crate::protocol::{Aside, FromNode, ToNode};
+
+/// What other threads report to the driver's.
+pub(super) enum Input {
+    /// From the group of nodes with that number.
+    Group(u64, GroupEvent<FromNode>),
+    Updater(FromUpdater),
+    /// The site of a reload has been read.
+    SiteRead(Result<Deployment, Error>),
+}
+
+/// What the driver works with.
+pub(super) struct Parts<'a> {
+    pub deployment: Deployment,
+    pub options: &'a ShowOptions,
+    pub hub: Arc<HubClient>,
+    pub reporter: &'a mut Reporter,
+    pub console: Option<Console>,
+    pub updater: flume::Sender<ToUpdater>,
+    pub sender: flume::Sender<Input>,
+    pub stop: &'a AtomicBool,
+}
+
+/// A reload, from its order until its answer.
+struct PendingReload {
+    order: Ordered,
+    /// Once its site has been read.
+    next: Option<Deployment>,
+}
+
+struct Driver<'a> {
+    parts: Parts<'a>,
+    machine: Coordinator,
+    clock: Clock,
+    actions: Vec<Action>,
+    group: Option<NodeGroup<FromNode>>,
+    /// How many groups have been started.
+    group_number: u64,
+    /// The files that the application has shared since it started, and their edition.
+    later_files: (u64, Vec<ShowFile>),
+    reload: Option<PendingReload>,
+}
+
+/// Runs a show to its end. Its nodes have ended when this returns.
+pub(super) fn run(parts: Parts<'_>, config: Config, inputs: &flume::Receiver<Input>) -> Result<(), Error> {
+    let clock = Clock::new(parts.deployment.show.began);
+    let mut actions = Vec::new();
+    let machine = Coordinator::new(parts.deployment.show.clone(), config, clock.now(), &mut actions);
+    let mut driver = Driver {
+        parts,
+        machine,
+        clock,
+        actions,
+        group: None,
+        group_number: 0,
+        later_files: (0, Vec::new()),
+        reload: None,
+    };
+    loop {
+        for action in std::mem::take(&mut driver.actions) {
+            if let Action::End(result) = action {
+                return Ok(result?);
+            }
+            driver.perform(action)?;
+        }
+        driver.poll();
+        if driver.actions.is_empty() {
+            match inputs.recv_timeout(driver.machine.wake_at().saturating_sub(clock.now())) {
+                Ok(input) => driver.on_input(input)?,
+                Err(_) => driver.handle(Event::Tick),
+            }
+        }
+    }
+}
+
+impl Driver<'_> {
+    fn handle(&mut self, event: Event) {
+        let _span = tracing::trace_span!(target: "cyclorama::frame", "decide").entered();
+        let begun = Instant::now();
+        self.machine.handle(event, self.clock.at(begun), &mut self.actions);
+        if self.actions.iter().any(|action| matches!(action, Action::Planned)) {
+            self.parts.reporter.add_planning(begun.elapsed());
+        }
+    }
+
+    /// Looks at what cannot wake the driver: the signals, the console and the hub.
+    fn poll(&mut self) {
+        if self.parts.stop.load(Ordering::Relaxed) {
+            return self.handle(Event::Quit);
+        }
+        if let Some(console) = &mut self.parts.console {
+            for request in console.connection.take_requests() {
+                self.parts.updater.send(ToUpdater::Console(request)).ok();
+            }
+            console.post_status_if_due(&self.machine);
+        }
+        if self.reload.is_none()
+            && let Ok(order) = self.parts.hub.orders.try_recv()
+        {
+            self.on_order(order);
+        }
+    }
+
+    fn on_input(&mut self, input: Input) -> Result<(), Error> {
+        match input {
+            Input::Group(number, event) if number == self.group_number => self.handle(Event::Group(event)),
+            Input::Group(..) => {}
+            Input::Updater(FromUpdater::Event(event)) => {
+                if matches!(event, Event::Updated(_)) {
+                    self.parts.reporter.begin_frame()?;
+                }
+                self.handle(event);
+            }
+            Input::Updater(FromUpdater::Recorded(lines)) => self.parts.reporter.add_recorded(lines),
+            Input::Updater(FromUpdater::Files(edition, files)) => {
+                self.later_files = (edition, files);
+                self.share_files();
+                self.handle(Event::FilesChanged(edition));
+            }
+            Input::Updater(FromUpdater::Controls(controls, navigation)) => {
+                if let Some(console) = &mut self.parts.console {
+                    console.set_controls(controls, navigation);
+                }
+            }
+            Input::Updater(FromUpdater::Failed(error)) => return Err(error),
+            Input::SiteRead(next) => self.on_site_read(next),
+        }
+        Ok(())
+    }
+
+    fn perform(&mut self, action: Action) -> Result<(), Error> {
+        let site = &self.machine.show().site;
+        match action {
+            Action::StartNodes => self.start_nodes()?,
+            Action::KeepNodes(wanted) => self.group().keep(|node| wanted[node]),
+            Action::Connect(incarnation, timeout) => self.group().connect(incarnation, timeout),
+            Action::Introduce { newcomer, callers } => self.group().introduce(newcomer, &callers)?,
+            Action::EndIntroduction(newcomer) => self.group().end_introduction(newcomer)?,
+            Action::Dismiss(node, incarnation) => self.group().dismiss(node.0, incarnation)?,
+            Action::Settle(node, incarnation) => self.group().settle(node.0, incarnation),
+            Action::Send(to, message) => self.send(&to, message)?,
+            Action::Update(request) => self.tell_updater(ToUpdater::Update(request)),
+            Action::Snapshot { incarnation, exact } => self.tell_updater(ToUpdater::Snapshot { incarnation, exact }),
+            Action::Record(record) => {
+                self.parts.reporter.record(&record)?;
+                if let Some(console) = &mut self.parts.console {
+                    console.count(&record, self.parts.reporter.tasks(&record));
+                }
+            }
+            Action::Aside(aside) => self.on_aside(aside)?,
+            Action::MembersChanged => {
+                let pids = self.machine.nodes().map(|status| status.active_pid);
+                self.parts.hub.register(site.nodes.iter().zip(pids).filter_map(|(node, pid)| Some((node, pid?))));
+            }
+            Action::FileProgress(fraction) => self.parts.reporter.show_file_progress(fraction),
+            Action::Warn(node, message) => self.parts.reporter.warn(site, node, &message),
+            Action::Inform(node, message) => self.parts.reporter.inform(site, node, &message),
+            Action::Reloaded(outcome) => self.on_reloaded(outcome),
+            Action::Planned | Action::End(_) => {}
+        }
+        Ok(())
+    }
+
+    fn group(&self) -> &NodeGroup<FromNode> {
+        self.group.as_ref().expect("the machine starts the nodes first")
+    }
+
+    /// An updater that has ended has said why.
+    fn tell_updater(&self, request: ToUpdater) {
+        self.parts.updater.send(request).ok();
+    }
+
+    fn send(&self, to: &[Incarnation], message: ToNode) -> Result<(), Error> {
+        let _span = tracing::trace_span!(target: "cyclorama::frame", "send").entered();
+        match (&message, to) {
+            (ToNode::Join(..) | ToNode::Restore(_), &[newcomer]) => self.group().send_large(newcomer, message),
+            _ => self.group().send(to, &message)?,
+        }
+        Ok(())
+    }
+
+    /// The deployment whose nodes run: that of a reload from when it starts any, and else the present one.
+    fn running_deployment(&self) -> &Deployment {
+        let next = self.reload.as_ref().and_then(|reload| reload.next.as_ref());
+        next.filter(|next| std::ptr::eq(&*next.show, self.machine.show())).unwrap_or(&self.parts.deployment)
+    }
+
+    fn all_files(&self) -> Vec<ShowFile> {
+        [&self.running_deployment().shares.files[..], &self.later_files.1].concat()
+    }
+
+    fn start_nodes(&mut self) -> Result<(), Error> {
+        // The old nodes go first, since the new ones may want their displays.
+        self.group = None;
+        self.group_number += 1;
+        let number = self.group_number;
+        let sender = self.parts.sender.clone();
+        let on_event = move |event| {
+            sender.send(Input::Group(number, event)).ok();
+        };
+        let program = Program { title: self.parts.hub.title(), files: self.all_files() };
+        let specs = self.running_deployment().node_specs();
+        self.group = Some(NodeGroup::start(specs, &program, self.parts.hub.presence.as_deref(), on_event)?);
+        if self.later_files.0 > 0 {
+            self.share_files();
+        }
+        Ok(())
+    }
+
+    fn share_files(&self) {
+        self.group().share(self.later_files.0, &self.all_files());
+    }
+
+    fn on_aside(&self, aside: Aside) -> Result<(), Error> {
+        let show = self.machine.show();
+        match aside {
+            Aside::Input(input) => self.tell_updater(ToUpdater::Input(input)),
+            Aside::WindowClosed => self.parts.stop.store(true, Ordering::Relaxed),
+            Aside::Picture { frame, display, png } => {
+                if let (Some(out), Some(display)) = (&show.out, show.site.displays.get(display)) {
+                    save_frame(Path::new(out), &display.name, frame, &png)?;
+                }
+            }
+            Aside::Thumbnail { display, jpeg } => {
+                if let (Some(console), Some(display)) = (&self.parts.console, show.site.displays.get(display)) {
+                    console.connection.post_thumbnail(display.name.clone(), jpeg);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn on_order(&mut self, order: Ordered) {
+        let site = &self.machine.show().site;
+        match (&order.order, self.parts.hub.addressee(&order, site)) {
+            (Order::Quit, None) => {
+                self.parts.stop.store(true, Ordering::Relaxed);
+                order.answer(Ok(Outcome::Done));
+            }
+            _ if !self.machine.is_running() => order.answer(Err("the show is still starting".into())),
+            (Order::Quit, Some(node)) => {
+                self.handle(Event::StopNode(node));
+                order.answer(Ok(Outcome::Done));
+            }
+            (Order::Reload { by: Some((host, name)), .. }, _) if !self.parts.hub.concerns(site, host, name) => {
+                order.answer(Ok(Outcome::Unconcerned));
+            }
+            (Order::Reload { site: other_site, .. }, _) => {
+                // Reading the site and asking the hub take time, which the frames do not have.
+                let other_site = other_site.as_ref().map(Into::into);
+                let deployment = self.parts.deployment.clone();
+                let options = self.parts.options.clone();
+                let hub = self.parts.hub.clone();
+                let sender = self.parts.sender.clone();
+                std::thread::spawn(move || {
+                    sender.send(Input::SiteRead(deployment.reloaded(other_site, &options, &hub))).ok()
+                });
+                self.reload = Some(PendingReload { order, next: None });
+            }
+            _ => order.answer(Err("that is for a daemon".into())),
+        }
+    }
+
+    fn on_site_read(&mut self, next: Result<Deployment, Error>) {
+        let Some(PendingReload { order, .. }) = self.reload.take() else { return };
+        match next.and_then(|next| self.parts.reporter.check(&next.show.site).map(|()| next)) {
+            Ok(next) => {
+                let reload =
+                    Reload { show: next.show.clone(), keeps_nodes: self.parts.deployment.has_nodes_for(&next) };
+                self.reload = Some(PendingReload { order, next: Some(next) });
+                self.handle(Event::Reload(reload));
+            }
+            Err(error) => order.answer(Err(format!("{error}; the show goes on as it was"))),
+        }
+    }
+
+    fn on_reloaded(&mut self, outcome: Result<(), Failure>) {
+        let Some(PendingReload { order, next: Some(next) }) = self.reload.take() else { return };
+        let site = &self.machine.show().site;
+        match outcome {
+            Ok(()) => {
+                self.parts.reporter.inform(site, None, "reloaded");
+                self.parts.reporter.set_site(site);
+                self.tell_updater(ToUpdater::SetSite(next.show.clone()));
+                self.parts.deployment = next;
+                order.answer(Ok(Outcome::Done));
+            }
+            Err(failure) => {
+                self.parts.reporter.warn(site, None, &format!("the show returns to its site: {failure}"));
+                order.answer(Err(format!("{failure}; the show returns to its site")));
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! From a frame's record to its line of `--stats`.
+
+use cyclorama_plan::{NodeId, Task};
+use cyclorama_site::{PixelRect, Site, SiteView};
+
+use super::machine::FrameRecord;
+use crate::protocol::drawn_size;
+use crate::report::{Phase, Span};
+use crate::stats::{DisplayStats, FrameStats, NodeStats, TaskStats, VERSION};
+
+/// Without what only the reporter knows: `plan_ms`, `simulated` and `displays`.
+pub(super) fn frame_stats(record: &FrameRecord, site: &Site, views: &[SiteView]) -> FrameStats {
+    let node_stats = |id: NodeId| {
+        let node = record.nodes[id].as_ref()?;
+        let span = |span: &Span| (format!("{:?}", span.phase).to_lowercase(), round(span.start_ms), round(span.ms));
+        Some(NodeStats {
+            name: site.nodes[id].name.clone(),
+            pid: node.pid,
+            draw_ms: round(node.report.total_ms(Phase::Draw)),
+            stall_ms: round(node.report.stall_ms),
+            latency_ms: round(node.report.latency_ms),
+            resident_bytes: node.report.resident_bytes,
+            range: record.plan.range_of(id).map(|range| [range.0, range.1]),
+            triangles: node.report.triangles,
+            state_hash: node.report.state_hash.clone(),
+            spans: node.report.spans.iter().map(span).collect(),
+        })
+    };
+    FrameStats {
+        frame: record.frame,
+        frame_ms: round(record.frame_ms),
+        barrier_ms: round(record.barrier_ms),
+        bytes_sent: bytes_sent(record),
+        nodes: NodeId::all(site.nodes.len()).filter_map(node_stats).collect(),
+        version: VERSION,
+        released_ms: round(record.released_ms),
+        coarseness: record.quality.coarseness,
+        resolution: record.quality.resolution,
+        tasks: task_stats(record, site, views),
+        ..Default::default()
+    }
+}
+
+pub(super) fn task_stats(record: &FrameRecord, site: &Site, views: &[SiteView]) -> Vec<TaskStats> {
+    let stats = |task: &Task| {
+        let view = &views[task.view];
+        let rect = task.rect.resized(drawn_size(view.view.size, record.quality), view.rect.size());
+        TaskStats {
+            node: site.nodes[task.node].name.clone(),
+            display: site.displays[view.display].name.clone(),
+            rect: PixelRect::between(view.rect.min() + rect.min(), view.rect.min() + rect.end()),
+            range: [task.range.0, task.range.1],
+        }
+    };
+    record.plan.tasks.iter().map(stats).collect()
+}
+
+pub(super) fn display_stats(site: &Site) -> Vec<DisplayStats> {
+    let displays = site.displays.iter().zip(site.layout());
+    displays.map(|(display, rect)| DisplayStats { name: display.name.clone(), rect }).collect()
+}
+
+pub(super) fn bytes_sent(record: &FrameRecord) -> u64 {
+    record.nodes.iter().flatten().map(|node| node.report.bytes_sent).sum()
+}
+
+/// To the microsecond.
+pub(super) fn round(ms: f64) -> f64 {
+    (ms * 1e3).round() / 1e3
+}

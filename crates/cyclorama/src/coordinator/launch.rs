@@ -1,0 +1,238 @@
+//! Starting a show: its site, its application and its outputs, and then its two threads.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, SystemTime};
+
+use cyclorama_plan::Link;
+use glam::DVec3;
+
+use super::console::Console;
+use super::deployment::{Deployment, adjust_site};
+use super::driver::{self, Input};
+use super::hub_client::HubClient;
+use super::machine::{Config, Failure};
+use super::reporter::Reporter;
+use super::updater::{FromUpdater, Started, ToUpdater, Updater};
+use super::{simulate, split};
+use crate::application::{Placing, Settings, Startup};
+use crate::camera::{Camera, CameraPath, Subject};
+use crate::corrections::Corrections;
+use crate::digest::digest;
+use crate::error::{Error, ShowError};
+use crate::options::{Mode, ShowOptions};
+use crate::outputs::Outputs;
+use crate::progress::Progress;
+use crate::protocol::Show;
+use crate::remote::{self, ConsoleConnection};
+use crate::replica::{Maker, Script};
+use crate::shared::Shares;
+use crate::{experiments, stderr};
+
+/// What a real network is believed to carry until its links are measured.
+const ASSUMED_GBIT: f64 = 1.0;
+
+type Start<'a> = Box<dyn FnOnce(&mut Startup) -> Result<Box<dyn Script>, Error> + 'a>;
+
+/// A show whose application has started, but for that application.
+struct Launched<'a> {
+    options: &'a ShowOptions,
+    mode: Mode,
+    maker: Maker,
+    config: Config,
+    deployment: Deployment,
+    hub: HubClient,
+    reporter: Reporter,
+}
+
+/// Runs a show to its end. If the application's update never returns, this cannot return either, and so it ends the
+/// process if it may.
+pub(crate) fn run(
+    start: Start<'_>,
+    maker: Maker,
+    options: &ShowOptions,
+    mode: Mode,
+    stop: Arc<AtomicBool>,
+    may_end_process: bool,
+) -> Result<(), Error> {
+    let console = options.remote.then(ConsoleConnection::open).transpose()?;
+    let result = launch(start, maker, options, mode, stop.clone()).and_then(|(launched, mut updater)| {
+        let (to_updater, requests) = flume::unbounded();
+        let (sender, inputs) = flume::unbounded();
+        let (updater_alive, updater_ended) = flume::bounded::<()>(0);
+        let deadline = launched.deployment.show.deadline;
+        let replies = Replies(sender.clone());
+        std::thread::scope(|scope| {
+            let driver = scope.spawn(|| {
+                let result = launched.drive(to_updater, sender, &inputs, console.clone(), &stop);
+                let is_hung = matches!(
+                    result.as_ref().map_err(|error| error.downcast_ref()),
+                    Err(Some(Failure::UpdateHung { .. }))
+                );
+                let timeout = if is_hung { Duration::ZERO } else { deadline };
+                if updater_ended.recv_timeout(timeout) == Err(flume::RecvTimeoutError::Timeout) {
+                    return abandon_update(result, console.clone(), may_end_process);
+                }
+                result
+            });
+            {
+                // These are dropped by a panic of the application's too.
+                let _alive = updater_alive;
+                let replies = replies;
+                updater.serve(&requests, &|reply| replies.send(reply));
+            }
+            driver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    });
+    remote::report_ending(console, result)
+}
+
+/// The updater's way to the driver. Dropping it ends the show, if that has not ended yet.
+struct Replies(flume::Sender<Input>);
+
+impl Replies {
+    fn send(&self, reply: FromUpdater) {
+        self.0.send(Input::Updater(reply)).ok();
+    }
+}
+
+impl Drop for Replies {
+    fn drop(&mut self) {
+        self.send(FromUpdater::Failed("the application has panicked".into()));
+    }
+}
+
+/// The show is over and its nodes have ended, but the thread that would report that is still in the application.
+fn abandon_update(
+    result: Result<(), Error>,
+    console: Option<ConsoleConnection>,
+    may_end_process: bool,
+) -> Result<(), Error> {
+    let error = result.err().unwrap_or_else(|| "the show has ended, but the program's update does not return".into());
+    if !may_end_process {
+        tracing::error!("{error}");
+        return Err(error);
+    }
+    if let Err(error) = remote::report_ending(console, Err(error)) {
+        tracing::error!("{error}");
+    }
+    stderr::flush();
+    signal_hook::low_level::exit(1)
+}
+
+fn launch<'a>(
+    start: Start<'_>,
+    maker: Maker,
+    options: &'a ShowOptions,
+    mode: Mode,
+    stop: Arc<AtomicBool>,
+) -> Result<(Launched<'a>, Updater), Error> {
+    let began = SystemTime::now();
+    let is_live = mode == Mode::View;
+    let is_simulated = matches!(mode, Mode::Simulate(_));
+    let deadline = Duration::from_secs_f64(options.deadline);
+
+    // Check all that can be checked before a slow model is loaded.
+    let site = options.load_site(options.site.as_deref())?;
+    let path = options.path.as_deref().map(CameraPath::load).transpose()?;
+    let hub = HubClient::open(options.cluster.as_deref().filter(|_| !is_simulated && options.local.is_none()))?;
+    if !is_simulated {
+        hub.await_hub(&site, deadline)?;
+    }
+    let mut site = adjust_site(site, options, &hub, is_live)?;
+    let mut shares = Shares::new(hub.presence.is_some());
+    let corrections = Corrections::load(&mut site, &mut shares, &Corrections::default())?;
+    let one_loop = path.as_ref().map_or(1, CameraPath::frames);
+    let frame_count = options.frames.or((!is_live).then_some(one_loop));
+    let outputs = Outputs::new(options, &site, frame_count, mode)?;
+
+    // Start the application.
+    let mut startup = Startup {
+        settings: Settings::new(options.exact, options.samples),
+        bounds: [DVec3::NEG_ONE, DVec3::ONE],
+        bulk: None,
+        placing: Placing::Stage,
+        seed: options.seed.unwrap_or_else(|| if is_live { digest(&began) } else { 0 }),
+        has_controls: true,
+        progress: Progress::default(),
+        shares,
+        is_live,
+        presence: hub.presence.clone(),
+    };
+    let script = start(&mut startup)?;
+    let Startup { settings, bounds, bulk, placing, seed, has_controls, progress, shares, .. } = startup;
+    drop(progress);
+
+    // Fit the show to what the application has said.
+    let strategy = experiments::strategy(options);
+    let settings = split::settle(settings, &*script, strategy.split, &site)?;
+    let camera = Camera::new(&site, path, Subject { bounds, bulk, placing }, &options.camera)?;
+    if settings.exact && options.target_fps.is_some() {
+        tracing::warn!("--target-fps does nothing at full detail");
+    }
+    let reporter = Reporter::new(outputs, &site, mode, frame_count);
+    let show = Show {
+        renderer: maker.name.to_owned(),
+        site,
+        corrections,
+        settings,
+        split: strategy.split,
+        queue_limits: experiments::queue_limits(options),
+        has_windows: is_live,
+        out: options.out.clone().map(Into::into),
+        shares_memory: !options.no_shared_memory,
+        deadline,
+        began,
+    };
+    let config = Config {
+        strategy,
+        mixes_gpus: options.mix_gpus,
+        target_fps: options.target_fps.filter(|_| !settings.exact),
+        frame_count,
+        between_hosts: Link::network(if let Mode::Simulate(gbit) = mode { gbit } else { ASSUMED_GBIT }),
+        separates_nodes: is_simulated,
+    };
+    let started = Started { script, maker, seed, has_controls, shares: Shares::new(hub.presence.is_some()) };
+    let deployment = Deployment { show: Arc::new(show), site_file: options.site.clone(), shares };
+    let updater = Updater::new(started, camera, options, is_live, stop);
+    Ok((Launched { options, mode, maker, config, deployment, hub, reporter }, updater))
+}
+
+impl Launched<'_> {
+    /// Runs the show on real nodes or on simulated ones, and closes its outputs.
+    fn drive(
+        self,
+        updater: flume::Sender<ToUpdater>,
+        sender: flume::Sender<Input>,
+        inputs: &flume::Receiver<Input>,
+        console: Option<ConsoleConnection>,
+        stop: &AtomicBool,
+    ) -> Result<(), Error> {
+        let Self { options, mode, maker, config, deployment, hub, mut reporter } = self;
+        let frame_count = config.frame_count;
+        let ended = if matches!(mode, Mode::Simulate(_)) {
+            let parts = simulate::Parts {
+                show: deployment.show,
+                maker,
+                reporter: &mut reporter,
+                updater,
+                replies: inputs,
+                stop,
+            };
+            simulate::run(parts, config)
+        } else {
+            let console = console.map(Console::new);
+            let hub = Arc::new(hub);
+            let parts =
+                driver::Parts { deployment, options, hub, reporter: &mut reporter, console, updater, sender, stop };
+            driver::run(parts, config, inputs)
+        };
+        let drawn = reporter.close();
+        ended?;
+        let drawn = drawn?;
+        if mode != Mode::View && Some(drawn) != frame_count {
+            return Err(ShowError::Interrupted(drawn).into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! How long frames usually take, which says when a node has hung and how frames that are drawn in turn are spaced.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::clock::from_ms;
+
+/// The usual time is taken from this many frames.
+const MEMORY: usize = 32;
+/// After a change that makes nodes load something, this many frames may take long.
+const LOADING_FRAMES: u64 = 4;
+/// A node has hung if one thing takes it this long, and also this many times as long as its frames usually do.
+const LEAST_STALL: Duration = Duration::from_millis(1500);
+const STALL_IN_FRAMES: f64 = 4.0;
+/// Frames that are drawn in turn are spaced by this part of their mean time. The rest lets a late one be made up for.
+const SPACING: f64 = 0.95;
+
+#[derive(Default)]
+pub(super) struct Tempo {
+    /// For the latest frames, oldest first: how long each node worked on the frame.
+    busy_ms: VecDeque<Vec<f64>>,
+    /// The first frame in which no node should have to load anything.
+    flowing_from: u64,
+}
+
+impl Tempo {
+    pub fn observe(&mut self, busy_ms: Vec<f64>) {
+        if self.busy_ms.len() >= MEMORY.max(busy_ms.len()) {
+            self.busy_ms.pop_front();
+        }
+        self.busy_ms.push_back(busy_ms);
+    }
+
+    /// Notes that nodes may have to load data or compile shaders in this frame and the next few.
+    pub fn expect_loading(&mut self, frame: u64) {
+        self.flowing_from = self.flowing_from.max(frame + LOADING_FRAMES);
+    }
+
+    /// How long one thing in this frame may take a node, or `None` if frames are not flowing yet.
+    pub fn stall_timeout(&self, frame: u64) -> Option<Duration> {
+        let mut slowest_ms: Vec<f64> =
+            self.busy_ms.iter().map(|nodes| nodes.iter().copied().fold(0.0, f64::max)).collect();
+        slowest_ms.sort_by(|a, b| b.total_cmp(a));
+        // The very slowest frame has probably loaded something.
+        let usual_ms = slowest_ms.get(1).filter(|_| frame >= self.flowing_from)?;
+        Some(LEAST_STALL.max(from_ms(usual_ms * STALL_IN_FRAMES)))
+    }
+
+    /// The time between the releases of frames that `node_count` nodes draw in turn: an even share of the busiest node's
+    /// work in the last round.
+    pub fn spacing(&self, frame: u64, node_count: usize) -> Duration {
+        let first_of_round = self.busy_ms.len().saturating_sub(node_count);
+        let round = || self.busy_ms.range(first_of_round..);
+        let round_ms = |node: usize| round().filter_map(|nodes| nodes.get(node)).sum::<f64>();
+        let slot_count = round().map(Vec::len).max().unwrap_or(0);
+        // Frames that loaded something would hold the next ones back for no reason.
+        if node_count < 2 || frame < self.flowing_from + node_count as u64 {
+            return Duration::ZERO;
+        }
+        from_ms(SPACING * (0..slot_count).map(round_ms).fold(0.0, f64::max) / node_count as f64)
+    }
+}

@@ -1,0 +1,240 @@
+//! Runs the application for the coordinator: its updates, its snapshots, and the camera and controls that it is given.
+//!
+//! An application need not be `Send`, so it stays on the thread that started the show. The coordinator's driver runs on
+//! another, and the two exchange requests and replies. So nothing that the application does can stop the barrier or a
+//! deadline.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use cyclorama_cluster::ShowFile;
+use cyclorama_plan::Quality;
+
+use super::machine::{Event, UpdateRequest};
+use super::snapshots::SnapshotLog;
+use crate::application::Frame;
+use crate::camera::Camera;
+use crate::digest::digest;
+use crate::error::Error;
+use crate::input::Input;
+use crate::options::{Balancer, ShowOptions};
+use crate::pattern::Pattern;
+use crate::protocol::{FrameState, SharedBytes, Show};
+use crate::remote::{Controls, Navigation, Request};
+use crate::replica::{Maker, Script};
+use crate::shared::Shares;
+
+/// How long one request waits for an application that is not ready. Other requests wait meanwhile.
+const READY_TIMEOUT: Duration = Duration::from_millis(20);
+
+/// From the driver.
+pub(super) enum ToUpdater {
+    Update(UpdateRequest),
+    Snapshot {
+        incarnation: cyclorama_cluster::Incarnation,
+        exact: bool,
+    },
+    Input(Input),
+    Console(Request),
+    /// The show has been reloaded.
+    SetSite(Arc<Show>),
+}
+
+/// To the driver.
+pub(super) enum FromUpdater {
+    Event(Event),
+    /// The lines that the next frame adds to the recording.
+    Recorded(String),
+    /// The files that the application has shared since it started have changed, and this is their edition.
+    Files(u64, Vec<ShowFile>),
+    /// What the console shows of the controls.
+    Controls(Controls, Navigation),
+    /// The application has failed, which ends the show.
+    Failed(Error),
+}
+
+/// The application, as it has started.
+pub(super) struct Started {
+    pub script: Box<dyn Script>,
+    pub maker: Maker,
+    pub seed: u64,
+    pub has_controls: bool,
+    /// For the files that it shares from now on.
+    pub shares: Shares,
+}
+
+pub(super) struct Updater {
+    script: Box<dyn Script>,
+    seed: u64,
+    has_controls: bool,
+    shares: RefCell<Shares>,
+    /// The edition of the files that the driver was last told of.
+    told_edition: u64,
+    snapshots: SnapshotLog,
+    camera: Camera,
+    /// Since the last frame.
+    inputs: Vec<Input>,
+    tint: bool,
+    pattern: Option<Pattern>,
+    balancer: Balancer,
+    /// Whether the console wants thumbnails of the next frame.
+    wants_thumbnails: bool,
+    is_live: bool,
+    first_frame_at: Option<Instant>,
+    stop: Arc<AtomicBool>,
+}
+
+impl Updater {
+    pub fn new(started: Started, camera: Camera, options: &ShowOptions, is_live: bool, stop: Arc<AtomicBool>) -> Self {
+        Self {
+            script: started.script,
+            seed: started.seed,
+            has_controls: started.has_controls,
+            shares: started.shares.into(),
+            told_edition: 0,
+            snapshots: SnapshotLog::new(started.maker.fold),
+            camera,
+            inputs: Vec::new(),
+            tint: options.tint,
+            pattern: options.pattern,
+            balancer: options.balance,
+            wants_thumbnails: false,
+            is_live,
+            first_frame_at: None,
+            stop,
+        }
+    }
+
+    /// Answers requests in their order, until the driver has ended or the application has failed.
+    pub fn serve(&mut self, requests: &flume::Receiver<ToUpdater>, reply: &dyn Fn(FromUpdater)) {
+        self.tell_controls(reply);
+        for request in requests.iter().take_while(|_| !requests.is_disconnected()) {
+            if let Err(error) = self.answer(request, reply) {
+                return reply(FromUpdater::Failed(error));
+            }
+        }
+    }
+
+    fn answer(&mut self, request: ToUpdater, reply: &dyn Fn(FromUpdater)) -> Result<(), Error> {
+        match request {
+            ToUpdater::Update(request) => self.answer_update(&request, reply)?,
+            ToUpdater::Snapshot { incarnation, exact } => {
+                let _span = tracing::trace_span!(target: "cyclorama::frame", "snapshot").entered();
+                let snapshot = self.snapshots.snapshot(exact, || self.script.snapshot())?;
+                reply(FromUpdater::Event(Event::Snapshot(incarnation, snapshot)));
+            }
+            ToUpdater::Input(input) => {
+                let is_key = matches!(input, Input::Key(_));
+                self.on_input(input);
+                if is_key {
+                    self.tell_controls(reply);
+                }
+            }
+            ToUpdater::Console(request) => self.on_console_request(request, reply),
+            ToUpdater::SetSite(show) => self.camera.set_site(&show.site),
+        }
+        Ok(())
+    }
+
+    fn answer_update(&mut self, request: &UpdateRequest, reply: &dyn Fn(FromUpdater)) -> Result<(), Error> {
+        self.shares.get_mut().set_delivered(request.delivered_edition.unwrap_or(u64::MAX));
+        let is_ready = self.script.is_ready(self.shares.get_mut(), READY_TIMEOUT);
+        let state = is_ready.then(|| self.update(request)).transpose()?;
+
+        let shares = self.shares.get_mut();
+        if state.is_some() {
+            shares.reclaim(request.unfinished.clone());
+        }
+        if shares.edition() != self.told_edition {
+            self.told_edition = shares.edition();
+            reply(FromUpdater::Files(shares.edition(), shares.files.clone()));
+        }
+
+        let Some(state) = state else {
+            reply(FromUpdater::Event(Event::NotReady));
+            return Ok(());
+        };
+        let recorded = self.camera.take_recording();
+        if !recorded.is_empty() {
+            reply(FromUpdater::Recorded(recorded));
+        }
+        let step = state.steps.then(|| state.state.clone());
+        reply(FromUpdater::Event(Event::Updated(state)));
+        step.map_or(Ok(()), |step| self.snapshots.record(step, || self.script.snapshot()))
+    }
+
+    fn update(&mut self, request: &UpdateRequest) -> Result<FrameState, Error> {
+        let number = request.frame;
+        let _span = tracing::trace_span!(target: "cyclorama::frame", "update", frame = number).entered();
+        let elapsed = self.first_frame_at.get_or_insert_with(Instant::now).elapsed();
+        let seconds = if self.is_live { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
+        let room_from_scene = self.camera.advance(number, seconds);
+        let (state, steps) = self.script.update(&Frame {
+            number,
+            seconds,
+            room_from_scene,
+            inputs: &self.inputs,
+            room_from_heads: &self.camera.tracking.heads,
+            wand: self.camera.tracking.wand,
+            seed: digest(&(self.seed, number)),
+            shares: &self.shares,
+            is_live: self.is_live,
+        })?;
+        self.inputs.clear();
+        Ok(FrameState {
+            frame: number,
+            state: SharedBytes::from(state),
+            steps,
+            digest: (steps || request.needs_digest).then(|| self.script.digest()),
+            quality: Quality::FULL,
+            tint: self.tint,
+            pattern: self.pattern,
+            has_thumbnails: std::mem::take(&mut self.wants_thumbnails),
+            heads: self.camera.tracking.heads.clone(),
+            estimators: Vec::new(),
+        })
+    }
+
+    fn on_input(&mut self, input: Input) {
+        match &input {
+            Input::Key(key) if key == "Escape" => self.stop.store(true, Ordering::Relaxed),
+            _ if !self.has_controls => {}
+            Input::Key(key) if key.eq_ignore_ascii_case("q") => self.stop.store(true, Ordering::Relaxed),
+            Input::Key(key) if key.eq_ignore_ascii_case("t") => self.tint = !self.tint,
+            Input::Key(key) => {
+                self.camera.steer(&input);
+                self.pattern = Pattern::after_key(self.pattern, key);
+            }
+            _ => self.camera.steer(&input),
+        }
+        self.inputs.push(input);
+    }
+
+    fn on_console_request(&mut self, request: Request, reply: &dyn Fn(FromUpdater)) {
+        match request {
+            Request::Look => self.wants_thumbnails = true,
+            Request::Move { turn, pan, zoom } => self.camera.nudge(turn, pan, zoom),
+            Request::Reset => self.camera.reset(),
+            Request::Navigate(mode) => self.camera.set_navigation_mode(mode),
+            Request::Visit(digit) => _ = self.camera.visit(digit),
+            Request::Save(digit @ 0..=9) => self.camera.save(digit),
+            Request::Save(_) => {}
+            Request::Pattern(pattern) => self.pattern = pattern,
+            Request::Tint(tint) => self.tint = tint,
+            Request::Balance(balancer) => {
+                self.balancer = balancer;
+                reply(FromUpdater::Event(Event::SetBalance(balancer.for_planner())));
+            }
+        }
+        if !matches!(request, Request::Look | Request::Move { .. }) {
+            self.tell_controls(reply);
+        }
+    }
+
+    fn tell_controls(&self, reply: &dyn Fn(FromUpdater)) {
+        let controls = Controls { pattern: self.pattern, tint: self.tint, balance: self.balancer };
+        reply(FromUpdater::Controls(controls, self.camera.navigation()));
+    }
+}

@@ -1,0 +1,342 @@
+//! The node as a state machine. It decides what is drawn, read back, composited, sent and shown, and in which order. It
+//! owns no GPU, socket, window or clock.
+//!
+//! Frames take turns at the pictures of the node's views. The next frame gets them when the last is submitted, or on a
+//! node with windows when the last is released, since presenting queues behind drawing. Before its turn a frame draws
+//! nothing, so that it never holds the last one up, unless the node *draws ahead* into buffers that are read back.
+
+mod events;
+mod frame;
+mod tile;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use cyclorama_cluster::Incarnation;
+use cyclorama_plan::{NodeId, Split};
+
+pub(crate) use self::events::{Action, Draw, DrawCost, Event, Job, OperatorTraits, Region, RunId, StepRef, Tint};
+use self::frame::{FrameInFlight, Piece, Progress};
+use crate::clock::{Time, ms};
+use crate::protocol::{Assignment, FrameState, FromNode, QueueLimits, Show, ToNode};
+use crate::report::Phase;
+
+/// What the node's one copy of the world is doing.
+#[derive(PartialEq)]
+enum World {
+    Absent,
+    Loading,
+    InStep,
+    /// The state of the newest frame is being applied.
+    Applying,
+    /// It missed the digest of the newest frame, and waits for a snapshot.
+    Desynced,
+}
+
+/// What the machine keeps of the show.
+struct Role {
+    displays: Vec<usize>,
+    has_windows: bool,
+    draws_ahead: bool,
+    limits: QueueLimits,
+}
+
+impl Role {
+    fn new(show: &Show, node: NodeId) -> Self {
+        let is_owner = show.owns_displays(node);
+        Self {
+            displays: show.displays_of(node).collect(),
+            has_windows: show.has_windows && is_owner,
+            // In a sort-last split, an owner's picture would wait behind its next drawing, and frames would come in pairs.
+            draws_ahead: show.split == Split::Time || (show.split.is_sort_last() && !is_owner),
+            limits: show.queue_limits,
+        }
+    }
+}
+
+pub(crate) struct Node<P> {
+    id: NodeId,
+    role: Role,
+    operator: OperatorTraits,
+    is_software: bool,
+    world: World,
+    /// The messages that wait for the world, in their order.
+    inbox: VecDeque<ToNode>,
+    /// The oldest first.
+    frames: VecDeque<FrameInFlight<P>>,
+    last_assignment: Option<Arc<Assignment>>,
+    /// The pieces that have come before their frame's schedules.
+    early_pieces: Vec<Piece<P>>,
+    lost_peers: BTreeSet<Incarnation>,
+    /// How many answers the GPU owes.
+    gpu_jobs: usize,
+    unpacked_readbacks: usize,
+}
+
+impl<P: Clone> Node<P> {
+    pub fn new(id: NodeId) -> Self {
+        Self {
+            id,
+            role: Role { displays: Vec::new(), has_windows: false, draws_ahead: false, limits: QueueLimits::NONE },
+            operator: OperatorTraits::default(),
+            is_software: false,
+            world: World::Absent,
+            inbox: VecDeque::new(),
+            frames: VecDeque::new(),
+            last_assignment: None,
+            early_pieces: Vec::new(),
+            lost_peers: BTreeSet::new(),
+            gpu_jobs: 0,
+            unpacked_readbacks: 0,
+        }
+    }
+
+    /// Takes in one event, and adds to `actions` all that can now be done.
+    pub fn handle(&mut self, event: Event<P>, now: Time, actions: &mut Vec<Action<P>>) {
+        let mut packing = None;
+        match event {
+            Event::Message(message) => self.on_message(message, now, actions),
+            Event::Piece { id, pixels, bytes, took } => {
+                self.early_pieces.push(Piece { id, pixels, bytes, took, arrived: now });
+            }
+            Event::PeerLost(peer) => {
+                self.lost_peers.insert(peer);
+            }
+            Event::Loaded(hardware, operator) => {
+                self.world = World::InStep;
+                self.operator = operator;
+                self.is_software = hardware.is_software;
+                actions.push(Action::Tell(FromNode::Loaded(hardware)));
+            }
+            Event::Applied { state_hash, resident_bytes, is_in_step } => {
+                self.on_applied(state_hash, resident_bytes, is_in_step, actions);
+            }
+            Event::Estimated { frame, view, loads, took } => {
+                answered(&mut self.frames, frame).add_span(Phase::Estimate, now, took);
+                actions.push(Action::Tell(FromNode::Estimate { frame, view, loads }));
+            }
+            Event::Sorted { frame, tile, order } => find(&mut self.frames, frame).sorted(tile, order, self.operator),
+            Event::Drawn { run, task, cost } => {
+                self.gpu_jobs -= 1;
+                answered(&mut self.frames, run.frame).drawn(run, task, cost, now);
+            }
+            Event::ReadBack { step, pixels, took } => {
+                self.gpu_jobs -= 1;
+                self.unpacked_readbacks += 1;
+                packing = Some(answered(&mut self.frames, step.run.frame).read_back(step, pixels, took, now));
+            }
+            Event::Packed { step, pixels, raw_bytes, took } => {
+                let frame = answered(&mut self.frames, step.run.frame);
+                if self.unpacked_readbacks > self.role.limits.unpacked_readbacks {
+                    frame.report.stall_ms += ms(took);
+                }
+                self.unpacked_readbacks -= 1;
+                frame.packed(step, raw_bytes, took, now);
+                frame.pass_on(step, pixels, &self.lost_peers, actions);
+            }
+            Event::Composited { step, pixels, took } => {
+                let frame = answered(&mut self.frames, step.run.frame);
+                frame.add_span(Phase::Compose, now, took);
+                frame.pass_on(step, pixels, &self.lost_peers, actions);
+            }
+            Event::Sent { frame, bytes } => answered(&mut self.frames, frame).report.bytes_sent += bytes,
+            Event::Uploaded { step, took } => answered(&mut self.frames, step.run.frame).uploaded(step, took, now),
+            Event::Composed { frame, took } => {
+                self.gpu_jobs -= 1;
+                answered(&mut self.frames, frame).add_span(Phase::Compose, now, took);
+            }
+            Event::ThumbnailMade => self.gpu_jobs -= 1,
+        }
+        self.advance(now, actions);
+        // The GPU gets its next work before the processor turns to the readback of the last.
+        actions.extend(packing.map(Action::Work));
+    }
+
+    fn on_message(&mut self, message: ToNode, now: Time, actions: &mut Vec<Action<P>>) {
+        match (message, &self.world) {
+            (ToNode::Join(show, snapshot), World::Absent) => {
+                self.role = Role::new(&show, self.id);
+                self.world = World::Loading;
+                actions.push(Action::Load(show, snapshot));
+            }
+            (ToNode::Restore(snapshot), World::Desynced) => {
+                let frame = self.frames.back().expect("a frame has desynced the world").number();
+                self.world = World::Applying;
+                actions.push(Action::Work(Job::Restore(frame, snapshot)));
+            }
+            (ToNode::Release(number), _) => {
+                if self
+                    .frames
+                    .pop_front_if(|frame| frame.number() == number && frame.progress == Progress::Ready)
+                    .is_none()
+                {
+                    return actions.push(out_of_order());
+                }
+                self.early_pieces.retain(|piece| piece.id.frame > number);
+                actions.push(Action::Present(number));
+                actions.push(Action::Tell(FromNode::Presented { frame: number, release_received_ms: ms(now) }));
+            }
+            (ToNode::Join(..) | ToNode::Restore(_), _) => actions.push(out_of_order()),
+            (message, _) => self.inbox.push_back(message),
+        }
+    }
+
+    fn on_applied(&mut self, state_hash: String, resident_bytes: u64, is_in_step: bool, actions: &mut Vec<Action<P>>) {
+        let frame = self.frames.back_mut().expect("a frame's state was being applied");
+        let number = frame.number();
+        if frame.state.digest.take().is_some() {
+            actions.push(Action::Tell(FromNode::Checked { frame: number, is_in_step }));
+        }
+        if !is_in_step {
+            self.world = World::Desynced;
+            return;
+        }
+        self.world = World::InStep;
+        frame.report.state_hash = state_hash;
+        frame.report.resident_bytes = resident_bytes;
+        for estimator in frame.state.estimators.iter().filter(|estimator| estimator.node == self.id) {
+            frame.unanswered += 1;
+            actions.push(Action::Work(Job::Estimate { frame: number, view: estimator.view }));
+        }
+    }
+
+    /// Takes every step that waits for nothing. The barrier comes first, since all other nodes wait for it.
+    fn advance(&mut self, now: Time, actions: &mut Vec<Action<P>>) {
+        self.report_ready(now, actions);
+        loop {
+            self.deliver_pieces();
+            self.submit(actions);
+            if !self.take_next_message(actions) {
+                break;
+            }
+        }
+        self.report_ready(now, actions);
+    }
+
+    /// Returns whether there was a message whose turn has come.
+    fn take_next_message(&mut self, actions: &mut Vec<Action<P>>) -> bool {
+        // Until a frame is submitted, the node may have to draw for it, and so the world must stay as it is.
+        let is_world_free = self.frames.iter().all(|frame| frame.progress >= Progress::Submitted);
+        let is_awaiting_plan = self.frames.back().is_some_and(|frame| frame.progress == Progress::AwaitingPlan);
+        let can_take = |message: &mut ToNode| match message {
+            ToNode::Plan(..) | ToNode::State(FrameState { steps: false, .. }) => true,
+            _ => is_world_free || is_awaiting_plan,
+        };
+        if self.world != World::InStep {
+            return false;
+        }
+        let Some(message) = self.inbox.pop_front_if(can_take) else { return false };
+        match (message, self.frames.back_mut().filter(|_| is_awaiting_plan)) {
+            (ToNode::Reconfigure(show), None) => {
+                self.role = Role::new(&show, self.id);
+                actions.push(Action::Work(Job::Reconfigure(show)));
+            }
+            (ToNode::Step(state), None) => actions.push(Action::Work(Job::Step(state))),
+            (ToNode::State(state), None) => {
+                self.world = World::Applying;
+                self.frames.push_back(FrameInFlight::new(self.id, state.clone(), self.role.displays.clone()));
+                actions.push(Action::Work(Job::Apply(state)));
+            }
+            (ToNode::Plan(number, assignment), Some(frame)) if frame.number() == number => {
+                self.last_assignment = assignment.map(Arc::new).or(self.last_assignment.take());
+                match self.last_assignment.clone() {
+                    Some(assignment) => frame.assign(assignment, self.operator, actions),
+                    None => actions.push(out_of_order()),
+                }
+            }
+            _ => {
+                self.world = World::Absent;
+                actions.push(out_of_order());
+            }
+        }
+        true
+    }
+
+    fn deliver_pieces(&mut self) {
+        for frame in self.frames.iter_mut().filter(|frame| frame.has_schedules()) {
+            let number = frame.number();
+            for piece in self.early_pieces.extract_if(.., |piece| piece.id.frame == number) {
+                frame.receive(piece);
+            }
+        }
+    }
+
+    /// Gives the renderer what it has room for, the oldest frame first.
+    fn submit(&mut self, actions: &mut Vec<Action<P>>) {
+        let mut has_turn = true;
+        for index in 0..self.frames.len() {
+            if self.frames[index].progress == Progress::Drawing {
+                self.submit_frame(index, has_turn, actions);
+            }
+            has_turn &= self.frames[index].progress >= Progress::Submitted && !self.role.has_windows;
+        }
+    }
+
+    fn submit_frame(&mut self, index: usize, has_turn: bool, actions: &mut Vec<Action<P>>) {
+        // Starting the steps may begin a recovery, which has more to draw.
+        self.submit_draws(index, has_turn, actions);
+        let may_upload = has_turn && self.has_room();
+        self.frames[index].start_steps(may_upload, &self.lost_peers, actions);
+        self.submit_draws(index, has_turn, actions);
+
+        if !has_turn || !self.frames[index].has_filled_views() {
+            return;
+        }
+        while self.has_room() {
+            if let Some(job) = self.frames[index].next_compose() {
+                self.gpu_jobs += 1;
+                actions.push(Action::Work(job));
+                continue;
+            }
+            // Thumbnails are made before the next frame draws on the pictures, and this frame does not wait for them.
+            let frame = &mut self.frames[index];
+            frame.progress = Progress::Submitted;
+            for &display in self.role.displays.iter().filter(|_| frame.state.has_thumbnails) {
+                self.gpu_jobs += 1;
+                actions.push(Action::Work(Job::Thumbnail { frame: frame.number(), display }));
+            }
+            return;
+        }
+    }
+
+    fn submit_draws(&mut self, index: usize, has_turn: bool, actions: &mut Vec<Action<P>>) {
+        // An owner draws ahead one task at a time, so that it can show an earlier frame after each.
+        let may_draw_ahead =
+            |node: &Self| node.role.draws_ahead && (node.role.displays.is_empty() || node.gpu_jobs == 0);
+        while self.has_room() && self.frames[index].has_schedules() && (has_turn || may_draw_ahead(self)) {
+            let Some(draw) = self.frames[index].next_draw(has_turn) else { return };
+            self.gpu_jobs += 1 + draw.bands.len();
+            actions.push(Action::Work(Job::Draw(draw)));
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        // Mesa's software driver blocks a submission until the one before is done, which would leave messages unread.
+        let max_gpu_jobs = if self.is_software { 1 } else { self.role.limits.gpu_jobs };
+        self.gpu_jobs < max_gpu_jobs && self.unpacked_readbacks <= self.role.limits.unpacked_readbacks
+    }
+
+    fn report_ready(&mut self, now: Time, actions: &mut Vec<Action<P>>) {
+        for frame in &mut self.frames {
+            if frame.progress == Progress::Submitted && frame.unanswered == 0 {
+                actions.push(Action::Tell(FromNode::Ready(frame.number(), frame.finish(now))));
+            }
+        }
+    }
+}
+
+fn find<P: Clone>(frames: &mut VecDeque<FrameInFlight<P>>, number: u64) -> &mut FrameInFlight<P> {
+    frames.iter_mut().find(|frame| frame.number() == number).expect("a frame lasts until its actions are answered")
+}
+
+/// The frame to one of whose actions the answer has come.
+fn answered<P: Clone>(frames: &mut VecDeque<FrameInFlight<P>>, number: u64) -> &mut FrameInFlight<P> {
+    let frame = find(frames, number);
+    frame.unanswered -= 1;
+    frame
+}
+
+/// Links keep their messages in order, so this means that one was damaged or lost.
+fn out_of_order<P>() -> Action<P> {
+    Action::Tell(FromNode::Failed("it missed a message of the coordinator's".into()))
+}

@@ -1,0 +1,134 @@
+//! A node process: it joins a show, opens its GPU and its windows, and serves the show. If the coordinator is lost, a
+//! node with windows keeps them, dark, for that coordinator or the next.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use cyclorama_cluster::{ClusterError, Member, MemberEvent, SupervisorLink, Uplink};
+use cyclorama_plan::NodeId;
+
+use super::driver::{Driver, Input};
+use super::exit::{exit, tell_and_exit};
+use super::renderer::{NodeRenderer, open_gpu};
+use super::windows::{self, Pane, Surfaces};
+use crate::error::Error;
+use crate::protocol::{FromNode, Show, Snapshot, ToNode};
+use crate::replica::Maker;
+
+/// For the first coordinator to call. That gives up sooner, and knows more.
+const FIRST_JOIN_TIMEOUT: Duration = Duration::from_secs(120);
+/// For a coordinator to take over the windows.
+const TAKEOVER_TIMEOUT: Duration = Duration::from_secs(60);
+/// A window that was uncovered is black again within this time.
+const REPAINT_EVERY: Duration = Duration::from_millis(200);
+
+/// An incarnation that a coordinator has sent its first message.
+struct Joined {
+    supervisor: SupervisorLink,
+    member: Member,
+    sender: flume::Sender<Input>,
+    inputs: flume::Receiver<Input>,
+    show: Box<Show>,
+    snapshot: Snapshot,
+}
+
+/// `makers` are the program's renderers. This returns only if the process cannot join a show.
+pub(crate) fn run(makers: &[Maker]) -> Result<(), Error> {
+    let supervisor = SupervisorLink::open()?;
+    let uplink = supervisor.uplink.clone();
+    exit_on_panic(uplink.clone());
+    let Ok(joined) = join(supervisor).recv_timeout(FIRST_JOIN_TIMEOUT) else { exit(&uplink, Ok(())) };
+    let joined = joined?;
+
+    let node = NodeId(joined.member.node);
+    let has_coordinator = Arc::new(AtomicBool::new(true));
+    if !joined.show.has_windows || !joined.show.owns_displays(node) {
+        exit(&uplink, serve(joined, makers, &[], &has_coordinator));
+    }
+    // The windows need the main thread.
+    let site = joined.show.site.clone();
+    let makers = makers.to_vec();
+    let on_open = |panes: Vec<Arc<Pane>>| {
+        let uplink = uplink.clone();
+        let has_coordinator = has_coordinator.clone();
+        std::thread::spawn(move || exit(&uplink, serve(joined, &makers, &panes, &has_coordinator)));
+    };
+    exit(&uplink, windows::run(&site, node.0, uplink.clone(), &has_coordinator, on_open))
+}
+
+/// A panic on any thread must end the node, or the wall would wait for it.
+fn exit_on_panic(uplink: Uplink) {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        print(panic);
+        exit(&uplink, Err(format!("it {panic}").replace('\n', " ").into()))
+    }));
+}
+
+/// Becomes a new incarnation, and waits for a coordinator's first message, on another thread.
+fn join(mut supervisor: SupervisorLink) -> flume::Receiver<Result<Joined, ClusterError>> {
+    let (done, joined) = flume::bounded(1);
+    let wait = move || loop {
+        let (sender, inputs) = flume::unbounded();
+        let from_cluster = sender.clone();
+        let member = supervisor.join(move |event| {
+            from_cluster.send(Input::Cluster(event, Instant::now())).ok();
+        })?;
+        let is_decisive = |input: &Input| {
+            matches!(input, Input::Cluster(MemberEvent::Message(ToNode::Join(..)) | MemberEvent::CoordinatorLost, _))
+        };
+        if let Some(Input::Cluster(MemberEvent::Message(ToNode::Join(show, snapshot)), _)) =
+            inputs.iter().find(is_decisive)
+        {
+            return Ok(Joined { supervisor, member, sender, inputs, show, snapshot });
+        }
+    };
+    std::thread::spawn(move || done.send(wait()).ok());
+    joined
+}
+
+/// Serves one show after another, for as long as there are windows to keep and a coordinator comes for them.
+fn serve(mut joined: Joined, makers: &[Maker], panes: &[Arc<Pane>], has_coordinator: &AtomicBool) -> Result<(), Error> {
+    let node = NodeId(joined.member.node);
+    let uplink = joined.supervisor.uplink.clone();
+    // After a fault the GPU may have hung, and dropping anything of it would wait. So errors end the process in place.
+    let or_exit = |result: Result<(), Error>| result.unwrap_or_else(|error| exit(&uplink, Err(error)));
+    let gpu = open_gpu(&joined.show, node)?;
+    let mut surfaces = Surfaces::new(&gpu, panes, joined.show.site.vsync)?;
+    loop {
+        let Joined { supervisor, member, sender, inputs, show, snapshot } = joined;
+        let maker = makers.iter().find(|maker| maker.name == show.renderer);
+        let maker = maker.ok_or_else(|| format!("its program's \"node\" subcommand lacks {}", show.renderer))?;
+        let on_finished = move |finished| {
+            sender.send(Input::Gpu(finished)).ok();
+        };
+        let mut renderer =
+            NodeRenderer::new(&gpu, Show::clone(&show), Some(node), *maker, &snapshot, uplink.clone(), on_finished)?;
+        drop(snapshot);
+        let first_message = ToNode::Join(show, Snapshot::default());
+        or_exit(Driver::new(&mut renderer, &mut surfaces, &member, &uplink).run(first_message, &inputs));
+        if panes.is_empty() {
+            exit(&uplink, Ok(()));
+        }
+
+        // The coordinator is lost.
+        has_coordinator.store(false, Ordering::Relaxed);
+        let next = join(supervisor);
+        let last_show = renderer.show().clone();
+        drop((member, inputs, renderer));
+        let give_up_at = Instant::now() + TAKEOVER_TIMEOUT;
+        joined = loop {
+            surfaces.show_black(&gpu);
+            match next.recv_timeout(REPAINT_EVERY) {
+                Ok(joined) => break joined?,
+                Err(_) if Instant::now() < give_up_at => {}
+                Err(_) => exit(&uplink, Ok(())),
+            }
+        };
+        has_coordinator.store(true, Ordering::Relaxed);
+        if !last_show.keeps_process(&joined.show, node) {
+            tell_and_exit(&uplink, &FromNode::NeedsRestart);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! A node's views: where each looks in a frame, and the picture on which its pixels come together.
+
+use std::collections::HashMap;
+
+use cyclorama_plan::ViewId;
+use cyclorama_render::{Gpu, Picture};
+use cyclorama_site::{Detail, Site, SiteView, View};
+
+use crate::protocol::{FrameState, drawn_size};
+
+struct ViewPicture {
+    picture: Picture,
+    /// The last frame that put something on it.
+    last_frame: Option<u64>,
+}
+
+pub(super) struct Views {
+    gpu: Gpu,
+    of_site: Vec<SiteView>,
+    detail: Detail,
+    pictures: HashMap<ViewId, ViewPicture>,
+}
+
+impl Views {
+    pub fn new(gpu: &Gpu, site: &Site) -> Self {
+        Self { gpu: gpu.clone(), of_site: site.views(), detail: site.detail(), pictures: HashMap::new() }
+    }
+
+    /// A view as it is in a frame, and what its level of detail is chosen from.
+    pub fn seen(&self, id: ViewId, state: &FrameState) -> (View, Detail) {
+        let of_site = &self.of_site[id];
+        let mut view = of_site.seen(&state.heads, state.frame);
+        view.size = drawn_size(view.size, state.quality);
+        let mut detail = self.detail;
+        detail.head = state.heads[of_site.viewer].translation.as_vec3();
+        detail.pixel_angle *= state.quality.coarseness / state.quality.resolution;
+        (view, detail)
+    }
+
+    /// A view's picture, and whether this frame has put nothing on it before.
+    pub fn picture(&mut self, id: ViewId, state: &FrameState) -> (Picture, bool) {
+        let size = drawn_size(self.of_site[id].view.size, state.quality);
+        let new = || ViewPicture { picture: Picture::new(&self.gpu, size), last_frame: None };
+        let known = self.pictures.entry(id).or_insert_with(new);
+        if known.picture.size() != size {
+            *known = new();
+        }
+        (known.picture.clone(), known.last_frame.replace(state.frame) != Some(state.frame))
+    }
+}
