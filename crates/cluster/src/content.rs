@@ -25,7 +25,7 @@ impl Content {
 
     /// Of the program that is running, even if its file has since been replaced.
     pub fn of_this_program() -> io::Result<Self> {
-        Self::of(Path::new("/proc/self/exe"))
+        Self::of(cyclorama_platform::running_program())
     }
 
     /// Enough of the hash for people to tell two builds apart.

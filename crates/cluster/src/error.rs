@@ -51,7 +51,7 @@ pub enum ClusterError {
     Message(String),
     /// A process did not answer in time.
     #[error("{0} did not answer in time")]
-    Silent(String),
+    TimedOut(String),
 }
 
 impl From<zenoh::Error> for ClusterError {

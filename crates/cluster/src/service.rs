@@ -4,7 +4,6 @@
 
 use std::fs::{DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::cannot;
-use crate::hub::{Client, Parameter, Presence};
+use crate::hub::{Client, Parameter, Registration};
 use crate::link::{Call, Door, Endpoint, Heard, LastingDoor, Lease, Link, dial, dial_member};
 use crate::{Address, Cluster, ClusterError, Ports, random};
 
@@ -46,7 +45,7 @@ impl Service {
     /// `heard` is given each message, and `None` when a caller has gone. It must only enqueue.
     pub fn open<M: DeserializeOwned>(
         name: &str,
-        presence: Option<&Presence>,
+        registration: Option<&Registration>,
         heard: impl Fn(Caller, Option<M>) + Clone + Send + Sync + 'static,
     ) -> Result<Self, ClusterError> {
         let (folder, socket) = socket(name)?;
@@ -62,19 +61,23 @@ impl Service {
             move |id, news| heard(Caller { is_local, id }, message(news))
         };
         let local = Door::open(&[Endpoint::Unix(socket)], LOCAL_WORD, Lease::Control, None, door(true))?;
-        let open_far = |presence: &Presence| {
-            let hub = presence.client().map_or_else(|| presence.cluster.hub().clone(), |client| client.address);
+        let open_far = |registration: &Registration| {
+            let hub = registration.client().map_or_else(|| registration.cluster.hub().clone(), |client| client.address);
             let host = hub.near_end().map_err(cannot(format!("find a way to the hub at {hub}")))?;
-            let far =
-                LastingDoor::open(&presence.cluster, (&host, Ports::default().shuffled()), &role(name), door(false));
-            far.map(Arc::new).inspect(|far| list(name, far, presence.finder()))
+            let far = LastingDoor::open(
+                &registration.cluster,
+                (&host, Ports::default().shuffled()),
+                &role(name),
+                door(false),
+            );
+            far.map(Arc::new).inspect(|far| list(name, far, registration.finder()))
         };
-        let (far, hub) = (presence.map(open_far).transpose()?, presence.map(Presence::finder));
+        let (far, hub) = (registration.map(open_far).transpose()?, registration.map(Registration::finder));
         Ok(Self { local, far, hub: Box::new(move || hub.as_ref()?()), claim_path, _files: [folder, claim] })
     }
 
     /// Only one thread at a time may tell one caller something. A caller that has gone is told nothing.
-    pub fn tell(&self, caller: Caller, message: &impl Serialize) {
+    pub fn send(&self, caller: Caller, message: &impl Serialize) {
         let far = || self.far.as_ref()?.link(caller.id);
         (if caller.is_local { Some(self.local.link(caller.id)) } else { far() }).inspect(|link| link.tell(message));
     }
@@ -173,6 +176,6 @@ fn socket(name: &str) -> Result<(File, String), ClusterError> {
         }
     };
     let folder = open().map_err(cannot(format!("keep sockets in {}", path.display())))?;
-    let socket = format!("/proc/self/fd/{}/{name}", folder.as_raw_fd());
+    let socket = format!("{}/{name}", cyclorama_platform::own_descriptor_path(&folder));
     Ok((folder, socket))
 }

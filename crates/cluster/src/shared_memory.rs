@@ -5,7 +5,6 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 
-use rustix::fs::{MemfdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 
 /// Where another process of this host finds a piece.
@@ -19,7 +18,8 @@ pub(crate) struct Place {
 impl Place {
     pub fn read(self, len: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; len];
-        File::open(format!("/proc/{}/fd/{}", self.pid, self.fd))?.read_exact_at(&mut bytes, self.offset)?;
+        File::open(cyclorama_platform::descriptor_path_in(self.pid, self.fd))?
+            .read_exact_at(&mut bytes, self.offset)?;
         Ok(bytes)
     }
 }
@@ -40,7 +40,7 @@ impl Shelves {
         let found =
             [Some(frame), None].into_iter().find_map(|wanted| self.0.iter().position(|shelf| shelf.frame == wanted));
         if found.is_none() {
-            self.0.push(Shelf { file: memfd_create("pieces", MemfdFlags::CLOEXEC)?.into(), frame: None, used: 0 });
+            self.0.push(Shelf { file: cyclorama_platform::memory_file("pieces")?, frame: None, used: 0 });
         }
         let index = found.unwrap_or(self.0.len() - 1);
         let shelf = &mut self.0[index];

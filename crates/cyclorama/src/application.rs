@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cyclorama_cluster::hub::Presence;
+use cyclorama_cluster::hub::Registration;
 use cyclorama_pixels::Compositing;
 use cyclorama_plan::Loads;
 use cyclorama_render::{COLOR_FORMAT, Canvas, DataRange, Gpu, TRANSLUCENT_FORMAT};
@@ -179,7 +179,7 @@ pub struct Startup {
     /// Whether people watch the frames as they come.
     pub(crate) is_live: bool,
     /// The show's link to its cluster's hub, if it has a cluster.
-    pub(crate) presence: Option<Arc<Presence>>,
+    pub(crate) registration: Option<Arc<Registration>>,
 }
 
 impl Startup {

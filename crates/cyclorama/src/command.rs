@@ -14,7 +14,7 @@ use crate::application::{Application, Renderer};
 use crate::error::Error;
 use crate::options::{Mode, ShowOptions};
 use crate::show::{NodeProcess, ProcessOwner, StopHandle, run_coordinator};
-use crate::{address_space, arguments, logging, stderr};
+use crate::{arguments, logging, stderr};
 
 const VIEW_SUMMARY: &str = "Show the scene in a window per display";
 const VIEW_CONTROLS: &str = "Drag to orbit; drag with the right button or with Shift to pan; scroll to zoom. R resets the \
@@ -135,7 +135,7 @@ pub fn main<A: Application>() -> ExitCode {
 ///
 /// Once a show has started, the logs never wait for standard error: lines that it does not take are dropped and counted.
 pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
-    address_space::limit_arenas();
+    cyclorama_platform::fit_allocator_to_address_space();
     logging::install();
     let result = program();
     if let Err(error) = &result {

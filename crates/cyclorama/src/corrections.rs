@@ -6,7 +6,6 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use cyclorama_site::{
@@ -168,7 +167,7 @@ impl Corrections {
                 continue;
             }
             let file = corrections.store(&encode(&entries)?, earlier).map_err(CorrectionError::Unwritable)?;
-            let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd());
+            let path = cyclorama_platform::descriptor_path(&file);
             corrections.files.push(OwnerFile { node, file: shares.share(path.as_ref(), Some(node))? });
         }
         for (sheet, overlaps) in sheets.iter().zip(site.overlaps(&sheets)) {

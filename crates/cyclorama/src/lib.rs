@@ -10,7 +10,6 @@
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-mod address_space;
 mod application;
 mod arguments;
 mod calibration;

@@ -2,11 +2,9 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::{is_stream, open_stream, resolve};
@@ -71,9 +69,8 @@ impl Draft {
         if !folder.is_dir() {
             return Err(io::Error::new(ErrorKind::NotFound, "its folder does not exist"));
         }
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        if let Ok(file) = rustix::fs::open(folder, flags, Mode::from_raw_mode(PERMISSIONS)) {
-            return Ok(Self { file: file.into(), name: None });
+        if let Ok(file) = cyclorama_platform::unnamed_file_in(folder, PERMISSIONS) {
+            return Ok(Self { file, name: None });
         }
         let named = tempfile::Builder::new().permissions(Permissions::from_mode(PERMISSIONS)).tempfile_in(folder);
         // tempfile's own message names the draft, which the user has never heard of.
@@ -95,8 +92,7 @@ impl Draft {
 
 /// Gives a nameless file its name.
 fn link(file: &File, name: &Path) -> io::Result<()> {
-    let open_file = format!("/proc/self/fd/{}", file.as_raw_fd());
-    Ok(rustix::fs::linkat(CWD, open_file, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    cyclorama_platform::link_descriptor(cyclorama_platform::own_descriptor_path(file), name)
 }
 
 #[cfg(test)]

@@ -4,7 +4,6 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -250,14 +249,14 @@ impl PreparedFile {
     pub fn new(file: File, name: &Path) -> Arc<Self> {
         // The lock only tells the cache that the file is in use; a file system without locks loses nothing else.
         let _ = file.try_lock_shared();
-        let descriptor_path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into();
+        let descriptor_path = cyclorama_platform::descriptor_path(&file).into();
         Arc::new(Self { file, name: name.into(), descriptor_path })
     }
 
     fn open(path: &Path) -> Result<Arc<Self>, Error> {
         let file = File::open(path).map_err(|cause| Error::Open { path: path.into(), cause })?;
         // Another process's descriptor is a link to the file's name.
-        let target = path.read_link().ok().filter(|_| path.starts_with("/proc"));
+        let target = path.read_link().ok().filter(|_| cyclorama_platform::is_descriptor_path(path));
         Ok(Self::new(file, target.as_deref().unwrap_or(path)))
     }
 

@@ -5,7 +5,7 @@
 //! drawing until the compositor has its first whole pixel. With cut-through that is when the last buffer starts to
 //! arrive, so that buffer's own transfer is no part of it.
 
-use super::table;
+use super::lab::table;
 
 /// What the steps of acquisition take, in milliseconds.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -87,7 +87,10 @@ pub fn print_table() {
     for (name, way) in ways {
         let Acquisition { least_stall, overlapped, latency } = way;
         let lost_percent = 100.0 * loss(least_stall, 60.0);
-        println!("| {name} | {least_stall:.1} to {:.1} | {overlapped:.1} | {latency:.1} | {lost_percent:.0}% |", way.stall(0.0));
+        println!(
+            "| {name} | {least_stall:.1} to {:.1} | {overlapped:.1} | {latency:.1} | {lost_percent:.0}% |",
+            way.stall(0.0)
+        );
     }
 }
 

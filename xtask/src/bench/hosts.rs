@@ -1,23 +1,33 @@
 //! Clusters of several hosts, made of network namespaces. These sections need root.
 
 use std::fs;
-use std::path::Path;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
-use cyclorama_testbed::{Testbed, address, wall};
+use anyhow::{Context, Result, ensure};
+use cyclorama_testbed::{Process, Testbed, address, wall};
+use serde_json::Value;
 
 use super::inputs::PATHS;
 use super::lab::{Frames, Lab, median, number, ratio, table};
 use super::resources::megabytes;
 use super::stage::{Fault, HOSTS, Stage, testbed};
 
+const BARRIER_FRAMES: usize = 400;
+/// The bare barrier's nodes listen from this port on, which is beyond the daemons' range.
+const BARE_FIRST_PORT: usize = 7600;
 const SOAK_FAULTS: usize = 200;
 const SOAK_SEED: u64 = 2002;
 
 fn render(bed: &Testbed, desk: &Path, options: &str) -> Result<Frames> {
     bed.run(0, &format!("render {options} --stats stats"));
-    Ok(Frames(fs::read_to_string(desk.join("stats"))?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?))
+    parse_frames(&fs::read_to_string(desk.join("stats"))?)
+}
+
+fn parse_frames(lines: &str) -> Result<Frames> {
+    Ok(Frames(lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?))
 }
 
 /// The median and the 99th percentile, from frame 8 on.
@@ -27,21 +37,65 @@ fn barrier_ms(frames: &Frames) -> [f64; 2] {
     [median(&times), times[times.len() * 99 / 100]]
 }
 
+/// Builds crates/cluster/benches/bare_barrier.rs, and returns the program's path.
+fn build_bare_barrier() -> Result<PathBuf> {
+    let mut build = crate::cargo("build");
+    build.args(["--bench", "bare_barrier", "--message-format", "json-render-diagnostics"]);
+    let messages = crate::output(&mut build)?;
+    let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let built = messages.find(|message| message["target"]["name"] == "bare_barrier");
+    built.and_then(|built| built["executable"].as_str().map(PathBuf::from)).context("Cargo built no bare_barrier")
+}
+
+/// Runs the bare barrier with its master where a show has its coordinator, and its nodes where a show has its own.
+fn run_bare_barrier(bed: &Testbed, program: &Path) -> Result<Frames> {
+    let mut nodes = Vec::new();
+    let mut master_arguments = format!("master {BARRIER_FRAMES}");
+    for (index, host) in HOSTS.into_iter().enumerate() {
+        let address = format!("{}:{}", address(host), BARE_FIRST_PORT + index);
+        let mut command = bed.command_with(program, host, &format!("node {address}"));
+        let mut node = Process(command.stdout(Stdio::piped()).spawn()?);
+        let stdout = node.0.stdout.take().context("the node's output is piped")?;
+        ensure!(BufReader::new(stdout).lines().next().is_some(), "the bare node at {address} does not listen");
+        nodes.push(node);
+        master_arguments += &format!(" {address}");
+    }
+    parse_frames(&crate::output(&mut bed.command_with(program, 0, &master_arguments))?)
+}
+
 pub fn barrier(lab: &Lab) -> Result<()> {
+    const LATENCIES: [&str; 2] = ["normal", "lowest"];
+    let bare_program = build_bare_barrier()?;
     let (bed, desk) = testbed(lab, 4, "")?;
     bed.run(0, "generate rock.ply --triangles 1000");
     fs::write(desk.join("behind"), "0 0 0  1 0 0 9 0 0 0")?;
+    let show = format!("rock.ply --path behind --site wall.toml --frames {BARRIER_FRAMES}");
+
+    let mut bare_runs = Vec::new();
+    let mut our_runs = LATENCIES.map(|_| Vec::new());
+    for _ in 0..lab.rounds {
+        bare_runs.push(run_bare_barrier(&bed, &bare_program)?);
+        for (latency, runs) in LATENCIES.iter().zip(&mut our_runs) {
+            fs::write(desk.join("wall.toml"), format!("latency = '{latency}'\n{}", wall([4, 2], [16, 16], &HOSTS)))?;
+            runs.push(render(&bed, &desk, &show)?);
+        }
+    }
+
     table(
         "The barrier on an empty scene: 8 nodes on 4 hosts",
-        "`latency` | Median, ms | 99th percentile, ms | Frame, ms",
+        "Program | Median, ms | 99th percentile, ms | Frame, ms | Median over bare Zenoh's",
     );
-    for latency in ["normal", "lowest"] {
-        fs::write(desk.join("wall.toml"), format!("latency = '{latency}'\n{}", wall([4, 2], [16, 16], &HOSTS)))?;
-        let run = |_| render(&bed, &desk, "rock.ply --path behind --site wall.toml --frames 400");
-        let runs = (0..lab.rounds).map(run).collect::<Result<Vec<_>>>()?;
-        let of = |figure: &dyn Fn(&Frames) -> f64| median(&runs.iter().map(figure).collect::<Vec<_>>());
-        let [typical, worst] = [0, 1].map(|index| of(&|frames| barrier_ms(frames)[index]));
-        println!("| `{latency}` | {typical:.2} | {worst:.2} | {:.1} |", of(&|frames| frames.frame_ms(8)));
+    let medians = |runs: &[Frames]| -> Vec<f64> { runs.iter().map(|frames| barrier_ms(frames)[0]).collect() };
+    let print_row = |name: &str, runs: &[Frames], over_bare: &str| {
+        let of = |figure: fn(&Frames) -> f64| median(&runs.iter().map(figure).collect::<Vec<_>>());
+        let typical = median(&medians(runs));
+        let worst = of(|frames| barrier_ms(frames)[1]);
+        let frame_ms = of(|frames| frames.frame_ms(8));
+        println!("| {name} | {typical:.2} | {worst:.2} | {frame_ms:.1} | {over_bare} |");
+    };
+    print_row("Bare Zenoh", &bare_runs, "");
+    for (latency, runs) in LATENCIES.iter().zip(&our_runs) {
+        print_row(&format!("Cyclorama, `{latency}` latency"), runs, &ratio(&medians(runs), &medians(&bare_runs)));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use cyclorama::Error;
 use cyclorama_cluster::Cluster;
-use cyclorama_cluster::hub::{Client, Component, DAEMON, Order, Outcome, Parameter, Presence, SHOW};
+use cyclorama_cluster::hub::{Client, Component, DAEMON, Order, Outcome, Parameter, Registration, SHOW};
 use serde_json::{Value, json};
 
 const MAX_PARAMETERS: usize = 2000;
@@ -11,7 +11,7 @@ const MAX_LOG_LINES: usize = 500;
 const FILE_KEYS: [&str; 4] = ["warp", "blend", "black_level", "viewport"];
 
 pub struct Hub {
-    presence: Presence,
+    registration: Registration,
     /// This machine's name in the cluster.
     host: String,
 }
@@ -19,13 +19,13 @@ pub struct Hub {
 impl Hub {
     pub fn new(cluster: &Cluster) -> Self {
         // The console registers no component, so the hub sends it no orders.
-        Self { presence: Presence::start(cluster, drop), host: cluster.host_name() }
+        Self { registration: Registration::start(cluster, drop), host: cluster.host_name() }
     }
 
     fn client(&self) -> Result<Client, Error> {
         let lost =
-            || format!("the hub at {} does not answer; is \"cyclorama hub\" running?", self.presence.cluster.hub());
-        Ok(self.presence.client().ok_or_else(lost)?)
+            || format!("the hub at {} does not answer; is \"cyclorama hub\" running?", self.registration.cluster.hub());
+        Ok(self.registration.client().ok_or_else(lost)?)
     }
 
     fn find(&self, is_wanted: impl Fn(&Component) -> bool) -> Result<Option<u64>, Error> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use cyclorama::Error;
-use cyclorama_cluster::daemon::{Gauge, Health, measure};
+use cyclorama_cluster::daemon::{Health, LinkMeasurement, measure};
 use cyclorama_cluster::hub::{Client, Order, Outcome};
 use cyclorama_cluster::{Address, Cluster, ClusterError, Content};
 use cyclorama_site::Site;
@@ -190,9 +190,9 @@ impl Check<'_> {
     }
 
     /// Has `daemon` measure its link to another host.
-    fn measure_from(&self, daemon: u64, host: &str, address: &Address) -> Result<Gauge, ClusterError> {
+    fn measure_from(&self, daemon: u64, host: &str, address: &Address) -> Result<LinkMeasurement, ClusterError> {
         match self.hub.order(daemon, Order::Measure(host.to_owned(), address.clone()))? {
-            Outcome::Gauge(gauge) => Ok(gauge),
+            Outcome::Measured(measurement) => Ok(measurement),
             _ => Err(ClusterError::Refused(SENSELESS_ANSWER.into())),
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 use std::time::{Duration, SystemTime};
 
-use cyclorama_cluster::daemon::{Gauge, Health};
+use cyclorama_cluster::daemon::{Health, LinkMeasurement};
 use cyclorama_cluster::{ClusterError, Content};
 use cyclorama_site::{Choice, Site, Window};
 
@@ -38,9 +38,9 @@ impl Findings {
         self.fact("", format!("FAULT: {fault}"));
     }
 
-    pub fn link(&mut self, which: &str, gauge: Result<Gauge, ClusterError>) {
-        let Gauge { round_trip_ms, gbit_per_s } = match gauge {
-            Ok(gauge) => gauge,
+    pub fn link(&mut self, which: &str, measurement: Result<LinkMeasurement, ClusterError>) {
+        let LinkMeasurement { round_trip_ms, gbit_per_s } = match measurement {
+            Ok(measurement) => measurement,
             Err(error) => {
                 self.fact("link", format!("{which}: none"));
                 return self.fault(error);

@@ -5,12 +5,6 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 
-use rustix::fs::{XattrFlags, fsetxattr, getxattr};
-
-const ACCESS_LIST: &str = "system.posix_acl_access";
-/// Linux's limit on an extended attribute.
-const MAX_ATTRIBUTE_BYTES: usize = 65_536;
-
 /// Replaces the file all at once. It keeps its owner, group, mode and access list, or else stays as it was. A new file
 /// is for the folder's owner only.
 pub(super) fn write(folder: &Path, name: &str, text: &str) -> io::Result<()> {
@@ -39,10 +33,5 @@ fn copy_access(path: &Path, old: &Metadata, new: &File) -> io::Result<()> {
         return Err(io::Error::other("its owner and group cannot be kept; run this as its owner, or with sudo"));
     }
     new.set_permissions(old.permissions())?;
-
-    let mut list = vec![0; MAX_ATTRIBUTE_BYTES];
-    if let Ok(bytes) = getxattr(path, ACCESS_LIST, &mut list[..]) {
-        fsetxattr(new, ACCESS_LIST, &list[..bytes], XattrFlags::empty())?;
-    }
-    Ok(())
+    cyclorama_platform::copy_access_list(path, new)
 }

@@ -1,17 +1,15 @@
 //! What `doctor` learns of a host and of its links.
 
-use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
-use rustix::fs::{MemfdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 
 use super::programs::{self, Allowed};
 use super::{CHUNK_BYTES, FromDaemon, Login, ToDaemon, role};
 use crate::error::cannot;
-use crate::hub::{Order, Ordered, Outcome};
+use crate::hub::{Order, Outcome, PendingOrder};
 use crate::link::{Heard, dial_member};
 use crate::{Address, Cluster, ClusterError, Content};
 
@@ -44,7 +42,7 @@ pub struct Health {
 
 /// An encrypted link, as measured.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Gauge {
+pub struct LinkMeasurement {
     /// The median, for a small message.
     pub round_trip_ms: f64,
     /// Towards the other end.
@@ -74,15 +72,15 @@ impl Examiner {
     }
 
     /// On a thread of its own, since it takes time.
-    pub fn answer(&self, ordered: Ordered) {
+    pub fn answer(&self, ordered: PendingOrder) {
         let examiner = self.clone();
         std::thread::spawn(move || {
             let outcome = match &ordered.order {
-                Order::Measure(host, address) => measure(&examiner.cluster, host, address).map(Outcome::Gauge),
+                Order::Measure(host, address) => measure(&examiner.cluster, host, address).map(Outcome::Measured),
                 Order::Examine(desktop, gpu) => {
                     examiner.examine(desktop.as_deref(), gpu.as_deref()).map(Outcome::Health)
                 }
-                _ => Ok(Outcome::Unconcerned),
+                _ => Ok(Outcome::NotApplicable),
             };
             ordered.answer(outcome.map_err(|error| error.to_string()));
         });
@@ -105,7 +103,7 @@ impl Examiner {
 
     /// In a process of its own, which a broken driver can hang or crash without harm.
     fn survey(&self, desktop: Option<&str>, gpu: Option<&str>) -> std::io::Result<String> {
-        let mut file = File::from(memfd_create("survey", MemfdFlags::CLOEXEC)?);
+        let mut file = cyclorama_platform::memory_file("survey")?;
         let mut command = Command::new(&self.allowed.own);
         let begun = Instant::now();
         self.login.apply(&mut command);
@@ -130,13 +128,13 @@ impl Examiner {
 }
 
 /// Measures the link from this machine to a host's daemon. It fills the link for a third of a second.
-pub fn measure(cluster: &Cluster, host: &str, address: &Address) -> Result<Gauge, ClusterError> {
+pub fn measure(cluster: &Cluster, host: &str, address: &Address) -> Result<LinkMeasurement, ClusterError> {
     let (peer, (sender, echoes)) = (format!("host \"{host}\""), flume::unbounded());
     let link = dial_member(cluster, (&peer, &role(host)), address, move |heard| drop(sender.send(heard)))?;
     let send = |bytes: u64| link.send(&ToDaemon::Echo(vec![0; bytes as usize].into()));
     let echo = || match echoes.recv_timeout(ECHO_PATIENCE) {
         Ok(Heard::Message(FromDaemon::Echo)) => Ok(()),
-        _ => Err(ClusterError::Silent(peer.clone())),
+        _ => Err(ClusterError::TimedOut(peer.clone())),
     };
     let ping = |_| {
         let begun = Instant::now();
@@ -153,5 +151,5 @@ pub fn measure(cluster: &Cluster, host: &str, address: &Address) -> Result<Gauge
     (0..WINDOW).try_for_each(|_| echo())?;
     let gbit_per_s = (8 * chunks * CHUNK_BYTES) as f64 / begun.elapsed().as_secs_f64() / 1e9;
     link.close();
-    Ok(Gauge { round_trip_ms: round_trips[PINGS / 2].as_secs_f64() * 1e3, gbit_per_s })
+    Ok(LinkMeasurement { round_trip_ms: round_trips[PINGS / 2].as_secs_f64() * 1e3, gbit_per_s })
 }

@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use self::bookings::Bookings;
-pub use self::health::{Gauge, Health, measure};
+pub use self::health::{Health, LinkMeasurement, measure};
 pub use self::login::Login;
 use self::logs::Logs;
 use self::programs::{Allowed, Programs};
 use crate::error::cannot;
-use crate::hub::{Component, DAEMON, Order, Ordered, Outcome, Presence};
+use crate::hub::{Component, DAEMON, Order, Outcome, PendingOrder, Registration};
 use crate::link::{Heard, LastingDoor};
 use crate::show::messages::{Network, SupervisorCommand, SupervisorEvent};
 use crate::{Address, Cluster, ClusterError, Content, NodeSpec, Ports};
@@ -100,7 +100,7 @@ pub(crate) enum FromDaemon {
 }
 
 enum Event {
-    Ordered(Ordered),
+    PendingOrder(PendingOrder),
     Door(u64, Heard<ToDaemon>),
     /// A delivery's number, and how it went.
     Fetched(u64, Result<Vec<files::Checked>, String>),
@@ -134,19 +134,19 @@ pub fn serve(cluster: &Cluster, options: Options, is_stopped: impl Fn() -> bool)
     let network = Network { cluster: cluster.clone(), host: listen.host, ports, clear };
     let mut bookings = Bookings::new(&name, network, files::Files::new(keep_bytes)?, &logs, login, sender);
     let mut programs = Programs::new(cluster, &name, &logs, login);
-    let presence = Presence::start(cluster, move |ordered| drop(from_hub.send(Event::Ordered(ordered))));
+    let registration = Registration::start(cluster, move |ordered| drop(from_hub.send(Event::PendingOrder(ordered))));
     let (pid, address) = (std::process::id(), Some(door.address.clone()));
     let (itself, mut listed) = (Component { host: name, name: DAEMON.into(), pid, address }, Vec::new());
     while !is_stopped() {
         let components: Vec<Component> = [itself.clone()].into_iter().chain(programs.tend()).collect();
         if components != listed {
             listed = components;
-            presence.list(listed.clone());
+            registration.set_components(listed.clone());
         }
         bookings.tend();
-        presence.refusal().map_or(Ok(()), Err)?;
+        registration.refusal().map_or(Ok(()), Err)?;
         let ordered = match events.recv_timeout(TICK) {
-            Ok(Event::Ordered(ordered)) => ordered,
+            Ok(Event::PendingOrder(ordered)) => ordered,
             Ok(Event::Door(caller, heard)) => {
                 door.link(caller)
                     .into_iter()

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use super::{Booking, HOST_VARIABLE, Login, Logs};
 use crate::error::cannot;
-use crate::hub::{Component, Ordered, Outcome};
+use crate::hub::{Component, Outcome, PendingOrder};
 use crate::{Cluster, ClusterError, Content};
 
 /// Between asking a program to end and killing it.
@@ -78,7 +78,7 @@ struct Running {
     name: String,
     child: Child,
     /// When it was asked to end, and who waits for that.
-    stopping: Option<(Instant, Vec<Ordered>)>,
+    stopping: Option<(Instant, Vec<PendingOrder>)>,
 }
 
 impl Running {
@@ -123,8 +123,7 @@ impl Programs {
         command.args(arguments).stdin(Stdio::null()).process_group(0);
         self.login.apply(&mut command);
         command.env(HOST_VARIABLE, host).env("CYCLORAMA_CLUSTER", self.cluster.folder());
-        // SAFETY: the closure makes one system call and allocates nothing, which is sound between fork and exec.
-        unsafe { command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)) };
+        cyclorama_platform::end_with_this_thread(&mut command);
         let started = self.logs.capture(&name, &mut command, |_| ()).and_then(|()| command.spawn());
         let child = started.map_err(|error| format!("host \"{host}\" cannot start {}: {error}", path.display()))?;
         let pid = child.id();
@@ -134,7 +133,7 @@ impl Programs {
     }
 
     /// The order is answered when the program has ended.
-    pub fn stop(&mut self, ordered: Ordered) {
+    pub fn stop(&mut self, ordered: PendingOrder) {
         let Some(running) = self.running.iter_mut().find(|running| running.child.id() == ordered.to.pid) else {
             return ordered.answer(Ok(Outcome::Done));
         };

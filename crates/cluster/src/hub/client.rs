@@ -136,7 +136,7 @@ impl Client {
         let peer = format!("the hub at {}", self.address);
         match reply.recv_timeout(patience) {
             Ok(reply) => reply.map_err(ClusterError::Refused),
-            Err(flume::RecvTimeoutError::Timeout) => Err(ClusterError::Silent(peer)),
+            Err(flume::RecvTimeoutError::Timeout) => Err(ClusterError::TimedOut(peer)),
             Err(flume::RecvTimeoutError::Disconnected) => {
                 let cause = "it went away before it answered, so the request may or may not have been carried out";
                 Err(ClusterError::Unreachable { peer, cause: cause.into() })

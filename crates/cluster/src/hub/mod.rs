@@ -3,17 +3,17 @@
 
 mod client;
 mod discovery;
-mod presence;
+mod registration;
 mod server;
 mod store;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::client::Client;
-pub use self::presence::{Ordered, Presence};
+pub use self::registration::{PendingOrder, Registration};
 pub use self::server::serve;
 use crate::Address;
-use crate::daemon::{Gauge, Health};
+use crate::daemon::{Health, LinkMeasurement};
 
 /// The name of every daemon in the registry.
 pub const DAEMON: &str = "daemon";
@@ -75,7 +75,8 @@ pub enum Outcome {
     /// It is done.
     Done,
     /// It was for another.
-    Unconcerned,
+    #[serde(rename = "Unconcerned")]
+    NotApplicable,
     /// A program runs with this process id.
     Started(u32),
     /// The number of the next line, and each line with its process's name.
@@ -83,7 +84,8 @@ pub enum Outcome {
     /// A host's description.
     Health(Health),
     /// A link's measurement.
-    Gauge(Gauge),
+    #[serde(rename = "Gauge")]
+    Measured(LinkMeasurement),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ mod door;
 mod proof;
 mod reach;
 mod session;
+mod settings;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,8 +23,9 @@ use zenoh::sample::Sample;
 
 pub(crate) use self::door::{Door, LastingDoor};
 pub(crate) use self::reach::{dial_member, knock};
+pub(crate) use self::session::Endpoint;
 use self::session::Session;
-pub(crate) use self::session::{Endpoint, Lease};
+pub(crate) use self::settings::Lease;
 use crate::credentials::Identity;
 use crate::{ClusterError, lock};
 
@@ -162,7 +164,7 @@ pub(crate) fn dial<M: DeserializeOwned>(
         true => _ = opened.try_send(said.to_owned()),
         false => heard(Heard::Closed),
     })?;
-    let said = open.recv_timeout(call.patience).map_err(|_| ClusterError::Silent(call.endpoint.to_string()))?;
+    let said = open.recv_timeout(call.patience).map_err(|_| ClusterError::TimedOut(call.endpoint.to_string()))?;
     if let Endpoint::Quic(address) = call.endpoint {
         demand_proof(&session, &address.host, call)?;
     }

@@ -37,7 +37,7 @@ pub(crate) fn dial_member<M: DeserializeOwned>(
         if let ClusterError::Refused(_) = error {
             return error;
         }
-        let is_silent = matches!(error, ClusterError::Silent(_));
+        let is_silent = matches!(error, ClusterError::TimedOut(_));
         match (!is_silent).then(|| handshake(address, &identity, 2 * VERDICT, VERDICT)) {
             Some(Err(Some(cause))) => ClusterError::Untrusted { peer, cause },
             Some(Ok(())) => {

@@ -3,48 +3,23 @@
 use std::fmt;
 use std::fs::File;
 use std::io::Write;
-use std::os::fd::AsRawFd;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustix::fs::{MemfdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 use zenoh::Wait;
 use zenoh::liveliness::LivelinessToken;
 use zenoh::query::{ConsolidationMode, Query};
 use zenoh::sample::{Sample, SampleKind};
 
+use super::settings::{self, Lease, Side};
 use crate::credentials::Identity;
 use crate::error::cannot;
 use crate::{Address, ClusterError, lock};
 
 /// Closing waits for the other end, which may be dead.
 const CLOSING: Duration = Duration::from_millis(300);
-
-const SETTINGS: [(&str, &str); 14] = [
-    // The defaults listen and call on every interface.
-    ("scouting/multicast/enabled", "false"),
-    ("scouting/gossip/enabled", "false"),
-    // Opening proves nothing about peers; callers wait for the door's token instead.
-    ("open/return_conditions/connect_scouted", "false"),
-    ("open/return_conditions/declares", "false"),
-    // One attempt: whoever dials knows better why it failed, and whether to try again.
-    ("connect/timeout_ms", "0"),
-    // Zenoh's own shared memory loses messages under an ordinary limit on locked memory.
-    ("transport/shared_memory/enabled", "false"),
-    // One queue, so that tokens and messages keep their order.
-    ("transport/unicast/qos/enabled", "false"),
-    ("transport/unicast/accept_pending", "300"),
-    ("transport/link/tx/keep_alive", "4"),
-    // In microseconds. With the default, one stopped peer stalls a sender for seconds.
-    ("transport/link/tx/queue/congestion_control/block/wait_before_close", "500000"),
-    ("transport/link/tx/queue/size/data", "16"),
-    ("transport/link/tx/queue/size/control", "16"),
-    // Without this, a caller with no certificate gets in.
-    ("transport/link/tls/enable_mtls", "true"),
-    ("transport/link/tls/verify_name_on_connect", "true"),
-];
 
 /// Where a door is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,7 +35,7 @@ impl Endpoint {
     fn locator(&self) -> String {
         match self {
             Self::Unix(path) => format!("unixsock-stream/{path}"),
-            Self::Quic(address) => format!("quic/{address}?multistream=0"),
+            Self::Quic(address) => settings::quic_locator(address),
             Self::Clear(address) => format!("tcp/{address}"),
         }
     }
@@ -74,15 +49,6 @@ impl fmt::Display for Endpoint {
             Self::Clear(address) => write!(out, "{address} (TCP)"),
         }
     }
-}
-
-/// How long a silent process counts as alive, in milliseconds.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Lease {
-    /// The heartbeat.
-    Control = 1000,
-    /// It outlasts the heartbeat, which alone decides who is dead, and keeps QUIC from its 30 s limit on idleness.
-    Pieces = 20_000,
 }
 
 pub(super) struct Session {
@@ -101,13 +67,13 @@ struct LentKey(File);
 
 impl LentKey {
     fn new(identity: &Identity) -> std::io::Result<Self> {
-        let mut file = File::from(memfd_create("key", MemfdFlags::CLOEXEC)?);
+        let mut file = cyclorama_platform::memory_file("key")?;
         file.write_all(identity.member.as_bytes())?;
         Ok(Self(file))
     }
 
     fn path(&self) -> String {
-        format!("/proc/self/fd/{}", self.0.as_raw_fd())
+        cyclorama_platform::own_descriptor_path(&self.0)
     }
 
     fn take_back(&self) {
@@ -117,9 +83,7 @@ impl LentKey {
 
 impl Session {
     pub fn listen_on(endpoints: &[Endpoint], lease: Lease, identity: Option<&Identity>) -> Result<Self, ClusterError> {
-        let mut config = config("peer", lease, identity)?;
-        let locators: Vec<String> = endpoints.iter().map(Endpoint::locator).collect();
-        config.insert_json5("listen/endpoints", &format!("{locators:?}"))?;
+        let mut config = config(Side::Listener, endpoints, lease, identity)?;
         if let Some(identity) = identity {
             set_pem(&mut config, "listen_private_key", &identity.member)?;
         }
@@ -132,8 +96,7 @@ impl Session {
         identity: Option<&Identity>,
         patience: Duration,
     ) -> Result<Self, ClusterError> {
-        let mut config = config("client", lease, identity)?;
-        config.insert_json5("connect/endpoints", &format!("{:?}", [endpoint.locator()]))?;
+        let mut config = config(Side::Caller, std::slice::from_ref(endpoint), lease, identity)?;
         let key = identity.map(LentKey::new).transpose().map_err(cannot("keep this machine's key in memory"))?;
         if let Some(key) = &key {
             config.insert_json5("transport/link/tls/connect_private_key", &format!("{:?}", key.path()))?;
@@ -141,7 +104,7 @@ impl Session {
         // QUIC itself gives up only after 30 s.
         let (sender, opened) = flume::bounded(1);
         std::thread::spawn(move || drop(sender.send(Self::open(config, key))));
-        opened.recv_timeout(patience).map_err(|_| ClusterError::Silent(endpoint.to_string()))?
+        opened.recv_timeout(patience).map_err(|_| ClusterError::TimedOut(endpoint.to_string()))?
     }
 
     fn open(config: zenoh::Config, key: Option<LentKey>) -> Result<Self, ClusterError> {
@@ -204,7 +167,8 @@ impl Session {
         std::thread::spawn(move || {
             zenoh.close().wait().ok();
             drop((token, zenoh, key, sender));
-            give_back_memory();
+            // Each QUIC link has a buffer of 3 MB, which the allocator would keep for the thread that made it.
+            cyclorama_platform::release_freed_memory();
         });
         closed
     }
@@ -216,26 +180,21 @@ impl Drop for Session {
     }
 }
 
-/// Each QUIC link has a buffer of 3 MB, and glibc would keep freed ones in the arena of every thread that made one.
-fn give_back_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it only unmaps pages that are free, under the allocator's own locks.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
-fn config(mode: &str, lease: Lease, identity: Option<&Identity>) -> Result<zenoh::Config, ClusterError> {
-    let mut config = zenoh::Config::default();
-    for (key, value) in SETTINGS {
-        config.insert_json5(key, value)?;
-    }
-    config.insert_json5("mode", &format!("{mode:?}"))?;
-    config.insert_json5("transport/link/tx/lease", &(lease as u32).to_string())?;
+fn config(
+    side: Side,
+    endpoints: &[Endpoint],
+    lease: Lease,
+    identity: Option<&Identity>,
+) -> zenoh::Result<zenoh::Config> {
+    let locators: Vec<String> = endpoints.iter().map(Endpoint::locator).collect();
+    let mut config = settings::config(side, &locators, lease)?;
     if let Some(Identity { authority, member }) = identity {
-        let side = if mode == "client" { "connect" } else { "listen" };
+        let certificate_setting = match side {
+            Side::Listener => "listen_certificate",
+            Side::Caller => "connect_certificate",
+        };
         set_pem(&mut config, "root_ca_certificate", authority)?;
-        set_pem(&mut config, &format!("{side}_certificate"), member)?;
+        set_pem(&mut config, certificate_setting, member)?;
     }
     Ok(config)
 }

@@ -12,7 +12,7 @@ use serde_bytes::ByteBuf;
 use super::messages::{HostEvent, SupervisorCommand, SupervisorEvent};
 use crate::daemon::{self, Booking, CHANGED, CHUNK_BYTES, FromDaemon, ToDaemon};
 use crate::error::Trouble;
-use crate::hub::{Client, Presence};
+use crate::hub::{Client, Registration};
 use crate::link::{Heard, Link, dial_member};
 use crate::{Address, Cluster, Content, lock};
 
@@ -43,14 +43,14 @@ pub(super) struct Agent {
 impl Agent {
     /// `files` has where each of the booking's files is.
     pub fn start(
-        presence: &Presence,
+        registration: &Registration,
         host: &str,
         (booking, files): (Booking, HashMap<Content, PathBuf>),
         tell: impl Fn(Report) + Send + 'static,
     ) -> Self {
-        let ((sender, events), link, hub) = (flume::unbounded(), Arc::default(), presence.finder());
+        let ((sender, events), link, hub) = (flume::unbounded(), Arc::default(), registration.finder());
         let agent = Self { events: sender.clone(), link: Arc::clone(&link) };
-        let (cluster, host, trouble) = (presence.cluster.clone(), host.to_owned(), Trouble::default());
+        let (cluster, host, trouble) = (registration.cluster.clone(), host.to_owned(), Trouble::default());
         let mut work = Work { cluster, host, booking, files, tell, sender, events, link, address: None, trouble };
         std::thread::spawn(move || work.run(hub));
         agent

@@ -1,7 +1,6 @@
 //! The private folder that holds a node's sockets until the others have dialled them.
 
 use std::fs::{File, Permissions};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -40,12 +39,7 @@ impl Folder {
     /// The folder's descriptor gives a path that is short and plain, whatever TMPDIR is. The number keeps a caller
     /// of an earlier incarnation, whose folder had the same descriptor, from finding this socket.
     pub fn socket(&self, name: &str) -> Endpoint {
-        Endpoint::Unix(format!(
-            "/proc/{}/fd/{}/{name}-{}",
-            std::process::id(),
-            self.locked.as_raw_fd(),
-            crate::random()
-        ))
+        Endpoint::Unix(format!("{}/{name}-{}", cyclorama_platform::descriptor_path(&self.locked), crate::random()))
     }
 }
 

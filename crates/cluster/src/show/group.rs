@@ -14,7 +14,7 @@ use super::messages::{
     ShowFile, SupervisorCommand, SupervisorEvent, Up,
 };
 use super::outbox::Outbox;
-use crate::hub::Presence;
+use crate::hub::Registration;
 use crate::link::{Call, Endpoint, Heard, Lease, Link, dial, encode, knock};
 use crate::{Cluster, ClusterError, lock};
 
@@ -84,17 +84,17 @@ pub struct NodeGroup<M> {
 }
 
 impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
-    /// Starts this program as each node. Nodes that name a host need a `presence`. `on_event` is called on other
+    /// Starts this program as each node. Nodes that name a host need a `registration`. `on_event` is called on other
     /// threads, and must only enqueue.
     pub fn start(
         specs: Vec<NodeSpec>,
         program: &Program,
-        presence: Option<&Presence>,
+        registration: Option<&Registration>,
         on_event: impl Fn(GroupEvent<M>) + Send + Sync + 'static,
     ) -> Result<Self, ClusterError> {
         let on_event: Callback<M> = Arc::new(on_event);
         let connections = Connections::default();
-        let hosts = Hosts::start(&specs, program, presence, {
+        let hosts = Hosts::start(&specs, program, registration, {
             let on_event = on_event.clone();
             let connections = Arc::downgrade(&connections);
             let node_count = specs.len();
@@ -106,7 +106,7 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
                 (Report::Supervisor(_), _) => {}
             }
         })?;
-        let cluster = presence.map(|presence| presence.cluster.clone());
+        let cluster = registration.map(|registration| registration.cluster.clone());
         Ok(Self { hosts, specs, cluster, connections, on_event })
     }
 

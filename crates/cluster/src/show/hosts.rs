@@ -9,7 +9,7 @@ use super::messages::{Network, NodeSpec, Program, ShowFile, SupervisorCommand};
 use super::supervisor::{Premises, Supervisor};
 use crate::daemon::Booking;
 use crate::error::cannot;
-use crate::hub::Presence;
+use crate::hub::Registration;
 use crate::{ClusterError, Content, Ports, random};
 
 /// For all hosts to end their nodes.
@@ -25,12 +25,12 @@ impl Hosts {
     pub fn start(
         seats: &[NodeSpec],
         program: &Program,
-        presence: Option<&Presence>,
+        registration: Option<&Registration>,
         tell: impl Fn(Option<String>, Report) + Clone + Send + 'static,
     ) -> Result<Self, ClusterError> {
         let path = std::env::current_exe().map_err(cannot("find this program's file"))?;
         let (mut agents, mut network) = (BTreeMap::new(), None);
-        if let Some(presence) = presence.filter(|_| seats.iter().any(|seat| seat.host.is_some())) {
+        if let Some(registration) = registration.filter(|_| seats.iter().any(|seat| seat.host.is_some())) {
             let (id, build) = (random(), Content::of_this_program().map_err(cannot("read this program's file"))?);
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             for host in seats.iter().filter_map(|seat| seat.host.as_ref()) {
@@ -47,10 +47,10 @@ impl Hosts {
                 };
                 let (tell, named) = (tell.clone(), host.clone());
                 let tell = move |report| tell(Some(named.clone()), report);
-                agents.entry(host.clone()).or_insert_with(|| Agent::start(presence, host, (booking, files), tell));
+                agents.entry(host.clone()).or_insert_with(|| Agent::start(registration, host, (booking, files), tell));
             }
             if seats.iter().any(|seat| seat.host.is_none()) {
-                let (cluster, host) = (presence.cluster.clone(), presence.cluster.own_address()?);
+                let (cluster, host) = (registration.cluster.clone(), registration.cluster.own_address()?);
                 cluster.identity(Some(&host))?;
                 network = Some(Network { cluster, host, ports: Ports::default(), clear: None });
             }

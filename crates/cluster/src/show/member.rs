@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
 
-use rustix::process::{Pid, Signal};
+use rustix::process::Pid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -57,8 +57,7 @@ impl SupervisorLink {
         let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned().map_err(|_| unsupervised())?);
         socket.peer_addr().map_err(|_| unsupervised())?;
         let ticket: Ticket = ciborium::from_reader(&socket).map_err(|_| unsupervised())?;
-        let bound = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
-        bound.map_err(|errno| cannot("bind the node's life to its supervisor's")(errno.into()))?;
+        cyclorama_platform::end_with_parent().map_err(cannot("make the node end with its supervisor"))?;
         if rustix::process::getppid() != Pid::from_raw(ticket.supervisor_pid as i32) {
             return Err(unsupervised());
         }

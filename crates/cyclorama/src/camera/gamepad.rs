@@ -7,9 +7,6 @@ use glam::{DVec2, DVec3};
 
 use super::navigator::{Sticks, dead_zone};
 
-/// Where the kernel says which device each node of /dev/input belongs to.
-const INPUT_CLASS: &str = "/sys/class/input";
-
 /// What the gamepad gives one frame.
 pub(super) struct GamepadSample {
     pub sticks: Sticks,
@@ -59,8 +56,9 @@ impl Gamepad {
     }
 
     fn choose(&mut self) {
-        let is_wanted =
-            |node: &Path| self.wanted.as_ref().is_none_or(|wanted| same_device(INPUT_CLASS.as_ref(), wanted, node));
+        let is_wanted = |node: &Path| {
+            self.wanted.as_ref().is_none_or(|wanted| cyclorama_platform::is_same_input_device(wanted, node))
+        };
         let candidates = self.pads.gamepads().map(|(_, pad)| pad).filter(|pad| is_wanted(pad.devpath()));
         // Some mice and keyboards pass for joysticks, so a model that the database knows comes first.
         let pad = candidates.min_by_key(|pad| pad.mapping_source() != MappingSource::SdlMappings);
@@ -75,13 +73,6 @@ impl Gamepad {
         self.chosen = pad.map(|pad| pad.id());
         self.is_absence_reported = self.chosen.is_none();
     }
-}
-
-/// Whether two nodes of /dev/input, such as js0 and event7, or links to them, belong to one device.
-fn same_device(input_class: &Path, one: &Path, other: &Path) -> bool {
-    let device =
-        |node: &Path| input_class.join(node.canonicalize().ok()?.file_name()?).join("device").canonicalize().ok();
-    one == other || device(one).is_some_and(|one| Some(one) == device(other))
 }
 
 /// The key that a button stands for.
@@ -106,9 +97,6 @@ fn read_sticks(value: impl Fn(Axis) -> f32, is_pressed: impl Fn(Button) -> bool)
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-    use std::os::unix::fs::symlink;
-
     use super::*;
 
     #[test]
@@ -120,21 +108,5 @@ mod tests {
         let forwards = |axis| if matches!(axis, Axis::LeftStickY | Axis::RightStickY) { 1.0 } else { 0.0 };
         let pushed = read_sticks(forwards, |button| button == Button::RightTrigger);
         assert_eq!((pushed.movement, pushed.look), (DVec3::new(0.0, 1.0, -1.0), DVec2::NEG_Y));
-    }
-
-    #[test]
-    fn a_joystick_node_and_a_link_to_it_name_their_devices_event_node() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = |name: &str| folder.path().join(name);
-        for (node, device) in [("js1", "input9"), ("event7", "input9"), ("event3", "input4")] {
-            fs::write(path(node), "").unwrap();
-            fs::create_dir_all(path(device)).unwrap();
-            fs::create_dir_all(path("class").join(node)).unwrap();
-            symlink(path(device), path("class").join(node).join("device")).unwrap();
-        }
-        symlink("js1", path("pad-joystick")).unwrap();
-        let is_same = |one: &str, other: &str| same_device(&path("class"), &path(one), &path(other));
-        assert!(is_same("js1", "event7") && is_same("pad-joystick", "event7"));
-        assert!(!is_same("js1", "event3") && !is_same("js2", "event8"));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use cyclorama_cluster::hub::{Order, Ordered, Outcome};
+use cyclorama_cluster::hub::{Order, Outcome, PendingOrder};
 use cyclorama_cluster::{GroupEvent, Incarnation, NodeGroup, Program, ShowFile};
 
 use super::console::Console;
@@ -44,7 +44,7 @@ pub(super) struct Parts<'a> {
 
 /// A reload, from its order until its answer.
 struct PendingReload {
-    order: Ordered,
+    order: PendingOrder,
     /// Once its site has been read.
     next: Option<Deployment>,
 }
@@ -221,7 +221,7 @@ impl Driver<'_> {
         };
         let program = Program { title: self.parts.hub.title(), files: self.all_files() };
         let specs = self.running_deployment().node_specs();
-        self.group = Some(NodeGroup::start(specs, &program, self.parts.hub.presence.as_deref(), on_event)?);
+        self.group = Some(NodeGroup::start(specs, &program, self.parts.hub.registration.as_deref(), on_event)?);
         if self.later_files.0 > 0 {
             self.share_files();
         }
@@ -251,7 +251,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    fn on_order(&mut self, order: Ordered) {
+    fn on_order(&mut self, order: PendingOrder) {
         let site = &self.machine.show().site;
         match (&order.order, self.parts.hub.addressee(&order, site)) {
             (Order::Quit, None) => {
@@ -264,7 +264,7 @@ impl Driver<'_> {
                 order.answer(Ok(Outcome::Done));
             }
             (Order::Reload { by: Some((host, name)), .. }, _) if !self.parts.hub.concerns(site, host, name) => {
-                order.answer(Ok(Outcome::Unconcerned));
+                order.answer(Ok(Outcome::NotApplicable));
             }
             (Order::Reload { site: other_site, .. }, _) => {
                 // Reading the site and asking the hub take time, which the frames do not have.

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cyclorama_cluster::hub::{Client, Component, DAEMON, Ordered, Parameter, Presence, SHOW};
+use cyclorama_cluster::hub::{Client, Component, DAEMON, Parameter, PendingOrder, Registration, SHOW};
 use cyclorama_cluster::{Cluster, ClusterError};
 use cyclorama_plan::NodeId;
 use cyclorama_site::{Node, Site};
@@ -14,8 +14,8 @@ use cyclorama_site::{Node, Site};
 use crate::error::{Error, ShowError};
 
 pub(super) struct HubClient {
-    pub presence: Option<Arc<Presence>>,
-    pub orders: flume::Receiver<Ordered>,
+    pub registration: Option<Arc<Registration>>,
+    pub orders: flume::Receiver<PendingOrder>,
     /// What this machine is called.
     host: String,
 }
@@ -28,8 +28,8 @@ impl HubClient {
         let on_order = move |order| {
             sender.send(order).ok();
         };
-        let presence = cluster.map(|cluster| Arc::new(Presence::start(&cluster, on_order)));
-        let client = Self { presence, orders, host };
+        let registration = cluster.map(|cluster| Arc::new(Registration::start(&cluster, on_order)));
+        let client = Self { registration, orders, host };
         client.register([]);
         Ok(client)
     }
@@ -37,13 +37,13 @@ impl HubClient {
     /// Waits for the hub, which may be about to start. A site of this machine alone can do without it.
     pub fn await_hub(&self, site: &Site, timeout: Duration) -> Result<(), Error> {
         let remote_node = site.nodes.iter().find_map(|node| Some((&node.name, node.host.as_ref()?)));
-        match (&self.presence, remote_node) {
+        match (&self.registration, remote_node) {
             (None, None) => {}
             (None, Some((node, host))) => {
                 return Err(ShowError::OtherHost { node: node.clone(), host: host.clone() }.into());
             }
-            (Some(presence), None) => _ = presence.wait(Duration::ZERO),
-            (Some(presence), Some(_)) => _ = presence.wait(timeout)?,
+            (Some(registration), None) => _ = registration.wait(Duration::ZERO),
+            (Some(registration), Some(_)) => registration.wait(timeout)?,
         }
         Ok(())
     }
@@ -95,16 +95,16 @@ impl HubClient {
 
     /// Registers the coordinator, and these nodes with their processes.
     pub fn register<'a>(&self, nodes: impl IntoIterator<Item = (&'a Node, u32)>) {
-        let Some(presence) = &self.presence else { return };
+        let Some(registration) = &self.registration else { return };
         let component =
             |host: &str, name: &str, pid| Component { host: host.into(), name: name.into(), pid, address: None };
         let mut components = vec![component(&self.host, SHOW, std::process::id())];
         components.extend(nodes.into_iter().map(|(node, pid)| component(self.host_of(node), &node.name, pid)));
-        presence.list(components);
+        registration.set_components(components);
     }
 
     /// The node that an order is for, unless it is for the show.
-    pub fn addressee(&self, order: &Ordered, site: &Site) -> Option<NodeId> {
+    pub fn addressee(&self, order: &PendingOrder, site: &Site) -> Option<NodeId> {
         let Component { host, name, pid, .. } = &order.to;
         let is_show = *host == self.host && name == SHOW && *pid == std::process::id();
         site.nodes.iter().position(|node| !is_show && node.name == *name).map(NodeId)
@@ -120,7 +120,7 @@ impl HubClient {
     }
 
     fn hub(&self) -> Option<Client> {
-        self.presence.as_ref()?.client()
+        self.registration.as_ref()?.client()
     }
 
     fn host_of<'a>(&'a self, node: &'a Node) -> &'a str {

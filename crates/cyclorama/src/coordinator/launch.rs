@@ -140,7 +140,7 @@ fn launch<'a>(
         hub.await_hub(&site, deadline)?;
     }
     let mut site = adjust_site(site, options, &hub, is_live)?;
-    let mut shares = Shares::new(hub.presence.is_some());
+    let mut shares = Shares::new(hub.registration.is_some());
     let corrections = Corrections::load(&mut site, &mut shares, &Corrections::default())?;
     let one_loop = path.as_ref().map_or(1, CameraPath::frames);
     let frame_count = options.frames.or((!is_live).then_some(one_loop));
@@ -157,7 +157,7 @@ fn launch<'a>(
         progress: Progress::default(),
         shares,
         is_live,
-        presence: hub.presence.clone(),
+        registration: hub.registration.clone(),
     };
     let script = start(&mut startup)?;
     let Startup { settings, bounds, bulk, placing, seed, has_controls, progress, shares, .. } = startup;
@@ -192,7 +192,7 @@ fn launch<'a>(
         between_hosts: Link::network(if let Mode::Simulate(gbit) = mode { gbit } else { ASSUMED_GBIT }),
         separates_nodes: is_simulated,
     };
-    let started = Started { script, maker, seed, has_controls, shares: Shares::new(hub.presence.is_some()) };
+    let started = Started { script, maker, seed, has_controls, shares: Shares::new(hub.registration.is_some()) };
     let deployment = Deployment { show: Arc::new(show), site_file: options.site.clone(), shares };
     let updater = Updater::new(started, camera, options, is_live, stop);
     Ok((Launched { options, mode, maker, config, deployment, hub, reporter }, updater))

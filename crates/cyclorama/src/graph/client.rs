@@ -129,7 +129,7 @@ impl Client {
         loop {
             let session = match self.session.take().map_or_else(|| self.connect(), Ok) {
                 Ok(session) => session,
-                Err(error @ (ClusterError::Unreachable { .. } | ClusterError::Silent(_))) => {
+                Err(error @ (ClusterError::Unreachable { .. } | ClusterError::TimedOut(_))) => {
                     if began.elapsed() >= self.patience {
                         return Err(ClientError::Unreachable(format!("{error}; \"cyclorama graph view\" starts it")));
                     }
@@ -148,7 +148,7 @@ impl Client {
                 }
                 // The renderer has ended, and another may take its place.
                 Ok(None) if began.elapsed() < self.patience => {}
-                _ => return Err(ClusterError::Silent(format!("the renderer \"{}\"", self.name)).into()),
+                _ => return Err(ClusterError::TimedOut(format!("the renderer \"{}\"", self.name)).into()),
             }
         }
     }

@@ -63,17 +63,17 @@ impl Application for Generic {
 
     fn start(options: Options, startup: &mut Startup) -> Result<(Self, Replica), Error> {
         startup.has_controls = !options.no_controls;
-        let presence = startup.presence.as_deref();
+        let registration = startup.registration.as_deref();
         let queue = Arc::<CommitQueue>::default();
         let for_links = queue.clone();
         let receive = move |caller, message| for_links.receive(caller, message);
-        let service = Arc::new(Service::open(&options.name, presence, receive)?);
+        let service = Arc::new(Service::open(&options.name, registration, receive)?);
 
         let handler = RequestHandler {
             service: Arc::downgrade(&service),
             queue: queue.clone(),
             graph: Graph::default(),
-            host: presence.map(|presence| presence.cluster.host_name()),
+            host: registration.map(|registration| registration.cluster.host_name()),
             default_parameters: options.parameter,
         };
         std::thread::spawn(move || handler.run());
@@ -92,7 +92,7 @@ impl Application for Generic {
         let max_count = if self.is_in_lockstep { 1 } else { usize::MAX };
         let commits = self.queue.take_for(frame, max_count)?;
         for Reply { caller, answer } in commits.replies {
-            self.service.tell(caller, &Message::new(answer));
+            self.service.send(caller, &Message::new(answer));
         }
         Ok(Changes::new(commits.batches, frame))
     }
@@ -142,7 +142,7 @@ impl RequestHandler {
                 Err(error) => Answer::Refused { message: cyclorama_files::without_error_numbers(error) },
             };
             if let Some(service) = self.service.upgrade() {
-                service.tell(caller, &Message::new(answer));
+                service.send(caller, &Message::new(answer));
             }
         }
     }

@@ -114,7 +114,8 @@ impl NodeRenderer {
         cyclorama_render::on_fault(gpu, move |error| on_fault(Err(error)));
         let replica = (maker.make)(gpu, snapshot, &show.settings)?;
         if show.split.is_sort_last() {
-            crate::address_space::keep_freed_memory();
+            // Layers take megabytes for a moment, and faulting them in anew would take a quarter of compositing's time.
+            cyclorama_platform::keep_freed_memory();
         }
         Ok(Self {
             compositing: show.split.is_sort_last().then(|| replica.compositing()).transpose()?,

@@ -15,7 +15,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, CWD};
 
 use self::ledger::Ledger;
 use self::pack::Packer;
@@ -173,8 +172,9 @@ impl Cache {
                 "no room for {needed:.3} GB within its limit of {limit} GB (CYCLORAMA_CACHE_GB)"
             )));
         }
-        match rustix::fs::linkat(CWD, prepared.path(), CWD, entry, AtFlags::SYMLINK_FOLLOW) {
-            Ok(()) | Err(rustix::io::Errno::EXIST) => {}
+        match cyclorama_platform::link_descriptor(prepared.path(), entry) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
             Err(_) => {
                 let mut copy = tempfile::Builder::new().suffix(&format!(".{PARTIAL}")).tempfile_in(&self.folder)?;
                 io::copy(&mut File::open(prepared.path())?, &mut copy)?;

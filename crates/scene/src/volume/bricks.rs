@@ -8,7 +8,6 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -128,7 +127,7 @@ impl Bricked {
         let folder = std::env::temp_dir();
         let file = tempfile::tempfile_in(&folder).and_then(|file| volume.write(&file, progress).map(|()| file));
         let file = file.map_err(|cause| Error::Write { folder, cause })?;
-        let path = format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into();
+        let path = cyclorama_platform::descriptor_path(&file).into();
         Ok(Self { file, path, shape: volume.shape.forward() })
     }
 

@@ -12,7 +12,7 @@ const LINGERING: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(200);
 
 /// An order that waits for its answer.
-pub struct Ordered {
+pub struct PendingOrder {
     /// Which of this process's components it is for.
     pub to: Component,
     /// What to do.
@@ -21,7 +21,7 @@ pub struct Ordered {
     link: Link,
 }
 
-impl Ordered {
+impl PendingOrder {
     /// Tells whoever gave the order.
     pub fn answer(self, outcome: Result<Outcome, String>) {
         self.link.tell(&ToHub::Answer(self.number, outcome));
@@ -44,25 +44,25 @@ struct Standing {
 }
 
 /// Keeps dialling the hub, and keeps a list of components registered there, until it is dropped.
-pub struct Presence {
+pub struct Registration {
     /// This process's credentials.
     pub cluster: Cluster,
     events: flume::Sender<Event>,
     standing: Arc<Mutex<Standing>>,
 }
 
-impl Presence {
+impl Registration {
     /// `ordered` is called on another thread, and must only enqueue.
-    pub fn start(cluster: &Cluster, ordered: impl Fn(Ordered) + Send + 'static) -> Self {
+    pub fn start(cluster: &Cluster, ordered: impl Fn(PendingOrder) + Send + 'static) -> Self {
         let ((sender, events), standing) = (flume::unbounded(), Arc::<Mutex<Standing>>::default());
-        let presence = Self { cluster: cluster.clone(), events: sender.clone(), standing: standing.clone() };
+        let registration = Self { cluster: cluster.clone(), events: sender.clone(), standing: standing.clone() };
         let cluster = cluster.clone();
         std::thread::spawn(move || attend(&cluster, (&sender, &events), &standing, ordered));
-        presence
+        registration
     }
 
     /// Replaces this process's components.
-    pub fn list(&self, components: Vec<Component>) {
+    pub fn set_components(&self, components: Vec<Component>) {
         self.events.send(Event::List(components)).ok();
     }
 
@@ -99,7 +99,7 @@ impl Presence {
     }
 }
 
-impl Drop for Presence {
+impl Drop for Registration {
     fn drop(&mut self) {
         self.events.send(Event::Leave).ok();
         // The answer to an order to quit may be on its way.
@@ -111,7 +111,7 @@ fn attend(
     cluster: &Cluster,
     (sender, events): (&flume::Sender<Event>, &flume::Receiver<Event>),
     standing: &Mutex<Standing>,
-    ordered: impl Fn(Ordered),
+    ordered: impl Fn(PendingOrder),
 ) {
     let (mut components, mut is_listed, mut trouble) = (Vec::new(), false, Trouble::default());
     let (mut client, mut failed): (Option<Client>, Option<Instant>) = (None, None);
@@ -144,7 +144,7 @@ fn attend(
         match (events.recv_timeout(RETRY), &client) {
             (Ok(Event::List(list)), _) if list != components => (components, is_listed) = (list, false),
             (Ok(Event::Hub(Heard::Message((number, to, order)))), Some(client)) => {
-                ordered(Ordered { to, order, number, link: client.link.clone() });
+                ordered(PendingOrder { to, order, number, link: client.link.clone() });
             }
             (Ok(Event::Leave), _) => return,
             _ => {}
