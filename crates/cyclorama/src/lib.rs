@@ -22,6 +22,8 @@ mod corrections;
 mod digest;
 mod error;
 mod experiments;
+#[cfg(test)]
+mod fault_simulation;
 pub mod graph;
 mod input;
 mod line_writer;

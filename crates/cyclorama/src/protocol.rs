@@ -105,7 +105,7 @@ pub(crate) enum Activity {
 impl Activity {
     /// Whether it may take long on a healthy node, however quick its frames are.
     pub fn may_be_slow(self) -> bool {
-        matches!(self, Self::Stepping | Self::Restoring | Self::Writing)
+        matches!(self, Self::Stepping | Self::Restoring)
     }
 }
 

@@ -249,7 +249,7 @@ fn auto_comes_to_rest_under_any_noise_and_answers_movement_within_three_frames()
             if random >> 29 == 0 {
                 cluster.slowness[(random >> 8) as usize % nodes] = 1.0 + f64::from(random >> 16 & 0xff) / 512.0;
             }
-            let loads = blob(&cluster.wall, if frame < 300 { 200.0 } else { 420.0 }, 300.0, 8e5);
+            let loads = blob(&cluster.wall, if frame < 300 { 200.0 } else { 560.0 }, 300.0, 8e5);
             plans.push(cluster.frame(&loads).0.tasks.iter().map(|task| (task.node, task.rect)).collect());
         }
         let changes = plans[..300].windows(2).filter(|pair| pair[0] != pair[1]).count();

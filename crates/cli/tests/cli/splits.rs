@@ -1,5 +1,6 @@
 //! Dividing by data, by time and by eye, for models and for volumes.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use cyclorama::stats::FrameStats;
@@ -8,6 +9,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::pictures::ODD_SITE;
+use crate::rooms::SCREEN;
 use crate::support::{PROGRAM, ROCK, Room, bytes_sent, signal, until};
 
 /// From outside, from inside, and from behind.
@@ -77,6 +79,11 @@ fn a_mesh_split_by_data_is_one_nodes_picture_under_every_schedule() {
         for frame in &frames {
             let ranges: Vec<_> = frame.nodes.iter().map(|node| node.range.unwrap()).collect();
             assert!(ranges.windows(2).all(|pair| pair[0][1] == pair[1][0]) && ranges[ranges.len() - 1][1] == 1.0);
+            // Each node draws its range of each of the four views.
+            for node in &frame.nodes {
+                let tasks = frame.tasks.iter().filter(|task| task.node == node.name);
+                assert_eq!(tasks.map(|task| Some(task.range)).collect::<Vec<_>>(), [node.range; 4]);
+            }
             assert!(frame.nodes.iter().any(|node| node.stall_ms > 0.0 && node.latency_ms > 0.0), "{way}: {frame:?}");
         }
     }
@@ -110,11 +117,75 @@ fn time_and_eye_give_the_bytes_of_one_node() {
         for (number, frame) in frames.iter().enumerate() {
             let turn = &frame.nodes[number % frame.nodes.len()].name;
             let by = |name: &str| frame.tasks.iter().filter(|task| task.node == name).count();
-            assert!(if *way == "eye" { by("helper") == 1 } else { by(turn) == 4 }, "{way}: {frame:?}");
+            assert!(
+                if *way == "eye" { by("helper") == 1 } else { by(turn) == frame.tasks.len() && by(turn) >= 4 },
+                "{way}: {frame:?}"
+            );
             assert_eq!(frame.frame, number as u64);
         }
         let verdict = &room.run(&format!("report {index}.jsonl"))[1];
         assert!(!way.contains("simulate") || !verdict.contains("uneven"), "{verdict}");
+    }
+}
+
+#[test]
+fn each_eye_is_shared_by_screen_among_its_own_nodes_with_the_bytes_of_one_node() {
+    let room = Room::with_rock();
+    room.write(
+        "site.toml",
+        crate::rooms::site("", [800, 400], &[("both", format!("{SCREEN}\nstereo = 'side_by_side'"))]),
+    );
+    let show = format!("{ROCK} --site site.toml");
+    room.render("one", &format!("{show} --local 1"));
+    let frames = room.render("four", &format!("{show} --local 4 --split eye+screen --balance feedback"));
+    room.assert_same_pictures("one", "four", 12);
+    let tasks = &frames[11].tasks;
+    let nodes_of = |is_left: bool| -> BTreeSet<&str> {
+        tasks.iter().filter(|task| (task.rect.x < 120) == is_left).map(|task| task.node.as_str()).collect()
+    };
+    assert_eq!([true, false].map(nodes_of), [["node0", "node2"].into(), ["node1", "node3"].into()], "{tasks:?}");
+}
+
+#[test]
+fn hosts_share_the_screen_and_their_nodes_the_data_for_meshes_and_volumes() {
+    for (room, scene) in [(Room::with_rock(), "rock.ply --exact"), (Room::with_volume(), "waves.nrrd")] {
+        let Some(mut bed) = crate::hosts::testbed(&room, 2, "") else { return };
+        room.write("wall.toml", cyclorama_testbed::wall([1, 1], [160, 120], &[1, 1, 2, 2, 2]));
+        let show = format!("{scene} --path path.txt --site wall.toml");
+        room.render("one", &format!("{show} --local 1"));
+        bed.start_all("");
+        bed.run(0, &format!("render {show} --split data+screen --balance feedback --out many --stats many.jsonl"));
+        let (differing, worst) = room.difference("one", "many");
+        assert!(if scene == "waves.nrrd" { worst <= 2 } else { differing <= 1e-4 }, "{scene}: {differing}, {worst}");
+        for frame in room.stats("many.jsonl") {
+            let tiles = frame.tasks.chunk_by(|a, b| a.rect == b.rect);
+            let mut teams: Vec<Vec<&str>> =
+                tiles.map(|tile| tile.iter().map(|task| task.node.as_str()).collect()).collect();
+            teams.sort();
+            assert_eq!(teams, [vec!["n0", "n1"], vec!["n2", "n3", "n4"]]);
+        }
+    }
+}
+
+#[test]
+fn tint_shows_who_drew_what_in_every_split() {
+    let cases = [("rock.ply", "data"), ("waves.nrrd", "data"), ("rock.ply", "time"), ("rock.ply", "eye+screen")];
+    let room = Room::with_volume();
+    room.run("generate rock.ply --triangles 2000");
+    for (scene, split) in cases {
+        let show = format!("{scene} --scale 0.1 --local 3 --frames 2 --split {split}");
+        room.render("plain", &show);
+        room.render("tinted", &format!("{show} --tint"));
+        // The three nodes' tints are red, green and blue in the main.
+        let mut leading_channels = BTreeSet::new();
+        for name in ["left/00000.png", "left/00001.png", "right/00000.png"] {
+            let [plain, tinted] = ["plain", "tinted"].map(|run| room.picture(&format!("{run}/{name}")));
+            for (before, after) in plain.pixels().zip(tinted.pixels()) {
+                let gain = |&channel: &usize| i32::from(after[channel]) - i32::from(before[channel]);
+                leading_channels.extend((0..3).max_by_key(gain).filter(|channel| gain(channel) > 20));
+            }
+        }
+        assert!(leading_channels.len() >= 2, "{scene} by {split}: {leading_channels:?}");
     }
 }
 

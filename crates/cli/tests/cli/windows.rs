@@ -1,9 +1,11 @@
 //! `view` in real windows, on an X server of the test's own.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use image::{GenericImage, RgbImage};
+use rustix::fs::{CWD, FileType, Mode, mknodat};
 use rustix::process::Signal;
 
 use crate::rooms::{SCREEN, site};
@@ -149,4 +151,86 @@ fn an_x_server_that_has_died_is_named() {
         assert!(log.lines().last().unwrap().contains(&cause), "{log}");
         assert!(["memory", "panicked", ".rs"].iter().all(|word| !log.contains(word)), "{log}");
     }
+}
+
+/// Waits for ten more frames in which all of `count` nodes take part, and returns their processes.
+fn await_nodes(room: &Room, count: usize) -> Vec<u32> {
+    let before = room.stats("live.jsonl").len();
+    let whole = || room.stats("live.jsonl").into_iter().skip(before + 3).filter(|frame| frame.nodes.len() == count);
+    until(|| whole().count() >= 10, || room.read("log"));
+    whole().next_back().unwrap().nodes.iter().map(|node| node.pid).collect()
+}
+
+#[test]
+fn view_comes_back_from_pauses_and_from_a_crash_of_its_only_node() {
+    let room = Room::new();
+    let Some(desktop) = Desktop::start(&room) else { return };
+    let view = room.start(desktop.command(PROGRAM, "view --scale 0.1 --local 1"));
+    let pause = |pids: &[u32]| {
+        pids.iter().for_each(|&pid| signal(pid, Signal::STOP));
+        std::thread::sleep(std::time::Duration::from_millis(2500));
+        pids.iter().for_each(|&pid| signal(pid, Signal::CONT));
+    };
+    let node = await_nodes(&room, 1)[0];
+    pause(&[view.0.id()]);
+    assert_eq!(await_nodes(&room, 1), [node], "the node has not kept its windows");
+    pause(&[view.0.id(), node]);
+    let node = await_nodes(&room, 1)[0];
+    signal(node, Signal::KILL);
+    assert_ne!(await_nodes(&room, 1), [node]);
+    assert!(room.read("log").contains("SIGKILL") && !room.read("log").contains("no progress"), "{}", room.read("log"));
+}
+
+#[test]
+fn a_live_wall_does_not_wait_for_the_deadline_when_a_node_hangs() {
+    let room = Room::new();
+    let Some(desktop) = Desktop::start(&room) else { return };
+    // Writing to a pipe that nobody reads never ends.
+    std::fs::create_dir_all(room.path("out/right")).unwrap();
+    mknodat(CWD, room.path("out/right/00040.png"), FileType::Fifo, Mode::RWXU, 0).unwrap();
+    let _view = room.start(desktop.command(PROGRAM, "view --scale 0.05 --out out --deadline 1000"));
+    until(|| room.stats("live.jsonl").len() > 50, || room.read("log"));
+    let log = room.read("log");
+    assert!(log.contains("node \"right\" made no progress") && log.contains("while writing frame 40"), "{log}");
+}
+
+#[test]
+fn nodes_keep_their_windows_dark_when_the_coordinator_dies_and_the_next_takes_them_over() {
+    let room = Room::with_rock();
+    let Some(desktop) = Desktop::start(&room) else { return };
+    let Some(mut bed) = crate::hosts::testbed(&room, 2, "") else { return };
+    let wall = cyclorama_testbed::wall([2, 1], [100, 100], &[1, 2, 2]);
+    room.write("wall.toml", wall.replace("host =", &format!("desktop = '{}'\nhost =", desktop.name)));
+    bed.start_all("");
+    let view = |options: &str| {
+        std::fs::remove_file(room.path("live.jsonl")).ok();
+        room.start(bed.command(0, &format!("view rock.ply --site wall.toml {options}")))
+    };
+    let is_lit = || screenshot(&room).iter().any(|&value| value > 0);
+    let windows = || {
+        let found = desktop.command("xdotool", "search --name Cyclorama:").output().unwrap().stdout;
+        String::from_utf8(found).unwrap().lines().map(String::from).collect::<BTreeSet<_>>()
+    };
+
+    let mut first = view("");
+    let owners = await_nodes(&room, 3)[..2].to_vec();
+    until(is_lit, || "the windows stay dark".into());
+    let first_windows = windows();
+    signal(first.0.id(), Signal::KILL);
+    first.exit_code();
+    until(|| !is_lit() && bed.others().len() == 2, || "the windows do not go dark, or the helper does not end".into());
+
+    let mut second = view("--tint");
+    assert_eq!(await_nodes(&room, 3)[..2], owners);
+    until(is_lit, || "the windows stay dark".into());
+    assert!(first_windows.len() == 2 && windows() == first_windows);
+
+    // A show that needs other windows gets new ones, and one that ends in order leaves none.
+    signal(second.0.id(), Signal::KILL);
+    second.exit_code();
+    until(|| !is_lit(), || "the windows do not go dark".into());
+    let third = view("--scale 0.5");
+    assert!(await_nodes(&room, 3).iter().all(|pid| !owners.contains(pid)));
+    drop(third);
+    assert_eq!(bed.others(), [0; 0]);
 }

@@ -14,7 +14,8 @@ const STILL_FRAMES: u32 = 4;
 const MEMORY_FRAMES: u64 = 300;
 /// The part of the frame's time that each further change must promise to save. None is made after the last.
 const LEAST_GAINS: [f64; 5] = [0.025, 0.04, 0.06, 0.1, 0.2];
-/// A promise must hold for this many frames in a row.
+/// After the first changes, which follow what the model is still learning, a promise must hold for some frames in a row.
+const PROMPT_CHANGES: usize = 3;
 const CONFIRMATIONS: u32 = 3;
 
 #[derive(Default)]
@@ -53,7 +54,8 @@ impl Damper {
     pub fn allows(&mut self, gain: f64) -> bool {
         let is_enough = LEAST_GAINS.get(self.changes.len()).is_some_and(|&least| gain >= least);
         self.confirmations = if is_enough { self.confirmations + 1 } else { 0 };
-        !self.is_still() || self.confirmations >= CONFIRMATIONS
+        let needed = if self.changes.len() < PROMPT_CHANGES { 1 } else { CONFIRMATIONS };
+        !self.is_still() || self.confirmations >= needed
     }
 
     /// Notes that the plan has changed to `tasks`.

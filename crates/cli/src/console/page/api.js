@@ -3,7 +3,7 @@
 /**
  * @typedef {[x: number, y: number, width: number, height: number]} Rect
  * @typedef {{name: string, rect: Rect}} Display
- * @typedef {{node: string, display: string, rect: Rect}} Task
+ * @typedef {{node: string, display: string, rect: Rect, range: [number, number]}} Task
  * @typedef {{draw_ms: number, triangles: number, resident_bytes: number, range: [number, number] | null}} Load
  *
  * @typedef {object} NodeStatus

@@ -61,7 +61,9 @@ export function showRoom({ seen, show, phase, status, layout, thumbnails: fresh 
     else if (pane.image.src !== source) pane.image.src = source;
     pane.box.classList.toggle("away", isAway);
     pane.tag.textContent = isAway ? `${name}: its node is away` : name;
-    const tasks = status?.pace.tasks.filter((task) => task.display === name && !isAway) ?? [];
+    // Tasks that draw ranges of the data cover each other, and have no outlines of their own.
+    const regions = status?.pace.tasks.filter(({ range }) => range[0] === 0 && range[1] === 1) ?? [];
+    const tasks = regions.filter((task) => task.display === name && !isAway);
     fill(pane.tasks, tasks, () =>
       tasks.map((task) => {
         const box = place(make("div", "task", make("span", "", task.node)), task.rect, rect[2], rect[3]);

@@ -122,7 +122,10 @@ impl Frames {
                 || frame.living_parts(membership).any(|(_, part)| part.owes_check)
         };
         let unreleased = self.in_flight.iter().filter(|frame| !frame.is_released()).count();
-        unreleased < max_in_flight(context) && !self.in_flight.back().is_some_and(is_unsettled)
+        let released = self.in_flight.len() - unreleased;
+        unreleased < max_in_flight(context)
+            && released <= max_in_flight(context)
+            && !self.in_flight.back().is_some_and(is_unsettled)
     }
 
     /// Sends every member the frame's state.
@@ -270,10 +273,11 @@ impl Frames {
             }
         }
         context.send(frame.incarnations(membership), ToNode::Release(frame.state.frame));
-        frame.progress = Progress::Released { at: context.now, frame_ms: ms(context.now.saturating_sub(last_release)) };
+        let frame_ms = ms(context.now.saturating_sub(last_release));
+        frame.progress = Progress::Released { at: context.now, frame_ms };
         let busy_ms =
             |part: &Option<Part>| part.as_ref().and_then(|part| part.report.as_ref()).map_or(0.0, Report::busy_ms);
-        self.tempo.observe(frame.parts.iter().map(busy_ms).collect());
+        self.tempo.observe(frame_ms, frame.parts.iter().map(busy_ms).collect());
         self.last_release = Some(context.now);
         self.progressed_at = context.uptime;
         true

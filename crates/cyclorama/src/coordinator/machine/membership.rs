@@ -72,6 +72,8 @@ pub(super) struct Slot {
     pub trouble: Option<Trouble>,
     /// How often it has failed since it last settled.
     pub failures: u32,
+    /// The reason that it gave itself when it failed in the barrier, until it has settled again.
+    pub own_reason: Option<Fault>,
     /// How often its world has missed a digest.
     pub desyncs: u64,
     /// The last incarnation that was given up. Its end is no news.
@@ -242,6 +244,9 @@ impl Membership {
     pub fn lose(&mut self, node: NodeId, fault: Fault, context: &mut Context<'_>) {
         let was_active = self.active(node).is_some();
         self.dismiss(node, context);
+        if matches!(fault, Fault::Failed(_)) {
+            self.slots[node].own_reason = Some(fault.clone());
+        }
         if !fault.may_be_pause() {
             self.slots[node].failures += 1;
         }
@@ -326,6 +331,7 @@ impl Membership {
             slot.trouble = None;
             slot.last_warning = None;
             slot.failures = 0;
+            slot.own_reason = None;
             context.act(Action::Settle(node, member.incarnation));
         }
     }

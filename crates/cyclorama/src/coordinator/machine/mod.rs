@@ -21,8 +21,8 @@ use cyclorama_plan::NodeId;
 
 use self::events::Context;
 pub(crate) use self::events::{Action, Config, Event, FrameRecord, Reload, UpdateRequest};
-pub(crate) use self::faults::Failure;
-use self::faults::{Fault, node_name};
+use self::faults::node_name;
+pub(crate) use self::faults::{Failure, Fault};
 use self::frames::Frames;
 use self::hosts::Hosts;
 use self::membership::{Loss, Membership, State};
@@ -224,8 +224,7 @@ impl Coordinator {
             self.membership.slots[node].trouble.take_if(|trouble| matches!(trouble.failure, Failure::Host(_)));
         }
         self.note_progress_of_start(context);
-        // A step may wait on a node for a file that is still travelling.
-        self.frames.progressed_at = context.uptime;
+
         Ok(())
     }
 
@@ -274,8 +273,9 @@ impl Coordinator {
 
     /// A live wall goes on without a node far sooner than the deadline, unless the node may be loading something.
     fn on_busy(&mut self, node: NodeId, frame: u64, activity: Activity, elapsed: Duration, context: &mut Context<'_>) {
-        // A file's transfer has a deadline of its own.
+        // A step may wait for a file that is still travelling, and that transfer has a deadline of its own.
         if activity == Activity::Stepping && !self.hosts.has_all_files(node, context) {
+            self.frames.progressed_at = context.uptime;
             return;
         }
         let is_live = context.show.has_windows && !activity.may_be_slow();
@@ -421,7 +421,9 @@ impl Coordinator {
             return self.on_trouble(&[node], failure, fault.is_grave(), context);
         }
         if self.is_last_hope(node, &fault, context) {
-            return Err(failure);
+            // That a node cannot start again follows from what made it fail, such as the end of its desktop.
+            let root_cause = self.membership.slots[node].own_reason.take().unwrap_or(fault);
+            return Err(Failure::of_node(&context.show.site, node, root_cause));
         }
         if !was_active {
             return self.on_trouble(&[node], failure, fault.is_grave(), context);

@@ -15,20 +15,27 @@ const STALL_IN_FRAMES: f64 = 4.0;
 /// Frames that are drawn in turn are spaced by this part of their mean time. The rest lets a late one be made up for.
 const SPACING: f64 = 0.95;
 
+/// What a frame took.
+struct Timing {
+    frame_ms: f64,
+    /// How long each node worked on it.
+    busy_ms: Vec<f64>,
+}
+
 #[derive(Default)]
 pub(super) struct Tempo {
-    /// For the latest frames, oldest first: how long each node worked on the frame.
-    busy_ms: VecDeque<Vec<f64>>,
+    /// The latest frames, oldest first.
+    frames: VecDeque<Timing>,
     /// The first frame in which no node should have to load anything.
     flowing_from: u64,
 }
 
 impl Tempo {
-    pub fn observe(&mut self, busy_ms: Vec<f64>) {
-        if self.busy_ms.len() >= MEMORY.max(busy_ms.len()) {
-            self.busy_ms.pop_front();
+    pub fn observe(&mut self, frame_ms: f64, busy_ms: Vec<f64>) {
+        if self.frames.len() >= MEMORY.max(busy_ms.len()) {
+            self.frames.pop_front();
         }
-        self.busy_ms.push_back(busy_ms);
+        self.frames.push_back(Timing { frame_ms, busy_ms });
     }
 
     /// Notes that nodes may have to load data or compile shaders in this frame and the next few.
@@ -39,7 +46,7 @@ impl Tempo {
     /// How long one thing in this frame may take a node, or `None` if frames are not flowing yet.
     pub fn stall_timeout(&self, frame: u64) -> Option<Duration> {
         let mut slowest_ms: Vec<f64> =
-            self.busy_ms.iter().map(|nodes| nodes.iter().copied().fold(0.0, f64::max)).collect();
+            self.frames.iter().map(|frame| frame.busy_ms.iter().copied().fold(frame.frame_ms, f64::max)).collect();
         slowest_ms.sort_by(|a, b| b.total_cmp(a));
         // The very slowest frame has probably loaded something.
         let usual_ms = slowest_ms.get(1).filter(|_| frame >= self.flowing_from)?;
@@ -49,8 +56,8 @@ impl Tempo {
     /// The time between the releases of frames that `node_count` nodes draw in turn: an even share of the busiest node's
     /// work in the last round.
     pub fn spacing(&self, frame: u64, node_count: usize) -> Duration {
-        let first_of_round = self.busy_ms.len().saturating_sub(node_count);
-        let round = || self.busy_ms.range(first_of_round..);
+        let first_of_round = self.frames.len().saturating_sub(node_count);
+        let round = || self.frames.range(first_of_round..).map(|frame| &frame.busy_ms);
         let round_ms = |node: usize| round().filter_map(|nodes| nodes.get(node)).sum::<f64>();
         let slot_count = round().map(Vec::len).max().unwrap_or(0);
         // Frames that loaded something would hold the next ones back for no reason.

@@ -1,0 +1,125 @@
+//! Many random scenarios, and a few chosen ones whose simulated times matter.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use cyclorama_plan::{Balance, Split};
+
+use super::cluster::Cluster;
+use super::scenario::{DEADLINE, Fault, Scenario};
+use super::{run, shrink, violation};
+use crate::coordinator::machine::Failure;
+
+const USUAL_SEEDS: Range<u64> = 0..400;
+const SECOND: Duration = Duration::from_secs(1);
+
+fn seeds() -> Range<u64> {
+    let Ok(seeds) = std::env::var("CYCLORAMA_SEEDS") else { return USUAL_SEEDS };
+    let (first, end) = seeds.split_once("..").expect("CYCLORAMA_SEEDS is a range, such as 0..10000");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// The longest time between two frames, after the first.
+fn longest_frame(cluster: &Cluster) -> Duration {
+    Duration::from_secs_f64(cluster.oracle.records[1..].iter().map(|record| record.frame_ms).fold(0.0, f64::max) / 1e3)
+}
+
+fn warnings_with(cluster: &Cluster, words: &str) -> usize {
+    cluster.oracle.warnings.iter().filter(|(_, warning)| warning.contains(words)).count()
+}
+
+#[test]
+fn no_fault_makes_a_wrong_frame_or_a_silent_wait() {
+    let failures = seeds().filter_map(|seed| {
+        let scenario = Scenario::random(seed);
+        let found = violation(&scenario)?;
+        let (least, shrunk) = shrink(scenario, found.clone());
+        Some(format!("CYCLORAMA_SEEDS={seed}..{}: {found}\n  It shrinks to: {shrunk}\n  {least:?}", seed + 1))
+    });
+    let first_failures: Vec<String> = failures.take(6).collect();
+    assert!(first_failures.is_empty(), "\n{}", first_failures.join("\n"));
+}
+
+#[test]
+fn a_seed_gives_the_same_show_every_time() {
+    let releases = |seed| {
+        run(&Scenario::random(seed)).unwrap().oracle.records.iter().map(|record| record.released_ms).collect::<Vec<_>>()
+    };
+    assert!((0..10).all(|seed| releases(seed) == releases(seed)) && releases(0) != releases(1));
+}
+
+#[test]
+fn a_live_wall_goes_on_without_a_hung_gpu_within_two_seconds_and_render_waits_for_the_deadline() {
+    for split in [Split::Screen, Split::Data, Split::Time] {
+        let hung = Scenario { split, faults: vec![(3 * SECOND, Fault::HangGpu(1))], ..Scenario::quiet(3, 2) };
+        let live = run(&hung).unwrap();
+        assert!((SECOND..2 * SECOND).contains(&longest_frame(&live)), "{:?}", longest_frame(&live));
+        assert_eq!(warnings_with(&live, "\"n1\" made no progress for 1.5s while waiting for its GPU"), 1);
+        assert!(longest_frame(&run(&Scenario { is_live: false, ..hung }).unwrap()) > DEADLINE - SECOND);
+    }
+}
+
+#[test]
+fn slow_frames_are_not_taken_for_a_hang() {
+    let faults = vec![(40 * SECOND, Fault::HangGpu(0))];
+    let cluster =
+        run(&Scenario { draw_time: 2 * SECOND, balance: Balance::Off, faults, ..Scenario::quiet(2, 2) }).unwrap();
+    assert_eq!(warnings_with(&cluster, "made no progress for 5.6s"), 1, "{:?}", cluster.oracle.warnings);
+}
+
+#[test]
+fn a_show_on_one_machine_comes_back_from_a_pause_and_from_a_crash_of_its_only_node() {
+    for fault in [Fault::StopCoordinator(20 * SECOND), Fault::Kill(0)] {
+        let cluster = run(&Scenario { faults: vec![(2 * SECOND, fault)], ..Scenario::quiet(1, 1) }).unwrap();
+        assert!(cluster.oracle.ending.is_none() && cluster.is_whole(), "{fault:?}");
+        assert_eq!(warnings_with(&cluster, "no progress"), 0);
+    }
+    let crashes = (4..12).map(|half_seconds| (SECOND / 2 * half_seconds, Fault::Kill(0)));
+    let cluster = run(&Scenario { faults: crashes.collect(), ..Scenario::quiet(1, 1) }).unwrap();
+    assert!(matches!(cluster.oracle.ending, Some(Err(Failure::Node { .. }))));
+}
+
+#[test]
+fn neither_a_newcomer_nor_a_file_holds_up_a_frame() {
+    let faults = vec![
+        (2 * SECOND, Fault::SlowLoad(2, 5 * SECOND)),
+        (2 * SECOND, Fault::Kill(2)),
+        (3 * SECOND, Fault::NewFile(5 * SECOND)),
+    ];
+    let cluster = run(&Scenario { hosts: 3, steps_every: Some(1), faults, ..Scenario::quiet(3, 2) }).unwrap();
+    assert!(cluster.now() > 7 * SECOND && longest_frame(&cluster) < SECOND / 10, "{:?}", longest_frame(&cluster));
+}
+
+#[test]
+fn an_update_that_does_not_return_is_named_and_then_ends_the_show() {
+    let cluster =
+        run(&Scenario { faults: vec![(SECOND, Fault::SlowUpdate(100 * SECOND))], ..Scenario::quiet(2, 2) }).unwrap();
+    assert_eq!(warnings_with(&cluster, "the wall stands still"), 1);
+    assert!(
+        matches!(cluster.oracle.ending, Some(Err(Failure::UpdateHung { .. }))) && cluster.now() < DEADLINE + 2 * SECOND
+    );
+}
+
+#[test]
+fn unlike_gpus_are_named_once_and_like_ones_still_help() {
+    let faults = vec![(2 * SECOND, Fault::Kill(1))];
+    let cluster = run(&Scenario { unlike_every: Some(3), faults, ..Scenario::quiet(4, 1) }).unwrap();
+    assert_eq!(warnings_with(&cluster, "--mix-gpus"), 1);
+    let mut nodes: Vec<usize> =
+        cluster.oracle.records.last().unwrap().plan.tasks.iter().map(|task| task.node.0).collect();
+    nodes.sort_unstable();
+    assert_eq!(nodes, [0, 3]);
+}
+
+#[test]
+fn frames_that_are_drawn_in_turn_come_evenly_and_as_much_faster() {
+    for (nodes, displays) in [(2, 1), (3, 2), (4, 1), (6, 3)] {
+        let scenario = Scenario { split: Split::Time, draw_time: SECOND / 5, ..Scenario::quiet(nodes, displays) };
+        let mut cluster = Cluster::start(&scenario).unwrap();
+        cluster.run_until(20 * SECOND).unwrap();
+        let times: Vec<f64> = cluster.oracle.records[40..].iter().map(|record| record.frame_ms).collect();
+        let mean = times.iter().sum::<f64>() / times.len() as f64;
+        assert!(times.iter().all(|ms| (0.75..1.25).contains(&(ms / mean))), "{nodes} nodes: {:.0?}", &times[..20]);
+        assert!(mean < 1.15 * 200.0 / nodes as f64, "{nodes} nodes: {mean}");
+    }
+}
