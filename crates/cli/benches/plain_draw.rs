@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use cyclorama::wgpu::util::DeviceExt;
 use cyclorama::{Error, Gpu, PixelRect, wgpu};
-use cyclorama_render::{Destination, Job, Painter, Picture};
+use cyclorama_render::{Destination, Painter, Picture, TaskView};
 use cyclorama_scene::read::{ReadOptions, read};
 use cyclorama_site::Site;
 use glam::{Mat4, Vec3};
@@ -91,7 +91,8 @@ fn main() -> Result<(), Error> {
     let (sender, finished) = std::sync::mpsc::channel();
     let (mut painter, picture) =
         (Painter::new(&gpu, 1, move |done| drop(sender.send(done))), Picture::new(&gpu, view.size));
-    let (job, mut begun) = (Job { view, rect: PixelRect::whole(view.size), detail: site.detail() }, Instant::now());
+    let (job, mut begun) =
+        (TaskView { view, rect: PixelRect::whole(view.size), detail: site.detail() }, Instant::now());
     for frame in 0..=FRAMES {
         painter.draw(job, Destination::Over(&picture), (), |canvas| {
             let mut pass = canvas.pass(wgpu::Color::BLACK);

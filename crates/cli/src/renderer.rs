@@ -5,7 +5,7 @@ use cyclorama::{
 };
 use cyclorama_render::{ModelOptions, ModelRenderer, VolumeOptions, VolumeRenderer};
 use cyclorama_scene::volume::{Bricked, Transfer};
-use cyclorama_scene::{DEFAULT_ERROR_PX, Pose, Prepared, Quality, Scene};
+use cyclorama_scene::{DEFAULT_ERROR_PX, Pose, Prepared, Scene, Tolerance};
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_BUDGET_MB: u32 = 1024;
@@ -48,7 +48,7 @@ impl ViewerWorld {
 }
 
 pub enum ViewerRenderer {
-    Surfaces(Box<ModelRenderer>, Quality),
+    Surfaces(Box<ModelRenderer>, Tolerance),
     Volume(Box<VolumeRenderer>),
 }
 
@@ -72,9 +72,9 @@ impl Renderer for ViewerRenderer {
             models.extend(Prepared::open_all(file.path())?);
         }
         let scene = Scene::new(models);
-        let quality = Quality { error_px: (!settings.exact).then_some(world.error_px) };
-        let options = ModelOptions { mask, quality, samples, memory_budget };
-        Ok(Self::Surfaces(ModelRenderer::new(gpu, scene, options).into(), quality))
+        let tolerance = Tolerance { error_px: (!settings.exact).then_some(world.error_px) };
+        let options = ModelOptions { mask, tolerance, samples, memory_budget };
+        Ok(Self::Surfaces(ModelRenderer::new(gpu, scene, options).into(), tolerance))
     }
 
     fn draw(&mut self, _: &ViewerWorld, pose: &Pose, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
@@ -92,9 +92,11 @@ impl Renderer for ViewerRenderer {
         let view = estimate.view;
         let detail = estimate.detail;
         match self {
-            Self::Surfaces(renderer, quality) => renderer.scene().loads(pose, &view, &detail, *quality, &mut |load| {
-                estimate.add_projected([load.min, load.max], load.triangles, load.surface);
-            }),
+            Self::Surfaces(renderer, tolerance) => {
+                renderer.scene().loads(pose, &view, &detail, *tolerance, &mut |load| {
+                    estimate.add_projected([load.min, load.max], load.triangles, load.surface);
+                })
+            }
             Self::Volume(renderer) => {
                 for bounds in renderer.loads(&pose.room_from_scene) {
                     estimate.add(bounds, 0, Surface::Shaded);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use cyclorama_plan::{Factors, Fit, Terms};
-use cyclorama_render::{Gpu, Job, draw_picture};
+use cyclorama_render::{Gpu, TaskView, draw_picture};
 use cyclorama_site::{PixelRect, Site};
 use serde::{Deserialize, Serialize};
 
@@ -139,7 +139,7 @@ fn measure<R: Renderer>(
     let detail = site.detail();
     let mut least_ms = f64::MAX;
     for _ in 0..REPEATS {
-        let (recording_time, finished) = draw_picture(gpu, Job { view, rect, detail }, 1, |canvas| {
+        let (recording_time, finished) = draw_picture(gpu, TaskView { view, rect, detail }, 1, |canvas| {
             let began = Instant::now();
             renderer.draw(world, state, canvas).map(|_| began.elapsed())
         })?;

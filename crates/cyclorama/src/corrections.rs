@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use cyclorama_site::{
-    Calibration, Eye, MAX_NEIGHBOURS, Mask, Projection, Sheet, Site, SiteError, Tile, Viewport, WarpMesh, WarpVertex,
+    Eye, MAX_NEIGHBOURS, Mask, Projection, Sheet, Site, SiteError, Tile, Viewport, WarpAndBlend, WarpMesh, WarpVertex,
     calibration,
 };
 use glam::{DVec2, DVec3, UVec2};
@@ -78,7 +78,7 @@ struct PackedMask {
 }
 
 impl PackedCorrection {
-    fn of(calibration: &Calibration) -> Self {
+    fn of(calibration: &WarpAndBlend) -> Self {
         Self {
             warp: calibration.warp.as_ref().map(PackedWarp::of),
             blend: calibration.blend.as_ref().map(PackedMask::of),
@@ -86,8 +86,8 @@ impl PackedCorrection {
         }
     }
 
-    fn unpack(&self) -> Calibration {
-        Calibration {
+    fn unpack(&self) -> WarpAndBlend {
+        WarpAndBlend {
             warp: self.warp.as_ref().map(PackedWarp::unpack),
             blend: self.blend.as_ref().map(PackedMask::unpack),
             black_level: self.black_level.as_ref().map(PackedMask::unpack),
@@ -195,7 +195,7 @@ impl Corrections {
     }
 
     /// Reads what the node `owner` was sent or, without one, what every node was.
-    pub fn read(&self, owner: Option<usize>) -> Result<HashMap<SheetKey, Arc<Calibration>>, Error> {
+    pub fn read(&self, owner: Option<usize>) -> Result<HashMap<SheetKey, Arc<WarpAndBlend>>, Error> {
         let mut by_sheet = HashMap::new();
         for OwnerFile { node, file } in &self.files {
             if owner.is_some_and(|owner| owner != *node) {
@@ -252,7 +252,7 @@ fn read_and_fit(
     eye: Eye,
     head: DVec3,
     sampled: &mut SampledArea,
-) -> Result<Calibration, FileError> {
+) -> Result<WarpAndBlend, FileError> {
     let calibration = calibration::load(&viewport.correction, viewport.rect.size(), eye)?;
     match (&mut viewport.projection, calibration.frustum, &calibration.warp) {
         (Projection::Flat(screen), Some(frustum), _) => {

@@ -20,6 +20,7 @@ mod command;
 mod coordinator;
 mod corrections;
 mod digest;
+mod erased;
 mod error;
 mod experiments;
 #[cfg(test)]
@@ -36,7 +37,6 @@ mod progress;
 mod protocol;
 #[doc(hidden)]
 pub mod remote;
-mod replica;
 mod report;
 mod shared;
 mod show;

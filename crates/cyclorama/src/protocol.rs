@@ -68,12 +68,12 @@ pub(crate) enum FromNode {
     /// It cannot go on, for this reason.
     Failed(String),
     /// Something that has no bearing on the frames.
-    Aside(Aside),
+    Auxiliary(Auxiliary),
 }
 
 /// What a node sends beside its part in the frames.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) enum Aside {
+pub(crate) enum Auxiliary {
     /// For `--out`, from a node that does not share the coordinator's files.
     Picture {
         frame: u64,

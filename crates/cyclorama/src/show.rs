@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::application::{Application, Renderer, Startup};
+use crate::erased::RendererFactory;
 use crate::error::Error;
 use crate::options::{Mode, ShowOptions};
-use crate::replica::Maker;
 use crate::{coordinator, node, stderr};
 
 /// Runs a show to its end, on the calling thread. Another may follow in the same process.
@@ -69,8 +69,8 @@ pub(crate) fn run_coordinator<A: Application>(
         }
         Ok(Box::new(started) as _)
     };
-    let maker = Maker::of::<A::Renderer>();
-    let result = coordinator::run(Box::new(start), maker, options, mode, stop.0.clone(), may_end_process);
+    let factory = RendererFactory::of::<A::Renderer>();
+    let result = coordinator::run(Box::new(start), factory, options, mode, stop.0.clone(), may_end_process);
     stderr::flush();
     result
 }
@@ -87,7 +87,7 @@ fn stop_on_signals(stop: &StopHandle) -> std::io::Result<()> {
 /// This process, when a show has started it as one of its nodes.
 #[must_use = "a node must be run, or its show waits for it"]
 pub struct NodeProcess {
-    renderers: Vec<Maker>,
+    renderers: Vec<RendererFactory>,
 }
 
 impl NodeProcess {
@@ -106,7 +106,7 @@ impl NodeProcess {
 
     /// Lets the node draw with that renderer. Name the renderer of every application that the program may show.
     pub fn with_renderer<R: Renderer>(mut self) -> Self {
-        self.renderers.push(Maker::of::<R>());
+        self.renderers.push(RendererFactory::of::<R>());
         self
     }
 

@@ -27,6 +27,6 @@ pub use gpu::{Gpu, GpuError, adapters, choose_gpu, on_fault};
 pub use graph::TreeRenderer;
 pub use models::{ModelError, ModelOptions, ModelRenderer};
 pub use output::{Desktop, Output};
-pub use painter::{Destination, Drawn, Finished, Job, Painter, draw_picture};
+pub use painter::{Destination, Drawn, Finished, Painter, TaskView, draw_picture};
 pub use picture::Picture;
 pub use volumes::{VolumeError, VolumeOptions, VolumeRenderer};

@@ -39,5 +39,5 @@ pub use loads::Load;
 pub use prepare::Progress;
 pub use prepared::Prepared;
 pub use range::DataRange;
-pub use scene::{DEFAULT_ERROR_PX, Pose, Quality, Scene};
+pub use scene::{DEFAULT_ERROR_PX, Pose, Scene, Tolerance};
 pub use select::{MarkSize, Pick, Placement, Query, Selection};

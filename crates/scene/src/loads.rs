@@ -5,7 +5,7 @@ use glam::{Mat4, Vec2, Vec3, Vec3A, Vec4Swizzles};
 
 use crate::format::{Layout, Part};
 use crate::model::Material;
-use crate::{DataRange, Pose, Quality, Query, Scene, Selection};
+use crate::{DataRange, Pose, Query, Scene, Selection, Tolerance};
 
 /// Cells along each side of the grid in which meshlets are merged.
 const GRID: usize = 32;
@@ -27,14 +27,14 @@ pub struct Load {
 
 impl Scene {
     /// Reports what drawing the whole of `view` takes, as compact boxes whose number does not grow with the scene.
-    pub fn loads(&self, pose: &Pose, view: &View, detail: &Detail, quality: Quality, report: &mut dyn FnMut(Load)) {
+    pub fn loads(&self, pose: &Pose, view: &View, detail: &Detail, tolerance: Tolerance, report: &mut dyn FnMut(Load)) {
         let rect = PixelRect::whole(view.size);
         let elements: u64 = self.models().iter().map(|model| model.triangles().max(model.points())).sum();
-        let sampled = quality.error_px.is_none() && elements > SAMPLED_ABOVE;
+        let sampled = tolerance.error_px.is_none() && elements > SAMPLED_ABOVE;
         let grain = if sampled { u32::try_from(elements / 256).unwrap_or(u32::MAX) } else { 0 };
         let mut selection = Selection::default();
         self.select_coarsely(
-            &Query { pose, view, rect, detail, quality, both_sides: false },
+            &Query { pose, view, rect, detail, tolerance, both_sides: false },
             &DataRange::whole(),
             grain,
             &mut selection,

@@ -53,17 +53,17 @@ pub struct Pose {
 
 /// How much detail may be left out.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Quality {
+pub struct Tolerance {
     /// The error that simplifying may show, in the site's finest pixels. `None` draws the original.
     pub error_px: Option<f32>,
 }
 
-impl Quality {
+impl Tolerance {
     /// Every triangle and every point.
     pub const EXACT: Self = Self { error_px: None };
 }
 
-impl Default for Quality {
+impl Default for Tolerance {
     fn default() -> Self {
         Self { error_px: Some(DEFAULT_ERROR_PX) }
     }

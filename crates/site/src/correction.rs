@@ -183,7 +183,7 @@ impl MaskFile {
 
 /// What a viewport's files hold, for one eye.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Calibration {
+pub struct WarpAndBlend {
     /// `None` leaves the picture where it is.
     pub warp: Option<WarpMesh>,
     /// `None` is white.

@@ -29,7 +29,7 @@ mod viewer;
 
 pub use camera::{Frustum, Tile};
 pub use correction::{
-    Calibration, Correction, Flip, Mask, MaskFile, WarpFile, WarpFormat, WarpMesh, WarpValues, WarpVertex,
+    Correction, Flip, Mask, MaskFile, WarpAndBlend, WarpFile, WarpFormat, WarpMesh, WarpValues, WarpVertex,
 };
 pub use curved::{Curved, FACES, Mirror, Shape};
 pub use display::{Display, Projection, Stereo, Viewport, Window};

@@ -1,6 +1,6 @@
 //! Warp meshes and masks.
 
-use cyclorama_site::{Calibration, Correction, Eye, MaskFile, WarpFile, WarpFormat, WarpValues, calibration};
+use cyclorama_site::{WarpAndBlend, Correction, Eye, MaskFile, WarpFile, WarpFormat, WarpValues, calibration};
 use glam::UVec2;
 
 use crate::files::Files;
@@ -30,7 +30,7 @@ fn load(warp: Option<WarpFile>, blend: Option<MaskFile>) {
     calibration::load(&correction, UVec2::new(200, 100), Eye::Right).iter().for_each(check);
 }
 
-pub fn check(calibration: &Calibration) {
+pub fn check(calibration: &WarpAndBlend) {
     if let Some(mesh) = &calibration.warp {
         assert!(mesh.vertices.iter().all(|of| of.position.is_finite() && of.source.is_finite()));
         assert!(mesh.triangles.as_flattened().iter().all(|&index| (index as usize) < mesh.vertices.len()));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use cyclorama_scene::generate::{rock, write_ply};
 use cyclorama_scene::read::{self, ReadOptions};
-use cyclorama_scene::{DataRange, Pose, Prepared, Quality, Scene};
+use cyclorama_scene::{DataRange, Pose, Prepared, Tolerance, Scene};
 use cyclorama_site::{Detail, Site, View};
 use glam::{DAffine3, DVec3};
 
@@ -39,7 +39,7 @@ pub fn read(input: &[u8], extensions: &[&str]) {
     let room_from_scene = DAffine3::from_translation(DVec3::NEG_Z)
         * DAffine3::from_scale(DVec3::splat(bounds.size().length().recip()))
         * DAffine3::from_translation(-bounds.center());
-    scene.loads(&Pose { room_from_scene, seconds: 0.7 }, &SIGHT.0, &SIGHT.1, Quality::default(), &mut |_| ());
+    scene.loads(&Pose { room_from_scene, seconds: 0.7 }, &SIGHT.0, &SIGHT.1, Tolerance::default(), &mut |_| ());
     scene.groups_in(&DataRange::between(&[0.0, 0.5, 1.0])[1]);
 }
 

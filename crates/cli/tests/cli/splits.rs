@@ -169,7 +169,8 @@ fn hosts_share_the_screen_and_their_nodes_the_data_for_meshes_and_volumes() {
 
 #[test]
 fn tint_shows_who_drew_what_in_every_split() {
-    let cases = [("rock.ply --exact", "data"), ("waves.nrrd", "data"), ("rock.ply", "time"), ("rock.ply", "eye+screen")];
+    let cases =
+        [("rock.ply --exact", "data"), ("waves.nrrd", "data"), ("rock.ply", "time"), ("rock.ply", "eye+screen")];
     let room = Room::with_volume();
     room.run("generate rock.ply --triangles 20000");
     for (scene, split) in cases {

@@ -19,10 +19,10 @@ use crate::clock::Clock;
 use crate::error::Error;
 use crate::options::ShowOptions;
 use crate::outputs::save_frame;
-use crate::protocol::{Aside, FromNode, ToNode};
+use crate::protocol::{Auxiliary, FromNode, ToNode};
 
 /// What other threads report to the driver's.
-pub(super) enum Input {
+pub(super) enum Incoming {
     /// From the group of nodes with that number.
     Group(u64, GroupEvent<FromNode>),
     Updater(FromUpdater),
@@ -38,7 +38,7 @@ pub(super) struct Parts<'a> {
     pub reporter: &'a mut Reporter,
     pub console: Option<Console>,
     pub updater: flume::Sender<ToUpdater>,
-    pub sender: flume::Sender<Input>,
+    pub sender: flume::Sender<Incoming>,
     pub stop: &'a AtomicBool,
 }
 
@@ -63,7 +63,7 @@ struct Driver<'a> {
 }
 
 /// Runs a show to its end. Its nodes have ended when this returns.
-pub(super) fn run(parts: Parts<'_>, config: Config, inputs: &flume::Receiver<Input>) -> Result<(), Error> {
+pub(super) fn run(parts: Parts<'_>, config: Config, inputs: &flume::Receiver<Incoming>) -> Result<(), Error> {
     let clock = Clock::new(parts.deployment.show.began);
     let mut actions = Vec::new();
     let machine = Coordinator::new(parts.deployment.show.clone(), config, clock.now(), &mut actions);
@@ -122,29 +122,29 @@ impl Driver<'_> {
         }
     }
 
-    fn on_input(&mut self, input: Input) -> Result<(), Error> {
+    fn on_input(&mut self, input: Incoming) -> Result<(), Error> {
         match input {
-            Input::Group(number, event) if number == self.group_number => self.handle(Event::Group(event)),
-            Input::Group(..) => {}
-            Input::Updater(FromUpdater::Event(event)) => {
+            Incoming::Group(number, event) if number == self.group_number => self.handle(Event::Group(event)),
+            Incoming::Group(..) => {}
+            Incoming::Updater(FromUpdater::Event(event)) => {
                 if matches!(event, Event::Updated(_)) {
                     self.parts.reporter.begin_frame()?;
                 }
                 self.handle(event);
             }
-            Input::Updater(FromUpdater::Recorded(lines)) => self.parts.reporter.add_recorded(lines),
-            Input::Updater(FromUpdater::Files(edition, files)) => {
+            Incoming::Updater(FromUpdater::Recorded(lines)) => self.parts.reporter.add_recorded(lines),
+            Incoming::Updater(FromUpdater::Files(edition, files)) => {
                 self.later_files = (edition, files);
                 self.share_files();
                 self.handle(Event::FilesChanged(edition));
             }
-            Input::Updater(FromUpdater::Controls(controls, navigation)) => {
+            Incoming::Updater(FromUpdater::Controls(controls, navigation)) => {
                 if let Some(console) = &mut self.parts.console {
                     console.set_controls(controls, navigation);
                 }
             }
-            Input::Updater(FromUpdater::Failed(error)) => return Err(error),
-            Input::SiteRead(next) => self.on_site_read(next),
+            Incoming::Updater(FromUpdater::Failed(error)) => return Err(error),
+            Incoming::SiteRead(next) => self.on_site_read(next),
         }
         Ok(())
     }
@@ -168,7 +168,7 @@ impl Driver<'_> {
                     console.count(&record, self.parts.reporter.tasks(&record));
                 }
             }
-            Action::Aside(aside) => self.on_aside(aside)?,
+            Action::Auxiliary(message) => self.on_auxiliary(message)?,
             Action::MembersChanged => {
                 let pids = self.machine.nodes().map(|status| status.active_pid);
                 self.parts.hub.register(site.nodes.iter().zip(pids).filter_map(|(node, pid)| Some((node, pid?))));
@@ -217,7 +217,7 @@ impl Driver<'_> {
         let number = self.group_number;
         let sender = self.parts.sender.clone();
         let on_event = move |event| {
-            sender.send(Input::Group(number, event)).ok();
+            sender.send(Incoming::Group(number, event)).ok();
         };
         let program = Program { title: self.parts.hub.title(), files: self.all_files() };
         let specs = self.running_deployment().node_specs();
@@ -232,17 +232,17 @@ impl Driver<'_> {
         self.group().share(self.later_files.0, &self.all_files());
     }
 
-    fn on_aside(&self, aside: Aside) -> Result<(), Error> {
+    fn on_auxiliary(&self, message: Auxiliary) -> Result<(), Error> {
         let show = self.machine.show();
-        match aside {
-            Aside::Input(input) => self.tell_updater(ToUpdater::Input(input)),
-            Aside::WindowClosed => self.parts.stop.store(true, Ordering::Relaxed),
-            Aside::Picture { frame, display, png } => {
+        match message {
+            Auxiliary::Input(input) => self.tell_updater(ToUpdater::Input(input)),
+            Auxiliary::WindowClosed => self.parts.stop.store(true, Ordering::Relaxed),
+            Auxiliary::Picture { frame, display, png } => {
                 if let (Some(out), Some(display)) = (&show.out, show.site.displays.get(display)) {
                     save_frame(Path::new(out), &display.name, frame, &png)?;
                 }
             }
-            Aside::Thumbnail { display, jpeg } => {
+            Auxiliary::Thumbnail { display, jpeg } => {
                 if let (Some(console), Some(display)) = (&self.parts.console, show.site.displays.get(display)) {
                     console.connection.post_thumbnail(display.name.clone(), jpeg);
                 }
@@ -274,7 +274,7 @@ impl Driver<'_> {
                 let hub = self.parts.hub.clone();
                 let sender = self.parts.sender.clone();
                 std::thread::spawn(move || {
-                    sender.send(Input::SiteRead(deployment.reloaded(other_site, &options, &hub))).ok()
+                    sender.send(Incoming::SiteRead(deployment.reloaded(other_site, &options, &hub))).ok()
                 });
                 self.reload = Some(PendingReload { order, next: None });
             }

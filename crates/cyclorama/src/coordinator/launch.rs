@@ -9,7 +9,7 @@ use glam::DVec3;
 
 use super::console::Console;
 use super::deployment::{Deployment, adjust_site};
-use super::driver::{self, Input};
+use super::driver::{self, Incoming};
 use super::hub_client::HubClient;
 use super::machine::{Config, Failure};
 use super::reporter::Reporter;
@@ -19,26 +19,26 @@ use crate::application::{Placing, Settings, Startup};
 use crate::camera::{Camera, CameraPath, Subject};
 use crate::corrections::Corrections;
 use crate::digest::digest;
+use crate::erased::{DynApplication, RendererFactory};
 use crate::error::{Error, ShowError};
 use crate::options::{Mode, ShowOptions};
 use crate::outputs::Outputs;
 use crate::progress::Progress;
 use crate::protocol::Show;
 use crate::remote::{self, ConsoleConnection};
-use crate::replica::{Maker, Script};
 use crate::shared::Shares;
 use crate::{experiments, stderr};
 
 /// What a real network is believed to carry until its links are measured.
 const ASSUMED_GBIT: f64 = 1.0;
 
-type Start<'a> = Box<dyn FnOnce(&mut Startup) -> Result<Box<dyn Script>, Error> + 'a>;
+type Start<'a> = Box<dyn FnOnce(&mut Startup) -> Result<Box<dyn DynApplication>, Error> + 'a>;
 
 /// A show whose application has started, but for that application.
 struct Launched<'a> {
     options: &'a ShowOptions,
     mode: Mode,
-    maker: Maker,
+    factory: RendererFactory,
     config: Config,
     deployment: Deployment,
     hub: HubClient,
@@ -49,14 +49,14 @@ struct Launched<'a> {
 /// process if it may.
 pub(crate) fn run(
     start: Start<'_>,
-    maker: Maker,
+    factory: RendererFactory,
     options: &ShowOptions,
     mode: Mode,
     stop: Arc<AtomicBool>,
     may_end_process: bool,
 ) -> Result<(), Error> {
     let console = options.remote.then(ConsoleConnection::open).transpose()?;
-    let result = launch(start, maker, options, mode, stop.clone()).and_then(|(launched, mut updater)| {
+    let result = launch(start, factory, options, mode, stop.clone()).and_then(|(launched, mut updater)| {
         let (to_updater, requests) = flume::unbounded();
         let (sender, inputs) = flume::unbounded();
         let (updater_alive, updater_ended) = flume::bounded::<()>(0);
@@ -88,11 +88,11 @@ pub(crate) fn run(
 }
 
 /// The updater's way to the driver. Dropping it ends the show, if that has not ended yet.
-struct Replies(flume::Sender<Input>);
+struct Replies(flume::Sender<Incoming>);
 
 impl Replies {
     fn send(&self, reply: FromUpdater) {
-        self.0.send(Input::Updater(reply)).ok();
+        self.0.send(Incoming::Updater(reply)).ok();
     }
 }
 
@@ -122,7 +122,7 @@ fn abandon_update(
 
 fn launch<'a>(
     start: Start<'_>,
-    maker: Maker,
+    factory: RendererFactory,
     options: &'a ShowOptions,
     mode: Mode,
     stop: Arc<AtomicBool>,
@@ -159,20 +159,20 @@ fn launch<'a>(
         is_live,
         registration: hub.registration.clone(),
     };
-    let script = start(&mut startup)?;
+    let application = start(&mut startup)?;
     let Startup { settings, bounds, bulk, placing, seed, has_controls, progress, shares, .. } = startup;
     drop(progress);
 
     // Fit the show to what the application has said.
     let strategy = experiments::strategy(options);
-    let settings = split::settle(settings, &*script, strategy.split, &site)?;
+    let settings = split::settle(settings, &*application, strategy.split, &site)?;
     let camera = Camera::new(&site, path, Subject { bounds, bulk, placing }, &options.camera)?;
     if settings.exact && options.target_fps.is_some() {
         tracing::warn!("--target-fps does nothing at full detail");
     }
     let reporter = Reporter::new(outputs, &site, mode, frame_count);
     let show = Show {
-        renderer: maker.name.to_owned(),
+        renderer: factory.name.to_owned(),
         site,
         corrections,
         settings,
@@ -192,10 +192,10 @@ fn launch<'a>(
         between_hosts: Link::network(if let Mode::Simulate(gbit) = mode { gbit } else { ASSUMED_GBIT }),
         separates_nodes: is_simulated,
     };
-    let started = Started { script, maker, seed, has_controls, shares: Shares::new(hub.registration.is_some()) };
+    let started = Started { application, factory, seed, has_controls, shares: Shares::new(hub.registration.is_some()) };
     let deployment = Deployment { show: Arc::new(show), site_file: options.site.clone(), shares };
     let updater = Updater::new(started, camera, options, is_live, stop);
-    Ok((Launched { options, mode, maker, config, deployment, hub, reporter }, updater))
+    Ok((Launched { options, mode, factory, config, deployment, hub, reporter }, updater))
 }
 
 impl Launched<'_> {
@@ -203,17 +203,17 @@ impl Launched<'_> {
     fn drive(
         self,
         updater: flume::Sender<ToUpdater>,
-        sender: flume::Sender<Input>,
-        inputs: &flume::Receiver<Input>,
+        sender: flume::Sender<Incoming>,
+        inputs: &flume::Receiver<Incoming>,
         console: Option<ConsoleConnection>,
         stop: &AtomicBool,
     ) -> Result<(), Error> {
-        let Self { options, mode, maker, config, deployment, hub, mut reporter } = self;
+        let Self { options, mode, factory, config, deployment, hub, mut reporter } = self;
         let frame_count = config.frame_count;
         let ended = if matches!(mode, Mode::Simulate(_)) {
             let parts = simulate::Parts {
                 show: deployment.show,
-                maker,
+                factory,
                 reporter: &mut reporter,
                 updater,
                 replies: inputs,

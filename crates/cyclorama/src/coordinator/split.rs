@@ -4,8 +4,8 @@ use cyclorama_plan::Split;
 use cyclorama_site::{Latency, Site, SiteView};
 
 use crate::application::Settings;
+use crate::erased::DynApplication;
 use crate::error::Error;
-use crate::replica::Script;
 
 const MAX_GUARD_PX: u32 = 256;
 
@@ -24,7 +24,7 @@ pub(super) enum SplitError {
 /// Completes the settings for the split, or refuses it.
 pub(super) fn settle(
     mut settings: Settings,
-    script: &dyn Script,
+    application: &dyn DynApplication,
     split: Split,
     site: &Site,
 ) -> Result<Settings, SplitError> {
@@ -32,7 +32,7 @@ pub(super) fn settle(
         return Err(SplitError::GuardTooWide);
     }
     if split.is_sort_last() {
-        settings.is_translucent = script.compositing().map_err(SplitError::NoOperator)?.is_translucent();
+        settings.is_translucent = application.compositing().map_err(SplitError::NoOperator)?.is_translucent();
         if settings.guard_px > 0 {
             return Err(SplitError::Guard);
         }

@@ -17,13 +17,13 @@ use super::snapshots::SnapshotLog;
 use crate::application::Frame;
 use crate::camera::Camera;
 use crate::digest::digest;
+use crate::erased::{DynApplication, RendererFactory};
 use crate::error::Error;
 use crate::input::Input;
 use crate::options::{Balancer, ShowOptions};
 use crate::pattern::Pattern;
 use crate::protocol::{FrameState, SharedBytes, Show};
 use crate::remote::{Controls, Navigation, Request};
-use crate::replica::{Maker, Script};
 use crate::shared::Shares;
 
 /// How long one request waits for an application that is not ready. Other requests wait meanwhile.
@@ -57,8 +57,8 @@ pub(super) enum FromUpdater {
 
 /// The application, as it has started.
 pub(super) struct Started {
-    pub script: Box<dyn Script>,
-    pub maker: Maker,
+    pub application: Box<dyn DynApplication>,
+    pub factory: RendererFactory,
     pub seed: u64,
     pub has_controls: bool,
     /// For the files that it shares from now on.
@@ -66,7 +66,7 @@ pub(super) struct Started {
 }
 
 pub(super) struct Updater {
-    script: Box<dyn Script>,
+    application: Box<dyn DynApplication>,
     seed: u64,
     has_controls: bool,
     shares: RefCell<Shares>,
@@ -89,12 +89,12 @@ pub(super) struct Updater {
 impl Updater {
     pub fn new(started: Started, camera: Camera, options: &ShowOptions, is_live: bool, stop: Arc<AtomicBool>) -> Self {
         Self {
-            script: started.script,
+            application: started.application,
             seed: started.seed,
             has_controls: started.has_controls,
             shares: started.shares.into(),
             told_edition: 0,
-            snapshots: SnapshotLog::new(started.maker.fold),
+            snapshots: SnapshotLog::new(started.factory.fold),
             camera,
             inputs: Vec::new(),
             tint: options.tint,
@@ -122,7 +122,7 @@ impl Updater {
             ToUpdater::Update(request) => self.answer_update(&request, reply)?,
             ToUpdater::Snapshot { incarnation, exact } => {
                 let _span = tracing::trace_span!(target: "cyclorama::frame", "snapshot").entered();
-                let snapshot = self.snapshots.snapshot(exact, || self.script.snapshot())?;
+                let snapshot = self.snapshots.snapshot(exact, || self.application.snapshot())?;
                 reply(FromUpdater::Event(Event::Snapshot(incarnation, snapshot)));
             }
             ToUpdater::Input(input) => {
@@ -140,7 +140,7 @@ impl Updater {
 
     fn answer_update(&mut self, request: &UpdateRequest, reply: &dyn Fn(FromUpdater)) -> Result<(), Error> {
         self.shares.get_mut().set_delivered(request.delivered_edition.unwrap_or(u64::MAX));
-        let is_ready = self.script.is_ready(self.shares.get_mut(), READY_TIMEOUT);
+        let is_ready = self.application.is_ready(self.shares.get_mut(), READY_TIMEOUT);
         let state = is_ready.then(|| self.update(request)).transpose()?;
 
         let shares = self.shares.get_mut();
@@ -162,7 +162,7 @@ impl Updater {
         }
         let step = state.steps.then(|| state.state.clone());
         reply(FromUpdater::Event(Event::Updated(state)));
-        step.map_or(Ok(()), |step| self.snapshots.record(step, || self.script.snapshot()))
+        step.map_or(Ok(()), |step| self.snapshots.record(step, || self.application.snapshot()))
     }
 
     fn update(&mut self, request: &UpdateRequest) -> Result<FrameState, Error> {
@@ -171,7 +171,7 @@ impl Updater {
         let elapsed = self.first_frame_at.get_or_insert_with(Instant::now).elapsed();
         let seconds = if self.is_live { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
         let room_from_scene = self.camera.advance(number, seconds);
-        let (state, steps) = self.script.update(&Frame {
+        let (state, steps) = self.application.update(&Frame {
             number,
             seconds,
             room_from_scene,
@@ -187,7 +187,7 @@ impl Updater {
             frame: number,
             state: SharedBytes::from(state),
             steps,
-            digest: (steps || request.needs_digest).then(|| self.script.digest()),
+            digest: (steps || request.needs_digest).then(|| self.application.digest()),
             quality: Quality::FULL,
             tint: self.tint,
             pattern: self.pattern,

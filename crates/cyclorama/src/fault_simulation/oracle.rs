@@ -37,7 +37,7 @@ pub(super) struct Oracle {
     is_starting: bool,
     /// When a frame was last released, something named, or the coordinator held up.
     last_sign_of_life: Time,
-    /// Whether a node has been joining since then, so that frames may wait for it.
+    /// Whether the show has said that it waits for a newcomer that has fallen behind.
     has_straggler: bool,
     /// The frames that each incarnation has said are ready, and has not presented.
     ready: BTreeSet<(Incarnation, u64)>,
@@ -112,7 +112,8 @@ impl Oracle {
             }
             Action::Record(record) => self.check_record(record, scenario)?,
             Action::Update(_) => {
-                self.owners = coordinator.show().site.displays.iter().map(|display| NodeId(display.node)).collect()
+                self.has_straggler = false;
+                self.owners = coordinator.show().site.displays.iter().map(|display| NodeId(display.node)).collect();
             }
             Action::Dismiss(node, incarnation) => self.check_dismissal(*node, *incarnation, coordinator, scenario)?,
             Action::Warn(_, warning) => {
@@ -173,7 +174,6 @@ impl Oracle {
             ensure!(unlike.is_none(), "unlike GPUs share a view: {unlike:?}");
         }
         self.is_starting = false;
-        self.has_straggler = false;
         self.records.push(FrameRecord { plan: record.plan.clone(), nodes: Vec::new(), ..*record });
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cyclorama_render::{Canvas, Gpu, ModelOptions, TreeRenderer};
 use cyclorama_scene::graph::{Edit, EditError, Id, Node, Tree};
-use cyclorama_scene::{Pose, Quality};
+use cyclorama_scene::{Pose, Tolerance};
 use serde::{Deserialize, Serialize};
 
 use super::batch::Batch;
@@ -83,8 +83,8 @@ impl Renderer for GraphRenderer {
     type State = Changes;
 
     fn new(gpu: &Gpu, world: &Replica, settings: &Settings) -> Result<Self, Error> {
-        let quality = if settings.exact { Quality::EXACT } else { Quality::default() };
-        let options = ModelOptions { quality, samples: settings.samples, ..ModelOptions::default() };
+        let tolerance = if settings.exact { Tolerance::EXACT } else { Tolerance::default() };
+        let options = ModelOptions { tolerance, samples: settings.samples, ..ModelOptions::default() };
         Ok(Self(TreeRenderer::new(gpu, &world.tree, options, |id| world.file(id))?))
     }
 

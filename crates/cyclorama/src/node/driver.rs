@@ -17,10 +17,10 @@ use super::windows::Surfaces;
 use crate::clock::{Clock, ms};
 use crate::error::Error;
 use crate::outputs::save_frame;
-use crate::protocol::{Activity, Aside, FromNode, ToNode};
+use crate::protocol::{Activity, Auxiliary, FromNode, ToNode};
 
 /// What other threads report to the node's own.
-pub(super) enum Input {
+pub(super) enum Incoming {
     /// With when it arrived.
     Cluster(MemberEvent<ToNode>, Instant),
     Gpu(Result<Finished<Submission>, GpuError>),
@@ -58,7 +58,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Serves the show from its first message until the coordinator is lost.
-    pub fn run(mut self, join: ToNode, inputs: &flume::Receiver<Input>) -> Result<(), Error> {
+    pub fn run(mut self, join: ToNode, inputs: &flume::Receiver<Incoming>) -> Result<(), Error> {
         self.handle(Event::Message(join), Instant::now());
         loop {
             while let Some(action) = self.actions.pop_front() {
@@ -68,14 +68,14 @@ impl<'a> Driver<'a> {
             }
             self.watchdog.set(self.renderer.frame_on_gpu().map(|frame| (Activity::WaitingForGpu, frame)));
             match inputs.recv()? {
-                Input::Cluster(MemberEvent::CoordinatorLost, _) => return Ok(()),
-                Input::Cluster(MemberEvent::Message(message), at) => self.handle(Event::Message(message), at),
-                Input::Cluster(MemberEvent::PeerLost(peer), at) => self.handle(Event::PeerLost(peer), at),
-                Input::Cluster(MemberEvent::Piece(Delivery { id, bytes, took, at }), _) => {
+                Incoming::Cluster(MemberEvent::CoordinatorLost, _) => return Ok(()),
+                Incoming::Cluster(MemberEvent::Message(message), at) => self.handle(Event::Message(message), at),
+                Incoming::Cluster(MemberEvent::PeerLost(peer), at) => self.handle(Event::PeerLost(peer), at),
+                Incoming::Cluster(MemberEvent::Piece(Delivery { id, bytes, took, at }), _) => {
                     let size = bytes.len() as u64;
                     self.handle(Event::Piece { id, pixels: Pixels::from_piece(bytes), bytes: size, took }, at);
                 }
-                Input::Gpu(finished) => {
+                Incoming::Gpu(finished) => {
                     for (answer, at) in self.renderer.finish(finished?) {
                         self.handle(answer, at);
                     }
@@ -107,7 +107,7 @@ impl<'a> Driver<'a> {
                 return Ok(Some(Event::Sent { frame: id.frame, bytes }));
             }
             Action::Present(frame) => self.present(frame)?,
-            Action::Tell(mut message) => {
+            Action::SendUp(mut message) => {
                 // The barrier is timed from the moment of sending.
                 if let FromNode::Ready(_, report) = &mut message {
                     report.ready_ms = ms(self.clock.now());
@@ -133,7 +133,7 @@ impl<'a> Driver<'a> {
                 Some(out) if self.member.is_near => {
                     save_frame(Path::new(out), &show.site.displays[display].name, frame, &png)?
                 }
-                _ => self.uplink.send(&FromNode::Aside(Aside::Picture { frame, display, png: png.into() }))?,
+                _ => self.uplink.send(&FromNode::Auxiliary(Auxiliary::Picture { frame, display, png: png.into() }))?,
             }
         }
         Ok(())

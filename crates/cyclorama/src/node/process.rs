@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use cyclorama_cluster::{ClusterError, Member, MemberEvent, SupervisorLink, Uplink};
 use cyclorama_plan::NodeId;
 
-use super::driver::{Driver, Input};
+use super::driver::{Driver, Incoming};
 use super::exit::{exit, tell_and_exit};
 use super::renderer::{NodeRenderer, open_gpu};
-use super::windows::{self, Pane, Surfaces};
+use super::windows::{self, DisplayWindow, Surfaces};
+use crate::erased::RendererFactory;
 use crate::error::Error;
 use crate::protocol::{FromNode, Show, Snapshot, ToNode};
-use crate::replica::Maker;
 
 /// For the first coordinator to call. That gives up sooner, and knows more.
 const FIRST_JOIN_TIMEOUT: Duration = Duration::from_secs(120);
@@ -27,14 +27,14 @@ const REPAINT_EVERY: Duration = Duration::from_millis(200);
 struct Joined {
     supervisor: SupervisorLink,
     member: Member,
-    sender: flume::Sender<Input>,
-    inputs: flume::Receiver<Input>,
+    sender: flume::Sender<Incoming>,
+    inputs: flume::Receiver<Incoming>,
     show: Box<Show>,
     snapshot: Snapshot,
 }
 
-/// `makers` are the program's renderers. This returns only if the process cannot join a show.
-pub(crate) fn run(makers: &[Maker]) -> Result<(), Error> {
+/// `factories` are the program's renderers. This returns only if the process cannot join a show.
+pub(crate) fn run(factories: &[RendererFactory]) -> Result<(), Error> {
     let supervisor = SupervisorLink::open()?;
     let uplink = supervisor.uplink.clone();
     exit_on_panic(uplink.clone());
@@ -44,15 +44,15 @@ pub(crate) fn run(makers: &[Maker]) -> Result<(), Error> {
     let node = NodeId(joined.member.node);
     let has_coordinator = Arc::new(AtomicBool::new(true));
     if !joined.show.has_windows || !joined.show.owns_displays(node) {
-        exit(&uplink, serve(joined, makers, &[], &has_coordinator));
+        exit(&uplink, serve(joined, factories, &[], &has_coordinator));
     }
     // The windows need the main thread.
     let site = joined.show.site.clone();
-    let makers = makers.to_vec();
-    let on_open = |panes: Vec<Arc<Pane>>| {
+    let factories = factories.to_vec();
+    let on_open = |windows: Vec<Arc<DisplayWindow>>| {
         let uplink = uplink.clone();
         let has_coordinator = has_coordinator.clone();
-        std::thread::spawn(move || exit(&uplink, serve(joined, &makers, &panes, &has_coordinator)));
+        std::thread::spawn(move || exit(&uplink, serve(joined, &factories, &windows, &has_coordinator)));
     };
     exit(&uplink, windows::run(&site, node.0, uplink.clone(), &has_coordinator, on_open))
 }
@@ -73,12 +73,12 @@ fn join(mut supervisor: SupervisorLink) -> flume::Receiver<Result<Joined, Cluste
         let (sender, inputs) = flume::unbounded();
         let from_cluster = sender.clone();
         let member = supervisor.join(move |event| {
-            from_cluster.send(Input::Cluster(event, Instant::now())).ok();
+            from_cluster.send(Incoming::Cluster(event, Instant::now())).ok();
         })?;
-        let is_decisive = |input: &Input| {
-            matches!(input, Input::Cluster(MemberEvent::Message(ToNode::Join(..)) | MemberEvent::CoordinatorLost, _))
+        let is_decisive = |input: &Incoming| {
+            matches!(input, Incoming::Cluster(MemberEvent::Message(ToNode::Join(..)) | MemberEvent::CoordinatorLost, _))
         };
-        if let Some(Input::Cluster(MemberEvent::Message(ToNode::Join(show, snapshot)), _)) =
+        if let Some(Incoming::Cluster(MemberEvent::Message(ToNode::Join(show, snapshot)), _)) =
             inputs.iter().find(is_decisive)
         {
             return Ok(Joined { supervisor, member, sender, inputs, show, snapshot });
@@ -89,26 +89,31 @@ fn join(mut supervisor: SupervisorLink) -> flume::Receiver<Result<Joined, Cluste
 }
 
 /// Serves one show after another, for as long as there are windows to keep and a coordinator comes for them.
-fn serve(mut joined: Joined, makers: &[Maker], panes: &[Arc<Pane>], has_coordinator: &AtomicBool) -> Result<(), Error> {
+fn serve(
+    mut joined: Joined,
+    factories: &[RendererFactory],
+    windows: &[Arc<DisplayWindow>],
+    has_coordinator: &AtomicBool,
+) -> Result<(), Error> {
     let node = NodeId(joined.member.node);
     let uplink = joined.supervisor.uplink.clone();
     // After a fault the GPU may have hung, and dropping anything of it would wait. So errors end the process in place.
     let or_exit = |result: Result<(), Error>| result.unwrap_or_else(|error| exit(&uplink, Err(error)));
     let gpu = open_gpu(&joined.show, node)?;
-    let mut surfaces = Surfaces::new(&gpu, panes, joined.show.site.vsync)?;
+    let mut surfaces = Surfaces::new(&gpu, windows, joined.show.site.vsync)?;
     loop {
         let Joined { supervisor, member, sender, inputs, show, snapshot } = joined;
-        let maker = makers.iter().find(|maker| maker.name == show.renderer);
-        let maker = maker.ok_or_else(|| format!("its program's \"node\" subcommand lacks {}", show.renderer))?;
+        let factory = factories.iter().find(|factory| factory.name == show.renderer);
+        let factory = factory.ok_or_else(|| format!("its program's \"node\" subcommand lacks {}", show.renderer))?;
         let on_finished = move |finished| {
-            sender.send(Input::Gpu(finished)).ok();
+            sender.send(Incoming::Gpu(finished)).ok();
         };
         let mut renderer =
-            NodeRenderer::new(&gpu, Show::clone(&show), Some(node), *maker, &snapshot, uplink.clone(), on_finished)?;
+            NodeRenderer::new(&gpu, Show::clone(&show), Some(node), *factory, &snapshot, uplink.clone(), on_finished)?;
         drop(snapshot);
         let first_message = ToNode::Join(show, Snapshot::default());
         or_exit(Driver::new(&mut renderer, &mut surfaces, &member, &uplink).run(first_message, &inputs));
-        if panes.is_empty() {
+        if windows.is_empty() {
             exit(&uplink, Ok(()));
         }
 

@@ -7,7 +7,7 @@ use cyclorama_cluster::Uplink;
 use cyclorama_pixels::Compositing;
 use cyclorama_plan::{NodeId, Task, ViewId};
 use cyclorama_render::{
-    Canvas, DataRange, Destination, Drawn, Finished, Gpu, GpuError, Job as PaintJob, Painter, Picture, Readback,
+    Canvas, DataRange, Destination, Drawn, Finished, Gpu, GpuError, Painter, Picture, Readback, TaskView,
 };
 use cyclorama_site::PixelRect;
 use serde_bytes::ByteBuf;
@@ -21,9 +21,9 @@ use super::windows::Surfaces;
 use crate::application::Estimate;
 use crate::calibration;
 use crate::digest::digest;
+use crate::erased::{DecodedState, DynRenderer, RendererFactory};
 use crate::error::Error;
 use crate::protocol::{FrameState, Hardware, Show, Snapshot};
-use crate::replica::{Maker, Replica, State};
 
 /// Says what a submission to the GPU was for.
 pub(crate) enum Submission {
@@ -59,7 +59,7 @@ struct Unfinished {
 /// What the renderer keeps of a frame until it is presented.
 struct FrameData {
     state: FrameState,
-    decoded: State,
+    decoded: DecodedState,
     /// The pictures of the displays that are composed, if their thumbnails are wanted.
     composed: BTreeMap<usize, Picture>,
     /// The same as they were read back, if pictures are being written.
@@ -74,8 +74,8 @@ pub(crate) struct NodeRenderer {
     /// The node whose displays it makes. `None` is every node.
     node: Option<NodeId>,
     gpu: Gpu,
-    maker: Maker,
-    replica: Box<dyn Replica>,
+    factory: RendererFactory,
+    app_renderer: Box<dyn DynRenderer>,
     /// If the split is sort-last.
     compositing: Option<Compositing>,
     painter: Painter<Submission>,
@@ -105,20 +105,20 @@ impl NodeRenderer {
         gpu: &Gpu,
         show: Show,
         node: Option<NodeId>,
-        maker: Maker,
+        factory: RendererFactory,
         snapshot: &Snapshot,
         uplink: Uplink,
         on_finished: impl Fn(Result<Finished<Submission>, GpuError>) + Clone + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         let on_fault = on_finished.clone();
         cyclorama_render::on_fault(gpu, move |error| on_fault(Err(error)));
-        let replica = (maker.make)(gpu, snapshot, &show.settings)?;
+        let app_renderer = (factory.make)(gpu, snapshot, &show.settings)?;
         if show.split.is_sort_last() {
             // Layers take megabytes for a moment, and faulting them in anew would take a quarter of compositing's time.
             cyclorama_platform::keep_freed_memory();
         }
         Ok(Self {
-            compositing: show.split.is_sort_last().then(|| replica.compositing()).transpose()?,
+            compositing: show.split.is_sort_last().then(|| app_renderer.compositing()).transpose()?,
             painter: Painter::new(gpu, show.settings.samples, on_finished).with_guard(show.settings.guard_px),
             views: Views::new(gpu, &show.site),
             displays: Displays::new(gpu, &show, node)?,
@@ -130,8 +130,8 @@ impl NodeRenderer {
             scratch: Vec::new(),
             show,
             node,
-            maker,
-            replica,
+            factory,
+            app_renderer,
             uplink,
         })
     }
@@ -147,7 +147,7 @@ impl NodeRenderer {
             name: self.gpu.name(),
             driver: format!("{} {}", info.driver, info.driver_info),
             is_software: self.gpu.is_software(),
-            factors: calibration::factors(self.maker.name, &self.gpu),
+            factors: calibration::factors(self.factory.name, &self.gpu),
         };
         let traits = |operator: &Compositing| OperatorTraits {
             order_matters: operator.order_matters(),
@@ -157,8 +157,8 @@ impl NodeRenderer {
     }
 
     /// Lets one renderer stand in for several nodes.
-    pub fn swap_replica(&mut self, other: &mut Box<dyn Replica>) {
-        std::mem::swap(&mut self.replica, other);
+    pub fn swap_app_renderer(&mut self, other: &mut Box<dyn DynRenderer>) {
+        std::mem::swap(&mut self.app_renderer, other);
     }
 
     /// The frame of the oldest submission that the GPU has not finished.
@@ -175,7 +175,7 @@ impl NodeRenderer {
         let answer = match job {
             Job::Reconfigure(show) => return self.reconfigure(*show).map(|()| None),
             Job::Step(state) => {
-                return self.replica.step(&self.gpu, &self.replica.decode(&state)?, None).map(|()| None);
+                return self.app_renderer.step(&self.gpu, &self.app_renderer.decode(&state)?, None).map(|()| None);
             }
             Job::Draw(draw) => return self.draw(draw).map(|()| None),
             Job::Compose { frame, display, tints } => {
@@ -188,7 +188,7 @@ impl NodeRenderer {
             }
             Job::Apply(state) => self.apply(state)?,
             Job::Restore(frame, snapshot) => {
-                self.replica = (self.maker.make)(&self.gpu, &snapshot, &self.show.settings)?;
+                self.app_renderer = (self.factory.make)(&self.gpu, &snapshot, &self.show.settings)?;
                 self.applied(frame, true)
             }
             Job::Estimate { frame, view } => {
@@ -283,12 +283,12 @@ impl NodeRenderer {
     }
 
     fn apply(&mut self, state: FrameState) -> Result<Event<Pixels>, Error> {
-        let decoded = self.replica.decode(&state.state)?;
+        let decoded = self.app_renderer.decode(&state.state)?;
         if state.steps {
-            self.replica.step(&self.gpu, &decoded, state.digest)?;
+            self.app_renderer.step(&self.gpu, &decoded, state.digest)?;
         }
         let frame = state.frame;
-        let is_in_step = state.digest.is_none_or(|digest| digest == self.replica.digest());
+        let is_in_step = state.digest.is_none_or(|digest| digest == self.app_renderer.digest());
         self.frames.entry(frame).or_insert(FrameData {
             state,
             decoded,
@@ -300,21 +300,21 @@ impl NodeRenderer {
 
     fn applied(&self, frame: u64, is_in_step: bool) -> Event<Pixels> {
         // The hash is of this node's own copies of the world and of the state.
-        let state_hash = format!("{:016x}", digest(&(self.replica.digest(), self.frames[&frame].decoded.hash)));
-        Event::Applied { state_hash, resident_bytes: self.replica.resident_bytes(), is_in_step }
+        let state_hash = format!("{:016x}", digest(&(self.app_renderer.digest(), self.frames[&frame].decoded.hash)));
+        Event::Applied { state_hash, resident_bytes: self.app_renderer.resident_bytes(), is_in_step }
     }
 
     fn estimate(&self, frame: u64, view: ViewId) -> ByteBuf {
         let data = &self.frames[&frame];
         let (view, detail) = self.views.seen(view, &data.state);
-        let loads = Estimate::of(view, detail, |estimate| self.replica.estimate(&data.decoded, estimate));
+        let loads = Estimate::of(view, detail, |estimate| self.app_renderer.estimate(&data.decoded, estimate));
         ByteBuf::from(loads.as_bytes())
     }
 
     fn sort(&self, frame: u64, tasks: &[Task]) -> Result<Vec<usize>, Error> {
         let data = &self.frames[&frame];
         let mut ranges = data_ranges(tasks);
-        self.replica.order(&data.decoded, &self.views.seen(tasks[0].view, &data.state).0, &mut ranges);
+        self.app_renderer.order(&data.decoded, &self.views.seen(tasks[0].view, &data.state).0, &mut ranges);
         let order: Vec<usize> = ranges.iter().map(DataRange::index).collect();
         if !(0..tasks.len()).all(|task| order.contains(&task)) {
             return Err("the renderer's \"order\" must only sort the ranges".into());
@@ -326,12 +326,12 @@ impl NodeRenderer {
         let data = &self.frames[&run.frame];
         let Task { view: view_id, rect, .. } = tasks[task];
         let (view, detail) = self.views.seen(view_id, &data.state);
-        let job = PaintJob { view, rect, detail };
+        let job = TaskView { view, rect, detail };
         let record = |canvas: &mut Canvas<'_>| -> Result<DrawCost, Error> {
             let begun = Instant::now();
-            let triangles = self.replica.draw(&data.decoded, canvas)?;
+            let triangles = self.app_renderer.draw(&data.decoded, canvas)?;
             let record = begun.elapsed();
-            Ok(DrawCost { triangles, resident_bytes: self.replica.resident_bytes(), record, ..Default::default() })
+            Ok(DrawCost { triangles, resident_bytes: self.app_renderer.resident_bytes(), record, ..Default::default() })
         };
         let mut bands = bands.into_iter().map(|(step, region)| (StepRef { run, step }, region.rect()));
 

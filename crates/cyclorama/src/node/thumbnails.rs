@@ -11,7 +11,7 @@ use image::ExtendedColorType;
 use image::codecs::jpeg::JpegEncoder;
 
 use crate::Error;
-use crate::protocol::{Aside, FromNode};
+use crate::protocol::{Auxiliary, FromNode};
 
 /// Of all of a site's thumbnails together.
 const PIXELS: f64 = 250_000.0;
@@ -69,7 +69,7 @@ fn send(display: usize, pixels: &Readback, sent: &mut HashMap<usize, Vec<u8>>, u
     let (rgb, PixelRect { width, height, .. }, mut jpeg) = (pixels.to_rgb()?, pixels.rect(), Vec::new());
     if sent.get(&display) != Some(&rgb) {
         JpegEncoder::new_with_quality(&mut jpeg, QUALITY).encode(&rgb, width, height, ExtendedColorType::Rgb8)?;
-        uplink.send(&FromNode::Aside(Aside::Thumbnail { display, jpeg: jpeg.into() }))?;
+        uplink.send(&FromNode::Auxiliary(Auxiliary::Thumbnail { display, jpeg: jpeg.into() }))?;
         sent.insert(display, rgb);
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use super::{Device, Stale};
 use crate::api::*;
-use crate::shader::Stage;
+use crate::shader::ShaderStage;
 
 /// Those that every device has in hardware. We borrow no others.
 const VERTEX_CONSTANTS: usize = 256;
@@ -25,7 +25,7 @@ impl Default for Constants {
     }
 }
 
-impl Stage {
+impl ShaderStage {
     pub(super) unsafe fn write(self, to: &IDirect3DDevice9, start: u32, values: *const f32, count: u32) -> HRESULT {
         match self {
             Self::Vertex => to.SetVertexShaderConstantF(start, values, count),
@@ -47,7 +47,7 @@ impl Stage {
 
 impl Device {
     /// Sets a register to what `value` gives for each tile.
-    pub(super) unsafe fn borrow(&self, stage: Stage, register: u32, value: impl Fn(usize) -> [f32; 4]) {
+    pub(super) unsafe fn borrow(&self, stage: ShaderStage, register: u32, value: impl Fn(usize) -> [f32; 4]) {
         let loans = &mut self.constants.borrow_mut().loans[stage as usize];
         if loans.iter().all(|loan| loan.0 != register) {
             let own = get(|out: *mut [f32; 4]| stage.read(&self.reals[0], register, out.cast(), 1));
@@ -57,7 +57,7 @@ impl Device {
     }
 
     /// Gives back the registers that are `due`, and says whether there were any.
-    pub(super) unsafe fn repay(&self, stage: Stage, due: impl Fn(u32) -> bool) -> bool {
+    pub(super) unsafe fn repay(&self, stage: ShaderStage, due: impl Fn(u32) -> bool) -> bool {
         let loans = &mut self.constants.borrow_mut().loans[stage as usize];
         let before = loans.len();
         for (register, value) in loans.extract_if(.., |loan| due(loan.0)) {
@@ -66,27 +66,27 @@ impl Device {
         loans.len() < before
     }
 
-    unsafe fn reclaim(&self, stage: Stage, start: u32, count: u32) {
+    unsafe fn reclaim(&self, stage: ShaderStage, start: u32, count: u32) {
         if self.repay(stage, |register| (start..start.saturating_add(count)).contains(&register)) {
             self.spoil(stage.stale());
         }
     }
 
     pub(super) unsafe fn repay_all(&self) {
-        self.reclaim(Stage::Vertex, 0, u32::MAX);
-        self.reclaim(Stage::Pixel, 0, u32::MAX);
+        self.reclaim(ShaderStage::Vertex, 0, u32::MAX);
+        self.reclaim(ShaderStage::Pixel, 0, u32::MAX);
     }
 
-    pub(super) unsafe fn constants(&self, stage: Stage, start: u32, values: *mut f32, count: u32) -> HRESULT {
+    pub(super) unsafe fn constants(&self, stage: ShaderStage, start: u32, values: *mut f32, count: u32) -> HRESULT {
         self.reclaim(stage, start, count);
         stage.read(&self.reals[0], start, values, count)
     }
 
-    pub(super) unsafe fn set_constants(&self, stage: Stage, start: u32, values: *const f32, count: u32) -> HRESULT {
+    pub(super) unsafe fn set_constants(&self, stage: ShaderStage, start: u32, values: *const f32, count: u32) -> HRESULT {
         self.reclaim(stage, start, count);
         let result = self.reals.all(|real| stage.write(real, start, values, count));
         let [start, end] = [start, start.saturating_add(count)].map(|at| (at as usize).min(VERTEX_CONSTANTS));
-        if stage == Stage::Vertex && result >= 0 && start < end {
+        if stage == ShaderStage::Vertex && result >= 0 && start < end {
             let constants = &mut *self.constants.borrow_mut();
             constants.set[start..end].fill(true);
             constants.matrices[start.saturating_sub(3)..end].fill(false);

@@ -9,7 +9,7 @@ use crate::com::Object;
 use crate::parts::Part;
 use crate::real::copy;
 use crate::rect::Rect;
-use crate::shader::Stage;
+use crate::shader::ShaderStage;
 
 /// What the devices have yet to be told.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -170,12 +170,12 @@ impl Object<Device> {
         let reals = patched.as_ref().map(|patched| &patched.reals).or(shader.map(|shader| &shader.reals));
         self.reals.each(|tile, real| real.SetVertexShader(copy(reals, tile)));
         self.constants.borrow_mut().guessing = shader.is_some() && cuts.is_some() && patched.is_none();
-        self.repay(Stage::Vertex, |register| patched.as_ref().is_none_or(|patched| patched.constant != register));
+        self.repay(ShaderStage::Vertex, |register| patched.as_ref().is_none_or(|patched| patched.constant != register));
         if shader.is_some() && self.has_stereo {
             log!("Draws with a vertex shader look the same to both eyes");
         }
         match (shader.and(cuts), patched) {
-            (Some(cuts), Some(patched)) => self.borrow(Stage::Vertex, patched.constant, |tile| {
+            (Some(cuts), Some(patched)) => self.borrow(ShaderStage::Vertex, patched.constant, |tile| {
                 let Cut { scale, offset, .. } = cuts[tile];
                 [scale[0], scale[1], offset[0], offset[1]]
             }),
@@ -189,10 +189,10 @@ impl Object<Device> {
     unsafe fn change_matrices(&self, cuts: &[Cut]) {
         let matrices = self.constants.borrow().matrices;
         for (start, _) in (0..).zip(matrices).filter(|&(_, is_matrix)| is_matrix) {
-            let rows = get(|out: *mut Matrix| Stage::Vertex.read(&self.reals[0], start, out.cast(), 4));
+            let rows = get(|out: *mut Matrix| ShaderStage::Vertex.read(&self.reals[0], start, out.cast(), 4));
             let Some(rows) = rows.ok().filter(|rows| rows[3][3] != 1.0) else { continue };
             for axis in [0, 1] {
-                self.borrow(Stage::Vertex, start + axis as u32, |tile| {
+                self.borrow(ShaderStage::Vertex, start + axis as u32, |tile| {
                     std::array::from_fn(|at| {
                         rows[axis][at] * cuts[tile].scale[axis] + rows[3][at] * cuts[tile].offset[axis]
                     })
@@ -206,9 +206,9 @@ impl Object<Device> {
         let patched = shader.filter(|_| parts.is_some()).and_then(|shader| shader.patched(self, &[]));
         let reals = patched.as_ref().map(|patched| &patched.reals).or(shader.map(|shader| &shader.reals));
         self.reals.each(|tile, real| real.SetPixelShader(copy(reals, tile)));
-        self.repay(Stage::Pixel, |register| patched.as_ref().is_none_or(|patched| patched.constant != register));
+        self.repay(ShaderStage::Pixel, |register| patched.as_ref().is_none_or(|patched| patched.constant != register));
         if let (Some(parts), Some(patched)) = (parts, patched) {
-            self.borrow(Stage::Pixel, patched.constant, |tile| {
+            self.borrow(ShaderStage::Pixel, patched.constant, |tile| {
                 let [x, y] = parts[tile].held.min;
                 [x as f32, y as f32, 0.0, 0.0]
             });

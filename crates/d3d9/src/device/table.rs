@@ -9,7 +9,7 @@ use crate::com::{Object, Ref, UNKNOWN, hand, hand_bound, hand_maker};
 use crate::query::Query;
 use crate::real::{Real, Reals, copy};
 use crate::resource::{Buffer, Surface, Texture};
-use crate::shader::{Declaration, Shader, Stage};
+use crate::shader::{Declaration, Shader, ShaderStage};
 
 /// Makes a resource on every device with the method `$name`, whose result and sharing handle follow its arguments.
 macro_rules! create {
@@ -239,13 +239,13 @@ const PLAIN: IDirect3DDevice9Vtbl = methods!(IDirect3DDevice9Vtbl for this: Devi
     },
     GetFVF(out) => this.reals[0].GetFVF(out),
 
-    CreateVertexShader(tokens, out) => hand(out, || Shader::create(this, Stage::Vertex, tokens)),
+    CreateVertexShader(tokens, out) => hand(out, || Shader::create(this, ShaderStage::Vertex, tokens)),
     SetVertexShader(shader) => {
         this.set(Slot::VertexShader, |state| &mut state.vertex_shader, Object::optional(shader)?)
     },
     GetVertexShader(out) => hand_bound(out, this.state.borrow().vertex_shader.clone()),
-    SetVertexShaderConstantF(start, values, count) => this.set_constants(Stage::Vertex, start, values, count),
-    GetVertexShaderConstantF(start, out, count) => this.constants(Stage::Vertex, start, out, count),
+    SetVertexShaderConstantF(start, values, count) => this.set_constants(ShaderStage::Vertex, start, values, count),
+    GetVertexShaderConstantF(start, out, count) => this.constants(ShaderStage::Vertex, start, out, count),
     SetVertexShaderConstantI(at, values, n) => this.reals.all(|real| real.SetVertexShaderConstantI(at, values, n)),
     GetVertexShaderConstantI(start, out, count) => this.reals[0].GetVertexShaderConstantI(start, out, count),
     SetVertexShaderConstantB(at, values, n) => this.reals.all(|real| real.SetVertexShaderConstantB(at, values, n)),
@@ -272,11 +272,11 @@ const PLAIN: IDirect3DDevice9Vtbl = methods!(IDirect3DDevice9Vtbl for this: Devi
     },
     GetIndices(out) => hand_bound(out, this.state.borrow().indices.clone()),
 
-    CreatePixelShader(tokens, out) => hand(out, || Shader::create(this, Stage::Pixel, tokens)),
+    CreatePixelShader(tokens, out) => hand(out, || Shader::create(this, ShaderStage::Pixel, tokens)),
     SetPixelShader(shader) => this.set(Slot::PixelShader, |state| &mut state.pixel_shader, Object::optional(shader)?),
     GetPixelShader(out) => hand_bound(out, this.state.borrow().pixel_shader.clone()),
-    SetPixelShaderConstantF(start, values, count) => this.set_constants(Stage::Pixel, start, values, count),
-    GetPixelShaderConstantF(start, out, count) => this.constants(Stage::Pixel, start, out, count),
+    SetPixelShaderConstantF(start, values, count) => this.set_constants(ShaderStage::Pixel, start, values, count),
+    GetPixelShaderConstantF(start, out, count) => this.constants(ShaderStage::Pixel, start, out, count),
     SetPixelShaderConstantI(at, values, n) => this.reals.all(|real| real.SetPixelShaderConstantI(at, values, n)),
     GetPixelShaderConstantI(start, out, count) => this.reals[0].GetPixelShaderConstantI(start, out, count),
     SetPixelShaderConstantB(at, values, n) => this.reals.all(|real| real.SetPixelShaderConstantB(at, values, n)),

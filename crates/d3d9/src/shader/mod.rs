@@ -18,12 +18,12 @@ use crate::real::Reals;
 pub type Shaders = Reals<IDirect3DVertexShader9>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum ShaderStage {
     Vertex,
     Pixel,
 }
 
-impl Stage {
+impl ShaderStage {
     unsafe fn compile(self, device: &Device, tokens: *const u32) -> Result<Shaders> {
         device.reals.make(|real, out| match self {
             Self::Vertex => real.CreateVertexShader(tokens, out),
@@ -34,7 +34,7 @@ impl Stage {
 
 pub struct Shader {
     pub reals: Shaders,
-    stage: Stage,
+    stage: ShaderStage,
     /// Once it has been asked for.
     patched: RefCell<Option<Patch>>,
 }
@@ -51,12 +51,12 @@ pub struct Variant {
 }
 
 impl Shader {
-    pub unsafe fn create(device: &Object<Device>, stage: Stage, tokens: *const u32) -> Result<Ref<Self>> {
+    pub unsafe fn create(device: &Object<Device>, stage: ShaderStage, tokens: *const u32) -> Result<Ref<Self>> {
         require(!tokens.is_null())?;
         let shader = Self { reals: stage.compile(device, tokens)?, stage, patched: RefCell::default() };
         let interfaces: &[GUID] = match stage {
-            Stage::Vertex => &[IID_IDirect3DVertexShader9],
-            Stage::Pixel => &[IID_IDirect3DPixelShader9],
+            ShaderStage::Vertex => &[IID_IDirect3DVertexShader9],
+            ShaderStage::Pixel => &[IID_IDirect3DPixelShader9],
         };
         Ok(Ref::new(Object::new(&TABLE, interfaces, Some(&device.header), shader)))
     }
@@ -66,7 +66,7 @@ impl Shader {
         let mut patched = self.patched.borrow_mut();
         patched.take_if(|made| matches!(made, Ok(Some(made)) if made.indexes && set[made.constant as usize]));
         patched.get_or_insert_with(|| self.patch(device, set)).clone().unwrap_or_else(|cause| {
-            let kind = if self.stage == Stage::Vertex { "vertex" } else { "pixel" };
+            let kind = if self.stage == ShaderStage::Vertex { "vertex" } else { "pixel" };
             device.draw_whole(&format!("a {kind} shader cannot be patched, since {cause}"));
             None
         })
@@ -82,11 +82,11 @@ impl Shader {
             constants: device.caps.MaxVertexShaderConst,
         };
         let (patched, indexes) = match self.stage {
-            Stage::Vertex => (patch::position(&program, limits, set)?, program.indexes_constants()),
-            Stage::Pixel if program.registers(&program.instructions).any(|of| of == patch::PIXEL_POSITION) => {
+            ShaderStage::Vertex => (patch::position(&program, limits, set)?, program.indexes_constants()),
+            ShaderStage::Pixel if program.registers(&program.instructions).any(|of| of == patch::PIXEL_POSITION) => {
                 (patch::pixel_position(&program)?, false)
             }
-            Stage::Pixel => return Ok(None),
+            ShaderStage::Pixel => return Ok(None),
         };
         let reals =
             self.stage.compile(device, patched.tokens.as_ptr()).map_err(|_| "a device refuses the patched code")?;

@@ -7,7 +7,7 @@ mod uniforms;
 
 use std::cell::RefCell;
 
-use cyclorama_site::{Calibration, Eye, Mask, Overlaps, PixelRect, Sheet, Site, SiteView, Stereo, Tile, WarpMesh};
+use cyclorama_site::{Eye, Mask, Overlaps, PixelRect, Sheet, Site, SiteView, Stereo, Tile, WarpAndBlend, WarpMesh};
 use glam::{UVec2, Vec3};
 use half::f16;
 use wgpu::ColorWrites as Writes;
@@ -82,7 +82,7 @@ impl Corrector {
         sheet: &Sheet,
         views: &[SiteView],
         overlaps: &Overlaps,
-        calibration: &Calibration,
+        calibration: &WarpAndBlend,
     ) -> Corrected {
         let display = &site.displays[sheet.display];
         let (uniforms, shape) = Uniforms::new(site, sheet, overlaps);

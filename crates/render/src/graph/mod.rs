@@ -300,7 +300,7 @@ impl TreeRenderer {
         }
         for model in models {
             let scene = self.models[&self.files[&model.id]].scene();
-            scene.loads(&model.pose, view, detail, self.options.quality, report);
+            scene.loads(&model.pose, view, detail, self.options.tolerance, report);
         }
     }
 }

@@ -7,7 +7,7 @@ use cyclorama_site::{Screen, Site};
 use glam::{DMat4, DVec3, UVec2, Vec2};
 
 use super::*;
-use crate::{Job, draw_picture};
+use crate::{TaskView, draw_picture};
 
 const SIDE: u32 = 128;
 const WHOLE: PixelRect = PixelRect { x: 0, y: 0, width: SIDE, height: SIDE };
@@ -56,7 +56,7 @@ impl Fixture {
         let mut view = Screen { lower_left, lower_right, upper_left }.view(DVec3::ZERO, UVec2::splat(SIDE));
         view.is_cube_face = is_cube_face;
         let pose = Pose { room_from_scene: DAffine3::from_translation(DVec3::NEG_Z * 2.0), seconds: 0.0 };
-        let job = Job { view, rect, detail: Site::small_wall().detail() };
+        let job = TaskView { view, rect, detail: Site::small_wall().detail() };
         let (triangles, done) =
             draw_picture(&GPU, job, 1, |canvas| self.renderer.draw(canvas, &self.tree, &pose)).unwrap();
         let pixels = done.pixels.unwrap().to_rgb().unwrap();

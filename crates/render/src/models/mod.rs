@@ -9,7 +9,7 @@ mod pipelines;
 mod tests;
 mod uniforms;
 
-use cyclorama_scene::{DataRange, MarkSize, Pose, Quality, Query, Scene, Selection};
+use cyclorama_scene::{DataRange, MarkSize, Pose, Query, Scene, Selection, Tolerance};
 
 pub use self::error::ModelError;
 use self::materials::{Materials, image_bytes};
@@ -34,7 +34,7 @@ pub struct ModelOptions {
     /// Whether to draw white wherever there is geometry, on both sides of each triangle, at full detail.
     pub mask: bool,
     /// How much detail may be left out.
-    pub quality: Quality,
+    pub tolerance: Tolerance,
     /// The samples per pixel of the canvases that will be drawn on.
     pub samples: u32,
     /// Bytes of geometry and textures to keep on the GPU. Only the textures of a single task can exceed it.
@@ -43,7 +43,7 @@ pub struct ModelOptions {
 
 impl Default for ModelOptions {
     fn default() -> Self {
-        Self { mask: false, quality: Quality::default(), samples: 1, memory_budget: 1 << 30 }
+        Self { mask: false, tolerance: Tolerance::default(), samples: 1, memory_budget: 1 << 30 }
     }
 }
 
@@ -120,8 +120,8 @@ impl ModelRenderer {
         let view = &canvas.view;
         let detail = &canvas.detail;
         let mask = self.options.mask;
-        let quality = if mask { Quality::EXACT } else { self.options.quality };
-        let query = Query { pose, view, rect: canvas.rect, detail, quality, both_sides: mask };
+        let tolerance = if mask { Tolerance::EXACT } else { self.options.tolerance };
+        let query = Query { pose, view, rect: canvas.rect, detail, tolerance, both_sides: mask };
         self.scene.select_range(&query, &canvas.range, &mut self.selection);
         self.order.arrange(&self.scene, &self.selection, view.eye, mask);
         if canvas.range != self.range {

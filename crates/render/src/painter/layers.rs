@@ -6,7 +6,7 @@ use cyclorama_site::PixelRect;
 use glam::UVec2;
 
 use super::range_targets::RangeTargets;
-use super::{Job, MAX_KEPT_SIZES, Painter};
+use super::{MAX_KEPT_SIZES, Painter, TaskView};
 use crate::canvas::Canvas;
 use crate::timer::Timestamp;
 
@@ -25,7 +25,7 @@ impl<T: Send + 'static> Painter<T> {
     /// Like [`Self::draw`], for one range of the data, with one sample per pixel. Packing is timed as the task's copy.
     pub fn draw_range<R, E>(
         &mut self,
-        job: Job,
+        job: TaskView,
         range: DataRange,
         is_translucent: bool,
         tag: impl FnOnce(&Drawn) -> T,
@@ -103,7 +103,7 @@ mod tests {
         let mut renderer = ModelRenderer::new(&gpu, scene, ModelOptions::default());
         let view = site.views()[0].view;
         let pose = Pose { room_from_scene: DAffine3::from_translation(DVec3::new(-3.0, 0.0, -8.0)), seconds: 0.0 };
-        let job = Job { view, rect: PixelRect::whole(view.size), detail: site.detail() };
+        let job = TaskView { view, rect: PixelRect::whole(view.size), detail: site.detail() };
         let [shaded, copied] = [true, false].map(|packs_by_shader| {
             let (sender, finished) = std::sync::mpsc::channel();
             let mut painter = Painter::new(&gpu, 1, move |done| {

@@ -26,7 +26,7 @@ const MAX_KEPT_SIZES: usize = 12;
 
 /// What to draw.
 #[derive(Debug, Clone, Copy)]
-pub struct Job {
+pub struct TaskView {
     /// The whole view.
     pub view: View,
     /// The pixels to fill, at least one.
@@ -35,7 +35,7 @@ pub struct Job {
     pub detail: Detail,
 }
 
-impl Job {
+impl TaskView {
     /// The same job with a guard band: its view and its rectangle are larger by `guard_px` on each side.
     fn padded(mut self, guard_px: u32) -> Self {
         if guard_px > 0 {
@@ -148,7 +148,7 @@ impl<T: Send + 'static> Painter<T> {
     /// Calls `draw` to record a task, and submits the task. Nothing is reported for a task whose `draw` fails.
     pub fn draw<R, E>(
         &mut self,
-        job: Job,
+        job: TaskView,
         destination: Destination<'_>,
         tag: T,
         draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
@@ -206,7 +206,7 @@ impl<T: Send + 'static> Painter<T> {
         self.submit_encoder(encoder, tag, Timer::default(), pixels);
     }
 
-    fn canvas<'a>(&'a self, job: Job, color: &'a wgpu::TextureView, depth: &'a wgpu::TextureView) -> Canvas<'a> {
+    fn canvas<'a>(&'a self, job: TaskView, color: &'a wgpu::TextureView, depth: &'a wgpu::TextureView) -> Canvas<'a> {
         Canvas {
             gpu: &self.gpu,
             view: job.view,
@@ -277,7 +277,7 @@ fn watch<T>(
 /// Draws one task and waits for it: for tests and measurements. [`Finished::pixels`] is always there.
 pub fn draw_picture<R, E: From<GpuError>>(
     gpu: &Gpu,
-    job: Job,
+    job: TaskView,
     samples: u32,
     draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
 ) -> Result<(R, Finished<()>), E> {

@@ -5,7 +5,7 @@ use cyclorama_site::{PixelRect, Screen, Site};
 use glam::UVec2;
 
 use super::*;
-use crate::{COLOR_FORMAT, Job, draw_picture};
+use crate::{COLOR_FORMAT, TaskView, draw_picture};
 
 /// A cube of side 1 in unequal voxels: nothing in its lower half, and above that 150 on the left and 200 on the right,
 /// in the near quarter only. Returns the linear red that it shows straight ahead of the upper left, upper right and
@@ -43,7 +43,7 @@ fn shown(stored: Stored, maximum: bool, memory_budget: u64) -> Result<[f32; 3], 
     let [lower_left, lower_right, upper_left] =
         [(-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5)].map(|(x, y)| DVec3::new(x, y, -20.0));
     let view = Screen { lower_left, lower_right, upper_left }.view(DVec3::ZERO, UVec2::splat(16));
-    let job = Job { view, rect: PixelRect::whole(view.size), detail: Site::small_wall().detail() };
+    let job = TaskView { view, rect: PixelRect::whole(view.size), detail: Site::small_wall().detail() };
     let room_from_scene = DAffine3::from_translation(DVec3::new(-0.5, -0.5, -21.0));
     let (_, done) = draw_picture(&gpu, job, 1, |canvas| renderer.draw(canvas, &room_from_scene))?;
     assert!(renderer.occupancy.bricks.len() <= 3 * 2 * 3, "empty bricks are loaded");

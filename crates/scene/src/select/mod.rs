@@ -16,7 +16,7 @@ use self::walk::Walk;
 use crate::bounds::{Bounds, Extent, largest_stretch};
 use crate::format::Part;
 use crate::model::{Alpha, Material};
-use crate::{DataRange, Pose, Quality, Scene, animation, ranges};
+use crate::{DataRange, Pose, Scene, Tolerance, animation, ranges};
 
 /// Covers the snapping of vertices to the rasteriser's grid.
 const PADDING_PX: f32 = 1.0;
@@ -33,7 +33,7 @@ pub struct Query<'a> {
     /// What detail is chosen from.
     pub detail: &'a Detail,
     /// How much of it may go.
-    pub quality: Quality,
+    pub tolerance: Tolerance,
     /// Whether back faces are drawn even where they could be culled.
     pub both_sides: bool,
 }
@@ -167,7 +167,7 @@ impl Scene {
                         head: query.detail.head.into(),
                         scale,
                         tolerance: query
-                            .quality
+                            .tolerance
                             .error_px
                             .map(|error_px| (error_px * query.detail.pixel_angle).min(1.0)),
                         eye: cones.then(|| precise.inverse().transform_point3(query.view.eye.as_dvec3()).as_vec3a()),

@@ -28,7 +28,7 @@ fn volume(triangles: &[[Vec3; 3]]) -> f32 {
 fn exact_draws_the_triangles_of_the_model() {
     let mesh = &rock(TRIANGLES, 1).meshes[0];
     let original = mesh.triangles.iter().map(|triangle| triangle.map(|v| mesh.positions[v as usize] + 0.0));
-    assert!(sorted(drawn(&ROCK, &ahead(5.0), None, Quality::EXACT, true)) == sorted(original));
+    assert!(sorted(drawn(&ROCK, &ahead(5.0), None, Tolerance::EXACT, true)) == sorted(original));
 }
 
 #[test]
@@ -37,14 +37,14 @@ fn every_choice_of_detail_is_closed_and_covers_the_surface_once() {
     let mut faceted = rock(3_000, 2);
     faceted.meshes[0].faceted = true;
     for scene in [&*ROCK, &scene(faceted)] {
-        let exact = drawn(scene, &ahead(4.0), None, Quality::EXACT, true);
+        let exact = drawn(scene, &ahead(4.0), None, Tolerance::EXACT, true);
         let mut before = exact.len();
         for step in 0..28 {
-            let quality = Quality { error_px: Some(0.1 * 1.3f32.powi(step)) };
-            let triangles = drawn(scene, &ahead(4.0), None, quality, true);
-            assert_eq!(open_edges(&triangles), 0, "{quality:?}");
-            assert!((volume(&triangles) / volume(&exact) - 1.0).abs() < 0.1, "{quality:?}");
-            assert!(triangles.len() <= before, "{quality:?}");
+            let tolerance = Tolerance { error_px: Some(0.1 * 1.3f32.powi(step)) };
+            let triangles = drawn(scene, &ahead(4.0), None, tolerance, true);
+            assert_eq!(open_edges(&triangles), 0, "{tolerance:?}");
+            assert!((volume(&triangles) / volume(&exact) - 1.0).abs() < 0.1, "{tolerance:?}");
+            assert!(triangles.len() <= before, "{tolerance:?}");
             before = triangles.len();
         }
         assert!(before < exact.len() / 10, "{before}");
@@ -61,7 +61,7 @@ fn a_real_scan_opens_no_crack() {
     // It is 0.2 long, and has slivers and edges that more than two triangles share.
     let dragon = scene(crate::read::read(&path, &Default::default()).unwrap());
     for distance in [0.8, 1.3, 2.0, 4.0, 10.0, 40.0] {
-        let triangles = drawn(&dragon, &ahead(distance), None, Quality::default(), true);
+        let triangles = drawn(&dragon, &ahead(distance), None, Tolerance::default(), true);
         assert!((1..200_000).contains(&triangles.len()), "{} at {distance}", triangles.len());
         assert_eq!(open_edges(&triangles), 0, "at {distance}");
     }
@@ -70,9 +70,9 @@ fn a_real_scan_opens_no_crack() {
 #[test]
 fn culling_keeps_all_that_faces_the_eye_in_the_rectangle_and_little_else() {
     let (pose, view) = (ahead(4.0), Site::small_wall().views()[0].view);
-    let all = drawn(&ROCK, &pose, None, Quality::EXACT, true);
+    let all = drawn(&ROCK, &pose, None, Tolerance::EXACT, true);
     let rect = PixelRect::whole(view.size).split(1, view.size.y / 2)[0];
-    let kept = sorted(drawn(&ROCK, &pose, Some(rect), Quality::EXACT, false));
+    let kept = sorted(drawn(&ROCK, &pose, Some(rect), Tolerance::EXACT, false));
     let shows = |triangle: &[Vec3; 3]| {
         let [a, b, c] = triangle.map(|corner| pose.room_from_scene.transform_point3(corner.as_dvec3()).as_vec3());
         (b - a).cross(c - a).dot(view.eye - a) > 0.0 && a.y.max(b.y).max(c.y) > 0.0
@@ -95,7 +95,7 @@ fn back_faces_stay_unless_a_closed_opaque_mesh_is_seen_from_outside() {
         let mut model = rock(6_000, 3);
         change(&mut model);
         let scene = scene(model);
-        let count = |both_sides| drawn(&scene, &ahead(distance), None, Quality::EXACT, both_sides).len();
+        let count = |both_sides| drawn(&scene, &ahead(distance), None, Tolerance::EXACT, both_sides).len();
         count(false) < count(true)
     };
     assert!(culls(|_| (), 4.0));
@@ -111,10 +111,10 @@ fn back_faces_stay_unless_a_closed_opaque_mesh_is_seen_from_outside() {
 fn loads_count_what_is_drawn_and_lie_where_it_shows() {
     let site = Site::small_wall();
     let (pose, view) = (ahead(4.0), site.views()[0].view);
-    for quality in [Quality::EXACT, Quality { error_px: Some(4.0) }] {
+    for tolerance in [Tolerance::EXACT, Tolerance { error_px: Some(4.0) }] {
         let mut loads = Vec::new();
-        ROCK.loads(&pose, &view, &site.detail(), quality, &mut |load| loads.push(load));
-        let triangles = drawn(&ROCK, &pose, None, quality, false);
+        ROCK.loads(&pose, &view, &site.detail(), tolerance, &mut |load| loads.push(load));
+        let triangles = drawn(&ROCK, &pose, None, tolerance, false);
         assert_eq!(loads.iter().map(|load| load.triangles as usize).sum::<usize>(), triangles.len());
         for [corner, ..] in triangles.into_iter().step_by(7) {
             let corner = pose.room_from_scene.transform_point3(corner.as_dvec3()).as_vec3();
@@ -135,7 +135,7 @@ fn the_loads_of_many_objects_are_few() {
     };
     model.instances = (0..40_000).map(place).collect();
     let (site, mut boxes, mut triangles) = (Site::small_wall(), 0, 0);
-    scene(model).loads(&ahead(800.0), &site.views()[0].view, &site.detail(), Quality::EXACT, &mut |load| {
+    scene(model).loads(&ahead(800.0), &site.views()[0].view, &site.detail(), Tolerance::EXACT, &mut |load| {
         boxes += 1;
         triangles += load.triangles;
     });

@@ -9,7 +9,7 @@ use cyclorama_site::{PixelRect, Site};
 use glam::{DAffine3, DVec3, Vec3};
 
 use crate::model::Model;
-use crate::{Pose, Prepared, Quality, Query, Scene, Selection};
+use crate::{Pose, Prepared, Query, Scene, Selection, Tolerance};
 
 fn scene(model: Model) -> Scene {
     Scene::new(vec![Prepared::from_model(model, &|_| ()).unwrap()])
@@ -21,12 +21,18 @@ fn ahead(distance: f64) -> Pose {
 }
 
 /// The corners of each triangle that a task draws, in its part's coordinates.
-fn drawn(scene: &Scene, pose: &Pose, rect: Option<PixelRect>, quality: Quality, both_sides: bool) -> Vec<[Vec3; 3]> {
+fn drawn(
+    scene: &Scene,
+    pose: &Pose,
+    rect: Option<PixelRect>,
+    tolerance: Tolerance,
+    both_sides: bool,
+) -> Vec<[Vec3; 3]> {
     let site = Site::small_wall();
     let (view, detail) = (&site.views()[0].view, &site.detail());
     let rect = rect.unwrap_or(PixelRect::whole(view.size));
     let mut selection = Selection::default();
-    scene.select(&Query { pose, view, rect, detail, quality, both_sides }, &mut selection);
+    scene.select(&Query { pose, view, rect, detail, tolerance, both_sides }, &mut selection);
 
     let (model, mut page, mut triangles) = (&scene.models()[0], Vec::new(), Vec::new());
     for pick in &selection.picks {

@@ -48,8 +48,8 @@ fn degenerate_meshes_are_prepared_without_gaining_triangles() {
         (mesh(vec![Vec3::ZERO, Vec3::X * 1e-30, Vec3::Y * 1e-30], vec![[0, 1, 2]]), 1),
     ] {
         let scene = scene(Model::from_meshes(vec![mesh], vec![Material::default()]));
-        assert_eq!(drawn(&scene, &ahead(5.0), None, Quality::EXACT, true).len(), expected);
-        assert!(drawn(&scene, &ahead(500.0), None, Quality::default(), true).len() <= expected);
+        assert_eq!(drawn(&scene, &ahead(5.0), None, Tolerance::EXACT, true).len(), expected);
+        assert!(drawn(&scene, &ahead(500.0), None, Tolerance::default(), true).len() <= expected);
     }
     for count in [1, 2, 129, 10_000] {
         let points = Model::from_meshes(vec![mesh(vec![Vec3::ONE; count], Vec::new())], vec![Material::default()]);

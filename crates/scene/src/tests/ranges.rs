@@ -7,15 +7,15 @@ use glam::Vec3;
 
 use super::{ahead, scene};
 use crate::generate::{demo, rock};
-use crate::{DataRange, Quality, Query, Selection};
+use crate::{DataRange, Query, Selection, Tolerance};
 
 #[test]
 fn ranges_share_out_every_pick_and_are_compact() {
     let site = Site::small_wall();
     let (view, detail, pose) = (&site.views()[0].view, &site.detail(), &ahead(4.0));
     for (scene, is_scan) in [(scene(rock(200_000, 1)), true), (scene(demo()), false)] {
-        for quality in [Quality::EXACT, Quality::default()] {
-            let query = Query { pose, view, rect: PixelRect::whole(view.size), detail, quality, both_sides: true };
+        for tolerance in [Tolerance::EXACT, Tolerance::default()] {
+            let query = Query { pose, view, rect: PixelRect::whole(view.size), detail, tolerance, both_sides: true };
             let picks = |range: &DataRange| {
                 let (mut selection, groups) = (Selection::default(), scene.groups_in(range));
                 scene.select_range(&query, range, &mut selection);
@@ -25,7 +25,7 @@ fn ranges_share_out_every_pick_and_are_compact() {
             let (whole, ranges) = (picks(&DataRange::whole()), DataRange::between(&[0.0, 0.25, 0.5, 0.6, 0.61, 1.0]));
             let shared: Vec<_> = ranges.iter().flat_map(picks).collect();
             assert!(shared.len() == whole.len() && BTreeSet::from_iter(&shared) == BTreeSet::from_iter(&whole));
-            if is_scan && quality == Quality::EXACT {
+            if is_scan && tolerance == Tolerance::EXACT {
                 let space = |picks: &[(u32, u64, [u32; 3])]| {
                     let centers = picks.iter().map(|pick| Vec3::from(pick.2.map(f32::from_bits)));
                     (centers.clone().fold(Vec3::MIN, Vec3::max) - centers.fold(Vec3::MAX, Vec3::min)).element_product()

@@ -17,7 +17,7 @@ use std::path::Path;
 use glam::{BVec2, UVec2, Vec2};
 
 use self::pfm::{Layout, Pfm};
-use crate::{Calibration, Correction, Eye, Flip, MaskFile, SiteError, WarpFile, WarpFormat, WarpMesh, WarpValues};
+use crate::{Correction, Eye, Flip, MaskFile, SiteError, WarpAndBlend, WarpFile, WarpFormat, WarpMesh, WarpValues};
 
 /// A PFM with a sample for each pixel of an 8K projector takes four fifths of this.
 const MAX_BYTES: u64 = 512 << 20;
@@ -26,8 +26,8 @@ const MAX_BYTES: u64 = 512 << 20;
 type Outcome<T> = Result<T, String>;
 
 /// Reads the files of a viewport of `size` pixels. `eye` picks the half of a file that holds two.
-pub fn load(correction: &Correction, size: UVec2, eye: Eye) -> Result<Calibration, SiteError> {
-    let mut calibration = correction.warp.as_ref().map_or(Ok(Calibration::default()), |file| warp(file, size, eye))?;
+pub fn load(correction: &Correction, size: UVec2, eye: Eye) -> Result<WarpAndBlend, SiteError> {
+    let mut calibration = correction.warp.as_ref().map_or(Ok(WarpAndBlend::default()), |file| warp(file, size, eye))?;
     let mask = |file: &MaskFile| {
         let mask = read(&file.path).and_then(|bytes| mask::read(&bytes, file.gamma));
         mask.map(|mask| mask::mirrored(mask, file.mirror))
@@ -58,7 +58,7 @@ pub fn format(file: &WarpFile) -> Result<WarpFormat, SiteError> {
     })
 }
 
-fn warp(file: &WarpFile, size: UVec2, eye: Eye) -> Result<Calibration, SiteError> {
+fn warp(file: &WarpFile, size: UVec2, eye: Eye) -> Result<WarpAndBlend, SiteError> {
     let unusable = |cause| SiteError::Calibration { path: file.path.clone(), cause };
     // Opened first, so that a folder is called a folder, and is not blamed for lacking an extension.
     cyclorama_files::open(&file.path).map_err(|cause| unusable(cause.to_string()))?;
@@ -83,11 +83,11 @@ fn warp(file: &WarpFile, size: UVec2, eye: Eye) -> Result<Calibration, SiteError
                 (Pfm::read(&read(&file.path)?)?.half(eye)?.warp(loose(WarpValues::Positions))?, None)
             }
         };
-        Ok(Calibration { warp: Some(mesh), frustum, ..Calibration::default() })
+        Ok(WarpAndBlend { warp: Some(mesh), frustum, ..WarpAndBlend::default() })
     };
-    let checked = read_it().and_then(|calibration: Calibration| {
+    let checked = read_it().and_then(|calibration: WarpAndBlend| {
         calibration.warp.as_ref().map_or(Ok(()), check)?;
-        Ok(Calibration {
+        Ok(WarpAndBlend {
             warp: calibration.warp.map(|mesh| mirrored(mesh, file.mirror)),
             blend: calibration.blend.map(|mask| mask::mirrored(mask, file.mirror)),
             black_level: calibration.black_level.map(|mask| mask::mirrored(mask, file.mirror)),

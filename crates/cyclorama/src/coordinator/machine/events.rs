@@ -9,7 +9,7 @@ use cyclorama_plan::{Balance, Link, NodeId, Plan, Quality, Strategy};
 
 use super::faults::Failure;
 use crate::clock::Time;
-use crate::protocol::{Aside, FrameState, FromNode, Show, Snapshot, ToNode};
+use crate::protocol::{Auxiliary, FrameState, FromNode, Show, Snapshot, ToNode};
 use crate::report::Report;
 
 /// The choices that last for the whole show.
@@ -90,7 +90,7 @@ pub(crate) enum Action {
     Planned,
     /// A frame has been presented.
     Record(Box<FrameRecord>),
-    Aside(Aside),
+    Auxiliary(Auxiliary),
     /// The set of nodes in the barrier has changed.
     MembersChanged,
     /// How much of their files the hosts have, from 0 to 1, or `None` when they have all.

@@ -13,22 +13,22 @@ use cyclorama_site::Latency;
 
 use super::events::{Action, Context, FrameRecord, NodeRecord};
 use super::faults::Failure;
+use super::frame_times::FrameTimes;
 use super::membership::Membership;
-use super::planning::{Lesson, Planning};
-use super::tempo::Tempo;
+use super::planning::{Observation, Planning};
 use crate::clock::{Time, ms};
 use crate::protocol::{Assignment, Estimator, FrameState, ToNode};
 use crate::report::Report;
 
 /// One node's part in one frame.
-struct Part {
+struct Participant {
     incarnation: Incarnation,
     owes_check: bool,
     report: Option<Report>,
     release_received_ms: Option<f64>,
 }
 
-enum Progress {
+enum FrameStatus {
     /// The estimates so far, by view, and those that are still owed.
     Estimating(Vec<Loads>, Vec<Estimator>),
     Drawing,
@@ -41,39 +41,45 @@ enum Progress {
 
 struct FrameInFlight {
     state: FrameState,
-    progress: Progress,
+    status: FrameStatus,
     /// By node.
-    parts: Vec<Option<Part>>,
+    participants: Vec<Option<Participant>>,
     wall: Wall,
     /// Empty while it is estimated.
     plan: Arc<Plan>,
     /// Whether the planner has yet to learn from it.
-    is_lesson: bool,
+    is_unobserved: bool,
 }
 
 impl FrameInFlight {
-    /// The parts of the nodes that are still members.
-    fn living_parts<'a>(&'a self, membership: &'a Membership) -> impl Iterator<Item = (NodeId, &'a Part)> {
-        let parts = membership.nodes().zip(&self.parts).filter_map(|(node, part)| Some((node, part.as_ref()?)));
-        parts.filter(|(node, part)| membership.active(*node) == Some(part.incarnation))
+    /// The participants that are still members.
+    fn living_participants<'a>(
+        &'a self,
+        membership: &'a Membership,
+    ) -> impl Iterator<Item = (NodeId, &'a Participant)> {
+        let participants = membership
+            .nodes()
+            .zip(&self.participants)
+            .filter_map(|(node, participant)| Some((node, participant.as_ref()?)));
+        participants.filter(|(node, participant)| membership.active(*node) == Some(participant.incarnation))
     }
 
     fn incarnations(&self, membership: &Membership) -> Vec<Incarnation> {
-        self.living_parts(membership).map(|(_, part)| part.incarnation).collect()
+        self.living_participants(membership).map(|(_, participant)| participant.incarnation).collect()
     }
 
     /// The first member that the frame's next step waits for.
     fn awaited(&self, membership: &Membership) -> Option<NodeId> {
-        let owes = |(node, part): &(NodeId, &Part)| match &self.progress {
-            Progress::Estimating(_, owed) => owed.iter().any(|estimator| estimator.node == *node),
-            Progress::Drawing => part.report.is_none() || part.owes_check,
-            Progress::Released { .. } => part.release_received_ms.is_none(),
+        let owes = |(node, participant): &(NodeId, &Participant)| match &self.status {
+            FrameStatus::Estimating(_, owed) => owed.iter().any(|estimator| estimator.node == *node),
+            FrameStatus::Drawing => participant.report.is_none() || participant.owes_check,
+            FrameStatus::Released { .. } => participant.release_received_ms.is_none(),
         };
-        self.living_parts(membership).find(owes).map(|(node, _)| node)
+        self.living_participants(membership).find(owes).map(|(node, _)| node)
     }
 
     fn is_released(&self) -> bool {
-        matches!(self.progress, Progress::Released { .. })
+        matches!(self.status, FrameStatus::Released { .. })
     }
 }
 
@@ -81,10 +87,10 @@ impl FrameInFlight {
 pub(super) struct Frames {
     /// The oldest first.
     in_flight: VecDeque<FrameInFlight>,
-    pub tempo: Tempo,
+    pub times: FrameTimes,
     /// When a frame last came any closer to its end.
     pub progressed_at: Duration,
-    /// The state of the last frame that was begun on this site, which newcomers rehearse.
+    /// The state of the last frame that was begun on this site, which newcomers warm up on.
     pub last_state: Option<FrameState>,
     /// The first display to lack pictures that were asked for.
     pub missing_pictures: Option<Failure>,
@@ -103,7 +109,7 @@ impl Frames {
         self.last_assignment = None;
         self.last_release.get_or_insert(context.now);
         self.progressed_at = context.uptime;
-        self.tempo.expect_loading(next_frame);
+        self.times.expect_loading(next_frame);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -118,8 +124,8 @@ impl Frames {
     /// it is, in case one needs a snapshot.
     pub fn has_room(&self, membership: &Membership, context: &Context<'_>) -> bool {
         let is_unsettled = |frame: &FrameInFlight| {
-            matches!(frame.progress, Progress::Estimating(..))
-                || frame.living_parts(membership).any(|(_, part)| part.owes_check)
+            matches!(frame.status, FrameStatus::Estimating(..))
+                || frame.living_participants(membership).any(|(_, participant)| participant.owes_check)
         };
         let unreleased = self.in_flight.iter().filter(|frame| !frame.is_released()).count();
         let released = self.in_flight.len() - unreleased;
@@ -144,20 +150,20 @@ impl Frames {
         // A step that is unlike the last may add something large to the world.
         let last_len = self.last_state.as_ref().filter(|last| last.steps).map_or(0, |last| last.state.len());
         if state.steps && state.state.len() > last_len + last_len / 4 {
-            self.tempo.expect_loading(state.frame);
+            self.times.expect_loading(state.frame);
         }
-        let part = |incarnation| Part {
+        let participant = |incarnation| Participant {
             incarnation,
             owes_check: state.digest.is_some(),
             report: None,
             release_received_ms: None,
         };
         let frame = FrameInFlight {
-            progress: Progress::Estimating(vec![Loads::default(); wall.views.len()], state.estimators.clone()),
-            parts: membership.nodes().map(|node| membership.active(node).map(part)).collect(),
+            status: FrameStatus::Estimating(vec![Loads::default(); wall.views.len()], state.estimators.clone()),
+            participants: membership.nodes().map(|node| membership.active(node).map(participant)).collect(),
             wall,
             plan: Arc::default(),
-            is_lesson: true,
+            is_unobserved: true,
             state: state.clone(),
         };
         context.send(frame.incarnations(membership), ToNode::State(state.clone()));
@@ -167,35 +173,35 @@ impl Frames {
     }
 
     pub fn on_estimate(&mut self, number: u64, view: ViewId, estimate: &[u8]) {
-        if let Some(FrameInFlight { progress: Progress::Estimating(loads, owed), .. }) = self.find(number) {
+        if let Some(FrameInFlight { status: FrameStatus::Estimating(loads, owed), .. }) = self.find(number) {
             owed.retain(|estimator| estimator.view != view);
             loads[view] = Loads::from_bytes(estimate);
         }
     }
 
     pub fn on_checked(&mut self, number: u64, node: NodeId) {
-        if let Some(part) = self.part(number, node) {
-            part.owes_check = false;
+        if let Some(participant) = self.participant(number, node) {
+            participant.owes_check = false;
         }
     }
 
     pub fn on_ready(&mut self, number: u64, node: NodeId, report: Report) {
-        if let Some(part) = self.part(number, node) {
-            part.report = Some(report);
+        if let Some(participant) = self.participant(number, node) {
+            participant.report = Some(report);
         }
     }
 
     /// Returns when the frame was released.
     pub fn on_presented(&mut self, number: u64, node: NodeId, release_received_ms: f64) -> Option<Time> {
-        let Progress::Released { at, .. } = self.find(number)?.progress else { return None };
-        self.part(number, node)?.release_received_ms = Some(release_received_ms);
+        let FrameStatus::Released { at, .. } = self.find(number)?.status else { return None };
+        self.participant(number, node)?.release_received_ms = Some(release_received_ms);
         Some(at)
     }
 
     /// A planner learns only from its own plans, so call this when it is replaced.
-    pub fn forget_lessons(&mut self) {
-        for frame in self.in_flight.iter_mut().filter(|frame| !matches!(frame.progress, Progress::Estimating(..))) {
-            frame.is_lesson = false;
+    pub fn skip_observations(&mut self) {
+        for frame in self.in_flight.iter_mut().filter(|frame| !matches!(frame.status, FrameStatus::Estimating(..))) {
+            frame.is_unobserved = false;
         }
     }
 
@@ -216,8 +222,11 @@ impl Frames {
     pub fn slowest(&self, membership: &Membership) -> Option<(NodeId, u64)> {
         self.in_flight.iter().find_map(|frame| {
             // An owner may only be waiting for its helper.
-            let is_late =
-                |node| frame.living_parts(membership).any(|(other, part)| other == node && part.report.is_none());
+            let is_late = |node| {
+                frame
+                    .living_participants(membership)
+                    .any(|(other, participant)| other == node && participant.report.is_none())
+            };
             let helper =
                 frame.plan.tasks.iter().find(|task| task.travels() && is_late(task.node)).map(|task| task.node);
             Some((helper.or(frame.awaited(membership))?, frame.state.frame))
@@ -227,14 +236,14 @@ impl Frames {
     /// Plans the newest frame if it has its estimates, and returns whether it had.
     fn plan(&mut self, membership: &Membership, planning: &mut Planning, context: &mut Context<'_>) -> bool {
         let is_due = |frame: &FrameInFlight| {
-            matches!(frame.progress, Progress::Estimating(..)) && frame.awaited(membership).is_none()
+            matches!(frame.status, FrameStatus::Estimating(..)) && frame.awaited(membership).is_none()
         };
         if !self.in_flight.back().is_some_and(is_due) {
             return false;
         }
         self.learn(planning, context);
         let Some(frame) = self.in_flight.back_mut() else { return false };
-        let Progress::Estimating(loads, _) = std::mem::replace(&mut frame.progress, Progress::Drawing) else {
+        let FrameStatus::Estimating(loads, _) = std::mem::replace(&mut frame.status, FrameStatus::Drawing) else {
             return false;
         };
 
@@ -261,12 +270,12 @@ impl Frames {
     fn release(&mut self, membership: &Membership, context: &mut Context<'_>) -> bool {
         self.release_due = None;
         let Some(frame) = self.in_flight.iter_mut().find(|frame| !frame.is_released()) else { return false };
-        if !matches!(frame.progress, Progress::Drawing) || frame.awaited(membership).is_some() {
+        if !matches!(frame.status, FrameStatus::Drawing) || frame.awaited(membership).is_some() {
             return false;
         }
         let last_release = self.last_release.unwrap_or(context.now);
         if context.show.split == Split::Time && max_in_flight(context) > 1 {
-            let due = last_release + self.tempo.spacing(frame.state.frame, frame.wall.living().count());
+            let due = last_release + self.times.spacing(frame.state.frame, frame.wall.living().count());
             if context.now < due {
                 self.release_due = Some(due);
                 return false;
@@ -274,10 +283,11 @@ impl Frames {
         }
         context.send(frame.incarnations(membership), ToNode::Release(frame.state.frame));
         let frame_ms = ms(context.now.saturating_sub(last_release));
-        frame.progress = Progress::Released { at: context.now, frame_ms };
-        let busy_ms =
-            |part: &Option<Part>| part.as_ref().and_then(|part| part.report.as_ref()).map_or(0.0, Report::busy_ms);
-        self.tempo.observe(frame_ms, frame.parts.iter().map(busy_ms).collect());
+        frame.status = FrameStatus::Released { at: context.now, frame_ms };
+        let busy_ms = |participant: &Option<Participant>| {
+            participant.as_ref().and_then(|participant| participant.report.as_ref()).map_or(0.0, Report::busy_ms)
+        };
+        self.times.observe(frame_ms, frame.participants.iter().map(busy_ms).collect());
         self.last_release = Some(context.now);
         self.progressed_at = context.uptime;
         true
@@ -285,14 +295,14 @@ impl Frames {
 
     /// Has the planner learn from the released frames. That is put off until it is needed, to keep it out of the barrier.
     fn learn(&mut self, planning: &mut Planning, context: &mut Context<'_>) {
-        for frame in self.in_flight.iter_mut().filter(|frame| frame.is_lesson) {
-            let Progress::Released { frame_ms, .. } = frame.progress else { return };
-            frame.is_lesson = false;
-            planning.learn(&Lesson {
+        for frame in self.in_flight.iter_mut().filter(|frame| frame.is_unobserved) {
+            let FrameStatus::Released { frame_ms, .. } = frame.status else { return };
+            frame.is_unobserved = false;
+            planning.learn(&Observation {
                 wall: &frame.wall,
                 plan: &frame.plan,
                 quality: frame.state.quality,
-                reports: frame.parts.iter().map(|part| part.as_ref()?.report.as_ref()).collect(),
+                reports: frame.participants.iter().map(|participant| participant.as_ref()?.report.as_ref()).collect(),
                 frame_ms,
                 overlaps_next: max_in_flight(context) > 1,
             });
@@ -301,13 +311,15 @@ impl Frames {
     }
 
     fn record(&mut self, membership: &Membership, context: &mut Context<'_>) {
-        let Some(FrameInFlight { state, progress: Progress::Released { at, frame_ms }, parts, plan, .. }) =
+        let Some(FrameInFlight { state, status: FrameStatus::Released { at, frame_ms }, participants, plan, .. }) =
             self.in_flight.pop_front()
         else {
             return;
         };
         let site = &context.show.site;
-        let has_presented = |node: usize| parts[node].as_ref().is_some_and(|part| part.release_received_ms.is_some());
+        let has_presented = |node: usize| {
+            participants[node].as_ref().is_some_and(|participant| participant.release_received_ms.is_some())
+        };
         if let Some(display) =
             site.displays.iter().find(|display| context.show.out.is_some() && !has_presented(display.node))
         {
@@ -318,8 +330,8 @@ impl Frames {
         // Put every node's times on the coordinator's clock.
         let mut last_ready_ms: f64 = 0.0;
         let mut last_received_ms: f64 = 0.0;
-        let node_record = |(node, part): (NodeId, Option<Part>)| {
-            let Part { incarnation, report, release_received_ms, .. } = part?;
+        let node_record = |(node, participant): (NodeId, Option<Participant>)| {
+            let Participant { incarnation, report, release_received_ms, .. } = participant?;
             let member = membership.member(node).filter(|member| member.incarnation == incarnation)?;
             let correction_ms = if site.nodes[node].host.is_some() { member.skew.correction_ms() } else { 0.0 };
             let mut report = report?;
@@ -328,7 +340,7 @@ impl Frames {
             last_received_ms = last_received_ms.max(release_received_ms? + correction_ms);
             Some(NodeRecord { pid: member.pid, report })
         };
-        let nodes = membership.nodes().zip(parts).map(node_record).collect();
+        let nodes = membership.nodes().zip(participants).map(node_record).collect();
 
         self.has_recorded_any = true;
         context.act(Action::Record(Box::new(FrameRecord {
@@ -346,8 +358,8 @@ impl Frames {
         self.in_flight.iter_mut().find(|frame| frame.state.frame == number)
     }
 
-    fn part(&mut self, number: u64, node: NodeId) -> Option<&mut Part> {
-        self.find(number)?.parts[node].as_mut()
+    fn participant(&mut self, number: u64, node: NodeId) -> Option<&mut Participant> {
+        self.find(number)?.participants[node].as_mut()
     }
 }
 

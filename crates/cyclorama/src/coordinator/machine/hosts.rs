@@ -8,7 +8,7 @@ use cyclorama_plan::NodeId;
 
 use super::events::{Action, Context};
 use super::faults::Fault;
-use super::membership::{Membership, State};
+use super::membership::{JoinState, Membership};
 
 #[derive(Default)]
 struct Host {
@@ -68,7 +68,7 @@ impl Hosts {
 
     /// The newest edition that every node with a copy of the world can open, or `None` if there are no other hosts.
     pub fn delivered_edition(&self, membership: &Membership, context: &Context<'_>) -> Option<u64> {
-        let with_world = membership.members().filter(|(_, member)| member.state >= State::AwaitingSnapshot);
+        let with_world = membership.members().filter(|(_, member)| member.state >= JoinState::AwaitingSnapshot);
         let editions = with_world.map(|(node, _)| self.edition_for(node, context).unwrap_or(0));
         (!context.is_on_one_machine()).then(|| editions.fold(self.edition, u64::min))
     }
@@ -79,7 +79,7 @@ impl Hosts {
             let Some(host) = self.host_of(node, context) else { continue };
             let is_stalled = context.since(host.progressed_at.max(self.changed_at)) > context.show.deadline;
             if is_stalled
-                && membership.state(node) >= Some(State::AwaitingSnapshot)
+                && membership.state(node) >= Some(JoinState::AwaitingSnapshot)
                 && !self.has_all_files(node, context)
             {
                 membership.lose(node, Fault::FileStalled(context.show.deadline), context);

@@ -4,7 +4,7 @@ use cyclorama_plan::NodeId;
 
 use super::events::{Action, Context};
 use super::faults::node_name;
-use super::membership::{Membership, State};
+use super::membership::{JoinState, Membership};
 use super::planning::Planning;
 use crate::protocol::{FrameState, SharedBytes, ToNode};
 
@@ -26,7 +26,7 @@ pub(super) fn send_step(state: &SharedBytes, membership: &mut Membership, contex
             ));
         }
     }
-    context.send(membership.incarnations_in(State::Loading..State::Active), ToNode::Step(state.clone()));
+    context.send(membership.incarnations_in(JoinState::Loading..JoinState::Active), ToNode::Step(state.clone()));
 }
 
 /// Whether no frame may begin until a newcomer has joined or been given up.
@@ -34,9 +34,9 @@ pub(super) fn has_straggler(membership: &Membership) -> bool {
     membership.members().any(|(_, member)| is_newcomer(member.state) && member.backlog_bytes > MAX_BACKLOG_BYTES)
 }
 
-/// Call it between frames. It sends the nodes that have loaded a frame to rehearse, and admits those that have done
+/// Call it between frames. It sends the nodes that have loaded a frame to warm up on, and admits those that have done
 /// that. Returns whether any node was admitted.
-pub(super) fn welcome(
+pub(super) fn admit_newcomers(
     last_state: Option<&FrameState>,
     membership: &mut Membership,
     planning: &Planning,
@@ -45,9 +45,9 @@ pub(super) fn welcome(
     let mut has_admitted = false;
     for node in membership.nodes() {
         match (membership.state(node), last_state) {
-            (Some(State::Loaded), Some(state)) => rehearse(node, state, membership, planning, context),
-            (Some(State::Loaded | State::Rehearsed), _) => {
-                membership.enter(node, State::Active, context);
+            (Some(JoinState::Loaded), Some(state)) => send_warm_up(node, state, membership, planning, context),
+            (Some(JoinState::Loaded | JoinState::WarmedUp), _) => {
+                membership.enter(node, JoinState::Active, context);
                 context.act(Action::Inform(
                     Some(node),
                     format!("{} has joined the show", node_name(&context.show.site, node)),
@@ -60,7 +60,7 @@ pub(super) fn welcome(
     has_admitted
 }
 
-fn rehearse(
+fn send_warm_up(
     node: NodeId,
     last_state: &FrameState,
     membership: &mut Membership,
@@ -70,13 +70,13 @@ fn rehearse(
     // The newcomer's world has taken that frame's step already.
     let state =
         FrameState { steps: false, digest: None, has_thumbnails: false, estimators: Vec::new(), ..last_state.clone() };
-    let assignment = planning.rehearsal(node, membership, state.quality);
+    let assignment = planning.warm_up(node, membership, state.quality);
     let incarnation = assignment.members[node];
     context.send(incarnation, ToNode::State(state));
     context.send(incarnation, ToNode::Plan(last_state.frame, Some(assignment)));
-    membership.enter(node, State::Rehearsing, context);
+    membership.enter(node, JoinState::WarmingUp, context);
 }
 
-fn is_newcomer(state: State) -> bool {
-    (State::Loading..State::Active).contains(&state)
+fn is_newcomer(state: JoinState) -> bool {
+    (JoinState::Loading..JoinState::Active).contains(&state)
 }

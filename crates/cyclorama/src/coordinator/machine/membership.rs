@@ -25,7 +25,7 @@ const SETTLING: Duration = Duration::from_secs(1);
 
 /// How far an incarnation has come. Each state leads to the next.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum State {
+pub(super) enum JoinState {
     /// The coordinator dials it.
     Connecting,
     /// The other nodes dial it.
@@ -38,9 +38,9 @@ pub(super) enum State {
     Loading,
     Loaded,
     /// It draws a frame alone.
-    Rehearsing,
+    WarmingUp,
     /// It waits for the next frame to begin.
-    Rehearsed,
+    WarmedUp,
     /// It is in the barrier.
     Active,
 }
@@ -49,7 +49,7 @@ pub(super) enum State {
 pub(super) struct Member {
     pub incarnation: Incarnation,
     pub pid: u32,
-    pub state: State,
+    pub state: JoinState,
     /// When it entered that state.
     pub since: Duration,
     /// The bytes of the steps that it was sent while it joined.
@@ -126,7 +126,7 @@ impl Membership {
         self.slots[node].member.as_mut()
     }
 
-    pub fn state(&self, node: NodeId) -> Option<State> {
+    pub fn state(&self, node: NodeId) -> Option<JoinState> {
         self.member(node).map(|member| member.state)
     }
 
@@ -137,11 +137,11 @@ impl Membership {
 
     /// The node's incarnation, if it is in the barrier.
     pub fn active(&self, node: NodeId) -> Option<Incarnation> {
-        self.member(node).filter(|member| member.state == State::Active).map(|member| member.incarnation)
+        self.member(node).filter(|member| member.state == JoinState::Active).map(|member| member.incarnation)
     }
 
     /// The incarnations that are in one of these states.
-    pub fn incarnations_in(&self, states: impl std::ops::RangeBounds<State>) -> Vec<Incarnation> {
+    pub fn incarnations_in(&self, states: impl std::ops::RangeBounds<JoinState>) -> Vec<Incarnation> {
         self.members()
             .filter(|(_, member)| states.contains(&member.state))
             .map(|(_, member)| member.incarnation)
@@ -152,12 +152,12 @@ impl Membership {
         context.show.site.displays.iter().any(|display| self.active(NodeId(display.node)).is_some())
     }
 
-    pub fn enter(&mut self, node: NodeId, state: State, context: &mut Context<'_>) {
+    pub fn enter(&mut self, node: NodeId, state: JoinState, context: &mut Context<'_>) {
         if let Some(member) = self.member_mut(node) {
             member.state = state;
             member.since = context.uptime;
         }
-        if state == State::Active {
+        if state == JoinState::Active {
             context.act(Action::MembersChanged);
         }
     }
@@ -176,7 +176,7 @@ impl Membership {
         self.slots[node].member = Some(Member {
             incarnation,
             pid,
-            state: State::Connecting,
+            state: JoinState::Connecting,
             since: context.uptime,
             backlog_bytes: 0,
             skew: Skew::default(),
@@ -204,9 +204,9 @@ impl Membership {
         if let Err(cause) = result {
             return self.lose(node, Fault::Ended(Exit::Failed(cause)), context);
         }
-        let callers = self.incarnations_in(State::Meshing..);
+        let callers = self.incarnations_in(JoinState::Meshing..);
         context.act(Action::Introduce { newcomer, callers: callers.clone() });
-        self.enter(node, State::Meshing, context);
+        self.enter(node, JoinState::Meshing, context);
         if let Some(member) = self.member_mut(node) {
             member.awaited_callers = callers;
         }
@@ -259,7 +259,7 @@ impl Membership {
         let Some(member) = self.slots[node].member.take() else { return };
         self.slots[node].dismissed = Some(member.incarnation);
         context.act(Action::Dismiss(node, member.incarnation));
-        if member.state == State::Active {
+        if member.state == JoinState::Active {
             context.act(Action::MembersChanged);
         }
         for other in self.nodes() {
@@ -312,11 +312,11 @@ impl Membership {
         }
         let waited = context.since(member.since);
         match member.state {
-            State::Meshing if waited > self.dial_timeout() => {
+            JoinState::Meshing if waited > self.dial_timeout() => {
                 let caller = &context.show.site.nodes[self.find(member.awaited_callers[0])?].name;
                 Some(Fault::Ended(Exit::Failed(format!("node \"{caller}\" did not reach it; check the firewalls"))))
             }
-            State::Loading | State::Rehearsing if waited > context.start_timeout() => {
+            JoinState::Loading | JoinState::WarmingUp if waited > context.start_timeout() => {
                 Some(Fault::SlowToLoad(context.start_timeout()))
             }
             _ => None,
@@ -326,7 +326,7 @@ impl Membership {
     fn settle(&mut self, node: NodeId, context: &mut Context<'_>) {
         let slot = &mut self.slots[node];
         let Some(member) = slot.member.as_mut() else { return };
-        if member.state == State::Active && !member.has_settled && context.since(member.since) > SETTLING {
+        if member.state == JoinState::Active && !member.has_settled && context.since(member.since) > SETTLING {
             member.has_settled = true;
             slot.trouble = None;
             slot.last_warning = None;
@@ -338,11 +338,11 @@ impl Membership {
 
     /// The node no longer waits to be dialled by that caller.
     fn stop_awaiting(&mut self, node: NodeId, caller: Incarnation, context: &mut Context<'_>) {
-        let Some(member) = self.member_mut(node).filter(|member| member.state == State::Meshing) else { return };
+        let Some(member) = self.member_mut(node).filter(|member| member.state == JoinState::Meshing) else { return };
         member.awaited_callers.retain(|&other| other != caller);
         if member.awaited_callers.is_empty() {
             context.act(Action::EndIntroduction(member.incarnation));
-            self.enter(node, State::AwaitingFiles, context);
+            self.enter(node, JoinState::AwaitingFiles, context);
         }
     }
 

@@ -22,7 +22,7 @@ pub(super) struct Planning {
 }
 
 /// A frame that was released, as the planner learns from it.
-pub(super) struct Lesson<'a> {
+pub(super) struct Observation<'a> {
     pub wall: &'a Wall,
     pub plan: &'a Plan,
     pub quality: Quality,
@@ -102,7 +102,7 @@ impl Planning {
 
     /// A frame for a newcomer to draw alone, so that its shaders and its data are ready when it joins. It draws its own
     /// views, or if it has none the first. If the data is split, it draws only the range that it is going to get.
-    pub fn rehearsal(&self, node: NodeId, membership: &Membership, quality: Quality) -> Assignment {
+    pub fn warm_up(&self, node: NodeId, membership: &Membership, quality: Quality) -> Assignment {
         let split = self.config.strategy.split;
         let mut wall = self.wall(membership, quality);
         for other in membership.nodes() {
@@ -119,21 +119,21 @@ impl Planning {
         Assignment { plan, members, only_loads: split.is_sort_last() }
     }
 
-    pub fn learn(&mut self, lesson: &Lesson<'_>) {
-        self.planner.observe(lesson.wall, lesson.plan, &measured(lesson), lesson.frame_ms);
-        for (node, report) in NodeId::all(lesson.reports.len()).zip(&lesson.reports) {
-            if let Some(report) = report.filter(|_| lesson.overlaps_next) {
+    pub fn learn(&mut self, observation: &Observation<'_>) {
+        self.planner.observe(observation.wall, observation.plan, &measured(observation), observation.frame_ms);
+        for (node, report) in NodeId::all(observation.reports.len()).zip(&observation.reports) {
+            if let Some(report) = report.filter(|_| observation.overlaps_next) {
                 let uploading_ms: f64 = report.received.iter().map(|(_, piece)| piece.receive_ms).sum();
                 self.planner.observe_composing(node, (report.total_ms(Phase::Compose) - uploading_ms).max(0.0));
             }
         }
-        let busy_ms: Vec<Option<f64>> = lesson.reports.iter().map(|report| report.map(Report::busy_ms)).collect();
-        self.planner.observe_busy(lesson.plan, &busy_ms);
+        let busy_ms: Vec<Option<f64>> = observation.reports.iter().map(|report| report.map(Report::busy_ms)).collect();
+        self.planner.observe_busy(observation.plan, &busy_ms);
         if let Some(governor) = &mut self.governor {
             // A frame that is drawn in turn has the time of a whole round.
-            let turns = if self.config.strategy.split == Split::Time { lesson.wall.living().count() } else { 1 };
+            let turns = if self.config.strategy.split == Split::Time { observation.wall.living().count() } else { 1 };
             let slowest_ms = busy_ms.into_iter().flatten().fold(0.0, f64::max);
-            governor.observe(lesson.quality, lesson.frame_ms, slowest_ms / turns.max(1) as f64);
+            governor.observe(observation.quality, observation.frame_ms, slowest_ms / turns.max(1) as f64);
         }
     }
 
@@ -169,10 +169,10 @@ fn is_alike(a: &Hardware, b: &Hardware) -> bool {
 }
 
 /// What each task took. The first task of a tile that travelled counts only if both of its ends have reported it.
-fn measured(lesson: &Lesson<'_>) -> Vec<Option<Measured>> {
-    let mut drawn = vec![None; lesson.plan.tasks.len()];
+fn measured(observation: &Observation<'_>) -> Vec<Option<Measured>> {
+    let mut drawn = vec![None; observation.plan.tasks.len()];
     let mut received = drawn.clone();
-    for report in lesson.reports.iter().flatten() {
+    for report in observation.reports.iter().flatten() {
         for &(task, cost) in &report.drawn {
             drawn[task] = Some(cost);
         }
@@ -180,7 +180,7 @@ fn measured(lesson: &Lesson<'_>) -> Vec<Option<Measured>> {
             received[task] = Some(cost);
         }
     }
-    for tile in lesson.plan.tiles().filter(|tile| tile.tasks.iter().all(|task| task.travels())) {
+    for tile in observation.plan.tiles().filter(|tile| tile.tasks.iter().all(|task| task.travels())) {
         let both_ends = drawn[tile.first_task].zip(received[tile.first_task]);
         drawn[tile.first_task] = both_ends.map(|(sent, arrived): (Measured, Measured)| Measured {
             draw_ms: sent.draw_ms,

@@ -2,8 +2,8 @@
 //! for real, one job after another. Only the time is made up: each node has a clock of its own, which advances by what
 //! its jobs took, and messages and pieces take as long as the model of the network says.
 
-mod agenda;
 mod nodes;
+mod queue;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,33 +12,33 @@ use std::time::{Duration, Instant};
 use cyclorama_cluster::{GroupEvent, Incarnation};
 use cyclorama_plan::{Network, NodeId, Traffic, Wall};
 
-use self::agenda::{Agenda, Entry};
 use self::nodes::{Nodes, Output};
-use super::driver::Input;
+use self::queue::{Entry, EventQueue};
+use super::driver::Incoming;
 use super::machine::{Action, Config, Coordinator, Event, Failure, site_wall};
 use super::reporter::Reporter;
 use super::updater::{FromUpdater, ToUpdater};
 use crate::clock::{Time, from_ms, ms};
+use crate::erased::RendererFactory;
 use crate::error::Error;
 use crate::node::machine::Event as NodeEvent;
 use crate::node::pixels::Pixels;
 use crate::protocol::Show;
-use crate::replica::Maker;
 
 /// What the driver works with.
 pub(super) struct Parts<'a> {
     pub show: Arc<Show>,
-    pub maker: Maker,
+    pub factory: RendererFactory,
     pub reporter: &'a mut Reporter,
     pub updater: flume::Sender<ToUpdater>,
-    pub replies: &'a flume::Receiver<Input>,
+    pub replies: &'a flume::Receiver<Incoming>,
     pub stop: &'a AtomicBool,
 }
 
 struct Simulation<'a> {
     parts: Parts<'a>,
     nodes: Nodes,
-    agenda: Agenda,
+    queue: EventQueue,
     wall: Wall,
     network: Network,
     traffic: Traffic,
@@ -53,8 +53,8 @@ pub(super) fn run(parts: Parts<'_>, config: Config) -> Result<(), Error> {
     let mut actions = Vec::new();
     let mut coordinator = Coordinator::new(parts.show.clone(), config, Time::ZERO, &mut actions);
     let mut simulation = Simulation {
-        nodes: Nodes::new(wall.nodes.len(), parts.maker),
-        agenda: Agenda::default(),
+        nodes: Nodes::new(wall.nodes.len(), parts.factory),
+        queue: EventQueue::default(),
         traffic: Traffic::new(&wall),
         latency: from_ms(network.latency_ms()),
         next_frame: 0,
@@ -87,13 +87,13 @@ impl Simulation<'_> {
     /// Lets the nodes work until the coordinator has an event, at `wake_at` at the latest.
     fn run_until_event(&mut self, wake_at: Time) -> Result<(Time, Event), Error> {
         while !self.parts.stop.load(Ordering::Relaxed) {
-            match self.agenda.pop_until(wake_at) {
+            match self.queue.pop_until(wake_at) {
                 None => return Ok((wake_at, Event::Tick)),
                 Some((at, Entry::Coordinator(event))) => return Ok((at, event)),
-                Some((at, Entry::Node(node, event))) => self.nodes.handle(node, event, at, &mut self.agenda),
-                Some((at, Entry::Gpu(node))) => self.nodes.on_gpu_due(node, at, &mut self.agenda),
+                Some((at, Entry::Node(node, event))) => self.nodes.handle(node, event, at, &mut self.queue),
+                Some((at, Entry::Gpu(node))) => self.nodes.on_gpu_due(node, at, &mut self.queue),
                 Some((at, Entry::Processor(node))) => {
-                    if let Some(output) = self.nodes.perform_next(node, at, &mut self.agenda)? {
+                    if let Some(output) = self.nodes.perform_next(node, at, &mut self.queue)? {
                         self.transmit(node, output, at);
                     }
                 }
@@ -106,21 +106,21 @@ impl Simulation<'_> {
         match output {
             Output::Message(message) => {
                 let event = Event::Group(GroupEvent::Message(incarnation_of(from), message));
-                self.agenda.push(now + self.latency, Entry::Coordinator(event));
+                self.queue.push(now + self.latency, Entry::Coordinator(event));
             }
             Output::Piece { to, id, piece } => {
                 let bytes = piece.len() as u64;
                 let transfer = self.traffic.send(&self.wall, &self.network, [from, node_of(to)], ms(now), bytes);
                 let took = from_ms(transfer.end - transfer.start);
                 let event = NodeEvent::Piece { id, pixels: Pixels::from_piece(piece), bytes, took };
-                self.agenda.push(from_ms(transfer.end), Entry::Node(node_of(to), event));
+                self.queue.push(from_ms(transfer.end), Entry::Node(node_of(to), event));
             }
         }
     }
 
     fn perform(&mut self, action: Action, now: Time) -> Result<(), Error> {
         let site = &self.parts.show.site;
-        let mut answer = |event| self.agenda.push(now, Entry::Coordinator(Event::Group(event)));
+        let mut answer = |event| self.queue.push(now, Entry::Coordinator(Event::Group(event)));
         match action {
             // Hosts have their files, nodes start and links connect, all at once.
             Action::StartNodes => {
@@ -143,7 +143,7 @@ impl Simulation<'_> {
             }
             Action::Send(to, message) => {
                 for incarnation in to {
-                    self.agenda.push(
+                    self.queue.push(
                         now + self.latency,
                         Entry::Node(node_of(incarnation), NodeEvent::Message(message.clone())),
                     );
@@ -177,18 +177,18 @@ impl Simulation<'_> {
         loop {
             let reply = self.parts.replies.recv_timeout(timeout);
             match reply.map_err(|_| Failure::UpdateHung { frame: self.next_frame, timeout })? {
-                Input::Updater(FromUpdater::Event(event)) => {
+                Incoming::Updater(FromUpdater::Event(event)) => {
                     if matches!(event, Event::Updated(_)) {
                         self.parts.reporter.begin_frame()?;
                     }
                     // While the application is not ready, the frames in flight must go on.
                     let delay =
                         if matches!(event, Event::NotReady) { Duration::from_millis(20) } else { Duration::ZERO };
-                    self.agenda.push(now + delay, Entry::Coordinator(event));
+                    self.queue.push(now + delay, Entry::Coordinator(event));
                     return Ok(());
                 }
-                Input::Updater(FromUpdater::Recorded(lines)) => self.parts.reporter.add_recorded(lines),
-                Input::Updater(FromUpdater::Failed(error)) => return Err(error),
+                Incoming::Updater(FromUpdater::Recorded(lines)) => self.parts.reporter.add_recorded(lines),
+                Incoming::Updater(FromUpdater::Failed(error)) => return Err(error),
                 _ => {}
             }
         }

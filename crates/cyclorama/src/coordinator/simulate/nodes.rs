@@ -10,8 +10,9 @@ use cyclorama_cluster::{Incarnation, PieceId, Uplink};
 use cyclorama_plan::NodeId;
 use cyclorama_render::{Finished, Gpu, GpuError};
 
-use super::agenda::{Agenda, Entry};
+use super::queue::{Entry, EventQueue};
 use crate::clock::Time;
+use crate::erased::{DynRenderer, RendererFactory};
 use crate::error::Error;
 use crate::node::Surfaces;
 use crate::node::machine::{Action, Event, Job, Node};
@@ -19,7 +20,6 @@ use crate::node::pixels::Pixels;
 use crate::node::renderer::{NodeRenderer, Submission, open_gpu};
 use crate::outputs::save_frame;
 use crate::protocol::{FromNode, Show, Snapshot};
-use crate::replica::{Maker, Replica};
 
 /// What leaves a node.
 pub(super) enum Output {
@@ -31,12 +31,12 @@ struct SimulatedNode {
     machine: Node<Pixels>,
     /// Those that have yet to be carried out.
     actions: VecDeque<Action<Pixels>>,
-    /// Whether the agenda has its processor's next turn.
+    /// Whether the queue has its processor's next turn.
     is_working: bool,
     /// What its GPU is going to answer, and when.
     gpu_answers: VecDeque<(Time, Event<Pixels>)>,
     /// Its own copy of the application's renderer, if it needs one.
-    replica: Option<Box<dyn Replica>>,
+    app_renderer: Option<Box<dyn DynRenderer>>,
 }
 
 /// The real GPU.
@@ -49,21 +49,21 @@ struct Device {
 
 pub(super) struct Nodes {
     nodes: Vec<SimulatedNode>,
-    maker: Maker,
+    factory: RendererFactory,
     /// After an error the GPU may have hung, and dropping would wait for it.
     device: ManuallyDrop<Option<Device>>,
 }
 
 impl Nodes {
-    pub fn new(count: usize, maker: Maker) -> Self {
+    pub fn new(count: usize, factory: RendererFactory) -> Self {
         let node = |id| SimulatedNode {
             machine: Node::new(id),
             actions: VecDeque::new(),
             is_working: false,
             gpu_answers: VecDeque::new(),
-            replica: None,
+            app_renderer: None,
         };
-        Self { nodes: NodeId::all(count).map(node).collect(), maker, device: ManuallyDrop::new(None) }
+        Self { nodes: NodeId::all(count).map(node).collect(), factory, device: ManuallyDrop::new(None) }
     }
 
     /// Call it after a show in which the GPU has not failed.
@@ -72,27 +72,27 @@ impl Nodes {
         *self.device = None;
     }
 
-    pub fn handle(&mut self, id: NodeId, event: Event<Pixels>, now: Time, agenda: &mut Agenda) {
+    pub fn handle(&mut self, id: NodeId, event: Event<Pixels>, now: Time, queue: &mut EventQueue) {
         let node = &mut self.nodes[id];
         let mut actions = Vec::new();
         node.machine.handle(event, now, &mut actions);
         node.actions.extend(actions);
         if !std::mem::replace(&mut node.is_working, true) {
-            agenda.push(now, Entry::Processor(id));
+            queue.push(now, Entry::Processor(id));
         }
     }
 
-    pub fn on_gpu_due(&mut self, id: NodeId, now: Time, agenda: &mut Agenda) {
+    pub fn on_gpu_due(&mut self, id: NodeId, now: Time, queue: &mut EventQueue) {
         while let Some((_, answer)) = self.nodes[id].gpu_answers.pop_front_if(|(due, _)| *due <= now) {
-            self.handle(id, answer, now, agenda);
+            self.handle(id, answer, now, queue);
         }
         if let Some(&(due, _)) = self.nodes[id].gpu_answers.front() {
-            agenda.push(due, Entry::Gpu(id));
+            queue.push(due, Entry::Gpu(id));
         }
     }
 
-    /// Carries out a node's next action for real, and puts its answers on the agenda.
-    pub fn perform_next(&mut self, id: NodeId, now: Time, agenda: &mut Agenda) -> Result<Option<Output>, Error> {
+    /// Carries out a node's next action for real, and puts its answers in the queue.
+    pub fn perform_next(&mut self, id: NodeId, now: Time, queue: &mut EventQueue) -> Result<Option<Output>, Error> {
         let Some(action) = self.nodes[id].actions.pop_front() else {
             self.nodes[id].is_working = false;
             return Ok(None);
@@ -102,7 +102,7 @@ impl Nodes {
         let mut answer = None;
         let mut gpu_answers = Vec::new();
         match action {
-            Action::Tell(message) => output = Some(Output::Message(message)),
+            Action::SendUp(message) => output = Some(Output::Message(message)),
             Action::Load(show, snapshot) => answer = Some(self.load(*show, snapshot)?.renderer.loaded()),
             Action::Present(frame) => self.device().save_pictures(frame)?,
             Action::Send { to, id, pixels, crop } => {
@@ -117,22 +117,22 @@ impl Nodes {
 
         // In software one core is both processor and GPU, so the one's work holds up the other's.
         let held_up_by = if self.device().gpu.is_software() { took } else { Duration::ZERO };
-        let queue = &mut self.nodes[id].gpu_answers;
-        for (due, _) in queue.iter_mut() {
+        let answers = &mut self.nodes[id].gpu_answers;
+        for (due, _) in answers.iter_mut() {
             *due += held_up_by;
         }
-        let was_idle = queue.is_empty();
+        let was_idle = answers.is_empty();
         for answer in gpu_answers {
-            let begins = queue.back().map_or(now + took, |&(due, _)| due.max(now + took));
-            queue.push_back((begins + gpu_time(&answer), answer));
+            let begins = answers.back().map_or(now + took, |&(due, _)| due.max(now + took));
+            answers.push_back((begins + gpu_time(&answer), answer));
         }
-        if let Some(&(due, _)) = queue.front().filter(|_| was_idle) {
-            agenda.push(due, Entry::Gpu(id));
+        if let Some(&(due, _)) = answers.front().filter(|_| was_idle) {
+            queue.push(due, Entry::Gpu(id));
         }
         if let Some(answer) = answer {
-            agenda.push(now + took, Entry::Node(id, answer));
+            queue.push(now + took, Entry::Node(id, answer));
         }
-        agenda.push(now + took, Entry::Processor(id));
+        queue.push(now + took, Entry::Processor(id));
         Ok(output)
     }
 
@@ -148,7 +148,7 @@ impl Nodes {
                 sender.send(finished).ok();
             };
             let renderer =
-                NodeRenderer::new(&gpu, show, None, self.maker, &first_world, Uplink::default(), on_finished)?;
+                NodeRenderer::new(&gpu, show, None, self.factory, &first_world, Uplink::default(), on_finished)?;
             *self.device = Some(Device { gpu, renderer, finished, first_world });
         }
         Ok(self.device())
@@ -157,15 +157,15 @@ impl Nodes {
     /// Nodes share one copy of the application's renderer, until they hold different data or may be at different steps.
     fn work(&mut self, id: NodeId, job: Job<Pixels>) -> Result<Worked, Error> {
         let device = self.device.as_mut().expect("a node's first action is to load");
-        let replica = &mut self.nodes[id].replica;
+        let app_renderer = &mut self.nodes[id].app_renderer;
         let show = device.renderer.show();
         let needs_own = show.split.is_sort_last() || matches!(&job, Job::Apply(state) if state.steps);
-        if needs_own && replica.is_none() {
-            *replica = Some((self.maker.make)(&device.gpu, &device.first_world, &show.settings)?);
+        if needs_own && app_renderer.is_none() {
+            *app_renderer = Some((self.factory.make)(&device.gpu, &device.first_world, &show.settings)?);
         }
         let mut swap = |device: &mut Device| {
-            if let Some(replica) = replica {
-                device.renderer.swap_replica(replica);
+            if let Some(app_renderer) = app_renderer {
+                device.renderer.swap_app_renderer(app_renderer);
             }
         };
         swap(device);

@@ -125,7 +125,8 @@ pub(crate) enum Action<P> {
     },
     /// Show the frame, and free all that belongs to it.
     Present(u64),
-    Tell(FromNode),
+    /// Send the coordinator a message.
+    SendUp(FromNode),
 }
 
 /// Work for the renderer.

@@ -14,7 +14,7 @@ use crate::protocol::{Assignment, FrameState};
 use crate::report::{Phase, Report, Span};
 
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Progress {
+pub(super) enum FrameStatus {
     AwaitingPlan,
     Drawing,
     /// All of its work has been given to the renderer.
@@ -33,7 +33,7 @@ pub(super) struct Piece<P> {
 
 pub(super) struct FrameInFlight<P> {
     pub state: FrameState,
-    pub progress: Progress,
+    pub status: FrameStatus,
     pub report: Report,
     /// How many of the answers to its actions have yet to come.
     pub unanswered: usize,
@@ -50,7 +50,7 @@ impl<P: Clone> FrameInFlight<P> {
     pub fn new(node: NodeId, state: FrameState, displays: Vec<usize>) -> Self {
         Self {
             state,
-            progress: Progress::AwaitingPlan,
+            status: FrameStatus::AwaitingPlan,
             report: Report::default(),
             unanswered: 0,
             node,
@@ -67,7 +67,7 @@ impl<P: Clone> FrameInFlight<P> {
 
     /// Takes in the plan, and begins a run for each tile in which this node has a part.
     pub fn assign(&mut self, assignment: Arc<Assignment>, operator: OperatorTraits, actions: &mut Vec<Action<P>>) {
-        self.progress = Progress::Drawing;
+        self.status = FrameStatus::Drawing;
         self.assignment = Some(assignment.clone());
         if assignment.only_loads {
             self.to_compose.clear();
@@ -108,7 +108,7 @@ impl<P: Clone> FrameInFlight<P> {
 
     /// Whether every tile has its run, so that pieces can be taken in.
     pub fn has_schedules(&self) -> bool {
-        self.progress > Progress::AwaitingPlan && self.unsorted_tiles == 0
+        self.status > FrameStatus::AwaitingPlan && self.unsorted_tiles == 0
     }
 
     pub fn receive(&mut self, piece: Piece<P>) {
@@ -231,7 +231,7 @@ impl<P: Clone> FrameInFlight<P> {
 
     /// Ends the frame's work. What was drawn to recover a tile says nothing of the plan, and is left out.
     pub fn finish(&mut self, now: Time) -> Report {
-        self.progress = Progress::Ready;
+        self.status = FrameStatus::Ready;
         let mut report = std::mem::take(&mut self.report);
         for run in self.runs.drain(..).filter(|run| !run.is_recovery) {
             let ids = (run.first_task.0..).map(TaskId);

@@ -16,7 +16,7 @@ use cyclorama_cluster::Incarnation;
 use cyclorama_plan::{NodeId, Split};
 
 pub(crate) use self::events::{Action, Draw, DrawCost, Event, Job, OperatorTraits, Region, RunId, StepRef, Tint};
-use self::frame::{FrameInFlight, Piece, Progress};
+use self::frame::{FrameInFlight, FrameStatus, Piece};
 use crate::clock::{Time, ms};
 use crate::protocol::{Assignment, FrameState, FromNode, QueueLimits, Show, ToNode};
 use crate::report::Phase;
@@ -106,14 +106,14 @@ impl<P: Clone> Node<P> {
                 self.world = World::InStep;
                 self.operator = operator;
                 self.is_software = hardware.is_software;
-                actions.push(Action::Tell(FromNode::Loaded(hardware)));
+                actions.push(Action::SendUp(FromNode::Loaded(hardware)));
             }
             Event::Applied { state_hash, resident_bytes, is_in_step } => {
                 self.on_applied(state_hash, resident_bytes, is_in_step, actions);
             }
             Event::Estimated { frame, view, loads, took } => {
                 answered(&mut self.frames, frame).add_span(Phase::Estimate, now, took);
-                actions.push(Action::Tell(FromNode::Estimate { frame, view, loads }));
+                actions.push(Action::SendUp(FromNode::Estimate { frame, view, loads }));
             }
             Event::Sorted { frame, tile, order } => find(&mut self.frames, frame).sorted(tile, order, self.operator),
             Event::Drawn { run, task, cost } => {
@@ -167,14 +167,14 @@ impl<P: Clone> Node<P> {
             (ToNode::Release(number), _) => {
                 if self
                     .frames
-                    .pop_front_if(|frame| frame.number() == number && frame.progress == Progress::Ready)
+                    .pop_front_if(|frame| frame.number() == number && frame.status == FrameStatus::Ready)
                     .is_none()
                 {
                     return actions.push(out_of_order());
                 }
                 self.early_pieces.retain(|piece| piece.id.frame > number);
                 actions.push(Action::Present(number));
-                actions.push(Action::Tell(FromNode::Presented { frame: number, release_received_ms: ms(now) }));
+                actions.push(Action::SendUp(FromNode::Presented { frame: number, release_received_ms: ms(now) }));
             }
             (ToNode::Join(..) | ToNode::Restore(_), _) => actions.push(out_of_order()),
             (message, _) => self.inbox.push_back(message),
@@ -185,7 +185,7 @@ impl<P: Clone> Node<P> {
         let frame = self.frames.back_mut().expect("a frame's state was being applied");
         let number = frame.number();
         if frame.state.digest.take().is_some() {
-            actions.push(Action::Tell(FromNode::Checked { frame: number, is_in_step }));
+            actions.push(Action::SendUp(FromNode::Checked { frame: number, is_in_step }));
         }
         if !is_in_step {
             self.world = World::Desynced;
@@ -216,8 +216,8 @@ impl<P: Clone> Node<P> {
     /// Returns whether there was a message whose turn has come.
     fn take_next_message(&mut self, actions: &mut Vec<Action<P>>) -> bool {
         // Until a frame is submitted, the node may have to draw for it, and so the world must stay as it is.
-        let is_world_free = self.frames.iter().all(|frame| frame.progress >= Progress::Submitted);
-        let is_awaiting_plan = self.frames.back().is_some_and(|frame| frame.progress == Progress::AwaitingPlan);
+        let is_world_free = self.frames.iter().all(|frame| frame.status >= FrameStatus::Submitted);
+        let is_awaiting_plan = self.frames.back().is_some_and(|frame| frame.status == FrameStatus::AwaitingPlan);
         let can_take = |message: &mut ToNode| match message {
             ToNode::Plan(..) | ToNode::State(FrameState { steps: false, .. }) => true,
             _ => is_world_free || is_awaiting_plan,
@@ -265,10 +265,10 @@ impl<P: Clone> Node<P> {
     fn submit(&mut self, actions: &mut Vec<Action<P>>) {
         let mut has_turn = true;
         for index in 0..self.frames.len() {
-            if self.frames[index].progress == Progress::Drawing {
+            if self.frames[index].status == FrameStatus::Drawing {
                 self.submit_frame(index, has_turn, actions);
             }
-            has_turn &= self.frames[index].progress >= Progress::Submitted && !self.role.has_windows;
+            has_turn &= self.frames[index].status >= FrameStatus::Submitted && !self.role.has_windows;
         }
     }
 
@@ -290,7 +290,7 @@ impl<P: Clone> Node<P> {
             }
             // Thumbnails are made before the next frame draws on the pictures, and this frame does not wait for them.
             let frame = &mut self.frames[index];
-            frame.progress = Progress::Submitted;
+            frame.status = FrameStatus::Submitted;
             for &display in self.role.displays.iter().filter(|_| frame.state.has_thumbnails) {
                 self.gpu_jobs += 1;
                 actions.push(Action::Work(Job::Thumbnail { frame: frame.number(), display }));
@@ -318,8 +318,8 @@ impl<P: Clone> Node<P> {
 
     fn report_ready(&mut self, now: Time, actions: &mut Vec<Action<P>>) {
         for frame in &mut self.frames {
-            if frame.progress == Progress::Submitted && frame.unanswered == 0 {
-                actions.push(Action::Tell(FromNode::Ready(frame.number(), frame.finish(now))));
+            if frame.status == FrameStatus::Submitted && frame.unanswered == 0 {
+                actions.push(Action::SendUp(FromNode::Ready(frame.number(), frame.finish(now))));
             }
         }
     }
@@ -338,5 +338,5 @@ fn answered<P: Clone>(frames: &mut VecDeque<FrameInFlight<P>>, number: u64) -> &
 
 /// Links keep their messages in order, so this means that one was damaged or lost.
 fn out_of_order<P>() -> Action<P> {
-    Action::Tell(FromNode::Failed("it missed a message of the coordinator's".into()))
+    Action::SendUp(FromNode::Failed("it missed a message of the coordinator's".into()))
 }

@@ -1,7 +1,7 @@
 //! A node's windows, on its main thread. Input goes straight to the coordinator.
 
 mod awake;
-mod pane;
+mod display_window;
 mod server;
 mod surfaces;
 
@@ -20,13 +20,13 @@ use winit::keyboard::Key;
 use winit::monitor::MonitorHandle;
 use winit::window::{Fullscreen, Window, WindowAttributes, WindowId};
 
-pub(super) use self::pane::Pane;
+pub(super) use self::display_window::DisplayWindow;
 use self::server::Server;
 pub(crate) use self::surfaces::Surfaces;
 use super::exit::exit;
 use crate::error::Error;
 use crate::input::{Button, Input};
-use crate::protocol::{Aside, FromNode};
+use crate::protocol::{Auxiliary, FromNode};
 
 /// How far a touchpad scrolls for one notch of a wheel, in pixels.
 const NOTCH_PX: f64 = 40.0;
@@ -37,7 +37,7 @@ pub(super) fn run(
     node: usize,
     uplink: Uplink,
     has_coordinator: &AtomicBool,
-    opened: impl FnOnce(Vec<Arc<Pane>>),
+    opened: impl FnOnce(Vec<Arc<DisplayWindow>>),
 ) -> Result<(), Error> {
     let event_loop = connect(&uplink)?;
     let mut handler = WindowHandler {
@@ -82,7 +82,7 @@ struct WindowHandler<'a, F> {
     has_coordinator: &'a AtomicBool,
     opened: Option<F>,
     result: Result<(), Error>,
-    windows: Vec<Arc<Pane>>,
+    windows: Vec<Arc<DisplayWindow>>,
     held: Option<MouseButton>,
     pointer: Option<(WindowId, Vec2)>,
     has_shift: bool,
@@ -127,20 +127,20 @@ impl<F> WindowHandler<'_, F> {
                 window.set_cursor_visible(false);
                 awake::keep(&window).unwrap_or_else(awake::complain);
             }
-            self.windows.push(Arc::new(Pane::new(index, window)));
+            self.windows.push(Arc::new(DisplayWindow::new(index, window)));
         }
         Ok(())
     }
 
-    fn send(&self, aside: Aside) {
+    fn send(&self, message: Auxiliary) {
         // Dark windows that wait for a coordinator can be closed as those of a show can.
-        let ends_show =
-            matches!(&aside, Aside::WindowClosed) || matches!(&aside, Aside::Input(Input::Key(key)) if key == "Escape");
+        let ends_show = matches!(&message, Auxiliary::WindowClosed)
+            || matches!(&message, Auxiliary::Input(Input::Key(key)) if key == "Escape");
         if ends_show && !self.has_coordinator.load(Ordering::Relaxed) {
             exit(&self.uplink, Ok(()));
         }
         // The node's own thread finds out if the coordinator is gone.
-        self.uplink.send(&FromNode::Aside(aside)).ok();
+        self.uplink.send(&FromNode::Auxiliary(message)).ok();
     }
 
     fn input(&mut self, id: WindowId, event: WindowEvent) -> Option<Input> {
@@ -150,7 +150,8 @@ impl<F> WindowHandler<'_, F> {
             WindowEvent::CursorMoved { position, .. } => {
                 let at = Vec2::new(position.x as f32, position.y as f32);
                 let (_, before) = self.pointer.replace((id, at)).filter(|before| before.0 == id)?;
-                let height = self.windows.iter().find(|pane| pane.window.id() == id)?.window.inner_size().height.max(1);
+                let height =
+                    self.windows.iter().find(|window| window.winit.id() == id)?.winit.inner_size().height.max(1);
                 let button = if self.held? == MouseButton::Left && !self.has_shift {
                     Button::Primary
                 } else {
@@ -180,7 +181,7 @@ impl<F> WindowHandler<'_, F> {
             // Keys that are let go elsewhere are not heard of.
             WindowEvent::Focused(false) => {
                 for key in std::mem::take(&mut self.keys) {
-                    self.send(Aside::Input(Input::Release(key)));
+                    self.send(Auxiliary::Input(Input::Release(key)));
                 }
             }
             _ => {}
@@ -199,7 +200,7 @@ fn find_monitor(desktop: &ActiveEventLoop, choice: &Choice) -> Result<MonitorHan
     monitor.ok_or_else(|| format!("names monitor {choice}; counted from 0, this desktop has: {}", names.join(", ")))
 }
 
-impl<F: FnOnce(Vec<Arc<Pane>>)> ApplicationHandler for WindowHandler<'_, F> {
+impl<F: FnOnce(Vec<Arc<DisplayWindow>>)> ApplicationHandler for WindowHandler<'_, F> {
     fn resumed(&mut self, desktop: &ActiveEventLoop) {
         if let Some(opened) = self.opened.take() {
             self.result = self.open(desktop);
@@ -208,13 +209,13 @@ impl<F: FnOnce(Vec<Arc<Pane>>)> ApplicationHandler for WindowHandler<'_, F> {
     }
 
     fn window_event(&mut self, _: &ActiveEventLoop, id: WindowId, event: WindowEvent) {
-        if let Some(pane) = self.windows.iter().find(|pane| pane.window.id() == id) {
-            pane.on_event(&event);
+        if let Some(window) = self.windows.iter().find(|window| window.winit.id() == id) {
+            window.on_event(&event);
         }
         if event == WindowEvent::CloseRequested {
-            self.send(Aside::WindowClosed);
+            self.send(Auxiliary::WindowClosed);
         } else if let Some(input) = self.input(id, event) {
-            self.send(Aside::Input(input));
+            self.send(Auxiliary::Input(input));
         }
     }
 }

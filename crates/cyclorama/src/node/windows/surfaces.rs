@@ -5,22 +5,23 @@ use std::sync::Arc;
 use cyclorama_render::{Gpu, GpuError, Output, Picture};
 use glam::UVec2;
 
-use super::pane::Pane;
+use super::display_window::DisplayWindow;
 
 #[derive(Default)]
-pub(crate) struct Surfaces(Vec<(Arc<Pane>, Output)>);
+pub(crate) struct Surfaces(Vec<(Arc<DisplayWindow>, Output)>);
 
 impl Surfaces {
-    pub(in crate::node) fn new(gpu: &Gpu, panes: &[Arc<Pane>], vsync: bool) -> Result<Self, GpuError> {
-        let surface =
-            |pane: &Arc<Pane>| Ok((pane.clone(), Output::new(gpu, pane.window.clone(), pane.clone(), vsync)?));
-        panes.iter().map(surface).collect::<Result<_, _>>().map(Self)
+    pub(in crate::node) fn new(gpu: &Gpu, windows: &[Arc<DisplayWindow>], vsync: bool) -> Result<Self, GpuError> {
+        let surface = |window: &Arc<DisplayWindow>| {
+            Ok((window.clone(), Output::new(gpu, window.winit.clone(), window.clone(), vsync)?))
+        };
+        windows.iter().map(surface).collect::<Result<_, _>>().map(Self)
     }
 
     /// Records the copy of a display's picture to its window, if it has one.
     pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, display: usize, picture: &Picture) {
-        for (pane, output) in self.0.iter_mut().filter(|(pane, _)| pane.display == display) {
-            output.stage(encoder, picture, pane.size());
+        for (window, output) in self.0.iter_mut().filter(|(window, _)| window.display == display) {
+            output.stage(encoder, picture, window.size());
         }
     }
 
@@ -36,8 +37,8 @@ impl Surfaces {
         self.present();
         let black = Picture::new(gpu, UVec2::ONE);
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        for (pane, output) in &mut self.0 {
-            output.stage(&mut encoder, &black, pane.size());
+        for (window, output) in &mut self.0 {
+            output.stage(&mut encoder, &black, window.size());
         }
         gpu.queue.submit([encoder.finish()]);
         self.present();

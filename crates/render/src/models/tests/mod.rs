@@ -14,7 +14,7 @@ use cyclorama_site::{PixelRect, Screen, Site};
 use glam::{DAffine3, DVec3, UVec2, Vec2, Vec3, Vec4};
 
 use super::*;
-use crate::{Job, draw_picture};
+use crate::{TaskView, draw_picture};
 
 const SIDE: u32 = 128;
 const WHOLE: PixelRect = PixelRect { x: 0, y: 0, width: SIDE, height: SIDE };
@@ -25,7 +25,7 @@ static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open(None, 0).unwrap());
 type Pixels = Vec<[u8; 3]>;
 
 fn exact() -> ModelOptions {
-    ModelOptions { quality: Quality::EXACT, ..ModelOptions::default() }
+    ModelOptions { tolerance: Tolerance::EXACT, ..ModelOptions::default() }
 }
 
 fn scene(model: Model) -> Scene {
@@ -41,7 +41,7 @@ fn ahead(distance: f64) -> Pose {
 fn task(renderer: &mut ModelRenderer, pose: &Pose, rect: PixelRect) -> (Pixels, u64) {
     let [lower_left, lower_right, upper_left] = [(-1., -1.), (1., -1.), (-1., 1.)].map(|(x, y)| DVec3::new(x, y, -2.));
     let view = Screen { lower_left, lower_right, upper_left }.view(DVec3::ZERO, UVec2::splat(SIDE));
-    let mut job = Job { view, rect, detail: Site::small_wall().detail() };
+    let mut job = TaskView { view, rect, detail: Site::small_wall().detail() };
     job.detail.pixel_angle = 0.8 / SIDE as f32;
     job.detail.nominal_pixel_angle = 1.0 / SIDE as f32;
     let (triangles, done) = draw_picture(&GPU, job, renderer.options.samples, |c| renderer.draw(c, pose)).unwrap();

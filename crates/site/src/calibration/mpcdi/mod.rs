@@ -14,9 +14,9 @@ use super::pfm::{Layout, Pfm};
 use super::{Outcome, mask};
 use crate::correction::GAMMAS;
 use crate::import::syntax::{Entry, excerpt, xml};
-use crate::{Angles, Calibration, Frustum, WarpFile, WarpMesh, WarpValues};
+use crate::{Angles, Frustum, WarpAndBlend, WarpFile, WarpMesh, WarpValues};
 
-pub fn read(file: &WarpFile) -> Outcome<Calibration> {
+pub fn read(file: &WarpFile) -> Outcome<WarpAndBlend> {
     let mut package = Package::open(&file.path).map_err(|cause| cause.to_string())?;
     let text = std::mem::take(&mut package.text);
     let root = xml(&text, 0).map_err(|fault| fault.explain(&text))?;
@@ -43,7 +43,7 @@ pub fn read(file: &WarpFile) -> Outcome<Calibration> {
     let blend = member(&mut package, region.alpha, |bytes| mask::read(bytes, alpha_gamma))?;
     let black_level = member(&mut package, region.beta, |bytes| mask::read(bytes, beta_gamma))?;
     let (warp, fitted) = member(&mut package, region.warp, |bytes| region.mesh(&Pfm::read(bytes)?, file))?.unzip();
-    Ok(Calibration { warp, blend, black_level, frustum: fitted.unwrap_or(region.frustum).filter(|_| !region.is_flat) })
+    Ok(WarpAndBlend { warp, blend, black_level, frustum: fitted.unwrap_or(region.frustum).filter(|_| !region.is_flat) })
 }
 
 /// Reads the file that `entry` names.

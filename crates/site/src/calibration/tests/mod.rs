@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::load;
 use crate::import::tests::Folder;
-use crate::{Calibration, Correction, Eye, MaskFile, SiteError, WarpFile, WarpFormat, WarpValues};
+use crate::{Correction, Eye, MaskFile, SiteError, WarpAndBlend, WarpFile, WarpFormat, WarpValues};
 
 const SIZE: UVec2 = UVec2::new(200, 100);
 
@@ -34,19 +34,19 @@ fn png() -> Vec<u8> {
     bytes.into_inner()
 }
 
-fn read_with(name: &str, bytes: &[u8], eye: Eye, change: impl Fn(&mut WarpFile)) -> Result<Calibration, SiteError> {
+fn read_with(name: &str, bytes: &[u8], eye: Eye, change: impl Fn(&mut WarpFile)) -> Result<WarpAndBlend, SiteError> {
     let folder = Folder::new();
     let mut warp = WarpFile::new(folder.write(name, bytes));
     change(&mut warp);
     load(&Correction { warp: Some(warp), ..Correction::default() }, SIZE, eye)
 }
 
-fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Calibration, SiteError> {
+fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<WarpAndBlend, SiteError> {
     read_with(name, bytes.as_ref(), Eye::Center, |_| ())
 }
 
 /// The point of the picture that a point of the viewport shows.
-fn source(calibration: &Calibration, at: [f32; 2]) -> Option<Vec2> {
+fn source(calibration: &WarpAndBlend, at: [f32; 2]) -> Option<Vec2> {
     let mesh = calibration.warp.as_ref().unwrap();
     mesh.triangles.iter().find_map(|triangle| {
         let [a, b, c] = triangle.map(|index| mesh.vertices[index as usize]);
@@ -58,7 +58,7 @@ fn source(calibration: &Calibration, at: [f32; 2]) -> Option<Vec2> {
 }
 
 #[track_caller]
-fn assert_shows(calibration: &Calibration, at: [f32; 2], expected: [f32; 2]) {
+fn assert_shows(calibration: &WarpAndBlend, at: [f32; 2], expected: [f32; 2]) {
     let found = source(calibration, at);
     assert!(found.is_some_and(|found| found.abs_diff_eq(expected.into(), 1e-5)), "{found:?} is not {expected:?}");
 }
@@ -194,7 +194,7 @@ fn mpcdi_holds_sources_or_points_and_two_masks() {
 
 #[test]
 fn views_come_from_sciss_and_from_beside_a_csv() {
-    let angles = |calibration: Calibration| {
+    let angles = |calibration: WarpAndBlend| {
         calibration
             .frustum
             .map(|view| [view.orientation.yaw, view.left, view.right, view.down, view.up].map(f64::round))
@@ -263,7 +263,7 @@ proptest! {
         let (name, mut bytes) = quarters().into_iter().nth(file).unwrap_or(("a.pfm", pfm(2, &[[0.5; 3]; 4])));
         let at = (at * bytes.len() as f64) as usize;
         if cut == 0 { bytes.truncate(at) } else { bytes[at] = byte }
-        if let Ok(Calibration { warp: Some(mesh), .. }) = read(name, bytes) {
+        if let Ok(WarpAndBlend { warp: Some(mesh), .. }) = read(name, bytes) {
             prop_assert!(mesh.triangles.as_flattened().iter().all(|&index| mesh.vertices[index as usize].source.is_finite()));
         }
     }

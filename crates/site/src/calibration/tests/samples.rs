@@ -31,7 +31,7 @@ fn a_real_domes_six_projectors_light_every_direction() {
         }
         calibration
     });
-    let light = |projector: &Calibration, way: DVec3| {
+    let light = |projector: &WarpAndBlend, way: DVec3| {
         let screen = projector.frustum?.screen(DVec3::ZERO, 1.0);
         let clip = Some(screen.clip_from_room(DVec3::ZERO) * way.extend(1.0)).filter(|clip| clip.w > 0.0)?;
         let at = source(projector, [clip.x, -clip.y].map(|value| (value / clip.w + 1.0) as f32 / 2.0))?;

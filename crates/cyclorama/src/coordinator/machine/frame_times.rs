@@ -23,14 +23,14 @@ struct Timing {
 }
 
 #[derive(Default)]
-pub(super) struct Tempo {
+pub(super) struct FrameTimes {
     /// The latest frames, oldest first.
     frames: VecDeque<Timing>,
     /// The first frame in which no node should have to load anything.
     flowing_from: u64,
 }
 
-impl Tempo {
+impl FrameTimes {
     pub fn observe(&mut self, frame_ms: f64, busy_ms: Vec<f64>) {
         if self.frames.len() >= MEMORY.max(busy_ms.len()) {
             self.frames.pop_front();

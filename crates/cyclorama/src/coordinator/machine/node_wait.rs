@@ -6,12 +6,12 @@ use cyclorama_plan::NodeId;
 
 use super::events::{Action, Context};
 use super::faults::{Failure, Fault};
-use super::membership::{Membership, State};
+use super::membership::{JoinState, Membership};
 
 /// The show begins without a node that has been in trouble for this long, if it can.
 const LATE: Duration = Duration::from_secs(5);
 
-pub(super) struct Startup {
+pub(super) struct NodeWait {
     awaited: Vec<NodeId>,
     /// Whether this is a reload, which is undone if any awaited node cannot start.
     is_reload: bool,
@@ -19,7 +19,7 @@ pub(super) struct Startup {
     progressed_at: Duration,
 }
 
-impl Startup {
+impl NodeWait {
     pub fn new(awaited: Vec<NodeId>, is_reload: bool, context: &Context<'_>) -> Self {
         Self { awaited, is_reload, progressed_at: context.uptime }
     }
@@ -38,13 +38,14 @@ impl Startup {
     ) -> bool {
         let matters = nodes.is_empty() || nodes.iter().any(|node| self.awaited.contains(node));
         let is_fatal = context.is_on_one_machine() || (is_grave && (self.is_reload || nodes.is_empty()));
-        let has_hope = |node: NodeId| membership.slots[node].trouble.as_ref().is_none_or(|trouble| !trouble.is_grave);
-        (matters && is_fatal) || !self.has_enough_displays(has_hope, context)
+        let may_still_start =
+            |node: NodeId| membership.slots[node].trouble.as_ref().is_none_or(|trouble| !trouble.is_grave);
+        (matters && is_fatal) || !self.has_enough_displays(may_still_start, context)
     }
 
     /// Admits the nodes that have loaded, once all have or the rest are late. Returns whether it did.
     pub fn try_finish(&self, membership: &mut Membership, context: &mut Context<'_>) -> Result<bool, Failure> {
-        let is_loaded = |node: NodeId| membership.state(node) == Some(State::Loaded);
+        let is_loaded = |node: NodeId| membership.state(node) == Some(JoinState::Loaded);
         let (loaded, missing): (Vec<NodeId>, Vec<NodeId>) = self.awaited.iter().partition(|&&node| is_loaded(node));
         let trouble = |node: NodeId| membership.slots[node].trouble.as_ref();
         let is_late = |&node: &NodeId| trouble(node).is_some_and(|trouble| context.since(trouble.since) > LATE);
@@ -58,7 +59,7 @@ impl Startup {
                 context.act(Action::Warn(None, warning));
             }
             for node in loaded {
-                membership.enter(node, State::Active, context);
+                membership.enter(node, JoinState::Active, context);
             }
             return Ok(true);
         }

@@ -13,21 +13,21 @@ use winit::window::Window;
 /// A window that is told of no refresh still gets a picture this often.
 const LONGEST_REFRESH: Duration = Duration::from_secs(1);
 
-pub(in crate::node) struct Pane {
+pub(in crate::node) struct DisplayWindow {
     pub display: usize,
-    pub window: Arc<Window>,
+    pub winit: Arc<Window>,
     is_hidden: AtomicBool,
     refreshes: (flume::Sender<()>, flume::Receiver<()>),
 }
 
-impl Pane {
+impl DisplayWindow {
     pub(super) fn new(display: usize, window: Window) -> Self {
-        Self { display, window: Arc::new(window), is_hidden: false.into(), refreshes: flume::bounded(1) }
+        Self { display, winit: Arc::new(window), is_hidden: false.into(), refreshes: flume::bounded(1) }
     }
 
     /// The window's size in pixels, as it is now.
     pub(super) fn size(&self) -> UVec2 {
-        UVec2::from_array(self.window.inner_size().into())
+        UVec2::from_array(self.winit.inner_size().into())
     }
 
     pub(super) fn on_event(&self, event: &WindowEvent) {
@@ -39,22 +39,22 @@ impl Pane {
     }
 }
 
-impl Desktop for Pane {
+impl Desktop for DisplayWindow {
     fn is_hidden(&self) -> bool {
         self.is_hidden.load(Ordering::Relaxed)
     }
 
     /// On Wayland, winit holds a redraw back until the compositor wants the next picture.
     fn tells_refreshes(&self) -> bool {
-        self.window.window_handle().is_ok_and(|handle| matches!(handle.as_raw(), RawWindowHandle::Wayland(_)))
+        self.winit.window_handle().is_ok_and(|handle| matches!(handle.as_raw(), RawWindowHandle::Wayland(_)))
     }
 
     fn present(&self, present: &mut dyn FnMut()) {
         self.refreshes.1.try_recv().ok();
-        self.window.pre_present_notify();
+        self.winit.pre_present_notify();
         present();
         if self.tells_refreshes() {
-            self.window.request_redraw();
+            self.winit.request_redraw();
         }
     }
 

@@ -19,13 +19,13 @@ pub(super) enum Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(super) struct EventQueue {
     /// Entries of one time keep the order in which they were added.
     entries: BTreeMap<(Time, u64), Entry>,
     added: u64,
 }
 
-impl Agenda {
+impl EventQueue {
     pub fn push(&mut self, at: Time, entry: Entry) {
         self.added += 1;
         self.entries.insert((at, self.added), entry);

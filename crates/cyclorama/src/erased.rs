@@ -16,7 +16,7 @@ use crate::shared::Shares;
 use crate::{Application, Error, Estimate, Frame, Renderer, Settings};
 
 /// An application, with the coordinator's copy of its world: the one by which all others are judged.
-pub(crate) trait Script {
+pub(crate) trait DynApplication {
     fn is_ready(&self, shares: &mut Shares, patience: Duration) -> bool;
     /// Returns the frame's state, and whether the world changed.
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error>;
@@ -25,7 +25,7 @@ pub(crate) trait Script {
     fn compositing(&self) -> Result<Compositing, Error>;
 }
 
-impl<A: Application> Script for (A, <A::Renderer as Renderer>::World) {
+impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
     fn is_ready(&self, shares: &mut Shares, patience: Duration) -> bool {
         self.0.is_ready(shares, patience)
     }
@@ -49,42 +49,42 @@ impl<A: Application> Script for (A, <A::Renderer as Renderer>::World) {
 }
 
 /// A node's own copy of a frame's state.
-pub(crate) struct State {
+pub(crate) struct DecodedState {
     value: Box<dyn Any>,
     /// Of that copy, not of the bytes that it was sent.
     pub hash: u64,
 }
 
 /// A renderer, with a node's copy of its world.
-pub(crate) trait Replica {
-    fn decode(&self, state: &[u8]) -> Result<State, Error>;
+pub(crate) trait DynRenderer {
+    fn decode(&self, state: &[u8]) -> Result<DecodedState, Error>;
     /// The renderer is not shown a world that misses the `expected` digest.
-    fn step(&mut self, gpu: &Gpu, state: &State, expected: Option<u64>) -> Result<(), Error>;
+    fn step(&mut self, gpu: &Gpu, state: &DecodedState, expected: Option<u64>) -> Result<(), Error>;
     fn digest(&self) -> u64;
-    fn draw(&mut self, state: &State, canvas: &mut Canvas<'_>) -> Result<u64, Error>;
-    fn estimate(&self, state: &State, estimate: &mut Estimate);
+    fn draw(&mut self, state: &DecodedState, canvas: &mut Canvas<'_>) -> Result<u64, Error>;
+    fn estimate(&self, state: &DecodedState, estimate: &mut Estimate);
     fn compositing(&self) -> Result<Compositing, Error>;
-    fn order(&self, state: &State, view: &View, ranges: &mut [DataRange]);
+    fn order(&self, state: &DecodedState, view: &View, ranges: &mut [DataRange]);
     fn resident_bytes(&self) -> u64;
 }
 
-struct Copy<R: Renderer> {
+struct Typed<R: Renderer> {
     renderer: R,
     world: R::World,
     digest: u64,
 }
 
-fn typed<R: Renderer>(state: &State) -> &R::State {
+fn typed<R: Renderer>(state: &DecodedState) -> &R::State {
     state.value.downcast_ref().expect("a process has one renderer")
 }
 
-impl<R: Renderer> Replica for Copy<R> {
-    fn decode(&self, state: &[u8]) -> Result<State, Error> {
+impl<R: Renderer> DynRenderer for Typed<R> {
+    fn decode(&self, state: &[u8]) -> Result<DecodedState, Error> {
         let value: R::State = decode(state)?;
-        Ok(State { hash: digest(&value), value: Box::new(value) })
+        Ok(DecodedState { hash: digest(&value), value: Box::new(value) })
     }
 
-    fn step(&mut self, gpu: &Gpu, state: &State, expected: Option<u64>) -> Result<(), Error> {
+    fn step(&mut self, gpu: &Gpu, state: &DecodedState, expected: Option<u64>) -> Result<(), Error> {
         R::step(&mut self.world, typed::<R>(state));
         self.digest = R::digest(&self.world);
         if expected.is_some_and(|digest| digest != self.digest) {
@@ -97,11 +97,11 @@ impl<R: Renderer> Replica for Copy<R> {
         self.digest
     }
 
-    fn draw(&mut self, state: &State, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
+    fn draw(&mut self, state: &DecodedState, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
         self.renderer.draw(&self.world, typed::<R>(state), canvas)
     }
 
-    fn estimate(&self, state: &State, estimate: &mut Estimate) {
+    fn estimate(&self, state: &DecodedState, estimate: &mut Estimate) {
         self.renderer.estimate(&self.world, typed::<R>(state), estimate);
     }
 
@@ -109,7 +109,7 @@ impl<R: Renderer> Replica for Copy<R> {
         R::compositing(&self.world)
     }
 
-    fn order(&self, state: &State, view: &View, ranges: &mut [DataRange]) {
+    fn order(&self, state: &DecodedState, view: &View, ranges: &mut [DataRange]) {
         self.renderer.order(&self.world, typed::<R>(state), view, ranges);
     }
 
@@ -118,11 +118,11 @@ impl<R: Renderer> Replica for Copy<R> {
     }
 }
 
-type Make = fn(&Gpu, &Snapshot, &Settings) -> Result<Box<dyn Replica>, Error>;
+type Make = fn(&Gpu, &Snapshot, &Settings) -> Result<Box<dyn DynRenderer>, Error>;
 
 /// A type of renderer.
 #[derive(Clone, Copy)]
-pub(crate) struct Maker {
+pub(crate) struct RendererFactory {
     pub name: &'static str,
     /// From a snapshot of the world.
     pub make: Make,
@@ -130,11 +130,11 @@ pub(crate) struct Maker {
     pub fold: fn(&Snapshot) -> Result<ByteBuf, Error>,
 }
 
-impl Maker {
+impl RendererFactory {
     pub fn of<R: Renderer>() -> Self {
         let make: Make = |gpu, snapshot, settings| {
             let world = replay::<R>(snapshot)?;
-            Ok(Box::new(Copy { renderer: R::new(gpu, &world, settings)?, digest: R::digest(&world), world }))
+            Ok(Box::new(Typed { renderer: R::new(gpu, &world, settings)?, digest: R::digest(&world), world }))
         };
         Self { name: std::any::type_name::<R>(), make, fold: |snapshot| encode(&replay::<R>(snapshot)?) }
     }
