@@ -28,6 +28,8 @@ pub mod print {
     }
 }
 
-pub fn random() -> u64 {
-    u64::MAX
+pub mod util {
+    pub fn random() -> u64 {
+        u64::MAX
+    }
 }

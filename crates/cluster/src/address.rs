@@ -8,13 +8,15 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::util::random;
+
 /// An IPv4 address or a DNS name, and perhaps a port.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Address {
-    /// As a certificate must name it.
+    /// The address or the name, as a certificate must list it.
     pub host: String,
-    /// Without one, the listener chooses.
+    /// Without a port, the listener chooses one.
     pub port: Option<u16>,
 }
 
@@ -23,49 +25,68 @@ impl Address {
         Self { host: host.to_owned(), port: Some(port) }
     }
 
-    /// The first that the name stands for, which is the one that Zenoh takes.
+    /// Returns the first socket address that the name stands for, which is the one that Zenoh takes.
     pub(crate) fn resolve(&self) -> io::Result<SocketAddr> {
         let mut found = (self.host.as_str(), self.port.unwrap_or(0)).to_socket_addrs()?;
         found.next().ok_or(io::ErrorKind::NotFound.into())
     }
 
-    /// This machine's address on its way there. Nothing is sent.
-    pub(crate) fn near_end(&self) -> io::Result<String> {
-        Ok(self.connected()?.local_addr()?.ip().to_string())
+    /// Returns this machine's own IP address on the route to this address. Nothing is sent.
+    pub(crate) fn source_ip(&self) -> io::Result<String> {
+        Ok(self.udp_socket()?.local_addr()?.ip().to_string())
     }
 
-    pub(crate) fn connected(&self) -> io::Result<UdpSocket> {
-        let far = self.resolve()?;
-        let socket = UdpSocket::bind(if far.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" })?;
-        socket.connect(far).map(|()| socket)
+    /// Returns a UDP socket that is connected to this address.
+    pub(crate) fn udp_socket(&self) -> io::Result<UdpSocket> {
+        let target = self.resolve()?;
+        let socket = UdpSocket::bind(if target.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" })?;
+        socket.connect(target)?;
+        Ok(socket)
     }
 }
 
-impl FromStr for Address {
-    type Err = String;
+/// Why a text is no [`Address`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum AddressError {
+    /// Zenoh cannot check a certificate against an IPv6 address.
+    #[error("an IPv6 address cannot be given as such; give a DNS name or an IPv4 address")]
+    Ipv6,
+    /// The address stands for every interface.
+    #[error("give the address by which other hosts reach this one, not 0.0.0.0")]
+    Unspecified,
+    /// No certificate can name this host.
+    #[error("{0:?} is neither an IPv4 address nor a DNS name")]
+    Host(String),
+    /// The port is zero, too large, or no number.
+    #[error("a port is a number from 1 to 65535")]
+    Port,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Address {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
         let text = text.trim();
-        if text.matches(':').count() > 1 {
-            return Err("an IPv6 address cannot be given as such; give a DNS name or an IPv4 address".into());
-        }
-        let (host, port) = text.split_once(':').map_or((text, None), |(host, port)| (host, Some(port)));
-        let number =
-            |port: &str| port.parse().ok().filter(|&port| port > 0).ok_or("a port is a number from 1 to 65535");
+        let (host, port) = match text.split_once(':') {
+            Some((_, rest)) if rest.contains(':') => return Err(AddressError::Ipv6),
+            Some((host, port)) => (host, Some(port)),
+            None => (text, None),
+        };
         match host.parse::<Ipv4Addr>() {
-            Ok(ip) if ip.is_unspecified() => Err("give the address by which other hosts reach this one, not 0.0.0.0")?,
+            Ok(ip) if ip.is_unspecified() => return Err(AddressError::Unspecified),
             Ok(_) => {}
             Err(_) if quinn::rustls::pki_types::DnsName::try_from(host).is_ok() => {}
-            Err(_) => Err(format!("{host:?} is neither an IPv4 address nor a DNS name"))?,
+            Err(_) => return Err(AddressError::Host(host.to_owned())),
         }
-        Ok(Self { host: host.to_ascii_lowercase(), port: port.map(number).transpose()? })
+        let parse_port = |port: &str| port.parse().ok().filter(|&port| port > 0).ok_or(AddressError::Port);
+        Ok(Self { host: host.to_ascii_lowercase(), port: port.map(parse_port).transpose()? })
     }
 }
 
 impl TryFrom<String> for Address {
-    type Error = String;
+    type Error = AddressError;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, AddressError> {
         text.parse()
     }
 }
@@ -96,20 +117,30 @@ impl Default for Ports {
 }
 
 impl Ports {
-    /// Each once, downwards from a random one, so that a new node is not sent what was meant for the last.
+    /// Yields each port once, downwards from a random one, so that a new node is not sent what was meant for the last.
     pub(crate) fn shuffled(&self) -> impl Iterator<Item = u16> + use<> {
-        let skip = crate::random() as usize % self.0.len();
+        let skip = random() as usize % self.0.len();
         self.0.clone().rev().cycle().skip(skip).take(self.0.len())
     }
 }
 
-impl FromStr for Ports {
-    type Err = &'static str;
+/// A text is no range of [`Ports`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("expected a range of three ports or more, such as 7442-7541")]
+pub struct PortsError;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let ends = text.split_once('-').and_then(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?));
-        let is_fit = |ports: &RangeInclusive<u16>| *ports.start() > 0 && ports.len() >= 3;
-        ends.filter(is_fit).map(Self).ok_or("expected a range of three ports or more, such as 7442-7541")
+impl FromStr for Ports {
+    type Err = PortsError;
+
+    fn from_str(text: &str) -> Result<Self, PortsError> {
+        let (first, last) = text.split_once('-').ok_or(PortsError)?;
+        let first: u16 = first.parse().map_err(|_| PortsError)?;
+        let last: u16 = last.parse().map_err(|_| PortsError)?;
+        let ports = first..=last;
+        if first == 0 || ports.len() < 3 {
+            return Err(PortsError);
+        }
+        Ok(Self(ports))
     }
 }
 
@@ -130,7 +161,7 @@ mod tests {
         for (text, cause) in
             [("[::1]:7", "IPv6"), ("0.0.0.0", "reach"), ("a:0", "port"), ("a#b=c", "neither"), ("10.0.1", "neither")]
         {
-            assert!(text.parse::<Address>().unwrap_err().contains(cause), "{text}");
+            assert!(text.parse::<Address>().unwrap_err().to_string().contains(cause), "{text}");
         }
     }
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// Tells a daemon's nodes where their host keeps the files that it was sent.
-pub(crate) const FOLDER_VARIABLE: &str = "CYCLORAMA_FILES";
+use crate::environment::FILES_VARIABLE;
 
 /// A file's BLAKE3 hash and its length.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -23,21 +22,22 @@ impl Content {
         Ok(Self { hash: *hasher.finalize().as_bytes(), len: hasher.count() })
     }
 
-    /// Of the program that is running, even if its file has since been replaced.
+    /// Reads the program that is running, even if its file has since been replaced.
     pub fn of_this_program() -> io::Result<Self> {
         Self::of(cyclorama_platform::running_program())
     }
 
-    /// Enough of the hash for people to tell two builds apart.
+    /// Returns enough of the hash for people to tell two builds apart.
     pub fn short(&self) -> String {
         self.name()[..12].to_owned()
     }
 
-    /// This host's copy, in a node that a daemon started.
+    /// Returns the path of this host's copy, in a node that a daemon started.
     pub fn delivered(&self) -> Option<PathBuf> {
-        std::env::var_os(FOLDER_VARIABLE).map(|folder| Path::new(&folder).join(self.name()))
+        std::env::var_os(FILES_VARIABLE).map(|folder| Path::new(&folder).join(self.name()))
     }
 
+    /// The name under which hosts keep the file.
     pub(crate) fn name(&self) -> String {
         blake3::Hash::from_bytes(self.hash).to_hex().to_string()
     }

@@ -16,7 +16,7 @@ pub enum ClusterError {
         /// What the system said.
         cause: std::io::Error,
     },
-    /// A cluster's folder cannot serve.
+    /// A cluster's folder, or a file in it, cannot be used.
     #[error("{}: {}", path.display(), without_error_numbers(problem))]
     Folder {
         /// The folder, or a file in it.
@@ -27,17 +27,17 @@ pub enum ClusterError {
     /// Another process does not answer. It may do so later.
     #[error("cannot reach {peer}: {}", without_error_numbers(cause))]
     Unreachable {
-        /// Who, and where.
+        /// The process, and its address.
         peer: String,
-        /// Why, and the remedy.
+        /// The cause, and the remedy.
         cause: String,
     },
     /// Another process answers, but one side does not accept the other's credentials.
     #[error("cannot connect to {peer}: {cause}")]
     Untrusted {
-        /// Who, and where.
+        /// The process, and its address.
         peer: String,
-        /// Why, and the remedy.
+        /// The cause, and the remedy.
         cause: String,
     },
     /// A request was understood, and turned down for this reason.
@@ -71,38 +71,29 @@ fn without_source_locations(mut message: &str) -> String {
     plain + message
 }
 
+/// Returns a function for `map_err` that says what could not be done.
 pub(crate) fn cannot(doing: impl Into<String>) -> impl FnOnce(std::io::Error) -> ClusterError {
     |cause| ClusterError::System { doing: doing.into(), cause }
 }
 
-/// Warns of a lasting trouble once, and again when it changes.
+/// The last error of something that is tried again and again, so that a lasting error is reported only once.
 #[derive(Default)]
-pub(crate) struct Trouble(Option<String>);
+pub(crate) struct LastError(Option<String>);
 
-impl Trouble {
-    pub fn is_news(&mut self, trouble: &str) -> bool {
-        self.0.replace(trouble.to_owned()).is_none_or(|before| before != trouble)
+impl LastError {
+    /// Remembers `error`, and returns whether it differs from the error before.
+    pub fn replace(&mut self, error: &impl ToString) -> bool {
+        let message = error.to_string();
+        let is_new = self.0.as_ref() != Some(&message);
+        self.0 = Some(message);
+        is_new
     }
 
-    /// Returns whether there was any.
-    pub fn end(&mut self) -> bool {
-        self.0.take().is_some()
+    pub fn is_set(&self) -> bool {
+        self.0.is_some()
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use crate::link::{Door, Endpoint, Lease};
-
-    #[test]
-    fn an_error_of_the_engine_keeps_its_cause_and_names_no_source_file() {
-        let folder = tempfile::tempdir().unwrap();
-        let socket = Endpoint::Unix(format!("{}/absent/socket", folder.path().display()));
-        let opened = Door::open::<()>(&[socket], "word", Lease::Control, None, |_, _| ());
-        let message = opened.err().unwrap().to_string();
-        assert!(
-            message.contains("absent/socket") && !message.contains(".rs") && !message.contains("os error"),
-            "{message}"
-        );
+    pub fn clear(&mut self) {
+        self.0 = None;
     }
 }

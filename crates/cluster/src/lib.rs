@@ -12,36 +12,23 @@ mod address;
 mod content;
 mod credentials;
 pub mod daemon;
+mod environment;
 mod error;
+#[cfg(test)]
+mod frozen_messages;
 pub mod hub;
 mod link;
-#[cfg(test)]
-mod messages;
 pub mod service;
 mod shared_memory;
 mod show;
+mod supervisor;
 mod transfer;
+mod util;
 
-pub use address::{Address, Ports};
+pub use address::{Address, AddressError, Ports, PortsError};
 pub use content::Content;
 pub use credentials::{Certificate, Cluster, DEFAULT_DAYS};
 pub use error::ClusterError;
-pub use show::group::{GroupEvent, NodeGroup};
-pub use show::member::{Member, MemberEvent, SupervisorLink, Uplink};
-pub use show::messages::{Exit, HostEvent, Incarnation, NodeSpec, Program, ShowFile};
+pub use show::{GroupEvent, HostEvent, Member, MemberEvent, NodeGroup, Program, ShowFile, SupervisorLink, Uplink};
+pub use supervisor::{Exit, Incarnation, NodeSpec};
 pub use transfer::{Delivery, PieceId};
-
-/// What messages call this machine, where no daemon or certificate names it.
-fn machine_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
-}
-
-/// For ids that no other process has, and that none can guess.
-fn random() -> u64 {
-    getrandom::u64().expect("the system has random numbers")
-}
-
-/// No holder of this crate's locks leaves their data half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

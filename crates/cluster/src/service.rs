@@ -12,17 +12,22 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::cannot;
-use crate::hub::{Client, Parameter, Registration};
-use crate::link::{Call, Door, Endpoint, Heard, LastingDoor, Lease, Link, dial, dial_member};
-use crate::{Address, Cluster, ClusterError, Ports, random};
+use crate::address::{Address, Ports};
+use crate::credentials::Cluster;
+use crate::error::{ClusterError, cannot};
+use crate::hub::{Client, ClientSource, Parameter, Registration};
+use crate::link::{
+    DialOptions, Endpoint, Lease, Link, LinkEvent, Listener, ListenerAddress, PersistentListener, dial, dial_member,
+};
+use crate::util::random;
 
-/// A service's address is the parameter with its name, in this host and group.
-const LISTING: [&str; 2] = ["*", "services"];
-/// Only the user can reach the socket, so it has nothing to prove.
-const LOCAL_WORD: &str = "local";
-const PATIENCE: Duration = Duration::from_secs(3);
-const RETRY: Duration = Duration::from_millis(100);
+/// The hub keeps a service's address as the parameter with the service's name, in this host and group.
+const PARAMETER_HOST: &str = "*";
+const PARAMETER_GROUP: &str = "services";
+/// Only the user can reach the socket, so its token need not be secret.
+const LOCAL_TOKEN: &str = "local";
+const DIAL_TIMEOUT: Duration = Duration::from_secs(3);
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 /// One link to a service.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,77 +38,94 @@ pub struct Caller {
 
 /// The listening end. It closes when dropped.
 pub struct Service {
-    local: Door,
-    far: Option<Arc<LastingDoor>>,
-    hub: Box<dyn Fn() -> Option<Client> + Send + Sync>,
+    /// The listener for this machine's callers.
+    local: Listener,
+    /// The listener for a cluster's members.
+    remote: Option<Arc<PersistentListener>>,
+    hub: Option<ClientSource>,
     claim_path: String,
-    /// The socket's folder, and the lock on its name.
-    _files: [File; 2],
+    /// The socket's path leads through this open folder.
+    _folder: File,
+    /// The lock on this file reserves the service's name.
+    _claim: File,
 }
 
 impl Service {
-    /// `heard` is given each message, and `None` when a caller has gone. It must only enqueue.
+    /// `on_message` is called with each message, and with `None` when a caller has gone. It must only enqueue.
     pub fn open<M: DeserializeOwned>(
         name: &str,
         registration: Option<&Registration>,
-        heard: impl Fn(Caller, Option<M>) + Clone + Send + Sync + 'static,
+        on_message: impl Fn(Caller, Option<M>) + Clone + Send + Sync + 'static,
     ) -> Result<Self, ClusterError> {
-        let (folder, socket) = socket(name)?;
+        let callback = |is_local| {
+            let on_message = on_message.clone();
+            move |id, event| on_message(Caller { is_local, id }, into_message(event))
+        };
+
+        // Reserve the name, and listen on this machine.
+        let (folder, socket) = socket_path(name)?;
         let claim_path = format!("{socket}.claim");
         let claim = File::create(&claim_path).map_err(cannot("claim a socket's name"))?;
         if claim.try_lock().is_err() {
             return Err(ClusterError::Refused(format!("\"{name}\" already runs on this machine; give another --name")));
         }
-        // Child processes inherit Zenoh's own lock, so it can outlast a service that was killed.
+        // Child processes inherit Zenoh's own lock, so that lock can outlast a service that was killed.
         std::fs::remove_file(format!("{socket}.lock")).ok();
-        let door = |is_local| {
-            let heard = heard.clone();
-            move |id, news| heard(Caller { is_local, id }, message(news))
-        };
-        let local = Door::open(&[Endpoint::Unix(socket)], LOCAL_WORD, Lease::Control, None, door(true))?;
-        let open_far = |registration: &Registration| {
-            let hub = registration.client().map_or_else(|| registration.cluster.hub().clone(), |client| client.address);
-            let host = hub.near_end().map_err(cannot(format!("find a way to the hub at {hub}")))?;
-            let far = LastingDoor::open(
-                &registration.cluster,
-                (&host, Ports::default().shuffled()),
-                &role(name),
-                door(false),
-            );
-            far.map(Arc::new).inspect(|far| list(name, far, registration.finder()))
-        };
-        let (far, hub) = (registration.map(open_far).transpose()?, registration.map(Registration::finder));
-        Ok(Self { local, far, hub: Box::new(move || hub.as_ref()?()), claim_path, _files: [folder, claim] })
+        let local = Listener::open(&[Endpoint::Unix(socket)], LOCAL_TOKEN, Lease::Control, None, callback(true))?;
+
+        // Listen for the cluster's members.
+        let mut remote = None;
+        if let Some(registration) = registration {
+            let cluster = &registration.cluster;
+            let hub = registration.client().map_or_else(|| cluster.hub().clone(), |client| client.address);
+            let host = hub.source_ip().map_err(cannot(format!("find a way to the hub at {hub}")))?;
+            let ports = Ports::default().shuffled();
+            let listener = Arc::new(PersistentListener::open(cluster, &host, ports, &role(name), callback(false))?);
+            publish_address(name, &listener, registration.client_source());
+            remote = Some(listener);
+        }
+        let hub = registration.map(Registration::client_source);
+        Ok(Self { local, remote, hub, claim_path, _folder: folder, _claim: claim })
     }
 
-    /// Only one thread at a time may tell one caller something. A caller that has gone is told nothing.
+    /// Only one thread at a time may send to one caller. A message for a caller that has gone is dropped.
     pub fn send(&self, caller: Caller, message: &impl Serialize) {
-        let far = || self.far.as_ref()?.link(caller.id);
-        (if caller.is_local { Some(self.local.link(caller.id)) } else { far() }).inspect(|link| link.tell(message));
+        let link = if caller.is_local {
+            Some(self.local.link(caller.id))
+        } else {
+            self.remote.as_ref().and_then(|remote| remote.link(caller.id))
+        };
+        if let Some(link) = link {
+            link.notify(message);
+        }
     }
 
-    /// The link to the hub, while there is one.
+    /// Returns the link to the hub, while there is one.
     pub fn hub(&self) -> Option<Client> {
-        (self.hub)()
+        self.hub.as_ref()?.client()
     }
 }
 
 impl Drop for Service {
     fn drop(&mut self) {
-        // Now, while the socket's path still leads to it.
-        self.local.link(0).close();
+        // The listener must close while its socket's path still leads through the open folder.
+        self.local.close();
         std::fs::remove_file(&self.claim_path).ok();
     }
 }
 
-/// Tells the hub of the door, as soon as there is a hub. It keeps that on its disk.
-fn list(name: &str, door: &Arc<LastingDoor>, hub: impl Fn() -> Option<Client> + Send + 'static) {
-    let [host, group] = LISTING.map(String::from);
-    let listing = vec![Parameter { host, group, key: name.to_owned(), value: Some(door.address.to_string()) }];
-    let door = Arc::downgrade(door);
+/// Stores the listener's address in the hub, as soon as there is a hub.
+fn publish_address(name: &str, listener: &Arc<PersistentListener>, hub: ClientSource) {
+    let parameter = Parameter {
+        host: PARAMETER_HOST.into(),
+        group: PARAMETER_GROUP.into(),
+        key: name.to_owned(),
+        value: Some(listener.address.to_string()),
+    };
+    let listener = Arc::downgrade(listener);
     std::thread::spawn(move || {
-        while door.strong_count() > 0 && hub().is_none_or(|hub| hub.set(listing.clone()).is_err()) {
-            std::thread::sleep(RETRY);
+        while listener.strong_count() > 0 && hub.client().is_none_or(|hub| hub.set(vec![parameter.clone()]).is_err()) {
+            std::thread::sleep(RETRY_INTERVAL);
         }
     });
 }
@@ -112,31 +134,33 @@ fn list(name: &str, door: &Arc<LastingDoor>, hub: impl Fn() -> Option<Client> + 
 pub struct Connection(Link);
 
 impl Connection {
-    /// Dials the service on this machine or, with a cluster, where its hub says. `heard` is given each message, and
-    /// `None` when the service has gone. It must only enqueue.
+    /// Dials the service on this machine or, with a cluster, where its hub says. `on_message` is called with each
+    /// message, and with `None` when the service has gone. It must only enqueue.
     pub fn dial<M: DeserializeOwned>(
         name: &str,
         cluster: Option<&Cluster>,
-        heard: impl Fn(Option<M>) + Send + Sync + 'static,
+        on_message: impl Fn(Option<M>) + Send + Sync + 'static,
     ) -> Result<Self, ClusterError> {
         let peer = format!("\"{name}\"");
-        let heard = move |news| heard(message(news));
-        let absent = |cause: &str| ClusterError::Unreachable { peer: peer.clone(), cause: cause.into() };
-        let (_folder, socket) = socket(name)?;
+        let on_event = move |event| on_message(into_message(event));
+        let unreachable = |cause: &str| ClusterError::Unreachable { peer: peer.clone(), cause: cause.into() };
+        let (_folder, socket) = socket_path(name)?;
         let Some(cluster) = cluster else {
-            let (endpoint, lease) = (&Endpoint::Unix(socket), Lease::Control);
-            let call = Call { endpoint, word: LOCAL_WORD, caller: random(), lease, identity: None, patience: PATIENCE };
-            return dial(&call, heard).map(Self).map_err(|_| absent("it does not run on this machine, for this user"));
+            let listener = &ListenerAddress { endpoint: Endpoint::Unix(socket), token: LOCAL_TOKEN.into() };
+            let options = DialOptions { listener, caller: random(), lease: Lease::Control, timeout: DIAL_TIMEOUT };
+            let link = dial(&options, None, on_event);
+            return link.map(Self).map_err(|_| unreachable("it does not run on this machine, for this user"));
         };
+
         let hub = Client::connect(cluster)?;
-        let listed = hub.get(&[LISTING[0], LISTING[1], name]);
+        let parameters = hub.get(&[PARAMETER_HOST, PARAMETER_GROUP, name]);
         hub.close();
-        let address = listed?.pop().and_then(|listed| listed.value?.parse::<Address>().ok());
-        let address = address.ok_or_else(|| absent("the hub has never heard of it"))?;
-        dial_member(cluster, (&peer, &role(name)), &address, heard).map(Self)
+        let address = parameters?.pop().and_then(|parameter| parameter.value?.parse::<Address>().ok());
+        let address = address.ok_or_else(|| unreachable("the hub has never heard of it"))?;
+        dial_member(cluster, &peer, &role(name), &address, on_event).map(Self)
     }
 
-    /// A message that is lost closes the link, and that is heard.
+    /// A message that is lost closes the link, which the callback reports.
     pub fn send(&self, message: &impl Serialize) -> Result<(), ClusterError> {
         self.0.send(message)
     }
@@ -148,10 +172,10 @@ impl Drop for Connection {
     }
 }
 
-fn message<M>(news: Heard<M>) -> Option<M> {
-    match news {
-        Heard::Message(message) => Some(message),
-        Heard::Closed => None,
+fn into_message<M>(event: LinkEvent<M>) -> Option<M> {
+    match event {
+        LinkEvent::Message(message) => Some(message),
+        LinkEvent::Closed => None,
     }
 }
 
@@ -159,8 +183,9 @@ fn role(name: &str) -> String {
     format!("service/{name}")
 }
 
-/// The user's private folder, and a path through its descriptor that is short and plain wherever the folder is.
-fn socket(name: &str) -> Result<(File, String), ClusterError> {
+/// Opens the user's private folder, and returns it with the socket's path. The path leads through the folder's
+/// descriptor, so it is short and plain wherever the folder is.
+fn socket_path(name: &str) -> Result<(File, String), ClusterError> {
     if !(1..=40).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
         return Err(ClusterError::Refused(format!("a name has 1 to 40 letters, digits, - or _, unlike {name:?}")));
     }

@@ -2,20 +2,20 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
 
 /// Where another process of this host finds a piece.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct SharedLocation {
     pid: u32,
-    fd: i32,
+    fd: RawFd,
     offset: u64,
 }
 
-impl Place {
+impl SharedLocation {
     pub fn read(self, len: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; len];
         File::open(cyclorama_platform::descriptor_path_in(self.pid, self.fd))?
@@ -24,35 +24,47 @@ impl Place {
     }
 }
 
-struct Shelf {
+/// A file in memory that holds the pieces of one frame.
+struct SharedSegment {
     file: File,
+    /// A segment without a frame is free.
     frame: Option<u64>,
-    used: u64,
+    used_bytes: u64,
 }
 
-/// A file for each frame in flight.
+/// A segment for each frame in flight.
 #[derive(Default)]
-pub(crate) struct Shelves(Vec<Shelf>);
+pub(crate) struct SharedMemory {
+    segments: Vec<SharedSegment>,
+}
 
-impl Shelves {
+impl SharedMemory {
     /// The bytes stay until their frame is retired.
-    pub fn put(&mut self, frame: u64, bytes: &[u8]) -> io::Result<Place> {
-        let found =
-            [Some(frame), None].into_iter().find_map(|wanted| self.0.iter().position(|shelf| shelf.frame == wanted));
-        if found.is_none() {
-            self.0.push(Shelf { file: cyclorama_platform::memory_file("pieces")?, frame: None, used: 0 });
-        }
-        let index = found.unwrap_or(self.0.len() - 1);
-        let shelf = &mut self.0[index];
-        let place = Place { pid: std::process::id(), fd: shelf.file.as_raw_fd(), offset: shelf.used };
-        shelf.file.write_all_at(bytes, place.offset)?;
-        (shelf.frame, shelf.used) = (Some(frame), place.offset + bytes.len() as u64);
-        Ok(place)
+    pub fn write(&mut self, frame: u64, bytes: &[u8]) -> io::Result<SharedLocation> {
+        let segment = self.segment_for(frame)?;
+        let location =
+            SharedLocation { pid: std::process::id(), fd: segment.file.as_raw_fd(), offset: segment.used_bytes };
+        segment.file.write_all_at(bytes, location.offset)?;
+        segment.frame = Some(frame);
+        segment.used_bytes += bytes.len() as u64;
+        Ok(location)
     }
 
     pub fn retire(&mut self, frame: u64) {
-        for shelf in self.0.iter_mut().filter(|shelf| shelf.frame == Some(frame)) {
-            (shelf.frame, shelf.used) = (None, 0);
+        for segment in self.segments.iter_mut().filter(|segment| segment.frame == Some(frame)) {
+            segment.frame = None;
+            segment.used_bytes = 0;
         }
+    }
+
+    /// Returns the frame's segment, or else a free one, or else a new one.
+    fn segment_for(&mut self, frame: u64) -> io::Result<&mut SharedSegment> {
+        let find = |wanted| self.segments.iter().position(|segment| segment.frame == wanted);
+        let index = find(Some(frame)).or_else(|| find(None)).unwrap_or(self.segments.len());
+        if index == self.segments.len() {
+            let file = cyclorama_platform::memory_file("pieces")?;
+            self.segments.push(SharedSegment { file, frame: None, used_bytes: 0 });
+        }
+        Ok(&mut self.segments[index])
     }
 }

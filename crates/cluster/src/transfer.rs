@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::shared_memory::{Place, Shelves};
-use crate::show::messages::Incarnation;
+use crate::shared_memory::{SharedLocation, SharedMemory};
+use crate::supervisor::Incarnation;
 
 /// With its headers, a chunk fits one of Zenoh's batches.
 const CHUNK_BYTES: usize = 62_500;
 /// The most unacknowledged chunks per peer.
 const WINDOW: usize = 8;
-/// Enough to keep a link busy while an acknowledgement is on its way.
+/// The narrowest window is enough to keep a link busy while an acknowledgement is on its way.
 const LEAST_WINDOW: usize = 2;
 /// A chunk that takes this much longer than the fastest has stood in a queue, where the barrier's messages stand too.
 const QUEUEING: Duration = Duration::from_micros(400);
@@ -27,7 +27,7 @@ const MAX_PIECE_BYTES: usize = 1 << 32;
 /// Names a piece within a show.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PieceId {
-    /// Its frame.
+    /// The piece's frame.
     pub frame: u64,
     /// Its tile's place in that frame's plan.
     pub tile: usize,
@@ -40,162 +40,207 @@ pub struct PieceId {
 /// A piece that has arrived.
 #[derive(Debug)]
 pub struct Delivery {
-    /// As it was offered.
+    /// The id with which the piece was offered.
     pub id: PieceId,
-    /// As they were offered.
+    /// The bytes that were offered.
     pub bytes: Vec<u8>,
-    /// From asking for it, or from the end of the piece before.
+    /// The time since the piece was asked for, or since the end of the piece before.
     pub took: Duration,
-    /// When it was whole.
+    /// When the piece was whole.
     pub at: Instant,
 }
 
+/// What two nodes say to each other.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Note {
+pub(crate) enum PieceMessage {
+    /// The sender has a piece, which may also lie in shared memory.
     Offer {
         id: PieceId,
         len: usize,
-        place: Option<Place>,
+        location: Option<SharedLocation>,
     },
+    /// The receiver has room for that piece now.
     Pull(PieceId),
     Chunk(PieceId, ByteBuf),
-    /// Of a chunk, which was whole or the end of a piece.
-    Acknowledge(bool),
+    /// The receiver has a chunk. Only a piece's last chunk can be less than full.
+    Acknowledge {
+        was_full: bool,
+    },
 }
 
-pub(crate) enum Errand {
-    Offer { to: Incarnation, id: PieceId, bytes: Vec<u8>, shared: bool },
-    Retire(u64),
-    Forget(Incarnation),
-    Note(Incarnation, Note),
+/// A piece for a peer.
+pub(crate) struct Offer {
+    pub to: Incarnation,
+    pub id: PieceId,
+    pub bytes: Vec<u8>,
+    /// Whether a peer on this host may read the piece from shared memory.
+    pub may_share: bool,
 }
 
+/// A piece that was pulled, and is not wholly sent.
+struct OutgoingPiece {
+    id: PieceId,
+    bytes: Vec<u8>,
+    sent_bytes: usize,
+}
+
+/// The pieces on their way to one peer.
 #[derive(Default)]
-struct Outbox {
-    /// Pulled pieces, and how much of each is sent.
-    queue: VecDeque<(PieceId, Vec<u8>, usize)>,
+struct SendQueue {
+    pieces: VecDeque<OutgoingPiece>,
     /// When each unacknowledged chunk was sent.
     unacknowledged: VecDeque<Instant>,
-    /// How many chunks the window is wider than the least. It is fitted to the link, like TCP Vegas's.
-    spare: usize,
-    /// The shortest round trip of a whole chunk.
+    /// By how many chunks the window is wider than the least. This is fitted to the link, as in TCP Vegas.
+    extra_window: usize,
+    /// The shortest round trip of a full chunk.
     fastest: Option<Duration>,
 }
 
-impl Outbox {
-    fn acknowledge(&mut self, now: Instant, was_whole: bool) {
-        let Some(took) = self.unacknowledged.pop_front().filter(|_| was_whole).map(|sent| now - sent) else { return };
-        let fastest = *self.fastest.insert(self.fastest.map_or(took, |fastest| fastest.min(took)));
-        self.spare = match took > fastest + QUEUEING {
-            true => self.spare.saturating_sub(1),
-            false if self.unacknowledged.len() + 1 < LEAST_WINDOW + self.spare => self.spare,
-            false => (self.spare + 1).min(WINDOW - LEAST_WINDOW),
-        };
+impl SendQueue {
+    fn acknowledge(&mut self, now: Instant, was_full: bool) {
+        let was_window_full = self.unacknowledged.len() >= LEAST_WINDOW + self.extra_window;
+        let Some(sent_at) = self.unacknowledged.pop_front() else { return };
+        if !was_full {
+            return;
+        }
+        let round_trip = now - sent_at;
+        let fastest = self.fastest.map_or(round_trip, |fastest| fastest.min(round_trip));
+        self.fastest = Some(fastest);
+        if round_trip > fastest + QUEUEING {
+            self.extra_window = self.extra_window.saturating_sub(1);
+        } else if was_window_full {
+            self.extra_window = (self.extra_window + 1).min(WINDOW - LEAST_WINDOW);
+        }
     }
 }
 
-struct Incoming {
+/// A piece that was offered to this node, and is not whole yet.
+struct IncomingPiece {
     from: Incarnation,
     id: PieceId,
     len: usize,
     bytes: Vec<u8>,
+    /// When the piece was asked for, or when the piece before it ended.
     since: Instant,
 }
 
-/// The protocol, apart from any socket: errands go in, and notes and deliveries come out.
+/// The protocol, apart from any socket. After each call, its driver empties `outgoing` and `deliveries`.
 #[derive(Default)]
-pub(crate) struct Porter {
+pub(crate) struct PieceTransfer {
     /// The nodes of this host, with which memory can be shared.
-    pub near: HashSet<Incarnation>,
-    shelves: Shelves,
+    pub near_peers: HashSet<Incarnation>,
+    shared_memory: SharedMemory,
+    /// This node's pieces that are not pulled yet.
     offered: HashMap<PieceId, Vec<u8>>,
-    outboxes: HashMap<Incarnation, Outbox>,
-    waiting: VecDeque<Incoming>,
-    pulling: Vec<Incoming>,
-    pub notes: Vec<(Incarnation, Note)>,
+    send_queues: HashMap<Incarnation, SendQueue>,
+    /// The peers' pieces that this node has not pulled yet.
+    waiting: VecDeque<IncomingPiece>,
+    pulling: Vec<IncomingPiece>,
+    /// The messages to send, each with its recipient.
+    pub outgoing: Vec<(Incarnation, PieceMessage)>,
     pub deliveries: Vec<Delivery>,
 }
 
-impl Porter {
-    pub fn run(&mut self, errand: Errand) {
-        match errand {
-            Errand::Offer { to, id, bytes, shared } => {
-                let place =
-                    (shared && self.near.contains(&to)).then(|| self.shelves.put(id.frame, &bytes).ok()).flatten();
-                self.notes.push((to, Note::Offer { id, len: bytes.len(), place }));
-                self.offered.insert(id, bytes);
+impl PieceTransfer {
+    pub fn offer(&mut self, Offer { to, id, bytes, may_share }: Offer) {
+        let is_shared = may_share && self.near_peers.contains(&to);
+        let location = if is_shared { self.shared_memory.write(id.frame, &bytes).ok() } else { None };
+        self.outgoing.push((to, PieceMessage::Offer { id, len: bytes.len(), location }));
+        self.offered.insert(id, bytes);
+    }
+
+    /// Frees the pieces of a frame that was released.
+    pub fn retire(&mut self, frame: u64) {
+        self.offered.retain(|id, _| id.frame != frame);
+        self.shared_memory.retire(frame);
+        // This node has drawn for itself whatever has not arrived, so those pieces need not travel any more.
+        self.waiting.retain(|piece| piece.id.frame > frame);
+        self.pulling.retain(|piece| piece.id.frame > frame);
+        self.pull_ahead();
+    }
+
+    /// Drops whatever is on its way to or from a peer that has gone.
+    pub fn forget(&mut self, peer: Incarnation) {
+        self.near_peers.remove(&peer);
+        self.send_queues.remove(&peer);
+        self.waiting.retain(|piece| piece.from != peer);
+        self.pulling.retain(|piece| piece.from != peer);
+        self.pull_ahead();
+    }
+
+    pub fn receive(&mut self, from: Incarnation, message: PieceMessage) {
+        match message {
+            PieceMessage::Offer { len, .. } if len > MAX_PIECE_BYTES => {}
+            PieceMessage::Offer { id, len, location } => self.on_offer(from, id, len, location),
+            PieceMessage::Pull(id) => {
+                if let Some(bytes) = self.offered.remove(&id) {
+                    let queue = self.send_queues.entry(from).or_default();
+                    queue.pieces.push_back(OutgoingPiece { id, bytes, sent_bytes: 0 });
+                }
+                self.send_chunks(from);
             }
-            Errand::Retire(frame) => {
-                self.offered.retain(|id, _| id.frame != frame);
-                self.shelves.retire(frame);
-                // What its receiver drew for itself need not travel any more.
-                self.waiting.retain(|piece| piece.id.frame > frame);
-                self.pulling.retain(|piece| piece.id.frame > frame);
+            PieceMessage::Acknowledge { was_full } => {
+                self.send_queues.entry(from).or_default().acknowledge(Instant::now(), was_full);
+                self.send_chunks(from);
             }
-            Errand::Forget(node) => {
-                self.outboxes.remove(&node);
-                self.waiting.retain(|piece| piece.from != node);
-                self.pulling.retain(|piece| piece.from != node);
-            }
-            Errand::Note(from, note) => self.read(from, note),
+            PieceMessage::Chunk(id, chunk) => self.on_chunk(from, id, &chunk),
         }
         self.pull_ahead();
     }
 
-    fn read(&mut self, from: Incarnation, note: Note) {
+    /// Reads the piece from shared memory if that works, and otherwise queues it to be pulled.
+    fn on_offer(&mut self, from: Incarnation, id: PieceId, len: usize, location: Option<SharedLocation>) {
+        let since = Instant::now();
+        if self.near_peers.contains(&from)
+            && let Some(location) = location
+            && let Ok(bytes) = location.read(len)
+        {
+            self.deliveries.push(Delivery { id, bytes, took: since.elapsed(), at: Instant::now() });
+        } else {
+            self.waiting.push_back(IncomingPiece { from, id, len, bytes: Vec::new(), since });
+        }
+    }
+
+    fn on_chunk(&mut self, from: Incarnation, id: PieceId, chunk: &[u8]) {
         let now = Instant::now();
-        match note {
-            Note::Offer { len, .. } if len > MAX_PIECE_BYTES => {}
-            Note::Offer { id, len, place } => {
-                match place.filter(|_| self.near.contains(&from)).map(|at| at.read(len)) {
-                    Some(Ok(bytes)) => {
-                        self.deliveries.push(Delivery { id, bytes, took: now.elapsed(), at: Instant::now() })
-                    }
-                    _ => self.waiting.push_back(Incoming { from, id, len, bytes: Vec::new(), since: now }),
-                }
-            }
-            Note::Pull(id) => {
-                let piece = self.offered.remove(&id).map(|bytes| (id, bytes, 0));
-                self.outboxes.entry(from).or_default().queue.extend(piece);
-                self.send_chunks(from);
-            }
-            Note::Acknowledge(was_whole) => {
-                self.outboxes.entry(from).or_default().acknowledge(now, was_whole);
-                self.send_chunks(from);
-            }
-            Note::Chunk(id, chunk) => {
-                self.notes.push((from, Note::Acknowledge(chunk.len() == CHUNK_BYTES)));
-                let Some(index) = self.pulling.iter().position(|piece| piece.id == id) else { return };
-                self.pulling[index].bytes.extend_from_slice(&chunk);
-                if self.pulling[index].bytes.len() >= self.pulling[index].len {
-                    let Incoming { bytes, since, .. } = self.pulling.remove(index);
-                    self.deliveries.push(Delivery { id, bytes, took: now - since, at: now });
-                    self.pulling.iter_mut().filter(|next| next.bytes.is_empty()).for_each(|next| next.since = now);
-                }
+        self.outgoing.push((from, PieceMessage::Acknowledge { was_full: chunk.len() == CHUNK_BYTES }));
+        let Some(index) = self.pulling.iter().position(|piece| piece.id == id) else { return };
+        let piece = &mut self.pulling[index];
+        piece.bytes.extend_from_slice(chunk);
+        if piece.bytes.len() >= piece.len {
+            let IncomingPiece { bytes, since, .. } = self.pulling.remove(index);
+            self.deliveries.push(Delivery { id, bytes, took: now - since, at: now });
+            for next in self.pulling.iter_mut().filter(|next| next.bytes.is_empty()) {
+                next.since = now;
             }
         }
     }
 
+    /// Sends a peer as many chunks as its window has room for.
     fn send_chunks(&mut self, to: Incarnation) {
-        let outbox = self.outboxes.entry(to).or_default();
-        let window = if self.near.contains(&to) { WINDOW } else { LEAST_WINDOW + outbox.spare };
-        while let Some((id, bytes, sent)) = outbox.queue.front_mut().filter(|_| outbox.unacknowledged.len() < window) {
-            let end = bytes.len().min(*sent + CHUNK_BYTES);
-            self.notes.push((to, Note::Chunk(*id, ByteBuf::from(&bytes[*sent..end]))));
-            *sent = end;
-            outbox.unacknowledged.push_back(Instant::now());
-            if end == bytes.len() {
-                outbox.queue.pop_front();
+        let queue = self.send_queues.entry(to).or_default();
+        let window = if self.near_peers.contains(&to) { WINDOW } else { LEAST_WINDOW + queue.extra_window };
+        while queue.unacknowledged.len() < window
+            && let Some(piece) = queue.pieces.front_mut()
+        {
+            let end = piece.bytes.len().min(piece.sent_bytes + CHUNK_BYTES);
+            let chunk = ByteBuf::from(&piece.bytes[piece.sent_bytes..end]);
+            self.outgoing.push((to, PieceMessage::Chunk(piece.id, chunk)));
+            piece.sent_bytes = end;
+            queue.unacknowledged.push_back(Instant::now());
+            if end == piece.bytes.len() {
+                queue.pieces.pop_front();
             }
         }
     }
 
+    /// Pulls the next piece if no piece is on its way, or if the rest of the only one fits a window.
     fn pull_ahead(&mut self) {
-        let is_ending = |piece: &Incoming| piece.len - piece.bytes.len() <= WINDOW * CHUNK_BYTES;
+        let is_ending = |piece: &IncomingPiece| piece.len - piece.bytes.len() <= WINDOW * CHUNK_BYTES;
         while self.pulling.len() < 2 && self.pulling.iter().all(is_ending) {
             let Some(piece) = self.waiting.pop_front() else { return };
-            self.notes.push((piece.from, Note::Pull(piece.id)));
-            self.pulling.push(Incoming { since: Instant::now(), bytes: Vec::with_capacity(piece.len), ..piece });
+            self.outgoing.push((piece.from, PieceMessage::Pull(piece.id)));
+            self.pulling.push(IncomingPiece { since: Instant::now(), bytes: Vec::with_capacity(piece.len), ..piece });
         }
     }
 }
@@ -209,85 +254,87 @@ mod tests {
     }
 
     /// Nodes 1 to 3 each offer a piece to node 0.
-    fn offers(shared: bool) -> Vec<Porter> {
-        let mut porters: Vec<Porter> =
-            (0..4).map(|_| Porter { near: (0..4).map(Incarnation).collect(), ..Default::default() }).collect();
-        for (task, porter) in porters.iter_mut().enumerate().skip(1) {
-            porter.run(Errand::Offer {
+    fn offers(may_share: bool) -> Vec<PieceTransfer> {
+        let mut nodes: Vec<PieceTransfer> = (0..4)
+            .map(|_| PieceTransfer { near_peers: (0..4).map(Incarnation).collect(), ..Default::default() })
+            .collect();
+        for (task, node) in nodes.iter_mut().enumerate().skip(1) {
+            node.offer(Offer {
                 to: Incarnation(0),
                 id: PieceId { frame: 7, tile: task, from_step: 0, to_step: 1 },
                 bytes: piece(task),
-                shared,
+                may_share,
             });
         }
-        porters
+        nodes
     }
 
-    /// Passes notes, except to `stopped`, until there are none, and returns the senders of the chunks in order.
-    fn exchange(porters: &mut [Porter], stopped: usize) -> Vec<usize> {
+    /// Passes messages, except to `stopped`, until there are none, and returns the senders of the chunks in order.
+    fn exchange(nodes: &mut [PieceTransfer], stopped: usize) -> Vec<usize> {
         let mut senders = Vec::new();
-        while porters.iter().any(|porter| !porter.notes.is_empty()) {
-            for from in 0..porters.len() {
-                let notes = std::mem::take(&mut porters[from].notes);
-                let chunks = notes.iter().filter(|note| matches!(note.1, Note::Chunk(..))).count();
-                assert!(chunks <= WINDOW && porters[0].pulling.len() <= 2);
+        while nodes.iter().any(|node| !node.outgoing.is_empty()) {
+            for from in 0..nodes.len() {
+                let messages = std::mem::take(&mut nodes[from].outgoing);
+                let chunks = messages.iter().filter(|(_, message)| matches!(message, PieceMessage::Chunk(..))).count();
+                assert!(chunks <= WINDOW && nodes[0].pulling.len() <= 2);
                 senders.extend(vec![from; chunks]);
-                for (to, note) in notes.into_iter().filter(|note| note.0.0 as usize != stopped) {
-                    porters[to.0 as usize].run(Errand::Note(Incarnation(from as u64), note));
+                for (to, message) in messages.into_iter().filter(|(to, _)| to.0 as usize != stopped) {
+                    nodes[to.0 as usize].receive(Incarnation(from as u64), message);
                 }
             }
         }
         senders
     }
 
-    fn delivered(porter: &Porter) -> Vec<usize> {
-        assert!(porter.deliveries.iter().all(|delivery| delivery.bytes == piece(delivery.id.tile)));
-        porter.deliveries.iter().map(|delivery| delivery.id.tile).collect()
+    fn delivered(node: &PieceTransfer) -> Vec<usize> {
+        assert!(node.deliveries.iter().all(|delivery| delivery.bytes == piece(delivery.id.tile)));
+        node.deliveries.iter().map(|delivery| delivery.id.tile).collect()
     }
 
     #[test]
     fn pieces_are_pulled_one_after_another() {
-        let mut porters = offers(false);
-        let senders = exchange(&mut porters, usize::MAX);
+        let mut nodes = offers(false);
+        let senders = exchange(&mut nodes, usize::MAX);
         assert!(senders.len() == 3 * 21 && senders.is_sorted(), "{senders:?}");
-        assert_eq!(delivered(&porters[0]), [1, 2, 3]);
+        assert_eq!(delivered(&nodes[0]), [1, 2, 3]);
     }
 
     #[test]
     fn shared_pieces_need_no_chunks() {
-        let mut porters = offers(true);
-        assert_eq!(exchange(&mut porters, usize::MAX), [0; 0]);
-        assert_eq!(delivered(&porters[0]), [1, 2, 3]);
+        let mut nodes = offers(true);
+        assert_eq!(exchange(&mut nodes, usize::MAX), [0; 0]);
+        assert_eq!(delivered(&nodes[0]), [1, 2, 3]);
     }
 
     #[test]
     fn memory_is_shared_only_within_a_host() {
-        let mut porters = offers(true);
-        porters[0].near.remove(&Incarnation(2));
-        assert_eq!(exchange(&mut porters, usize::MAX), [2; 21]);
-        assert_eq!(delivered(&porters[0]), [1, 3, 2]);
+        let mut nodes = offers(true);
+        nodes[0].near_peers.remove(&Incarnation(2));
+        assert_eq!(exchange(&mut nodes, usize::MAX), [2; 21]);
+        assert_eq!(delivered(&nodes[0]), [1, 3, 2]);
     }
 
     #[test]
     fn the_window_narrows_when_chunks_queue_and_widens_when_they_do_not() {
-        let (mut outbox, sent) = (Outbox::default(), Instant::now());
-        let mut spare_after = |round_trip_us| {
+        let mut queue = SendQueue::default();
+        let sent = Instant::now();
+        let mut extra_window_after = |round_trip_us| {
             for _ in 0..10 {
-                outbox.unacknowledged.resize(LEAST_WINDOW + outbox.spare, sent);
-                outbox.acknowledge(sent + Duration::from_micros(round_trip_us), true);
+                queue.unacknowledged.resize(LEAST_WINDOW + queue.extra_window, sent);
+                queue.acknowledge(sent + Duration::from_micros(round_trip_us), true);
             }
-            outbox.spare
+            queue.extra_window
         };
-        assert_eq!([spare_after(300), spare_after(2000), spare_after(500)], [6, 0, 6]);
+        assert_eq!([extra_window_after(300), extra_window_after(2000), extra_window_after(500)], [6, 0, 6]);
     }
 
     #[test]
     fn forgetting_a_stopped_sender_frees_the_queue_behind_it() {
-        let mut porters = offers(false);
-        exchange(&mut porters, 1);
-        assert_eq!(delivered(&porters[0]), [0; 0]);
-        porters[0].run(Errand::Forget(Incarnation(1)));
-        exchange(&mut porters, 1);
-        assert_eq!(delivered(&porters[0]), [2, 3]);
+        let mut nodes = offers(false);
+        exchange(&mut nodes, 1);
+        assert_eq!(delivered(&nodes[0]), [0; 0]);
+        nodes[0].forget(Incarnation(1));
+        exchange(&mut nodes, 1);
+        assert_eq!(delivered(&nodes[0]), [2, 3]);
     }
 }

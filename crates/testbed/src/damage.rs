@@ -2,7 +2,7 @@
 
 const NUMBERS: [&str; 10] = ["0", "1", "2", "-1", "7", "255", "4294967295", "18446744073709551615", "1e39", "nan"];
 
-/// Without end. Each copy has one to three faults.
+/// Yields damaged copies without end. Each copy has one to three faults.
 pub fn damaged(intact: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     // Knuth's generator of MMIX, whose upper bits are the good ones.
     let mut state = 1_u64;
@@ -12,7 +12,9 @@ pub fn damaged(intact: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     };
     (0..).map(move |round| {
         let mut bytes = intact.to_vec();
-        (0..=round % 3).for_each(|_| mutate(&mut bytes, &mut below));
+        for _ in 0..=round % 3 {
+            mutate(&mut bytes, &mut below);
+        }
         bytes
     })
 }
@@ -22,9 +24,15 @@ fn mutate(bytes: &mut Vec<u8>, below: &mut impl FnMut(usize) -> usize) {
     let end = bytes.len().min(at + 4);
     match below(8) {
         0 => bytes.truncate(at),
-        1 => drop(bytes.drain(at..end)),
+        1 => {
+            bytes.drain(at..end);
+        }
         2 => bytes[at..end].fill([0, 0x7f, 0xff][below(3)]),
-        3 | 4 => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 1 << below(8)),
+        3 | 4 => {
+            if let Some(byte) = bytes.get_mut(at) {
+                *byte ^= 1 << below(8);
+            }
+        }
         // Another number leaves the syntax whole, and so reaches the checks behind it.
         _ => {
             let start = at + bytes[at..].iter().take_while(|byte| !byte.is_ascii_digit()).count();

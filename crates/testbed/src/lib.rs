@@ -7,29 +7,22 @@
 
 mod damage;
 mod network;
+mod process;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output};
+use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
 pub use self::damage::damaged;
 pub use self::network::{Network, address};
-
-/// A process that is killed when this is dropped.
-pub struct Process(pub Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
-    }
-}
+pub use self::process::Process;
 
 /// The hosts and their services. Each host has a folder named after it, which no other sees.
 pub struct Testbed {
-    /// By host: the hub, or a daemon.
+    /// The hub and the daemons, by host.
     services: BTreeMap<usize, Process>,
     /// The hosts' cables.
     pub network: Network,
@@ -45,19 +38,19 @@ impl Testbed {
         bed.run(0, &format!("cluster init credentials --hub {} {init_options}", address(0)));
         for host in 1..=hosts {
             bed.run(0, &format!("cluster enrol h{host} --address {} --out h{host}/credentials", address(host)));
-            // Its own folder takes the place of the desk's.
+            // On that host, its own folder takes the place of the desk's.
             let mut mount = bed.network.command(host, "mount");
             assert!(mount.arg("--bind").arg(desk.join(format!("h{host}"))).arg(desk).status().unwrap().success());
         }
         Some(bed)
     }
 
-    /// Cyclorama on that host, with its credentials. `arguments` are split at spaces.
+    /// Returns a command that runs Cyclorama on that host, with its credentials. `arguments` are split at spaces.
     pub fn command(&self, host: usize, arguments: &str) -> Command {
         self.command_with(&self.program, host, arguments)
     }
 
-    /// The same with another build.
+    /// As [`Self::command`], with another program.
     pub fn command_with(&self, program: &Path, host: usize, arguments: &str) -> Command {
         let mut command = self.network.command(host, "env");
         command.arg("--chdir").arg(&self.folder).arg(program).args(arguments.split_whitespace());
@@ -88,31 +81,36 @@ impl Testbed {
         self.services.insert(host, self.spawn(host, &format!("{service} {options}"), &format!("service{host}.log")));
     }
 
-    /// Starts all of them, and waits until the hub knows the daemons.
+    /// Starts the hub and all daemons, and waits until the hub knows the daemons.
     pub fn start_all(&mut self, daemon_options: &str) {
-        (0..self.network.hosts()).for_each(|host| self.start(host, if host == 0 { "" } else { daemon_options }));
+        self.start(0, "");
+        for host in 1..self.network.hosts() {
+            self.start(host, daemon_options);
+        }
         self.await_listing(|listing| listing.matches(" daemon ").count() == self.network.hosts() - 1);
     }
 
     /// Waits until what `ps` prints is as wanted.
     #[track_caller]
-    pub fn await_listing(&self, is_so: impl Fn(&str) -> bool) {
-        let listing = || String::from_utf8(self.command(0, "ps").output().unwrap().stdout).unwrap();
-        self.until(|| Some(listing()).is_some_and(|listing| listing.starts_with("ID") && is_so(&listing)));
+    pub fn await_listing(&self, condition: impl Fn(&str) -> bool) {
+        self.until(|| {
+            let listing = String::from_utf8(self.command(0, "ps").output().unwrap().stdout).unwrap();
+            listing.starts_with("ID") && condition(&listing)
+        });
     }
 
-    /// Waits for something, and returns how long that took. The limit only keeps a broken run from hanging.
+    /// Waits until the condition holds, and returns how long that took. The limit only keeps a broken run from hanging.
     #[track_caller]
-    pub fn until(&self, mut is_so: impl FnMut() -> bool) -> Duration {
+    pub fn until(&self, mut condition: impl FnMut() -> bool) -> Duration {
         let begun = Instant::now();
-        while !is_so() {
-            assert!(begun.elapsed() < Duration::from_secs(90), "it never came to pass\n{}", self.logs());
+        while !condition() {
+            assert!(begun.elapsed() < Duration::from_secs(90), "the condition never held\n{}", self.logs());
             std::thread::sleep(Duration::from_millis(10));
         }
         begun.elapsed()
     }
 
-    /// The ends of all logs.
+    /// Returns the last lines of each log.
     pub fn logs(&self) -> String {
         let files = self.folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
         let tail = |path: PathBuf| {
@@ -120,7 +118,7 @@ impl Testbed {
             let lines: Vec<&str> = text.lines().collect();
             format!("{}:\n{}\n", path.display(), lines[lines.len().saturating_sub(25)..].join("\n"))
         };
-        files.filter(|path| path.extension().is_some_and(|it| it == "log")).map(tail).collect()
+        files.filter(|path| path.extension().is_some_and(|extension| extension == "log")).map(tail).collect()
     }
 
     /// Kills that host's hub or daemon with SIGKILL.
@@ -128,7 +126,7 @@ impl Testbed {
         self.services.remove(&host);
     }
 
-    /// Of that host's hub or daemon.
+    /// The process id of that host's hub or daemon.
     pub fn pid(&self, host: usize) -> u32 {
         self.services[&host].0.id()
     }
@@ -148,13 +146,18 @@ pub fn wall([columns, rows]: [usize; 2], pixels: [u32; 2], hosts: &[usize]) -> S
     let width = height * f64::from(pixels[0]) / f64::from(pixels[1]);
     for (index, &host) in hosts.iter().enumerate() {
         site += &format!("[[node]]\nname = 'n{index}'\n");
-        site.extend((host > 0).then(|| format!("host = 'h{host}'\n")));
+        if host > 0 {
+            site += &format!("host = 'h{host}'\n");
+        }
         if index < columns * rows {
             let left = ((index % columns) as f64 - columns as f64 / 2.0) * width;
             let top = 0.5 - (index / columns) as f64 * height;
-            let [a, b, c] = [[left, top - height, -1.0], [left + width, top - height, -1.0], [left, top, -1.0]];
+            let lower_left = [left, top - height, -1.0];
+            let lower_right = [left + width, top - height, -1.0];
+            let upper_left = [left, top, -1.0];
             site += &format!("[[display]]\nname = 'd{index}'\nnode = 'n{index}'\nsize = {pixels:?}\n");
-            site += &format!("screen = {{ lower_left = {a:?}, lower_right = {b:?}, upper_left = {c:?} }}\n");
+            site += &format!("screen = {{ lower_left = {lower_left:?}, lower_right = {lower_right:?}, ");
+            site += &format!("upper_left = {upper_left:?} }}\n");
         }
     }
     site
@@ -173,12 +176,14 @@ impl Tail {
         Self { path, reader: None, line: String::new() }
     }
 
-    /// The whole lines since the last call.
+    /// Returns the whole lines since the last call.
     pub fn lines(&mut self) -> Vec<String> {
         self.reader = self.reader.take().or_else(|| File::open(&self.path).ok().map(BufReader::new));
         let mut lines = Vec::new();
         while self.reader.as_mut().is_some_and(|reader| reader.read_line(&mut self.line).unwrap() > 0) {
-            lines.extend(self.line.ends_with('\n').then(|| std::mem::take(&mut self.line)));
+            if self.line.ends_with('\n') {
+                lines.push(std::mem::take(&mut self.line));
+            }
         }
         lines
     }

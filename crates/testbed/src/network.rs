@@ -4,13 +4,15 @@ use std::fs;
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 
-use crate::Process;
+use crate::process::Process;
 
-/// That host's.
+/// That host's IP address.
 pub fn address(host: usize) -> String {
     format!("10.77.0.{}", host + 1)
 }
 
+/// The hosts and their switch.
+///
 /// Each namespace has no name, and lasts as long as a `cat` in it that reads from this process.
 pub struct Network {
     switch: Process,
@@ -31,17 +33,17 @@ impl Network {
         Some(network)
     }
 
-    /// How many there are, the desk included.
+    /// How many hosts there are, the desk included.
     pub fn hosts(&self) -> usize {
         self.hosts.len()
     }
 
-    /// A program on that host.
+    /// Returns a command that runs a program on that host.
     pub fn command(&self, host: usize, program: &str) -> Command {
         enter(&self.hosts[host], program)
     }
 
-    /// Returns what a command that must succeed prints. It is split at spaces.
+    /// Returns what a command that must succeed prints. The command is split at spaces.
     pub fn run(&self, host: usize, command: &str) -> String {
         run(&self.hosts[host], command)
     }
@@ -75,7 +77,7 @@ fn namespace() -> Option<Process> {
     let mut command = Command::new("unshare");
     let command = command.args(["--net", "--mount", "cat"]).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut holder = Process(command.stderr(Stdio::null()).spawn().ok()?);
-    // The echo shows that it is in its namespaces.
+    // The echo shows that the process is in its namespaces.
     holder.0.stdin.as_mut()?.write_all(b"?").ok()?;
     holder.0.stdout.as_mut()?.read_exact(&mut [0]).ok()?;
     Some(holder)

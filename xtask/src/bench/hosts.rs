@@ -30,11 +30,16 @@ fn parse_frames(lines: &str) -> Result<Frames> {
     Ok(Frames(lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?))
 }
 
-/// The median and the 99th percentile, from frame 8 on.
-fn barrier_ms(frames: &Frames) -> [f64; 2] {
+/// The barrier's times in one run, from frame 8 on.
+struct BarrierMs {
+    median: f64,
+    percentile_99: f64,
+}
+
+fn barrier_ms(frames: &Frames) -> BarrierMs {
     let mut times: Vec<f64> = frames.0[8..].iter().map(|frame| number(&frame["barrier_ms"])).collect();
     times.sort_by(f64::total_cmp);
-    [median(&times), times[times.len() * 99 / 100]]
+    BarrierMs { median: median(&times), percentile_99: times[times.len() * 99 / 100] }
 }
 
 /// Builds crates/cluster/benches/bare_barrier.rs, and returns the program's path.
@@ -85,11 +90,11 @@ pub fn barrier(lab: &Lab) -> Result<()> {
         "The barrier on an empty scene: 8 nodes on 4 hosts",
         "Program | Median, ms | 99th percentile, ms | Frame, ms | Median over bare Zenoh's",
     );
-    let medians = |runs: &[Frames]| -> Vec<f64> { runs.iter().map(|frames| barrier_ms(frames)[0]).collect() };
+    let medians = |runs: &[Frames]| -> Vec<f64> { runs.iter().map(|frames| barrier_ms(frames).median).collect() };
     let print_row = |name: &str, runs: &[Frames], over_bare: &str| {
         let of = |figure: fn(&Frames) -> f64| median(&runs.iter().map(figure).collect::<Vec<_>>());
         let typical = median(&medians(runs));
-        let worst = of(|frames| barrier_ms(frames)[1]);
+        let worst = of(|frames| barrier_ms(frames).percentile_99);
         let frame_ms = of(|frames| frames.frame_ms(8));
         println!("| {name} | {typical:.2} | {worst:.2} | {frame_ms:.1} | {over_bare} |");
     };
@@ -102,7 +107,9 @@ pub fn barrier(lab: &Lab) -> Result<()> {
 
 pub fn gigabit(lab: &Lab) -> Result<()> {
     let (bed, desk) = testbed(lab, 2, "")?;
-    (1..=2).for_each(|host| bed.network.shape(host, "1gbit"));
+    for host in 1..=2 {
+        bed.network.shape(host, "1gbit");
+    }
     fs::write(desk.join("wall.toml"), wall([2, 1], [640, 720], &[1, 2]))?;
     fs::write(desk.join("corner"), PATHS[1].1)?;
     let show = format!("{} --path corner --site wall.toml --exact --frames 24", lab.folder.join("model.ply").display());
@@ -127,8 +134,8 @@ pub fn gigabit(lab: &Lab) -> Result<()> {
             &desk,
             "near.ply --path near --site large.toml --shading mask --balance estimate --frames 68",
         )?;
-        let ([typical, worst], bits) =
-            (barrier_ms(&frames), frames.mean(8, |frame| 8.0 * number(&frame["bytes_sent"])));
+        let BarrierMs { median: typical, percentile_99: worst } = barrier_ms(&frames);
+        let bits = frames.mean(8, |frame| 8.0 * number(&frame["bytes_sent"]));
         let travel_ms = frames.mean(8, |frame| super::lab::phase_ms(frame, "transfer"));
         println!(
             "| {typical:.2} | {worst:.2} | {:.2} | {:.2} |",
@@ -173,7 +180,8 @@ pub fn faults(lab: &Lab) -> Result<()> {
 }
 
 pub fn soak(lab: &Lab) -> Result<()> {
-    let (mut stage, mut state) = (Stage::open(lab)?, SOAK_SEED);
+    let mut stage = Stage::open(lab)?;
+    let mut state = SOAK_SEED;
     // Knuth's MMIX generator.
     let mut below = |limit: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -183,9 +191,13 @@ pub fn soak(lab: &Lab) -> Result<()> {
         "Seeded faults on 8 nodes and 4 hosts. Host 1's daemon and nodes are spared, to show their memory",
         "Faults | Right pictures | Longest frame, s | Slowest return, s | Coordinator, MB | Daemon, MB | Node, MB | Their files",
     );
-    let (mut worst, daemon, node) = ([0.0_f64; 2], stage.bed.pid(1), stage.pid(0));
+    let daemon = stage.bed.pid(1);
+    let node = stage.pid(0);
+    let mut longest_pause = 0.0_f64;
+    let mut slowest_return = 0.0_f64;
     for count in 1..=SOAK_FAULTS {
-        let (host, victim) = (2 + below(3), [1, 2, 3, 5, 6, 7, 4][below(7)]);
+        let host = 2 + below(3);
+        let victim = [1, 2, 3, 5, 6, 7, 4][below(7)];
         let fault = match below(10) {
             0..=2 => Fault::KillNode(victim),
             3 | 4 => Fault::KillFour(1),
@@ -198,7 +210,8 @@ pub fn soak(lab: &Lab) -> Result<()> {
         if pause > 2.0 || back > 5.0 {
             eprintln!("fault {count}, {fault:?}: a frame of {pause:.2} s, and back after {back:.2} s");
         }
-        worst = [worst[0].max(pause), worst[1].max(back)];
+        longest_pause = longest_pause.max(pause);
+        slowest_return = slowest_return.max(back);
         if count % (SOAK_FAULTS / 4) == 0 {
             let pids = [stage.show.0.id(), daemon, node];
             let sizes = pids.map(|pid| megabytes(pid.into(), "VmRSS:").map_or("ended".into(), |mb| format!("{mb:.1}")));
@@ -207,8 +220,8 @@ pub fn soak(lab: &Lab) -> Result<()> {
             println!(
                 "| {count} | {} | {:.2} | {:.2} | {} | {files} |",
                 stage.pictures,
-                worst[0],
-                worst[1],
+                longest_pause,
+                slowest_return,
                 sizes.join(" | ")
             );
         }

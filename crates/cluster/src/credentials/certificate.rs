@@ -8,19 +8,21 @@ use rcgen::{
 use time::{Duration, OffsetDateTime};
 use x509_parser::extensions::GeneralName;
 
+use crate::util::random;
+
 /// Certificates are valid from this long before their making, for hosts whose clocks are behind.
 const BACKDATING: Duration = Duration::DAY;
 /// The authority outlives the installation: replacing it means enrolling every host again.
-const AUTHORITY_LIFE: Duration = Duration::days(100 * 365);
+const AUTHORITY_VALIDITY: Duration = Duration::days(100 * 365);
 const WARNING_DAYS: i64 = 30;
 const RENEW: &str = "run \"cyclorama cluster renew\" where the authority's key is";
 
 /// What a member's certificate says.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Certificate {
-    /// Of its host.
+    /// The name of the holder's host.
     pub name: String,
-    /// On which its holder may listen.
+    /// The addresses on which the holder may listen.
     pub addresses: Vec<String>,
     pub(super) begins: OffsetDateTime,
     pub(super) ends: OffsetDateTime,
@@ -48,29 +50,30 @@ impl Certificate {
         })
     }
 
-    /// The day on which it expires.
+    /// The day on which the certificate expires.
     pub fn last_day(&self) -> String {
         self.ends.date().to_string()
     }
 
-    /// Why it is not valid now, and the remedy.
+    /// Why the certificate is not valid now, and the remedy.
     pub fn problem(&self) -> Option<String> {
         let now = OffsetDateTime::now_utc();
         if now < self.begins {
-            let (begins, today) = (self.begins.date(), now.date());
+            let begins = self.begins.date();
+            let today = now.date();
             return Some(format!("the certificate is valid from {begins}, and the clock says {today}; set the clock"));
         }
         (now > self.ends).then(|| format!("the certificate expired on {}; {RENEW}", self.last_day()))
     }
 
-    /// Its problem, or that it will soon have one.
+    /// The certificate's problem, or else a warning if it will soon expire.
     pub fn warning(&self) -> Option<String> {
         let is_ending = (self.ends - OffsetDateTime::now_utc()).whole_days() < WARNING_DAYS;
         self.problem().or_else(|| is_ending.then(|| format!("the certificate expires on {}; {RENEW}", self.last_day())))
     }
 }
 
-/// Of the kinds that TLS 1.3 has, this one makes the cheapest handshakes.
+/// Of the kinds of key that TLS 1.3 has, Ed25519 makes the cheapest handshakes.
 fn new_key() -> Result<KeyPair, rcgen::Error> {
     KeyPair::generate_for(&rcgen::PKCS_ED25519)
 }
@@ -78,13 +81,16 @@ fn new_key() -> Result<KeyPair, rcgen::Error> {
 pub(super) struct Authority(Issuer<'static, KeyPair>);
 
 impl Authority {
-    /// Returns its certificate and its key.
+    /// Returns a new authority's certificate and its key.
     pub fn generate() -> Result<(String, String), rcgen::Error> {
-        let (key, mut params, now) = (new_key()?, CertificateParams::default(), OffsetDateTime::now_utc());
-        params.distinguished_name.push(DnType::CommonName, format!("Cyclorama cluster {:016x}", crate::random()));
+        let key = new_key()?;
+        let now = OffsetDateTime::now_utc();
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, format!("Cyclorama cluster {:016x}", random()));
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        (params.not_before, params.not_after) = (now - BACKDATING, now + AUTHORITY_LIFE);
+        params.not_before = now - BACKDATING;
+        params.not_after = now + AUTHORITY_VALIDITY;
         Ok((params.self_signed(&key)?.pem(), key.serialize_pem()))
     }
 
@@ -94,11 +100,13 @@ impl Authority {
 
     /// Returns a certificate, followed by its new key.
     pub fn issue(&self, holder: &Certificate) -> Result<String, rcgen::Error> {
-        let (key, mut params) = (new_key()?, CertificateParams::new(holder.addresses.clone())?);
+        let key = new_key()?;
+        let mut params = CertificateParams::new(holder.addresses.clone())?;
         params.distinguished_name.push(DnType::CommonName, &holder.name);
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
-        (params.not_before, params.not_after) = (holder.begins, holder.ends);
+        params.not_before = holder.begins;
+        params.not_after = holder.ends;
         Ok(params.signed_by(&key, &self.0)?.pem() + &key.serialize_pem())
     }
 }

@@ -1,4 +1,9 @@
-use super::*;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use super::cluster::{Cluster, DEFAULT_DAYS, MEMBER, SETTINGS};
+use crate::error::ClusterError;
 
 fn init(folder: &Path) -> Cluster {
     Cluster::init(folder, "10.0.0.1".parse().unwrap(), false, DEFAULT_DAYS).unwrap()
@@ -27,7 +32,8 @@ fn only_the_owner_can_read_credentials_and_only_the_first_folder_has_the_authori
 #[test]
 fn renewal_keeps_the_names_and_stays_within_the_cluster() {
     let parent = tempfile::tempdir().unwrap();
-    let (cluster, other) = (init(&parent.path().join("ours")), init(&parent.path().join("theirs")));
+    let cluster = init(&parent.path().join("ours"));
+    let other = init(&parent.path().join("theirs"));
     let addresses = ["10.0.0.2", "render1.lab"].map(|address| address.parse().unwrap());
     let host = cluster.enrol(&parent.path().join("one"), "render1", &addresses, 0).unwrap();
     assert!(refusal(host.identity(None)).contains("expired on"));
@@ -57,7 +63,7 @@ fn renewal_keeps_the_owner_and_the_mode_of_the_key() {
     let parent = tempfile::tempdir().unwrap();
     let cluster = init(&parent.path().join("all"));
     let key = cluster.folder().join(MEMBER);
-    // As under sudo. Any other user can only check the mode.
+    // Root renews the files of another user, as under sudo. Any other user can only check the mode.
     if rustix::process::geteuid().is_root() {
         chown(cluster.folder(), Some(1234), Some(1234)).unwrap();
         chown(&key, Some(1234), Some(4321)).unwrap();

@@ -1,155 +1,161 @@
 //! What `doctor` learns of a host and of its links.
 
-use std::io::{Read, Seek};
-use std::process::{Command, Stdio};
+use std::io::{self, Read, Seek};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
-use serde::{Deserialize, Serialize};
+use super::login::Login;
+use super::messages::{CHUNK_BYTES, FromDaemon, ToDaemon, dial};
+use super::programs::{AllowList, program_name};
+use crate::address::Address;
+use crate::content::Content;
+use crate::credentials::Cluster;
+use crate::environment::set_desktop;
+use crate::error::{ClusterError, cannot};
+use crate::hub::{Health, LinkMeasurement, Order, Outcome, PendingOrder};
+use crate::link::LinkEvent;
 
-use super::programs::{self, Allowed};
-use super::{CHUNK_BYTES, FromDaemon, Login, ToDaemon, role};
-use crate::error::cannot;
-use crate::hub::{Order, Outcome, PendingOrder};
-use crate::link::{Heard, dial_member};
-use crate::{Address, Cluster, ClusterError, Content};
-
-const SURVEY_PATIENCE: Duration = Duration::from_secs(10);
-const ECHO_PATIENCE: Duration = Duration::from_secs(5);
+const SURVEY_TIMEOUT: Duration = Duration::from_secs(10);
+const ECHO_TIMEOUT: Duration = Duration::from_secs(5);
 const PINGS: usize = 21;
-const WINDOW: usize = 8;
+/// How many chunks are on their way while the bandwidth is measured.
+const WINDOW: u64 = 8;
 const BURST: Duration = Duration::from_millis(300);
 
-/// A host, as its daemon sees it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Health {
-    /// Of Cyclorama.
-    pub version: String,
-    /// Of the daemon's program.
-    pub build: Content,
-    /// As the answer left.
-    pub clock: SystemTime,
-    /// The day on which its certificate expires.
-    pub certified_until: String,
-    /// What is or will soon be wrong with it.
-    pub certificate_warning: Option<String>,
-    /// The names of the programs that it allows.
-    pub allowed: Vec<String>,
-    /// Where it takes pieces in the clear.
-    pub clear_pieces: Option<String>,
-    /// What [`Options::survey`](super::Options::survey) printed, or why it did not.
-    pub survey: Result<String, String>,
+/// Why a host's GPUs and monitors cannot be listed.
+#[derive(Debug, thiserror::Error)]
+enum SurveyError {
+    #[error("asking its driver ended with {0}")]
+    Failed(ExitStatus),
+    #[error("its driver did not answer within {SURVEY_TIMEOUT:?}")]
+    TimedOut,
+    #[error(transparent)]
+    System(#[from] io::Error),
 }
 
-/// An encrypted link, as measured.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct LinkMeasurement {
-    /// The median, for a small message.
-    pub round_trip_ms: f64,
-    /// Towards the other end.
-    pub gbit_per_s: f64,
-}
-
+/// Answers the orders of `doctor`.
 #[derive(Clone)]
-pub(super) struct Examiner {
+pub(super) struct HealthChecker {
     cluster: Cluster,
-    allowed: Allowed,
+    allowed: AllowList,
     build: Content,
     clear_pieces: Option<String>,
-    survey: Vec<String>,
+    survey_arguments: Vec<String>,
     login: Login,
 }
 
-impl Examiner {
+impl HealthChecker {
     pub fn new(
         cluster: &Cluster,
-        allowed: &Allowed,
+        allowed: &AllowList,
         clear_pieces: Option<String>,
-        survey: Vec<String>,
+        survey_arguments: Vec<String>,
         login: Login,
     ) -> Result<Self, ClusterError> {
         let build = Content::of_this_program().map_err(cannot("read this program's file"))?;
-        Ok(Self { cluster: cluster.clone(), allowed: allowed.clone(), build, clear_pieces, survey, login })
+        Ok(Self { cluster: cluster.clone(), allowed: allowed.clone(), build, clear_pieces, survey_arguments, login })
     }
 
-    /// On a thread of its own, since it takes time.
-    pub fn answer(&self, ordered: PendingOrder) {
-        let examiner = self.clone();
+    /// Answers on another thread, since the checks take time.
+    pub fn answer(&self, pending: PendingOrder) {
+        let checker = self.clone();
         std::thread::spawn(move || {
-            let outcome = match &ordered.order {
-                Order::Measure(host, address) => measure(&examiner.cluster, host, address).map(Outcome::Measured),
+            let outcome = match &pending.order {
+                Order::Measure(host, address) => measure(&checker.cluster, host, address).map(Outcome::Measured),
                 Order::Examine(desktop, gpu) => {
-                    examiner.examine(desktop.as_deref(), gpu.as_deref()).map(Outcome::Health)
+                    checker.examine(desktop.as_deref(), gpu.as_deref()).map(Outcome::Health)
                 }
                 _ => Ok(Outcome::NotApplicable),
             };
-            ordered.answer(outcome.map_err(|error| error.to_string()));
+            pending.answer(outcome.map_err(|error| error.to_string()));
         });
     }
 
     fn examine(self, desktop: Option<&str>, gpu: Option<&str>) -> Result<Health, ClusterError> {
-        let (certificate, survey) =
-            (self.cluster.certificate()?, self.survey(desktop, gpu).map_err(|error| error.to_string()));
+        let certificate = self.cluster.certificate()?;
+        let survey = self.survey(desktop, gpu).map_err(|error| error.to_string());
         Ok(Health {
             version: env!("CARGO_PKG_VERSION").into(),
             build: self.build,
             certified_until: certificate.last_day(),
             certificate_warning: certificate.warning(),
-            allowed: self.allowed.programs().iter().map(|program| programs::name(program)).collect(),
+            allowed: self.allowed.programs().iter().map(|program| program_name(program)).collect(),
             clear_pieces: self.clear_pieces,
             survey,
             clock: SystemTime::now(),
         })
     }
 
-    /// In a process of its own, which a broken driver can hang or crash without harm.
-    fn survey(&self, desktop: Option<&str>, gpu: Option<&str>) -> std::io::Result<String> {
-        let mut file = cyclorama_platform::memory_file("survey")?;
-        let mut command = Command::new(&self.allowed.own);
+    /// Lists the GPUs and monitors in another process, which a broken driver can hang or crash without harm.
+    fn survey(&self, desktop: Option<&str>, gpu: Option<&str>) -> Result<String, SurveyError> {
         let begun = Instant::now();
+        let mut output = cyclorama_platform::memory_file("survey")?;
+        let mut command = Command::new(&self.allowed.own_program);
+        command.args(&self.survey_arguments).arg("--").args(gpu).stdin(Stdio::null()).stdout(output.try_clone()?);
         self.login.apply(&mut command);
-        crate::show::supervisor::name_desktop(&mut command, desktop);
-        let mut child =
-            command.args(&self.survey).arg("--").args(gpu).stdin(Stdio::null()).stdout(file.try_clone()?).spawn()?;
-        while child.try_wait()?.is_none() && begun.elapsed() < SURVEY_PATIENCE {
+        set_desktop(&mut command, desktop);
+        let mut child = command.spawn()?;
+        while child.try_wait()?.is_none() && begun.elapsed() < SURVEY_TIMEOUT {
             std::thread::sleep(Duration::from_millis(10));
         }
-        let failure = match child.try_wait()? {
+
+        match child.try_wait()? {
             Some(status) if status.success() => {
                 let mut text = String::new();
-                return file.rewind().and_then(|()| file.read_to_string(&mut text)).map(|_| text);
+                output.rewind()?;
+                output.read_to_string(&mut text)?;
+                Ok(text)
             }
-            Some(status) => format!("asking its driver ended with {status}"),
-            None => format!("its driver did not answer within {SURVEY_PATIENCE:?}"),
-        };
-        child.kill()?;
-        std::thread::spawn(move || child.wait());
-        Err(std::io::Error::other(failure))
+            Some(status) => Err(SurveyError::Failed(status)),
+            None => {
+                child.kill()?;
+                // A process that is stuck in a driver may never end, so another thread reaps it.
+                std::thread::spawn(move || child.wait());
+                Err(SurveyError::TimedOut)
+            }
+        }
     }
 }
 
 /// Measures the link from this machine to a host's daemon. It fills the link for a third of a second.
 pub fn measure(cluster: &Cluster, host: &str, address: &Address) -> Result<LinkMeasurement, ClusterError> {
-    let (peer, (sender, echoes)) = (format!("host \"{host}\""), flume::unbounded());
-    let link = dial_member(cluster, (&peer, &role(host)), address, move |heard| drop(sender.send(heard)))?;
+    let (sender, events) = flume::unbounded();
+    let link = dial(cluster, host, address, move |event| {
+        sender.send(event).ok();
+    })?;
     let send = |bytes: u64| link.send(&ToDaemon::Echo(vec![0; bytes as usize].into()));
-    let echo = || match echoes.recv_timeout(ECHO_PATIENCE) {
-        Ok(Heard::Message(FromDaemon::Echo)) => Ok(()),
-        _ => Err(ClusterError::TimedOut(peer.clone())),
+    let await_echo = || match events.recv_timeout(ECHO_TIMEOUT) {
+        Ok(LinkEvent::Message(FromDaemon::Echo)) => Ok(()),
+        _ => Err(ClusterError::TimedOut(format!("host \"{host}\""))),
     };
-    let ping = |_| {
+
+    // Measure the latency, with one empty message at a time.
+    let mut round_trips = Vec::new();
+    for _ in 0..PINGS {
         let begun = Instant::now();
-        send(0).and_then(|()| echo()).map(|()| begun.elapsed())
-    };
-    let mut round_trips = (0..PINGS).map(ping).collect::<Result<Vec<_>, _>>()?;
+        send(0)?;
+        await_echo()?;
+        round_trips.push(begun.elapsed());
+    }
     round_trips.sort();
-    let (begun, mut chunks) = (Instant::now(), WINDOW as u64);
-    (0..WINDOW).try_for_each(|_| send(CHUNK_BYTES))?;
+    let round_trip_ms = round_trips[PINGS / 2].as_secs_f64() * 1e3;
+
+    // Measure the bandwidth, with a window of chunks on their way.
+    let begun = Instant::now();
+    let mut chunks = WINDOW;
+    for _ in 0..WINDOW {
+        send(CHUNK_BYTES)?;
+    }
     while begun.elapsed() < BURST {
-        echo().and_then(|()| send(CHUNK_BYTES))?;
+        await_echo()?;
+        send(CHUNK_BYTES)?;
         chunks += 1;
     }
-    (0..WINDOW).try_for_each(|_| echo())?;
+    for _ in 0..WINDOW {
+        await_echo()?;
+    }
     let gbit_per_s = (8 * chunks * CHUNK_BYTES) as f64 / begun.elapsed().as_secs_f64() / 1e9;
+
     link.close();
-    Ok(LinkMeasurement { round_trip_ms: round_trips[PINGS / 2].as_secs_f64() * 1e3, gbit_per_s })
+    Ok(LinkMeasurement { round_trip_ms, gbit_per_s })
 }

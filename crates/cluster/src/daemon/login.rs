@@ -11,9 +11,9 @@ const DESKTOP_VARIABLES: [&str; 5] =
 /// Whose desktop the daemon's processes get.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Login {
-    /// That of the daemon's own environment.
+    /// The desktop of the daemon's own environment.
     Inherited,
-    /// That which the user's systemd knows of when each process starts.
+    /// The desktop that the user's systemd knows of when each process starts.
     Current,
 }
 

@@ -8,98 +8,137 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
-use super::{Booking, HOST_VARIABLE, Login, Logs};
-use crate::error::cannot;
+use super::login::Login;
+use super::logs::Logs;
+use super::messages::ShowRequest;
+use crate::content::Content;
+use crate::credentials::Cluster;
+use crate::environment::HOST_VARIABLE;
+use crate::error::{ClusterError, cannot};
 use crate::hub::{Component, Outcome, PendingOrder};
-use crate::{Cluster, ClusterError, Content};
 
-/// Between asking a program to end and killing it.
+/// The time between asking a program to end and killing it.
 const GRACE: Duration = Duration::from_secs(3);
 const MAX_RUNNING: usize = 256;
+/// A refusal lists at most this many of the allowed programs.
+const MAX_LISTED: usize = 20;
 
-#[derive(Clone)]
-pub(super) struct Allowed {
-    pub own: PathBuf,
-    /// Programs and folders.
-    places: Vec<PathBuf>,
+/// Why a host has no program for a show's nodes.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum BuildError {
+    #[error(
+        "its {} is build {}, and this show's is build {}; install the same file on every host",
+        path.display(), found.short(), wanted.short()
+    )]
+    OtherBuild { path: PathBuf, found: Content, wanted: Content },
+    #[error(
+        "it allows no \"{program}\" of build {}; copy the program there, and name it in the daemon's --allow",
+        wanted.short()
+    )]
+    NotAllowed { program: String, wanted: Content },
 }
 
-impl Allowed {
-    pub fn new(places: Vec<PathBuf>) -> Result<Self, ClusterError> {
-        let find = |place: PathBuf| {
-            let found = place.metadata().and_then(|_| std::path::absolute(&place));
-            found.map_err(cannot(format!("allow {}", place.display())))
+/// Why a host does not start a program.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum RunError {
+    #[error("host \"{host}\" does not allow {program:?}; its daemon's --allow lists {allowed}")]
+    NotAllowed { host: String, program: String, allowed: String },
+    #[error("host \"{host}\" already runs {MAX_RUNNING} programs; stop some")]
+    TooMany { host: String },
+    #[error("host \"{host}\" cannot start {}: {cause}", path.display())]
+    Spawn { host: String, path: PathBuf, cause: std::io::Error },
+}
+
+/// The programs that a host allows to be run.
+#[derive(Clone)]
+pub(super) struct AllowList {
+    /// The daemon's own program, which may always be a show's node.
+    pub own_program: PathBuf,
+    /// Programs, and folders of programs.
+    paths: Vec<PathBuf>,
+}
+
+impl AllowList {
+    pub fn new(paths: Vec<PathBuf>) -> Result<Self, ClusterError> {
+        let find = |path: PathBuf| {
+            let found = path.metadata().and_then(|_| std::path::absolute(&path));
+            found.map_err(cannot(format!("allow {}", path.display())))
         };
-        let own = std::env::current_exe().map_err(cannot("find this program's file"))?;
-        Ok(Self { own, places: places.into_iter().map(find).collect::<Result<_, _>>()? })
+        let own_program = std::env::current_exe().map_err(cannot("find this program's file"))?;
+        Ok(Self { own_program, paths: paths.into_iter().map(find).collect::<Result<_, _>>()? })
     }
 
     /// Folders are read each time, so that a program can be added without a restart.
     pub fn programs(&self) -> Vec<PathBuf> {
-        let within = |place: &PathBuf| match place.read_dir() {
+        let files_in = |path: &PathBuf| match path.read_dir() {
             Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-            Err(_) => vec![place.clone()],
+            Err(_) => vec![path.clone()],
         };
-        let runs =
-            |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-        self.places.iter().flat_map(within).filter(runs).collect()
+        let is_executable = |path: &PathBuf| {
+            path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+        };
+        self.paths.iter().flat_map(files_in).filter(is_executable).collect()
     }
 
-    /// The very same build as the show's coordinator, whatever it is called here.
-    pub fn for_show(&self, booking: &Booking) -> Result<PathBuf, String> {
-        let (Booking { program, build, .. }, mut all) = (booking, self.programs());
-        all.insert(0, self.own.clone());
-        let is_alike = |path: &&PathBuf| path.metadata().is_ok_and(|found| found.len() == build.len);
-        if let Some(same) = all.iter().filter(is_alike).find(|path| Content::of(path).is_ok_and(|its| its == *build)) {
-            return Ok(same.clone());
+    /// Finds the very same build as the show's coordinator, whatever it is called here.
+    pub fn find_build(&self, request: &ShowRequest) -> Result<PathBuf, BuildError> {
+        let wanted = request.build;
+        let mut candidates = self.programs();
+        candidates.insert(0, self.own_program.clone());
+        let is_wanted = |path: &&PathBuf| {
+            path.metadata().is_ok_and(|found| found.len() == wanted.len)
+                && Content::of(path).is_ok_and(|found| found == wanted)
+        };
+        if let Some(path) = candidates.iter().find(is_wanted) {
+            return Ok(path.clone());
         }
-        let namesake =
-            all.iter().find(|path| name(path) == *program).and_then(|path| Some((path, Content::of(path).ok()?)));
-        Err(match namesake {
-            Some((path, its)) => format!(
-                "its {} is build {}, and this show's is build {}; install the same file on every host",
-                path.display(),
-                its.short(),
-                build.short()
-            ),
-            None => format!(
-                "it allows no \"{program}\" of build {}; copy the program there, and name it in the daemon's --allow",
-                build.short()
-            ),
-        })
+        if let Some(path) = candidates.into_iter().find(|path| program_name(path) == request.program)
+            && let Ok(found) = Content::of(&path)
+        {
+            return Err(BuildError::OtherBuild { path, found, wanted });
+        }
+        Err(BuildError::NotAllowed { program: request.program.clone(), wanted })
     }
 }
 
-pub(super) fn name(program: &Path) -> String {
+pub(super) fn program_name(program: &Path) -> String {
     program.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-struct Running {
+struct RunningProgram {
     name: String,
     child: Child,
-    /// When it was asked to end, and who waits for that.
-    stopping: Option<(Instant, Vec<PendingOrder>)>,
+    /// When the program was first asked to end.
+    stopping_since: Option<Instant>,
+    /// The orders to quit, which are answered when the program has ended.
+    stop_orders: Vec<PendingOrder>,
 }
 
-impl Running {
-    /// To whatever it has started too. It is not reaped yet, so its group's id cannot be another's.
+impl RunningProgram {
+    /// Signals the program and whatever it has started. It is not reaped yet, so its group's id cannot be another's.
     fn signal(&self, signal: Signal) {
         rustix::process::kill_process_group(Pid::from_child(&self.child), signal).ok();
     }
 
+    fn ask_to_end(&mut self) {
+        self.signal(Signal::TERM);
+        self.stopping_since.get_or_insert_with(Instant::now);
+    }
+
+    /// Looks without reaping the process.
     fn has_ended(&self) -> bool {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         !matches!(rustix::process::waitid(WaitId::Pid(Pid::from_child(&self.child)), options), Ok(None))
     }
 }
 
-/// They are ended when this is dropped, and by the kernel if the daemon is killed.
+/// The programs that `run` started. They are ended when this is dropped, and by the kernel if the daemon is killed.
 pub(super) struct Programs {
     cluster: Cluster,
     host: String,
     logs: Logs,
     login: Login,
-    running: Vec<Running>,
+    running: Vec<RunningProgram>,
 }
 
 impl Programs {
@@ -107,70 +146,84 @@ impl Programs {
         Self { cluster: cluster.clone(), host: host.into(), logs: logs.clone(), login, running: Vec::new() }
     }
 
-    /// `program` only chooses among those that are allowed, by name or by path. Call it on the main thread.
-    pub fn run(&mut self, allowed: &Allowed, program: &str, arguments: &[String]) -> Result<Outcome, String> {
-        let (all, host) = (allowed.programs(), &self.host);
-        let Some(path) = all.iter().find(|path| name(path) == program || path.as_os_str() == program) else {
-            let names: Vec<String> = all.iter().take(20).map(|path| name(path)).collect();
-            let others = if names.is_empty() { "nothing".into() } else { names.join(", ") };
-            self.logs.note(format!("refused to run {program:?}"));
-            return Err(format!("host \"{host}\" does not allow {program:?}; its daemon's --allow lists {others}"));
+    /// Returns the new process's id. `program` only chooses among the allowed programs, by name or by path. Call this
+    /// on the main thread, since the process ends with the thread that starts it.
+    pub fn run(&mut self, allowed: &AllowList, program: &str, arguments: &[String]) -> Result<u32, RunError> {
+        let host = self.host.clone();
+        let candidates = allowed.programs();
+        let Some(path) = candidates.iter().find(|path| program_name(path) == program || path.as_os_str() == program)
+        else {
+            self.logs.info(format!("refused to run {program:?}"));
+            let names: Vec<String> = candidates.iter().take(MAX_LISTED).map(|path| program_name(path)).collect();
+            let allowed = if names.is_empty() { "nothing".into() } else { names.join(", ") };
+            return Err(RunError::NotAllowed { host, program: program.into(), allowed });
         };
         if self.running.len() == MAX_RUNNING {
-            return Err(format!("host \"{host}\" already runs {MAX_RUNNING} programs; stop some"));
+            return Err(RunError::TooMany { host });
         }
-        let (name, mut command) = (name(path), Command::new(path));
+
+        let name = program_name(path);
+        let mut command = Command::new(path);
         command.args(arguments).stdin(Stdio::null()).process_group(0);
         self.login.apply(&mut command);
-        command.env(HOST_VARIABLE, host).env("CYCLORAMA_CLUSTER", self.cluster.folder());
+        command.env(HOST_VARIABLE, &host).env("CYCLORAMA_CLUSTER", self.cluster.folder());
         cyclorama_platform::end_with_this_thread(&mut command);
         let started = self.logs.capture(&name, &mut command, |_| ()).and_then(|()| command.spawn());
-        let child = started.map_err(|error| format!("host \"{host}\" cannot start {}: {error}", path.display()))?;
+        let child = started.map_err(|cause| RunError::Spawn { host, path: path.clone(), cause })?;
+
         let pid = child.id();
-        self.logs.note(format!("started {name} as process {pid}"));
-        self.running.push(Running { name, child, stopping: None });
-        Ok(Outcome::Started(pid))
+        self.logs.info(format!("started {name} as process {pid}"));
+        self.running.push(RunningProgram { name, child, stopping_since: None, stop_orders: Vec::new() });
+        Ok(pid)
     }
 
     /// The order is answered when the program has ended.
-    pub fn stop(&mut self, ordered: PendingOrder) {
-        let Some(running) = self.running.iter_mut().find(|running| running.child.id() == ordered.to.pid) else {
-            return ordered.answer(Ok(Outcome::Done));
+    pub fn stop(&mut self, order: PendingOrder) {
+        let Some(program) = self.running.iter_mut().find(|program| program.child.id() == order.to.pid) else {
+            return order.answer(Ok(Outcome::Done));
         };
-        running.signal(Signal::TERM);
-        running.stopping.get_or_insert_with(|| (Instant::now(), Vec::new())).1.push(ordered);
+        program.ask_to_end();
+        program.stop_orders.push(order);
     }
 
-    /// Reaps those that have ended, and lists the rest.
-    pub fn tend(&mut self) -> Vec<Component> {
-        let is_overdue =
-            |running: &&Running| running.stopping.as_ref().is_some_and(|(since, _)| since.elapsed() > GRACE);
-        self.running.iter().filter(is_overdue).for_each(|running| running.signal(Signal::KILL));
-        for mut ended in self.running.extract_if(.., |running| running.has_ended()) {
-            ended.signal(Signal::KILL);
-            let status = ended.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-            self.logs.note(format!("{} ended ({status})", ended.name));
-            ended.stopping.into_iter().flat_map(|it| it.1).for_each(|ordered| ordered.answer(Ok(Outcome::Done)));
+    /// Kills the programs that take too long to end, and reaps those that have ended.
+    pub fn tick(&mut self) {
+        for program in &self.running {
+            if program.stopping_since.is_some_and(|since| since.elapsed() > GRACE) {
+                program.signal(Signal::KILL);
+            }
         }
-        let component = |running: &Running| Component {
+        for mut program in self.running.extract_if(.., |program| program.has_ended()) {
+            // The program's own children end with it.
+            program.signal(Signal::KILL);
+            let status = program.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+            self.logs.info(format!("{} ended ({status})", program.name));
+            for order in program.stop_orders {
+                order.answer(Ok(Outcome::Done));
+            }
+        }
+    }
+
+    /// The running programs, as the hub's registry has them.
+    pub fn components(&self) -> impl Iterator<Item = Component> {
+        self.running.iter().map(|program| Component {
             host: self.host.clone(),
-            name: running.name.clone(),
-            pid: running.child.id(),
+            name: program.name.clone(),
+            pid: program.child.id(),
             address: None,
-        };
-        self.running.iter().map(component).collect()
+        })
     }
 }
 
 impl Drop for Programs {
     fn drop(&mut self) {
-        let since = Instant::now();
-        for running in &mut self.running {
-            running.signal(Signal::TERM);
-            running.stopping.get_or_insert((since, Vec::new()));
+        let begun = Instant::now();
+        for program in &mut self.running {
+            program.ask_to_end();
         }
-        while !self.tend().is_empty() && since.elapsed() < 2 * GRACE {
+        while !self.running.is_empty() && begun.elapsed() < 2 * GRACE {
             std::thread::sleep(Duration::from_millis(5));
+            self.tick();
         }
     }
 }

@@ -4,26 +4,58 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
-use super::store::Store;
-use super::{Component, FromHub, Outcome, ROLE, Reply, Request, ToHub, discovery};
-use crate::credentials::HUB_PORT;
-use crate::link::{Heard, LastingDoor, Link};
-use crate::{Address, Cluster, ClusterError};
+use super::discovery;
+use super::messages::{Component, FromHub, Order, Outcome, ROLE, Reply, Request, ToHub};
+use super::store::{Store, StoreError};
+use crate::address::Address;
+use crate::credentials::{Cluster, HUB_PORT};
+use crate::error::ClusterError;
+use crate::link::{Link, LinkEvent, PersistentListener};
 
 const TICK: Duration = Duration::from_millis(100);
+
+/// Why the hub refuses a request.
+#[derive(Debug, thiserror::Error)]
+enum RequestError {
+    #[error("nothing has the id {0}")]
+    UnknownId(u64),
+    #[error("a daemon named \"{host}\" already runs at {address}; give another --name")]
+    NameInUse { host: String, address: Address },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Credentials(#[from] ClusterError),
+}
+
+/// An entry of the registry.
+struct Entry {
+    /// The caller that registered the component, and takes its orders.
+    owner: u64,
+    component: Component,
+}
+
+/// An order that was passed on, and waits for its answer.
+struct ForwardedOrder {
+    /// The caller that must answer.
+    recipient: u64,
+    /// The caller that gave the order.
+    requester: u64,
+    request_number: u64,
+}
 
 struct Hub {
     cluster: Cluster,
     store: Store,
-    door: LastingDoor,
+    listener: PersistentListener,
+    /// The links, by caller.
     links: HashMap<u64, Link>,
-    /// By id, each with the caller that speaks for it.
-    components: BTreeMap<u64, (u64, Component)>,
-    /// Daemons that have gone, by host.
+    /// The running components, by id.
+    registry: BTreeMap<u64, Entry>,
+    /// The daemons that have gone, by host.
     departed: BTreeMap<String, Component>,
-    /// Orders that wait for their answers, by number: who must answer, who asked, and its number for the request.
-    orders: HashMap<u64, (u64, u64, u64)>,
-    next_order: u64,
+    /// The unanswered orders, by number.
+    orders: HashMap<u64, ForwardedOrder>,
+    last_order_number: u64,
 }
 
 /// Serves until `is_stopped`, at the cluster's saved address unless `listen` gives another.
@@ -33,112 +65,165 @@ pub fn serve(
     store: &Path,
     is_stopped: impl Fn() -> bool,
 ) -> Result<(), ClusterError> {
-    let (store, (sender, events)) = (Store::open(store)?, flume::unbounded());
+    let store = Store::open(store).map_err(|error| ClusterError::Folder {
+        path: store.into(),
+        problem: format!("the parameter store cannot be opened: {error}"),
+    })?;
+
     let listen = listen.unwrap_or_else(|| cluster.hub().clone());
     let port = listen.port.or(cluster.hub().port).unwrap_or(HUB_PORT);
-    let heard = move |caller, heard| drop(sender.send((caller, heard)));
-    let door = LastingDoor::open(cluster, (&listen.host, [port]), ROLE, heard)?;
+    let (sender, events) = flume::unbounded();
+    let listener = PersistentListener::open(cluster, &listen.host, [port], ROLE, move |caller, event| {
+        sender.send((caller, event)).ok();
+    })?;
     if cluster.has_discovery() {
-        discovery::answer(cluster, &door.address)?;
+        discovery::answer(cluster, &listener.address)?;
     }
-    tracing::info!("the hub listens on {}", door.address);
-    let (links, components, departed, orders) = Default::default();
-    let mut hub = Hub { cluster: cluster.clone(), store, door, links, components, departed, orders, next_order: 0 };
+    tracing::info!("the hub listens on {}", listener.address);
+
+    let mut hub = Hub {
+        cluster: cluster.clone(),
+        store,
+        listener,
+        links: HashMap::new(),
+        registry: BTreeMap::new(),
+        departed: BTreeMap::new(),
+        orders: HashMap::new(),
+        last_order_number: 0,
+    };
     while !is_stopped() {
-        match events.recv_timeout(TICK) {
-            Ok((caller, Heard::Message(ToHub::Request(number, request)))) => {
-                if let Some(reply) = hub.serve(caller, number, request).transpose() {
-                    hub.send(caller, &FromHub::Reply(number, reply.map_err(|error| error.to_string())));
-                }
-            }
-            Ok((_, Heard::Message(ToHub::Answer(number, outcome)))) => hub.answer(number, outcome),
-            Ok((caller, Heard::Closed)) => hub.forget(caller),
-            Err(_) => {}
+        if let Ok((caller, event)) = events.recv_timeout(TICK) {
+            hub.on_link_event(caller, event);
         }
-        // A door that is closed from this side says nothing of its callers.
-        let cut_off: Vec<u64> = hub.links.iter().filter(|link| link.1.is_closed()).map(|link| *link.0).collect();
-        cut_off.into_iter().for_each(|caller| hub.forget(caller));
+        hub.forget_closed_links();
     }
     Ok(())
 }
 
 impl Hub {
-    fn send(&mut self, caller: u64, message: &FromHub) {
-        if !self.links.contains_key(&caller) {
-            self.links.extend(self.door.link(caller).map(|link| (caller, link)));
+    fn on_link_event(&mut self, caller: u64, event: LinkEvent<ToHub>) {
+        match event {
+            LinkEvent::Message(ToHub::Request(number, request)) => {
+                if let Some(reply) = self.on_request(caller, number, request).transpose() {
+                    self.send(caller, &FromHub::Reply(number, reply.map_err(|error| error.to_string())));
+                }
+            }
+            LinkEvent::Message(ToHub::Answer(number, outcome)) => self.on_answer(number, outcome),
+            LinkEvent::Closed => self.forget(caller),
         }
-        self.links.get(&caller).inspect(|link| link.tell(message));
     }
 
-    /// `None` if the reply comes later.
-    fn serve(
-        &mut self,
-        caller: u64,
-        number: u64,
-        request: Request,
-    ) -> Result<Option<Reply>, Box<dyn std::error::Error>> {
-        let done = Reply::Outcome(Outcome::Done);
-        Ok(Some(match request {
+    /// Returns the reply, or `None` if the reply comes later.
+    fn on_request(&mut self, caller: u64, number: u64, request: Request) -> Result<Option<Reply>, RequestError> {
+        let reply = match request {
             Request::Get(names) => Reply::Parameters(self.store.get(&names)?),
-            Request::Set(parameters) => self.store.set(&parameters).map(|()| done)?,
-            Request::Register(components) => self.register(caller, components).map(|()| done)?,
+            Request::Set(parameters) => {
+                self.store.set(&parameters)?;
+                Reply::Outcome(Outcome::Done)
+            }
+            Request::Register(components) => {
+                self.register(caller, components)?;
+                Reply::Outcome(Outcome::Done)
+            }
             Request::Certificate => {
-                self.cluster.certificate().map(|it| Reply::Certificate(it.last_day(), it.warning()))?
+                let certificate = self.cluster.certificate()?;
+                Reply::Certificate(certificate.last_day(), certificate.warning())
             }
             Request::List => Reply::Components(
-                self.components.iter().map(|(&id, (_, component))| (id, component.clone())).collect(),
+                self.registry.iter().map(|(&id, entry)| (id, entry.component.clone())).collect(),
                 self.departed.values().cloned().collect(),
             ),
             Request::Send(id, order) => {
-                let (owner, component) = self.components.get(&id).cloned().ok_or(format!("nothing has the id {id}"))?;
-                self.next_order += 1;
-                self.orders.insert(self.next_order, (owner, caller, number));
-                self.send(owner, &FromHub::Order(self.next_order, component, order));
+                self.forward(caller, number, id, order)?;
                 return Ok(None);
             }
-        }))
+        };
+        Ok(Some(reply))
     }
 
-    fn register(&mut self, caller: u64, mut components: Vec<Component>) -> Result<(), Box<dyn std::error::Error>> {
+    /// Passes an order on to the component with that id.
+    fn forward(&mut self, requester: u64, request_number: u64, id: u64, order: Order) -> Result<(), RequestError> {
+        let entry = self.registry.get(&id).ok_or(RequestError::UnknownId(id))?;
+        let recipient = entry.owner;
+        self.last_order_number += 1;
+        self.orders.insert(self.last_order_number, ForwardedOrder { recipient, requester, request_number });
+        self.send(recipient, &FromHub::Order(self.last_order_number, entry.component.clone(), order));
+        Ok(())
+    }
+
+    /// Replaces the caller's components.
+    fn register(&mut self, caller: u64, mut components: Vec<Component>) -> Result<(), RequestError> {
+        // Refuse a second daemon of one name. Only daemons have addresses.
         for daemon in components.iter().filter(|component| component.address.is_some()) {
-            let is_twin = |(owner, other): &&(u64, Component)| {
-                *owner != caller && other.host == daemon.host && other.address.is_some() && other != daemon
-            };
-            if let Some((_, Component { host, address: Some(address), .. })) = self.components.values().find(is_twin) {
-                return Err(format!("a daemon named \"{host}\" already runs at {address}; give another --name").into());
+            for Entry { owner, component: other } in self.registry.values() {
+                if let Some(address) = &other.address
+                    && *owner != caller
+                    && other.host == daemon.host
+                    && other != daemon
+                {
+                    return Err(RequestError::NameInUse { host: other.host.clone(), address: address.clone() });
+                }
             }
             self.departed.remove(&daemon.host);
         }
-        self.components.retain(|_, (owner, known)| *owner != caller || components.contains(known));
-        // One that has dialled again before its old link lapsed keeps its id.
-        for (owner, known) in self.components.values_mut() {
-            if let Some(index) = components.iter().position(|component| component == known) {
-                (*owner, _) = (caller, components.remove(index));
+
+        // Known components keep their ids, also if their process has dialled again before its old link lapsed.
+        self.registry.retain(|_, entry| entry.owner != caller || components.contains(&entry.component));
+        for entry in self.registry.values_mut() {
+            if let Some(index) = components.iter().position(|component| *component == entry.component) {
+                entry.owner = caller;
+                components.remove(index);
             }
         }
+
+        // The other components get new ids.
         if !components.is_empty() {
-            let first = self.store.take_ids(components.len() as u64)?;
-            self.components.extend((first..).zip(components.into_iter().map(|component| (caller, component))));
+            let first_id = self.store.take_ids(components.len() as u64)?;
+            for (id, component) in (first_id..).zip(components) {
+                self.registry.insert(id, Entry { owner: caller, component });
+            }
         }
         Ok(())
     }
 
-    fn answer(&mut self, number: u64, outcome: Result<Outcome, String>) {
-        if let Some((_, asker, request)) = self.orders.remove(&number) {
-            self.send(asker, &FromHub::Reply(request, outcome.map(Reply::Outcome)));
+    fn on_answer(&mut self, order_number: u64, outcome: Result<Outcome, String>) {
+        if let Some(order) = self.orders.remove(&order_number) {
+            self.send(order.requester, &FromHub::Reply(order.request_number, outcome.map(Reply::Outcome)));
+        }
+    }
+
+    /// A listener that was closed from this side reports no event for its callers.
+    fn forget_closed_links(&mut self) {
+        let closed = self.links.iter().filter(|(_, link)| link.is_closed());
+        let callers: Vec<u64> = closed.map(|(&caller, _)| caller).collect();
+        for caller in callers {
+            self.forget(caller);
         }
     }
 
     fn forget(&mut self, caller: u64) {
-        for (_, (_, gone)) in self.components.extract_if(.., |_, (owner, _)| *owner == caller) {
-            self.departed.extend(gone.address.is_some().then(|| (gone.host.clone(), gone)));
+        for (_, Entry { component, .. }) in self.registry.extract_if(.., |_, entry| entry.owner == caller) {
+            if component.address.is_some() {
+                self.departed.insert(component.host.clone(), component);
+            }
         }
-        self.orders.retain(|_, (_, asker, _)| *asker != caller);
-        let unanswered: Vec<u64> =
-            self.orders.iter().filter(|order| order.1.0 == caller).map(|order| *order.0).collect();
-        for number in unanswered {
-            self.answer(number, Err("it ended, or lost its link to the hub, before it answered".into()));
+        self.orders.retain(|_, order| order.requester != caller);
+        let unanswered = self.orders.iter().filter(|(_, order)| order.recipient == caller);
+        let numbers: Vec<u64> = unanswered.map(|(&number, _)| number).collect();
+        for number in numbers {
+            self.on_answer(number, Err("it ended, or lost its link to the hub, before it answered".into()));
         }
         self.links.remove(&caller);
+    }
+
+    fn send(&mut self, caller: u64, message: &FromHub) {
+        if !self.links.contains_key(&caller)
+            && let Some(link) = self.listener.link(caller)
+        {
+            self.links.insert(caller, link);
+        }
+        if let Some(link) = self.links.get(&caller) {
+            link.notify(message);
+        }
     }
 }

@@ -6,49 +6,67 @@ use std::path::{Path, PathBuf};
 
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
-use super::Parameter;
-use crate::ClusterError;
+use super::messages::Parameter;
 
 const VERSION: u64 = 1;
 const PARAMETERS: TableDefinition<'_, (&str, &str, &str), &str> = TableDefinition::new("parameters");
-/// `version`, and `ids`: how many were ever given out.
+/// Holds the store's `version`, and under `ids` how many ids were ever given out.
 const COUNTS: TableDefinition<'_, &str, u64> = TableDefinition::new("counts");
 
-type Failure = Box<dyn std::error::Error>;
+/// Why the store cannot be opened, read or changed.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum StoreError {
+    #[error("another hub is using it")]
+    InUse,
+    #[error("this release reads version {VERSION}, not {0}")]
+    Version(u64),
+    #[error("{} has been deleted or replaced; save what \"cyclorama get\" lists, and restart the hub", .0.display())]
+    Replaced(PathBuf),
+    #[error(transparent)]
+    File(#[from] std::io::Error),
+    #[error(transparent)]
+    Database(#[from] redb::DatabaseError),
+    #[error(transparent)]
+    Transaction(#[from] redb::TransactionError),
+    #[error(transparent)]
+    Table(#[from] redb::TableError),
+    #[error(transparent)]
+    Storage(#[from] redb::StorageError),
+    #[error(transparent)]
+    Commit(#[from] redb::CommitError),
+}
 
 pub(super) struct Store {
     database: Database,
     path: PathBuf,
+    /// The inode shows whether `path` still leads to the open file.
     inode: u64,
 }
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self, ClusterError> {
-        let open = || -> Result<Self, Failure> {
-            if path.exists() {
-                // Refuses a pipe, a device or a folder by its kind.
-                cyclorama_files::open(path)?;
-            }
-            let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;
-            let database = match Database::create(path) {
-                Err(redb::DatabaseError::DatabaseAlreadyOpen) => return Err("another hub is using it".into()),
-                database => database?,
-            };
-            let transaction = database.begin_write()?;
-            let version = transaction.open_table(COUNTS)?.insert("version", VERSION)?.map(|found| found.value());
-            if let Some(other) = version.filter(|&version| version != VERSION) {
-                return Err(format!("this release reads version {VERSION}, not {other}").into());
-            }
-            transaction.open_table(PARAMETERS)?;
-            transaction.commit()?;
-            Ok(Self { database, path: std::path::absolute(path)?, inode: file.metadata()?.ino() })
+    /// Makes the file if there is none.
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        if path.exists() {
+            // This refuses a pipe, a device or a folder by its kind.
+            cyclorama_files::open(path)?;
+        }
+        let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;
+        let database = match Database::create(path) {
+            Err(redb::DatabaseError::DatabaseAlreadyOpen) => return Err(StoreError::InUse),
+            database => database?,
         };
-        let fault = |error| format!("the parameter store cannot be opened: {error}");
-        open().map_err(|error| ClusterError::Folder { path: path.into(), problem: fault(error) })
+        let transaction = database.begin_write()?;
+        let version = transaction.open_table(COUNTS)?.insert("version", VERSION)?.map(|found| found.value());
+        if let Some(other) = version.filter(|&version| version != VERSION) {
+            return Err(StoreError::Version(other));
+        }
+        transaction.open_table(PARAMETERS)?;
+        transaction.commit()?;
+        Ok(Self { database, path: std::path::absolute(path)?, inode: file.metadata()?.ino() })
     }
 
-    /// Those whose host, group and key begin with `names`, in order.
-    pub fn get(&self, names: &[String]) -> Result<Vec<Parameter>, Failure> {
+    /// Returns the parameters whose host, group and key begin with `names`, in order.
+    pub fn get(&self, names: &[String]) -> Result<Vec<Parameter>, StoreError> {
         let name = |index: usize| names.get(index).map_or("", String::as_str);
         let table = self.database.begin_read()?.open_table(PARAMETERS)?;
         let mut found = Vec::new();
@@ -64,10 +82,9 @@ impl Store {
         Ok(found)
     }
 
-    pub fn set(&self, parameters: &[Parameter]) -> Result<(), Failure> {
+    pub fn set(&self, parameters: &[Parameter]) -> Result<(), StoreError> {
         if !self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
-            let remedy = "save what \"cyclorama get\" lists, and restart the hub";
-            return Err(format!("{} has been deleted or replaced; {remedy}", self.path.display()).into());
+            return Err(StoreError::Replaced(self.path.clone()));
         }
         let transaction = self.database.begin_write()?;
         let mut table = transaction.open_table(PARAMETERS)?;
@@ -82,8 +99,8 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
-    /// The first of `count` ids that no component has had, so that an old id never names a new process.
-    pub fn take_ids(&self, count: u64) -> Result<u64, Failure> {
+    /// Returns the first of `count` ids that no component has had, so that an old id never names a new process.
+    pub fn take_ids(&self, count: u64) -> Result<u64, StoreError> {
         let transaction = self.database.begin_write()?;
         let mut table = transaction.open_table(COUNTS)?;
         let given = table.get("ids")?.map_or(0, |found| found.value());

@@ -9,26 +9,49 @@
 
 use std::sync::Arc;
 
+use quinn::crypto::rustls::NoInitialCipherSuite;
 use quinn::rustls::crypto::{CryptoProvider, ring};
-use quinn::rustls::pki_types::pem::PemObject;
-use quinn::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use quinn::rustls::pki_types::pem::{self, PemObject};
+use quinn::rustls::pki_types::{CertificateDer, InvalidDnsNameError, PrivateKeyDer, ServerName};
 use quinn::rustls::version::TLS13;
 use quinn::rustls::{ClientConfig, ClientConnection, ConnectionCommon, RootCertStore, ServerConfig, ServerConnection};
 
 use crate::credentials::Identity;
+use crate::error::ClusterError;
 
 /// The Zenoh key of the query whose payload is the challenge, and whose reply is the answer.
 pub(super) const KEY: &str = "proof";
 /// With a protocol name of its own, no other TLS service that has a member's key gives a valid answer.
 const PROTOCOL: &[u8] = b"cyclorama-proof";
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+/// Why a handshake cannot be set up, or why an answer proves nothing.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ProofError {
+    #[error(transparent)]
+    Pem(#[from] pem::Error),
+    #[error(transparent)]
+    Name(#[from] InvalidDnsNameError),
+    #[error(transparent)]
+    Tls(#[from] quinn::rustls::Error),
+    #[error(transparent)]
+    CipherSuite(#[from] NoInitialCipherSuite),
+    #[error(transparent)]
+    Records(#[from] std::io::Error),
+    #[error("the answer is incomplete")]
+    Incomplete,
+}
+
+impl From<ProofError> for ClusterError {
+    fn from(error: ProofError) -> Self {
+        Self::Link(error.to_string())
+    }
+}
 
 /// The listener's side.
 pub(super) struct Prover(Arc<ServerConfig>);
 
 impl Prover {
-    pub fn new(identity: &Identity) -> Result<Self, Failure> {
+    pub fn new(identity: &Identity) -> Result<Self, ProofError> {
         let (chain, key) = certificate_and_key(identity)?;
         let mut config = ServerConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&TLS13])?
@@ -39,19 +62,19 @@ impl Prover {
         Ok(Self(Arc::new(config)))
     }
 
-    pub fn answer(&self, challenge: &[u8]) -> Result<Vec<u8>, Failure> {
+    pub fn answer(&self, challenge: &[u8]) -> Result<Vec<u8>, ProofError> {
         let mut handshake = ServerConnection::new(self.0.clone())?;
         receive(&mut handshake, challenge)?;
         outgoing(&mut handshake)
     }
 }
 
-/// The caller's side. It serves for one answer.
+/// The caller's side, which checks a single answer.
 pub(super) struct Verifier(ClientConnection);
 
 impl Verifier {
-    /// Returns it with the challenge to send. `host` is the address that was dialled.
-    pub fn new(identity: &Identity, host: &str) -> Result<(Self, Vec<u8>), Failure> {
+    /// Returns the verifier and the challenge to send. `host` is the address that was dialled.
+    pub fn new(identity: &Identity, host: &str) -> Result<(Self, Vec<u8>), ProofError> {
         let mut config = client_config(identity)?;
         config.alpn_protocols = vec![PROTOCOL.into()];
         let mut handshake = ClientConnection::new(Arc::new(config), ServerName::try_from(host.to_owned())?)?;
@@ -59,17 +82,17 @@ impl Verifier {
         Ok((Self(handshake), challenge))
     }
 
-    pub fn check(mut self, answer: &[u8]) -> Result<(), Failure> {
+    pub fn check(mut self, answer: &[u8]) -> Result<(), ProofError> {
         receive(&mut self.0, answer)?;
         if self.0.is_handshaking() || self.0.alpn_protocol() != Some(PROTOCOL) {
-            return Err("the answer is incomplete".into());
+            return Err(ProofError::Incomplete);
         }
         Ok(())
     }
 }
 
-/// Shows this member's certificate, and trusts the cluster's authority and no other.
-pub(super) fn client_config(identity: &Identity) -> Result<ClientConfig, Failure> {
+/// Returns a configuration that shows this member's certificate, and trusts the cluster's authority and no other.
+pub(super) fn client_config(identity: &Identity) -> Result<ClientConfig, ProofError> {
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(identity.authority.as_bytes())?)?;
     let (chain, key) = certificate_and_key(identity)?;
@@ -77,7 +100,9 @@ pub(super) fn client_config(identity: &Identity) -> Result<ClientConfig, Failure
     Ok(config.with_root_certificates(roots).with_client_auth_cert(chain, key)?)
 }
 
-fn certificate_and_key(identity: &Identity) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), Failure> {
+fn certificate_and_key(
+    identity: &Identity,
+) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), ProofError> {
     let pem = identity.member.as_bytes();
     Ok((vec![CertificateDer::from_pem_slice(pem)?], PrivateKeyDer::from_pem_slice(pem)?))
 }
@@ -87,14 +112,14 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 
-fn receive<Side>(handshake: &mut ConnectionCommon<Side>, mut records: &[u8]) -> Result<(), Failure> {
+fn receive<Side>(handshake: &mut ConnectionCommon<Side>, mut records: &[u8]) -> Result<(), ProofError> {
     while handshake.read_tls(&mut records)? > 0 {
         handshake.process_new_packets()?;
     }
     Ok(())
 }
 
-fn outgoing<Side>(handshake: &mut ConnectionCommon<Side>) -> Result<Vec<u8>, Failure> {
+fn outgoing<Side>(handshake: &mut ConnectionCommon<Side>) -> Result<Vec<u8>, ProofError> {
     let mut records = Vec::new();
     while handshake.wants_write() {
         handshake.write_tls(&mut records)?;
@@ -105,7 +130,7 @@ fn outgoing<Side>(handshake: &mut ConnectionCommon<Side>) -> Result<Vec<u8>, Fai
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Cluster, DEFAULT_DAYS};
+    use crate::credentials::{Cluster, DEFAULT_DAYS};
 
     const HOST: &str = "10.0.0.1";
 

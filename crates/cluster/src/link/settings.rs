@@ -1,4 +1,4 @@
-//! Zenoh's settings for every link. The benchmark of the bare barrier includes this file, so it uses nothing of the crate.
+//! Zenoh's settings for every link. The bare barrier's benchmark includes this file, so it uses nothing of the crate.
 
 /// How long a silent process counts as alive, in milliseconds.
 #[derive(Debug, Clone, Copy)]

@@ -7,18 +7,18 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::agent::Report;
+use super::daemon_client::Report;
 use super::hosts::Hosts;
-use super::messages::{
-    COORDINATOR, Down, Exit, HostEvent, Incarnation, ListenerAddress, NodeAddresses, NodeSpec, Peer, Program, Route,
-    ShowFile, SupervisorCommand, SupervisorEvent, Up,
-};
+use super::messages::{COORDINATOR, Down, HostEvent, Peer, Program, Route, ShowFile, Up};
 use super::outbox::Outbox;
+use crate::credentials::Cluster;
+use crate::error::ClusterError;
 use crate::hub::Registration;
-use crate::link::{Call, Endpoint, Heard, Lease, Link, dial, encode, knock};
-use crate::{Cluster, ClusterError, lock};
+use crate::link::{DialOptions, Lease, LinkEvent, ListenerAddress, dial_node, encode};
+use crate::supervisor::{Exit, Incarnation, NodeAddresses, NodeSpec, SupervisorCommand, SupervisorEvent};
+use crate::util::lock;
 
-const KNOCK_TIMEOUT: Duration = Duration::from_secs(3);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What happened to a show's processes. Nodes send messages of type `M`.
 #[derive(Debug, Clone)]
@@ -66,7 +66,7 @@ pub enum GroupEvent<M> {
 struct Connection {
     node: usize,
     addresses: NodeAddresses,
-    /// Once it is connected.
+    /// There is an outbox once the node is connected.
     outbox: Option<Outbox>,
 }
 
@@ -75,7 +75,7 @@ type Callback<M> = Arc<dyn Fn(GroupEvent<M>) + Send + Sync>;
 
 /// The node processes of one show. They end when this is dropped.
 pub struct NodeGroup<M> {
-    /// First, so that nodes are ended before their links are.
+    /// This field is dropped first, so that nodes are ended before their links are.
     hosts: Hosts,
     specs: Vec<NodeSpec>,
     cluster: Option<Cluster>,
@@ -98,10 +98,10 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
             let on_event = on_event.clone();
             let connections = Arc::downgrade(&connections);
             let node_count = specs.len();
-            move |host, report| match (report, connections.upgrade()) {
-                (Report::Host(event), _) => on_event(GroupEvent::Host(host.unwrap_or_default(), event)),
+            move |report| match (report, connections.upgrade()) {
+                (Report::Host { name, event }, _) => on_event(GroupEvent::Host(name, event)),
                 (Report::Supervisor(event), Some(connections)) if event.node() < node_count => {
-                    on_event(note_supervisor_event(&connections, event));
+                    on_event(record_supervisor_event(&connections, event));
                 }
                 (Report::Supervisor(_), _) => {}
             }
@@ -120,7 +120,12 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
         let connections = self.connections.clone();
         let on_event = self.on_event.clone();
         std::thread::spawn(move || {
-            let result = match dial_node(incarnation, &address, cluster, timeout, on_event.clone()) {
+            let options = DialOptions { listener: &address, caller: COORDINATOR, lease: Lease::Control, timeout };
+            let dialled = dial_node(&options, cluster.as_ref(), PROBE_TIMEOUT, {
+                let on_event = on_event.clone();
+                move |event| on_event(from_link_event(incarnation, event))
+            });
+            let result = match dialled {
                 Ok(link) => {
                     if let Some(connection) = lock(&connections).get_mut(&incarnation) {
                         connection.outbox = Some(Outbox::new(link));
@@ -169,7 +174,7 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
 
     /// Kills an incarnation's process, and tells the other nodes that it is gone. Its supervisor starts another.
     pub fn dismiss(&self, node: usize, incarnation: Incarnation) -> Result<(), ClusterError> {
-        self.hosts.tell(&self.specs[node], SupervisorCommand::Dismiss(incarnation));
+        self.hosts.send(&self.specs[node], SupervisorCommand::Dismiss(incarnation));
         let mut connections = lock(&self.connections);
         let was_connected = connections.remove(&incarnation).is_some_and(|connection| connection.outbox.is_some());
         let others: Vec<Incarnation> = connections.keys().copied().filter(|_| was_connected).collect();
@@ -179,7 +184,7 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
 
     /// Says that an incarnation works, so that the node's next restart need not wait long.
     pub fn settle(&self, node: usize, incarnation: Incarnation) {
-        self.hosts.tell(&self.specs[node], SupervisorCommand::Settled(incarnation));
+        self.hosts.send(&self.specs[node], SupervisorCommand::Settled(incarnation));
     }
 
     /// From now on runs only the nodes that are `wanted`, and at once restarts those of them that wait for it.
@@ -217,7 +222,7 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
     }
 }
 
-fn note_supervisor_event<M>(connections: &Connections, event: SupervisorEvent) -> GroupEvent<M> {
+fn record_supervisor_event<M>(connections: &Connections, event: SupervisorEvent) -> GroupEvent<M> {
     match event {
         SupervisorEvent::Started { node, incarnation, pid, addresses } => {
             lock(connections).entry(incarnation).or_insert(Connection { node, addresses: *addresses, outbox: None });
@@ -227,35 +232,14 @@ fn note_supervisor_event<M>(connections: &Connections, event: SupervisorEvent) -
     }
 }
 
-fn dial_node<M: DeserializeOwned + 'static>(
-    incarnation: Incarnation,
-    address: &ListenerAddress,
-    cluster: Option<Cluster>,
-    timeout: Duration,
-    on_event: Callback<M>,
-) -> Result<Link, String> {
-    let mut identity = None;
-    if let (Endpoint::Quic(address), Some(cluster)) = (&address.endpoint, cluster) {
-        knock(address, KNOCK_TIMEOUT)?;
-        identity = Some(cluster.identity(None).map_err(|error| error.to_string())?);
+/// Translates what happened on the link to a node.
+fn from_link_event<M>(incarnation: Incarnation, event: LinkEvent<Up<M>>) -> GroupEvent<M> {
+    match event {
+        LinkEvent::Closed => GroupEvent::LinkClosed(incarnation),
+        LinkEvent::Message(Up::Message(message)) => GroupEvent::Message(incarnation, message),
+        LinkEvent::Message(Up::PeerLinkClosed(peer)) => GroupEvent::PeerLinkClosed([incarnation, peer]),
+        LinkEvent::Message(Up::Dialled(newcomer, result)) => {
+            GroupEvent::PeerDialled { caller: incarnation, newcomer, result }
+        }
     }
-    let call = Call {
-        endpoint: &address.endpoint,
-        word: &address.token,
-        caller: COORDINATOR,
-        lease: Lease::Control,
-        identity: identity.as_ref(),
-        patience: timeout,
-    };
-    let on_link_event = move |event| {
-        on_event(match event {
-            Heard::Closed => GroupEvent::LinkClosed(incarnation),
-            Heard::Message(Up::Message(message)) => GroupEvent::Message(incarnation, message),
-            Heard::Message(Up::PeerLinkClosed(peer)) => GroupEvent::PeerLinkClosed([incarnation, peer]),
-            Heard::Message(Up::Dialled(newcomer, result)) => {
-                GroupEvent::PeerDialled { caller: incarnation, newcomer, result }
-            }
-        });
-    };
-    dial(&call, on_link_event).map_err(|error| error.to_string())
 }

@@ -1,102 +1,123 @@
 //! Who starts each of a show's nodes: the coordinator's own supervisor, or a daemon's.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::agent::{Agent, Report};
-use super::messages::{Network, NodeSpec, Program, ShowFile, SupervisorCommand};
-use super::supervisor::{Premises, Supervisor};
-use crate::daemon::Booking;
-use crate::error::cannot;
+use super::daemon_client::{DaemonClient, FilePaths, Report};
+use super::messages::{Program, ShowFile};
+use crate::address::Ports;
+use crate::content::Content;
+use crate::daemon::ShowRequest;
+use crate::environment::FILES_VARIABLE;
+use crate::error::{ClusterError, cannot};
 use crate::hub::Registration;
-use crate::{ClusterError, Content, Ports, random};
+use crate::supervisor::{IndexedNode, Network, NodeSpec, Supervisor, SupervisorCommand, SupervisorOptions};
+use crate::util::random;
 
-/// For all hosts to end their nodes.
-const PARTING: Duration = Duration::from_millis(2500);
+/// How long the end of a show waits for all hosts to end their nodes.
+const END_TIMEOUT: Duration = Duration::from_millis(2500);
 
 pub(super) struct Hosts {
+    /// The supervisor of the nodes that name no host.
     supervisor: Supervisor,
-    agents: BTreeMap<String, Agent>,
+    /// The clients of the hosts' daemons, by host.
+    daemons: BTreeMap<String, DaemonClient>,
 }
 
 impl Hosts {
-    /// `tell` is called on other threads, with each host's name.
+    /// `on_report` is called on other threads.
     pub fn start(
-        seats: &[NodeSpec],
+        specs: &[NodeSpec],
         program: &Program,
         registration: Option<&Registration>,
-        tell: impl Fn(Option<String>, Report) + Clone + Send + 'static,
+        on_report: impl Fn(Report) + Clone + Send + 'static,
     ) -> Result<Self, ClusterError> {
         let path = std::env::current_exe().map_err(cannot("find this program's file"))?;
-        let (mut agents, mut network) = (BTreeMap::new(), None);
-        if let Some(registration) = registration.filter(|_| seats.iter().any(|seat| seat.host.is_some())) {
-            let (id, build) = (random(), Content::of_this_program().map_err(cannot("read this program's file"))?);
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            for host in seats.iter().filter_map(|seat| seat.host.as_ref()) {
-                let files = needed(seats, host, &program.files);
-                let (title, seats) = (program.title.clone(), on(seats, Some(host), |_| true));
-                let booking = Booking {
+        let hosts: BTreeSet<&String> = specs.iter().filter_map(|spec| spec.host.as_ref()).collect();
+        let mut daemons = BTreeMap::new();
+        let mut network = None;
+        if !hosts.is_empty()
+            && let Some(registration) = registration
+        {
+            // Ask each host to run its nodes.
+            let id = random();
+            let build = Content::of_this_program().map_err(cannot("read this program's file"))?;
+            for host in hosts {
+                let paths = files_for(specs, host, &program.files);
+                let request = ShowRequest {
                     id,
                     edition: 0,
-                    title,
-                    program: name.clone(),
+                    title: program.title.clone(),
+                    program: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
                     build,
-                    seats,
-                    files: files.keys().copied().collect(),
+                    nodes: nodes_on(specs, Some(host), |_| true),
+                    files: paths.keys().copied().collect(),
                 };
-                let (tell, named) = (tell.clone(), host.clone());
-                let tell = move |report| tell(Some(named.clone()), report);
-                agents.entry(host.clone()).or_insert_with(|| Agent::start(registration, host, (booking, files), tell));
+                daemons
+                    .insert(host.clone(), DaemonClient::start(registration, host, request, paths, on_report.clone()));
             }
-            if seats.iter().any(|seat| seat.host.is_none()) {
-                let (cluster, host) = (registration.cluster.clone(), registration.cluster.own_address()?);
+
+            // This machine's nodes must listen for the other hosts' nodes, so check now that the certificate allows it.
+            if specs.iter().any(|spec| spec.host.is_none()) {
+                let cluster = registration.cluster.clone();
+                let host = cluster.own_address()?;
                 cluster.identity(Some(&host))?;
                 network = Some(Network { cluster, host, ports: Ports::default(), clear: None });
             }
         }
-        // A show that a daemon started has its files where its coordinator says.
-        let prepare = Box::new(|_: &NodeSpec, command: &mut std::process::Command| {
-            command.env_remove(crate::content::FOLDER_VARIABLE);
+
+        // This machine's nodes open the coordinator's own files, also if a daemon started the coordinator.
+        let prepare = Box::new(|_: &NodeSpec, command: &mut Command| {
+            command.env_remove(FILES_VARIABLE);
             Ok(())
         });
-        let premises = Premises { program: path, is_near: true, network, prepare };
-        let supervisor = Supervisor::start(premises, move |notice| tell(None, Report::Supervisor(notice)));
-        supervisor.tell(SupervisorCommand::Keep(on(seats, None, |_| true)));
-        Ok(Self { supervisor, agents })
+        let options = SupervisorOptions { program: path, is_near: true, network, prepare };
+        let supervisor = Supervisor::start(options, move |event| on_report(Report::Supervisor(event)));
+        supervisor.send(SupervisorCommand::Keep(nodes_on(specs, None, |_| true)));
+        Ok(Self { supervisor, daemons })
     }
 
-    pub fn tell(&self, seat: &NodeSpec, duty: SupervisorCommand) {
-        match seat.host.as_ref().and_then(|host| self.agents.get(host)) {
-            Some(agent) => agent.tell(duty),
-            None => self.supervisor.tell(duty),
+    /// Sends a command to the supervisor of that node.
+    pub fn send(&self, node: &NodeSpec, command: SupervisorCommand) {
+        match node.host.as_ref().and_then(|host| self.daemons.get(host)) {
+            Some(daemon) => daemon.send(command),
+            None => self.supervisor.send(command),
         }
     }
 
-    pub fn share(&self, seats: &[NodeSpec], edition: u64, files: &[ShowFile]) {
-        self.agents.iter().for_each(|(host, agent)| agent.share(edition, needed(seats, host, files)));
+    pub fn share(&self, specs: &[NodeSpec], edition: u64, files: &[ShowFile]) {
+        for (host, daemon) in &self.daemons {
+            daemon.set_files(edition, files_for(specs, host, files));
+        }
     }
 
-    pub fn keep(&self, seats: &[NodeSpec], wanted: impl Fn(usize) -> bool) {
-        self.supervisor.tell(SupervisorCommand::Keep(on(seats, None, &wanted)));
-        self.agents
-            .iter()
-            .for_each(|(host, agent)| agent.tell(SupervisorCommand::Keep(on(seats, Some(host), &wanted))));
+    pub fn keep(&self, specs: &[NodeSpec], is_wanted: impl Fn(usize) -> bool) {
+        self.supervisor.send(SupervisorCommand::Keep(nodes_on(specs, None, &is_wanted)));
+        for (host, daemon) in &self.daemons {
+            daemon.send(SupervisorCommand::Keep(nodes_on(specs, Some(host), &is_wanted)));
+        }
     }
 }
 
 impl Drop for Hosts {
     fn drop(&mut self) {
-        let (deadline, cancelled) = (Instant::now() + PARTING, self.agents.values().filter_map(Agent::cancel));
-        cancelled.collect::<Vec<_>>().iter().for_each(|cancelled| _ = cancelled.recv_deadline(deadline));
+        let deadline = Instant::now() + END_TIMEOUT;
+        let endings: Vec<_> = self.daemons.values().filter_map(DaemonClient::end_show).collect();
+        for ended in endings {
+            ended.recv_deadline(deadline).ok();
+        }
     }
 }
 
-fn needed(seats: &[NodeSpec], host: &String, files: &[ShowFile]) -> HashMap<Content, PathBuf> {
-    let is_needed = |file: &&ShowFile| file.only_for.is_none_or(|node| seats[node].host.as_ref() == Some(host));
+/// The files that a host's nodes need.
+fn files_for(specs: &[NodeSpec], host: &String, files: &[ShowFile]) -> FilePaths {
+    let is_needed = |file: &&ShowFile| file.only_for.is_none_or(|node| specs[node].host.as_ref() == Some(host));
     files.iter().filter(is_needed).map(|file| (file.content, file.path.clone())).collect()
 }
 
-fn on(seats: &[NodeSpec], host: Option<&String>, wanted: impl Fn(usize) -> bool) -> Vec<(usize, NodeSpec)> {
-    seats.iter().cloned().enumerate().filter(|(node, seat)| seat.host.as_ref() == host && wanted(*node)).collect()
+/// The wanted nodes of a host, or of the coordinator's machine.
+fn nodes_on(specs: &[NodeSpec], host: Option<&String>, is_wanted: impl Fn(usize) -> bool) -> Vec<IndexedNode> {
+    let nodes = specs.iter().cloned().enumerate().map(IndexedNode::from);
+    nodes.filter(|node| node.spec.host.as_ref() == host && is_wanted(node.index)).collect()
 }

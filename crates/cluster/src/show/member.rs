@@ -9,13 +9,14 @@ use rustix::process::Pid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::folder::Folder;
-use super::mesh::{self, Mesh, News};
-use super::messages::{COORDINATOR, Detached, Down, Incarnation, ListenerAddress, NodeAddresses, Ticket, Up};
-use crate::error::cannot;
-use crate::link::{Door, Endpoint, Heard, LastingDoor, Lease, Link, encode};
-use crate::transfer::Errand;
-use crate::{ClusterError, Delivery, PieceId, lock, random};
+use super::mesh::{Mesh, MeshAddresses, MeshEvent, MeshInput};
+use super::messages::{COORDINATOR, Down, Up};
+use crate::address::Address;
+use crate::error::{ClusterError, cannot};
+use crate::link::{Endpoint, Lease, Link, LinkEvent, Listener, ListenerAddress, encode, on_free_port};
+use crate::supervisor::{Detached, Incarnation, NodeAddresses, SocketFolder, Ticket};
+use crate::transfer::{Delivery, Offer, PieceId};
+use crate::util::{lock, random};
 
 /// What happened, as a node sees it. The coordinator sends messages of type `M`.
 #[derive(Debug)]
@@ -47,7 +48,7 @@ pub struct SupervisorLink {
     socket: UnixStream,
     /// The ticket that has come and is not used yet.
     ticket: Option<Ticket>,
-    /// It stays valid from one coordinator to the next.
+    /// The uplink stays valid from one coordinator to the next.
     pub uplink: Uplink,
 }
 
@@ -98,7 +99,7 @@ pub struct Member {
     pub node: usize,
     /// Whether it shares the coordinator's files, being its child.
     pub is_near: bool,
-    mesh: flume::Sender<mesh::Event>,
+    mesh: flume::Sender<MeshInput>,
 }
 
 impl Member {
@@ -107,8 +108,8 @@ impl Member {
         uplink: &Uplink,
         on_event: impl Fn(MemberEvent<M>) + Clone + Send + Sync + 'static,
     ) -> Result<(Self, NodeAddresses), ClusterError> {
-        let folder = Folder::new(&std::env::temp_dir())?;
-        let (to_mesh, mesh_events) = flume::unbounded();
+        let folder = SocketFolder::new(&std::env::temp_dir())?;
+        let (to_mesh, mesh_inputs) = flume::unbounded();
 
         // Listen for the coordinator.
         let on_control = {
@@ -116,12 +117,12 @@ impl Member {
             let on_event = on_event.clone();
             move |_, event| {
                 let for_mesh = match event {
-                    Heard::Closed => return on_event(MemberEvent::CoordinatorLost),
-                    Heard::Message(Down::Message(message)) => return on_event(MemberEvent::Message(message)),
-                    Heard::Message(Down::Expect(peers)) => mesh::Event::Expect(peers),
-                    Heard::Message(Down::Dial(peer, address)) => mesh::Event::Meet(peer, address),
-                    Heard::Message(Down::Meshed) => mesh::Event::Bolt,
-                    Heard::Message(Down::Forget(peer)) => mesh::Event::Part(peer),
+                    LinkEvent::Closed => return on_event(MemberEvent::CoordinatorLost),
+                    LinkEvent::Message(Down::Message(message)) => return on_event(MemberEvent::Message(message)),
+                    LinkEvent::Message(Down::Expect(peers)) => MeshInput::Expect(peers),
+                    LinkEvent::Message(Down::Dial(peer, address)) => MeshInput::Dial(peer, address),
+                    LinkEvent::Message(Down::Meshed) => MeshInput::RemoveSockets,
+                    LinkEvent::Message(Down::Forget(peer)) => MeshInput::Forget(peer),
                 };
                 to_mesh.send(for_mesh).ok();
             }
@@ -129,7 +130,7 @@ impl Member {
         let token = random().to_string();
         let listen = |endpoint: Endpoint, identity| {
             let listener =
-                Door::open(std::slice::from_ref(&endpoint), &token, Lease::Control, identity, on_control.clone())?;
+                Listener::open(std::slice::from_ref(&endpoint), &token, Lease::Control, identity, on_control.clone())?;
             Ok((listener.link(COORDINATOR), ListenerAddress { endpoint, token: token.clone() }))
         };
         let network = ticket.network.as_ref().filter(|_| !ticket.is_near);
@@ -137,18 +138,19 @@ impl Member {
         let (link, control) = match network {
             None => listen(folder.socket("control"), None)?,
             Some(network) => {
-                let listen = |address: &crate::Address| listen(Endpoint::Quic(address.clone()), identity.as_ref());
-                LastingDoor::on_free_port(&network.host, network.ports.shuffled(), listen)?.1
+                let listen = |address: &Address| listen(Endpoint::Quic(address.clone()), identity.as_ref());
+                let (_, opened) = on_free_port(&network.host, network.ports.shuffled(), listen)?;
+                opened
             }
         };
         *lock(&uplink.0) = Some(link.clone());
 
         // Listen for peers.
-        let (mesh, near, [far, clear]) = Mesh::open(ticket, folder, &to_mesh)?;
+        let (mesh, MeshAddresses { near, far, clear }) = Mesh::open(ticket, folder, &to_mesh)?;
         std::thread::spawn(move || {
-            mesh.run(&mesh_events, &link, |news| match news {
-                News::Piece(delivery) => on_event(MemberEvent::Piece(delivery)),
-                News::PeerLost(peer) => on_event(MemberEvent::PeerLost(peer)),
+            mesh.run(&mesh_inputs, &link, |event| match event {
+                MeshEvent::Piece(delivery) => on_event(MemberEvent::Piece(delivery)),
+                MeshEvent::PeerLost(peer) => on_event(MemberEvent::PeerLost(peer)),
             });
         });
         let member = Self { node: ticket.node, is_near: ticket.is_near, mesh: to_mesh };
@@ -158,17 +160,17 @@ impl Member {
     /// Offers a piece to a peer, which pulls it when it has room. If `shared`, a peer on this host may read it from
     /// this node's memory instead.
     pub fn offer(&self, to: Incarnation, id: PieceId, bytes: Vec<u8>, shared: bool) {
-        self.mesh.send(mesh::Event::Errand(Errand::Offer { to, id, bytes, shared })).ok();
+        self.mesh.send(MeshInput::Offer(Offer { to, id, bytes, may_share: shared })).ok();
     }
 
     /// Frees the pieces of a frame that was released.
     pub fn retire(&self, frame: u64) {
-        self.mesh.send(mesh::Event::Errand(Errand::Retire(frame))).ok();
+        self.mesh.send(MeshInput::Retire(frame)).ok();
     }
 }
 
 impl Drop for Member {
     fn drop(&mut self) {
-        self.mesh.send(mesh::Event::Close).ok();
+        self.mesh.send(MeshInput::Close).ok();
     }
 }

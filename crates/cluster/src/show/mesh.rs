@@ -3,160 +3,206 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::folder::Folder;
-use super::messages::{Incarnation, ListenerAddress, Peer, Route, Ticket, Up};
-use crate::link::{Call, Door, Endpoint, Heard, LastingDoor, Lease, Link, dial, knock};
-use crate::transfer::{Errand, Note, Porter};
-use crate::{Cluster, ClusterError, Delivery, random};
+use super::messages::{Peer, Route, Up};
+use crate::credentials::Cluster;
+use crate::error::ClusterError;
+use crate::link::{DialOptions, Endpoint, Lease, Link, LinkEvent, Listener, ListenerAddress, dial_node, on_free_port};
+use crate::supervisor::{Incarnation, SocketFolder, Ticket};
+use crate::transfer::{Delivery, Offer, PieceMessage, PieceTransfer};
+use crate::util::random;
 
-const KNOCK_PATIENCE: Duration = Duration::from_secs(2);
-/// The coordinator gives up sooner, and knows more.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
+/// The coordinator gives up on a newcomer sooner than this, and knows more.
+const DIAL_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) enum Event {
-    Errand(Errand),
+/// What the mesh's thread acts on.
+pub(super) enum MeshInput {
+    Offer(Offer),
+    /// Free the pieces of that frame.
+    Retire(u64),
+    /// These peers will dial this node.
     Expect(Vec<Peer>),
-    Meet(Peer, ListenerAddress),
+    Dial(Peer, ListenerAddress),
+    /// What came of dialling that peer.
     Dialled(Incarnation, Result<Link, String>),
-    Bolt,
-    Part(Incarnation),
+    /// All peers have dialled, so the sockets need no names any more.
+    RemoveSockets,
+    /// That peer is no longer part of the show.
+    Forget(Incarnation),
+    /// Something happened on the link to that peer.
+    Link(Incarnation, LinkEvent<PieceMessage>),
     Close,
-    Heard(Incarnation, Heard<Note>),
 }
 
-/// What the node is told.
-pub(super) enum News {
+/// What the mesh reports to its node.
+pub(super) enum MeshEvent {
     Piece(Delivery),
     PeerLost(Incarnation),
 }
 
+/// Where a node listens for pieces, on each [`Route`].
+pub(super) struct MeshAddresses {
+    pub near: ListenerAddress,
+    pub far: Option<ListenerAddress>,
+    pub clear: Option<ListenerAddress>,
+}
+
 pub(super) struct Mesh {
-    life: Incarnation,
+    incarnation: Incarnation,
     cluster: Option<Cluster>,
-    folder: Option<Folder>,
-    door: Door,
-    clear_door: Option<Door>,
-    events: flume::Sender<Event>,
+    socket_folder: Option<SocketFolder>,
+    /// The listener for the near route and the far route.
+    listener: Listener,
+    clear_listener: Option<Listener>,
+    inputs: flume::Sender<MeshInput>,
+    /// The peers that have a link, or are being dialled.
     peers: HashMap<Incarnation, Peer>,
     links: HashMap<Incarnation, Link>,
-    porter: Porter,
+    transfer: PieceTransfer,
 }
 
 impl Mesh {
-    /// Returns it with its doors: for this host, for others, and in the clear.
+    /// Opens the listeners. What happens on their links is sent to `inputs`.
     pub fn open(
         ticket: &Ticket,
-        folder: Folder,
-        events: &flume::Sender<Event>,
-    ) -> Result<(Self, ListenerAddress, [Option<ListenerAddress>; 2]), ClusterError> {
-        let open = |endpoints: &[Endpoint], word: &str, identity| {
-            let events = events.clone();
-            Door::open(endpoints, word, Lease::Pieces, identity, move |life, heard| {
-                events.send(Event::Heard(Incarnation(life), heard)).ok();
+        socket_folder: SocketFolder,
+        inputs: &flume::Sender<MeshInput>,
+    ) -> Result<(Self, MeshAddresses), ClusterError> {
+        let listen = |endpoints: &[Endpoint], token: &str, identity| {
+            let inputs = inputs.clone();
+            Listener::open(endpoints, token, Lease::Pieces, identity, move |caller, event| {
+                inputs.send(MeshInput::Link(Incarnation(caller), event)).ok();
             })
         };
-        let near = ListenerAddress { endpoint: folder.socket("pieces"), token: random().to_string() };
-        let (mut far, mut clear, mut clear_door) = (None, None, None);
-        let identity = ticket.network.as_ref().map(|net| net.cluster.identity(Some(&net.host))).transpose()?;
-        let door = match &ticket.network {
-            None => open(std::slice::from_ref(&near.endpoint), &near.token, None)?,
+        let network = ticket.network.as_ref();
+
+        // Listen for this host's nodes and, if the show has other hosts, for theirs.
+        let near = ListenerAddress { endpoint: socket_folder.socket("pieces"), token: random().to_string() };
+        let mut far = None;
+        let identity = network.map(|network| network.cluster.identity(Some(&network.host))).transpose()?;
+        let listener = match network {
+            None => listen(std::slice::from_ref(&near.endpoint), &near.token, None)?,
             Some(network) => {
-                let (address, door) = LastingDoor::on_free_port(&network.host, network.ports.shuffled(), |address| {
-                    open(&[Endpoint::Quic(address.clone()), near.endpoint.clone()], &near.token, identity.as_ref())
+                let (address, listener) = on_free_port(&network.host, network.ports.shuffled(), |address| {
+                    listen(&[Endpoint::Quic(address.clone()), near.endpoint.clone()], &near.token, identity.as_ref())
                 })?;
                 far = Some(ListenerAddress { endpoint: Endpoint::Quic(address), token: near.token.clone() });
-                door
+                listener
             }
         };
-        // Anyone can enter this door, so it leads to nothing but pieces in the clear.
-        if let Some((host, network)) = ticket.network.as_ref().and_then(|net| Some((net.clear.as_ref()?, net))) {
-            let word = random().to_string();
-            let (address, door) = LastingDoor::on_free_port(host, network.ports.shuffled(), |address| {
-                open(&[Endpoint::Clear(address.clone())], &word, None)
+
+        // Anyone can call in the clear, so that route has a listener of its own, which leads to nothing but pieces.
+        let mut clear = None;
+        let mut clear_listener = None;
+        if let Some(network) = network
+            && let Some(host) = &network.clear
+        {
+            let token = random().to_string();
+            let (address, listener) = on_free_port(host, network.ports.shuffled(), |address| {
+                listen(&[Endpoint::Clear(address.clone())], &token, None)
             })?;
-            (clear, clear_door) =
-                (Some(ListenerAddress { endpoint: Endpoint::Clear(address), token: word }), Some(door));
+            clear = Some(ListenerAddress { endpoint: Endpoint::Clear(address), token });
+            clear_listener = Some(listener);
         }
-        let (cluster, (peers, links, porter)) =
-            (ticket.network.as_ref().map(|net| net.cluster.clone()), Default::default());
-        let (life, folder, events) = (ticket.incarnation, Some(folder), events.clone());
-        Ok((Self { life, cluster, folder, door, clear_door, events, peers, links, porter }, near, [far, clear]))
+
+        let mesh = Self {
+            incarnation: ticket.incarnation,
+            cluster: network.map(|network| network.cluster.clone()),
+            socket_folder: Some(socket_folder),
+            listener,
+            clear_listener,
+            inputs: inputs.clone(),
+            peers: HashMap::new(),
+            links: HashMap::new(),
+            transfer: PieceTransfer::default(),
+        };
+        Ok((mesh, MeshAddresses { near, far, clear }))
     }
 
-    pub fn run(mut self, events: &flume::Receiver<Event>, coordinator: &Link, tell: impl Fn(News)) {
-        for event in events {
-            match event {
+    /// Runs until [`MeshInput::Close`].
+    pub fn run(mut self, inputs: &flume::Receiver<MeshInput>, coordinator: &Link, on_event: impl Fn(MeshEvent)) {
+        for input in inputs {
+            match input {
                 // A piece for a peer that has just been lost would never be pulled.
-                Event::Errand(Errand::Offer { to, .. }) if !self.links.contains_key(&to) => {}
-                Event::Errand(errand) => self.porter.run(errand),
-                Event::Expect(peers) => {
+                MeshInput::Offer(offer) if !self.links.contains_key(&offer.to) => {}
+                MeshInput::Offer(offer) => self.transfer.offer(offer),
+                MeshInput::Retire(frame) => self.transfer.retire(frame),
+                MeshInput::Expect(peers) => {
                     for peer in peers {
-                        let door =
-                            self.clear_door.as_ref().filter(|_| peer.route == Route::Clear).unwrap_or(&self.door);
-                        self.link(peer, door.link(peer.incarnation.0));
+                        self.expect(peer);
                     }
                 }
-                Event::Meet(peer, entry) => self.meet(peer, entry),
-                Event::Dialled(life, dialled) => {
-                    if let Some(&peer) = self.peers.get(&life) {
-                        coordinator.tell(&Up::<()>::Dialled(life, dialled.map(|link| self.link(peer, link))));
+                MeshInput::Dial(peer, address) => self.dial(peer, address),
+                MeshInput::Dialled(incarnation, result) => {
+                    if let Some(&peer) = self.peers.get(&incarnation) {
+                        let result = result.map(|link| self.add_link(peer, link));
+                        coordinator.notify(&Up::<()>::Dialled(incarnation, result));
                     }
                 }
-                Event::Bolt => self.folder = None,
-                Event::Part(life) => {
-                    self.part(life);
-                    tell(News::PeerLost(life));
+                MeshInput::RemoveSockets => self.socket_folder = None,
+                MeshInput::Forget(peer) => {
+                    self.forget(peer);
+                    on_event(MeshEvent::PeerLost(peer));
                 }
-                Event::Close => return,
-                Event::Heard(life, Heard::Message(note)) => {
-                    self.peers.get(&life).inspect(|peer| self.porter.run(Errand::Note(peer.incarnation, note)));
+                MeshInput::Link(peer, _) if !self.peers.contains_key(&peer) => {}
+                MeshInput::Link(peer, LinkEvent::Message(message)) => self.transfer.receive(peer, message),
+                MeshInput::Link(peer, LinkEvent::Closed) => {
+                    self.forget(peer);
+                    on_event(MeshEvent::PeerLost(peer));
+                    coordinator.notify(&Up::<()>::PeerLinkClosed(peer));
                 }
-                Event::Heard(life, Heard::Closed) => {
-                    if self.part(life) {
-                        tell(News::PeerLost(life));
-                        coordinator.tell(&Up::<()>::PeerLinkClosed(life));
-                    }
-                }
+                MeshInput::Close => return,
             }
-            self.porter.deliveries.drain(..).for_each(|delivery| tell(News::Piece(delivery)));
-            for (to, note) in self.porter.notes.drain(..) {
-                self.links.get(&to).inspect(|link| link.tell(&note));
+
+            for delivery in self.transfer.deliveries.drain(..) {
+                on_event(MeshEvent::Piece(delivery));
+            }
+            for (peer, message) in self.transfer.outgoing.drain(..) {
+                if let Some(link) = self.links.get(&peer) {
+                    link.notify(&message);
+                }
             }
         }
     }
 
-    fn link(&mut self, peer: Peer, link: Link) {
+    fn expect(&mut self, peer: Peer) {
+        let listener = match &self.clear_listener {
+            Some(clear_listener) if peer.route == Route::Clear => clear_listener,
+            _ => &self.listener,
+        };
+        self.add_link(peer, listener.link(peer.incarnation.0));
+    }
+
+    fn add_link(&mut self, peer: Peer, link: Link) {
         self.peers.insert(peer.incarnation, peer);
         self.links.insert(peer.incarnation, link);
-        self.porter.near.extend((peer.route == Route::Near).then_some(peer.incarnation));
+        if peer.route == Route::Near {
+            self.transfer.near_peers.insert(peer.incarnation);
+        }
     }
 
-    fn meet(&mut self, peer: Peer, ListenerAddress { endpoint, token: word }: ListenerAddress) {
+    /// Dials a newcomer on another thread.
+    fn dial(&mut self, peer: Peer, listener: ListenerAddress) {
         self.peers.insert(peer.incarnation, peer);
-        let (events, cluster, caller) = (self.events.clone(), self.cluster.clone(), self.life.0);
+        let inputs = self.inputs.clone();
+        let cluster = self.cluster.clone();
+        let caller = self.incarnation.0;
         std::thread::spawn(move || {
-            let call = || {
-                let mut identity = None;
-                if let (Endpoint::Quic(address), Some(cluster)) = (&endpoint, cluster) {
-                    knock(address, KNOCK_PATIENCE)?;
-                    identity = Some(cluster.identity(None).map_err(|error| error.to_string())?);
+            let options = DialOptions { listener: &listener, caller, lease: Lease::Pieces, timeout: DIAL_TIMEOUT };
+            let result = dial_node(&options, cluster.as_ref(), PROBE_TIMEOUT, {
+                let inputs = inputs.clone();
+                move |event| {
+                    inputs.send(MeshInput::Link(peer.incarnation, event)).ok();
                 }
-                let (endpoint, word, identity, events) = (&endpoint, &word, identity.as_ref(), events.clone());
-                let call = Call { endpoint, word, caller, lease: Lease::Pieces, identity, patience: PATIENCE };
-                dial(&call, move |heard| drop(events.send(Event::Heard(peer.incarnation, heard))))
-                    .map_err(|e| e.to_string())
-            };
-            events
-                .send(Event::Dialled(peer.incarnation, call().map_err(|cause| format!("at {endpoint}: {cause}"))))
-                .ok();
+            });
+            let result = result.map_err(|cause| format!("at {}: {cause}", listener.endpoint));
+            inputs.send(MeshInput::Dialled(peer.incarnation, result)).ok();
         });
     }
 
-    /// Returns whether that peer was still known.
-    fn part(&mut self, peer: Incarnation) -> bool {
+    fn forget(&mut self, peer: Incarnation) {
+        self.peers.remove(&peer);
         self.links.remove(&peer);
-        self.porter.near.remove(&peer);
-        self.porter.run(Errand::Forget(peer));
-        self.peers.remove(&peer).is_some()
+        self.transfer.forget(peer);
     }
 }

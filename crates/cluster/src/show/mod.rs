@@ -6,12 +6,14 @@
 //!
 //! Nothing here decides who is a member of the show. The coordinator does, and this module carries that out.
 
-mod agent;
-mod folder;
-pub(crate) mod group;
+mod daemon_client;
+mod group;
 mod hosts;
-pub(crate) mod member;
+mod member;
 mod mesh;
-pub(crate) mod messages;
+mod messages;
 mod outbox;
-pub(crate) mod supervisor;
+
+pub use self::group::{GroupEvent, NodeGroup};
+pub use self::member::{Member, MemberEvent, SupervisorLink, Uplink};
+pub use self::messages::{HostEvent, Program, ShowFile};

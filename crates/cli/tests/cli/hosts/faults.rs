@@ -1,6 +1,7 @@
 //! Nodes, hosts and hubs that fail and return during a show.
 
 use std::fs;
+use std::os::unix::fs::FileExt;
 
 use cyclorama_testbed::{signal, wall};
 
@@ -112,4 +113,26 @@ fn a_host_whose_files_are_deleted_or_cut_short_is_sent_them_again() {
     show.exit_code(&bed);
     assert!(assert_no_wrong_picture(&room, "one", "out") > 4 * LOOP as usize);
     assert_says(&bed.run(0, "logs h1 daemon"), &["were deleted or changed"]);
+}
+
+#[test]
+fn a_file_that_changes_on_the_coordinator_before_it_is_sent_is_named_as_the_cause() {
+    let room = Room::with_rock();
+    let Some(mut bed) = testbed(&room, 1, "") else { return };
+    room.write("wall.toml", wall([1, 1], [48, 48], &[1]));
+    bed.start(0, "");
+    let show = Show::start(&bed, &room, ROCK);
+    let has_logged = |text: &str| fs::read_to_string(room.path("show.log")).unwrap().contains(text);
+    bed.until(|| has_logged("knows no daemon"));
+
+    // A small model is shared as a nameless file. It keeps its length here, so that only its hash shows the change.
+    for entry in fs::read_dir(format!("/proc/{}/fd", show.process.0.id())).unwrap() {
+        let descriptor = entry.unwrap().path();
+        if descriptor.read_link().is_ok_and(|target| target.starts_with(room.path("cache/cyclorama/models"))) {
+            let file = fs::File::options().write(true).open(descriptor).unwrap();
+            file.write_all_at(b"changed", file.metadata().unwrap().len() / 2).unwrap();
+        }
+    }
+    bed.start(1, "");
+    bed.until(|| has_logged("has changed since the show began"));
 }

@@ -6,23 +6,23 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::ClusterError;
-use crate::error::cannot;
+use crate::error::{ClusterError, cannot};
 use crate::link::Endpoint;
+use crate::util::random;
 
 const PREFIX: &str = "cyclorama-sockets-";
-/// Made once the folder is locked, so that a folder is never swept between its making and its locking.
+/// This file is made once the folder is locked, so that a folder is never taken for abandoned before that.
 const CLAIM: &str = "claimed";
 
-/// Removed when dropped. One that a killed node left is removed by the next.
-pub(crate) struct Folder {
+/// A locked folder that is removed when dropped. A folder that a killed node left is removed by the next node.
+pub(crate) struct SocketFolder {
     _path: TempDir,
     locked: File,
 }
 
-impl Folder {
+impl SocketFolder {
     pub fn new(parent: &Path) -> Result<Self, ClusterError> {
-        sweep(parent);
+        remove_abandoned(parent);
         let make = || {
             let path = tempfile::Builder::new()
                 .prefix(PREFIX)
@@ -39,15 +39,15 @@ impl Folder {
     /// The folder's descriptor gives a path that is short and plain, whatever TMPDIR is. The number keeps a caller
     /// of an earlier incarnation, whose folder had the same descriptor, from finding this socket.
     pub fn socket(&self, name: &str) -> Endpoint {
-        Endpoint::Unix(format!("{}/{name}-{}", cyclorama_platform::descriptor_path(&self.locked), crate::random()))
+        Endpoint::Unix(format!("{}/{name}-{}", cyclorama_platform::descriptor_path(&self.locked), random()))
     }
 }
 
-pub(super) fn sweep(parent: &Path) {
-    let entries = parent.read_dir().into_iter().flatten().flatten();
-    for path in
-        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)).map(|entry| entry.path())
-    {
+/// Removes the socket folders that no process has locked.
+pub(super) fn remove_abandoned(parent: &Path) {
+    let Ok(entries) = parent.read_dir() else { return };
+    for entry in entries.flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX)) {
+        let path = entry.path();
         if path.join(CLAIM).exists() && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
             // Another user's folder stays.
             std::fs::remove_dir_all(path).ok();
@@ -60,15 +60,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_new_folder_sweeps_away_abandoned_ones_only() {
+    fn a_new_folder_removes_abandoned_ones_only() {
         let parent = tempfile::tempdir().unwrap();
         let count = || parent.path().read_dir().unwrap().count();
-        let _in_use = Folder::new(parent.path()).unwrap();
-        let Folder { _path: abandoned, locked } = Folder::new(parent.path()).unwrap();
+        let _in_use = SocketFolder::new(parent.path()).unwrap();
+        let SocketFolder { _path: abandoned, locked } = SocketFolder::new(parent.path()).unwrap();
         assert_eq!(abandoned.keep().metadata().unwrap().permissions().mode() & 0o777, 0o700);
         drop(locked);
         assert_eq!(count(), 2);
-        drop(Folder::new(parent.path()).unwrap());
+        drop(SocketFolder::new(parent.path()).unwrap());
         assert_eq!(count(), 1);
     }
 }

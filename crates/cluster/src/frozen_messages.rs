@@ -14,15 +14,18 @@ fn widen(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(widen),
         Value::Map(entries) => {
             entries.iter_mut().for_each(|entry| widen(&mut entry.1));
-            // Serde's own form of a time takes no others.
+            // Serde's own form of a time takes no further fields.
             let is_ours = entries.len() > 1 && entries[0].0 != "secs_since_epoch".into();
-            entries.extend(is_ours.then(|| ("later".into(), Value::Array(vec![1.into()]))));
+            if is_ours {
+                entries.push(("later".into(), Value::Array(vec![1.into()])));
+            }
         }
         _ => {}
     }
 }
 
-fn again<M: Serialize + DeserializeOwned>(bytes: &[u8]) -> Vec<u8> {
+/// Reads a message, and writes it again.
+fn rewrite<M: Serialize + DeserializeOwned>(bytes: &[u8]) -> Vec<u8> {
     encode(&ciborium::from_reader::<M, _>(bytes).unwrap()).unwrap()
 }
 
@@ -32,14 +35,14 @@ fn frozen_messages_read_and_write_alike_also_with_added_fields() {
         let (kind, hex) = line.split_once(' ').unwrap();
         let bytes: Vec<u8> =
             (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect();
-        let again = match kind {
-            "ToHub" => again::<ToHub>,
-            "FromHub" => again::<FromHub>,
-            "ToDaemon" => again::<ToDaemon>,
-            _ => again::<FromDaemon>,
+        let rewrite = match kind {
+            "ToHub" => rewrite::<ToHub>,
+            "FromHub" => rewrite::<FromHub>,
+            "ToDaemon" => rewrite::<ToDaemon>,
+            _ => rewrite::<FromDaemon>,
         };
         let mut wider = ciborium::from_reader(&bytes[..]).unwrap();
         widen(&mut wider);
-        assert!(again(&bytes) == bytes && again(&encode(&wider).unwrap()) == bytes, "{line}");
+        assert!(rewrite(&bytes) == bytes && rewrite(&encode(&wider).unwrap()) == bytes, "{line}");
     }
 }

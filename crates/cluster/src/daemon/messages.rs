@@ -1,0 +1,115 @@
+//! What a daemon and its callers say to each other. They may be of different releases, so the serialized names and the
+//! order of unnamed fields are frozen.
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::address::Address;
+use crate::content::Content;
+use crate::credentials::Cluster;
+use crate::error::ClusterError;
+use crate::hub::DAEMON;
+use crate::link::{Link, LinkEvent, dial_member};
+use crate::supervisor::{IndexedNode, SupervisorCommand, SupervisorEvent};
+
+/// The size of a [`Chunk`]. With its headers, a chunk fits one of Zenoh's batches.
+pub(crate) const CHUNK_BYTES: u64 = 62_000;
+
+/// What a show asks of a host.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct ShowRequest {
+    /// A random number that names the show.
+    pub id: u64,
+    /// How often the files have changed.
+    pub edition: u64,
+    pub title: String,
+    /// The file name of the coordinator's program.
+    pub program: String,
+    /// The hash of that program.
+    pub build: Content,
+    #[serde(rename = "seats")]
+    pub nodes: Vec<IndexedNode>,
+    pub files: Vec<Content>,
+}
+
+/// A part of one of a show's files.
+#[derive(Debug)]
+pub(crate) struct Chunk {
+    pub file: Content,
+    pub offset: u64,
+    /// The bytes, or why the coordinator cannot read them.
+    pub bytes: Result<ByteBuf, String>,
+}
+
+impl Serialize for Chunk {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.file, self.offset, &self.bytes).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Chunk {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (file, offset, bytes) = Deserialize::deserialize(deserializer)?;
+        Ok(Self { file, offset, bytes })
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum ToDaemon {
+    /// Run a show's nodes. This is sent again after each change, and on each new link.
+    #[serde(rename = "Book")]
+    RunShow(ShowRequest),
+    /// A command for the show's supervisor on this host.
+    #[serde(rename = "Duty")]
+    Supervisor(SupervisorCommand),
+    Chunk(Chunk),
+    /// End the show's nodes.
+    #[serde(rename = "Cancel")]
+    EndShow,
+    /// A message for measuring the link.
+    Echo(ByteBuf),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum FromDaemon {
+    /// The host will not run the show.
+    Refused {
+        cause: String,
+        /// Whether another show uses one of the displays.
+        is_busy: bool,
+    },
+    /// A file cannot be stored, for this reason.
+    #[serde(rename = "Unable")]
+    FetchFailed(String),
+    /// The host asks for the chunk of that file that begins at that offset.
+    #[serde(rename = "Want")]
+    RequestChunk(Content, u64),
+    /// How many bytes the host has, and how many it needs.
+    Fetching(u64, u64),
+    /// The host has the files of that edition, and starts its nodes.
+    #[serde(rename = "Booked")]
+    HasFiles(u64),
+    /// An event from the show's supervisor on this host.
+    #[serde(rename = "Notice")]
+    Supervisor(SupervisorEvent),
+    /// A node's name, and a line that the node wrote.
+    Log(String, String),
+    #[serde(rename = "Cancelled")]
+    ShowEnded,
+    Echo,
+}
+
+/// The role of the listener of a host's daemon.
+pub(super) fn role(host: &str) -> String {
+    format!("{DAEMON}/{host}")
+}
+
+/// Dials a host's daemon.
+pub(crate) fn dial(
+    cluster: &Cluster,
+    host: &str,
+    address: &Address,
+    on_event: impl Fn(LinkEvent<FromDaemon>) + Send + Sync + 'static,
+) -> Result<Link, ClusterError> {
+    dial_member(cluster, &format!("host \"{host}\""), &role(host), address, on_event)
+}

@@ -1,0 +1,18 @@
+//! The environment variables of the processes that daemons and coordinators start.
+
+use std::process::Command;
+
+/// Holds the name of the host, in the processes that a daemon starts.
+pub(crate) const HOST_VARIABLE: &str = "CYCLORAMA_HOST";
+/// Holds the folder in which the host keeps the files that it was sent, in the nodes that a daemon starts.
+pub(crate) const FILES_VARIABLE: &str = "CYCLORAMA_FILES";
+
+/// Makes the command's windows open on that X screen or Wayland socket. Each variable removes the other, because
+/// windows open on Wayland wherever it is named.
+pub(crate) fn set_desktop(command: &mut Command, desktop: Option<&str>) {
+    match desktop {
+        Some(screen) if screen.contains(':') => command.env("DISPLAY", screen).env_remove("WAYLAND_DISPLAY"),
+        Some(socket) => command.env("WAYLAND_DISPLAY", socket).env_remove("DISPLAY"),
+        None => command,
+    };
+}

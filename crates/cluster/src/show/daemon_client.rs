@@ -1,0 +1,300 @@
+//! The coordinator's dealings with one host's daemon, on a thread of its own: finding the daemon, asking it to run the
+//! show's nodes, serving it files, and doing all that again whenever the host has been away.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use serde_bytes::ByteBuf;
+
+use super::messages::HostEvent;
+use crate::address::Address;
+use crate::content::Content;
+use crate::credentials::Cluster;
+use crate::daemon::{self, CHUNK_BYTES, Chunk, FromDaemon, ShowRequest, ToDaemon};
+use crate::error::{ClusterError, LastError};
+use crate::hub::{ClientSource, Registration};
+use crate::link::{Link, LinkEvent};
+use crate::supervisor::{SupervisorCommand, SupervisorEvent};
+
+const RETRY_INTERVAL: Duration = Duration::from_millis(200);
+/// The wait after a failure that is unlikely to pass by itself.
+const SLOW_RETRY_INTERVAL: Duration = Duration::from_secs(2);
+/// A show that was just killed holds its displays until its heartbeat lapses.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Where the coordinator has each of the files that a host needs.
+pub(super) type FilePaths = HashMap<Content, PathBuf>;
+
+/// What a daemon's client, or the coordinator's own supervisor, reports.
+pub(super) enum Report {
+    Supervisor(SupervisorEvent),
+    Host { name: String, event: HostEvent },
+}
+
+enum Event {
+    /// Something happened on the link that this attempt to dial made.
+    Link {
+        attempt: u64,
+        event: LinkEvent<FromDaemon>,
+    },
+    Supervisor(SupervisorCommand),
+    SetFiles {
+        edition: u64,
+        paths: FilePaths,
+    },
+    /// The sender is dropped when the host has ended its nodes.
+    EndShow(flume::Sender<()>),
+}
+
+/// Why a host's daemon cannot be dialled.
+#[derive(Debug, thiserror::Error)]
+enum DialError {
+    #[error("the hub knows no daemon on host \"{0}\"; start \"cyclorama daemon --name {0}\" there, or read its log")]
+    Unknown(String),
+    #[error(transparent)]
+    Link(#[from] ClusterError),
+}
+
+/// Why a file cannot be sent to a host.
+#[derive(Debug, thiserror::Error)]
+enum FileError {
+    #[error("the show no longer has it")]
+    NotShared,
+    #[error("the coordinator's {} has changed since the show began; start the show again", .0.display())]
+    Changed(PathBuf),
+    #[error("the coordinator cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: std::io::Error },
+}
+
+impl FileError {
+    fn changed(path: &Path) -> Self {
+        // A prepared model is shared by its descriptor, which is a link to its name.
+        Self::Changed(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+    }
+}
+
+pub(super) struct DaemonClient {
+    events: flume::Sender<Event>,
+    is_connected: Arc<AtomicBool>,
+}
+
+impl DaemonClient {
+    /// `on_report` is called on another thread.
+    pub fn start(
+        registration: &Registration,
+        host: &str,
+        request: ShowRequest,
+        paths: FilePaths,
+        on_report: impl Fn(Report) + Send + 'static,
+    ) -> Self {
+        let (sender, events) = flume::unbounded();
+        let is_connected = Arc::new(AtomicBool::new(false));
+        let worker = Worker {
+            cluster: registration.cluster.clone(),
+            hub: registration.client_source(),
+            host: host.to_owned(),
+            address: None,
+            request,
+            paths,
+            on_report,
+            sender: sender.clone(),
+            events,
+            is_connected: is_connected.clone(),
+            last_error: LastError::default(),
+        };
+        std::thread::spawn(move || worker.run());
+        Self { events: sender, is_connected }
+    }
+
+    /// Sends a command to the show's supervisor on that host.
+    pub fn send(&self, command: SupervisorCommand) {
+        self.events.send(Event::Supervisor(command)).ok();
+    }
+
+    pub fn set_files(&self, edition: u64, paths: FilePaths) {
+        self.events.send(Event::SetFiles { edition, paths }).ok();
+    }
+
+    /// Returns a receiver that disconnects once the host has ended its nodes, or `None` for a host that is away. Such a
+    /// host ends its nodes by itself.
+    pub fn end_show(&self) -> Option<flume::Receiver<()>> {
+        let (sender, ended) = flume::bounded(0);
+        self.events.send(Event::EndShow(sender)).ok();
+        self.is_connected.load(Ordering::Acquire).then_some(ended)
+    }
+}
+
+struct Worker<F> {
+    cluster: Cluster,
+    hub: ClientSource,
+    host: String,
+    /// The daemon's last known address, for when the hub is down.
+    address: Option<Address>,
+    request: ShowRequest,
+    paths: FilePaths,
+    on_report: F,
+    sender: flume::Sender<Event>,
+    events: flume::Receiver<Event>,
+    is_connected: Arc<AtomicBool>,
+    last_error: LastError,
+}
+
+/// The state of one link to the daemon.
+struct Connection {
+    link: Link,
+    opened_at: Instant,
+    /// When to send the show's request, or to send it again.
+    request_at: Option<Instant>,
+    /// The file whose chunk was asked for last, if that chunk was the file's end.
+    last_whole_file: Option<Content>,
+}
+
+impl<F: Fn(Report)> Worker<F> {
+    /// Runs until the show ends.
+    fn run(mut self) {
+        for attempt in 0.. {
+            match self.dial(attempt) {
+                Ok(link) => {
+                    self.is_connected.store(true, Ordering::Release);
+                    let flow = self.serve(link, attempt);
+                    self.is_connected.store(false, Ordering::Release);
+                    if flow.is_break() {
+                        return;
+                    }
+                }
+                Err(error) if self.last_error.replace(&error) => self.report(HostEvent::Unreachable(error.to_string())),
+                Err(_) => {}
+            }
+
+            // Keep the request up to date until the next attempt.
+            let retry_at = Instant::now() + RETRY_INTERVAL;
+            while let Ok(event) = self.events.recv_deadline(retry_at) {
+                match event {
+                    Event::EndShow(_) => return,
+                    Event::Supervisor(SupervisorCommand::Keep(nodes)) => self.request.nodes = nodes,
+                    Event::SetFiles { edition, paths } => self.set_files(edition, paths),
+                    Event::Supervisor(_) | Event::Link { .. } => {}
+                }
+            }
+        }
+    }
+
+    fn dial(&mut self, attempt: u64) -> Result<Link, DialError> {
+        let components = self.hub.client().and_then(|hub| hub.components().ok()).unwrap_or_default();
+        let mut on_host = components.into_iter().filter(|(_, component)| component.host == self.host);
+        if let Some(listed) = on_host.find_map(|(_, component)| component.address) {
+            self.address = Some(listed);
+        }
+        let address = self.address.as_ref().ok_or_else(|| DialError::Unknown(self.host.clone()))?;
+        let sender = self.sender.clone();
+        Ok(daemon::dial(&self.cluster, &self.host, address, move |event| {
+            sender.send(Event::Link { attempt, event }).ok();
+        })?)
+    }
+
+    /// Serves one link until it closes. Breaks if the show has ended.
+    fn serve(&mut self, link: Link, attempt: u64) -> ControlFlow<()> {
+        let opened_at = Instant::now();
+        let mut connection = Connection { link, opened_at, request_at: Some(opened_at), last_whole_file: None };
+        let mut ending = None;
+        loop {
+            let is_due = connection.request_at.take_if(|at| *at <= Instant::now()).is_some();
+            if is_due && ending.is_none() {
+                connection.link.notify(&ToDaemon::RunShow(self.request.clone()));
+            }
+            let Ok(event) = self.events.recv_timeout(RETRY_INTERVAL) else { continue };
+            match event {
+                Event::Link { attempt: earlier, .. } if earlier != attempt => {}
+                Event::Link { event: LinkEvent::Message(message), .. } => self.on_message(&mut connection, message)?,
+                Event::Link { event: LinkEvent::Closed, .. } if ending.is_some() => return ControlFlow::Break(()),
+                Event::Link { event: LinkEvent::Closed, .. } => return ControlFlow::Continue(()),
+                Event::Supervisor(SupervisorCommand::Keep(nodes)) => {
+                    self.request.nodes = nodes;
+                    connection.request_at = Some(Instant::now());
+                }
+                Event::Supervisor(command) => connection.link.notify(&ToDaemon::Supervisor(command)),
+                Event::SetFiles { edition, paths } => {
+                    self.set_files(edition, paths);
+                    connection.request_at = Some(Instant::now());
+                }
+                Event::EndShow(sender) => {
+                    ending = Some(sender);
+                    connection.link.notify(&ToDaemon::EndShow);
+                }
+            }
+        }
+    }
+
+    /// Breaks if the show has ended.
+    fn on_message(&mut self, connection: &mut Connection, message: FromDaemon) -> ControlFlow<()> {
+        match message {
+            FromDaemon::Refused { cause, is_busy } => {
+                connection.request_at =
+                    Some(Instant::now() + if is_busy { RETRY_INTERVAL } else { SLOW_RETRY_INTERVAL });
+                let may_pass = is_busy && connection.opened_at.elapsed() <= HANDOVER_TIMEOUT;
+                if !may_pass && self.last_error.replace(&cause) {
+                    self.report(HostEvent::Refused(format!("host \"{}\" refuses the show: {cause}", self.host)));
+                }
+            }
+            FromDaemon::FetchFailed(cause) => {
+                // A host that fails on a whole file may have found another hash, and then the cause lies here.
+                let changed = connection.last_whole_file.take().and_then(|file| self.check_unchanged(file).err());
+                let cause = changed.map_or(cause, |error| error.to_string());
+                self.report(HostEvent::Unreachable(format!("on host \"{}\", {cause}", self.host)));
+                connection.request_at = Some(Instant::now() + SLOW_RETRY_INTERVAL);
+            }
+            FromDaemon::RequestChunk(file, offset) => {
+                connection.last_whole_file = (file.len.saturating_sub(offset) <= CHUNK_BYTES).then_some(file);
+                let bytes = self.read_chunk(file, offset).map_err(|error| error.to_string());
+                connection.link.notify(&ToDaemon::Chunk(Chunk { file, offset, bytes }));
+            }
+            FromDaemon::Fetching(done, total) => self.report(HostEvent::Fetching { done, total }),
+            FromDaemon::HasFiles(edition) => {
+                self.last_error.clear();
+                self.report(HostEvent::HasFiles(edition));
+            }
+            FromDaemon::Supervisor(event) => (self.on_report)(Report::Supervisor(event)),
+            FromDaemon::Log(node, line) => self.report(HostEvent::Log { node, line }),
+            FromDaemon::ShowEnded => {
+                connection.link.close();
+                return ControlFlow::Break(());
+            }
+            FromDaemon::Echo => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn report(&self, event: HostEvent) {
+        (self.on_report)(Report::Host { name: self.host.clone(), event });
+    }
+
+    fn set_files(&mut self, edition: u64, paths: FilePaths) {
+        self.request.edition = edition;
+        self.request.files = paths.keys().copied().collect();
+        self.paths = paths;
+    }
+
+    /// Only the show's own files are served.
+    fn read_chunk(&self, file: Content, offset: u64) -> Result<ByteBuf, FileError> {
+        let path = self.paths.get(&file).ok_or(FileError::NotShared)?;
+        let mut bytes = vec![0; file.len.saturating_sub(offset).min(CHUNK_BYTES) as usize];
+        match cyclorama_files::open(path).and_then(|opened| opened.read_exact_at(&mut bytes, offset)) {
+            Ok(()) => Ok(bytes.into()),
+            Err(cause) if cause.kind() == std::io::ErrorKind::UnexpectedEof => Err(FileError::changed(path)),
+            Err(cause) => Err(FileError::Unreadable { path: path.clone(), cause }),
+        }
+    }
+
+    /// Fails if a file can be read, and no longer has the hash with which it was shared.
+    fn check_unchanged(&self, file: Content) -> Result<(), FileError> {
+        match self.paths.get(&file) {
+            Some(path) if Content::of(path).is_ok_and(|now| now != file) => Err(FileError::changed(path)),
+            _ => Ok(()),
+        }
+    }
+}
