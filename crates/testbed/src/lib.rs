@@ -6,6 +6,7 @@
 //! Parsers are tested on [`damaged`] inputs.
 
 mod damage;
+pub mod dvi;
 mod network;
 mod process;
 

@@ -3,6 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result};
+use cyclorama_testbed::dvi::{Acquisition, Costs, loss};
 use serde_json::Value;
 
 use super::inputs::Wall;
@@ -69,8 +70,27 @@ pub fn acquisition(lab: &Lab) -> Result<()> {
         let [frame, stall, latency] = run.each_ref().map(|ms| median(ms));
         println!("| {name} | {frame:.1} | {stall:.1} | {latency:.1} | {} |", ratio(&runs[0][0], &run[0]));
     }
-    super::dvi::print_table();
+    print_dvi_model();
     Ok(())
+}
+
+/// Prints the model's results for the paper's inputs.
+fn print_dvi_model() {
+    table("The paper's model of DVI", "Way | Stall, ms | Acquisition, ms | Latency, ms | Least loss at 60 Hz");
+    let costs = Costs::PAPER;
+    let ways = [
+        ("Depth, single buffered", costs.depth_blocking()),
+        ("Depth, with colour set aside", costs.depth_overlapped()),
+        ("Alpha by blending", costs.alpha_overlapped()),
+    ];
+    for (name, way) in ways {
+        let Acquisition { least_stall, overlapped, latency } = way;
+        let lost_percent = 100.0 * loss(least_stall, 60.0);
+        println!(
+            "| {name} | {least_stall:.1} to {:.1} | {overlapped:.1} | {latency:.1} | {lost_percent:.0}% |",
+            way.stall(0.0)
+        );
+    }
 }
 
 /// From when the first node has its picture, drawn or also in memory, until the owner has the result.

@@ -2,7 +2,6 @@
 
 mod console;
 mod data;
-mod dvi;
 mod graph;
 mod hosts;
 mod inputs;

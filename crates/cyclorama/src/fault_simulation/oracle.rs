@@ -174,7 +174,7 @@ impl Oracle {
             ensure!(unlike.is_none(), "unlike GPUs share a view: {unlike:?}");
         }
         self.is_starting = false;
-        self.records.push(FrameRecord { plan: record.plan.clone(), nodes: Vec::new(), ..*record });
+        self.records.push(record.clone());
         Ok(())
     }
 

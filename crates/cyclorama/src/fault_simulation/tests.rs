@@ -9,6 +9,7 @@ use super::cluster::Cluster;
 use super::scenario::{DEADLINE, Fault, Scenario};
 use super::{run, shrink, violation};
 use crate::coordinator::machine::Failure;
+use crate::report::Phase;
 
 const USUAL_SEEDS: Range<u64> = 0..400;
 const SECOND: Duration = Duration::from_secs(1);
@@ -122,4 +123,15 @@ fn frames_that_are_drawn_in_turn_come_evenly_and_as_much_faster() {
         assert!(times.iter().all(|ms| (0.75..1.25).contains(&(ms / mean))), "{nodes} nodes: {:.0?}", &times[..20]);
         assert!(mean < 1.15 * 200.0 / nodes as f64, "{nodes} nodes: {mean}");
     }
+}
+
+#[test]
+fn a_helper_draws_for_others_before_its_own_display() {
+    let cluster = run(&Scenario::quiet(2, 2)).unwrap();
+    let record = cluster.oracle.records.last().unwrap();
+    let drawn = &record.nodes[1].as_ref().unwrap().report;
+    let end_of = |phase| drawn.spans.iter().filter(move |span| span.phase == phase).map(|span| span.start_ms + span.ms);
+    // Only a task for another node is read back.
+    let read_back = end_of(Phase::Readback).fold(f64::MAX, f64::min);
+    assert_eq!(end_of(Phase::Draw).map(|drawn| drawn < read_back).collect::<Vec<_>>(), [true, false]);
 }

@@ -114,6 +114,7 @@ pub(crate) struct UpdateRequest {
 }
 
 /// All that is known of a frame that is over.
+#[derive(Clone)]
 pub(crate) struct FrameRecord {
     pub frame: u64,
     pub quality: Quality,
@@ -125,6 +126,7 @@ pub(crate) struct FrameRecord {
     pub barrier_ms: f64,
 }
 
+#[derive(Clone)]
 pub(crate) struct NodeRecord {
     pub pid: u32,
     pub report: Report,

@@ -5,8 +5,6 @@
 //! drawing until the compositor has its first whole pixel. With cut-through that is when the last buffer starts to
 //! arrive, so that buffer's own transfer is no part of it.
 
-use super::lab::table;
-
 /// What the steps of acquisition take, in milliseconds.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Costs {
@@ -72,25 +70,6 @@ impl Costs {
     pub fn alpha_overlapped(&self) -> Acquisition {
         let until_alpha = self.signal + self.transfer + self.blend_alpha;
         Acquisition { least_stall: 0.0, overlapped: until_alpha + self.transfer, latency: until_alpha }
-    }
-}
-
-/// Prints the model's results for the paper's inputs.
-pub fn print_table() {
-    table("The paper's model of DVI", "Way | Stall, ms | Acquisition, ms | Latency, ms | Least loss at 60 Hz");
-    let costs = Costs::PAPER;
-    let ways = [
-        ("Depth, single buffered", costs.depth_blocking()),
-        ("Depth, with colour set aside", costs.depth_overlapped()),
-        ("Alpha by blending", costs.alpha_overlapped()),
-    ];
-    for (name, way) in ways {
-        let Acquisition { least_stall, overlapped, latency } = way;
-        let lost_percent = 100.0 * loss(least_stall, 60.0);
-        println!(
-            "| {name} | {least_stall:.1} to {:.1} | {overlapped:.1} | {latency:.1} | {lost_percent:.0}% |",
-            way.stall(0.0)
-        );
     }
 }
 
