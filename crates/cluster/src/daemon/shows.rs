@@ -234,6 +234,7 @@ impl Shows {
         let Some(show) = self.shows.iter_mut().find(fits) else { return false };
         self.host.logs.info(format!("the show {} takes over the nodes of {}", request.title, show.request.title));
         show.request = request.clone();
+        show.supervisor.change_coordinator();
         true
     }
 

@@ -27,6 +27,8 @@ const MIN_BACK_OFF: Duration = Duration::from_millis(100);
 const MAX_BACK_OFF: Duration = Duration::from_secs(30);
 /// How long a node may take to open its listeners.
 const LISTEN_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long the nodes of a lost coordinator may take to notice that, once another has come. It is a few heartbeats.
+const DETACH_TIMEOUT: Duration = Duration::from_secs(3);
 const TICK: Duration = Duration::from_millis(50);
 /// How long a closing supervisor waits for killed processes. A process that is stuck in a driver may never end.
 const KILL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -61,6 +63,7 @@ enum Event {
     Command(SupervisorCommand),
     /// Something happened to the process with that key.
     Process(u64, ProcessEvent),
+    NewCoordinator,
     Close,
 }
 
@@ -85,6 +88,12 @@ enum ProcessState {
     /// The process was sent its ticket at that time.
     Starting(Instant),
     Listening(Box<NodeAddresses>),
+    /// The process has left the show as that incarnation. It gets a ticket once a coordinator shows that it lives, by
+    /// dismissing that incarnation or by naming its nodes anew.
+    Detached(Incarnation),
+    /// At that time another coordinator came, and the process still served the one before. The new one is told nothing of
+    /// it until it has detached.
+    Inherited(Instant),
 }
 
 struct SupervisedNode {
@@ -122,6 +131,11 @@ impl Supervisor {
 
     pub fn send(&self, command: SupervisorCommand) {
         self.events.send(Event::Command(command)).ok();
+    }
+
+    /// Says that the commands from now on are another coordinator's, which takes the nodes over.
+    pub fn change_coordinator(&self) {
+        self.events.send(Event::NewCoordinator).ok();
     }
 }
 
@@ -170,6 +184,13 @@ impl<F: Fn(SupervisorEvent)> Worker<F> {
                         self.on_process_event(index, event);
                     }
                 }
+                Ok(Event::NewCoordinator) => {
+                    for process in self.processes() {
+                        if matches!(process.state, ProcessState::Starting(_) | ProcessState::Listening(_)) {
+                            process.state = ProcessState::Inherited(Instant::now());
+                        }
+                    }
+                }
                 Ok(Event::Close) => break,
                 Err(_) => {}
             }
@@ -192,6 +213,7 @@ impl<F: Fn(SupervisorEvent)> Worker<F> {
                 if let Some(index) = self.find(|process| process.incarnation == incarnation) {
                     self.end(index, Exit::Silent);
                 }
+                self.readmit(|left_as| left_as == incarnation);
             }
             SupervisorCommand::Settled(incarnation) => {
                 if let Some(index) = self.find(|process| process.incarnation == incarnation) {
@@ -203,6 +225,17 @@ impl<F: Fn(SupervisorEvent)> Worker<F> {
 
     fn on_process_event(&mut self, index: usize, event: ProcessEvent) {
         let SupervisedNode { index: node, process: Some(process), .. } = &mut self.nodes[index] else { return };
+        if matches!(process.state, ProcessState::Inherited(_)) {
+            match event {
+                ProcessEvent::Listening(_) => {}
+                ProcessEvent::Detached => {
+                    process.incarnation = Incarnation(random());
+                    process.state = ProcessState::AwaitingTicket;
+                }
+                ProcessEvent::Exited => self.discard(index),
+            }
+            return;
+        }
         match event {
             ProcessEvent::Listening(Ok(addresses)) => {
                 process.state = ProcessState::Listening(addresses);
@@ -211,7 +244,7 @@ impl<F: Fn(SupervisorEvent)> Worker<F> {
             ProcessEvent::Listening(Err(cause)) => self.end(index, Exit::Failed(cause)),
             ProcessEvent::Detached => {
                 let incarnation = std::mem::replace(&mut process.incarnation, Incarnation(random()));
-                process.state = ProcessState::AwaitingTicket;
+                process.state = ProcessState::Detached(incarnation);
                 (self.on_event)(SupervisorEvent::Ended { node: *node, incarnation, exit: Exit::DETACHED });
             }
             ProcessEvent::Exited => {
@@ -219,6 +252,24 @@ impl<F: Fn(SupervisorEvent)> Worker<F> {
                 self.end(index, exit);
             }
         }
+    }
+
+    fn processes(&mut self) -> impl Iterator<Item = &mut Process> {
+        self.nodes.iter_mut().filter_map(|node| node.process.as_mut())
+    }
+
+    /// Lets the detached processes that left as these incarnations have a ticket.
+    fn readmit(&mut self, is_wanted: impl Fn(Incarnation) -> bool) {
+        for process in self.processes() {
+            if matches!(process.state, ProcessState::Detached(left_as) if is_wanted(left_as)) {
+                process.state = ProcessState::AwaitingTicket;
+            }
+        }
+    }
+
+    /// Ends a process that the coordinator has never heard of.
+    fn discard(&mut self, index: usize) {
+        self.dying.extend(self.nodes[index].process.take().map(Process::kill));
     }
 
     fn find(&self, is_wanted: impl Fn(&Process) -> bool) -> Option<usize> {
@@ -249,6 +300,7 @@ impl<F: Fn(SupervisorEvent)> Worker<F> {
             node.back_off = MIN_BACK_OFF;
         }
         self.is_paused = false;
+        self.readmit(|_| true);
         for node in &self.nodes {
             self.announce(node);
         }
@@ -309,6 +361,10 @@ impl<F: Fn(SupervisorEvent)> Worker<F> {
                 Ok(())
             }
             ProcessState::Starting(since) if since.elapsed() > LISTEN_TIMEOUT => Err(StartError::TimedOut),
+            ProcessState::Inherited(since) if since.elapsed() > DETACH_TIMEOUT => {
+                self.discard(index);
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
