@@ -16,4 +16,4 @@ pub use files::{
     copy_access_list, descriptor_path, descriptor_path_in, is_descriptor_path, link_descriptor, memory_file,
     own_descriptor_path, unnamed_file_in,
 };
-pub use process::{end_with_parent, end_with_this_thread, lower_thread_priority, running_program};
+pub use process::{Priority, end_with_parent, end_with_this_thread, lower_thread_priority, running_program};

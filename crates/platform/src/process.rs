@@ -18,10 +18,19 @@ pub fn end_with_this_thread(command: &mut Command) {
     unsafe { command.pre_exec(end_with_parent) };
 }
 
-/// Lets the calling thread run only when no other wants its core. The process's other threads keep their priority.
-pub fn lower_thread_priority() {
+/// How far a thread gives way to others that want its core. With a core to itself, it runs as fast as any.
+#[derive(Debug, Clone, Copy)]
+pub enum Priority {
+    /// It gets about a fifth of the time of an ordinary thread.
+    BelowNormal = 7,
+    /// It gets hardly any time.
+    Lowest = 19,
+}
+
+/// Lowers the priority of the calling thread, and of those that it starts from now on. Other threads keep theirs.
+pub fn lower_thread_priority(priority: Priority) {
     // SAFETY: `nice` takes a number, and touches no memory.
-    unsafe { libc::nice(19) };
+    unsafe { libc::nice(priority as i32) };
 }
 
 /// A path to the program that is running, even if its file has since been replaced.

@@ -89,7 +89,7 @@ fn begin_folding(log: &Snapshot, fold: Fold) -> Folding {
     let step_count = log.steps.len();
     let log = log.clone();
     std::thread::spawn(move || {
-        cyclorama_platform::lower_thread_priority();
+        cyclorama_platform::lower_thread_priority(cyclorama_platform::Priority::Lowest);
         sender.send(fold(&log)).ok();
     });
     Folding { step_count, checkpoint }

@@ -5,6 +5,7 @@ mod card;
 mod displays;
 mod driver;
 mod exit;
+mod joiner;
 pub(crate) mod machine;
 pub(crate) mod pixels;
 mod process;

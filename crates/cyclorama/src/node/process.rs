@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use cyclorama_cluster::{ClusterError, Member, MemberEvent, SupervisorLink, Uplink};
+use cyclorama_cluster::{SupervisorLink, Uplink};
 use cyclorama_plan::NodeId;
+use cyclorama_platform::{Priority, lower_thread_priority};
 
 use super::driver::{Driver, Incoming};
 use super::exit::{exit, tell_and_exit};
+use super::joiner::{Joined, Joiner};
 use super::renderer::{NodeRenderer, open_gpu};
 use super::windows::{self, DisplayWindow, Surfaces};
 use crate::erased::RendererFactory;
@@ -23,28 +25,19 @@ const TAKEOVER_TIMEOUT: Duration = Duration::from_secs(60);
 /// A window that was uncovered is black again within this time.
 const REPAINT_EVERY: Duration = Duration::from_millis(200);
 
-/// An incarnation that a coordinator has sent its first message.
-struct Joined {
-    supervisor: SupervisorLink,
-    member: Member,
-    sender: flume::Sender<Incoming>,
-    inputs: flume::Receiver<Incoming>,
-    show: Box<Show>,
-    snapshot: Snapshot,
-}
-
 /// `factories` are the program's renderers. This returns only if the process cannot join a show.
 pub(crate) fn run(factories: &[RendererFactory]) -> Result<(), Error> {
     let supervisor = SupervisorLink::open()?;
     let uplink = supervisor.uplink.clone();
     exit_on_panic(uplink.clone());
-    let Ok(joined) = join(supervisor).recv_timeout(FIRST_JOIN_TIMEOUT) else { exit(&uplink, Ok(())) };
+    let joiner = Joiner::start(supervisor);
+    let Ok(joined) = joiner.join().recv_timeout(FIRST_JOIN_TIMEOUT) else { exit(&uplink, Ok(())) };
     let joined = joined?;
 
     let node = NodeId(joined.member.node);
     let has_coordinator = Arc::new(AtomicBool::new(true));
     if !joined.show.has_windows || !joined.show.owns_displays(node) {
-        exit(&uplink, serve(joined, factories, &[], &has_coordinator));
+        exit(&uplink, serve(joined, &joiner, factories, &[], &has_coordinator));
     }
     // The windows need the main thread.
     let site = joined.show.site.clone();
@@ -52,7 +45,7 @@ pub(crate) fn run(factories: &[RendererFactory]) -> Result<(), Error> {
     let on_open = |windows: Vec<Arc<DisplayWindow>>| {
         let uplink = uplink.clone();
         let has_coordinator = has_coordinator.clone();
-        std::thread::spawn(move || exit(&uplink, serve(joined, &factories, &windows, &has_coordinator)));
+        std::thread::spawn(move || exit(&uplink, serve(joined, &joiner, &factories, &windows, &has_coordinator)));
     };
     exit(&uplink, windows::run(&site, node.0, uplink.clone(), &has_coordinator, on_open))
 }
@@ -66,43 +59,25 @@ fn exit_on_panic(uplink: Uplink) {
     }));
 }
 
-/// Becomes a new incarnation, and waits for a coordinator's first message, on another thread.
-fn join(mut supervisor: SupervisorLink) -> flume::Receiver<Result<Joined, ClusterError>> {
-    let (done, joined) = flume::bounded(1);
-    let wait = move || loop {
-        let (sender, inputs) = flume::unbounded();
-        let from_cluster = sender.clone();
-        let member = supervisor.join(move |event| {
-            from_cluster.send(Incoming::Cluster(event, Instant::now())).ok();
-        })?;
-        let is_decisive = |input: &Incoming| {
-            matches!(input, Incoming::Cluster(MemberEvent::Message(ToNode::Join(..)) | MemberEvent::CoordinatorLost, _))
-        };
-        if let Some(Incoming::Cluster(MemberEvent::Message(ToNode::Join(show, snapshot)), _)) =
-            inputs.iter().find(is_decisive)
-        {
-            return Ok(Joined { supervisor, member, sender, inputs, show, snapshot });
-        }
-    };
-    std::thread::spawn(move || done.send(wait()).ok());
-    joined
-}
-
 /// Serves one show after another, for as long as there are windows to keep and a coordinator comes for them.
 fn serve(
     mut joined: Joined,
+    joiner: &Joiner,
     factories: &[RendererFactory],
     windows: &[Arc<DisplayWindow>],
     has_coordinator: &AtomicBool,
 ) -> Result<(), Error> {
     let node = NodeId(joined.member.node);
-    let uplink = joined.supervisor.uplink.clone();
+    let uplink = joiner.uplink.clone();
     // After a fault the GPU may have hung, and dropping anything of it would wait. So errors end the process in place.
     let or_exit = |result: Result<(), Error>| result.unwrap_or_else(|error| exit(&uplink, Err(error)));
+    // Where cores are short, a release that is on its way matters more than the next frame. The threads of the GPU's
+    // driver inherit this, and those of the links do not.
+    lower_thread_priority(Priority::BelowNormal);
     let gpu = open_gpu(&joined.show, node)?;
     let mut surfaces = Surfaces::new(&gpu, windows, joined.show.site.vsync)?;
     loop {
-        let Joined { supervisor, member, sender, inputs, show, snapshot } = joined;
+        let Joined { member, sender, inputs, show, snapshot } = joined;
         let factory = factories.iter().find(|factory| factory.name == show.renderer);
         let factory = factory.ok_or_else(|| format!("its program's \"node\" subcommand lacks {}", show.renderer))?;
         let on_finished = move |finished| {
@@ -119,7 +94,7 @@ fn serve(
 
         // The coordinator is lost.
         has_coordinator.store(false, Ordering::Relaxed);
-        let next = join(supervisor);
+        let next = joiner.join();
         let last_show = renderer.show().clone();
         drop((member, inputs, renderer));
         let give_up_at = Instant::now() + TAKEOVER_TIMEOUT;
