@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-/// Since the show began.
+/// The time since the show began.
 pub(crate) type Time = Duration;
 
 /// A monotonic clock. Processes agree on it as well as their system clocks did when they made it.

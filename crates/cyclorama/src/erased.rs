@@ -51,14 +51,14 @@ impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
 /// A node's own copy of a frame's state.
 pub(crate) struct DecodedState {
     value: Box<dyn Any>,
-    /// Of that copy, not of the bytes that it was sent.
+    /// The hash of the decoded value, so that a state which decodes wrongly is seen in the stats.
     pub hash: u64,
 }
 
 /// A renderer, with a node's copy of its world.
 pub(crate) trait DynRenderer {
     fn decode(&self, state: &[u8]) -> Result<DecodedState, Error>;
-    /// The renderer is not shown a world that misses the `expected` digest.
+    /// Applies a state to the world, and has the renderer follow, unless the world then misses the `expected` digest.
     fn step(&mut self, gpu: &Gpu, state: &DecodedState, expected: Option<u64>) -> Result<(), Error>;
     fn digest(&self) -> u64;
     fn draw(&mut self, state: &DecodedState, canvas: &mut Canvas<'_>) -> Result<u64, Error>;
@@ -124,7 +124,7 @@ type Make = fn(&Gpu, &Snapshot, &Settings) -> Result<Box<dyn DynRenderer>, Error
 #[derive(Clone, Copy)]
 pub(crate) struct RendererFactory {
     pub name: &'static str,
-    /// From a snapshot of the world.
+    /// Makes a renderer and its world from a snapshot.
     pub make: Make,
     /// Encodes the world that a snapshot stands for.
     pub fold: fn(&Snapshot) -> Result<ByteBuf, Error>,

@@ -19,7 +19,7 @@ use crate::input::Input;
 use crate::pattern::Pattern;
 use crate::report::Report;
 
-/// From the coordinator to a node.
+/// A message from the coordinator to a node.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum ToNode {
     /// The first message.
@@ -37,7 +37,7 @@ pub(crate) enum ToNode {
     Release(u64),
 }
 
-/// From a node to the coordinator.
+/// A message from a node to the coordinator.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum FromNode {
     /// It has opened its GPU and loaded the world.
@@ -74,7 +74,7 @@ pub(crate) enum FromNode {
 /// What a node sends beside its part in the frames.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Auxiliary {
-    /// For `--out`, from a node that does not share the coordinator's files.
+    /// A picture for `--out`, from a node that does not share the coordinator's files.
     Picture {
         frame: u64,
         display: usize,
@@ -206,7 +206,7 @@ pub(crate) struct FrameState {
     pub has_thumbnails: bool,
     /// Where each viewer's head is in the room.
     pub heads: Vec<DAffine3>,
-    /// Empty if the planner needs no estimates.
+    /// Who estimates which view. The list is empty if the planner needs no estimates.
     pub estimators: Vec<Estimator>,
 }
 
@@ -221,9 +221,9 @@ pub(crate) struct Estimator {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Assignment {
     pub plan: Plan,
-    /// By node. A node without an incarnation takes no part.
+    /// Each node's incarnation. A node without one takes no part.
     pub members: Vec<Option<Incarnation>>,
-    /// Set for a newcomer that only loads its range of the data. It has too little for a picture.
+    /// Whether this is for a newcomer that only loads its range of the data, and so has too little for a picture.
     pub only_loads: bool,
 }
 

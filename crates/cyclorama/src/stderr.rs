@@ -33,7 +33,7 @@ impl Destination for StandardError {
     }
 }
 
-/// From now on, writing never waits.
+/// Queues all later lines, so that writing one never waits.
 pub(crate) fn start_queueing() {
     if QUEUE.get().is_none()
         && let Ok(writer) = LineWriter::start(StandardError, MAX_QUEUED_LINES)

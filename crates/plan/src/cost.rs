@@ -26,7 +26,8 @@ pub struct Loads(pub(crate) Vec<Load>);
 impl Loads {
     /// Adds an object whose bounds span `min` to `max`, in the pixels of a view of `size`. They may reach outside it.
     pub fn add(&mut self, size: UVec2, [min, max]: [Vec2; 2], triangles: f32, surface: Surface) {
-        let (min, end) = (min.floor(), max.floor() + 1.0);
+        let min = min.floor();
+        let end = max.floor() + 1.0;
         let rect = PixelRect::between(min.as_uvec2(), end.as_uvec2()).intersect(PixelRect::whole(size));
         let triangles_per_px = triangles / (end - min).element_product();
         if !rect.is_empty() && (0.0..f32::INFINITY).contains(&triangles_per_px) {
@@ -35,7 +36,7 @@ impl Loads {
         }
     }
 
-    /// For sending.
+    /// The loads as they are sent.
     pub fn as_bytes(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0)
     }
@@ -48,8 +49,11 @@ impl Loads {
     /// The work in `rect`.
     pub fn terms(&self, rect: PixelRect) -> Terms {
         let [min, end] = [rect.min(), rect.end()].map(|corner| corner.as_u16vec2().to_array());
-        let (mut touched, mut visible, mut pixels) = (0.0, 0.0, [0.0_f32; 3]);
-        let (mut low, mut high) = (end, min);
+        let mut touched = 0.0;
+        let mut visible = 0.0;
+        let mut pixels = [0.0_f32; 3];
+        let mut low = end;
+        let mut high = min;
         for load in &self.0 {
             let from = [load.min[0].max(min[0]), load.min[1].max(min[1])];
             let to = [load.end[0].min(end[0]), load.end[1].min(end[1])];
@@ -69,7 +73,7 @@ impl Loads {
 /// How much of each kind of work a task holds.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Terms {
-    /// In the order of the fields of [`Factors`].
+    /// How much there is of each term, in the order of the fields of [`Factors`].
     pub(crate) amounts: [f64; TERMS],
     /// The area of the rectangle around all that it draws.
     pub(crate) covered_px: f64,
@@ -80,9 +84,9 @@ pub struct Terms {
 pub struct Factors {
     /// Per task, however small.
     pub task: f64,
-    /// Per triangle of an object that the task touches: Cc.
+    /// The cost of each triangle of an object that the task touches. The paper calls it Cc.
     pub constant: f64,
-    /// Per triangle that shows in the task: Cr.
+    /// The cost of each triangle that shows in the task. The paper calls it Cr.
     pub relative: f64,
     /// Per pixel of an object's bounds, by [`Surface`]: Cp.
     pub pixel: [f64; 3],
@@ -126,7 +130,8 @@ mod tests {
         loads.add(UVec2::splat(400), [Vec2::NAN; 2], 1.0, Surface::Plain);
         let factors = Factors { task: 7.0, constant: 2.0, relative: 3.0, pixel: [1e9, 0.5, 1e9] };
         let loads = Loads::from_bytes(loads.as_bytes());
-        let (a, r) = (50.0 * 100.0, 200.0 * 100.0);
+        let a = 50.0 * 100.0;
+        let r = 200.0 * 100.0;
         let cost = factors.cost(&loads.terms([50, 0, 350, 400].into()));
         assert!((cost - (7.0 + 1000.0 * (2.0 + 3.0 * a / r) + 0.5 * a)).abs() < 1e-3, "{cost}");
         assert_eq!(factors.cost(&loads.terms([100, 0, 300, 400].into())), 7.0);

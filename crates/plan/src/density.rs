@@ -55,7 +55,8 @@ impl Density {
 
     /// The column (`axis` 0) or row before which `part` of the work in `rect` lies, as a fraction of the view.
     pub fn cut(&self, size: UVec2, rect: PixelRect, axis: usize, part: f64) -> f64 {
-        let (corners, mut lines) = (fractions(rect, size), [0.0; CELLS]);
+        let corners = fractions(rect, size);
+        let mut lines = [0.0; CELLS];
         covered(corners).for_each(|(x, y, share)| lines[[x, y][axis]] += self.cells[y][x] * share);
         let mut wanted = part * lines.iter().sum::<f64>();
         for (line, from, length) in overlaps(corners, axis) {

@@ -24,7 +24,8 @@ pub(crate) fn plan(
         load[view.owner] += region.cost * slowness[view.owner];
         regions[view.owner].push((index, region));
     }
-    let (mut helpers, mut givers) = (Helpers::new(wall, strategy), wall.living().collect::<Vec<_>>());
+    let mut helpers = Helpers::new(wall, strategy);
+    let mut givers = wall.living().collect::<Vec<_>>();
     let speed: f64 = wall.living().map(|node| 1.0 / slowness[node]).sum();
     for _ in 0..2 * wall.nodes.len() + wall.views.len() {
         // Cuts add constant costs, so the mean moves.
@@ -34,7 +35,8 @@ pub(crate) fn plan(
             (0..regions[most].len()).max_by(|&a, &b| regions[most][a].1.cost.total_cmp(&regions[most][b].1.cost));
         let Some(costliest) = costliest.filter(|_| load[most] - mean > THRESHOLD * mean) else { break };
         let (view, region) = &regions[most][costliest];
-        let (view, able) = (*view, wall.living().filter(|&node| helpers.allows(*view, node)));
+        let view = *view;
+        let able = wall.living().filter(|&node| helpers.allows(view, node));
         let least = able.min_by(|&a, &b| load[a].total_cmp(&load[b])).unwrap_or(most);
         let amount = ((load[most] - mean) / slowness[most]).min((mean - load[least]) / slowness[least]);
         let is_worthwhile = amount * slowness[most] > THRESHOLD * mean;
@@ -78,7 +80,8 @@ mod tests {
         let wall = crate::tests::wall(2, 2);
         let factors = Factors { task: 0.0, constant: 0.0, relative: 1.0, pixel: [0.0; 3] };
         let travelling = |triangles: [f32; 2]| {
-            let (size, mut loads) = (wall.views[0].size, [Loads::default(), Loads::default()]);
+            let size = wall.views[0].size;
+            let mut loads = [Loads::default(), Loads::default()];
             for (loads, triangles) in loads.iter_mut().zip(triangles) {
                 loads.add(size, [Vec2::ZERO, size.as_vec2() - 1.0], triangles, Surface::Plain);
             }

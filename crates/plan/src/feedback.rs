@@ -53,7 +53,8 @@ impl Feedback {
         let mut tasks = Vec::new();
         let shares = self.shares(wall, strategy);
         for (view, shares) in ViewId::all(shares.len()).zip(&shares).filter(|(_, shares)| !shares.is_empty()) {
-            let (history, size) = (&mut self.views[view], wall.views[view].size);
+            let history = &mut self.views[view];
+            let size = wall.views[view].size;
             history.helpers = shares[1..].iter().map(|share| share.0).collect();
             history.cuts.retain(|node, _| history.helpers.contains(node));
             history
@@ -84,9 +85,11 @@ impl Feedback {
         let last_frames =
             neediest.iter().flat_map(|&view| self.views[view].helpers.iter().map(move |&node| (view, node)));
         let any_other = neediest.iter().flat_map(|&view| freest.iter().map(move |&node| (view, node)));
-        let (mut helpers, mut served) = (Helpers::new(wall, strategy), vec![Vec::new(); wall.nodes.len()]);
+        let mut helpers = Helpers::new(wall, strategy);
+        let mut served = vec![Vec::new(); wall.nodes.len()];
         for (view, node) in last_frames.chain(any_other) {
-            let (share, display) = (needs[view].min(free[node]), wall.views[view].display);
+            let share = needs[view].min(free[node]);
+            let display = wall.views[view].display;
             let is_new = !served[node].contains(&display);
             let has_room = !is_new || served[node].len() < if own_need[node] > 0.0 { 1 } else { 2 };
             if share >= LEAST_SHARE && has_room && helpers.allows(view, node) {
@@ -138,9 +141,12 @@ mod tests {
 
     /// After a frame in which each view had these sources, side by side, with their times to draw and to send.
     fn after(wall: &Wall, views: &[&[[f64; 2]]]) -> Feedback {
-        let (mut feedback, mut plan, mut measured) = (Feedback::default(), Plan::default(), Vec::new());
+        let mut feedback = Feedback::default();
+        let mut plan = Plan::default();
+        let mut measured = Vec::new();
         for (view, sources) in views.iter().enumerate() {
-            let (size, count) = (wall.views[view].size, sources.len() as u32);
+            let size = wall.views[view].size;
+            let count = sources.len() as u32;
             for (index, &[draw_ms, transfer_ms]) in (0..).zip(*sources) {
                 plan.tasks.push(wall.task(
                     ViewId(view),

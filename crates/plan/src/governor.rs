@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 /// Each step of detail allows this much more error.
 const DETAIL_STEP: f32 = 1.26;
-/// To eight times the error.
+/// In this many steps, the error that is allowed grows to eight times its size.
 const DETAIL_STEPS: i32 = 9;
 /// Each step of resolution leaves this much of a side.
 const RESOLUTION_STEP: f32 = 0.87;
-/// To a quarter of a side.
+/// In this many steps, the picture shrinks to a quarter of its width.
 const RESOLUTION_STEPS: i32 = 10;
 /// The most that one step changes the work by.
 const WORK_PER_STEP: f64 = 1.6;
@@ -43,7 +43,7 @@ impl Governor {
         Self { target_ms: 1000.0 / frames_per_s, step: 0, samples: Vec::new() }
     }
 
-    /// For the next frame.
+    /// The quality of the next frame.
     pub fn quality(&self) -> Quality {
         let detail_steps = self.step.min(DETAIL_STEPS);
         Quality {

@@ -15,7 +15,7 @@ const FADING: f64 = 0.9965;
 /// The way between two nodes.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Link {
-    /// For a small message, one way.
+    /// How long a small message takes one way.
     pub latency_ms: f64,
     /// The inverse of the bandwidth.
     pub ms_per_byte: f64,
@@ -27,7 +27,7 @@ impl Link {
     /// Between processes of one host: half of an idle barrier over Unix sockets, and two copies in memory.
     pub const LOCAL: Self = Self { latency_ms: 0.18, ms_per_byte: 0.3e-6, exclusive: 0.0 };
 
-    /// Between hosts whose network cards run at that rate.
+    /// The link between hosts whose network cards run at that rate.
     pub fn network(gbit_per_s: f64) -> Self {
         let wire_ms_per_byte = 8e-6 / (gbit_per_s * EFFICIENCY);
         let ms_per_byte = wire_ms_per_byte.max(TRANSPORT_MS_PER_BYTE);
@@ -40,7 +40,7 @@ impl Link {
 #[derive(Debug, Clone)]
 pub struct Network {
     nodes: usize,
-    /// By sender, then receiver.
+    /// The link of every pair of nodes, by sender and then by receiver.
     links: Vec<Link>,
     /// What each was believed to take per byte before it was measured.
     priors: Vec<f64>,
@@ -64,8 +64,8 @@ impl Network {
 
     /// Takes in a transfer. One that is short beside the latency says little of the bandwidth.
     pub(crate) fn observe(&mut self, wall: &Wall, task: &Task, measured: &Measured) {
-        let (link, bytes) =
-            (&mut self.links[task.node.0 * self.nodes + task.destination.0], measured.bytes.max(1) as f64);
+        let link = &mut self.links[task.node.0 * self.nodes + task.destination.0];
+        let bytes = measured.bytes.max(1) as f64;
         // Shared memory is read without a request.
         let request_ms = if wall.share_host(task.node, task.destination) { 0.0 } else { 2.0 * link.latency_ms };
         let seen = ((measured.transfer_ms - request_ms) / bytes).max(0.25 * link.ms_per_byte).max(1e-9);
@@ -88,9 +88,9 @@ impl Network {
 /// A model of the pieces on the network. The pieces of one host share its network card.
 #[derive(Debug, Clone)]
 pub struct Traffic {
-    /// By host, when its card is free to send.
+    /// When each host's card is free to send.
     sending_until: Vec<f64>,
-    /// By host, when its card is free to receive.
+    /// When each host's card is free to receive.
     receiving_until: Vec<f64>,
 }
 

@@ -20,7 +20,7 @@ impl Interval {
 pub struct Task {
     /// The view that it is a part of.
     pub view: ViewId,
-    /// Not empty.
+    /// The part of the view, which is never empty.
     pub rect: PixelRect,
     /// The data that is drawn.
     pub range: Interval,
@@ -55,7 +55,7 @@ pub struct Tile<'a> {
     pub id: TileId,
     /// The id of the first of `tasks`.
     pub first_task: TaskId,
-    /// Not empty. They differ only in their ranges and nodes.
+    /// One task or more, which differ only in their ranges and nodes.
     pub tasks: &'a [Task],
 }
 
@@ -135,12 +135,12 @@ pub struct Measured {
     pub draw_ms: f64,
     /// Reading the piece back and packing it.
     pub send_ms: f64,
-    /// On the link.
+    /// The time that the piece spent on the link.
     pub transfer_ms: f64,
     /// Unpacking and uploading the piece.
     pub receive_ms: f64,
-    /// Of the piece as it was sent.
+    /// The size of the piece as it was sent.
     pub bytes: u64,
-    /// Of the piece before compression.
+    /// The size of the piece before compression.
     pub raw_bytes: u64,
 }

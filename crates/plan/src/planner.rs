@@ -23,7 +23,7 @@ pub struct Planner {
     strategy: Strategy,
     screen: ScreenBalancer,
     turns: Turns,
-    /// By the first node of each team.
+    /// Each team's balancer, under the team's first node.
     ranges: BTreeMap<NodeId, RangeBalancer>,
 }
 

@@ -22,7 +22,7 @@ const MEMORY: u32 = 4;
 pub(crate) struct RangeBalancer {
     nodes: Vec<NodeId>,
     cuts: Vec<f64>,
-    /// By range, with the present cuts.
+    /// How long each range takes with the present cuts.
     busy_ms: Vec<f64>,
     /// How many frames were drawn with them.
     frames: u32,
@@ -53,7 +53,8 @@ impl RangeBalancer {
         let weight = 1.0 / f64::from((self.frames - 1).min(MEMORY));
         self.busy_ms.iter_mut().zip(times).for_each(|(mean, ms)| *mean += (ms.max(1e-6) - *mean) * weight);
 
-        let (cuts, slowest_ms) = (self.even_cuts(), self.busy_ms.iter().copied().fold(0.0, f64::max));
+        let cuts = self.even_cuts();
+        let slowest_ms = self.busy_ms.iter().copied().fold(0.0, f64::max);
         let promised_ms = cuts.windows(2).map(|range| self.work(range[1]) - self.work(range[0])).fold(0.0, f64::max);
         // The fewer the frames, the more of a difference may be noise.
         if promised_ms < slowest_ms * (1.0 - WORTHWHILE * (weight * f64::from(MEMORY)).sqrt()) {
@@ -92,7 +93,8 @@ impl RangeBalancer {
             }
             cuts
         };
-        let (mut too_little, mut enough) = (0.0, self.work(1.0));
+        let mut too_little = 0.0;
+        let mut enough = self.work(1.0);
         for _ in 0..16 {
             let middle = f64::midpoint(too_little, enough);
             *(if deal(middle)[count] < 1.0 { &mut too_little } else { &mut enough }) = middle;
@@ -111,7 +113,9 @@ mod tests {
         type Work = fn(f64) -> f64;
         let cases: [(Work, f64); 2] = [(|at| at + 0.2 * at * at, 0.265), (|at| at.min(0.25), 0.7)];
         for (work, slowest) in cases {
-            let (mut balancer, nodes, mut history) = (RangeBalancer::default(), [0, 1, 3, 4].map(NodeId), Vec::new());
+            let mut balancer = RangeBalancer::default();
+            let nodes = [0, 1, 3, 4].map(NodeId);
+            let mut history = Vec::new();
             for _ in 0..60 {
                 let cuts = balancer.cuts(&nodes);
                 let mut busy_ms: Vec<_> = cuts.windows(2).map(|range| Some(work(range[1]) - work(range[0]))).collect();

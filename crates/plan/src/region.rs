@@ -57,7 +57,7 @@ struct Step {
 #[derive(Debug, Clone)]
 pub(crate) struct Region {
     pub rect: PixelRect,
-    /// Without the cost of being a task.
+    /// What drawing the region costs, without the fixed cost of a task.
     pub cost: f64,
     /// Clipped to `rect`.
     objects: Vec<Object>,
@@ -77,7 +77,8 @@ impl Region {
 
     fn clipping(rect: PixelRect, all: impl ExactSizeIterator<Item = Object>) -> Self {
         let [min, end] = [rect.min(), rect.end()].map(|corner| corner.as_u16vec2().to_array());
-        let (mut objects, mut cost) = (Vec::with_capacity(all.len()), 0.0);
+        let mut objects = Vec::with_capacity(all.len());
+        let mut cost = 0.0;
         for mut object in all {
             object.min = [object.min[0].max(min[0]), object.min[1].max(min[1])];
             object.end = [object.end[0].min(end[0]), object.end[1].min(end[1])];
@@ -111,24 +112,30 @@ impl Region {
     /// The best value and offset of a cut that gives the start of `axis` away, and of one that gives its end away.
     /// An object that a cut crosses adds its constant cost to both sides.
     fn sweep(&self, axis: usize, worst: &impl Fn(f64, f64) -> f64) -> [(f64, u32); 2] {
-        let (first, length) = (self.rect.min()[axis] as u16, self.rect.size()[axis]);
+        let first = self.rect.min()[axis] as u16;
+        let length = self.rect.size()[axis];
         let mut steps = vec![Step::default(); length as usize + 1];
         for object in &self.objects {
-            let (opens, closes) = (usize::from(object.min[axis] - first), usize::from(object.end[axis] - first));
+            let opens = usize::from(object.min[axis] - first);
+            let closes = usize::from(object.end[axis] - first);
             let per_line = object.per_px * object.side(1 - axis);
             steps[opens].opening += object.constant;
             steps[opens].slope += per_line;
             steps[closes].closing += object.constant;
             steps[closes].slope -= per_line;
         }
-        let (mut before, mut after, mut slope) = (0.0, self.cost, 0.0);
+        let mut before = 0.0;
+        let mut after = self.cost;
+        let mut slope = 0.0;
         // Rounding must not decide between the cuts in an empty gap: there the fewest pixels are given.
-        let (mut best, tolerance) = ([(f64::MAX, 1); 2], 1e-5 * worst(self.cost, self.cost).abs());
+        let mut best = [(f64::MAX, 1); 2];
+        let tolerance = 1e-5 * worst(self.cost, self.cost).abs();
         for (at, pair) in (1..length).zip(steps.windows(2)) {
             slope += f64::from(pair[0].slope);
             before += f64::from(pair[0].opening) + slope;
             after -= slope + f64::from(pair[1].closing);
-            let (giving_start, giving_end) = (worst(before, after), worst(after, before));
+            let giving_start = worst(before, after);
+            let giving_end = worst(after, before);
             if giving_start < best[0].0 - tolerance {
                 best[0] = (giving_start, at);
             }
@@ -149,7 +156,8 @@ mod tests {
 
     /// The paper's figure 2: two long objects, one above the other, in a wide region.
     fn two_bars() -> Region {
-        let (size, mut loads) = (UVec2::new(200, 100), Loads::default());
+        let size = UVec2::new(200, 100);
+        let mut loads = Loads::default();
         for top in [50.0, 80.0] {
             loads.add(size, [Vec2::new(0.0, top), Vec2::new(199.0, top + 9.0)], 1.0, Surface::Plain);
         }

@@ -59,7 +59,7 @@ pub struct Strategy {
     pub most_helpers: usize,
     /// Whether a node helps only displays of its own host.
     pub within_host: bool,
-    /// For the balancers that use estimates.
+    /// The direction of cuts, for the balancers that use estimates.
     pub cut: Cut,
     /// Whether [`Balance::Estimate`] counts the constant, the relative and the pixel costs.
     pub terms: [bool; 3],

@@ -11,7 +11,7 @@ use crate::{Strategy, *};
 
 const SIZE: UVec2 = UVec2::new(640, 400);
 const BALANCERS: [Balance; 4] = [Balance::Off, Balance::Feedback, Balance::Estimate, Balance::Auto];
-/// Not what the planner is told.
+/// The true costs, which the planner is not told.
 const TRUTH: Factors = Factors { task: 0.3, constant: 2e-5, relative: 12e-5, pixel: [12e-6; 3] };
 
 /// A row of displays, and a host per node.
@@ -73,9 +73,10 @@ impl Cluster {
         let plan = self.planner.plan(&self.wall, self.planner.wants_estimates(&self.wall).then_some(loads));
         let mut measure = |task: &Task| {
             self.noise = self.noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-            let (terms, noise) =
-                (loads[task.view].terms(task.rect), 0.98 + f64::from(self.noise >> 16) / 65_536.0 * 0.04);
-            let (raw_bytes, copy_ms) = (terms.covered_px as u64 * 3, task.rect.area() as f64 * 2e-6);
+            let terms = loads[task.view].terms(task.rect);
+            let noise = 0.98 + f64::from(self.noise >> 16) / 65_536.0 * 0.04;
+            let raw_bytes = terms.covered_px as u64 * 3;
+            let copy_ms = task.rect.area() as f64 * 2e-6;
             Measured {
                 draw_ms: TRUTH.cost(&terms) * self.slowness[task.node] * noise,
                 send_ms: copy_ms + if task.compress { raw_bytes as f64 * 3e-6 } else { 0.0 },
@@ -323,7 +324,8 @@ proptest! {
             let wall = cluster.wall.clone();
             let mut loads = vec![Loads::default(); views.len()];
             for (view, [x, y, width, height], triangles) in objects {
-                let (view, min) = (view % views.len(), Vec2::new(x.into(), y.into()) / 2.0);
+                let view = view % views.len();
+                let min = Vec2::new(x.into(), y.into()) / 2.0;
                 let max = min + Vec2::new(width.into(), height.into()).abs();
                 loads[view].add(wall.views[view].size, [min, max], triangles, Surface::Shaded);
             }
@@ -340,7 +342,8 @@ proptest! {
             }
             let tasks: Vec<Task> = plan.tiles().map(|tile| tile.tasks[0]).collect();
             for (index, view) in wall.views.iter().enumerate() {
-                let (whole, of_view) = (PixelRect::whole(view.size), || tasks.iter().filter(|task| task.view.0 == index));
+                let whole = PixelRect::whole(view.size);
+                let of_view = || tasks.iter().filter(|task| task.view.0 == index);
                 let area: u64 = of_view().map(|task| task.rect.area()).sum();
                 prop_assert_eq!(area, if wall.nodes[view.owner].alive { whole.area() } else { 0 });
                 for task in of_view() {

@@ -11,7 +11,7 @@ use crate::plan::{Interval, Task};
 pub struct Wall {
     /// In the site's order, dead ones too.
     pub nodes: Vec<WallNode>,
-    /// In the site's order.
+    /// The views, in the site's order.
     pub views: Vec<WallView>,
 }
 
@@ -29,7 +29,7 @@ pub struct WallNode {
 /// A view of a [`Wall`].
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct WallView {
-    /// As it is drawn in this frame.
+    /// The size at which the view is drawn in this frame.
     pub size: UVec2,
     /// The display that shows it.
     pub display: usize,

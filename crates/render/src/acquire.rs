@@ -96,7 +96,8 @@ impl Readback {
             if self.depth_stride == 0 {
                 return Layer::of_rows(rows, corner, tile.width);
             }
-            let (bytes, stride) = (&bytes[stride * height as usize + 4 * x as usize..], self.depth_stride as usize);
+            let bytes = &bytes[stride * height as usize + 4 * x as usize..];
+            let stride = self.depth_stride as usize;
             Layer::of_planes(rows, Rows { bytes, stride, ..rows }, corner, tile.width)
         })
     }

@@ -187,7 +187,7 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
         self.hosts.send(&self.specs[node], SupervisorCommand::Settled(incarnation));
     }
 
-    /// From now on runs only the nodes that are `wanted`, and at once restarts those of them that wait for it.
+    /// Runs only the nodes that are `wanted` from now on, and at once restarts those of them that wait to be restarted.
     pub fn keep(&self, wanted: impl Fn(usize) -> bool) {
         self.hosts.keep(&self.specs, wanted);
     }

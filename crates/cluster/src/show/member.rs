@@ -31,7 +31,7 @@ pub enum MemberEvent<M> {
     CoordinatorLost,
 }
 
-/// For sending to the node's present coordinator from any thread.
+/// A handle through which any thread sends to the node's present coordinator.
 #[derive(Clone, Default)]
 pub struct Uplink(Arc<Mutex<Option<Link>>>);
 
@@ -53,7 +53,7 @@ pub struct SupervisorLink {
 }
 
 impl SupervisorLink {
-    /// From now on this process dies with its supervisor.
+    /// Reads the supervisor's first ticket, and makes this process die with its supervisor.
     pub fn open() -> Result<Self, ClusterError> {
         let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned().map_err(|_| unsupervised())?);
         socket.peer_addr().map_err(|_| unsupervised())?;

@@ -69,7 +69,7 @@ pub(super) struct Peer {
     pub route: Route,
 }
 
-/// From the coordinator to a node.
+/// A message from the coordinator to a node.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Down<M> {
     Message(M),
@@ -83,7 +83,7 @@ pub(super) enum Down<M> {
     Forget(Incarnation),
 }
 
-/// From a node to the coordinator.
+/// A message from a node to the coordinator.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Up<M> {
     Message(M),

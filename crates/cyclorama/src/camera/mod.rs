@@ -41,7 +41,7 @@ pub(crate) struct Subject {
 pub(crate) struct Camera {
     pub tracking: Tracking,
     subject: Subject,
-    /// Set if the scene is shown at its true size.
+    /// The length of the scene's unit, if the scene is shown at its true size.
     metres_per_unit: Option<f64>,
     path: Option<CameraPath>,
     /// Where the centred scene is without a path.

@@ -19,7 +19,7 @@ pub(super) struct Console {
     /// The sums of the frames since the last status.
     sums: Pace,
     summed_frames: u32,
-    /// As in the last status.
+    /// The pace that the last status gave.
     pace: Pace,
     next_status: Instant,
 }

@@ -23,7 +23,7 @@ use crate::protocol::{Auxiliary, FromNode, ToNode};
 
 /// What other threads report to the driver's.
 pub(super) enum Incoming {
-    /// From the group of nodes with that number.
+    /// An event of a group of nodes, with the group's number.
     Group(u64, GroupEvent<FromNode>),
     Updater(FromUpdater),
     /// The site of a reload has been read.
@@ -45,7 +45,7 @@ pub(super) struct Parts<'a> {
 /// A reload, from its order until its answer.
 struct PendingReload {
     order: PendingOrder,
-    /// Once its site has been read.
+    /// The new deployment, once its site has been read.
     next: Option<Deployment>,
 }
 

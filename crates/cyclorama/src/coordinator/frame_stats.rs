@@ -64,7 +64,7 @@ pub(super) fn bytes_sent(record: &FrameRecord) -> u64 {
     record.nodes.iter().flatten().map(|node| node.report.bytes_sent).sum()
 }
 
-/// To the microsecond.
+/// Rounds a time to the microsecond.
 pub(super) fn round(ms: f64) -> f64 {
     (ms * 1e3).round() / 1e3
 }

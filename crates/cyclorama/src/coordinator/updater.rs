@@ -29,7 +29,7 @@ use crate::shared::Shares;
 /// How long one request waits for an application that is not ready. Other requests wait meanwhile.
 const READY_TIMEOUT: Duration = Duration::from_millis(20);
 
-/// From the driver.
+/// A request from the driver.
 pub(super) enum ToUpdater {
     Update(UpdateRequest),
     Snapshot {
@@ -42,7 +42,7 @@ pub(super) enum ToUpdater {
     SetSite(Arc<Show>),
 }
 
-/// To the driver.
+/// A reply to the driver.
 pub(super) enum FromUpdater {
     Event(Event),
     /// The lines that the next frame adds to the recording.
@@ -61,7 +61,7 @@ pub(super) struct Started {
     pub factory: RendererFactory,
     pub seed: u64,
     pub has_controls: bool,
-    /// For the files that it shares from now on.
+    /// Where the application lists the files that it shares from now on.
     pub shares: Shares,
 }
 
@@ -74,7 +74,7 @@ pub(super) struct Updater {
     told_edition: u64,
     snapshots: SnapshotLog,
     camera: Camera,
-    /// Since the last frame.
+    /// The input that has come since the last frame.
     inputs: Vec<Input>,
     tint: bool,
     pattern: Option<Pattern>,

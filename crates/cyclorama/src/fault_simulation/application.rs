@@ -40,7 +40,7 @@ pub(super) struct Application {
     world: u64,
     /// The newest edition of the files that it has shared.
     pub edition: u64,
-    /// By frame.
+    /// The true state of each frame.
     pub truths: Vec<Truth>,
 }
 

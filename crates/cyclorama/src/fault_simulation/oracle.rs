@@ -23,12 +23,12 @@ const MAX_BACKLOG_BYTES: usize = (128 << 20) + LARGE_STATE_BYTES;
 
 #[derive(Default)]
 pub(super) struct Oracle {
-    /// Of the present coordinator.
+    /// The frames that the present coordinator has recorded.
     pub records: Vec<FrameRecord>,
     pub warnings: Vec<(Time, String)>,
     pub ending: Option<Result<(), Failure>>,
     faults: Vec<Fault>,
-    /// By display, on the site of the frames in flight.
+    /// The owner of each display, on the site of the frames in flight.
     owners: Vec<NodeId>,
     /// The incarnations that a fault was aimed at.
     victims: BTreeSet<Incarnation>,

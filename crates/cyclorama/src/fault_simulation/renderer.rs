@@ -22,7 +22,7 @@ pub(super) struct Image {
     view: ViewId,
     rect: PixelRect,
     stamp: u64,
-    /// From front to back.
+    /// The ranges of the data that have been drawn here, from front to back.
     ranges: Vec<Interval>,
 }
 

@@ -19,7 +19,7 @@ pub(super) const DEADLINE: Duration = Duration::from_secs(6);
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Fault {
     Kill(usize),
-    /// As SIGSTOP and SIGCONT do.
+    /// A node is stopped for this long, as by SIGSTOP and SIGCONT.
     Stop(usize, Duration),
     HangGpu(usize),
     /// The node's next step gives a wrong world.
@@ -64,7 +64,7 @@ pub(super) enum Change {
 
 #[derive(Debug, Clone)]
 pub(super) struct Scenario {
-    /// For every delay.
+    /// The seed of every delay.
     pub seed: u64,
     pub nodes: usize,
     pub displays: usize,

@@ -59,7 +59,7 @@ impl Commit {
 
 #[derive(Default)]
 struct QueueState {
-    /// At most one from each caller.
+    /// The requests that wait, of which each caller has at most one.
     requests: VecDeque<PendingRequest>,
     commits: VecDeque<Commit>,
     /// The client whose graph is shown.

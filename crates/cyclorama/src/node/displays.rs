@@ -9,6 +9,7 @@ use glam::DVec3;
 
 use super::card::card;
 use super::machine::Tint;
+use crate::corrections::SheetKey;
 use crate::error::Error;
 use crate::pattern::Pattern;
 use crate::protocol::{FrameState, Show};
@@ -21,7 +22,7 @@ pub(super) struct Displays {
     views: Vec<SiteView>,
     blitter: Blitter,
     corrector: Corrector,
-    /// By sheet, for the displays that this node makes.
+    /// The warps and blends of this node's displays, by sheet.
     corrected: HashMap<usize, Corrected>,
     cards: HashMap<usize, Picture>,
     /// The pictures of displays that are more than one view, and whether the corrector draws on them.
@@ -38,7 +39,7 @@ pub(super) struct Composition {
 }
 
 impl Displays {
-    /// For the displays of `owner`, or for all.
+    /// Prepares the displays of `owner`, or all of them if it is `None`.
     pub fn new(gpu: &Gpu, show: &Show, owner: Option<NodeId>) -> Result<Self, Error> {
         let owner = owner.map(|node| node.0);
         let site = &show.site;
@@ -48,8 +49,7 @@ impl Displays {
         let mut corrected = HashMap::new();
         for (index, (sheet, overlaps)) in sheets.iter().zip(site.overlaps(&sheets)).enumerate() {
             if owner.is_none_or(|owner| site.displays[sheet.display].node == owner) {
-                let calibration =
-                    calibrations.get(&crate::corrections::SheetKey::of(sheet)).cloned().unwrap_or_default();
+                let calibration = calibrations.get(&SheetKey::of(sheet)).cloned().unwrap_or_default();
                 corrected.insert(index, corrector.prepare(site, sheet, &views, &overlaps, &calibration));
             }
         }
@@ -72,20 +72,23 @@ impl Displays {
         first(display)..first(display + 1)
     }
 
+    /// Chooses the picture that is to show a display's `views`.
     pub fn begin(&mut self, state: &FrameState, display: usize, views: HashMap<usize, Picture>) -> Composition {
-        let of = &self.site.displays[display];
-        let is_corrected = state.pattern.is_some() || !is_plain(of);
+        let size = self.site.displays[display].size;
+        let is_corrected = state.pattern.is_some() || !is_plain(&self.site.displays[display]);
+
         // A view that is the whole display needs no copy.
-        let is_whole = |&(&view, picture): &(&usize, &Picture)| {
-            !is_corrected && views.len() == 1 && self.views[view].rect.size() == of.size && picture.size() == of.size
-        };
-        let picture = match views.iter().find(is_whole) {
+        let only_view = views.iter().next().filter(|_| views.len() == 1 && !is_corrected);
+        let whole_view =
+            only_view.filter(|&(&view, picture)| self.views[view].rect.size() == size && picture.size() == size);
+        let picture = match whole_view {
             Some((_, picture)) => picture,
-            None => self.pictures.entry((display, is_corrected)).or_insert_with(|| Picture::new(&self.gpu, of.size)),
+            None => self.pictures.entry((display, is_corrected)).or_insert_with(|| Picture::new(&self.gpu, size)),
         };
         Composition { picture: picture.clone(), display, views, is_corrected }
     }
 
+    /// Records the commands that make a display's picture.
     pub fn record(
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
@@ -99,22 +102,27 @@ impl Displays {
                 self.blitter.blit(encoder, view.view(), &[(region.rect, Overlay::Tint(tint(region.node.0)))]);
             }
         }
-        if !is_corrected {
-            let others = self.views_of(*display).filter(|view| views[view].view() != picture.view());
-            let layers: Vec<_> = others.map(|view| (self.views[view].rect, Overlay::Picture(&views[&view]))).collect();
-            return self.blitter.blit(encoder, picture.view(), &layers);
+        if *is_corrected {
+            return self.record_corrected(encoder, state, composition);
         }
-        let of = &self.site.displays[*display];
-        let turn = [Eye::Left, Eye::Right][state.frame as usize % 2];
+        let to_copy = self.views_of(*display).filter(|view| views[view].view() != picture.view());
+        let layers: Vec<_> = to_copy.map(|view| (self.views[view].rect, Overlay::Picture(&views[&view]))).collect();
+        self.blitter.blit(encoder, picture.view(), &layers);
+    }
+
+    fn record_corrected(&mut self, encoder: &mut wgpu::CommandEncoder, state: &FrameState, composition: &Composition) {
+        let Composition { picture, views, .. } = composition;
+        let display = &self.site.displays[composition.display];
+        let sequential_eye = [Eye::Left, Eye::Right][state.frame as usize % 2];
         let is_shown = |sheet: &Sheet| {
-            sheet.display == *display
+            sheet.display == composition.display
                 && state.pattern != Some(Pattern::Black)
-                && (of.stereo != Stereo::Sequential || sheet.slot == turn)
+                && (display.stereo != Stereo::Sequential || sheet.slot == sequential_eye)
         };
         let content = state.pattern.map_or(Content::Views, Pattern::content);
         let mut shown = Vec::new();
         for (index, sheet) in self.sheets.iter().enumerate().filter(|(_, sheet)| is_shown(sheet)) {
-            let viewport = &of.viewports[sheet.viewport];
+            let viewport = &display.viewports[sheet.viewport];
             let to_center = match &viewport.projection {
                 Projection::Flat(_) => DVec3::ZERO,
                 Projection::Curved(curved) => viewport.to_center(
@@ -135,7 +143,7 @@ impl Displays {
     }
 }
 
-/// Whether its views only need to be put in their places.
+/// Whether a display's views only need to be put in their places.
 fn is_plain(display: &Display) -> bool {
     matches!(display.stereo, Stereo::Off | Stereo::SideBySide | Stereo::TopBottom)
         && display.gain == DVec3::ONE

@@ -21,7 +21,7 @@ use crate::protocol::{Activity, Auxiliary, FromNode, ToNode};
 
 /// What other threads report to the node's own.
 pub(super) enum Incoming {
-    /// With when it arrived.
+    /// An event of the links, and when it arrived.
     Cluster(MemberEvent<ToNode>, Instant),
     Gpu(Result<Finished<Submission>, GpuError>),
 }

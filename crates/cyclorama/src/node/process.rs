@@ -18,9 +18,9 @@ use crate::erased::RendererFactory;
 use crate::error::Error;
 use crate::protocol::{FromNode, Show, Snapshot, ToNode};
 
-/// For the first coordinator to call. That gives up sooner, and knows more.
+/// How long a new process waits for its coordinator. The coordinator gives up sooner, and can say why.
 const FIRST_JOIN_TIMEOUT: Duration = Duration::from_secs(120);
-/// For a coordinator to take over the windows.
+/// How long dark windows wait for a coordinator to take them over.
 const TAKEOVER_TIMEOUT: Duration = Duration::from_secs(60);
 /// A window that was uncovered is black again within this time.
 const REPAINT_EVERY: Duration = Duration::from_millis(200);

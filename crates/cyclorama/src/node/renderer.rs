@@ -76,12 +76,12 @@ pub(crate) struct NodeRenderer {
     gpu: Gpu,
     factory: RendererFactory,
     app_renderer: Box<dyn DynRenderer>,
-    /// If the split is sort-last.
+    /// How layers are combined, if the split is sort-last.
     compositing: Option<Compositing>,
     painter: Painter<Submission>,
     views: Views,
     displays: Displays,
-    /// Once they are asked for.
+    /// The maker of thumbnails, from when the first is asked for.
     thumbnails: Option<Thumbnails>,
     uplink: Uplink,
     frames: BTreeMap<u64, FrameData>,

@@ -10,12 +10,12 @@ use super::link::Report;
 
 /// A tracker that has reported nothing for this long is silent.
 pub(super) const SILENCE_TIMEOUT: Duration = Duration::from_secs(1);
-/// In the tracker's units. Some trackers report a lost marker as a huge number.
+/// The farthest believable position, in the tracker's units. Some trackers report a lost marker as a huge number.
 const MAX_DISTANCE: f64 = 1e7;
 /// Sensors with higher numbers are not remembered as seen.
 const MAX_SENSORS: u32 = 1024;
 
-/// In the tracker's own coordinates.
+/// A sensor's place and direction, in the tracker's own coordinates.
 #[derive(Clone, Copy)]
 pub(super) struct Pose {
     pub position: DVec3,
@@ -35,7 +35,7 @@ pub(super) struct Device {
 }
 
 impl Device {
-    /// From now on, the poses of that sensor are kept.
+    /// Keeps the poses of that sensor from now on.
     pub fn follow(&mut self, sensor: u32) {
         self.poses.entry(sensor).or_default();
     }

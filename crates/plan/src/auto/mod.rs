@@ -158,7 +158,10 @@ impl Auto {
 
     /// Cuts each view into its shares, as a tree of halves, which keeps the parts compact.
     fn cut(&mut self, wall: &Wall, loads: &[Loads], shares: &[Vec<Share>], cut: Cut) -> (Vec<Task>, Directions) {
-        let (mut tasks, mut directions, mut added, mut cuts) = (Vec::new(), Directions::new(), 0.0, 0.0);
+        let mut tasks = Vec::new();
+        let mut directions = Directions::new();
+        let mut added = 0.0;
+        let mut cuts = 0.0;
         for (view, _) in wall.shown() {
             let rect = PixelRect::whole(wall.views[view].size);
             if let [only] = shares[view][..] {

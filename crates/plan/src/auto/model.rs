@@ -36,7 +36,7 @@ pub(super) struct Model {
     fit: Fit,
     factors: Factors,
     paces: Paces,
-    /// By node: making its displays' pictures, which no helper can do for it.
+    /// How long each node takes to make its displays' pictures, which no helper can do for it.
     composing_ms: Vec<f64>,
     network: Network,
     send_ms_per_px: Rate,
@@ -97,12 +97,14 @@ impl Model {
 
     /// The costs of a piece that grow with its size.
     pub fn piece(&self, from: NodeId, to: NodeId, px: f64, covered_px: f64) -> Measured {
-        let (mut bytes, mut send_ms) = (covered_px * self.bytes_per_covered_px.get(), px * self.send_ms_per_px.get());
+        let mut bytes = covered_px * self.bytes_per_covered_px.get();
+        let mut send_ms = px * self.send_ms_per_px.get();
         if self.compresses(from, to) {
             send_ms += bytes * self.compress_ms_per_byte.get();
             bytes *= self.compressed_part.get();
         }
-        let (transfer_ms, receive_ms) = (bytes * self.link(from, to).ms_per_byte, px * self.receive_ms_per_px.get());
+        let transfer_ms = bytes * self.link(from, to).ms_per_byte;
+        let receive_ms = px * self.receive_ms_per_px.get();
         Measured { send_ms, transfer_ms, receive_ms, bytes: bytes as u64, ..Default::default() }
     }
 
@@ -126,7 +128,8 @@ impl Model {
     /// Learns from a frame, and returns its slowest node's time for drawing.
     pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) -> f64 {
         let timed = || plan.tasks.iter().zip(measured).filter_map(|(task, measured)| Some((task, measured.as_ref()?)));
-        let (mut expected_ms, mut actual_ms) = (vec![0.0; wall.nodes.len()], vec![0.0; wall.nodes.len()]);
+        let mut expected_ms = vec![0.0; wall.nodes.len()];
+        let mut actual_ms = vec![0.0; wall.nodes.len()];
         self.network.fade();
         for (task, measured) in timed() {
             actual_ms[task.node] += measured.draw_ms;
@@ -153,7 +156,8 @@ impl Model {
     }
 
     fn observe_piece(&mut self, task: &Task, measured: &Measured) {
-        let (px, raw_bytes) = (task.rect.area() as f64, measured.raw_bytes as f64);
+        let px = task.rect.area() as f64;
+        let raw_bytes = measured.raw_bytes as f64;
         self.receive_ms_per_px.add(measured.receive_ms, px);
         self.bytes_per_covered_px.add(raw_bytes, task.terms.map_or(0.0, |terms| terms.covered_px));
         if task.compress {

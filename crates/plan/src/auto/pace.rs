@@ -11,7 +11,7 @@ const FADING: f64 = 0.995;
 
 #[derive(Debug, Clone, Default)]
 struct Pace {
-    /// From calibration; the others are relative to it.
+    /// The pace that calibration found. The other paces are relative to this one.
     calibrated: f64,
     /// The last three measurements. The least counts: compiling a shader or being interrupted only ever adds time.
     samples: Vec<f64>,
@@ -19,7 +19,7 @@ struct Pace {
     noise: f64,
     recent: f64,
     usual: f64,
-    /// From 0, where the node is taken to be like the rest, to 1.
+    /// How far the measurements are believed: from 0, where the node is taken to be like the rest, to 1.
     trust: f64,
     /// How many frames of real work it has been timed on.
     experience: f64,
@@ -72,7 +72,8 @@ impl Paces {
             self.nodes.iter().zip(weights()).map(|(pace, weight)| of(pace) * weight).sum::<f64>()
                 / weights().sum::<f64>()
         };
-        let (common, usual) = (mean(|pace| pace.recent), mean(|pace| pace.usual));
+        let common = mean(|pace| pace.recent);
+        let usual = mean(|pace| pace.usual);
         let last_step = |pace: &Pace| if let [new, old, ..] = pace.samples[..] { Some(new - old) } else { None };
         let working = self.nodes.iter().zip(weights()).filter(|(_, weight)| *weight > 0.1);
         let steps: Vec<f64> = working.filter_map(|(pace, _)| last_step(pace)).collect();
@@ -83,7 +84,8 @@ impl Paces {
         }
         for (pace, current) in self.nodes.iter_mut().zip(&mut self.current) {
             // An estimate that is wrong for one region looks like a slow node, until that node draws other regions.
-            let (lead, doubt) = (pace.recent - common, (3.0 * self.spread).powi(2) / pace.experience.clamp(1.0, 9.0));
+            let lead = pace.recent - common;
+            let doubt = (3.0 * self.spread).powi(2) / pace.experience.clamp(1.0, 9.0);
             let belief = pace.trust * lead.powi(2) / (lead.powi(2) + doubt + 1e-12);
             *current = pace.calibrated * (common + belief * lead).exp();
             if pace.experience < 1.0 {

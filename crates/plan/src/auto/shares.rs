@@ -20,9 +20,9 @@ struct Problem<'a> {
     model: &'a Model,
     whole: &'a [Terms],
     waste: f64,
-    /// By view.
+    /// The work of each view.
     work: Vec<f64>,
-    /// By node, without help.
+    /// How long each node would be busy without help.
     busy_ms: Vec<f64>,
     /// The shown views, those of the busiest owners first, each with its helpers in the order that they are asked.
     views: Vec<(ViewId, Vec<NodeId>)>,
@@ -84,14 +84,16 @@ impl Problem<'_> {
     /// Moves work away from every node that would miss the deadline, as long as helpers have time and links have room.
     fn meet(&self, deadline_ms: f64) -> Option<Vec<Vec<Share>>> {
         let Self { wall, model, .. } = *self;
-        let (mut shares, mut helpers) = (self.unhelped(), Helpers::new(wall, self.strategy));
+        let mut shares = self.unhelped();
+        let mut helpers = Helpers::new(wall, self.strategy);
         let mut busy_ms = self.busy_ms.clone();
         // Work for others comes first, so only that delays a node's next piece.
         let mut helping_ms = vec![0.0; wall.nodes.len()];
         // A host's pieces come in one after another, so each further one must be on its way sooner.
         let mut arrive_by = vec![deadline_ms; wall.nodes.len()];
         for (view, candidates) in &self.views {
-            let (view, owner) = (*view, wall.views[*view].owner);
+            let view = *view;
+            let owner = wall.views[view].owner;
             if busy_ms[owner] <= deadline_ms {
                 continue;
             }
@@ -114,9 +116,12 @@ impl Problem<'_> {
                     continue;
                 }
                 // All of these are per unit of work.
-                let (piece, link) = (model.piece(node, owner, px, covered_px), model.link(node, owner));
-                let (helper_ms, relief_ms) = (model.pace(node) + piece.send_ms, model.pace(owner) - piece.receive_ms);
-                let (host, is_remote) = (wall.nodes[owner].host, !wall.share_host(node, owner));
+                let piece = model.piece(node, owner, px, covered_px);
+                let link = model.link(node, owner);
+                let helper_ms = model.pace(node) + piece.send_ms;
+                let relief_ms = model.pace(owner) - piece.receive_ms;
+                let host = wall.nodes[owner].host;
+                let is_remote = !wall.share_host(node, owner);
                 let (by, messages) = if is_remote { (arrive_by[host], 3.0) } else { (deadline_ms, 1.0) };
                 let in_time = (by - helping_ms[node] - fixed_ms - PIECE_MS - messages * link.latency_ms)
                     / (helper_ms + piece.transfer_ms + piece.receive_ms);

@@ -22,7 +22,7 @@ pub(super) struct Builder {
 
 /// A picture of some neighbouring ranges, spread over their nodes.
 struct Partial {
-    /// From top to bottom.
+    /// The steps that make the bands, from top to bottom.
     steps: Vec<StepId>,
     /// The nodes, each with the middle of its strip, from 0 to 1.
     holders: Vec<(f64, NodeId)>,

@@ -56,7 +56,7 @@ pub enum Destination<'a> {
     Over(&'a Picture),
     /// Into a picture of the view's size, whose other pixels are kept.
     Into(&'a Picture),
-    /// To the CPU.
+    /// The pixels are read back to the processor.
     Readback,
 }
 

@@ -31,7 +31,7 @@ pub(crate) struct Config {
 pub(crate) enum Event {
     /// Nothing but time has passed. Send it at [`Coordinator::wake_at`](super::Coordinator::wake_at).
     Tick,
-    /// From the node processes and their hosts.
+    /// Something happened to a node process or its host.
     Group(GroupEvent<FromNode>),
 
     /// Answers [`Action::Update`]. The machine fills in the frame's quality and estimators.
@@ -62,7 +62,7 @@ pub(crate) enum Action {
     /// End all node processes, and start those of the reload that is under way or else of the present site. Nothing
     /// more must be heard from the old ones.
     StartNodes,
-    /// From now on run only these nodes, by their places in the site.
+    /// From now on run only the nodes whose places in the site are true here.
     KeepNodes(Vec<bool>),
     Connect(Incarnation, Duration),
     /// Have the callers dial the newcomer for pieces.
@@ -119,7 +119,7 @@ pub(crate) struct FrameRecord {
     pub frame: u64,
     pub quality: Quality,
     pub plan: Arc<Plan>,
-    /// By node, for those that presented the frame.
+    /// Each node's record, if the node presented the frame.
     pub nodes: Vec<Option<NodeRecord>>,
     pub released_ms: f64,
     pub frame_ms: f64,
@@ -135,10 +135,10 @@ pub(crate) struct NodeRecord {
 /// What the parts of the machine share during one call.
 pub(super) struct Context<'a> {
     pub show: Arc<Show>,
-    /// For the stats and for pacing.
+    /// The time on the show's clock, which serves the stats and pacing.
     pub now: Time,
-    /// For deadlines: the time for which the coordinator has run. It stands still while the coordinator is paused, so
-    /// that nobody else is blamed for that.
+    /// How long the coordinator has run, which serves the deadlines. It stands still while the coordinator is paused,
+    /// so that nobody else is blamed for that.
     pub uptime: Duration,
     pub actions: &'a mut Vec<Action>,
 }

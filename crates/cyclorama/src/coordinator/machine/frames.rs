@@ -42,10 +42,10 @@ enum FrameStatus {
 struct FrameInFlight {
     state: FrameState,
     status: FrameStatus,
-    /// By node.
+    /// Each node's part, if the node was active when the frame began.
     participants: Vec<Option<Participant>>,
     wall: Wall,
-    /// Empty while it is estimated.
+    /// The plan is empty while the frame is estimated.
     plan: Arc<Plan>,
     /// Whether the planner has yet to learn from it.
     is_unobserved: bool,

@@ -16,7 +16,7 @@ use crate::protocol::Hardware;
 
 /// A process whose link has closed is given this long to end, so that its own exit status is the one reported.
 const EXIT_GRACE: Duration = Duration::from_millis(100);
-/// For dialling a newcomer; and a tenth of it more for each node, since they may share its cores.
+/// How long dialling a newcomer may take. Each node adds a tenth of this, since nodes may share their cores.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(3);
 /// If neither end of a closed link between nodes has died by now, the fault lies between them.
 const PEER_LINK_GRACE: Duration = Duration::from_millis(1500);
@@ -65,7 +65,7 @@ pub(super) struct Member {
 #[derive(Default)]
 pub(super) struct Slot {
     pub member: Option<Member>,
-    /// By an order, until the next reload.
+    /// Whether an order has stopped the node, which lasts until the next reload.
     pub is_stopped: bool,
     pub gpu: Option<Hardware>,
     /// What last kept the node away, until it has settled.

@@ -129,7 +129,7 @@ impl Coordinator {
         &self.show
     }
 
-    /// In the site's order.
+    /// The status of each node, in the site's order.
     pub fn nodes(&self) -> impl Iterator<Item = NodeStatus<'_>> {
         self.membership.slots.iter().map(|slot| NodeStatus {
             active_pid: slot

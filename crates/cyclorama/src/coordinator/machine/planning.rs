@@ -13,7 +13,7 @@ use crate::report::{Phase, Report};
 
 pub(super) struct Planning {
     config: Config,
-    /// At full resolution.
+    /// The site's wall at full resolution.
     site_wall: Wall,
     network: Network,
     planner: Planner,
@@ -26,7 +26,7 @@ pub(super) struct Observation<'a> {
     pub wall: &'a Wall,
     pub plan: &'a Plan,
     pub quality: Quality,
-    /// By node.
+    /// Each node's report, if the node took part.
     pub reports: Vec<Option<&'a Report>>,
     pub frame_ms: f64,
     /// Whether helpers could draw the next frame while owners composed this one.

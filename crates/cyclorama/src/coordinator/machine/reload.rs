@@ -1,13 +1,13 @@
 //! Starting the nodes, and changing the site while the show runs.
 
-use super::events::Context;
-use super::events::{Action, Reload};
+use std::sync::Arc;
+
+use super::events::{Action, Context, Reload};
 use super::faults::Failure;
 use super::membership::{JoinState, Membership};
 use super::node_wait::NodeWait;
 use super::{Coordinator, RunState};
 use crate::protocol::{Show, ToNode};
-use std::sync::Arc;
 
 impl Coordinator {
     pub(super) fn start_nodes(&mut self, previous: Option<Arc<Show>>, context: &mut Context<'_>) {

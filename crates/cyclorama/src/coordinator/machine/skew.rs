@@ -3,7 +3,7 @@
 /// How fast two clocks may drift apart: quartz keeps within 100 parts in a million.
 const DRIFT: f64 = 1e-4;
 
-/// As in NTP: the quickest messages up and down are taken to have been equally long on their way.
+/// An estimate as NTP makes it: the quickest messages up and down are taken to have been equally long on their way.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Skew {
     /// The least difference of two clocks' readings for a message, and when it was seen.
@@ -38,9 +38,11 @@ mod tests {
 
     #[test]
     fn a_clock_that_is_ahead_and_fast_is_followed_through_delays() {
-        let (mut skew, there) = (Skew::default(), |here: f64| 5000.0 + here * 1.00005);
+        let mut skew = Skew::default();
+        let there = |here: f64| 5000.0 + here * 1.00005;
         for frame in 0..10_000 {
-            let (now, delay) = (frame as f64 * 16.0, if frame % 7 == 0 { 0.2 } else { 3.0 });
+            let now = frame as f64 * 16.0;
+            let delay = if frame % 7 == 0 { 0.2 } else { 3.0 };
             skew.saw_down(now, there(now + delay));
             skew.saw_up(there(now + 4.0), now + 4.0 + if frame % 5 == 0 { 0.2 } else { 9.0 });
         }

@@ -42,7 +42,7 @@ struct Simulation<'a> {
     wall: Wall,
     network: Network,
     traffic: Traffic,
-    /// For a message between the coordinator and a node.
+    /// How long a message takes between the coordinator and a node.
     latency: Duration,
     next_frame: u64,
 }

@@ -53,9 +53,9 @@ struct Channel {
 }
 
 enum Message {
-    /// From the processes of the group with that number.
+    /// An event of a group of nodes, with the group's number.
     Group(u64, GroupEvent<FromNode>),
-    /// From the application of the coordinator with that number.
+    /// An application's reply, with its coordinator's number.
     Reply(u64, Event),
     ToNode(NodeEvent<Pixels>),
     Dial(Incarnation),
@@ -64,7 +64,7 @@ enum Message {
     /// The node's processor is free for its next action.
     Work,
     Watchdog(Duration),
-    /// To the supervisor of the group with that number.
+    /// A supervisor is to start a node of the group with that number.
     Start(u64, NodeId),
     Dismiss(Incarnation),
 }
@@ -100,13 +100,13 @@ pub(in crate::fault_simulation) struct Cluster {
     broken_show: Option<Arc<Show>>,
     is_reloading: bool,
     group_number: u64,
-    /// By node: whether its supervisor is to run it, and how long its next load takes.
+    /// Whether each node's supervisor is to run it.
     wanted: Vec<bool>,
     slow_loads: BTreeMap<NodeId, Duration>,
     processes: BTreeMap<Incarnation, Process>,
-    /// By host.
+    /// When each host's partition ends.
     partitioned_until: Vec<Time>,
-    /// By host: the editions of the files that it has been sent, and when each arrives.
+    /// The editions of the files that each host has been sent, and when each arrives.
     editions: Vec<Vec<(u64, Time)>>,
 }
 

@@ -93,13 +93,8 @@ struct WindowHandler<'a, F> {
 impl<F> WindowHandler<'_, F> {
     fn open(&mut self, desktop: &ActiveEventLoop) -> Result<(), Error> {
         let layout = self.site.layout();
-        let wall = layout.iter().map(|rect| rect.end().as_dvec2()).fold(DVec2::ONE, DVec2::max);
-        let monitor =
-            desktop.primary_monitor().or_else(|| desktop.available_monitors().next()).map(|monitor| monitor.size());
-        let room = monitor
-            .map(|size| DVec2::new(size.width.into(), size.height.into()))
-            .filter(|room| room.min_element() > 1.0);
-        let shrunk = wall * room.map_or(1.0, |room| (room / wall).min_element().min(1.0));
+        let wall_size = layout.iter().map(|rect| rect.end().as_dvec2()).fold(DVec2::ONE, DVec2::max);
+        let preview_size = wall_size * preview_scale(desktop, wall_size);
         for (index, display) in self.site.displays.iter().enumerate().filter(|(_, display)| display.node == self.node) {
             let titled = Window::default_attributes().with_title(format!("Cyclorama: {}", display.name));
             let sized = |rect: PixelRect| {
@@ -107,7 +102,7 @@ impl<F> WindowHandler<'_, F> {
             };
             let attributes: WindowAttributes = match &display.window {
                 Placement::Preview => {
-                    let rect = layout[index].resized(wall.as_uvec2(), shrunk.as_uvec2());
+                    let rect = layout[index].resized(wall_size.as_uvec2(), preview_size.as_uvec2());
                     sized(rect).with_position(PhysicalPosition::new(rect.x, rect.y))
                 }
                 Placement::At(at) => {
@@ -143,21 +138,25 @@ impl<F> WindowHandler<'_, F> {
         self.uplink.send(&FromNode::Auxiliary(message)).ok();
     }
 
+    /// Follows the pointer, and returns the drag that it makes if a button is held. Its unit is the window's height.
+    fn drag(&mut self, id: WindowId, position: Vec2) -> Option<Input> {
+        let (last_id, last_position) = self.pointer.replace((id, position))?;
+        let is_primary = self.held? == MouseButton::Left && !self.has_shift;
+        if last_id != id {
+            return None;
+        }
+        let button = if is_primary { Button::Primary } else { Button::Secondary };
+        let window = self.windows.iter().find(|window| window.winit.id() == id)?;
+        let height = window.winit.inner_size().height.max(1);
+        Some(Input::Drag(button, (position - last_position) / height as f32))
+    }
+
     fn input(&mut self, id: WindowId, event: WindowEvent) -> Option<Input> {
         match event {
             WindowEvent::ModifiersChanged(modifiers) => self.has_shift = modifiers.state().shift_key(),
             WindowEvent::MouseInput { state, button, .. } => self.held = state.is_pressed().then_some(button),
             WindowEvent::CursorMoved { position, .. } => {
-                let at = Vec2::new(position.x as f32, position.y as f32);
-                let (_, before) = self.pointer.replace((id, at)).filter(|before| before.0 == id)?;
-                let height =
-                    self.windows.iter().find(|window| window.winit.id() == id)?.winit.inner_size().height.max(1);
-                let button = if self.held? == MouseButton::Left && !self.has_shift {
-                    Button::Primary
-                } else {
-                    Button::Secondary
-                };
-                return Some(Input::Drag(button, (at - before) / height as f32));
+                return self.drag(id, Vec2::new(position.x as f32, position.y as f32));
             }
             WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => {
                 return Some(Input::Scroll(notches));
@@ -178,7 +177,7 @@ impl<F> WindowHandler<'_, F> {
                 self.keys.remove(&key);
                 return Some(Input::Release(key));
             }
-            // Keys that are let go elsewhere are not heard of.
+            // A window without the focus is not told when a key is let go.
             WindowEvent::Focused(false) => {
                 for key in std::mem::take(&mut self.keys) {
                     self.send(Auxiliary::Input(Input::Release(key)));
@@ -188,6 +187,14 @@ impl<F> WindowHandler<'_, F> {
         }
         None
     }
+}
+
+/// How much a preview of the whole wall must shrink to fit the desktop's main monitor.
+fn preview_scale(desktop: &ActiveEventLoop, wall_size: DVec2) -> f64 {
+    let Some(monitor) = desktop.primary_monitor().or_else(|| desktop.available_monitors().next()) else { return 1.0 };
+    let monitor_size = DVec2::new(monitor.size().width.into(), monitor.size().height.into());
+    let is_size_known = monitor_size.min_element() > 1.0;
+    if is_size_known { (monitor_size / wall_size).min_element().min(1.0) } else { 1.0 }
 }
 
 fn find_monitor(desktop: &ActiveEventLoop, choice: &Choice) -> Result<MonitorHandle, String> {

@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_millis(300);
 
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
-/// By its name in the environment.
+/// A display server, by the name that the environment gives it.
 pub(super) enum Server {
     Wayland(String),
     X(String),

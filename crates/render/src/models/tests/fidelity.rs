@@ -56,7 +56,7 @@ fn grid(cells: u32, surface: impl Fn(Vec2) -> Vec3) -> Mesh {
     Mesh { positions, triangles, ..Mesh::default() }
 }
 
-/// From -0.5 to 0.5.
+/// A cube from -0.5 to 0.5.
 fn cube() -> Mesh {
     let face = |axis: usize, sign: f32| {
         grid(1, |uv| {

@@ -70,7 +70,7 @@ fn covered(pixels: &Pixels) -> usize {
     pixels.iter().filter(|&&pixel| pixel != BLACK).count()
 }
 
-/// From -0.5 to 0.5 in X and Y, facing +Z, with the whole of its texture upright on it.
+/// A square from -0.5 to 0.5 in X and Y, facing +Z, with the whole of its texture upright on it.
 fn square(z: f32, material: u32) -> Mesh {
     let uvs = vec![Vec2::Y, Vec2::ONE, Vec2::X, Vec2::ZERO];
     let positions = uvs.iter().map(|uv| Vec3::new(uv.x - 0.5, 0.5 - uv.y, z)).collect();
