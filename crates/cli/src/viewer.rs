@@ -15,7 +15,8 @@ use crate::volumes::{VolumeAppearance, VolumeFormat};
 
 #[derive(Args)]
 pub struct Options {
-    /// glTF, GLB, OBJ, STL, PLY or point files, shown together; or one NRRD, MetaImage or raw volume; or one picture [default: a demo scene]
+    /// glTF, GLB, OBJ, STL, PLY or point files, shown together; or one NRRD, MetaImage or raw volume; or one picture
+    /// [default: a demo scene]
     #[arg(value_name = "MODEL")]
     models: Vec<PathBuf>,
     /// The axis that points up in the models

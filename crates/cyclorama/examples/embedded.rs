@@ -3,8 +3,8 @@
 //!     cargo run --release --example embedded -- pictures
 //!
 //! It draws a clock's hand into `pictures/first`, and then starts an endless show, which another thread stops. Last, it
-//! draws the first show again on three nodes, into `pictures/again`. Given `view` or `render` instead, it is an ordinary
-//! application.
+//! draws the first show again on three nodes, into `pictures/again`. Given `view` or `render` instead, it is an
+//! ordinary application.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -22,8 +22,8 @@ use crate::shared::{SharedFile, Shares};
 
 /// The part of a program that runs once, on the coordinator.
 pub trait Application: Sized + 'static {
-    /// The application's own arguments of `view` and `render`. One that has the name of an option of the library's takes
-    /// its place, and that option keeps its default.
+    /// The application's own arguments of `view` and `render`. One that has the name of an option of the library's
+    /// takes its place, and that option keeps its default.
     type Options: clap::Args;
     /// The part that runs on every node.
     type Renderer: Renderer;
@@ -91,15 +91,15 @@ pub trait Renderer: Sized + 'static {
     }
 
     /// Allows `--split data`, by saying how the pictures of ranges are combined. [`Self::draw`] must then draw only
-    /// [`Canvas::range`], in [`Settings::color_format`], and should load no more than that. An error is shown to the user
-    /// as the reason why the data cannot be split.
+    /// [`Canvas::range`], in [`Settings::color_format`], and should load no more than that. An error is shown to the
+    /// user as the reason why the data cannot be split.
     fn compositing(world: &Self::World) -> Result<Compositing, Error> {
         let _ = world;
         Err("this program does not divide its data into ranges; use another --split".into())
     }
 
-    /// Sorts all ranges from front to back, as `view` sees them. This is called only if order matters to the operator, and
-    /// every node must answer alike. Without it, earlier ranges are in front.
+    /// Sorts all ranges from front to back, as `view` sees them. This is called only if order matters to the operator,
+    /// and every node must answer alike. Without it, earlier ranges are in front.
     fn order(&self, world: &Self::World, state: &Self::State, view: &View, ranges: &mut [DataRange]) {
         let _ = (world, state, view, ranges);
     }

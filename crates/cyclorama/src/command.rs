@@ -133,7 +133,8 @@ pub fn main<A: Application>() -> ExitCode {
 
 /// Runs `program` with `tracing`'s logs going to standard error, filtered by `CYCLORAMA_LOG`, and prints its error.
 ///
-/// Once a show has started, the logs never wait for standard error: lines that it does not take are dropped and counted.
+/// Once a show has started, the logs never wait for standard error: lines that it does not take are dropped and
+/// counted.
 pub fn run_program(program: impl FnOnce() -> Result<(), Error>) -> ExitCode {
     cyclorama_platform::fit_allocator_to_address_space();
     logging::install();

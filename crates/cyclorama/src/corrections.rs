@@ -246,7 +246,8 @@ impl SampledArea {
     const EMPTY: Self = Self { min: DVec2::ONE, max: DVec2::ZERO };
 }
 
-/// Reads one eye's files. A flat viewport takes their frustum, and a curved one learns what part of its picture is read.
+/// Reads one eye's files. A flat viewport takes their frustum, and a curved one learns what part of its picture is
+/// read.
 fn read_and_fit(
     viewport: &mut Viewport,
     eye: Eye,

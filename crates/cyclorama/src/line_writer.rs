@@ -236,7 +236,8 @@ fn write_rest(mut file: &File, bytes: &mut Vec<u8>) -> io::Result<()> {
 /// Whether a short write would return at once, be it with an error.
 pub(crate) fn is_writable(file: &impl AsFd) -> bool {
     let mut request = libc::pollfd { fd: file.as_fd().as_raw_fd(), events: libc::POLLOUT, revents: 0 };
-    // SAFETY: `poll` is given a pointer to one `pollfd` and the count 1, and the descriptor is open while it is borrowed.
+    // SAFETY: `poll` is given a pointer to one `pollfd` and the count 1, and the descriptor is open while it is
+    // borrowed.
     unsafe { libc::poll(&mut request, 1, 0) > 0 }
 }
 

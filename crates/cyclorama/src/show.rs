@@ -15,8 +15,8 @@ use crate::{coordinator, node, stderr};
 /// nodes are further processes of the same program, so `main` must begin with [`NodeProcess::detect`].
 /// `examples/embedded.rs` is a whole program.
 ///
-/// Options that are not valid give an [`OptionsError`](crate::OptionsError). Stopping is no error in [`Mode::View`], but
-/// it is in the other modes if frames were still to be drawn.
+/// Options that are not valid give an [`OptionsError`](crate::OptionsError). Stopping is no error in [`Mode::View`],
+/// but it is in the other modes if frames were still to be drawn.
 pub fn run_show<A: Application>(
     own: A::Options,
     options: &ShowOptions,

@@ -297,26 +297,47 @@ fn each_eye_is_shared_among_nodes_of_its_own() {
     }
 }
 
+/// The split by screen has the most to get wrong, so it is tried most.
+static SPLITS: [Split; 8] = [
+    Split::Screen,
+    Split::Screen,
+    Split::Screen,
+    Split::Data,
+    Split::Time,
+    Split::Eye,
+    Split::DataAndScreen,
+    Split::EyeAndScreen,
+];
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn every_plan_covers_every_pixel_once(
         hosts in prop::collection::vec((0..3_usize, prop::bool::weighted(0.15)), 1..10),
-        split in prop::sample::select(vec![Split::Screen, Split::Screen, Split::Screen, Split::Data, Split::Time, Split::Eye, Split::DataAndScreen, Split::EyeAndScreen]),
+        split in prop::sample::select(&SPLITS[..]),
         views in prop::collection::vec((1..70_u32, 1..70_u32, 0..6_usize), 1..7),
         frames in prop::collection::vec((
             prop::collection::vec((0..7_usize, any::<[i8; 4]>(), 0.0..1e7_f32), 0..20),
             0..40_usize,
             prop::sample::select(vec![0.0, 1e-3, 1.0, 1.0, 1e3]),
         ), 1..12),
-        (balancer, most_helpers, within_host, median) in (0..4_usize, 0..12_usize, prop::bool::weighted(0.2), any::<bool>()),
+        balancer in 0..4_usize,
+        most_helpers in 0..12_usize,
+        within_host in prop::bool::weighted(0.2),
+        median in any::<bool>(),
     ) {
         let count = hosts.len();
-        let nodes = hosts.iter().map(|&(host, is_unlike)| WallNode { host: host % count, alive: true, pool: is_unlike.into() }).collect();
-        let view = |&(x, y, display): &(u32, u32, usize)| WallView { size: UVec2::new(x, y), display, owner: NodeId(display % count), eye: x as usize % 2 };
+        let node = |&(host, is_unlike): &(usize, bool)| {
+            WallNode { host: host % count, alive: true, pool: is_unlike.into() }
+        };
+        let nodes = hosts.iter().map(node).collect();
+        let view = |&(x, y, display): &(u32, u32, usize)| {
+            WallView { size: UVec2::new(x, y), display, owner: NodeId(display % count), eye: x as usize % 2 }
+        };
         let cut = if median { Cut::Median } else { Cut::Best };
-        let strategy = Strategy { split, balance: BALANCERS[balancer], most_helpers, within_host, cut, ..Default::default() };
+        let balance = BALANCERS[balancer];
+        let strategy = Strategy { split, balance, most_helpers, within_host, cut, ..Default::default() };
         let mut cluster = Cluster::with(Wall { nodes, views: views.iter().map(view).collect() }, strategy, 10.0, 10.0);
         for (frame, (objects, dying, slowness)) in frames.into_iter().enumerate() {
             cluster.wall.nodes.get_mut(dying).into_iter().for_each(|node| node.alive = false);
@@ -332,7 +353,8 @@ proptest! {
             let plan = cluster.frame(&loads).0;
             for tile in plan.tiles() {
                 let ends: Vec<f64> = tile.tasks.iter().flat_map(|task| [task.range.0, task.range.1]).collect();
-                prop_assert!(ends[0] == 0.0 && ends[ends.len() - 1] == 1.0 && ends[1..].chunks_exact(2).all(|cut| cut[0] == cut[1]));
+                prop_assert!(ends[0] == 0.0 && ends[ends.len() - 1] == 1.0);
+                prop_assert!(ends[1..].chunks_exact(2).all(|cut| cut[0] == cut[1]));
                 for task in tile.tasks {
                     prop_assert!(wall.nodes[task.node].alive && task.destination == wall.views[task.view].owner);
                     let must_share = matches!(split, Split::Data | Split::Time)
@@ -355,8 +377,8 @@ proptest! {
                 continue;
             }
             prop_assert!(!within_host || tasks.iter().all(|task| wall.share_host(task.node, task.destination)));
-            let help: std::collections::HashSet<_> =
-                tasks.iter().filter(|task| task.travels()).map(|task| (wall.views[task.view].display, task.node)).collect();
+            let travelling = tasks.iter().filter(|task| task.travels());
+            let help: BTreeSet<_> = travelling.map(|task| (wall.views[task.view].display, task.node)).collect();
             for &(display, node) in &help {
                 prop_assert!(help.iter().filter(|other| other.0 == display).count() <= most_helpers);
                 let most_served = if wall.views.iter().any(|view| view.owner == node) { 1 } else { 2 };

@@ -20,7 +20,8 @@ pub struct Readback {
     rect: PixelRect,
     /// The bytes from one row of colour to the next.
     stride: u32,
-    /// The bytes from one row of depth to the next, or zero without depth. Depth follows colour, in rows of the whole view.
+    /// The bytes from one row of depth to the next, or zero without depth. Depth follows colour, in rows of the whole
+    /// view.
     depth_stride: u32,
     pool: StagingPool,
 }

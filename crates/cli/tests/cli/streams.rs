@@ -65,7 +65,8 @@ fn full_pipe() -> Stream {
 fn terminal() -> Stream {
     let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
     let master = rustix::fs::open("/dev/ptmx", flags, Mode::empty()).unwrap();
-    // SAFETY: both calls take an open descriptor and no pointer, and the second returns a new one that nothing else owns.
+    // SAFETY: both calls take an open descriptor and no pointer, and the second returns a new one that nothing else
+    // owns.
     let writer = unsafe {
         assert_eq!(libc::unlockpt(master.as_raw_fd()), 0);
         let slave = libc::ioctl(master.as_raw_fd(), libc::TIOCGPTPEER, flags.bits());

@@ -91,8 +91,8 @@ enum ProcessState {
     /// The process has left the show as that incarnation. It gets a ticket once a coordinator shows that it lives, by
     /// dismissing that incarnation or by naming its nodes anew.
     Detached(Incarnation),
-    /// At that time another coordinator came, and the process still served the one before. The new one is told nothing of
-    /// it until it has detached.
+    /// At that time another coordinator came, and the process still served the one before. The new one is told nothing
+    /// of it until it has detached.
     Inherited(Instant),
 }
 

@@ -85,7 +85,8 @@ fn key(button: Button) -> Option<&'static str> {
     }
 }
 
-/// The shoulder buttons move the viewer up and down. In gilrs a stick's Y is up, and the "triggers" are the shoulder buttons.
+/// The shoulder buttons move the viewer up and down. In gilrs a stick's Y is up, and the "triggers" are the shoulder
+/// buttons.
 fn read_sticks(value: impl Fn(Axis) -> f32, is_pressed: impl Fn(Button) -> bool) -> Sticks {
     let stick = |axis| dead_zone(value(axis).into());
     let rise = f64::from(is_pressed(Button::RightTrigger)) - f64::from(is_pressed(Button::LeftTrigger));

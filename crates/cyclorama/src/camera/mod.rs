@@ -181,7 +181,8 @@ impl Camera {
         }
     }
 
-    /// Acts on the console's gestures: both drags, and notches towards the scene. More than a hand could do is cut short.
+    /// Acts on the console's gestures: both drags, and notches towards the scene. More than a hand could do is cut
+    /// short.
     pub fn nudge(&mut self, turn: Vec2, pan: Vec2, notches: f32) {
         let limit = Vec2::splat(MAX_NUDGE);
         self.navigator.steer(&Input::Drag(Button::Primary, turn.clamp(-limit, limit)));

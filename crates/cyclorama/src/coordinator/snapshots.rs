@@ -13,7 +13,8 @@ use crate::protocol::{SharedBytes, Snapshot};
 const SMALL_BYTES: usize = 1 << 20;
 /// The log is folded when it has this many steps, or more bytes than its checkpoint.
 const MAX_STEPS: usize = 256;
-/// If this few steps outweigh the world, encoding it costs no more than a few frames do anyway, and the log is given up.
+/// If this few steps outweigh the world, encoding it costs no more than a few frames do anyway, and the log is given
+/// up.
 const FEW_STEPS: usize = 16;
 
 /// Replays a snapshot's steps, and encodes the world that they give.

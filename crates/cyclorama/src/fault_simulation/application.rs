@@ -1,5 +1,5 @@
-//! The simulated application. Its world is a number into which each step is hashed, so any missed, repeated or reordered
-//! step shows.
+//! The simulated application. Its world is a number into which each step is hashed, so any missed, repeated or
+//! reordered step shows.
 
 use std::sync::LazyLock;
 

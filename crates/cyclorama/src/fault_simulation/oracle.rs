@@ -1,4 +1,5 @@
-//! What must hold of a show, whatever happens to it. The simulated renderer checks the pixels, and this checks the rest.
+//! What must hold of a show, whatever happens to it. The simulated renderer checks the pixels, and this checks the
+//! rest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

@@ -1,5 +1,5 @@
-//! The simulated renderer. Its pixels are not colours, but say what was drawn on them: which view, which state and which
-//! ranges of the data. So every step can check its inputs, and a display can check that it has each pixel once.
+//! The simulated renderer. Its pixels are not colours, but say what was drawn on them: which view, which state and
+//! which ranges of the data. So every step can check its inputs, and a display can check that it has each pixel once.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;

@@ -92,6 +92,15 @@ fn neither_a_newcomer_nor_a_file_holds_up_a_frame() {
 }
 
 #[test]
+fn a_newcomer_that_falls_far_behind_is_named_and_joins_in_bounded_memory() {
+    let faults = vec![(2 * SECOND, Fault::SlowLoad(1, 5 * SECOND)), (2 * SECOND, Fault::Kill(1))];
+    let cluster =
+        run(&Scenario { steps_every: Some(1), has_large_states: true, faults, ..Scenario::quiet(2, 2) }).unwrap();
+    assert_eq!(warnings_with(&cluster, "128 MiB behind while it joins"), 1);
+    assert!(cluster.is_whole());
+}
+
+#[test]
 fn an_update_that_does_not_return_is_named_and_then_ends_the_show() {
     let cluster =
         run(&Scenario { faults: vec![(SECOND, Fault::SlowUpdate(100 * SECOND))], ..Scenario::quiet(2, 2) }).unwrap();

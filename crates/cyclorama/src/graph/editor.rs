@@ -39,8 +39,9 @@ impl Default for Graph {
 
 /// Reads a model into the user's cache, which for a large one takes seconds.
 ///
-/// An edit that adds a model to an application's [`Graph`] does the same before it returns, since it reports a file that
-/// cannot be read. To keep frames coming, call this on a thread of your own first; the edit then finds the model cached.
+/// An edit that adds a model to an application's [`Graph`] does the same before it returns, since it reports a file
+/// that cannot be read. To keep frames coming, call this on a thread of your own first; the edit then finds the model
+/// cached.
 pub fn prepare_model(path: impl AsRef<Path>) -> Result<(), Error> {
     Cache::user().prepare(path, &Default::default(), &|_| ())?;
     Ok(())

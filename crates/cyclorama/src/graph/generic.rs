@@ -167,7 +167,8 @@ impl RequestHandler {
 
         let mut batch = self.graph.take_unsent();
         if self.host.is_some() {
-            // The edits have been made, so the commit cannot be refused now. Sharing meets an error again, and reports it.
+            // The edits have been made, so the commit cannot be refused now. Sharing meets an error again, and reports
+            // it.
             batch.hash_models().ok();
         }
         Ok(self.queue.push(caller, batch, wait))

@@ -1,5 +1,5 @@
-//! A thread that tells the coordinator when a node has long been doing one thing. The node's own thread cannot, since it
-//! may be stuck in the driver. The coordinator decides how long is too long.
+//! A thread that tells the coordinator when a node has long been doing one thing. The node's own thread cannot, since
+//! it may be stuck in the driver. The coordinator decides how long is too long.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};

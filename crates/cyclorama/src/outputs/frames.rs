@@ -62,8 +62,8 @@ fn is_frame(mut file: File) -> io::Result<bool> {
             file.read_exact(&mut text)?;
             Ok(start[33..37] == (mark.len() as u32).to_be_bytes() && text == mark.as_bytes())
         }
-        // Version 0.1 wrote no mark. Its pictures are recognised by the fastest compression, together with the Up filter on
-        // the first row, where an encoder that chooses its filters has no use for it.
+        // Version 0.1 wrote no mark. Its pictures are recognised by the fastest compression, together with the Up
+        // filter on the first row, where an encoder that chooses its filters has no use for it.
         b"IDAT" if is_plain_rgb => {
             let mut zlib_header = [0; 2];
             file.read_exact(&mut zlib_header)?;

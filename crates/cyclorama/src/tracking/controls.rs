@@ -68,7 +68,8 @@ impl Controls {
         self.channels.fill(0.0);
     }
 
-    /// Works out which controls belong to the wand on `sensor`. `seen` are the sensors that have reported, and `heads` those that follow heads.
+    /// Works out which controls belong to the wand on `sensor`. `seen` are the sensors that have reported, and `heads`
+    /// those that follow heads.
     pub fn guess_mapping(&self, sensor: u32, seen: &BTreeSet<u32>, heads: impl Iterator<Item = u32>) -> WandMapping {
         let channel_count = self.channels.len() as u32;
         let flysticks = (self.button_count / BUTTONS_EACH).max(channel_count / CHANNELS_EACH);

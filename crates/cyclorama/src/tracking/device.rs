@@ -64,7 +64,8 @@ impl Device {
         }
     }
 
-    /// Keeps only the poses. The server that comes back may have other sensors, and will not say that a stick was let go.
+    /// Keeps only the poses. The server that comes back may have other sensors, and will not say that a stick was let
+    /// go.
     pub fn disconnect(&mut self) {
         self.controls = Controls::default();
         self.seen.clear();

@@ -120,8 +120,8 @@ impl Tracking {
     }
 }
 
-/// Takes the trackers that are not to be followed out of the site. While a head is followed, one frame is in flight, for
-/// the least delay.
+/// Takes the trackers that are not to be followed out of the site. While a head is followed, one frame is in flight,
+/// for the least delay.
 pub(crate) fn choose(site: &mut Site, follows: bool, only_local: bool) {
     for slot in site.trackers_mut() {
         let Some(tracker) = slot else { continue };

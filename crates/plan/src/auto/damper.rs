@@ -14,7 +14,8 @@ const STILL_FRAMES: u32 = 4;
 const MEMORY_FRAMES: u64 = 300;
 /// The part of the frame's time that each further change must promise to save. None is made after the last.
 const LEAST_GAINS: [f64; 5] = [0.025, 0.04, 0.06, 0.1, 0.2];
-/// After the first changes, which follow what the model is still learning, a promise must hold for some frames in a row.
+/// After the first changes, which follow what the model is still learning, a promise must hold for some frames in a
+/// row.
 const PROMPT_CHANGES: usize = 3;
 const CONFIRMATIONS: u32 = 3;
 

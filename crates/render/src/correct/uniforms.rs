@@ -56,7 +56,8 @@ impl Uniforms {
         self.gain = Vec4::ONE;
     }
 
-    /// Notes that a tile of `face` is drawn, and that it takes up the fractions `filled` of the face's slice of the cube.
+    /// Notes that a tile of `face` is drawn, and that it takes up the fractions `filled` of the face's slice of the
+    /// cube.
     pub fn place_face(&mut self, face: usize, Tile { min, size }: Tile, filled: DVec2) {
         let scale = DVec2::new(0.5, -0.5) * filled / size;
         let shift = (0.5 - min) * filled / size;

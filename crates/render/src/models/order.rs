@@ -33,8 +33,8 @@ impl Draw {
 /// The key by which picks are sorted. All opaque picks come before all blended ones.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    /// Opaque picks go by state, and then from near to far so that the depth test saves shading. A crowd has no distance,
-    /// which keeps its instances together.
+    /// Opaque picks go by state, and then from near to far so that the depth test saves shading. A crowd has no
+    /// distance, which keeps its instances together.
     Opaque { style: Style, material: MaterialId, distance: u32, group: u32, placement: u32 },
     /// Blended picks go from far to near.
     Blended { distance: Reverse<u32>, placement: u32, group: u32 },

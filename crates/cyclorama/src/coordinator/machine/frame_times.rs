@@ -53,8 +53,8 @@ impl FrameTimes {
         Some(LEAST_STALL.max(from_ms(usual_ms * STALL_IN_FRAMES)))
     }
 
-    /// The time between the releases of frames that `node_count` nodes draw in turn: an even share of the busiest node's
-    /// work in the last round.
+    /// The time between the releases of frames that `node_count` nodes draw in turn: an even share of the busiest
+    /// node's work in the last round.
     pub fn spacing(&self, frame: u64, node_count: usize) -> Duration {
         let first_of_round = self.frames.len().saturating_sub(node_count);
         let round = || self.frames.range(first_of_round..).map(|frame| &frame.busy_ms);

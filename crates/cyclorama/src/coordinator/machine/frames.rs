@@ -293,7 +293,8 @@ impl Frames {
         true
     }
 
-    /// Has the planner learn from the released frames. That is put off until it is needed, to keep it out of the barrier.
+    /// Has the planner learn from the released frames. That is put off until it is needed, to keep it out of the
+    /// barrier.
     fn learn(&mut self, planning: &mut Planning, context: &mut Context<'_>) {
         for frame in self.in_flight.iter_mut().filter(|frame| frame.is_unobserved) {
             let FrameStatus::Released { frame_ms, .. } = frame.status else { return };

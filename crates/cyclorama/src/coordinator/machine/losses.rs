@@ -1,11 +1,11 @@
 //! What the coordinator does about deadlines that pass and nodes that are lost.
 
-use super::events::Action;
-use super::events::Context;
+use cyclorama_plan::NodeId;
+
+use super::events::{Action, Context};
 use super::faults::{Failure, Fault};
 use super::membership::Loss;
 use super::{Coordinator, MAX_FAILURES, REPORT_GRACE, RunState};
-use cyclorama_plan::NodeId;
 
 impl Coordinator {
     pub(super) fn check_deadlines(&mut self, context: &mut Context<'_>) -> Result<(), Failure> {
@@ -84,7 +84,8 @@ impl Coordinator {
         is_grave: bool,
         context: &mut Context<'_>,
     ) -> Result<(), Failure> {
-        if matches!(&self.run_state, RunState::Starting(wait, _) if wait.is_ended_by(nodes, is_grave, &self.membership, context))
+        if let RunState::Starting(wait, _) = &self.run_state
+            && wait.is_ended_by(nodes, is_grave, &self.membership, context)
         {
             return Err(failure);
         }

@@ -2,7 +2,8 @@
 //! for, and ask here whether those are still members.
 //!
 //! A node joins by a three-way handshake (Schaeffer 2002, section 4). It is sent a snapshot of the world; it says that
-//! it has loaded that; it draws the latest frame alone while the others go on. From the next frame it is in the barrier.
+//! it has loaded that; it draws the latest frame alone while the others go on. From the next frame it is in the
+//! barrier.
 
 use std::time::Duration;
 

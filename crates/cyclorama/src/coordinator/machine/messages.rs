@@ -1,5 +1,10 @@
 //! What the coordinator does with the news of nodes and of hosts.
 
+use std::time::Duration;
+
+use cyclorama_cluster::{GroupEvent, HostEvent, Incarnation};
+use cyclorama_plan::NodeId;
+
 use super::events::Action;
 use super::events::Context;
 use super::faults::node_name;
@@ -8,9 +13,6 @@ use super::membership::JoinState;
 use super::{Coordinator, RunState};
 use crate::clock::ms;
 use crate::protocol::{Activity, FromNode, Hardware, Show, Snapshot, ToNode};
-use cyclorama_cluster::{GroupEvent, HostEvent, Incarnation};
-use cyclorama_plan::NodeId;
-use std::time::Duration;
 
 impl Coordinator {
     pub(super) fn on_group_event(

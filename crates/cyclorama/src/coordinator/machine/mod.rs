@@ -120,7 +120,7 @@ impl Coordinator {
         self.frames.release_due.unwrap_or(Time::MAX).min(self.last_call + TICK)
     }
 
-    /// Whether it can take [`Event::Reload`].
+    /// Whether the machine can take [`Event::Reload`].
     pub fn is_running(&self) -> bool {
         matches!(self.run_state, RunState::Running)
     }

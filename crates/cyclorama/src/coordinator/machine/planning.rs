@@ -52,8 +52,8 @@ impl Planning {
         self.config.strategy.balance
     }
 
-    /// Begins anew with a balancer, on the present site. A GPU that has not been seen is taken to be like the first that
-    /// has.
+    /// Begins anew with a balancer, on the present site. A GPU that has not been seen is taken to be like the first
+    /// that has.
     pub fn restart(&mut self, balance: Balance, membership: &Membership, context: &Context<'_>) {
         self.config.strategy.balance = balance;
         self.site_wall = site_wall(&context.show.site, self.config.separates_nodes);

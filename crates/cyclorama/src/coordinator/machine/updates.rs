@@ -1,5 +1,5 @@
-//! The requests to the application, and their deadline. The application runs beside the machine, so the frames in flight
-//! go on while it is busy.
+//! The requests to the application, and their deadline. The application runs beside the machine, so the frames in
+//! flight go on while it is busy.
 
 use std::time::Duration;
 

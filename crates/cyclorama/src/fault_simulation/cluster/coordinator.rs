@@ -1,14 +1,16 @@
 //! The simulated driver of the coordinator's machine.
 
+use std::time::Duration;
+
+use cyclorama_cluster::GroupEvent;
+use cyclorama_plan::NodeId;
+
 use super::{Channel, Cluster, LATENCY, Message, Party};
 use crate::coordinator::machine::{Action, Event};
 use crate::fault_simulation::renderer::Violation;
 use crate::fault_simulation::scenario::Direction;
 use crate::node::machine::Event as NodeEvent;
 use crate::protocol::ToNode;
-use cyclorama_cluster::GroupEvent;
-use cyclorama_plan::NodeId;
-use std::time::Duration;
 
 impl Cluster {
     pub(super) fn handle(&mut self, event: Event) -> Result<(), Violation> {

@@ -1,5 +1,10 @@
 //! What each fault does to the simulated cluster.
 
+use std::time::Duration;
+
+use cyclorama_cluster::{GroupEvent, HostEvent, Incarnation};
+use cyclorama_plan::NodeId;
+
 use super::{Channel, Cluster, FIRST_WIDTH, HEARTBEAT, KILLED, Message, Party};
 use crate::clock::Time;
 use crate::coordinator::machine::{Coordinator, Event, Reload};
@@ -7,9 +12,6 @@ use crate::fault_simulation::application::Application;
 use crate::fault_simulation::renderer::Violation;
 use crate::fault_simulation::scenario::{Change, Direction, Fault};
 use crate::node::machine::Event as NodeEvent;
-use cyclorama_cluster::{GroupEvent, HostEvent, Incarnation};
-use cyclorama_plan::NodeId;
-use std::time::Duration;
 
 impl Cluster {
     pub fn inject(&mut self, fault: Fault) -> Result<(), Violation> {

@@ -1,13 +1,15 @@
 //! The simulated driver of each node's machine, with its GPU and its watchdog.
 
+use std::time::Duration;
+
+use cyclorama_cluster::{Exit, GroupEvent, Incarnation};
+
 use super::{Channel, Cluster, HEARTBEAT, LATENCY, LOAD_TIME, Message, Party, WATCHDOG_PERIOD, host_of, loaded};
 use crate::fault_simulation::oracle::Oracle;
 use crate::fault_simulation::renderer::{Pixels, Renderer, Violation, crop};
 use crate::fault_simulation::scenario::Direction;
 use crate::node::machine::{Action as NodeAction, Event as NodeEvent};
 use crate::protocol::{Activity, FromNode};
-use cyclorama_cluster::{Exit, GroupEvent, Incarnation};
-use std::time::Duration;
 
 impl Cluster {
     pub(super) fn deliver_to_node(

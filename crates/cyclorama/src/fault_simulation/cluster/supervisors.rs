@@ -1,11 +1,13 @@
 //! The simulated supervisors, which start and end node processes.
 
+use std::collections::{BTreeSet, VecDeque};
+
+use cyclorama_cluster::{Exit, GroupEvent, HostEvent, Incarnation};
+use cyclorama_plan::NodeId;
+
 use super::{Cluster, LATENCY, Message, Party, Process, START_TIME};
 use crate::clock::Time;
 use crate::node::machine::{Event as NodeEvent, Node};
-use cyclorama_cluster::{Exit, GroupEvent, HostEvent, Incarnation};
-use cyclorama_plan::NodeId;
-use std::collections::{BTreeSet, VecDeque};
 
 impl Cluster {
     pub(super) fn start_nodes(&mut self) {

@@ -47,7 +47,8 @@ impl Role {
         Self {
             displays: show.displays_of(node).collect(),
             has_windows: show.has_windows && is_owner,
-            // In a sort-last split, an owner's picture would wait behind its next drawing, and frames would come in pairs.
+            // In a sort-last split, an owner's picture would wait behind its next drawing, and frames would come in
+            // pairs.
             draws_ahead: show.split == Split::Time || (show.split.is_sort_last() && !is_owner),
             limits: show.queue_limits,
         }

@@ -1,8 +1,8 @@
 //! Saying so when the desktop's server has ended, or was never there.
 //!
 //! Losing the server ends a node in many ways: Xlib exits the process, winit panics, or its loop returns an error. None
-//! of them gives the cause. So a connection of our own waits for the server's end, and all those ways give it a moment to
-//! report first.
+//! of them gives the cause. So a connection of our own waits for the server's end, and all those ways give it a moment
+//! to report first.
 
 use std::io::Read;
 use std::os::unix::net::UnixStream;
