@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::inputs::PATHS;
 use super::lab::{Frames, Lab, median, number, ratio, table};
 use super::resources::megabytes;
-use super::stage::{Fault, HOSTS, Stage, testbed};
+use super::watched_show::{Fault, HOSTS, WatchedShow, testbed};
 
 const BARRIER_FRAMES: usize = 400;
 /// The bare barrier's nodes listen from this port on, which is beyond the daemons' range.
@@ -147,7 +147,7 @@ pub fn gigabit(lab: &Lab) -> Result<()> {
 }
 
 pub fn faults(lab: &Lab) -> Result<()> {
-    let mut stage = Stage::open(lab)?;
+    let mut watched = WatchedShow::open(lab)?;
     table("8 nodes on 4 hosts; the worst of the rounds", "Fault | Longest frame, s | All displays back after, s");
     let cases = [
         ("A killed node", Fault::KillNode(1)),
@@ -156,11 +156,11 @@ pub fn faults(lab: &Lab) -> Result<()> {
         ("A cable, out for 3 s", Fault::PullCable(4, 3000)),
     ];
     for (name, fault) in cases {
-        let rounds = (0..lab.rounds).map(|_| stage.suffer(fault)).collect::<Result<Vec<_>>>()?;
+        let rounds = (0..lab.rounds).map(|_| watched.suffer(fault)).collect::<Result<Vec<_>>>()?;
         let [pause, back] = [0, 1].map(|index| rounds.iter().map(|round| round[index]).fold(0.0, f64::max));
         println!("| {name} | {pause:.2} | {back:.2} |");
     }
-    ensure!(stage.close()? == 0, "processes are left");
+    ensure!(watched.close()? == 0, "processes are left");
 
     let (bed, desk) = testbed(lab, 1, "")?;
     table("From `ps` to its message", "Cause | s");
@@ -180,7 +180,7 @@ pub fn faults(lab: &Lab) -> Result<()> {
 }
 
 pub fn soak(lab: &Lab) -> Result<()> {
-    let mut stage = Stage::open(lab)?;
+    let mut watched = WatchedShow::open(lab)?;
     let mut state = SOAK_SEED;
     // Knuth's MMIX generator.
     let mut below = |limit: usize| {
@@ -191,8 +191,8 @@ pub fn soak(lab: &Lab) -> Result<()> {
         "Seeded faults on 8 nodes and 4 hosts. Host 1's daemon and nodes are spared, to show their memory",
         "Faults | Right pictures | Longest frame, s | Slowest return, s | Coordinator, MB | Daemon, MB | Node, MB | Their files",
     );
-    let daemon = stage.bed.pid(1);
-    let node = stage.pid(0);
+    let daemon = watched.bed.pid(1);
+    let node = watched.pid(0);
     let mut longest_pause = 0.0_f64;
     let mut slowest_return = 0.0_f64;
     for count in 1..=SOAK_FAULTS {
@@ -206,26 +206,26 @@ pub fn soak(lab: &Lab) -> Result<()> {
             8 => Fault::KillDaemon(host),
             _ => Fault::KillHub(victim),
         };
-        let [pause, back] = stage.suffer(fault)?;
+        let [pause, back] = watched.suffer(fault)?;
         if pause > 2.0 || back > 5.0 {
             eprintln!("fault {count}, {fault:?}: a frame of {pause:.2} s, and back after {back:.2} s");
         }
         longest_pause = longest_pause.max(pause);
         slowest_return = slowest_return.max(back);
         if count % (SOAK_FAULTS / 4) == 0 {
-            let pids = [stage.show.0.id(), daemon, node];
+            let pids = [watched.show.0.id(), daemon, node];
             let sizes = pids.map(|pid| megabytes(pid.into(), "VmRSS:").map_or("ended".into(), |mb| format!("{mb:.1}")));
             let files: usize =
                 pids.iter().filter_map(|pid| fs::read_dir(format!("/proc/{pid}/fd")).ok()).map(Iterator::count).sum();
             println!(
                 "| {count} | {} | {:.2} | {:.2} | {} | {files} |",
-                stage.pictures,
+                watched.pictures,
                 longest_pause,
                 slowest_return,
                 sizes.join(" | ")
             );
         }
     }
-    println!("\nProcesses left after the show: {}", stage.close()?);
+    println!("\nProcesses left after the show: {}", watched.close()?);
     Ok(())
 }

@@ -10,7 +10,8 @@ mod papers;
 mod plot;
 mod resources;
 mod speed;
-mod stage;
+mod steadiness;
+mod watched_show;
 
 use std::path::PathBuf;
 
@@ -29,6 +30,8 @@ const DEFAULT: &[Section] = &[
     ("loss", speed::loss),
     ("cluster", speed::cluster),
     ("planning", speed::planning),
+    ("plans", steadiness::plans),
+    ("pacing", steadiness::pacing),
     ("start", resources::start),
     ("failure", resources::failure),
     ("memory", resources::memory),

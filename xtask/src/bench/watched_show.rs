@@ -12,7 +12,7 @@ use super::lab::{Lab, nodes, number};
 
 /// Of the eight nodes.
 pub const HOSTS: [usize; 8] = [1, 2, 3, 4, 1, 2, 3, 4];
-/// How many frames the path of [`Stage`] has.
+/// How many frames the path of [`WatchedShow`] has.
 const LOOP: u64 = 12;
 const SHOW: &str = "rock.ply --path path --site wall.toml";
 
@@ -40,7 +40,7 @@ pub enum Fault {
 }
 
 /// Eight nodes on four hosts that write their pictures, each of which is compared with one node's and removed.
-pub struct Stage {
+pub struct WatchedShow {
     pub show: Process,
     pub bed: Testbed,
     desk: PathBuf,
@@ -50,7 +50,7 @@ pub struct Stage {
     longest_ms: f64,
 }
 
-impl Stage {
+impl WatchedShow {
     pub fn open(lab: &Lab) -> Result<Self> {
         let (bed, desk) = testbed(lab, 4, "")?;
         bed.run(0, "generate rock.ply --triangles 5000");
@@ -60,9 +60,9 @@ impl Stage {
         let options = "--balance estimate --frames 1000000000 --out out --stats stats";
         let (show, stats) =
             (bed.spawn(0, &format!("render {SHOW} {options}"), "show.log"), Tail::new(desk.join("stats")));
-        let mut stage = Self { show, bed, desk, stats, last: Value::Null, pictures: 0, longest_ms: 0.0 };
-        stage.watch(|last, _| nodes(last).len() == 8)?;
-        Ok(stage)
+        let mut watched = Self { show, bed, desk, stats, last: Value::Null, pictures: 0, longest_ms: 0.0 };
+        watched.watch(|last, _| nodes(last).len() == 8)?;
+        Ok(watched)
     }
 
     pub fn pid(&self, node: usize) -> u32 {
