@@ -1,6 +1,6 @@
 //! Warp meshes and masks.
 
-use cyclorama_site::{WarpAndBlend, Correction, Eye, MaskFile, WarpFile, WarpFormat, WarpValues, calibration};
+use cyclorama_site::{Correction, Eye, MaskFile, WarpAndBlend, WarpFile, WarpFormat, WarpValues, calibration};
 use glam::UVec2;
 
 use crate::files::Files;

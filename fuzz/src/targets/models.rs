@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use cyclorama_scene::generate::{rock, write_ply};
 use cyclorama_scene::read::{self, ReadOptions};
-use cyclorama_scene::{DataRange, Pose, Prepared, Tolerance, Scene};
+use cyclorama_scene::{DataRange, Pose, Prepared, Scene, Tolerance};
 use cyclorama_site::{Detail, Site, View};
 use glam::{DAffine3, DVec3};
 

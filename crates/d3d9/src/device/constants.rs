@@ -82,7 +82,13 @@ impl Device {
         stage.read(&self.reals[0], start, values, count)
     }
 
-    pub(super) unsafe fn set_constants(&self, stage: ShaderStage, start: u32, values: *const f32, count: u32) -> HRESULT {
+    pub(super) unsafe fn set_constants(
+        &self,
+        stage: ShaderStage,
+        start: u32,
+        values: *const f32,
+        count: u32,
+    ) -> HRESULT {
         self.reclaim(stage, start, count);
         let result = self.reals.all(|real| stage.write(real, start, values, count));
         let [start, end] = [start, start.saturating_add(count)].map(|at| (at as usize).min(VERTEX_CONSTANTS));
