@@ -124,6 +124,11 @@ fn frame_arguments() -> Vec<Argument> {
         value("deadline", "SECONDS", within(DEADLINES_SECONDS), |options, seconds| options.deadline = seconds)
             .default_value("30")
             .help("Drop a node that makes no progress for this long"),
+        value("stall-timeout", "SECONDS", within(DEADLINES_SECONDS), |options, seconds| {
+            options.stall_timeout = seconds
+        })
+        .default_value("1.5")
+        .help("In \"view\", drop a node this soon once frames are flowing, unless they usually take longer"),
     ]
 }
 

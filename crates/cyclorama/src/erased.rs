@@ -17,7 +17,7 @@ use crate::{Application, Error, Estimate, Frame, Renderer, Settings};
 
 /// An application, with the coordinator's copy of its world: the one by which all others are judged.
 pub(crate) trait DynApplication {
-    fn is_ready(&self, shares: &mut Shares, patience: Duration) -> bool;
+    fn is_ready(&self, shares: &mut Shares, timeout: Duration) -> bool;
     /// Returns the frame's state, and whether the world changed.
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error>;
     fn digest(&self) -> u64;
@@ -26,8 +26,8 @@ pub(crate) trait DynApplication {
 }
 
 impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
-    fn is_ready(&self, shares: &mut Shares, patience: Duration) -> bool {
-        self.0.is_ready(shares, patience)
+    fn is_ready(&self, shares: &mut Shares, timeout: Duration) -> bool {
+        self.0.is_ready(shares, timeout)
     }
 
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error> {

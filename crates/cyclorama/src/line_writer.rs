@@ -15,7 +15,7 @@ const SLOW_MACHINE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Where the lines go. Its methods are called on the writer's thread.
-pub(crate) trait Destination: Send + 'static {
+pub(crate) trait LineSink: Send + 'static {
     /// Returns the file, or `None` if it cannot be opened yet.
     fn open(&mut self) -> io::Result<Option<File>>;
 
@@ -38,12 +38,12 @@ pub(crate) enum WriteError {
 struct Queue {
     /// The first line stays here until it has been written.
     lines: VecDeque<Arc<[u8]>>,
-    /// `None` until the destination is open.
+    /// `None` until the sink is open.
     file: Option<Arc<File>>,
     /// When the thread began its present attempt to open or to write.
     busy_since: Option<Instant>,
     dropped: u64,
-    /// How many of the dropped lines the destination has been told of.
+    /// How many of the dropped lines the sink has been told of.
     reported: u64,
     failure: Option<Arc<io::Error>>,
     is_closed: bool,
@@ -75,11 +75,11 @@ pub(crate) struct LineWriter {
 }
 
 impl LineWriter {
-    pub fn start(destination: impl Destination, capacity: usize) -> io::Result<Self> {
+    pub fn start(sink: impl LineSink, capacity: usize) -> io::Result<Self> {
         let shared = Arc::<SharedQueue>::default();
         let for_thread = shared.clone();
         std::thread::Builder::new().name("line writer".into()).spawn(move || {
-            if let Err(error) = write_lines(destination, &for_thread) {
+            if let Err(error) = write_lines(sink, &for_thread) {
                 for_thread.lock().failure = Some(Arc::new(error));
                 for_thread.changed.notify_all();
             }
@@ -157,10 +157,10 @@ impl Drop for LineWriter {
 }
 
 /// The writer's thread. It runs until the queue is closed, or until a failure that is not to be passed over.
-fn write_lines(mut destination: impl Destination, shared: &SharedQueue) -> io::Result<()> {
+fn write_lines(mut sink: impl LineSink, shared: &SharedQueue) -> io::Result<()> {
     shared.lock().busy_since = Some(Instant::now());
     let file = loop {
-        if let Some(file) = destination.open()? {
+        if let Some(file) = sink.open()? {
             break Arc::new(file);
         }
         if shared.wait_until(RETRY_INTERVAL, |queue| queue.is_closed).is_closed {
@@ -181,8 +181,8 @@ fn write_lines(mut destination: impl Destination, shared: &SharedQueue) -> io::R
             }
         }
         match written {
-            Ok(()) => report_dropped(&destination, &file, shared),
-            Err(_) if destination.is_lossy() => shared.lock().dropped += 1,
+            Ok(()) => report_dropped(&sink, &file, shared),
+            Err(_) if sink.is_lossy() => shared.lock().dropped += 1,
             Err(error) => return Err(error),
         }
         shared.lock().lines.pop_front();
@@ -206,13 +206,13 @@ fn next_line(shared: &SharedQueue) -> Option<Arc<[u8]>> {
 }
 
 /// Reports only once the reader has caught up, so that one that is always too slow causes no flood of reports.
-fn report_dropped(destination: &impl Destination, file: &File, shared: &SharedQueue) {
+fn report_dropped(sink: &impl LineSink, file: &File, shared: &SharedQueue) {
     let mut queue = shared.lock();
     let count = queue.dropped - queue.reported;
     if count > 0 && queue.lines.len() == 1 {
         queue.reported = queue.dropped;
         drop(queue);
-        destination.report_dropped(file, count);
+        sink.report_dropped(file, count);
     }
 }
 
@@ -257,7 +257,7 @@ mod tests {
         is_lossy: bool,
     }
 
-    impl Destination for Pipe {
+    impl LineSink for Pipe {
         fn open(&mut self) -> io::Result<Option<File>> {
             Ok(self.file.take())
         }

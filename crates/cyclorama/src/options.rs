@@ -61,6 +61,8 @@ pub struct ShowOptions {
     pub seed: Option<u64>,
     /// The seconds for which a node may make no progress. By default 30.
     pub deadline: f64,
+    /// The same for [`Mode::View`] once its frames are flowing, unless they usually take longer. By default 1.5.
+    pub stall_timeout: f64,
 
     /// Draws full detail, at full resolution.
     pub exact: bool,
@@ -116,6 +118,7 @@ impl Default for ShowOptions {
             force: false,
             seed: None,
             deadline: 30.0,
+            stall_timeout: 1.5,
             exact: false,
             samples: 1,
             target_fps: None,
@@ -296,6 +299,7 @@ impl ShowOptions {
         check_range("local", self.local.map(usize::from), 1..=MAX_NODES)?;
         check_range("scale", self.scale, SCALES)?;
         check_range("deadline", Some(self.deadline), DEADLINES_SECONDS)?;
+        check_range("stall_timeout", Some(self.stall_timeout), DEADLINES_SECONDS)?;
         check_range("target_fps", self.target_fps, FRAME_RATES)?;
         check_range("units", self.camera.units, UNITS_METRES)?;
         check_range("viewpoint", self.camera.viewpoint, 0..=9)?;

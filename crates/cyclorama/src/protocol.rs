@@ -37,6 +37,18 @@ pub(crate) enum ToNode {
     Release(u64),
 }
 
+impl ToNode {
+    /// The step of a frame that this message is, by its name in profiles, and that frame.
+    pub fn step_of_frame(&self) -> Option<(&'static str, u64)> {
+        match self {
+            Self::State(state) => Some(("state", state.frame)),
+            Self::Plan(frame, _) => Some(("plan", *frame)),
+            Self::Release(frame) => Some(("release", *frame)),
+            Self::Join(..) | Self::Reconfigure(_) | Self::Restore(_) | Self::Step(_) => None,
+        }
+    }
+}
+
 /// A message from a node to the coordinator.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum FromNode {
@@ -105,7 +117,7 @@ pub(crate) enum Activity {
 impl Activity {
     /// Whether it may take long on a healthy node, however quick its frames are.
     pub fn may_be_slow(self) -> bool {
-        matches!(self, Self::Stepping | Self::Restoring)
+        matches!(self, Self::Stepping | Self::Restoring | Self::Writing)
     }
 }
 
@@ -142,6 +154,8 @@ pub(crate) struct Show {
     pub out: Option<OsString>,
     pub shares_memory: bool,
     pub deadline: Duration,
+    /// The least time after which a live wall goes on without a node that makes no progress.
+    pub stall_timeout: Duration,
     pub began: SystemTime,
 }
 
@@ -158,8 +172,12 @@ impl Show {
     /// Whether a node's process can go from this show to `next` with the GPU and the windows that it has.
     pub fn keeps_process(&self, next: &Self, node: NodeId) -> bool {
         let [old, new] = [self, next].map(|show| {
-            let windowed = show.displays_of(node).filter(|_| show.has_windows).map(|index| &show.site.displays[index]);
-            let windows: Vec<_> = windowed.map(|display| (display.size, &display.window, show.site.vsync)).collect();
+            // A window knows its display by its place in the site, and has its name for a title.
+            let window = |index: usize| {
+                let display = &show.site.displays[index];
+                (index, &display.name, display.size, &display.window, show.site.vsync)
+            };
+            let windows: Vec<_> = show.displays_of(node).filter(|_| show.has_windows).map(window).collect();
             (show.site.nodes.get(node.0), windows)
         });
         old == new
@@ -208,6 +226,12 @@ pub(crate) struct FrameState {
     pub heads: Vec<DAffine3>,
     /// Who estimates which view. The list is empty if the planner needs no estimates.
     pub estimators: Vec<Estimator>,
+}
+
+impl FrameState {
+    pub fn shows_same_as(&self, last: &Self) -> bool {
+        !self.steps && *self.state == *last.state && self.heads == last.heads && self.quality == last.quality
+    }
 }
 
 /// A node that is to estimate a view.

@@ -17,6 +17,9 @@ use crate::{coordinator, node, stderr};
 ///
 /// Options that are not valid give an [`OptionsError`](crate::OptionsError). Stopping is no error in [`Mode::View`],
 /// but it is in the other modes if frames were still to be drawn.
+///
+/// The application's `update` runs on the calling thread. If it never returns, the show is ended and the error is logged,
+/// but this call cannot return either.
 pub fn run_show<A: Application>(
     own: A::Options,
     options: &ShowOptions,

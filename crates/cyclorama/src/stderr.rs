@@ -9,7 +9,7 @@ use std::os::fd::AsFd;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::line_writer::{Destination, LineWriter, MOMENT, is_writable};
+use crate::line_writer::{LineSink, LineWriter, MOMENT, is_writable};
 
 const MAX_QUEUED_LINES: usize = 4096;
 
@@ -17,7 +17,7 @@ static QUEUE: OnceLock<LineWriter> = OnceLock::new();
 
 struct StandardError;
 
-impl Destination for StandardError {
+impl LineSink for StandardError {
     /// The thread gets a descriptor of its own, so that it never holds the standard library's lock while it waits.
     fn open(&mut self) -> io::Result<Option<File>> {
         Ok(Some(io::stderr().as_fd().try_clone_to_owned()?.into()))

@@ -90,14 +90,15 @@ impl Planner {
         }
     }
 
-    /// Takes in how long each node worked on a frame, unless it was lost.
-    pub fn observe_busy(&mut self, plan: &Plan, busy_ms: &[Option<f64>]) {
+    /// Takes in how long each node worked on a frame, unless it was lost, and whether the frame shows what the one
+    /// before did.
+    pub fn observe_busy(&mut self, plan: &Plan, busy_ms: &[Option<f64>], is_still: bool) {
         if self.strategy.balance == Balance::Off {
             return;
         }
         for (first_node, balancer) in &mut self.ranges {
             if let Some(tile) = plan.tiles().find(|tile| tile.tasks[0].node == *first_node) {
-                balancer.observe(tile.tasks, busy_ms);
+                balancer.observe(tile.tasks, busy_ms, is_still);
             }
         }
     }

@@ -17,6 +17,9 @@ const WORTHWHILE: f64 = 0.03;
 const DAMPING: f64 = 0.8;
 /// Timings are averaged over about this many frames.
 const MEMORY: u32 = 4;
+/// While the scene stands still, the first moves of the cuts wait for this many frames each, and later ones for the last
+/// number. By then a move would mostly follow noise.
+const PAUSES_WHILE_STILL: [u32; 6] = [2, 2, 4, 12, 36, 300];
 
 #[derive(Default)]
 pub(crate) struct RangeBalancer {
@@ -26,6 +29,8 @@ pub(crate) struct RangeBalancer {
     busy_ms: Vec<f64>,
     /// How many frames were drawn with them.
     frames: u32,
+    /// How often the cuts have moved since the scene last changed.
+    moves_while_still: usize,
 }
 
 impl RangeBalancer {
@@ -34,13 +39,17 @@ impl RangeBalancer {
         if self.nodes != living {
             let count = living.len();
             let cuts = (0..=count).map(|index| index as f64 / count as f64).collect();
-            *self = Self { nodes: living.to_vec(), cuts, busy_ms: vec![0.0; count], frames: 0 };
+            *self = Self { nodes: living.to_vec(), cuts, busy_ms: vec![0.0; count], ..Self::default() };
         }
         self.cuts.clone()
     }
 
-    /// Takes in a frame by the tasks of one of its tiles. `busy_ms` is by node.
-    pub fn observe(&mut self, tasks: &[Task], busy_ms: &[Option<f64>]) {
+    /// Takes in a frame by the tasks of one of its tiles. `busy_ms` is by node, and `is_still` says that the frame
+    /// shows what the one before did.
+    pub fn observe(&mut self, tasks: &[Task], busy_ms: &[Option<f64>], is_still: bool) {
+        if !is_still {
+            self.moves_while_still = 0;
+        }
         let times: Option<Vec<f64>> = tasks.iter().map(|task| busy_ms[task.node]).collect();
         let ranges = self.cuts.windows(2).map(|ends| Interval(ends[0], ends[1]));
         let has_these_cuts =
@@ -50,16 +59,22 @@ impl RangeBalancer {
         if self.frames == 1 {
             return;
         }
-        let weight = 1.0 / f64::from((self.frames - 1).min(MEMORY));
+        let pause = PAUSES_WHILE_STILL[self.moves_while_still.min(PAUSES_WHILE_STILL.len() - 1)];
+        let samples = (self.frames - 1).min(MEMORY.max(pause));
+        let weight = 1.0 / f64::from(samples);
         self.busy_ms.iter_mut().zip(times).for_each(|(mean, ms)| *mean += (ms.max(1e-6) - *mean) * weight);
+        if self.frames < pause {
+            return;
+        }
 
         let cuts = self.even_cuts();
         let slowest_ms = self.busy_ms.iter().copied().fold(0.0, f64::max);
         let promised_ms = cuts.windows(2).map(|range| self.work(range[1]) - self.work(range[0])).fold(0.0, f64::max);
         // The fewer the frames, the more of a difference may be noise.
-        if promised_ms < slowest_ms * (1.0 - WORTHWHILE * (weight * f64::from(MEMORY)).sqrt()) {
+        if promised_ms < slowest_ms * (1.0 - WORTHWHILE * (weight * f64::from(MEMORY)).sqrt().max(1.0)) {
             self.cuts.iter_mut().zip(cuts).for_each(|(cut, even)| *cut += (even - *cut) * DAMPING);
             self.frames = 0;
+            self.moves_while_still += 1;
         }
     }
 
@@ -125,12 +140,31 @@ mod tests {
                 let whole = crate::tests::wall(1, 1).unbalanced()[0];
                 let tasks =
                     [0, 1, 2, 3].map(|at| Task { node: nodes[at], range: Interval(cuts[at], cuts[at + 1]), ..whole });
-                balancer.observe(&tasks, &busy_ms);
+                balancer.observe(&tasks, &busy_ms, true);
                 history.push((cuts, busy_ms.into_iter().flatten().fold(0.0, f64::max) / work(1.0)));
             }
             assert!(history[0].1 > slowest && history[59].1 < slowest, "{:?} {:?}", history[0], history[59]);
             assert_eq!(history[40], history[59]);
             assert_eq!(balancer.cuts(&[NodeId(0), NodeId(3)]), [0.0, 0.5, 1.0]);
         }
+    }
+
+    #[test]
+    fn noise_moves_the_cuts_of_a_still_scene_five_times_at_most_and_movement_is_answered_at_once() {
+        let mut balancer = RangeBalancer::default();
+        let nodes = [0, 1].map(NodeId);
+        let mut history = Vec::new();
+        for frame in 0..302 {
+            let cuts = balancer.cuts(&nodes);
+            let whole = crate::tests::wall(1, 1).unbalanced()[0];
+            let tasks = [0, 1].map(|at| Task { node: nodes[at], range: Interval(cuts[at], cuts[at + 1]), ..whole });
+            let noise = 1.0 + 0.3 * (f64::from(frame) / 3.0).sin();
+            let density = if frame < 300 { noise } else { 10.0 };
+            balancer.observe(&tasks, &[Some(cuts[1] * density), Some(1.0 - cuts[1])], frame != 300);
+            history.push(cuts[1]);
+        }
+        let moves = history[..301].windows(2).filter(|pair| pair[0] != pair[1]).count();
+        assert!((1..=5).contains(&moves), "{moves}");
+        assert!(history[301] < history[300]);
     }
 }

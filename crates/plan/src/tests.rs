@@ -250,12 +250,13 @@ fn auto_comes_to_rest_under_any_noise_and_answers_movement_within_three_frames()
             if random >> 29 == 0 {
                 cluster.slowness[(random >> 8) as usize % nodes] = 1.0 + f64::from(random >> 16 & 0xff) / 512.0;
             }
-            let loads = blob(&cluster.wall, if frame < 300 { 200.0 } else { 560.0 }, 300.0, 8e5);
-            plans.push(cluster.frame(&loads).0.tasks.iter().map(|task| (task.node, task.rect)).collect());
+            let loads = blob(&cluster.wall, if frame < 300 { 200.0 } else { 1000.0 }, 300.0, 8e5);
+            plans.push(cluster.frame(&loads).0.tasks.iter().map(|task| (task.view, task.node, task.rect)).collect());
         }
         let changes = plans[..300].windows(2).filter(|pair| pair[0] != pair[1]).count();
         assert!((1..=6).contains(&changes) && plans[299].len() > 2, "{nodes} nodes, seed {seed}: {changes}");
-        assert_ne!(plans[299], plans[302]);
+        let tasks_of = |view| plans[302].iter().filter(|task| task.0 == ViewId(view)).count();
+        assert_eq!([0, 1].map(tasks_of), [1, nodes], "{nodes} nodes, seed {seed}");
     }
 }
 

@@ -7,18 +7,22 @@ use super::lab::{Lab, median, number, table};
 
 const STILL_FRAMES: usize = 300;
 
-/// Who draws which part of which display.
-fn plan(frame: &Value) -> Vec<[&Value; 3]> {
+/// Who draws which part of which display, and which range of the data.
+fn plan(frame: &Value) -> Vec<[&Value; 4]> {
     let tasks = frame["tasks"].as_array().into_iter().flatten();
-    tasks.map(|task| [&task["node"], &task["display"], &task["rect"]]).collect()
+    tasks.map(|task| [&task["node"], &task["display"], &task["rect"], &task["range"]]).collect()
+}
+
+fn count_changes(frames: &[Value]) -> usize {
+    frames.windows(2).filter(|pair| plan(&pair[0]) != plan(&pair[1])).count()
 }
 
 /// The display that two nodes share in that frame.
 fn shared_display(frame: &Value) -> Option<&Value> {
     let tasks = plan(frame);
     let is_shared =
-        |[node, display, _]: &&[&Value; 3]| tasks.iter().any(|other| other[1] == *display && other[0] != *node);
-    tasks.iter().find(is_shared).map(|[_, display, _]| *display)
+        |[node, display, ..]: &&[&Value; 4]| tasks.iter().any(|other| other[1] == *display && other[0] != *node);
+    tasks.iter().find(is_shared).map(|[_, display, ..]| *display)
 }
 
 pub fn plans(lab: &Lab) -> Result<()> {
@@ -37,13 +41,16 @@ pub fn plans(lab: &Lab) -> Result<()> {
         for _ in 0..lab.rounds {
             let frames = lab.render(&format!("model.ply --site 2x1 --path leap {option}"))?.0;
             let (still, moved) = frames.split_at(STILL_FRAMES);
-            changes.push(still.windows(2).filter(|pair| plan(&pair[0]) != plan(&pair[1])).count());
+            changes.push(count_changes(still));
             let first_display = still.iter().find_map(shared_display).context("no display was ever shared")?;
             let response = moved.iter().position(|frame| shared_display(frame).is_some_and(|it| it != first_display));
             responses.push(response.map_or("never".into(), |frames| frames.to_string()));
         }
         println!("| {name} | {changes:?} | [{}] |", responses.join(", "));
     }
+    let by_data = format!("model.ply --site 2x1 --path corner --frames {STILL_FRAMES} --split data");
+    let changes = (0..lab.rounds).map(|_| Ok(count_changes(&lab.render(&by_data)?.0))).collect::<Result<Vec<_>>>()?;
+    println!("| Default, split by data | {changes:?} | |");
     Ok(())
 }
 

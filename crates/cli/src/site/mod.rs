@@ -1,9 +1,9 @@
 //! `site`: the installer's tools.
 
-mod destination;
 mod draw;
 mod new;
 mod show;
+mod site_output;
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -14,7 +14,7 @@ use cyclorama::Error;
 use cyclorama_files::{OutputKind, note_input};
 use cyclorama_site::{Eye, Reading, Site, calibration};
 
-use self::destination::Destination;
+use self::site_output::SiteOutput;
 use crate::output;
 use crate::print::print;
 
@@ -36,7 +36,7 @@ pub enum Command {
         /// A file of Equalizer, SGCT, OpenSpace, ParaView, nDisplay, Syzygy or MPCDI
         site: PathBuf,
         #[command(flatten)]
-        destination: Destination,
+        site_output: SiteOutput,
     },
     /// Write the site file of a wall, a CAVE or a dome
     #[command(subcommand)]
@@ -62,7 +62,7 @@ impl Command {
                 check_calibration(&site);
                 if json { print(show::as_json(&site)) } else { print(show::as_text(&site)) }
             }
-            Self::Import { site, destination } => import(&site, &destination),
+            Self::Import { site, site_output } => import(&site, &site_output),
             Self::New(preset) => preset.write(),
             Self::Draw { site, out, force } => {
                 note_input(&site);
@@ -76,7 +76,7 @@ impl Command {
     }
 }
 
-fn import(path: &Path, destination: &Destination) -> Result<(), Error> {
+fn import(path: &Path, site_output: &SiteOutput) -> Result<(), Error> {
     note_input(path);
     let reading = Reading::of(path)?;
     reading.log();
@@ -89,7 +89,7 @@ fn import(path: &Path, destination: &Destination) -> Result<(), Error> {
             comments += &format!("#\n# {heading}:\n#   {}\n", lines.join("\n#   "));
         }
     }
-    destination.write(&comments, reading.site)
+    site_output.write(&comments, reading.site)
 }
 
 /// A picture that was edited is not recognised, because a drawing program lays its elements out anew.

@@ -8,7 +8,7 @@ use cyclorama_site::{
 };
 use glam::{DVec2, DVec3, UVec2};
 
-use super::destination::Destination;
+use super::site_output::SiteOutput;
 
 #[derive(Subcommand)]
 pub enum Preset {
@@ -111,7 +111,7 @@ struct Common {
     #[arg(long, value_name = "HOST,...", value_delimiter = ',')]
     hosts: Vec<String>,
     #[command(flatten)]
-    destination: Destination,
+    site_output: SiteOutput,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -299,6 +299,6 @@ impl Common {
             "# {what}. Metres and degrees; X right, Y up, -Z ahead.\n\
              # Each display is an ordinary window until it is given a \"monitor\" or a \"position\".\n"
         );
-        self.destination.write(&comments, site.checked()?)
+        self.site_output.write(&comments, site.checked()?)
     }
 }

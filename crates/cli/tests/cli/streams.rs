@@ -132,7 +132,7 @@ fn view_drops_and_counts_the_lines_of_pipes_that_nobody_reads_or_opens() {
     let log = room.read("log");
     // A recording begins with two lines that belong to no frame.
     for (pipe, count) in [("pipe", MANY_FRAMES - written.len()), ("other-pipe", MANY_FRAMES + 2)] {
-        assert!(log.contains(&format!("of {pipe} were dropped while nothing read it: {count} in all")), "{log}");
+        assert!(log.contains(&format!("of {pipe} were dropped while it took none: {count} in all")), "{log}");
     }
 }
 
@@ -151,7 +151,7 @@ fn view_outlives_the_reader_of_its_stats_and_says_what_was_dropped_when_another_
 
     let second_reader = open_reader(&room);
     let reading = std::thread::spawn(|| read_frame_numbers(second_reader));
-    await_log(&room, "of pipe were dropped while nothing read it");
+    await_log(&room, "of pipe were dropped while it took none");
     signal(show.0.id(), Signal::INT);
     assert_eq!(show.exit_code(), Some(0));
     let written = reading.join().unwrap();
@@ -170,6 +170,17 @@ fn render_waits_for_a_pipes_reader_and_says_so_once() {
     assert!(written.into_iter().eq(0..MANY_FRAMES as u64));
     assert_eq!(show.exit_code(), Some(0));
     assert_eq!(room.read("log").matches("waiting for").count(), 1);
+}
+
+#[test]
+fn one_interrupt_ends_a_render_that_waits_for_a_reader() {
+    let room = room();
+    let arguments = format!("render {TINY} --frames 5 --deadline 1000 --stats pipe");
+    let mut show = start_with_log(&room, room.command(PROGRAM, &arguments));
+    await_log(&room, "waiting for a program to read pipe");
+    signal(show.0.id(), Signal::INT);
+    assert_eq!(show.exit_code(), Some(1));
+    assert!(room.read("log").contains("interrupted before pipe was read"), "{}", room.read("log"));
 }
 
 #[test]

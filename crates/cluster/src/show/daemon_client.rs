@@ -31,7 +31,7 @@ const HANDOVER_TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) type FilePaths = HashMap<Content, PathBuf>;
 
 /// What a daemon's client, or the coordinator's own supervisor, reports.
-pub(super) enum Report {
+pub(super) enum HostReport {
     Supervisor(SupervisorEvent),
     Host { name: String, event: HostEvent },
 }
@@ -90,7 +90,7 @@ impl DaemonClient {
         host: &str,
         request: ShowRequest,
         paths: FilePaths,
-        on_report: impl Fn(Report) + Send + 'static,
+        on_report: impl Fn(HostReport) + Send + 'static,
     ) -> Self {
         let (sender, events) = flume::unbounded();
         let is_connected = Arc::new(AtomicBool::new(false));
@@ -154,7 +154,7 @@ struct Connection {
     last_whole_file: Option<Content>,
 }
 
-impl<F: Fn(Report)> Worker<F> {
+impl<F: Fn(HostReport)> Worker<F> {
     /// Runs until the show ends.
     fn run(mut self) {
         for attempt in 0.. {
@@ -258,7 +258,7 @@ impl<F: Fn(Report)> Worker<F> {
                 self.last_error.clear();
                 self.report(HostEvent::HasFiles(edition));
             }
-            FromDaemon::Supervisor(event) => (self.on_report)(Report::Supervisor(event)),
+            FromDaemon::Supervisor(event) => (self.on_report)(HostReport::Supervisor(event)),
             FromDaemon::Log(node, line) => self.report(HostEvent::Log { node, line }),
             FromDaemon::ShowEnded => {
                 connection.link.close();
@@ -270,7 +270,7 @@ impl<F: Fn(Report)> Worker<F> {
     }
 
     fn report(&self, event: HostEvent) {
-        (self.on_report)(Report::Host { name: self.host.clone(), event });
+        (self.on_report)(HostReport::Host { name: self.host.clone(), event });
     }
 
     fn set_files(&mut self, edition: u64, paths: FilePaths) {

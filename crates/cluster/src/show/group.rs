@@ -7,10 +7,10 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::daemon_client::Report;
-use super::hosts::Hosts;
+use super::daemon_client::HostReport;
 use super::messages::{COORDINATOR, Down, HostEvent, Peer, Program, Route, ShowFile, Up};
 use super::outbox::Outbox;
+use super::supervisors::Supervisors;
 use crate::credentials::Cluster;
 use crate::error::ClusterError;
 use crate::hub::Registration;
@@ -76,7 +76,7 @@ type Callback<M> = Arc<dyn Fn(GroupEvent<M>) + Send + Sync>;
 /// The node processes of one show. They end when this is dropped.
 pub struct NodeGroup<M> {
     /// This field is dropped first, so that nodes are ended before their links are.
-    hosts: Hosts,
+    supervisors: Supervisors,
     specs: Vec<NodeSpec>,
     cluster: Option<Cluster>,
     connections: Connections,
@@ -94,20 +94,20 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
     ) -> Result<Self, ClusterError> {
         let on_event: Callback<M> = Arc::new(on_event);
         let connections = Connections::default();
-        let hosts = Hosts::start(&specs, program, registration, {
+        let supervisors = Supervisors::start(&specs, program, registration, {
             let on_event = on_event.clone();
             let connections = Arc::downgrade(&connections);
             let node_count = specs.len();
             move |report| match (report, connections.upgrade()) {
-                (Report::Host { name, event }, _) => on_event(GroupEvent::Host(name, event)),
-                (Report::Supervisor(event), Some(connections)) if event.node() < node_count => {
+                (HostReport::Host { name, event }, _) => on_event(GroupEvent::Host(name, event)),
+                (HostReport::Supervisor(event), Some(connections)) if event.node() < node_count => {
                     on_event(record_supervisor_event(&connections, event));
                 }
-                (Report::Supervisor(_), _) => {}
+                (HostReport::Supervisor(_), _) => {}
             }
         })?;
         let cluster = registration.map(|registration| registration.cluster.clone());
-        Ok(Self { hosts, specs, cluster, connections, on_event })
+        Ok(Self { supervisors, specs, cluster, connections, on_event })
     }
 
     /// Dials a node that has started.
@@ -160,8 +160,9 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
         self.post(to, &Down::Message(message))
     }
 
-    /// As [`Self::send`] for a message that takes long even to encode. A failure closes the node's link.
-    pub fn send_large(&self, to: Incarnation, message: impl Serialize + Send + 'static) {
+    /// Leaves the encoding and the sending to a thread for that node. The order of its messages is kept, and a failure
+    /// closes its link.
+    pub fn send_later(&self, to: Incarnation, message: impl Serialize + Send + 'static) {
         let mut connections = lock(&self.connections);
         let Some(outbox) = connections.get_mut(&to).and_then(|connection| connection.outbox.as_mut()) else { return };
         let on_event = self.on_event.clone();
@@ -174,7 +175,7 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
 
     /// Kills an incarnation's process, and tells the other nodes that it is gone. Its supervisor starts another.
     pub fn dismiss(&self, node: usize, incarnation: Incarnation) -> Result<(), ClusterError> {
-        self.hosts.send(&self.specs[node], SupervisorCommand::Dismiss(incarnation));
+        self.supervisors.send(&self.specs[node], SupervisorCommand::Dismiss(incarnation));
         let mut connections = lock(&self.connections);
         let was_connected = connections.remove(&incarnation).is_some_and(|connection| connection.outbox.is_some());
         let others: Vec<Incarnation> = connections.keys().copied().filter(|_| was_connected).collect();
@@ -184,17 +185,17 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
 
     /// Says that an incarnation works, so that the node's next restart need not wait long.
     pub fn settle(&self, node: usize, incarnation: Incarnation) {
-        self.hosts.send(&self.specs[node], SupervisorCommand::Settled(incarnation));
+        self.supervisors.send(&self.specs[node], SupervisorCommand::Settled(incarnation));
     }
 
     /// Runs only the nodes that are `wanted` from now on, and at once restarts those of them that wait to be restarted.
     pub fn keep(&self, wanted: impl Fn(usize) -> bool) {
-        self.hosts.keep(&self.specs, wanted);
+        self.supervisors.keep(&self.specs, wanted);
     }
 
     /// Replaces the show's files. Hosts are sent those that they lack, while their nodes go on.
     pub fn share(&self, edition: u64, files: &[ShowFile]) {
-        self.hosts.share(&self.specs, edition, files);
+        self.supervisors.share(&self.specs, edition, files);
     }
 
     fn post(&self, to: &[Incarnation], message: &impl Serialize) -> Result<(), ClusterError> {

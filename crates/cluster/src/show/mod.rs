@@ -8,11 +8,11 @@
 
 mod daemon_client;
 mod group;
-mod hosts;
 mod member;
 mod mesh;
 mod messages;
 mod outbox;
+mod supervisors;
 
 pub use self::group::{GroupEvent, NodeGroup};
 pub use self::member::{Member, MemberEvent, SupervisorLink, Uplink};

@@ -1,13 +1,14 @@
 //! The driver of a show on real processes: it feeds the state machine with what the links, the application and the hub
 //! report, and carries its actions out.
 
-use std::path::Path;
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use cyclorama_cluster::hub::{Order, Outcome, PendingOrder};
-use cyclorama_cluster::{GroupEvent, Incarnation, NodeGroup, Program, ShowFile};
+use cyclorama_cluster::{ClusterError, GroupEvent, Incarnation, NodeGroup, Program, ShowFile};
+use tracing::field::Empty;
 
 use super::console::Console;
 use super::deployment::Deployment;
@@ -17,8 +18,8 @@ use super::reporter::Reporter;
 use super::updater::{FromUpdater, ToUpdater};
 use crate::clock::Clock;
 use crate::error::Error;
+use crate::input::Input;
 use crate::options::ShowOptions;
-use crate::outputs::save_frame;
 use crate::protocol::{Auxiliary, FromNode, ToNode};
 
 /// What other threads report to the driver's.
@@ -53,13 +54,16 @@ struct Driver<'a> {
     parts: Parts<'a>,
     machine: Coordinator,
     clock: Clock,
-    actions: Vec<Action>,
+    /// The actions that have yet to be carried out.
+    actions: VecDeque<Action>,
     group: Option<NodeGroup<FromNode>>,
     /// How many groups have been started.
     group_number: u64,
     /// The files that the application has shared since it started, and their edition.
     later_files: (u64, Vec<ShowFile>),
     reload: Option<PendingReload>,
+    /// The orders that wait for that reload to end. An order to end the show never waits.
+    orders: VecDeque<PendingOrder>,
 }
 
 /// Runs a show to its end. Its nodes have ended when this returns.
@@ -71,14 +75,15 @@ pub(super) fn run(parts: Parts<'_>, config: Config, inputs: &flume::Receiver<Inc
         parts,
         machine,
         clock,
-        actions,
+        actions: actions.into(),
         group: None,
         group_number: 0,
         later_files: (0, Vec::new()),
         reload: None,
+        orders: VecDeque::new(),
     };
     loop {
-        for action in std::mem::take(&mut driver.actions) {
+        while let Some(action) = driver.actions.pop_front() {
             if let Action::End(result) = action {
                 return Ok(result?);
             }
@@ -96,12 +101,21 @@ pub(super) fn run(parts: Parts<'_>, config: Config, inputs: &flume::Receiver<Inc
 
 impl Driver<'_> {
     fn handle(&mut self, event: Event) {
-        let _span = tracing::trace_span!(target: "cyclorama::frame", "decide").entered();
+        let span = tracing::trace_span!(target: "cyclorama::frame", "decide", outcome = Empty, frame = Empty).entered();
         let begun = Instant::now();
-        self.machine.handle(event, self.clock.at(begun), &mut self.actions);
-        if self.actions.iter().any(|action| matches!(action, Action::Planned)) {
+        let mut actions = Vec::new();
+        self.machine.handle(event, self.clock.at(begun), &mut actions);
+        if actions.iter().any(|action| matches!(action, Action::Planned)) {
             self.parts.reporter.add_planning(begun.elapsed());
         }
+        let sent = actions.iter().rev().find_map(|action| match action {
+            Action::Send(_, message) => message.step_of_frame(),
+            _ => None,
+        });
+        if let Some((step, frame)) = sent {
+            span.record("outcome", step).record("frame", frame);
+        }
+        self.actions.extend(actions);
     }
 
     /// Looks at what cannot wake the driver: the signals, the console and the hub.
@@ -115,8 +129,18 @@ impl Driver<'_> {
             }
             console.post_status_if_due(&self.machine);
         }
+        for order in self.parts.hub.orders.try_iter() {
+            if matches!(order.order, Order::Quit)
+                && self.parts.hub.addressee(&order, &self.machine.show().site).is_none()
+            {
+                self.parts.stop.store(true, Ordering::Relaxed);
+                order.answer(Ok(Outcome::Done));
+            } else {
+                self.orders.push_back(order);
+            }
+        }
         if self.reload.is_none()
-            && let Ok(order) = self.parts.hub.orders.try_recv()
+            && let Some(order) = self.orders.pop_front()
         {
             self.on_order(order);
         }
@@ -152,7 +176,13 @@ impl Driver<'_> {
     fn perform(&mut self, action: Action) -> Result<(), Error> {
         let site = &self.machine.show().site;
         match action {
-            Action::StartNodes => self.start_nodes()?,
+            Action::StartNodes => {
+                if let Err(error) = self.start_nodes() {
+                    // The other actions were meant for those nodes.
+                    self.actions.retain(|action| matches!(action, Action::End(_)));
+                    self.handle(Event::CannotStartNodes(Failure::Host(error.to_string())));
+                }
+            }
             Action::KeepNodes(wanted) => self.group().keep(|node| wanted[node]),
             Action::Connect(incarnation, timeout) => self.group().connect(incarnation, timeout),
             Action::Introduce { newcomer, callers } => self.group().introduce(newcomer, &callers)?,
@@ -168,7 +198,7 @@ impl Driver<'_> {
                     console.count(&record, self.parts.reporter.tasks(&record));
                 }
             }
-            Action::Auxiliary(message) => self.on_auxiliary(message)?,
+            Action::Auxiliary(message) => self.on_auxiliary(message),
             Action::MembersChanged => {
                 let pids = self.machine.nodes().map(|status| status.active_pid);
                 self.parts.hub.register(site.nodes.iter().zip(pids).filter_map(|(node, pid)| Some((node, pid?))));
@@ -192,9 +222,12 @@ impl Driver<'_> {
     }
 
     fn send(&self, to: &[Incarnation], message: ToNode) -> Result<(), Error> {
-        let _span = tracing::trace_span!(target: "cyclorama::frame", "send").entered();
+        let (step, frame) = message.step_of_frame().unzip();
+        let _span = tracing::trace_span!(target: "cyclorama::frame", "send", step, frame).entered();
         match (&message, to) {
-            (ToNode::Join(..) | ToNode::Restore(_), &[newcomer]) => self.group().send_large(newcomer, message),
+            // A newcomer may be slow to take these, and nobody else is to wait for that.
+            (ToNode::Join(..) | ToNode::Restore(_), &[newcomer]) => self.group().send_later(newcomer, message),
+            (ToNode::Step(_), _) => to.iter().for_each(|&newcomer| self.group().send_later(newcomer, message.clone())),
             _ => self.group().send(to, &message)?,
         }
         Ok(())
@@ -210,7 +243,7 @@ impl Driver<'_> {
         [&self.running_deployment().shares.files[..], &self.later_files.1].concat()
     }
 
-    fn start_nodes(&mut self) -> Result<(), Error> {
+    fn start_nodes(&mut self) -> Result<(), ClusterError> {
         // The old nodes go first, since the new ones may want their displays.
         self.group = None;
         self.group_number += 1;
@@ -232,14 +265,16 @@ impl Driver<'_> {
         self.group().share(self.later_files.0, &self.all_files());
     }
 
-    fn on_auxiliary(&self, message: Auxiliary) -> Result<(), Error> {
+    fn on_auxiliary(&mut self, message: Auxiliary) {
         let show = self.machine.show();
         match message {
+            // This must work while the application is stuck.
+            Auxiliary::Input(Input::Key(key)) if key == "Escape" => self.parts.stop.store(true, Ordering::Relaxed),
             Auxiliary::Input(input) => self.tell_updater(ToUpdater::Input(input)),
             Auxiliary::WindowClosed => self.parts.stop.store(true, Ordering::Relaxed),
             Auxiliary::Picture { frame, display, png } => {
-                if let (Some(out), Some(display)) = (&show.out, show.site.displays.get(display)) {
-                    save_frame(Path::new(out), &display.name, frame, &png)?;
+                if let Some(display) = show.site.displays.get(display) {
+                    self.parts.reporter.add_picture(&display.name, frame, png.into_vec());
                 }
             }
             Auxiliary::Thumbnail { display, jpeg } => {
@@ -248,16 +283,11 @@ impl Driver<'_> {
                 }
             }
         }
-        Ok(())
     }
 
     fn on_order(&mut self, order: PendingOrder) {
         let site = &self.machine.show().site;
         match (&order.order, self.parts.hub.addressee(&order, site)) {
-            (Order::Quit, None) => {
-                self.parts.stop.store(true, Ordering::Relaxed);
-                order.answer(Ok(Outcome::Done));
-            }
             _ if !self.machine.is_running() => order.answer(Err("the show is still starting".into())),
             (Order::Quit, Some(node)) => {
                 self.handle(Event::StopNode(node));

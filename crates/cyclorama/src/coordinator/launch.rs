@@ -31,6 +31,8 @@ use crate::{experiments, stderr};
 
 /// What a real network is believed to carry until its links are measured.
 const ASSUMED_GBIT: f64 = 1.0;
+/// How long the end of a show waits for an update that is under way.
+const LAST_UPDATE_TIMEOUT: Duration = Duration::from_secs(5);
 
 type Start<'a> = Box<dyn FnOnce(&mut Startup) -> Result<Box<dyn DynApplication>, Error> + 'a>;
 
@@ -69,7 +71,7 @@ pub(crate) fn run(
                     result.as_ref().map_err(|error| error.downcast_ref()),
                     Err(Some(Failure::UpdateHung { .. }))
                 );
-                let timeout = if is_hung { Duration::ZERO } else { deadline };
+                let timeout = if is_hung { Duration::ZERO } else { deadline.min(LAST_UPDATE_TIMEOUT) };
                 if updater_ended.recv_timeout(timeout) == Err(flume::RecvTimeoutError::Timeout) {
                     return abandon_update(result, console.clone(), may_end_process);
                 }
@@ -144,7 +146,7 @@ fn launch<'a>(
     let corrections = Corrections::load(&mut site, &mut shares, &Corrections::default())?;
     let one_loop = path.as_ref().map_or(1, CameraPath::frames);
     let frame_count = options.frames.or((!is_live).then_some(one_loop));
-    let outputs = Outputs::new(options, &site, frame_count, mode)?;
+    let outputs = Outputs::new(options, &site, frame_count, mode, &stop)?;
 
     // Start the application.
     let mut startup = Startup {
@@ -182,6 +184,7 @@ fn launch<'a>(
         out: options.out.clone().map(Into::into),
         shares_memory: !options.no_shared_memory,
         deadline,
+        stall_timeout: Duration::from_secs_f64(options.stall_timeout),
         began,
     };
     let config = Config {

@@ -80,6 +80,11 @@ impl Reporter {
         self.recorded.push_back(lines);
     }
 
+    /// Saves a picture that a node on another host has made.
+    pub fn add_picture(&mut self, display: &str, frame: u64, png: Vec<u8>) {
+        self.outputs.add_picture(display, frame, png);
+    }
+
     pub fn add_planning(&mut self, took: Duration) {
         self.planning += took;
     }
@@ -90,6 +95,8 @@ impl Reporter {
 
     pub fn record(&mut self, record: &FrameRecord) -> Result<(), Error> {
         let _span = tracing::trace_span!(target: "cyclorama::frame", "record", frame = record.frame).entered();
+        // Whoever reads a frame's line of stats can open its pictures.
+        self.outputs.flush_pictures()?;
         let totals = &mut self.totals;
         if totals.frames == 0 {
             totals.first_release_ms = record.released_ms;

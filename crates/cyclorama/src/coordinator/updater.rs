@@ -199,7 +199,6 @@ impl Updater {
 
     fn on_input(&mut self, input: Input) {
         match &input {
-            Input::Key(key) if key == "Escape" => self.stop.store(true, Ordering::Relaxed),
             _ if !self.has_controls => {}
             Input::Key(key) if key.eq_ignore_ascii_case("q") => self.stop.store(true, Ordering::Relaxed),
             Input::Key(key) if key.eq_ignore_ascii_case("t") => self.tint = !self.tint,

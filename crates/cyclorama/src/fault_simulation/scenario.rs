@@ -230,6 +230,7 @@ impl Scenario {
             out: None,
             shares_memory: true,
             deadline: DEADLINE,
+            stall_timeout: Duration::from_secs_f64(crate::ShowOptions::default().stall_timeout),
             began: SystemTime::UNIX_EPOCH,
         })
     }

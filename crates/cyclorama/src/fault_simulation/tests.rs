@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use cyclorama_plan::{Balance, Split};
+use cyclorama_plan::{Balance, NodeId, Split};
 
 use super::cluster::Cluster;
 use super::scenario::{DEADLINE, Fault, Scenario};
 use super::{run, shrink, violation};
 use crate::coordinator::machine::Failure;
+use crate::protocol::Show;
 use crate::report::Phase;
 
 const USUAL_SEEDS: Range<u64> = 0..400;
@@ -57,6 +58,25 @@ fn a_live_wall_goes_on_without_a_hung_gpu_within_two_seconds_and_render_waits_fo
         assert!((SECOND..2 * SECOND).contains(&longest_frame(&live)), "{:?}", longest_frame(&live));
         assert_eq!(warnings_with(&live, "\"n1\" made no progress for 1.5s while waiting for its GPU"), 1);
         assert!(longest_frame(&run(&Scenario { is_live: false, ..hung }).unwrap()) > DEADLINE - SECOND);
+    }
+}
+
+#[test]
+fn a_node_restarts_if_its_window_is_to_show_a_display_with_another_place_in_the_site() {
+    let show = Scenario::quiet(2, 2).show(2, 900);
+    let mut reordered = Show::clone(&show);
+    assert!(show.keeps_process(&reordered, NodeId(0)));
+    reordered.site.displays.reverse();
+    assert!(!show.keeps_process(&reordered, NodeId(0)));
+}
+
+#[test]
+fn a_stall_of_the_only_display_or_of_most_nodes_is_named_and_gets_the_long_deadline() {
+    for (displays, stalled) in [(1, &[0][..]), (3, &[0, 2])] {
+        let faults = stalled.iter().map(|&node| (3 * SECOND, Fault::HangGpu(node))).collect();
+        let cluster = run(&Scenario { balance: Balance::Off, faults, ..Scenario::quiet(3, displays) }).unwrap();
+        assert_eq!(warnings_with(&cluster, "may just be heavy"), 1, "{:?}", cluster.oracle.warnings);
+        assert!(longest_frame(&cluster) > DEADLINE - SECOND && cluster.is_whole());
     }
 }
 

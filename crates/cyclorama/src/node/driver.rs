@@ -48,7 +48,7 @@ impl<'a> Driver<'a> {
         Self {
             machine: Node::new(NodeId(member.node)),
             clock: Clock::new(renderer.show().began),
-            watchdog: Watchdog::start(renderer.show().deadline, uplink.clone()),
+            watchdog: Watchdog::start(renderer.show().deadline.min(renderer.show().stall_timeout), uplink.clone()),
             actions: VecDeque::new(),
             renderer,
             surfaces,
@@ -85,6 +85,11 @@ impl<'a> Driver<'a> {
     }
 
     fn handle(&mut self, event: Event<Pixels>, at: Instant) {
+        let (step, frame) = match &event {
+            Event::Message(message) => message.step_of_frame().unzip(),
+            _ => (None, None),
+        };
+        let _span = tracing::trace_span!(target: "cyclorama::frame", "decide", step, frame).entered();
         let mut actions = Vec::new();
         self.machine.handle(event, self.clock.at(at), &mut actions);
         self.actions.extend(actions);
@@ -108,8 +113,10 @@ impl<'a> Driver<'a> {
             }
             Action::Present(frame) => self.present(frame)?,
             Action::SendUp(mut message) => {
-                // The barrier is timed from the moment of sending.
-                if let FromNode::Ready(_, report) = &mut message {
+                let mut _span = None;
+                if let FromNode::Ready(frame, report) = &mut message {
+                    _span = Some(tracing::trace_span!(target: "cyclorama::frame", "ready", frame = *frame).entered());
+                    // The barrier is timed from the moment of sending.
                     report.ready_ms = ms(self.clock.now());
                 }
                 // A link that fails has closed, which arrives as an input.

@@ -1,5 +1,5 @@
 //! The thread on which a node process becomes a new incarnation and waits for a coordinator. The links' threads descend
-//! from it, and so keep the ordinary priority that the drawing thread gives up.
+//! from it, and so keep the ordinary priority that the drawing thread may give up.
 
 use std::time::Instant;
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use cyclorama_cluster::{SupervisorLink, Uplink};
 use cyclorama_plan::NodeId;
 use cyclorama_platform::{Priority, lower_thread_priority};
+use cyclorama_site::Site;
 
 use super::driver::{Driver, Incoming};
 use super::exit::{exit, tell_and_exit};
@@ -59,6 +60,12 @@ fn exit_on_panic(uplink: Uplink) {
     }));
 }
 
+/// Whether the nodes of this node's host leave no core free for their links.
+fn nodes_fill_cores(site: &Site, node: NodeId) -> bool {
+    let nodes_here = site.nodes.iter().filter(|other| other.host == site.nodes[node].host).count();
+    nodes_here > 1 && std::thread::available_parallelism().is_ok_and(|cores| nodes_here >= cores.get())
+}
+
 /// Serves one show after another, for as long as there are windows to keep and a coordinator comes for them.
 fn serve(
     mut joined: Joined,
@@ -71,9 +78,11 @@ fn serve(
     let uplink = joiner.uplink.clone();
     // After a fault the GPU may have hung, and dropping anything of it would wait. So errors end the process in place.
     let or_exit = |result: Result<(), Error>| result.unwrap_or_else(|error| exit(&uplink, Err(error)));
-    // Where cores are short, a release that is on its way matters more than the next frame. The threads of the GPU's
-    // driver inherit this, and those of the links do not.
-    lower_thread_priority(Priority::BelowNormal);
+    // A release that is on its way matters more than the next frame. The GPU driver's threads inherit the lower
+    // priority, and the links' threads do not.
+    if nodes_fill_cores(&joined.show.site, node) {
+        lower_thread_priority(Priority::BelowNormal);
+    }
     let gpu = open_gpu(&joined.show, node)?;
     let mut surfaces = Surfaces::new(&gpu, windows, joined.show.site.vsync)?;
     loop {

@@ -1,5 +1,5 @@
 //! A thread that tells the coordinator when a node has long been doing one thing. The node's own thread cannot, since
-//! it may be stuck in the driver. The coordinator decides how long is too long.
+//! it may be stuck in the GPU's driver. The coordinator decides how long is too long.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use cyclorama_cluster::Uplink;
 use crate::protocol::{Activity, FromNode};
 
 const CHECK_EVERY: Duration = Duration::from_millis(100);
-/// Nothing shorter than this is reported, unless the deadline is shorter.
+/// Nothing shorter than this is reported, unless the show has a shorter timeout.
 const REPORT_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ struct Busy {
 pub(super) struct Watchdog(Arc<Mutex<Option<Busy>>>);
 
 impl Watchdog {
-    pub fn start(deadline: Duration, uplink: Uplink) -> Self {
+    pub fn start(shortest_timeout: Duration, uplink: Uplink) -> Self {
         let current = Arc::new(Mutex::new(None::<Busy>));
         let watched = Arc::downgrade(&current);
         std::thread::spawn(move || {
@@ -37,7 +37,7 @@ impl Watchdog {
                 // Time in which this whole process was paused does not count.
                 busy.elapsed += asleep_since.elapsed().min(2 * CHECK_EVERY);
                 drop(current);
-                if elapsed >= REPORT_AFTER.min(deadline) {
+                if elapsed >= REPORT_AFTER.min(shortest_timeout) {
                     uplink.send(&FromNode::Busy { frame, activity, elapsed }).ok();
                 }
             }

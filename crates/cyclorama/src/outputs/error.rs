@@ -15,6 +15,10 @@ pub(crate) enum OutputError {
     SameFile { first_option: &'static str, second_option: &'static str, path: PathBuf },
     #[error("cannot write {}: it took no line for {timeout:?}; see that it is read, or raise --deadline", path.display())]
     Stalled { path: PathBuf, timeout: Duration },
+    #[error("interrupted before {} was read to its end", .0.display())]
+    Interrupted(PathBuf),
+    #[error("cannot write to {}: it took no picture for {timeout:?}; check its disk", folder.display())]
+    PictureStalled { folder: PathBuf, timeout: Duration },
 }
 
 pub(super) fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> OutputError {

@@ -4,12 +4,14 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use cyclorama_files::{OutputKind, is_stream, open_stream};
 
 use super::error::{OutputError, unwritable};
-use crate::line_writer::{Destination, LineWriter, MOMENT, WriteError};
+use crate::line_writer::{LineSink, LineWriter, MOMENT, WriteError};
 use crate::options::{Mode, ShowOptions};
 
 /// A pipe's reader may be this many frames behind.
@@ -26,6 +28,8 @@ pub(super) struct LineFile {
     /// Whether lines are dropped when the reader is behind or gone. If not, the caller waits for the reader.
     is_lossy: bool,
     timeout: Duration,
+    /// Once this is set, no reader is waited for.
+    stop: Arc<AtomicBool>,
     /// `None` until the file is opened, and again once it has failed or is closed.
     writer: Option<LineWriter>,
     has_been_opened: bool,
@@ -33,13 +37,20 @@ pub(super) struct LineFile {
 }
 
 impl LineFile {
-    pub fn new(path: &Path, kind: &'static OutputKind, options: &ShowOptions, mode: Mode) -> Self {
+    pub fn new(
+        path: &Path,
+        kind: &'static OutputKind,
+        options: &ShowOptions,
+        mode: Mode,
+        stop: Arc<AtomicBool>,
+    ) -> Self {
         Self {
             path: path.to_owned(),
             kind,
             is_forced: options.force,
             is_lossy: mode == Mode::View && has_reader(path),
             timeout: Duration::from_secs_f64(options.deadline),
+            stop,
             writer: None,
             has_been_opened: false,
             has_reported_waiting: false,
@@ -67,8 +78,8 @@ impl LineFile {
             if is_stream(&self.path) { try_open_stream(&self.path) } else { File::create(&self.path).map(Some) };
         let file = opened.map_err(unwritable(&self.path))?;
         let capacity = if has_reader(&self.path) { MAX_QUEUED_FOR_STREAM } else { MAX_QUEUED_FOR_FILE };
-        let destination = OutputFile { path: self.path.clone(), file, is_lossy: self.is_lossy };
-        self.writer = Some(LineWriter::start(destination, capacity).map_err(unwritable(&self.path))?);
+        let sink = OutputFile { path: self.path.clone(), file, is_lossy: self.is_lossy };
+        self.writer = Some(LineWriter::start(sink, capacity).map_err(unwritable(&self.path))?);
         self.has_been_opened = true;
         Ok(())
     }
@@ -96,7 +107,7 @@ impl LineFile {
         writer.flush_briefly(MOMENT);
         let count = writer.unwritten_lines();
         if count > 0 {
-            tracing::warn!("lines of {} were dropped while nothing read it: {count} in all", self.path.display());
+            tracing::warn!("lines of {} were dropped while it took none: {count} in all", self.path.display());
         }
         Ok(())
     }
@@ -105,15 +116,27 @@ impl LineFile {
     fn wait(&mut self, wait: fn(&LineWriter, Duration) -> Result<(), WriteError>) -> Result<(), OutputError> {
         let Some(writer) = &self.writer else { return Ok(()) };
         let moment = MOMENT.min(self.timeout);
-        let mut waited = wait(writer, moment);
-        if matches!(waited, Err(WriteError::Timeout)) {
+        let mut stalled_since = Instant::now();
+        let waited = loop {
+            let queued = writer.queued_lines();
+            let waited = wait(writer, moment);
+            if writer.queued_lines() < queued {
+                stalled_since = Instant::now();
+            }
+            if !matches!(waited, Err(WriteError::Timeout)) || stalled_since.elapsed() >= self.timeout {
+                break waited;
+            }
+            let has_reader = has_reader(&self.path);
+            if has_reader && self.stop.load(Ordering::Relaxed) {
+                self.writer = None;
+                return Err(OutputError::Interrupted(self.path.clone()));
+            }
             if !self.has_reported_waiting {
                 self.has_reported_waiting = true;
-                let awaited = if has_reader(&self.path) { "a program to read" } else { "the disk to take" };
+                let awaited = if has_reader { "a program to read" } else { "the disk to take" };
                 tracing::info!("waiting for {awaited} {}", self.path.display());
             }
-            waited = wait(writer, self.timeout - moment);
-        }
+        };
         let Err(error) = waited else { return Ok(()) };
 
         // The failure ends the show, and closing must not wait for the file again.
@@ -141,7 +164,7 @@ struct OutputFile {
     is_lossy: bool,
 }
 
-impl Destination for OutputFile {
+impl LineSink for OutputFile {
     fn open(&mut self) -> io::Result<Option<File>> {
         match self.file.take() {
             Some(file) => Ok(Some(file)),
@@ -154,7 +177,7 @@ impl Destination for OutputFile {
     }
 
     fn report_dropped(&self, _: &File, count: u64) {
-        tracing::warn!("lines of {} were dropped while nothing read it: {count}", self.path.display());
+        tracing::warn!("lines of {} were dropped while it took none: {count}", self.path.display());
     }
 }
 

@@ -4,10 +4,14 @@
 mod error;
 mod frames;
 mod lines;
+mod picture_writer;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use cyclorama_files::{OutputKind, check_folder, is_stream, resolve, same_file};
 use cyclorama_site::Site;
@@ -16,6 +20,7 @@ use self::error::{FORCE_OPTION, OutputError, unwritable};
 use self::frames::FrameFolders;
 pub(crate) use self::frames::{encode_frame, save_frame};
 use self::lines::LineFile;
+use self::picture_writer::PictureWriter;
 use crate::camera::is_recording;
 use crate::error::Error;
 use crate::options::{Mode, ShowOptions};
@@ -41,6 +46,7 @@ pub(crate) struct Outputs {
     stats: Option<LineFile>,
     recording: Option<LineFile>,
     frames: Option<FrameFolders>,
+    pictures: Option<PictureWriter>,
     named: Vec<NamedFile>,
     /// Whether all is ready for the frames of the present site.
     is_open: bool,
@@ -48,17 +54,29 @@ pub(crate) struct Outputs {
 
 impl Outputs {
     /// `frame_count` is `None` for a show without an end. No file is changed yet.
-    pub fn new(options: &ShowOptions, site: &Site, frame_count: Option<u64>, mode: Mode) -> Result<Self, Error> {
+    pub fn new(
+        options: &ShowOptions,
+        site: &Site,
+        frame_count: Option<u64>,
+        mode: Mode,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<Self, Error> {
         let name = |option, path: &Option<PathBuf>| Some(NamedFile { option, path: path.clone()? });
         let named = [
             name("--stats", &options.stats),
             name("--record", &options.camera.record),
             name("--viewpoints", &options.camera.viewpoints),
         ];
+        let deadline = Duration::from_secs_f64(options.deadline);
         let mut outputs = Self {
-            stats: options.stats.as_deref().map(|path| LineFile::new(path, &STATS, options, mode)),
-            recording: options.camera.record.as_deref().map(|path| LineFile::new(path, &RECORDING, options, mode)),
+            stats: options.stats.as_deref().map(|path| LineFile::new(path, &STATS, options, mode, stop.clone())),
+            recording: options
+                .camera
+                .record
+                .as_deref()
+                .map(|path| LineFile::new(path, &RECORDING, options, mode, stop.clone())),
             frames: options.out.clone().map(|root| FrameFolders::new(root, frame_count, options.force)),
+            pictures: options.out.clone().map(|root| PictureWriter::start(root, deadline)),
             named: named.into_iter().flatten().collect(),
             is_open: false,
         };
@@ -160,20 +178,27 @@ impl Outputs {
         Ok(())
     }
 
-    /// Writes the lines that are still queued. Dropping does so too, but can only warn of an error.
+    pub fn add_picture(&mut self, display: &str, frame: u64, png: Vec<u8>) {
+        if let Some(pictures) = &mut self.pictures {
+            pictures.add(display, frame, png);
+        }
+    }
+
+    /// Waits until the pictures that were added are saved, and fails after the show's deadline.
+    pub fn flush_pictures(&mut self) -> Result<(), Error> {
+        self.pictures.as_mut().map_or(Ok(()), PictureWriter::flush)
+    }
+
+    /// Writes the pictures and the lines that are still queued. Dropping writes the lines too, but can only warn of an
+    /// error.
     pub fn close(mut self) -> Result<(), Error> {
+        self.flush_pictures()?;
         for file in self.stats.iter_mut().chain(&mut self.recording) {
             file.close()?;
         }
         Ok(())
     }
 }
-
-/// The coordinator may hand the outputs to a thread of their own.
-const _: () = {
-    const fn is_send<T: Send>() {}
-    is_send::<Outputs>();
-};
 
 /// Whether every line is a frame's. Only the first is parsed, since there may be millions.
 fn is_stats(file: File) -> io::Result<bool> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use glam::{DQuat, DVec3, Vec2};
 
 use super::controls::{Controls, WandControls, WandMapping};
-use super::link::Report;
+use super::link::DeviceReport;
 
 /// A tracker that has reported nothing for this long is silent.
 pub(super) const SILENCE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -44,12 +44,12 @@ impl Device {
         self.poses.get(&sensor).copied().flatten()
     }
 
-    pub fn receive(&mut self, report: Report) {
+    pub fn receive(&mut self, report: DeviceReport) {
         match report {
-            Report::Pose { sensor, position, rotation } => return self.receive_pose(sensor, position, rotation),
-            Report::Button { number, is_down } => self.controls.set_button(number, is_down),
-            Report::Buttons(are_down) => self.controls.set_buttons(&are_down),
-            Report::Channels(values) => self.controls.set_channels(values),
+            DeviceReport::Pose { sensor, position, rotation } => return self.receive_pose(sensor, position, rotation),
+            DeviceReport::Button { number, is_down } => self.controls.set_button(number, is_down),
+            DeviceReport::Buttons(are_down) => self.controls.set_buttons(&are_down),
+            DeviceReport::Channels(values) => self.controls.set_channels(values),
         }
         self.controls_received = Some(Instant::now());
     }

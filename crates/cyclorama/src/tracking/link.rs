@@ -6,7 +6,7 @@ use glam::{DQuat, DVec3};
 
 /// What a device reports.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Report {
+pub(super) enum DeviceReport {
     Pose {
         sensor: u32,
         position: DVec3,
@@ -25,5 +25,5 @@ pub(super) enum Report {
 /// A connection that never waits.
 pub(super) trait Link: Send {
     /// Passes on all that has arrived, each report with its device's name.
-    fn drain(&mut self, receive: &mut dyn FnMut(&str, Report)) -> io::Result<()>;
+    fn drain(&mut self, receive: &mut dyn FnMut(&str, DeviceReport)) -> io::Result<()>;
 }

@@ -6,7 +6,7 @@ use std::net::UdpSocket;
 use glam::{DQuat, DVec3};
 use rosc::{OscMessage, OscPacket, OscType};
 
-use super::link::{Link, Report};
+use super::link::{DeviceReport, Link};
 
 /// Longer packets are dropped. This also bounds how deeply bundles nest, which the decoder follows by recursion.
 const MAX_BYTES: usize = 8192;
@@ -20,7 +20,7 @@ pub(super) fn listen(address: &str) -> io::Result<Box<dyn Link>> {
 }
 
 impl Link for UdpSocket {
-    fn drain(&mut self, receive: &mut dyn FnMut(&str, Report)) -> io::Result<()> {
+    fn drain(&mut self, receive: &mut dyn FnMut(&str, DeviceReport)) -> io::Result<()> {
         let mut bytes = [0; MAX_BYTES];
         for _ in 0..MAX_PACKETS {
             let length = match self.recv(&mut bytes) {
@@ -34,7 +34,7 @@ impl Link for UdpSocket {
 }
 
 /// Passes on a packet's reports in order. A packet that is not OSC is dropped.
-pub(super) fn read(packet: &[u8], receive: &mut dyn FnMut(&str, Report)) {
+pub(super) fn read(packet: &[u8], receive: &mut dyn FnMut(&str, DeviceReport)) {
     let Ok((_, packet)) = rosc::decoder::decode_udp(packet) else { return };
     let mut packets = vec![packet];
     while let Some(packet) = packets.pop() {
@@ -70,14 +70,14 @@ fn number(argument: &OscType) -> Option<f64> {
 }
 
 /// The name of the device that a message is about, and what it reports.
-fn report(message: &OscMessage) -> Option<(&str, Report)> {
+fn report(message: &OscMessage) -> Option<(&str, DeviceReport)> {
     let numbers = numbers(&message.args)?;
-    let pose = |position, rotation| (&*message.addr, Report::Pose { sensor: 0, position, rotation });
+    let pose = |position, rotation| (&*message.addr, DeviceReport::Pose { sensor: 0, position, rotation });
     Some(match (message.addr.rsplit_once('/')?, &numbers[..]) {
         ((device, "button"), &[number, state]) if number >= 0.0 => {
-            (device, Report::Button { number: number as u32, is_down: state != 0.0 })
+            (device, DeviceReport::Button { number: number as u32, is_down: state != 0.0 })
         }
-        ((device, "stick"), &[x, y]) => (device, Report::Channels(vec![x, y])),
+        ((device, "stick"), &[x, y]) => (device, DeviceReport::Channels(vec![x, y])),
         (_, &[x, y, z]) => pose(DVec3::new(x, y, z), DQuat::IDENTITY),
         (_, &[x, y, z, i, j, k, w]) => pose(DVec3::new(x, y, z), DQuat::from_xyzw(i, j, k, w)),
         _ => return None,

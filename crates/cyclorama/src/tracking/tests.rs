@@ -6,7 +6,7 @@ use cyclorama_site::Angles;
 use glam::{DQuat, DVec3, Vec2};
 
 use super::device::Device;
-use super::link::Report;
+use super::link::DeviceReport;
 use super::*;
 
 fn tracking(head: Tracker, wand: TrackerSource) -> Tracking {
@@ -138,10 +138,10 @@ fn controls(sensor: u32, flystick: Option<u32>, seen: &[u32], down: &[u32], chan
     let mut device = Device::default();
     device.follow(0);
     device.follow(sensor);
-    device.receive(Report::Buttons((0..16).map(|number| down.contains(&number)).collect()));
-    device.receive(Report::Channels(channels.into()));
+    device.receive(DeviceReport::Buttons((0..16).map(|number| down.contains(&number)).collect()));
+    device.receive(DeviceReport::Channels(channels.into()));
     for &sensor in seen {
-        device.receive(Report::Pose { sensor, position: DVec3::ZERO, rotation: DQuat::IDENTITY });
+        device.receive(DeviceReport::Pose { sensor, position: DVec3::ZERO, rotation: DQuat::IDENTITY });
     }
     let WandControls { buttons, stick } = device.take_controls(sensor, flystick, false);
     (buttons, stick.x)
@@ -180,12 +180,15 @@ fn osc_numbers_may_be_of_any_type() {
         osc::read(&rosc::encoder::encode(&message).unwrap(), &mut |_, report| reports = Some(report));
         reports
     };
-    let pose = Some(Report::Pose { sensor: 0, position: DVec3::new(-1.0, 2.0, 3.0), rotation: DQuat::IDENTITY });
+    let pose = Some(DeviceReport::Pose { sensor: 0, position: DVec3::new(-1.0, 2.0, 3.0), rotation: DQuat::IDENTITY });
     let numbers = vec![Long(-1), Double(2.0), Float(3.0)];
     assert_eq!(reports("/head", numbers.clone()), pose);
     assert_eq!(reports("/head", vec![Array(rosc::OscArray { content: numbers })]), pose);
-    assert_eq!(reports("/wand/button", vec![Long(2), Bool(true)]), Some(Report::Button { number: 2, is_down: true }));
-    assert_eq!(reports("/wand/stick", vec![Long(1), Int(0)]), Some(Report::Channels(vec![1.0, 0.0])));
+    assert_eq!(
+        reports("/wand/button", vec![Long(2), Bool(true)]),
+        Some(DeviceReport::Button { number: 2, is_down: true })
+    );
+    assert_eq!(reports("/wand/stick", vec![Long(1), Int(0)]), Some(DeviceReport::Channels(vec![1.0, 0.0])));
     assert_eq!(reports("/wand/button", vec![Int(-1), Int(1)]), None);
 }
 

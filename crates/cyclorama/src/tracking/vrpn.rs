@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use glam::{DQuat, DVec3};
 
-use super::link::{Link, Report};
+use super::link::{DeviceReport, Link};
 
 /// The last character asks for no logging.
 const GREETING: &[u8; 24] = b"vrpn: ver. 07.35  0\0\0\0\0\0";
@@ -71,7 +71,7 @@ pub(super) fn connect(server: &str) -> io::Result<Box<dyn Link>> {
 }
 
 impl Link for Client {
-    fn drain(&mut self, receive: &mut dyn FnMut(&str, Report)) -> io::Result<()> {
+    fn drain(&mut self, receive: &mut dyn FnMut(&str, DeviceReport)) -> io::Result<()> {
         // The limit keeps a flood from holding up the frame.
         let limit = 32 * MAX_MESSAGE_BYTES;
         let length_before = self.unread.len();
@@ -92,7 +92,7 @@ impl Link for Client {
 
 impl Reader {
     /// Reads the whole messages at the start of `bytes`, and returns their length.
-    pub fn read(&mut self, bytes: &[u8], receive: &mut dyn FnMut(&str, Report)) -> io::Result<usize> {
+    pub fn read(&mut self, bytes: &[u8], receive: &mut dyn FnMut(&str, DeviceReport)) -> io::Result<usize> {
         let mut rest = bytes;
         while let (Some(length), Some(sender), Some(kind)) = (word(rest, 0), word(rest, 3), word(rest, 4)) {
             let length = length as usize;
@@ -128,18 +128,20 @@ fn word(bytes: &[u8], index: usize) -> Option<i32> {
     bytes.as_chunks().0.get(index).map(|&word| i32::from_be_bytes(word))
 }
 
-fn report(kind: &str, body: &[u8]) -> Option<Report> {
+fn report(kind: &str, body: &[u8]) -> Option<DeviceReport> {
     let number = |index: usize| body.as_chunks().0.get(index).map(|&number| f64::from_be_bytes(number));
     Some(match kind {
-        "vrpn_Tracker Pos_Quat" => Report::Pose {
+        "vrpn_Tracker Pos_Quat" => DeviceReport::Pose {
             sensor: word(body, 0)? as u32,
             position: DVec3::new(number(1)?, number(2)?, number(3)?),
             rotation: DQuat::from_xyzw(number(4)?, number(5)?, number(6)?, number(7)?),
         },
-        "vrpn_Button Change" => Report::Button { number: word(body, 0)? as u32, is_down: word(body, 1)? != 0 },
+        "vrpn_Button Change" => DeviceReport::Button { number: word(body, 0)? as u32, is_down: word(body, 1)? != 0 },
         // These two bodies begin with the count of what follows.
-        "vrpn_Button States" => Report::Buttons((1..).map_while(|at| word(body, at)).map(|state| state != 0).collect()),
-        "vrpn_Analog Channel" => Report::Channels((1..).map_while(number).collect()),
+        "vrpn_Button States" => {
+            DeviceReport::Buttons((1..).map_while(|at| word(body, at)).map(|state| state != 0).collect())
+        }
+        "vrpn_Analog Channel" => DeviceReport::Channels((1..).map_while(number).collect()),
         _ => return None,
     })
 }

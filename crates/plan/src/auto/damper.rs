@@ -12,12 +12,26 @@ const MOVEMENT: f64 = 0.02;
 const STILL_FRAMES: u32 = 4;
 /// A change of plan counts against later ones for this many frames.
 const MEMORY_FRAMES: u64 = 300;
-/// The part of the frame's time that each further change must promise to save. None is made after the last.
-const LEAST_GAINS: [f64; 5] = [0.025, 0.04, 0.06, 0.1, 0.2];
-/// After the first changes, which follow what the model is still learning, a promise must hold for some frames in a
-/// row.
-const PROMPT_CHANGES: usize = 3;
-const CONFIRMATIONS: u32 = 3;
+/// The conditions of the second change, the third, and so on. None is made after the last. They are spread out, so that
+/// they are not all spent while the model is still learning.
+const CONDITIONS: [Condition; 4] = [
+    Condition { pause_frames: 4, least_gain: 0.025, confirmations: 1 },
+    Condition { pause_frames: 4, least_gain: 0.03, confirmations: 3 },
+    Condition { pause_frames: 24, least_gain: 0.06, confirmations: 3 },
+    Condition { pause_frames: 48, least_gain: 0.12, confirmations: 3 },
+];
+/// A change that promises this gain need not wait for its pause.
+const URGENT_GAIN: f64 = 0.15;
+
+/// What a change of plan needs in a still scene.
+struct Condition {
+    /// The frames since the last change.
+    pause_frames: u64,
+    /// The part of the frame's time that the change must promise to save.
+    least_gain: f64,
+    /// The frames in a row for which the promise must hold.
+    confirmations: u32,
+}
 
 #[derive(Default)]
 pub(super) struct Damper {
@@ -53,10 +67,11 @@ impl Damper {
 
     /// Whether the plan may change for one that promises to save this part of the frame's time. Ask once a frame.
     pub fn allows(&mut self, gain: f64) -> bool {
-        let is_enough = LEAST_GAINS.get(self.changes.len()).is_some_and(|&least| gain >= least);
-        self.confirmations = if is_enough { self.confirmations + 1 } else { 0 };
-        let needed = if self.changes.len() < PROMPT_CHANGES { 1 } else { CONFIRMATIONS };
-        !self.is_still() || self.confirmations >= needed
+        let Some(last_change) = self.changes.back() else { return true };
+        let Some(condition) = CONDITIONS.get(self.changes.len() - 1) else { return false };
+        self.confirmations = if gain >= condition.least_gain { self.confirmations + 1 } else { 0 };
+        let has_paused = self.frame >= last_change + condition.pause_frames;
+        self.confirmations >= condition.confirmations && (has_paused || gain >= URGENT_GAIN)
     }
 
     /// Notes that the plan has changed to `tasks`.

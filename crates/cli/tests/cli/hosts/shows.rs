@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use cyclorama_testbed::{address, wall};
+use cyclorama_testbed::{address, signal, wall};
 
 use super::{ROCK, Show, assert_says, refusal, testbed};
 use crate::support::{PROGRAM, Room, bytes_sent};
@@ -101,6 +101,34 @@ fn a_second_show_and_another_build_are_refused_by_name() {
     drop(show);
     bed.run(0, &format!("render {ROCK}"));
     assert_eq!(bed.others(), [0; 0]);
+}
+
+#[test]
+fn a_reload_whose_nodes_cannot_be_asked_for_is_undone_and_one_that_waits_can_be_stopped() {
+    let room = Room::with_rock();
+    let Some(mut bed) = testbed(&room, 2, "") else { return };
+    room.write("wall.toml", wall([2, 1], [32, 32], &[1, 1]));
+    room.write("mixed.toml", wall([2, 1], [32, 32], &[1, 0]));
+    room.write("other.toml", wall([2, 1], [32, 32], &[2, 2]));
+    bed.start_all("");
+    // A machine that is enrolled without an address cannot listen for other hosts' nodes.
+    bed.run(0, "cluster enrol laptop");
+    let mut show = Show::start(&bed, &room, &format!("{ROCK} --cluster laptop"));
+    show.with_nodes(&bed, 2, &[]);
+    assert_says(&refusal(bed.command(0, "reload h1 n0 --site mixed.toml")), &["returns to its site"]);
+    show.stats.lines();
+    show.with_nodes(&bed, 2, &[]);
+
+    let listing: Vec<serde_json::Value> = serde_json::from_str(&bed.run(0, "ps --json")).unwrap();
+    let entry = listing.iter().find(|entry| entry["pid"] == show.process.0.id()).unwrap();
+    signal("STOP", &[bed.pid(2)]);
+    let mut reload = bed.spawn(0, "reload h1 n0 --site other.toml", "reload.log");
+    bed.until(|| bed.network.processes(1) == [bed.pid(1)]);
+    bed.run(0, &format!("stop {} {}", entry["host"].as_str().unwrap(), entry["id"]));
+    show.exit_code(&bed);
+    assert!(!reload.0.wait().unwrap().success());
+    assert!(!bed.logs().contains("did not start"), "{}", bed.logs());
+    signal("CONT", &[bed.pid(2)]);
 }
 
 #[test]

@@ -33,6 +33,8 @@ pub(crate) enum Event {
     Tick,
     /// Something happened to a node process or its host.
     Group(GroupEvent<FromNode>),
+    /// Answers [`Action::StartNodes`], if no node could even be asked for.
+    CannotStartNodes(Failure),
 
     /// Answers [`Action::Update`]. The machine fills in the frame's quality and estimators.
     Updated(FrameState),

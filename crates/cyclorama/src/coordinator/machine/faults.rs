@@ -28,7 +28,7 @@ pub(crate) enum Fault {
     Stuck { timeout: Duration, activity: Activity, frame: u64 },
     #[error(
         "made no progress for {timeout:.1?} while {activity} frame {frame}, which is far longer than its frames take; \
-         its GPU or driver has probably hung"
+         its GPU or driver has probably hung; if it just pauses now and then, raise --stall-timeout"
     )]
     Stalled { timeout: Duration, activity: Activity, frame: u64 },
     #[error("made no progress for {timeout:?} while it owed frame {frame}; {HANG_REMEDY}")]

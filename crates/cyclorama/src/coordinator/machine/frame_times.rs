@@ -9,8 +9,7 @@ use crate::clock::from_ms;
 const MEMORY: usize = 32;
 /// After a change that makes nodes load something, this many frames may take long.
 const LOADING_FRAMES: u64 = 4;
-/// A node has hung if one thing takes it this long, and also this many times as long as its frames usually do.
-const LEAST_STALL: Duration = Duration::from_millis(1500);
+/// A node has not hung unless one thing takes it this many times as long as its frames usually do.
 const STALL_IN_FRAMES: f64 = 4.0;
 /// Frames that are drawn in turn are spaced by this part of their mean time. The rest lets a late one be made up for.
 const SPACING: f64 = 0.95;
@@ -44,13 +43,13 @@ impl FrameTimes {
     }
 
     /// How long one thing in this frame may take a node, or `None` if frames are not flowing yet.
-    pub fn stall_timeout(&self, frame: u64) -> Option<Duration> {
+    pub fn stall_timeout(&self, frame: u64, least: Duration) -> Option<Duration> {
         let mut slowest_ms: Vec<f64> =
             self.frames.iter().map(|frame| frame.busy_ms.iter().copied().fold(frame.frame_ms, f64::max)).collect();
         slowest_ms.sort_by(|a, b| b.total_cmp(a));
         // The very slowest frame has probably loaded something.
         let usual_ms = slowest_ms.get(1).filter(|_| frame >= self.flowing_from)?;
-        Some(LEAST_STALL.max(from_ms(usual_ms * STALL_IN_FRAMES)))
+        Some(least.max(from_ms(usual_ms * STALL_IN_FRAMES)))
     }
 
     /// The time between the releases of frames that `node_count` nodes draw in turn: an even share of the busiest

@@ -49,6 +49,8 @@ struct FrameInFlight {
     plan: Arc<Plan>,
     /// Whether the planner has yet to learn from it.
     is_unobserved: bool,
+    /// Whether it shows what the frame before did.
+    is_still: bool,
 }
 
 impl FrameInFlight {
@@ -164,6 +166,7 @@ impl Frames {
             wall,
             plan: Arc::default(),
             is_unobserved: true,
+            is_still: self.last_state.as_ref().is_some_and(|last| state.shows_same_as(last)),
             state: state.clone(),
         };
         context.send(frame.incarnations(membership), ToNode::State(state.clone()));
@@ -305,6 +308,7 @@ impl Frames {
                 quality: frame.state.quality,
                 reports: frame.participants.iter().map(|participant| participant.as_ref()?.report.as_ref()).collect(),
                 frame_ms,
+                is_still: frame.is_still,
                 overlaps_next: max_in_flight(context) > 1,
             });
             context.act(Action::Planned);

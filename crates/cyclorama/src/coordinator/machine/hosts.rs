@@ -21,14 +21,14 @@ struct Host {
 }
 
 #[derive(Default)]
-pub(super) struct Hosts {
+pub(super) struct HostFiles {
     /// The edition of the files that the show has now.
     edition: u64,
     changed_at: Duration,
     by_name: BTreeMap<String, Host>,
 }
 
-impl Hosts {
+impl HostFiles {
     /// Call it when all nodes are started anew, since the hosts then report anew.
     pub fn forget_all(&mut self) {
         self.by_name.clear();

@@ -56,6 +56,8 @@ pub(super) struct Member {
     /// The bytes of the steps that it was sent while it joined.
     pub backlog_bytes: usize,
     pub skew: Skew,
+    /// When its watchdog last said that one thing takes it long.
+    pub busy_reported_at: Option<Duration>,
     /// The peers that have yet to dial it.
     awaited_callers: Vec<Incarnation>,
     link_closed_at: Option<Duration>,
@@ -181,6 +183,7 @@ impl Membership {
             since: context.uptime,
             backlog_bytes: 0,
             skew: Skew::default(),
+            busy_reported_at: None,
             awaited_callers: Vec::new(),
             link_closed_at: None,
             has_settled: false,

@@ -1,18 +1,14 @@
-//! What the coordinator does with the news of nodes and of hosts.
-
-use std::time::Duration;
+//! What the coordinator does with the messages of nodes and the events of hosts.
 
 use cyclorama_cluster::{GroupEvent, HostEvent, Incarnation};
 use cyclorama_plan::NodeId;
 
-use super::events::Action;
-use super::events::Context;
-use super::faults::node_name;
-use super::faults::{Failure, Fault};
+use super::events::{Action, Context};
+use super::faults::{Failure, Fault, node_name};
 use super::membership::JoinState;
 use super::{Coordinator, RunState};
 use crate::clock::ms;
-use crate::protocol::{Activity, FromNode, Hardware, Show, Snapshot, ToNode};
+use crate::protocol::{FromNode, Hardware, Show, Snapshot, ToNode};
 
 impl Coordinator {
     pub(super) fn on_group_event(
@@ -91,6 +87,7 @@ impl Coordinator {
             (FromNode::Failed(cause), JoinState::Active) => self.membership.lose(node, Fault::Failed(cause), context),
             (FromNode::Failed(cause), _) => self.membership.lose(node, Fault::CannotStart(cause), context),
             (FromNode::Busy { frame, activity, elapsed }, JoinState::Active) => {
+                member.busy_reported_at = Some(context.uptime);
                 self.on_busy(node, frame, activity, elapsed, context)
             }
 
@@ -127,29 +124,6 @@ impl Coordinator {
             }
             _ => {}
         }
-    }
-
-    /// A live wall goes on without a node far sooner than the deadline, unless the node may be loading something.
-    pub(super) fn on_busy(
-        &mut self,
-        node: NodeId,
-        frame: u64,
-        activity: Activity,
-        elapsed: Duration,
-        context: &mut Context<'_>,
-    ) {
-        // A step may wait for a file that is still travelling, and that transfer has a deadline of its own.
-        if activity == Activity::Stepping && !self.hosts.has_all_files(node, context) {
-            self.frames.progressed_at = context.uptime;
-            return;
-        }
-        let is_live = context.show.has_windows && !activity.may_be_slow();
-        let fault = match self.frames.times.stall_timeout(frame).filter(|_| is_live) {
-            _ if elapsed >= context.show.deadline => Fault::Stuck { timeout: context.show.deadline, activity, frame },
-            Some(timeout) if elapsed >= timeout => Fault::Stalled { timeout, activity, frame },
-            _ => return,
-        };
-        self.membership.lose(node, fault, context);
     }
 
     pub(super) fn on_loaded(&mut self, node: NodeId, gpu: Hardware, context: &mut Context<'_>) {

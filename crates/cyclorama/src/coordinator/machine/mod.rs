@@ -14,6 +14,7 @@ mod node_wait;
 mod planning;
 mod reload;
 mod skew;
+mod stalls;
 mod updates;
 
 use std::sync::Arc;
@@ -23,7 +24,7 @@ use self::events::Context;
 pub(crate) use self::events::{Action, Config, Event, FrameRecord, Reload, UpdateRequest};
 pub(crate) use self::faults::{Failure, Fault};
 use self::frames::Frames;
-use self::hosts::Hosts;
+use self::hosts::HostFiles;
 use self::membership::{JoinState, Membership};
 use self::node_wait::NodeWait;
 use self::planning::Planning;
@@ -65,7 +66,7 @@ pub(crate) struct Coordinator {
     frame_count: Option<u64>,
     run_state: RunState,
     membership: Membership,
-    hosts: Hosts,
+    hosts: HostFiles,
     updates: Updates,
     planning: Planning,
     frames: Frames,
@@ -81,7 +82,7 @@ impl Coordinator {
             frame_count: config.frame_count,
             run_state: RunState::Ended,
             membership: Membership::new(0),
-            hosts: Hosts::default(),
+            hosts: HostFiles::default(),
             updates: Updates::default(),
             planning: Planning::new(config, &show.site),
             frames: Frames::default(),
@@ -148,6 +149,7 @@ impl Coordinator {
         match event {
             Event::Tick => {}
             Event::Group(event) => return self.on_group_event(event, context),
+            Event::CannotStartNodes(failure) => return Err(failure),
             Event::Updated(state) => {
                 self.updates.on_updated(context);
                 if state.steps {

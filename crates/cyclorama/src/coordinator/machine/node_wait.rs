@@ -55,7 +55,7 @@ impl NodeWait {
             if !missing.is_empty() {
                 let names: Vec<&str> =
                     missing.iter().map(|&node| context.show.site.nodes[node].name.as_str()).collect();
-                let warning = format!("the show begins without {}, which will join when they can", names.join(", "));
+                let warning = format!("the show begins without {}; a node joins as soon as it can", names.join(", "));
                 context.act(Action::Warn(None, warning));
             }
             for node in loaded {

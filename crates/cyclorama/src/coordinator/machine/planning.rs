@@ -29,6 +29,8 @@ pub(super) struct Observation<'a> {
     /// Each node's report, if the node took part.
     pub reports: Vec<Option<&'a Report>>,
     pub frame_ms: f64,
+    /// Whether the frame shows what the one before did.
+    pub is_still: bool,
     /// Whether helpers could draw the next frame while owners composed this one.
     pub overlaps_next: bool,
 }
@@ -128,7 +130,7 @@ impl Planning {
             }
         }
         let busy_ms: Vec<Option<f64>> = observation.reports.iter().map(|report| report.map(Report::busy_ms)).collect();
-        self.planner.observe_busy(observation.plan, &busy_ms);
+        self.planner.observe_busy(observation.plan, &busy_ms, observation.is_still);
         if let Some(governor) = &mut self.governor {
             // A frame that is drawn in turn has the time of a whole round.
             let turns = if self.config.strategy.split == Split::Time { observation.wall.living().count() } else { 1 };
@@ -145,9 +147,8 @@ impl Planning {
         if self.config.mixes_gpus || std::mem::replace(&mut self.has_warned_of_unlike_gpus, true) {
             return;
         }
-        let describe = |node: NodeId, gpu: &Hardware| {
-            format!("node \"{}\" has {} ({})", context.show.site.nodes[node].name, gpu.name, gpu.driver)
-        };
+        let describe =
+            |node: NodeId, gpu: &Hardware| format!("node \"{}\" has {}", context.show.site.nodes[node].name, gpu.name);
         let consequence = match self.config.strategy.split {
             Split::Data | Split::Time => "this split uses every node all the same",
             Split::DataAndScreen => "so only hosts with like ones help each other, and --mix-gpus lifts that",

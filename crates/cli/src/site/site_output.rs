@@ -14,7 +14,7 @@ use crate::print::print;
 const SITE: OutputKind = OutputKind { earlier: "empty", recognise: |_| Ok(false), force_option: "--force" };
 
 #[derive(Args)]
-pub struct Destination {
+pub struct SiteOutput {
     /// Write this file, and print nothing
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -23,7 +23,7 @@ pub struct Destination {
     force: bool,
 }
 
-impl Destination {
+impl SiteOutput {
     /// Paths below the file's folder are made relative to it, so that the folder can be moved.
     pub fn write(&self, comments: &str, mut site: Site) -> Result<(), Error> {
         let Some(out) = &self.out else { return print(format!("{comments}\n{}", site.to_toml().trim_end())) };

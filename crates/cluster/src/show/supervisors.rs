@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::daemon_client::{DaemonClient, FilePaths, Report};
+use super::daemon_client::{DaemonClient, FilePaths, HostReport};
 use super::messages::{Program, ShowFile};
 use crate::address::Ports;
 use crate::content::Content;
@@ -18,20 +18,20 @@ use crate::util::random;
 /// How long the end of a show waits for all hosts to end their nodes.
 const END_TIMEOUT: Duration = Duration::from_millis(2500);
 
-pub(super) struct Hosts {
+pub(super) struct Supervisors {
     /// The supervisor of the nodes that name no host.
     supervisor: Supervisor,
     /// The clients of the hosts' daemons, by host.
     daemons: BTreeMap<String, DaemonClient>,
 }
 
-impl Hosts {
+impl Supervisors {
     /// `on_report` is called on other threads.
     pub fn start(
         specs: &[NodeSpec],
         program: &Program,
         registration: Option<&Registration>,
-        on_report: impl Fn(Report) + Clone + Send + 'static,
+        on_report: impl Fn(HostReport) + Clone + Send + 'static,
     ) -> Result<Self, ClusterError> {
         let path = std::env::current_exe().map_err(cannot("find this program's file"))?;
         let hosts: BTreeSet<&String> = specs.iter().filter_map(|spec| spec.host.as_ref()).collect();
@@ -40,6 +40,15 @@ impl Hosts {
         if !hosts.is_empty()
             && let Some(registration) = registration
         {
+            // This machine's nodes must listen for the other hosts' nodes, so check that the certificate allows it before
+            // any host is asked.
+            if specs.iter().any(|spec| spec.host.is_none()) {
+                let cluster = registration.cluster.clone();
+                let host = cluster.own_address()?;
+                cluster.identity(Some(&host))?;
+                network = Some(Network { cluster, host, ports: Ports::default(), clear: None });
+            }
+
             // Ask each host to run its nodes.
             let id = random();
             let build = Content::of_this_program().map_err(cannot("read this program's file"))?;
@@ -57,14 +66,6 @@ impl Hosts {
                 daemons
                     .insert(host.clone(), DaemonClient::start(registration, host, request, paths, on_report.clone()));
             }
-
-            // This machine's nodes must listen for the other hosts' nodes, so check now that the certificate allows it.
-            if specs.iter().any(|spec| spec.host.is_none()) {
-                let cluster = registration.cluster.clone();
-                let host = cluster.own_address()?;
-                cluster.identity(Some(&host))?;
-                network = Some(Network { cluster, host, ports: Ports::default(), clear: None });
-            }
         }
 
         // This machine's nodes open the coordinator's own files, also if a daemon started the coordinator.
@@ -73,7 +74,7 @@ impl Hosts {
             Ok(())
         });
         let options = SupervisorOptions { program: path, is_near: true, network, prepare };
-        let supervisor = Supervisor::start(options, move |event| on_report(Report::Supervisor(event)));
+        let supervisor = Supervisor::start(options, move |event| on_report(HostReport::Supervisor(event)));
         supervisor.send(SupervisorCommand::Keep(nodes_on(specs, None, |_| true)));
         Ok(Self { supervisor, daemons })
     }
@@ -100,7 +101,7 @@ impl Hosts {
     }
 }
 
-impl Drop for Hosts {
+impl Drop for Supervisors {
     fn drop(&mut self) {
         let deadline = Instant::now() + END_TIMEOUT;
         let endings: Vec<_> = self.daemons.values().filter_map(DaemonClient::end_show).collect();
