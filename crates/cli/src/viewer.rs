@@ -88,6 +88,7 @@ struct Loaded {
     bounds: Bounds,
     /// What the start view frames.
     bulk: Bounds,
+    is_animated: bool,
     /// The owner of the prepared files, which may vanish once it is dropped.
     owner: Box<dyn Any>,
 }
@@ -107,8 +108,9 @@ impl Options {
             |index: usize| self.models.get(index).map_or("the demo scene".into(), |path| path.display().to_string());
         let transparent_model = models.iter().position(Prepared::is_transparent).map(name);
         let world = ViewerWorld { transparent_model, ..ViewerWorld::of(&models) };
+        let is_animated = models.iter().any(Prepared::is_animated);
         let scene = Scene::new(models);
-        Ok(Loaded { world, bounds: scene.bounds(), bulk: scene.bulk(), owner: Box::new(scene) })
+        Ok(Loaded { world, bounds: scene.bounds(), bulk: scene.bulk(), is_animated, owner: Box::new(scene) })
     }
 
     fn load_volume(&self, path: &Path, progress: &Progress) -> Result<Loaded, Error> {
@@ -120,12 +122,13 @@ impl Options {
         let volume = Some(VolumeStyle { transfer, maximum: self.appearance.maximum });
         let world = ViewerWorld { files: vec![SharedFile::local(bricked.path())], volume, ..ViewerWorld::of(&[]) };
         let bounds = bricked.shape().bounds();
-        Ok(Loaded { world, bounds, bulk: bounds, owner: Box::new(bricked) })
+        Ok(Loaded { world, bounds, bulk: bounds, is_animated: false, owner: Box::new(bricked) })
     }
 }
 
 pub struct Viewer {
     upright_from_scene: DAffine3,
+    is_animated: bool,
     /// The owner of the prepared files, kept so that a node which joins later can still open them.
     _owner: Box<dyn Any>,
 }
@@ -141,7 +144,10 @@ impl Application for Viewer {
             let model = pictures::prepare(path, options.picture, &options.reading.options(), startup)?;
             let files = vec![startup.share(model.path())?];
             let world = ViewerWorld { files, budget_mb: options.memory_budget, ..ViewerWorld::of(&[]) };
-            return Ok((Self { upright_from_scene: DAffine3::IDENTITY, _owner: Box::new(model) }, world));
+            return Ok((
+                Self { upright_from_scene: DAffine3::IDENTITY, is_animated: false, _owner: Box::new(model) },
+                world,
+            ));
         }
         let mask = options.shading == Shading::Mask;
         if mask {
@@ -150,7 +156,7 @@ impl Application for Viewer {
             startup.settings.interpolates = false;
         }
         let volume_path = options.models.iter().find(|path| options.volume_format.is_volume(path));
-        let Loaded { world, bounds, bulk, owner } = match volume_path {
+        let Loaded { world, bounds, bulk, is_animated, owner } = match volume_path {
             Some(path) => options.load_volume(path, &startup.progress)?,
             None => options.load_models(&startup.progress)?,
         };
@@ -161,10 +167,12 @@ impl Application for Viewer {
         let turned = |Bounds { min, max }| [(turn * min).min(turn * max), (turn * min).max(turn * max)];
         startup.bounds = turned(bounds);
         startup.bulk = (bulk != bounds).then(|| turned(bulk));
-        Ok((Self { upright_from_scene: DAffine3::from_mat3(turn), _owner: owner }, world))
+        Ok((Self { upright_from_scene: DAffine3::from_mat3(turn), is_animated, _owner: owner }, world))
     }
 
     fn update(&mut self, _: &ViewerWorld, frame: &Frame<'_>) -> Result<Pose, Error> {
-        Ok(Pose { room_from_scene: frame.room_from_scene * self.upright_from_scene, seconds: frame.seconds })
+        // The planner knows a still scene by a state that does not change.
+        let seconds = if self.is_animated { frame.seconds } else { 0.0 };
+        Ok(Pose { room_from_scene: frame.room_from_scene * self.upright_from_scene, seconds })
     }
 }

@@ -153,6 +153,11 @@ impl Prepared {
         &self.directory().materials
     }
 
+    /// Whether it has an animation that plays.
+    pub fn is_animated(&self) -> bool {
+        !self.directory().tracks.is_empty()
+    }
+
     /// Whether any of its surfaces is blended with what lies behind it.
     pub fn is_transparent(&self) -> bool {
         let is_blended = |part: &Part| self.materials()[part.material as usize].alpha == Alpha::Blend;

@@ -297,3 +297,13 @@ fn what_cannot_be_split_or_read_is_refused_with_the_reason() {
     }
     room.run("render glass.obj --split data --shading mask --scale 0.1");
 }
+
+#[test]
+fn the_ranges_of_a_still_model_come_to_rest() {
+    let room = Room::with_rock();
+    room.write("still.txt", "0 0 0  1 -0.8 0 -2 0 0 0");
+    room.run("render rock.ply --path still.txt --frames 300 --scale 0.1 --local 3 --split data --stats stats.jsonl");
+    let frames = room.stats("stats.jsonl");
+    let changes = frames.windows(2).filter(|pair| pair[0].tasks != pair[1].tasks).count();
+    assert!(frames.len() == 300 && changes <= 6, "{changes}");
+}
