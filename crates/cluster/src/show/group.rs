@@ -155,9 +155,9 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
         self.post(&[newcomer], &Down::<()>::Meshed)
     }
 
-    /// Each node gets its messages in the order of sending.
-    pub fn send(&self, to: &[Incarnation], message: &impl Serialize) -> Result<(), ClusterError> {
-        self.post(to, &Down::Message(message))
+    /// The `messages` travel together. Each node gets all of its messages in the order of sending.
+    pub fn send(&self, to: &[Incarnation], messages: Vec<impl Serialize>) -> Result<(), ClusterError> {
+        self.post(to, &Down::Messages(messages))
     }
 
     /// Leaves the encoding and the sending to a thread for that node. The order of its messages is kept, and a failure
@@ -167,7 +167,7 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
         let Some(outbox) = connections.get_mut(&to).and_then(|connection| connection.outbox.as_mut()) else { return };
         let on_event = self.on_event.clone();
         outbox.queue(move |link| {
-            if let Err(error @ ClusterError::Message(_)) = link.send(&Down::Message(message)) {
+            if let Err(error @ ClusterError::Message(_)) = link.send(&Down::Messages(vec![message])) {
                 on_event(GroupEvent::Connected(to, Err(error.to_string())));
             }
         });

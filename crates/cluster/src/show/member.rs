@@ -118,7 +118,9 @@ impl Member {
             move |_, event| {
                 let for_mesh = match event {
                     LinkEvent::Closed => return on_event(MemberEvent::CoordinatorLost),
-                    LinkEvent::Message(Down::Message(message)) => return on_event(MemberEvent::Message(message)),
+                    LinkEvent::Message(Down::Messages(messages)) => {
+                        return messages.into_iter().map(MemberEvent::Message).for_each(&on_event);
+                    }
                     LinkEvent::Message(Down::Expect(peers)) => MeshInput::Expect(peers),
                     LinkEvent::Message(Down::Dial(peer, address)) => MeshInput::Dial(peer, address),
                     LinkEvent::Message(Down::Meshed) => MeshInput::RemoveSockets,

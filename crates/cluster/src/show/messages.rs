@@ -72,7 +72,7 @@ pub(super) struct Peer {
 /// A message from the coordinator to a node.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Down<M> {
-    Message(M),
+    Messages(Vec<M>),
     /// To a newcomer: these peers will dial it.
     Expect(Vec<Peer>),
     /// Dial this newcomer.

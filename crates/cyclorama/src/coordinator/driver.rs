@@ -221,16 +221,27 @@ impl Driver<'_> {
         self.parts.updater.send(request).ok();
     }
 
-    fn send(&self, to: &[Incarnation], message: ToNode) -> Result<(), Error> {
+    fn send(&mut self, to: &[Incarnation], message: ToNode) -> Result<(), Error> {
         let (step, frame) = message.step_of_frame().unzip();
         let _span = tracing::trace_span!(target: "cyclorama::frame", "send", step, frame).entered();
         match (&message, to) {
             // A newcomer may be slow to take these, and nobody else is to wait for that.
             (ToNode::Join(..) | ToNode::Restore(_), &[newcomer]) => self.group().send_later(newcomer, message),
             (ToNode::Step(_), _) => to.iter().for_each(|&newcomer| self.group().send_later(newcomer, message.clone())),
-            _ => self.group().send(to, &message)?,
+            _ => {
+                let mut messages = vec![message];
+                messages.extend(self.take_plan_for(to));
+                self.group().send(to, messages)?;
+            }
         }
         Ok(())
+    }
+
+    /// A plan that needs no estimates is ready with its frame's state. Sending both at once wakes each node only once.
+    fn take_plan_for(&mut self, to: &[Incarnation]) -> Option<ToNode> {
+        let is_plan = |action: &mut Action| matches!(action, Action::Send(others, ToNode::Plan(..)) if others == to);
+        let Action::Send(_, plan) = self.actions.pop_front_if(is_plan)? else { return None };
+        Some(plan)
     }
 
     /// The deployment whose nodes run: that of a reload from when it starts any, and else the present one.

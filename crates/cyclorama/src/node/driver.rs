@@ -112,6 +112,7 @@ impl<'a> Driver<'a> {
                 return Ok(Some(Event::Sent { frame: id.frame, bytes }));
             }
             Action::Present(frame) => self.present(frame)?,
+            Action::FreePieces(frame) => self.member.retire(frame),
             Action::SendUp(mut message) => {
                 let mut _span = None;
                 if let FromNode::Ready(frame, report) = &mut message {
@@ -130,7 +131,6 @@ impl<'a> Driver<'a> {
         let _span = tracing::trace_span!(target: "cyclorama::frame", "present", frame).entered();
         self.watchdog.set(Some((Activity::Presenting, frame)));
         self.surfaces.present();
-        self.member.retire(frame);
 
         self.watchdog.set(Some((Activity::Writing, frame)));
         for picture in self.renderer.retire(frame) {

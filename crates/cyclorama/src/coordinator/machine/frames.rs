@@ -253,7 +253,6 @@ impl Frames {
         // Nobody is admitted while a frame is estimated, but members may have been lost.
         frame.wall = planning.wall(membership, frame.state.quality);
         frame.plan = Arc::new(planning.plan(&frame.wall, (!frame.state.estimators.is_empty()).then_some(&loads)));
-        context.act(Action::Planned);
 
         let members: Vec<_> = membership.nodes().map(|node| membership.active(node)).collect();
         let is_unchanged = self.last_assignment.as_ref().is_some_and(|(last_plan, last_members)| {
@@ -265,6 +264,7 @@ impl Frames {
             only_loads: false,
         });
         context.send(frame.incarnations(membership), ToNode::Plan(frame.state.frame, assignment));
+        context.act(Action::Planned);
         self.last_assignment = Some((frame.plan.clone(), members));
         true
     }

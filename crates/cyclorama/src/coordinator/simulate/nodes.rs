@@ -105,6 +105,7 @@ impl Nodes {
             Action::SendUp(message) => output = Some(Output::Message(message)),
             Action::Load(show, snapshot) => answer = Some(self.load(*show, snapshot)?.renderer.loaded()),
             Action::Present(frame) => self.device().save_pictures(frame)?,
+            Action::FreePieces(_) => {}
             Action::Send { to, id, pixels, crop } => {
                 let begun = Instant::now();
                 let piece = Pixels::into_piece(pixels, crop);

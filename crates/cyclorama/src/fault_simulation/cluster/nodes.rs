@@ -134,6 +134,7 @@ impl Cluster {
                     self.network.send(Channel { from: node, to: peer, lane }, took, Message::ToNode(piece));
                 }
             }
+            NodeAction::FreePieces(_) => {}
             NodeAction::Present(frame) => {
                 let displays = self.process(incarnation).renderer.as_mut().expect("it has loaded").present(frame)?;
                 self.oracle.on_present(incarnation, frame, displays);

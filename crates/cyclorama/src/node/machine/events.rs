@@ -123,8 +123,10 @@ pub(crate) enum Action<P> {
         pixels: Option<P>,
         crop: Option<Region>,
     },
-    /// Show the frame, and free all that belongs to it.
+    /// Show the frame, and free its pictures.
     Present(u64),
+    /// The pieces of that frame need not be kept or fetched any longer.
+    FreePieces(u64),
     /// Send the coordinator a message.
     SendUp(FromNode),
 }

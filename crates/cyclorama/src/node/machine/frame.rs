@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cyclorama_cluster::{Incarnation, PieceId};
-use cyclorama_plan::{Measured, NodeId, StepId, TaskId, Tile, TileId};
+use cyclorama_plan::{Measured, NodeId, StepId, Task, TaskId, Tile, TileId};
 
 use super::events::{Action, Draw, DrawCost, Job, OperatorTraits, RunId, StepRef, Tint};
 use super::tile::TileRun;
@@ -63,6 +63,11 @@ impl<P: Clone> FrameInFlight<P> {
 
     pub fn number(&self) -> u64 {
         self.state.frame
+    }
+
+    /// Whether any pixels of the frame travel between any nodes.
+    pub fn has_pieces(&self) -> bool {
+        self.assignment.as_ref().is_some_and(|assignment| assignment.plan.tasks.iter().any(Task::travels))
     }
 
     /// Takes in the plan, and begins a run for each tile in which this node has a part.

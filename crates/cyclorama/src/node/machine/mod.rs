@@ -166,15 +166,14 @@ impl<P: Clone> Node<P> {
                 actions.push(Action::Work(Job::Restore(frame, snapshot)));
             }
             (ToNode::Release(number), _) => {
-                if self
-                    .frames
-                    .pop_front_if(|frame| frame.number() == number && frame.status == FrameStatus::Ready)
-                    .is_none()
-                {
-                    return actions.push(out_of_order());
-                }
+                let is_released =
+                    |frame: &mut FrameInFlight<P>| frame.number() == number && frame.status == FrameStatus::Ready;
+                let Some(frame) = self.frames.pop_front_if(is_released) else { return actions.push(out_of_order()) };
                 self.early_pieces.retain(|piece| piece.id.frame > number);
                 actions.push(Action::Present(number));
+                if frame.has_pieces() {
+                    actions.push(Action::FreePieces(number));
+                }
                 actions.push(Action::SendUp(FromNode::Presented { frame: number, release_received_ms: ms(now) }));
             }
             (ToNode::Join(..) | ToNode::Restore(_), _) => actions.push(out_of_order()),
