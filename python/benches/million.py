@@ -37,7 +37,7 @@ def renderer(options):
 def shown(number):
     """Waits until that frame has been shown, and returns its stats."""
     begun = time.monotonic()
-    while len(lines := STATS.read_text().split("\n")[:-1]) <= number:
+    while not STATS.exists() or len(lines := STATS.read_text().split("\n")[:-1]) <= number:
         assert time.monotonic() - begun < 120, "the renderer has stopped"
         time.sleep(0.002)
     return json.loads(lines[number])

@@ -64,6 +64,9 @@ pub(crate) fn run_coordinator<A: Application>(
     options.validate(mode)?;
     stderr::start_queueing();
     let may_end_process = owner == ProcessOwner::Library;
+    if owner == ProcessOwner::Library && options.cluster.is_some() {
+        cyclorama_platform::map_large_blocks();
+    }
     let start = |startup: &mut Startup| {
         let started = A::start(own, startup)?;
         // Until the application has loaded, a signal ends the process at once.

@@ -24,6 +24,18 @@ pub fn keep_freed_memory() {
     }
 }
 
+/// Makes the allocator take each large block fresh from the system, and give it back when it is freed.
+///
+/// Each QUIC link has a buffer of 3 MB, of which it touches little. A recycled block has to be cleared, and so all of it
+/// becomes resident. Without this, a process grows as its links are replaced.
+pub fn map_large_blocks() {
+    #[cfg(target_env = "gnu")]
+    for (parameter, bytes) in [(libc::M_MMAP_THRESHOLD, 2 << 20), (libc::M_TRIM_THRESHOLD, 2 << 20)] {
+        // SAFETY: `mallopt` only sets a limit, under the allocator's own lock, and both limits are valid.
+        unsafe { libc::mallopt(parameter, bytes) };
+    }
+}
+
 /// Gives the free pages of every thread's arena back to the system.
 pub fn release_freed_memory() {
     #[cfg(target_env = "gnu")]

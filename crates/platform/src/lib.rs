@@ -10,7 +10,7 @@ mod devices;
 mod files;
 mod process;
 
-pub use allocator::{fit_allocator_to_address_space, keep_freed_memory, release_freed_memory};
+pub use allocator::{fit_allocator_to_address_space, keep_freed_memory, map_large_blocks, release_freed_memory};
 pub use devices::is_same_input_device;
 pub use files::{
     copy_access_list, descriptor_path, descriptor_path_in, is_descriptor_path, link_descriptor, memory_file,

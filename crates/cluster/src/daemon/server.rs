@@ -49,6 +49,7 @@ enum Event {
 
 /// Serves until `is_stopped` or an order to quit, and then ends whatever it started.
 pub fn serve(cluster: &Cluster, options: Options, is_stopped: impl Fn() -> bool) -> Result<(), ClusterError> {
+    cyclorama_platform::map_large_blocks();
     let Options { name, listen, ports, allow, clear_pieces, keep_bytes, login, survey } = options;
     let allowed = AllowList::new(allow)?;
     let (sender, events) = flume::unbounded();

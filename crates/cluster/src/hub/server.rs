@@ -65,6 +65,7 @@ pub fn serve(
     store: &Path,
     is_stopped: impl Fn() -> bool,
 ) -> Result<(), ClusterError> {
+    cyclorama_platform::map_large_blocks();
     let store = Store::open(store).map_err(|error| ClusterError::Folder {
         path: store.into(),
         problem: format!("the parameter store cannot be opened: {error}"),
