@@ -117,7 +117,15 @@ pub(crate) enum Activity {
 impl Activity {
     /// Whether it may take long on a healthy node, however quick its frames are.
     pub fn may_be_slow(self) -> bool {
-        matches!(self, Self::Stepping | Self::Restoring | Self::Writing)
+        matches!(self, Self::Stepping | Self::Restoring)
+    }
+
+    /// What has probably hung when it never ends.
+    pub fn suspect(self) -> &'static str {
+        match self {
+            Self::Writing => "disk",
+            _ => "GPU or driver",
+        }
     }
 }
 

@@ -192,6 +192,7 @@ fn a_live_wall_does_not_wait_for_the_deadline_when_a_node_hangs() {
     until(|| room.stats("live.jsonl").len() > 50, || room.read("log"));
     let log = room.read("log");
     assert!(log.contains("node \"right\" made no progress") && log.contains("while writing frame 40"), "{log}");
+    assert!(log.contains("its disk has probably hung"), "{log}");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use cyclorama_site::Site;
 
 use crate::protocol::Activity;
 
-const HANG_REMEDY: &str = "its GPU or driver has probably hung; if the scene is just heavy, raise --deadline";
+const HANG_REMEDY: &str = "if the scene is just heavy, raise --deadline";
 
 /// Why a node is not part of the show. The words follow the node's name.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -24,14 +24,21 @@ pub(crate) enum Fault {
     SlowToLoad(Duration),
     #[error("did not start within {timeout:?}: {cause}")]
     NotStarted { timeout: Duration, cause: String },
-    #[error("made no progress for {timeout:?} while {activity} frame {frame}; {HANG_REMEDY}")]
+    #[error(
+        "made no progress for {timeout:?} while {activity} frame {frame}; its {} has probably hung; {HANG_REMEDY}",
+        activity.suspect()
+    )]
     Stuck { timeout: Duration, activity: Activity, frame: u64 },
     #[error(
         "made no progress for {timeout:.1?} while {activity} frame {frame}, which is far longer than its frames take; \
-         its GPU or driver has probably hung; if it just pauses now and then, raise --stall-timeout"
+         its {} has probably hung; if it just pauses now and then, raise --stall-timeout",
+        activity.suspect()
     )]
     Stalled { timeout: Duration, activity: Activity, frame: u64 },
-    #[error("made no progress for {timeout:?} while it owed frame {frame}; {HANG_REMEDY}")]
+    #[error(
+        "made no progress for {timeout:?} while it owed frame {frame}; its GPU or driver has probably hung; \
+         {HANG_REMEDY}"
+    )]
     Overdue { timeout: Duration, frame: u64 },
     #[error("has been sent none of a new file for {0:?}; check its host's disk and network")]
     FileStalled(Duration),
