@@ -46,7 +46,9 @@ class Room:
         return self.spawn(f"graph render --out {out} --stats {out}.jsonl {options}")
 
     def stats(self, out):
-        lines = Path(f"{out}.jsonl").read_text().splitlines(keepends=True)
+        """The file appears with the first frame, which can begin just after its commit has returned."""
+        path = Path(f"{out}.jsonl")
+        lines = path.read_text().splitlines(keepends=True) if path.exists() else []
         return [json.loads(line) for line in lines if line.endswith("\n")]
 
     def picture(self, out, frame):

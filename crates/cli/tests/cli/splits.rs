@@ -139,7 +139,8 @@ fn each_eye_is_shared_by_screen_among_its_own_nodes_with_the_bytes_of_one_node()
     room.render("one", &format!("{show} --local 1"));
     let frames = room.render("four", &format!("{show} --local 4 --split eye+screen --balance feedback"));
     room.assert_same_pictures("one", "four", 12);
-    let tasks = &frames[11].tasks;
+    // Whether a helper is needed in a given frame depends on measured times, except in the first.
+    let tasks: Vec<_> = frames.iter().flat_map(|frame| &frame.tasks).collect();
     let nodes_of = |is_left: bool| -> BTreeSet<&str> {
         tasks.iter().filter(|task| (task.rect.x < 120) == is_left).map(|task| task.node.as_str()).collect()
     };
