@@ -261,6 +261,19 @@ fn auto_comes_to_rest_under_any_noise_and_answers_movement_within_three_frames()
 }
 
 #[test]
+fn auto_answers_a_load_that_moves_to_another_node_while_it_goes_without_estimates() {
+    for leap_frame in 100..140 {
+        let mut cluster = Cluster::new(wall(2, 2), Balance::Auto, 10.0);
+        let [before, after] = [300.0, 940.0].map(|center_x| blob(&cluster.wall, center_x, 380.0, 5e4));
+        cluster.shares_a_gpu = true;
+        let plan = (0..leap_frame).map(|_| cluster.frame(&before).0).last().unwrap();
+        assert!(!has_help(&plan), "{leap_frame}");
+        cluster.shares_a_gpu = false;
+        assert!((0..3).any(|_| has_help(&cluster.frame(&after).0)), "{leap_frame}");
+    }
+}
+
+#[test]
 fn a_host_shares_its_data_and_hosts_share_the_screen() {
     let mut wall = wall(5, 1);
     wall.views[0].owner = NodeId(1);

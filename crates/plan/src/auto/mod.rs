@@ -4,6 +4,7 @@
 //! transfer included, and the simpler or older one wins unless the other is clearly faster.
 
 mod audit;
+mod backoff;
 mod damper;
 mod model;
 mod pace;
@@ -14,6 +15,7 @@ use std::collections::HashMap;
 use cyclorama_site::PixelRect;
 
 use self::audit::Audit;
+use self::backoff::Backoff;
 use self::damper::Damper;
 use self::model::Model;
 use self::shares::Share;
@@ -27,10 +29,6 @@ const LEAST_GAIN: f64 = 0.06;
 const LEAST_GAIN_MS: f64 = 0.5;
 /// A new plan must promise to save this part of the last one's time.
 const HYSTERESIS: f64 = 0.025;
-/// Beside a frame this long, estimates cost too little to be worth skipping.
-const ALWAYS_ESTIMATE_MS: f64 = 25.0;
-/// While estimates lead to no help, short frames go without them for up to this many frames.
-const LONGEST_REST: u32 = 32;
 
 /// A cut, by its view and its place in that view's tree of cuts.
 type Directions = HashMap<(ViewId, u32), Direction>;
@@ -45,6 +43,7 @@ struct Candidate {
 pub(crate) struct Auto {
     model: Model,
     audit: Audit,
+    backoff: Backoff,
     damper: Damper,
     plans: u64,
     /// The last plan that was made from estimates.
@@ -52,10 +51,6 @@ pub(crate) struct Auto {
     directions: Directions,
     /// How much cutting a view into n parts adds to its work, per root of n less one.
     waste: f64,
-    /// Frames in a row whose estimates led to no help.
-    in_vain: u32,
-    /// Frames to go without estimates, and the slowest node's time when that was decided.
-    rest: (u32, f64),
 }
 
 impl Auto {
@@ -64,18 +59,17 @@ impl Auto {
         Self {
             model,
             audit: Audit::default(),
+            backoff: Backoff::default(),
             damper: Damper::default(),
             plans: 0,
             last: None,
             directions: Directions::new(),
             waste: 0.1,
-            in_vain: 0,
-            rest: (0, 0.0),
         }
     }
 
     pub fn wants_estimates(&self) -> bool {
-        self.rest.0 == 0
+        self.backoff.wants_estimates()
     }
 
     pub fn observe_composing(&mut self, node: NodeId, ms: f64) {
@@ -84,14 +78,8 @@ impl Auto {
 
     pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>], frame_ms: f64) {
         self.audit.observe(plan.forecast, plan.tasks.iter().any(Task::travels), frame_ms);
-        let slowest_ms = self.model.observe(wall, plan, measured);
-        let (frames, at_ms) = self.rest;
-        self.rest = match frames {
-            _ if slowest_ms > ALWAYS_ESTIMATE_MS => (0, 0.0),
-            0 if self.in_vain > 4 => (self.in_vain.min(LONGEST_REST), slowest_ms),
-            1.. if slowest_ms < 1.5 * at_ms + LEAST_GAIN_MS => (frames - 1, at_ms),
-            _ => (0, 0.0),
-        };
+        let draw_ms = self.model.observe(wall, plan, measured);
+        self.backoff.observe(draw_ms);
     }
 
     pub fn plan(&mut self, wall: &Wall, loads: &[Loads], strategy: &Strategy) -> Plan {
@@ -143,7 +131,7 @@ impl Auto {
             self.directions = directions;
         }
         let is_in_vain = !wanted.tasks.iter().chain(&chosen.tasks).any(Task::travels);
-        self.in_vain = if is_in_vain { self.in_vain.saturating_add(1) } else { 0 };
+        self.backoff.record_estimates(is_in_vain);
         self.last = Some((wall.clone(), chosen.tasks.clone()));
         Plan { tasks: chosen.tasks.clone(), sort_last: None, forecast: Some(forecast) }
     }

@@ -125,8 +125,8 @@ impl Model {
             .fold(timeline::slowest_ms(wall, &self.network, tasks, &mut costs), f64::max)
     }
 
-    /// Learns from a frame, and returns its slowest node's time for drawing.
-    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) -> f64 {
+    /// Learns from a frame, and returns each node's time for drawing.
+    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) -> Vec<f64> {
         let timed = || plan.tasks.iter().zip(measured).filter_map(|(task, measured)| Some((task, measured.as_ref()?)));
         let mut expected_ms = vec![0.0; wall.nodes.len()];
         let mut actual_ms = vec![0.0; wall.nodes.len()];
@@ -152,7 +152,7 @@ impl Model {
             }
             self.factors = self.fit.solve(10);
         }
-        actual_ms.into_iter().fold(0.0, f64::max)
+        actual_ms
     }
 
     fn observe_piece(&mut self, task: &Task, measured: &Measured) {
