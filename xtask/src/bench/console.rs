@@ -61,7 +61,7 @@ fn watched(lab: &Lab, client: Client) -> Result<f64> {
     };
     let _browser = (client == Client::Chromium).then(|| browser(lab, link.trim())).transpose()?;
     ask("start", json!({"model": null}))?;
-    // A look every 500 ms; or every 160 ms, with 30 moves a second between.
+    // A poll every 500 ms; or every 160 ms, with 30 moves a second between.
     let (pause_ms, moves) = if client == Client::Steering { (32, 5) } else { (500, 1) };
     let (mut seen, mut thumbnails, begun) = (json!({"run": 0, "serial": 0}), 0, Instant::now());
     loop {
@@ -71,10 +71,11 @@ fn watched(lab: &Lab, client: Client) -> Result<f64> {
                 ask("steer", json!({"move": {"turn": [0, 0], "pan": [0, 0], "zoom": 0}}))?;
             }
         }
-        let state = ask("look", seen)?;
+        let state = ask("poll", seen)?;
+        let phase = state["phase"].as_str().context("the console refused a poll")?;
         thumbnails += state["thumbnails"].as_array().map_or(0, Vec::len);
-        ensure!(state["phase"] != "failed" && begun.elapsed().as_secs() < 600, "the show failed: {}", state["failure"]);
-        if state["phase"] == "stopped" {
+        ensure!(phase != "failed" && begun.elapsed().as_secs() < 600, "the show failed: {}", state["failure"]);
+        if phase == "stopped" {
             break;
         }
         seen = state["seen"].clone();
