@@ -37,7 +37,7 @@ pub fn volume(lab: &Lab) -> Result<()> {
     let show = format!("{} --site single --path overview", lab.volume()?);
     // Only the ranges need frames to settle.
     let times = lab
-        .in_turns([("--local 1 --frames 3", 1), ("--local 8 --split data --frames 10", 8)], |(way, warming)| {
+        .in_turns([("--local 1 --frames 3", 1), ("--local 8 --split data --frames 20", 8)], |(way, warming)| {
             Ok(lab.render(&format!("{show} --scale 0.5 --simulate 10 {way}"))?.frame_ms(*warming))
         })?;
     table(

@@ -164,3 +164,20 @@ fn a_helper_draws_for_others_before_its_own_display() {
     let read_back = end_of(Phase::Readback).fold(f64::MAX, f64::min);
     assert_eq!(end_of(Phase::Draw).map(|drawn| drawn < read_back).collect::<Vec<_>>(), [true, false]);
 }
+
+#[test]
+fn a_frame_does_not_wait_for_the_next_one_that_a_helper_draws_ahead() {
+    for (nodes, is_software) in [(2, true), (2, false), (5, true), (5, false)] {
+        let draw_time = SECOND / 5 * nodes as u32;
+        let scenario = Scenario { split: Split::Data, is_software, draw_time, ..Scenario::quiet(nodes, 1) };
+        let mut cluster = Cluster::start(&scenario).unwrap();
+        cluster.run_until(10 * SECOND).unwrap();
+        assert!(cluster.oracle.records.len() > 20);
+        for record in &cluster.oracle.records {
+            let spans = record.nodes.iter().flatten().flat_map(|node| &node.report.spans);
+            let drawn_ms = spans.filter(|span| span.phase == Phase::Draw).map(|span| span.start_ms + span.ms);
+            let waited_ms = record.released_ms - drawn_ms.fold(0.0, f64::max);
+            assert!((0.0..50.0).contains(&waited_ms), "{nodes} nodes, software {is_software}: {waited_ms}");
+        }
+    }
+}

@@ -282,7 +282,8 @@ impl<P: Clone> Node<P> {
         if !has_turn || !self.frames[index].has_filled_views() {
             return;
         }
-        while self.has_room() {
+        // A helper has nothing left to submit, so its frame must not wait for the one that it draws ahead.
+        while self.has_room() || self.role.displays.is_empty() {
             if let Some(job) = self.frames[index].next_compose() {
                 self.gpu_jobs += 1;
                 actions.push(Action::Work(job));
