@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use cyclorama_cluster::Incarnation;
-use cyclorama_plan::{Factors, NodeId, Plan, Quality, Split, ViewId};
+use cyclorama_plan::{Factors, NodeId, PieceCosts, Plan, Quality, Split, ViewId};
 use cyclorama_site::Site;
 use glam::{DAffine3, UVec2};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -213,6 +213,9 @@ pub(crate) struct Hardware {
     pub driver: String,
     pub is_software: bool,
     pub factors: Factors,
+    pub piece_costs: PieceCosts,
+    /// The rate at which bytes have come from another host, in Gbit/s, if the node has a peer on one.
+    pub network_gbit: Option<f64>,
 }
 
 /// The replicated state of one frame.

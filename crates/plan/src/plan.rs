@@ -30,6 +30,8 @@ pub struct Task {
     pub destination: NodeId,
     /// Whether its piece is compressed for the way.
     pub compress: bool,
+    /// In how many bands a sort-first task is drawn, so that each can leave while the next is drawn. At least one.
+    pub bands: u32,
     /// What was expected of it, for learning from its timing.
     #[serde(skip)]
     pub(crate) terms: Option<Terms>,

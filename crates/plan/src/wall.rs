@@ -62,7 +62,7 @@ impl Wall {
     /// A task that draws all of the data for the view's owner.
     pub(crate) fn task(&self, view: ViewId, rect: PixelRect, node: NodeId) -> Task {
         let destination = self.views[view].owner;
-        Task { view, rect, range: Interval::WHOLE, node, destination, compress: false, terms: None }
+        Task { view, rect, range: Interval::WHOLE, node, destination, compress: false, bands: 1, terms: None }
     }
 
     /// Each owner draws its own views.

@@ -6,6 +6,9 @@ use std::sync::{Arc, LazyLock};
 use cyclorama_site::Choice;
 use wgpu::wgc::pipeline::CreateShaderModuleError;
 
+use crate::device;
+use crate::staging::UploadPool;
+
 /// One GPU, opened. Clones share it.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -17,6 +20,7 @@ pub struct Gpu {
     /// The adapter, which says what the GPU is and can do.
     pub adapter: wgpu::Adapter,
     pub(crate) instance: wgpu::Instance,
+    pub(crate) uploads: UploadPool,
 }
 
 /// Why a GPU cannot be used.
@@ -110,17 +114,8 @@ pub fn choose_gpu(choice: Option<&Choice>, turn: usize) -> Result<Gpu, GpuError>
     }
 
     let adapter = fitting[turn % fitting.len()];
-    let wanted = wgpu::Features::TIMESTAMP_QUERY
-        | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
-        | wgpu::Features::TEXTURE_FORMAT_16BIT_NORM
-        | wgpu::Features::FLOAT32_FILTERABLE;
-    let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
-        required_features: adapter.features() & wanted,
-        required_limits: adapter.limits(),
-        memory_hints: wgpu::MemoryHints::MemoryUsage,
-        ..Default::default()
-    }))?;
-    Ok(Gpu { device, queue, adapter: adapter.clone(), instance })
+    let (device, queue) = device::open(adapter)?;
+    Ok(Gpu { device, queue, adapter: adapter.clone(), instance, uploads: UploadPool::default() })
 }
 
 /// This machine's GPUs, in the order in which site files count them.

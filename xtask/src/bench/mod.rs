@@ -2,11 +2,15 @@
 
 mod console;
 mod data;
+mod displays;
 mod graph;
+mod help;
 mod hosts;
 mod inputs;
 mod lab;
+mod links;
 mod papers;
+mod pieces;
 mod plot;
 mod resources;
 mod speed;
@@ -39,11 +43,15 @@ const DEFAULT: &[Section] = &[
     ("volume", data::volume),
     ("acquisition", data::acquisition),
     ("compositing", data::compositing),
+    ("pieces", pieces::pieces),
+    ("help", help::help),
 ];
 
 /// These need root or a browser, or take a quarter of an hour in software.
 const WHEN_NAMED: &[Section] = &[
     ("barrier", hosts::barrier),
+    ("displays", displays::displays),
+    ("links", links::links),
     ("gigabit", hosts::gigabit),
     ("faults", hosts::faults),
     ("soak", hosts::soak),

@@ -2,6 +2,7 @@
 
 mod applications;
 mod console;
+mod display_clock;
 mod errors;
 mod failure;
 mod fidelity;
@@ -13,10 +14,13 @@ mod models;
 mod operators;
 mod outputs;
 mod pictures;
+mod pieces;
 mod projectors;
 mod rooms;
+mod selftest;
 mod sites;
 mod splits;
+mod steady;
 mod streams;
 mod support;
 mod tools;

@@ -159,10 +159,14 @@ impl Member {
         Ok((member, NodeAddresses { control, near, far, clear }))
     }
 
-    /// Offers a piece to a peer, which pulls it when it has room. If `shared`, a peer on this host may read it from
-    /// this node's memory instead.
-    pub fn offer(&self, to: Incarnation, id: PieceId, bytes: Vec<u8>, shared: bool) {
-        self.mesh.send(MeshInput::Offer(Offer { to, id, bytes, may_share: shared })).ok();
+    /// Offers a piece to a peer, which pulls it when it has room.
+    pub fn offer(&self, to: Incarnation, id: PieceId, bytes: Vec<u8>) {
+        self.mesh.send(MeshInput::Offer(Offer { to, id, bytes, may_share: false })).ok();
+    }
+
+    /// The rate at which bytes have come from another host, in Gbit/s, if this node has a peer on one.
+    pub fn network_gbit(&self) -> Option<f64> {
+        None
     }
 
     /// Frees the pieces of a frame that was released.

@@ -108,7 +108,7 @@ impl<'a> Driver<'a> {
                 let _span = tracing::trace_span!(target: "cyclorama::frame", "offer", frame = id.frame).entered();
                 let piece = Pixels::into_piece(pixels, crop);
                 let bytes = piece.len() as u64;
-                self.member.offer(to, id, piece, self.renderer.show().shares_memory);
+                self.member.offer(to, id, piece);
                 return Ok(Some(Event::Sent { frame: id.frame, bytes }));
             }
             Action::Present(frame) => self.present(frame)?,
@@ -130,7 +130,7 @@ impl<'a> Driver<'a> {
     fn present(&mut self, frame: u64) -> Result<(), Error> {
         let _span = tracing::trace_span!(target: "cyclorama::frame", "present", frame).entered();
         self.watchdog.set(Some((Activity::Presenting, frame)));
-        self.surfaces.present();
+        self.surfaces.present(frame);
 
         self.watchdog.set(Some((Activity::Writing, frame)));
         for picture in self.renderer.retire(frame) {

@@ -84,7 +84,7 @@ fn serve(
         lower_thread_priority(Priority::BelowNormal);
     }
     let gpu = open_gpu(&joined.show, node)?;
-    let mut surfaces = Surfaces::new(&gpu, windows, joined.show.site.vsync)?;
+    let mut surfaces = Surfaces::new(&gpu, windows, &joined.show.site)?;
     loop {
         let Joined { member, sender, inputs, show, snapshot } = joined;
         let factory = factories.iter().find(|factory| factory.name == show.renderer);

@@ -148,6 +148,8 @@ impl NodeRenderer {
             driver: format!("{} {}", info.driver, info.driver_info),
             is_software: self.gpu.is_software(),
             factors: calibration::factors(self.factory.name, &self.gpu),
+            piece_costs: Default::default(),
+            network_gbit: None,
         };
         let traits = |operator: &Compositing| OperatorTraits {
             order_matters: operator.order_matters(),

@@ -310,6 +310,7 @@ impl Frames {
                 frame_ms,
                 is_still: frame.is_still,
                 overlaps_next: max_in_flight(context) > 1,
+                refresh_ms: None,
             });
             context.act(Action::Planned);
         }

@@ -33,6 +33,8 @@ pub(super) struct Observation<'a> {
     pub is_still: bool,
     /// Whether helpers could draw the next frame while owners composed this one.
     pub overlaps_next: bool,
+    /// The time between two refreshes of the displays, if frames wait for them.
+    pub refresh_ms: Option<f64>,
 }
 
 impl Planning {

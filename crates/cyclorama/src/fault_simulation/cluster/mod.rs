@@ -253,6 +253,8 @@ fn host_of(party: Party) -> Option<usize> {
 fn loaded(scenario: &Scenario, node: NodeId) -> NodeEvent<Pixels> {
     let is_unlike = scenario.unlike_every.is_some_and(|every| node.0.is_multiple_of(every));
     let hardware = Hardware {
+        piece_costs: Default::default(),
+        network_gbit: None,
         name: if is_unlike { "an odd GPU" } else { "a GPU" }.into(),
         driver: "1.0".into(),
         is_software: scenario.is_software,

@@ -22,7 +22,7 @@ use winit::window::{Fullscreen, Window, WindowAttributes, WindowId};
 
 pub(super) use self::display_window::DisplayWindow;
 use self::server::Server;
-pub(crate) use self::surfaces::Surfaces;
+pub(crate) use self::surfaces::{Shown, SurfaceEvent, Surfaces};
 use super::exit::exit;
 use crate::error::Error;
 use crate::input::{Button, Input};

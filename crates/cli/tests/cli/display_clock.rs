@@ -1,0 +1,1 @@
+//! Frames that are aimed at the refreshes of monitors.

@@ -1,0 +1,1 @@
+//! What a steady frame asks of its GPU.

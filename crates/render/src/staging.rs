@@ -1,0 +1,62 @@
+//! Sending bytes to the GPU through buffers that are used again. The writes of wgpu's queue make a new one each time.
+
+use std::sync::{Arc, Mutex};
+
+use crate::gpu::Gpu;
+
+/// Buffers have a power of two of bytes, and at least this many, so that one fits again when its contents vary.
+const MIN_BUFFER_BYTES: u64 = 1 << 12;
+
+/// The mapped buffers that are free for the next upload. Clones share them.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct UploadPool(Arc<Mutex<Vec<wgpu::Buffer>>>);
+
+impl Gpu {
+    /// Records the writing of `bytes` into `buffer`, which takes effect at this point of the encoder's commands. Both
+    /// `offset` and the length are multiples of 4.
+    pub fn write_buffer(&self, encoder: &mut wgpu::CommandEncoder, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            let staged = self.stage(encoder, bytes);
+            encoder.copy_buffer_to_buffer(&staged, 0, buffer, offset, bytes.len() as u64);
+        }
+    }
+
+    /// A buffer that begins with `bytes`, from which only this encoder may copy. Their length is a positive multiple
+    /// of 4.
+    pub(crate) fn stage(&self, encoder: &mut wgpu::CommandEncoder, bytes: &[u8]) -> wgpu::Buffer {
+        let len = bytes.len() as u64;
+        let buffer = self.uploads.take(&self.device, len);
+        // A buffer is not mapped only if the device is lost, which is reported by itself.
+        if let Ok(mut mapped) = buffer.get_mapped_range_mut(..len) {
+            mapped.copy_from_slice(bytes);
+        }
+        buffer.unmap();
+
+        let pool = self.uploads.clone();
+        let used = buffer.clone();
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Write, .., move |mapping| {
+            if let (Ok(()), Ok(mut free)) = (mapping, pool.0.lock()) {
+                free.push(used);
+            }
+        });
+        buffer
+    }
+}
+
+impl UploadPool {
+    fn take(&self, device: &wgpu::Device, len: u64) -> wgpu::Buffer {
+        let size = len.next_power_of_two().max(MIN_BUFFER_BYTES).min(device.limits().max_buffer_size);
+        let mut free = self.0.lock().expect("no holder of the pool panics");
+        let fitting = free.iter().enumerate().filter(|(_, buffer)| buffer.size() >= size);
+        if let Some((index, _)) = fitting.min_by_key(|(_, buffer)| buffer.size()) {
+            return free.swap_remove(index);
+        }
+        drop(free);
+        device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some("upload"),
+            size,
+            usage: wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::MAP_WRITE,
+            mapped_at_creation: true,
+        })
+    }
+}

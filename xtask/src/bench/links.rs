@@ -1,0 +1,7 @@
+use anyhow::{Result, bail};
+
+use super::lab::Lab;
+
+pub fn links(_: &Lab) -> Result<()> {
+    bail!("this section is not written yet")
+}
