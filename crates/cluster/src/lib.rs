@@ -19,7 +19,6 @@ mod frozen_messages;
 pub mod hub;
 mod link;
 pub mod service;
-mod shared_memory;
 mod show;
 mod supervisor;
 mod transfer;

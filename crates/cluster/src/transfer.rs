@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::shared_memory::{SharedLocation, SharedMemory};
 use crate::supervisor::Incarnation;
 
+/// A piece of at most this size travels inside its offer.
+const SMALL_PIECE_BYTES: usize = 8 << 10;
 /// With its headers, a chunk fits one of Zenoh's batches.
 const CHUNK_BYTES: usize = 62_500;
 /// The most unacknowledged chunks per peer.
@@ -53,11 +54,12 @@ pub struct Delivery {
 /// What two nodes say to each other.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum PieceMessage {
-    /// The sender has a piece, which may also lie in shared memory.
+    /// A small piece, which needs no pull.
+    Whole(PieceId, ByteBuf),
+    /// The sender has a piece.
     Offer {
         id: PieceId,
         len: usize,
-        location: Option<SharedLocation>,
     },
     /// The receiver has room for that piece now.
     Pull(PieceId),
@@ -73,8 +75,6 @@ pub(crate) struct Offer {
     pub to: Incarnation,
     pub id: PieceId,
     pub bytes: Vec<u8>,
-    /// Whether a peer on this host may read the piece from shared memory.
-    pub may_share: bool,
 }
 
 /// A piece that was pulled, and is not wholly sent.
@@ -127,9 +127,8 @@ struct IncomingPiece {
 /// The protocol, apart from any socket. After each call, its driver empties `outgoing` and `deliveries`.
 #[derive(Default)]
 pub(crate) struct PieceTransfer {
-    /// The nodes of this host, with which memory can be shared.
+    /// The nodes of this host.
     pub near_peers: HashSet<Incarnation>,
-    shared_memory: SharedMemory,
     /// This node's pieces that are not pulled yet.
     offered: HashMap<PieceId, Vec<u8>>,
     send_queues: HashMap<Incarnation, SendQueue>,
@@ -142,17 +141,17 @@ pub(crate) struct PieceTransfer {
 }
 
 impl PieceTransfer {
-    pub fn offer(&mut self, Offer { to, id, bytes, may_share }: Offer) {
-        let is_shared = may_share && self.near_peers.contains(&to);
-        let location = if is_shared { self.shared_memory.write(id.frame, &bytes).ok() } else { None };
-        self.outgoing.push((to, PieceMessage::Offer { id, len: bytes.len(), location }));
+    pub fn offer(&mut self, Offer { to, id, bytes }: Offer) {
+        if bytes.len() <= SMALL_PIECE_BYTES {
+            return self.outgoing.push((to, PieceMessage::Whole(id, bytes.into())));
+        }
+        self.outgoing.push((to, PieceMessage::Offer { id, len: bytes.len() }));
         self.offered.insert(id, bytes);
     }
 
     /// Frees the pieces of a frame that was released.
     pub fn retire(&mut self, frame: u64) {
         self.offered.retain(|id, _| id.frame != frame);
-        self.shared_memory.retire(frame);
         // This node has drawn for itself whatever has not arrived, so those pieces need not travel any more.
         self.waiting.retain(|piece| piece.id.frame > frame);
         self.pulling.retain(|piece| piece.id.frame > frame);
@@ -171,7 +170,17 @@ impl PieceTransfer {
     pub fn receive(&mut self, from: Incarnation, message: PieceMessage) {
         match message {
             PieceMessage::Offer { len, .. } if len > MAX_PIECE_BYTES => {}
-            PieceMessage::Offer { id, len, location } => self.on_offer(from, id, len, location),
+            PieceMessage::Offer { id, len } => {
+                self.waiting.push_back(IncomingPiece { from, id, len, bytes: Vec::new(), since: Instant::now() });
+            }
+            PieceMessage::Whole(id, bytes) => {
+                self.deliveries.push(Delivery {
+                    id,
+                    bytes: bytes.into_vec(),
+                    took: Duration::ZERO,
+                    at: Instant::now(),
+                });
+            }
             PieceMessage::Pull(id) => {
                 if let Some(bytes) = self.offered.remove(&id) {
                     let queue = self.send_queues.entry(from).or_default();
@@ -186,19 +195,6 @@ impl PieceTransfer {
             PieceMessage::Chunk(id, chunk) => self.on_chunk(from, id, &chunk),
         }
         self.pull_ahead();
-    }
-
-    /// Reads the piece from shared memory if that works, and otherwise queues it to be pulled.
-    fn on_offer(&mut self, from: Incarnation, id: PieceId, len: usize, location: Option<SharedLocation>) {
-        let since = Instant::now();
-        if self.near_peers.contains(&from)
-            && let Some(location) = location
-            && let Ok(bytes) = location.read(len)
-        {
-            self.deliveries.push(Delivery { id, bytes, took: since.elapsed(), at: Instant::now() });
-        } else {
-            self.waiting.push_back(IncomingPiece { from, id, len, bytes: Vec::new(), since });
-        }
     }
 
     fn on_chunk(&mut self, from: Incarnation, id: PieceId, chunk: &[u8]) {
@@ -254,7 +250,7 @@ mod tests {
     }
 
     /// Nodes 1 to 3 each offer a piece to node 0.
-    fn offers(may_share: bool) -> Vec<PieceTransfer> {
+    fn offers() -> Vec<PieceTransfer> {
         let mut nodes: Vec<PieceTransfer> = (0..4)
             .map(|_| PieceTransfer { near_peers: (0..4).map(Incarnation).collect(), ..Default::default() })
             .collect();
@@ -263,7 +259,6 @@ mod tests {
                 to: Incarnation(0),
                 id: PieceId { frame: 7, tile: task, from_step: 0, to_step: 1 },
                 bytes: piece(task),
-                may_share,
             });
         }
         nodes
@@ -293,25 +288,19 @@ mod tests {
 
     #[test]
     fn pieces_are_pulled_one_after_another() {
-        let mut nodes = offers(false);
+        let mut nodes = offers();
         let senders = exchange(&mut nodes, usize::MAX);
         assert!(senders.len() == 3 * 21 && senders.is_sorted(), "{senders:?}");
         assert_eq!(delivered(&nodes[0]), [1, 2, 3]);
     }
 
     #[test]
-    fn shared_pieces_need_no_chunks() {
-        let mut nodes = offers(true);
-        assert_eq!(exchange(&mut nodes, usize::MAX), [0; 0]);
-        assert_eq!(delivered(&nodes[0]), [1, 2, 3]);
-    }
-
-    #[test]
-    fn memory_is_shared_only_within_a_host() {
-        let mut nodes = offers(true);
-        nodes[0].near_peers.remove(&Incarnation(2));
-        assert_eq!(exchange(&mut nodes, usize::MAX), [2; 21]);
-        assert_eq!(delivered(&nodes[0]), [1, 3, 2]);
+    fn a_small_piece_arrives_without_an_answer_from_its_receiver() {
+        let mut nodes = [PieceTransfer::default(), PieceTransfer::default()];
+        let id = PieceId { frame: 7, tile: 0, from_step: 0, to_step: 1 };
+        nodes[1].offer(Offer { to: Incarnation(0), id, bytes: vec![5; 100] });
+        exchange(&mut nodes, 1);
+        assert_eq!(nodes[0].deliveries[0].bytes, [5; 100]);
     }
 
     #[test]
@@ -330,7 +319,7 @@ mod tests {
 
     #[test]
     fn forgetting_a_stopped_sender_frees_the_queue_behind_it() {
-        let mut nodes = offers(false);
+        let mut nodes = offers();
         exchange(&mut nodes, 1);
         assert_eq!(delivered(&nodes[0]), [0; 0]);
         nodes[0].forget(Incarnation(1));

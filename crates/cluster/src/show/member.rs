@@ -159,9 +159,9 @@ impl Member {
         Ok((member, NodeAddresses { control, near, far, clear }))
     }
 
-    /// Offers a piece to a peer, which pulls it when it has room.
+    /// Offers a piece to a peer, which pulls it when it has room. A small piece travels at once.
     pub fn offer(&self, to: Incarnation, id: PieceId, bytes: Vec<u8>) {
-        self.mesh.send(MeshInput::Offer(Offer { to, id, bytes, may_share: false })).ok();
+        self.mesh.send(MeshInput::Offer(Offer { to, id, bytes })).ok();
     }
 
     /// The rate at which bytes have come from another host, in Gbit/s, if this node has a peer on one.
