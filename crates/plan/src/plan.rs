@@ -1,5 +1,7 @@
 //! What the planner returns, and what it is told afterwards.
 
+use std::ops::Range;
+
 use cyclorama_site::PixelRect;
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +43,14 @@ impl Task {
     /// Whether its pixels go to another node.
     pub fn travels(&self) -> bool {
         self.node != self.destination
+    }
+
+    /// The rows of each band, counted from the top of the task. No band is empty.
+    pub(crate) fn band_rows(&self) -> impl Iterator<Item = Range<u32>> + use<> {
+        let height = u64::from(self.rect.height);
+        let count = u64::from(self.bands).min(height).max(1);
+        let edge = move |band: u64| (height * band / count) as u32;
+        (0..count).map(move |band| edge(band)..edge(band + 1))
     }
 
     /// Whether the same node draws the same thing for the same destination.

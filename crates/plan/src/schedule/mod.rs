@@ -1,8 +1,8 @@
 //! The schedule of a tile: its steps, each after its inputs.
 //!
-//! A sort-first tile is read back and shown. A sort-last tile has rounds of compositing in between. Each node derives
-//! the schedules from the plan, because they are long, and depend on the order in which an eye sees the ranges, which
-//! only the renderer knows.
+//! A sort-first tile is read back and shown, band by band. A sort-last tile has rounds of compositing in between. Each
+//! node derives the schedules from the plan, because they are long, and depend on the order in which an eye sees the
+//! ranges, which only the renderer knows.
 
 mod builder;
 mod steps;
@@ -12,7 +12,7 @@ mod tests;
 use self::builder::{Builder, Source};
 pub use self::steps::{Step, Work};
 use crate::ids::{NodeId, StepId};
-use crate::plan::{Exchange, Plan, Tile};
+use crate::plan::{Exchange, Plan, Task, Tile};
 
 /// A band has about this many pixels: enough to be worth a message, and few enough to stay in a processor's cache.
 const BAND_PIXELS: u64 = 1 << 18;
@@ -24,7 +24,7 @@ impl Plan {
     /// is not associative gets direct send.
     pub fn schedule(&self, tile: Tile<'_>, order: &[usize], is_associative: bool) -> Vec<Step> {
         let first = tile.tasks[0];
-        let Some(sort_last) = self.sort_last else { return sort_first(tile, first.node) };
+        let Some(sort_last) = self.sort_last else { return sort_first(first) };
         let sources: Vec<Source> = order.iter().map(|&task| Source { task, node: tile.tasks[task].node }).collect();
         let mut builder = self.builder(tile);
 
@@ -43,7 +43,7 @@ impl Plan {
     pub fn recovery(&self, tile: Tile<'_>, order: &[usize]) -> Vec<Step> {
         let node = tile.tasks[0].destination;
         if self.sort_last.is_none() {
-            return sort_first(tile, node);
+            return sort_first(Task { node, bands: 1, ..tile.tasks[0] });
         }
         let sources: Vec<Source> = order.iter().map(|&task| Source { task, node }).collect();
         let mut builder = self.builder(tile);
@@ -58,13 +58,11 @@ impl Plan {
     }
 }
 
-fn sort_first(tile: Tile<'_>, node: NodeId) -> Vec<Step> {
-    let task = tile.tasks[0];
-    let rows = 0..task.rect.height;
-    vec![
-        Step { node, rows: rows.clone(), work: Work::Read(0) },
-        Step { node: task.destination, rows, work: Work::Show(StepId(0)) },
-    ]
+/// Reads every band of the task, from the top, and shows them in the same order.
+fn sort_first(task: Task) -> Vec<Step> {
+    let reads = task.band_rows().map(|rows| Step { node: task.node, rows, work: Work::Read(0) });
+    let show = |(band, rows)| Step { node: task.destination, rows, work: Work::Show(StepId(band)) };
+    reads.chain(task.band_rows().enumerate().map(show)).collect()
 }
 
 /// The `count` nodes that finish a tile's strips in direct send. The destination is one of them only if it draws the

@@ -126,3 +126,24 @@ fn each_schedule_sends_as_many_messages_as_its_name_says() {
     assert_eq!(on_one_display.map(|exchange| messages(exchange, 1)), [15, 4, 3 + 3, 1 + 7].map(|each| 16 * each));
     assert_eq!(messages(Exchange::Auto, 16), 15);
 }
+
+#[test]
+fn a_sort_first_tile_is_read_and_shown_band_by_band_and_recovered_whole() {
+    let [owner, helper] = [0, 1].map(NodeId);
+    let plan = |height, bands| {
+        let task = wall(2, 1).task(crate::ViewId(0), [5, 7, 20, height].into(), helper);
+        Plan { tasks: vec![Task { bands, ..task }], ..Plan::default() }
+    };
+    let read = |node, rows| Step { node, rows, work: Work::Read(0) };
+    let show = |band, rows| Step { node: owner, rows, work: Work::Show(StepId(band)) };
+
+    let tall = plan(10, 3);
+    let tile = tall.tiles().next().unwrap();
+    let reads = [0..3, 3..6, 6..10].map(|rows| read(helper, rows));
+    assert_eq!(tall.schedule(tile, &[0], true), [reads, [show(0, 0..3), show(1, 3..6), show(2, 6..10)]].concat());
+    assert_eq!(tall.recovery(tile, &[0]), [read(owner, 0..10), show(0, 0..10)]);
+
+    for one_row in [plan(1, 0), plan(1, 8)] {
+        assert_eq!(one_row.schedule(one_row.tiles().next().unwrap(), &[0], true), [read(helper, 0..1), show(0, 0..1)]);
+    }
+}
