@@ -13,6 +13,7 @@ enum Evidence {
     File(&'static str),
     PythonModule(&'static str),
     VulkanDriver,
+    ValidationLayer,
 }
 
 /// A package by its name on Debian and Ubuntu, what it is, and how to tell that it is there.
@@ -29,7 +30,7 @@ pub const TO_RUN: [Package; 8] = [
     Package("libxkbcommon-x11-0", "libxkbcommon-x11", Evidence::Library("libxkbcommon-x11.so.0")),
 ];
 
-pub const TO_TEST: [Package; 7] = [
+pub const TO_TEST: [Package; 10] = [
     Package("chromium", "Chromium", Evidence::Program("chromium")),
     Package("chromium-driver", "ChromeDriver", Evidence::Program("chromedriver")),
     Package("iproute2", "ip and tc", Evidence::Program("ip")),
@@ -37,6 +38,9 @@ pub const TO_TEST: [Package; 7] = [
     Package("xvfb", "Xvfb", Evidence::Program("Xvfb")),
     Package("xdotool", "xdotool", Evidence::Program("xdotool")),
     Package("util-linux", "prlimit", Evidence::Program("prlimit")),
+    Package("openbox", "Openbox", Evidence::Program("openbox")),
+    Package("weston", "Weston", Evidence::Program("weston")),
+    Package("vulkan-validationlayers", "the Vulkan validation layers", Evidence::ValidationLayer),
 ];
 
 pub const TO_PACKAGE: [Package; 2] = [
@@ -95,6 +99,7 @@ pub fn provide<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Result<()
             .output()
             .is_ok_and(|it| it.status.success()),
         Evidence::VulkanDriver => !["/usr/share", "/usr/local/share", "/etc"].into_iter().any(has_driver),
+        Evidence::ValidationLayer => !cyclorama_testbed::gpu::has_validation_layer(),
     };
     let (names, descriptions): (Vec<&str>, Vec<&str>) =
         packages.into_iter().filter(is_missing).map(|p| (p.0, p.1)).unzip();

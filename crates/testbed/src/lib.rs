@@ -3,14 +3,16 @@
 //!
 //! Host 0 is the operator's desk, and has the hub. The others are `h1`, `h2` and so on.
 //!
-//! Parsers are tested on [`damaged`] inputs.
+//! Parsers are tested on [`damaged`] inputs, and what needs a real GPU or monitor on a [`gpu::MockGpu`].
 
 mod damage;
 pub mod dvi;
+pub mod gpu;
 mod network;
 mod process;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -29,13 +31,21 @@ pub struct Testbed {
     pub network: Network,
     program: PathBuf,
     folder: PathBuf,
+    /// The environment of the mock GPU, if the hosts have one.
+    gpu_environment: Vec<(&'static str, OsString)>,
 }
 
 impl Testbed {
     /// Makes the desk, whose folder is `desk`, and `hosts` more, and enrols them. `None` if namespaces cannot be made.
     pub fn new(program: &Path, desk: &Path, hosts: usize, init_options: &str) -> Option<Self> {
         let network = Network::new(hosts + 1)?;
-        let bed = Self { services: BTreeMap::new(), network, program: program.into(), folder: desk.into() };
+        let bed = Self {
+            services: BTreeMap::new(),
+            network,
+            program: program.into(),
+            folder: desk.into(),
+            gpu_environment: Vec::new(),
+        };
         bed.run(0, &format!("cluster init credentials --hub {} {init_options}", address(0)));
         for host in 1..=hosts {
             bed.run(0, &format!("cluster enrol h{host} --address {} --out h{host}/credentials", address(host)));
@@ -44,6 +54,11 @@ impl Testbed {
             assert!(mount.arg("--bind").arg(desk.join(format!("h{host}"))).arg(desk).status().unwrap().success());
         }
         Some(bed)
+    }
+
+    /// Gives this GPU to every process that is started from now on. Nodes inherit it from their daemons.
+    pub fn use_gpu(&mut self, gpu: &gpu::MockGpu) {
+        self.gpu_environment = gpu.environment();
     }
 
     /// Returns a command that runs Cyclorama on that host, with its credentials. `arguments` are split at spaces.
@@ -58,6 +73,7 @@ impl Testbed {
         command.env("CYCLORAMA_CLUSTER", "credentials").env("XDG_CACHE_HOME", self.folder.join("cache"));
         command.env("MESA_SHADER_CACHE_DIR", self.program.with_file_name("shaders")).env("LP_NUM_THREADS", "0");
         command.env("TMPDIR", &self.folder).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command.envs(self.gpu_environment.iter().cloned());
         command
     }
 

@@ -10,6 +10,7 @@ mod graph;
 mod hosts;
 mod imports;
 mod manual;
+mod mock_gpu;
 mod models;
 mod operators;
 mod outputs;
