@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use cyclorama_site::Choice;
 use wgpu::wgc::pipeline::CreateShaderModuleError;
 
-use crate::device;
+use crate::device::{self, Extensions};
 use crate::staging::UploadPool;
 
 /// One GPU, opened. Clones share it.
@@ -20,6 +20,7 @@ pub struct Gpu {
     /// The adapter, which says what the GPU is and can do.
     pub adapter: wgpu::Adapter,
     pub(crate) instance: wgpu::Instance,
+    pub(crate) extensions: Extensions,
     pub(crate) uploads: UploadPool,
 }
 
@@ -114,8 +115,8 @@ pub fn choose_gpu(choice: Option<&Choice>, turn: usize) -> Result<Gpu, GpuError>
     }
 
     let adapter = fitting[turn % fitting.len()];
-    let (device, queue) = device::open(adapter)?;
-    Ok(Gpu { device, queue, adapter: adapter.clone(), instance, uploads: UploadPool::default() })
+    let (device, queue, extensions) = device::open(adapter)?;
+    Ok(Gpu { device, queue, adapter: adapter.clone(), instance, extensions, uploads: UploadPool::default() })
 }
 
 /// This machine's GPUs, in the order in which site files count them.

@@ -28,7 +28,7 @@ pub use cyclorama_scene::DataRange;
 pub use gpu::{Gpu, GpuError, adapters, choose_gpu, on_fault};
 pub use graph::TreeRenderer;
 pub use models::{ModelError, ModelOptions, ModelRenderer};
-pub use output::{Desktop, Output};
+pub use output::{CALIBRATION_FRAMES, Output, OutputError, OutputOptions, PendingPresent, Refresh, Window};
 pub use painter::{Destination, Drawn, Finished, Painter, TaskView, draw_picture};
 pub use picture::Picture;
 pub use volumes::{VolumeError, VolumeOptions, VolumeRenderer};

@@ -1,154 +1,219 @@
 //! A window's swap chain. A picture is put in place first and shown later, so that the barrier can come between.
 //!
-//! A covered window or an unplugged monitor gives its images back late or never. They are therefore fetched on another
-//! thread, and a window whose image is not there misses the frame.
+//! One present is outstanding at most, so no window builds up a queue. A covered window or an unplugged monitor takes
+//! its pictures late or never. Such a window costs one timeout, and then misses frames until it is prompt again.
 
-mod worker;
+mod refresh;
+mod standard;
+mod swapchain;
+mod waiter;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
 
 use cyclorama_site::PixelRect;
 use glam::UVec2;
-use wgpu::{CurrentSurfaceTexture as Acquired, PresentMode};
+use wgpu::rwh::{HasDisplayHandle, HasWindowHandle};
 
-use self::worker::Worker;
+pub use self::refresh::{CALIBRATION_FRAMES, Refresh};
+use self::standard::StandardSwapchain;
+use self::swapchain::{BackBuffer, PresentWait, Swapchain, SwapchainError};
+use self::waiter::{Job, Present, Reply};
 use crate::blit::{Blitter, Overlay};
-use crate::gpu::{Gpu, GpuError};
+use crate::gpu::Gpu;
 use crate::picture::Picture;
 
-/// How long a frame waits for a window's next image. This is more than one refresh at 24 Hz.
-const ACQUIRE_TIMEOUT: Duration = Duration::from_millis(60);
+/// How long a window may take from a present to the screen. This is more than two refreshes at 24 Hz, of which a
+/// compositor takes one.
+const TIMEOUT: Duration = Duration::from_millis(100);
 
-/// What the desktop knows of a window, and the swap chain does not.
-pub trait Desktop: Send + Sync {
+/// A window, and what its desktop knows of it.
+pub trait Window: HasWindowHandle + HasDisplayHandle + Send + Sync {
+    /// The window's size in pixels, as it is now.
+    fn size(&self) -> UVec2;
     /// Whether none of the window can be seen.
     fn is_hidden(&self) -> bool;
-    /// Whether the desktop reports refreshes. If so, they are not left to the driver, which holds the GPU's queue while
-    /// it waits for one.
-    fn tells_refreshes(&self) -> bool;
-    /// Calls `present`, and asks the desktop to report the refresh that shows the picture.
-    fn present(&self, present: &mut dyn FnMut());
-    /// Waits for the refresh that shows the last picture, if the desktop reports refreshes.
-    fn await_refresh(&self);
+    /// The period that the desktop states for the window's monitor.
+    fn nominal_refresh(&self) -> Option<Duration>;
+    /// Whether the desktop shows only whole pictures and says when it does. If so, the wait for the refresh is not left
+    /// to the driver, which would hold the GPU's queue meanwhile.
+    fn paces_frames(&self) -> bool;
+    /// Asks the desktop to report when the picture that is presented next is on the screen.
+    fn request_feedback(&self);
+    /// Waits for that report, and returns the time in it. A desktop that makes no reports returns `None` at once.
+    fn await_shown(&self, timeout: Duration) -> Option<Instant>;
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum AcquireWhen {
-    Now,
-    AfterRefresh,
+/// What a site asks of a window's swap chain.
+#[derive(Debug, Clone, Copy)]
+pub struct OutputOptions {
+    /// Whether pictures change at the monitor's refresh.
+    pub vsync: bool,
+}
+
+/// Why a window can never show a picture.
+#[derive(Debug, thiserror::Error)]
+pub enum OutputError {
+    /// The drivers do not know this kind of desktop.
+    #[error("no Vulkan driver can draw on this desktop ({0})")]
+    NoSurface(#[from] wgpu::CreateSurfaceError),
+    /// The GPU is not connected to the window's desktop.
+    #[error("{gpu} cannot show pictures on this desktop; name another \"gpu\"")]
+    CannotPresent {
+        /// The GPU's name.
+        gpu: String,
+    },
+}
+
+/// A picture on its way to the screen.
+pub struct PendingPresent {
+    on_screen: Receiver<Refresh>,
+    deadline: Instant,
+}
+
+impl PendingPresent {
+    /// Waits until the picture is on the screen. Returns `None` if that is late, or if nothing can tell.
+    pub fn wait(self) -> Option<Refresh> {
+        self.on_screen.recv_timeout(self.deadline.saturating_duration_since(Instant::now())).ok()
+    }
 }
 
 /// Shows pictures in one window.
 pub struct Output {
-    gpu: Gpu,
-    surface: Arc<wgpu::Surface<'static>>,
-    desktop: Arc<dyn Desktop>,
-    config: wgpu::SurfaceConfiguration,
-    is_configured: bool,
+    window: Arc<dyn Window>,
+    options: OutputOptions,
     blitter: Blitter,
-    /// Acquires the swap chain's next image.
-    acquirer: Worker<AcquireWhen, Acquired>,
-    vsync: bool,
-    /// The image that holds the next picture, until that is presented.
-    back_buffer: Option<wgpu::SurfaceTexture>,
+    /// Whether the driver says when a picture is on the screen. Otherwise the desktop is asked.
+    has_present_wait: bool,
+    jobs: Sender<Job>,
+    replies: Receiver<Reply>,
+    /// The swap chain, unless the window's thread has it.
+    swapchain: Option<Box<dyn Swapchain>>,
+    /// The size that the swap chain was made for, unless it must be made anew.
+    configured_size: Option<UVec2>,
+    /// Whether the swap chain has ever suited its window. One that never has is not made anew for that.
+    was_optimal: bool,
+    back_buffer: Option<BackBuffer>,
+    /// Whether the back buffer holds a picture.
+    is_staged: bool,
+    /// Until when the thread's job is waited for.
+    deadline: Instant,
+    /// Whether the thread's last job took too long, so that the next is not waited for.
+    is_slow: bool,
+    presents: u64,
 }
 
 impl Output {
-    /// With `vsync`, pictures change at the monitor's refresh.
-    pub fn new(
-        gpu: &Gpu,
-        window: impl Into<wgpu::SurfaceTarget<'static>>,
-        desktop: Arc<dyn Desktop>,
-        vsync: bool,
-    ) -> Result<Self, GpuError> {
-        let surface = gpu.instance.create_surface(window).map_err(|error| GpuError::Failed(error.to_string()))?;
-        let unfit =
-            || GpuError::Failed(format!("{} cannot show pictures on this desktop; name another \"gpu\"", gpu.name()));
-        let mut config = surface.get_default_config(&gpu.adapter, 1, 1).ok_or_else(unfit)?;
-        let capabilities = surface.get_capabilities(&gpu.adapter);
-        config.format = capabilities.formats.into_iter().find(|format| format.has_srgb_suffix()).ok_or_else(unfit)?;
-        config.present_mode = if !vsync {
-            PresentMode::AutoNoVsync
-        } else if desktop.tells_refreshes() && capabilities.present_modes.contains(&PresentMode::Mailbox) {
-            PresentMode::Mailbox
-        } else {
-            PresentMode::Fifo
-        };
-        let blitter = Blitter::new(gpu, config.format);
-        let surface = Arc::new(surface);
-        let acquirer = {
-            let surface = surface.clone();
-            let desktop = desktop.clone();
-            Worker::new(ACQUIRE_TIMEOUT, move |when| {
-                if when == AcquireWhen::AfterRefresh {
-                    desktop.await_refresh();
-                }
-                surface.get_current_texture()
-            })
-        };
+    /// Makes the window's surface. The swap chain follows with the first picture.
+    pub fn new(gpu: &Gpu, window: Arc<dyn Window>, options: OutputOptions) -> Result<Self, OutputError> {
+        let swapchain = StandardSwapchain::new(gpu, window.clone(), options)?;
+        let present_wait = gpu.present_wait().filter(|_| !window.paces_frames()).map(PresentWait);
+        let has_present_wait = present_wait.is_some();
+        let (jobs, replies) = waiter::spawn(window.clone(), present_wait);
         Ok(Self {
-            gpu: gpu.clone(),
-            surface,
-            desktop,
-            config,
-            is_configured: false,
-            blitter,
-            acquirer,
-            vsync,
+            window,
+            options,
+            blitter: Blitter::new(gpu, swapchain.format()),
+            has_present_wait,
+            jobs,
+            replies,
+            swapchain: Some(Box::new(swapchain)),
+            configured_size: None,
+            was_optimal: false,
             back_buffer: None,
+            is_staged: false,
+            deadline: Instant::now(),
+            is_slow: false,
+            presents: 0,
         })
     }
 
-    /// Records `picture`, stretched over a window of `size`. A window that is hidden gets nothing.
-    pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &Picture, size: UVec2) {
-        // An image that was never presented must go back before the next is acquired.
+    /// Records `picture`, stretched over the window. A window that is hidden gets nothing.
+    pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &Picture) {
+        self.is_staged = false;
+        let size = self.window.size();
+        if size.min_element() == 0 || self.window.is_hidden() {
+            return;
+        }
+        self.acquire(size);
+        if let Some(back_buffer) = self.back_buffer.as_ref().filter(|_| self.configured_size == Some(size)) {
+            self.blitter.blit(encoder, &back_buffer.view, &[(PixelRect::whole(size), Overlay::Picture(picture))]);
+            self.is_staged = true;
+        }
+    }
+
+    /// Shows the picture that [`Self::stage`] recorded, once its encoder has been submitted. Returns `None` if the
+    /// window misses the picture, or does not wait for a refresh.
+    pub fn present(&mut self) -> Option<PendingPresent> {
+        if !std::mem::take(&mut self.is_staged) {
+            return None;
+        }
+        self.receive_until(|output| output.swapchain.is_some());
+        let mut swapchain = self.swapchain.take()?;
         self.back_buffer = None;
-        if size.min_element() == 0 || self.desktop.is_hidden() {
+        self.presents += 1;
+        if self.options.vsync && !self.has_present_wait {
+            self.window.request_feedback();
+        }
+        swapchain.present(self.presents);
+
+        let (sender, on_screen) = channel();
+        let present = self.options.vsync.then_some(Present { id: self.presents, on_screen: sender });
+        self.start(Job { swapchain, present });
+        self.options.vsync.then_some(PendingPresent { on_screen, deadline: self.deadline })
+    }
+
+    /// Tries to get a back buffer of this size.
+    fn acquire(&mut self, size: UVec2) {
+        let has_image = |output: &Self| output.back_buffer.is_some() && output.configured_size == Some(size);
+        let is_settled = |output: &Self| has_image(output) || output.swapchain.is_some();
+        self.receive_until(is_settled);
+        if has_image(self) {
             return;
         }
-        // The first try may only find out that the window has changed since the swap chain was made.
-        self.back_buffer = self.acquire(size).or_else(|| self.acquire(size));
-        if let Some(back_buffer) = &self.back_buffer {
-            let target = back_buffer.texture.create_view(&Default::default());
-            self.blitter.blit(encoder, &target, &[(PixelRect::whole(size), Overlay::Picture(picture))]);
+        let Some(mut swapchain) = self.swapchain.take() else { return };
+        if self.configured_size != Some(size) {
+            self.back_buffer = None;
+            self.was_optimal = false;
+            self.configured_size = swapchain.configure(size).ok().map(|()| size);
+        }
+        if self.configured_size.is_none() {
+            self.swapchain = Some(swapchain);
+            return;
+        }
+        self.start(Job { swapchain, present: None });
+        self.receive_until(is_settled);
+    }
+
+    fn start(&mut self, job: Job) {
+        self.deadline = Instant::now() + if self.is_slow { Duration::ZERO } else { TIMEOUT };
+        self.jobs.send(job).ok();
+    }
+
+    /// Takes in the thread's replies, until `is_enough` or the job's deadline has passed.
+    fn receive_until(&mut self, is_enough: impl Fn(&Self) -> bool) {
+        while !is_enough(self) {
+            match self.replies.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
+                Ok(Reply::Acquired(image)) => self.on_acquired(image),
+                Ok(Reply::Done { swapchain, took }) => {
+                    self.swapchain = Some(swapchain);
+                    self.is_slow = took > TIMEOUT;
+                }
+                Err(_) => return,
+            }
         }
     }
 
-    /// Shows the picture that [`Self::stage`] recorded, once its encoder has been submitted.
-    pub fn present(&mut self) {
-        if self.back_buffer.is_none() {
-            return;
-        }
-        self.desktop.present(&mut || {
-            if let Some(back_buffer) = self.back_buffer.take() {
-                self.gpu.queue.present(back_buffer);
+    fn on_acquired(&mut self, image: Result<BackBuffer, SwapchainError>) {
+        match image {
+            Ok(image) if self.was_optimal && !image.is_optimal => self.configured_size = None,
+            Ok(image) => {
+                self.was_optimal = image.is_optimal;
+                self.back_buffer = Some(image);
             }
-        });
-        self.acquirer.start(if self.vsync { AcquireWhen::AfterRefresh } else { AcquireWhen::Now });
-    }
-
-    fn acquire(&mut self, size: UVec2) -> Option<wgpu::SurfaceTexture> {
-        self.is_configured &= size == UVec2::new(self.config.width, self.config.height);
-        if !self.is_configured && !self.acquirer.is_pending() {
-            self.config.width = size.x;
-            self.config.height = size.y;
-            // A surface whose monitor has gone may refuse. That is no fault of the GPU, so the next call tries again.
-            let refusal = self.gpu.device.push_error_scope(wgpu::ErrorFilter::Validation);
-            self.surface.configure(&self.gpu.device, &self.config);
-            self.is_configured = pollster::block_on(refusal.pop()).is_none();
-            if !self.is_configured {
-                return None;
-            }
-        }
-        self.acquirer.start(AcquireWhen::Now);
-        match self.acquirer.take_result()? {
-            Acquired::Success(texture) | Acquired::Suboptimal(texture) => self.is_configured.then_some(texture),
-            Acquired::Timeout | Acquired::Occluded => None,
-            Acquired::Outdated | Acquired::Lost | Acquired::Validation => {
-                self.is_configured = false;
-                None
-            }
+            Err(SwapchainError::Timeout) => {}
+            Err(_) => self.configured_size = None,
         }
     }
 }

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use cyclorama_render::Desktop;
 use glam::UVec2;
 use winit::event::WindowEvent;
-use winit::raw_window_handle::{HasWindowHandle, RawWindowHandle};
+use winit::raw_window_handle::{
+    DisplayHandle, HandleError, HasDisplayHandle, HasWindowHandle, RawWindowHandle, WindowHandle,
+};
 use winit::window::Window;
-
-/// A window that is told of no refresh still gets a picture this often.
-const LONGEST_REFRESH: Duration = Duration::from_secs(1);
 
 pub(in crate::node) struct DisplayWindow {
     pub display: usize,
@@ -25,11 +23,6 @@ impl DisplayWindow {
         Self { display, winit: Arc::new(window), is_hidden: false.into(), refreshes: flume::bounded(1) }
     }
 
-    /// The window's size in pixels, as it is now.
-    pub(super) fn size(&self) -> UVec2 {
-        UVec2::from_array(self.winit.inner_size().into())
-    }
-
     pub(super) fn on_event(&self, event: &WindowEvent) {
         match event {
             WindowEvent::Occluded(is_hidden) => self.is_hidden.store(*is_hidden, Ordering::Relaxed),
@@ -39,28 +32,47 @@ impl DisplayWindow {
     }
 }
 
-impl Desktop for DisplayWindow {
+impl cyclorama_render::Window for DisplayWindow {
+    fn size(&self) -> UVec2 {
+        UVec2::from_array(self.winit.inner_size().into())
+    }
+
     fn is_hidden(&self) -> bool {
         self.is_hidden.load(Ordering::Relaxed)
     }
 
+    fn nominal_refresh(&self) -> Option<Duration> {
+        let millihertz = self.winit.current_monitor()?.refresh_rate_millihertz()?;
+        Duration::from_secs(1000).checked_div(millihertz)
+    }
+
     /// On Wayland, winit holds a redraw back until the compositor wants the next picture.
-    fn tells_refreshes(&self) -> bool {
+    fn paces_frames(&self) -> bool {
         self.winit.window_handle().is_ok_and(|handle| matches!(handle.as_raw(), RawWindowHandle::Wayland(_)))
     }
 
-    fn present(&self, present: &mut dyn FnMut()) {
+    fn request_feedback(&self) {
         self.refreshes.1.try_recv().ok();
         self.winit.pre_present_notify();
-        present();
-        if self.tells_refreshes() {
-            self.winit.request_redraw();
-        }
     }
 
-    fn await_refresh(&self) {
-        if self.tells_refreshes() {
-            self.refreshes.1.recv_timeout(LONGEST_REFRESH).ok();
+    fn await_shown(&self, timeout: Duration) -> Option<Instant> {
+        if !self.paces_frames() {
+            return None;
         }
+        self.winit.request_redraw();
+        self.refreshes.1.recv_timeout(timeout).ok().map(|()| Instant::now())
+    }
+}
+
+impl HasWindowHandle for DisplayWindow {
+    fn window_handle(&self) -> Result<WindowHandle<'_>, HandleError> {
+        self.winit.window_handle()
+    }
+}
+
+impl HasDisplayHandle for DisplayWindow {
+    fn display_handle(&self) -> Result<DisplayHandle<'_>, HandleError> {
+        self.winit.display_handle()
     }
 }

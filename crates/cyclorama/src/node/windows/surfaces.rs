@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cyclorama_render::{Gpu, GpuError, Output, Picture};
+use cyclorama_render::{CALIBRATION_FRAMES, Gpu, Output, OutputOptions, PendingPresent, Picture};
 use cyclorama_site::Site;
 use glam::UVec2;
 
 use super::display_window::DisplayWindow;
+use crate::error::Error;
 
 /// What the windows report, on any thread.
 pub(crate) enum SurfaceEvent {
@@ -26,51 +27,101 @@ pub(crate) struct Shown {
 }
 
 #[derive(Default)]
-pub(crate) struct Surfaces(Vec<(Arc<DisplayWindow>, Output)>, Option<Box<dyn Fn(SurfaceEvent) + Send>>);
+pub(crate) struct Surfaces {
+    surfaces: Vec<Surface>,
+    reporter: Option<Reporter>,
+}
+
+struct Surface {
+    window: Arc<DisplayWindow>,
+    output: Output,
+}
+
+/// A display's picture on its way to the screen.
+struct Pending {
+    display: usize,
+    present: PendingPresent,
+}
+
+struct Reporter {
+    on_event: Arc<dyn Fn(SurfaceEvent) + Send + Sync>,
+    /// Takes a frame's presents to the thread that waits for them.
+    frames: flume::Sender<(u64, Vec<Pending>)>,
+}
 
 impl Surfaces {
-    pub(in crate::node) fn new(gpu: &Gpu, windows: &[Arc<DisplayWindow>], site: &Site) -> Result<Self, GpuError> {
-        let surface = |window: &Arc<DisplayWindow>| {
-            Ok((window.clone(), Output::new(gpu, window.winit.clone(), window.clone(), site.vsync)?))
-        };
-        Ok(Self(windows.iter().map(surface).collect::<Result<_, GpuError>>()?, None))
+    /// Makes the swap chains, and measures the monitors with a few black frames.
+    pub(in crate::node) fn new(gpu: &Gpu, windows: &[Arc<DisplayWindow>], site: &Site) -> Result<Self, Error> {
+        let mut surfaces = Self::default();
+        for window in windows {
+            let display = &site.displays[window.display];
+            let output = Output::new(gpu, window.clone(), OutputOptions { vsync: site.vsync })
+                .map_err(|error| format!("display \"{}\" cannot be shown: {error}", display.name))?;
+            surfaces.surfaces.push(Surface { window: window.clone(), output });
+        }
+        if site.vsync && !windows.is_empty() {
+            for _ in 0..CALIBRATION_FRAMES {
+                surfaces.show_black(gpu);
+            }
+        }
+        Ok(surfaces)
     }
 
     /// Sends all later events to `on_event`, which only enqueues them.
     pub fn report_to(&mut self, on_event: impl Fn(SurfaceEvent) + Send + Sync + 'static) {
-        self.1 = Some(Box::new(on_event));
+        let on_event = Arc::new(on_event);
+        let (frames, presented) = flume::unbounded();
+        self.reporter = Some(Reporter { on_event: on_event.clone(), frames });
+        if !self.surfaces.is_empty() {
+            std::thread::spawn(move || {
+                for (frame, presents) in presented {
+                    on_event(SurfaceEvent::Shown(frame, await_shown(presents)));
+                }
+            });
+        }
     }
 
     /// Records the copy of a display's picture to its window, if it has one.
     pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, display: usize, picture: &Picture) {
-        for (window, output) in self.0.iter_mut().filter(|(window, _)| window.display == display) {
-            output.stage(encoder, picture, window.size());
+        for surface in self.surfaces.iter_mut().filter(|surface| surface.window.display == display) {
+            surface.output.stage(encoder, picture);
         }
     }
 
     /// Shows what was staged and submitted.
     pub fn present(&mut self, frame: u64) {
-        self.present_staged();
-        if let Some(on_event) = &self.1 {
-            on_event(SurfaceEvent::Shown(frame, Vec::new()));
+        let presents = self.present_staged();
+        let Some(reporter) = &self.reporter else { return };
+        if presents.is_empty() {
+            (reporter.on_event)(SurfaceEvent::Shown(frame, Vec::new()));
+        } else {
+            reporter.frames.send((frame, presents)).ok();
         }
     }
 
-    fn present_staged(&mut self) {
-        for (_, output) in &mut self.0 {
-            output.present();
-        }
-    }
-
+    /// Makes all windows black, and waits until they are.
     pub fn show_black(&mut self, gpu: &Gpu) {
-        // A swap chain gets an image back only when that is presented.
-        self.present_staged();
         let black = Picture::new(gpu, UVec2::ONE);
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        for (window, output) in &mut self.0 {
-            output.stage(&mut encoder, &black, window.size());
+        for surface in &mut self.surfaces {
+            surface.output.stage(&mut encoder, &black);
         }
         gpu.queue.submit([encoder.finish()]);
-        self.present_staged();
+        await_shown(self.present_staged());
     }
+
+    fn present_staged(&mut self) -> Vec<Pending> {
+        let present = |surface: &mut Surface| {
+            Some(Pending { display: surface.window.display, present: surface.output.present()? })
+        };
+        self.surfaces.iter_mut().filter_map(present).collect()
+    }
+}
+
+fn await_shown(presents: Vec<Pending>) -> Vec<Shown> {
+    let wait = |Pending { display, present }| {
+        let refresh = present.wait()?;
+        Some(Shown { display, at: refresh.at, refresh: refresh.period })
+    };
+    presents.into_iter().filter_map(wait).collect()
 }

@@ -1,0 +1,114 @@
+//! The swap chain that wgpu makes.
+
+use std::error::Error;
+use std::sync::Arc;
+
+use ash::vk;
+use glam::UVec2;
+use wgpu::hal::api::Vulkan;
+use wgpu::{CurrentSurfaceTexture as Acquired, PresentMode};
+
+use super::swapchain::{BackBuffer, Swapchain, SwapchainError};
+use super::{OutputError, OutputOptions, Window};
+use crate::gpu::Gpu;
+
+pub(super) struct StandardSwapchain {
+    gpu: Gpu,
+    window: Arc<dyn Window>,
+    /// A surface that is lost is dropped at once, because a window has room for only one.
+    surface: Option<wgpu::Surface<'static>>,
+    config: wgpu::SurfaceConfiguration,
+    image: Option<wgpu::SurfaceTexture>,
+}
+
+impl StandardSwapchain {
+    pub fn new(gpu: &Gpu, window: Arc<dyn Window>, options: OutputOptions) -> Result<Self, OutputError> {
+        let surface = gpu.instance.create_surface(window.clone())?;
+        let unfit = || OutputError::CannotPresent { gpu: gpu.name() };
+        let mut config = surface.get_default_config(&gpu.adapter, 1, 1).ok_or_else(unfit)?;
+        let capabilities = surface.get_capabilities(&gpu.adapter);
+        config.format = capabilities.formats.into_iter().find(|format| format.has_srgb_suffix()).ok_or_else(unfit)?;
+        config.present_mode = if !options.vsync {
+            PresentMode::AutoNoVsync
+        } else if window.paces_frames() && capabilities.present_modes.contains(&PresentMode::Mailbox) {
+            PresentMode::Mailbox
+        } else {
+            PresentMode::Fifo
+        };
+        Ok(Self { gpu: gpu.clone(), window, surface: Some(surface), config, image: None })
+    }
+
+    pub fn format(&self) -> wgpu::TextureFormat {
+        self.config.format
+    }
+}
+
+impl Swapchain for StandardSwapchain {
+    fn configure(&mut self, size: UVec2) -> Result<(), SwapchainError> {
+        self.image = None;
+        self.config.width = size.x;
+        self.config.height = size.y;
+        let surface = match self.surface.take() {
+            Some(surface) => surface,
+            None => self.gpu.instance.create_surface(self.window.clone()).map_err(|error| refusal(&error))?,
+        };
+        // A refusal is no fault of the GPU. The surface may be lost, so the next attempt starts with a new one.
+        let scope = self.gpu.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        surface.configure(&self.gpu.device, &self.config);
+        if let Some(error) = pollster::block_on(scope.pop()) {
+            return Err(refusal(&error));
+        }
+        self.surface = Some(surface);
+        Ok(())
+    }
+
+    fn acquire(&mut self) -> Result<BackBuffer, SwapchainError> {
+        let (image, is_optimal) = match self.surface.as_ref().ok_or(SwapchainError::Lost)?.get_current_texture() {
+            Acquired::Success(image) => (image, true),
+            Acquired::Suboptimal(image) => (image, false),
+            Acquired::Timeout | Acquired::Occluded => return Err(SwapchainError::Timeout),
+            Acquired::Outdated => return Err(SwapchainError::Outdated),
+            Acquired::Lost | Acquired::Validation => {
+                self.surface = None;
+                return Err(SwapchainError::Lost);
+            }
+        };
+        let view = image.texture.create_view(&Default::default());
+        self.image = Some(image);
+        Ok(BackBuffer { view, is_optimal })
+    }
+
+    fn present(&mut self, id: u64) {
+        let (Some(surface), Some(image)) = (&self.surface, self.image.take()) else { return };
+        let ids = [id];
+        let mut present_id = vk::PresentIdKHR::default().present_ids(&ids);
+        if self.gpu.extensions.present_wait {
+            // SAFETY: the surface is configured, since it gave an image, and the device has the extension. The chain
+            // outlives the present below, which consumes it unless the device is lost, and then none follows.
+            unsafe {
+                if let Some(surface) = surface.as_hal::<Vulkan>() {
+                    surface.set_next_present_chain((&raw mut present_id).cast());
+                }
+            }
+        }
+        self.gpu.queue.present(image);
+    }
+
+    fn handle(&mut self) -> Option<vk::SwapchainKHR> {
+        // SAFETY: the surface is only asked for a handle.
+        unsafe { self.surface.as_ref()?.as_hal::<Vulkan>() }?.raw_native_swapchain()
+    }
+}
+
+impl Drop for StandardSwapchain {
+    /// An image must go before its surface does.
+    fn drop(&mut self) {
+        self.image = None;
+    }
+}
+
+/// Only the innermost of wgpu's errors says what happened.
+fn refusal(error: &(dyn Error + 'static)) -> SwapchainError {
+    let innermost = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+    SwapchainError::Refused(innermost.to_string())
+}
