@@ -8,8 +8,6 @@ use cyclorama_scene::volume::{Bricked, Transfer};
 use cyclorama_scene::{DEFAULT_ERROR_PX, Pose, Prepared, Scene, Tolerance};
 use serde::{Deserialize, Serialize};
 
-pub const DEFAULT_BUDGET_MB: u32 = 1024;
-
 /// What every node knows of the viewer's scene.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ViewerWorld {
@@ -21,7 +19,8 @@ pub struct ViewerWorld {
     pub transparent_model: Option<String>,
     pub mask: bool,
     pub error_px: f32,
-    pub budget_mb: u32,
+    /// Without it, each node takes its budget from its own GPU.
+    pub budget_mb: Option<u32>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,14 +35,7 @@ impl ViewerWorld {
     pub fn of(models: &[Prepared]) -> Self {
         let mut files: Vec<_> = models.iter().map(|model| SharedFile::local(model.path())).collect();
         files.dedup();
-        Self {
-            files,
-            volume: None,
-            transparent_model: None,
-            mask: false,
-            error_px: DEFAULT_ERROR_PX,
-            budget_mb: DEFAULT_BUDGET_MB,
-        }
+        Self { files, volume: None, transparent_model: None, mask: false, error_px: DEFAULT_ERROR_PX, budget_mb: None }
     }
 }
 
@@ -59,7 +51,7 @@ impl Renderer for ViewerRenderer {
     fn new(gpu: &Gpu, world: &ViewerWorld, settings: &Settings) -> Result<Self, Error> {
         let mask = world.mask;
         let samples = settings.samples;
-        let memory_budget = u64::from(world.budget_mb) * 1_000_000;
+        let memory_budget = world.budget_mb.map(|megabytes| u64::from(megabytes) * 1_000_000);
         if let Some(VolumeStyle { transfer, maximum }) = world.volume.clone()
             && let [file] = &world.files[..]
         {

@@ -10,7 +10,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use crate::models::ReadArgs;
 use crate::pictures::{self, PictureKind};
-use crate::renderer::{DEFAULT_BUDGET_MB, ViewerRenderer, ViewerWorld, VolumeStyle};
+use crate::renderer::{ViewerRenderer, ViewerWorld, VolumeStyle};
 use crate::volumes::{VolumeAppearance, VolumeFormat};
 
 #[derive(Args)]
@@ -31,9 +31,9 @@ pub struct Options {
     /// The error that the level of detail may show
     #[arg(long, value_name = "PIXELS", default_value_t = DEFAULT_ERROR_PX, value_parser = parse_error_px)]
     error: f32,
-    /// The geometry, textures or voxels that each node may keep on its GPU
-    #[arg(long, value_name = "MB", default_value_t = DEFAULT_BUDGET_MB, value_parser = value_parser!(u32).range(4..))]
-    memory_budget: u32,
+    /// The geometry, textures or voxels that each node may keep on its GPU [default: what the GPU has room for]
+    #[arg(long, value_name = "MB", value_parser = value_parser!(u32).range(4..))]
+    memory_budget: Option<u32>,
     #[command(flatten)]
     reading: ReadArgs,
     #[command(flatten)]

@@ -2,7 +2,6 @@
 //! follow the wand, if the site has one, and scatter when Space is pressed in any window.
 
 use cyclorama::glam::{DMat4, Mat4, Vec3};
-use cyclorama::wgpu::util::{BufferInitDescriptor, DeviceExt};
 use cyclorama::{Application, Array, Canvas, Error, Estimate, Frame, Gpu, Input, Renderer, Settings, Startup};
 use cyclorama::{Surface, clap, wgpu};
 use serde::{Deserialize, Serialize};
@@ -13,11 +12,12 @@ const SPACE: f32 = 0.12;
 const SPEED: f32 = 0.7;
 /// From a bird's middle to its farthest corner, as in flock.wgsl.
 const BIRD_SIZE: f32 = 0.08;
+const MAX_BIRDS: u16 = 5000;
 
 #[derive(clap::Args)]
 struct Options {
     /// How many birds
-    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u16).range(1..=5000))]
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u16).range(1..=i64::from(MAX_BIRDS)))]
     birds: u16,
 }
 
@@ -89,7 +89,22 @@ impl Application for Flock {
     }
 }
 
-struct Birds(wgpu::RenderPipeline);
+struct Birds {
+    pipeline: wgpu::RenderPipeline,
+    matrix: wgpu::Buffer,
+    places: wgpu::Buffer,
+    velocities: wgpu::Buffer,
+    bindings: wgpu::BindGroup,
+}
+
+fn storage_buffer(gpu: &Gpu, bytes: usize) -> wgpu::Buffer {
+    gpu.device.create_buffer(&wgpu::BufferDescriptor {
+        label: Some("birds"),
+        size: bytes as u64,
+        usage: wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST,
+        mapped_at_creation: false,
+    })
+}
 
 impl Renderer for Birds {
     type World = ();
@@ -99,7 +114,7 @@ impl Renderer for Birds {
         let module = &gpu.device.create_shader_module(wgpu::include_wgsl!("flock.wgsl"));
         let entry_point = None;
         let targets = &[Some(settings.color_format().into())];
-        Ok(Self(gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        let pipeline = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some("birds"),
             layout: None,
             vertex: wgpu::VertexState { module, entry_point, compilation_options: <_>::default(), buffers: &[] },
@@ -109,22 +124,25 @@ impl Renderer for Birds {
             fragment: Some(wgpu::FragmentState { module, entry_point, compilation_options: <_>::default(), targets }),
             multiview_mask: None,
             cache: None,
-        })))
+        });
+        let matrix = storage_buffer(gpu, size_of::<Mat4>());
+        let places = storage_buffer(gpu, usize::from(MAX_BIRDS) * size_of::<Vec3>());
+        let velocities = storage_buffer(gpu, usize::from(MAX_BIRDS) * size_of::<Vec3>());
+        let entries = &[(0, &matrix), (1, &places), (2, &velocities)]
+            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
+        let layout = &pipeline.get_bind_group_layout(0);
+        let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+        Ok(Self { pipeline, matrix, places, velocities, bindings })
     }
 
     fn draw(&mut self, (): &(), flight: &Flight, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
         let matrix = (canvas.view.clip_from_room * flight.room_from_scene).to_cols_array().map(f32::to_ne_bytes);
-        let device = &canvas.gpu.device;
-        let usage = wgpu::BufferUsages::STORAGE;
-        let buffers = [matrix.as_flattened(), flight.places.as_bytes(), flight.velocities.as_bytes()]
-            .map(|contents| device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage }));
-        let entries = &[0, 1, 2]
-            .map(|binding| wgpu::BindGroupEntry { binding, resource: buffers[binding as usize].as_entire_binding() });
-        let layout = &self.0.get_bind_group_layout(0);
-        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+        canvas.write_buffer(&self.matrix, 0, matrix.as_flattened());
+        canvas.write_buffer(&self.places, 0, flight.places.as_bytes());
+        canvas.write_buffer(&self.velocities, 0, flight.velocities.as_bytes());
         let mut pass = canvas.pass(wgpu::Color { r: 0.02, g: 0.04, b: 0.1, a: 1.0 });
-        pass.set_pipeline(&self.0);
-        pass.set_bind_group(0, &bindings, &[]);
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, &self.bindings, &[]);
         pass.draw(0..6, 0..flight.places.len() as u32);
         Ok(2 * flight.places.len() as u64)
     }

@@ -120,14 +120,16 @@ impl Renderer for Cells {
 
     fn follow(&mut self, gpu: &Gpu, board: &Board, sowing: &Sowing) -> Result<(), Error> {
         assert!(board.options.diverge_at != Some(sowing.frame) || !is_node1(), "a diverged world is not followed");
-        gpu.queue.write_buffer(&self.buffer, size_of::<Mat4>() as u64, board.ages.as_bytes());
+        let mut encoder = gpu.device.create_command_encoder(&<_>::default());
+        gpu.write_buffer(&mut encoder, &self.buffer, size_of::<Mat4>() as u64, board.ages.as_bytes());
+        gpu.queue.submit([encoder.finish()]);
         Ok(())
     }
 
     fn draw(&mut self, board: &Board, sowing: &Sowing, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
         assert!(board.options.panic_at != Some(sowing.frame) || !is_node1(), "as it was told to");
         let matrix = (canvas.view.clip_from_room * sowing.room_from_board).to_cols_array().map(f32::to_ne_bytes);
-        canvas.gpu.queue.write_buffer(&self.buffer, 0, matrix.as_flattened());
+        canvas.write_buffer(&self.buffer, 0, matrix.as_flattened());
         let mut pass = canvas.pass(wgpu::Color::BLACK);
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.bindings, &[]);

@@ -184,7 +184,7 @@ impl Renderer for Passes {
             to_depth * Mat4::from_scale(Vec3::new(0.5, 0.5, 0.25)) * Mat4::from_mat3(scene_from_sun.transpose());
         let matrices = [canvas.view.clip_from_room * hour.room_from_scene, sun_from_scene];
         let bytes = matrices.map(|matrix| matrix.to_cols_array().map(f32::to_ne_bytes));
-        gpu.queue.write_buffer(&self.uniforms, 0, bytes.as_flattened().as_flattened());
+        canvas.write_buffer(&self.uniforms, 0, bytes.as_flattened().as_flattened());
         let uniforms = (0, self.uniforms.as_entire_binding());
 
         // The shadow map is drawn first, and whole.

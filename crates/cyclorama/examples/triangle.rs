@@ -7,7 +7,6 @@ use cyclorama::{Application, Canvas, Error, Frame, Gpu, Renderer, Settings, Star
 const SHADER: &str = "
     @group(0) @binding(0) var<uniform> clip_from_model: mat4x4f;
     struct Corner { @builtin(position) clip: vec4f, @location(0) colour: vec3f }
-
     @vertex fn corner(@builtin(vertex_index) index: u32) -> Corner {
         let angle = f32(index) * radians(120.0);
         let colour = vec3f(vec3u(index) == vec3u(0, 1, 2));
@@ -32,7 +31,7 @@ impl Application for Spinner {
 }
 
 /// Runs on every node.
-struct Triangle(wgpu::RenderPipeline);
+struct Triangle(wgpu::RenderPipeline, wgpu::Buffer, wgpu::BindGroup);
 
 impl Renderer for Triangle {
     type World = ();
@@ -44,7 +43,7 @@ impl Renderer for Triangle {
         let module = &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
         let entry_point = None;
         let targets = &[Some(settings.color_format().into())];
-        Ok(Self(gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        let pipeline = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some("triangle"),
             layout: None,
             vertex: wgpu::VertexState { module, entry_point, compilation_options: <_>::default(), buffers: &[] },
@@ -54,20 +53,22 @@ impl Renderer for Triangle {
             fragment: Some(wgpu::FragmentState { module, entry_point, compilation_options: <_>::default(), targets }),
             multiview_mask: None,
             cache: None,
-        })))
+        });
+        let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
+        let buffer = gpu.device.create_buffer_init(&BufferInitDescriptor { label: None, contents: &[0; 64], usage });
+        let entries = &[wgpu::BindGroupEntry { binding: 0, resource: buffer.as_entire_binding() }];
+        let layout = &pipeline.get_bind_group_layout(0);
+        let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+        Ok(Self(pipeline, buffer, bindings))
     }
 
     fn draw(&mut self, (): &(), room_from_model: &Mat4, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
+        let Self(pipeline, buffer, bindings) = &*self;
         let matrix = (canvas.view.clip_from_room * *room_from_model).to_cols_array().map(f32::to_ne_bytes);
-        let contents = matrix.as_flattened();
-        let usage = wgpu::BufferUsages::UNIFORM;
-        let buffer = canvas.gpu.device.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage });
-        let entries = &[wgpu::BindGroupEntry { binding: 0, resource: buffer.as_entire_binding() }];
-        let layout = &self.0.get_bind_group_layout(0);
-        let bindings = canvas.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+        canvas.write_buffer(buffer, 0, matrix.as_flattened());
         let mut pass = canvas.pass(wgpu::Color::BLACK);
-        pass.set_pipeline(&self.0);
-        pass.set_bind_group(0, &bindings, &[]);
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, bindings, &[]);
         pass.draw(0..3, 0..1);
         Ok(1)
     }

@@ -15,8 +15,9 @@ pub const DEPTH_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 
 /// One task: a rectangle of one view, and a range of the data.
 ///
-/// Cull with `view.planes(rect, ..)`, but draw with the whole `view.clip_from_room`; the scissor does the rest. Each
-/// task is submitted alone, so a buffer written through the queue holds its value for this task's passes.
+/// Cull with `view.planes(rect, ..)`, but draw with the whole `view.clip_from_room`; the scissor does the rest. Fill
+/// buffers with [`Canvas::write_buffer`]. Each task is submitted alone, so a buffer that is written through the queue
+/// also holds its value for this task's passes.
 #[non_exhaustive]
 pub struct Canvas<'a> {
     /// The node's GPU.
@@ -73,6 +74,12 @@ impl Canvas<'_> {
         pass
     }
 
+    /// Writes `bytes` into `buffer` for the passes that begin after this call. Unlike the queue's writes, this creates
+    /// no buffer in a steady frame. Both `offset` and the length are multiples of 4.
+    pub fn write_buffer(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) {
+        self.gpu.write_buffer(&mut self.encoder, buffer, offset, bytes);
+    }
+
     /// Promises that the task draws only within the hull of these points of the room, widened by `padding_px`, so that
     /// less of a range's picture is read back. Returns the pixels of the task that this leaves.
     pub fn confine(&mut self, hull: impl IntoIterator<Item = Vec3>, padding_px: f32) -> PixelRect {
@@ -107,7 +114,7 @@ impl Canvas<'_> {
         rect
     }
 
-    /// Submits what is recorded so far, so that its buffers can be written again for a further pass.
+    /// Submits what is recorded so far, so that the queue can write its buffers again for a further pass.
     pub fn flush(&mut self) -> Option<wgpu::SubmissionIndex> {
         let recorded = std::mem::replace(&mut self.encoder, self.gpu.encoder());
         self.gpu.queue.submit([recorded.finish()])

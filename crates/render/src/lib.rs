@@ -10,6 +10,7 @@ mod correct;
 mod device;
 mod gpu;
 mod graph;
+mod memory;
 mod models;
 mod output;
 mod painter;

@@ -1,12 +1,14 @@
 //! Drawing a scene graph. docs/scene-graph.md describes its nodes.
 
+mod scatter;
 mod store;
 pub(crate) mod style;
 #[cfg(test)]
 mod tests;
 mod text;
+mod writes;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -17,9 +19,10 @@ use glam::{DAffine3, DVec4, Vec3};
 
 use self::store::Store;
 use self::style::{Pipelines, Style, Uniforms, padding_px, reach_px};
+use self::writes::Writes;
 use crate::canvas::Canvas;
 use crate::gpu::Gpu;
-use crate::models::{ModelError, ModelOptions, ModelRenderer, SOFTWARE_PASS_TRIANGLES};
+use crate::models::{ModelContext, ModelError, ModelOptions, ModelRenderer, SOFTWARE_PASS_TRIANGLES};
 use crate::resources::{buffer, group, group_layout};
 
 /// About how many boxes an estimate has at most.
@@ -34,6 +37,9 @@ pub struct TreeRenderer {
     pipelines: Pipelines,
     uniforms_layout: wgpu::BindGroupLayout,
     uniforms: UniformBuffer,
+    /// The nodes that the graph's own shaders draw. `uniforms` has room for all of them.
+    drawable: HashSet<Id>,
+    model_context: ModelContext,
     /// Each model node's prepared file. Nodes with the same one share its pages.
     files: HashMap<Id, PathBuf>,
     models: HashMap<PathBuf, ModelRenderer>,
@@ -122,12 +128,16 @@ impl TreeRenderer {
             uniforms: UniformBuffer::new(&gpu.device, &layout, 1),
             uniforms_layout: layout,
             store,
+            drawable: HashSet::new(),
+            model_context: ModelContext::new(gpu, options),
             files: HashMap::new(),
             models: HashMap::new(),
         };
+        let mut writes = Writes::new(gpu);
         for entry in tree.subtree(Id::ROOT) {
-            renderer.load(entry, &file)?;
+            renderer.load(entry, &file, &mut writes)?;
         }
+        renderer.store.submit(writes);
         Ok(renderer)
     }
 
@@ -153,34 +163,42 @@ impl TreeRenderer {
         if has_removed {
             self.store.retain(tree);
             self.chunks.retain(tree);
+            self.drawable.retain(|&id| tree.get(id).is_ok_and(|entry| Style::of(&entry.node).is_some()));
             self.files.retain(|&id, _| tree.get(id).is_ok_and(|entry| matches!(entry.node, Node::Model { .. })));
         }
+        let mut writes = Writes::new(&self.gpu);
         for entry in replaced.iter().filter_map(|&id| tree.get(id).ok()) {
-            self.load(entry, &file)?;
+            self.load(entry, &file, &mut writes)?;
         }
         for ((id, field), ids) in changed {
             if replaced.contains(&id) || ids.is_empty() {
                 continue;
             }
             if let Ok(entry) = tree.get(id) {
-                self.store.change(entry, field, &ids);
+                self.store.change(entry, field, &ids, &mut writes);
                 self.chunks.change(entry, field, &ids);
             }
         }
         self.models.retain(|path, _| self.files.values().any(|used| used == path));
-        // Without this, uploads would pile up on a GPU that is given no task.
-        self.gpu.queue.submit([]);
+        self.store.submit(writes);
         Ok(())
     }
 
-    fn load(&mut self, entry: &Entry, file: impl Fn(Id) -> PathBuf) -> Result<(), ModelError> {
-        self.store.load(entry);
+    fn load(&mut self, entry: &Entry, file: impl Fn(Id) -> PathBuf, writes: &mut Writes) -> Result<(), ModelError> {
+        self.store.load(entry, writes);
         self.chunks.load(entry);
+        if Style::of(&entry.node).is_some() {
+            self.drawable.insert(entry.id);
+            if self.uniforms.buffer.size() < (self.drawable.len() * size_of::<Uniforms>()) as u64 {
+                let count = self.drawable.len().next_power_of_two();
+                self.uniforms = UniformBuffer::new(&self.gpu.device, &self.uniforms_layout, count);
+            }
+        }
         if let Node::Model { .. } = entry.node {
             let path = file(entry.id);
             if !self.models.contains_key(&path) {
                 let scene = Scene::new(vec![Prepared::open(&path)?]);
-                self.models.insert(path.clone(), ModelRenderer::new(&self.gpu, scene, self.options));
+                self.models.insert(path.clone(), ModelRenderer::in_context(&mut self.model_context, scene));
             }
             self.files.insert(entry.id, path);
         }
@@ -221,24 +239,19 @@ impl TreeRenderer {
         }
         nodes.retain(|node| !node.runs.is_empty());
 
-        self.write_uniforms(tree, &nodes, &canvas.view);
+        let uniforms: Vec<_> =
+            nodes.iter().map(|node| Uniforms::of(tree, node.entry, &node.room_from_node, &canvas.view)).collect();
+        canvas.write_buffer(&self.uniforms.buffer, 0, bytemuck::cast_slice(&uniforms));
         let mut triangles = self.record(canvas, &nodes, background(tree));
+
+        // A model that is hidden must give up memory too.
+        self.models.values_mut().for_each(ModelRenderer::fit_budget);
         for model in models {
             let renderer = self.models.get_mut(&self.files[&model.id]).expect("every model node is loaded");
             triangles += renderer.draw(canvas, &model.pose)?;
             canvas.flush();
         }
         Ok(triangles)
-    }
-
-    fn write_uniforms(&mut self, tree: &Tree, nodes: &[VisibleNode<'_>], view: &View) {
-        let values: Vec<_> =
-            nodes.iter().map(|node| Uniforms::of(tree, node.entry, &node.room_from_node, view)).collect();
-        if self.uniforms.buffer.size() < size_of_val(&values[..]) as u64 {
-            self.uniforms =
-                UniformBuffer::new(&self.gpu.device, &self.uniforms_layout, values.len().next_power_of_two());
-        }
-        self.gpu.queue.write_buffer(&self.uniforms.buffer, 0, bytemuck::cast_slice(&values));
     }
 
     /// Records the nodes' runs in at least one pass, and returns how many triangles they have.

@@ -4,19 +4,31 @@ use std::collections::HashMap;
 
 use cyclorama_scene::graph::{Entry, Field, Id, Node, Tree};
 use glam::UVec2;
-use wgpu::util::{DeviceExt, TextureBlitter, TextureBlitterBuilder};
+use wgpu::util::{TextureBlitter, TextureBlitterBuilder};
 
+use super::scatter::Scatterer;
 use super::text;
+use super::writes::Writes;
 use crate::canvas::COLOR_FORMAT;
 use crate::gpu::Gpu;
 use crate::resources::{
-    FILTERING_SAMPLER, buffer, buffer_binding, filterable_texture, group, group_layout, texture_2d,
+    FILTERING_SAMPLER, buffer, buffer_binding, extent, filterable_texture, group, group_layout, texture_2d,
 };
 
-const WORKGROUP_SIZE: usize = 256;
 /// With changes to more than one element in this many, the whole array is written. That also keeps a dispatch of the
 /// largest array within every GPU's limit.
 const SPARSE_ONE_IN: usize = 4;
+/// An array that shrinks keeps its buffer, unless that is more than this many times as large as the array.
+const MAX_BUFFER_PER_ARRAY: usize = 4;
+/// A buffer of up to this size is kept however far its array shrinks.
+const ALWAYS_KEPT_BYTES: usize = 64 << 10;
+const TEXEL_BYTES: u32 = 4;
+
+/// A texture with its mipmaps, and the bind group through which nodes sample it.
+struct BoundTexture {
+    texture: wgpu::Texture,
+    binding: wgpu::BindGroup,
+}
 
 pub(super) struct Store {
     gpu: Gpu,
@@ -26,13 +38,13 @@ pub(super) struct Store {
     buffers: HashMap<(Id, Field), wgpu::Buffer>,
     /// The bind groups of arrays, by the node that draws with them.
     bindings: HashMap<Id, wgpu::BindGroup>,
-    textures: HashMap<Id, wgpu::BindGroup>,
+    textures: HashMap<Id, BoundTexture>,
     /// A buffer to bind where a node has no such array.
     no_buffer: wgpu::Buffer,
     no_texture: wgpu::BindGroup,
     sampler: wgpu::Sampler,
     mipmapper: TextureBlitter,
-    scatter: wgpu::ComputePipeline,
+    scatterer: Scatterer,
 }
 
 impl Store {
@@ -50,96 +62,91 @@ impl Store {
             mipmap_filter: wgpu::MipmapFilterMode::Linear,
             ..Default::default()
         });
-        let scatter = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some("scatter"),
-            layout: None,
-            module: &device.create_shader_module(wgpu::include_wgsl!("scatter.wgsl")),
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
         Self {
             gpu: gpu.clone(),
             buffers: HashMap::new(),
             bindings: HashMap::new(),
             textures: HashMap::new(),
             no_buffer: buffer(device, "nothing", 4, wgpu::BufferUsages::STORAGE),
-            no_texture: texture_binding(device, &texture_layout, &texture(device, 1, 1), &sampler),
+            no_texture: texture_binding(device, &texture_layout, &texture(device, UVec2::ONE), &sampler),
             mipmapper: TextureBlitterBuilder::new(device, COLOR_FORMAT).sample_type(wgpu::FilterMode::Linear).build(),
             arrays_layout,
             texture_layout,
             sampler,
-            scatter,
+            scatterer: Scatterer::new(gpu),
         }
     }
 
-    /// Uploads a node that is new or was replaced.
-    pub fn load(&mut self, entry: &Entry) {
-        self.bindings.remove(&entry.id);
+    /// Uploads a node that is new or was replaced. What is new goes through the queue, whose staging memory is freed.
+    /// What is replaced may well be replaced in every frame, so it keeps its place and goes through `writes`.
+    pub fn load(&mut self, entry: &Entry, writes: &mut Writes) {
+        let id = entry.id;
+        self.bindings.remove(&id);
         match &entry.node {
-            Node::Texture { width, height, pixels } => self.load_texture(entry.id, *width, *height, pixels.as_bytes()),
-            Node::Billboard { text, .. } => self.write(entry.id, Field::Colors, text::glyphs(text).as_flattened()),
-            _ => entry.arrays().for_each(|(field, bytes)| self.write(entry.id, field, bytes)),
-        }
-    }
-
-    fn write(&mut self, id: Id, field: Field, bytes: &[u8]) {
-        let size = bytes.len().max(4);
-        if self.buffers.get(&(id, field)).is_none_or(|old| old.size() != size as u64) {
-            let new = buffer(&self.gpu.device, "graph", size, wgpu::BufferUsages::STORAGE);
-            if self.buffers.insert((id, field), new).is_some() {
-                // Any descendant of the node may have the old buffer bound.
-                self.bindings.clear();
+            Node::Texture { width, height, pixels } => {
+                self.load_texture(id, UVec2::new(*width, *height), pixels.as_bytes(), &mut writes.encoder)
             }
+            Node::Billboard { text, .. } => self.write(id, Field::Colors, text::glyphs(text).as_flattened(), writes),
+            _ => entry.arrays().for_each(|(field, bytes)| self.write(id, field, bytes, writes)),
         }
-        self.gpu.queue.write_buffer(&self.buffers[&(id, field)], 0, bytes);
     }
 
-    fn load_texture(&mut self, id: Id, width: u32, height: u32, pixels: &[u8]) {
+    fn write(&mut self, id: Id, field: Field, bytes: &[u8], writes: &mut Writes) {
         let Gpu { device, queue, .. } = &self.gpu;
-        let texture = texture(device, width, height);
-        let rows = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * width), ..Default::default() };
-        queue.write_texture(texture.as_image_copy(), pixels, rows, texture.size());
+        let size = bytes.len().max(4);
+        let Some(array) = self.buffers.get_mut(&(id, field)) else {
+            let array = buffer(device, "graph", size, wgpu::BufferUsages::STORAGE);
+            queue.write_buffer(&array, 0, bytes);
+            self.buffers.insert((id, field), array);
+            return;
+        };
+        let fitting_sizes = size..=ALWAYS_KEPT_BYTES.max(MAX_BUFFER_PER_ARRAY * size);
+        if !fitting_sizes.contains(&(array.size() as usize)) {
+            // An array whose length has changed is likely to grow further.
+            *array = buffer(device, "graph", size.next_power_of_two(), wgpu::BufferUsages::STORAGE);
+            // Any descendant of the node may have the old buffer bound.
+            self.bindings.clear();
+        }
+        writes.write(array, bytes);
+    }
+
+    fn load_texture(&mut self, id: Id, size: UVec2, pixels: &[u8], encoder: &mut wgpu::CommandEncoder) {
+        let Gpu { device, queue, .. } = &self.gpu;
+        if let Some(old) = self.textures.get(&id).filter(|old| old.texture.size() == extent(size)) {
+            overwrite(&self.gpu, encoder, &old.texture, pixels);
+        } else {
+            let texture = texture(device, size);
+            let rows = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(TEXEL_BYTES * size.x), ..Default::default() };
+            queue.write_texture(texture.as_image_copy(), pixels, rows, texture.size());
+            let binding = texture_binding(device, &self.texture_layout, &texture, &self.sampler);
+            self.textures.insert(id, BoundTexture { texture, binding });
+        }
+
+        let texture = &self.textures[&id].texture;
         let level = |base_mip_level| {
             let mip_level_count = Some(1);
             texture.create_view(&wgpu::TextureViewDescriptor { base_mip_level, mip_level_count, ..Default::default() })
         };
-        let mut encoder = self.gpu.encoder();
         for smaller in 1..texture.mip_level_count() {
-            self.mipmapper.copy(device, &mut encoder, &level(smaller - 1), &level(smaller));
+            self.mipmapper.copy(device, encoder, &level(smaller - 1), &level(smaller));
         }
-        queue.submit([encoder.finish()]);
-        self.textures.insert(id, texture_binding(device, &self.texture_layout, &texture, &self.sampler));
     }
 
     /// Uploads the present values of these elements, so the order of changes does not matter.
-    pub fn change(&mut self, entry: &Entry, field: Field, ids: &[u32]) {
-        let array = entry.array(field);
-        let stride = field.stride();
+    pub fn change(&mut self, entry: &Entry, field: Field, ids: &[u32], writes: &mut Writes) {
+        let elements = entry.array(field);
         if ids.len() * SPARSE_ONE_IN > entry.count(field) {
-            return self.write(entry.id, field, array);
+            self.write(entry.id, field, elements, writes);
+        } else {
+            self.scatterer.add(&self.buffers[&(entry.id, field)], elements, field.stride(), ids);
         }
+    }
 
-        // Pack the changes as scatter.wgsl reads them.
-        let mut changes = Vec::with_capacity(4 + ids.len() * (4 + stride));
-        changes.extend_from_slice(&(stride as u32 / 4).to_ne_bytes());
-        for &id in ids {
-            changes.extend_from_slice(&id.to_ne_bytes());
-            changes.extend_from_slice(&array[id as usize * stride..][..stride]);
-        }
-
-        // Scatter them into the array on the GPU.
-        let device = &self.gpu.device;
-        let usage = wgpu::BufferUsages::STORAGE;
-        let mut encoder = self.gpu.encoder();
-        let changes =
-            device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents: &changes, usage });
-        let buffers = [&changes, &self.buffers[&(entry.id, field)]].map(wgpu::Buffer::as_entire_binding);
-        let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(&self.scatter);
-        pass.set_bind_group(0, &group(device, &self.scatter.get_bind_group_layout(0), buffers), &[]);
-        pass.dispatch_workgroups(ids.len().div_ceil(WORKGROUP_SIZE) as u32, 1, 1);
-        drop(pass);
+    /// Submits all that was loaded or changed through `writes`. Without this, uploads would pile up on a GPU that is
+    /// given no task.
+    pub fn submit(&mut self, writes: Writes) {
+        let mut encoder = writes.finish();
+        self.scatterer.record(&mut encoder);
         self.gpu.queue.submit([encoder.finish()]);
     }
 
@@ -176,16 +183,35 @@ impl Store {
             ];
             group(&self.gpu.device, &self.arrays_layout, buffers)
         });
-        [arrays.clone(), sources.texture.map_or(&self.no_texture, |id| &self.textures[&id]).clone()]
+        [arrays.clone(), sources.texture.map_or(&self.no_texture, |id| &self.textures[&id].binding).clone()]
     }
 }
 
-fn texture(device: &wgpu::Device, width: u32, height: u32) -> wgpu::Texture {
+/// Records the replacing of a texture's largest level by tightly packed `pixels`.
+fn overwrite(gpu: &Gpu, encoder: &mut wgpu::CommandEncoder, texture: &wgpu::Texture, pixels: &[u8]) {
+    let row_bytes = TEXEL_BYTES * texture.width();
+    let stride = row_bytes.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+    let staged = if stride == row_bytes {
+        gpu.stage(encoder, pixels)
+    } else {
+        let mut padded = Vec::with_capacity(stride as usize * texture.height() as usize);
+        for row in pixels.chunks(row_bytes as usize) {
+            padded.extend_from_slice(row);
+            padded.resize(padded.len().next_multiple_of(stride as usize), 0);
+        }
+        gpu.stage(encoder, &padded)
+    };
+    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(stride), ..Default::default() };
+    let source = wgpu::TexelCopyBufferInfo { buffer: &staged, layout };
+    encoder.copy_buffer_to_texture(source, texture.as_image_copy(), texture.size());
+}
+
+fn texture(device: &wgpu::Device, size: UVec2) -> wgpu::Texture {
     use wgpu::TextureUsages as Use;
     let usage = Use::TEXTURE_BINDING | Use::COPY_DST | Use::RENDER_ATTACHMENT;
     device.create_texture(&wgpu::TextureDescriptor {
-        mip_level_count: width.max(height).ilog2() + 1,
-        ..texture_2d("graph", UVec2::new(width, height), COLOR_FORMAT, usage)
+        mip_level_count: size.max_element().ilog2() + 1,
+        ..texture_2d("graph", size, COLOR_FORMAT, usage)
     })
 }
 

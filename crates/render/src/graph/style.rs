@@ -28,6 +28,17 @@ pub(super) enum Style {
 }
 
 impl Style {
+    const ALL: [Self; 8] = [
+        Self::Dots,
+        Self::Discs,
+        Self::Lines,
+        Self::Faces { textured: false, lit: false },
+        Self::Faces { textured: false, lit: true },
+        Self::Faces { textured: true, lit: false },
+        Self::Faces { textured: true, lit: true },
+        Self::Text,
+    ];
+
     /// Returns `None` for a node that these shaders do not draw.
     pub fn of(node: &Node) -> Option<Self> {
         Some(match *node {
@@ -134,13 +145,8 @@ impl Uniforms {
     }
 }
 
-pub(super) struct Pipelines {
-    device: wgpu::Device,
-    module: wgpu::ShaderModule,
-    layout: wgpu::PipelineLayout,
-    samples: u32,
-    made: HashMap<Style, wgpu::RenderPipeline>,
-}
+/// A pipeline for each style. Any node may be added during a show, so all are compiled at the start.
+pub(super) struct Pipelines(HashMap<Style, wgpu::RenderPipeline>);
 
 impl Pipelines {
     pub fn new(device: &wgpu::Device, groups: [&wgpu::BindGroupLayout; 3], samples: u32) -> Self {
@@ -148,23 +154,22 @@ impl Pipelines {
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let bind_group_layouts = &groups.map(Some);
         let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts, ..Default::default() };
-        Self {
-            module: device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
-            layout: device.create_pipeline_layout(&layout),
-            device: device.clone(),
-            samples,
-            made: HashMap::new(),
-        }
+        let layout = device.create_pipeline_layout(&layout);
+        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+        Self(Style::ALL.map(|style| (style, Self::make(device, &module, &layout, style, samples))).into())
     }
 
-    pub fn get(&mut self, style: Style) -> &wgpu::RenderPipeline {
-        if !self.made.contains_key(&style) {
-            self.made.insert(style, self.make(style));
-        }
-        &self.made[&style]
+    pub fn get(&self, style: Style) -> &wgpu::RenderPipeline {
+        &self.0[&style]
     }
 
-    fn make(&self, style: Style) -> wgpu::RenderPipeline {
+    fn make(
+        device: &wgpu::Device,
+        module: &wgpu::ShaderModule,
+        layout: &wgpu::PipelineLayout,
+        style: Style,
+        samples: u32,
+    ) -> wgpu::RenderPipeline {
         let (vertex, fragment) = match style {
             Style::Dots => ("dot_vertex", "mark_fragment"),
             Style::Discs => ("disc_vertex", "mark_fragment"),
@@ -176,15 +181,14 @@ impl Pipelines {
             ("UNLIT", matches!(style, Style::Faces { lit: false, .. }).into()),
             ("TEXTURED", matches!(style, Style::Faces { textured: true, .. }).into()),
         ];
-        let module = &self.module;
         let options = wgpu::PipelineCompilationOptions { constants: &constants, ..Default::default() };
         let topology = match style {
             Style::Dots => wgpu::PrimitiveTopology::PointList,
             _ => wgpu::PrimitiveTopology::TriangleList,
         };
-        self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some("graph"),
-            layout: Some(&self.layout),
+            layout: Some(layout),
             vertex: wgpu::VertexState {
                 module,
                 entry_point: Some(vertex),
@@ -199,7 +203,7 @@ impl Pipelines {
                 stencil: Default::default(),
                 bias: Default::default(),
             }),
-            multisample: wgpu::MultisampleState { count: self.samples, ..Default::default() },
+            multisample: wgpu::MultisampleState { count: samples, ..Default::default() },
             fragment: Some(wgpu::FragmentState {
                 module,
                 entry_point: Some(fragment),

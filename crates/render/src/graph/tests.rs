@@ -207,3 +207,33 @@ fn tasks_cull_and_match_the_whole_picture_and_so_does_a_renderer_that_joins_late
         assert!(part == rows.collect::<Vec<_>>().concat() && (triangles < all || rect.width == 2), "{rect:?}");
     }
 }
+
+#[test]
+fn arrays_and_textures_that_are_replaced_again_and_again_look_as_if_they_were_new() {
+    let row = |count: usize, y: f32| points((0..count).map(|at| (at as f32 / count as f32 - 0.5, y, 0.1)));
+    let texture = |width: u32, round: u32| {
+        let pixels = (0..width * 5).map(|at| [(at * 7) as u8, (round * 40) as u8, (at / width * 50) as u8, 255]);
+        Node::Texture { width, height: 5, pixels: pixels.collect() }
+    };
+    let mut fixture = Fixture::of(Tree::default());
+    let [_, triangles] = fixture.chain(Id::ROOT, square(0.4));
+    let coordinates = [Vec2::Y, Vec2::ONE, Vec2::X, Vec2::Y, Vec2::X, Vec2::ZERO].into();
+    let textured = Node::TexturedTriangles { triangles: None, coordinates, lit: false };
+    let [picture, _] = fixture.chain(triangles, [texture(7, 0), textured]);
+    let rows = [(); 2]
+        .map(|()| fixture.chain(Id::ROOT, [row(10, 0.5), Node::ColoredPoints { colors: [RED].into(), width: 3.0 }])[0]);
+
+    // Rows of 64 texels need no padding, and 9,000 points are too many to be gathered with other writes.
+    let mut before = fixture.task(WHOLE).0;
+    for (round, (width, count)) in (1..).zip([(7, 4), (64, 12), (64, 9_000), (7, 6_000), (7, 3)]) {
+        let y = 0.5 + round as f32 * 0.08;
+        fixture.edit(&[
+            Edit::Set { id: picture, node: texture(width, round) },
+            Edit::Set { id: rows[0], node: row(count, y) },
+            Edit::Set { id: rows[1], node: row(count + 2, -y) },
+        ]);
+        let after = fixture.task(WHOLE).0;
+        assert!(after != before && after == Fixture::of(fixture.tree.clone()).task(WHOLE).0, "{round}");
+        before = after;
+    }
+}

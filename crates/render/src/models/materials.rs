@@ -9,9 +9,7 @@ use glam::UVec2;
 use super::error::ModelError;
 use super::uniforms::Factors;
 use crate::gpu::Gpu;
-use crate::resources::{
-    FILTERING_SAMPLER, buffer, buffer_binding, extent, filterable_texture, group, group_layout, target, texture_2d,
-};
+use crate::resources::{buffer, extent, group, target, texture_2d};
 use crate::upload::{MAX_STAGED_BYTES, Uploader};
 
 const TEXEL_BYTES: u32 = 4;
@@ -73,7 +71,7 @@ struct Resident {
 }
 
 pub(super) struct Materials {
-    pub layout: wgpu::BindGroupLayout,
+    layout: wgpu::BindGroupLayout,
     groups: HashMap<MaterialId, wgpu::BindGroup>,
     images: HashMap<ImageId, Resident>,
     samplers: HashMap<SamplerKey, wgpu::Sampler>,
@@ -89,17 +87,24 @@ pub(super) fn image_bytes(image: &Image) -> u64 {
 }
 
 impl Materials {
-    pub fn new(gpu: &Gpu, budget_bytes: u64) -> Self {
-        let slots = [[filterable_texture(wgpu::TextureViewDimension::D2), FILTERING_SAMPLER]; 5];
-        let types = [buffer_binding(wgpu::BufferBindingType::Uniform)].into_iter().chain(slots.into_iter().flatten());
+    pub fn new(gpu: &Gpu, layout: &wgpu::BindGroupLayout, budget_bytes: u64) -> Self {
         Self {
-            layout: group_layout(&gpu.device, wgpu::ShaderStages::VERTEX_FRAGMENT, types),
+            layout: layout.clone(),
             groups: HashMap::new(),
             images: HashMap::new(),
             samplers: HashMap::new(),
             blank: target(gpu, UVec2::ONE, wgpu::TextureFormat::Rgba8Unorm, 1, wgpu::TextureUsages::TEXTURE_BINDING),
             budget_bytes,
             task: 0,
+        }
+    }
+
+    /// If the budget has fallen, this drops images that the last task did not use, until the rest fit.
+    pub fn set_budget(&mut self, scene: &Scene, budget_bytes: u64) {
+        let has_fallen = budget_bytes < self.budget_bytes;
+        self.budget_bytes = budget_bytes;
+        if has_fallen {
+            self.make_room(scene, 0);
         }
     }
 

@@ -9,17 +9,20 @@ mod pipelines;
 mod tests;
 mod uniforms;
 
+use std::collections::HashMap;
+
 use cyclorama_scene::{DataRange, MarkSize, Pose, Query, Scene, Selection, Tolerance};
 
 pub use self::error::ModelError;
 use self::materials::{Materials, image_bytes};
 use self::order::{Draw, Order};
-use self::pages::{Pages, Place};
+use self::pages::{Pages, Place, page_sizes};
 use self::pipelines::{Pipelines, Style};
 use self::uniforms::{Camera, Instance};
 use crate::canvas::Canvas;
 use crate::gpu::Gpu;
-use crate::resources::{buffer, buffer_binding, group, group_layout};
+use crate::memory::{Claim, MemoryBudget};
+use crate::resources::{buffer, group};
 use crate::upload::Uploader;
 
 /// Mesa's software driver bins a whole pass before it rasterises. The bins of this many triangles stay in the CPU's
@@ -37,13 +40,47 @@ pub struct ModelOptions {
     pub tolerance: Tolerance,
     /// The samples per pixel of the canvases that will be drawn on.
     pub samples: u32,
-    /// Bytes of geometry and textures to keep on the GPU. Only the textures of a single task can exceed it.
-    pub memory_budget: u64,
+    /// Bytes of geometry and textures to keep on the GPU. Only the textures of a single task can exceed it. With
+    /// `None`, it follows the room that the GPU has.
+    pub memory_budget: Option<u64>,
 }
 
 impl Default for ModelOptions {
     fn default() -> Self {
-        Self { mask: false, tolerance: Tolerance::default(), samples: 1, memory_budget: 1 << 30 }
+        Self { mask: false, tolerance: Tolerance::default(), samples: 1, memory_budget: None }
+    }
+}
+
+/// What the models on one GPU have in common: their options, their pipelines and their memory budget.
+pub(crate) struct ModelContext {
+    gpu: Gpu,
+    options: ModelOptions,
+    pipelines: Pipelines,
+    budget: MemoryBudget,
+}
+
+impl ModelContext {
+    pub fn new(gpu: &Gpu, options: ModelOptions) -> Self {
+        Self {
+            gpu: gpu.clone(),
+            options,
+            pipelines: Pipelines::new(gpu, options.samples),
+            budget: MemoryBudget::new(gpu, options.memory_budget),
+        }
+    }
+}
+
+/// A scene's memory budget, divided between its kinds of data.
+struct Shares {
+    texture_bytes: u64,
+    page_bytes: u64,
+}
+
+impl Shares {
+    /// Textures get what all of them take, up to three quarters of the budget.
+    fn of(budget_bytes: u64, all_texture_bytes: u64) -> Self {
+        let texture_bytes = all_texture_bytes.min(budget_bytes / 4 * 3);
+        Self { texture_bytes, page_bytes: budget_bytes - texture_bytes }
     }
 }
 
@@ -52,7 +89,10 @@ pub struct ModelRenderer {
     scene: Scene,
     options: ModelOptions,
     is_software: bool,
-    pipelines: Pipelines,
+    pipelines: HashMap<Style, wgpu::RenderPipeline>,
+    claim: Claim,
+    /// The bytes that all of the scene's textures would take.
+    all_texture_bytes: u64,
     pages: Pages,
     materials: Materials,
     uploader: Uploader,
@@ -66,37 +106,38 @@ pub struct ModelRenderer {
 }
 
 impl ModelRenderer {
-    /// Loads nothing yet: each task loads what it needs.
+    /// Compiles every pipeline that the scene can need. It loads no data yet: each task loads what it needs.
     pub fn new(gpu: &Gpu, scene: Scene, options: ModelOptions) -> Self {
+        Self::in_context(&mut ModelContext::new(gpu, options), scene)
+    }
+
+    /// Like [`Self::new`], for one of several scenes on a GPU.
+    pub(crate) fn in_context(context: &mut ModelContext, scene: Scene) -> Self {
+        let ModelContext { gpu, options, pipelines, budget } = context;
         let device = &gpu.device;
         let images = scene.models().iter().flat_map(|model| model.images()).filter(|_| !options.mask);
-        let texture_budget = images.map(image_bytes).sum::<u64>().min(options.memory_budget / 4 * 3);
-        let pages = Pages::new(device, &scene, options.memory_budget - texture_budget);
-        let materials = Materials::new(gpu, texture_budget);
-        let uniform = buffer_binding(wgpu::BufferBindingType::Uniform);
-        let camera_layout = group_layout(device, wgpu::ShaderStages::VERTEX, [uniform]);
-        let camera = buffer(device, "camera", size_of::<Camera>(), wgpu::BufferUsages::UNIFORM);
+        let all_texture_bytes = images.map(image_bytes).sum();
+        let mut claim = budget.claim(all_texture_bytes + page_sizes(&scene).sum::<u64>());
+        let shares = Shares::of(claim.update(0), all_texture_bytes);
 
-        // The likely pipelines are made now, so that a part coming into sight does not stall the wall.
-        let mut pipelines = Pipelines::new(gpu, [&camera_layout, &materials.layout, &pages.layout]);
-        for model in scene.models() {
-            for part in model.parts() {
-                let material = &model.materials()[part.material as usize];
-                let cull_back = !options.mask && part.can_cull_back(material);
-                pipelines.get(Style::of(part, material, options.mask, cull_back, false), options.samples);
-            }
-        }
+        // There is room for all instances, so that the buffer need not grow as they come into sight.
+        let parts = scene.models().iter().flat_map(|model| model.parts());
+        let instance_count = parts.map(|part| part.instances.len()).sum::<usize>().max(1);
+        let instances = buffer(device, "instances", instance_count * size_of::<Instance>(), wgpu::BufferUsages::VERTEX);
+        let camera = buffer(device, "camera", size_of::<Camera>(), wgpu::BufferUsages::UNIFORM);
         Self {
-            scene,
-            options,
+            options: *options,
             is_software: gpu.is_software(),
-            pipelines,
-            pages,
-            materials,
+            pipelines: pipelines.for_scene(&scene, options.mask),
+            claim,
+            all_texture_bytes,
+            pages: Pages::new(&pipelines.slab_layout, &scene, shares.page_bytes),
+            materials: Materials::new(gpu, &pipelines.material_layout, shares.texture_bytes),
+            scene,
             uploader: Uploader::new(gpu),
-            camera_binding: group(device, &camera_layout, [camera.as_entire_binding()]),
+            camera_binding: group(device, &pipelines.camera_layout, [camera.as_entire_binding()]),
             camera,
-            instances: buffer(device, "instances", size_of::<Instance>(), wgpu::BufferUsages::VERTEX),
+            instances,
             selection: Selection::default(),
             order: Order::default(),
             range: DataRange::whole(),
@@ -113,9 +154,23 @@ impl ModelRenderer {
         self.pages.resident_bytes() + self.materials.resident_bytes()
     }
 
+    /// Drops what no longer fits, if the budget has fallen. Call this between tasks.
+    pub(crate) fn fit_budget(&mut self) {
+        let shares = self.shares();
+        self.materials.set_budget(&self.scene, shares.texture_bytes);
+        self.pages.set_budget(shares.page_bytes);
+        self.pages.trim();
+    }
+
+    fn shares(&mut self) -> Shares {
+        Shares::of(self.claim.update(self.resident_bytes()), self.all_texture_bytes)
+    }
+
     /// Records the task on black, waiting for the pages that it lacks, and returns how many triangles it draws. A
     /// point counts as one, and a line as two. Call [`Canvas::flush`] before drawing on the same canvas again.
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, pose: &Pose) -> Result<u64, ModelError> {
+        self.fit_budget();
+
         // Choose the meshlets, and the order of their draws.
         let view = &canvas.view;
         let detail = &canvas.detail;
@@ -153,11 +208,17 @@ impl ModelRenderer {
         let mut places = Vec::new();
         let mut triangles = 0;
         while let Some(draw) = self.order.draws.get(first + places.len()) {
+            let slab_count = self.pages.slabs.len();
             let place = self.pages.fetch(&self.scene, draw.page, draw.style.layout, &mut self.uploader)?;
             let is_out_of_room = place.is_none();
             if let Some(place) = place {
                 places.push(place);
                 triangles += draw.triangles();
+            }
+            if self.pages.slabs.len() > slab_count {
+                // One task may load gigabytes, while other nodes on the same GPU do likewise.
+                let shares = self.shares();
+                self.pages.set_budget(shares.page_bytes);
             }
             if is_out_of_room || (in_short_passes && triangles >= SOFTWARE_PASS_TRIANGLES) {
                 self.record_pass(canvas, first, &places);
@@ -175,20 +236,14 @@ impl ModelRenderer {
         Ok(())
     }
 
-    fn write_transforms(&mut self, canvas: &Canvas<'_>, marks: MarkSize) {
-        let Gpu { device, queue, .. } = canvas.gpu;
+    fn write_transforms(&self, canvas: &mut Canvas<'_>, marks: MarkSize) {
         let instances: Vec<_> = self.selection.placements.iter().map(Instance::of).collect();
-        let bytes: &[u8] = bytemuck::cast_slice(&instances);
-        if self.instances.size() < bytes.len() as u64 {
-            self.instances = buffer(device, "instances", bytes.len().next_power_of_two(), wgpu::BufferUsages::VERTEX);
-        }
-        queue.write_buffer(&self.instances, 0, bytes);
-        queue.write_buffer(&self.camera, 0, bytemuck::bytes_of(&Camera::of(&canvas.view, marks)));
+        canvas.write_buffer(&self.instances, 0, bytemuck::cast_slice(&instances));
+        canvas.write_buffer(&self.camera, 0, bytemuck::bytes_of(&Camera::of(&canvas.view, marks)));
     }
 
     /// Records one pass with the draws from `first` on, whose pages are in `places`.
-    fn record_pass(&mut self, canvas: &mut Canvas<'_>, first: usize, places: &[Place]) {
-        let samples = canvas.samples;
+    fn record_pass(&self, canvas: &mut Canvas<'_>, first: usize, places: &[Place]) {
         let mut pass = canvas.pass(wgpu::Color::BLACK);
         pass.set_bind_group(0, &self.camera_binding, &[]);
         pass.set_vertex_buffer(0, self.instances.slice(..));
@@ -199,7 +254,7 @@ impl ModelRenderer {
             let layout = draw.style.layout;
             let slab = &self.pages.slabs[place.slab];
             if bound_style.replace(draw.style) != Some(draw.style) {
-                pass.set_pipeline(self.pipelines.get(draw.style, samples));
+                pass.set_pipeline(&self.pipelines[&draw.style]);
             }
             if bound_material.replace(draw.material) != Some(draw.material) {
                 pass.set_bind_group(1, self.materials.get(draw.material), &[]);

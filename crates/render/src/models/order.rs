@@ -11,7 +11,7 @@ use glam::Vec3;
 
 use super::materials::MaterialId;
 use super::pages::PageId;
-use super::pipelines::{Faces, Shading, Style};
+use super::pipelines::{Shading, Style};
 
 /// One draw call.
 pub(super) struct Draw {
@@ -83,11 +83,8 @@ impl Order {
                 let center = room_from_mesh.transform_point3(meshlet.extent.center);
                 Reverse(center.distance_squared(eye).to_bits())
             });
-            // The inside of a convex shell lies behind its outside. For a crowd, changing pipelines costs too much.
-            let is_shell = draw.style.faces == Faces::Both && !part.is_crowd();
-            let sides: &[Faces] = if is_shell { &[Faces::Back, Faces::Front] } else { &[draw.style.faces] };
-            for &faces in sides {
-                let side = Draw { style: draw.style.with_faces(faces), ..describe(pick).1 };
+            for style in draw.style.sides(part) {
+                let side = Draw { style, ..describe(pick).1 };
                 push(&mut self.draws, &side, &chosen);
             }
         }

@@ -1,9 +1,12 @@
 //! The pages that are on the GPU. They fill slabs in the order of need, and are evicted a whole slab at a time.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use cyclorama_scene::{Group, Layout, Scene};
 
 use super::error::ModelError;
-use crate::resources::{buffer, buffer_binding, group, group_layout};
+use crate::resources::{buffer, group};
 use crate::upload::Uploader;
 
 const MAX_SLAB_BYTES: u64 = 8 << 20;
@@ -53,7 +56,7 @@ pub(super) struct Slab {
 }
 
 pub(super) struct Pages {
-    pub layout: wgpu::BindGroupLayout,
+    layout: wgpu::BindGroupLayout,
     pub slabs: Vec<Slab>,
     budget_bytes: u64,
     /// The place of each page, indexed by model and then by group.
@@ -68,21 +71,20 @@ pub(super) struct Pages {
     submission: u64,
 }
 
+/// The most bytes that each of the scene's pages takes in a slab.
+pub(super) fn page_sizes(scene: &Scene) -> impl Iterator<Item = u64> {
+    let groups = scene.models().iter().flat_map(|model| model.groups());
+    groups.map(|group| group.page_bytes() + MAX_ALIGNMENT)
+}
+
 impl Pages {
     /// Whatever the budget, there is room for the largest page.
-    pub fn new(device: &wgpu::Device, scene: &Scene, budget_bytes: u64) -> Self {
-        let groups = scene.models().iter().flat_map(|model| model.groups());
-        let sizes = groups.map(|group| group.page_bytes() + MAX_ALIGNMENT);
-        let mut largest = 4;
-        let mut total = 0;
-        for bytes in sizes {
-            largest = bytes.max(largest);
-            total += bytes;
-        }
+    pub fn new(layout: &wgpu::BindGroupLayout, scene: &Scene, budget_bytes: u64) -> Self {
+        let largest = page_sizes(scene).max().unwrap_or(4);
+        let total = page_sizes(scene).sum();
         let slab_bytes = (budget_bytes / MIN_SLABS).min(MAX_SLAB_BYTES).min(total).max(largest).next_multiple_of(4);
-        let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
         Self {
-            layout: group_layout(device, wgpu::ShaderStages::VERTEX, [storage]),
+            layout: layout.clone(),
             slabs: Vec::new(),
             places: scene.models().iter().map(|model| vec![None; model.groups().len()]).collect(),
             budget_bytes,
@@ -107,10 +109,34 @@ impl Pages {
             self.slab_bytes =
                 self.slab_bytes.min((bytes / SLABS_PER_RANGE).max(4 * self.min_slab_bytes).next_multiple_of(4));
         }
-        for slab in std::mem::take(&mut self.slabs) {
+        self.retain_slabs(|_, slab| {
             let stale = slab.pages.iter().filter(|id| !wanted[id.model as usize][id.group as usize]);
             let stale_bytes: u64 = stale.map(|id| id.group_in(scene).page_bytes()).sum();
-            let is_kept = stale_bytes * STALE_ONE_IN <= slab.filled_bytes;
+            stale_bytes * STALE_ONE_IN <= slab.filled_bytes
+        });
+    }
+
+    /// Sets how far the slabs may grow from now on. Those that are there stay until [`Self::trim`].
+    pub fn set_budget(&mut self, budget_bytes: u64) {
+        self.budget_bytes = budget_bytes;
+    }
+
+    /// Drops the least recently used slabs until the rest fit the budget. Call this between tasks.
+    pub fn trim(&mut self) {
+        let fitting_count = (self.budget_bytes / self.slab_bytes).max(1);
+        if self.slabs.len() as u64 <= fitting_count {
+            return;
+        }
+        let mut newest_first = Vec::from_iter(0..self.slabs.len());
+        newest_first.sort_by_key(|&index| Reverse(self.slabs[index].submission));
+        let kept = HashSet::<_>::from_iter(newest_first.into_iter().take(fitting_count as usize));
+        self.retain_slabs(|index, _| kept.contains(&index));
+    }
+
+    /// Drops each slab for whose index and contents `keeps` returns false.
+    fn retain_slabs(&mut self, keeps: impl Fn(usize, &Slab) -> bool) {
+        for (index, slab) in std::mem::take(&mut self.slabs).into_iter().enumerate() {
+            let is_kept = keeps(index, &slab);
             for id in &slab.pages {
                 let place = &mut self.places[id.model as usize][id.group as usize];
                 match place {

@@ -1,13 +1,14 @@
 //! The ways of drawing a part, and a pipeline for each.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cyclorama_scene::model::{Alpha, Material};
-use cyclorama_scene::{Layout, Part};
+use cyclorama_scene::{Layout, Part, Scene};
 
 use super::uniforms::Instance;
 use crate::canvas::{COLOR_FORMAT, DEPTH_FORMAT};
 use crate::gpu::Gpu;
+use crate::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group_layout};
 
 pub(super) const SHADER: &str = concat!(
     include_str!("shader/common.wgsl"),
@@ -31,7 +32,7 @@ pub(super) enum Shading {
 
 /// The faces that are drawn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Faces {
+enum Faces {
     Front,
     Back,
     Both,
@@ -42,7 +43,7 @@ pub(super) enum Faces {
 pub(super) struct Style {
     pub shading: Shading,
     pub layout: Layout,
-    pub faces: Faces,
+    faces: Faces,
     mirrored: bool,
     unlit: bool,
     /// A bit for each of [`Material::textures`] that is sampled.
@@ -66,14 +67,36 @@ impl Style {
             shading,
             layout,
             faces: if cull_back { Faces::Front } else { Faces::Both },
-            mirrored,
+            // Only a lit face has a front and a back.
+            mirrored: mirrored && layout.has_faces() && !mask,
             unlit: material.unlit,
             textures: if layout == Layout::Textured && !mask { present } else { 0 },
         }
     }
 
-    pub fn with_faces(self, faces: Faces) -> Self {
-        Self { faces, ..self }
+    /// Every style in which a part may be drawn, wherever the eye is and however the part is placed. Some repeat.
+    pub fn all_of(part: &Part, material: &Material, mask: bool) -> Vec<Self> {
+        let can_cull_back = !mask && part.can_cull_back(material);
+        let mut styles = Vec::new();
+        for mirrored in [false, true] {
+            for cull_back in [can_cull_back, false] {
+                styles.extend(Self::of(part, material, mask, cull_back, mirrored).sides(part));
+            }
+        }
+        styles
+    }
+
+    /// The styles in which a pick of `part` is drawn, one after another. The inside of a convex shell lies behind its
+    /// outside, so it is blended first. For a crowd, changing pipelines costs too much.
+    pub fn sides(self, part: &Part) -> impl Iterator<Item = Self> + use<> {
+        let is_shell = self.shading == Shading::Blended && !part.is_crowd();
+        let sides: &[Faces] = match self.faces {
+            Faces::Both if is_shell => &[Faces::Back, Faces::Front],
+            Faces::Both => &[Faces::Both],
+            Faces::Front => &[Faces::Front],
+            Faces::Back => &[Faces::Back],
+        };
+        sides.iter().map(move |&faces| Self { faces, ..self })
     }
 
     fn entry_points(self) -> EntryPoints {
@@ -98,23 +121,34 @@ struct EntryPoints {
     attribute_count: usize,
 }
 
+/// The pipelines of all models that have been loaded, and the layouts of their bind groups.
 pub(super) struct Pipelines {
+    pub camera_layout: wgpu::BindGroupLayout,
+    pub material_layout: wgpu::BindGroupLayout,
+    pub slab_layout: wgpu::BindGroupLayout,
     device: wgpu::Device,
     module: wgpu::ShaderModule,
     mesh_layout: wgpu::PipelineLayout,
     mark_layout: wgpu::PipelineLayout,
-    /// The pipelines so far, by style and samples per pixel.
-    made: HashMap<(Style, u32), wgpu::RenderPipeline>,
+    samples: u32,
+    made: HashMap<Style, wgpu::RenderPipeline>,
 }
 
 impl Pipelines {
-    /// `groups` are the layouts of the camera, a material and a slab.
-    pub fn new(gpu: &Gpu, groups: [&wgpu::BindGroupLayout; 3]) -> Self {
+    pub fn new(gpu: &Gpu, samples: u32) -> Self {
         let device = gpu.device.clone();
+        let uniform = buffer_binding(wgpu::BufferBindingType::Uniform);
+        let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
+        let slots = [[filterable_texture(wgpu::TextureViewDimension::D2), FILTERING_SAMPLER]; 5];
+        let material_types = [uniform].into_iter().chain(slots.into_iter().flatten());
+        let camera_layout = group_layout(&device, wgpu::ShaderStages::VERTEX, [uniform]);
+        let material_layout = group_layout(&device, wgpu::ShaderStages::VERTEX_FRAGMENT, material_types);
+        let slab_layout = group_layout(&device, wgpu::ShaderStages::VERTEX, [storage]);
+
         let label = Some("models");
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
-        let groups = groups.map(Some);
+        let groups = [&camera_layout, &material_layout, &slab_layout].map(Some);
         let [mesh_layout, mark_layout] = [&groups[..2], &groups[..]].map(|bind_group_layouts| {
             device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                 label,
@@ -122,17 +156,27 @@ impl Pipelines {
                 ..Default::default()
             })
         });
-        Self { device, module, mesh_layout, mark_layout, made: HashMap::new() }
+        let made = HashMap::new();
+        Self { camera_layout, material_layout, slab_layout, device, module, mesh_layout, mark_layout, samples, made }
     }
 
-    pub fn get(&mut self, style: Style, samples: u32) -> &wgpu::RenderPipeline {
-        if !self.made.contains_key(&(style, samples)) {
-            self.made.insert((style, samples), self.make(style, samples));
+    /// Returns every pipeline that drawing `scene` can need, and compiles those that no earlier scene has needed.
+    pub fn for_scene(&mut self, scene: &Scene, mask: bool) -> HashMap<Style, wgpu::RenderPipeline> {
+        let mut styles = HashSet::new();
+        for model in scene.models() {
+            for part in model.parts() {
+                styles.extend(Style::all_of(part, &model.materials()[part.material as usize], mask));
+            }
         }
-        &self.made[&(style, samples)]
+        for &style in &styles {
+            if !self.made.contains_key(&style) {
+                self.made.insert(style, self.make(style));
+            }
+        }
+        styles.into_iter().map(|style| (style, self.made[&style].clone())).collect()
     }
 
-    fn make(&self, style: Style, samples: u32) -> wgpu::RenderPipeline {
+    fn make(&self, style: Style) -> wgpu::RenderPipeline {
         let entry_points = style.entry_points();
         let blended = style.shading == Shading::Blended;
         let constants = [
@@ -191,7 +235,7 @@ impl Pipelines {
                 stencil: Default::default(),
                 bias: Default::default(),
             }),
-            multisample: wgpu::MultisampleState { count: samples, ..Default::default() },
+            multisample: wgpu::MultisampleState { count: self.samples, ..Default::default() },
             fragment: Some(wgpu::FragmentState {
                 module: &self.module,
                 entry_point: Some(entry_points.fragment),

@@ -26,6 +26,15 @@ pub(super) struct Atlas {
     loaded: HashMap<UVec3, UVec3>,
 }
 
+/// How large an atlas may be.
+#[derive(Clone, Copy)]
+pub(super) struct Capacity {
+    pub budget_bytes: u64,
+    /// Whether to add spare slots, as far as the budget allows. The atlas's size affects how samples are rounded, so
+    /// only an atlas without them gives the same bytes under any budget.
+    pub has_spare_slots: bool,
+}
+
 pub(super) fn format(stored: Stored) -> wgpu::TextureFormat {
     match stored {
         Stored::U8 => wgpu::TextureFormat::R8Unorm,
@@ -35,18 +44,18 @@ pub(super) fn format(stored: Stored) -> wgpu::TextureFormat {
 }
 
 impl Atlas {
-    /// Loads what `bricks` adds to `old`, and drops the rest. Without `old`, the slots depend on `bricks` alone.
+    /// Loads what `bricks` adds to `old`, and drops the rest.
     pub fn holding(
         old: Option<Self>,
         bricks: &[UVec3],
         volume: &Bricked,
         occupancy: &Occupancy,
-        budget_bytes: u64,
+        capacity: Capacity,
         uploader: &mut Uploader,
     ) -> Result<Self, VolumeError> {
         let shape = volume.shape();
         let max_side = uploader.gpu.device.limits().max_texture_dimension_3d / BRICK_VOXELS;
-        let max_slots = (budget_bytes as usize / shape.brick_bytes()).min(max_side.pow(3) as usize);
+        let max_slots = (capacity.budget_bytes as usize / shape.brick_bytes()).min((max_side as usize).pow(3));
         if bricks.len() > max_slots {
             let megabytes = |bricks: usize| (bricks * shape.brick_bytes()).div_ceil(1_000_000);
             return Err(VolumeError::TooLarge { needed_mb: megabytes(bricks.len()), room_mb: megabytes(max_slots) });
@@ -56,7 +65,8 @@ impl Atlas {
         let fitting_slots = bricks.len()..=bricks.len() + 2 * bricks.len() / BRICKS_PER_SPARE_SLOT + 8;
         let kept = old.filter(|old| fitting_slots.contains(&old.slot_count()));
         let mut atlas = kept.unwrap_or_else(|| {
-            let slot_count = (bricks.len() + bricks.len() / BRICKS_PER_SPARE_SLOT).min(max_slots).max(1);
+            let spare_count = if capacity.has_spare_slots { bricks.len() / BRICKS_PER_SPARE_SLOT } else { 0 };
+            let slot_count = (bricks.len() + spare_count).min(max_slots).max(1);
             Self::empty(&uploader.gpu, shape, arrange(slot_count as u32, max_side))
         });
         atlas.load_bricks(bricks, volume, uploader)?;
@@ -122,9 +132,28 @@ impl Atlas {
     }
 }
 
-/// The sides of a box that holds at least `count` slots, with few to spare.
+/// The sides of a box that holds at least `count` slots, with few to spare. It is near to a cube, because GPUs pad each
+/// side of a texture to whole tiles, which would multiply the size of a thin one.
 fn arrange(count: u32, max_side: u32) -> UVec3 {
+    let cube_side = f64::from(count).cbrt().ceil() as u32;
+    let max_side = max_side.min(cube_side + cube_side / 4);
     let shapes = (1..=max_side).flat_map(|x| (1..=x).map(move |y| UVec3::new(x, y, count.div_ceil(x * y))));
     let fitting = shapes.filter(|sides| sides.z <= max_side);
-    fitting.min_by_key(|sides| (sides.element_product(), sides.x)).unwrap_or(UVec3::splat(max_side))
+    fitting.min_by_key(|sides| (sides.element_product(), sides.max_element())).unwrap_or(UVec3::splat(max_side))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_atlas_is_near_to_a_cube_and_wastes_little_however_high_the_limit_on_a_side() {
+        for count in (1..2_000).chain([7_919, 65_537, 1_000_003]) {
+            let sides = arrange(count, 16_384 / BRICK_VOXELS);
+            assert!(sides.max_element() <= 3 * sides.min_element(), "{count}: {sides}");
+            assert!((count..=count + count / 20 + 8).contains(&sides.element_product()), "{count}: {sides}");
+            assert_eq!(sides, arrange(count, 2_400 / BRICK_VOXELS), "{count}");
+        }
+        assert_eq!(arrange(999, 10), UVec3::splat(10));
+    }
 }

@@ -179,7 +179,7 @@ impl Marcher {
     }
 
     pub fn record(&self, canvas: &mut Canvas<'_>, rect: PixelRect, march: &March, bindings: &wgpu::BindGroup) {
-        canvas.gpu.queue.write_buffer(&self.march, 0, bytemuck::bytes_of(march));
+        canvas.write_buffer(&self.march, 0, bytemuck::bytes_of(march));
         let mut pass = canvas.pass(wgpu::Color::BLACK);
         pass.set_scissor_rect(rect.x, rect.y, rect.width, rect.height);
         pass.set_pipeline(&self.pipeline);

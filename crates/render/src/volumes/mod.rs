@@ -12,12 +12,13 @@ use cyclorama_scene::volume::{BRICK_CELLS, Bricked, Occupancy, Shape, TABLE_ENTR
 use cyclorama_scene::{Bounds, DataRange};
 use glam::{DAffine3, DVec3, UVec3, Vec3};
 
-use self::atlas::Atlas;
+use self::atlas::{Atlas, Capacity};
 pub use self::error::VolumeError;
 use self::march::{March, Marcher, reference_thickness, step};
 pub use self::options::VolumeOptions;
 use crate::canvas::Canvas;
 use crate::gpu::Gpu;
+use crate::memory::{max_allocation_bytes, room_for_data};
 use crate::upload::Uploader;
 
 /// For estimating, bricks are merged into at most this many boxes along each axis.
@@ -39,7 +40,7 @@ pub struct VolumeRenderer {
     /// Boxes in the grid around the visible bricks, from which work is estimated.
     boxes: Vec<Bounds>,
     window: [f64; 2],
-    memory_budget: u64,
+    memory_budget: Option<u64>,
     marcher: Marcher,
     uploader: Uploader,
     loaded: Option<LoadedRange>,
@@ -121,10 +122,18 @@ impl VolumeRenderer {
     fn load(&mut self, old: Option<Atlas>, range: DataRange) -> Result<LoadedRange, VolumeError> {
         let cell = self.occupancy.cell(range.cuts(), range.index());
         let bricks = Vec::from_iter(self.occupancy.bricks_in(cell));
+        let budget_bytes = self.budget_bytes(old.as_ref().map_or(0, Atlas::resident_bytes));
+        let capacity = Capacity { budget_bytes, has_spare_slots: !range.is_whole() };
         self.uploader.begin_task();
-        let atlas =
-            Atlas::holding(old, &bricks, &self.volume, &self.occupancy, self.memory_budget, &mut self.uploader)?;
+        let atlas = Atlas::holding(old, &bricks, &self.volume, &self.occupancy, capacity, &mut self.uploader)?;
         Ok(LoadedRange { range, cell, bindings: self.marcher.bind(&self.uploader.gpu, &atlas), atlas })
+    }
+
+    /// A volume cannot be drawn with fewer bricks, so it keeps the room that it has even if the GPU has filled since.
+    fn budget_bytes(&self, resident_bytes: u64) -> u64 {
+        let gpu = &self.uploader.gpu;
+        let room_bytes = || room_for_data(gpu, resident_bytes).min(max_allocation_bytes(gpu)).max(resident_bytes);
+        self.memory_budget.unwrap_or_else(room_bytes)
     }
 
     fn room_from_grid(&self, room_from_scene: &DAffine3) -> DAffine3 {

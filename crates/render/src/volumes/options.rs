@@ -15,6 +15,6 @@ pub struct VolumeOptions {
     pub format: wgpu::TextureFormat,
     /// The samples per pixel of those canvases.
     pub samples: u32,
-    /// Bytes of bricks to keep on the GPU.
-    pub memory_budget: u64,
+    /// Bytes of bricks to keep on the GPU. With `None`, it follows the room that the GPU has.
+    pub memory_budget: Option<u64>,
 }

@@ -10,7 +10,7 @@ use crate::{COLOR_FORMAT, TaskView, draw_picture};
 /// A cube of side 1 in unequal voxels: nothing in its lower half, and above that 150 on the left and 200 on the right,
 /// in the near quarter only. Returns the linear red that it shows straight ahead of the upper left, upper right and
 /// lower right.
-fn shown(stored: Stored, maximum: bool, memory_budget: u64) -> Result<[f32; 3], VolumeError> {
+fn shown(stored: Stored, maximum: bool, memory_budget: Option<u64>) -> Result<[f32; 3], VolumeError> {
     let gpu = Gpu::open(None, 0)?;
     let size = UVec3::new(41, 21, 161);
     let voxel = |at: UVec3| {
@@ -58,9 +58,26 @@ fn every_type_of_voxel_absorbs_as_its_thickness_says_or_shows_its_maximum() {
     let absorbed = [0.01, 0.03, 0.0_f32].map(|opacity| 0.7 * (1.0 - (1.0 - opacity).powi(64)));
     for stored in [Stored::U8, Stored::U16, Stored::F32] {
         for (maximum, expected) in [(false, absorbed), (true, [0.5_f32.powf(2.2), 1.0, 0.0])] {
-            let found = shown(stored, maximum, u32::MAX.into()).unwrap();
+            let found = shown(stored, maximum, None).unwrap();
             assert!(Vec3::from(found).abs_diff_eq(expected.into(), 0.012), "{stored:?}: {found:?}, not {expected:?}");
         }
     }
-    assert!(shown(Stored::U8, false, 50_000).unwrap_err().to_string().contains("--split data"));
+    assert!(shown(Stored::U8, false, Some(50_000)).unwrap_err().to_string().contains("--split data"));
+}
+
+#[test]
+fn the_atlas_of_a_whole_volume_has_one_size_under_any_budget_that_it_fits() {
+    let gpu = Gpu::open(None, 0).unwrap();
+    let size = UVec3::splat(4 * BRICK_CELLS + 1);
+    let shape = Shape { size, scene_from_grid: DAffine3::IDENTITY, stored: Stored::U8, offset: 0.0, range: [0.0, 9.0] };
+    let volume = Volume { shape, voxels: lattice(size).map(|_| 9).collect(), missing: None, warnings: Vec::new() };
+    let [tight, roomy] = [Some(64 * shape.brick_bytes() as u64), None].map(|memory_budget| {
+        let transfer = Transfer { colors: vec![(0.0, [1.0; 3])], opacities: vec![(0.0, [0.0]), (9.0, [0.1])] };
+        let options =
+            VolumeOptions { transfer, maximum: false, mask: false, format: COLOR_FORMAT, samples: 1, memory_budget };
+        let mut renderer =
+            VolumeRenderer::new(&gpu, Bricked::from_volume(&volume, &|_| ()).unwrap(), &options).unwrap();
+        renderer.load(None, DataRange::whole()).unwrap().atlas.voxels.size()
+    });
+    assert_eq!(tight, roomy);
 }

@@ -71,7 +71,7 @@ fn any_rectangle_has_the_bytes_of_the_whole() {
 fn a_small_budget_is_kept_and_changes_no_byte() {
     const BUDGET: u64 = 250_000;
     let scene = medley();
-    let [mut roomy, mut cramped] = [u64::MAX, BUDGET]
+    let [mut roomy, mut cramped] = [None, Some(BUDGET)]
         .map(|memory_budget| ModelRenderer::new(&GPU, scene.clone(), ModelOptions { memory_budget, ..exact() }));
     for (distance, rect) in [(3.0, WHOLE), (2.0, [0, 0, 40, 40].into()), (3.0, WHOLE), (5.0, WHOLE)] {
         assert!(task(&mut cramped, &ahead(distance), rect) == task(&mut roomy, &ahead(distance), rect));
@@ -81,13 +81,44 @@ fn a_small_budget_is_kept_and_changes_no_byte() {
 }
 
 #[test]
+fn a_budget_that_falls_frees_memory_and_changes_no_byte() {
+    const BUDGET: u64 = 800_000;
+    let scene = medley();
+    let mut context = ModelContext::new(&GPU, ModelOptions { memory_budget: Some(BUDGET), ..exact() });
+    let mut renderer = ModelRenderer::in_context(&mut context, scene.clone());
+    let alone = task(&mut renderer, &ahead(3.0), WHOLE);
+    assert!(renderer.resident_bytes() > BUDGET / 2, "{}", renderer.resident_bytes());
+
+    let others = [(); 2].map(|()| ModelRenderer::in_context(&mut context, scene.clone()));
+    for _ in 0..2 {
+        assert!(task(&mut renderer, &ahead(3.0), WHOLE) == alone);
+        assert!(renderer.resident_bytes() <= BUDGET / 3, "{}", renderer.resident_bytes());
+    }
+    drop(others);
+    assert!(task(&mut renderer, &ahead(3.0), WHOLE) == alone);
+    assert!(renderer.resident_bytes() > BUDGET / 2, "{}", renderer.resident_bytes());
+}
+
+#[test]
+fn there_is_a_pipeline_for_every_part_from_inside_and_when_mirrored_or_flattened() {
+    let mut renderer = ModelRenderer::new(&GPU, medley(), ModelOptions::default());
+    for scale in [DVec3::ONE, DVec3::new(-1.0, 1.0, 1.0), DVec3::new(1.0, 1.0, 0.0)] {
+        for distance in [3.0, 0.2] {
+            let room_from_scene = ahead(distance).room_from_scene * DAffine3::from_scale(scale);
+            let (pixels, _) = task(&mut renderer, &Pose { room_from_scene, seconds: 0.0 }, WHOLE);
+            assert!(covered(&pixels) > 0, "{scale} {distance}");
+        }
+    }
+}
+
+#[test]
 fn textures_out_of_sight_make_room_and_come_back() {
     let colors = [[255, 0, 0], [0, 255, 0], [0, 0, 255]];
     let meshes = (0..3).map(|index| Mesh { origin: DVec3::X * 10.0 * f64::from(index), ..square(0.0, index) });
     let materials = (0..3).map(|index| Material { base_color_texture: texture(index), ..unlit([1.0; 4]) });
     let mut model = Model::from_meshes(meshes.collect(), materials.collect());
     model.images = colors.map(|[r, g, b]| RgbaImage::from_pixel(256, 256, Rgba([r, g, b, 255]))).into();
-    let mut renderer = ModelRenderer::new(&GPU, scene(model), ModelOptions { memory_budget: 500_000, ..exact() });
+    let mut renderer = ModelRenderer::new(&GPU, scene(model), ModelOptions { memory_budget: Some(500_000), ..exact() });
     for index in [0, 1, 2, 0] {
         let room_from_scene = DAffine3::from_translation(DVec3::new(-10.0 * index as f64, 0.0, -2.0));
         let (pixels, _) = task(&mut renderer, &Pose { room_from_scene, seconds: 0.0 }, WHOLE);
