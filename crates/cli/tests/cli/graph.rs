@@ -14,11 +14,11 @@ use crate::applications::example_path;
 use crate::support::{PROGRAM, Room, Running, signal, skip, until};
 
 /// Tests share a process, and so the folder of its sockets.
-fn name(test: &str) -> String {
+pub fn name(test: &str) -> String {
     format!("{test}-{}", std::process::id())
 }
 
-fn start(mut command: Command, name: &str) -> Running {
+pub fn start(mut command: Command, name: &str) -> Running {
     let sockets = std::env::var_os("XDG_RUNTIME_DIR").filter(|path| !path.is_empty());
     let command = command.env("XDG_RUNTIME_DIR", sockets.unwrap_or(std::env::temp_dir().into()));
     Running(command.args(["--name", name]).spawn().unwrap())

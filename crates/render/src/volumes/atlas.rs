@@ -16,6 +16,8 @@ use crate::upload::Uploader;
 const IS_LOADED: u32 = 1 << 31;
 /// An atlas has a spare slot for every so many bricks, so that a range can move a little without a full reload.
 const BRICKS_PER_SPARE_SLOT: usize = 16;
+/// An atlas's longest side is at most this many times its shortest.
+const MAX_ASPECT: u32 = 2;
 
 pub(super) struct Atlas {
     pub voxels: wgpu::Texture,
@@ -136,9 +138,9 @@ impl Atlas {
 /// side of a texture to whole tiles, which would multiply the size of a thin one.
 fn arrange(count: u32, max_side: u32) -> UVec3 {
     let cube_side = f64::from(count).cbrt().ceil() as u32;
-    let max_side = max_side.min(cube_side + cube_side / 4);
+    let max_side = max_side.min(MAX_ASPECT * cube_side);
     let shapes = (1..=max_side).flat_map(|x| (1..=x).map(move |y| UVec3::new(x, y, count.div_ceil(x * y))));
-    let fitting = shapes.filter(|sides| sides.z <= max_side);
+    let fitting = shapes.filter(|sides| sides.max_element() <= max_side.min(MAX_ASPECT * sides.min_element()));
     fitting.min_by_key(|sides| (sides.element_product(), sides.max_element())).unwrap_or(UVec3::splat(max_side))
 }
 
@@ -150,9 +152,9 @@ mod tests {
     fn an_atlas_is_near_to_a_cube_and_wastes_little_however_high_the_limit_on_a_side() {
         for count in (1..2_000).chain([7_919, 65_537, 1_000_003]) {
             let sides = arrange(count, 16_384 / BRICK_VOXELS);
-            assert!(sides.max_element() <= 3 * sides.min_element(), "{count}: {sides}");
+            assert!(sides.max_element() <= 2 * sides.min_element(), "{count}: {sides}");
             assert!((count..=count + count / 20 + 8).contains(&sides.element_product()), "{count}: {sides}");
-            assert_eq!(sides, arrange(count, 2_400 / BRICK_VOXELS), "{count}");
+            assert_eq!(sides, arrange(count, 4_096 / BRICK_VOXELS), "{count}");
         }
         assert_eq!(arrange(999, 10), UVec3::splat(10));
     }
