@@ -94,7 +94,7 @@ fn main() -> Result<(), Error> {
     let (job, mut begun) =
         (TaskView { view, rect: PixelRect::whole(view.size), detail: site.detail() }, Instant::now());
     for frame in 0..=FRAMES {
-        painter.draw(job, Destination::Over(&picture), (), |canvas| {
+        let ((), recording, _) = painter.draw(job, Destination::Over(&picture), |canvas| {
             let mut pass = canvas.pass(wgpu::Color::BLACK);
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &bindings, &[]);
@@ -103,6 +103,7 @@ fn main() -> Result<(), Error> {
             pass.draw_indexed(0..indices.len() as u32, 0, 0..1);
             Ok::<_, Error>(())
         })?;
+        painter.submit(recording.finish(), ());
         finished.recv()??;
         // The first frame compiles and uploads.
         if frame == 0 {

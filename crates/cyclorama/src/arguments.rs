@@ -12,7 +12,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, value_parser};
 use cyclorama_site::MAX_NODES;
 
 use crate::options::{
-    DEADLINES_SECONDS, FRAME_RATES, LINK_SPEEDS_GBIT, Mode, SCALES, Schedule, ShowOptions, UNITS_METRES,
+    DEADLINES_SECONDS, FRAME_RATES, GPU_SPEEDS, LINK_SPEEDS_GBIT, Mode, SCALES, Schedule, ShowOptions, UNITS_METRES,
 };
 
 /// The names that an application's arguments and groups have taken. Fields count as the flags that they would make.
@@ -169,6 +169,9 @@ fn balancing_arguments() -> Vec<Argument> {
         flag("within-host", |options| &mut options.within_host).help("Let nodes help only displays of their own host"),
         flag("mix-gpus", |options| &mut options.mix_gpus)
             .help("Let unlike GPUs and drivers share a view, which may leave moving seams"),
+        value("gpu-speed", "FACTOR", within(GPU_SPEEDS), |options, speed| options.gpu_speed = Some(speed))
+            .with(|arg| arg.hide_short_help(true))
+            .help("With --simulate: the cluster's GPUs draw this many times as fast as this machine does"),
     ]
 }
 

@@ -4,7 +4,6 @@
 use cyclorama_plan::{Cut, Strategy};
 
 use crate::options::{CostTerm, ShowOptions};
-use crate::protocol::QueueLimits;
 
 /// The strategy of the options, with the experiments' changes.
 pub(crate) fn strategy(options: &ShowOptions) -> Strategy {
@@ -19,9 +18,4 @@ pub(crate) fn strategy(options: &ShowOptions) -> Strategy {
         strategy.max_bands = 1;
     }
     strategy
-}
-
-/// With Heirich's blocking acquisition, the GPU gets nothing more until a picture is read back and packed.
-pub(crate) fn queue_limits(options: &ShowOptions) -> QueueLimits {
-    if options.blocking_readback { QueueLimits { gpu_jobs: 1, unpacked_readbacks: 0 } } else { QueueLimits::NONE }
 }

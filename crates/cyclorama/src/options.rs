@@ -13,6 +13,7 @@ use crate::pattern::Pattern;
 pub(crate) const SCALES: RangeInclusive<f64> = 1e-6..=1e6;
 pub(crate) const DEADLINES_SECONDS: RangeInclusive<f64> = 0.1..=86_400.0;
 pub(crate) const FRAME_RATES: RangeInclusive<f64> = 0.001..=1e6;
+pub(crate) const GPU_SPEEDS: RangeInclusive<f64> = 0.01..=100_000.0;
 pub(crate) const LINK_SPEEDS_GBIT: RangeInclusive<f64> = 1e-6..=1e6;
 pub(crate) const UNITS_METRES: RangeInclusive<f64> = 1e-15..=1e15;
 
@@ -87,6 +88,8 @@ pub struct ShowOptions {
     pub within_host: bool,
     /// Lets unlike GPUs and drivers share a view, which may leave moving seams.
     pub mix_gpus: bool,
+    /// For [`Mode::Simulate`]: how many times as fast as this machine the cluster's GPUs draw.
+    pub gpu_speed: Option<f64>,
 
     /// How the viewer moves through the scene.
     pub camera: CameraOptions,
@@ -130,6 +133,7 @@ impl Default for ShowOptions {
             max_helpers: None,
             within_host: false,
             mix_gpus: false,
+            gpu_speed: None,
             camera: CameraOptions::default(),
             median_cut: false,
             only_cost: None,
@@ -305,6 +309,9 @@ impl ShowOptions {
         check_range("viewpoint", self.camera.viewpoint, 0..=9)?;
         if let Mode::Simulate(gbit) = mode {
             check_range("simulate", Some(gbit), LINK_SPEEDS_GBIT)?;
+            check_range("gpu_speed", self.gpu_speed, GPU_SPEEDS)?;
+        } else if let Some(speed) = self.gpu_speed {
+            return Err(invalid("gpu_speed", speed, "left out, unless the show is simulated"));
         }
         if self.frames == Some(0) {
             return Err(invalid("frames", 0, "1 or more"));

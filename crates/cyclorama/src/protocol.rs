@@ -67,20 +67,50 @@ pub(crate) enum FromNode {
         is_in_step: bool,
     },
     Ready(u64, Report),
-    Presented {
-        frame: u64,
-        release_received_ms: f64,
-    },
+    /// The frame is on its screens, and its pictures are written.
+    Presented(u64, Presentation),
     /// It has been doing one thing for this long. This is repeated until it is done.
     Busy {
         frame: u64,
         activity: Activity,
         elapsed: Duration,
     },
+    /// It goes on, but people should know of this.
+    Warning(String),
     /// It cannot go on, for this reason.
     Failed(String),
     /// Something that has no bearing on the frames.
     Auxiliary(Auxiliary),
+}
+
+/// What became of a frame on one node after its release. Times are on the node's clock.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Presentation {
+    pub release_received_ms: f64,
+    /// When the last of its windows had been given the frame.
+    pub presented_ms: f64,
+    /// A window that is hidden, or has no refresh to wait for, is left out.
+    pub shown: Vec<Shown>,
+}
+
+impl Presentation {
+    /// Corrects its times for its host's clock.
+    pub fn shifted(mut self, by_ms: f64) -> Self {
+        self.release_received_ms += by_ms;
+        self.presented_ms += by_ms;
+        for shown in &mut self.shown {
+            shown.at_ms += by_ms;
+        }
+        self
+    }
+}
+
+/// When a frame reached a display's screen.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Shown {
+    pub at_ms: f64,
+    /// The time between two refreshes of its monitor.
+    pub refresh_ms: f64,
 }
 
 /// What a node sends beside its part in the frames.
@@ -155,11 +185,13 @@ pub(crate) struct Show {
     pub corrections: Corrections,
     pub settings: Settings,
     pub split: Split,
-    pub queue_limits: QueueLimits,
+    /// Whether a node gives its GPU nothing more until a picture is read back and packed.
+    pub blocks_on_readback: bool,
     /// Whether this is `view`, which people watch.
     pub has_windows: bool,
     /// The folder of `--out`.
     pub out: Option<OsString>,
+    /// Whether the nodes of a host leave pieces for each other in shared memory.
     pub shares_memory: bool,
     pub deadline: Duration,
     /// The least time after which a live wall goes on without a node that makes no progress.
@@ -177,6 +209,11 @@ impl Show {
         self.displays_of(node).next().is_some()
     }
 
+    /// Whether any pieces may have to go through sockets.
+    pub fn has_links(&self) -> bool {
+        !self.shares_memory || self.site.nodes.iter().any(|node| node.host != self.site.nodes[0].host)
+    }
+
     /// Whether a node's process can go from this show to `next` with the GPU and the windows that it has.
     pub fn keeps_process(&self, next: &Self, node: NodeId) -> bool {
         let [old, new] = [self, next].map(|show| {
@@ -190,19 +227,6 @@ impl Show {
         });
         old == new
     }
-}
-
-/// How much work a node keeps under way before it submits more to its GPU.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct QueueLimits {
-    /// The most pictures and readbacks that the GPU has yet to finish.
-    pub gpu_jobs: usize,
-    /// The most readbacks that the processor has yet to pack.
-    pub unpacked_readbacks: usize,
-}
-
-impl QueueLimits {
-    pub const NONE: Self = Self { gpu_jobs: usize::MAX, unpacked_readbacks: usize::MAX };
 }
 
 /// A node's GPU.
@@ -258,6 +282,8 @@ pub(crate) struct Assignment {
     pub plan: Plan,
     /// Each node's incarnation. A node without one takes no part.
     pub members: Vec<Option<Incarnation>>,
+    /// Whether any of them draws in software, so that all must pack and composite on their processors.
+    pub has_software_node: bool,
     /// Whether this is for a newcomer that only loads its range of the data, and so has too little for a picture.
     pub only_loads: bool,
 }

@@ -33,6 +33,8 @@ pub(crate) struct Report {
     pub stall_ms: f64,
     /// The longest time from the end of drawing a piece until its first pixels could be sent.
     pub latency_ms: f64,
+    /// For how long the processor and the GPU can both work on drawing. The spans count that time once.
+    pub overlap_ms: f64,
     pub resident_bytes: u64,
     pub bytes_sent: u64,
     /// What its tasks took to draw and to read back.
@@ -40,13 +42,16 @@ pub(crate) struct Report {
     /// What other nodes' finished pixels took to arrive and to upload, by the first task of their tile.
     pub received: Vec<(TaskId, Measured)>,
     pub spans: Vec<Span>,
-    /// When "ready" was sent.
+    /// When all of its work was done.
+    pub drawn_ms: f64,
+    /// When "ready" was sent, which on a node with windows also waits until the frame before is on the screen.
     pub ready_ms: f64,
 }
 
 impl Report {
     /// Corrects its times for its host's clock.
     pub fn shift(&mut self, by_ms: f64) {
+        self.drawn_ms += by_ms;
         self.ready_ms += by_ms;
         for span in &mut self.spans {
             span.start_ms += by_ms;

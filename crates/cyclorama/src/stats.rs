@@ -36,12 +36,29 @@ pub struct FrameStats {
     /// What `--target-fps` left of each side of a view.
     #[serde(default)]
     pub resolution: f32,
+    /// How the frame reached the screens, if it waited for their refresh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screen: Option<ScreenStats>,
     /// The frame's plan.
     #[serde(default)]
     pub tasks: Vec<TaskStats>,
     /// The displays, on the first line for each site only.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub displays: Vec<DisplayStats>,
+}
+
+/// How one frame reached the screens.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ScreenStats {
+    /// The time between two refreshes of the slowest monitor.
+    pub refresh_ms: f64,
+    /// The time from when the first display showed the frame until the last did.
+    pub skew_ms: f64,
+    /// The time from when the head and the input were sampled until the last display showed the frame.
+    pub latency_ms: f64,
+    /// How many refreshes showed the frame before once more.
+    pub missed_refreshes: u32,
 }
 
 /// One node in one frame.

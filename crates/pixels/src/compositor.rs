@@ -24,10 +24,13 @@ pub fn finish(compositing: &Compositing, layers: &[Strips], span: Range<u32>) ->
     finished
 }
 
-/// A range with nothing to draw names no background, and so has black.
+/// The background of several ranges. One with nothing to draw names none, and so has black.
+pub fn background_of(ranges: impl IntoIterator<Item = [f32; 3]>) -> [f32; 3] {
+    ranges.into_iter().find(|&color| color != [0.0; 3]).unwrap_or_default()
+}
+
 fn background(layers: &[Strips]) -> [f32; 3] {
-    let mut backgrounds = layers.iter().flatten().map(|strip| strip.background());
-    backgrounds.find(|&color| color != [0.0; 3]).unwrap_or_default()
+    background_of(layers.iter().flatten().map(|strip| strip.background()))
 }
 
 fn most_pixels(layers: &[Strips], span: &Range<u32>) -> usize {

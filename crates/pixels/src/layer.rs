@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 
-use crate::pixel::srgb;
-use crate::{Blend, Compositing, DamagedPiece, Operator, Rows, Solid, Translucent};
+use crate::pixel::{opaque, srgb};
+use crate::{Blend, Compositing, DamagedPiece, Operator, Planes, Rows, RowsMut, Solid, Translucent};
 
 /// This many pixels are copied and then worked on, while they are in the nearest cache.
 const BATCH: usize = 2048;
@@ -39,7 +39,8 @@ impl<const N: usize> Layer<N> {
         Self { background, ..self }
     }
 
-    pub(crate) fn background(&self) -> [f32; 3] {
+    /// What goes behind all ranges, in linear light.
+    pub fn background(&self) -> [f32; 3] {
         self.background
     }
 
@@ -88,6 +89,23 @@ impl<const N: usize> Layer<N> {
         layer
     }
 
+    fn expand_over(&self, empty: [u8; N], first: u32, mut rows: RowsMut<'_>) {
+        let width = rows.width;
+        for y in 0..rows.height {
+            rows.row(y).fill(empty);
+        }
+        for (start, mut pixels) in self.runs(first..first + width * rows.height) {
+            let mut at = start - first;
+            while !pixels.is_empty() {
+                let row = &mut rows.row(at / width)[(at % width) as usize..];
+                let (in_row, rest) = pixels.split_at(pixels.len().min(row.len()));
+                row[..in_row.len()].copy_from_slice(in_row);
+                at += in_row.len() as u32;
+                pixels = rest;
+            }
+        }
+    }
+
     /// The layer as it travels.
     pub fn into_bytes(mut self) -> Vec<u8> {
         let words = self.runs.as_flattened().iter().copied().chain([self.runs.len() as u32]);
@@ -117,6 +135,11 @@ impl<const N: usize> Layer<N> {
 }
 
 impl Layer {
+    /// Fills whole rows of its tile, from the pixel numbered `first` on. Empty pixels are zero.
+    pub fn expand(&self, first: u32, rows: RowsMut<'_>) {
+        self.expand_over([0; 8], first, rows);
+    }
+
     /// Mixes a colour in linear RGB into every pixel, to show which node has drawn it.
     pub fn tint(&mut self, color: [u8; 3], is_translucent: bool) {
         const STRENGTH: f32 = 0.5;
@@ -156,7 +179,7 @@ impl Layer {
     }
 
     /// The same from [`Solid`] pixels whose colour and depth lie apart. A pixel is empty where its depth is zero.
-    pub fn of_planes(color: Rows<'_>, depth: Rows<'_>, corner: [u32; 2], view_width: u32) -> Self {
+    pub fn of_planes(Planes { color, depth, corner }: Planes<'_>, view_width: u32) -> Self {
         let (mut layer, mut buffer) = (Self::with_capacity((color.width * color.height) as usize), [[0; 8]; BATCH]);
         for y in 0..color.height {
             let (colors, depths) = (color.row::<4>(y), depth.row::<4>(y));
@@ -232,18 +255,9 @@ impl OpaqueLayer {
         }
     }
 
-    /// Every pixel of `span`, the empty ones as the background. If there are such, they are laid out in `scratch`.
-    pub fn expand<'a>(&'a self, span: Range<u32>, scratch: &'a mut Vec<[u8; 4]>) -> &'a [[u8; 4]] {
-        if self.runs == [[span.start, span.end - span.start]] {
-            return self.bytes.as_chunks().0;
-        }
-        let [red, green, blue] = self.background.map(srgb);
-        scratch.clear();
-        for (start, pixels) in self.runs(span.clone()).chain([(span.end, &[][..])]) {
-            scratch.resize((start - span.start) as usize, [red, green, blue, 255]);
-            scratch.extend_from_slice(pixels);
-        }
-        scratch
+    /// Fills whole rows of its tile, from the pixel numbered `first` on. Empty pixels get the background.
+    pub fn expand(&self, first: u32, rows: RowsMut<'_>) {
+        self.expand_over(opaque(self.background), first, rows);
     }
 }
 
@@ -276,7 +290,7 @@ mod tests {
             cyclorama_testbed::damaged(&intact).take(5000).flat_map(|bytes| OpaqueLayer::from_bytes(bytes, 10..30))
         {
             assert_eq!(layer.runs(10..30).map(|run| run.1.len()).sum::<usize>(), layer.len());
-            assert_eq!(layer.expand(10..30, &mut Vec::new()).len(), 20);
+            layer.expand(10, RowsMut::tight(&mut [[0; 4]; 20], 5));
         }
     }
 }

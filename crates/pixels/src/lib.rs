@@ -1,4 +1,4 @@
-//! Pieces as they travel between nodes, and compositing them. No GPU, no network.
+//! The processor's work on pieces, for users' own operators and for the software driver. No GPU, no network.
 //!
 //! A sort-first piece is opaque, and is [`pack`]ed. A sort-last piece is a [`Layer`], and [`combine`] and [`finish`]
 //! composite layers by an [`Operator`].
@@ -7,14 +7,18 @@
 
 mod compositor;
 mod layer;
+mod nearest;
 mod operator;
 mod piece;
 mod pixel;
+mod rows;
 #[cfg(target_arch = "x86_64")]
 mod vector;
 
-pub use compositor::{Strips, combine, finish};
+pub use compositor::{Strips, background_of, combine, finish};
 pub use layer::{Layer, OpaqueLayer};
-pub use operator::{Blend, Compositing, Nearest, Operator};
-pub use piece::{DamagedPiece, Packed, Rows, pack, unpack};
-pub use pixel::{Pixel, Solid, Translucent};
+pub use nearest::{Planes, finish_nearest};
+pub use operator::{Blend, BuiltIn, Compositing, Nearest, Operator};
+pub use piece::{DamagedPiece, Packed, pack, unpack};
+pub use pixel::{Pixel, Solid, Translucent, opaque};
+pub use rows::{Rows, RowsMut};

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use cyclorama_site::PixelRect;
 
+use crate::rows::{Rows, RowsMut};
+
 const HEADER_BYTES: usize = 20;
 const RAW: u8 = 0;
 const LZ4: u8 = 1;
@@ -16,24 +18,7 @@ const LZ4: u8 = 1;
 #[error("a damaged piece arrived")]
 pub struct DamagedPiece;
 
-/// Pixels in rows, as a GPU returns them.
-#[derive(Debug, Clone, Copy)]
-pub struct Rows<'a> {
-    /// At least `height` rows.
-    pub bytes: &'a [u8],
-    /// From one row to the next, in bytes.
-    pub stride: usize,
-    /// In pixels, at least one.
-    pub width: u32,
-    /// In pixels, at least one.
-    pub height: u32,
-}
-
 impl Rows<'_> {
-    pub(crate) fn row<const N: usize>(&self, y: u32) -> &[[u8; N]] {
-        self.bytes[y as usize * self.stride..][..self.width as usize * N].as_chunks().0
-    }
-
     /// The commonest corner: a cut through an object covers at most two of them.
     fn background(&self) -> u32 {
         let corners = [0, self.height - 1].map(|y| self.row::<4>(y)).map(|row| [row[0], row[row.len() - 1]].map(rgb));
@@ -98,11 +83,11 @@ pub fn pack(rows: Rows<'_>, compress: bool) -> Packed {
     Packed { bytes: compressed.filter(|compressed| compressed.len() < raw_len).unwrap_or(bytes), raw_len }
 }
 
-/// Replaces `rgba` by the opaque, tightly packed pixels of a piece that was `width` by `height`.
-pub fn unpack(packed: &[u8], width: u32, height: u32, rgba: &mut Vec<[u8; 4]>) -> Result<(), DamagedPiece> {
+/// Fills `rgba` with the opaque pixels of a piece of its size.
+pub fn unpack(packed: &[u8], mut rgba: RowsMut<'_>) -> Result<(), DamagedPiece> {
     let (header, body) = packed.split_at_checked(HEADER_BYTES).ok_or(DamagedPiece)?;
     let [x, y, columns, rows, last] = bytemuck::pod_read_unaligned::<[u32; 5]>(header).map(u32::from_le);
-    let (region, whole) = (PixelRect::from([x, y, columns, rows]), PixelRect::from([0, 0, width, height]));
+    let (region, whole) = (PixelRect::from([x, y, columns, rows]), PixelRect::from([0, 0, rgba.width, rgba.height]));
     if !whole.contains(region) {
         return Err(DamagedPiece);
     }
@@ -115,10 +100,11 @@ pub fn unpack(packed: &[u8], width: u32, height: u32, rgba: &mut Vec<[u8; 4]>) -
     if body.len() != raw_len {
         return Err(DamagedPiece);
     }
-    rgba.clear();
-    rgba.resize(whole.area() as usize, [red, green, blue, 255]);
-    for (y, row) in (y as usize..).zip(body.as_chunks::<3>().0.chunks(columns.max(1) as usize)) {
-        for (to, &[red, green, blue]) in rgba[y * width as usize + x as usize..].iter_mut().zip(row) {
+    for y in 0..rgba.height {
+        rgba.row(y).fill([red, green, blue, 255]);
+    }
+    for (y, row) in (y..).zip(body.as_chunks::<3>().0.chunks(columns.max(1) as usize)) {
+        for (to, &[red, green, blue]) in rgba.row::<4>(y)[x as usize..].iter_mut().zip(row) {
             *to = [red, green, blue, 255];
         }
     }
@@ -152,12 +138,13 @@ mod tests {
     }
 
     #[test]
-    fn a_damaged_piece_is_refused_or_has_its_size() {
+    fn a_damaged_piece_is_refused_or_fills_every_pixel() {
         let pixels: Vec<_> = (0..96).map(|at| if at / 12 % 3 == 1 { [1, 2, 3, 255] } else { GREY }).collect();
         for intact in [false, true].map(|compress| pack_padded(&pixels, 12, compress).bytes) {
             for bytes in cyclorama_testbed::damaged(&intact).take(3000) {
-                let mut unpacked = Vec::new();
-                assert!(unpack(&bytes, 12, 8, &mut unpacked).is_err() || unpacked.len() == pixels.len());
+                let mut unpacked = vec![[0; 4]; pixels.len()];
+                let is_refused = unpack(&bytes, RowsMut::tight(&mut unpacked, 12)).is_err();
+                assert!(is_refused || unpacked.iter().all(|pixel| pixel[3] == 255));
             }
         }
     }
@@ -174,13 +161,13 @@ mod tests {
             for (at, [red, green, blue]) in spots {
                 pixels[at % (width * height) as usize] = [red, green, blue, 255];
             }
-            let (packed, mut unpacked) = (pack_padded(&pixels, width, compress).bytes, vec![[1; 4]; 5]);
-            unpack(&packed, width, height, &mut unpacked).unwrap();
+            let (packed, mut unpacked) = (pack_padded(&pixels, width, compress).bytes, vec![[1; 4]; pixels.len()]);
+            unpack(&packed, RowsMut::tight(&mut unpacked, width)).unwrap();
             prop_assert_eq!(&unpacked, &pixels);
-            prop_assert!(unpack(&packed[..packed.len() - 1], width, height, &mut unpacked).is_err());
+            prop_assert!(unpack(&packed[..packed.len() - 1], RowsMut::tight(&mut unpacked, width)).is_err());
             let mut moved = packed;
             moved[0] = 41;
-            prop_assert!(unpack(&moved, width, height, &mut unpacked).is_err());
+            prop_assert!(unpack(&moved, RowsMut::tight(&mut unpacked, width)).is_err());
         }
     }
 }

@@ -67,6 +67,12 @@ impl Translucent {
     }
 }
 
+/// A colour in linear light, as an opaque pixel of a view.
+pub fn opaque(linear: [f32; 3]) -> [u8; 4] {
+    let [red, green, blue] = linear.map(srgb);
+    [red, green, blue, 255]
+}
+
 /// IEC 61966-2-1.
 pub(crate) fn srgb(linear: f32) -> u8 {
     let encoded = if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };

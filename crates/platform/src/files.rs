@@ -33,7 +33,7 @@ pub fn descriptor_path(file: &File) -> String {
 }
 
 /// The [`descriptor_path`] of a file that another process has open.
-pub fn descriptor_path_in(pid: u32, descriptor: RawFd) -> String {
+pub(crate) fn descriptor_path_in(pid: u32, descriptor: RawFd) -> String {
     format!("/proc/{pid}/fd/{descriptor}")
 }
 

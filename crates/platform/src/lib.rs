@@ -9,11 +9,13 @@ mod allocator;
 mod devices;
 mod files;
 mod process;
+mod shared_memory;
 
 pub use allocator::{fit_allocator_to_address_space, keep_freed_memory, map_large_blocks, release_freed_memory};
 pub use devices::is_same_input_device;
 pub use files::{
-    copy_access_list, descriptor_path, descriptor_path_in, is_descriptor_path, link_descriptor, memory_file,
-    own_descriptor_path, unnamed_file_in,
+    copy_access_list, descriptor_path, is_descriptor_path, link_descriptor, memory_file, own_descriptor_path,
+    unnamed_file_in,
 };
 pub use process::{Priority, end_with_parent, end_with_this_thread, lower_thread_priority, running_program};
+pub use shared_memory::{SharedMemory, SharedMemoryName, is_of_ended_process};

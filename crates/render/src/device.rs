@@ -41,7 +41,8 @@ impl Gpu {
 
 /// Opens the device with the adapter's own limits, and with every feature and extension that is used if it is there.
 pub(crate) fn open(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue, Extensions), GpuError> {
-    let wanted = wgpu::Features::TIMESTAMP_QUERY
+    let wanted = wgpu::Features::IMMEDIATES
+        | wgpu::Features::TIMESTAMP_QUERY
         | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
         | wgpu::Features::TEXTURE_FORMAT_16BIT_NORM
         | wgpu::Features::FLOAT32_FILTERABLE;

@@ -18,6 +18,7 @@ mod picture;
 mod resources;
 mod staging;
 mod timer;
+mod transfer;
 mod upload;
 mod volumes;
 
@@ -30,6 +31,7 @@ pub use gpu::{Gpu, GpuError, adapters, choose_gpu, on_fault};
 pub use graph::TreeRenderer;
 pub use models::{ModelError, ModelOptions, ModelRenderer};
 pub use output::{CALIBRATION_FRAMES, Output, OutputError, OutputOptions, PendingPresent, Refresh, Window};
-pub use painter::{Destination, Drawn, Finished, Painter, TaskView, draw_picture};
+pub use painter::{Commands, Destination, Drawing, Drawn, Finished, Painter, Recording, TaskView, draw_picture};
 pub use picture::Picture;
+pub use transfer::{Compressed, Format, Image, Layout, PeerRings, Place, Plane, SharedImage, Transfers};
 pub use volumes::{VolumeError, VolumeOptions, VolumeRenderer};

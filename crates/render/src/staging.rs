@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use crate::acquire::take_least_fitting;
 use crate::gpu::Gpu;
 
 /// Buffers have a power of two of bytes, and at least this many, so that one fits again when its contents vary.
@@ -46,12 +47,9 @@ impl Gpu {
 impl UploadPool {
     fn take(&self, device: &wgpu::Device, len: u64) -> wgpu::Buffer {
         let size = len.next_power_of_two().max(MIN_BUFFER_BYTES).min(device.limits().max_buffer_size);
-        let mut free = self.0.lock().expect("no holder of the pool panics");
-        let fitting = free.iter().enumerate().filter(|(_, buffer)| buffer.size() >= size);
-        if let Some((index, _)) = fitting.min_by_key(|(_, buffer)| buffer.size()) {
-            return free.swap_remove(index);
+        if let Some(buffer) = take_least_fitting(&mut self.0.lock().expect("no holder of the pool panics"), len) {
+            return buffer;
         }
-        drop(free);
         device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("upload"),
             size,

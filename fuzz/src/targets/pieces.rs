@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cyclorama_pixels::{Blend, Compositing, Layer, Nearest, OpaqueLayer, Rows, finish, pack, unpack};
+use cyclorama_pixels::{Blend, Compositing, Layer, Nearest, OpaqueLayer, Rows, RowsMut, finish, pack, unpack};
 
 const WIDTH: u32 = 12;
 const HEIGHT: u32 = 6;
@@ -22,9 +22,9 @@ fn rows(bytes: &[u8], pixel_bytes: usize) -> Rows<'_> {
 }
 
 pub fn read(input: &[u8]) {
-    let mut pixels = Vec::new();
-    if unpack(input, WIDTH, HEIGHT, &mut pixels).is_ok() {
-        assert_eq!(pixels.len() as u32, WIDTH * HEIGHT);
+    let mut pixels = vec![[0; 4]; SPAN.len()];
+    if unpack(input, RowsMut::tight(&mut pixels, WIDTH)).is_ok() {
+        assert!(pixels.iter().all(|pixel| pixel[3] == 255));
     }
     let mut finished = Vec::from_iter(OpaqueLayer::from_bytes(input.to_vec(), SPAN));
     if let Ok(received) = Layer::from_bytes(input.to_vec(), SPAN) {
@@ -34,7 +34,7 @@ pub fn read(input: &[u8]) {
         }
     }
     for layer in finished {
-        assert_eq!(layer.expand(SPAN, &mut pixels).len(), SPAN.len());
+        layer.expand(SPAN.start, RowsMut::tight(&mut pixels, WIDTH));
     }
 }
 

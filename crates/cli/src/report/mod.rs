@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use cyclorama::Error;
-use cyclorama::stats::{FrameStats, VERSION};
+use cyclorama::stats::{FrameStats, ScreenStats, VERSION};
 use cyclorama_files::{OutputKind, with_plain_quotes};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -92,7 +92,7 @@ fn page(name: &str, run: &Run<'_>) -> Markup {
     let kind = if frames[0].simulated { "simulated" } else { "measured" };
     let median = run.frame_at_quantile(0.5);
     let slowest = run.frame_at_quantile(1.0);
-    let figures = [
+    let mut figures = vec![
         (format!("{:.1}", 1e3 / run.mean(|frame| frame.frame_ms)), "frames/s"),
         (format!("{:.1} ms", median.frame_ms), "median frame"),
         (format!("{:.1} ms", run.frame_at_quantile(0.95).frame_ms), "95th percentile"),
@@ -104,6 +104,7 @@ fn page(name: &str, run: &Run<'_>) -> Markup {
         (format!("{:.2} ms", run.mean(|frame| frame.plan_ms)), "planning"),
         (format!("{:.2} ms", run.mean(|frame| frame.barrier_ms)), "barrier"),
     ];
+    figures.extend(screen_figures(run));
     let legend =
         html! { p.legend { @for phase in PHASES.into_iter().chain(["wait"]) { span { i.(phase) {} (phase) } } } };
     let cut_count = SHOWN_CUTS.min(frames.len());
@@ -142,12 +143,31 @@ fn page(name: &str, run: &Run<'_>) -> Markup {
     }
 }
 
+/// How the frames reached the screens. A run that waited for no refresh has no such figures.
+fn screen_figures(run: &Run<'_>) -> Vec<(String, &'static str)> {
+    let screens: Vec<ScreenStats> = run.steady.iter().filter_map(|frame| frame.screen).collect();
+    let Some(last) = screens.last() else { return Vec::new() };
+    let quantile = |of: fn(&ScreenStats) -> f64, part: f64| {
+        let mut values: Vec<f64> = screens.iter().map(of).collect();
+        let rank = ((values.len() - 1) as f64 * part).round() as usize;
+        *values.select_nth_unstable_by(rank, f64::total_cmp).1
+    };
+    let missed: u64 = screens.iter().map(|screen| u64::from(screen.missed_refreshes)).sum();
+    vec![
+        (format!("{:.1} Hz", 1e3 / last.refresh_ms), "refresh"),
+        (format!("{:.1} ms", quantile(|screen| screen.skew_ms, 0.95)), "skew between displays, 95th percentile"),
+        (format!("{:.1} ms", quantile(|screen| screen.latency_ms, 0.5)), "from input to screen, median"),
+        (missed.to_string(), "missed refreshes"),
+    ]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     const LINE: &str = r#"{"frame":0,"frame_ms":4.5,"plan_ms":0.1,"barrier_ms":0.2,"bytes_sent":9,"simulated":false,
         "nodes":[{"name":"a","pid":1,"draw_ms":3,"stall_ms":0,"triangles":5,"state_hash":"f","spans":[["transfer",1,2]]}],
+        "screen":{"refresh_ms":16,"skew_ms":1,"latency_ms":9,"missed_refreshes":2},
         "released_ms":5,"tasks":[{"node":"a","display":"d","rect":[0,0,8,8]}],"displays":[{"name":"d","rect":[0,0,8,8]}]}"#;
 
     #[test]

@@ -8,7 +8,7 @@ use super::frame_stats::display_stats;
 use super::machine::{Coordinator, FrameRecord};
 use crate::remote::{ConsoleConnection, Controls, Health, Navigation, NodeStatus, Pace, Status};
 use crate::report::Phase;
-use crate::stats::TaskStats;
+use crate::stats::{ScreenStats, TaskStats};
 use crate::tint::tint;
 
 const STATUS_EVERY: Duration = Duration::from_millis(500);
@@ -49,6 +49,15 @@ impl Console {
         self.sums.tasks = tasks;
         self.sums.frame_ms += frame_ms;
         self.sums.slowest_ms = self.sums.slowest_ms.max(frame_ms);
+        if let Some(screen) = record.screen {
+            let so_far = self.sums.screen.unwrap_or_default();
+            self.sums.screen = Some(ScreenStats {
+                refresh_ms: screen.refresh_ms,
+                skew_ms: screen.skew_ms.max(so_far.skew_ms),
+                latency_ms: screen.latency_ms.max(so_far.latency_ms),
+                missed_refreshes: screen.missed_refreshes + so_far.missed_refreshes,
+            });
+        }
         self.sums.loads.resize(record.nodes.len(), Default::default());
         for id in NodeId::all(record.nodes.len()) {
             let Some(node) = &record.nodes[id] else { continue };

@@ -6,7 +6,7 @@ use cyclorama_site::{PixelRect, Site, SiteView};
 use super::machine::FrameRecord;
 use crate::protocol::drawn_size;
 use crate::report::{Phase, Span};
-use crate::stats::{DisplayStats, FrameStats, NodeStats, TaskStats, VERSION};
+use crate::stats::{DisplayStats, FrameStats, NodeStats, ScreenStats, TaskStats, VERSION};
 
 /// Without what only the reporter knows: `plan_ms`, `simulated` and `displays`.
 pub(super) fn frame_stats(record: &FrameRecord, site: &Site, views: &[SiteView]) -> FrameStats {
@@ -36,6 +36,12 @@ pub(super) fn frame_stats(record: &FrameRecord, site: &Site, views: &[SiteView])
         released_ms: round(record.released_ms),
         coarseness: record.quality.coarseness,
         resolution: record.quality.resolution,
+        screen: record.screen.map(|screen| ScreenStats {
+            refresh_ms: round(screen.refresh_ms),
+            skew_ms: round(screen.skew_ms),
+            latency_ms: round(screen.latency_ms),
+            ..screen
+        }),
         tasks: task_stats(record, site, views),
         ..Default::default()
     }

@@ -173,16 +173,17 @@ fn launch<'a>(
         tracing::warn!("--target-fps does nothing at full detail");
     }
     let reporter = Reporter::new(outputs, &site, mode, frame_count);
+    let separates_nodes = is_simulated && site.nodes.iter().all(|node| node.host.is_none());
     let show = Show {
         renderer: factory.name.to_owned(),
         site,
         corrections,
         settings,
         split: strategy.split,
-        queue_limits: experiments::queue_limits(options),
+        blocks_on_readback: options.blocking_readback,
         has_windows: is_live,
         out: options.out.clone().map(Into::into),
-        shares_memory: !options.no_shared_memory,
+        shares_memory: !options.no_shared_memory && !separates_nodes,
         deadline,
         stall_timeout: Duration::from_secs_f64(options.stall_timeout),
         began,
@@ -217,6 +218,7 @@ impl Launched<'_> {
             let parts = simulate::Parts {
                 show: deployment.show,
                 factory,
+                gpu_speed: options.gpu_speed,
                 reporter: &mut reporter,
                 updater,
                 replies: inputs,

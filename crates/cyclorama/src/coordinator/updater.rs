@@ -7,7 +7,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cyclorama_cluster::ShowFile;
 use cyclorama_plan::Quality;
@@ -16,6 +16,7 @@ use super::machine::{Event, UpdateRequest};
 use super::snapshots::SnapshotLog;
 use crate::application::Frame;
 use crate::camera::Camera;
+use crate::clock::Time;
 use crate::digest::digest;
 use crate::erased::{DynApplication, RendererFactory};
 use crate::error::Error;
@@ -82,7 +83,8 @@ pub(super) struct Updater {
     /// Whether the console wants thumbnails of the next frame.
     wants_thumbnails: bool,
     is_live: bool,
-    first_frame_at: Option<Instant>,
+    /// When the first frame was expected on the screens.
+    first_frame_at: Option<Time>,
     stop: Arc<AtomicBool>,
 }
 
@@ -168,7 +170,7 @@ impl Updater {
     fn update(&mut self, request: &UpdateRequest) -> Result<FrameState, Error> {
         let number = request.frame;
         let _span = tracing::trace_span!(target: "cyclorama::frame", "update", frame = number).entered();
-        let elapsed = self.first_frame_at.get_or_insert_with(Instant::now).elapsed();
+        let elapsed = request.shown_at.saturating_sub(*self.first_frame_at.get_or_insert(request.shown_at));
         let seconds = if self.is_live { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
         let room_from_scene = self.camera.advance(number, seconds);
         let (state, steps) = self.application.update(&Frame {

@@ -2,6 +2,7 @@
 //! rest.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::time::Duration;
 
 use cyclorama_cluster::Incarnation;
@@ -26,6 +27,8 @@ const MAX_BACKLOG_BYTES: usize = (128 << 20) + LARGE_STATE_BYTES;
 pub(super) struct Oracle {
     /// The frames that the present coordinator has recorded.
     pub records: Vec<FrameRecord>,
+    /// The time that each of its frames was animated for.
+    pub aims: Vec<Time>,
     pub warnings: Vec<(Time, String)>,
     pub ending: Option<Result<(), Failure>>,
     faults: Vec<Fault>,
@@ -44,6 +47,8 @@ pub(super) struct Oracle {
     ready: BTreeSet<(Incarnation, u64)>,
     /// The displays that each incarnation has presented a frame on, until the frame is recorded.
     presented: BTreeMap<(u64, Incarnation), Vec<usize>>,
+    /// When each incarnation's latest frame is on its screens.
+    shown_at: BTreeMap<Incarnation, Time>,
     /// The bytes of the steps that each incarnation has been sent while it joins.
     backlogs: BTreeMap<Incarnation, usize>,
 }
@@ -66,6 +71,7 @@ impl Oracle {
 
     pub fn on_new_coordinator(&mut self) {
         self.records.clear();
+        self.aims.clear();
         self.presented.clear();
     }
 
@@ -87,9 +93,19 @@ impl Oracle {
         Ok(())
     }
 
-    pub fn on_present(&mut self, incarnation: Incarnation, frame: u64, displays: Vec<usize>) {
+    /// `outstanding` lasts from now until the frame is on the node's screens.
+    pub fn on_present(
+        &mut self,
+        incarnation: Incarnation,
+        frame: u64,
+        displays: Vec<usize>,
+        outstanding: Range<Time>,
+    ) -> Result<(), Violation> {
+        let last_shown_at = self.shown_at.insert(incarnation, outstanding.end).unwrap_or_default();
+        ensure!(last_shown_at <= outstanding.start, "frame {frame} is presented before the last is on the screen");
         self.ready.remove(&(incarnation, frame));
         self.presented.insert((frame, incarnation), displays);
+        Ok(())
     }
 
     pub fn check_files(has: u64, needs: u64) -> Result<(), Violation> {
@@ -112,7 +128,9 @@ impl Oracle {
                 );
             }
             Action::Record(record) => self.check_record(record, scenario)?,
-            Action::Update(_) => {
+            Action::Update(request) => {
+                ensure!(self.aims.last().is_none_or(|&last| last <= request.shown_at), "the animation goes back");
+                self.aims.push(request.shown_at);
                 self.has_straggler = false;
                 self.owners = coordinator.show().site.displays.iter().map(|display| NodeId(display.node)).collect();
             }

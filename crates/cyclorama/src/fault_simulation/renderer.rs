@@ -11,7 +11,7 @@ use serde_bytes::ByteBuf;
 
 use super::application::{Truth, mix, number_in, stamp};
 use super::scenario::Scenario;
-use crate::node::machine::{Draw, DrawCost, Event, Job, Region, StepRef};
+use crate::node::machine::{Composite, Draw, DrawCost, Event, Job, Outlet, Region, StepRef};
 use crate::protocol::{FrameState, Show, Snapshot};
 
 /// What any small job takes.
@@ -66,6 +66,8 @@ pub(super) struct Renderer {
     pictures: BTreeMap<ViewId, ViewPicture>,
     /// The displays that each frame has composed, until it is presented.
     composed: BTreeMap<u64, Vec<usize>>,
+    /// What the GPU will answer for the drawing that is not submitted yet.
+    held: Vec<(Event<Pixels>, Duration)>,
     /// Whether the next step that is checked goes wrong.
     pub will_desync: bool,
     /// Whether a peer or a piece may have been lost, so that tiles are drawn again.
@@ -81,6 +83,7 @@ impl Renderer {
             frames: BTreeMap::new(),
             pictures: BTreeMap::new(),
             composed: BTreeMap::new(),
+            held: Vec::new(),
             will_desync: false,
             may_recover: false,
         }
@@ -114,13 +117,18 @@ impl Renderer {
                 order.sort_by_key(|&task| self.depth_of(tasks[task].range, tasks[0].view, frame));
                 answers.from_processor = Some(Event::Sorted { frame, tile, order });
             }
-            Job::Draw(draw) => answers.from_gpu = self.draw(&draw),
-            Job::Pack { step, pixels, .. } => {
-                answers.from_processor = Some(Event::Packed { step, pixels, raw_bytes: 1000, took: MOMENT })
+            Job::Draw(draw) if draw.is_held => {
+                ensure!(self.held.is_empty(), "a second task is held");
+                self.held = self.draw(&draw)?;
             }
-            Job::Composite { step, layers, region, .. } => {
-                answers.from_processor =
-                    Some(Event::Composited { step, pixels: composite(&layers, &region)?, took: MOMENT });
+            Job::Draw(draw) => {
+                ensure!(self.held.is_empty(), "a task is drawn while another is held");
+                answers.from_gpu = self.draw(&draw)?;
+            }
+            Job::SubmitHeld => answers.from_gpu = std::mem::take(&mut self.held),
+            Job::Composite(Composite { step, layers, region, outlets, .. }) => {
+                let pixels = for_outlets(&composite(&layers, &region)?, &outlets)?;
+                answers.from_processor = Some(Event::Composited { step, pixels, took: MOMENT });
             }
             Job::Upload { step, pixels, view, region } => {
                 ensure!(
@@ -129,7 +137,7 @@ impl Renderer {
                 );
                 self.check_ranges(&pixels, step.run.frame)?;
                 self.put(&pixels, step.run.frame, false);
-                answers.from_processor = Some(Event::Uploaded { step, took: MOMENT });
+                answers.from_gpu.push((Event::Uploaded { step, took: MOMENT }, MOMENT));
             }
             Job::Compose { frame, display, .. } => {
                 self.check_display(display, frame, truths[frame as usize].stamp)?;
@@ -137,13 +145,16 @@ impl Renderer {
                 answers.from_gpu.push((Event::Composed { frame, took: MOMENT }, MOMENT));
             }
             Job::Thumbnail { .. } => answers.from_gpu.push((Event::ThumbnailMade, MOMENT)),
+            Job::Retire(frame) => {
+                self.frames.remove(&frame);
+                answers.from_processor = Some(Event::Retired(frame));
+            }
         }
         Ok(answers)
     }
 
     /// Returns the displays that show the frame.
     pub fn present(&mut self, frame: u64) -> Result<Vec<usize>, Violation> {
-        self.frames.remove(&frame);
         let mut displays = self.composed.remove(&frame).unwrap_or_default();
         // A window holds one picture until it is presented.
         ensure!(
@@ -163,25 +174,28 @@ impl Renderer {
         applied(is_in_step)
     }
 
-    fn draw(&mut self, draw: &Draw) -> Vec<(Event<Pixels>, Duration)> {
+    fn draw(&mut self, draw: &Draw) -> Result<Vec<(Event<Pixels>, Duration)>, Violation> {
         let frame = draw.run.frame;
         let Task { view, rect, range, .. } = draw.tasks[draw.task];
+        let pixels_drawn =
+            draw.bands.iter().map(|band| band.region.rect().area()).reduce(|a, b| a + b).unwrap_or(rect.area());
         let image =
             Image { view, rect, stamp: stamp(self.world, &self.frames[&frame].state, frame), ranges: vec![range] };
         if draw.bands.is_empty() {
             self.put(&image, frame, true);
         }
         let view_share = if view.0 == 0 { 0.7 } else { 0.3 / self.views.len() as f64 };
-        let share = view_share * rect.area() as f64 / f64::from(self.views[view].view.size.element_product());
+        let share = view_share * pixels_drawn as f64 / f64::from(self.views[view].view.size.element_product());
         let took = MOMENT + self.scenario.draw_time.mul_f64(share * (range.1 - range.0));
         let cost = DrawCost { draw: took, ..Default::default() };
         let mut answers = vec![(Event::Drawn { run: draw.run, task: draw.task, cost }, took)];
-        for (step, region) in &draw.bands {
-            let pixels = Rc::new(Image { rect: region.rect(), ..image.clone() });
+        for band in &draw.bands {
+            let step = StepRef { run: draw.run, step: band.step };
+            let pixels = for_outlets(&Image { rect: band.region.rect(), ..image.clone() }, &band.outlets)?;
             answers
-                .push((Event::ReadBack { step: StepRef { run: draw.run, step: *step }, pixels, took: MOMENT }, MOMENT));
+                .push((Event::ReadBack { step, pixels, raw_bytes: 1000, copy: MOMENT, pack: Duration::ZERO }, MOMENT));
         }
-        answers
+        Ok(answers)
     }
 
     /// Where a range lies for an eye. That changes with the view and the frame, if it matters.
@@ -229,17 +243,21 @@ impl Renderer {
     }
 }
 
-/// The part of an image that a peer is sent.
-pub(super) fn crop(pixels: Pixels, region: Option<Region>) -> Pixels {
-    let Some(region) = region else { return pixels };
-    Rc::new(Image { rect: pixels.rect.intersect(region.rect()), ..Image::clone(&pixels) })
+/// The part of an image that each outlet takes.
+fn for_outlets(image: &Image, outlets: &[Outlet]) -> Result<Vec<Pixels>, Violation> {
+    let part = |outlet: &Outlet| {
+        let rect = outlet.region.rect();
+        ensure!(image.rect.contains(rect), "{rect:?} is taken from {image:?}");
+        Ok(Rc::new(Image { rect, ..image.clone() }))
+    };
+    outlets.iter().map(part).collect()
 }
 
 fn applied(is_in_step: bool) -> Event<Pixels> {
     Event::Applied { state_hash: String::new(), resident_bytes: 0, is_in_step }
 }
 
-fn composite(layers: &[Vec<Pixels>], region: &Region) -> Result<Pixels, Violation> {
+fn composite(layers: &[Vec<Pixels>], region: &Region) -> Result<Image, Violation> {
     let mut combined = Image { rect: region.rect(), ranges: Vec::new(), ..*layers[0][0] };
     for strips in layers {
         let is_alike = |strip: &Pixels| {
@@ -252,7 +270,7 @@ fn composite(layers: &[Vec<Pixels>], region: &Region) -> Result<Pixels, Violatio
         );
         combined.ranges.extend(&strips[0].ranges);
     }
-    Ok(Rc::new(combined))
+    Ok(combined)
 }
 
 /// The parts of `rect` outside `hole`.

@@ -9,9 +9,9 @@ use cyclorama_site::{Latency, Site};
 use fastrand::Rng;
 
 use crate::application::Settings;
-use crate::clock::Time;
+use crate::clock::{Time, ms};
 use crate::coordinator::machine::Config;
-use crate::protocol::{QueueLimits, Show};
+use crate::protocol::{Show, Shown};
 
 pub(super) const DEADLINE: Duration = Duration::from_secs(6);
 
@@ -62,6 +62,16 @@ pub(super) enum Change {
     Broken,
 }
 
+/// The monitors of a live show, which refresh 60 times a second.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Monitors {
+    /// Frames wait for no refresh.
+    Unsynchronised,
+    /// Each has its own phase, and a rate that is a little off.
+    FreeRunning,
+    Genlocked,
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct Scenario {
     /// The seed of every delay.
@@ -71,6 +81,7 @@ pub(super) struct Scenario {
     /// 0 is a show on the coordinator's machine alone.
     pub hosts: usize,
     pub is_live: bool,
+    pub monitors: Monitors,
     pub is_stereo: bool,
     pub has_lowest_latency: bool,
     pub split: Split,
@@ -99,6 +110,7 @@ impl Scenario {
             displays,
             hosts: 0,
             is_live: true,
+            monitors: Monitors::Unsynchronised,
             is_stereo: false,
             has_lowest_latency: false,
             split: Split::Screen,
@@ -149,6 +161,7 @@ impl Scenario {
             has_large_states: rng.u8(..4) == 0,
             // Large sites get slow frames, so that every seed takes about as long to run.
             draw_time: Duration::from_millis(rng.u64(40..200) * (1 + nodes as u64 / 6).pow(2).min(5)),
+            monitors: pick(rng, &[Monitors::Unsynchronised, Monitors::FreeRunning, Monitors::Genlocked]),
             has_jitter: true,
             faults,
         }
@@ -174,6 +187,18 @@ impl Scenario {
     /// A node's host, where 0 is the coordinator's machine.
     pub fn host_of(&self, node: NodeId) -> usize {
         if self.hosts == 0 { 0 } else { 1 + node.0 % self.hosts }
+    }
+
+    /// When a display shows a frame that it is given now, if it waits for a refresh.
+    pub fn next_refresh(&self, display: usize, now: Time) -> Option<Shown> {
+        let oddness = match self.monitors {
+            Monitors::FreeRunning if self.is_live => (display as f64 * 0.618).fract(),
+            Monitors::Genlocked if self.is_live => 0.0,
+            _ => return None,
+        };
+        let refresh_ms = (1000.0 + oddness) / 60.0;
+        let refreshes = (ms(now) / refresh_ms - oddness).floor() + 1.0;
+        Some(Shown { at_ms: (refreshes + oddness) * refresh_ms, refresh_ms })
     }
 
     pub fn config(&self) -> Config {
@@ -225,7 +250,7 @@ impl Scenario {
             corrections: Default::default(),
             settings: Settings::new(false, 1),
             split: self.split,
-            queue_limits: QueueLimits::NONE,
+            blocks_on_readback: false,
             has_windows: self.is_live,
             out: None,
             shares_memory: true,

@@ -6,11 +6,13 @@ use std::time::Duration;
 use cyclorama_plan::{Balance, NodeId, Split};
 
 use super::cluster::Cluster;
-use super::scenario::{DEADLINE, Fault, Scenario};
+use super::scenario::{DEADLINE, Fault, Monitors, Scenario};
 use super::{run, shrink, violation};
-use crate::coordinator::machine::Failure;
+use crate::clock::ms;
+use crate::coordinator::machine::{Failure, FrameRecord};
 use crate::protocol::Show;
 use crate::report::Phase;
+use crate::stats::ScreenStats;
 
 const USUAL_SEEDS: Range<u64> = 0..400;
 const SECOND: Duration = Duration::from_secs(1);
@@ -180,4 +182,53 @@ fn a_frame_does_not_wait_for_the_next_one_that_a_helper_draws_ahead() {
             assert!((0.0..50.0).contains(&waited_ms), "{nodes} nodes, software {is_software}: {waited_ms}");
         }
     }
+}
+
+/// Runs a wall of six displays on three nodes for 20 s, and returns how its frames reached the screens once it was warm.
+fn on_monitors(monitors: Monitors, draw_time: Duration) -> (Cluster, Vec<ScreenStats>) {
+    let scenario = Scenario { monitors, draw_time, balance: Balance::Off, ..Scenario::quiet(3, 6) };
+    let mut cluster = Cluster::start(&scenario).unwrap();
+    cluster.run_until(20 * SECOND).unwrap();
+    let screens = cluster.oracle.records[60..].iter().map(|record| record.screen.unwrap()).collect();
+    (cluster, screens)
+}
+
+#[test]
+fn a_light_scene_is_shown_at_every_refresh_sampled_late_and_animated_for_its_refresh() {
+    let (cluster, screens) = on_monitors(Monitors::Genlocked, SECOND / 250);
+    assert!(screens.len() > 1000);
+    for screen in &screens {
+        assert!(screen.missed_refreshes == 0 && screen.skew_ms < 0.01 && screen.latency_ms < 12.0, "{screen:?}");
+    }
+    for record in &cluster.oracle.records[200..] {
+        let shown_ms = (record.released_ms * 0.06).ceil() / 0.06;
+        let aimed_ms = ms(cluster.oracle.aims[record.frame as usize]);
+        assert!(
+            (aimed_ms - shown_ms).abs() < 0.1,
+            "frame {} is aimed at {aimed_ms} and shown at {shown_ms}",
+            record.frame
+        );
+    }
+}
+
+#[test]
+fn displays_that_run_freely_stay_within_a_refresh_at_the_full_rate() {
+    let (_, screens) = on_monitors(Monitors::FreeRunning, SECOND / 250);
+    assert!(screens.len() > 1100, "{}", screens.len());
+    assert!(screens.iter().all(|screen| screen.missed_refreshes == 0 && screen.skew_ms < screen.refresh_ms));
+}
+
+#[test]
+fn a_late_frame_is_not_released_just_before_genlocked_displays_refresh_and_missed_refreshes_are_counted() {
+    let (cluster, screens) = on_monitors(Monitors::Genlocked, SECOND / 35);
+    let records = &cluster.oracle.records;
+    // Some would get the release in time, and some not.
+    let is_risky = |record: &&FrameRecord| (record.released_ms * 0.06).fract() > 0.94;
+    assert_eq!(records[60..].iter().filter(is_risky).count(), 0);
+    let refreshes = (records[records.len() - 1].released_ms - records[59].released_ms) * 0.06;
+    let missed: u32 = screens.iter().map(|screen| screen.missed_refreshes).sum();
+    assert!(
+        missed > 100 && (f64::from(missed) + screens.len() as f64 - refreshes).abs() < 2.0,
+        "{missed} of {refreshes}"
+    );
 }

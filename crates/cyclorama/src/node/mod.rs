@@ -1,5 +1,5 @@
-//! The node. [`machine`] decides, [`renderer`] does the work, and [`driver`] joins the two to the links of a real
-//! [`process`].
+//! The node. [`machine`] decides and [`renderer`] does the work. In a real [`process`], the first runs on the thread of
+//! [`driver`], which joins it to the links, and the second on the [`render_thread`].
 
 mod card;
 mod displays;
@@ -7,13 +7,17 @@ mod driver;
 mod exit;
 mod joiner;
 pub(crate) mod machine;
+mod pieces;
 pub(crate) mod pixels;
 mod process;
+mod render_thread;
 pub(crate) mod renderer;
+pub(crate) mod submission;
 mod thumbnails;
 mod views;
 mod watchdog;
 mod windows;
 
 pub(crate) use self::process::run;
+pub(crate) use self::watchdog::Lane;
 pub(crate) use self::windows::Surfaces;

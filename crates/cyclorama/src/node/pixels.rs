@@ -1,102 +1,122 @@
-//! The processor's work on a task's pixels: packing, compositing, and turning them into pieces and back.
+//! The forms that pixels take on their way from one GPU to a view, and the piece that a peer is sent of them.
+//!
+//! A piece is its encoded pixels, if it carries any, then a header in CBOR, and then the header's length in two bytes.
+//! The header comes last so that the pixels need not be moved.
 
+use std::io;
 use std::sync::Arc;
 
-use cyclorama_pixels::{Compositing, DamagedPiece, Layer, OpaqueLayer, Rows, Strips};
-use cyclorama_plan::Task;
-use cyclorama_render::{GpuError, Readback};
+use cyclorama_pixels::{DamagedPiece, Layer};
+use cyclorama_render::{Image, Layout, PeerRings, SharedImage};
+use serde::{Deserialize, Serialize};
 
-use super::machine::Region;
-use crate::tint::tint;
+use crate::cbor;
+use crate::error::Error;
 
-/// Some pixels on their way from one GPU to a view.
+/// More than any header takes.
+pub(super) const MAX_HEADER_BYTES: usize = 512;
+
 #[derive(Clone)]
 pub(crate) enum Pixels {
-    /// What the GPU has read back, unless the task drew nothing there; and what goes behind all ranges.
-    Readback(Option<Arc<Readback>>, [f32; 3]),
-    /// A piece as it travels.
-    Encoded(Vec<u8>),
+    /// Rows in the GPU's memory, or in a ring.
+    Image(Image),
+    /// What the processor has made of a range, for a step of the same node.
     Layer(Arc<Layer>),
-    Opaque(OpaqueLayer),
+    /// Bytes for a link.
+    Encoded(Encoding, Vec<u8>),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Encoding {
+    /// An image that a GPU has compressed.
+    Compressed(Layout),
+    /// A region that a processor has packed.
+    Packed,
+    /// The runs of a [`Layer`].
+    Layer,
+    /// The runs of a finished layer.
+    Opaque,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Header {
+    Shared(SharedImage),
+    Encoded(Encoding),
 }
 
 impl Pixels {
-    /// Takes a piece from a peer. One that stands for a loss has no bytes.
-    pub fn from_piece(bytes: Vec<u8>) -> Option<Self> {
-        (!bytes.is_empty()).then_some(Self::Encoded(bytes))
-    }
-
-    /// The piece for a peer, with only the rows of `crop` if that is given.
-    pub fn into_piece(pixels: Option<Self>, crop: Option<Region>) -> Vec<u8> {
-        match (pixels, crop) {
-            (None, _) => Vec::new(),
-            (Some(Self::Encoded(bytes)), _) => bytes,
-            (Some(Self::Layer(layer)), Some(crop)) => layer.crop(crop.span()).into_bytes(),
-            (Some(Self::Layer(layer)), None) => Arc::unwrap_or_clone(layer).into_bytes(),
-            (Some(Self::Opaque(layer)), _) => layer.into_bytes(),
-            (Some(Self::Readback(..)), _) => unreachable!("a readback is packed before it is sent"),
+    /// How much pixel data a peer gets, through a link or a ring.
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Image(image) => image.pixel_bytes(),
+            Self::Encoded(_, bytes) => bytes.len() as u64,
+            Self::Layer(_) => 0,
         }
     }
 
-    /// Makes a sort-first piece of a readback. Also returns its size before compression.
-    pub fn pack_region(self, task: &Task) -> Result<(Self, u64), GpuError> {
-        let Self::Readback(Some(readback), _) = self else { unreachable!("a region is read back whole") };
-        let [width, height] = task.rect.size().to_array();
-        let packed = readback
-            .with_rows(|bytes, stride| cyclorama_pixels::pack(Rows { bytes, stride, width, height }, task.compress))?;
-        Ok((Self::Encoded(packed.bytes), packed.raw_len as u64))
-    }
-
-    /// Makes a sort-last layer of a readback, without its empty pixels.
-    pub fn pack_layer(self, task: &Task, compositing: &Compositing, is_tinted: bool) -> Result<Self, GpuError> {
-        let Self::Readback(readback, background) = self else { unreachable!("only readbacks are packed") };
-        let mut layer = readback.map_or_else(|| Ok(Layer::default()), |readback| readback.to_layer(task.rect))?;
-        if is_tinted {
-            layer.tint(tint(task.node.0), compositing.is_translucent());
-        }
-        Ok(Self::Layer(Arc::new(layer.with_background(background))))
-    }
-
-    /// Combines layers, which are given from front to back and each as its strips.
-    pub fn composite(
-        layers: Vec<Vec<Self>>,
-        compositing: &Compositing,
-        region: &Region,
-        is_last_round: bool,
-    ) -> Result<Self, DamagedPiece> {
-        let decode = |strip| match strip {
-            Self::Layer(layer) => Ok(layer),
-            Self::Encoded(bytes) => Layer::from_bytes(bytes, region.span()).map(Arc::new),
-            Self::Readback(..) | Self::Opaque(_) => unreachable!("only layers are composited"),
+    /// A piece that stands for a loss has no bytes.
+    pub fn into_piece(pixels: Option<Self>) -> Result<Vec<u8>, Error> {
+        let (header, mut piece) = match pixels {
+            None => return Ok(Vec::new()),
+            Some(Self::Image(image)) => (Header::Shared(image.to_shared()), Vec::new()),
+            Some(Self::Encoded(encoding, bytes)) => (Header::Encoded(encoding), bytes),
+            Some(Self::Layer(_)) => unreachable!("a layer for a peer is encoded"),
         };
-        let layers: Vec<Strips> =
-            layers.into_iter().map(|strips| strips.into_iter().map(decode).collect()).collect::<Result<_, _>>()?;
-        Ok(if is_last_round {
-            Self::Opaque(cyclorama_pixels::finish(compositing, &layers, region.span()))
-        } else {
-            Self::Layer(Arc::new(cyclorama_pixels::combine(compositing, &layers, region.span())))
-        })
+        let header = cbor::encode(&header)?;
+        piece.extend_from_slice(&header);
+        piece.extend_from_slice(&(header.len() as u16).to_le_bytes());
+        Ok(piece)
     }
 
-    /// Calls `upload` with every pixel of `region` in RGBA. They are laid out in `scratch` if they must be.
-    pub fn unpack(
-        self,
-        region: &Region,
-        is_sort_last: bool,
-        scratch: &mut Vec<[u8; 4]>,
-        upload: impl FnOnce(&[u8]),
-    ) -> Result<(), DamagedPiece> {
-        let layer = match self {
-            Self::Opaque(layer) => layer,
-            Self::Encoded(bytes) if is_sort_last => OpaqueLayer::from_bytes(bytes, region.span())?,
-            Self::Encoded(bytes) => {
-                cyclorama_pixels::unpack(&bytes, region.tile.width, region.tile.height, scratch)?;
-                upload(scratch.as_flattened());
-                return Ok(());
+    /// Takes a piece from a peer. It has no pixels if the peer lacked them, or has ended and taken its ring along.
+    pub fn from_piece(mut piece: Vec<u8>, rings: &mut PeerRings) -> Result<Option<Self>, Error> {
+        if piece.is_empty() {
+            return Ok(None);
+        }
+        let (rest, &header_len) = piece.split_last_chunk().ok_or(DamagedPiece)?;
+        let pixels_len = rest.len().checked_sub(u16::from_le_bytes(header_len).into()).ok_or(DamagedPiece)?;
+        match cbor::decode(&rest[pixels_len..]).map_err(|_| DamagedPiece)? {
+            Header::Encoded(encoding) => {
+                piece.truncate(pixels_len);
+                Ok(Some(Self::Encoded(encoding, piece)))
             }
-            Self::Readback(..) | Self::Layer(_) => unreachable!("only finished pixels are shown"),
-        };
-        upload(layer.expand(region.span(), scratch).as_flattened());
-        Ok(())
+            Header::Shared(shared) => match Image::from_shared(&shared, rings) {
+                Ok(image) => Ok(Some(Self::Image(image))),
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(DamagedPiece.into()),
+                Err(error) if cyclorama_platform::is_of_ended_process(&error) => Ok(None),
+                Err(error) => {
+                    Err(format!("it cannot map another node's pieces ({error}); use --no-shared-memory").into())
+                }
+            },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cyclorama_render::{Format, Gpu, Transfers};
+
+    use super::*;
+
+    #[test]
+    fn a_damaged_piece_is_refused_or_lies_within_its_ring() {
+        let gpu = Gpu::open(None, 0).unwrap();
+        let mut rings = PeerRings::new(&gpu);
+        let mut transfers = Transfers::new(&gpu);
+        let layout = Layout::whole(Format::Solid, [2, 3, 40, 5].into());
+        let (image, ()) = transfers.write(layout, 0, |rows| rows.bytes.fill(1)).unwrap();
+        let intact = Pixels::into_piece(Some(Pixels::Image(image))).unwrap();
+        assert!(intact.len() < MAX_HEADER_BYTES);
+        assert_eq!(Pixels::from_piece(intact.clone(), &mut rings).unwrap().unwrap().size(), 40 * 5 * 8);
+
+        let mut refused = 0;
+        for piece in cyclorama_testbed::damaged(&intact).take(3000) {
+            match Pixels::from_piece(piece, &mut rings) {
+                Ok(Some(Pixels::Image(image))) => drop(image.to_layer(image.layout.region)),
+                Ok(_) => {}
+                Err(_) => refused += 1,
+            }
+        }
+        assert!(refused > 1000, "{refused}");
     }
 }

@@ -1,20 +1,23 @@
 //! A node process: it joins a show, opens its GPU and its windows, and serves the show. If the coordinator is lost, a
 //! node with windows keeps them, dark, for that coordinator or the next.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use cyclorama_cluster::{SupervisorLink, Uplink};
 use cyclorama_plan::NodeId;
-use cyclorama_platform::{Priority, lower_thread_priority};
-use cyclorama_site::Site;
+use cyclorama_render::{Gpu, PeerRings};
 
 use super::driver::{Driver, Incoming};
 use super::exit::{exit, tell_and_exit};
 use super::joiner::{Joined, Joiner};
-use super::renderer::{NodeRenderer, open_gpu};
+use super::machine::Node;
+use super::render_thread::{self, RenderThread};
+use super::renderer::open_gpu;
+use super::watchdog::{Lane, Watchdog};
 use super::windows::{self, DisplayWindow, Surfaces};
+use crate::clock::Clock;
 use crate::erased::RendererFactory;
 use crate::error::Error;
 use crate::protocol::{FromNode, Show, Snapshot, ToNode};
@@ -60,12 +63,6 @@ fn exit_on_panic(uplink: Uplink) {
     }));
 }
 
-/// Whether the nodes of this node's host leave no core free for their links.
-fn nodes_fill_cores(site: &Site, node: NodeId) -> bool {
-    let nodes_here = site.nodes.iter().filter(|other| other.host == site.nodes[node].host).count();
-    nodes_here > 1 && std::thread::available_parallelism().is_ok_and(|cores| nodes_here >= cores.get())
-}
-
 /// Serves one show after another, for as long as there are windows to keep and a coordinator comes for them.
 fn serve(
     mut joined: Joined,
@@ -76,36 +73,26 @@ fn serve(
 ) -> Result<(), Error> {
     let node = NodeId(joined.member.node);
     let uplink = joiner.uplink.clone();
-    // After a fault the GPU may have hung, and dropping anything of it would wait. So errors end the process in place.
-    let or_exit = |result: Result<(), Error>| result.unwrap_or_else(|error| exit(&uplink, Err(error)));
-    // A release that is on its way matters more than the next frame. The GPU driver's threads inherit the lower
-    // priority, and the links' threads do not.
-    if nodes_fill_cores(&joined.show.site, node) {
-        lower_thread_priority(Priority::BelowNormal);
-    }
-    let gpu = open_gpu(&joined.show, node)?;
-    let mut surfaces = Surfaces::new(&gpu, windows, &joined.show.site)?;
+    let show = &joined.show;
+    let gpu = std::thread::scope(|scope| -> Result<Gpu, Error> {
+        let opening = render_thread::spawn(scope, &show.site, node, || open_gpu(show, node))?;
+        Ok(opening.join().expect("a panic ends the process")?)
+    })?;
+    let mut surfaces = Mutex::new(Surfaces::new(&gpu, windows, &joined.show.site)?);
     loop {
-        let Joined { member, sender, inputs, show, snapshot } = joined;
-        let factory = factories.iter().find(|factory| factory.name == show.renderer);
-        let factory = factory.ok_or_else(|| format!("its program's \"node\" subcommand lacks {}", show.renderer))?;
-        let on_finished = move |finished| {
-            sender.send(Incoming::Gpu(finished)).ok();
-        };
-        let mut renderer =
-            NodeRenderer::new(&gpu, Show::clone(&show), Some(node), *factory, &snapshot, uplink.clone(), on_finished)?;
-        drop(snapshot);
-        let first_message = ToNode::Join(show, Snapshot::default());
-        or_exit(Driver::new(&mut renderer, &mut surfaces, &member, &uplink).run(first_message, &inputs));
-        if windows.is_empty() {
-            exit(&uplink, Ok(()));
-        }
+        let last_show = Show::clone(&joined.show);
+        let factory = factories.iter().find(|factory| factory.name == last_show.renderer);
+        let factory =
+            factory.ok_or_else(|| format!("its program's \"node\" subcommand lacks {}", last_show.renderer))?;
+        let next = serve_show(joined, &gpu, *factory, &surfaces, &uplink, || {
+            if windows.is_empty() {
+                exit(&uplink, Ok(()));
+            }
+            has_coordinator.store(false, Ordering::Relaxed);
+            joiner.join()
+        })?;
 
-        // The coordinator is lost.
-        has_coordinator.store(false, Ordering::Relaxed);
-        let next = joiner.join();
-        let last_show = renderer.show().clone();
-        drop((member, inputs, renderer));
+        let surfaces = surfaces.get_mut().unwrap_or_else(PoisonError::into_inner);
         let give_up_at = Instant::now() + TAKEOVER_TIMEOUT;
         joined = loop {
             surfaces.show_black(&gpu);
@@ -120,4 +107,57 @@ fn serve(
             tell_and_exit(&uplink, &FromNode::NeedsRestart);
         }
     }
+}
+
+/// Serves a show on this thread and on a render thread. When its coordinator is lost, this calls `on_lost`, and returns
+/// once the render thread has ended.
+fn serve_show<T>(
+    Joined { member, sender, inputs, show, snapshot }: Joined,
+    gpu: &Gpu,
+    factory: RendererFactory,
+    surfaces: &Mutex<Surfaces>,
+    uplink: &Uplink,
+    on_lost: impl FnOnce() -> T,
+) -> Result<T, Error> {
+    let node = NodeId(member.node);
+    if show.has_windows && show.owns_displays(node) {
+        let from_windows = sender.clone();
+        let on_event = move |event| drop(from_windows.send(Incoming::Surface(event)));
+        surfaces.lock().unwrap_or_else(PoisonError::into_inner).report_to(on_event);
+    }
+
+    let (jobs, to_do) = flume::unbounded();
+    let render = RenderThread {
+        gpu,
+        node,
+        factory,
+        surfaces,
+        uplink,
+        is_near: member.is_near,
+        to_control: sender,
+        lane: Lane::default(),
+        gpu_lane: Lane::default(),
+    };
+    let control = Driver {
+        machine: Node::new(node),
+        jobs,
+        surfaces,
+        member: &member,
+        uplink,
+        rings: PeerRings::new(gpu),
+        clock: Clock::new(show.began),
+        lane: Lane::default(),
+    };
+    let lanes = vec![control.lane.clone(), render.lane.clone(), render.gpu_lane.clone()];
+    let _watchdog = Watchdog::start(lanes, show.deadline.min(show.stall_timeout), uplink.clone());
+
+    std::thread::scope(|scope| {
+        let for_renderer = Show::clone(&show);
+        render_thread::spawn(scope, &show.site, node, move || render.run(for_renderer, snapshot, &to_do))?;
+        // After a fault the GPU may have hung, and the render thread with it. So an error ends the process in place.
+        if let Err(error) = control.run(ToNode::Join(show, Snapshot::default()), &inputs) {
+            exit(uplink, Err(error));
+        }
+        Ok(on_lost())
+    })
 }

@@ -1,62 +1,36 @@
 //! Carries out the jobs of a node's state machine, with the application's renderer and the GPU.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use cyclorama_cluster::Uplink;
 use cyclorama_pixels::Compositing;
-use cyclorama_plan::{NodeId, Task, ViewId};
+use cyclorama_plan::{NodeId, PieceCosts, Task, ViewId};
 use cyclorama_render::{
-    Canvas, DataRange, Destination, Drawn, Finished, Gpu, GpuError, Painter, Picture, Readback, TaskView,
+    Canvas, Commands, DataRange, Destination, Finished, Gpu, GpuError, Painter, Picture, Readback, TaskView,
 };
-use cyclorama_site::PixelRect;
+use cyclorama_site::{PixelRect, Site};
 use serde_bytes::ByteBuf;
 
 use super::displays::Displays;
-use super::machine::{Draw, DrawCost, Event, Job, OperatorTraits, RunId, StepRef, Tint};
+use super::machine::{Composite, Draw, DrawCost, Event, Job, OperatorTraits, Region, StepRef, Tint};
+use super::pieces::{FrameOptions, Pieces, measure_costs};
 use super::pixels::Pixels;
+use super::submission::{Recorded, Submission, Timed, answers};
 use super::thumbnails::Thumbnails;
 use super::views::Views;
+use super::watchdog::Lane;
 use super::windows::Surfaces;
 use crate::application::Estimate;
 use crate::calibration;
 use crate::digest::digest;
 use crate::erased::{DecodedState, DynRenderer, RendererFactory};
 use crate::error::Error;
-use crate::protocol::{FrameState, Hardware, Show, Snapshot};
+use crate::protocol::{Activity, FrameState, Hardware, Show, Snapshot};
+use crate::tint::tint;
 
-/// Says what a submission to the GPU was for.
-pub(crate) enum Submission {
-    /// A sort-first task, which is read back whole for that step if it has one.
-    Region(Option<StepRef>),
-    /// A sort-last task, and its bands in which it has drawn nothing.
-    Range {
-        empty_bands: Vec<StepRef>,
-        background: [f32; 3],
-    },
-    Band {
-        step: StepRef,
-        background: [f32; 3],
-    },
-    Display {
-        frame: u64,
-        display: usize,
-    },
-    Thumbnail {
-        display: usize,
-    },
-    /// Nothing but the uploads that were queued.
-    Uploads,
-}
-
-/// A submission that the GPU has yet to finish.
-struct Unfinished {
-    frame: u64,
-    /// If it draws a task: its run, its place in the tile, and what recording it took.
-    draw: Option<(RunId, usize, DrawCost)>,
-}
-
-/// What the renderer keeps of a frame until it is presented.
+/// What the renderer keeps of a frame until it is retired.
 struct FrameData {
     state: FrameState,
     decoded: DecodedState,
@@ -66,8 +40,34 @@ struct FrameData {
     read_back: Vec<(usize, Readback)>,
 }
 
-/// An event, and when its work ended.
-pub(crate) type Timed = (Event<Pixels>, Instant);
+/// Where the GPU's answers go, on another thread: those of each submission in turn, and every fault.
+#[derive(Clone)]
+pub(crate) struct GpuListener {
+    /// The submissions that the GPU has not finished.
+    lane: Lane,
+    on_answers: Arc<dyn Fn(Result<Vec<Timed>, GpuError>) + Send + Sync>,
+}
+
+impl GpuListener {
+    pub fn new(lane: Lane, on_answers: impl Fn(Result<Vec<Timed>, GpuError>) + Send + Sync + 'static) -> Self {
+        Self { lane, on_answers: Arc::new(on_answers) }
+    }
+
+    fn on_finished(&self, finished: Result<Finished<Submission>, GpuError>) {
+        self.lane.end();
+        (self.on_answers)(finished.and_then(answers));
+    }
+}
+
+/// Takes a display's picture for `--out`: the site, the frame, the display and a PNG file.
+pub(crate) type PictureSink<'a> = &'a dyn Fn(&Site, u64, usize, Vec<u8>) -> Result<(), Error>;
+
+/// Work that is recorded, for a frame.
+struct Unsubmitted {
+    frame: u64,
+    commands: Commands,
+    submission: Submission,
+}
 
 pub(crate) struct NodeRenderer {
     show: Show,
@@ -76,20 +76,20 @@ pub(crate) struct NodeRenderer {
     gpu: Gpu,
     factory: RendererFactory,
     app_renderer: Box<dyn DynRenderer>,
-    /// How layers are combined, if the split is sort-last.
-    compositing: Option<Compositing>,
     painter: Painter<Submission>,
+    gpu_lane: Lane,
+    /// How many submissions it has made.
+    submitted: u64,
+    /// The drawing that waits for [`Job::SubmitHeld`].
+    held: Vec<Unsubmitted>,
+    pieces: Pieces,
+    piece_costs: PieceCosts,
     views: Views,
     displays: Displays,
     /// The maker of thumbnails, from when the first is asked for.
-    thumbnails: Option<Thumbnails>,
+    thumbnails: Option<Arc<Mutex<Thumbnails>>>,
     uplink: Uplink,
     frames: BTreeMap<u64, FrameData>,
-    /// The oldest first, which is the order in which they finish.
-    unfinished: VecDeque<Unfinished>,
-    /// The last range's picture, and those of its bands that have yet to be submitted.
-    unread: Option<(Drawn, VecDeque<(StepRef, PixelRect)>)>,
-    scratch: Vec<[u8; 4]>,
 }
 
 /// Opens the GPU that the site gives a node.
@@ -100,7 +100,6 @@ pub(crate) fn open_gpu(show: &Show, node: NodeId) -> Result<Gpu, GpuError> {
 }
 
 impl NodeRenderer {
-    /// `on_finished` is called on another thread, with each submission in turn and with every fault of the GPU.
     pub fn new(
         gpu: &Gpu,
         show: Show,
@@ -108,30 +107,37 @@ impl NodeRenderer {
         factory: RendererFactory,
         snapshot: &Snapshot,
         uplink: Uplink,
-        on_finished: impl Fn(Result<Finished<Submission>, GpuError>) + Clone + Send + Sync + 'static,
+        listener: GpuListener,
     ) -> Result<Self, Error> {
-        let on_fault = on_finished.clone();
-        cyclorama_render::on_fault(gpu, move |error| on_fault(Err(error)));
+        let on_answers = listener.on_answers.clone();
+        cyclorama_render::on_fault(gpu, move |error| on_answers(Err(error)));
         let app_renderer = (factory.make)(gpu, snapshot, &show.settings)?;
         if show.split.is_sort_last() {
             // Layers take megabytes for a moment, and faulting them in anew would take a quarter of compositing's time.
             cyclorama_platform::keep_freed_memory();
         }
+        let mut pieces = Pieces::new(gpu, show.split.is_sort_last().then(|| app_renderer.compositing()).transpose()?);
+        let is_alone = show.site.nodes.len() == 1;
+        let piece_costs =
+            if is_alone { PieceCosts::default() } else { measure_costs(gpu, &mut pieces, show.has_links())? };
+        let gpu_lane = listener.lane.clone();
+        let painter = Painter::new(gpu, show.settings.samples, move |finished| listener.on_finished(finished));
         Ok(Self {
-            compositing: show.split.is_sort_last().then(|| app_renderer.compositing()).transpose()?,
-            painter: Painter::new(gpu, show.settings.samples, on_finished).with_guard(show.settings.guard_px),
+            painter: painter.with_guard(show.settings.guard_px),
             views: Views::new(gpu, &show.site),
             displays: Displays::new(gpu, &show, node)?,
             gpu: gpu.clone(),
+            submitted: 0,
+            held: Vec::new(),
             thumbnails: None,
             frames: BTreeMap::new(),
-            unfinished: VecDeque::new(),
-            unread: None,
-            scratch: Vec::new(),
             show,
             node,
             factory,
             app_renderer,
+            gpu_lane,
+            pieces,
+            piece_costs,
             uplink,
         })
     }
@@ -148,14 +154,14 @@ impl NodeRenderer {
             driver: format!("{} {}", info.driver, info.driver_info),
             is_software: self.gpu.is_software(),
             factors: calibration::factors(self.factory.name, &self.gpu),
-            piece_costs: Default::default(),
+            piece_costs: self.piece_costs,
             network_gbit: None,
         };
         let traits = |operator: &Compositing| OperatorTraits {
             order_matters: operator.order_matters(),
             is_associative: operator.is_associative(),
         };
-        Event::Loaded(hardware, self.compositing.as_ref().map(traits).unwrap_or_default())
+        Event::Loaded(hardware, self.pieces.compositing().map(traits).unwrap_or_default())
     }
 
     /// Lets one renderer stand in for several nodes.
@@ -163,116 +169,69 @@ impl NodeRenderer {
         std::mem::swap(&mut self.app_renderer, other);
     }
 
-    /// The frame of the oldest submission that the GPU has not finished.
-    pub fn frame_on_gpu(&self) -> Option<u64> {
-        self.unfinished.front().map(|submission| submission.frame)
+    /// How many submissions it has made, each of which its listener is told of.
+    pub fn submitted(&self) -> u64 {
+        self.submitted
     }
 
     /// Does a job, and returns its answer unless that comes from the GPU.
-    pub fn run(&mut self, job: Job<Pixels>, surfaces: &mut Surfaces) -> Result<Option<Event<Pixels>>, Error> {
+    pub fn run(
+        &mut self,
+        job: Job<Pixels>,
+        surfaces: &Mutex<Surfaces>,
+        pictures: PictureSink<'_>,
+    ) -> Result<Option<Event<Pixels>>, Error> {
         let _span = job.activity().map(|(activity, frame)| {
             tracing::trace_span!(target: "cyclorama::frame", "job", frame, ?activity).entered()
         });
-        let begun = Instant::now();
-        let answer = match job {
-            Job::Reconfigure(show) => return self.reconfigure(*show).map(|()| None),
-            Job::Step(state) => {
-                return self.app_renderer.step(&self.gpu, &self.app_renderer.decode(&state)?, None).map(|()| None);
-            }
-            Job::Draw(draw) => return self.draw(draw).map(|()| None),
-            Job::Compose { frame, display, tints } => {
-                self.compose(frame, display, &tints, surfaces);
-                return Ok(None);
-            }
-            Job::Thumbnail { frame, display } => {
-                self.make_thumbnail(frame, display);
-                return Ok(None);
-            }
-            Job::Apply(state) => self.apply(state)?,
+        match job {
+            Job::Reconfigure(show) => self.reconfigure(*show)?,
+            Job::Step(state) => self.app_renderer.step(&self.gpu, &self.app_renderer.decode(&state)?, None)?,
+            Job::Apply(state) => return self.apply(state).map(Some),
             Job::Restore(frame, snapshot) => {
                 self.app_renderer = (self.factory.make)(&self.gpu, &snapshot, &self.show.settings)?;
-                self.applied(frame, true)
+                return Ok(Some(self.applied(frame, true)));
             }
             Job::Estimate { frame, view } => {
+                let begun = Instant::now();
                 let loads = self.estimate(frame, view);
-                Event::Estimated { frame, view, loads, took: begun.elapsed() }
+                return Ok(Some(Event::Estimated { frame, view, loads, took: begun.elapsed() }));
             }
-            Job::Sort { frame, tile, tasks } => Event::Sorted { frame, tile, order: self.sort(frame, &tasks)? },
-            Job::Pack { step, pixels, task } => {
-                let is_tinted = self.frames[&step.run.frame].state.tint;
-                let (pixels, raw_bytes) = match &self.compositing {
-                    Some(compositing) => (pixels.pack_layer(&task, compositing, is_tinted)?, 0),
-                    None => pixels.pack_region(&task)?,
-                };
-                Event::Packed { step, pixels, raw_bytes, took: begun.elapsed() }
+            Job::Sort { frame, tile, tasks } => {
+                return Ok(Some(Event::Sorted { frame, tile, order: self.sort(frame, &tasks)? }));
             }
-            Job::Composite { step, layers, region, is_last_round } => {
-                let compositing = self.compositing.as_ref().expect("only a sort-last split has layers");
-                let pixels = Pixels::composite(layers, compositing, &region, is_last_round)?;
-                Event::Composited { step, pixels, took: begun.elapsed() }
-            }
-            Job::Upload { step, pixels, view, region } => {
-                let (picture, _) = self.views.picture(view, &self.frames[&step.run.frame].state);
-                let upload = |rgba: &[u8]| picture.upload(&self.gpu, region.rect(), rgba);
-                pixels.unpack(&region, self.compositing.is_some(), &mut self.scratch, upload)?;
-                Event::Uploaded { step, took: begun.elapsed() }
-            }
-        };
-        Ok(Some(answer))
-    }
-
-    /// Takes in a submission that the GPU has finished, and returns the answers that it gives.
-    pub fn finish(&mut self, finished: Finished<Submission>) -> Vec<Timed> {
-        let Finished { tag, draw, copy, at, pixels } = finished;
-        let recorded = self.unfinished.pop_front().and_then(|submission| submission.draw);
-        let drawn = |draw, pack, at| {
-            recorded.map(|(run, task, cost)| (Event::Drawn { run, task, cost: DrawCost { draw, pack, ..cost } }, at))
-        };
-        let read_back = |step, pixels: Option<Readback>, background, took| {
-            (Event::ReadBack { step, pixels: Pixels::Readback(pixels.map(Into::into), background), took }, at)
-        };
-        let mut answers = Vec::new();
-        match tag {
-            Submission::Region(None) => answers.extend(drawn(draw + copy, Duration::ZERO, at)),
-            Submission::Region(Some(step)) => {
-                answers.extend(drawn(draw, Duration::ZERO, at - copy));
-                answers.push(read_back(step, pixels, [0.0; 3], copy));
-            }
-            Submission::Range { empty_bands, background } => {
-                answers.extend(drawn(draw, copy, at));
-                answers.extend(empty_bands.into_iter().map(|step| read_back(step, None, background, Duration::ZERO)));
-            }
-            Submission::Band { step, background } => answers.push(read_back(step, pixels, background, copy)),
-            Submission::Display { frame, display } => {
-                if let (Some(data), Some(pixels)) = (self.frames.get_mut(&frame), pixels) {
-                    data.read_back.push((display, pixels));
+            Job::Draw(draw) if self.pieces.compositing().is_some() => self.draw_range(&draw)?,
+            Job::Draw(draw) => self.draw_region(&draw)?,
+            Job::SubmitHeld => {
+                for work in std::mem::take(&mut self.held) {
+                    self.submit(work, false);
                 }
-                answers.push((Event::Composed { frame, took: draw }, at));
             }
-            Submission::Thumbnail { display } => {
-                if let (Some(thumbnails), Some(pixels)) = (&self.thumbnails, pixels) {
-                    thumbnails.send(display, pixels);
-                }
-                answers.push((Event::ThumbnailMade, at));
-            }
-            Submission::Uploads => {}
+            Job::Composite(step) => return self.composite(step),
+            Job::Upload { step, pixels, view, region } => self.upload(step, pixels, view, &region)?,
+            Job::Compose { frame, display, tints } => self.compose(frame, display, &tints, surfaces),
+            Job::Thumbnail { frame, display } => self.make_thumbnail(frame, display),
+            Job::Retire(frame) => return self.retire(frame, pictures).map(Some),
         }
-        self.read_bands();
-        answers
+        Ok(None)
     }
 
-    /// Submits the queued uploads alone, which otherwise run with the next submission.
-    pub fn submit_uploads(&mut self, frame: u64) {
-        self.painter.submit(Submission::Uploads, None, |_| ());
-        self.unfinished.push_back(Unfinished { frame, draw: None });
+    fn submit(&mut self, work: Unsubmitted, is_held: bool) {
+        if is_held {
+            return self.held.push(work);
+        }
+        self.submitted += 1;
+        self.gpu_lane.begin(Activity::WaitingForGpu, work.frame);
+        self.painter.submit(work.commands, work.submission);
     }
 
-    /// Frees a frame that was released. Returns its displays' pictures as PNG files, if those are being written.
-    pub fn retire(&mut self, frame: u64) -> impl Iterator<Item = Result<(usize, Vec<u8>), Error>> + use<> {
-        let read_back = self.frames.remove(&frame).map(|data| data.read_back).unwrap_or_default();
-        read_back.into_iter().map(|(display, pixels)| {
-            Ok((display, crate::outputs::encode_frame(pixels.rect().size(), &pixels.to_rgb()?)?))
-        })
+    fn retire(&mut self, frame: u64, pictures: PictureSink<'_>) -> Result<Event<Pixels>, Error> {
+        self.pieces.retire(frame);
+        for (display, pixels) in self.frames.remove(&frame).map(|data| data.read_back).unwrap_or_default() {
+            let png = crate::outputs::encode_frame(pixels.rect().size(), &pixels.to_rgb()?)?;
+            pictures(&self.show.site, frame, display, png)?;
+        }
+        Ok(Event::Retired(frame))
     }
 
     /// Rebuilds all that depends on the site. The GPU and the application's renderer stay.
@@ -324,78 +283,155 @@ impl NodeRenderer {
         Ok(order)
     }
 
-    fn draw(&mut self, Draw { run, tasks, task, bands }: Draw) -> Result<(), Error> {
-        let data = &self.frames[&run.frame];
-        let Task { view: view_id, rect, .. } = tasks[task];
-        let (view, detail) = self.views.seen(view_id, &data.state);
-        let job = TaskView { view, rect, detail };
-        let record = |canvas: &mut Canvas<'_>| -> Result<DrawCost, Error> {
-            let begun = Instant::now();
-            let triangles = self.app_renderer.draw(&data.decoded, canvas)?;
-            let record = begun.elapsed();
-            Ok(DrawCost { triangles, resident_bytes: self.app_renderer.resident_bytes(), record, ..Default::default() })
-        };
-        let mut bands = bands.into_iter().map(|(step, region)| (StepRef { run, step }, region.rect()));
+    fn task_view(&self, frame: u64, view: ViewId, rect: PixelRect) -> TaskView {
+        let (view, detail) = self.views.seen(view, &self.frames[&frame].state);
+        TaskView { view, rect, detail }
+    }
 
-        let cost = if self.compositing.is_some() {
-            let range = data_ranges(&tasks).swap_remove(task);
-            let mut unread = VecDeque::new();
-            let tag = |drawn: &Drawn| {
-                let (empty, filled): (VecDeque<_>, _) =
-                    bands.partition(|(_, band)| band.intersect(drawn.rect).is_empty());
-                unread = filled;
-                Submission::Range {
-                    empty_bands: empty.into_iter().map(|(step, _)| step).collect(),
-                    background: drawn.background,
-                }
-            };
-            let (cost, drawn) = self.painter.draw_range(job, range, self.show.settings.is_translucent, tag, record)?;
-            self.unread = Some((drawn, unread));
-            cost
-        } else if let Some((step, _)) = bands.next() {
-            self.painter.draw(job, Destination::Readback, Submission::Region(Some(step)), record)?
-        } else {
-            let (picture, is_blank) = self.views.picture(view_id, &data.state);
-            let destination = if is_blank { Destination::Over(&picture) } else { Destination::Into(&picture) };
-            self.painter.draw(job, destination, Submission::Region(None), record)?
+    fn frame_options(&self, frame: u64, node: NodeId, allows_shaders: bool) -> FrameOptions {
+        FrameOptions { frame, allows_shaders, tint: self.frames[&frame].state.tint.then(|| tint(node.0)) }
+    }
+
+    /// Call it once the task's recording is finished, since much of the processor's time goes into that.
+    fn recorded(&self, draw: &Draw, triangles: u64, begun: Instant) -> Recorded {
+        let resident_bytes = self.app_renderer.resident_bytes();
+        let cost = DrawCost { triangles, resident_bytes, record: begun.elapsed(), ..Default::default() };
+        Recorded { run: draw.run, task: draw.task, cost }
+    }
+
+    /// Draws a sort-first task into its view, or one band of it for another step.
+    fn draw_region(&mut self, draw: &Draw) -> Result<(), Error> {
+        let begun = Instant::now();
+        let frame = draw.run.frame;
+        let task = draw.tasks[draw.task];
+        let band = draw.bands.first();
+        let job = self.task_view(frame, task.view, band.map_or(task.rect, |band| band.region.rect()));
+        let options = self.frame_options(frame, task.node, draw.allows_shaders);
+
+        let data = &self.frames[&frame];
+        let view = band.is_none().then(|| self.views.picture(task.view, &data.state));
+        let destination = match &view {
+            Some((picture, true)) => Destination::Over(picture),
+            Some((picture, false)) => Destination::Into(picture),
+            None => Destination::Target,
         };
-        self.unfinished.push_back(Unfinished { frame: run.frame, draw: Some((run, task, cost)) });
-        self.read_bands();
+        let record = |canvas: &mut Canvas<'_>| self.app_renderer.draw(&data.decoded, canvas);
+        let (triangles, mut recording, drawn) = self.painter.draw(job, destination, record)?;
+        let mut read = None;
+        if let Some(band) = band {
+            let route = band.outlets[0].route;
+            let outgoing =
+                self.pieces.read_region(&self.painter, &mut recording, &drawn, route, task.compress, options)?;
+            read = Some((StepRef { run: draw.run, step: band.step }, outgoing));
+        }
+
+        let commands = recording.finish();
+        let recorded = self.recorded(draw, triangles, begun);
+        let submission = match read {
+            Some((step, outgoing)) => Submission::Region(recorded, step, outgoing),
+            None => Submission::InPlace(recorded),
+        };
+        self.submit(Unsubmitted { frame, commands, submission }, draw.is_held);
         Ok(())
     }
 
-    /// Submits the readback of the last range's bands. The software driver takes one at a time.
-    fn read_bands(&mut self) {
-        let Some((drawn, bands)) = &mut self.unread else { return };
-        while let Some((step, band)) = bands.pop_front_if(|_| self.unfinished.is_empty() || !self.gpu.is_software()) {
-            self.painter.read_band(drawn, band, Submission::Band { step, background: drawn.background });
-            self.unfinished.push_back(Unfinished { frame: step.run.frame, draw: None });
+    /// Draws a sort-last task, and reads its bands back.
+    fn draw_range(&mut self, draw: &Draw) -> Result<(), Error> {
+        let begun = Instant::now();
+        let frame = draw.run.frame;
+        let task = draw.tasks[draw.task];
+        let job = self.task_view(frame, task.view, task.rect);
+        let options = self.frame_options(frame, task.node, draw.allows_shaders);
+
+        let range = data_ranges(&draw.tasks).swap_remove(draw.task);
+        let record = |canvas: &mut Canvas<'_>| self.app_renderer.draw(&self.frames[&frame].decoded, canvas);
+        let (triangles, mut recording, drawn) =
+            self.painter.draw_range(job, range, self.show.settings.is_translucent, record)?;
+        let depth = self.pieces.read_depth(&mut recording, &drawn, frame)?;
+        let commands = recording.finish();
+        let submission = Submission::Range(self.recorded(draw, triangles, begun));
+        self.submit(Unsubmitted { frame, commands, submission }, draw.is_held);
+
+        for band in &draw.bands {
+            let begun = Instant::now();
+            let mut recording = self.painter.begin();
+            let outgoing = self.pieces.read_band(&mut recording, &drawn, depth.as_ref(), band, options)?;
+            let commands = recording.finish();
+            let step = StepRef { run: draw.run, step: band.step };
+            let submission = Submission::Band { step, outgoing, record: begun.elapsed() };
+            self.submit(Unsubmitted { frame, commands, submission }, draw.is_held);
         }
+        Ok(())
+    }
+
+    fn composite(&mut self, composite: Composite<Pixels>) -> Result<Option<Event<Pixels>>, Error> {
+        let begun = Instant::now();
+        let step = composite.step;
+        let frame = step.run.frame;
+        let options = self.frame_options(frame, composite.node, composite.allows_shaders);
+        if !self.pieces.composites_by_shaders(options) {
+            let pixels = self.pieces.composite_by_processor(composite, frame)?;
+            return Ok(Some(Event::Composited { step, pixels, took: begun.elapsed() }));
+        }
+        let mut recording = self.painter.begin();
+        let outgoing = self.pieces.composite_by_shaders(&mut recording, composite, options)?;
+        let commands = recording.finish();
+        let submission = Submission::Composite { step, outgoing, record: begun.elapsed() };
+        self.submit(Unsubmitted { frame, commands, submission }, false);
+        Ok(None)
+    }
+
+    fn upload(&mut self, step: StepRef, pixels: Pixels, view: ViewId, region: &Region) -> Result<(), Error> {
+        let begun = Instant::now();
+        let frame = step.run.frame;
+        let (picture, _) = self.views.picture(view, &self.frames[&frame].state);
+        let mut recording = self.painter.begin();
+        self.pieces.show(&mut recording, pixels, region, &picture, frame)?;
+        let commands = recording.finish();
+        let submission = Submission::Upload { step, record: begun.elapsed() };
+        self.submit(Unsubmitted { frame, commands, submission }, false);
+        Ok(())
     }
 
     /// Submits the making of a display's picture, its copy to the display's window, and its readback if pictures are
     /// being written.
-    fn compose(&mut self, frame: u64, display: usize, tints: &[Tint], surfaces: &mut Surfaces) {
+    fn compose(&mut self, frame: u64, display: usize, tints: &[Tint], surfaces: &Mutex<Surfaces>) {
+        let begun = Instant::now();
         let data = self.frames.get_mut(&frame).expect("a frame is applied before it is composed");
         let views = self.displays.views_of(display).map(|view| (view, self.views.picture(ViewId(view), &data.state).0));
         let composition = self.displays.begin(&data.state, display, views.collect());
-        let to_read = self.show.out.as_ref().map(|_| &composition.picture);
-        self.painter.submit(Submission::Display { frame, display }, to_read, |encoder| {
-            self.displays.record(encoder, &data.state, tints, &composition);
-            surfaces.stage(encoder, display, &composition.picture);
-        });
-        self.unfinished.push_back(Unfinished { frame, draw: None });
+        let mut recording = self.painter.begin();
+        self.displays.record(&mut recording.encoder, &data.state, tints, &composition);
+        if self.show.out.is_some() {
+            data.read_back.push((display, self.painter.read_picture(&mut recording, &composition.picture)));
+        }
+
+        // Staging may wait for the window's next image, which is not work.
+        let before_staging = begun.elapsed();
+        let mut surfaces = surfaces.lock().unwrap_or_else(PoisonError::into_inner);
+        surfaces.stage(&mut recording.encoder, display, &composition.picture);
+        drop(surfaces);
+        let staged = Instant::now();
         if data.state.has_thumbnails {
             data.composed.insert(display, composition.picture);
         }
+        let commands = recording.finish();
+        let submission = Submission::Display { frame, record: before_staging + staged.elapsed() };
+        self.submit(Unsubmitted { frame, commands, submission }, false);
     }
 
     fn make_thumbnail(&mut self, frame: u64, display: usize) {
-        let start = || Thumbnails::new(&self.gpu, &self.show.site, self.uplink.clone());
-        let picture = &self.frames[&frame].composed[&display];
-        let (thumbnail, record) = self.thumbnails.get_or_insert_with(start).shrink(display, picture);
-        self.painter.submit(Submission::Thumbnail { display }, Some(&thumbnail), record);
-        self.unfinished.push_back(Unfinished { frame, draw: None });
+        let start = || Arc::new(Mutex::new(Thumbnails::new(&self.gpu, &self.show.site, self.uplink.clone())));
+        let thumbnails = self.thumbnails.get_or_insert_with(start).clone();
+        let mut recording = self.painter.begin();
+        let pixels = {
+            let mut thumbnails = thumbnails.lock().unwrap_or_else(PoisonError::into_inner);
+            let (thumbnail, record) = thumbnails.shrink(display, &self.frames[&frame].composed[&display]);
+            record(&mut recording.encoder);
+            self.painter.read_picture(&mut recording, &thumbnail)
+        };
+        let submission = Submission::Thumbnail { display, pixels, thumbnails };
+        self.submit(Unsubmitted { frame, commands: recording.finish(), submission }, false);
     }
 }
 

@@ -1,7 +1,8 @@
-//! A thread that tells the coordinator when a node has long been doing one thing. The node's own thread cannot, since
+//! A thread that tells the coordinator when a node has long been doing one thing. The thread that does it cannot, since
 //! it may be stuck in the GPU's driver. The coordinator decides how long is too long.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use cyclorama_cluster::Uplink;
@@ -19,36 +20,70 @@ struct Busy {
     elapsed: Duration,
 }
 
+/// What one thread, or the GPU, has begun and not ended. It does those things in their order. Waiting for other
+/// processes is not among them, since those have their own watchdogs. Clones share the lane.
+#[derive(Clone, Default)]
+pub(crate) struct Lane(Arc<Mutex<VecDeque<Busy>>>);
+
+impl Lane {
+    pub fn begin(&self, activity: Activity, frame: u64) {
+        self.lock().push_back(Busy { frame, activity, elapsed: Duration::ZERO });
+    }
+
+    /// Ends the oldest.
+    pub fn end(&self) {
+        self.lock().pop_front();
+    }
+
+    /// Does `work`, which is watched if it has an activity.
+    pub fn watch<T>(&self, doing: Option<(Activity, u64)>, work: impl FnOnce() -> T) -> T {
+        if let Some((activity, frame)) = doing {
+            self.begin(activity, frame);
+        }
+        let outcome = work();
+        self.end();
+        outcome
+    }
+
+    /// Adds to the time of what is being done, and returns that as it was.
+    fn advance(&self, by: Duration) -> Option<Busy> {
+        let mut lane = self.lock();
+        let busy = lane.front_mut()?;
+        let before = *busy;
+        busy.elapsed += by;
+        Some(before)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, VecDeque<Busy>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// The thread ends when this is dropped.
-pub(super) struct Watchdog(Arc<Mutex<Option<Busy>>>);
+pub(super) struct Watchdog {
+    _lanes: Arc<Vec<Lane>>,
+}
 
 impl Watchdog {
-    pub fn start(shortest_timeout: Duration, uplink: Uplink) -> Self {
-        let current = Arc::new(Mutex::new(None::<Busy>));
-        let watched = Arc::downgrade(&current);
+    /// Of lanes that have been busy equally long, the last is reported.
+    pub fn start(lanes: Vec<Lane>, shortest_timeout: Duration, uplink: Uplink) -> Self {
+        let lanes = Arc::new(lanes);
+        let watched = Arc::downgrade(&lanes);
         std::thread::spawn(move || {
             loop {
                 let asleep_since = Instant::now();
                 std::thread::sleep(CHECK_EVERY);
-                let Some(current) = watched.upgrade() else { return };
-                let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
-                let Some(busy) = current.as_mut() else { continue };
-                let Busy { frame, activity, elapsed } = *busy;
+                let Some(lanes) = watched.upgrade() else { return };
                 // Time in which this whole process was paused does not count.
-                busy.elapsed += asleep_since.elapsed().min(2 * CHECK_EVERY);
-                drop(current);
-                if elapsed >= REPORT_AFTER.min(shortest_timeout) {
+                let slept = asleep_since.elapsed().min(2 * CHECK_EVERY);
+                let longest = lanes.iter().filter_map(|lane| lane.advance(slept)).max_by_key(|busy| busy.elapsed);
+                if let Some(Busy { frame, activity, elapsed }) = longest
+                    && elapsed >= REPORT_AFTER.min(shortest_timeout)
+                {
                     uplink.send(&FromNode::Busy { frame, activity, elapsed }).ok();
                 }
             }
         });
-        Self(current)
-    }
-
-    /// Says what the node begins to do, and for which frame. Waiting for other processes is `None`, since they have
-    /// their own watchdogs.
-    pub fn set(&self, doing: Option<(Activity, u64)>) {
-        let busy = doing.map(|(activity, frame)| Busy { frame, activity, elapsed: Duration::ZERO });
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = busy;
+        Self { _lanes: lanes }
     }
 }

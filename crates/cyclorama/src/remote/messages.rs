@@ -11,7 +11,7 @@ use super::log::LogRecord;
 use crate::error::Error;
 use crate::options::{Balancer, NavigationMode};
 use crate::pattern::Pattern;
-use crate::stats::{DisplayStats, TaskStats};
+use crate::stats::{DisplayStats, ScreenStats, TaskStats};
 
 /// The option of `view` and `render` that connects a show to the console. The show ends when the console disconnects.
 pub const OPTION: &str = "--remote";
@@ -107,6 +107,8 @@ pub struct Pace {
     /// The mean frame time.
     pub frame_ms: f64,
     pub slowest_ms: f64,
+    /// The worst skew and latency, and all missed refreshes, if frames wait for the refresh.
+    pub screen: Option<ScreenStats>,
     /// Each node's load, in the site's order.
     pub loads: Vec<Load>,
     /// The tasks of the latest frame.

@@ -1,5 +1,6 @@
 //! How the pixels of two ranges of the data become one.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use crate::pixel::sealed::Sealed;
@@ -150,6 +151,35 @@ impl Operator for Blend {
     }
 }
 
+/// What an operator of ours does, for the compositors that do it without calling the operator.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum BuiltIn {
+    /// [`Nearest`].
+    Nearest,
+    /// A sum of the front and the back. Each is multiplied by a constant, plus a multiple of the other's alpha.
+    Sum([Factor; 2]),
+    /// [`Blend::Min`].
+    Min,
+    /// [`Blend::Max`].
+    Max,
+}
+
+impl BuiltIn {
+    /// `None` for a user's own operator.
+    pub fn of(compositing: &Compositing) -> Option<Self> {
+        compositing.built_in
+    }
+
+    fn of_operator(operator: &dyn Any) -> Option<Self> {
+        match operator.downcast_ref() {
+            Some(Blend::Min) => Some(Self::Min),
+            Some(Blend::Max) => Some(Self::Max),
+            Some(blend) => Some(Self::Sum(blend.factors())),
+            None => operator.is::<Nearest>().then_some(Self::Nearest),
+        }
+    }
+}
+
 type CombineRuns = dyn Fn(&mut [[u8; 8]], &[[u8; 8]]) + Send + Sync;
 
 /// Any [`Operator`].
@@ -157,6 +187,7 @@ type CombineRuns = dyn Fn(&mut [[u8; 8]], &[[u8; 8]]) + Send + Sync;
 pub struct Compositing {
     pub(crate) combine: Arc<CombineRuns>,
     pub(crate) keeps_lone: [bool; 2],
+    built_in: Option<BuiltIn>,
     is_translucent: bool,
     order_matters: bool,
     is_associative: bool,
@@ -167,6 +198,7 @@ impl Compositing {
     pub fn by<O: Operator>(operator: O) -> Self {
         Self {
             keeps_lone: operator.keeps_lone(),
+            built_in: BuiltIn::of_operator(&operator),
             is_translucent: O::Pixel::IS_TRANSLUCENT,
             order_matters: operator.order_matters(),
             is_associative: operator.is_associative(),

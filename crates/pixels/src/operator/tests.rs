@@ -94,7 +94,11 @@ proptest! {
             let mut expected = found.clone();
             merge(&Compositing::by(blend), front.runs(0..100), back.runs(0..100), found.finisher(true));
             layer(&dense.collect::<Vec<_>>()).runs(0..100).for_each(expected.finisher(true));
-            let [found, expected] = [found, expected].map(|shown| shown.expand(0..100, &mut Vec::new()).to_vec());
+            let [found, expected] = [found, expected].map(|shown| {
+                let mut pixels = [[0; 4]; 100];
+                shown.expand(0, crate::RowsMut::tight(&mut pixels, 10));
+                pixels
+            });
             prop_assert_eq!(found, expected, "{:?}", blend);
         }
         let bytes = front.into_bytes();

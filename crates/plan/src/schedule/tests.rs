@@ -77,7 +77,9 @@ fn run(steps: &[Step], width: u32, is_associative: bool, destination: NodeId) ->
             }
             Work::Show(strip) => {
                 assert_eq!((step.node, picture.len()), (destination, span.start as usize));
-                picture.extend_from_slice(finished[strip].expand(span, &mut Vec::new()));
+                picture.resize(span.end as usize, [0; 4]);
+                let rows = cyclorama_pixels::RowsMut::tight(&mut picture[span.start as usize..], span.end - span.start);
+                finished[strip].expand(span.start, rows);
             }
         }
     }

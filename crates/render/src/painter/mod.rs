@@ -1,25 +1,28 @@
 //! Runs tasks on the GPU one after another, and reports each when it is done, so that the caller never waits.
 
-mod layers;
 mod range_targets;
+mod ranges;
+mod recording;
+mod watcher;
 
 use std::sync::mpsc;
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use cyclorama_scene::DataRange;
 use cyclorama_site::{Detail, PixelRect, View};
 use glam::UVec2;
 
-pub use self::layers::Drawn;
 use self::range_targets::RangeTargets;
-use crate::acquire::Readback;
-use crate::acquire::StagingPool;
+pub use self::recording::{Commands, Recording};
+pub use self::watcher::Finished;
+use self::watcher::{Submitted, Watcher};
+use crate::acquire::{Readback, StagingPool};
 use crate::canvas::{COLOR_FORMAT, Canvas, DEPTH_FORMAT};
 use crate::gpu::{Gpu, GpuError};
 use crate::picture::Picture;
 use crate::resources::{extent, target};
-use crate::timer::{Timer, TimerPool, Timestamp, Timings};
+use crate::timer::{TimerPool, Timestamp};
+use crate::transfer::Format;
 
 /// Targets are kept for this many sizes of view, as a stereo dome has; the least recently used go first.
 const MAX_KEPT_SIZES: usize = 12;
@@ -56,30 +59,30 @@ pub enum Destination<'a> {
     Over(&'a Picture),
     /// Into a picture of the view's size, whose other pixels are kept.
     Into(&'a Picture),
-    /// The pixels are read back to the processor.
-    Readback,
+    /// They stay on the painter's own target, from which they must be copied before the next task is drawn.
+    Target,
 }
 
-/// Work that the GPU has done.
-pub struct Finished<T> {
-    /// The tag that was given when the work was submitted.
-    pub tag: T,
-    /// The GPU's time for drawing.
-    pub draw: Duration,
-    /// The GPU's time for copying the result to its destination.
-    pub copy: Duration,
-    /// When the CPU learnt that the work was done.
-    pub at: Instant,
-    /// The pixels, if they were asked for.
-    pub pixels: Option<Readback>,
+/// Where a task's pixels lie once it is drawn.
+pub struct Drawn {
+    pub(crate) format: Format,
+    pub(crate) pixels: wgpu::Texture,
+    /// The pixels' depth, if their format has it in a plane of its own.
+    pub(crate) depth: Option<wgpu::Texture>,
+    /// Where the view's first pixel lies in the textures.
+    pub(crate) origin: UVec2,
+    /// The rectangle of the view outside which the task has drawn nothing.
+    pub rect: PixelRect,
+    /// What goes behind all ranges, in linear light.
+    pub(crate) background: [f32; 3],
 }
 
-struct Submitted<T> {
-    tag: T,
-    index: Option<wgpu::SubmissionIndex>,
-    at: Instant,
-    timer: Timer,
-    pixels: Option<Readback>,
+impl Drawn {
+    /// As if a task had drawn that rectangle of a picture.
+    pub fn of_picture(picture: &Picture, rect: PixelRect) -> Self {
+        let pixels = picture.view().texture().clone();
+        Self { format: Format::Color, pixels, depth: None, origin: UVec2::ZERO, rect, background: [0.0; 3] }
+    }
 }
 
 struct Targets {
@@ -96,47 +99,27 @@ pub struct Painter<T> {
     /// The targets for each size of view, the most recently used first.
     targets: Vec<Targets>,
     range_targets: Vec<RangeTargets>,
-    /// Whether a shader packs colour and depth. In software that takes several times as long as copying both.
-    packs_by_shader: bool,
+    /// What packs colour and depth together. In software that takes several times as long as copying both.
+    pack_pipeline: Option<wgpu::RenderPipeline>,
     staging: StagingPool,
     timers: TimerPool,
-    submitted: mpsc::Sender<Submitted<T>>,
-    /// The thread that waits for the GPU. It ends when `submitted` is dropped, so it must be declared after that field.
-    _watcher: JoinOnDrop,
-}
-
-/// A thread that is waited for when this is dropped. Drivers crash if a thread still uses them while the process exits.
-struct JoinOnDrop(Option<JoinHandle<()>>);
-
-impl Drop for JoinOnDrop {
-    fn drop(&mut self) {
-        if let Some(thread) = self.0.take() {
-            thread.join().ok();
-        }
-    }
+    watcher: Watcher<T>,
 }
 
 impl<T: Send + 'static> Painter<T> {
     /// `finished` is called on a thread of the painter's own, in the order of submission.
     pub fn new(gpu: &Gpu, samples: u32, finished: impl Fn(Result<Finished<T>, GpuError>) + Send + 'static) -> Self {
-        let (submitted, to_watch) = mpsc::channel();
         let timers = TimerPool::default();
-        let watcher = {
-            let gpu = gpu.clone();
-            let timers = timers.clone();
-            std::thread::spawn(move || watch(&gpu, &timers, to_watch, finished))
-        };
         Self {
             gpu: gpu.clone(),
             samples,
             guard_px: 0,
             targets: Vec::new(),
             range_targets: Vec::new(),
-            packs_by_shader: !gpu.is_software(),
+            pack_pipeline: (!gpu.is_software()).then(|| range_targets::pack_pipeline(gpu)),
             staging: StagingPool::default(),
+            watcher: Watcher::start(gpu.clone(), timers.clone(), finished),
             timers,
-            submitted,
-            _watcher: JoinOnDrop(Some(watcher)),
         }
     }
 
@@ -145,17 +128,16 @@ impl<T: Send + 'static> Painter<T> {
         Self { guard_px, ..self }
     }
 
-    /// Calls `draw` to record a task, and submits the task. Nothing is reported for a task whose `draw` fails.
+    /// Calls `draw` to record a task. What is added to the recording afterwards is timed as the task's copy.
     pub fn draw<R, E>(
         &mut self,
         job: TaskView,
         destination: Destination<'_>,
-        tag: T,
         draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
-    ) -> Result<R, E> {
+    ) -> Result<(R, Recording, Drawn), E> {
         let guard_px = self.guard_px;
         let rect = job.rect;
-        let rect_in_padded_view = PixelRect { x: rect.x + guard_px, y: rect.y + guard_px, ..rect };
+        let origin = UVec2::splat(guard_px);
         let job = job.padded(guard_px);
         let destination = match destination {
             Destination::Over(picture) if guard_px > 0 => Destination::Into(picture),
@@ -173,7 +155,7 @@ impl<T: Send + 'static> Painter<T> {
 
         let timer = self.timers.take(&self.gpu);
         timer.stamp(&mut canvas.encoder, Timestamp::Begun);
-        let drawn = draw(&mut canvas)?;
+        let outcome = draw(&mut canvas)?;
         if canvas.background.is_none() {
             // A task that began no pass still has to clear its pixels.
             canvas.pass(wgpu::Color::BLACK);
@@ -181,29 +163,41 @@ impl<T: Send + 'static> Painter<T> {
         let mut encoder = canvas.encoder;
         timer.stamp(&mut encoder, Timestamp::Drawn);
 
-        let pixels = match destination {
-            Destination::Over(_) => None,
-            Destination::Into(picture) => {
-                encoder.copy_texture_to_texture(
-                    drawn_on.at(rect_in_padded_view.min()),
-                    picture.at(rect.min()),
-                    extent(rect.size()),
-                );
-                None
-            }
-            Destination::Readback => Some(self.read(&mut encoder, drawn_on, rect_in_padded_view)),
-        };
-        timer.stamp(&mut encoder, Timestamp::Copied);
-        self.submit_encoder(encoder, tag, timer, pixels);
-        Ok(drawn)
+        if let Destination::Into(picture) = destination {
+            let source = drawn_on.at(origin + rect.min());
+            encoder.copy_texture_to_texture(source, picture.at(rect.min()), extent(rect.size()));
+        }
+        let drawn = Drawn { origin, ..Drawn::of_picture(drawn_on, rect) };
+        Ok((outcome, Recording::new(encoder, timer), drawn))
     }
 
-    /// Submits what `record` adds, after the uploads that are queued, and then reads back `picture` if there is one.
-    pub fn submit(&self, tag: T, picture: Option<&Picture>, record: impl FnOnce(&mut wgpu::CommandEncoder)) {
+    /// Begins to record work that draws no task.
+    pub fn begin(&self) -> Recording {
         let mut encoder = self.gpu.encoder();
-        record(&mut encoder);
-        let pixels = picture.map(|picture| self.read(&mut encoder, picture, PixelRect::whole(picture.size())));
-        self.submit_encoder(encoder, tag, Timer::default(), pixels);
+        let timer = self.timers.take(&self.gpu);
+        timer.stamp(&mut encoder, Timestamp::Begun);
+        timer.stamp(&mut encoder, Timestamp::Drawn);
+        Recording::new(encoder, timer)
+    }
+
+    /// Records the readback of a whole picture.
+    pub fn read_picture(&self, recording: &mut Recording, picture: &Picture) -> Readback {
+        let whole = PixelRect::whole(picture.size());
+        self.staging.read(&self.gpu, &mut recording.encoder, picture.view().texture(), whole)
+    }
+
+    /// Records the readback of a task that draws all of the data.
+    pub fn read_task(&self, recording: &mut Recording, drawn: &Drawn) -> Readback {
+        let rect = PixelRect::between(drawn.origin + drawn.rect.min(), drawn.origin + drawn.rect.end());
+        self.staging.read(&self.gpu, &mut recording.encoder, &drawn.pixels, rect)
+    }
+
+    /// Gives the GPU its next work.
+    pub fn submit(&self, commands: Commands, tag: T) {
+        let Commands { buffer, pending } = commands;
+        let at = Instant::now();
+        let index = self.gpu.queue.submit([buffer]);
+        self.watcher.watch(Submitted { tag, index, at, pending });
     }
 
     fn canvas<'a>(&'a self, job: TaskView, color: &'a wgpu::TextureView, depth: &'a wgpu::TextureView) -> Canvas<'a> {
@@ -221,18 +215,6 @@ impl<T: Send + 'static> Painter<T> {
             background: None,
             layer_rect: None,
         }
-    }
-
-    fn read(&self, encoder: &mut wgpu::CommandEncoder, picture: &Picture, rect: PixelRect) -> Readback {
-        self.staging.read(&self.gpu, encoder, picture.view().texture(), None, rect, picture.size().y)
-    }
-
-    fn submit_encoder(&self, encoder: wgpu::CommandEncoder, tag: T, timer: Timer, pixels: Option<Readback>) {
-        let commands = encoder.finish();
-        let at = Instant::now();
-        let index = self.gpu.queue.submit([commands]);
-        // The watcher ends early only after it has reported a fault.
-        self.submitted.send(Submitted { tag, index, at, timer, pixels }).ok();
     }
 
     fn bring_targets_to_front(&mut self, size: UVec2) {
@@ -253,38 +235,28 @@ impl<T: Send + 'static> Painter<T> {
     }
 }
 
-/// Waits for each submission in turn, and reports it to `finished`.
-fn watch<T>(
-    gpu: &Gpu,
-    timers: &TimerPool,
-    submitted: mpsc::Receiver<Submitted<T>>,
-    finished: impl Fn(Result<Finished<T>, GpuError>),
-) {
-    let mut idle_since = Instant::now();
-    for Submitted { tag, index, at: submitted_at, timer, pixels } in submitted {
-        if let Err(error) = gpu.wait(index) {
-            return finished(Err(error));
-        }
-        let at = Instant::now();
-        // Without timestamps, all the time that the GPU was busy counts as drawing.
-        let by_the_clock = Timings { draw: at - submitted_at.max(idle_since), copy: Duration::ZERO };
-        let Timings { draw, copy } = timers.read(gpu, timer).unwrap_or(by_the_clock);
-        idle_since = at;
-        finished(Ok(Finished { tag, draw, copy, at, pixels }));
-    }
+/// A task that [`draw_picture`] has drawn.
+pub struct Drawing {
+    /// The GPU's time for drawing.
+    pub draw: Duration,
+    /// The task's pixels.
+    pub pixels: Option<Readback>,
 }
 
-/// Draws one task and waits for it: for tests and measurements. [`Finished::pixels`] is always there.
+/// Draws one task and waits for it: for tests and measurements.
 pub fn draw_picture<R, E: From<GpuError>>(
     gpu: &Gpu,
     job: TaskView,
     samples: u32,
     draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
-) -> Result<(R, Finished<()>), E> {
+) -> Result<(R, Drawing), E> {
     let (sender, receiver) = mpsc::channel();
     let mut painter = Painter::new(gpu, samples, move |finished| {
         sender.send(finished).ok();
     });
-    let drawn = painter.draw(job, Destination::Readback, (), draw)?;
-    Ok((drawn, receiver.recv().expect("the painter reports every task")?))
+    let (outcome, mut recording, drawn) = painter.draw(job, Destination::Target, draw)?;
+    let pixels = painter.read_task(&mut recording, &drawn);
+    painter.submit(recording.finish(), ());
+    let finished = receiver.recv().expect("the painter reports every task")?;
+    Ok((outcome, Drawing { draw: finished.draw, pixels: Some(pixels) }))
 }

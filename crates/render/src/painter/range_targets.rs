@@ -3,10 +3,10 @@
 use cyclorama_site::PixelRect;
 use glam::UVec2;
 
-use crate::acquire::{DEPTH_BYTES, stride};
 use crate::canvas::{COLOR_FORMAT, DEPTH_FORMAT, TRANSLUCENT_FORMAT};
 use crate::gpu::Gpu;
-use crate::resources::{buffer, color_pass, extent, group, target, texture_2d};
+use crate::resources::{color_pass, extent, group, target, texture_2d};
+use crate::transfer::Format;
 
 /// A pixel of this format holds both colour and depth.
 const PACKED_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rg32Uint;
@@ -29,22 +29,20 @@ enum Packing {
     ColorOnly,
     /// Colour is drawn on a target of its own, and a pass packs it and depth into the result.
     Shader { color: wgpu::TextureView, pipeline: wgpu::RenderPipeline, bindings: wgpu::BindGroup },
-    /// A depth texture can only be copied whole, so it goes to this buffer, from which each band takes its rows.
-    Copies { depth_buffer: wgpu::Buffer },
+    /// Colour and depth are read back as they are, each to a plane of its own.
+    Planes,
 }
 
 impl RangeTargets {
-    pub fn new(gpu: &Gpu, size: UVec2, is_translucent: bool, packs_by_shader: bool) -> Self {
+    pub fn new(gpu: &Gpu, size: UVec2, is_translucent: bool, pack_pipeline: Option<&wgpu::RenderPipeline>) -> Self {
         use wgpu::TextureUsages as Use;
         let depth = target(gpu, size, DEPTH_FORMAT, 1, Use::RENDER_ATTACHMENT | Use::TEXTURE_BINDING | Use::COPY_SRC);
         let (format, packing) = if is_translucent {
             (TRANSLUCENT_FORMAT, Packing::ColorOnly)
-        } else if packs_by_shader {
-            (PACKED_FORMAT, Packing::by_shader(gpu, size, &depth))
+        } else if let Some(pipeline) = pack_pipeline {
+            (PACKED_FORMAT, Packing::by_shader(gpu, size, &depth, pipeline.clone()))
         } else {
-            let bytes = stride(size.x, DEPTH_BYTES) as usize * size.y as usize;
-            let depth_buffer = buffer(&gpu.device, "depth", bytes, wgpu::BufferUsages::COPY_SRC);
-            (COLOR_FORMAT, Packing::Copies { depth_buffer })
+            (COLOR_FORMAT, Packing::Planes)
         };
         let new_result = || target(gpu, size, format, 1, Use::RENDER_ATTACHMENT | Use::COPY_SRC);
         Self { depth, result: new_result(), previous_result: new_result(), packing }
@@ -62,42 +60,33 @@ impl RangeTargets {
     pub fn color(&self) -> &wgpu::TextureView {
         match &self.packing {
             Packing::Shader { color, .. } => color,
-            Packing::ColorOnly | Packing::Copies { .. } => &self.result,
+            Packing::ColorOnly | Packing::Planes => &self.result,
         }
     }
 
-    /// The buffer that holds depth after [`Self::pack`], if the result does not.
-    pub fn depth_buffer(&self) -> Option<&wgpu::Buffer> {
-        match &self.packing {
-            Packing::Copies { depth_buffer } => Some(depth_buffer),
-            Packing::ColorOnly | Packing::Shader { .. } => None,
+    /// The form in which the result is read back.
+    pub fn format(&self) -> Format {
+        match self.packing {
+            Packing::ColorOnly => Format::Translucent,
+            Packing::Shader { .. } => Format::Solid,
+            Packing::Planes => Format::SolidPlanes,
         }
     }
 
     /// Records what makes the pixels of `rect` ready for readback.
     pub fn pack(&self, encoder: &mut wgpu::CommandEncoder, rect: PixelRect) {
-        match &self.packing {
-            Packing::ColorOnly => {}
-            Packing::Shader { pipeline, bindings, .. } => {
-                let mut pass = color_pass(encoder, "pack", &self.result, wgpu::LoadOp::Load);
-                pass.set_scissor_rect(rect.x, rect.y, rect.width, rect.height);
-                pass.set_pipeline(pipeline);
-                pass.set_bind_group(0, bindings, &[]);
-                pass.draw(0..3, 0..1);
-            }
-            Packing::Copies { depth_buffer } => {
-                let depth = self.depth.texture();
-                let bytes_per_row = Some(stride(depth.width(), DEPTH_BYTES));
-                let layout = wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() };
-                let destination = wgpu::TexelCopyBufferInfo { buffer: depth_buffer, layout };
-                encoder.copy_texture_to_buffer(depth.as_image_copy(), destination, depth.size());
-            }
+        if let Packing::Shader { pipeline, bindings, .. } = &self.packing {
+            let mut pass = color_pass(encoder, "pack", &self.result, wgpu::LoadOp::Load);
+            pass.set_scissor_rect(rect.x, rect.y, rect.width, rect.height);
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, bindings, &[]);
+            pass.draw(0..3, 0..1);
         }
     }
 }
 
 impl Packing {
-    fn by_shader(gpu: &Gpu, size: UVec2, depth: &wgpu::TextureView) -> Self {
+    fn by_shader(gpu: &Gpu, size: UVec2, depth: &wgpu::TextureView, pipeline: wgpu::RenderPipeline) -> Self {
         // The shader reads colour through a view without the sRGB curve, so that it packs the bytes as they are.
         let raw_format = COLOR_FORMAT.remove_srgb_suffix();
         let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TEXTURE_BINDING;
@@ -108,30 +97,29 @@ impl Packing {
         let raw_color =
             color.create_view(&wgpu::TextureViewDescriptor { format: Some(raw_format), ..Default::default() });
 
-        let module = &gpu.device.create_shader_module(wgpu::include_wgsl!("pack.wgsl"));
-        let pipeline = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: Some("pack"),
-            layout: None,
-            vertex: wgpu::VertexState {
-                module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                buffers: &[],
-            },
-            primitive: Default::default(),
-            depth_stencil: None,
-            multisample: Default::default(),
-            fragment: Some(wgpu::FragmentState {
-                module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                targets: &[Some(PACKED_FORMAT.into())],
-            }),
-            multiview_mask: None,
-            cache: None,
-        });
         let sources = [&raw_color, depth].map(wgpu::BindingResource::TextureView);
         let bindings = group(&gpu.device, &pipeline.get_bind_group_layout(0), sources);
         Self::Shader { color: color.create_view(&Default::default()), pipeline, bindings }
     }
+}
+
+/// The pass that packs colour and depth into one pixel.
+pub(super) fn pack_pipeline(gpu: &Gpu) -> wgpu::RenderPipeline {
+    let module = &gpu.device.create_shader_module(wgpu::include_wgsl!("pack.wgsl"));
+    gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        label: Some("pack"),
+        layout: None,
+        vertex: wgpu::VertexState { module, entry_point: None, compilation_options: Default::default(), buffers: &[] },
+        primitive: Default::default(),
+        depth_stencil: None,
+        multisample: Default::default(),
+        fragment: Some(wgpu::FragmentState {
+            module,
+            entry_point: None,
+            compilation_options: Default::default(),
+            targets: &[Some(PACKED_FORMAT.into())],
+        }),
+        multiview_mask: None,
+        cache: None,
+    })
 }

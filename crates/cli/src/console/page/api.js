@@ -15,10 +15,12 @@
  * @property {string | null} gpu
  * @property {number[]} color in linear RGB
  *
+ * @typedef {{refresh_ms: number, skew_ms: number, latency_ms: number, missed_refreshes: number}} Screen
+ *
  * @typedef {object} Status
  * @property {Display[]} displays
  * @property {NodeStatus[]} nodes
- * @property {{frames: number, frame_ms: number, slowest_ms: number, loads: Load[], tasks: Task[]}} pace
+ * @property {{frames: number, frame_ms: number, slowest_ms: number, screen: Screen | null, loads: Load[], tasks: Task[]}} pace
  * @property {{pattern: string | null, tint: boolean, balance: string}} controls
  * @property {{gait: string | null, viewpoints: number[]}} navigation
  *

@@ -32,7 +32,7 @@ export function showNodes({ status, history }) {
   const means = history.map((times) => times.frame_ms);
   const slowest = history.map((times) => times.slowest_ms);
   const top = 1.5 * Math.max(...means, 1);
-  const { frame_ms, slowest_ms, loads } = status.pace;
+  const { frame_ms, slowest_ms, screen, loads } = status.pace;
   const frames = make(
     "div",
     "card",
@@ -40,6 +40,14 @@ export function showNodes({ status, history }) {
     chart([means, slowest], top),
     make("small", "", `The slowest just now took ${slowest_ms.toFixed(1)} ms`),
   );
+  if (screen) {
+    const facts = [
+      `Displays at ${(1000 / screen.refresh_ms).toFixed(0)} Hz, up to ${screen.skew_ms.toFixed(1)} ms apart`,
+      `${screen.latency_ms.toFixed(0)} ms from input to screen`,
+      `${screen.missed_refreshes} ${screen.missed_refreshes === 1 ? "refresh" : "refreshes"} missed just now`,
+    ];
+    frames.append(make("small", "", facts.join(" · ")));
+  }
   const cards = status.nodes.map((node, index) => {
     const health = make("span", node.health, sentence(node.health));
     const card = make("div", "card", make("div", "top", make("span", "swatch"), make("b", "", node.name), health));

@@ -11,6 +11,7 @@ use super::faults::Failure;
 use crate::clock::Time;
 use crate::protocol::{Auxiliary, FrameState, FromNode, Show, Snapshot, ToNode};
 use crate::report::Report;
+use crate::stats::ScreenStats;
 
 /// The choices that last for the whole show.
 #[derive(Clone)]
@@ -107,6 +108,8 @@ pub(crate) enum Action {
 
 pub(crate) struct UpdateRequest {
     pub frame: u64,
+    /// When the frame is expected on the screens, which is the time to animate it for. It never goes back.
+    pub shown_at: Time,
     /// Whether the state must have the world's digest even if the world does not change.
     pub needs_digest: bool,
     /// The newest edition of the files that every node's host has, or `None` if the site has no other hosts.
@@ -126,6 +129,7 @@ pub(crate) struct FrameRecord {
     pub released_ms: f64,
     pub frame_ms: f64,
     pub barrier_ms: f64,
+    pub screen: Option<ScreenStats>,
 }
 
 #[derive(Clone)]

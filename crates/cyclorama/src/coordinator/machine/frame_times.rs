@@ -11,8 +11,9 @@ const MEMORY: usize = 32;
 const LOADING_FRAMES: u64 = 4;
 /// A node has not hung unless one thing takes it this many times as long as its frames usually do.
 const STALL_IN_FRAMES: f64 = 4.0;
-/// Frames that are drawn in turn are spaced by this part of their mean time. The rest lets a late one be made up for.
-const SPACING: f64 = 0.95;
+/// Frames that are drawn in turn are spaced so that a round gains this part of a frame's time. That lets a late one be
+/// made up for. Where none is late, one frame of the round gives it all back.
+const SLACK_IN_FRAMES: f64 = 0.1;
 
 /// What a frame took.
 struct Timing {
@@ -63,6 +64,7 @@ impl FrameTimes {
         if node_count < 2 || frame < self.flowing_from + node_count as u64 {
             return Duration::ZERO;
         }
-        from_ms(SPACING * (0..slot_count).map(round_ms).fold(0.0, f64::max) / node_count as f64)
+        let even_ms = (0..slot_count).map(round_ms).fold(0.0, f64::max) / node_count as f64;
+        from_ms(even_ms * (1.0 - SLACK_IN_FRAMES / node_count as f64))
     }
 }

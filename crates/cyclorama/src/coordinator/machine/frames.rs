@@ -8,82 +8,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cyclorama_cluster::Incarnation;
-use cyclorama_plan::{Loads, NodeId, Plan, Split, ViewId, Wall};
+use cyclorama_plan::{Loads, NodeId, Plan, Split, ViewId};
 use cyclorama_site::Latency;
 
-use super::events::{Action, Context, FrameRecord, NodeRecord};
+use super::display_clock::DisplayClock;
+use super::events::{Action, Context};
 use super::faults::Failure;
+use super::frame_in_flight::{FrameInFlight, FrameStatus, Participant};
 use super::frame_times::FrameTimes;
 use super::membership::Membership;
 use super::planning::{Observation, Planning};
-use crate::clock::{Time, ms};
-use crate::protocol::{Assignment, Estimator, FrameState, ToNode};
+use crate::clock::{Time, from_ms, ms};
+use crate::protocol::{Assignment, FrameState, Presentation, ToNode};
 use crate::report::Report;
-
-/// One node's part in one frame.
-struct Participant {
-    incarnation: Incarnation,
-    owes_check: bool,
-    report: Option<Report>,
-    release_received_ms: Option<f64>,
-}
-
-enum FrameStatus {
-    /// The estimates so far, by view, and those that are still owed.
-    Estimating(Vec<Loads>, Vec<Estimator>),
-    Drawing,
-    /// When it was released, and how long after the frame before.
-    Released {
-        at: Time,
-        frame_ms: f64,
-    },
-}
-
-struct FrameInFlight {
-    state: FrameState,
-    status: FrameStatus,
-    /// Each node's part, if the node was active when the frame began.
-    participants: Vec<Option<Participant>>,
-    wall: Wall,
-    /// The plan is empty while the frame is estimated.
-    plan: Arc<Plan>,
-    /// Whether the planner has yet to learn from it.
-    is_unobserved: bool,
-    /// Whether it shows what the frame before did.
-    is_still: bool,
-}
-
-impl FrameInFlight {
-    /// The participants that are still members.
-    fn living_participants<'a>(
-        &'a self,
-        membership: &'a Membership,
-    ) -> impl Iterator<Item = (NodeId, &'a Participant)> {
-        let participants = membership
-            .nodes()
-            .zip(&self.participants)
-            .filter_map(|(node, participant)| Some((node, participant.as_ref()?)));
-        participants.filter(|(node, participant)| membership.active(*node) == Some(participant.incarnation))
-    }
-
-    fn incarnations(&self, membership: &Membership) -> Vec<Incarnation> {
-        self.living_participants(membership).map(|(_, participant)| participant.incarnation).collect()
-    }
-
-    /// The first member that the frame's next step waits for.
-    fn awaited(&self, membership: &Membership) -> Option<NodeId> {
-        let owes = |(node, participant): &(NodeId, &Participant)| match &self.status {
-            FrameStatus::Estimating(_, owed) => owed.iter().any(|estimator| estimator.node == *node),
-            FrameStatus::Drawing => participant.report.is_none() || participant.owes_check,
-            FrameStatus::Released { .. } => participant.release_received_ms.is_none(),
-        };
-        self.living_participants(membership).find(owes).map(|(node, _)| node)
-    }
-
-    fn is_released(&self) -> bool {
-        matches!(self.status, FrameStatus::Released { .. })
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Frames {
@@ -102,6 +39,9 @@ pub(super) struct Frames {
     /// What the nodes were last sent.
     last_assignment: Option<(Arc<Plan>, Vec<Option<Incarnation>>)>,
     last_release: Option<Time>,
+    clock: DisplayClock,
+    /// When the application was asked for the next frame.
+    next_begun_at: Time,
 }
 
 impl Frames {
@@ -109,6 +49,7 @@ impl Frames {
     pub fn start(&mut self, next_frame: u64, context: &Context<'_>) {
         self.last_state = None;
         self.last_assignment = None;
+        self.clock.reset();
         self.last_release.get_or_insert(context.now);
         self.progressed_at = context.uptime;
         self.times.expect_loading(next_frame);
@@ -136,6 +77,18 @@ impl Frames {
             && !self.in_flight.back().is_some_and(is_unsettled)
     }
 
+    /// When to ask the application for a frame, if that is better done later than at once. Frames that are drawn in
+    /// turn must all be under way together.
+    pub fn begin_by(&self, frame: u64, context: &Context<'_>) -> Option<Time> {
+        self.clock.begin_by(frame).filter(|_| context.show.split != Split::Time).map(from_ms)
+    }
+
+    /// Notes that the application is asked for a frame now, and returns the time to animate it for.
+    pub fn aim(&mut self, frame: u64, now: Time) -> Time {
+        self.next_begun_at = now;
+        from_ms(self.clock.aim(frame, ms(now)))
+    }
+
     /// Sends every member the frame's state.
     pub fn begin(
         &mut self,
@@ -158,7 +111,7 @@ impl Frames {
             incarnation,
             owes_check: state.digest.is_some(),
             report: None,
-            release_received_ms: None,
+            presentation: None,
         };
         let frame = FrameInFlight {
             status: FrameStatus::Estimating(vec![Loads::default(); wall.views.len()], state.estimators.clone()),
@@ -168,6 +121,8 @@ impl Frames {
             is_unobserved: true,
             is_still: self.last_state.as_ref().is_some_and(|last| state.shows_same_as(last)),
             state: state.clone(),
+            begun_at: self.next_begun_at,
+            planned_at: context.now,
         };
         context.send(frame.incarnations(membership), ToNode::State(state.clone()));
         self.in_flight.push_back(frame);
@@ -195,9 +150,9 @@ impl Frames {
     }
 
     /// Returns when the frame was released.
-    pub fn on_presented(&mut self, number: u64, node: NodeId, release_received_ms: f64) -> Option<Time> {
+    pub fn on_presented(&mut self, number: u64, node: NodeId, presentation: Presentation) -> Option<Time> {
         let FrameStatus::Released { at, .. } = self.find(number)?.status else { return None };
-        self.participant(number, node)?.release_received_ms = Some(release_received_ms);
+        self.participant(number, node)?.presentation = Some(presentation);
         Some(at)
     }
 
@@ -251,6 +206,7 @@ impl Frames {
         };
 
         // Nobody is admitted while a frame is estimated, but members may have been lost.
+        frame.planned_at = context.now;
         frame.wall = planning.wall(membership, frame.state.quality);
         frame.plan = Arc::new(planning.plan(&frame.wall, (!frame.state.estimators.is_empty()).then_some(&loads)));
 
@@ -258,9 +214,11 @@ impl Frames {
         let is_unchanged = self.last_assignment.as_ref().is_some_and(|(last_plan, last_members)| {
             *last_members == members && last_plan.is_same_for_nodes(&frame.plan)
         });
+        let draws_in_software = |node: NodeId| membership.slots[node].gpu.as_ref().is_some_and(|gpu| gpu.is_software);
         let assignment = (!is_unchanged).then(|| Assignment {
             plan: Plan::clone(&frame.plan),
             members: members.clone(),
+            has_software_node: membership.nodes().any(|node| members[node].is_some() && draws_in_software(node)),
             only_loads: false,
         });
         context.send(frame.incarnations(membership), ToNode::Plan(frame.state.frame, assignment));
@@ -269,7 +227,7 @@ impl Frames {
         true
     }
 
-    /// Releases the oldest frame in the barrier if every member is ready, and returns whether it did.
+    /// Releases the oldest frame in the barrier if every member is ready and its time has come. Returns whether it did.
     fn release(&mut self, membership: &Membership, context: &mut Context<'_>) -> bool {
         self.release_due = None;
         let Some(frame) = self.in_flight.iter_mut().find(|frame| !frame.is_released()) else { return false };
@@ -277,12 +235,13 @@ impl Frames {
             return false;
         }
         let last_release = self.last_release.unwrap_or(context.now);
+        let mut due = context.now + from_ms(self.clock.wait_ms(ms(context.now)));
         if context.show.split == Split::Time && max_in_flight(context) > 1 {
-            let due = last_release + self.times.spacing(frame.state.frame, frame.wall.living().count());
-            if context.now < due {
-                self.release_due = Some(due);
-                return false;
-            }
+            due = due.max(last_release + self.times.spacing(frame.state.frame, frame.wall.living().count()));
+        }
+        if context.now < due {
+            self.release_due = Some(due);
+            return false;
         }
         context.send(frame.incarnations(membership), ToNode::Release(frame.state.frame));
         let frame_ms = ms(context.now.saturating_sub(last_release));
@@ -310,54 +269,28 @@ impl Frames {
                 frame_ms,
                 is_still: frame.is_still,
                 overlaps_next: max_in_flight(context) > 1,
-                refresh_ms: None,
+                refresh_ms: self.clock.period_ms(),
             });
             context.act(Action::Planned);
         }
     }
 
     fn record(&mut self, membership: &Membership, context: &mut Context<'_>) {
-        let Some(FrameInFlight { state, status: FrameStatus::Released { at, frame_ms }, participants, plan, .. }) =
-            self.in_flight.pop_front()
-        else {
-            return;
-        };
+        let Some(frame) = self.in_flight.pop_front() else { return };
         let site = &context.show.site;
         let has_presented = |node: usize| {
-            participants[node].as_ref().is_some_and(|participant| participant.release_received_ms.is_some())
+            frame.participants[node].as_ref().is_some_and(|participant| participant.presentation.is_some())
         };
         if let Some(display) =
             site.displays.iter().find(|display| context.show.out.is_some() && !has_presented(display.node))
         {
             self.missing_pictures
-                .get_or_insert(Failure::MissingPictures { display: display.name.clone(), frame: state.frame });
+                .get_or_insert(Failure::MissingPictures { display: display.name.clone(), frame: frame.state.frame });
         }
-
-        // Put every node's times on the coordinator's clock.
-        let mut last_ready_ms: f64 = 0.0;
-        let mut last_received_ms: f64 = 0.0;
-        let node_record = |(node, participant): (NodeId, Option<Participant>)| {
-            let Participant { incarnation, report, release_received_ms, .. } = participant?;
-            let member = membership.member(node).filter(|member| member.incarnation == incarnation)?;
-            let correction_ms = if site.nodes[node].host.is_some() { member.skew.correction_ms() } else { 0.0 };
-            let mut report = report?;
-            report.shift(correction_ms);
-            last_ready_ms = last_ready_ms.max(report.ready_ms);
-            last_received_ms = last_received_ms.max(release_received_ms? + correction_ms);
-            Some(NodeRecord { pid: member.pid, report })
-        };
-        let nodes = membership.nodes().zip(participants).map(node_record).collect();
-
-        self.has_recorded_any = true;
-        context.act(Action::Record(Box::new(FrameRecord {
-            frame: state.frame,
-            quality: state.quality,
-            plan,
-            nodes,
-            released_ms: ms(at),
-            frame_ms,
-            barrier_ms: (last_received_ms - last_ready_ms).max(0.0),
-        })));
+        if let Some(record) = frame.into_record(membership, site, &mut self.clock) {
+            self.has_recorded_any = true;
+            context.act(Action::Record(Box::new(record)));
+        }
     }
 
     fn find(&mut self, number: u64) -> Option<&mut FrameInFlight> {

@@ -84,6 +84,9 @@ impl Coordinator {
         let Some(member) = self.membership.member_mut(node) else { return };
         match (message, member.state) {
             (FromNode::Auxiliary(message), _) => context.act(Action::Auxiliary(message)),
+            (FromNode::Warning(cause), _) => {
+                context.act(Action::Warn(Some(node), format!("{}: {cause}", node_name(&context.show.site, node))));
+            }
             (FromNode::Failed(cause), JoinState::Active) => self.membership.lose(node, Fault::Failed(cause), context),
             (FromNode::Failed(cause), _) => self.membership.lose(node, Fault::CannotStart(cause), context),
             (FromNode::Busy { frame, activity, elapsed }, JoinState::Active) => {
@@ -95,7 +98,7 @@ impl Coordinator {
             (FromNode::NeedsRestart, JoinState::Loading) => self.membership.dismiss(node, context),
             (FromNode::Loaded(gpu), JoinState::Loading) => self.on_loaded(node, gpu, context),
             (FromNode::Ready(frame, _), JoinState::WarmingUp) => context.send([incarnation], ToNode::Release(frame)),
-            (FromNode::Presented { .. }, JoinState::WarmingUp) => {
+            (FromNode::Presented(..), JoinState::WarmingUp) => {
                 self.membership.enter(node, JoinState::WarmedUp, context)
             }
 
@@ -116,8 +119,9 @@ impl Coordinator {
                 self.frames.on_ready(frame, node, report);
                 self.frames.progressed_at = context.uptime;
             }
-            (FromNode::Presented { frame, release_received_ms }, JoinState::Active) => {
-                if let Some(released) = self.frames.on_presented(frame, node, release_received_ms) {
+            (FromNode::Presented(frame, presentation), JoinState::Active) => {
+                let release_received_ms = presentation.release_received_ms;
+                if let Some(released) = self.frames.on_presented(frame, node, presentation) {
                     member.skew.saw_down(ms(released), release_received_ms);
                 }
                 self.frames.progressed_at = context.uptime;

@@ -1,8 +1,10 @@
 //! The coordinator as a state machine. It decides who takes part, when a frame begins, who draws what, when the barrier
 //! opens and what has taken too long. It owns no socket, process, file or clock, and does not run the application.
 
+mod display_clock;
 mod events;
 mod faults;
+mod frame_in_flight;
 mod frame_times;
 mod frames;
 mod hosts;
@@ -70,6 +72,8 @@ pub(crate) struct Coordinator {
     updates: Updates,
     planning: Planning,
     frames: Frames,
+    /// When the next frame is to be begun, if nothing else holds it back.
+    begin_due: Option<Time>,
     last_call: Time,
     uptime: Duration,
     deadlines_checked_at: Duration,
@@ -86,6 +90,7 @@ impl Coordinator {
             updates: Updates::default(),
             planning: Planning::new(config, &show.site),
             frames: Frames::default(),
+            begin_due: None,
             last_call: now,
             uptime: Duration::ZERO,
             deadlines_checked_at: Duration::ZERO,
@@ -118,7 +123,7 @@ impl Coordinator {
 
     /// When the machine wants [`Event::Tick`], unless another event comes first.
     pub fn wake_at(&self) -> Time {
-        self.frames.release_due.unwrap_or(Time::MAX).min(self.last_call + TICK)
+        [self.frames.release_due, self.begin_due].into_iter().flatten().fold(self.last_call + TICK, Time::min)
     }
 
     /// Whether the machine can take [`Event::Reload`].
@@ -203,6 +208,7 @@ impl Coordinator {
             self.reload(context);
         }
         self.try_finish_start(context)?;
+        self.begin_due = None;
         if self.is_running() && !self.updates.is_updating && self.frames.has_room(&self.membership, context) {
             self.begin_next_frame(context);
         }
@@ -217,6 +223,10 @@ impl Coordinator {
             }
             return;
         }
+        self.begin_due = self.frames.begin_by(frame, context).filter(|&due| context.now < due);
+        if self.begin_due.is_some() {
+            return;
+        }
         if joining::admit_newcomers(self.frames.last_state.as_ref(), &mut self.membership, &self.planning, context) {
             self.updates.needs_digest = true;
             self.frames.times.expect_loading(frame);
@@ -227,6 +237,7 @@ impl Coordinator {
         let has_newcomer = !self.membership.incarnations_in(JoinState::AwaitingSnapshot..JoinState::Active).is_empty();
         let request = UpdateRequest {
             frame,
+            shown_at: self.frames.aim(frame, context.now),
             needs_digest: self.updates.needs_digest,
             delivered_edition: self.hosts.delivered_edition(&self.membership, context),
             unfinished: (!has_newcomer).then(|| self.frames.oldest().unwrap_or(frame)..=frame),

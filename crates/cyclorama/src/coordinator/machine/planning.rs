@@ -120,7 +120,7 @@ impl Planning {
         let plan = Planner::new(strategy, &wall, &gpus, self.network.clone()).plan(&wall, None);
         let mut members = vec![None; wall.nodes.len()];
         members[node] = membership.member(node).map(|member| member.incarnation);
-        Assignment { plan, members, only_loads: split.is_sort_last() }
+        Assignment { plan, members, has_software_node: false, only_loads: split.is_sort_last() }
     }
 
     pub fn learn(&mut self, observation: &Observation<'_>) {

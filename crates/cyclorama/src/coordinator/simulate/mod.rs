@@ -29,6 +29,8 @@ use crate::protocol::Show;
 pub(super) struct Parts<'a> {
     pub show: Arc<Show>,
     pub factory: RendererFactory,
+    /// How many times as fast as this machine the cluster's GPUs draw, if that is given.
+    pub gpu_speed: Option<f64>,
     pub reporter: &'a mut Reporter,
     pub updater: flume::Sender<ToUpdater>,
     pub replies: &'a flume::Receiver<Incoming>,
@@ -53,7 +55,7 @@ pub(super) fn run(parts: Parts<'_>, config: Config) -> Result<(), Error> {
     let mut actions = Vec::new();
     let mut coordinator = Coordinator::new(parts.show.clone(), config, Time::ZERO, &mut actions);
     let mut simulation = Simulation {
-        nodes: Nodes::new(wall.nodes.len(), parts.factory),
+        nodes: Nodes::new(wall.nodes.len(), parts.factory, parts.gpu_speed),
         queue: EventQueue::default(),
         traffic: Traffic::new(&wall),
         latency: from_ms(network.latency_ms()),
@@ -108,11 +110,12 @@ impl Simulation<'_> {
                 let event = Event::Group(GroupEvent::Message(incarnation_of(from), message));
                 self.queue.push(now + self.latency, Entry::Coordinator(event));
             }
-            Output::Piece { to, id, piece } => {
-                let bytes = piece.len() as u64;
-                let transfer = self.traffic.send(&self.wall, &self.network, [from, node_of(to)], ms(now), bytes);
-                let took = from_ms(transfer.end - transfer.start);
-                let event = NodeEvent::Piece { id, pixels: Pixels::from_piece(piece), bytes, took };
+            Output::Piece { to, id, pixels } => {
+                // Of pixels in a ring, only their place is sent.
+                let bytes = pixels.as_ref().map_or(0, Pixels::size);
+                let on_link = if matches!(pixels, Some(Pixels::Image(_))) { 0 } else { bytes };
+                let transfer = self.traffic.send(&self.wall, &self.network, [from, node_of(to)], ms(now), on_link);
+                let event = NodeEvent::Piece { id, pixels, bytes, took: from_ms(transfer.end - transfer.start) };
                 self.queue.push(from_ms(transfer.end), Entry::Node(node_of(to), event));
             }
         }

@@ -4,27 +4,30 @@
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use cyclorama_cluster::{Incarnation, PieceId, Uplink};
-use cyclorama_plan::NodeId;
-use cyclorama_render::{Finished, Gpu, GpuError};
+use cyclorama_plan::{Factors, NodeId};
+use cyclorama_render::{Gpu, GpuError};
+use cyclorama_site::Site;
 
 use super::queue::{Entry, EventQueue};
 use crate::clock::Time;
 use crate::erased::{DynRenderer, RendererFactory};
 use crate::error::Error;
-use crate::node::Surfaces;
 use crate::node::machine::{Action, Event, Job, Node};
 use crate::node::pixels::Pixels;
-use crate::node::renderer::{NodeRenderer, Submission, open_gpu};
+use crate::node::renderer::{GpuListener, NodeRenderer, open_gpu};
+use crate::node::submission::Timed;
+use crate::node::{Lane, Surfaces};
 use crate::outputs::save_frame;
 use crate::protocol::{FromNode, Show, Snapshot};
 
 /// What leaves a node.
 pub(super) enum Output {
     Message(FromNode),
-    Piece { to: Incarnation, id: PieceId, piece: Vec<u8> },
+    Piece { to: Incarnation, id: PieceId, pixels: Option<Pixels> },
 }
 
 struct SimulatedNode {
@@ -43,19 +46,22 @@ struct SimulatedNode {
 struct Device {
     gpu: Gpu,
     renderer: NodeRenderer,
-    finished: flume::Receiver<Result<Finished<Submission>, GpuError>>,
+    /// The answers of each submission.
+    answers: flume::Receiver<Result<Vec<Timed>, GpuError>>,
     first_world: Snapshot,
 }
 
 pub(super) struct Nodes {
     nodes: Vec<SimulatedNode>,
     factory: RendererFactory,
+    /// How many times as fast as the real GPU the simulated ones draw, if that is given.
+    gpu_speed: Option<f64>,
     /// After an error the GPU may have hung, and dropping would wait for it.
     device: ManuallyDrop<Option<Device>>,
 }
 
 impl Nodes {
-    pub fn new(count: usize, factory: RendererFactory) -> Self {
+    pub fn new(count: usize, factory: RendererFactory, gpu_speed: Option<f64>) -> Self {
         let node = |id| SimulatedNode {
             machine: Node::new(id),
             actions: VecDeque::new(),
@@ -63,7 +69,7 @@ impl Nodes {
             gpu_answers: VecDeque::new(),
             app_renderer: None,
         };
-        Self { nodes: NodeId::all(count).map(node).collect(), factory, device: ManuallyDrop::new(None) }
+        Self { nodes: NodeId::all(count).map(node).collect(), factory, gpu_speed, device: ManuallyDrop::new(None) }
     }
 
     /// Call it after a show in which the GPU has not failed.
@@ -103,27 +109,26 @@ impl Nodes {
         let mut gpu_answers = Vec::new();
         match action {
             Action::SendUp(message) => output = Some(Output::Message(message)),
-            Action::Load(show, snapshot) => answer = Some(self.load(*show, snapshot)?.renderer.loaded()),
-            Action::Present(frame) => self.device().save_pictures(frame)?,
+            Action::Load(show, snapshot) => answer = Some(self.load(*show, snapshot)?),
+            Action::Present(frame) => answer = Some(Event::Presented(frame)),
             Action::FreePieces(_) => {}
-            Action::Send { to, id, pixels, crop } => {
-                let begun = Instant::now();
-                let piece = Pixels::into_piece(pixels, crop);
-                took = begun.elapsed();
-                answer = Some(Event::Sent { frame: id.frame, bytes: piece.len() as u64 });
-                output = Some(Output::Piece { to, id, piece });
+            Action::Send { to, id, pixels } => {
+                answer = Some(Event::Sent { frame: id.frame, bytes: pixels.as_ref().map_or(0, Pixels::size) });
+                output = Some(Output::Piece { to, id, pixels });
             }
             Action::Work(job) => Worked { took, answer, gpu_answers } = self.work(id, job)?,
         }
 
         // In software one core is both processor and GPU, so the one's work holds up the other's.
-        let held_up_by = if self.device().gpu.is_software() { took } else { Duration::ZERO };
+        let held_up_by =
+            if self.gpu_speed.is_none() && self.device().gpu.is_software() { took } else { Duration::ZERO };
         let answers = &mut self.nodes[id].gpu_answers;
         for (due, _) in answers.iter_mut() {
             *due += held_up_by;
         }
         let was_idle = answers.is_empty();
-        for answer in gpu_answers {
+        for mut answer in gpu_answers {
+            speed_up(&mut answer, self.gpu_speed.unwrap_or(1.0));
             let begins = answers.back().map_or(now + took, |&(due, _)| due.max(now + took));
             answers.push_back((begins + gpu_time(&answer), answer));
         }
@@ -141,18 +146,27 @@ impl Nodes {
         self.device.as_mut().expect("a node's first action is to load")
     }
 
-    fn load(&mut self, show: Show, first_world: Snapshot) -> Result<&Device, Error> {
+    fn load(&mut self, show: Show, first_world: Snapshot) -> Result<Event<Pixels>, Error> {
         if self.device.is_none() {
             let gpu = open_gpu(&show, NodeId(0))?;
-            let (sender, finished) = flume::unbounded();
-            let on_finished = move |finished| {
-                sender.send(finished).ok();
-            };
+            let (sender, answers) = flume::unbounded();
+            let listener = GpuListener::new(Lane::default(), move |answers| drop(sender.send(answers)));
             let renderer =
-                NodeRenderer::new(&gpu, show, None, self.factory, &first_world, Uplink::default(), on_finished)?;
-            *self.device = Some(Device { gpu, renderer, finished, first_world });
+                NodeRenderer::new(&gpu, show, None, self.factory, &first_world, Uplink::default(), listener)?;
+            *self.device = Some(Device { gpu, renderer, answers, first_world });
         }
-        Ok(self.device())
+        let mut loaded = self.device().renderer.loaded();
+        if let (Event::Loaded(hardware, _), Some(speed)) = (&mut loaded, self.gpu_speed) {
+            hardware.is_software = false;
+            let Factors { task, constant, relative, pixel } = hardware.factors;
+            hardware.factors = Factors {
+                task: task / speed,
+                constant: constant / speed,
+                relative: relative / speed,
+                pixel: pixel.map(|factor| factor / speed),
+            };
+        }
+        Ok(loaded)
     }
 
     /// Nodes share one copy of the application's renderer, until they hold different data or may be at different steps.
@@ -186,57 +200,54 @@ struct Worked {
 impl Device {
     /// Does a job, and waits until the GPU has done its part.
     fn work(&mut self, job: Job<Pixels>) -> Result<Worked, Error> {
+        let is_retiring = matches!(job, Job::Retire(_));
+        let out = self.renderer.show().out.clone().unwrap_or_default();
+        let save = |site: &Site, frame, display: usize, png: Vec<u8>| {
+            Ok(save_frame(Path::new(&out), &site.displays[display].name, frame, &png)?)
+        };
+        let submitted_before = self.renderer.submitted();
         let begun = Instant::now();
-        let mut answer = self.renderer.run(job, &mut Surfaces::default())?;
-        let mut took = begun.elapsed();
+        let answer = self.renderer.run(job, &Mutex::new(Surfaces::default()), &save)?;
+        let elapsed = begun.elapsed();
+        let gpu_answers = self.wait(self.renderer.submitted() - submitted_before)?;
 
-        // An upload runs with the next submission, which would charge it to the wrong node.
-        if let Some(Event::Uploaded { step, took: reported }) = &mut answer {
-            self.renderer.submit_uploads(step.run.frame);
-            self.wait()?;
-            took = begun.elapsed();
-            *reported = took;
-        }
-        let gpu_answers = self.wait()?;
-        // The driver may begin to draw before a submission returns, so only the recording counts as the processor's.
-        if let Some(Event::Drawn { cost, .. }) = gpu_answers.first() {
-            took = cost.record;
-        }
+        // The driver may begin to work before a submission returns, so only recording counts as the processor's. One
+        // process writes the pictures of all nodes, so that is not counted at all.
+        let took = match gpu_answers.first() {
+            Some(Event::Drawn { cost, .. }) => cost.record,
+            None if !is_retiring => elapsed,
+            _ => Duration::ZERO,
+        };
         Ok(Worked { took, answer, gpu_answers })
     }
 
-    fn wait(&mut self) -> Result<Vec<Event<Pixels>>, Error> {
+    fn wait(&mut self, submissions: u64) -> Result<Vec<Event<Pixels>>, Error> {
         let deadline = self.renderer.show().deadline;
         let late =
             |_| format!("the GPU made no progress for {deadline:?}; if the scene is just heavy, raise --deadline");
         let mut answers = Vec::new();
-        while self.renderer.frame_on_gpu().is_some() {
-            let finished = self.finished.recv_timeout(deadline).map_err(late)??;
-            answers.extend(self.renderer.finish(finished).into_iter().map(|(answer, _)| answer));
+        for _ in 0..submissions {
+            answers.extend(self.answers.recv_timeout(deadline).map_err(late)??.into_iter().map(|(answer, _)| answer));
         }
         Ok(answers)
     }
+}
 
-    fn save_pictures(&mut self, frame: u64) -> Result<(), Error> {
-        for picture in self.renderer.retire(frame) {
-            let (display, png) = picture?;
-            let show = self.renderer.show();
-            save_frame(
-                Path::new(show.out.as_deref().unwrap_or_default()),
-                &show.site.displays[display].name,
-                frame,
-                &png,
-            )?;
-        }
-        Ok(())
+/// Makes an answer that of a GPU which draws `speed` times as fast. Pieces cost what they do here.
+fn speed_up(answer: &mut Event<Pixels>, speed: f64) {
+    match answer {
+        Event::Drawn { cost, .. } => cost.draw = cost.draw.div_f64(speed),
+        Event::Composed { took, .. } => *took = took.div_f64(speed),
+        _ => {}
     }
 }
 
-/// How long the GPU worked for an answer.
+/// How long the GPU, and the thread that waits for it, worked for an answer.
 fn gpu_time(answer: &Event<Pixels>) -> Duration {
     match answer {
         Event::Drawn { cost, .. } => cost.draw + cost.pack,
-        Event::ReadBack { took, .. } | Event::Composed { took, .. } => *took,
+        Event::ReadBack { copy, pack, .. } => *copy + *pack,
+        Event::Composited { took, .. } | Event::Uploaded { took, .. } | Event::Composed { took, .. } => *took,
         _ => Duration::ZERO,
     }
 }

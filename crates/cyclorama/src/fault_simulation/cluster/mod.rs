@@ -76,6 +76,9 @@ struct Process {
     renderer: Option<Renderer>,
     actions: VecDeque<NodeAction<Pixels>>,
     is_working: bool,
+    has_windows: bool,
+    /// The frame of its latest job.
+    last_frame: Option<u64>,
     stopped_until: Time,
     /// When its GPU has done all that it was given.
     gpu_free_at: Time,

@@ -5,11 +5,12 @@ use std::time::Duration;
 use cyclorama_cluster::{Exit, GroupEvent, Incarnation};
 
 use super::{Channel, Cluster, HEARTBEAT, LATENCY, LOAD_TIME, Message, Party, WATCHDOG_PERIOD, host_of, loaded};
+use crate::clock::{Time, from_ms};
 use crate::fault_simulation::oracle::Oracle;
-use crate::fault_simulation::renderer::{Pixels, Renderer, Violation, crop};
+use crate::fault_simulation::renderer::{Pixels, Renderer, Violation};
 use crate::fault_simulation::scenario::Direction;
-use crate::node::machine::{Action as NodeAction, Event as NodeEvent};
-use crate::protocol::{Activity, FromNode};
+use crate::node::machine::{Action as NodeAction, Event as NodeEvent, Job};
+use crate::protocol::{Activity, FromNode, Shown};
 
 impl Cluster {
     pub(super) fn deliver_to_node(
@@ -96,11 +97,15 @@ impl Cluster {
                     );
                     return Ok(());
                 }
+                self.process(incarnation).has_windows = show.has_windows && show.owns_displays(id);
                 self.process(incarnation).renderer = Some(Renderer::new(self.scenario.clone(), &show, &snapshot));
                 let takes = self.slow_loads.remove(&id).unwrap_or_else(|| self.network.vary(LOAD_TIME));
                 self.set_timer(node, takes, Message::ToNode(loaded(&self.scenario, id)));
             }
             NodeAction::Work(job) => {
+                if let Job::Reconfigure(show) = &job {
+                    self.process(incarnation).has_windows = show.has_windows && show.owns_displays(id);
+                }
                 let frame = job.activity().map(|(_, frame)| frame);
                 if let Some(frame) = frame.filter(|_| host > 0) {
                     let has = self.editions[host]
@@ -111,15 +116,16 @@ impl Cluster {
                     Oracle::check_files(has.unwrap_or(0), self.application.truths[frame as usize].edition)?;
                 }
                 let process = self.processes.get_mut(&incarnation).expect("the process runs");
+                process.last_frame = frame.or(process.last_frame);
                 let answers = process.renderer.as_mut().expect("it has loaded").run(job, &self.application.truths)?;
                 if let Some(answer) = answers.from_processor {
                     self.send(node, node, Duration::from_micros(100), Message::ToNode(answer));
                 }
                 for (answer, takes) in answers.from_gpu {
-                    self.submit(node, incarnation, frame, answer, takes);
+                    self.submit(node, incarnation, answer, takes);
                 }
             }
-            NodeAction::Send { to, id, pixels, crop: region } => {
+            NodeAction::Send { to, id, pixels } => {
                 self.send(
                     node,
                     node,
@@ -128,8 +134,7 @@ impl Cluster {
                 );
                 if let Some(peer) = self.party(to).filter(|_| !self.drops(incarnation, Direction::Piece)) {
                     let took = self.network.vary(2 * LATENCY);
-                    let piece =
-                        NodeEvent::Piece { id, pixels: pixels.map(|pixels| crop(pixels, region)), bytes: 1000, took };
+                    let piece = NodeEvent::Piece { id, pixels, bytes: 1000, took };
                     let lane = self.network.unique();
                     self.network.send(Channel { from: node, to: peer, lane }, took, Message::ToNode(piece));
                 }
@@ -137,7 +142,14 @@ impl Cluster {
             NodeAction::FreePieces(_) => {}
             NodeAction::Present(frame) => {
                 let displays = self.process(incarnation).renderer.as_mut().expect("it has loaded").present(frame)?;
-                self.oracle.on_present(incarnation, frame, displays);
+                self.send(node, node, Duration::ZERO, Message::ToNode(NodeEvent::Presented(frame)));
+                let shown: Vec<Shown> =
+                    displays.iter().filter_map(|&display| self.scenario.next_refresh(display, now)).collect();
+                let on_screens_at = shown.iter().map(|shown| from_ms(shown.at_ms)).fold(now, Time::max);
+                if self.process(incarnation).has_windows {
+                    self.set_timer(node, on_screens_at - now, Message::ToNode(NodeEvent::Shown { frame, shown }));
+                }
+                self.oracle.on_present(incarnation, frame, displays, now..on_screens_at)?;
             }
             NodeAction::SendUp(message) => {
                 self.oracle.on_node_message(incarnation, &message)?;
@@ -149,21 +161,14 @@ impl Cluster {
         Ok(())
     }
 
-    pub(super) fn submit(
-        &mut self,
-        node: Party,
-        incarnation: Incarnation,
-        frame: Option<u64>,
-        answer: NodeEvent<Pixels>,
-        takes: Duration,
-    ) {
+    pub(super) fn submit(&mut self, node: Party, incarnation: Incarnation, answer: NodeEvent<Pixels>, takes: Duration) {
         let now = self.now();
         let takes = self.network.vary(takes);
         let process = self.process(incarnation);
         match process.hang {
             Some(Some(_)) => {}
             Some(None) => {
-                process.hang = Some(frame);
+                process.hang = Some(process.last_frame);
                 self.set_timer(node, Duration::ZERO, Message::Watchdog(Duration::ZERO));
             }
             None => {

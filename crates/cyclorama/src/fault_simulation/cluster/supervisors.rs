@@ -40,6 +40,8 @@ impl Cluster {
             renderer: None,
             actions: VecDeque::new(),
             is_working: false,
+            has_windows: false,
+            last_frame: None,
             stopped_until: Time::ZERO,
             gpu_free_at: Time::ZERO,
             hang: None,

@@ -9,7 +9,7 @@ use cyclorama_plan::{NodeId, StepId, Task, TileId, ViewId};
 use cyclorama_site::PixelRect;
 use serde_bytes::ByteBuf;
 
-use crate::protocol::{Activity, FrameState, FromNode, Hardware, SharedBytes, Show, Snapshot, ToNode};
+use crate::protocol::{Activity, FrameState, FromNode, Hardware, SharedBytes, Show, Shown, Snapshot, ToNode};
 
 /// One run through the schedule of a tile. A tile has a second run if its destination must recover it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -70,18 +70,18 @@ pub(crate) enum Event<P> {
     },
     ReadBack {
         step: StepRef,
-        pixels: P,
-        took: Duration,
-    },
-    Packed {
-        step: StepRef,
-        pixels: P,
+        /// The pixels for each of the band's outlets.
+        pixels: Vec<P>,
         raw_bytes: u64,
-        took: Duration,
+        /// The GPU's time.
+        copy: Duration,
+        /// The processor's time.
+        pack: Duration,
     },
     Composited {
         step: StepRef,
-        pixels: P,
+        /// The pixels for each of the step's outlets.
+        pixels: Vec<P>,
         took: Duration,
     },
     Sent {
@@ -97,13 +97,21 @@ pub(crate) enum Event<P> {
         took: Duration,
     },
     ThumbnailMade,
+    /// The windows have been given that frame.
+    Presented(u64),
+    /// That frame is on the screens. This follows [`Self::Presented`], on a node with windows.
+    Shown {
+        frame: u64,
+        shown: Vec<Shown>,
+    },
+    Retired(u64),
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct DrawCost {
     pub triangles: u64,
     pub resident_bytes: u64,
-    /// The processor's time for culling and recording.
+    /// The processor's time for culling, recording and encoding.
     pub record: Duration,
     /// The GPU's time for drawing.
     pub draw: Duration,
@@ -111,7 +119,7 @@ pub(crate) struct DrawCost {
     pub pack: Duration,
 }
 
-/// Something for the driver to do. It must begin actions in the order in which they come.
+/// Something for the driver to do. It must do jobs in the order in which they come, and so too the other actions.
 pub(crate) enum Action<P> {
     /// Open the GPU and make the renderer. [`Event::Loaded`] answers.
     Load(Box<Show>, Snapshot),
@@ -121,9 +129,8 @@ pub(crate) enum Action<P> {
         to: Incarnation,
         id: PieceId,
         pixels: Option<P>,
-        crop: Option<Region>,
     },
-    /// Show the frame, and free its pictures.
+    /// Give the windows the frame, before any later job is begun. [`Event::Presented`] answers, before any such job.
     Present(u64),
     /// The pieces of that frame need not be kept or fetched any longer.
     FreePieces(u64),
@@ -153,19 +160,10 @@ pub(crate) enum Job<P> {
     },
     /// [`Event::Drawn`] answers, and then [`Event::ReadBack`] for each band.
     Draw(Draw),
-    /// Make a piece of what was read back. [`Event::Packed`] answers.
-    Pack {
-        step: StepRef,
-        pixels: P,
-        task: Task,
-    },
-    /// Combine layers, which are given from front to back and each as its strips. [`Event::Composited`] answers.
-    Composite {
-        step: StepRef,
-        layers: Vec<Vec<P>>,
-        region: Region,
-        is_last_round: bool,
-    },
+    /// Submit the drawing that was held.
+    SubmitHeld,
+    /// [`Event::Composited`] answers.
+    Composite(Composite<P>),
     /// Put finished pixels into a view. [`Event::Uploaded`] answers.
     Upload {
         step: StepRef,
@@ -184,6 +182,8 @@ pub(crate) enum Job<P> {
         frame: u64,
         display: usize,
     },
+    /// Free a frame that was released, and write its pictures if those are wanted. [`Event::Retired`] answers.
+    Retire(u64),
 }
 
 /// One task to draw.
@@ -193,8 +193,50 @@ pub(crate) struct Draw {
     pub tasks: Vec<Task>,
     /// The place among those of the one to draw.
     pub task: usize,
-    /// The bands to read back. Without any, the task is drawn straight into its view.
-    pub bands: Vec<(StepId, Region)>,
+    /// The bands to read back. Without any, the task is drawn straight into its view. A sort-first task is drawn one
+    /// band at a time.
+    pub bands: Vec<Band>,
+    /// Whether it is only recorded, until [`Job::SubmitHeld`].
+    pub is_held: bool,
+    /// Whether every node of the frame can take pieces that shaders have made.
+    pub allows_shaders: bool,
+}
+
+/// Some rows of a task's picture, and the steps that take them.
+pub(crate) struct Band {
+    pub step: StepId,
+    pub region: Region,
+    pub outlets: Vec<Outlet>,
+}
+
+/// One step that combines layers.
+pub(crate) struct Composite<P> {
+    pub step: StepRef,
+    pub node: NodeId,
+    /// From front to back, and each as its strips.
+    pub layers: Vec<Vec<P>>,
+    pub region: Region,
+    pub is_last_round: bool,
+    pub outlets: Vec<Outlet>,
+    /// See [`Draw::allows_shaders`].
+    pub allows_shaders: bool,
+}
+
+/// The part of a step's result that another step takes.
+pub(crate) struct Outlet {
+    pub region: Region,
+    pub route: Route,
+}
+
+/// The way from one step to another.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Route {
+    /// Both steps are this node's.
+    Here,
+    /// Through memory that the nodes of a host share.
+    Ring,
+    /// Through a socket.
+    Link,
 }
 
 /// Some rows of a tile.
@@ -230,13 +272,14 @@ impl<P> Job<P> {
     /// What a node is doing while it does this, and for which frame.
     pub fn activity(&self) -> Option<(Activity, u64)> {
         Some(match self {
-            Self::Reconfigure(_) | Self::Step(_) => return None,
+            Self::Reconfigure(_) | Self::Step(_) | Self::SubmitHeld => return None,
             Self::Apply(state) => (Activity::Stepping, state.frame),
             Self::Restore(frame, _) => (Activity::Restoring, *frame),
             Self::Estimate { frame, .. } => (Activity::Estimating, *frame),
             Self::Sort { frame, .. } => (Activity::Drawing, *frame),
             Self::Draw(draw) => (Activity::Drawing, draw.run.frame),
-            Self::Pack { step, .. } | Self::Composite { step, .. } => (Activity::Compositing, step.run.frame),
+            Self::Composite(composite) => (Activity::Compositing, composite.step.run.frame),
+            Self::Retire(frame) => (Activity::Writing, *frame),
             Self::Upload { step, .. } => (Activity::Composing, step.run.frame),
             Self::Compose { frame, .. } | Self::Thumbnail { frame, .. } => (Activity::Composing, *frame),
         })

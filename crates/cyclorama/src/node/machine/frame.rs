@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cyclorama_cluster::{Incarnation, PieceId};
-use cyclorama_plan::{Measured, NodeId, StepId, Task, TaskId, Tile, TileId};
+use cyclorama_plan::{NodeId, StepId, Task, TaskId, Tile, TileId};
 
 use super::events::{Action, Draw, DrawCost, Job, OperatorTraits, RunId, StepRef, Tint};
-use super::tile::TileRun;
+use super::role::Role;
+use super::tile::{Setting, TileRun};
 use crate::clock::{Time, ms};
 use crate::protocol::{Assignment, FrameState};
 use crate::report::{Phase, Report, Span};
@@ -19,6 +20,8 @@ pub(super) enum FrameStatus {
     Drawing,
     /// All of its work has been given to the renderer.
     Submitted,
+    /// All of that work is done.
+    Drawn,
     Ready,
 }
 
@@ -38,6 +41,7 @@ pub(super) struct FrameInFlight<P> {
     /// How many of the answers to its actions have yet to come.
     pub unanswered: usize,
     node: NodeId,
+    role: Arc<Role>,
     assignment: Option<Arc<Assignment>>,
     /// How many of its tiles wait for the order of their tasks.
     unsorted_tiles: usize,
@@ -46,8 +50,8 @@ pub(super) struct FrameInFlight<P> {
     to_compose: Vec<usize>,
 }
 
-impl<P: Clone> FrameInFlight<P> {
-    pub fn new(node: NodeId, state: FrameState, displays: Vec<usize>) -> Self {
+impl<P> FrameInFlight<P> {
+    pub fn new(node: NodeId, role: Arc<Role>, state: FrameState) -> Self {
         Self {
             state,
             status: FrameStatus::AwaitingPlan,
@@ -57,7 +61,8 @@ impl<P: Clone> FrameInFlight<P> {
             assignment: None,
             unsorted_tiles: 0,
             runs: Vec::new(),
-            to_compose: displays,
+            to_compose: role.displays.clone(),
+            role,
         }
     }
 
@@ -104,7 +109,16 @@ impl<P: Clone> FrameInFlight<P> {
 
     fn begin_run(&mut self, assignment: &Assignment, tile: Tile<'_>, order: Vec<usize>, operator: OperatorTraits) {
         let steps = assignment.plan.schedule(tile, &order, operator.is_associative);
-        self.runs.push(TileRun::new(self.next_run_id(), self.node, tile, order, steps));
+        self.runs.push(TileRun::new(self.next_run_id(), self.setting(assignment), tile, order, steps));
+    }
+
+    fn setting(&self, assignment: &Assignment) -> Setting {
+        Setting {
+            node: self.node,
+            routes: self.role.routes.clone(),
+            is_sort_last: assignment.plan.sort_last.is_some(),
+            allows_shaders: !assignment.has_software_node,
+        }
     }
 
     fn next_run_id(&self) -> RunId {
@@ -152,7 +166,8 @@ impl<P: Clone> FrameInFlight<P> {
                 let run = &self.runs[index];
                 let tile = Tile { id: run.tile, first_task: run.first_task, tasks: &run.tasks };
                 let steps = assignment.plan.recovery(tile, &run.order);
-                let mut recovery = TileRun::new(self.next_run_id(), self.node, tile, run.order.clone(), steps);
+                let mut recovery =
+                    TileRun::new(self.next_run_id(), self.setting(&assignment), tile, run.order.clone(), steps);
                 recovery.is_recovery = true;
                 self.runs.push(recovery);
             }
@@ -175,48 +190,50 @@ impl<P: Clone> FrameInFlight<P> {
         Some(Job::Compose { frame: self.number(), display, tints })
     }
 
-    pub fn drawn(&mut self, run: RunId, task: usize, cost: DrawCost, now: Time) {
+    /// Takes in a task, or a band of one. If the GPU `works_apart`, it draws one while the processor records the next.
+    pub fn drawn(&mut self, run: RunId, task: usize, cost: DrawCost, works_apart: bool, now: Time) {
         let drawn_at = now.saturating_sub(cost.pack);
+        let overlap =
+            if works_apart && self.role.overlaps_frames { cost.record.min(cost.draw) } else { Duration::ZERO };
+        let took = cost.record + cost.draw - overlap;
         let run = &mut self.runs[run.index];
-        run.costs[task] =
-            Some(Measured { draw_ms: ms(cost.record + cost.draw), send_ms: ms(cost.pack), ..Default::default() });
+        let measured = run.costs[task].get_or_insert_default();
+        measured.draw_ms += ms(took);
+        measured.send_ms += ms(cost.pack);
         run.drawn_at_ms.insert(task, ms(drawn_at));
         self.report.triangles += cost.triangles;
         self.report.resident_bytes = cost.resident_bytes;
         self.report.stall_ms += ms(cost.pack);
-        self.add_span(Phase::Draw, drawn_at, cost.record + cost.draw);
+        self.report.overlap_ms += ms(overlap);
+        self.add_span(Phase::Draw, drawn_at, took);
         self.add_span(Phase::Readback, now, cost.pack);
     }
 
-    /// Returns the job that packs the band.
-    pub fn read_back(&mut self, step: StepRef, pixels: P, took: Duration, now: Time) -> Job<P> {
-        let run = &mut self.runs[step.run.index];
-        let index = run.task_read_by(step.step);
-        let task = run.tasks[index];
-        run.costs[index].get_or_insert_default().send_ms += ms(took);
-        self.report.stall_ms += ms(took);
-        self.add_span(Phase::Readback, now, took);
-        self.unanswered += 1;
-        Job::Pack { step, pixels, task }
-    }
-
-    pub fn packed(&mut self, step: StepRef, raw_bytes: u64, took: Duration, now: Time) {
+    /// `copy` is the GPU's time for a band, and `pack` the processor's.
+    pub fn read_back(&mut self, step: StepRef, raw_bytes: u64, copy: Duration, pack: Duration, now: Time) {
         let run = &mut self.runs[step.run.index];
         let task = run.task_read_by(step.step);
         let cost = run.costs[task].get_or_insert_default();
-        cost.send_ms += ms(took);
+        cost.send_ms += ms(copy + pack);
         cost.raw_bytes += raw_bytes;
         if let Some(drawn_at_ms) = run.drawn_at_ms.remove(&task) {
             self.report.latency_ms = self.report.latency_ms.max(ms(now) - drawn_at_ms);
         }
-        self.add_span(Phase::Readback, now, took);
+        self.report.stall_ms += ms(if self.role.blocks_on_readback { copy + pack } else { copy });
+        self.add_span(Phase::Readback, now, copy + pack);
     }
 
     /// Hands the result of a step to the steps that take it.
-    pub fn pass_on(&mut self, step: StepRef, pixels: P, lost: &BTreeSet<Incarnation>, actions: &mut Vec<Action<P>>) {
+    pub fn pass_on(
+        &mut self,
+        step: StepRef,
+        pixels: Vec<P>,
+        lost: &BTreeSet<Incarnation>,
+        actions: &mut Vec<Action<P>>,
+    ) {
         let Some(assignment) = &self.assignment else { return };
         let before = actions.len();
-        self.runs[step.run.index].pass_on(step.step, Some(pixels), &peers(assignment, lost), actions);
+        self.runs[step.run.index].pass_on(step.step, pixels, &peers(assignment, lost), actions);
         self.unanswered += actions.len() - before;
     }
 

@@ -1,24 +1,31 @@
 //! The node as a state machine. It decides what is drawn, read back, composited, sent and shown, and in which order. It
 //! owns no GPU, socket, window or clock.
 //!
-//! Frames take turns at the pictures of the node's views. The next frame gets them when the last is submitted, or on a
-//! node with windows when the last is released, since presenting queues behind drawing. Before its turn a frame draws
-//! nothing, so that it never holds the last one up, unless the node *draws ahead* into buffers that are read back.
+//! Frames take turns at the pictures of the node's views. The next frame gets them when the last is submitted. Before its
+//! turn a frame draws nothing, so that it never holds the last one up, unless the node *draws ahead* into buffers that
+//! are read back.
+//!
+//! On a node with windows, the turn comes only when the last frame is released, since presenting would queue behind
+//! drawing. There the next frame's first task is recorded meanwhile, and is *held* until the last frame is presented.
 
 mod events;
 mod frame;
+mod role;
 mod tile;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use cyclorama_cluster::Incarnation;
-use cyclorama_plan::{NodeId, Split};
+use cyclorama_plan::NodeId;
 
-pub(crate) use self::events::{Action, Draw, DrawCost, Event, Job, OperatorTraits, Region, RunId, StepRef, Tint};
+pub(crate) use self::events::{
+    Action, Band, Composite, Draw, DrawCost, Event, Job, OperatorTraits, Outlet, Region, Route, RunId, StepRef, Tint,
+};
 use self::frame::{FrameInFlight, FrameStatus, Piece};
+use self::role::Role;
 use crate::clock::{Time, ms};
-use crate::protocol::{Assignment, FrameState, FromNode, QueueLimits, Show, ToNode};
+use crate::protocol::{Assignment, FrameState, FromNode, Presentation, ToNode};
 use crate::report::Phase;
 
 /// What the node's one copy of the world is doing.
@@ -33,31 +40,18 @@ enum World {
     Desynced,
 }
 
-/// What the machine keeps of the show.
-struct Role {
-    displays: Vec<usize>,
-    has_windows: bool,
-    draws_ahead: bool,
-    limits: QueueLimits,
-}
-
-impl Role {
-    fn new(show: &Show, node: NodeId) -> Self {
-        let is_owner = show.owns_displays(node);
-        Self {
-            displays: show.displays_of(node).collect(),
-            has_windows: show.has_windows && is_owner,
-            // In a sort-last split, an owner's picture would wait behind its next drawing, and frames would come in
-            // pairs.
-            draws_ahead: show.split == Split::Time || (show.split.is_sort_last() && !is_owner),
-            limits: show.queue_limits,
-        }
-    }
+/// A frame that is released, until the coordinator is told that it was presented.
+struct Presenting {
+    frame: u64,
+    presentation: Presentation,
+    /// On a node without windows, this is so from the start.
+    is_shown: bool,
+    is_retired: bool,
 }
 
 pub(crate) struct Node<P> {
     id: NodeId,
-    role: Role,
+    role: Arc<Role>,
     operator: OperatorTraits,
     is_software: bool,
     world: World,
@@ -69,16 +63,18 @@ pub(crate) struct Node<P> {
     /// The pieces that have come before their frame's schedules.
     early_pieces: Vec<Piece<P>>,
     lost_peers: BTreeSet<Incarnation>,
-    /// How many answers the GPU owes.
+    presenting: VecDeque<Presenting>,
+    /// How many answers the GPU owes for drawing and composing.
     gpu_jobs: usize,
-    unpacked_readbacks: usize,
+    /// Whether the renderer has drawing that it has not submitted.
+    is_holding: bool,
 }
 
-impl<P: Clone> Node<P> {
+impl<P> Node<P> {
     pub fn new(id: NodeId) -> Self {
         Self {
             id,
-            role: Role { displays: Vec::new(), has_windows: false, draws_ahead: false, limits: QueueLimits::NONE },
+            role: Arc::default(),
             operator: OperatorTraits::default(),
             is_software: false,
             world: World::Absent,
@@ -87,14 +83,14 @@ impl<P: Clone> Node<P> {
             last_assignment: None,
             early_pieces: Vec::new(),
             lost_peers: BTreeSet::new(),
+            presenting: VecDeque::new(),
             gpu_jobs: 0,
-            unpacked_readbacks: 0,
+            is_holding: false,
         }
     }
 
     /// Takes in one event, and adds to `actions` all that can now be done.
     pub fn handle(&mut self, event: Event<P>, now: Time, actions: &mut Vec<Action<P>>) {
-        let mut packing = None;
         match event {
             Event::Message(message) => self.on_message(message, now, actions),
             Event::Piece { id, pixels, bytes, took } => {
@@ -119,20 +115,12 @@ impl<P: Clone> Node<P> {
             Event::Sorted { frame, tile, order } => find(&mut self.frames, frame).sorted(tile, order, self.operator),
             Event::Drawn { run, task, cost } => {
                 self.gpu_jobs -= 1;
-                answered(&mut self.frames, run.frame).drawn(run, task, cost, now);
+                answered(&mut self.frames, run.frame).drawn(run, task, cost, !self.is_software, now);
             }
-            Event::ReadBack { step, pixels, took } => {
+            Event::ReadBack { step, pixels, raw_bytes, copy, pack } => {
                 self.gpu_jobs -= 1;
-                self.unpacked_readbacks += 1;
-                packing = Some(answered(&mut self.frames, step.run.frame).read_back(step, pixels, took, now));
-            }
-            Event::Packed { step, pixels, raw_bytes, took } => {
                 let frame = answered(&mut self.frames, step.run.frame);
-                if self.unpacked_readbacks > self.role.limits.unpacked_readbacks {
-                    frame.report.stall_ms += ms(took);
-                }
-                self.unpacked_readbacks -= 1;
-                frame.packed(step, raw_bytes, took, now);
+                frame.read_back(step, raw_bytes, copy, pack, now);
                 frame.pass_on(step, pixels, &self.lost_peers, actions);
             }
             Event::Composited { step, pixels, took } => {
@@ -147,10 +135,18 @@ impl<P: Clone> Node<P> {
                 answered(&mut self.frames, frame).add_span(Phase::Compose, now, took);
             }
             Event::ThumbnailMade => self.gpu_jobs -= 1,
+            Event::Presented(frame) => self.presenting(frame).presentation.presented_ms = ms(now),
+            Event::Shown { frame, shown } => {
+                let presenting = self.presenting(frame);
+                presenting.presentation.shown = shown;
+                presenting.is_shown = true;
+            }
+            Event::Retired(frame) => self.presenting(frame).is_retired = true,
+        }
+        while let Some(done) = self.presenting.pop_front_if(|frame| frame.is_shown && frame.is_retired) {
+            actions.push(Action::SendUp(FromNode::Presented(done.frame, done.presentation)));
         }
         self.advance(now, actions);
-        // The GPU gets its next work before the processor turns to the readback of the last.
-        actions.extend(packing.map(Action::Work));
     }
 
     fn on_message(&mut self, message: ToNode, now: Time, actions: &mut Vec<Action<P>>) {
@@ -165,20 +161,32 @@ impl<P: Clone> Node<P> {
                 self.world = World::Applying;
                 actions.push(Action::Work(Job::Restore(frame, snapshot)));
             }
-            (ToNode::Release(number), _) => {
-                let is_released =
-                    |frame: &mut FrameInFlight<P>| frame.number() == number && frame.status == FrameStatus::Ready;
-                let Some(frame) = self.frames.pop_front_if(is_released) else { return actions.push(out_of_order()) };
-                self.early_pieces.retain(|piece| piece.id.frame > number);
-                actions.push(Action::Present(number));
-                if frame.has_pieces() {
-                    actions.push(Action::FreePieces(number));
-                }
-                actions.push(Action::SendUp(FromNode::Presented { frame: number, release_received_ms: ms(now) }));
-            }
+            (ToNode::Release(number), _) => self.on_release(number, now, actions),
             (ToNode::Join(..) | ToNode::Restore(_), _) => actions.push(out_of_order()),
             (message, _) => self.inbox.push_back(message),
         }
+    }
+
+    fn on_release(&mut self, number: u64, now: Time, actions: &mut Vec<Action<P>>) {
+        let is_released = |frame: &mut FrameInFlight<P>| frame.number() == number && frame.status == FrameStatus::Ready;
+        let Some(frame) = self.frames.pop_front_if(is_released) else { return actions.push(out_of_order()) };
+        self.early_pieces.retain(|piece| piece.id.frame > number);
+        actions.push(Action::Present(number));
+        if std::mem::take(&mut self.is_holding) {
+            actions.push(Action::Work(Job::SubmitHeld));
+        }
+        actions.push(Action::Work(Job::Retire(number)));
+        if frame.has_pieces() {
+            actions.push(Action::FreePieces(number));
+        }
+        let presentation = Presentation { release_received_ms: ms(now), ..Default::default() };
+        let is_shown = !self.role.has_windows;
+        self.presenting.push_back(Presenting { frame: number, presentation, is_shown, is_retired: false });
+    }
+
+    fn presenting(&mut self, number: u64) -> &mut Presenting {
+        let presenting = self.presenting.iter_mut().find(|presenting| presenting.frame == number);
+        presenting.expect("a frame lasts until its actions are answered")
     }
 
     fn on_applied(&mut self, state_hash: String, resident_bytes: u64, is_in_step: bool, actions: &mut Vec<Action<P>>) {
@@ -234,7 +242,7 @@ impl<P: Clone> Node<P> {
             (ToNode::Step(state), None) => actions.push(Action::Work(Job::Step(state))),
             (ToNode::State(state), None) => {
                 self.world = World::Applying;
-                self.frames.push_back(FrameInFlight::new(self.id, state.clone(), self.role.displays.clone()));
+                self.frames.push_back(FrameInFlight::new(self.id, self.role.clone(), state.clone()));
                 actions.push(Action::Work(Job::Apply(state)));
             }
             (ToNode::Plan(number, assignment), Some(frame)) if frame.number() == number => {
@@ -269,6 +277,24 @@ impl<P: Clone> Node<P> {
                 self.submit_frame(index, has_turn, actions);
             }
             has_turn &= self.frames[index].status >= FrameStatus::Submitted && !self.role.has_windows;
+        }
+        self.record_ahead(actions);
+    }
+
+    /// Has the processor record the next frame's first task while the GPU draws this frame. A second task could
+    /// overwrite what the application has written through the queue for the first.
+    fn record_ahead(&mut self, actions: &mut Vec<Action<P>>) {
+        let is_submitted = self.frames.front().is_some_and(|frame| frame.status >= FrameStatus::Submitted);
+        let may_hold = self.role.has_windows && !self.role.draws_ahead && !self.is_holding;
+        if is_submitted
+            && may_hold
+            && self.has_room()
+            && let Some(next) = self.frames.get_mut(1).filter(|next| next.has_schedules())
+            && let Some(draw) = next.next_draw(true)
+        {
+            self.is_holding = true;
+            self.gpu_jobs += 1 + draw.bands.len();
+            actions.push(Action::Work(Job::Draw(Draw { is_held: true, ..draw })));
         }
     }
 
@@ -312,26 +338,31 @@ impl<P: Clone> Node<P> {
     }
 
     fn has_room(&self) -> bool {
-        // Mesa's software driver blocks a submission until the one before is done, which would leave messages unread.
-        let max_gpu_jobs = if self.is_software { 1 } else { self.role.limits.gpu_jobs };
-        self.gpu_jobs < max_gpu_jobs && self.unpacked_readbacks <= self.role.limits.unpacked_readbacks
+        // Mesa's software driver blocks a submission until the one before is done, and the render thread with it.
+        self.gpu_jobs == 0 || !(self.is_software || self.role.blocks_on_readback)
     }
 
     fn report_ready(&mut self, now: Time, actions: &mut Vec<Action<P>>) {
+        // With one present outstanding, no swap chain can queue frames and fall behind the others.
+        let is_last_on_screen = self.presenting.iter().all(|presenting| presenting.is_shown);
         for frame in &mut self.frames {
             if frame.status == FrameStatus::Submitted && frame.unanswered == 0 {
+                frame.status = FrameStatus::Drawn;
+                frame.report.drawn_ms = ms(now);
+            }
+            if frame.status == FrameStatus::Drawn && is_last_on_screen {
                 actions.push(Action::SendUp(FromNode::Ready(frame.number(), frame.finish(now))));
             }
         }
     }
 }
 
-fn find<P: Clone>(frames: &mut VecDeque<FrameInFlight<P>>, number: u64) -> &mut FrameInFlight<P> {
+fn find<P>(frames: &mut VecDeque<FrameInFlight<P>>, number: u64) -> &mut FrameInFlight<P> {
     frames.iter_mut().find(|frame| frame.number() == number).expect("a frame lasts until its actions are answered")
 }
 
 /// The frame to one of whose actions the answer has come.
-fn answered<P: Clone>(frames: &mut VecDeque<FrameInFlight<P>>, number: u64) -> &mut FrameInFlight<P> {
+fn answered<P>(frames: &mut VecDeque<FrameInFlight<P>>, number: u64) -> &mut FrameInFlight<P> {
     let frame = find(frames, number);
     frame.unanswered -= 1;
     frame

@@ -4,14 +4,25 @@
 //! of pixels. So nobody waits for what cannot come, and the destination always learns that it must recover the tile.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use cyclorama_cluster::{Incarnation, PieceId};
 use cyclorama_plan::{Measured, NodeId, Step, StepId, Task, TaskId, Tile, TileId, Work};
 
-use super::events::{Action, Draw, Job, Region, RunId, StepRef};
+use super::events::{Action, Band, Composite, Draw, Job, Outlet, Region, Route, RunId, StepRef};
 
 /// The incarnation of each node that can still send and take the pieces of a frame.
 pub(super) type Peers<'a> = &'a dyn Fn(NodeId) -> Option<Incarnation>;
+
+/// What a node's part in all tiles of a frame depends on.
+#[derive(Clone)]
+pub(super) struct Setting {
+    pub node: NodeId,
+    /// The way to each node.
+    pub routes: Arc<[Route]>,
+    pub is_sort_last: bool,
+    pub allows_shaders: bool,
+}
 
 pub(super) struct TileRun<P> {
     pub id: RunId,
@@ -27,12 +38,12 @@ pub(super) struct TileRun<P> {
     pub drawn_at_ms: BTreeMap<usize, f64>,
     /// What the finished pixels of other nodes have taken to arrive and to upload.
     pub received: Option<Measured>,
-    node: NodeId,
+    setting: Setting,
     steps: Vec<Step>,
     /// For each of this node's steps, the steps that take its result.
     consumers: BTreeMap<StepId, Vec<StepId>>,
-    /// The places of the tasks that this node has yet to draw.
-    to_draw: VecDeque<usize>,
+    /// This node's steps that read a band which is not drawn yet, from the top.
+    to_draw: VecDeque<StepId>,
     /// This node's steps that wait for their inputs.
     waiting: Vec<StepId>,
     /// The inputs that are here, by the steps that they go from and to. `None` is a loss.
@@ -47,8 +58,9 @@ enum Recovery {
     Begun,
 }
 
-impl<P: Clone> TileRun<P> {
-    pub fn new(id: RunId, node: NodeId, tile: Tile<'_>, order: Vec<usize>, steps: Vec<Step>) -> Self {
+impl<P> TileRun<P> {
+    pub fn new(id: RunId, setting: Setting, tile: Tile<'_>, order: Vec<usize>, steps: Vec<Step>) -> Self {
+        let node = setting.node;
         let mut consumers: BTreeMap<StepId, Vec<StepId>> = BTreeMap::new();
         let mut to_draw = VecDeque::new();
         let mut waiting = Vec::new();
@@ -58,8 +70,7 @@ impl<P: Clone> TileRun<P> {
             }
             match step.work {
                 _ if step.node != node => {}
-                Work::Read(task) if to_draw.back() == Some(&task) => {}
-                Work::Read(task) => to_draw.push_back(task),
+                Work::Read(_) => to_draw.push_back(step_id),
                 _ => waiting.push(step_id),
             }
         }
@@ -73,7 +84,7 @@ impl<P: Clone> TileRun<P> {
             costs: vec![None; tile.tasks.len()],
             drawn_at_ms: BTreeMap::new(),
             received: None,
-            node,
+            setting,
             steps,
             consumers,
             to_draw,
@@ -84,7 +95,7 @@ impl<P: Clone> TileRun<P> {
     }
 
     pub fn is_shown_here(&self) -> bool {
-        self.tasks[0].destination == self.node
+        self.tasks[0].destination == self.setting.node
     }
 
     pub fn has_task_to_draw(&self) -> bool {
@@ -104,20 +115,29 @@ impl<P: Clone> TileRun<P> {
 
     /// Whether a step shows pixels that another node has finished.
     pub fn shows_remote_pixels(&self, step: StepId) -> bool {
-        matches!(self.steps[step].work, Work::Show(input) if self.steps[input].node != self.node)
+        matches!(self.steps[step].work, Work::Show(input) if self.steps[input].node != self.setting.node)
     }
 
-    /// The next task. One that is drawn `in_place`, straight into its view, needs none of its steps.
+    /// What to draw next. A task that is drawn `in_place`, straight into its view, needs none of its steps.
     pub fn next_draw(&mut self, in_place: bool) -> Option<Draw> {
-        let task = self.to_draw.pop_front()?;
+        let task = self.task_read_by(*self.to_draw.front()?);
+        let of_task = self.to_draw.iter().take_while(|&&step| self.task_read_by(step) == task).count();
+        let is_untouched = of_task == self.steps.iter().filter(|step| step.work == Work::Read(task)).count();
         let mut bands = Vec::new();
-        if in_place {
+        if in_place && is_untouched {
+            self.to_draw.clear();
             self.waiting.clear();
         } else {
-            let reads = StepId::all(self.steps.len()).filter(|&step| self.steps[step].work == Work::Read(task));
-            bands.extend(reads.map(|step| (step, self.region(step))));
+            let steps: Vec<StepId> =
+                self.to_draw.drain(..if self.setting.is_sort_last { of_task } else { 1 }).collect();
+            bands.extend(steps.into_iter().map(|step| Band {
+                step,
+                region: self.region(step),
+                outlets: self.outlets(step),
+            }));
         }
-        Some(Draw { run: self.id, tasks: self.tasks.clone(), task, bands })
+        let allows_shaders = self.setting.allows_shaders;
+        Some(Draw { run: self.id, tasks: self.tasks.clone(), task, bands, is_held: false, allows_shaders })
     }
 
     /// Takes in a peer's piece. Returns false if no step waits for it any more.
@@ -129,16 +149,17 @@ impl<P: Clone> TileRun<P> {
         is_awaited
     }
 
-    /// Hands the result of one of this node's steps to the steps that take it.
-    pub fn pass_on(&mut self, from: StepId, pixels: Option<P>, peers: Peers<'_>, actions: &mut Vec<Action<P>>) {
-        let consumers = self.consumers.remove(&from).unwrap_or_default();
-        for (&to, pixels) in consumers.iter().zip(std::iter::repeat_n(pixels, consumers.len())) {
-            if self.steps[to].node == self.node {
+    /// Hands the result of one of this node's steps to the steps that take it. `pixels` is by outlet, and is empty if an
+    /// input was lost.
+    pub fn pass_on(&mut self, from: StepId, pixels: Vec<P>, peers: Peers<'_>, actions: &mut Vec<Action<P>>) {
+        let mut pixels = pixels.into_iter();
+        for to in self.consumers.remove(&from).unwrap_or_default() {
+            let pixels = pixels.next();
+            if self.steps[to].node == self.setting.node {
                 self.inputs.insert((from, to), pixels);
             } else if let Some(peer) = peers(self.steps[to].node) {
                 let id = PieceId { frame: self.id.frame, tile: self.tile.0, from_step: from.0, to_step: to.0 };
-                let crop = (consumers.len() > 1).then(|| self.region(to));
-                actions.push(Action::Send { to: peer, id, pixels, crop });
+                actions.push(Action::Send { to: peer, id, pixels });
             }
         }
     }
@@ -158,7 +179,7 @@ impl<P: Clone> TileRun<P> {
                         self.recovery = Recovery::Needed;
                     }
                 }
-                None => self.pass_on(step, None, peers, actions),
+                None => self.pass_on(step, Vec::new(), peers, actions),
             }
         }
     }
@@ -176,6 +197,7 @@ impl<P: Clone> TileRun<P> {
     fn job_for(&mut self, to: StepId) -> Option<Job<P>> {
         let step = StepRef { run: self.id, step: to };
         let region = self.region(to);
+        let outlets = self.outlets(to);
         let mut take = |from: &StepId| self.inputs.remove(&(*from, to))?;
         match &self.steps[to].work {
             Work::Read(_) => unreachable!("a read waits for no input"),
@@ -183,9 +205,20 @@ impl<P: Clone> TileRun<P> {
             work @ (Work::Combine(inputs) | Work::Finish(inputs)) => {
                 let layers =
                     inputs.iter().map(|strips| strips.iter().map(&mut take).collect()).collect::<Option<_>>()?;
-                Some(Job::Composite { step, layers, region, is_last_round: matches!(work, Work::Finish(_)) })
+                let is_last_round = matches!(work, Work::Finish(_));
+                let Setting { node, allows_shaders, .. } = self.setting;
+                Some(Job::Composite(Composite { step, node, layers, region, is_last_round, outlets, allows_shaders }))
             }
         }
+    }
+
+    fn outlets(&self, from: StepId) -> Vec<Outlet> {
+        let outlet = |&to: &StepId| {
+            let [made, taken] = [from, to].map(|step| &self.steps[step].rows);
+            let rows = made.start.max(taken.start)..made.end.min(taken.end);
+            Outlet { region: Region { rows, ..self.region(from) }, route: self.setting.routes[self.steps[to].node.0] }
+        };
+        self.consumers.get(&from).into_iter().flatten().map(outlet).collect()
     }
 
     fn region(&self, step: StepId) -> Region {

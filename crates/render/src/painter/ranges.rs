@@ -1,25 +1,14 @@
-//! Drawing a range of the data for sort-last compositing, and reading it back in bands. Each band is a submission of
-//! its own, so the CPU has the first while the GPU still copies the rest.
+//! Drawing a range of the data for sort-last compositing.
 
 use cyclorama_scene::DataRange;
 use cyclorama_site::PixelRect;
 use glam::UVec2;
 
 use super::range_targets::RangeTargets;
-use super::{MAX_KEPT_SIZES, Painter, TaskView};
+use super::{Drawn, MAX_KEPT_SIZES, Painter, Recording, TaskView};
 use crate::canvas::Canvas;
 use crate::timer::Timestamp;
-
-/// The picture of a range. Submit its bands before the next is drawn.
-pub struct Drawn {
-    pixels: wgpu::Texture,
-    /// The picture's depth, if `pixels` does not hold it.
-    depth: Option<wgpu::Buffer>,
-    /// The rectangle outside which the picture is empty.
-    pub rect: PixelRect,
-    /// What goes behind all ranges, in linear light.
-    pub background: [f32; 3],
-}
+use crate::transfer::Format;
 
 impl<T: Send + 'static> Painter<T> {
     /// Like [`Self::draw`], for one range of the data, with one sample per pixel. Packing is timed as the task's copy.
@@ -28,9 +17,8 @@ impl<T: Send + 'static> Painter<T> {
         job: TaskView,
         range: DataRange,
         is_translucent: bool,
-        tag: impl FnOnce(&Drawn) -> T,
         draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
-    ) -> Result<(R, Drawn), E> {
+    ) -> Result<(R, Recording, Drawn), E> {
         let targets = self.next_range_targets(job.view.size, is_translucent);
         let mut canvas = self.canvas(job, targets.color(), &targets.depth);
         canvas.range = range;
@@ -47,37 +35,24 @@ impl<T: Send + 'static> Painter<T> {
         if !rect.is_empty() {
             targets.pack(&mut encoder, rect);
         }
-        timer.stamp(&mut encoder, Timestamp::Copied);
 
         let wgpu::Color { r, g, b, .. } = background.unwrap_or_default();
+        let format = targets.format();
         let drawn = Drawn {
+            format,
             pixels: targets.result.texture().clone(),
-            depth: targets.depth_buffer().cloned(),
+            depth: (format == Format::SolidPlanes).then(|| targets.depth.texture().clone()),
+            origin: UVec2::ZERO,
             rect,
             background: [r as f32, g as f32, b as f32],
         };
-        self.submit_encoder(encoder, tag(&drawn), timer, None);
-        Ok((outcome, drawn))
-    }
-
-    /// Submits the readback of the part of `drawn` that lies within `band`. That part must not be empty.
-    pub fn read_band(&self, drawn: &Drawn, band: PixelRect, tag: T) {
-        let mut encoder = self.gpu.encoder();
-        let timer = self.timers.take(&self.gpu);
-        timer.stamp(&mut encoder, Timestamp::Begun);
-        timer.stamp(&mut encoder, Timestamp::Drawn);
-        let rect = band.intersect(drawn.rect);
-        // The heights of bands differ by one row, and the staging buffer should fit any of them.
-        let max_rows = band.height + 1;
-        let pixels = self.staging.read(&self.gpu, &mut encoder, &drawn.pixels, drawn.depth.as_ref(), rect, max_rows);
-        timer.stamp(&mut encoder, Timestamp::Copied);
-        self.submit_encoder(encoder, tag, timer, Some(pixels));
+        Ok((outcome, Recording::new(encoder, timer), drawn))
     }
 
     fn next_range_targets(&mut self, size: UVec2, is_translucent: bool) -> RangeTargets {
         let mut targets = match self.range_targets.iter().position(|targets| targets.fits(size, is_translucent)) {
             Some(index) => self.range_targets.remove(index),
-            None => RangeTargets::new(&self.gpu, size, is_translucent, self.packs_by_shader),
+            None => RangeTargets::new(&self.gpu, size, is_translucent, self.pack_pipeline.as_ref()),
         };
         targets.swap_results();
         self.range_targets.insert(0, targets.clone());
@@ -92,8 +67,9 @@ mod tests {
     use cyclorama_site::Site;
     use glam::{DAffine3, DVec3};
 
+    use super::super::range_targets::pack_pipeline;
     use super::*;
-    use crate::{Gpu, ModelOptions, ModelRenderer};
+    use crate::{Gpu, ModelOptions, ModelRenderer, Place, Transfers};
 
     #[test]
     fn packing_by_shader_and_by_copies_gives_one_layer() {
@@ -109,12 +85,17 @@ mod tests {
             let mut painter = Painter::new(&gpu, 1, move |done| {
                 sender.send(done).ok();
             });
-            painter.packs_by_shader = packs_by_shader;
-            let (_, drawn) =
-                painter.draw_range(job, DataRange::whole(), false, |_| (), |on| renderer.draw(on, &pose)).unwrap();
+            painter.pack_pipeline = packs_by_shader.then(|| pack_pipeline(&gpu));
+            let (_, mut recording, drawn) =
+                painter.draw_range(job, DataRange::whole(), false, |on| renderer.draw(on, &pose)).unwrap();
             assert!(drawn.rect.x > 0 && drawn.rect.area() < job.rect.area() / 2, "{:?}", drawn.rect);
-            painter.read_band(&drawn, [0, 330, view.size.x, 50].into(), ());
-            finished.iter().nth(1).unwrap().unwrap().pixels.unwrap().to_layer(job.rect).unwrap()
+            let mut transfers = Transfers::new(&gpu);
+            let depth = transfers.read_depth(&mut recording, &drawn, 0).unwrap();
+            let band = [0, 330, view.size.x, 50].into();
+            let image = transfers.read(&mut recording, &drawn, depth.as_ref(), band, Place::Ring(0)).unwrap();
+            painter.submit(recording.finish(), ());
+            finished.recv().unwrap().unwrap();
+            image.to_layer(job.rect)
         });
         assert!(shaded == copied && shaded != Default::default());
     }

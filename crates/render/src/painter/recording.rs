@@ -1,0 +1,38 @@
+//! One submission to the GPU, from when it is recorded until it is finished.
+
+use crate::timer::{Timer, Timestamp};
+use crate::transfer::{Download, Memory};
+
+/// Work for the GPU that is being recorded.
+pub struct Recording {
+    /// The encoder that takes its commands.
+    pub encoder: wgpu::CommandEncoder,
+    pub(crate) pending: Pending,
+}
+
+/// Work that is ready to be submitted.
+pub struct Commands {
+    pub(super) buffer: wgpu::CommandBuffer,
+    pub(super) pending: Pending,
+}
+
+/// What must be kept, or is left to do, until the GPU has finished a submission.
+pub(crate) struct Pending {
+    pub timer: Timer,
+    /// The memory that the commands use, which nothing else may take meanwhile.
+    pub memory: Vec<Memory>,
+    pub downloads: Vec<Download>,
+}
+
+impl Recording {
+    pub(super) fn new(encoder: wgpu::CommandEncoder, timer: Timer) -> Self {
+        Self { encoder, pending: Pending { timer, memory: Vec::new(), downloads: Vec::new() } }
+    }
+
+    /// Ends the recording. wgpu only notes commands down until then, so this is much of the processor's work.
+    pub fn finish(self) -> Commands {
+        let Self { mut encoder, pending } = self;
+        pending.timer.stamp(&mut encoder, Timestamp::Copied);
+        Commands { buffer: encoder.finish(), pending }
+    }
+}
