@@ -8,6 +8,8 @@ pub type Error = Box<dyn std::error::Error + Send + Sync>;
 pub mod output;
 #[path = "../../crates/cyclorama/src/stats.rs"]
 pub mod stats;
+#[path = "../../crates/cluster/src/stream/framing.rs"]
+pub mod stream;
 
 pub mod hub {
     pub struct Parameter {

@@ -9,7 +9,6 @@
 //! All hosts must share one clock, as the testbed's do.
 
 #[path = "../src/link/settings.rs"]
-#[expect(dead_code, reason = "no pieces travel here")]
 mod settings;
 
 use std::path::PathBuf;
@@ -21,7 +20,7 @@ use zenoh::liveliness::LivelinessToken;
 use zenoh::qos::CongestionControl;
 use zenoh::sample::Sample;
 
-use self::settings::{Lease, Side};
+use self::settings::Side;
 
 /// A process ends when it has waited this long for another.
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -113,7 +112,7 @@ impl Link {
             Side::Listener => ("listen", "node", "master"),
             Side::Caller => ("connect", "master", "node"),
         };
-        let mut config = settings::config(side, &[settings::quic_locator(address)], Lease::Control)?;
+        let mut config = settings::config(side, &[settings::quic_locator(address)])?;
         let credentials = PathBuf::from(std::env::var("CYCLORAMA_CLUSTER")?);
         let mut set_file = |setting: &str, file: &str| {
             config.insert_json5(&format!("transport/link/tls/{setting}"), &format!("{:?}", credentials.join(file)))

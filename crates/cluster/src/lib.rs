@@ -1,8 +1,9 @@
 //! The engine: credentials, the hub, daemons, node processes, messages and the transfer of pieces. Only
 //! this crate knows Zenoh, and it knows nothing of GPUs or scenes.
 //!
-//! Everything travels over links between two processes, each a Zenoh session of its own, so that neither pixels nor a
-//! dead peer delay another link. Within a host they are Unix sockets, and between hosts QUIC with mutual TLS.
+//! Messages travel over links between two processes, each a Zenoh session of its own, so that a dead peer delays no
+//! other link. Within a host they are Unix sockets, and between hosts QUIC with mutual TLS. Pieces and files travel
+//! over streams, which between hosts are TCP with mutual TLS.
 //!
 //! This crate serves the `cyclorama` library and command. Its interface may change in any release.
 
@@ -20,6 +21,7 @@ pub mod hub;
 mod link;
 pub mod service;
 mod show;
+mod stream;
 mod supervisor;
 mod transfer;
 mod util;

@@ -17,7 +17,7 @@ use crate::credentials::Cluster;
 use crate::error::{ClusterError, cannot};
 use crate::hub::{Client, ClientSource, Parameter, Registration};
 use crate::link::{
-    DialOptions, Endpoint, Lease, Link, LinkEvent, Listener, ListenerAddress, PersistentListener, dial, dial_member,
+    DialOptions, Endpoint, Link, LinkEvent, Listener, ListenerAddress, PersistentListener, dial, dial_member,
 };
 use crate::util::random;
 
@@ -71,7 +71,7 @@ impl Service {
         }
         // Child processes inherit Zenoh's own lock, so that lock can outlast a service that was killed.
         std::fs::remove_file(format!("{socket}.lock")).ok();
-        let local = Listener::open(&[Endpoint::Unix(socket)], LOCAL_TOKEN, Lease::Control, None, callback(true))?;
+        let local = Listener::open(&Endpoint::Unix(socket), LOCAL_TOKEN, None, callback(true))?;
 
         // Listen for the cluster's members.
         let mut remote = None;
@@ -147,7 +147,7 @@ impl Connection {
         let (_folder, socket) = socket_path(name)?;
         let Some(cluster) = cluster else {
             let listener = &ListenerAddress { endpoint: Endpoint::Unix(socket), token: LOCAL_TOKEN.into() };
-            let options = DialOptions { listener, caller: random(), lease: Lease::Control, timeout: DIAL_TIMEOUT };
+            let options = DialOptions { listener, caller: random(), timeout: DIAL_TIMEOUT };
             let link = dial(&options, None, on_event);
             return link.map(Self).map_err(|_| unreachable("it does not run on this machine, for this user"));
         };

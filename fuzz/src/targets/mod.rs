@@ -6,6 +6,7 @@ mod models;
 mod pieces;
 mod shader;
 mod sites;
+mod streams;
 mod texts;
 mod trackers;
 mod volumes;
@@ -50,6 +51,7 @@ pub static TARGETS: &[Target] = &[
     text!("warp-text", calibration::read_text),
     binary("warp-binary", calibration::read_binary, calibration::binary),
     binary("pieces", pieces::read, pieces::packed),
+    binary("stream", streams::read, streams::conversation),
     binary("graph", graph::apply, graph::commits),
     text!("path", texts::camera_path),
     text!("batch", texts::batch),

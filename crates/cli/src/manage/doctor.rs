@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use cyclorama::Error;
-use cyclorama_cluster::daemon::{Health, LinkMeasurement, measure};
+use cyclorama_cluster::daemon::{BufferSetting, Health, LinkMeasurement, measure};
 use cyclorama_cluster::hub::{Client, Order, Outcome};
 use cyclorama_cluster::{Address, Cluster, ClusterError, Content};
 use cyclorama_site::Site;
@@ -123,6 +123,7 @@ impl Check<'_> {
         if let Some(warning) = certificate.warning() {
             findings.fault(warning);
         }
+        findings.buffers(&BufferSetting::read_all());
         if self.hosts.is_empty() {
             findings.fault("no daemon runs; start \"cyclorama daemon\" on each host");
         }

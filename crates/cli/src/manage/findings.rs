@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 use std::time::{Duration, SystemTime};
 
-use cyclorama_cluster::daemon::{Health, LinkMeasurement};
+use cyclorama_cluster::daemon::{BufferSetting, Health, LinkMeasurement};
 use cyclorama_cluster::{ClusterError, Content};
 use cyclorama_site::{Choice, Site, Window};
 
@@ -79,8 +79,23 @@ impl Findings {
         if let Some(address) = &health.clear_pieces {
             self.fact("pieces", format!("in the clear at {address}"));
         }
+        self.buffers(&health.buffers);
         if let Some(survey) = self.read_survey(health) {
             self.hardware(&survey);
+        }
+    }
+
+    /// Checks that the kernel lets a socket hold what a fast network has on its way.
+    pub fn buffers(&mut self, settings: &[BufferSetting]) {
+        for setting in settings {
+            let name = &setting.name;
+            let [.., greatest] = setting.bytes;
+            self.fact("buffers", format!("{name} allows {} KiB", greatest >> 10));
+            if let Some(value) = setting.needed_value() {
+                self.warning(format!(
+                    "too little to fill a fast network; run \"sysctl -w {name}='{value}'\", and keep that in /etc/sysctl.d"
+                ));
+            }
         }
     }
 

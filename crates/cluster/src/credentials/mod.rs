@@ -6,7 +6,9 @@ mod cluster;
 mod key_file;
 #[cfg(test)]
 mod tests;
+mod tls;
 
 pub use self::certificate::Certificate;
 pub use self::cluster::{Cluster, DEFAULT_DAYS};
 pub(crate) use self::cluster::{HUB_PORT, Identity};
+pub(crate) use self::tls::TlsError;

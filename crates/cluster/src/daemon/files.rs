@@ -2,19 +2,45 @@
 
 use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File, FileTimes};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::messages::{CHUNK_BYTES, Chunk, FromDaemon};
+use super::messages::{CHUNK_BYTES, Chunk, FromDaemon, STREAM_TIMEOUT};
 use crate::content::Content;
 use crate::error::{ClusterError, cannot};
+use crate::stream::{Download, Stream};
 
 /// The most chunks that are asked for and have not come.
 const WINDOW: u64 = 8;
-const CHUNK_TIMEOUT: Duration = Duration::from_secs(30);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
+/// The most that is read from a stream before it is written.
+const BUFFER_BYTES: usize = 128 << 10;
+
+/// How files come from a coordinator.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Route {
+    /// Each file has a stream of its own.
+    Streams,
+    /// Files come as messages on the coordinator's link, which is slower.
+    Chunks,
+}
+
+/// A stream on which a coordinator uploads a file, from an offset on.
+pub(super) struct FileStream {
+    pub file: Content,
+    pub offset: u64,
+    pub stream: Stream,
+}
+
+/// What a coordinator does when it is asked for a file.
+pub(super) enum Answer {
+    Stream(FileStream),
+    NoStream,
+    Chunk(Chunk),
+}
 
 /// Why a file cannot be fetched.
 #[derive(Debug, thiserror::Error)]
@@ -89,15 +115,17 @@ impl Files {
         }
     }
 
-    /// Gets whatever is missing. `send` takes the messages for the coordinator, whose answers come through `chunks`.
+    /// Gets whatever is missing. `send` takes the messages for the coordinator, and closing `answers` ends the work.
     pub fn fetch(
         &self,
         all: &[Content],
+        route: Route,
         send: impl Fn(FromDaemon),
-        chunks: &flume::Receiver<Chunk>,
+        answers: &flume::Receiver<Answer>,
     ) -> Result<Fetched, FetchError> {
         let total_bytes = all.iter().map(|content| content.len).sum();
-        let mut transfer = Transfer { send: &send, chunks, total_bytes, done_bytes: 0, received_bytes: 0 };
+        let mut transfer =
+            Transfer { route, send: &send, answers, reported_at: None, total_bytes, done_bytes: 0, received_bytes: 0 };
         let mut files = Vec::new();
         for &content in all {
             let path = self.folder.join(content.name());
@@ -125,7 +153,9 @@ pub(super) fn make_folder(folder: &Path) -> io::Result<()> {
 /// Several files on their way from a coordinator.
 struct Transfer<'a> {
     send: &'a dyn Fn(FromDaemon),
-    chunks: &'a flume::Receiver<Chunk>,
+    answers: &'a flume::Receiver<Answer>,
+    route: Route,
+    reported_at: Option<Instant>,
     total_bytes: u64,
     /// The size of the files that are complete.
     done_bytes: u64,
@@ -161,27 +191,90 @@ impl Transfer<'_> {
 
     /// Appends what `part` lacks.
     fn receive(&mut self, content: Content, part: &mut File) -> Result<(), FetchError> {
+        let held = part.metadata()?.len();
+        if held < content.len
+            && self.route == Route::Streams
+            && let Some(stream) = self.request_stream(content, held)?
+        {
+            self.receive_stream(content, stream, part)?;
+        }
+        // If the stream ended early because the coordinator cannot read the file, the first chunk says why.
+        self.receive_chunks(content, part)
+    }
+
+    /// Returns `None` if the coordinator cannot open a stream, and then asks for no other.
+    fn request_stream(&mut self, content: Content, offset: u64) -> Result<Option<Stream>, FetchError> {
+        (self.send)(FromDaemon::RequestStream(content, offset));
+        loop {
+            match self.next_answer()? {
+                Answer::Stream(upload) if upload.file == content && upload.offset == offset => {
+                    return Ok(Some(upload.stream));
+                }
+                Answer::NoStream => {
+                    self.route = Route::Chunks;
+                    return Ok(None);
+                }
+                // An earlier transfer asked for these.
+                Answer::Stream(_) | Answer::Chunk(_) => {}
+            }
+        }
+    }
+
+    /// Appends what the stream brings, until it ends, fails or stalls.
+    fn receive_stream(&mut self, content: Content, stream: Stream, part: &mut File) -> Result<(), FetchError> {
+        let mut held = part.metadata()?.len();
+        // Reads return often, so that a transfer that is called off soon unlocks its file.
+        stream.socket.set_timeout(REPORT_INTERVAL)?;
+        let mut download = Download::new(stream, content.len - held);
+        let mut part = BufWriter::with_capacity(BUFFER_BYTES, part);
+        let mut buffer = vec![0; BUFFER_BYTES];
+        let mut last_arrival = Instant::now();
+        while !self.answers.is_disconnected() && last_arrival.elapsed() < STREAM_TIMEOUT {
+            let len = match download.read(&mut buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => continue,
+                Ok(0) | Err(_) => break,
+                Ok(len) => len,
+            };
+            last_arrival = Instant::now();
+            part.write_all(&buffer[..len])?;
+            held += len as u64;
+            self.on_received(len, held);
+        }
+        Ok(part.flush()?)
+    }
+
+    fn receive_chunks(&mut self, content: Content, part: &mut File) -> Result<(), FetchError> {
         let mut held = part.metadata()?.len();
         let mut asked = held;
-        let mut reported = Instant::now() - REPORT_INTERVAL;
         while held < content.len {
             while asked < content.len.min(held + WINDOW * CHUNK_BYTES) {
                 (self.send)(FromDaemon::RequestChunk(content, asked));
                 asked += CHUNK_BYTES;
             }
-            let chunk = self.chunks.recv_timeout(CHUNK_TIMEOUT).map_err(|_| FetchError::Stalled)?;
-            if chunk.file == content && chunk.offset == held {
+            if let Answer::Chunk(chunk) = self.next_answer()?
+                && chunk.file == content
+                && chunk.offset == held
+            {
                 let bytes = chunk.bytes.map_err(FetchError::Source)?;
                 part.write_all(&bytes)?;
                 held += bytes.len() as u64;
-                self.received_bytes += bytes.len() as u64;
-            }
-            if reported.elapsed() >= REPORT_INTERVAL {
-                reported = Instant::now();
-                (self.send)(FromDaemon::Fetching(self.done_bytes + held, self.total_bytes));
+                self.on_received(bytes.len(), held);
             }
         }
         Ok(())
+    }
+
+    fn next_answer(&self) -> Result<Answer, FetchError> {
+        self.answers.recv_timeout(ANSWER_TIMEOUT).map_err(|_| FetchError::Stalled)
+    }
+
+    /// Counts `len` more bytes, with which the host has `held` bytes of their file, and reports that now and then.
+    fn on_received(&mut self, len: usize, held: u64) {
+        self.received_bytes += len as u64;
+        if self.reported_at.is_none_or(|at| at.elapsed() >= REPORT_INTERVAL) {
+            self.reported_at = Some(Instant::now());
+            (self.send)(FromDaemon::Fetching(self.done_bytes + held, self.total_bytes));
+        }
     }
 
     /// Returns `None` if the file holds something else. Hashing a large file is reported as progress too.
@@ -219,12 +312,12 @@ mod tests {
         let serve = |asked| {
             if let FromDaemon::RequestChunk(content, offset) = asked {
                 let chunk = bytes[offset as usize..].chunks(CHUNK_BYTES as usize).next().unwrap();
-                sender.send(Chunk { file: content, offset, bytes: Ok(chunk.to_vec().into()) }).unwrap();
+                sender.send(Answer::Chunk(Chunk { file: content, offset, bytes: Ok(chunk.to_vec().into()) })).unwrap();
             }
         };
         let whole = folder.path().join(content.name());
         let fetch = || {
-            let fetched = files.fetch(&[content], serve, &chunks).unwrap();
+            let fetched = files.fetch(&[content], Route::Chunks, serve, &chunks).unwrap();
             assert!(fs::read(&whole).unwrap() == bytes);
             fetched.received_bytes
         };
@@ -237,7 +330,7 @@ mod tests {
         assert!(whole.exists() && !source.exists());
 
         // The folder is deleted before a transfer, and again in the middle of it.
-        let copy = files.fetch(&[content], serve, &chunks).unwrap().files[0];
+        let copy = files.fetch(&[content], Route::Chunks, serve, &chunks).unwrap().files[0];
         assert!(files.is_unchanged(&copy));
         fs::remove_dir_all(&files.folder).unwrap();
         assert!(!files.is_unchanged(&copy));
@@ -246,7 +339,10 @@ mod tests {
             deletion.call_once(|| fs::remove_dir_all(&files.folder).unwrap());
             serve(asked);
         };
-        assert_eq!(files.fetch(&[content], serve_and_delete, &chunks).unwrap().received_bytes, 2_000_000);
+        assert_eq!(
+            files.fetch(&[content], Route::Chunks, serve_and_delete, &chunks).unwrap().received_bytes,
+            2_000_000
+        );
         assert!(fs::read(&whole).unwrap() == bytes);
     }
 }

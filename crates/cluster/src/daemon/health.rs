@@ -4,8 +4,9 @@ use std::io::{self, Read, Seek};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::buffers::BufferSetting;
 use super::login::Login;
-use super::messages::{CHUNK_BYTES, FromDaemon, ToDaemon, dial};
+use super::messages::{FromDaemon, StreamRequest, ToDaemon, dial, dial_stream};
 use super::programs::{AllowList, program_name};
 use crate::address::Address;
 use crate::content::Content;
@@ -14,12 +15,11 @@ use crate::environment::set_desktop;
 use crate::error::{ClusterError, cannot};
 use crate::hub::{Health, LinkMeasurement, Order, Outcome, PendingOrder};
 use crate::link::LinkEvent;
+use crate::stream::upload;
 
 const SURVEY_TIMEOUT: Duration = Duration::from_secs(10);
 const ECHO_TIMEOUT: Duration = Duration::from_secs(5);
 const PINGS: usize = 21;
-/// How many chunks are on their way while the bandwidth is measured.
-const WINDOW: u64 = 8;
 const BURST: Duration = Duration::from_millis(300);
 
 /// Why a host's GPUs and monitors cannot be listed.
@@ -82,6 +82,7 @@ impl HealthChecker {
             allowed: self.allowed.programs().iter().map(|program| program_name(program)).collect(),
             clear_pieces: self.clear_pieces,
             survey,
+            buffers: BufferSetting::read_all(),
             clock: SystemTime::now(),
         })
     }
@@ -119,43 +120,42 @@ impl HealthChecker {
 
 /// Measures the link from this machine to a host's daemon. It fills the link for a third of a second.
 pub fn measure(cluster: &Cluster, host: &str, address: &Address) -> Result<LinkMeasurement, ClusterError> {
+    let round_trip_ms = measure_round_trip(cluster, host, address)?.as_secs_f64() * 1e3;
+
+    let stream = dial_stream(cluster, host, address, &StreamRequest::Filler)?;
+    let begun = Instant::now();
+    let bytes = upload(stream, Filler { until: begun + BURST }).map_err(cannot(format!("send to host \"{host}\"")))?;
+    let gbit_per_s = bytes as f64 * 8e-9 / begun.elapsed().as_secs_f64();
+    Ok(LinkMeasurement { round_trip_ms, gbit_per_s })
+}
+
+/// Returns the median round trip of an empty message, on a link such as the barrier's.
+fn measure_round_trip(cluster: &Cluster, host: &str, address: &Address) -> Result<Duration, ClusterError> {
     let (sender, events) = flume::unbounded();
     let link = dial(cluster, host, address, move |event| {
         sender.send(event).ok();
     })?;
-    let send = |bytes: u64| link.send(&ToDaemon::Echo(vec![0; bytes as usize].into()));
-    let await_echo = || match events.recv_timeout(ECHO_TIMEOUT) {
-        Ok(LinkEvent::Message(FromDaemon::Echo)) => Ok(()),
-        _ => Err(ClusterError::TimedOut(format!("host \"{host}\""))),
-    };
-
-    // Measure the latency, with one empty message at a time.
     let mut round_trips = Vec::new();
     for _ in 0..PINGS {
         let begun = Instant::now();
-        send(0)?;
-        await_echo()?;
+        link.send(&ToDaemon::Echo(Vec::new().into()))?;
+        let Ok(LinkEvent::Message(FromDaemon::Echo)) = events.recv_timeout(ECHO_TIMEOUT) else {
+            return Err(ClusterError::TimedOut(format!("host \"{host}\"")));
+        };
         round_trips.push(begun.elapsed());
     }
-    round_trips.sort();
-    let round_trip_ms = round_trips[PINGS / 2].as_secs_f64() * 1e3;
-
-    // Measure the bandwidth, with a window of chunks on their way.
-    let begun = Instant::now();
-    let mut chunks = WINDOW;
-    for _ in 0..WINDOW {
-        send(CHUNK_BYTES)?;
-    }
-    while begun.elapsed() < BURST {
-        await_echo()?;
-        send(CHUNK_BYTES)?;
-        chunks += 1;
-    }
-    for _ in 0..WINDOW {
-        await_echo()?;
-    }
-    let gbit_per_s = (8 * chunks * CHUNK_BYTES) as f64 / begun.elapsed().as_secs_f64() / 1e9;
-
     link.close();
-    Ok(LinkMeasurement { round_trip_ms, gbit_per_s })
+    round_trips.sort();
+    Ok(round_trips[PINGS / 2])
+}
+
+/// Yields zeros until a time.
+struct Filler {
+    until: Instant,
+}
+
+impl Read for Filler {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if Instant::now() < self.until { io::repeat(0).read(buffer) } else { Ok(0) }
+    }
 }

@@ -1,6 +1,8 @@
 //! What a daemon and its callers say to each other. They may be of different releases, so the serialized names and the
 //! order of unnamed fields are frozen.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -10,10 +12,14 @@ use crate::credentials::Cluster;
 use crate::error::ClusterError;
 use crate::hub::DAEMON;
 use crate::link::{Link, LinkEvent, dial_member};
+use crate::stream::{self, Stream, StreamAddress, StreamEndpoint};
 use crate::supervisor::{IndexedNode, SupervisorCommand, SupervisorEvent};
 
 /// The size of a [`Chunk`]. With its headers, a chunk fits one of Zenoh's batches.
 pub(crate) const CHUNK_BYTES: u64 = 62_000;
+
+/// How long either end of a daemon's stream waits for the other.
+pub(super) const STREAM_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What a show asks of a host.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -30,9 +36,21 @@ pub(crate) struct ShowRequest {
     #[serde(rename = "seats")]
     pub nodes: Vec<IndexedNode>,
     pub files: Vec<Content>,
+    /// Whether the coordinator knows [`FromDaemon::RequestStream`]. Those of the first release do not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub streams_files: bool,
 }
 
-/// A part of one of a show's files.
+/// Why a caller opens a stream to a daemon.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum StreamRequest {
+    /// The caller uploads a file of the show with that id, from that offset on.
+    File { show: u64, file: Content, offset: u64 },
+    /// The caller uploads filler, to measure the link.
+    Filler,
+}
+
+/// A part of one of a show's files, for when no stream can be had.
 #[derive(Debug)]
 pub(crate) struct Chunk {
     pub file: Content,
@@ -68,6 +86,8 @@ pub(crate) enum ToDaemon {
     EndShow,
     /// A message for measuring the link.
     Echo(ByteBuf),
+    /// The stream that was asked for cannot be opened.
+    NoStream,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -97,6 +117,8 @@ pub(crate) enum FromDaemon {
     #[serde(rename = "Cancelled")]
     ShowEnded,
     Echo,
+    /// The host asks for a stream with that file, from that offset on.
+    RequestStream(Content, u64),
 }
 
 /// The role of the listener of a host's daemon.
@@ -112,4 +134,21 @@ pub(crate) fn dial(
     on_event: impl Fn(LinkEvent<FromDaemon>) + Send + Sync + 'static,
 ) -> Result<Link, ClusterError> {
     dial_member(cluster, &format!("host \"{host}\""), &role(host), address, on_event)
+}
+
+/// A daemon takes streams on the TCP port that has the number of its UDP port.
+pub(super) fn stream_address(cluster: &Cluster, host: &str, address: &Address) -> StreamAddress {
+    StreamAddress { endpoint: StreamEndpoint::Tls(address.clone()), token: cluster.listener_token(&role(host)) }
+}
+
+/// Opens a stream to a host's daemon.
+pub(crate) fn dial_stream(
+    cluster: &Cluster,
+    host: &str,
+    address: &Address,
+    request: &StreamRequest,
+) -> Result<Stream, ClusterError> {
+    stream::dial(&stream_address(cluster, host, address), Some(cluster), request, STREAM_TIMEOUT).map_err(|cause| {
+        ClusterError::Unreachable { peer: format!("host \"{host}\" at {address}"), cause: cause.to_string() }
+    })
 }

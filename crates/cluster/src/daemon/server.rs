@@ -1,14 +1,15 @@
 //! The daemon's process.
 
+use std::io;
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::files::Files;
+use super::files::{FileStream, Files};
 use super::health::HealthChecker;
 use super::login::Login;
 use super::logs::Logs;
-use super::messages::{ToDaemon, role};
+use super::messages::{StreamRequest, ToDaemon, role, stream_address};
 use super::programs::{AllowList, Programs};
 use super::shows::{FetchResult, HostSetup, Shows};
 use crate::address::{Address, Ports};
@@ -16,6 +17,7 @@ use crate::credentials::Cluster;
 use crate::error::{ClusterError, cannot};
 use crate::hub::{Component, DAEMON, Order, Outcome, PendingOrder, Registration};
 use crate::link::{LinkEvent, PersistentListener};
+use crate::stream::{Download, Stream, StreamListener};
 use crate::supervisor::Network;
 
 const TICK: Duration = Duration::from_millis(50);
@@ -44,6 +46,7 @@ pub struct Options {
 enum Event {
     Order(PendingOrder),
     Link { caller: u64, event: LinkEvent<ToDaemon> },
+    Stream { show: u64, stream: FileStream },
     Fetched(FetchResult),
 }
 
@@ -62,10 +65,27 @@ pub fn serve(cluster: &Cluster, options: Options, is_stopped: impl Fn() -> bool)
         Some(listen) => listen,
         None => Address { host: cluster.own_address()?, port: None },
     };
+    let is_taken_for_tcp = |port| {
+        TcpListener::bind((listen.host.as_str(), port)).is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse)
+    };
     let own_ports = listen.port.map_or(ports.0.clone(), |port| port..=port);
+    let own_ports = own_ports.filter(|&port| listen.port.is_some() || !is_taken_for_tcp(port));
     let listener = PersistentListener::open(cluster, &listen.host, own_ports, &role(&name), {
         let enqueue = enqueue.clone();
         move |caller, event| enqueue(Event::Link { caller, event })
+    })?;
+    let _streams = StreamListener::open(stream_address(cluster, &name, &listener.address), Some(cluster), {
+        let enqueue = enqueue.clone();
+        move |request, mut stream: Stream| match request {
+            StreamRequest::File { show, file, offset } => {
+                // The call is taken at once, so that a stream that is no longer needed is not mistaken for a blocked one.
+                if stream.writer.flush().is_ok() {
+                    enqueue(Event::Stream { show, stream: FileStream { file, offset, stream } });
+                }
+            }
+            // The caller sees any failure for itself.
+            StreamRequest::Filler => drop(io::copy(&mut Download::new(stream, u64::MAX), &mut io::sink())),
+        }
     })?;
     let clear = clear_pieces.map(|address| address.host);
     if let Some(host) = clear.as_deref() {
@@ -113,6 +133,7 @@ pub fn serve(cluster: &Cluster, options: Options, is_stopped: impl Fn() -> bool)
                     shows.on_link_event(caller, &link, event);
                 }
             }
+            Ok(Event::Stream { show, stream }) => shows.on_stream(show, stream),
             Ok(Event::Fetched(result)) => shows.on_fetched(result),
             Ok(Event::Order(pending)) if pending.to != daemon => match pending.order {
                 Order::Quit => programs.stop(pending),

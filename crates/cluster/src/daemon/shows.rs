@@ -6,10 +6,10 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::files::{CheckedFile, FetchError, Fetched, Files, make_folder};
+use super::files::{Answer, CheckedFile, FetchError, Fetched, FileStream, Files, Route, make_folder};
 use super::login::Login;
 use super::logs::Logs;
-use super::messages::{Chunk, FromDaemon, ShowRequest, ToDaemon};
+use super::messages::{FromDaemon, ShowRequest, ToDaemon};
 use super::programs::{AllowList, BuildError};
 use crate::content::Content;
 use crate::environment::{FILES_VARIABLE, HOST_VARIABLE};
@@ -42,7 +42,7 @@ pub(super) struct FetchResult {
 /// A thread that fetches a show's files.
 struct Fetch {
     id: u64,
-    chunks: flume::Sender<Chunk>,
+    answers: flume::Sender<Answer>,
 }
 
 /// Why the host will not run a show.
@@ -126,10 +126,19 @@ impl Shows {
             (LinkEvent::Message(ToDaemon::Echo(_)), _) => link.notify(&FromDaemon::Echo),
             (LinkEvent::Message(ToDaemon::Supervisor(command)), Some(show)) => show.supervisor.send(command),
             (LinkEvent::Message(ToDaemon::Chunk(chunk)), Some(Show { fetch: Some(fetch), .. })) => {
-                fetch.chunks.send(chunk).ok();
+                fetch.answers.send(Answer::Chunk(chunk)).ok();
+            }
+            (LinkEvent::Message(ToDaemon::NoStream), Some(Show { fetch: Some(fetch), .. })) => {
+                fetch.answers.send(Answer::NoStream).ok();
             }
             (LinkEvent::Closed, Some(show)) => show.orphan(),
             _ => {}
+        }
+    }
+
+    pub fn on_stream(&self, show_id: u64, stream: FileStream) {
+        if let Some(Show { fetch: Some(fetch), .. }) = self.shows.iter().find(|show| show.request.id == show_id) {
+            fetch.answers.send(Answer::Stream(stream)).ok();
         }
     }
 
@@ -251,15 +260,16 @@ impl Shows {
 
         let missing = Vec::from_iter(missing);
         let id = random();
-        let (sender, chunks) = flume::unbounded();
-        show.fetch = Some(Fetch { id, chunks: sender });
+        let (sender, answers) = flume::unbounded();
+        show.fetch = Some(Fetch { id, answers: sender });
+        let route = if show.request.streams_files { Route::Streams } else { Route::Chunks };
         let link = lock(&show.link).clone();
         let files = self.host.files.clone();
         let logs = self.host.logs.clone();
         let on_fetched = self.on_fetched.clone();
         std::thread::spawn(move || {
             files.trim(&in_use);
-            let result = files.fetch(&missing, |message| link.notify(&message), &chunks);
+            let result = files.fetch(&missing, route, |message| link.notify(&message), &answers);
             if let Ok(fetched) = &result {
                 let total: u64 = missing.iter().map(|content| content.len).sum();
                 logs.info(format!("received {} of the show's {total} bytes", fetched.received_bytes));

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
 use crate::content::Content;
+use crate::daemon::BufferSetting;
 
 /// The name of every daemon in the registry.
 pub const DAEMON: &str = "daemon";
@@ -101,6 +102,9 @@ pub struct Health {
     pub clear_pieces: Option<String>,
     /// What [`Options::survey`](crate::daemon::Options::survey) printed, or why it did not.
     pub survey: Result<String, String>,
+    /// The kernel's limits on the buffers of streams.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub buffers: Vec<BufferSetting>,
 }
 
 /// An encrypted link, as measured.

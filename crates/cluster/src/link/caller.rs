@@ -11,7 +11,6 @@ use super::messages::{Link, LinkEvent, Reassembler, VERSION};
 use super::probe::{HandshakeError, ProbeError, handshake, probe};
 use super::proof;
 use super::session::Session;
-use super::settings::Lease;
 use crate::address::Address;
 use crate::credentials::{Cluster, Identity};
 use crate::error::ClusterError;
@@ -28,7 +27,6 @@ pub(crate) struct DialOptions<'a> {
     pub listener: &'a ListenerAddress,
     /// The id by which the listener knows this link.
     pub caller: u64,
-    pub lease: Lease,
     pub timeout: Duration,
 }
 
@@ -39,8 +37,8 @@ pub(crate) fn dial<M: DeserializeOwned>(
     identity: Option<&Identity>,
     on_event: impl Fn(LinkEvent<M>) + Send + Sync + 'static,
 ) -> Result<Link, ClusterError> {
-    let DialOptions { listener: ListenerAddress { endpoint, token }, caller, lease, timeout } = *options;
-    let session = Session::dial(endpoint, lease, identity, timeout)?;
+    let DialOptions { listener: ListenerAddress { endpoint, token }, caller, timeout } = *options;
+    let session = Session::dial(endpoint, identity, timeout)?;
     let on_event = Arc::new(on_event);
 
     // Subscribe, and only then announce this caller.
@@ -146,7 +144,7 @@ pub(crate) fn dial_member<M: DeserializeOwned>(
     probe(address, MEMBER_TIMEOUT).map_err(|cause| unreachable(&cause.to_string()))?;
 
     let listener = ListenerAddress { endpoint: Endpoint::Quic(address.clone()), token: cluster.listener_token(role) };
-    let options = DialOptions { listener: &listener, caller: random(), lease: Lease::Control, timeout: MEMBER_TIMEOUT };
+    let options = DialOptions { listener: &listener, caller: random(), timeout: MEMBER_TIMEOUT };
     dial(&options, Some(&identity), on_event).map_err(|error| match error {
         ClusterError::Refused(_) => error,
         ClusterError::TimedOut(_) => too_busy(),

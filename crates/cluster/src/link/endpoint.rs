@@ -13,8 +13,6 @@ pub(crate) enum Endpoint {
     /// The path of a Unix socket.
     Unix(String),
     Quic(Address),
-    /// Plain TCP, for pieces only.
-    Clear(Address),
 }
 
 impl Endpoint {
@@ -23,7 +21,6 @@ impl Endpoint {
         match self {
             Self::Unix(path) => format!("unixsock-stream/{path}"),
             Self::Quic(address) => quic_locator(address),
-            Self::Clear(address) => format!("tcp/{address}"),
         }
     }
 }
@@ -33,7 +30,6 @@ impl fmt::Display for Endpoint {
         match self {
             Self::Unix(_) => out.write_str("its socket"),
             Self::Quic(address) => write!(out, "{address} (UDP)"),
-            Self::Clear(address) => write!(out, "{address} (TCP)"),
         }
     }
 }

@@ -10,12 +10,11 @@ use super::endpoint::Endpoint;
 use super::messages::{Link, LinkEvent, Reassembler, VERSION};
 use super::proof;
 use super::session::Session;
-use super::settings::Lease;
 use crate::address::Address;
 use crate::credentials::Identity;
 use crate::error::{ClusterError, cannot};
 
-/// Takes calls on some endpoints. It closes when it and all of its links are dropped.
+/// Takes calls on an endpoint. It closes when it and all of its links are dropped.
 pub(crate) struct Listener {
     session: Arc<Session>,
     token: String,
@@ -24,13 +23,12 @@ pub(crate) struct Listener {
 impl Listener {
     /// `on_event` is called with the id of the caller. The first event of a caller is its first message.
     pub fn open<M: DeserializeOwned>(
-        endpoints: &[Endpoint],
+        endpoint: &Endpoint,
         token: &str,
-        lease: Lease,
         identity: Option<&Identity>,
         on_event: impl Fn(u64, LinkEvent<M>) + Send + Sync + 'static,
     ) -> Result<Self, ClusterError> {
-        let session = Session::listen(endpoints, lease, identity)?;
+        let session = Session::listen(endpoint, identity)?;
         let on_event = Arc::new(on_event);
         let reassembler = Arc::new(Reassembler::default());
         session.subscribe("in/*", {
@@ -110,7 +108,7 @@ mod tests {
     fn an_error_of_the_engine_keeps_its_cause_and_names_no_source_file() {
         let folder = tempfile::tempdir().unwrap();
         let socket = Endpoint::Unix(format!("{}/absent/socket", folder.path().display()));
-        let opened = Listener::open::<()>(&[socket], "token", Lease::Control, None, |_, _| ());
+        let opened = Listener::open::<()>(&socket, "token", None, |_, _| ());
         let message = opened.err().unwrap().to_string();
         assert!(
             message.contains("absent/socket") && !message.contains(".rs") && !message.contains("os error"),
@@ -123,10 +121,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let cluster = Cluster::init(&folder.path().join("all"), "127.0.0.1".parse().unwrap(), false, DEFAULT_DAYS);
         let identity = cluster.unwrap().identity(Some("127.0.0.1")).unwrap();
-        let listen = |at: &Address| Session::listen(&[Endpoint::Quic(at.clone())], Lease::Control, Some(&identity));
+        let listen = |at: &Address| Session::listen(&Endpoint::Quic(at.clone()), Some(&identity));
         let (address, listener) = on_free_port("127.0.0.1", 27440..27540, listen).unwrap();
         let endpoint = Endpoint::Quic(address.clone());
-        let _caller = Session::dial(&endpoint, Lease::Control, Some(&identity), Duration::from_secs(20)).unwrap();
+        let _caller = Session::dial(&endpoint, Some(&identity), Duration::from_secs(20)).unwrap();
         drop(listener);
 
         // Take the listener's port as soon as it is free.

@@ -28,4 +28,3 @@ pub(crate) use self::endpoint::{Endpoint, ListenerAddress};
 pub(crate) use self::listener::{Listener, on_free_port};
 pub(crate) use self::messages::{Link, LinkEvent, encode};
 pub(crate) use self::persistent::PersistentListener;
-pub(crate) use self::settings::Lease;

@@ -13,7 +13,6 @@ use super::endpoint::Endpoint;
 use super::listener::{Listener, check_port_is_free, on_free_port};
 use super::messages::{Link, LinkEvent};
 use super::probe::{handshake, probe};
-use super::settings::Lease;
 use crate::address::Address;
 use crate::credentials::Cluster;
 use crate::error::{ClusterError, LastError};
@@ -48,8 +47,7 @@ impl PersistentListener {
             let token = cluster.listener_token(role);
             move |address: &Address| {
                 let identity = cluster.identity(Some(&address.host))?;
-                let endpoints = [Endpoint::Quic(address.clone())];
-                Listener::open(&endpoints, &token, Lease::Control, Some(&identity), on_event.clone())
+                Listener::open(&Endpoint::Quic(address.clone()), &token, Some(&identity), on_event.clone())
             }
         };
         let (address, listener) = on_free_port(host, ports, &open)?;

@@ -10,7 +10,7 @@ use quinn::ConnectionError;
 use quinn::crypto::rustls::QuicClientConfig;
 use quinn::rustls::AlertDescription;
 
-use super::proof::{self, ProofError};
+use super::proof::ProofError;
 use crate::address::Address;
 use crate::credentials::Identity;
 
@@ -146,8 +146,7 @@ pub(super) fn handshake(
 }
 
 fn quic_config(identity: &Identity) -> Result<quinn::ClientConfig, ProofError> {
-    let mut tls = proof::client_config(identity)?;
-    tls.alpn_protocols = vec![b"zenoh".into()];
+    let tls = identity.client_config(b"zenoh")?;
     Ok(quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?)))
 }
 

@@ -10,13 +10,11 @@
 use std::sync::Arc;
 
 use quinn::crypto::rustls::NoInitialCipherSuite;
-use quinn::rustls::crypto::{CryptoProvider, ring};
-use quinn::rustls::pki_types::pem::{self, PemObject};
-use quinn::rustls::pki_types::{CertificateDer, InvalidDnsNameError, PrivateKeyDer, ServerName};
-use quinn::rustls::version::TLS13;
-use quinn::rustls::{ClientConfig, ClientConnection, ConnectionCommon, RootCertStore, ServerConfig, ServerConnection};
+use quinn::rustls::pki_types::{InvalidDnsNameError, ServerName};
+use quinn::rustls::server::WebPkiClientVerifier;
+use quinn::rustls::{ClientConnection, ConnectionCommon, ServerConfig, ServerConnection};
 
-use crate::credentials::Identity;
+use crate::credentials::{Identity, TlsError};
 use crate::error::ClusterError;
 
 /// The Zenoh key of the query whose payload is the challenge, and whose reply is the answer.
@@ -28,7 +26,7 @@ const PROTOCOL: &[u8] = b"cyclorama-proof";
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ProofError {
     #[error(transparent)]
-    Pem(#[from] pem::Error),
+    Credentials(#[from] TlsError),
     #[error(transparent)]
     Name(#[from] InvalidDnsNameError),
     #[error(transparent)]
@@ -52,14 +50,7 @@ pub(super) struct Prover(Arc<ServerConfig>);
 
 impl Prover {
     pub fn new(identity: &Identity) -> Result<Self, ProofError> {
-        let (chain, key) = certificate_and_key(identity)?;
-        let mut config = ServerConfig::builder_with_provider(provider())
-            .with_protocol_versions(&[&TLS13])?
-            .with_no_client_auth()
-            .with_single_cert(chain, key)?;
-        config.alpn_protocols = vec![PROTOCOL.into()];
-        config.send_tls13_tickets = 0;
-        Ok(Self(Arc::new(config)))
+        Ok(Self(Arc::new(identity.server_config(PROTOCOL, WebPkiClientVerifier::no_client_auth())?)))
     }
 
     pub fn answer(&self, challenge: &[u8]) -> Result<Vec<u8>, ProofError> {
@@ -75,8 +66,7 @@ pub(super) struct Verifier(ClientConnection);
 impl Verifier {
     /// Returns the verifier and the challenge to send. `host` is the address that was dialled.
     pub fn new(identity: &Identity, host: &str) -> Result<(Self, Vec<u8>), ProofError> {
-        let mut config = client_config(identity)?;
-        config.alpn_protocols = vec![PROTOCOL.into()];
+        let config = identity.client_config(PROTOCOL)?;
         let mut handshake = ClientConnection::new(Arc::new(config), ServerName::try_from(host.to_owned())?)?;
         let challenge = outgoing(&mut handshake)?;
         Ok((Self(handshake), challenge))
@@ -89,27 +79,6 @@ impl Verifier {
         }
         Ok(())
     }
-}
-
-/// Returns a configuration that shows this member's certificate, and trusts the cluster's authority and no other.
-pub(super) fn client_config(identity: &Identity) -> Result<ClientConfig, ProofError> {
-    let mut roots = RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_slice(identity.authority.as_bytes())?)?;
-    let (chain, key) = certificate_and_key(identity)?;
-    let config = ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13])?;
-    Ok(config.with_root_certificates(roots).with_client_auth_cert(chain, key)?)
-}
-
-fn certificate_and_key(
-    identity: &Identity,
-) -> Result<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>), ProofError> {
-    let pem = identity.member.as_bytes();
-    Ok((vec![CertificateDer::from_pem_slice(pem)?], PrivateKeyDer::from_pem_slice(pem)?))
-}
-
-#[allow(deprecated, reason = "ring is the provider that Zenoh uses")]
-fn provider() -> Arc<CryptoProvider> {
-    Arc::new(ring::default_provider())
 }
 
 fn receive<Side>(handshake: &mut ConnectionCommon<Side>, mut records: &[u8]) -> Result<(), ProofError> {

@@ -12,7 +12,7 @@ use zenoh::query::{ConsolidationMode, Query};
 use zenoh::sample::{Sample, SampleKind};
 
 use super::endpoint::Endpoint;
-use super::settings::{self, Lease, Side};
+use super::settings::{self, Side};
 use crate::credentials::Identity;
 use crate::error::{ClusterError, cannot};
 use crate::util::lock;
@@ -51,9 +51,8 @@ impl SingleUseKey {
 }
 
 impl Session {
-    pub fn listen(endpoints: &[Endpoint], lease: Lease, identity: Option<&Identity>) -> Result<Self, ClusterError> {
-        let locators: Vec<String> = endpoints.iter().map(Endpoint::locator).collect();
-        let mut config = settings::config(Side::Listener, &locators, lease)?;
+    pub fn listen(endpoint: &Endpoint, identity: Option<&Identity>) -> Result<Self, ClusterError> {
+        let mut config = settings::config(Side::Listener, &[endpoint.locator()])?;
         if let Some(identity) = identity {
             set_pem(&mut config, "root_ca_certificate", &identity.authority)?;
             set_pem(&mut config, "listen_certificate", &identity.member)?;
@@ -62,13 +61,8 @@ impl Session {
         Self::open(config, None)
     }
 
-    pub fn dial(
-        endpoint: &Endpoint,
-        lease: Lease,
-        identity: Option<&Identity>,
-        timeout: Duration,
-    ) -> Result<Self, ClusterError> {
-        let mut config = settings::config(Side::Caller, &[endpoint.locator()], lease)?;
+    pub fn dial(endpoint: &Endpoint, identity: Option<&Identity>, timeout: Duration) -> Result<Self, ClusterError> {
+        let mut config = settings::config(Side::Caller, &[endpoint.locator()])?;
         let mut key = None;
         if let Some(identity) = identity {
             set_pem(&mut config, "root_ca_certificate", &identity.authority)?;

@@ -1,14 +1,5 @@
 //! Zenoh's settings for every link. The bare barrier's benchmark includes this file, so it uses nothing of the crate.
 
-/// How long a silent process counts as alive, in milliseconds.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Lease {
-    /// The lease of control links is the heartbeat, which alone decides who is dead.
-    Control = 1000,
-    /// The lease of links for pieces outlasts the heartbeat, and keeps QUIC from its 30 s limit on idleness.
-    Pieces = 20_000,
-}
-
 /// The end of a link at which a session is.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Side {
@@ -16,7 +7,7 @@ pub(crate) enum Side {
     Caller,
 }
 
-const SETTINGS: [(&str, &str); 14] = [
+const SETTINGS: [(&str, &str); 15] = [
     // The defaults listen and call on every interface.
     ("scouting/multicast/enabled", "false"),
     ("scouting/gossip/enabled", "false"),
@@ -30,6 +21,8 @@ const SETTINGS: [(&str, &str); 14] = [
     // With a single queue, tokens and messages keep their order.
     ("transport/unicast/qos/enabled", "false"),
     ("transport/unicast/accept_pending", "300"),
+    // A process that is silent for this many milliseconds is dead. This heartbeat alone decides that.
+    ("transport/link/tx/lease", "1000"),
     ("transport/link/tx/keep_alive", "4"),
     // The unit is the microsecond. With the default, one stopped peer stalls a sender for seconds.
     ("transport/link/tx/queue/congestion_control/block/wait_before_close", "500000"),
@@ -41,7 +34,7 @@ const SETTINGS: [(&str, &str); 14] = [
 ];
 
 /// Returns a configuration that lacks only the credentials.
-pub(crate) fn config(side: Side, locators: &[String], lease: Lease) -> zenoh::Result<zenoh::Config> {
+pub(crate) fn config(side: Side, locators: &[String]) -> zenoh::Result<zenoh::Config> {
     let mut config = zenoh::Config::default();
     for (key, value) in SETTINGS {
         config.insert_json5(key, value)?;
@@ -52,7 +45,6 @@ pub(crate) fn config(side: Side, locators: &[String], lease: Lease) -> zenoh::Re
     };
     config.insert_json5("mode", &format!("{mode:?}"))?;
     config.insert_json5(endpoints_key, &format!("{locators:?}"))?;
-    config.insert_json5("transport/link/tx/lease", &(lease as u32).to_string())?;
     Ok(config)
 }
 

@@ -2,6 +2,8 @@
 //! show's nodes, serving it files, and doing all that again whenever the host has been away.
 
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -15,10 +17,11 @@ use super::messages::HostEvent;
 use crate::address::Address;
 use crate::content::Content;
 use crate::credentials::Cluster;
-use crate::daemon::{self, CHUNK_BYTES, Chunk, FromDaemon, ShowRequest, ToDaemon};
+use crate::daemon::{self, CHUNK_BYTES, Chunk, FromDaemon, ShowRequest, StreamRequest, ToDaemon};
 use crate::error::{ClusterError, LastError};
 use crate::hub::{ClientSource, Registration};
 use crate::link::{Link, LinkEvent};
+use crate::stream::upload;
 use crate::supervisor::{SupervisorCommand, SupervisorEvent};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(200);
@@ -42,6 +45,10 @@ enum Event {
         attempt: u64,
         event: LinkEvent<FromDaemon>,
     },
+    /// The last bytes of that file are about to go into its stream.
+    StreamEnding(Content),
+    /// A stream for a file cannot be opened, for this reason.
+    NoStream(ClusterError),
     Supervisor(SupervisorCommand),
     SetFiles {
         edition: u64,
@@ -68,7 +75,7 @@ enum FileError {
     #[error("the coordinator's {} has changed since the show began; start the show again", .0.display())]
     Changed(PathBuf),
     #[error("the coordinator cannot read {}: {cause}", path.display())]
-    Unreadable { path: PathBuf, cause: std::io::Error },
+    Unreadable { path: PathBuf, cause: io::Error },
 }
 
 impl FileError {
@@ -106,6 +113,7 @@ impl DaemonClient {
             events,
             is_connected: is_connected.clone(),
             last_error: LastError::default(),
+            last_stream_error: LastError::default(),
         };
         std::thread::spawn(move || worker.run());
         Self { events: sender, is_connected }
@@ -142,6 +150,7 @@ struct Worker<F> {
     events: flume::Receiver<Event>,
     is_connected: Arc<AtomicBool>,
     last_error: LastError,
+    last_stream_error: LastError,
 }
 
 /// The state of one link to the daemon.
@@ -150,7 +159,7 @@ struct Connection {
     opened_at: Instant,
     /// When to send the show's request, or to send it again.
     request_at: Option<Instant>,
-    /// The file whose chunk was asked for last, if that chunk was the file's end.
+    /// The file that was asked for last, if it has been sent to its end.
     last_whole_file: Option<Content>,
 }
 
@@ -178,7 +187,7 @@ impl<F: Fn(HostReport)> Worker<F> {
                     Event::EndShow(_) => return,
                     Event::Supervisor(SupervisorCommand::Keep(nodes)) => self.request.nodes = nodes,
                     Event::SetFiles { edition, paths } => self.set_files(edition, paths),
-                    Event::Supervisor(_) | Event::Link { .. } => {}
+                    Event::Supervisor(_) | Event::Link { .. } | Event::StreamEnding(_) | Event::NoStream(_) => {}
                 }
             }
         }
@@ -213,6 +222,13 @@ impl<F: Fn(HostReport)> Worker<F> {
                 Event::Link { event: LinkEvent::Message(message), .. } => self.on_message(&mut connection, message)?,
                 Event::Link { event: LinkEvent::Closed, .. } if ending.is_some() => return ControlFlow::Break(()),
                 Event::Link { event: LinkEvent::Closed, .. } => return ControlFlow::Continue(()),
+                Event::StreamEnding(file) => connection.last_whole_file = Some(file),
+                Event::NoStream(error) => {
+                    if self.last_stream_error.replace(&error) {
+                        tracing::warn!("files travel more slowly than they could: {error}");
+                    }
+                    connection.link.notify(&ToDaemon::NoStream);
+                }
                 Event::Supervisor(SupervisorCommand::Keep(nodes)) => {
                     self.request.nodes = nodes;
                     connection.request_at = Some(Instant::now());
@@ -253,6 +269,10 @@ impl<F: Fn(HostReport)> Worker<F> {
                 let bytes = self.read_chunk(file, offset).map_err(|error| error.to_string());
                 connection.link.notify(&ToDaemon::Chunk(Chunk { file, offset, bytes }));
             }
+            FromDaemon::RequestStream(file, offset) => {
+                connection.last_whole_file = None;
+                self.stream_file(connection, file, offset);
+            }
             FromDaemon::Fetching(done, total) => self.report(HostEvent::Fetching { done, total }),
             FromDaemon::HasFiles(edition) => {
                 self.last_error.clear();
@@ -279,13 +299,30 @@ impl<F: Fn(HostReport)> Worker<F> {
         self.paths = paths;
     }
 
+    /// Uploads the rest of one of the show's own files, on another thread. After any failure the host asks for chunks,
+    /// and so learns of a cause that lies here.
+    fn stream_file(&self, connection: &Connection, file: Content, offset: u64) {
+        let opened = self.paths.get(&file).and_then(|path| cyclorama_files::open(path).ok());
+        let (Some(opened), Some(address)) = (opened, self.address.clone()) else {
+            return connection.link.notify(&ToDaemon::NoStream);
+        };
+        let cluster = self.cluster.clone();
+        let host = self.host.clone();
+        let request = StreamRequest::File { show: self.request.id, file, offset };
+        let events = self.sender.clone();
+        std::thread::spawn(move || match daemon::dial_stream(&cluster, &host, &address, &request) {
+            Ok(stream) => drop(upload(stream, FileReader { opened, file, offset, events })),
+            Err(error) => drop(events.send(Event::NoStream(error))),
+        });
+    }
+
     /// Only the show's own files are served.
     fn read_chunk(&self, file: Content, offset: u64) -> Result<ByteBuf, FileError> {
         let path = self.paths.get(&file).ok_or(FileError::NotShared)?;
         let mut bytes = vec![0; file.len.saturating_sub(offset).min(CHUNK_BYTES) as usize];
         match cyclorama_files::open(path).and_then(|opened| opened.read_exact_at(&mut bytes, offset)) {
             Ok(()) => Ok(bytes.into()),
-            Err(cause) if cause.kind() == std::io::ErrorKind::UnexpectedEof => Err(FileError::changed(path)),
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => Err(FileError::changed(path)),
             Err(cause) => Err(FileError::Unreadable { path: path.clone(), cause }),
         }
     }
@@ -296,5 +333,25 @@ impl<F: Fn(HostReport)> Worker<F> {
             Some(path) if Content::of(path).is_ok_and(|now| now != file) => Err(FileError::changed(path)),
             _ => Ok(()),
         }
+    }
+}
+
+/// Reads a file for its stream, up to the length with which it was shared.
+struct FileReader {
+    opened: File,
+    file: Content,
+    offset: u64,
+    events: flume::Sender<Event>,
+}
+
+impl Read for FileReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.file.len.saturating_sub(self.offset).min(buffer.len() as u64) as usize;
+        let len = self.opened.read_at(&mut buffer[..wanted], self.offset)?;
+        self.offset += len as u64;
+        if len > 0 && self.offset == self.file.len {
+            self.events.send(Event::StreamEnding(self.file)).ok();
+        }
+        Ok(len)
     }
 }

@@ -8,13 +8,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::daemon_client::HostReport;
-use super::messages::{COORDINATOR, Down, HostEvent, Peer, Program, Route, ShowFile, Up};
+use super::messages::{COORDINATOR, Down, HostEvent, Program, ShowFile, Up};
 use super::outbox::Outbox;
 use super::supervisors::Supervisors;
 use crate::credentials::Cluster;
 use crate::error::ClusterError;
 use crate::hub::Registration;
-use crate::link::{DialOptions, Lease, LinkEvent, ListenerAddress, dial_node, encode};
+use crate::link::{DialOptions, LinkEvent, dial_node, encode};
+use crate::stream::StreamAddress;
 use crate::supervisor::{Exit, Incarnation, NodeAddresses, NodeSpec, SupervisorCommand, SupervisorEvent};
 use crate::util::lock;
 
@@ -120,7 +121,7 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
         let connections = self.connections.clone();
         let on_event = self.on_event.clone();
         std::thread::spawn(move || {
-            let options = DialOptions { listener: &address, caller: COORDINATOR, lease: Lease::Control, timeout };
+            let options = DialOptions { listener: &address, caller: COORDINATOR, timeout };
             let dialled = dial_node(&options, cluster.as_ref(), PROBE_TIMEOUT, {
                 let on_event = on_event.clone();
                 move |event| on_event(from_link_event(incarnation, event))
@@ -140,12 +141,10 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
 
     /// Has each of `callers` dial the newcomer for pieces.
     pub fn introduce(&self, newcomer: Incarnation, callers: &[Incarnation]) -> Result<(), ClusterError> {
-        let routes: Vec<_> =
-            callers.iter().filter_map(|&caller| Some((caller, self.route(caller, newcomer)?))).collect();
-        let expected = routes.iter().map(|&(incarnation, (route, _))| Peer { incarnation, route });
-        self.post(&[newcomer], &Down::<()>::Expect(expected.collect()))?;
-        for (caller, (route, address)) in routes {
-            self.post(&[caller], &Down::<()>::Dial(Peer { incarnation: newcomer, route }, address))?;
+        for &caller in callers {
+            if let Some(address) = self.route(caller, newcomer) {
+                self.post(&[caller], &Down::<()>::Dial(newcomer, address))?;
+            }
         }
         Ok(())
     }
@@ -209,16 +208,16 @@ impl<M: DeserializeOwned + Send + 'static> NodeGroup<M> {
         Ok(())
     }
 
-    /// The way by which `caller` reaches `newcomer`.
-    fn route(&self, caller: Incarnation, newcomer: Incarnation) -> Option<(Route, ListenerAddress)> {
+    /// The listener at which `caller` reaches `newcomer`.
+    fn route(&self, caller: Incarnation, newcomer: Incarnation) -> Option<StreamAddress> {
         let connections = lock(&self.connections);
         let from = connections.get(&caller)?;
         let to = connections.get(&newcomer)?;
         let is_apart = self.specs[from.node].host != self.specs[to.node].host;
         Some(match (&to.addresses.far, &to.addresses.clear) {
-            (Some(_), Some(clear)) if is_apart && from.addresses.clear.is_some() => (Route::Clear, clear.clone()),
-            (Some(far), _) if is_apart => (Route::Far, far.clone()),
-            _ => (Route::Near, to.addresses.near.clone()),
+            (Some(_), Some(clear)) if is_apart && from.addresses.clear.is_some() => clear.clone(),
+            (Some(far), _) if is_apart => far.clone(),
+            _ => to.addresses.near.clone(),
         })
     }
 }

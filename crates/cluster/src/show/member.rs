@@ -9,13 +9,13 @@ use rustix::process::Pid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::mesh::{Mesh, MeshAddresses, MeshEvent, MeshInput};
+use super::mesh::{Mesh, MeshAddresses, MeshInput};
 use super::messages::{COORDINATOR, Down, Up};
 use crate::address::Address;
 use crate::error::{ClusterError, cannot};
-use crate::link::{Endpoint, Lease, Link, LinkEvent, Listener, ListenerAddress, encode, on_free_port};
+use crate::link::{Endpoint, Link, LinkEvent, Listener, ListenerAddress, encode, on_free_port};
 use crate::supervisor::{Detached, Incarnation, NodeAddresses, SocketFolder, Ticket};
-use crate::transfer::{Delivery, Offer, PieceId};
+use crate::transfer::{Delivery, PieceId, PieceTransfer, TransferEvent};
 use crate::util::{lock, random};
 
 /// What happened, as a node sees it. The coordinator sends messages of type `M`.
@@ -100,6 +100,7 @@ pub struct Member {
     /// Whether it shares the coordinator's files, being its child.
     pub is_near: bool,
     mesh: flume::Sender<MeshInput>,
+    transfer: Arc<PieceTransfer>,
 }
 
 impl Member {
@@ -121,9 +122,8 @@ impl Member {
                     LinkEvent::Message(Down::Messages(messages)) => {
                         return messages.into_iter().map(MemberEvent::Message).for_each(&on_event);
                     }
-                    LinkEvent::Message(Down::Expect(peers)) => MeshInput::Expect(peers),
                     LinkEvent::Message(Down::Dial(peer, address)) => MeshInput::Dial(peer, address),
-                    LinkEvent::Message(Down::Meshed) => MeshInput::RemoveSockets,
+                    LinkEvent::Message(Down::Meshed) => MeshInput::StopListening,
                     LinkEvent::Message(Down::Forget(peer)) => MeshInput::Forget(peer),
                 };
                 to_mesh.send(for_mesh).ok();
@@ -131,14 +131,13 @@ impl Member {
         };
         let token = random().to_string();
         let listen = |endpoint: Endpoint, identity| {
-            let listener =
-                Listener::open(std::slice::from_ref(&endpoint), &token, Lease::Control, identity, on_control.clone())?;
+            let listener = Listener::open(&endpoint, &token, identity, on_control.clone())?;
             Ok((listener.link(COORDINATOR), ListenerAddress { endpoint, token: token.clone() }))
         };
         let network = ticket.network.as_ref().filter(|_| !ticket.is_near);
         let identity = network.map(|network| network.cluster.identity(Some(&network.host))).transpose()?;
         let (link, control) = match network {
-            None => listen(folder.socket("control"), None)?,
+            None => listen(Endpoint::Unix(folder.socket("control")), None)?,
             Some(network) => {
                 let listen = |address: &Address| listen(Endpoint::Quic(address.clone()), identity.as_ref());
                 let (_, opened) = on_free_port(&network.host, network.ports.shuffled(), listen)?;
@@ -148,30 +147,35 @@ impl Member {
         *lock(&uplink.0) = Some(link.clone());
 
         // Listen for peers.
-        let (mesh, MeshAddresses { near, far, clear }) = Mesh::open(ticket, folder, &to_mesh)?;
-        std::thread::spawn(move || {
-            mesh.run(&mesh_inputs, &link, |event| match event {
-                MeshEvent::Piece(delivery) => on_event(MemberEvent::Piece(delivery)),
-                MeshEvent::PeerLost(peer) => on_event(MemberEvent::PeerLost(peer)),
-            });
+        let transfer = PieceTransfer::new({
+            let to_mesh = to_mesh.clone();
+            let on_event = on_event.clone();
+            move |event| match event {
+                TransferEvent::Piece(delivery) => on_event(MemberEvent::Piece(delivery)),
+                TransferEvent::Closed(peer) => drop(to_mesh.send(MeshInput::StreamClosed(peer))),
+            }
         });
-        let member = Self { node: ticket.node, is_near: ticket.is_near, mesh: to_mesh };
+        let (mesh, MeshAddresses { near, far, clear }) = Mesh::open(ticket, folder, transfer.clone(), &to_mesh)?;
+        std::thread::spawn(move || mesh.run(&mesh_inputs, &link, |peer| on_event(MemberEvent::PeerLost(peer))));
+        let member = Self { node: ticket.node, is_near: ticket.is_near, mesh: to_mesh, transfer };
         Ok((member, NodeAddresses { control, near, far, clear }))
     }
 
-    /// Offers a piece to a peer, which pulls it when it has room. A small piece travels at once.
+    /// Offers a piece to a peer, which pulls it when it has room. A piece of up to 16 KiB travels at once. This
+    /// never waits for the peer.
     pub fn offer(&self, to: Incarnation, id: PieceId, bytes: Vec<u8>) {
-        self.mesh.send(MeshInput::Offer(Offer { to, id, bytes })).ok();
+        self.transfer.offer(to, id, bytes);
     }
 
-    /// The rate at which bytes have come from another host, in Gbit/s, if this node has a peer on one.
+    /// The rate at which bytes come from another host, in Gbit/s, if this node has a peer on one. The first call that
+    /// finds such a peer measures the rate, which takes some tens of milliseconds.
     pub fn network_gbit(&self) -> Option<f64> {
-        None
+        self.transfer.network_gbit()
     }
 
     /// Frees the pieces of a frame that was released.
     pub fn retire(&self, frame: u64) {
-        self.mesh.send(MeshInput::Retire(frame)).ok();
+        self.transfer.retire(frame);
     }
 }
 

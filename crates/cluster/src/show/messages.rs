@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::content::Content;
-use crate::link::ListenerAddress;
+use crate::stream::StreamAddress;
 use crate::supervisor::Incarnation;
 
 /// The coordinator is the only caller of a node's control listener, and has this id there.
@@ -55,29 +55,13 @@ pub enum HostEvent {
     },
 }
 
-/// Which of a node's listeners carries the pieces between two nodes.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) enum Route {
-    Near,
-    Far,
-    Clear,
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Peer {
-    pub incarnation: Incarnation,
-    pub route: Route,
-}
-
 /// A message from the coordinator to a node.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Down<M> {
     Messages(Vec<M>),
-    /// To a newcomer: these peers will dial it.
-    Expect(Vec<Peer>),
     /// Dial this newcomer.
-    Dial(Peer, ListenerAddress),
-    /// All peers have dialled, so the sockets' names can be removed.
+    Dial(Incarnation, StreamAddress),
+    /// All peers have dialled, so the node can stop listening for them.
     Meshed,
     /// That peer is no longer part of the show.
     Forget(Incarnation),

@@ -62,6 +62,7 @@ impl Supervisors {
                     build,
                     nodes: nodes_on(specs, Some(host), |_| true),
                     files: paths.keys().copied().collect(),
+                    streams_files: true,
                 };
                 daemons
                     .insert(host.clone(), DaemonClient::start(registration, host, request, paths, on_report.clone()));

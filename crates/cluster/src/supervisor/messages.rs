@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::address::Ports;
 use crate::credentials::Cluster;
 use crate::link::ListenerAddress;
+use crate::stream::StreamAddress;
 
 /// One stay of a node in a show, from its start until it is lost. The id is random, and is never used again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -160,9 +161,9 @@ pub(crate) struct NodeAddresses {
     /// The listener for the coordinator.
     pub control: ListenerAddress,
     /// The listener for pieces from its own host.
-    pub near: ListenerAddress,
+    pub near: StreamAddress,
     /// The listener for pieces from other hosts.
-    pub far: Option<ListenerAddress>,
+    pub far: Option<StreamAddress>,
     /// The listener for pieces from other hosts, without encryption.
-    pub clear: Option<ListenerAddress>,
+    pub clear: Option<StreamAddress>,
 }

@@ -7,7 +7,6 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use crate::error::{ClusterError, cannot};
-use crate::link::Endpoint;
 use crate::util::random;
 
 const PREFIX: &str = "cyclorama-sockets-";
@@ -38,8 +37,8 @@ impl SocketFolder {
 
     /// The folder's descriptor gives a path that is short and plain, whatever TMPDIR is. The number keeps a caller
     /// of an earlier incarnation, whose folder had the same descriptor, from finding this socket.
-    pub fn socket(&self, name: &str) -> Endpoint {
-        Endpoint::Unix(format!("{}/{name}-{}", cyclorama_platform::descriptor_path(&self.locked), random()))
+    pub fn socket(&self, name: &str) -> String {
+        format!("{}/{name}-{}", cyclorama_platform::descriptor_path(&self.locked), random())
     }
 }
 

@@ -132,6 +132,7 @@ fn the_doctor_describes_each_host_and_gives_a_remedy_for_each_fault() {
             "displays",
             "to \"h1\"",
             "Gbit/s",
+            "net.ipv4.tcp_wmem",
             "no faults",
         ],
     );
@@ -139,12 +140,18 @@ fn the_doctor_describes_each_host_and_gives_a_remedy_for_each_fault() {
     bed.run(0, "cluster renew h1/credentials --days 5");
     bed.run(0, "cluster renew --days 5");
     bed.network.shape(1, "50mbit");
+    let mut limit_buffers = bed.network.command(1, "sh");
+    assert!(
+        limit_buffers.args(["-c", "echo 4096 16384 262144 > /proc/sys/net/ipv4/tcp_wmem"]).status().unwrap().success()
+    );
     bed.kill(2);
     bed.await_listing(|listing| !listing.contains("h2"));
     room.write("wall.toml", wall([3, 1], [8, 8], &[1, 2, 3]).replace("'h1'", "'h1'\ngpu = 7"));
     let output = bed.command(0, "doctor --site wall.toml").output().unwrap();
     let remedies =
         ["no GPU 7", "cluster renew", "check the cable", "graphical login", "nothing listens", "daemon --name h3"];
-    assert_says(&String::from_utf8(output.stdout).unwrap(), &remedies);
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert_says(&report, &remedies);
+    assert_says(&report, &["sysctl -w net.ipv4.tcp_wmem='4096 16384 4194304'"]);
     assert_eq!((output.status.code(), output.stderr.as_slice()), (Some(1), &b"error: 7 faults\n"[..]));
 }

@@ -17,10 +17,14 @@ fn four_hosts_started_in_any_order_give_the_bytes_of_one_node_and_get_the_model_
 
     let show = |name: &str| format!("render {ROCK} --balance estimate --out {name} --stats {name}.jsonl");
     let mut first = bed.spawn(0, &show("first"), "show.log");
+    let clear_address = |host| address(100 + host);
+    for host in [1, 2] {
+        bed.network.run(host, &format!("ip address add {}/24 dev eth0", clear_address(host)));
+    }
     for host in [3, 1, 0, 4, 2] {
         bed.start(
             host,
-            &if [1, 2].contains(&host) { format!("--clear-pieces {}", address(host)) } else { String::new() },
+            &if [1, 2].contains(&host) { format!("--clear-pieces {}", clear_address(host)) } else { String::new() },
         );
     }
     bed.until(|| first.0.try_wait().unwrap().is_some());
@@ -36,18 +40,36 @@ fn four_hosts_started_in_any_order_give_the_bytes_of_one_node_and_get_the_model_
     let received: Vec<bool> =
         log.lines().filter(|it| it.contains("received")).map(|it| it.contains("received 0 ")).collect();
     assert_eq!(received, [false, true], "{log}");
-    // Only between the two hosts that allow it has anything gone over TCP.
-    let tcp = |host| {
-        bed.network
-            .run(host, "cat /proc/net/snmp")
-            .lines()
-            .filter(|it| it.starts_with("Tcp:"))
-            .nth(1)
-            .unwrap()
-            .to_owned()
+    // Only between the two hosts that allow it has anything gone to their second addresses.
+    let has_called_in_the_clear = |caller| {
+        let neighbours = bed.network.run(caller, "ip neighbour");
+        [1, 2].into_iter().any(|host| neighbours.contains(&clear_address(host)))
     };
-    let accepted = |host| tcp(host).split(' ').nth(6).unwrap().parse::<u32>().unwrap();
-    assert!(accepted(1) + accepted(2) > 0 && accepted(0) + accepted(3) + accepted(4) == 0);
+    assert!([1, 2].into_iter().any(has_called_in_the_clear) && ![0, 3, 4].into_iter().any(has_called_in_the_clear));
+}
+
+#[test]
+fn a_firewall_that_blocks_tcp_is_named_and_files_still_get_through() {
+    let room = Room::with_rock();
+    let Some(mut bed) = testbed(&room, 2, "") else { return };
+    room.write("wall.toml", wall([1, 1], [48, 48], &[1]));
+    room.write("pair.toml", wall([2, 1], [48, 48], &[1, 2]));
+    room.render("one", &format!("{ROCK} --local 1"));
+    bed.start_all("");
+    // TCP by its number: a bare system has no /etc/protocols.
+    for host in 0..=2 {
+        bed.network.run(host, "ip rule add ipproto 6 prohibit");
+    }
+
+    let output = bed.command(0, &format!("render {ROCK} --out out")).output().unwrap();
+    assert_says(&String::from_utf8(output.stderr).unwrap(), &["more slowly", "TCP port 7442", "firewall"]);
+    room.assert_same_pictures("one", "out", 12);
+
+    let _show = bed.spawn(0, "render rock.ply --site pair.toml --frames 100000000", "show.log");
+    bed.until(|| room.read("show.log").contains("cannot reach it at"));
+    assert_says(&room.read("show.log"), &["(TCP): TCP port", "firewall"]);
+    let report = bed.command(0, "doctor").output().unwrap().stdout;
+    assert_says(&String::from_utf8(report).unwrap(), &["FAULT", "TCP port 7442"]);
 }
 
 #[test]
@@ -77,6 +99,9 @@ fn a_transfer_that_breaks_off_goes_on_where_it_stopped() {
     room.assert_same_pictures("one", "out", 12);
     assert_says(&bed.run(0, "logs h1"), &[&format!("received {} of the show's {} bytes", held() - before, held())]);
     assert_says(&room.read("show.log"), &["sending host \"h1\""]);
+    // Each of the two daemons has taken a stream.
+    let counter = bed.network.run(1, "nstat --ignore --noupdate --zeros TcpPassiveOpens");
+    assert!(counter.split_whitespace().nth(2).unwrap().parse::<u32>().unwrap() >= 2, "{counter}");
 }
 
 #[test]
