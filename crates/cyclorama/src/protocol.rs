@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use cyclorama_cluster::Incarnation;
 use cyclorama_plan::{Factors, NodeId, PieceCosts, Plan, Quality, Split, ViewId};
-use cyclorama_site::Site;
+use cyclorama_site::{Site, Stereo};
 use glam::{DAffine3, UVec2};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::ByteBuf;
@@ -220,7 +220,8 @@ impl Show {
             // A window knows its display by its place in the site, and has its name for a title.
             let window = |index: usize| {
                 let display = &show.site.displays[index];
-                (index, &display.name, display.size, &display.window, show.site.vsync)
+                let swapchain = (show.site.vsync, show.site.present_barrier, display.stereo == Stereo::QuadBuffer);
+                (index, &display.name, display.size, &display.window, swapchain)
             };
             let windows: Vec<_> = show.displays_of(node).filter(|_| show.has_windows).map(window).collect();
             (show.site.nodes.get(node.0), windows)

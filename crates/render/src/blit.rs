@@ -1,11 +1,14 @@
 //! Laying pictures and tints over rectangles of a target.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
 use cyclorama_site::PixelRect;
 use glam::UVec2;
 
 use crate::canvas::COLOR_FORMAT;
 use crate::gpu::Gpu;
-use crate::picture::Picture;
+use crate::picture::{DEEP_FORMAT, Picture};
 use crate::resources::{clamping_sampler, color_pass, extent, group, texture_at};
 
 /// Something laid over a rectangle.
@@ -19,16 +22,27 @@ pub enum Overlay<'a> {
 
 /// Lays pictures and tints over a target of one format.
 pub struct Blitter {
-    gpu: Gpu,
+    device: wgpu::Device,
+    pipelines: Pipelines,
+}
+
+/// The pipelines that a GPU's blitters share, by the format of their targets. Clones share them too.
+#[derive(Debug, Default, Clone)]
+pub(crate) struct BlitPipelines(Arc<Mutex<HashMap<wgpu::TextureFormat, Pipelines>>>);
+
+#[derive(Debug, Clone)]
+struct Pipelines {
     stretch: wgpu::RenderPipeline,
+    /// Stretches a picture's 10-bit twin, if the target has 10 bits too.
+    stretch_deep: Option<wgpu::RenderPipeline>,
     tint: wgpu::RenderPipeline,
     sampler: wgpu::Sampler,
 }
 
-impl Blitter {
-    /// Makes the pipelines for targets of `format`.
-    pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
-        let module = &gpu.device.create_shader_module(wgpu::include_wgsl!("blit.wgsl"));
+impl Pipelines {
+    fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
+        let source = wgpu::ShaderSource::Wgsl(concat!(include_str!("srgb.wgsl"), include_str!("blit.wgsl")).into());
+        let module = &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("blit"), source });
         let pipeline = |entry_point, blend| {
             gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label: Some(entry_point),
@@ -56,11 +70,30 @@ impl Blitter {
             })
         };
         Self {
-            gpu: gpu.clone(),
-            stretch: pipeline("stretch", None),
+            stretch: pipeline(if format.has_srgb_suffix() { "stretch" } else { "stretch_and_encode" }, None),
+            stretch_deep: (format == DEEP_FORMAT).then(|| pipeline("stretch", None)),
             tint: pipeline("tint", Some(wgpu::BlendState::ALPHA_BLENDING)),
             sampler: clamping_sampler(&gpu.device, wgpu::FilterMode::Linear),
         }
+    }
+}
+
+impl Blitter {
+    /// A blitter for targets of `format`, whose values are encoded as sRGB. Only the first one compiles pipelines.
+    pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
+        let mut made = gpu.blit_pipelines.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let pipelines = made.entry(format).or_insert_with(|| Pipelines::new(gpu, format)).clone();
+        Self { device: gpu.device.clone(), pipelines }
+    }
+
+    /// Records `picture`, stretched over all of `target`, with as many bits as both have.
+    pub(crate) fn fill(&self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, picture: &Picture) {
+        let deep = self.pipelines.stretch_deep.as_ref().zip(picture.deep_view());
+        let (pipeline, source) = deep.unwrap_or((&self.pipelines.stretch, picture.view()));
+        let mut pass = color_pass(encoder, "fill", target, wgpu::LoadOp::Clear(wgpu::Color::BLACK));
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, &self.bind(pipeline, source), &[]);
+        pass.draw(0..4, 0..1);
     }
 
     /// Records `overlays` over `target`, in order. A picture that fits as it is keeps its bytes.
@@ -79,23 +112,23 @@ impl Blitter {
                     encoder.copy_texture_to_texture(picture.at(UVec2::ZERO), destination, extent(rect.size()));
                 }
                 Overlay::Picture(picture) => {
-                    let mut pass = overlay_pass(encoder, target, rect, &self.stretch);
-                    pass.set_bind_group(0, &self.bind(picture), &[]);
+                    let mut pass = overlay_pass(encoder, target, rect, &self.pipelines.stretch);
+                    pass.set_bind_group(0, &self.bind(&self.pipelines.stretch, picture.view()), &[]);
                     pass.draw(0..4, 0..1);
                 }
                 Overlay::Tint([red, green, blue]) => {
                     // The instance index carries the colour to the shader.
                     let rgba = u32::from_le_bytes([red, green, blue, 0]);
-                    overlay_pass(encoder, target, rect, &self.tint).draw(0..4, rgba..rgba + 1);
+                    overlay_pass(encoder, target, rect, &self.pipelines.tint).draw(0..4, rgba..rgba + 1);
                 }
             }
         }
     }
 
-    fn bind(&self, picture: &Picture) -> wgpu::BindGroup {
+    fn bind(&self, pipeline: &wgpu::RenderPipeline, source: &wgpu::TextureView) -> wgpu::BindGroup {
         let resources =
-            [wgpu::BindingResource::TextureView(picture.view()), wgpu::BindingResource::Sampler(&self.sampler)];
-        group(&self.gpu.device, &self.stretch.get_bind_group_layout(0), resources)
+            [wgpu::BindingResource::TextureView(source), wgpu::BindingResource::Sampler(&self.pipelines.sampler)];
+        group(&self.device, &pipeline.get_bind_group_layout(0), resources)
     }
 }
 

@@ -21,6 +21,12 @@ fn stretch(at: Corner) -> @location(0) vec4f {
     return vec4f(textureSampleLevel(picture, bilinear, at.uv, 0.0).rgb, 1.0);
 }
 
+// This is for a target that does not encode to sRGB by itself.
+@fragment
+fn stretch_and_encode(at: Corner) -> @location(0) vec4f {
+    return vec4f(to_srgb(textureSampleLevel(picture, bilinear, at.uv, 0.0).rgb), 1.0);
+}
+
 @fragment
 fn tint(at: Corner) -> @location(0) vec4f {
     let pixels_from_edge = min(at.uv, 1.0 - at.uv) / fwidth(at.uv);

@@ -6,7 +6,10 @@ use std::sync::{Arc, LazyLock};
 use cyclorama_site::Choice;
 use wgpu::wgc::pipeline::CreateShaderModuleError;
 
-use crate::device::{self, Extensions};
+use crate::adapters::{enumerate, one_per_card};
+use crate::blit::BlitPipelines;
+use crate::device::{self, DeviceNeeds, Extensions};
+use crate::output::{self, OutputError, Window};
 use crate::staging::UploadPool;
 
 /// One GPU, opened. Clones share it.
@@ -22,6 +25,7 @@ pub struct Gpu {
     pub(crate) instance: wgpu::Instance,
     pub(crate) extensions: Extensions,
     pub(crate) uploads: UploadPool,
+    pub(crate) blit_pipelines: BlitPipelines,
 }
 
 /// Why a GPU cannot be used.
@@ -42,6 +46,17 @@ pub enum GpuError {
         /// The names and PCI addresses of the GPUs that the host has.
         found: Vec<String>,
     },
+    /// The GPU is not connected to the desktop of the node's windows.
+    #[error("{gpu} cannot show pictures on this desktop; {}", remedy(able))]
+    CannotPresent {
+        /// The name and the PCI address of the GPU.
+        gpu: String,
+        /// Those of the GPUs that can.
+        able: Vec<String>,
+    },
+    /// No GPU can draw in a window.
+    #[error(transparent)]
+    Window(#[from] OutputError),
     /// The driver refused.
     #[error("the GPU cannot be opened: {0}")]
     Open(#[from] wgpu::RequestDeviceError),
@@ -91,40 +106,85 @@ impl Gpu {
 /// Like [`Gpu::open`], but a GPU may also be chosen by its PCI address or by a part of its name.
 /// Nodes take the GPUs that match a name in turn.
 pub fn choose_gpu(choice: Option<&Choice>, turn: usize) -> Result<Gpu, GpuError> {
-    let (instance, adapters) = adapters();
-    let best = rank(adapters.first().ok_or(GpuError::NoDriver)?);
-    let mut fitting = Vec::new();
-    for (number, adapter) in (0..).zip(&adapters) {
-        let fits = match choice {
-            None => rank(adapter) == best,
-            Some(Choice::Number(wanted)) => number == *wanted,
-            Some(Choice::Name(wanted)) => {
+    choose_gpu_for(choice, turn, &[])
+}
+
+/// Like [`choose_gpu`], for a node with windows. A GPU that cannot show pictures in all of them gives its turn to the
+/// next one that fits.
+pub fn choose_gpu_for(choice: Option<&Choice>, turn: usize, windows: &[Arc<dyn Window>]) -> Result<Gpu, GpuError> {
+    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    let instance = if windows.iter().any(|window| window.options().present_barrier) {
+        device::open_instance_for_barrier(descriptor)?
+    } else {
+        wgpu::Instance::new(descriptor)
+    };
+    let all = enumerate(&instance);
+    let candidates = candidates(&all, choice, turn)?;
+
+    let surfaces = windows.iter().map(|window| instance.create_surface(window.clone()));
+    let surfaces: Vec<_> = surfaces.collect::<Result<_, _>>().map_err(OutputError::from)?;
+    let can_present = |adapter: &&wgpu::Adapter| surfaces.iter().all(|surface| adapter.is_surface_supported(surface));
+    let adapter = candidates.iter().find(can_present).ok_or_else(|| GpuError::CannotPresent {
+        gpu: name_and_address(&candidates[0]),
+        able: all.iter().filter(can_present).map(name_and_address).collect(),
+    })?;
+    let mut needs = DeviceNeeds::default();
+    for (window, surface) in windows.iter().zip(&surfaces) {
+        let of_window = output::needs(adapter, window.as_ref(), surface);
+        needs.custom_swapchain |= of_window.custom_swapchain;
+        needs.present_barrier |= of_window.present_barrier;
+    }
+
+    let (device, queue, extensions) = device::open(adapter, needs)?;
+    Ok(Gpu {
+        device,
+        queue,
+        adapter: adapter.clone(),
+        instance,
+        extensions,
+        uploads: UploadPool::default(),
+        blit_pipelines: BlitPipelines::default(),
+    })
+}
+
+/// The GPUs that fit a choice, beginning with the one whose turn it is. There is at least one.
+fn candidates(all: &[wgpu::Adapter], choice: Option<&Choice>, turn: usize) -> Result<Vec<wgpu::Adapter>, GpuError> {
+    let cards = one_per_card(all.to_vec());
+    let device_type = |adapter: &wgpu::Adapter| adapter.get_info().device_type;
+    let best = device_type(cards.first().ok_or(GpuError::NoDriver)?);
+    let mut fitting: Vec<_> = match choice {
+        None => cards.iter().filter(|card| device_type(card) == best).cloned().collect(),
+        Some(Choice::Number(number)) => cards.get(*number as usize).into_iter().cloned().collect(),
+        Some(Choice::Name(wanted)) => {
+            // A name may also pick a card's other driver.
+            let has_name = |adapter: &&wgpu::Adapter| {
                 let info = adapter.get_info();
                 is_called(&info.name, &info.device_pci_bus_id, wanted)
-            }
-        };
-        if fits {
-            fitting.push(adapter);
+            };
+            one_per_card(all.iter().filter(has_name).cloned().collect())
         }
-    }
+    };
     if let Some(choice) = choice
         && fitting.is_empty()
     {
-        let found = adapters.iter().map(name_and_address).collect();
+        let found = cards.iter().map(name_and_address).collect();
         return Err(GpuError::NoSuchGpu { choice: choice.to_string(), found });
     }
 
-    let adapter = fitting[turn % fitting.len()];
-    let (device, queue, extensions) = device::open(adapter)?;
-    Ok(Gpu { device, queue, adapter: adapter.clone(), instance, extensions, uploads: UploadPool::default() })
+    let first = turn % fitting.len();
+    fitting.rotate_left(first);
+    if choice.is_none() {
+        // A lesser GPU may be the only one that drives the desktop. Software never stands in for a GPU unasked.
+        fitting.extend(cards.into_iter().filter(|card| ![best, wgpu::DeviceType::Cpu].contains(&device_type(card))));
+    }
+    Ok(fitting)
 }
 
 /// This machine's GPUs, in the order in which site files count them.
 pub fn adapters() -> (wgpu::Instance, Vec<wgpu::Adapter>) {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    adapters.sort_by_key(rank);
-    (instance, adapters)
+    let cards = one_per_card(enumerate(&instance));
+    (instance, cards)
 }
 
 /// Reports every later fault, the loss of the device included, in place of wgpu's panic.
@@ -167,14 +227,10 @@ fn pci_address(text: &str) -> Option<[u32; 4]> {
     }
 }
 
-/// Better kinds of GPU have lower ranks.
-fn rank(adapter: &wgpu::Adapter) -> u8 {
-    match adapter.get_info().device_type {
-        wgpu::DeviceType::DiscreteGpu => 0,
-        wgpu::DeviceType::IntegratedGpu => 1,
-        wgpu::DeviceType::VirtualGpu => 2,
-        wgpu::DeviceType::Other => 3,
-        wgpu::DeviceType::Cpu => 4,
+fn remedy(able: &[String]) -> String {
+    match able {
+        [] => "no other GPU can either, so check the driver, or name another \"desktop\"".into(),
+        _ => format!("as the node's \"gpu\", name one that can: {}", able.join(", ")),
     }
 }
 

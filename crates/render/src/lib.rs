@@ -4,6 +4,7 @@
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod acquire;
+mod adapters;
 mod blit;
 mod canvas;
 mod correct;
@@ -27,10 +28,10 @@ pub use blit::{Blitter, Overlay};
 pub use canvas::{COLOR_FORMAT, Canvas, DEPTH_FORMAT, TRANSLUCENT_FORMAT};
 pub use correct::{Content, Corrected, Corrector, Showing};
 pub use cyclorama_scene::DataRange;
-pub use gpu::{Gpu, GpuError, adapters, choose_gpu, on_fault};
+pub use gpu::{Gpu, GpuError, adapters, choose_gpu, choose_gpu_for, on_fault};
 pub use graph::TreeRenderer;
 pub use models::{ModelError, ModelOptions, ModelRenderer};
-pub use output::{CALIBRATION_FRAMES, Output, OutputError, OutputOptions, PendingPresent, Refresh, Window};
+pub use output::{CALIBRATION_FRAMES, Output, OutputError, OutputOptions, PendingPresent, Refresh, SwapchainError, Trouble, Window};
 pub use painter::{Commands, Destination, Drawing, Drawn, Finished, Painter, Recording, TaskView, draw_picture};
 pub use picture::Picture;
 pub use transfer::{Compressed, Format, Image, Layout, PeerRings, Place, Plane, SharedImage, Transfers};

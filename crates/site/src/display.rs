@@ -49,6 +49,14 @@ impl Display {
             black: 0.0,
         }
     }
+
+    /// Whether its correction may scale light, which gives values between those of 8 bits.
+    pub fn scales_light(&self) -> bool {
+        let has_files = |Viewport { correction, .. }: &Viewport| {
+            correction.warp.is_some() || correction.blend.is_some() || correction.black_level.is_some()
+        };
+        self.gain != DVec3::ONE || self.blend_overlaps || self.viewports.iter().any(has_files)
+    }
 }
 
 /// Where a display's window goes on its host's desktop.
@@ -86,6 +94,8 @@ pub enum Stereo {
     AmberBlue,
     /// Even and odd frames. Experimental: without quad buffers, a missed refresh swaps the eyes.
     Sequential,
+    /// The left and right buffers of a quad-buffer window. Where there are none, even and odd frames.
+    QuadBuffer,
 }
 
 /// A rectangle of a display that shows one projection to one viewer.

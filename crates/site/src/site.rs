@@ -33,6 +33,9 @@ pub struct Site {
     pub latency: Latency,
     /// Whether pictures change at the monitors' refresh.
     pub vsync: bool,
+    /// Whether the GPUs' hardware is to hold each picture back until all windows have theirs. It needs `vsync`.
+    #[serde(default)]
+    pub present_barrier: bool,
 }
 
 /// The trade between frame rate and delay.
@@ -88,7 +91,15 @@ impl std::fmt::Display for Choice {
 impl Site {
     /// With one viewer at the origin. It is not checked.
     pub fn new(nodes: Vec<Node>, displays: Vec<Display>) -> Self {
-        Self { viewers: vec![Viewer::default()], wand: None, nodes, displays, latency: Latency::default(), vsync: true }
+        Self {
+            viewers: vec![Viewer::default()],
+            wand: None,
+            nodes,
+            displays,
+            latency: Latency::default(),
+            vsync: true,
+            present_barrier: false,
+        }
     }
 
     /// A 2x1 wall of 1280x720 pixels, a metre ahead, with a node per display: the site where none is named.

@@ -124,6 +124,8 @@ enum StereoChoice {
     Anaglyph,
     /// Frame by frame. Experimental
     Sequential,
+    /// Active stereo, on a workstation GPU
+    QuadBuffer,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -273,6 +275,7 @@ impl Common {
             Some(StereoChoice::Rows) => Stereo::Rows,
             Some(StereoChoice::Anaglyph) => Stereo::Anaglyph,
             Some(StereoChoice::Sequential) => Stereo::Sequential,
+            Some(StereoChoice::QuadBuffer) => Stereo::QuadBuffer,
         };
         if self.stereo == Some(StereoChoice::Passive) {
             let for_eye = |mut display: Display, eye: Eye, name: &str| {

@@ -188,6 +188,26 @@ fn masks_blend_in_linear_light_and_raise_black() {
 }
 
 #[test]
+fn a_dark_blend_is_dithered_so_that_it_shows_no_bands() {
+    let room = Room::with_rock();
+    // The ramp rises by one step of 8 bits over 25 columns.
+    let ramp = |x: u32| 40.0 + f64::from(x) / 25.0;
+    let mask = image::ImageBuffer::from_fn(100, 200, |x, _| image::Luma([(ramp(x) * 257.0).round() as u16]));
+    mask.save(room.path("ramp.png")).unwrap();
+    room.write("site.toml", site("", [100, 200], &[("a", format!("{SCREEN}\nblend = 'ramp.png'"))]));
+    room.render("out", "rock.ply --site site.toml --pattern white --frames 2");
+    let picture = room.picture("out/a/00000.png");
+    for x in 0..100 {
+        let errors: Vec<_> = (0..200).map(|y| f64::from(picture[(x, y)][1]) - ramp(x)).collect();
+        assert!(errors.iter().all(|error| error.abs() < 1.0), "column {x}: {errors:?}");
+        // Rounding would leave columns that are half a step off.
+        let mean_error = errors.iter().sum::<f64>() / 200.0;
+        assert!(mean_error.abs() < 0.08, "column {x}: {mean_error}");
+    }
+    assert!(room.picture("out/a/00001.png") == picture, "the noise moves");
+}
+
+#[test]
 fn a_balanced_warped_wall_gives_the_bytes_of_one_node() {
     let room = Room::with_rock();
     room.write("bent.data", mesh(|x, y| [x + 0.3 * x * (1.0 - x) * y, y * y, 1.0 - x / 4.0]));

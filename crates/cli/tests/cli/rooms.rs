@@ -122,7 +122,7 @@ fn outlines_on_curved_surfaces_are_within_a_pixel_for_each_eye() {
 #[test]
 fn every_stereo_mode_packs_the_two_eyes_pictures() {
     let room = Room::with_rock();
-    let modes = ["rows", "columns", "checkerboard", "anaglyph", "amber_blue", "sequential"];
+    let modes = ["rows", "columns", "checkerboard", "anaglyph", "amber_blue", "sequential", "quad_buffer"];
     let mut displays = modes.map(|mode| (mode, format!("{SCREEN}\nstereo = '{mode}'"))).to_vec();
     displays.extend(["left", "right"].map(|eye| (eye, format!("{SCREEN}\neye = '{eye}'"))));
     displays.push(("swapped", format!("{SCREEN}\nstereo = 'rows'\nswap_eyes = true")));
@@ -137,7 +137,7 @@ fn every_stereo_mode_packs_the_two_eyes_pictures() {
     assert_ne!(eyes[0], eyes[1]);
     // From the column, the row and the channel to the eye.
     type Pick = fn(u32, u32, u32) -> u32;
-    let picks: [(&str, u32, Pick); 10] = [
+    let picks: [(&str, u32, Pick); 12] = [
         ("rows", 0, |_, y, _| y % 2),
         ("swapped", 0, |_, y, _| 1 - y % 2),
         ("columns", 0, |x, _, _| x % 2),
@@ -146,6 +146,8 @@ fn every_stereo_mode_packs_the_two_eyes_pictures() {
         ("amber_blue", 0, |_, _, channel| channel / 2),
         ("sequential", 0, |_, _, _| 0),
         ("sequential", 1, |_, _, _| 1),
+        ("quad_buffer", 0, |_, _, _| 0),
+        ("quad_buffer", 1, |_, _, _| 1),
         ("side_by_side", 0, |x, _, _| x / 80),
         ("top_bottom", 0, |_, y, _| y / 60),
     ];

@@ -15,6 +15,8 @@ use crate::pattern::Pattern;
 use crate::protocol::{FrameState, Show};
 use crate::tint::tint;
 
+const EYES: [Eye; 2] = [Eye::Left, Eye::Right];
+
 pub(super) struct Displays {
     gpu: Gpu,
     site: Site,
@@ -25,8 +27,11 @@ pub(super) struct Displays {
     /// The warps and blends of this node's displays, by sheet.
     corrected: HashMap<usize, Corrected>,
     cards: HashMap<usize, Picture>,
-    /// The pictures of displays that are more than one view, and whether the corrector draws on them.
-    pictures: HashMap<(usize, bool), Picture>,
+    /// The pictures of plain displays that are more than one view.
+    plain_pictures: HashMap<usize, Picture>,
+    /// The pictures that the corrector draws on, by display. A quad-buffer display has one for each eye.
+    corrected_pictures: HashMap<usize, Vec<Picture>>,
+    has_windows: bool,
 }
 
 /// A display's picture, and what makes it.
@@ -43,14 +48,19 @@ impl Displays {
     pub fn new(gpu: &Gpu, show: &Show, owner: Option<NodeId>) -> Result<Self, Error> {
         let owner = owner.map(|node| node.0);
         let site = &show.site;
-        let corrector = Corrector::new(gpu, show.settings.interpolates);
+        let mut corrector = Corrector::new(gpu, show.settings.interpolates);
         let (sheets, views) = site.sheets();
         let calibrations = show.corrections.read(owner)?;
         let mut corrected = HashMap::new();
         for (index, (sheet, overlaps)) in sheets.iter().zip(site.overlaps(&sheets)).enumerate() {
             if owner.is_none_or(|owner| site.displays[sheet.display].node == owner) {
                 let calibration = calibrations.get(&SheetKey::of(sheet)).cloned().unwrap_or_default();
-                corrected.insert(index, corrector.prepare(site, sheet, &views, &overlaps, &calibration));
+                let prepared = corrector.prepare(site, sheet, &views, &overlaps, &calibration);
+                let display = &site.displays[sheet.display];
+                for content in contents(display, show.has_windows) {
+                    corrector.compile(&prepared, content, is_deep(display, show.has_windows));
+                }
+                corrected.insert(index, prepared);
             }
         }
         Ok(Self {
@@ -62,7 +72,9 @@ impl Displays {
             corrector,
             corrected,
             cards: HashMap::new(),
-            pictures: HashMap::new(),
+            plain_pictures: HashMap::new(),
+            corrected_pictures: HashMap::new(),
+            has_windows: show.has_windows,
         })
     }
 
@@ -76,16 +88,31 @@ impl Displays {
     pub fn begin(&mut self, state: &FrameState, display: usize, views: HashMap<usize, Picture>) -> Composition {
         let size = self.site.displays[display].size;
         let is_corrected = state.pattern.is_some() || !is_plain(&self.site.displays[display]);
+        if is_corrected {
+            return Composition { picture: self.corrected_picture(display, state.frame), display, views, is_corrected };
+        }
 
         // A view that is the whole display needs no copy.
-        let only_view = views.iter().next().filter(|_| views.len() == 1 && !is_corrected);
+        let only_view = views.iter().next().filter(|_| views.len() == 1);
         let whole_view =
             only_view.filter(|&(&view, picture)| self.views[view].rect.size() == size && picture.size() == size);
         let picture = match whole_view {
             Some((_, picture)) => picture,
-            None => self.pictures.entry((display, is_corrected)).or_insert_with(|| Picture::new(&self.gpu, size)),
+            None => self.plain_pictures.entry(display).or_insert_with(|| Picture::new(&self.gpu, size)),
         };
         Composition { picture: picture.clone(), display, views, is_corrected }
+    }
+
+    /// Wherever both eyes of a quad-buffer display cannot be shown, its picture is that of sequential stereo.
+    fn corrected_picture(&mut self, index: usize, frame: u64) -> Picture {
+        let display = &self.site.displays[index];
+        let new = if is_deep(display, self.has_windows) { Picture::with_deep_color } else { Picture::new };
+        let count = if display.stereo == Stereo::QuadBuffer { EYES.len() } else { 1 };
+        let make = || (0..count).map(|_| new(&self.gpu, display.size)).collect();
+        match &self.corrected_pictures.entry(index).or_insert_with(make)[..] {
+            [left, right] => Picture::stereo([left.clone(), right.clone()], eye_in_turn(frame)),
+            pictures => pictures[0].clone(),
+        }
     }
 
     /// Records the commands that make a display's picture.
@@ -111,13 +138,35 @@ impl Displays {
     }
 
     fn record_corrected(&mut self, encoder: &mut wgpu::CommandEncoder, state: &FrameState, composition: &Composition) {
-        let Composition { picture, views, .. } = composition;
+        let picture = &composition.picture;
+        match self.site.displays[composition.display].stereo {
+            Stereo::QuadBuffer => {
+                for (index, eye) in EYES.into_iter().enumerate() {
+                    self.record_sheets(encoder, state, composition, picture.eye(index), Some(eye));
+                }
+            }
+            Stereo::Sequential => {
+                self.record_sheets(encoder, state, composition, picture, Some(EYES[eye_in_turn(state.frame)]));
+            }
+            _ => self.record_sheets(encoder, state, composition, picture, None),
+        }
+    }
+
+    /// Records the correction of a display's sheets into `picture`: those in one eye's `slot`, or all of them.
+    fn record_sheets(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        state: &FrameState,
+        composition: &Composition,
+        picture: &Picture,
+        slot: Option<Eye>,
+    ) {
+        let views = &composition.views;
         let display = &self.site.displays[composition.display];
-        let sequential_eye = [Eye::Left, Eye::Right][state.frame as usize % 2];
         let is_shown = |sheet: &Sheet| {
             sheet.display == composition.display
                 && state.pattern != Some(Pattern::Black)
-                && (display.stereo != Stereo::Sequential || sheet.slot == sequential_eye)
+                && slot.is_none_or(|slot| sheet.slot == slot)
         };
         let content = state.pattern.map_or(Content::Views, Pattern::content);
         let mut shown = Vec::new();
@@ -141,6 +190,29 @@ impl Displays {
         }
         self.corrector.correct(encoder, picture, &shown, content, state.frame);
     }
+}
+
+/// The index in [`EYES`] of the eye that sequential stereo shows in a frame.
+fn eye_in_turn(frame: u64) -> usize {
+    (frame % 2) as usize
+}
+
+/// Whether a display's picture has a 10-bit twin. Only a window can show one.
+fn is_deep(display: &Display, has_windows: bool) -> bool {
+    has_windows && display.scales_light()
+}
+
+/// What the corrector may be asked to show on a display. On a live wall, a key can call for a pattern at any time.
+fn contents(display: &Display, has_windows: bool) -> Vec<Content> {
+    let mut contents = Vec::new();
+    if !is_plain(display) {
+        contents.push(Content::Views);
+    }
+    if has_windows {
+        // All test patterns but the card share a pipeline.
+        contents.extend([Content::Grid, Content::Card]);
+    }
+    contents
 }
 
 /// Whether a display's views only need to be put in their places.

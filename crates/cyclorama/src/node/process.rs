@@ -75,7 +75,7 @@ fn serve(
     let uplink = joiner.uplink.clone();
     let show = &joined.show;
     let gpu = std::thread::scope(|scope| -> Result<Gpu, Error> {
-        let opening = render_thread::spawn(scope, &show.site, node, || open_gpu(show, node))?;
+        let opening = render_thread::spawn(scope, &show.site, node, || open_gpu(show, node, windows))?;
         Ok(opening.join().expect("a panic ends the process")?)
     })?;
     let mut surfaces = Mutex::new(Surfaces::new(&gpu, windows, &joined.show.site)?);

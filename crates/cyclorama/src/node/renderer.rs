@@ -21,7 +21,7 @@ use super::submission::{Recorded, Submission, Timed, answers};
 use super::thumbnails::Thumbnails;
 use super::views::Views;
 use super::watchdog::Lane;
-use super::windows::Surfaces;
+use super::windows::{DisplayWindow, Surfaces};
 use crate::application::Estimate;
 use crate::calibration;
 use crate::digest::digest;
@@ -92,11 +92,12 @@ pub(crate) struct NodeRenderer {
     frames: BTreeMap<u64, FrameData>,
 }
 
-/// Opens the GPU that the site gives a node.
-pub(crate) fn open_gpu(show: &Show, node: NodeId) -> Result<Gpu, GpuError> {
+/// Opens the GPU that the site gives a node, which must be able to show pictures in its `windows`.
+pub(crate) fn open_gpu(show: &Show, node: NodeId, windows: &[Arc<DisplayWindow>]) -> Result<Gpu, GpuError> {
     let nodes = &show.site.nodes;
     let earlier_on_its_host = nodes[..node.0].iter().filter(|other| other.host == nodes[node].host).count();
-    cyclorama_render::choose_gpu(nodes[node].gpu.as_ref(), earlier_on_its_host)
+    let windows: Vec<_> = windows.iter().map(|window| window.clone() as _).collect();
+    cyclorama_render::choose_gpu_for(nodes[node].gpu.as_ref(), earlier_on_its_host, &windows)
 }
 
 impl NodeRenderer {

@@ -24,12 +24,14 @@ struct Sheet {
     neighbour_count: u32,
     to_center: vec3f,
     frame: u32,
+    // Counts the test patterns from 1.
+    pattern: u32,
 }
 
 // 0 is flat; the rest count the site's shapes from 1.
 override SHAPE: u32;
-// 0 is none; the rest count the patterns from 1.
-override PATTERN: u32;
+// Where the light comes from: VIEWS, PATTERN or CARD.
+override SOURCE: u32;
 // The sheet keeps the pixels where x * WEAVE_X + y * WEAVE_Y has this parity.
 override WEAVE_X: u32;
 override WEAVE_Y: u32;
@@ -39,9 +41,12 @@ override HAS_INTENSITY: bool;
 override HAS_BLEND: bool;
 override HAS_BLACK_LEVEL: bool;
 override HAS_OVERLAPS: bool;
+override HAS_DITHER: bool;
 
 const TAU = 6.283185307;
-const NAME = 7u;
+const VIEWS = 0u;
+const PATTERN = 1u;
+const CARD = 2u;
 
 @group(0) @binding(0) var<uniform> sheet: Sheet;
 @group(0) @binding(1) var bilinear: sampler;
@@ -112,7 +117,7 @@ fn surface(at: vec2f) -> vec4f {
 fn look(at: vec2f) -> vec3f {
     let size = vec2f(textureDimensions(view));
     let texel = clamp(at * size, vec2f(0.5), size - 0.5);
-    if PATTERN == NAME || all(abs(fract(texel) - 0.5) < vec2f(1.0 / 32.0)) {
+    if SOURCE == CARD || all(abs(fract(texel) - 0.5) < vec2f(1.0 / 32.0)) {
         return textureLoad(view, vec2u(texel), 0).rgb;
     }
     return textureSampleLevel(view, bilinear, at, 0.0).rgb;
@@ -145,20 +150,20 @@ fn lines(value: f32, width: f32) -> f32 {
 fn pattern(room: vec3f) -> vec3f {
     let way = normalize(room - sheet.head.xyz);
     let degrees = vec2f(atan2(way.x, -way.z), asin(clamp(way.y, -1.0, 1.0))) * 360.0 / TAU;
-    if PATTERN == 1u {
+    if sheet.pattern == 1u {
         let cell = room * 4.0;
         let straight = max(max(lines(cell.x, 1.5), lines(cell.y, 1.5)), lines(cell.z, 1.5));
         let slanted = max(lines((cell.x + cell.y + cell.z) / 2.0, 1.0), lines((cell.x - cell.y + cell.z) / 2.0, 1.0));
         return max(vec3f(straight), vec3f(0.0, 0.5, 0.1) * slanted);
-    } else if PATTERN == 2u {
+    } else if sheet.pattern == 2u {
         let net = max(lines(degrees.x / 10.0, 1.0), lines(degrees.y / 10.0, 1.0));
         let main = max(lines(degrees.x / 90.0, 3.0), lines(degrees.y / 360.0, 3.0));
         return mix(vec3f(net), vec3f(1.0, 0.2, 0.0), main);
-    } else if PATTERN == 3u {
+    } else if sheet.pattern == 3u {
         return vec3f(1.0);
-    } else if PATTERN == 4u {
+    } else if sheet.pattern == 4u {
         return vec3f(0.2);
-    } else if PATTERN == 5u {
+    } else if sheet.pattern == 5u {
         let band = u32((degrees.x + degrees.y + 300.0) / 5.0);
         return vec3f((vec3u(band) >> vec3u(0u, 1u, 2u)) & vec3u(1u));
     }
@@ -183,23 +188,18 @@ fn share(at: vec2f) -> vec2f {
     return vec2f(own / all.x, all.y);
 }
 
-fn to_srgb(light: vec3f) -> vec3f {
-    return select(1.055 * power(light, 1.0 / 2.4) - 0.055, light * 12.92, light <= vec3f(0.0031308));
+// A pixel before it is rounded.
+struct Shade {
+    // The light that an sRGB display would give for the pixel's value.
+    light: vec3f,
+    // How many projectors light its point. Where that is not known, two are assumed.
+    projectors: f32,
 }
 
-fn from_srgb(value: vec3f) -> vec3f {
-    return select(power((value + 0.055) / 1.055, 2.4), value / 12.92, value <= vec3f(0.04045));
-}
-
-fn power(base: vec3f, exponent: f32) -> vec3f {
-    return select(vec3f(0.0), pow(max(base, vec3f(1e-30)), vec3f(exponent)), base > vec3f(0.0));
-}
-
-@fragment
-fn correct(at: Node) -> @location(0) vec4f {
+fn shade(at: Node) -> Shade {
     let point = surface(sheet.tile.xy + at.source * sheet.tile.zw);
     var light: vec3f;
-    if PATTERN != 0u && PATTERN != NAME {
+    if SOURCE == PATTERN {
         light = pattern((sheet.room_from_surface * vec4f(point.xyz, 1.0)).xyz);
     } else if SHAPE == 0u {
         light = look(at.source);
@@ -217,8 +217,10 @@ fn correct(at: Node) -> @location(0) vec4f {
     if HAS_BLEND {
         light *= textureSampleLevel(blend, bilinear, at.shown, 0.0).rgb;
     }
+    var projectors = 2.0;
     if HAS_OVERLAPS {
         let shares = share(at.source);
+        projectors = max(projectors, shares.y);
         light = light * shares.x * sheet.gain.w + sheet.black * max(sheet.deepest - shares.y, 0.0) / shares.y;
     }
     if HAS_BLACK_LEVEL {
@@ -231,5 +233,48 @@ fn correct(at: Node) -> @location(0) vec4f {
     if WEAVE_X + WEAVE_Y != 0u && (u32(at.pixel.x) * WEAVE_X + u32(at.pixel.y) * WEAVE_Y) % 2u != PARITY {
         discard;
     }
-    return vec4f(light, 1.0);
+    return Shade(light, projectors);
+}
+
+// Rounds encoded values to one of `steps` steps, up or down by the pixel's place, so that a ramp shows no bands.
+//
+// The noise is Roberts's R2 sequence (2018) in integers, so it is the same on every GPU. It is less than half a step,
+// so a value that is on a step stays there. In bright parts a step is much light and hard to see. There the noise fades
+// out as far as it must for overlapping projectors to add up to within MAX_ERROR of white.
+fn dither(value: vec3f, steps: f32, pixel: vec2u, projectors: f32) -> vec3f {
+    const MAX_ERROR = 1.9 / 255.0;
+    const MAX_NOISE = 0.47;
+    let noise = f32((pixel.x * 3242174889u + pixel.y * 2447445414u) >> 24u) / 127.5 - 1.0;
+    let gamma = select(2.25, sheet.gamma, HAS_GAMMA);
+    let light_of_step = gamma * power(value, gamma - 1.0) / steps;
+    let allowed_steps = MAX_ERROR / projectors / max(light_of_step, vec3f(1e-9));
+    let amplitude = clamp(allowed_steps - 0.5, vec3f(0.0), vec3f(MAX_NOISE));
+    return round(value * steps + noise * amplitude) / steps;
+}
+
+// The colour for an 8-bit target, which encodes it to sRGB.
+fn eight_bits(shaded: Shade, pixel: vec2u) -> vec4f {
+    if !HAS_DITHER {
+        return vec4f(shaded.light, 1.0);
+    }
+    return vec4f(from_srgb(dither(to_srgb(shaded.light), 255.0, pixel, shaded.projectors)), 1.0);
+}
+
+@fragment
+fn correct(at: Node) -> @location(0) vec4f {
+    return eight_bits(shade(at), vec2u(at.pixel.xy));
+}
+
+struct Twins {
+    @location(0) eight_bits: vec4f,
+    @location(1) ten_bits: vec4f,
+}
+
+@fragment
+fn correct_deep(at: Node) -> Twins {
+    let shaded = shade(at);
+    let pixel = vec2u(at.pixel.xy);
+    let value = to_srgb(shaded.light);
+    let ten_bits = select(value, dither(value, 1023.0, pixel, shaded.projectors), HAS_DITHER);
+    return Twins(eight_bits(shaded, pixel), vec4f(ten_bits, 1.0));
 }

@@ -8,18 +8,18 @@ mod uniforms;
 use std::cell::RefCell;
 
 use cyclorama_site::{Eye, Mask, Overlaps, PixelRect, Sheet, Site, SiteView, Stereo, Tile, WarpAndBlend, WarpMesh};
-use glam::{UVec2, Vec3};
+use glam::{DVec3, UVec2, Vec3};
 use half::f16;
 use wgpu::ColorWrites as Writes;
 use wgpu::util::DeviceExt;
 
 pub use self::content::Content;
 use self::cube::Cube;
-use self::pipelines::{Corrections, Pipelines, Variant, Vertex, Weave};
+use self::pipelines::{Corrections, Pipelines, Source, Variant, Vertex, Weave};
 use self::uniforms::{ShapeCode, Uniforms};
 use crate::gpu::Gpu;
 use crate::picture::Picture;
-use crate::resources::{clamping_sampler, color_pass, texture_2d};
+use crate::resources::{clamping_sampler, texture_2d};
 
 struct Mesh {
     vertices: wgpu::Buffer,
@@ -38,6 +38,19 @@ pub struct Corrected {
     warp: Option<Mesh>,
     blend_mask: Option<wgpu::TextureView>,
     black_level_mask: Option<wgpu::TextureView>,
+}
+
+impl Corrected {
+    fn variant(&self, content: Content, is_deep: bool) -> Variant {
+        let variant = Variant { is_deep, ..self.variant };
+        match content {
+            Content::Views => variant,
+            Content::Card => {
+                Variant { source: Source::Card, shape: ShapeCode::Flat, corrections: Corrections::default(), ..variant }
+            }
+            _ => Variant { source: Source::Pattern, ..variant },
+        }
+    }
 }
 
 /// A sheet in one frame.
@@ -62,7 +75,7 @@ pub struct Corrector {
 }
 
 impl Corrector {
-    /// Pipelines are made as they are needed. Unless it `interpolates`, each pixel is the nearest one of its view.
+    /// Unless it `interpolates`, each pixel is the nearest one of its view.
     pub fn new(gpu: &Gpu, interpolates: bool) -> Self {
         let filter = if interpolates { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
         let corners = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]].map(|[x, y]| [x, y, x, y, 1.0]);
@@ -88,18 +101,23 @@ impl Corrector {
         let (uniforms, shape) = Uniforms::new(site, sheet, overlaps);
         let is_right = sheet.slot == Eye::Right;
         let warp = calibration.warp.as_ref();
+        let mut corrections = Corrections {
+            gamma: display.gamma.is_some(),
+            intensity: warp.is_some_and(|warp| warp.vertices.iter().any(|vertex| vertex.intensity != 1.0)),
+            blend: calibration.blend.is_some(),
+            black_level: calibration.black_level.is_some(),
+            overlaps: display.blend_overlaps,
+            dither: display.gain != DVec3::ONE,
+        };
+        corrections.dither |=
+            corrections.intensity || corrections.blend || corrections.black_level || corrections.overlaps;
         let variant = Variant {
             shape,
-            content: Content::Views,
+            source: Source::Views,
             weave: weave(display.stereo, is_right),
             writes: channels(display.stereo, is_right),
-            corrections: Corrections {
-                gamma: display.gamma.is_some(),
-                intensity: warp.is_some_and(|warp| warp.vertices.iter().any(|vertex| vertex.intensity != 1.0)),
-                blend: calibration.blend.is_some(),
-                black_level: calibration.black_level.is_some(),
-                overlaps: display.blend_overlaps,
-            },
+            corrections,
+            is_deep: false,
         };
         let upload_mask = |mask| mask_texture(&self.gpu, mask, display.gamma);
         let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
@@ -116,6 +134,12 @@ impl Corrector {
         }
     }
 
+    /// Compiles the pipeline that shows `content` on a sheet, so that no frame has to. `is_deep` says whether the
+    /// target has a [10-bit twin](Picture::with_deep_color).
+    pub fn compile(&mut self, sheet: &Corrected, content: Content, is_deep: bool) {
+        self.pipelines.get(sheet.variant(content, is_deep));
+    }
+
     /// Records the pass that clears `target` and lays `sheets` over it, in order.
     pub fn correct(
         &mut self,
@@ -125,43 +149,38 @@ impl Corrector {
         content: Content,
         frame: u64,
     ) {
-        if content == Content::Views {
-            for Showing { sheet, pictures, .. } in sheets {
+        for showing in sheets {
+            let Showing { sheet, pictures, .. } = showing;
+            if content == Content::Views {
                 let faces = sheet.faces.iter().map(|&(face, _)| face);
                 sheet.cube.borrow_mut().fill(&self.gpu, encoder, faces.zip(pictures));
             }
+            let uniforms = frame_uniforms(showing, content, frame);
+            self.gpu.write_buffer(encoder, &sheet.buffer, 0, bytemuck::bytes_of(&uniforms));
         }
-        let mut pass = color_pass(encoder, "correct", target.view(), wgpu::LoadOp::Clear(wgpu::Color::BLACK));
+
+        let ops = wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color::BLACK), store: wgpu::StoreOp::Store };
+        let attach =
+            |view| Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops });
+        let mut attachments = vec![attach(target.view())];
+        attachments.extend(target.deep_view().map(attach));
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some("correct"),
+            color_attachments: &attachments,
+            ..Default::default()
+        });
         for showing in sheets {
-            self.draw_sheet(&mut pass, showing, content, frame);
+            self.draw_sheet(&mut pass, showing, showing.sheet.variant(content, target.deep_view().is_some()));
         }
     }
 
-    fn draw_sheet(&mut self, pass: &mut wgpu::RenderPass<'_>, showing: &Showing<'_>, content: Content, frame: u64) {
-        let Showing { sheet, pictures, to_center } = showing;
-        let mut mesh = sheet.warp.as_ref().unwrap_or(&self.unwarped);
-        let mut variant = Variant { content, ..sheet.variant };
-        let mut uniforms = sheet.uniforms;
-        if content == Content::Card {
-            mesh = &self.unwarped;
-            variant.shape = ShapeCode::Flat;
-            variant.corrections = Corrections::default();
-            uniforms.show_plainly();
-        }
+    fn draw_sheet(&mut self, pass: &mut wgpu::RenderPass<'_>, showing: &Showing<'_>, variant: Variant) {
+        let Showing { sheet, pictures, .. } = showing;
+        let mesh = sheet.warp.as_ref().filter(|_| variant.source != Source::Card).unwrap_or(&self.unwarped);
         if mesh.indices.size() == 0 {
             return;
         }
 
-        // Write this frame's uniforms.
-        let cube = sheet.cube.borrow();
-        uniforms.to_center = *to_center;
-        uniforms.frame = frame as u32;
-        for (&(face, tile), picture) in sheet.faces.iter().zip(pictures) {
-            uniforms.place_face(face, tile, picture.size().as_dvec2() / cube.size.as_dvec2());
-        }
-        self.gpu.queue.write_buffer(&sheet.buffer, 0, bytemuck::bytes_of(&uniforms));
-
-        // Bind and draw.
         use wgpu::BindingResource::{Sampler, TextureView};
         let placeholder = self.placeholder.view();
         let bindings = self.pipelines.bind([
@@ -170,7 +189,7 @@ impl Corrector {
             TextureView(sheet.blend_mask.as_ref().unwrap_or(placeholder)),
             TextureView(sheet.black_level_mask.as_ref().unwrap_or(placeholder)),
             TextureView(pictures.first().map_or(placeholder, Picture::view)),
-            TextureView(&cube.faces_view),
+            TextureView(&sheet.cube.borrow().faces_view),
         ]);
         pass.set_bind_group(0, &bindings, &[]);
         pass.set_pipeline(self.pipelines.get(variant));
@@ -182,6 +201,22 @@ impl Corrector {
         let index_count = mesh.indices.size() as u32 / size_of::<u32>() as u32;
         pass.draw_indexed(0..index_count, 0, 0..1);
     }
+}
+
+fn frame_uniforms(showing: &Showing<'_>, content: Content, frame: u64) -> Uniforms {
+    let Showing { sheet, pictures, to_center } = showing;
+    let mut uniforms = sheet.uniforms;
+    if content == Content::Card {
+        uniforms.show_plainly();
+    }
+    uniforms.to_center = *to_center;
+    uniforms.frame = frame as u32;
+    uniforms.pattern = content as u32;
+    let cube_size = sheet.cube.borrow().size.as_dvec2();
+    for (&(face, tile), picture) in sheet.faces.iter().zip(pictures) {
+        uniforms.place_face(face, tile, picture.size().as_dvec2() / cube_size);
+    }
+    uniforms
 }
 
 fn weave(stereo: Stereo, is_right: bool) -> Weave {

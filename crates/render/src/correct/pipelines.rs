@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use wgpu::TextureViewDimension::{D2, D2Array};
 
-use super::content::Content;
 use super::uniforms::ShapeCode;
 use crate::canvas::COLOR_FORMAT;
 use crate::gpu::Gpu;
+use crate::picture::DEEP_FORMAT;
 use crate::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group, group_layout};
+
+pub(super) const SHADER: &str = concat!(include_str!("../srgb.wgsl"), include_str!("correct.wgsl"));
 
 /// A vertex of a warp mesh: its position, its place in the picture, and its intensity.
 pub(super) type Vertex = [f32; 5];
@@ -17,10 +19,20 @@ pub(super) type Vertex = [f32; 5];
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Variant {
     pub shape: ShapeCode,
-    pub content: Content,
+    pub source: Source,
     pub weave: Weave,
     pub writes: wgpu::ColorWrites,
     pub corrections: Corrections,
+    /// Whether the target has a 10-bit twin.
+    pub is_deep: bool,
+}
+
+/// The values of the shader's override `SOURCE`. All test patterns share a pipeline.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Source {
+    Views = 0,
+    Pattern = 1,
+    Card = 2,
 }
 
 /// The pixels that one eye gets in interleaved stereo: those where `x * column + y * row` has this parity. The
@@ -40,14 +52,15 @@ pub(super) struct Corrections {
     pub blend: bool,
     pub black_level: bool,
     pub overlaps: bool,
+    pub dither: bool,
 }
 
 impl Variant {
     /// The values of the shader's overrides.
-    fn constants(self) -> [(&'static str, f64); 10] {
+    fn constants(self) -> [(&'static str, f64); 11] {
         [
             ("SHAPE", (self.shape as u32).into()),
-            ("PATTERN", (self.content as u32).into()),
+            ("SOURCE", (self.source as u32).into()),
             ("WEAVE_X", self.weave.x.into()),
             ("WEAVE_Y", self.weave.y.into()),
             ("PARITY", self.weave.parity.into()),
@@ -56,6 +69,7 @@ impl Variant {
             ("HAS_BLEND", self.corrections.blend.into()),
             ("HAS_BLACK_LEVEL", self.corrections.black_level.into()),
             ("HAS_OVERLAPS", self.corrections.overlaps.into()),
+            ("HAS_DITHER", self.corrections.dither.into()),
         ]
     }
 }
@@ -77,9 +91,10 @@ impl Pipelines {
             filterable_texture(D2),      // A flat sheet's view.
             filterable_texture(D2Array), // A curved sheet's cube.
         ];
+        let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         Self {
             device: gpu.device.clone(),
-            module: gpu.device.create_shader_module(wgpu::include_wgsl!("correct.wgsl")),
+            module: gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("correct"), source }),
             bindings: group_layout(&gpu.device, wgpu::ShaderStages::VERTEX_FRAGMENT, types),
             made: HashMap::new(),
         }
@@ -100,6 +115,10 @@ impl Pipelines {
                 step_mode: wgpu::VertexStepMode::Vertex,
                 attributes: &wgpu::vertex_attr_array![0 => Float32x2, 1 => Float32x2, 2 => Float32],
             };
+            let target = |format| Some(wgpu::ColorTargetState { format, blend: None, write_mask: variant.writes });
+            let targets = [target(COLOR_FORMAT), target(DEEP_FORMAT)];
+            let (entry_point, targets) =
+                if variant.is_deep { ("correct_deep", &targets[..]) } else { ("correct", &targets[..1]) };
             device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label: Some("correct"),
                 layout: Some(&device.create_pipeline_layout(&layout)),
@@ -114,9 +133,9 @@ impl Pipelines {
                 multisample: Default::default(),
                 fragment: Some(wgpu::FragmentState {
                     module,
-                    entry_point: None,
+                    entry_point: Some(entry_point),
                     compilation_options: options(),
-                    targets: &[Some(wgpu::ColorTargetState { write_mask: variant.writes, ..COLOR_FORMAT.into() })],
+                    targets,
                 }),
                 multiview_mask: None,
                 cache: None,

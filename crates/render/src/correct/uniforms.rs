@@ -43,6 +43,8 @@ pub(super) struct Uniforms {
     neighbour_count: u32,
     pub to_center: Vec3,
     pub frame: u32,
+    pub pattern: u32,
+    padding: [u32; 3],
 }
 
 fn columns(matrix: DMat3) -> Columns {
@@ -126,7 +128,7 @@ mod tests {
 
     #[test]
     fn uniforms_are_as_large_as_the_shader_expects() {
-        let module = front::wgsl::parse_str(include_str!("correct.wgsl")).unwrap();
+        let module = front::wgsl::parse_str(super::super::pipelines::SHADER).unwrap();
         let (_, sheet) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some("Sheet")).unwrap();
         assert!(matches!(sheet.inner, TypeInner::Struct { span, .. } if span as usize == size_of::<super::Uniforms>()));
     }

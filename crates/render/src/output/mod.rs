@@ -3,68 +3,42 @@
 //! One present is outstanding at most, so no window builds up a queue. A covered window or an unplugged monitor takes
 //! its pictures late or never. Such a window costs one timeout, and then misses frames until it is prompt again.
 
+mod custom;
+mod format;
+mod open;
+pub(crate) mod queue_lock;
 mod refresh;
 mod standard;
 mod swapchain;
+mod trouble;
 mod waiter;
+mod window;
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
-use cyclorama_site::PixelRect;
 use glam::UVec2;
-use wgpu::rwh::{HasDisplayHandle, HasWindowHandle};
 
+use self::open::Opened;
+pub(crate) use self::open::needs;
 pub use self::refresh::{CALIBRATION_FRAMES, Refresh};
-use self::standard::StandardSwapchain;
-use self::swapchain::{BackBuffer, PresentWait, Swapchain, SwapchainError};
-use self::waiter::{Job, Present, Reply};
-use crate::blit::{Blitter, Overlay};
+pub use self::swapchain::SwapchainError;
+use self::swapchain::{BackBuffer, PresentWait, Swapchain};
+pub use self::trouble::{OutputError, Trouble};
+use self::waiter::{Job, LONGEST_WAIT, Present, Reply};
+pub use self::window::{OutputOptions, Window};
+use crate::blit::Blitter;
 use crate::gpu::Gpu;
 use crate::picture::Picture;
 
 /// How long a window may take from a present to the screen. This is more than two refreshes at 24 Hz, of which a
 /// compositor takes one.
 const TIMEOUT: Duration = Duration::from_millis(100);
-
-/// A window, and what its desktop knows of it.
-pub trait Window: HasWindowHandle + HasDisplayHandle + Send + Sync {
-    /// The window's size in pixels, as it is now.
-    fn size(&self) -> UVec2;
-    /// Whether none of the window can be seen.
-    fn is_hidden(&self) -> bool;
-    /// The period that the desktop states for the window's monitor.
-    fn nominal_refresh(&self) -> Option<Duration>;
-    /// Whether the desktop shows only whole pictures and says when it does. If so, the wait for the refresh is not left
-    /// to the driver, which would hold the GPU's queue meanwhile.
-    fn paces_frames(&self) -> bool;
-    /// Asks the desktop to report when the picture that is presented next is on the screen.
-    fn request_feedback(&self);
-    /// Waits for that report, and returns the time in it. A desktop that makes no reports returns `None` at once.
-    fn await_shown(&self, timeout: Duration) -> Option<Instant>;
-}
-
-/// What a site asks of a window's swap chain.
-#[derive(Debug, Clone, Copy)]
-pub struct OutputOptions {
-    /// Whether pictures change at the monitor's refresh.
-    pub vsync: bool,
-}
-
-/// Why a window can never show a picture.
-#[derive(Debug, thiserror::Error)]
-pub enum OutputError {
-    /// The drivers do not know this kind of desktop.
-    #[error("no Vulkan driver can draw on this desktop ({0})")]
-    NoSurface(#[from] wgpu::CreateSurfaceError),
-    /// The GPU is not connected to the window's desktop.
-    #[error("{gpu} cannot show pictures on this desktop; name another \"gpu\"")]
-    CannotPresent {
-        /// The GPU's name.
-        gpu: String,
-    },
-}
+/// A window that is being moved or resized fails now and then. This many failures in a row are trouble.
+const FAILURES_FOR_TROUBLE: u32 = 3;
+/// Making a swap chain drains the GPU, so a window in trouble is tried only this often.
+const RETRY_EVERY: Duration = Duration::from_millis(500);
 
 /// A picture on its way to the screen.
 pub struct PendingPresent {
@@ -82,7 +56,9 @@ impl PendingPresent {
 /// Shows pictures in one window.
 pub struct Output {
     window: Arc<dyn Window>,
-    options: OutputOptions,
+    vsync: bool,
+    /// Whether the hardware makes all other windows wait for this one's presents.
+    has_present_barrier: bool,
     blitter: Blitter,
     /// Whether the driver says when a picture is on the screen. Otherwise the desktop is asked.
     has_present_wait: bool,
@@ -102,23 +78,29 @@ pub struct Output {
     /// Whether the thread's last job took too long, so that the next is not waited for.
     is_slow: bool,
     presents: u64,
+    /// How many attempts at an image have failed in a row.
+    failures: u32,
+    retry_at: Instant,
+    troubles: Vec<Trouble>,
 }
 
 impl Output {
-    /// Makes the window's surface. The swap chain follows with the first picture.
-    pub fn new(gpu: &Gpu, window: Arc<dyn Window>, options: OutputOptions) -> Result<Self, OutputError> {
-        let swapchain = StandardSwapchain::new(gpu, window.clone(), options)?;
+    /// Makes the window's surface. The swap chain follows with the first picture. The GPU must have been
+    /// [chosen](crate::choose_gpu_for) for this window.
+    pub fn new(gpu: &Gpu, window: Arc<dyn Window>) -> Result<Self, OutputError> {
+        let Opened { swapchain, has_present_barrier, troubles } = open::open(gpu, window.clone())?;
         let present_wait = gpu.present_wait().filter(|_| !window.paces_frames()).map(PresentWait);
         let has_present_wait = present_wait.is_some();
         let (jobs, replies) = waiter::spawn(window.clone(), present_wait);
         Ok(Self {
+            vsync: window.options().vsync,
             window,
-            options,
+            has_present_barrier,
             blitter: Blitter::new(gpu, swapchain.format()),
             has_present_wait,
             jobs,
             replies,
-            swapchain: Some(Box::new(swapchain)),
+            swapchain: Some(swapchain),
             configured_size: None,
             was_optimal: false,
             back_buffer: None,
@@ -126,19 +108,27 @@ impl Output {
             deadline: Instant::now(),
             is_slow: false,
             presents: 0,
+            failures: 0,
+            retry_at: Instant::now(),
+            troubles,
         })
     }
 
-    /// Records `picture`, stretched over the window. A window that is hidden gets nothing.
+    /// What has gone wrong since the last call. A cause may come again and again.
+    pub fn take_troubles(&mut self) -> Vec<Trouble> {
+        std::mem::take(&mut self.troubles)
+    }
+
+    /// Records `picture`, stretched over the window. A window that is hidden gets nothing, unless the others wait for it.
     pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &Picture) {
         self.is_staged = false;
         let size = self.window.size();
-        if size.min_element() == 0 || self.window.is_hidden() {
+        if size.min_element() == 0 || (self.window.is_hidden() && !self.has_present_barrier) {
             return;
         }
         self.acquire(size);
         if let Some(back_buffer) = self.back_buffer.as_ref().filter(|_| self.configured_size == Some(size)) {
-            self.blitter.blit(encoder, &back_buffer.view, &[(PixelRect::whole(size), Overlay::Picture(picture))]);
+            back_buffer.fill(encoder, &self.blitter, picture);
             self.is_staged = true;
         }
     }
@@ -153,15 +143,15 @@ impl Output {
         let mut swapchain = self.swapchain.take()?;
         self.back_buffer = None;
         self.presents += 1;
-        if self.options.vsync && !self.has_present_wait {
+        if self.vsync && !self.has_present_wait {
             self.window.request_feedback();
         }
         swapchain.present(self.presents);
 
         let (sender, on_screen) = channel();
-        let present = self.options.vsync.then_some(Present { id: self.presents, on_screen: sender });
+        let present = self.vsync.then_some(Present { id: self.presents, on_screen: sender });
         self.start(Job { swapchain, present });
-        self.options.vsync.then_some(PendingPresent { on_screen, deadline: self.deadline })
+        self.vsync.then_some(PendingPresent { on_screen, deadline: self.deadline })
     }
 
     /// Tries to get a back buffer of this size.
@@ -169,21 +159,25 @@ impl Output {
         let has_image = |output: &Self| output.back_buffer.is_some() && output.configured_size == Some(size);
         let is_settled = |output: &Self| has_image(output) || output.swapchain.is_some();
         self.receive_until(is_settled);
-        if has_image(self) {
-            return;
+        // The first try may only find out that the window has changed since the swap chain was made.
+        for _ in 0..2 {
+            if has_image(self) || Instant::now() < self.retry_at {
+                return;
+            }
+            let Some(mut swapchain) = self.swapchain.take() else { return };
+            if self.configured_size != Some(size) {
+                self.back_buffer = None;
+                self.was_optimal = false;
+                if let Err(error) = swapchain.configure(size) {
+                    self.swapchain = Some(swapchain);
+                    self.on_failure(error);
+                    continue;
+                }
+                self.configured_size = Some(size);
+            }
+            self.start(Job { swapchain, present: None });
+            self.receive_until(is_settled);
         }
-        let Some(mut swapchain) = self.swapchain.take() else { return };
-        if self.configured_size != Some(size) {
-            self.back_buffer = None;
-            self.was_optimal = false;
-            self.configured_size = swapchain.configure(size).ok().map(|()| size);
-        }
-        if self.configured_size.is_none() {
-            self.swapchain = Some(swapchain);
-            return;
-        }
-        self.start(Job { swapchain, present: None });
-        self.receive_until(is_settled);
     }
 
     fn start(&mut self, job: Job) {
@@ -199,6 +193,9 @@ impl Output {
                 Ok(Reply::Done { swapchain, took }) => {
                     self.swapchain = Some(swapchain);
                     self.is_slow = took > TIMEOUT;
+                    if took >= LONGEST_WAIT && !self.window.is_hidden() {
+                        self.troubles.push(Trouble::Stalled);
+                    }
                 }
                 Err(_) => return,
             }
@@ -211,9 +208,21 @@ impl Output {
             Ok(image) => {
                 self.was_optimal = image.is_optimal;
                 self.back_buffer = Some(image);
+                self.failures = 0;
             }
-            Err(SwapchainError::Timeout) => {}
-            Err(_) => self.configured_size = None,
+            Err(error) => self.on_failure(error),
+        }
+    }
+
+    fn on_failure(&mut self, error: SwapchainError) {
+        if error == SwapchainError::Timeout {
+            return;
+        }
+        self.configured_size = None;
+        self.failures += 1;
+        if self.failures >= FAILURES_FOR_TROUBLE {
+            self.retry_at = Instant::now() + RETRY_EVERY;
+            self.troubles.push(Trouble::NoImage(error));
         }
     }
 }

@@ -1,6 +1,5 @@
 //! The swap chain that wgpu makes.
 
-use std::error::Error;
 use std::sync::Arc;
 
 use ash::vk;
@@ -9,26 +8,31 @@ use wgpu::hal::api::Vulkan;
 use wgpu::{CurrentSurfaceTexture as Acquired, PresentMode};
 
 use super::swapchain::{BackBuffer, Swapchain, SwapchainError};
-use super::{OutputError, OutputOptions, Window};
+use super::{OutputError, Window};
 use crate::gpu::Gpu;
 
 pub(super) struct StandardSwapchain {
-    gpu: Gpu,
-    window: Arc<dyn Window>,
+    /// The acquired image is declared first, because it must be dropped before its surface.
+    image: Option<wgpu::SurfaceTexture>,
     /// A surface that is lost is dropped at once, because a window has room for only one.
     surface: Option<wgpu::Surface<'static>>,
+    gpu: Gpu,
+    window: Arc<dyn Window>,
     config: wgpu::SurfaceConfiguration,
-    image: Option<wgpu::SurfaceTexture>,
 }
 
 impl StandardSwapchain {
-    pub fn new(gpu: &Gpu, window: Arc<dyn Window>, options: OutputOptions) -> Result<Self, OutputError> {
-        let surface = gpu.instance.create_surface(window.clone())?;
-        let unfit = || OutputError::CannotPresent { gpu: gpu.name() };
-        let mut config = surface.get_default_config(&gpu.adapter, 1, 1).ok_or_else(unfit)?;
+    pub fn new(
+        gpu: &Gpu,
+        window: Arc<dyn Window>,
+        surface: wgpu::Surface<'static>,
+        format: wgpu::TextureFormat,
+    ) -> Result<Self, OutputError> {
         let capabilities = surface.get_capabilities(&gpu.adapter);
-        config.format = capabilities.formats.into_iter().find(|format| format.has_srgb_suffix()).ok_or_else(unfit)?;
-        config.present_mode = if !options.vsync {
+        let mut config = surface.get_default_config(&gpu.adapter, 1, 1).ok_or(OutputError::NoFormat)?;
+        config.format = format;
+        config.color_space = wgpu::SurfaceColorSpace::Srgb;
+        config.present_mode = if !window.options().vsync {
             PresentMode::AutoNoVsync
         } else if window.paces_frames() && capabilities.present_modes.contains(&PresentMode::Mailbox) {
             PresentMode::Mailbox
@@ -37,26 +41,26 @@ impl StandardSwapchain {
         };
         Ok(Self { gpu: gpu.clone(), window, surface: Some(surface), config, image: None })
     }
-
-    pub fn format(&self) -> wgpu::TextureFormat {
-        self.config.format
-    }
 }
 
 impl Swapchain for StandardSwapchain {
+    fn format(&self) -> wgpu::TextureFormat {
+        self.config.format
+    }
+
     fn configure(&mut self, size: UVec2) -> Result<(), SwapchainError> {
         self.image = None;
         self.config.width = size.x;
         self.config.height = size.y;
         let surface = match self.surface.take() {
             Some(surface) => surface,
-            None => self.gpu.instance.create_surface(self.window.clone()).map_err(|error| refusal(&error))?,
+            None => self.gpu.instance.create_surface(self.window.clone()).map_err(SwapchainError::refused)?,
         };
         // A refusal is no fault of the GPU. The surface may be lost, so the next attempt starts with a new one.
         let scope = self.gpu.device.push_error_scope(wgpu::ErrorFilter::Validation);
         surface.configure(&self.gpu.device, &self.config);
         if let Some(error) = pollster::block_on(scope.pop()) {
-            return Err(refusal(&error));
+            return Err(SwapchainError::refused(error));
         }
         self.surface = Some(surface);
         Ok(())
@@ -75,7 +79,7 @@ impl Swapchain for StandardSwapchain {
         };
         let view = image.texture.create_view(&Default::default());
         self.image = Some(image);
-        Ok(BackBuffer { view, is_optimal })
+        Ok(BackBuffer { layers: vec![view], is_copied: false, is_optimal })
     }
 
     fn present(&mut self, id: u64) {
@@ -98,17 +102,4 @@ impl Swapchain for StandardSwapchain {
         // SAFETY: the surface is only asked for a handle.
         unsafe { self.surface.as_ref()?.as_hal::<Vulkan>() }?.raw_native_swapchain()
     }
-}
-
-impl Drop for StandardSwapchain {
-    /// An image must go before its surface does.
-    fn drop(&mut self) {
-        self.image = None;
-    }
-}
-
-/// Only the innermost of wgpu's errors says what happened.
-fn refusal(error: &(dyn Error + 'static)) -> SwapchainError {
-    let innermost = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
-    SwapchainError::Refused(innermost.to_string())
 }

@@ -1,32 +1,68 @@
 //! What an output asks of a swap chain, whoever has made it.
 
+use std::error::Error;
 use std::time::Duration;
 
 use ash::vk;
 use glam::UVec2;
 
+use crate::blit::Blitter;
+use crate::picture::Picture;
+
 /// Why a swap chain gives no image.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub(super) enum SwapchainError {
+pub enum SwapchainError {
+    /// No image came back in time.
     #[error("the driver gives no image to draw on")]
     Timeout,
-    #[error("the driver calls every new swap chain out of date")]
+    /// The window has changed since the swap chain was made.
+    #[error("the driver calls each new swap chain out of date")]
     Outdated,
-    #[error("the driver has lost its surface")]
+    /// The surface must be made anew.
+    #[error("the driver keeps losing its surface")]
     Lost,
+    /// The swap chain cannot be made, for the driver's reason.
     #[error("the driver refuses a swap chain ({0})")]
     Refused(String),
 }
 
-/// The image that the next present shows.
+impl SwapchainError {
+    /// Of wgpu's errors, only the innermost cause says what happened.
+    pub(super) fn refused(error: impl Error + 'static) -> Self {
+        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+        Self::Refused(causes.last().map(ToString::to_string).unwrap_or_default())
+    }
+}
+
+/// What the next present shows.
 pub(super) struct BackBuffer {
-    pub view: wgpu::TextureView,
+    /// One layer, or the left eye's and the right eye's.
+    pub layers: Vec<wgpu::TextureView>,
+    /// Whether the present copies the layers' texture, which must then have been made the source of a copy.
+    pub is_copied: bool,
     /// Whether the swap chain suits the window as well as a new one would.
     pub is_optimal: bool,
 }
 
+impl BackBuffer {
+    /// Records `picture` over all of it, and leaves it ready for the present.
+    pub fn fill(&self, encoder: &mut wgpu::CommandEncoder, blitter: &Blitter, picture: &Picture) {
+        for (index, layer) in self.layers.iter().enumerate() {
+            blitter.fill(encoder, layer, if self.layers.len() == 1 { picture } else { picture.eye(index) });
+        }
+        if self.is_copied {
+            let texture = self.layers[0].texture();
+            let to_source = wgpu::TextureTransition { texture, selector: None, state: wgpu::TextureUses::COPY_SRC };
+            encoder.transition_resources(std::iter::empty(), std::iter::once(to_source));
+        }
+    }
+}
+
 /// Vulkan lets one thread at a time use a swap chain, so all of these take it exclusively.
 pub(super) trait Swapchain: Send {
+    /// The format of the back buffers.
+    fn format(&self) -> wgpu::TextureFormat;
+
     /// Makes the swap chain anew, and its surface too if that was lost. An acquired image is given up.
     fn configure(&mut self, size: UVec2) -> Result<(), SwapchainError>;
 

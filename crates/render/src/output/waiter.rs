@@ -11,7 +11,7 @@ use super::refresh::{Refresh, RefreshMeter};
 use super::swapchain::{BackBuffer, PresentWait, Swapchain, SwapchainError};
 
 /// A window whose last picture never reaches the screen still gets a new one this often.
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// Asks for the next image, and then for the wait until `present` is on the screen.
 pub(super) struct Job {

@@ -42,7 +42,12 @@ pub fn site(file: syntax::File) -> Result<Site, Fault> {
     if displays.is_empty() {
         return Err(Fault::new(0..0, "no display: the file is empty or lacks a [[display]] table"));
     }
-    Ok(Site { viewers, wand, nodes, displays, latency: file.latency, vsync: file.vsync.unwrap_or(true) })
+    let vsync = file.vsync.unwrap_or(true);
+    let barrier = file.present_barrier.as_ref().filter(|barrier| *barrier.get_ref());
+    if let Some(barrier) = barrier.filter(|_| !vsync) {
+        return Err(fault(barrier, "a present barrier holds pictures for the refresh, so it needs \"vsync\""));
+    }
+    Ok(Site { viewers, wand, nodes, displays, latency: file.latency, vsync, present_barrier: barrier.is_some() })
 }
 
 fn node(written: &syntax::Node) -> Result<Node, Fault> {

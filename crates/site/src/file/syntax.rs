@@ -24,6 +24,7 @@ pub struct File {
     #[serde(default)]
     pub latency: Latency,
     pub vsync: Option<bool>,
+    pub present_barrier: Key<bool>,
     pub viewer: Option<Several<Viewer>>,
     pub wand: Key<Tracker>,
     #[serde(default)]

@@ -74,6 +74,14 @@ fn errors_name_the_file_the_line_and_the_cause() {
     }
 }
 
+#[test]
+fn a_present_barrier_needs_vsync() {
+    let with = |keys: &str| Site::parse("room.toml", &ROOM.replacen("version = 1", &format!("version = 1\n{keys}"), 1));
+    assert!(with("present_barrier = true").unwrap().present_barrier);
+    let error = with("present_barrier = true\nvsync = false").unwrap_err().to_string();
+    assert!(error.contains("needs \"vsync\""), "{error}");
+}
+
 const EVERYTHING: &str = r#"version = 1
 latency = "lowest"
 vsync = false

@@ -53,7 +53,8 @@ impl Site {
     /// The text of a site file that reads back as this site. Paths are written as they are.
     pub fn to_toml(&self) -> String {
         let top = Keys::default().with("version", VERSION).unless("latency", self.latency, Default::default());
-        let mut text = top.unless("vsync", self.vsync, true).0.join("\n") + "\n";
+        let top = top.unless("vsync", self.vsync, true).unless("present_barrier", self.present_barrier, false);
+        let mut text = top.0.join("\n") + "\n";
         for of in &self.viewers {
             text += &viewer(of).under(if self.viewers.len() == 1 { "[viewer]" } else { "[[viewer]]" });
         }

@@ -15,8 +15,8 @@ use crate::{
     TrackerSource, Viewer, Viewport,
 };
 
-pub const QUAD_BUFFERS: &str = "it asks for quad-buffered stereo, which wgpu lacks; the eyes take turns frame by frame \
-    instead (stereo = \"sequential\"), which is experimental";
+pub const QUAD_BUFFERS: &str = "it asks for quad-buffered stereo; that needs a workstation GPU, and without one the \
+    eyes take turns frame by frame";
 const ASSUMED_MONITOR: DVec2 = DVec2::new(1920.0, 1080.0);
 
 pub struct Draft {
@@ -175,7 +175,7 @@ impl Draft {
             origins.push(Origin { span, has_surface: projection.is_some() });
         }
         if !origins.is_empty() {
-            if display.stereo == Stereo::Sequential {
+            if display.stereo == Stereo::QuadBuffer {
                 self.notes.warn(at, QUAD_BUFFERS);
             }
             display.name = self.name("display", &display.name);
@@ -202,6 +202,7 @@ impl Draft {
     /// `outcome` is the importer's.
     pub fn finish(mut self, outcome: Result<()>) -> std::result::Result<Reading, SiteError> {
         self.swap_crossed_eyes();
+        self.site.present_barrier &= self.site.vsync;
         let outcome = outcome.and_then(|()| match self.site.displays.is_empty() {
             true => Err(Fault::new(0..0, "no display: no window of the file shows the scene")),
             false => seating::seat(&mut self.site, &self.origins, &mut self.notes),

@@ -97,7 +97,7 @@ fn stereo(kind: &Entry, draft: &mut Draft) -> (Stereo, Eye) {
         "left" => return (Stereo::Off, Eye::Left),
         "right" => return (Stereo::Off, Eye::Right),
         "" | "none" => Stereo::Off,
-        "crystal eyes" => Stereo::Sequential,
+        "crystal eyes" => Stereo::QuadBuffer,
         "red-blue" | "anaglyph" => Stereo::Anaglyph,
         "interlaced" => Stereo::Rows,
         "dresden" => Stereo::Columns,

@@ -148,7 +148,7 @@ impl Nodes {
 
     fn load(&mut self, show: Show, first_world: Snapshot) -> Result<Event<Pixels>, Error> {
         if self.device.is_none() {
-            let gpu = open_gpu(&show, NodeId(0))?;
+            let gpu = open_gpu(&show, NodeId(0), &[])?;
             let (sender, answers) = flume::unbounded();
             let listener = GpuListener::new(Lane::default(), move |answers| drop(sender.send(answers)));
             let renderer =

@@ -3,18 +3,16 @@
 use std::sync::Once;
 use std::time::Duration;
 
-use wayland_client::backend::{Backend, ObjectId};
 use wayland_client::globals::{GlobalListContents, registry_queue_init};
 use wayland_client::protocol::wl_registry::{Event, WlRegistry};
-use wayland_client::protocol::wl_surface::WlSurface;
-use wayland_client::{Connection, Dispatch, Proxy, QueueHandle, delegate_noop};
+use wayland_client::{Connection, Dispatch, QueueHandle, delegate_noop};
 use wayland_protocols::wp::idle_inhibit::zv1::client::zwp_idle_inhibit_manager_v1::ZwpIdleInhibitManagerV1;
 use wayland_protocols::wp::idle_inhibit::zv1::client::zwp_idle_inhibitor_v1::ZwpIdleInhibitorV1;
-use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle, RawWindowHandle};
 use winit::window::Window;
 use x11rb::connection::Connection as _;
 use x11rb::protocol::xproto::{ConnectionExt, ScreenSaver};
 
+use super::wayland::surface_of;
 use crate::Error;
 
 /// Desktops wait a minute at the least.
@@ -22,24 +20,16 @@ const NUDGE_EVERY: Duration = Duration::from_secs(20);
 
 /// The window must stay open until the process ends.
 pub(super) fn keep(window: &Window) -> Result<(), Error> {
-    let (RawDisplayHandle::Wayland(display), RawWindowHandle::Wayland(surface)) =
-        (window.display_handle()?.as_raw(), window.window_handle()?.as_raw())
-    else {
+    // SAFETY: all that is made of the connection and the surface here is dropped or forgotten before this returns.
+    let Some((connection, surface)) = (unsafe { surface_of(window) })? else {
         static X11: Once = Once::new();
         X11.call_once(|| drop(std::thread::spawn(|| nudge().map_err(complain))));
         return Ok(());
     };
-    // SAFETY: both pointers are winit's live objects of these kinds, and all that is made of them here is dropped or
-    // forgotten before this returns. A foreign display is not closed on dropping.
-    let (backend, surface) = unsafe {
-        let surface = ObjectId::from_ptr(WlSurface::interface(), surface.surface.as_ptr().cast())?;
-        (Backend::from_foreign_display(display.display.as_ptr().cast()), surface)
-    };
-    let connection = Connection::from_backend(backend);
     let (globals, queue) = registry_queue_init::<Deaf>(&connection)?;
     let manager = globals.bind::<ZwpIdleInhibitManagerV1, _, _>(&queue.handle(), 1..=1, ());
     let manager = manager.map_err(|_| "this Wayland desktop lacks the idle-inhibit protocol")?;
-    manager.create_inhibitor(&WlSurface::from_id(&connection, surface)?, &queue.handle(), ());
+    manager.create_inhibitor(&surface, &queue.handle(), ());
     connection.flush()?;
     std::mem::forget((connection, queue, globals));
     Ok(())

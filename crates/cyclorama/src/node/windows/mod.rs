@@ -2,25 +2,31 @@
 
 mod awake;
 mod display_window;
+mod feedback;
+mod placement;
 mod server;
 mod surfaces;
+mod wayland;
+mod x11;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use cyclorama_cluster::Uplink;
-use cyclorama_site::{Choice, PixelRect, Site, Window as Placement};
+use cyclorama_render::OutputOptions;
+use cyclorama_site::{Display, Site, Stereo, Window as SiteWindow};
 use glam::{DVec2, Vec2};
 use winit::application::ApplicationHandler;
 use winit::dpi::{PhysicalPosition, PhysicalSize};
 use winit::event::{MouseButton, MouseScrollDelta, WindowEvent};
-use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::keyboard::Key;
-use winit::monitor::MonitorHandle;
-use winit::window::{Fullscreen, Window, WindowAttributes, WindowId};
+use winit::window::{Window, WindowId};
 
-pub(super) use self::display_window::DisplayWindow;
+pub(crate) use self::display_window::DisplayWindow;
+use self::placement::{CHECK_EVERY, Place, Placement};
 use self::server::Server;
 pub(crate) use self::surfaces::{Shown, SurfaceEvent, Surfaces};
 use super::exit::exit;
@@ -48,6 +54,8 @@ pub(super) fn run(
         opened: Some(opened),
         result: Ok(()),
         windows: Vec::new(),
+        placements: Vec::new(),
+        next_check: Instant::now() + CHECK_EVERY,
         held: None,
         pointer: None,
         has_shift: false,
@@ -83,6 +91,9 @@ struct WindowHandler<'a, F> {
     opened: Option<F>,
     result: Result<(), Error>,
     windows: Vec<Arc<DisplayWindow>>,
+    /// Those of the windows that have a place of their own, and when they are next checked.
+    placements: Vec<Placement>,
+    next_check: Instant,
     held: Option<MouseButton>,
     pointer: Option<(WindowId, Vec2)>,
     has_shift: bool,
@@ -97,32 +108,35 @@ impl<F> WindowHandler<'_, F> {
         let preview_size = wall_size * preview_scale(desktop, wall_size);
         for (index, display) in self.site.displays.iter().enumerate().filter(|(_, display)| display.node == self.node) {
             let titled = Window::default_attributes().with_title(format!("Cyclorama: {}", display.name));
-            let sized = |rect: PixelRect| {
-                titled.clone().with_inner_size(PhysicalSize::new(rect.width.max(1), rect.height.max(1)))
+            let place = match &display.window {
+                SiteWindow::Preview => None,
+                SiteWindow::At(at) => Some(Place::At(*at)),
+                SiteWindow::Monitor(choice) => Some(
+                    Place::on_monitor(desktop, choice)
+                        .map_err(|cause| format!("display \"{}\" {cause}", display.name))?,
+                ),
             };
-            let attributes: WindowAttributes = match &display.window {
-                Placement::Preview => {
+            let attributes = match &place {
+                Some(place) => place.describe(titled, display.size),
+                None => {
                     let rect = layout[index].resized(wall_size.as_uvec2(), preview_size.as_uvec2());
-                    sized(rect).with_position(PhysicalPosition::new(rect.x, rect.y))
-                }
-                Placement::At(at) => {
-                    sized(layout[index]).with_position(PhysicalPosition::new(at.x, at.y)).with_decorations(false)
-                }
-                Placement::Monitor(choice) => {
-                    let monitor = find_monitor(desktop, choice)
-                        .map_err(|cause| format!("display \"{}\" {cause}", display.name))?;
-                    let placed = titled.with_position(monitor.position()).with_inner_size(monitor.size());
-                    placed.with_fullscreen(Some(Fullscreen::Borderless(Some(monitor))))
+                    let sized = titled.with_inner_size(PhysicalSize::new(rect.width.max(1), rect.height.max(1)));
+                    sized.with_position(PhysicalPosition::new(rect.x, rect.y))
                 }
             };
             let window = desktop.create_window(attributes).map_err(|error| {
                 format!("the window of display \"{}\" cannot be opened: {}", display.name, server::cause(error))
             })?;
-            if display.window != Placement::Preview {
-                window.set_cursor_visible(false);
-                awake::keep(&window).unwrap_or_else(awake::complain);
+            let window = Arc::new(DisplayWindow::new(index, window, output_options(self.site, display)));
+            if let Some(place) = place {
+                window.winit.set_cursor_visible(false);
+                awake::keep(&window.winit).unwrap_or_else(awake::complain);
+                if let Err(cause) = x11::bypass_compositor(&window.winit) {
+                    tracing::warn!("cannot ask to bypass the compositor: {cause}");
+                }
+                self.placements.push(Placement::new(window.clone(), place, display.size));
             }
-            self.windows.push(Arc::new(DisplayWindow::new(index, window)));
+            self.windows.push(window);
         }
         Ok(())
     }
@@ -197,14 +211,14 @@ fn preview_scale(desktop: &ActiveEventLoop, wall_size: DVec2) -> f64 {
     if is_size_known { (monitor_size / wall_size).min_element().min(1.0) } else { 1.0 }
 }
 
-fn find_monitor(desktop: &ActiveEventLoop, choice: &Choice) -> Result<MonitorHandle, String> {
-    let names: Vec<String> = desktop.available_monitors().map(|monitor| monitor.name().unwrap_or_default()).collect();
-    let number = match choice {
-        Choice::Number(number) => Some(*number as usize),
-        Choice::Name(wanted) => names.iter().position(|name| name.eq_ignore_ascii_case(wanted)),
-    };
-    let monitor = number.and_then(|number| desktop.available_monitors().nth(number));
-    monitor.ok_or_else(|| format!("names monitor {choice}; counted from 0, this desktop has: {}", names.join(", ")))
+/// What a site asks of a display's swap chain.
+fn output_options(site: &Site, display: &Display) -> OutputOptions {
+    OutputOptions {
+        vsync: site.vsync,
+        quad_buffer: display.stereo == Stereo::QuadBuffer,
+        present_barrier: site.present_barrier,
+        prefers_deep_color: display.scales_light(),
+    }
 }
 
 impl<F: FnOnce(Vec<Arc<DisplayWindow>>)> ApplicationHandler for WindowHandler<'_, F> {
@@ -213,6 +227,19 @@ impl<F: FnOnce(Vec<Arc<DisplayWindow>>)> ApplicationHandler for WindowHandler<'_
             self.result = self.open(desktop);
             if self.result.is_ok() { opened(self.windows.clone()) } else { desktop.exit() }
         }
+    }
+
+    fn about_to_wait(&mut self, desktop: &ActiveEventLoop) {
+        if self.placements.is_empty() {
+            return;
+        }
+        if Instant::now() >= self.next_check {
+            for placement in &mut self.placements {
+                placement.check(desktop);
+            }
+            self.next_check = Instant::now() + CHECK_EVERY;
+        }
+        desktop.set_control_flow(ControlFlow::WaitUntil(self.next_check));
     }
 
     fn window_event(&mut self, _: &ActiveEventLoop, id: WindowId, event: WindowEvent) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cyclorama_render::{CALIBRATION_FRAMES, Gpu, Output, OutputOptions, PendingPresent, Picture};
+use cyclorama_render::{CALIBRATION_FRAMES, Gpu, Output, PendingPresent, Picture};
 use cyclorama_site::Site;
 use glam::UVec2;
 
@@ -30,9 +30,13 @@ pub(crate) struct Shown {
 pub(crate) struct Surfaces {
     surfaces: Vec<Surface>,
     reporter: Option<Reporter>,
+    /// Every trouble so far, so that each is reported once to each coordinator.
+    troubles: Vec<String>,
 }
 
 struct Surface {
+    /// The display's name.
+    name: String,
     window: Arc<DisplayWindow>,
     output: Output,
 }
@@ -55,9 +59,9 @@ impl Surfaces {
         let mut surfaces = Self::default();
         for window in windows {
             let display = &site.displays[window.display];
-            let output = Output::new(gpu, window.clone(), OutputOptions { vsync: site.vsync })
+            let output = Output::new(gpu, window.clone())
                 .map_err(|error| format!("display \"{}\" cannot be shown: {error}", display.name))?;
-            surfaces.surfaces.push(Surface { window: window.clone(), output });
+            surfaces.surfaces.push(Surface { name: display.name.clone(), window: window.clone(), output });
         }
         if site.vsync && !windows.is_empty() {
             for _ in 0..CALIBRATION_FRAMES {
@@ -67,8 +71,11 @@ impl Surfaces {
         Ok(surfaces)
     }
 
-    /// Sends all later events to `on_event`, which only enqueues them.
+    /// Sends the troubles so far and all later events to `on_event`, which only enqueues them.
     pub fn report_to(&mut self, on_event: impl Fn(SurfaceEvent) + Send + Sync + 'static) {
+        for trouble in &self.troubles {
+            on_event(SurfaceEvent::Trouble(trouble.clone()));
+        }
         let on_event = Arc::new(on_event);
         let (frames, presented) = flume::unbounded();
         self.reporter = Some(Reporter { on_event: on_event.clone(), frames });
@@ -114,7 +121,26 @@ impl Surfaces {
         let present = |surface: &mut Surface| {
             Some(Pending { display: surface.window.display, present: surface.output.present()? })
         };
-        self.surfaces.iter_mut().filter_map(present).collect()
+        let presents = self.surfaces.iter_mut().filter_map(present).collect();
+        self.report_troubles();
+        presents
+    }
+
+    fn report_troubles(&mut self) {
+        for Surface { name, window, output } in &mut self.surfaces {
+            let of_output = output.take_troubles().into_iter().map(|trouble| trouble.to_string());
+            let of_window = window.take_troubles().into_iter().map(|trouble| trouble.to_string());
+            for cause in of_output.chain(of_window) {
+                let trouble = format!("display \"{name}\" {cause}");
+                if self.troubles.contains(&trouble) {
+                    continue;
+                }
+                if let Some(reporter) = &self.reporter {
+                    (reporter.on_event)(SurfaceEvent::Trouble(trouble.clone()));
+                }
+                self.troubles.push(trouble);
+            }
+        }
     }
 }
 

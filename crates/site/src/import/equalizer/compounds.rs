@@ -56,7 +56,7 @@ impl<'a> Output<'a> {
         let left_mask = self.left_mask.or(global.word("EQ_COMPOUND_IATTR_STEREO_ANAGLYPH_LEFT_MASK")).unwrap_or("RED");
         match (mode.as_str(), left_mask) {
             ("PASSIVE", _) => (Stereo::Off, false),
-            _ if mode == "QUAD" || mode == "AUTO" && has_quad_buffers => (Stereo::Sequential, false),
+            _ if mode == "QUAD" || mode == "AUTO" && has_quad_buffers => (Stereo::QuadBuffer, false),
             (_, "RED GREEN") => (Stereo::AmberBlue, false),
             _ => (Stereo::Anaglyph, !left_mask.contains("RED")),
         }

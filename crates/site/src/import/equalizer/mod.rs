@@ -56,6 +56,7 @@ pub fn read(file: &Entry, draft: &mut Draft) -> Result<()> {
     if entry.index("latency")? == Some(0) {
         draft.site.latency = Latency::Lowest;
     }
+    draft.site.present_barrier = has_hardware_barrier(entry);
 
     let viewers = config.viewers(draft)?;
     let destinations = match entry.peek("canvas") {
@@ -69,6 +70,12 @@ pub fn read(file: &Entry, draft: &mut Draft) -> Result<()> {
     entry.skip("compound");
     config.route(destinations)?;
     config.displays(draft)
+}
+
+/// Whether a swap barrier in this block, or in any within it, names a swap group or a barrier of NVIDIA's.
+fn has_hardware_barrier(block: &Entry) -> bool {
+    let joins = |key: &Entry| key.is("NV_group|NV_barrier") && !matches!(key.text(), "0" | "OFF");
+    block.children().iter().any(|child| block.is("swapbarrier") && joins(child) || has_hardware_barrier(child))
 }
 
 /// Those children, if there are no more than a site can use.

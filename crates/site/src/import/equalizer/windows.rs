@@ -108,9 +108,9 @@ impl<'a> Config<'a> {
             }
             parts.push(part);
         }
-        if has_quad_buffers && display.stereo != Stereo::Sequential {
-            let lacking = QUAD_BUFFERS.split(';').next().unwrap_or_default();
-            draft.notes.warn(window, format!("{lacking}; none of its views uses them at the start"));
+        if has_quad_buffers && display.stereo != Stereo::QuadBuffer {
+            let asked = QUAD_BUFFERS.split(';').next().unwrap_or_default();
+            draft.notes.warn(window, format!("{asked}; none of its views uses them at the start"));
         }
         draft.add(window, display, parts)
     }

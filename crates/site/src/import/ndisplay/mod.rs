@@ -76,7 +76,10 @@ pub fn read_cfg(file: &Entry, draft: &mut Draft) -> Result<()> {
         swap_eyes: file.get("stereo").map_or(Ok(false), |stereo| stereo.flag_or("eye_swap", false))?,
     };
     if let Some(general) = file.get("general") {
-        draft.site.vsync = general.index("swap_sync_policy")? != Some(0);
+        // The policies are 0 for none, 1 for software, and 2 for NVIDIA's swap lock.
+        let policy = general.index("swap_sync_policy")?;
+        draft.site.vsync = policy != Some(0);
+        draft.site.present_barrier = policy == Some(2);
     }
     let [windows, viewports, projections] =
         ["window", "viewport", "projection"].map(|kind| Named::sections(file, kind));

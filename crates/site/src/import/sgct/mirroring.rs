@@ -9,7 +9,7 @@ pub fn mirror(display: &mut Display, flip: Flip) -> Option<&'static str> {
     }
 
     match display.stereo {
-        Stereo::Off | Stereo::Sequential => {}
+        Stereo::Off | Stereo::Sequential | Stereo::QuadBuffer => {}
         // The halves are parts of the window's picture, so they change places.
         Stereo::SideBySide => display.swap_eyes ^= flip.x(),
         Stereo::TopBottom => display.swap_eyes ^= flip.y(),

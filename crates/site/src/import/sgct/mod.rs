@@ -40,6 +40,7 @@ pub fn read(cluster: &Entry, draft: &mut Draft) -> Result<()> {
     let users = Users::read(cluster, dialect, draft)?;
     for entry in cluster.all("nodes|Node") {
         entry.skip("port|type");
+        draft.site.present_barrier |= entry.flag_or("swapLock", false)?;
         let node = draft.node(entry, entry.word("name"), entry.word("address|ip"), None)?;
         Windows::of(entry, dialect, &users, draft)?.add_displays(node, draft)?;
     }

@@ -246,7 +246,7 @@ fn packing(window: &Entry) -> Result<(Stereo, bool)> {
     let name = written.text().to_ascii_lowercase();
     let stereo = match name.trim_end_matches("_inverted") {
         "" | "none" | "no_stereo" | "dummy" | "test" => Stereo::Off,
-        "active" | "quadbuffer" => Stereo::Sequential,
+        "active" | "quadbuffer" => Stereo::QuadBuffer,
         "anaglyph_red_cyan" | "anaglyph_wimmer" => Stereo::Anaglyph,
         "anaglyph_amber_blue" => Stereo::AmberBlue,
         "checkerboard" => Stereo::Checkerboard,

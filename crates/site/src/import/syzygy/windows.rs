@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         let (list, is_active) = (self.child(window, "szg_viewport_list")?, flag(window, "stereo", false)?);
         let mode = list.word("viewmode").unwrap_or("normal");
         (display.stereo, display.swap_eyes) = match mode {
-            "normal" | "custom" => (if is_active { Stereo::Sequential } else { Stereo::Off }, false),
+            "normal" | "custom" => (if is_active { Stereo::QuadBuffer } else { Stereo::Off }, false),
             "anaglyph" => (Stereo::Anaglyph, false),
             "walleyed" | "crosseyed" => (Stereo::SideBySide, mode == "crosseyed"),
             // The left eye is the lower half.

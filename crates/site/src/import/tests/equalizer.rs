@@ -84,7 +84,7 @@ fn stereo_follows_the_view_the_segment_and_the_compound() {
             Stereo::Off,
             Eye::Right,
         ),
-        ("STEREO", "LEFT RIGHT", quad, Stereo::Sequential, Eye::Center),
+        ("STEREO", "LEFT RIGHT", quad, Stereo::QuadBuffer, Eye::Center),
     ] {
         let canvas = format!("canvas {{ layout 0 wall {{ type HMD }} segment {{ eye [ {eyes} ] channel \"c\" }} }}");
         let Reading { site, warnings, .. } =
@@ -93,6 +93,14 @@ fn stereo_follows_the_view_the_segment_and_the_compound() {
         assert_eq!((site.displays[0].stereo, viewport.eye, viewport.head_mounted), (stereo, eye, true));
         assert_corners(viewport, [[-0.8, -0.5, -1.0], [0.8, -0.5, -1.0], [-0.8, 0.5, -1.0]]);
         assert_eq!(warnings.iter().any(|warning| warning.contains("quad-buffered")), compound == quad);
+    }
+}
+
+#[test]
+fn only_a_swap_barrier_of_nvidias_is_a_present_barrier() {
+    for (barrier, is_hardware) in [("name \"b\"", false), ("NV_group 0", false), ("NV_group 1 NV_barrier 1", true)] {
+        let canvas = format!("canvas {{ wall {{ }} segment {{ channel \"c\" swapbarrier {{ {barrier} }} }} }}");
+        assert_eq!(one_window(&canvas).site.present_barrier, is_hardware, "{barrier}");
     }
 }
 

@@ -101,3 +101,11 @@ fn errors_name_the_line() {
         ],
     );
 }
+
+#[test]
+fn the_swap_policy_gives_vsync_and_the_present_barrier() {
+    for (policy, vsync, present_barrier) in [(0, false, false), (1, true, false), (2, true, true)] {
+        let site = read(format!("{CFG}\n[general] swap_sync_policy={policy}\n")).site;
+        assert_eq!((site.vsync, site.present_barrier), (vsync, present_barrier));
+    }
+}

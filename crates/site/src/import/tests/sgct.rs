@@ -53,12 +53,18 @@ fn json_gives_windows_users_and_trackers() {
 }
 
 #[test]
+fn a_swap_lock_is_a_present_barrier() {
+    assert!(!read(JSON).site.present_barrier);
+    assert!(read(JSON.replace("\"port\": 1,", "\"swaplock\": true,")).site.present_barrier);
+}
+
+#[test]
 fn xml_is_read_leniently_and_its_files_are_looked_for_beside_it() {
     let folder = Folder::new();
     let warp = folder.write("warps/one.pfm", "");
     let Reading { site, warnings, left_out } = Reading::of(&folder.write("site.xml", XML)).unwrap();
     let (display, viewport) = (&site.displays[0], &site.displays[0].viewports[0]);
-    assert_eq!((display.size.to_array(), display.stereo), ([1920, 1080], Stereo::Sequential));
+    assert_eq!((display.size.to_array(), display.stereo), ([1920, 1080], Stereo::QuadBuffer));
     assert_corners(viewport, PLANE);
     let found = viewport.correction.warp.as_ref().unwrap();
     assert_eq!((&found.path, found.format), (&warp, Some(WarpFormat::PfmPair)));

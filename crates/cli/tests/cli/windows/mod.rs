@@ -1,5 +1,8 @@
 //! `view` in real windows, on an X server of the test's own.
 
+mod desktops;
+mod swapchains;
+
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -14,11 +17,14 @@ use crate::support::{PROGRAM, Room, Running, signal, skip, until};
 const SIZE: [u32; 2] = [400, 300];
 
 /// The server keeps its screen in an XWD file, which ends with the pixels.
-fn screenshot(room: &Room) -> RgbImage {
+fn screen_words(room: &Room) -> Vec<u32> {
     let file = std::fs::read(room.path("Xvfb_screen0")).unwrap();
-    let pixels = file[file.len() - (SIZE[0] * SIZE[1] * 4) as usize..].as_chunks::<4>().0;
-    RgbImage::from_vec(SIZE[0], SIZE[1], pixels.iter().flat_map(|&[blue, green, red, _]| [red, green, blue]).collect())
-        .unwrap()
+    bytemuck::pod_collect_to_vec(&file[file.len() - (SIZE[0] * SIZE[1] * 4) as usize..])
+}
+
+fn screenshot(room: &Room) -> RgbImage {
+    let channels = |word: u32| [16, 8, 0].map(|shift| (word >> shift) as u8);
+    RgbImage::from_vec(SIZE[0], SIZE[1], screen_words(room).into_iter().flat_map(channels).collect()).unwrap()
 }
 
 fn worst_difference(a: &RgbImage, b: &RgbImage) -> u8 {
@@ -33,8 +39,12 @@ pub struct Desktop<'a> {
 
 impl<'a> Desktop<'a> {
     pub fn start(room: &'a Room) -> Option<Self> {
-        let mut server =
-            room.command("Xvfb", "-displayfd 1 -nolisten tcp -nocursor -noreset -fbdir . -screen 0 400x300x24");
+        Self::with_depth(room, 24)
+    }
+
+    fn with_depth(room: &'a Room, depth: u32) -> Option<Self> {
+        let options = format!("-displayfd 1 -nolisten tcp -nocursor -noreset -fbdir . -screen 0 400x300x{depth}");
+        let mut server = room.command("Xvfb", &options);
         let (Ok(mut server), Ok(_)) =
             (server.stdout(Stdio::piped()).spawn().map(Running), room.command("xdotool", "version").output())
         else {

@@ -1,0 +1,171 @@
+//! Keeping a window where its site wants it, against window managers, changes of scale and monitors that come and go.
+//!
+//! Warps, blends and interleaved stereo need each of a display's pixels on the right pixel of its monitor. So a window
+//! that is out of place is put back a few times, and if it stays out of place, the show says so.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cyclorama_render::Window as _;
+use cyclorama_site::Choice;
+use glam::{IVec2, UVec2};
+use winit::dpi::{PhysicalPosition, PhysicalSize};
+use winit::event_loop::ActiveEventLoop;
+use winit::monitor::MonitorHandle;
+use winit::window::{Fullscreen, WindowAttributes};
+
+use super::display_window::DisplayWindow;
+
+/// How often [`Placement::check`] is called.
+pub(super) const CHECK_EVERY: Duration = Duration::from_millis(250);
+/// After this many checks in a row that find a window out of place, the desktop has its way.
+const MAX_CORRECTIONS: u32 = 4;
+
+/// What is wrong with a window. Each message follows the display's name.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub(super) enum Misplacement {
+    #[error("shows nothing, because its monitor {0} is unplugged or switched off")]
+    Unplugged(String),
+    #[error("shows nothing, because its window is covered or minimised")]
+    Hidden,
+    #[error(
+        "is stretched from {}x{} to {}x{} pixels, which spoils warps and interleaved stereo; check its \"size\", and \
+         the desktop's mode and scale",
+        wanted.x, wanted.y, actual.x, actual.y
+    )]
+    Stretched { wanted: UVec2, actual: UVec2 },
+    #[error(
+        "is at {}, {} and not at {}, {}, because the window manager keeps it there; give it a \"monitor\" instead",
+        actual.x, actual.y, wanted.x, wanted.y
+    )]
+    Moved { wanted: IVec2, actual: IVec2 },
+}
+
+/// Where a window belongs.
+pub(super) enum Place {
+    /// A borderless window of the display's size has its top left here.
+    At(IVec2),
+    /// The window fills this monitor, which is known again by its name, since numbers shift when one is unplugged.
+    Monitor { name: Option<String>, handle: MonitorHandle },
+}
+
+impl Place {
+    pub fn on_monitor(desktop: &ActiveEventLoop, choice: &Choice) -> Result<Self, String> {
+        let monitors: Vec<_> = desktop.available_monitors().collect();
+        let names: Vec<_> = monitors.iter().map(|monitor| monitor.name().unwrap_or_default()).collect();
+        let number = match choice {
+            Choice::Number(number) => Some(*number as usize),
+            Choice::Name(wanted) => names.iter().position(|name| name.eq_ignore_ascii_case(wanted)),
+        };
+        let missing = || format!("names monitor {choice}; counted from 0, this desktop has: {}", names.join(", "));
+        let handle = number.and_then(|number| monitors.get(number)).ok_or_else(missing)?;
+        Ok(Self::Monitor { name: handle.name(), handle: handle.clone() })
+    }
+
+    /// Adds what opens the window of a display of `size` in this place.
+    pub fn describe(&self, attributes: WindowAttributes, size: UVec2) -> WindowAttributes {
+        match self {
+            Self::At(at) => attributes
+                .with_inner_size(PhysicalSize::new(size.x, size.y))
+                .with_position(PhysicalPosition::new(at.x, at.y))
+                .with_decorations(false)
+                .with_resizable(false),
+            Self::Monitor { handle, .. } => attributes
+                .with_inner_size(handle.size())
+                .with_position(handle.position())
+                .with_fullscreen(Some(Fullscreen::Borderless(Some(handle.clone())))),
+        }
+    }
+}
+
+/// Watches over a window that has a place.
+pub(super) struct Placement {
+    window: Arc<DisplayWindow>,
+    place: Place,
+    /// The display's size.
+    size: UVec2,
+    is_unplugged: bool,
+    /// How many checks in a row have found something wrong.
+    failed_checks: u32,
+}
+
+impl Placement {
+    pub fn new(window: Arc<DisplayWindow>, place: Place, size: UVec2) -> Self {
+        Self { window, place, size, is_unplugged: false, failed_checks: 0 }
+    }
+
+    pub fn check(&mut self, desktop: &ActiveEventLoop) {
+        self.follow_monitor(desktop);
+        if self.is_unplugged {
+            return;
+        }
+        let Some(trouble) = self.find_trouble() else {
+            self.failed_checks = 0;
+            return;
+        };
+        self.failed_checks = self.failed_checks.saturating_add(1);
+        if self.failed_checks <= MAX_CORRECTIONS {
+            self.correct();
+        } else if self.failed_checks == MAX_CORRECTIONS + 1 {
+            self.window.report(trouble);
+        }
+    }
+
+    fn find_trouble(&self) -> Option<Misplacement> {
+        let size = self.window.size();
+        if size != self.size {
+            return Some(Misplacement::Stretched { wanted: self.size, actual: size });
+        }
+        // Wayland does not tell a window where it is.
+        if let (Place::At(wanted), Ok(actual)) = (&self.place, self.window.winit.inner_position()) {
+            let actual = IVec2::new(actual.x, actual.y);
+            if actual != *wanted {
+                return Some(Misplacement::Moved { wanted: *wanted, actual });
+            }
+        }
+        self.window.is_hidden().then_some(Misplacement::Hidden)
+    }
+
+    /// Asks again for the window's place and size. A window that fills a monitor is left to the desktop.
+    fn correct(&self) {
+        let Place::At(at) = self.place else { return };
+        let window = &self.window.winit;
+        let size = PhysicalSize::new(self.size.x, self.size.y);
+        // The limits are set anew, because a change of scale changes them too.
+        window.set_min_inner_size(Some(size));
+        window.set_max_inner_size(Some(size));
+        if window.request_inner_size(size).is_some() {
+            self.window.update_size();
+        }
+        window.set_outer_position(PhysicalPosition::new(at.x, at.y));
+    }
+
+    /// Withdraws the window while its monitor is gone, lest it cover another display, and has it fill the monitor again
+    /// when that returns or changes.
+    fn follow_monitor(&mut self, desktop: &ActiveEventLoop) {
+        let Place::Monitor { name, handle } = &mut self.place else { return };
+        let window = &self.window.winit;
+        // Monitors of one make may share a name on Wayland.
+        let namesakes: Vec<_> = desktop.available_monitors().filter(|monitor| monitor.name() == *name).collect();
+        let found = namesakes.iter().find(|monitor| *monitor == handle).or(namesakes.first());
+        let has_moved = |now: &MonitorHandle| now.position() != handle.position() || now.size() != handle.size();
+        match found {
+            None if !self.is_unplugged => {
+                window.set_visible(false);
+                self.window.report(Misplacement::Unplugged(name.clone().unwrap_or_default()));
+            }
+            Some(monitor) if self.is_unplugged || monitor != handle || has_moved(monitor) => {
+                *handle = monitor.clone();
+                window.set_fullscreen(None);
+                window.set_outer_position(monitor.position());
+                let _ = window.request_inner_size(monitor.size());
+                window.set_visible(true);
+                window.set_fullscreen(Some(Fullscreen::Borderless(Some(monitor.clone()))));
+                self.failed_checks = 0;
+            }
+            _ => {}
+        }
+        self.is_unplugged = found.is_none();
+        self.window.set_unplugged(self.is_unplugged);
+    }
+}
