@@ -31,7 +31,9 @@ pub use cyclorama_scene::DataRange;
 pub use gpu::{Gpu, GpuError, adapters, choose_gpu, choose_gpu_for, on_fault};
 pub use graph::TreeRenderer;
 pub use models::{ModelError, ModelOptions, ModelRenderer};
-pub use output::{CALIBRATION_FRAMES, Output, OutputError, OutputOptions, PendingPresent, Refresh, SwapchainError, Trouble, Window};
+pub use output::{
+    CALIBRATION_FRAMES, Output, OutputError, OutputOptions, PendingPresent, Refresh, SwapchainError, Trouble, Window,
+};
 pub use painter::{Commands, Destination, Drawing, Drawn, Finished, Painter, Recording, TaskView, draw_picture};
 pub use picture::Picture;
 pub use transfer::{Compressed, Format, Image, Layout, PeerRings, Place, Plane, SharedImage, Transfers};

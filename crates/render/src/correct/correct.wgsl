@@ -41,7 +41,6 @@ override HAS_INTENSITY: bool;
 override HAS_BLEND: bool;
 override HAS_BLACK_LEVEL: bool;
 override HAS_OVERLAPS: bool;
-override HAS_DITHER: bool;
 
 const TAU = 6.283185307;
 const VIEWS = 0u;
@@ -194,6 +193,8 @@ struct Shade {
     light: vec3f,
     // How many projectors light its point. Where that is not known, two are assumed.
     projectors: f32,
+    // Whether blending has changed its light. Other pixels are not dithered.
+    is_blended: bool,
 }
 
 fn shade(at: Node) -> Shade {
@@ -214,6 +215,7 @@ fn shade(at: Node) -> Shade {
         light = from_srgb(to_srgb(light) * at.intensity);
     }
     light *= sheet.gain.rgb;
+    let unblended = light;
     if HAS_BLEND {
         light *= textureSampleLevel(blend, bilinear, at.shown, 0.0).rgb;
     }
@@ -226,6 +228,8 @@ fn shade(at: Node) -> Shade {
     if HAS_BLACK_LEVEL {
         light = mix(light, vec3f(1.0), textureSampleLevel(black_level, bilinear, at.shown, 0.0).rgb);
     }
+    let is_faded = HAS_INTENSITY && at.intensity < 0.9999;
+    let is_masked = (HAS_BLEND || HAS_OVERLAPS || HAS_BLACK_LEVEL) && any(abs(light - unblended) > unblended * 1e-4);
     if HAS_GAMMA {
         // The target encodes to sRGB, which this undoes.
         light = from_srgb(power(light, 1.0 / sheet.gamma));
@@ -233,7 +237,7 @@ fn shade(at: Node) -> Shade {
     if WEAVE_X + WEAVE_Y != 0u && (u32(at.pixel.x) * WEAVE_X + u32(at.pixel.y) * WEAVE_Y) % 2u != PARITY {
         discard;
     }
-    return Shade(light, projectors);
+    return Shade(light, projectors, is_faded || is_masked);
 }
 
 // Rounds encoded values to one of `steps` steps, up or down by the pixel's place, so that a ramp shows no bands.
@@ -254,7 +258,7 @@ fn dither(value: vec3f, steps: f32, pixel: vec2u, projectors: f32) -> vec3f {
 
 // The colour for an 8-bit target, which encodes it to sRGB.
 fn eight_bits(shaded: Shade, pixel: vec2u) -> vec4f {
-    if !HAS_DITHER {
+    if !shaded.is_blended {
         return vec4f(shaded.light, 1.0);
     }
     return vec4f(from_srgb(dither(to_srgb(shaded.light), 255.0, pixel, shaded.projectors)), 1.0);
@@ -275,6 +279,6 @@ fn correct_deep(at: Node) -> Twins {
     let shaded = shade(at);
     let pixel = vec2u(at.pixel.xy);
     let value = to_srgb(shaded.light);
-    let ten_bits = select(value, dither(value, 1023.0, pixel, shaded.projectors), HAS_DITHER);
+    let ten_bits = select(value, dither(value, 1023.0, pixel, shaded.projectors), shaded.is_blended);
     return Twins(eight_bits(shaded, pixel), vec4f(ten_bits, 1.0));
 }

@@ -8,7 +8,7 @@ mod uniforms;
 use std::cell::RefCell;
 
 use cyclorama_site::{Eye, Mask, Overlaps, PixelRect, Sheet, Site, SiteView, Stereo, Tile, WarpAndBlend, WarpMesh};
-use glam::{DVec3, UVec2, Vec3};
+use glam::{UVec2, Vec3};
 use half::f16;
 use wgpu::ColorWrites as Writes;
 use wgpu::util::DeviceExt;
@@ -101,22 +101,18 @@ impl Corrector {
         let (uniforms, shape) = Uniforms::new(site, sheet, overlaps);
         let is_right = sheet.slot == Eye::Right;
         let warp = calibration.warp.as_ref();
-        let mut corrections = Corrections {
-            gamma: display.gamma.is_some(),
-            intensity: warp.is_some_and(|warp| warp.vertices.iter().any(|vertex| vertex.intensity != 1.0)),
-            blend: calibration.blend.is_some(),
-            black_level: calibration.black_level.is_some(),
-            overlaps: display.blend_overlaps,
-            dither: display.gain != DVec3::ONE,
-        };
-        corrections.dither |=
-            corrections.intensity || corrections.blend || corrections.black_level || corrections.overlaps;
         let variant = Variant {
             shape,
             source: Source::Views,
             weave: weave(display.stereo, is_right),
             writes: channels(display.stereo, is_right),
-            corrections,
+            corrections: Corrections {
+                gamma: display.gamma.is_some(),
+                intensity: warp.is_some_and(|warp| warp.vertices.iter().any(|vertex| vertex.intensity != 1.0)),
+                blend: calibration.blend.is_some(),
+                black_level: calibration.black_level.is_some(),
+                overlaps: display.blend_overlaps,
+            },
             is_deep: false,
         };
         let upload_mask = |mask| mask_texture(&self.gpu, mask, display.gamma);

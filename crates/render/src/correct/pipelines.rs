@@ -52,12 +52,11 @@ pub(super) struct Corrections {
     pub blend: bool,
     pub black_level: bool,
     pub overlaps: bool,
-    pub dither: bool,
 }
 
 impl Variant {
     /// The values of the shader's overrides.
-    fn constants(self) -> [(&'static str, f64); 11] {
+    fn constants(self) -> [(&'static str, f64); 10] {
         [
             ("SHAPE", (self.shape as u32).into()),
             ("SOURCE", (self.source as u32).into()),
@@ -69,7 +68,6 @@ impl Variant {
             ("HAS_BLEND", self.corrections.blend.into()),
             ("HAS_BLACK_LEVEL", self.corrections.black_level.into()),
             ("HAS_OVERLAPS", self.corrections.overlaps.into()),
-            ("HAS_DITHER", self.corrections.dither.into()),
         ]
     }
 }

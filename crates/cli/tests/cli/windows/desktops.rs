@@ -1,4 +1,4 @@
-//! Windows under a window manager, under Wayland, and on screens that are deep or come and go.
+//! Windows under a window manager, under Wayland, and on monitors that come and go.
 
 use std::process::{Command, Stdio};
 
@@ -8,7 +8,7 @@ use x11rb::protocol::randr::{ConnectionExt as _, Rotation};
 use x11rb::protocol::xproto::{AtomEnum, ConnectionExt as _, MapState, Window};
 use x11rb::rust_connection::RustConnection;
 
-use super::{Desktop, SIZE, screen_words, screenshot, worst_difference};
+use super::{Desktop, SIZE, screenshot, worst_difference};
 use crate::rooms::{SCREEN, site};
 use crate::support::{PROGRAM, Room, Running, skip, until};
 
@@ -115,6 +115,8 @@ fn under_openbox_a_window_keeps_its_position_and_its_pixels() {
     assert_eq!(desktop.property(window, "_NET_WM_BYPASS_COMPOSITOR"), Some(1));
     assert_paced(&room);
 
+    desktop.act(&format!("windowmove {window} 150 100"));
+    // The window manager takes requests in order, so it has moved the window by the time that it has minimised it.
     desktop.act(&format!("windowminimize {window}"));
     await_warning(&room, "display \"a\" shows nothing, because its window is covered or minimised");
     desktop.act(&format!("windowactivate --sync {window}"));
@@ -127,14 +129,14 @@ fn under_openbox_a_window_keeps_its_position_and_its_pixels() {
 fn under_openbox_a_monitor_is_filled_and_a_stretched_window_is_named() {
     let room = Room::with_rock();
     let Some(desktop) = Desktop::start(&room) else { return };
-    let Some(_openbox) = desktop.start_openbox("<fullscreen>yes</fullscreen>") else { return };
+    let Some(_openbox) = desktop.start_openbox("") else { return };
     let picture = write_site(&room, SIZE, &format!("{INTERLEAVED}\nmonitor = 0"));
     let view = room.start(desktop.command(PROGRAM, &format!("view {SHOW}")));
     await_screen(&room, &picture, [0, 0]);
     drop(view);
 
     std::fs::remove_file(room.path("live.jsonl")).unwrap();
-    write_site(&room, [120, 90], "position = [0, 0]");
+    write_site(&room, [120, 90], "monitor = 0");
     let _view = room.start(desktop.command(PROGRAM, &format!("view {SHOW}")));
     await_warning(&room, "display \"a\" is stretched from 120x90 to 400x300 pixels");
 }
@@ -143,6 +145,7 @@ fn under_openbox_a_monitor_is_filled_and_a_stretched_window_is_named() {
 fn a_monitor_that_is_unplugged_is_named_and_is_taken_again_when_it_returns() {
     let room = Room::with_rock();
     let Some(desktop) = Desktop::start(&room) else { return };
+    let Some(_openbox) = desktop.start_openbox("") else { return };
     let picture = write_site(&room, SIZE, "monitor = 0");
     let _view = room.start(desktop.command(PROGRAM, &format!("view {SHOW}")));
     await_screen(&room, &picture, [0, 0]);
@@ -159,21 +162,9 @@ fn a_monitor_that_is_unplugged_is_named_and_is_taken_again_when_it_returns() {
     let map_state = || server.get_window_attributes(window).unwrap().reply().unwrap().map_state;
     until(|| map_state() == MapState::UNMAPPED, || "the window could cover another display".into());
 
-    desktop.act(&format!("windowmove {window} 50 50"));
     drive(screen.modes[0].id, &screen.outputs);
     until(|| map_state() == MapState::VIEWABLE, || "the window does not come back".into());
     await_screen(&room, &picture, [0, 0]);
-}
-
-#[test]
-fn an_x_screen_of_depth_30_shows_the_picture() {
-    let room = Room::with_rock();
-    let Some(desktop) = Desktop::with_depth(&room, 30) else { return };
-    let picture = write_site(&room, SIZE, "monitor = 0");
-    let _view = room.start(desktop.command(PROGRAM, &format!("view {SHOW}")));
-    let channels = |word: u32| [20, 10, 0].map(|shift| ((word >> shift & 1023) as f64 * 255.0 / 1023.0).round() as u8);
-    let screen = || RgbImage::from_vec(SIZE[0], SIZE[1], screen_words(&room).into_iter().flat_map(channels).collect());
-    until(|| worst_difference(&screen().unwrap(), &picture) <= 1, || room.read("log"));
 }
 
 #[test]
@@ -186,7 +177,7 @@ fn under_weston_a_monitor_is_filled_at_its_pace_and_keys_arrive() {
     desktop.act("mousemove 399 299");
     await_screen(&room, &picture, [0, 0]);
     assert_paced(&room);
-    desktop.act("search --name Weston windowfocus --sync key b");
+    desktop.act("key b");
     await_screen(&room, &RgbImage::new(SIZE[0], SIZE[1]), [0, 0]);
     desktop.act("keydown Escape");
     assert_eq!(view.exit_code(), Some(0), "{}", room.read("log"));

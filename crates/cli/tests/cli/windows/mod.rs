@@ -17,14 +17,11 @@ use crate::support::{PROGRAM, Room, Running, signal, skip, until};
 const SIZE: [u32; 2] = [400, 300];
 
 /// The server keeps its screen in an XWD file, which ends with the pixels.
-fn screen_words(room: &Room) -> Vec<u32> {
-    let file = std::fs::read(room.path("Xvfb_screen0")).unwrap();
-    bytemuck::pod_collect_to_vec(&file[file.len() - (SIZE[0] * SIZE[1] * 4) as usize..])
-}
-
 fn screenshot(room: &Room) -> RgbImage {
-    let channels = |word: u32| [16, 8, 0].map(|shift| (word >> shift) as u8);
-    RgbImage::from_vec(SIZE[0], SIZE[1], screen_words(room).into_iter().flat_map(channels).collect()).unwrap()
+    let file = std::fs::read(room.path("Xvfb_screen0")).unwrap();
+    let pixels = file[file.len() - (SIZE[0] * SIZE[1] * 4) as usize..].as_chunks::<4>().0;
+    RgbImage::from_vec(SIZE[0], SIZE[1], pixels.iter().flat_map(|&[blue, green, red, _]| [red, green, blue]).collect())
+        .unwrap()
 }
 
 fn worst_difference(a: &RgbImage, b: &RgbImage) -> u8 {

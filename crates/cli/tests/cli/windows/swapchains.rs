@@ -24,11 +24,15 @@ struct Wall<'a> {
 }
 
 fn desktop(room: &Room) -> Option<Desktop<'_>> {
+    desktop_of_depth(room, 24)
+}
+
+fn desktop_of_depth(room: &Room, depth: u32) -> Option<Desktop<'_>> {
     if !has_validation_layer() {
         skip("the Vulkan validation layers");
         return None;
     }
-    Desktop::start(room)
+    Desktop::with_depth(room, depth)
 }
 
 fn write_site(room: &Room, top: &str, keys: &str) {
@@ -130,6 +134,18 @@ fn a_plain_display_keeps_its_bytes_in_any_format() {
         wall.await_picture(|picture| picture.bits == bits && holds(picture, 0, &expected));
         wall.finish();
     }
+}
+
+/// Mesa offers only a format there that wgpu does not know.
+#[test]
+fn an_x_screen_of_depth_30_gets_its_picture() {
+    let room = Room::with_rock();
+    let Some(desktop) = desktop_of_depth(&room, 30) else { return };
+    write_site(&room, "", "");
+    let [expected, _] = rendered(&room, "");
+    let wall = Wall::start(&desktop, Settings::default(), "");
+    wall.await_picture(|picture| picture.bits == 10 && holds(picture, 0, &expected));
+    wall.finish();
 }
 
 #[test]

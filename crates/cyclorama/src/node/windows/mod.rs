@@ -3,6 +3,7 @@
 mod awake;
 mod display_window;
 mod feedback;
+mod monitor;
 mod placement;
 mod server;
 mod surfaces;

@@ -15,6 +15,7 @@ use winit::monitor::MonitorHandle;
 use winit::window::{Fullscreen, WindowAttributes};
 
 use super::display_window::DisplayWindow;
+use super::monitor::{self, MonitorFollower};
 
 /// How often [`Placement::check`] is called.
 pub(super) const CHECK_EVERY: Duration = Duration::from_millis(250);
@@ -45,8 +46,8 @@ pub(super) enum Misplacement {
 pub(super) enum Place {
     /// A borderless window of the display's size has its top left here.
     At(IVec2),
-    /// The window fills this monitor, which is known again by its name, since numbers shift when one is unplugged.
-    Monitor { name: Option<String>, handle: MonitorHandle },
+    /// The window fills this monitor.
+    Monitor { handle: MonitorHandle, name: String },
 }
 
 impl Place {
@@ -59,7 +60,7 @@ impl Place {
         };
         let missing = || format!("names monitor {choice}; counted from 0, this desktop has: {}", names.join(", "));
         let handle = number.and_then(|number| monitors.get(number)).ok_or_else(missing)?;
-        Ok(Self::Monitor { name: handle.name(), handle: handle.clone() })
+        Ok(Self::Monitor { handle: handle.clone(), name: handle.name().unwrap_or_default() })
     }
 
     /// Adds what opens the window of a display of `size` in this place.
@@ -84,6 +85,7 @@ pub(super) struct Placement {
     place: Place,
     /// The display's size.
     size: UVec2,
+    follower: Option<Box<dyn MonitorFollower>>,
     is_unplugged: bool,
     /// How many checks in a row have found something wrong.
     failed_checks: u32,
@@ -91,7 +93,11 @@ pub(super) struct Placement {
 
 impl Placement {
     pub fn new(window: Arc<DisplayWindow>, place: Place, size: UVec2) -> Self {
-        Self { window, place, size, is_unplugged: false, failed_checks: 0 }
+        let follower = match &place {
+            Place::At(_) => None,
+            Place::Monitor { handle, .. } => monitor::follower(&window.winit, handle).map_err(complain).ok(),
+        };
+        Self { window, place, size, follower, is_unplugged: false, failed_checks: 0 }
     }
 
     pub fn check(&mut self, desktop: &ActiveEventLoop) {
@@ -123,7 +129,8 @@ impl Placement {
                 return Some(Misplacement::Moved { wanted: *wanted, actual });
             }
         }
-        self.window.is_hidden().then_some(Misplacement::Hidden)
+        let is_minimised = self.window.winit.is_minimized() == Some(true);
+        (is_minimised || self.window.is_hidden()).then_some(Misplacement::Hidden)
     }
 
     /// Asks again for the window's place and size. A window that fills a monitor is left to the desktop.
@@ -140,32 +147,21 @@ impl Placement {
         window.set_outer_position(PhysicalPosition::new(at.x, at.y));
     }
 
-    /// Withdraws the window while its monitor is gone, lest it cover another display, and has it fill the monitor again
-    /// when that returns or changes.
     fn follow_monitor(&mut self, desktop: &ActiveEventLoop) {
-        let Place::Monitor { name, handle } = &mut self.place else { return };
-        let window = &self.window.winit;
-        // Monitors of one make may share a name on Wayland.
-        let namesakes: Vec<_> = desktop.available_monitors().filter(|monitor| monitor.name() == *name).collect();
-        let found = namesakes.iter().find(|monitor| *monitor == handle).or(namesakes.first());
-        let has_moved = |now: &MonitorHandle| now.position() != handle.position() || now.size() != handle.size();
-        match found {
-            None if !self.is_unplugged => {
-                window.set_visible(false);
-                self.window.report(Misplacement::Unplugged(name.clone().unwrap_or_default()));
-            }
-            Some(monitor) if self.is_unplugged || monitor != handle || has_moved(monitor) => {
-                *handle = monitor.clone();
-                window.set_fullscreen(None);
-                window.set_outer_position(monitor.position());
-                let _ = window.request_inner_size(monitor.size());
-                window.set_visible(true);
-                window.set_fullscreen(Some(Fullscreen::Borderless(Some(monitor.clone()))));
-                self.failed_checks = 0;
-            }
-            _ => {}
+        let (Place::Monitor { name, .. }, Some(follower)) = (&self.place, &mut self.follower) else { return };
+        let Ok(is_plugged) = follower.follow(desktop).map_err(complain) else {
+            self.follower = None;
+            return;
+        };
+        if !is_plugged && !self.is_unplugged {
+            self.window.report(Misplacement::Unplugged(name.clone()));
+            self.failed_checks = 0;
         }
-        self.is_unplugged = found.is_none();
+        self.is_unplugged = !is_plugged;
         self.window.set_unplugged(self.is_unplugged);
     }
+}
+
+fn complain(cause: crate::Error) {
+    tracing::warn!("cannot follow the desktop's monitors: {cause}");
 }
