@@ -8,6 +8,7 @@ mod javascript;
 mod licences;
 mod packages;
 mod python;
+mod test;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -17,6 +18,7 @@ use anyhow::{Context, Result, bail, ensure};
 const USAGE: &str = "\
 usage: cargo xtask demo [OPTION...]   show a generated scene on two node processes; options go to cyclorama
        cargo xtask test [FILTER]      run the tests, but for the Direct3D drop-in's
+       cargo xtask validate [FILTER]  run only the tests of pictures, on the mock GPU under the validation layers
        cargo xtask dist [PART...]     build the packages `deb`, `wheel` and `d3d9` into target/dist
        cargo xtask licences           check those of the crates that we ship
        cargo xtask wheel              build the Python package into target/wheels
@@ -26,31 +28,13 @@ usage: cargo xtask demo [OPTION...]   show a generated scene on two node process
        cargo xtask fuzz --help        fuzz the parsers
        cargo xtask d3d9 --help        build and test the Direct3D 9 drop-in";
 
-/// The modules whose tests draw pictures and compare them.
-const PICTURE_TESTS: [&str; 15] = [
-    "correct::",
-    "applications::",
-    "failure::",
-    "fidelity::",
-    "graph::",
-    "hosts::shows::",
-    "models::",
-    "operators::",
-    "painter::",
-    "pictures::",
-    "projectors::",
-    "rooms::",
-    "splits::",
-    "volumes::",
-    "windows::",
-];
-
 fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.split_first() {
         Some((task, rest)) if task == "demo" => demo(rest),
-        Some((task, rest)) if task == "test" => test(rest),
+        Some((task, rest)) if task == "test" => test::all(rest),
+        Some((task, rest)) if task == "validate" => test::validate(rest),
         Some((task, rest)) if task == "dist" => dist::build(rest),
         Some((task, [])) if task == "licences" => licences::check(),
         Some((task, [])) if task == "wheel" => python::wheel().map(|folder| println!("{}", folder.display())),
@@ -73,24 +57,6 @@ fn demo(options: &[String]) -> Result<()> {
     run(command.args(["render", "--out"]).arg(&out).args(options))?;
     eprintln!("There is no desktop, so the displays' pictures are in {}", out.display());
     Ok(())
-}
-
-/// In the release profile: preparing models is many times slower without optimisation.
-fn test(filter: &[String]) -> Result<()> {
-    packages::provide(packages::TO_RUN.iter().chain(&packages::TO_TEST))?;
-    run(cargo("build").arg("--examples"))?;
-    let rust = run(cargo("test").args(["--no-fail-fast", "--lib", "--test", "*"]).args(filter));
-    let on_gpu_paths = if filter.is_empty() { test_pictures_on_gpu_paths() } else { Ok(()) };
-    let python = python::test(filter.first().filter(|word| !word.starts_with('-')));
-    rust.and(on_gpu_paths).and(python)
-}
-
-/// Some work is done differently on the software driver, so a machine without a GPU would never run the other way.
-fn test_pictures_on_gpu_paths() -> Result<()> {
-    eprintln!("The tests of pictures again, on the paths of a GPU");
-    let mut command = cargo("test");
-    command.args(["--no-fail-fast", "--lib", "--test", "*", "--"]).args(PICTURE_TESTS);
-    run(command.env("CYCLORAMA_GPU_PATHS", "1"))
 }
 
 /// Builds the command as the tests have it. Without an example, Cargo would choose other features and build Zenoh anew.

@@ -30,13 +30,14 @@ pub const TO_RUN: [Package; 8] = [
     Package("libxkbcommon-x11-0", "libxkbcommon-x11", Evidence::Library("libxkbcommon-x11.so.0")),
 ];
 
-pub const TO_TEST: [Package; 10] = [
+pub const FOR_WINDOWS: [Package; 2] =
+    [Package("xvfb", "Xvfb", Evidence::Program("Xvfb")), Package("xdotool", "xdotool", Evidence::Program("xdotool"))];
+
+pub const TO_TEST: [Package; 8] = [
     Package("chromium", "Chromium", Evidence::Program("chromium")),
     Package("chromium-driver", "ChromeDriver", Evidence::Program("chromedriver")),
     Package("iproute2", "ip and tc", Evidence::Program("ip")),
     Package("procps", "kill", Evidence::Program("kill")),
-    Package("xvfb", "Xvfb", Evidence::Program("Xvfb")),
-    Package("xdotool", "xdotool", Evidence::Program("xdotool")),
     Package("util-linux", "prlimit", Evidence::Program("prlimit")),
     Package("openbox", "Openbox", Evidence::Program("openbox")),
     Package("weston", "Weston", Evidence::Program("weston")),

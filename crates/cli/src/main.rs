@@ -12,6 +12,7 @@ mod pictures;
 mod print;
 mod renderer;
 mod report;
+mod selftest;
 mod site;
 mod viewer;
 mod volumes;
@@ -56,6 +57,8 @@ enum Command {
     Site(site::Command),
     /// Measure what drawing costs on a GPU, for the balancers
     Calibrate(calibrate::Calibrate),
+    /// Check that this machine's GPUs give right pictures in every split, and measure them
+    Selftest(selftest::Selftest),
     /// Turn a --stats file into an HTML page that shows where the time went
     Report(report::Report),
     #[command(flatten)]
@@ -81,6 +84,7 @@ fn main() -> ExitCode {
         Command::Generate(generate) => generate.run(),
         Command::Site(site) => site.run(),
         Command::Calibrate(calibrate) => calibrate.run(),
+        Command::Selftest(selftest) => selftest.run(),
         Command::Report(report) => report.run(),
         Command::Manage(manage) => manage.run(),
         Command::Completions(completions) => completions.run(Program::command()),

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -16,6 +17,8 @@ pub struct Lab {
     pub plots: PathBuf,
     pub rounds: usize,
     pub volume: Option<PathBuf>,
+    /// How long a section that runs for a fixed time measures, if not for its usual time.
+    pub length: Option<Duration>,
     pub program: PathBuf,
     shows: AtomicUsize,
 }
@@ -77,6 +80,7 @@ impl Lab {
             folder,
             rounds,
             volume: None,
+            length: None,
             program: program.canonicalize()?,
             shows: 0.into(),
         };

@@ -18,6 +18,7 @@ mod steadiness;
 mod watched_show;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
@@ -65,12 +66,14 @@ const WHEN_NAMED: &[Section] = &[
 fn usage() -> String {
     let [default, others] = [DEFAULT, WHEN_NAMED].map(|all| all.iter().map(|it| it.0).collect::<Vec<_>>().join(" "));
     format!(
-        "usage: cargo xtask bench [SECTION...] [--model FILE] [--volume FILE] [--rounds N] [--plots DIR] [--program FILE]
+        "usage: cargo xtask bench [SECTION...] [--model FILE] [--volume FILE] [--rounds N] [--seconds N]
+                         [--plots DIR] [--program FILE]
 
 Sections: {default}, which are the default; {others}.
 --model    a scan of one mesh [default: a generated rock of 871,414 triangles]
 --volume   a volume [default: generated shells]
 --rounds   how often the runs of a comparison are repeated, in turn [default: 3]
+--seconds  how long `displays` measures each case [default: 40]
 --plots    where `roth` and `erol` write their plots [default: the work folder, target/bench]
 --program  the `cyclorama` to measure [default: this checkout's, which is built first]"
     )
@@ -79,6 +82,7 @@ Sections: {default}, which are the default; {others}.
 pub fn run(arguments: &[String]) -> Result<()> {
     let (mut sections, mut model, mut rounds, mut plots, mut program) = (Vec::new(), None, 3, None, None);
     let mut volume = None;
+    let mut length = None;
     let mut arguments = arguments.iter();
     while let Some(argument) = arguments.next() {
         let mut value = || arguments.next().with_context(usage);
@@ -87,6 +91,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
             ("--model", _) => model = Some(PathBuf::from(value()?)),
             ("--volume", _) => volume = Some(PathBuf::from(value()?)),
             ("--rounds", _) => rounds = value()?.parse::<usize>().with_context(usage)?.max(1),
+            ("--seconds", _) => length = Some(Duration::from_secs(value()?.parse::<u64>().with_context(usage)?.max(1))),
             ("--plots", _) => plots = Some(PathBuf::from(value()?)),
             ("--program", _) => program = Some(PathBuf::from(value()?)),
             _ => bail!(usage()),
@@ -98,6 +103,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     packages::provide(&packages::TO_RUN)?;
     let mut lab = Lab::open(&program.map_or_else(build_command, Ok)?, model, rounds, plots)?;
     lab.volume = volume;
+    lab.length = length;
     println!("Each node has one drawing thread (LP_NUM_THREADS=0), so in software one core stands for one GPU.");
     println!(
         "The runs of a comparison take turns, {rounds} times. A time is the median of its runs' mean frames after"
