@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cyclorama_plan::{Factors, Fit, Terms};
 use cyclorama_render::{Gpu, TaskView, draw_picture};
@@ -21,6 +21,8 @@ const MAX_BYTES: u64 = 1 << 20;
 const RECTS: [[u32; 4]; 5] = [[0, 0, 1280, 720], [0, 0, 640, 360], [630, 0, 8, 720], [0, 350, 1280, 8], [0, 0, 1, 1]];
 /// Each part is drawn this many times, and the fastest counts.
 const REPEATS: usize = 3;
+/// An idle GPU lowers its clocks, so it is kept busy for this long before each state is timed.
+const WARM_UP: Duration = Duration::from_millis(300);
 
 #[derive(Debug, thiserror::Error)]
 enum CalibrationError {
@@ -103,6 +105,10 @@ pub fn calibrate<R: Renderer>(gpu: &Gpu, scenes: Vec<(R::World, Vec<R::State>)>)
         progress.show("calibrating", index as f32 / scene_count as f32);
         let mut renderer = R::new(gpu, &world, &Settings::new(true, 1))?;
         for state in &states {
+            let began = Instant::now();
+            while !gpu.is_software() && began.elapsed() < WARM_UP {
+                measure(gpu, &mut renderer, &world, state, RECTS[0].into())?;
+            }
             for rect in RECTS {
                 samples.push(measure(gpu, &mut renderer, &world, state, rect.into())?);
             }
@@ -143,7 +149,9 @@ fn measure<R: Renderer>(
             let began = Instant::now();
             renderer.draw(world, state, canvas).map(|_| began.elapsed())
         })?;
-        least_ms = least_ms.min((recording_time + finished.draw).as_secs_f64() * 1e3);
+        // In a show, a GPU draws one task while the processor records the next.
+        let time = if gpu.is_software() { recording_time + finished.draw } else { recording_time.max(finished.draw) };
+        least_ms = least_ms.min(time.as_secs_f64() * 1e3);
     }
     let loads = Estimate::of(view, detail, |estimate| renderer.estimate(world, state, estimate));
     Ok(Sample { terms: loads.terms(rect), ms: least_ms.max(1e-6) })

@@ -5,6 +5,8 @@ use cyclorama_site::{PixelRect, Surface};
 use glam::{UVec2, Vec2};
 use serde::{Deserialize, Serialize};
 
+use crate::plan::Task;
+
 pub(crate) const TERMS: usize = 6;
 
 /// An object's projected bounds, clipped to its view.
@@ -67,6 +69,18 @@ impl Loads {
         }
         let covered_px = (0..2).map(|axis| f64::from(high[axis].saturating_sub(low[axis]))).product();
         Terms { amounts: [1.0, touched, visible, pixels[0], pixels[1], pixels[2]].map(f64::from), covered_px }
+    }
+
+    /// The work in a task, each of whose bands is drawn and cropped by itself.
+    pub(crate) fn terms_of(&self, task: &Task) -> Terms {
+        let mut sum = Terms { amounts: [0.0; TERMS], covered_px: 0.0 };
+        for rows in task.band_rows() {
+            let band =
+                self.terms(PixelRect { y: task.rect.y + rows.start, height: rows.end - rows.start, ..task.rect });
+            sum.amounts = std::array::from_fn(|term| sum.amounts[term] + band.amounts[term]);
+            sum.covered_px += band.covered_px;
+        }
+        sum
     }
 }
 

@@ -1,4 +1,9 @@
 //! Holding a frame rate when balancing is not enough: first detail gives way, then resolution.
+//!
+//! Quality is lowered when frames are slow, and raised when the work leaves room. The two are judged by different
+//! times, because a frame that waits for the refresh is no shorter for having less work.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,10 +15,29 @@ const DETAIL_STEPS: i32 = 9;
 const RESOLUTION_STEP: f32 = 0.87;
 /// In this many steps, the picture shrinks to a quarter of its width.
 const RESOLUTION_STEPS: i32 = 10;
+const LAST_STEP: i32 = DETAIL_STEPS + RESOLUTION_STEPS;
 /// The most that one step changes the work by.
 const WORK_PER_STEP: f64 = 1.6;
-/// Frames of one quality from which its speed is judged.
+/// Frames of one quality that make one verdict.
 const SAMPLES: usize = 3;
+/// Work that takes less than this part of a frame's budget leaves room for a better quality.
+const ROOM: f64 = 0.75;
+/// Work that takes less than this part of a slow frame is not what makes it slow.
+const BLAMELESS: f64 = 0.25;
+/// A quality that was too slow is tried again at once when the work has shrunk to this part.
+const LIGHTER: f64 = 0.85;
+/// Otherwise it is tried again after this many verdicts.
+const FIRST_WAIT: u32 = 100;
+/// Each further wait is this many times as long as the one before.
+const WAIT_GROWTH: u32 = 8;
+/// Work that leaves no room is too much when this many of the last 32 frames have missed their refresh.
+const MISSES: u32 = 3;
+/// Verdicts in a row that show that frames are held up, or that they no longer are.
+const CONFIRMATIONS: u32 = 5;
+/// Frames that are held up may take this many times as long for the sake of quality.
+const HELD_TOLERANCE: f64 = 1.1;
+/// Frames are no longer held up when they take less than this part of what they did.
+const FREED: f64 = 0.8;
 
 /// How much is given up, for the whole wall at once.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -29,18 +53,56 @@ impl Quality {
     pub const FULL: Self = Self { coarseness: 1.0, resolution: 1.0 };
 }
 
+#[derive(Debug, Clone, Copy)]
+struct Timing {
+    frame_ms: f64,
+    /// The slowest node's work.
+    busy_ms: f64,
+}
+
+/// What is remembered at a step when the next better one has been too slow.
+#[derive(Debug, Clone, Copy)]
+struct Setback {
+    /// The work at this step, from when it has been timed.
+    busy_ms: Option<f64>,
+    /// The verdicts until the better step is tried again.
+    wait: u32,
+    /// How long the whole wait is.
+    whole_wait: u32,
+}
+
 /// Chooses the best quality that is fast enough.
 #[derive(Debug, Clone)]
 pub struct Governor {
     target_ms: f64,
+    refresh_ms: Option<f64>,
     step: i32,
-    samples: Vec<[f64; 2]>,
+    samples: Vec<Timing>,
+    /// A bit for each of the last frames of this quality, which is set if it missed its refresh.
+    misses: u32,
+    /// Whether the last verdict raised the quality.
+    is_on_trial: bool,
+    setbacks: BTreeMap<i32, Setback>,
+    /// What frames took when a lower quality could no longer shorten them. It stands in for the target.
+    held: Option<Timing>,
+    /// Verdicts in a row that have spoken against `held`.
+    doubts: u32,
 }
 
 impl Governor {
     /// Starts at full quality.
     pub fn new(frames_per_s: f64) -> Self {
-        Self { target_ms: 1000.0 / frames_per_s, step: 0, samples: Vec::new() }
+        Self {
+            target_ms: 1000.0 / frames_per_s,
+            refresh_ms: None,
+            step: 0,
+            samples: Vec::new(),
+            misses: 0,
+            is_on_trial: false,
+            setbacks: BTreeMap::new(),
+            held: None,
+            doubts: 0,
+        }
     }
 
     /// The quality of the next frame.
@@ -52,26 +114,111 @@ impl Governor {
         }
     }
 
+    /// Takes in the time between two refreshes of the displays, if frames wait for them.
+    pub fn set_refresh(&mut self, refresh_ms: Option<f64>) {
+        self.refresh_ms = refresh_ms;
+    }
+
     /// Takes in a frame. `busy_ms` is its slowest node's work, which shows room to spare even while the displays'
     /// refresh sets `frame_ms`.
     pub fn observe(&mut self, drawn_at: Quality, frame_ms: f64, busy_ms: f64) {
         if drawn_at == self.quality() {
-            self.samples.push([frame_ms, busy_ms]);
+            self.samples.push(Timing { frame_ms, busy_ms });
+            self.misses = self.misses << 1 | u32::from(self.refresh_ms.is_some() && frame_ms > self.slow_ms());
         }
-        if self.samples.len() < SAMPLES {
-            return;
+        if self.samples.len() == SAMPLES {
+            let timing = Timing {
+                frame_ms: self.median(|timing| timing.frame_ms),
+                busy_ms: self.median(|timing| timing.busy_ms),
+            };
+            self.samples.clear();
+            self.judge(timing);
         }
-        let [frame_ms, busy_ms] = [0, 1].map(|kind| {
-            self.samples.sort_by(|a, b| a[kind].total_cmp(&b[kind]));
-            self.samples[SAMPLES / 2][kind]
-        });
-        self.samples.clear();
-        if busy_ms * WORK_PER_STEP < self.target_ms * 0.9 {
+    }
+
+    fn median(&mut self, of: fn(&Timing) -> f64) -> f64 {
+        self.samples.sort_by(|a, b| of(a).total_cmp(&of(b)));
+        of(&self.samples[SAMPLES / 2])
+    }
+
+    fn judge(&mut self, timing: Timing) {
+        let was_on_trial = std::mem::take(&mut self.is_on_trial);
+        let stutters = self.misses.count_ones() >= MISSES && timing.busy_ms >= self.room_ms();
+        let is_slow = timing.frame_ms > self.slow_ms() || stutters;
+        let can_mend = self.step < LAST_STEP && self.is_work_to_blame(timing);
+        self.follow_hold(timing, is_slow && !can_mend);
+        let may_raise = self.has_got_over_setback(timing) && self.step > 0;
+        if is_slow && was_on_trial {
+            self.lower(1);
+        } else if is_slow && can_mend {
+            let excess = (timing.frame_ms / self.slow_ms()).min(timing.busy_ms / self.budget_ms());
+            self.lower((excess.log(WORK_PER_STEP).ceil() as i32).clamp(1, LAST_STEP));
+        } else if !is_slow && may_raise && timing.busy_ms < self.room_ms() {
             self.step -= 1;
-        } else if frame_ms > self.target_ms * 1.02 {
-            self.step += (frame_ms / self.target_ms).log(WORK_PER_STEP).ceil() as i32;
+            self.misses = 0;
+            self.is_on_trial = true;
         }
-        self.step = self.step.clamp(0, DETAIL_STEPS + RESOLUTION_STEPS);
+    }
+
+    /// The time that a frame may take. With a refresh, it is the most whole refreshes that keep to the target, or one.
+    fn budget_ms(&self) -> f64 {
+        // A monitor of 59.94 Hz counts as one of 60.
+        let whole = |refresh_ms: f64| (self.target_ms / refresh_ms * 1.02).floor().max(1.0) * refresh_ms;
+        self.refresh_ms.map_or(self.target_ms, whole)
+    }
+
+    /// The time beyond which a frame is slow.
+    fn slow_ms(&self) -> f64 {
+        let held_ms = self.held.map_or(0.0, |held| held.frame_ms);
+        match self.refresh_ms {
+            Some(refresh_ms) => self.budget_ms().max(held_ms) + refresh_ms / 2.0,
+            None => (self.budget_ms() * 1.02).max(held_ms * HELD_TOLERANCE),
+        }
+    }
+
+    /// The work below which a better quality is worth a try.
+    fn room_ms(&self) -> f64 {
+        // The room stays well below a frame that is held up, so that the end of the hold shows.
+        let held_ms = self.held.map_or(0.0, |held| (held.frame_ms * FREED / WORK_PER_STEP).max(held.busy_ms * 1.05));
+        (ROOM * self.budget_ms()).max(held_ms)
+    }
+
+    fn is_work_to_blame(&self, timing: Timing) -> bool {
+        let unpaced_ms = timing.frame_ms - self.refresh_ms.unwrap_or(0.0);
+        timing.busy_ms > BLAMELESS * unpaced_ms.max(self.budget_ms())
+    }
+
+    /// Notes when frames are held up by something that quality cannot mend, and when that ends.
+    fn follow_hold(&mut self, timing: Timing, is_held: bool) {
+        let is_freed = self.held.is_some_and(|held| timing.frame_ms < FREED * held.frame_ms);
+        self.doubts = if is_held || is_freed { self.doubts + 1 } else { 0 };
+        if self.doubts == CONFIRMATIONS {
+            self.doubts = 0;
+            self.held = is_held.then_some(timing);
+            self.setbacks.clear();
+        }
+    }
+
+    /// A single step shows where the edge lies, and is remembered so that quality does not swing across it.
+    fn lower(&mut self, steps: i32) {
+        self.step = (self.step + steps).min(LAST_STEP);
+        self.misses = 0;
+        if steps == 1 {
+            let earlier = self.setbacks.get(&self.step);
+            let wait = earlier.map_or(FIRST_WAIT, |earlier| earlier.whole_wait.saturating_mul(WAIT_GROWTH));
+            self.setbacks.insert(self.step, Setback { busy_ms: None, wait, whole_wait: wait });
+        }
+    }
+
+    /// Whether the next better step is not known to be too slow. Ask once for each verdict.
+    fn has_got_over_setback(&mut self, timing: Timing) -> bool {
+        let Some(setback) = self.setbacks.get_mut(&self.step) else { return true };
+        setback.wait = setback.wait.saturating_sub(1);
+        if timing.busy_ms >= LIGHTER * *setback.busy_ms.get_or_insert(timing.busy_ms) {
+            return setback.wait == 0;
+        }
+        self.setbacks.remove(&self.step);
+        true
     }
 }
 
@@ -104,5 +251,117 @@ mod tests {
         let (quality, ms) = settle(&mut governor, 100.0, 60.0);
         assert!(quality.coarseness > 7.9 && quality.resolution < 0.6 && (11.0..20.5).contains(&ms), "{quality:?} {ms}");
         assert_eq!(settle(&mut governor, 4.0, 4.0).0, Quality::FULL);
+    }
+
+    const REFRESH_MS: f64 = 1000.0 / 59.94;
+
+    /// A show whose work shrinks with the quality, and whose frames have other causes too.
+    #[derive(Clone, Copy, Default)]
+    struct Show {
+        geometry_ms: f64,
+        pixels_ms: f64,
+        /// Work that no quality changes.
+        fixed_ms: f64,
+        /// What a frame takes beyond the work.
+        overhead_ms: f64,
+        /// No frame is shorter than this, as when the application's update is slow.
+        held_ms: f64,
+        refresh_ms: Option<f64>,
+    }
+
+    const PACED: Show = Show {
+        geometry_ms: 6.0,
+        pixels_ms: 4.0,
+        fixed_ms: 0.0,
+        overhead_ms: 1.0,
+        held_ms: 0.0,
+        refresh_ms: Some(REFRESH_MS),
+    };
+    const HEAVY: Show = Show { geometry_ms: 100.0, pixels_ms: 30.0, ..PACED };
+
+    impl Show {
+        /// The step and the time of each frame. Timings are noisy, and reach the governor a frame late.
+        fn run(self, governor: &mut Governor, frames: u32) -> (Vec<i32>, Vec<f64>) {
+            governor.set_refresh(self.refresh_ms);
+            let mut pending = None;
+            let frame = |frame: u32| {
+                let quality = governor.quality();
+                let step = governor.step;
+                let noise = f64::from(frame.wrapping_mul(0x9e37_79b9) >> 16) / 32_768.0 - 1.0;
+                let geometry_ms = self.geometry_ms / f64::from(quality.coarseness.powi(2));
+                let pixels_ms = self.pixels_ms * f64::from(quality.resolution.powi(2));
+                let busy_ms = (geometry_ms + pixels_ms + self.fixed_ms) * (1.0 + 0.02 * noise);
+                let unpaced_ms = (busy_ms + self.overhead_ms).max(self.held_ms);
+                let paced = |refresh_ms: f64| ((unpaced_ms / refresh_ms).ceil() + 0.2 * noise) * refresh_ms;
+                let frame_ms = self.refresh_ms.map_or(unpaced_ms, paced);
+                if let Some((quality, frame_ms, busy_ms)) = pending.replace((quality, frame_ms, busy_ms)) {
+                    governor.observe(quality, frame_ms, busy_ms);
+                }
+                (step, frame_ms)
+            };
+            (0..frames).map(frame).unzip()
+        }
+    }
+
+    fn count_changes(steps: &[i32]) -> usize {
+        steps.windows(2).filter(|pair| pair[0] != pair[1]).count()
+    }
+
+    #[test]
+    fn quality_comes_back_under_a_refresh_whatever_the_target() {
+        for (target, refreshes) in [(30.0, 2.0), (45.0, 1.0), (60.0, 1.0), (144.0, 1.0)] {
+            let mut governor = Governor::new(target);
+            let (steps, _) = PACED.run(&mut governor, 300);
+            assert!(steps.iter().all(|&step| step == 0), "{target}: {steps:?}");
+
+            let (steps, times) = HEAVY.run(&mut governor, 200);
+            let keeps_up = |ms: &f64| (ms / REFRESH_MS).round() == refreshes;
+            assert!(steps[199] < 15 && times[150..].iter().all(keeps_up), "{target}: {steps:?} {times:?}");
+
+            let (steps, _) = PACED.run(&mut governor, 100);
+            assert_eq!(steps[99], 0, "{target}: {steps:?}");
+        }
+    }
+
+    #[test]
+    fn detail_comes_back_when_it_costs_little() {
+        let mut governor = Governor::new(60.0);
+        HEAVY.run(&mut governor, 200);
+        let (steps, _) = Show { geometry_ms: 1.0, pixels_ms: 11.0, ..PACED }.run(&mut governor, 100);
+        assert_eq!(steps[99], 0, "{steps:?}");
+    }
+
+    #[test]
+    fn quality_settles_at_any_load_and_overhead() {
+        for (refresh_ms, overheads_ms) in [(None, [0.0, 4.0, 9.0]), (Some(REFRESH_MS), [0.0, 1.0, 3.5])] {
+            for overhead_ms in overheads_ms {
+                for geometry_ms in (10..120).map(f64::from) {
+                    let show = Show { geometry_ms, pixels_ms: 2.0, overhead_ms, refresh_ms, ..Show::default() };
+                    let (steps, times) = show.run(&mut Governor::new(60.0), 6000);
+                    let slow_frames = times[500..].iter().filter(|&&ms| ms > 1.25 * REFRESH_MS).count();
+                    let case = format!("{geometry_ms} + {overhead_ms} ms, refresh {refresh_ms:?}");
+                    assert!(count_changes(&steps[500..]) <= 6, "{case}: {}", count_changes(&steps[500..]));
+                    assert!(slow_frames <= 55, "{case}: {slow_frames}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn quality_is_kept_while_frames_are_held_up_by_something_else() {
+        for refresh_ms in [None, Some(REFRESH_MS)] {
+            let light = Show { refresh_ms, geometry_ms: 3.0, ..PACED };
+            let busy = Show { geometry_ms: 24.0, ..light };
+            let held = [Show { held_ms: 45.0, ..light }, Show { held_ms: 45.0, ..busy }];
+            for show in held.into_iter().chain([Show { fixed_ms: 40.0, geometry_ms: 1.0, pixels_ms: 0.5, ..light }]) {
+                let mut governor = Governor::new(60.0);
+                let (steps, _) = show.run(&mut governor, 2000);
+                assert!(steps[200..].iter().all(|&step| step == 0), "{refresh_ms:?}: {:?}", &steps[..300]);
+
+                // The target counts again when the hold has ended.
+                let (_, times) = busy.run(&mut governor, 200);
+                assert!(times[150..].iter().all(|&ms| ms < 1.25 * REFRESH_MS), "{refresh_ms:?}: {times:?}");
+            }
+        }
     }
 }

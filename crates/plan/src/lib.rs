@@ -5,6 +5,7 @@
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod auto;
+mod bands;
 mod cost;
 mod density;
 mod estimate;
@@ -15,6 +16,7 @@ mod governor;
 mod helpers;
 mod ids;
 mod link;
+mod pacing;
 mod piece_costs;
 mod plan;
 mod planner;
@@ -34,6 +36,7 @@ pub use fit::Fit;
 pub use governor::{Governor, Quality};
 pub use ids::{NodeId, StepId, TaskId, TileId, ViewId};
 pub use link::{Link, Network, Traffic};
+pub use pacing::Pacing;
 pub use piece_costs::{PieceCosts, PixelCosts};
 pub use plan::{Exchange, Interval, Measured, Plan, SortLast, Task, Tile};
 pub use planner::Planner;

@@ -99,6 +99,8 @@ pub(crate) struct Forecast {
     pub work: f64,
     /// How many times as fast the best plan should be.
     pub gain: f64,
+    /// The time from the plan until every display's picture is made.
+    pub latency_ms: f64,
 }
 
 /// The work of one frame.
@@ -143,7 +145,7 @@ impl Plan {
 /// What a task took.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measured {
-    /// Culling and recording on the CPU, and drawing on the GPU.
+    /// Culling and recording on the processor, and drawing on the GPU: the longer of the two, where they overlap.
     pub draw_ms: f64,
     /// Reading the piece back and packing it.
     pub send_ms: f64,

@@ -7,10 +7,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use crate::bands::BandChooser;
 use crate::cost::{Factors, Loads};
 use crate::eyes;
 use crate::ids::NodeId;
 use crate::link::Network;
+use crate::pacing::Pacing;
+use crate::piece_costs::PieceCosts;
 use crate::plan::{Interval, Measured, Plan, SortLast, Task, Tile};
 use crate::ranges::RangeBalancer;
 use crate::screen::ScreenBalancer;
@@ -23,6 +26,8 @@ pub struct Planner {
     strategy: Strategy,
     screen: ScreenBalancer,
     turns: Turns,
+    /// The chooser of bands, if tasks can have bands and the balancer does not choose them itself.
+    bands: Option<BandChooser>,
     /// Each team's balancer, under the team's first node.
     ranges: BTreeMap<NodeId, RangeBalancer>,
 }
@@ -41,7 +46,29 @@ impl Planner {
                 ScreenBalancer::new(&strategy, gpus[0], NodeId::all(gpus.len()).map(slowness).collect(), network)
             }
         };
-        Self { strategy, screen, turns: Turns::default(), ranges: BTreeMap::new() }
+        // In a split by time, a whole frame travels while its node draws the next.
+        let has_bands = !strategy.split.is_sort_last() && strategy.split != Split::Time;
+        let needs_chooser = has_bands && !matches!(screen, ScreenBalancer::Auto(_));
+        let bands = needs_chooser.then(|| BandChooser::new(strategy.max_bands, gpus));
+        Self { strategy, screen, turns: Turns::default(), bands, ranges: BTreeMap::new() }
+    }
+
+    /// Takes in what a node has measured as it started: the costs of its pieces, and the rate at which bytes came from
+    /// another host. Call it again when the node is restarted. What was not measured is guessed.
+    pub fn introduce(&mut self, wall: &Wall, node: NodeId, costs: PieceCosts, network_gbit: Option<f64>) {
+        if let ScreenBalancer::Auto(auto) = &mut self.screen {
+            auto.introduce(wall, node, costs, network_gbit);
+        }
+        if let Some(bands) = &mut self.bands {
+            bands.introduce(node, costs);
+        }
+    }
+
+    /// Takes in the pacing of the frames that are observed and planned from now on.
+    pub fn set_pacing(&mut self, pacing: Pacing) {
+        if let ScreenBalancer::Auto(auto) = &mut self.screen {
+            auto.set_pacing(pacing);
+        }
     }
 
     /// Whether the next plan is worth a round of estimates.
@@ -55,11 +82,16 @@ impl Planner {
         let mut plan = match self.strategy.split {
             Split::Time => Plan { tasks: self.turns.plan(wall), ..Plan::default() },
             Split::Eye => Plan { tasks: eyes::assign(wall), ..Plan::default() },
-            _ => self.screen.plan(&self.screen_wall(wall), loads, &self.strategy),
+            _ => {
+                // A layer is drawn whole, and has bands only as it is read back.
+                let max_bands = if self.strategy.split.is_sort_last() { 1 } else { self.strategy.max_bands };
+                self.screen.plan(&self.screen_wall(wall), loads, &Strategy { max_bands, ..self.strategy })
+            }
         };
         plan.tasks.sort_by_key(|task| (task.view, task.rect.y, task.rect.x));
         for task in &mut plan.tasks {
             task.destination = wall.views[task.view].owner;
+            task.bands = self.bands.as_ref().map_or(task.bands, |chooser| chooser.bands(task));
         }
 
         // Share each tile's data among a team.
@@ -75,6 +107,13 @@ impl Planner {
         if self.strategy.split == Split::Time {
             return self.turns.observe(wall, plan, measured);
         }
+        if let Some(bands) = &mut self.bands {
+            for (task, measured) in plan.tasks.iter().zip(measured) {
+                if let Some(measured) = measured {
+                    bands.observe(wall, task, measured);
+                }
+            }
+        }
         let screen_wall = self.screen_wall(wall);
         let as_planned = |tile: Tile<'_>| screen_task(&screen_wall, tile);
         let screen_plan =
@@ -83,7 +122,8 @@ impl Planner {
         self.screen.observe(&screen_wall, &screen_plan, &measured, frame_ms);
     }
 
-    /// Takes in how long a node took to make its displays' pictures, where its helpers can draw ahead meanwhile.
+    /// Takes in how long a node took to make its displays' pictures, where its helpers can draw ahead meanwhile or a
+    /// refresh is to be made.
     pub fn observe_composing(&mut self, node: NodeId, ms: f64) {
         if let ScreenBalancer::Auto(auto) = &mut self.screen {
             auto.observe_composing(node, ms);

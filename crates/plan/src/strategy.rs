@@ -51,7 +51,7 @@ pub struct Strategy {
     pub split: Split,
     /// How the layers of a sort-last split are exchanged.
     pub exchange: Exchange,
-    /// The most bands in which a layer is read back.
+    /// The most bands in which a sort-first task is drawn, or a layer is read back.
     pub max_bands: u32,
     /// The balancer. Ranges of the data follow their timings unless it is off.
     pub balance: Balance,

@@ -1,6 +1,6 @@
-//! Skips the round of estimates while frames are short and estimates lead to no help.
+//! Skips the round of estimates while estimates lead to no help, and frames are short or make the refresh.
 
-use super::LEAST_GAIN_MS;
+use super::choice::LEAST_GAIN_MS;
 
 /// Beside a frame this long, estimates cost too little to be worth skipping.
 const ALWAYS_ESTIMATE_MS: f64 = 25.0;
@@ -10,6 +10,8 @@ const TOLERATED_FRAMES: u32 = 4;
 const MAX_SKIPPED_FRAMES: u32 = 32;
 /// They are wanted again as soon as the slowest node takes this many times as long as it did itself before.
 const GROWTH: f64 = 1.5;
+/// They are also wanted for this many frames when a node begins to miss the refresh, for as long as it does.
+const ALERT_FRAMES: u32 = 12;
 
 #[derive(Default)]
 pub(super) struct Backoff {
@@ -18,6 +20,10 @@ pub(super) struct Backoff {
     frames_to_skip: u32,
     /// Each node's time for drawing when the skipping began.
     earlier_draw_ms: Vec<f64>,
+    /// Whether every node made the refresh in the last frame.
+    made_refresh: bool,
+    /// The frames that are still to be estimated because a node has begun to miss the refresh.
+    frames_on_alert: u32,
 }
 
 impl Backoff {
@@ -30,11 +36,16 @@ impl Backoff {
         self.frames_in_vain = if were_in_vain { self.frames_in_vain.saturating_add(1) } else { 0 };
     }
 
-    /// Takes in each node's time for drawing a frame.
-    pub fn observe(&mut self, draw_ms: Vec<f64>) {
+    /// Takes in each node's time for drawing a frame, and whether each was in time for a refresh.
+    pub fn observe(&mut self, draw_ms: Vec<f64>, makes_refresh: bool) {
+        let begins_to_miss = self.made_refresh && !makes_refresh;
+        self.made_refresh = makes_refresh;
+        // The model believes that a node has become slower only after several frames.
+        self.frames_on_alert = if begins_to_miss { ALERT_FRAMES } else { self.frames_on_alert.saturating_sub(1) };
+
         let slowest = draw_ms.iter().copied().enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
         let Some((slowest_node, slowest_ms)) = slowest else { return };
-        if slowest_ms > ALWAYS_ESTIMATE_MS {
+        if !makes_refresh && (slowest_ms > ALWAYS_ESTIMATE_MS || self.frames_on_alert > 0) {
             self.frames_to_skip = 0;
         } else if self.frames_to_skip > 0 {
             let earlier_ms = self.earlier_draw_ms.get(slowest_node).copied().unwrap_or(0.0);

@@ -1,71 +1,77 @@
-//! The default balancer: estimates, corrected by timings, planned for the least time of the slowest node.
+//! The default balancer: estimates, corrected by timings, planned for the least time of the slowest node, or for the
+//! least help that makes the displays' refresh.
 //!
 //! Each frame has three candidates: no help, the last plan, and a new one. The model times all three, readback and
-//! transfer included, and the simpler or older one wins unless the other is clearly faster.
+//! transfer included.
 
 mod audit;
 mod backoff;
+mod choice;
+mod cutter;
 mod damper;
 mod model;
 mod pace;
+mod pieces;
+mod refresh;
 mod shares;
-
-use std::collections::HashMap;
+mod warmth;
 
 use cyclorama_site::PixelRect;
 
-use self::audit::Audit;
+use self::audit::{Audit, Timing};
 use self::backoff::Backoff;
+use self::choice::{Candidate, Choice};
+use self::cutter::{Cutter, Directions};
 use self::damper::Damper;
 use self::model::Model;
-use self::shares::Share;
+use self::refresh::{Allowance, Budget};
+use self::shares::{Problem, Share};
 use crate::plan::Forecast;
-use crate::region::{Direction, Region};
-use crate::{Cut, Factors, Loads, Measured, Network, NodeId, Plan, Strategy, Task, Terms, ViewId, Wall};
-
-/// Help must promise to save this part of the frame.
-const LEAST_GAIN: f64 = 0.06;
-/// And this much time, which is about what a round of estimates takes.
-const LEAST_GAIN_MS: f64 = 0.5;
-/// A new plan must promise to save this part of the last one's time.
-const HYSTERESIS: f64 = 0.025;
-
-/// A cut, by its view and its place in that view's tree of cuts.
-type Directions = HashMap<(ViewId, u32), Direction>;
-
-/// A plan, and the time that the model expects of it.
-#[derive(Clone)]
-struct Candidate {
-    tasks: Vec<Task>,
-    ms: f64,
-}
+use crate::{Factors, Loads, Measured, Network, NodeId, Pacing, PieceCosts, Plan, Strategy, Task, Terms, Wall};
 
 pub(crate) struct Auto {
     model: Model,
     audit: Audit,
     backoff: Backoff,
     damper: Damper,
+    cutter: Cutter,
+    pacing: Pacing,
+    allowance: Allowance,
     plans: u64,
     /// The last plan that was made from estimates.
     last: Option<(Wall, Vec<Task>)>,
-    directions: Directions,
-    /// How much cutting a view into n parts adds to its work, per root of n less one.
-    waste: f64,
+}
+
+/// What one frame is planned from.
+struct Frame<'a> {
+    wall: &'a Wall,
+    loads: &'a [Loads],
+    /// The terms of each whole view.
+    whole: Vec<Terms>,
+    strategy: &'a Strategy,
 }
 
 impl Auto {
     pub fn new(factors: Factors, slowness: Vec<f64>, network: Network) -> Self {
-        let model = Model::new(factors, slowness, network);
         Self {
-            model,
+            model: Model::new(factors, slowness, network),
             audit: Audit::default(),
             backoff: Backoff::default(),
             damper: Damper::default(),
+            cutter: Cutter::default(),
+            pacing: Pacing::default(),
+            allowance: Allowance::default(),
             plans: 0,
             last: None,
-            directions: Directions::new(),
-            waste: 0.1,
         }
+    }
+
+    pub fn introduce(&mut self, wall: &Wall, node: NodeId, costs: PieceCosts, network_gbit: Option<f64>) {
+        self.model.pieces.introduce(wall, node, costs, network_gbit);
+    }
+
+    pub fn set_pacing(&mut self, pacing: Pacing) {
+        self.pacing = pacing;
     }
 
     pub fn wants_estimates(&self) -> bool {
@@ -77,120 +83,112 @@ impl Auto {
     }
 
     pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>], frame_ms: f64) {
-        self.audit.observe(plan.forecast, plan.tasks.iter().any(Task::travels), frame_ms);
-        let draw_ms = self.model.observe(wall, plan, measured);
-        self.backoff.observe(draw_ms);
+        let observed = self.model.observe(wall, plan, measured);
+        let was_helped = plan.tasks.iter().any(Task::travels);
+        let refresh_ms = self.pacing.refresh_ms;
+        // Help is judged only once its GPUs have their clocks.
+        if !(was_helped && observed.is_warming_up) {
+            let timing = Timing { frame_ms, refresh_ms, busiest_ms: observed.busiest_ms };
+            self.audit.observe(plan.forecast, was_helped, timing);
+        }
+        if let Some(refresh_ms) = refresh_ms.filter(|_| !observed.is_warming_up) {
+            let expected_ms = plan.forecast.filter(|_| was_helped).map_or(0.0, |forecast| forecast.latency_ms);
+            self.allowance.observe(refresh_ms, observed.busiest_ms.max(expected_ms), frame_ms);
+        }
+        let makes_refresh = self.budget().is_some_and(|budget| observed.busiest_ms <= budget.limit_ms);
+        self.backoff.observe(observed.draw_ms, makes_refresh);
     }
 
     pub fn plan(&mut self, wall: &Wall, loads: &[Loads], strategy: &Strategy) -> Plan {
-        let whole: Vec<Terms> =
-            wall.views.iter().zip(loads).map(|(view, loads)| loads.terms(PixelRect::whole(view.size))).collect();
-        let judge = |model: &Model, mut tasks: Vec<Task>| {
-            for task in &mut tasks {
-                let is_whole = task.rect.size() == wall.views[task.view].size;
-                task.terms = Some(if is_whole { whole[task.view] } else { loads[task.view].terms(task.rect) });
-                task.compress = task.travels() && model.compresses(task.node, task.destination);
-            }
-            Candidate { ms: model.slowest_ms(wall, &tasks), tasks }
-        };
+        let whole = wall.views.iter().zip(loads).map(|(view, loads)| loads.terms(PixelRect::whole(view.size)));
+        let frame = Frame { wall, loads, whole: whole.collect(), strategy };
 
-        // Time the three candidates.
-        let unhelped = judge(&self.model, wall.unbalanced());
+        // Time the frame without help, and with the last plan.
+        let unhelped = frame.judge(&self.model, wall.unbalanced(), Directions::new());
         let last = self.last.take().filter(|(last_wall, _)| last_wall == wall).map(|(_, tasks)| tasks);
         if last.is_none() {
             self.damper = Damper::default();
         }
-        let helping = last.filter(|tasks| tasks.iter().any(Task::travels));
-        let is_helping = helping.is_some();
-        let shares =
-            shares::deal(wall, strategy, &self.model, &whole, self.waste, helping.as_deref().unwrap_or_default());
-        let (tasks, directions) = self.cut(wall, loads, &shares, strategy.cut);
-        let new = judge(&self.model, tasks);
-        let current = helping.map_or_else(|| unhelped.clone(), |tasks| judge(&self.model, tasks));
+        let current = match last.filter(|tasks| tasks.iter().any(Task::travels)) {
+            Some(tasks) => frame.judge(&self.model, tasks, Directions::new()),
+            None => unhelped.clone(),
+        };
         self.damper.observe(&current.tasks, self.model.factors());
         self.audit.set_still(self.damper.is_still());
 
-        // Choose the best plan with help, and see whether help is worth it.
-        let keeps_cuts = is_helping && new.ms > current.ms * (1.0 - HYSTERESIS);
-        let best = if keeps_cuts { &current } else { &new };
-        let forecast = Forecast { work: self.busiest_owner_ms(wall, &whole), gain: unhelped.ms / best.ms };
-        // Help that is under way is kept for a smaller gain than would start it.
-        let least_gain = if is_helping { LEAST_GAIN / 2.0 } else { LEAST_GAIN };
+        // Choose the best plan with help, and see whether it may be had.
+        let choice = self.choose(&frame, &unhelped, &current);
+        let forecast = Forecast {
+            work: self.busiest_owner_ms(&frame),
+            gain: unhelped.times.period_ms / choice.best.times.period_ms,
+            latency_ms: choice.best.times.latency_ms,
+        };
         // The second frame shows the audit what a warm one takes without help.
         self.plans += 1;
-        let promises =
-            self.plans > 2 && self.model.has_learnt() && best.ms < unhelped.ms * (1.0 - least_gain) - LEAST_GAIN_MS;
-        let is_allowed = self.audit.allows_help(forecast);
-        let wanted = if promises && is_allowed { best } else { &unhelped };
+        let is_allowed = self.audit.allows_help(forecast) && self.plans > 2 && self.model.has_learnt();
+        let wanted = if choice.pays && is_allowed { &choice.best } else { &unhelped };
 
         // In a still scene, only the audit may change the plan freely.
-        let may_change = self.damper.allows(1.0 - wanted.ms / current.ms) || !is_allowed;
+        let may_change = !is_allowed || self.damper.allows(choice.gain);
         let chosen = if may_change { wanted } else { &current };
-        if !is_same_work(&chosen.tasks, &current.tasks) {
+        if !chosen.is_same_work(&current) {
             self.damper.record_change(&chosen.tasks);
-            self.directions = directions;
+            self.cutter.directions = chosen.directions.clone();
         }
-        let is_in_vain = !wanted.tasks.iter().chain(&chosen.tasks).any(Task::travels);
-        self.backoff.record_estimates(is_in_vain);
+        self.backoff.record_estimates(!wanted.has_help() && !chosen.has_help());
         self.last = Some((wall.clone(), chosen.tasks.clone()));
+        let forecast = Forecast { latency_ms: chosen.times.latency_ms, ..forecast };
         Plan { tasks: chosen.tasks.clone(), sort_last: None, forecast: Some(forecast) }
     }
 
-    fn busiest_owner_ms(&self, wall: &Wall, whole: &[Terms]) -> f64 {
-        let mut work = vec![0.0; wall.nodes.len()];
-        for (id, view) in wall.shown() {
-            work[view.owner] += self.model.factors().cost(&whole[id]);
+    /// The time that a frame has, unless it is to be as short as can be.
+    fn budget(&self) -> Option<Budget> {
+        let refresh_ms = self.pacing.refresh_ms.filter(|_| !self.pacing.is_quality_reduced)?;
+        Some(self.allowance.budget(refresh_ms))
+    }
+
+    /// Plans for the refresh if there is one and it can be made, and otherwise for the shortest frame.
+    fn choose(&mut self, frame: &Frame<'_>, unhelped: &Candidate, current: &Candidate) -> Choice {
+        let budget = self.budget();
+        let Frame { wall, loads, strategy, .. } = *frame;
+        let problem = Problem::new(wall, strategy, &self.model, &frame.whole, self.cutter.waste, &current.tasks);
+        let mut candidate = |shares: Vec<Vec<Share>>| {
+            let (tasks, directions) = self.cutter.cut(wall, loads, self.model.factors(), &shares, strategy.cut);
+            frame.judge(&self.model, tasks, directions)
+        };
+        if let Some(budget) = budget {
+            let is_helped = |node| current.tasks.iter().any(|task| task.travels() && task.destination == node);
+            let is_late = |node| budget.is_late(problem.own_ms(node), is_helped(node));
+            let is_late: Vec<bool> = NodeId::all(wall.nodes.len()).map(is_late).collect();
+            let new = problem.in_time(budget, &is_late).map_or_else(|| current.clone(), &mut candidate);
+            if let Some(choice) = choice::in_time(budget, &is_late, current, new) {
+                return choice;
+            }
+        }
+        choice::fastest(unhelped, current, candidate(problem.soonest()))
+    }
+
+    fn busiest_owner_ms(&self, frame: &Frame<'_>) -> f64 {
+        let mut work = vec![0.0; frame.wall.nodes.len()];
+        for (id, view) in frame.wall.shown() {
+            work[view.owner] += self.model.factors().cost(&frame.whole[id]);
         }
         work.into_iter().fold(1e-9, f64::max)
     }
+}
 
-    /// Cuts each view into its shares, as a tree of halves, which keeps the parts compact.
-    fn cut(&mut self, wall: &Wall, loads: &[Loads], shares: &[Vec<Share>], cut: Cut) -> (Vec<Task>, Directions) {
-        let mut tasks = Vec::new();
-        let mut directions = Directions::new();
-        let mut added = 0.0;
-        let mut cuts = 0.0;
-        for (view, _) in wall.shown() {
-            let rect = PixelRect::whole(wall.views[view].size);
-            if let [only] = shares[view][..] {
-                tasks.push(wall.task(view, rect, only.node));
-                continue;
-            }
-            let region = Region::new(rect, &loads[view], self.model.factors());
-            cuts += region.cost * ((shares[view].len() as f64).sqrt() - 1.0);
-            added -= region.cost;
-            let mut pending = vec![(region, &shares[view][..], 1)];
-            while let Some((region, shares, place)) = pending.pop() {
-                let (kept, given) = halves(shares);
-                let [per_given, per_kept] = [given, kept].map(|half| 1.0 / work(half).max(1e-9));
-                let preferred = self.directions.get(&(view, place)).copied();
-                let worst = |given: f64, kept: f64| (given * per_given).max(kept * per_kept);
-                if let Some(division) = (shares.len() > 1).then(|| region.divide(cut, preferred, worst)).flatten() {
-                    directions.insert((view, place), division.direction);
-                    let below = place.wrapping_mul(2);
-                    pending.extend([(division.kept, kept, below), (division.given, given, below + 1)]);
-                } else {
-                    added += region.cost;
-                    tasks.push(wall.task(view, region.rect, shares[0].node));
-                }
+impl Frame<'_> {
+    /// Gives the tasks this frame's terms, and has the model time them.
+    fn judge(&self, model: &Model, mut tasks: Vec<Task>, directions: Directions) -> Candidate {
+        let mut moved_ms = 0.0;
+        for task in &mut tasks {
+            let is_whole = task.bands == 1 && task.rect.size() == self.wall.views[task.view].size;
+            task.terms = Some(if is_whole { self.whole[task.view] } else { self.loads[task.view].terms_of(task) });
+            if task.travels() {
+                task.compress = model.pieces.route(self.wall, task.node, task.destination).compresses();
+                moved_ms += model.work(task) * model.pace(task.destination);
             }
         }
-        if cuts > 0.0 {
-            self.waste += 0.5 * ((added / cuts).clamp(0.0, 2.0) - self.waste);
-        }
-        (tasks, directions)
+        Candidate { times: model.times(self.wall, &tasks), tasks, directions, moved_ms }
     }
-}
-
-fn is_same_work(a: &[Task], b: &[Task]) -> bool {
-    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_same_work(b))
-}
-
-fn work(shares: &[Share]) -> f64 {
-    shares.iter().map(|share| share.work).sum()
-}
-
-/// The first half holds the owner, if it has a share.
-fn halves(shares: &[Share]) -> (&[Share], &[Share]) {
-    shares.split_at((shares.len() / 2).max(1))
 }

@@ -1,64 +1,54 @@
-//! What `auto` believes that work and pieces cost, and how it learns that from timings.
+//! What `auto` believes that a frame costs, and how it learns that from timings.
 
 use super::pace::Paces;
-use crate::{Factors, Fit, Link, Measured, Network, NodeId, Plan, Task, Wall, timeline};
+use super::pieces::{Extent, Pieces};
+use super::warmth::Warmth;
+use crate::{Factors, Fit, Measured, Network, NodeId, Plan, Task, Wall, timeline};
 
-/// What a piece costs each end however small it is: a submission and a message.
-pub(super) const PIECE_MS: f64 = 0.15;
 /// How firmly the calibrated factors are held, in tasks.
 const STIFFNESS: f64 = 0.3;
 /// The weight that a frame's timings keep in the next: they last for about a hundred frames.
 const MEMORY: f64 = 0.99;
 
-/// A ratio of two sums that fade, so that large samples count for more than small ones.
+/// The times that the model expects of a plan.
 #[derive(Debug, Clone, Copy)]
-struct Rate(f64, f64);
+pub(super) struct Times {
+    /// From one frame to the next, if helpers draw the next while owners compose.
+    pub period_ms: f64,
+    /// From the plan until every display's picture is made.
+    pub latency_ms: f64,
+}
 
-impl Rate {
-    /// The first value counts as much as a small piece.
-    fn new(value: f64) -> Self {
-        Self(value * 1e4, 1e4)
-    }
-
-    fn get(self) -> f64 {
-        self.0 / self.1
-    }
-
-    /// A sample far above the rate is cut down to size: the process was probably not running.
-    fn add(&mut self, amount: f64, per: f64) {
-        if per >= 1e3 {
-            *self = Self(0.9 * self.0 + amount.max(0.0).min(3.0 * self.get() * per).max(1e-9), 0.9 * self.1 + per);
-        }
-    }
+/// What a frame's timings have shown.
+pub(super) struct Observed {
+    /// Each node's time for drawing.
+    pub draw_ms: Vec<f64>,
+    /// The longest time that a node took to draw and to compose.
+    pub busiest_ms: f64,
+    /// Whether a GPU that had been idle was still slow.
+    pub is_warming_up: bool,
 }
 
 pub(super) struct Model {
+    pub pieces: Pieces,
     fit: Fit,
     factors: Factors,
     paces: Paces,
+    warmth: Warmth,
     /// How long each node takes to make its displays' pictures, which no helper can do for it.
     composing_ms: Vec<f64>,
-    network: Network,
-    send_ms_per_px: Rate,
-    receive_ms_per_px: Rate,
-    bytes_per_covered_px: Rate,
-    compress_ms_per_byte: Rate,
-    compressed_part: Rate,
 }
 
 impl Model {
     pub fn new(factors: Factors, slowness: Vec<f64>, network: Network) -> Self {
+        let nodes = slowness.len();
         Self {
+            pieces: Pieces::new(nodes, network),
             fit: Fit::new(factors, STIFFNESS),
             factors,
-            composing_ms: vec![0.0; slowness.len()],
             paces: Paces::new(slowness),
-            network,
-            send_ms_per_px: Rate::new(2e-6),
-            receive_ms_per_px: Rate::new(2e-6),
-            bytes_per_covered_px: Rate::new(3.0),
-            compress_ms_per_byte: Rate::new(3e-6),
-            compressed_part: Rate::new(0.55),
+            warmth: Warmth::new(nodes),
+            composing_ms: vec![0.0; nodes],
         }
     }
 
@@ -86,64 +76,66 @@ impl Model {
         self.paces.has_learnt()
     }
 
-    pub fn link(&self, from: NodeId, to: NodeId) -> Link {
-        self.network.link(from, to)
+    /// What a task that has its terms costs by the factors.
+    pub fn work(&self, task: &Task) -> f64 {
+        task.terms.map_or(0.0, |terms| self.factors.cost(&terms))
     }
 
-    /// Whether compression saves more time on that link than it takes.
-    pub fn compresses(&self, from: NodeId, to: NodeId) -> bool {
-        (1.0 - self.compressed_part.get()) * self.link(from, to).ms_per_byte > self.compress_ms_per_byte.get()
-    }
-
-    /// The costs of a piece that grow with its size.
-    pub fn piece(&self, from: NodeId, to: NodeId, px: f64, covered_px: f64) -> Measured {
-        let mut bytes = covered_px * self.bytes_per_covered_px.get();
-        let mut send_ms = px * self.send_ms_per_px.get();
-        if self.compresses(from, to) {
-            send_ms += bytes * self.compress_ms_per_byte.get();
-            bytes *= self.compressed_part.get();
-        }
-        let transfer_ms = bytes * self.link(from, to).ms_per_byte;
-        let receive_ms = px * self.receive_ms_per_px.get();
-        Measured { send_ms, transfer_ms, receive_ms, bytes: bytes as u64, ..Default::default() }
-    }
-
-    /// When the slowest node would be done with tasks that have their terms.
-    pub fn slowest_ms(&self, wall: &Wall, tasks: &[Task]) -> f64 {
-        let predict = |task: &Task| {
-            let Some(terms) = &task.terms else { return Measured::default() };
-            let piece = self.piece(task.node, task.destination, task.rect.area() as f64, terms.covered_px);
-            let draw_ms = self.factors.cost(terms) * self.pace(task.node);
-            Measured { draw_ms, send_ms: piece.send_ms + PIECE_MS, receive_ms: piece.receive_ms + PIECE_MS, ..piece }
-        };
-        let mut costs: Vec<Measured> = tasks.iter().map(predict).collect();
-        // While an owner composes, its helpers draw the next frame. So that time counts for the owner alone.
+    /// How long a frame of tasks that have their terms would take.
+    pub fn times(&self, wall: &Wall, tasks: &[Task]) -> Times {
+        let mut costs: Vec<Measured> = tasks.iter().map(|task| self.predict(wall, task)).collect();
+        let filled_ms = timeline::filled_ms(wall, self.pieces.network(), tasks, &mut costs);
         let mut busy_ms = self.composing_ms.clone();
-        tasks.iter().zip(&costs).for_each(|(task, cost)| busy_ms[task.node] += cost.draw_ms);
-        wall.living()
-            .map(|node| busy_ms[node])
-            .fold(timeline::slowest_ms(wall, &self.network, tasks, &mut costs), f64::max)
+        for (task, cost) in tasks.iter().zip(&costs) {
+            busy_ms[task.node] += cost.draw_ms;
+        }
+        Times {
+            period_ms: wall.living().map(|node| filled_ms[node].max(busy_ms[node])).fold(0.0, f64::max),
+            latency_ms: wall.living().map(|node| filled_ms[node] + self.composing_ms[node]).fold(0.0, f64::max),
+        }
     }
 
-    /// Learns from a frame, and returns each node's time for drawing.
-    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) -> Vec<f64> {
+    fn predict(&self, wall: &Wall, task: &Task) -> Measured {
+        let draw_ms = self.work(task) * self.pace(task.node);
+        if !task.travels() {
+            return Measured { draw_ms, ..Measured::default() };
+        }
+        let piece = self.pieces.route(wall, task.node, task.destination).cost(Extent::of(task));
+        Measured {
+            draw_ms,
+            send_ms: piece.send_ms,
+            receive_ms: piece.receive_ms,
+            bytes: piece.bytes as u64,
+            ..Measured::default()
+        }
+    }
+
+    /// Learns from a frame.
+    pub fn observe(&mut self, wall: &Wall, plan: &Plan, measured: &[Option<Measured>]) -> Observed {
         let timed = || plan.tasks.iter().zip(measured).filter_map(|(task, measured)| Some((task, measured.as_ref()?)));
+        let nodes = NodeId::all(wall.nodes.len());
         let mut expected_ms = vec![0.0; wall.nodes.len()];
-        let mut actual_ms = vec![0.0; wall.nodes.len()];
-        self.network.fade();
+        let mut draw_ms = vec![0.0; wall.nodes.len()];
+        self.pieces.fade();
         for (task, measured) in timed() {
-            actual_ms[task.node] += measured.draw_ms;
-            expected_ms[task.node] += task.terms.map_or(0.0, |terms| self.factors.cost(&terms));
+            draw_ms[task.node] += measured.draw_ms;
+            expected_ms[task.node] += self.work(task);
             if task.travels() {
-                self.network.observe(wall, task, measured);
-                self.observe_piece(task, measured);
+                self.pieces.observe(wall, task, measured);
             }
         }
+
+        // A GPU that is slow after it has had little to do may only have low clocks, so its timings are left out.
+        self.warmth.observe(&draw_ms);
+        let is_clocked_down =
+            |node: NodeId| self.warmth.is_cold(node) && self.paces.seems_slow(node, expected_ms[node], draw_ms[node]);
+        let is_left_out: Vec<bool> = nodes.clone().map(is_clocked_down).collect();
+
         let most_ms = expected_ms.iter().copied().fold(0.0, f64::max);
         if most_ms > 0.0 {
-            self.paces.observe(&expected_ms, &actual_ms);
+            self.paces.observe(&expected_ms, &draw_ms, &is_left_out);
             self.fit.fade(MEMORY);
-            for (task, measured) in timed() {
+            for (task, measured) in timed().filter(|(task, _)| !is_left_out[task.node]) {
                 if let (Some(terms), Some(pace)) = (&task.terms, self.paces.usual(task.node)) {
                     let expected = self.factors.cost(terms);
                     let ms = (measured.draw_ms / pace).clamp(expected / 2.0, expected * 2.0);
@@ -152,19 +144,10 @@ impl Model {
             }
             self.factors = self.fit.solve(10);
         }
-        actual_ms
-    }
-
-    fn observe_piece(&mut self, task: &Task, measured: &Measured) {
-        let px = task.rect.area() as f64;
-        let raw_bytes = measured.raw_bytes as f64;
-        self.receive_ms_per_px.add(measured.receive_ms, px);
-        self.bytes_per_covered_px.add(raw_bytes, task.terms.map_or(0.0, |terms| terms.covered_px));
-        if task.compress {
-            self.compress_ms_per_byte.add(measured.send_ms - px * self.send_ms_per_px.get(), raw_bytes);
-            self.compressed_part.add(measured.bytes as f64, raw_bytes);
-        } else {
-            self.send_ms_per_px.add(measured.send_ms, px);
+        Observed {
+            busiest_ms: wall.living().map(|node| draw_ms[node] + self.composing_ms[node]).fold(0.0, f64::max),
+            is_warming_up: nodes.clone().any(|node| is_left_out[node] && self.warmth.is_busy(node)),
+            draw_ms,
         }
     }
 }

@@ -8,6 +8,10 @@ const QUICKNESS: [f64; 2] = [0.1, 0.7];
 const USUAL_QUICKNESS: f64 = 0.05;
 /// What is known of an idle node fades by this in each frame, so that one which was slow is tried again.
 const FADING: f64 = 0.995;
+/// A node seems slow when it takes this many times as long as the others would.
+const SLOW: f64 = 1.25;
+/// A node that is expected to work for this part of the busiest one's time shows all of its speed.
+const REAL_WORK: f64 = 0.25;
 
 #[derive(Debug, Clone, Default)]
 struct Pace {
@@ -55,11 +59,23 @@ impl Paces {
         (pace.samples.len() == 3).then(|| pace.calibrated * pace.usual.exp())
     }
 
-    /// Both are by node, and some node was expected to work.
-    pub fn observe(&mut self, expected_ms: &[f64], actual_ms: &[f64]) {
+    /// Whether a node took clearly longer for its work than the others would have, beyond what calibration explains.
+    pub fn seems_slow(&self, node: NodeId, expected_ms: f64, actual_ms: f64) -> bool {
+        let Some(common) = self.common.filter(|_| expected_ms > 0.0) else { return false };
+        actual_ms > SLOW * expected_ms * self.nodes[node].calibrated * common.exp()
+    }
+
+    /// All three are by node, and some node was expected to work.
+    pub fn observe(&mut self, expected_ms: &[f64], actual_ms: &[f64], is_left_out: &[bool]) {
         let most_ms = expected_ms.iter().copied().fold(0.0, f64::max);
         // A node with next to nothing to do shows little of its speed.
-        let weights = || expected_ms.iter().map(|ms| (ms / (0.25 * most_ms)).min(1.0).powi(2));
+        let weight = |(ms, &is_left_out): (&f64, &bool)| {
+            if is_left_out { 0.0 } else { (ms / (REAL_WORK * most_ms)).min(1.0).powi(2) }
+        };
+        let weights = || expected_ms.iter().zip(is_left_out).map(weight);
+        if weights().all(|weight| weight < 1.0) {
+            return;
+        }
         for ((pace, weight), (expected, actual)) in
             self.nodes.iter_mut().zip(weights()).zip(expected_ms.iter().zip(actual_ms))
         {

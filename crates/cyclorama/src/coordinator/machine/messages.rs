@@ -141,6 +141,7 @@ impl Coordinator {
         if slots[node].gpu.replace(gpu).is_none() {
             self.note_progress_of_start(context);
         }
+        self.planning.introduce(node, &self.membership);
         self.planning.check_gpus(&self.membership, context);
         self.membership.enter(node, JoinState::Loaded, context);
     }

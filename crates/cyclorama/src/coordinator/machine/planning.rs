@@ -1,8 +1,8 @@
 //! The planner and the governor, with what they must be told of the site, the members and the frames.
 
 use cyclorama_plan::{
-    Balance, Factors, Governor, Loads, Measured, Network, NodeId, Plan, Planner, Quality, Split, Strategy, ViewId,
-    Wall, WallNode, WallView,
+    Balance, Factors, Governor, Loads, Measured, Network, NodeId, Pacing, Plan, Planner, Quality, Split, Strategy,
+    ViewId, Wall, WallNode, WallView,
 };
 use cyclorama_site::{Site, SiteView};
 
@@ -66,6 +66,18 @@ impl Planning {
         let first = known().flatten().next().unwrap_or(Factors::HARDWARE);
         let gpus: Vec<Factors> = known().map(|factors| factors.unwrap_or(first)).collect();
         self.planner = Planner::new(self.config.strategy.clone(), &self.site_wall, &gpus, self.network.clone());
+        for node in membership.nodes() {
+            self.introduce(node, membership);
+        }
+    }
+
+    /// Tells the planner what a node has measured as it started. The planner of a site that is being replaced may have
+    /// other nodes, and is told nothing.
+    pub fn introduce(&mut self, node: NodeId, membership: &Membership) {
+        let has_these_nodes = self.site_wall.nodes.len() == membership.slots.len();
+        if let Some(gpu) = membership.slots[node].gpu.as_ref().filter(|_| has_these_nodes) {
+            self.planner.introduce(&self.site_wall, node, gpu.piece_costs, gpu.network_gbit);
+        }
     }
 
     pub fn quality(&self) -> Quality {
@@ -124,9 +136,11 @@ impl Planning {
     }
 
     pub fn learn(&mut self, observation: &Observation<'_>) {
+        let refresh_ms = observation.refresh_ms.filter(|ms| ms.is_normal() && *ms > 0.0);
+        self.planner.set_pacing(Pacing { refresh_ms, is_quality_reduced: self.quality() != Quality::FULL });
         self.planner.observe(observation.wall, observation.plan, &measured(observation), observation.frame_ms);
         for (node, report) in NodeId::all(observation.reports.len()).zip(&observation.reports) {
-            if let Some(report) = report.filter(|_| observation.overlaps_next) {
+            if let Some(report) = report.filter(|_| observation.overlaps_next || refresh_ms.is_some()) {
                 let uploading_ms: f64 = report.received.iter().map(|(_, piece)| piece.receive_ms).sum();
                 self.planner.observe_composing(node, (report.total_ms(Phase::Compose) - uploading_ms).max(0.0));
             }
@@ -136,7 +150,10 @@ impl Planning {
         if let Some(governor) = &mut self.governor {
             // A frame that is drawn in turn has the time of a whole round.
             let turns = if self.config.strategy.split == Split::Time { observation.wall.living().count() } else { 1 };
-            let slowest_ms = busy_ms.into_iter().flatten().fold(0.0, f64::max);
+            // A lower resolution also shortens the time that a node waits for its pieces.
+            let work_ms = |report: &&Report| report.busy_ms().max(report.total_ms(Phase::Transfer));
+            let slowest_ms = observation.reports.iter().flatten().map(work_ms).fold(0.0, f64::max);
+            governor.set_refresh(refresh_ms);
             governor.observe(observation.quality, observation.frame_ms, slowest_ms / turns.max(1) as f64);
         }
     }

@@ -1,5 +1,10 @@
 //! The balancers, driving a made-up cluster whose costs they do not know.
 
+mod bands;
+mod clocks;
+mod pieces;
+mod refresh;
+
 use std::collections::BTreeSet;
 
 use cyclorama_site::{PixelRect, Surface};
@@ -13,6 +18,12 @@ const SIZE: UVec2 = UVec2::new(640, 400);
 const BALANCERS: [Balance; 4] = [Balance::Off, Balance::Feedback, Balance::Estimate, Balance::Auto];
 /// The true costs, which the planner is not told.
 const TRUTH: Factors = Factors { task: 0.3, constant: 2e-5, relative: 12e-5, pixel: [12e-6; 3] };
+/// The pieces of a GPU that packs and compresses them itself.
+const GPU_PIECES: PieceCosts = PieceCosts {
+    band_ms: 0.03,
+    plain: PixelCosts { send_ms_per_px: 0.3e-6, receive_ms_per_px: 0.3e-6, bytes_per_px: 4.0 },
+    compressed: PixelCosts { send_ms_per_px: 0.4e-6, receive_ms_per_px: 0.4e-6, bytes_per_px: 2.0 },
+};
 
 /// A row of displays, and a host per node.
 pub fn wall(nodes: usize, displays: usize) -> Wall {
@@ -38,6 +49,27 @@ fn blob(wall: &Wall, center_x: f32, side: f32, triangles: f32) -> Vec<Loads> {
     (0..wall.views.len()).map(view).collect()
 }
 
+/// Views that are evenly covered, and take these times to draw. Each has a quarter of a million pixels.
+fn covered(views_ms: &[f64]) -> Vec<Loads> {
+    let view = |&ms: &f64| {
+        let pixels_ms = f64::from(SIZE.element_product()) * TRUTH.pixel[0];
+        let triangles = (ms - TRUTH.task - pixels_ms).max(0.0) / (TRUTH.constant + TRUTH.relative);
+        let mut loads = Loads::default();
+        for object in 0..160 {
+            let min = Vec2::new((object % 16) as f32, (object / 16) as f32) * 40.0;
+            loads.add(SIZE, [min, min + 39.0], triangles as f32 / 160.0, Surface::Plain);
+        }
+        loads
+    };
+    views_ms.iter().map(view).collect()
+}
+
+/// The same wall on one host.
+fn on_one_host(mut wall: Wall) -> Wall {
+    wall.nodes.iter_mut().for_each(|node| node.host = 0);
+    wall
+}
+
 struct Cluster {
     wall: Wall,
     network: Network,
@@ -48,6 +80,15 @@ struct Cluster {
     /// Whether the nodes take turns on one GPU.
     shares_a_gpu: bool,
     noise: u32,
+    /// What each node's pieces truly cost. Without this, a pixel takes 2 ns at each end.
+    piece_costs: Option<Vec<PieceCosts>>,
+    /// The time between two refreshes, if frames wait for them.
+    refresh_ms: Option<f64>,
+    /// What each frame takes beside its tasks.
+    overhead_ms: f64,
+    /// Each node's time for drawing the last frame.
+    draw_ms: Vec<f64>,
+    estimated_frames: usize,
 }
 
 impl Cluster {
@@ -60,44 +101,99 @@ impl Cluster {
         let planner = Planner::new(strategy, &wall, &vec![Factors::SOFTWARE; wall.nodes.len()], believed);
         Self {
             slowness: vec![1.0; wall.nodes.len()],
+            draw_ms: vec![0.0; wall.nodes.len()],
             wall,
             network,
             planner,
             pending: None,
             shares_a_gpu: false,
             noise: 1,
+            piece_costs: None,
+            refresh_ms: None,
+            overhead_ms: 0.0,
+            estimated_frames: 0,
+        }
+    }
+
+    /// Gives every node pieces of these costs, and tells the planner of them.
+    fn with_pieces(mut self, costs: PieceCosts) -> Self {
+        for node in self.wall.living() {
+            self.planner.introduce(&self.wall, node, costs, None);
+        }
+        self.piece_costs = Some(vec![costs; self.wall.nodes.len()]);
+        self
+    }
+
+    fn with_refresh(mut self, refresh_ms: f64) -> Self {
+        self.refresh_ms = Some(refresh_ms);
+        self.planner.set_pacing(Pacing { refresh_ms: self.refresh_ms, is_quality_reduced: false });
+        self
+    }
+
+    /// A factor between 0.98 and 1.02.
+    fn noise(&mut self) -> f64 {
+        self.noise = self.noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        0.98 + f64::from(self.noise >> 16) / 65_536.0 * 0.04
+    }
+
+    fn measure(&mut self, task: &Task, loads: &Loads) -> Measured {
+        let terms = loads.terms_of(task);
+        let draw_ms = TRUTH.cost(&terms) * self.slowness[task.node] * self.noise();
+        let px = task.rect.area() as f64;
+        let Some(costs) = &self.piece_costs else {
+            let raw_bytes = terms.covered_px as u64 * 3;
+            return Measured {
+                draw_ms,
+                send_ms: px * 2e-6 + if task.compress { raw_bytes as f64 * 3e-6 } else { 0.0 },
+                transfer_ms: 0.0,
+                receive_ms: px * 2e-6,
+                bytes: if task.compress { raw_bytes / 2 } else { raw_bytes },
+                raw_bytes,
+            };
+        };
+        let [sender, receiver] = [task.node, task.destination].map(|node| costs[node]);
+        let pixel = |costs: PieceCosts| if task.compress { costs.compressed } else { costs.plain };
+        let sent_px = if self.wall.share_host(task.node, task.destination) { px } else { terms.covered_px };
+        Measured {
+            draw_ms,
+            send_ms: f64::from(task.bands) * sender.band_ms + px * pixel(sender).send_ms_per_px,
+            transfer_ms: 0.0,
+            receive_ms: f64::from(task.bands) * receiver.band_ms + px * pixel(receiver).receive_ms_per_px,
+            bytes: (sent_px * pixel(sender).bytes_per_px) as u64,
+            raw_bytes: (sent_px * sender.plain.bytes_per_px) as u64,
         }
     }
 
     fn frame(&mut self, loads: &[Loads]) -> (Plan, f64) {
-        let plan = self.planner.plan(&self.wall, self.planner.wants_estimates(&self.wall).then_some(loads));
-        let mut measure = |task: &Task| {
-            self.noise = self.noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-            let terms = loads[task.view].terms(task.rect);
-            let noise = 0.98 + f64::from(self.noise >> 16) / 65_536.0 * 0.04;
-            let raw_bytes = terms.covered_px as u64 * 3;
-            let copy_ms = task.rect.area() as f64 * 2e-6;
-            Measured {
-                draw_ms: TRUTH.cost(&terms) * self.slowness[task.node] * noise,
-                send_ms: copy_ms + if task.compress { raw_bytes as f64 * 3e-6 } else { 0.0 },
-                transfer_ms: 0.0,
-                receive_ms: copy_ms,
-                bytes: if task.compress { raw_bytes / 2 } else { raw_bytes },
-                raw_bytes,
-            }
-        };
-        let mut costs: Vec<Measured> = plan.tasks.iter().map(&mut measure).collect();
-        let ms = timeline::slowest_ms(&self.wall, &self.network, &plan.tasks, &mut costs);
-        let ms = if self.shares_a_gpu {
+        let is_estimated = self.planner.wants_estimates(&self.wall);
+        self.estimated_frames += usize::from(is_estimated);
+        let plan = self.planner.plan(&self.wall, is_estimated.then_some(loads));
+        let mut costs: Vec<Measured> = plan.tasks.iter().map(|task| self.measure(task, &loads[task.view])).collect();
+        self.draw_ms.fill(0.0);
+        for (task, cost) in plan.tasks.iter().zip(&costs) {
+            self.draw_ms[task.node] += cost.draw_ms;
+        }
+        let filled_ms = timeline::filled_ms(&self.wall, &self.network, &plan.tasks, &mut costs);
+        let work_ms = if self.shares_a_gpu {
             costs.iter().map(|cost| cost.draw_ms + cost.send_ms + cost.receive_ms).sum()
         } else {
-            ms
+            filled_ms.into_iter().fold(0.0, f64::max)
         };
+        let mut ms = work_ms + self.overhead_ms;
+        if let Some(refresh_ms) = self.refresh_ms {
+            // Releases jitter by a tenth of a refresh.
+            ms = ((ms / refresh_ms).ceil() + 5.0 * (self.noise() - 1.0)) * refresh_ms;
+        }
         let timed = (self.wall.clone(), plan.clone(), costs.into_iter().map(Some).collect(), ms);
         if let Some((wall, plan, measured, ms)) = self.pending.replace(timed) {
             self.planner.observe(&wall, &plan, &measured, ms);
         }
         (plan, ms)
+    }
+
+    /// The plans and the times of some frames of a still scene.
+    fn run(&mut self, loads: &[Loads], frames: usize) -> (Vec<Plan>, Vec<f64>) {
+        (0..frames).map(|_| self.frame(loads)).unzip()
     }
 
     /// The mean time of 60 frames, after 20.
@@ -109,6 +205,14 @@ impl Cluster {
 
 fn has_help(plan: &Plan) -> bool {
     plan.tasks.iter().any(Task::travels)
+}
+
+fn count_changes(plans: &[Plan]) -> usize {
+    plans.windows(2).filter(|pair| !pair[0].is_same_for_nodes(&pair[1])).count()
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
 }
 
 fn speedups(wall: &Wall, gbit: f64, scene: impl Fn(&Wall, usize) -> Vec<Loads>) -> [f64; 3] {
@@ -340,6 +444,7 @@ proptest! {
         most_helpers in 0..12_usize,
         within_host in prop::bool::weighted(0.2),
         median in any::<bool>(),
+        refresh_ms in prop::option::of(0.1..300.0),
     ) {
         let count = hosts.len();
         let node = |&(host, is_unlike): &(usize, bool)| {
@@ -353,6 +458,9 @@ proptest! {
         let balance = BALANCERS[balancer];
         let strategy = Strategy { split, balance, most_helpers, within_host, cut, ..Default::default() };
         let mut cluster = Cluster::with(Wall { nodes, views: views.iter().map(view).collect() }, strategy, 10.0, 10.0);
+        if let Some(refresh_ms) = refresh_ms {
+            cluster = cluster.with_refresh(refresh_ms).with_pieces(GPU_PIECES);
+        }
         for (frame, (objects, dying, slowness)) in frames.into_iter().enumerate() {
             cluster.wall.nodes.get_mut(dying).into_iter().for_each(|node| node.alive = false);
             cluster.slowness[frame % count] = slowness;
@@ -370,6 +478,8 @@ proptest! {
                 prop_assert!(ends[0] == 0.0 && ends[ends.len() - 1] == 1.0);
                 prop_assert!(ends[1..].chunks_exact(2).all(|cut| cut[0] == cut[1]));
                 for task in tile.tasks {
+                    prop_assert!((1..=task.rect.height).contains(&task.bands));
+                    prop_assert!(task.bands == 1 || task.travels() && plan.sort_last.is_none());
                     prop_assert!(wall.nodes[task.node].alive && task.destination == wall.views[task.view].owner);
                     let must_share = matches!(split, Split::Data | Split::Time)
                         || split == Split::DataAndScreen && wall.share_host(task.node, task.destination);
