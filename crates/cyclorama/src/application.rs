@@ -211,7 +211,8 @@ pub enum Placing {
 pub struct Frame<'a> {
     /// The frame's number, from 0.
     pub number: u64,
-    /// The time since the first frame. In `render`, it is the frame's number over 60.
+    /// The time since the first frame. In `view`, it counts to when this frame is expected on the screens. In `render`,
+    /// it is the frame's number over 60.
     pub seconds: f64,
     /// Where the scene is: on the camera path or else on the site's front wall, and then as the user has moved it.
     pub room_from_scene: DAffine3,

@@ -10,6 +10,7 @@ pub mod dvi;
 pub mod gpu;
 mod network;
 mod process;
+mod x_server;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 pub use self::damage::damaged;
 pub use self::network::{Network, address};
 pub use self::process::Process;
+pub use self::x_server::XServer;
 
 /// The hosts and their services. Each host has a folder named after it, which no other sees.
 pub struct Testbed {

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
 use std::ops::Range;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use cyclorama_testbed::gpu::{MockGpu, Monitors, Present, Settings, now_s};
-use cyclorama_testbed::{Process, signal};
+use cyclorama_testbed::{Process, XServer, signal};
 
 use super::lab::{Lab, median, table};
 use crate::{output, packages};
@@ -61,11 +60,11 @@ pub fn displays(lab: &Lab) -> Result<()> {
 
 /// Runs one show, and returns its pacing before and after one of its windows is covered.
 fn measure(lab: &Lab, monitors: Monitors, length: Duration) -> Result<[Pacing; 2]> {
-    let desktop = Desktop::start()?;
+    let desktop = Desktop(XServer::start([2560, 1440])?);
     let gpu = MockGpu::new(Settings { drops_draws: true, monitors: Some(monitors), ..Settings::default() });
     let log = lab.folder.join("displays.log");
     let mut command = lab.command(&format!("view {} --site 3x2 --local 3 --path tour", lab.rock(1_000, "")?));
-    command.env("DISPLAY", &desktop.name).env_remove("WAYLAND_DISPLAY").stderr(File::create(&log)?);
+    command.env("DISPLAY", &desktop.0.display).env_remove("WAYLAND_DISPLAY").stderr(File::create(&log)?);
     let mut show = Process(gpu.apply(&mut command).spawn()?);
 
     let begun = Instant::now();
@@ -141,22 +140,9 @@ fn nearest(presents: &[Present], called_s: f64) -> Present {
 }
 
 /// An X server with room for the whole wall, and no window manager.
-struct Desktop {
-    name: String,
-    server: Process,
-}
+struct Desktop(XServer);
 
 impl Desktop {
-    fn start() -> Result<Self> {
-        let mut command = Command::new("Xvfb");
-        command.args("-displayfd 1 -nolisten tcp -noreset -screen 0 2560x1440x24".split(' '));
-        let mut server = Process(command.stdout(Stdio::piped()).spawn().context("cannot start Xvfb")?);
-        let mut number = String::new();
-        BufReader::new(server.0.stdout.as_mut().context("Xvfb has no output")?).read_line(&mut number)?;
-        ensure!(!number.is_empty(), "Xvfb has ended");
-        Ok(Self { name: format!(":{}", number.trim()), server })
-    }
-
     /// Lays one display's window over another's for a while.
     fn cover(&self, lower: &str, upper: &str, time: Duration) -> Result<()> {
         let home = self.position(upper)?;
@@ -175,15 +161,7 @@ impl Desktop {
 
     fn act_on(&self, display: &str, actions: &str) -> Result<String> {
         let mut command = Command::new("xdotool");
-        command.env("DISPLAY", &self.name).args(["search", "--name", &format!("Cyclorama: {display}")]);
+        command.env("DISPLAY", &self.0.display).args(["search", "--name", &format!("Cyclorama: {display}")]);
         output(command.args(actions.split(' ')))
-    }
-}
-
-impl Drop for Desktop {
-    /// A server that is killed outright leaves its socket behind.
-    fn drop(&mut self) {
-        signal("TERM", &[self.server.0.id()]);
-        self.server.0.wait().ok();
     }
 }

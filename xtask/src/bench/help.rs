@@ -1,25 +1,25 @@
 //! What help gains on fast GPUs, which a program that sleeps for a modelled time stands in for.
 
-use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use cyclorama_testbed::Process;
+use cyclorama_testbed::XServer;
 use cyclorama_testbed::gpu::{MockGpu, Monitors, Settings};
 use serde_json::Value;
 
 use super::inputs::Wall;
 use super::lab::{Frames, Lab, median, number, phase_ms, ratio, table};
-use crate::{cargo, output};
+use crate::{cargo, output, packages};
 
 const FRAMES: usize = 150;
 /// The frames before this one are left out of times, but not of what is sent.
 const WARMING: usize = 30;
 
 pub fn help(lab: &Lab) -> Result<()> {
+    packages::provide(&packages::FOR_WINDOWS)?;
     lab.site("helped", Wall { has_helpers: true, ..Wall::new([1, 1], [1920, 1080]) })?;
-    let bench = Bench { lab, program: build_program()?, desktop: Desktop::start()? };
+    let bench = Bench { lab, program: build_program()?, desktop: XServer::start([1920, 1080])? };
     table(
         "A 1080p display and an idle helper on one host, on mock GPUs that sleep for a modelled time",
         "A view takes, ms | Monitor | `off`, ms | `auto`, ms | Times as fast | Sent, MB per frame | Frames with estimates",
@@ -61,7 +61,7 @@ fn build_program() -> Result<PathBuf> {
 struct Bench<'a> {
     lab: &'a Lab,
     program: PathBuf,
-    desktop: Desktop,
+    desktop: XServer,
 }
 
 impl Bench<'_> {
@@ -79,23 +79,5 @@ impl Bench<'_> {
         let frames = self.lab.frames("help.jsonl");
         ensure!(frames.0.len() == FRAMES, "the show ended after {} of {FRAMES} frames", frames.0.len());
         Ok(frames)
-    }
-}
-
-/// An X server that no one sees.
-struct Desktop {
-    display: String,
-    _server: Process,
-}
-
-impl Desktop {
-    fn start() -> Result<Self> {
-        let mut command = Command::new("Xvfb");
-        command.args("-displayfd 1 -screen 0 1920x1080x24 -nolisten tcp -noreset".split(' ')).stdout(Stdio::piped());
-        let mut server = Process(command.spawn().context("cannot start Xvfb; install the package xvfb")?);
-        let mut number = String::new();
-        BufReader::new(server.0.stdout.take().context("Xvfb has no output")?).read_line(&mut number)?;
-        ensure!(!number.is_empty(), "Xvfb ended at once");
-        Ok(Self { display: format!(":{}", number.trim()), _server: server })
     }
 }

@@ -1,31 +1,21 @@
 //! A Wine prefix and an X server of our own.
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use cyclorama_testbed::XServer;
 
 pub struct Wine {
     prefix: PathBuf,
-    server: Child,
-    display: String,
+    server: XServer,
 }
 
 impl Wine {
     pub fn start(work: &Path) -> Result<Self> {
         // Once Debian's 32-bit loader is installed it starts every program, and fails in a prefix that was made without it.
         let prefix = work.join(if Path::new("/usr/lib/wine/wine").exists() { "wine-both" } else { "wine-64" });
-        let mut server = Command::new("Xvfb")
-            .args(["-displayfd", "1", "-screen", "0", "1280x960x24", "-nolisten", "tcp", "-noreset"])
-            .stdout(Stdio::piped())
-            .spawn()
-            .context("cannot start Xvfb")?;
-        let mut number = String::new();
-        BufReader::new(server.stdout.take().context("Xvfb has no output")?).read_line(&mut number)?;
-        let wine = Self { prefix, server, display: format!(":{}", number.trim()) };
-        ensure!(!number.is_empty(), "Xvfb ended at once");
-        Ok(wine)
+        Ok(Self { prefix, server: XServer::start([1280, 960])? })
     }
 
     /// Runs `program` in `folder`, with the d3d9.dll that lies there, for a quarter of an hour at most.
@@ -41,7 +31,7 @@ impl Wine {
 
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env("WINEPREFIX", &self.prefix).env("DISPLAY", &self.display).env_remove("WAYLAND_DISPLAY");
+        command.env("WINEPREFIX", &self.prefix).env("DISPLAY", &self.server.display).env_remove("WAYLAND_DISPLAY");
         // Wine would offer to fetch .NET and a browser, make menu entries, and prefer its own d3d9.dll.
         command.env("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;d3d9=n,b");
         command.env("LP_NUM_THREADS", "0").env("WINEDEBUG", "-all");
@@ -52,7 +42,5 @@ impl Wine {
 impl Drop for Wine {
     fn drop(&mut self) {
         let _ = self.command("wineserver").arg("-k").status();
-        let _ = self.server.kill();
-        let _ = self.server.wait();
     }
 }

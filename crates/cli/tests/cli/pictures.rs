@@ -105,6 +105,17 @@ fn every_balancer_gives_the_bytes_of_one_node() {
 }
 
 #[test]
+fn simulated_gpus_draw_at_the_speed_that_they_are_given() {
+    let room = Room::with_rock();
+    let [slow_ms, fast_ms] = ["0.01", "100"].map(|speed| {
+        let frames = room.render(speed, &format!("{ROCK} --local 1 --simulate 10 --gpu-speed {speed}"));
+        frames.iter().map(|frame| frame.frame_ms).fold(f64::INFINITY, f64::min)
+    });
+    room.assert_same_pictures("0.01", "100", 2 * 12);
+    assert!(slow_ms > 3.0 * fast_ms, "{slow_ms} {fast_ms}");
+}
+
+#[test]
 fn large_pieces_cross_sockets_whole_with_one_frame_in_flight() {
     let room = Room::with_rock();
     room.write("site.toml", format!("latency = 'lowest'\n{ODD_SITE}"));
