@@ -4,9 +4,10 @@ use ciborium::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::daemon::{FromDaemon, ToDaemon};
+use crate::daemon::{FromDaemon, StreamRequest, ToDaemon};
 use crate::hub::{FromHub, ToHub};
 use crate::link::encode;
+use crate::stream::{Hello, Welcome};
 
 /// Adds a field to every structure. A map of one entry is a variant.
 fn widen(value: &mut Value) {
@@ -39,6 +40,8 @@ fn frozen_messages_read_and_write_alike_also_with_added_fields() {
             "ToHub" => rewrite::<ToHub>,
             "FromHub" => rewrite::<FromHub>,
             "ToDaemon" => rewrite::<ToDaemon>,
+            "Hello" => rewrite::<Hello<StreamRequest>>,
+            "Welcome" => rewrite::<Welcome>,
             _ => rewrite::<FromDaemon>,
         };
         let mut wider = ciborium::from_reader(&bytes[..]).unwrap();

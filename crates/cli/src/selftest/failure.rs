@@ -20,6 +20,8 @@ pub enum Failure {
     NothingSent,
     #[error("frame {0} shows nothing")]
     Blank(usize),
+    #[error("a window does not show its pictures{complaints}")]
+    BlankWindow { complaints: String },
     #[error("in frame {frame}, {pixels} pixels differ from one node's, by up to {levels}/255")]
     Different { frame: usize, pixels: usize, levels: u8 },
     #[error("a picture cannot be read: {0}")]

@@ -11,6 +11,8 @@ use super::runner::{Enough, Runner, Show};
 const FULL_HD: [u32; 2] = [1920, 1080];
 const RENDERING: Enough = Enough { frames: 8, time: Duration::from_secs(1) };
 const VIEWING: Enough = Enough { frames: 30, time: Duration::from_secs(4) };
+/// The words by which a show says that a window gets no pictures.
+const BLANK_WINDOW_WARNINGS: [&str; 2] = ["shows nothing", "misses its frames"];
 
 /// Times one node that draws a large model in full detail.
 pub fn drawing(runner: &Runner, gpu: usize) -> Result<String, Failure> {
@@ -43,6 +45,10 @@ pub fn pieces(runner: &Runner, gpu: usize) -> Result<String, Failure> {
 pub fn pacing(runner: &Runner, gpu: Option<usize>) -> Result<String, Failure> {
     let wall = Wall { gpu, nodes: 2, displays: 2, size: [192, 144], is_stereo: false };
     let show = runner.sample(wall, &format!("view {SMALL_MODEL} --balance off"), VIEWING)?;
+    let complaints = runner.warnings(&show);
+    if BLANK_WINDOW_WARNINGS.iter().any(|words| complaints.contains(words)) {
+        return Err(Failure::BlankWindow { complaints });
+    }
     let frames = warm_frames(&show);
     let frames_per_s = 1e3 * frames.len() as f64 / frames.iter().map(|frame| frame.frame_ms).sum::<f64>();
     let screens: Vec<ScreenStats> = frames.iter().filter_map(|frame| frame.screen).collect();
@@ -55,7 +61,7 @@ pub fn pacing(runner: &Runner, gpu: Option<usize>) -> Result<String, Failure> {
         let missed: u32 = screens.iter().map(|screen| screen.missed_refreshes).sum();
         format!(" at {hz:.1} Hz; skew {skew_ms:.1} ms, latency {latency_ms:.1} ms, {missed} missed refreshes")
     };
-    Ok(format!("{frames_per_s:.1} frames/s{on_screen}{}", runner.warnings(&show)))
+    Ok(format!("{frames_per_s:.1} frames/s{on_screen}{complaints}"))
 }
 
 /// Leaves out the first quarter of a show, in which it loads data and its GPU's clocks rise.

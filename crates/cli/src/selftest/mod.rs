@@ -28,7 +28,7 @@ pub struct Selftest {
     /// Which of this machine's GPUs, from 0 [default: each, but a software driver only if there is nothing else]
     #[arg(long, value_name = "N")]
     gpu: Option<usize>,
-    /// Fail a check that takes longer than this, and leave out that GPU's other checks
+    /// Fail a check that takes longer than this, and leave out that GPU's other splits
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u64).range(1..=3600))]
     deadline: u64,
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use cyclorama_testbed::gpu::{MockGpu, Monitors, Present, Settings};
+use cyclorama_testbed::gpu::{MockGpu, Monitors, Present, Settings, has_validation_layer};
 
-use crate::support::{PROGRAM, ROCK, Room};
+use crate::support::{PROGRAM, ROCK, Room, skip};
 use crate::windows::Desktop;
 
 #[test]
@@ -79,4 +79,27 @@ fn emulated_monitors_show_each_present_at_a_refresh_of_its_own() {
         };
         assert!(gpu.pictures().iter().any(|picture| is_expected(&picture.layers[0])), "{display}");
     }
+}
+
+#[test]
+fn a_misuse_of_vulkan_is_among_the_validation_errors() {
+    const IS_CULPRIT: &str = "CYCLORAMA_TEST_MISUSES_VULKAN";
+    if std::env::var_os(IS_CULPRIT).is_some() {
+        // SAFETY: the structure has the wrong tag, which no driver reads, and is otherwise right.
+        return unsafe {
+            let application =
+                ash::vk::ApplicationInfo { s_type: ash::vk::StructureType::SUBMIT_INFO, ..Default::default() };
+            let info = ash::vk::InstanceCreateInfo::default().application_info(&application);
+            let entry = ash::Entry::load().unwrap();
+            entry.create_instance(&info, None).inspect(|instance| instance.destroy_instance(None)).ok();
+        };
+    }
+    if !has_validation_layer() {
+        return skip("the Vulkan validation layers");
+    }
+    let gpu = MockGpu::validated(Settings::default());
+    let mut culprit = std::process::Command::new(std::env::current_exe().unwrap());
+    gpu.apply(culprit.arg("a_misuse_of_vulkan").env(IS_CULPRIT, "1")).output().unwrap();
+    let errors = gpu.validation_errors();
+    assert!(errors.iter().any(|error| error.contains("VUID-VkApplicationInfo-sType")), "{errors:?}");
 }

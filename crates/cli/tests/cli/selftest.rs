@@ -60,6 +60,16 @@ fn a_gpu_that_draws_nothing_fails_and_no_desktop_is_needed() {
 }
 
 #[test]
+fn windows_that_show_nothing_fail() {
+    let room = Room::new();
+    let Some(desktop) = Desktop::start(&room) else { return };
+    let gpu = MockGpu::new(Settings { drops_draws: true, refuses_swapchains: true, ..Settings::default() });
+    let (_, report, log) = outcome(gpu.apply(&mut desktop.command(PROGRAM, PATIENT)));
+    assert_eq!(verdict(&report, "pacing"), "FAILED a window does not show its pictures", "{report}{log}");
+    assert!(report.contains("the driver refuses a swap chain"), "{report}");
+}
+
+#[test]
 fn a_missing_gpu_or_driver_is_named() {
     let room = Room::new();
     let (code, _, log) = outcome(&mut room.command(PROGRAM, "selftest --gpu 99"));
@@ -71,7 +81,7 @@ fn a_missing_gpu_or_driver_is_named() {
     assert!(code == Some(1) && report.starts_with("Cyclorama") && log.contains("no Vulkan driver"), "{report}{log}");
 }
 
-/// Starts a self-test, and returns it with the process id of a show that it has started.
+/// Starts a self-test, and returns it with the process id of one of its shows, which is stopped so that it cannot end.
 fn start(room: &Room, arguments: &str) -> (Running, u32) {
     let mut command = room.command(PROGRAM, arguments);
     command.stdout(File::create(room.path("report")).unwrap()).stderr(File::create(room.path("log")).unwrap());
@@ -80,7 +90,11 @@ fn start(room: &Room, arguments: &str) -> (Running, u32) {
     let find_show = || {
         let children = room.command("pgrep", &format!("--parent {} --full render", selftest.0.id())).output().unwrap();
         show = String::from_utf8(children.stdout).unwrap().trim().parse().ok();
-        show.is_some()
+        // The show that was found may end before the signal comes.
+        show.is_some_and(|show: u32| {
+            room.command("kill", &format!("-s STOP {show}")).output().unwrap();
+            fs::read_to_string(format!("/proc/{show}/status")).is_ok_and(|status| status.contains("T (stopped)"))
+        })
     };
     until(find_show, || room.read("log"));
     (selftest, show.unwrap())
@@ -89,8 +103,7 @@ fn start(room: &Room, arguments: &str) -> (Running, u32) {
 #[test]
 fn a_show_that_hangs_fails_its_check_at_the_deadline() {
     let room = Room::new();
-    let (mut selftest, show) = start(&room, "selftest --deadline 5");
-    signal(show, Signal::STOP);
+    let (mut selftest, _) = start(&room, "selftest --deadline 5");
     assert_eq!(selftest.exit_code(), Some(1));
     assert!(room.read("report").contains("FAILED the show did not end within 5 s"), "{}", room.read("report"));
 }

@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::messages::{CHUNK_BYTES, Chunk, FromDaemon, STREAM_TIMEOUT};
+use super::messages::{CHUNK_BYTES, Chunk, FromDaemon, STALLED_STREAM, STREAM_TIMEOUT};
 use crate::content::Content;
 use crate::error::{ClusterError, cannot};
 use crate::stream::{Download, Stream};
@@ -220,7 +220,7 @@ impl Transfer<'_> {
         }
     }
 
-    /// Appends what the stream brings, until it ends, fails or stalls.
+    /// Appends what the stream brings, until it ends, fails or stalls. After a stall, no other stream is asked for.
     fn receive_stream(&mut self, content: Content, stream: Stream, part: &mut File) -> Result<(), FetchError> {
         let mut held = part.metadata()?.len();
         // Reads return often, so that a transfer that is called off soon unlocks its file.
@@ -229,9 +229,16 @@ impl Transfer<'_> {
         let mut part = BufWriter::with_capacity(BUFFER_BYTES, part);
         let mut buffer = vec![0; BUFFER_BYTES];
         let mut last_arrival = Instant::now();
-        while !self.answers.is_disconnected() && last_arrival.elapsed() < STREAM_TIMEOUT {
+        while !self.answers.is_disconnected() {
             let len = match download.read(&mut buffer) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => continue,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    if last_arrival.elapsed() < STREAM_TIMEOUT {
+                        continue;
+                    }
+                    tracing::warn!("files travel more slowly than they could: {STALLED_STREAM}");
+                    self.route = Route::Chunks;
+                    break;
+                }
                 Ok(0) | Err(_) => break,
                 Ok(len) => len,
             };
@@ -298,7 +305,46 @@ impl Transfer<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+    use std::os::unix::net::UnixStream;
+
     use super::*;
+    use crate::stream::{Socket, upload};
+
+    #[test]
+    fn a_file_resumes_by_stream_and_chunks_bring_only_what_a_broken_stream_has_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = folder.path().join("source");
+        let bytes: Vec<u8> = (0..1_000_000).map(|index| (index % 251) as u8).collect();
+        fs::write(&source, &bytes).unwrap();
+        let content = Content::of(&source).unwrap();
+        for (stream_end, expected_first_chunk) in [(bytes.len(), None), (800_000, Some(800_000))] {
+            let files = Files { folder: folder.path().join(stream_end.to_string()), keep_bytes: 0 };
+            let whole = files.folder.join(content.name());
+            make_folder(&files.folder).unwrap();
+            fs::write(whole.with_extension("part"), &bytes[..300_001]).unwrap();
+            let (sender, answers) = flume::unbounded();
+            let first_chunk = Cell::new(None);
+            let serve = |asked| match asked {
+                FromDaemon::RequestStream(file, offset) => {
+                    let (near, far) = UnixStream::pair().unwrap();
+                    let [stream, far] = [near, far].map(|end| Stream::open(Socket::new(end), None).unwrap());
+                    let rest = bytes[offset as usize..stream_end].to_vec();
+                    std::thread::spawn(move || upload(far, &rest[..]));
+                    sender.send(Answer::Stream(FileStream { file, offset, stream })).unwrap();
+                }
+                FromDaemon::RequestChunk(file, offset) => {
+                    first_chunk.set(first_chunk.get().or(Some(offset)));
+                    let chunk = bytes[offset as usize..].chunks(CHUNK_BYTES as usize).next().unwrap();
+                    sender.send(Answer::Chunk(Chunk { file, offset, bytes: Ok(chunk.to_vec().into()) })).unwrap();
+                }
+                _ => {}
+            };
+            assert_eq!(files.fetch(&[content], Route::Streams, serve, &answers).unwrap().received_bytes, 699_999);
+            assert!(fs::read(&whole).unwrap() == bytes);
+            assert_eq!(first_chunk.get(), expected_first_chunk);
+        }
+    }
 
     #[test]
     fn a_file_travels_once_resumes_and_is_mended() {

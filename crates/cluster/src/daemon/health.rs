@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::buffers::BufferSetting;
 use super::login::Login;
-use super::messages::{FromDaemon, StreamRequest, ToDaemon, dial, dial_stream};
+use super::messages::{FromDaemon, STALLED_STREAM, StreamRequest, ToDaemon, dial, dial_stream};
 use super::programs::{AllowList, program_name};
 use crate::address::Address;
 use crate::content::Content;
@@ -124,7 +124,12 @@ pub fn measure(cluster: &Cluster, host: &str, address: &Address) -> Result<LinkM
 
     let stream = dial_stream(cluster, host, address, &StreamRequest::Filler)?;
     let begun = Instant::now();
-    let bytes = upload(stream, Filler { until: begun + BURST }).map_err(cannot(format!("send to host \"{host}\"")))?;
+    let explain = |error: io::Error| match error.kind() {
+        io::ErrorKind::WouldBlock => io::Error::other(STALLED_STREAM),
+        _ => error,
+    };
+    let uploaded = upload(stream, Filler { until: begun + BURST }).map_err(explain);
+    let bytes = uploaded.map_err(cannot(format!("send to host \"{host}\"")))?;
     let gbit_per_s = bytes as f64 * 8e-9 / begun.elapsed().as_secs_f64();
     Ok(LinkMeasurement { round_trip_ms, gbit_per_s })
 }

@@ -18,8 +18,12 @@ use crate::supervisor::{IndexedNode, SupervisorCommand, SupervisorEvent};
 /// The size of a [`Chunk`]. With its headers, a chunk fits one of Zenoh's batches.
 pub(crate) const CHUNK_BYTES: u64 = 62_000;
 
-/// How long either end of a daemon's stream waits for the other.
-pub(super) const STREAM_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long either end of a daemon's stream waits for the other. It is far less than a show waits for a file, so that
+/// chunks can take over from a stream that stalls.
+pub(super) const STREAM_TIMEOUT: Duration = Duration::from_secs(8);
+
+/// The cause and the remedy of a stream whose short greeting has passed, and whose long packets do not.
+pub(super) const STALLED_STREAM: &str = "TCP connects, but its data does not pass; check that all have the same MTU";
 
 /// What a show asks of a host.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,7 +40,7 @@ pub(crate) struct ShowRequest {
     #[serde(rename = "seats")]
     pub nodes: Vec<IndexedNode>,
     pub files: Vec<Content>,
-    /// Whether the coordinator knows [`FromDaemon::RequestStream`]. Those of the first release do not.
+    /// Whether the host may send [`FromDaemon::RequestStream`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub streams_files: bool,
 }

@@ -24,7 +24,7 @@ type Tls = Arc<Mutex<Connection>>;
 pub(crate) struct Socket(Arc<OwnedFd>);
 
 impl Socket {
-    pub(super) fn new(socket: impl Into<OwnedFd>) -> Self {
+    pub fn new(socket: impl Into<OwnedFd>) -> Self {
         Self(Arc::new(socket.into()))
     }
 
@@ -72,7 +72,7 @@ pub(crate) struct Stream {
 
 impl Stream {
     /// Makes the handshake of `tls`, if there is one.
-    pub(super) fn open(mut socket: Socket, mut tls: Option<Connection>) -> io::Result<Self> {
+    pub fn open(mut socket: Socket, mut tls: Option<Connection>) -> io::Result<Self> {
         if let Some(tls) = &mut tls {
             tls.set_buffer_limit(None);
             while tls.is_handshaking() {

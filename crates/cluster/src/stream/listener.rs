@@ -149,7 +149,8 @@ impl Acceptor {
     /// Checks the caller's certificate and its token, and returns its request.
     fn greet<R: DeserializeOwned>(&self, socket: Socket) -> io::Result<(R, Stream)> {
         socket.set_timeout(GREETING_TIMEOUT)?;
-        let mut stream = Stream::open(socket, self.tls_server()?)?;
+        let warn = |error: &io::Error| tracing::warn!("cannot take a call at {}: {error}", self.address.endpoint);
+        let mut stream = Stream::open(socket, self.tls_server().inspect_err(warn)?)?;
         let Hello { token, request } = read_message(&mut stream.reader)?;
         // Hashes are compared in constant time.
         if blake3::hash(token.as_bytes()) != blake3::hash(self.address.token.as_bytes()) {

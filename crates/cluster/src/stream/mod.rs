@@ -36,11 +36,11 @@ const PROTOCOL: &[u8] = b"cyclorama-stream-1";
 
 /// A caller's first message. A daemon may be of another release than its caller, so the serialized names are frozen.
 #[derive(Serialize, Deserialize)]
-struct Hello<R> {
+pub(crate) struct Hello<R> {
     token: String,
     request: R,
 }
 
 /// A listener's first message, by which it takes a call.
 #[derive(Serialize, Deserialize)]
-struct Welcome;
+pub(crate) struct Welcome;

@@ -27,6 +27,8 @@ use crate::util::lock;
 const LEASE: Duration = Duration::from_secs(20);
 /// How long the filler of a probe may take to come.
 const FILLER_TIMEOUT: Duration = Duration::from_secs(1);
+/// The network is measured with up to this many peers, and the best counts: one peer may have a slower card than ours.
+const PROBED_PEERS: usize = 3;
 
 /// A piece that has arrived.
 #[derive(Debug)]
@@ -147,12 +149,13 @@ impl PieceTransfer {
     pub fn network_gbit(&self) -> Option<f64> {
         // The map's order is random, so nodes that begin together seldom ask the same peer.
         let state = lock(&self.state);
-        let sender = state.peers.values().find(|peer| peer.medium == Medium::Network).map(|peer| peer.sender.clone());
+        let remote = state.peers.values().filter(|peer| peer.medium == Medium::Network);
+        let senders: Vec<_> = remote.take(PROBED_PEERS).map(|peer| peer.sender.clone()).collect();
         drop(state);
-        match sender {
-            Some(sender) => *self.network_gbit.get_or_init(|| self.probe(&sender)),
-            None => self.network_gbit.get().copied().flatten(),
+        if senders.is_empty() {
+            return self.network_gbit.get().copied().flatten();
         }
+        *self.network_gbit.get_or_init(|| senders.iter().filter_map(|sender| self.probe(sender)).reduce(f64::max))
     }
 
     fn probe(&self, peer: &PieceSender) -> Option<f64> {
@@ -174,7 +177,12 @@ impl PieceTransfer {
             }
         };
         if self.forget(peer) {
-            tracing::debug!("the stream to a peer has ended: {error}");
+            match error.kind() {
+                // The peer has ended, of which the coordinator tells.
+                ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe => {}
+                ErrorKind::WouldBlock => tracing::warn!("another node has sent nothing for {LEASE:?}"),
+                _ => tracing::warn!("the stream of pieces from another node has failed: {error}"),
+            }
             (self.on_event)(TransferEvent::Closed(peer));
         }
     }

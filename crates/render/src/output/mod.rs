@@ -20,11 +20,10 @@ use std::time::{Duration, Instant};
 
 use glam::UVec2;
 
-use self::open::Opened;
 pub(crate) use self::open::needs;
 pub use self::refresh::{CALIBRATION_FRAMES, Refresh};
 pub use self::swapchain::SwapchainError;
-use self::swapchain::{BackBuffer, PresentWait, Swapchain};
+use self::swapchain::{BackBuffer, Features, PresentWait, Swapchain};
 pub use self::trouble::{OutputError, Trouble};
 use self::waiter::{Job, LONGEST_WAIT, Present, Reply};
 pub use self::window::{OutputOptions, Window};
@@ -57,8 +56,8 @@ impl PendingPresent {
 pub struct Output {
     window: Arc<dyn Window>,
     vsync: bool,
-    /// Whether the hardware makes all other windows wait for this one's presents.
-    has_present_barrier: bool,
+    /// What the last swap chain that could be made has had.
+    features: Features,
     blitter: Blitter,
     /// Whether the driver says when a picture is on the screen. Otherwise the desktop is asked.
     has_present_wait: bool,
@@ -88,14 +87,14 @@ impl Output {
     /// Makes the window's surface. The swap chain follows with the first picture. The GPU must have been
     /// [chosen](crate::choose_gpu_for) for this window.
     pub fn new(gpu: &Gpu, window: Arc<dyn Window>) -> Result<Self, OutputError> {
-        let Opened { swapchain, has_present_barrier, troubles } = open::open(gpu, window.clone())?;
+        let swapchain = open::open(gpu, window.clone())?;
         let present_wait = gpu.present_wait().filter(|_| !window.paces_frames()).map(PresentWait);
         let has_present_wait = present_wait.is_some();
         let (jobs, replies) = waiter::spawn(window.clone(), present_wait);
         Ok(Self {
             vsync: window.options().vsync,
             window,
-            has_present_barrier,
+            features: Features::default(),
             blitter: Blitter::new(gpu, swapchain.format()),
             has_present_wait,
             jobs,
@@ -110,7 +109,7 @@ impl Output {
             presents: 0,
             failures: 0,
             retry_at: Instant::now(),
-            troubles,
+            troubles: Vec::new(),
         })
     }
 
@@ -123,7 +122,7 @@ impl Output {
     pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &Picture) {
         self.is_staged = false;
         let size = self.window.size();
-        if size.min_element() == 0 || (self.window.is_hidden() && !self.has_present_barrier) {
+        if size.min_element() == 0 || (self.window.is_hidden() && !self.features.has_present_barrier) {
             return;
         }
         self.acquire(size);
@@ -168,10 +167,13 @@ impl Output {
             if self.configured_size != Some(size) {
                 self.back_buffer = None;
                 self.was_optimal = false;
-                if let Err(error) = swapchain.configure(size) {
-                    self.swapchain = Some(swapchain);
-                    self.on_failure(error);
-                    continue;
+                match swapchain.configure(size) {
+                    Ok(features) => self.on_configured(features),
+                    Err(error) => {
+                        self.swapchain = Some(swapchain);
+                        self.on_failure(error);
+                        continue;
+                    }
                 }
                 self.configured_size = Some(size);
             }
@@ -199,6 +201,17 @@ impl Output {
                 }
                 Err(_) => return,
             }
+        }
+    }
+
+    fn on_configured(&mut self, features: Features) {
+        self.features = features;
+        let options = self.window.options();
+        if options.quad_buffer && !features.has_stereo {
+            self.troubles.push(Trouble::NoQuadBuffers);
+        }
+        if options.present_barrier && !features.has_present_barrier {
+            self.troubles.push(Trouble::NoPresentBarrier);
         }
     }
 

@@ -5,16 +5,9 @@ use std::sync::Arc;
 use super::custom::{CustomSwapchain, Offer};
 use super::standard::StandardSwapchain;
 use super::swapchain::Swapchain;
-use super::{OutputError, Trouble, Window, format};
+use super::{OutputError, Window, format};
 use crate::device::DeviceNeeds;
 use crate::gpu::Gpu;
-
-pub(super) struct Opened {
-    pub swapchain: Box<dyn Swapchain>,
-    pub has_present_barrier: bool,
-    /// What the site asks for and the driver lacks.
-    pub troubles: Vec<Trouble>,
-}
 
 /// What a device of `adapter` needs in order to show pictures in a window, which has this surface.
 pub(crate) fn needs(adapter: &wgpu::Adapter, window: &dyn Window, surface: &wgpu::Surface<'_>) -> DeviceNeeds {
@@ -26,8 +19,8 @@ pub(crate) fn needs(adapter: &wgpu::Adapter, window: &dyn Window, surface: &wgpu
     }
 }
 
-/// A window gets wgpu's swap chain, unless one of our own gives it something more that it asks for.
-pub(super) fn open(gpu: &Gpu, window: Arc<dyn Window>) -> Result<Opened, OutputError> {
+/// A window gets wgpu's swap chain, unless one of our own can give it something more that it asks for.
+pub(super) fn open(gpu: &Gpu, window: Arc<dyn Window>) -> Result<Box<dyn Swapchain>, OutputError> {
     let options = window.options();
     let surface = gpu.instance.create_surface(window.clone())?;
     let format = format::best(&surface.get_capabilities(&gpu.adapter), options.prefers_deep_color);
@@ -35,21 +28,13 @@ pub(super) fn open(gpu: &Gpu, window: Arc<dyn Window>) -> Result<Opened, OutputE
     let offer = if may_be_custom { Some(Offer::of(gpu, &surface)?) } else { None };
 
     let has_stereo = options.quad_buffer && offer.as_ref().is_some_and(Offer::has_stereo);
-    let has_present_barrier = options.present_barrier && offer.as_ref().is_some_and(|offer| offer.has_present_barrier);
-    let mut troubles = Vec::new();
-    if options.quad_buffer && !has_stereo {
-        troubles.push(Trouble::NoQuadBuffers);
-    }
-    if options.present_barrier && !has_present_barrier {
-        troubles.push(Trouble::NoPresentBarrier);
-    }
-
-    let swapchain: Box<dyn Swapchain> = match (format, offer) {
-        (Some(format), _) if !has_stereo && !has_present_barrier => {
+    // A surface may offer the barrier only once its window fills the screen, so the device's word counts here.
+    let may_have_barrier = options.present_barrier && offer.is_some() && gpu.extensions.present_barrier;
+    Ok(match (format, offer) {
+        (Some(format), _) if !has_stereo && !may_have_barrier => {
             Box::new(StandardSwapchain::new(gpu, window, surface, format)?)
         }
         (_, Some(offer)) => Box::new(CustomSwapchain::new(gpu, window, surface, &offer)?),
         (_, None) => return Err(OutputError::NoFormat),
-    };
-    Ok(Opened { swapchain, has_present_barrier, troubles })
+    })
 }

@@ -7,7 +7,7 @@ use glam::UVec2;
 use wgpu::hal::api::Vulkan;
 use wgpu::{CurrentSurfaceTexture as Acquired, PresentMode};
 
-use super::swapchain::{BackBuffer, Swapchain, SwapchainError};
+use super::swapchain::{BackBuffer, Features, Swapchain, SwapchainError};
 use super::{OutputError, Window};
 use crate::gpu::Gpu;
 
@@ -48,7 +48,7 @@ impl Swapchain for StandardSwapchain {
         self.config.format
     }
 
-    fn configure(&mut self, size: UVec2) -> Result<(), SwapchainError> {
+    fn configure(&mut self, size: UVec2) -> Result<Features, SwapchainError> {
         self.image = None;
         self.config.width = size.x;
         self.config.height = size.y;
@@ -63,7 +63,7 @@ impl Swapchain for StandardSwapchain {
             return Err(SwapchainError::refused(error));
         }
         self.surface = Some(surface);
-        Ok(())
+        Ok(Features::default())
     }
 
     fn acquire(&mut self) -> Result<BackBuffer, SwapchainError> {

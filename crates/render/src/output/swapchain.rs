@@ -58,13 +58,22 @@ impl BackBuffer {
     }
 }
 
+/// What only a swap chain of our own can have.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Features {
+    /// Whether an image has a layer for each eye.
+    pub has_stereo: bool,
+    /// Whether the hardware makes all other windows wait for this one's presents.
+    pub has_present_barrier: bool,
+}
+
 /// Vulkan lets one thread at a time use a swap chain, so all of these take it exclusively.
 pub(super) trait Swapchain: Send {
     /// The format of the back buffers.
     fn format(&self) -> wgpu::TextureFormat;
 
     /// Makes the swap chain anew, and its surface too if that was lost. An acquired image is given up.
-    fn configure(&mut self, size: UVec2) -> Result<(), SwapchainError>;
+    fn configure(&mut self, size: UVec2) -> Result<Features, SwapchainError>;
 
     /// Waits a second at most for the next image. The one before it must have been presented or given up.
     fn acquire(&mut self) -> Result<BackBuffer, SwapchainError>;

@@ -24,6 +24,7 @@ use winit::dpi::{PhysicalPosition, PhysicalSize};
 use winit::event::{MouseButton, MouseScrollDelta, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::keyboard::Key;
+use winit::platform::x11::ActiveEventLoopExtX11;
 use winit::window::{Window, WindowId};
 
 pub(crate) use self::display_window::DisplayWindow;
@@ -128,7 +129,7 @@ impl<F> WindowHandler<'_, F> {
             let window = desktop.create_window(attributes).map_err(|error| {
                 format!("the window of display \"{}\" cannot be opened: {}", display.name, server::cause(error))
             })?;
-            let window = Arc::new(DisplayWindow::new(index, window, output_options(self.site, display)));
+            let window = Arc::new(DisplayWindow::new(index, window, output_options(desktop, self.site, display)));
             if let Some(place) = place {
                 window.winit.set_cursor_visible(false);
                 awake::keep(&window.winit).unwrap_or_else(awake::complain);
@@ -213,12 +214,13 @@ fn preview_scale(desktop: &ActiveEventLoop, wall_size: DVec2) -> f64 {
 }
 
 /// What a site asks of a display's swap chain.
-fn output_options(site: &Site, display: &Display) -> OutputOptions {
+fn output_options(desktop: &ActiveEventLoop, site: &Site, display: &Display) -> OutputOptions {
     OutputOptions {
         vsync: site.vsync,
         quad_buffer: display.stereo == Stereo::QuadBuffer,
         present_barrier: site.present_barrier,
-        prefers_deep_color: display.scales_light(),
+        // Wayland's compositors take 10 bits whatever the monitor has, and would round the dither away.
+        prefers_deep_color: display.scales_light() && desktop.is_x11(),
     }
 }
 

@@ -3,6 +3,7 @@
 //! Warps, blends and interleaved stereo need each of a display's pixels on the right pixel of its monitor. So a window
 //! that is out of place is put back a few times, and if it stays out of place, the show says so.
 
+use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -89,6 +90,8 @@ pub(super) struct Placement {
     is_unplugged: bool,
     /// How many checks in a row have found something wrong.
     failed_checks: u32,
+    /// The kind of trouble that those checks have last reported.
+    reported: Option<Discriminant<Misplacement>>,
 }
 
 impl Placement {
@@ -97,7 +100,7 @@ impl Placement {
             Place::At(_) => None,
             Place::Monitor { handle, .. } => monitor::follower(&window.winit, handle).map_err(complain).ok(),
         };
-        Self { window, place, size, follower, is_unplugged: false, failed_checks: 0 }
+        Self { window, place, size, follower, is_unplugged: false, failed_checks: 0, reported: None }
     }
 
     pub fn check(&mut self, desktop: &ActiveEventLoop) {
@@ -111,13 +114,17 @@ impl Placement {
         };
         self.failed_checks = self.failed_checks.saturating_add(1);
         if self.failed_checks <= MAX_CORRECTIONS {
+            self.reported = None;
             self.correct();
-        } else if self.failed_checks == MAX_CORRECTIONS + 1 {
+        } else if self.reported.replace(discriminant(&trouble)) != Some(discriminant(&trouble)) {
             self.window.report(trouble);
         }
     }
 
     fn find_trouble(&self) -> Option<Misplacement> {
+        if self.window.is_hidden() || self.window.winit.is_minimized() == Some(true) {
+            return Some(Misplacement::Hidden);
+        }
         let size = self.window.size();
         if size != self.size {
             return Some(Misplacement::Stretched { wanted: self.size, actual: size });
@@ -129,8 +136,7 @@ impl Placement {
                 return Some(Misplacement::Moved { wanted: *wanted, actual });
             }
         }
-        let is_minimised = self.window.winit.is_minimized() == Some(true);
-        (is_minimised || self.window.is_hidden()).then_some(Misplacement::Hidden)
+        None
     }
 
     /// Asks again for the window's place and size. A window that fills a monitor is left to the desktop.

@@ -63,7 +63,8 @@ impl Surfaces {
                 .map_err(|error| format!("display \"{}\" cannot be shown: {error}", display.name))?;
             surfaces.surfaces.push(Surface { name: display.name.clone(), window: window.clone(), output });
         }
-        if site.vsync && !windows.is_empty() {
+        // A window that has joined the present barrier would hold all others up while its node loads.
+        if site.vsync && !site.present_barrier && !windows.is_empty() {
             for _ in 0..CALIBRATION_FRAMES {
                 surfaces.show_black(gpu);
             }

@@ -18,7 +18,7 @@ const IMAGES: u32 = 3;
 const SLOTS: usize = 2;
 const TIMEOUT_NS: u64 = 1_000_000_000;
 
-/// What stays the same when a swap chain is made anew.
+/// What a swap chain is made with, beside its size.
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
     pub image_format: vk::Format,

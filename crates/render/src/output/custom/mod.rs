@@ -15,8 +15,8 @@ use glam::UVec2;
 
 use self::chain::{Chain, Layout};
 pub(super) use self::offer::Offer;
-use super::swapchain::{BackBuffer, Swapchain, SwapchainError};
-use super::{OutputError, Window};
+use super::swapchain::{BackBuffer, Features, Swapchain, SwapchainError};
+use super::{OutputError, Window, format};
 use crate::gpu::Gpu;
 
 pub(super) struct CustomSwapchain {
@@ -25,45 +25,52 @@ pub(super) struct CustomSwapchain {
     surface: Option<wgpu::Surface<'static>>,
     gpu: Gpu,
     window: Arc<dyn Window>,
-    layout: Layout,
+    /// The format of the back buffers, which stays when the swap chain is made anew.
+    texture_format: wgpu::TextureFormat,
 }
 
 impl CustomSwapchain {
-    /// Takes as much of what the window's options ask for as is on offer. The GPU must have the queue lock.
+    /// The GPU must have the queue lock.
     pub fn new(
         gpu: &Gpu,
         window: Arc<dyn Window>,
         surface: wgpu::Surface<'static>,
         offer: &Offer,
     ) -> Result<Self, OutputError> {
-        let options = window.options();
-        let (image_format, texture_format) = offer.format(options.prefers_deep_color).ok_or(OutputError::NoFormat)?;
+        let mut formats = format::in_order(window.options().prefers_deep_color);
+        let texture_format =
+            formats.find(|&format| offer.image_format(format).is_some()).ok_or(OutputError::NoFormat)?;
+        Ok(Self { chain: None, surface: Some(surface), gpu: gpu.clone(), window, texture_format })
+    }
+
+    /// Takes as much of what the window's options ask for as is on offer.
+    fn layout(&self, offer: &Offer) -> Result<Layout, vk::Result> {
+        let options = self.window.options();
         let has_present_barrier = options.present_barrier && offer.has_present_barrier;
         let preferred_modes: &[_] = if !options.vsync {
             &[vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::MAILBOX]
-        } else if window.paces_frames() && !has_present_barrier {
+        } else if self.window.paces_frames() && !has_present_barrier {
             &[vk::PresentModeKHR::MAILBOX]
         } else {
             &[]
         };
         let present_mode = preferred_modes.iter().copied().find(|mode| offer.present_modes.contains(mode));
-        let layout = Layout {
-            image_format,
-            texture_format,
+        Ok(Layout {
+            image_format: offer.image_format(self.texture_format).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?,
+            texture_format: self.texture_format,
             layers: if options.quad_buffer && offer.has_stereo() { 2 } else { 1 },
             present_mode: present_mode.unwrap_or(vk::PresentModeKHR::FIFO),
             has_present_barrier,
-        };
-        Ok(Self { chain: None, surface: Some(surface), gpu: gpu.clone(), window, layout })
+        })
     }
 }
 
 impl Swapchain for CustomSwapchain {
     fn format(&self) -> wgpu::TextureFormat {
-        self.layout.texture_format
+        self.texture_format
     }
 
-    fn configure(&mut self, size: UVec2) -> Result<(), SwapchainError> {
+    fn configure(&mut self, size: UVec2) -> Result<Features, SwapchainError> {
         let is_lost = self.chain.take().is_some_and(|chain| chain.is_lost());
         let kept = self.surface.take().filter(|_| !is_lost);
         let surface = match kept {
@@ -71,11 +78,12 @@ impl Swapchain for CustomSwapchain {
             None => self.gpu.instance.create_surface(self.window.clone()).map_err(SwapchainError::refused)?,
         };
         let offer = Offer::of(&self.gpu, &surface).map_err(SwapchainError::refused)?;
-        // SAFETY: the surface has no other swap chain, and it is kept until this one has been dropped.
-        let chain = unsafe { Chain::new(&self.gpu, &offer, self.layout, size) };
+        let layout = self.layout(&offer).map_err(SwapchainError::refused)?;
+        // SAFETY: the surface has no other swap chain, is kept until this one has been dropped, and offers the layout.
+        let chain = unsafe { Chain::new(&self.gpu, &offer, layout, size) };
         self.chain = Some(chain.map_err(SwapchainError::refused)?);
         self.surface = Some(surface);
-        Ok(())
+        Ok(Features { has_stereo: layout.layers == 2, has_present_barrier: layout.has_present_barrier })
     }
 
     fn acquire(&mut self) -> Result<BackBuffer, SwapchainError> {

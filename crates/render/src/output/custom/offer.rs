@@ -6,7 +6,6 @@ use wgpu::TextureFormat;
 use wgpu::hal::api::Vulkan;
 
 use crate::gpu::Gpu;
-use crate::output::format;
 
 /// The formats of a swap chain's images, each with that of the texture from which they are copied.
 const FORMATS: [(vk::Format, TextureFormat); 6] = [
@@ -24,7 +23,7 @@ pub(in crate::output) struct Offer {
     pub(super) capabilities: vk::SurfaceCapabilitiesKHR,
     pub(super) present_modes: Vec<vk::PresentModeKHR>,
     formats: Vec<vk::SurfaceFormatKHR>,
-    pub has_present_barrier: bool,
+    pub(super) has_present_barrier: bool,
 }
 
 impl Offer {
@@ -65,11 +64,11 @@ impl Offer {
         self.capabilities.max_image_array_layers >= 2
     }
 
-    /// The best format of the images, with that of the texture from which they are copied.
-    pub(super) fn format(&self, prefers_deep_color: bool) -> Option<(vk::Format, TextureFormat)> {
+    /// A format on offer for images that are copied from a texture of that format.
+    pub(super) fn image_format(&self, texture_format: TextureFormat) -> Option<vk::Format> {
         let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
         let is_offered = |format| self.formats.contains(&vk::SurfaceFormatKHR { format, color_space });
-        format::in_order(prefers_deep_color)
-            .find_map(|wanted| FORMATS.into_iter().find(|&(image, texture)| texture == wanted && is_offered(image)))
+        let found = FORMATS.into_iter().find(|&(image, texture)| texture == texture_format && is_offered(image));
+        found.map(|(image, _)| image)
     }
 }
