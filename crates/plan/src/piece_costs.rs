@@ -11,6 +11,8 @@ pub struct PieceCosts {
     pub plain: PixelCosts,
     /// A piece that is compressed.
     pub compressed: PixelCosts,
+    /// Whether every piece for another host is compressed, as it is where shaders do that.
+    pub always_compresses: bool,
 }
 
 /// The costs of a piece that grow with its rectangle.
@@ -30,6 +32,7 @@ impl PieceCosts {
         band_ms: 0.15,
         plain: PixelCosts { send_ms_per_px: 2e-6, receive_ms_per_px: 2e-6, bytes_per_px: 3.0 },
         compressed: PixelCosts { send_ms_per_px: 11e-6, receive_ms_per_px: 2e-6, bytes_per_px: 1.65 },
+        always_compresses: false,
     };
 
     /// These costs if they have been measured, and otherwise a guess.

@@ -70,6 +70,8 @@ pub(super) enum Monitors {
     /// Each has its own phase, and a rate that is a little off.
     FreeRunning,
     Genlocked,
+    /// They are genlocked, and a compositor takes their pictures 7 ms before each refresh, as Weston does.
+    Composited,
 }
 
 #[derive(Debug, Clone)]
@@ -193,11 +195,12 @@ impl Scenario {
     pub fn next_refresh(&self, display: usize, now: Time) -> Option<Shown> {
         let oddness = match self.monitors {
             Monitors::FreeRunning if self.is_live => (display as f64 * 0.618).fract(),
-            Monitors::Genlocked if self.is_live => 0.0,
+            Monitors::Genlocked | Monitors::Composited if self.is_live => 0.0,
             _ => return None,
         };
         let refresh_ms = (1000.0 + oddness) / 60.0;
-        let refreshes = (ms(now) / refresh_ms - oddness).floor() + 1.0;
+        let lead_ms = if self.monitors == Monitors::Composited { 7.0 } else { 0.0 };
+        let refreshes = ((ms(now) + lead_ms) / refresh_ms - oddness).floor() + 1.0;
         Some(Shown { at_ms: (refreshes + oddness) * refresh_ms, refresh_ms })
     }
 

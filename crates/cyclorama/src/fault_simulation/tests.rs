@@ -153,6 +153,14 @@ fn frames_that_are_drawn_in_turn_come_evenly_and_as_much_faster() {
         let mean = times.iter().sum::<f64>() / times.len() as f64;
         assert!(times.iter().all(|ms| (0.75..1.25).contains(&(ms / mean))), "{nodes} nodes: {:.0?}", &times[..20]);
         assert!(mean < 1.15 * 200.0 / nodes as f64, "{nodes} nodes: {mean}");
+
+        // A present would wait for what its GPU is drawing.
+        let records = &cluster.oracle.records;
+        let owners = records.iter().flat_map(|record| record.nodes[..displays].iter().flatten());
+        for span in owners.flat_map(|node| &node.report.spans).filter(|span| span.phase == Phase::Draw) {
+            let drawing = span.start_ms..span.start_ms + span.ms;
+            assert!(!records.iter().any(|record| drawing.contains(&record.released_ms)), "{nodes} nodes: {span:?}");
+        }
     }
 }
 
@@ -208,6 +216,15 @@ fn a_light_scene_is_shown_at_every_refresh_sampled_late_and_animated_for_its_ref
             "frame {} is aimed at {aimed_ms} and shown at {shown_ms}",
             record.frame
         );
+    }
+}
+
+#[test]
+fn under_a_compositor_a_light_scene_is_still_shown_at_every_refresh() {
+    let (_, screens) = on_monitors(Monitors::Composited, SECOND / 250);
+    assert!(screens.len() > 1100, "{}", screens.len());
+    for screen in &screens {
+        assert!(screen.missed_refreshes == 0 && screen.latency_ms < screen.refresh_ms, "{screen:?}");
     }
 }
 

@@ -135,7 +135,8 @@ impl Pieces {
             let cost = route(encoding).cost(Extent::PIXEL);
             cost.send_ms + cost.transfer_ms + cost.receive_ms
         };
-        let compresses = total_ms(Encoding::Compressed) < total_ms(Encoding::Cropped);
+        let compresses =
+            self.measured[from].always_compresses || total_ms(Encoding::Compressed) < total_ms(Encoding::Cropped);
         route(if compresses { Encoding::Compressed } else { Encoding::Cropped })
     }
 

@@ -23,6 +23,7 @@ const GPU_PIECES: PieceCosts = PieceCosts {
     band_ms: 0.03,
     plain: PixelCosts { send_ms_per_px: 0.3e-6, receive_ms_per_px: 0.3e-6, bytes_per_px: 4.0 },
     compressed: PixelCosts { send_ms_per_px: 0.4e-6, receive_ms_per_px: 0.4e-6, bytes_per_px: 2.0 },
+    always_compresses: true,
 };
 
 /// A row of displays, and a host per node.

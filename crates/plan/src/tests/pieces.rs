@@ -7,6 +7,7 @@ const DEAR_PIECES: PieceCosts = PieceCosts {
     band_ms: 0.03,
     plain: PixelCosts { send_ms_per_px: 40e-6, receive_ms_per_px: 40e-6, bytes_per_px: 4.0 },
     compressed: PixelCosts { send_ms_per_px: 80e-6, receive_ms_per_px: 80e-6, bytes_per_px: 2.0 },
+    always_compresses: false,
 };
 
 fn helpers(plan: &Plan) -> Vec<usize> {

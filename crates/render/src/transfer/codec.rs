@@ -15,6 +15,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use cyclorama_pixels::DamagedPiece;
+use cyclorama_site::PixelRect;
 use glam::{UVec2, UVec3};
 
 use super::kernel::{Binding, Kernel};
@@ -80,6 +81,10 @@ fn table_words(layout: &Layout) -> u32 {
     2 * grid(layout, TILE_SIDE).element_product()
 }
 
+fn max_stream_len(layout: &Layout) -> u64 {
+    4 * (1 + u64::from(grid(layout, TILE_SIDE).element_product()) * (2 + MAX_RECORD_WORDS))
+}
+
 /// The length of the stream that begins with these bytes.
 fn stream_len(layout: &Layout, stream: &[u8]) -> Option<u64> {
     let used = u32::from_le_bytes(*stream.first_chunk()?);
@@ -108,12 +113,17 @@ impl Compressed {
 }
 
 impl Transfers {
+    /// Whether a shader can be given the stream of that many finished pixels. Some drivers stop short of 8K.
+    pub fn can_compress(&self, rect: PixelRect) -> bool {
+        max_stream_len(&Layout::whole(Format::Color, rect)) <= self.gpu.device.limits().max_storage_buffer_binding_size
+    }
+
     /// Records the compression of an image of one plane.
     pub fn compress(&self, recording: &mut Recording, image: &Image) -> Compressed {
         let layout = image.layout;
         let [plane] = &image.planes[..] else { return Compressed { layout, stream: None } };
         let tiles = grid(&layout, TILE_SIDE);
-        let max_len = 4 * (1 + u64::from(tiles.element_product()) * (2 + MAX_RECORD_WORDS));
+        let max_len = max_stream_len(&layout);
         let pixels = self.shader_source(recording, &layout, plane);
         let (_, stream) = self.device_span(recording, max_len);
 

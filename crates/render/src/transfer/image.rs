@@ -100,11 +100,13 @@ pub(crate) struct DeviceBuffer {
 
 impl DevicePool {
     pub fn take(&self, gpu: &Gpu, len: u64) -> Arc<DeviceBuffer> {
-        let free = take_least_fitting(&mut self.0.lock().expect("no holder of the pool panics"), len);
-        let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::STORAGE;
-        // A power of two fits again when the cuts move.
-        let size = len.next_power_of_two() as usize;
-        let buffer = free.unwrap_or_else(|| crate::resources::buffer(&gpu.device, "piece", size, usage));
+        let mut free = self.0.lock().expect("no holder of the pool panics");
+        let buffer = take_least_fitting(&mut free, len).unwrap_or_else(|| {
+            // The new buffer replaces one that is too small, and a power of two fits again when the cuts move.
+            free.pop();
+            let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::STORAGE;
+            crate::resources::buffer(&gpu.device, "piece", len.next_power_of_two() as usize, usage)
+        });
         Arc::new(DeviceBuffer { buffer, pool: self.clone() })
     }
 }

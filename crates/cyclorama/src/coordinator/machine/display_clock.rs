@@ -4,6 +4,9 @@
 //! before, and closes just before the first of them refreshes again. Each frame is aimed at one window. It is begun as
 //! late as that allows, so that it has the newest place of the head, and is animated for the refresh that follows.
 //!
+//! A compositor takes pictures some time before the refresh, and says nothing of it. That *lead* is learnt from the frames
+//! that come too late for it.
+//!
 //! All times are in milliseconds on the coordinator's clock.
 
 use std::collections::VecDeque;
@@ -19,6 +22,8 @@ const MIN_FRAMES: usize = 16;
 const MARGIN_MS: f64 = 2.0;
 /// A window closes this much sooner than presenting usually needs.
 const GUARD_MS: f64 = 1.0;
+/// No lead is believed to be longer than this part of a refresh.
+const LONGEST_LEAD: f64 = 0.6;
 /// Displays count as genlocked if they show a frame within this part of a refresh.
 const GENLOCK_SPREAD: f64 = 0.25;
 /// How much of its error the time of the animation makes up in a frame. Reports of refreshes jitter, and motion must
@@ -34,6 +39,7 @@ pub(super) struct Course {
     pub drawn_ms: f64,
     /// How long it would have taken until then, had it not queued behind the frame before.
     pub needed_ms: f64,
+    pub released_ms: f64,
     /// From its release until every window had been given it.
     pub presenting_ms: f64,
     pub shown: Vec<Shown>,
@@ -82,6 +88,10 @@ pub(super) struct DisplayClock {
     /// From a frame's beginning until it was drawn.
     taken_ms: Recent,
     presenting_ms: Recent,
+    /// By how much each frame was in time for a refresh that it missed all the same, or else zero.
+    spare_ms: Recent,
+    /// A picture that is presented no sooner than this before a refresh misses it.
+    lead_ms: f64,
     /// The time that the last frame was animated for.
     aimed_at_ms: f64,
 }
@@ -111,6 +121,7 @@ impl DisplayClock {
         self.needed_ms.add(course.needed_ms);
         self.taken_ms.add(course.drawn_ms - course.begun_ms);
         self.presenting_ms.add(course.presenting_ms);
+        self.learn_lead(course, refresh.period_ms);
 
         let refreshes_since = |before: Refresh| ((refresh.last_ms - before.last_ms) / refresh.period_ms).round() as u32;
         Some(ScreenStats {
@@ -119,6 +130,15 @@ impl DisplayClock {
             latency_ms: refresh.last_ms - course.begun_ms,
             missed_refreshes: before.map_or(0, |before| refreshes_since(before).saturating_sub(1)),
         })
+    }
+
+    fn learn_lead(&mut self, course: &Course, period_ms: f64) {
+        let waited_ms = |shown: &Shown| shown.at_ms - course.released_ms - course.presenting_ms;
+        let spare_ms = course.shown.iter().map(|shown| waited_ms(shown) - shown.refresh_ms).fold(0.0, f64::max);
+        self.spare_ms.add(spare_ms);
+        // One miss may be a late report, so it takes two to lengthen the lead. A frame that has waited less disproves it.
+        let longest_wait_ms = course.shown.iter().map(waited_ms).fold(0.0, f64::max);
+        self.lead_ms = self.lead_ms.max(self.spare_ms.quantile(0.9)).min(longest_wait_ms).min(LONGEST_LEAD * period_ms);
     }
 
     /// The latest time at which that frame can safely be begun, if that is known.
@@ -153,12 +173,14 @@ impl DisplayClock {
         };
         let Some(latest) = self.latest.filter(is_genlocked) else { return 0.0 };
         let window = ((now_ms - latest.last_ms) / latest.period_ms).floor();
-        if now_ms <= self.closes_at(latest, window) { 0.0 } else { latest.opens_at(window + 1.0) - now_ms }
+        let next_opens_at = latest.opens_at(window + 1.0);
+        let is_in_doubt = self.closes_at(latest, window) < now_ms && now_ms < next_opens_at - self.lead_ms;
+        if is_in_doubt { next_opens_at - now_ms } else { 0.0 }
     }
 
     /// Displays that run freely may leave a window no time. A frame is then released as it opens.
     fn closes_at(&self, latest: Refresh, window: f64) -> f64 {
-        let guard_ms = (self.presenting_ms.quantile(0.9) + GUARD_MS).min(latest.period_ms / 2.0);
+        let guard_ms = self.lead_ms + (self.presenting_ms.quantile(0.9) + GUARD_MS).min(latest.period_ms / 2.0);
         (latest.first_ms + (window + 1.0) * latest.period_ms - guard_ms).max(latest.opens_at(window))
     }
 }

@@ -89,7 +89,7 @@ impl FrameInFlight {
         let node_record = |(node, participant): (NodeId, Option<Participant>)| {
             let Participant { incarnation, report, presentation, .. } = participant?;
             let member = membership.member(node).filter(|member| member.incarnation == incarnation)?;
-            let correction_ms = if site.nodes[node].host.is_some() { member.skew.correction_ms() } else { 0.0 };
+            let correction_ms = member.skew.correction_ms(site.nodes[node].host.is_none());
             let mut report = report?;
             report.shift(correction_ms);
             presentations.push(presentation?.shifted(correction_ms));
@@ -109,6 +109,7 @@ impl FrameInFlight {
             begun_ms: ms(self.begun_at),
             drawn_ms,
             needed_ms: ms(self.planned_at.saturating_sub(self.begun_at)) + drawing_ms.max(unshared_ms),
+            released_ms: ms(at),
             presenting_ms: latest(|presentation| presentation.presented_ms) - ms(at),
             shown: presentations.iter().flat_map(|presentation| presentation.shown.iter().copied()).collect(),
         });

@@ -1,7 +1,10 @@
-//! How far another host's clock is from the coordinator's, for the stats. No deadline depends on it.
+//! How far another host's clock is from the coordinator's, for the stats and the display clock.
+//! No deadline depends on it.
 
 /// How fast two clocks may drift apart: quartz keeps within 100 parts in a million.
 const DRIFT: f64 = 1e-4;
+/// The clocks of one machine agree, unless it was suspended or its time was set. That parts them by more than this.
+const LEAST_STEP_MS: f64 = 100.0;
 
 /// An estimate as NTP makes it: the quickest messages up and down are taken to have been equally long on their way.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,9 +23,10 @@ impl Skew {
         keep_least(&mut self.down, heard_there_ms - sent_here_ms, sent_here_ms);
     }
 
-    /// What to add to a time of that host's.
-    pub fn correction_ms(&self) -> f64 {
-        self.up.zip(self.down).map_or(0.0, |(up, down)| (up.0 - down.0) / 2.0)
+    /// What to add to a time of that node's.
+    pub fn correction_ms(&self, is_on_this_machine: bool) -> f64 {
+        let estimate_ms = self.up.zip(self.down).map_or(0.0, |(up, down)| (up.0 - down.0) / 2.0);
+        if is_on_this_machine && estimate_ms.abs() < LEAST_STEP_MS { 0.0 } else { estimate_ms }
     }
 }
 
@@ -46,6 +50,16 @@ mod tests {
             skew.saw_down(now, there(now + delay));
             skew.saw_up(there(now + 4.0), now + 4.0 + if frame % 5 == 0 { 0.2 } else { 9.0 });
         }
-        assert!((there(160_000.0) + skew.correction_ms() - 160_000.0).abs() < 0.02, "{skew:?}");
+        assert!((there(160_000.0) + skew.correction_ms(false) - 160_000.0).abs() < 0.02, "{skew:?}");
+    }
+
+    #[test]
+    fn a_clock_of_this_machine_is_corrected_only_after_a_step() {
+        for (ahead_ms, expected_ms) in [(0.0, 0.0), (60_000.0, -60_001.0)] {
+            let mut skew = Skew::default();
+            skew.saw_down(0.0, ahead_ms + 3.0);
+            skew.saw_up(ahead_ms + 4.0, 5.0);
+            assert_eq!(skew.correction_ms(true), expected_ms);
+        }
     }
 }

@@ -7,6 +7,7 @@
 //!
 //! On a node with windows, the turn comes only when the last frame is released, since presenting would queue behind
 //! drawing. There the next frame's first task is recorded meanwhile, and is *held* until the last frame is presented.
+//! If such a node draws ahead, it does so after each present, and never while a frame waits for its release.
 
 mod events;
 mod frame;
@@ -68,6 +69,8 @@ pub(crate) struct Node<P> {
     gpu_jobs: usize,
     /// Whether the renderer has drawing that it has not submitted.
     is_holding: bool,
+    /// How many tasks are still to be drawn ahead before the oldest frame is composed.
+    strips_due: usize,
 }
 
 impl<P> Node<P> {
@@ -86,6 +89,7 @@ impl<P> Node<P> {
             presenting: VecDeque::new(),
             gpu_jobs: 0,
             is_holding: false,
+            strips_due: 0,
         }
     }
 
@@ -172,6 +176,7 @@ impl<P> Node<P> {
         let Some(frame) = self.frames.pop_front_if(is_released) else { return actions.push(out_of_order()) };
         self.early_pieces.retain(|piece| piece.id.frame > number);
         actions.push(Action::Present(number));
+        self.strips_due = self.role.strips_per_frame;
         if std::mem::take(&mut self.is_holding) {
             actions.push(Action::Work(Job::SubmitHeld));
         }
@@ -271,6 +276,7 @@ impl<P> Node<P> {
 
     /// Gives the renderer what it has room for, the oldest frame first.
     fn submit(&mut self, actions: &mut Vec<Action<P>>) {
+        self.submit_strips_due(actions);
         let mut has_turn = true;
         for index in 0..self.frames.len() {
             if self.frames[index].status == FrameStatus::Drawing {
@@ -281,20 +287,37 @@ impl<P> Node<P> {
         self.record_ahead(actions);
     }
 
+    fn submit_strips_due(&mut self, actions: &mut Vec<Action<P>>) {
+        while self.strips_due > 0 && self.has_room() && !self.is_about_to_present() {
+            let mut later = self.frames.iter_mut().skip(1).filter(|frame| frame.has_schedules());
+            let Some(draw) = later.find_map(|frame| frame.next_draw(false)) else { return };
+            self.strips_due -= 1;
+            self.submit_draw(draw, actions);
+        }
+    }
+
+    /// Whether the oldest frame is submitted to windows, whose present would queue behind any further drawing.
+    fn is_about_to_present(&self) -> bool {
+        self.role.has_windows && self.frames.front().is_some_and(|frame| frame.status >= FrameStatus::Submitted)
+    }
+
+    fn submit_draw(&mut self, draw: Draw, actions: &mut Vec<Action<P>>) {
+        self.gpu_jobs += 1 + draw.bands.len();
+        actions.push(Action::Work(Job::Draw(draw)));
+    }
+
     /// Has the processor record the next frame's first task while the GPU draws this frame. A second task could
     /// overwrite what the application has written through the queue for the first.
     fn record_ahead(&mut self, actions: &mut Vec<Action<P>>) {
-        let is_submitted = self.frames.front().is_some_and(|frame| frame.status >= FrameStatus::Submitted);
-        let may_hold = self.role.has_windows && !self.role.draws_ahead && !self.is_holding;
-        if is_submitted
-            && may_hold
+        if self.is_about_to_present()
+            && !self.role.draws_ahead
+            && !self.is_holding
             && self.has_room()
             && let Some(next) = self.frames.get_mut(1).filter(|next| next.has_schedules())
             && let Some(draw) = next.next_draw(true)
         {
             self.is_holding = true;
-            self.gpu_jobs += 1 + draw.bands.len();
-            actions.push(Action::Work(Job::Draw(Draw { is_held: true, ..draw })));
+            self.submit_draw(Draw { is_held: true, ..draw }, actions);
         }
     }
 
@@ -328,12 +351,14 @@ impl<P> Node<P> {
 
     fn submit_draws(&mut self, index: usize, has_turn: bool, actions: &mut Vec<Action<P>>) {
         // An owner draws ahead one task at a time, so that it can show an earlier frame after each.
-        let may_draw_ahead =
-            |node: &Self| node.role.draws_ahead && (node.role.displays.is_empty() || node.gpu_jobs == 0);
+        let may_draw_ahead = |node: &Self| {
+            node.role.draws_ahead
+                && !node.is_about_to_present()
+                && (node.role.displays.is_empty() || node.gpu_jobs == 0)
+        };
         while self.has_room() && self.frames[index].has_schedules() && (has_turn || may_draw_ahead(self)) {
             let Some(draw) = self.frames[index].next_draw(has_turn) else { return };
-            self.gpu_jobs += 1 + draw.bands.len();
-            actions.push(Action::Work(Job::Draw(draw)));
+            self.submit_draw(draw, actions);
         }
     }
 

@@ -50,7 +50,8 @@ pub(in crate::node) fn measure_costs(gpu: &Gpu, pieces: &mut Pieces, has_links: 
     };
     let plain = per_pixel(bench.best_trial(large, Route::Ring)?);
     let compressed = if has_links { per_pixel(bench.best_trial(large, Route::Link)?) } else { plain };
-    Ok(PieceCosts { band_ms: small.send_ms.midpoint(small.receive_ms), plain, compressed })
+    let band_ms = small.send_ms.midpoint(small.receive_ms);
+    Ok(PieceCosts { band_ms, plain, compressed, always_compresses: !gpu.is_software() })
 }
 
 impl Bench<'_> {

@@ -125,7 +125,8 @@ impl Pieces {
         options: FrameOptions,
     ) -> Result<Outgoing, GpuError> {
         let route = self.possible(route);
-        if route == Route::Link && (self.is_software || !options.allows_shaders) {
+        let can_use_shaders = options.allows_shaders && !self.is_software && self.transfers.can_compress(drawn.rect);
+        if route == Route::Link && !can_use_shaders {
             return Ok(Outgoing::Region { readback: painter.read_task(recording, drawn), compress });
         }
         let place = if route == Route::Ring { Place::Ring(options.frame) } else { Place::Device };

@@ -20,7 +20,6 @@ pub(crate) enum SurfaceEvent {
 
 /// When a frame reached one display's screen. A window that is hidden, or that has no refresh to wait for, has none.
 pub(crate) struct Shown {
-    pub display: usize,
     pub at: Instant,
     /// The time between two refreshes of its monitor.
     pub refresh: Duration,
@@ -41,16 +40,10 @@ struct Surface {
     output: Output,
 }
 
-/// A display's picture on its way to the screen.
-struct Pending {
-    display: usize,
-    present: PendingPresent,
-}
-
 struct Reporter {
     on_event: Arc<dyn Fn(SurfaceEvent) + Send + Sync>,
     /// Takes a frame's presents to the thread that waits for them.
-    frames: flume::Sender<(u64, Vec<Pending>)>,
+    frames: flume::Sender<(u64, Vec<PendingPresent>)>,
 }
 
 impl Surfaces {
@@ -118,11 +111,8 @@ impl Surfaces {
         await_shown(self.present_staged());
     }
 
-    fn present_staged(&mut self) -> Vec<Pending> {
-        let present = |surface: &mut Surface| {
-            Some(Pending { display: surface.window.display, present: surface.output.present()? })
-        };
-        let presents = self.surfaces.iter_mut().filter_map(present).collect();
+    fn present_staged(&mut self) -> Vec<PendingPresent> {
+        let presents = self.surfaces.iter_mut().filter_map(|surface| surface.output.present()).collect();
         self.report_troubles();
         presents
     }
@@ -145,10 +135,7 @@ impl Surfaces {
     }
 }
 
-fn await_shown(presents: Vec<Pending>) -> Vec<Shown> {
-    let wait = |Pending { display, present }| {
-        let refresh = present.wait()?;
-        Some(Shown { display, at: refresh.at, refresh: refresh.period })
-    };
-    presents.into_iter().filter_map(wait).collect()
+fn await_shown(presents: Vec<PendingPresent>) -> Vec<Shown> {
+    let refreshes = presents.into_iter().filter_map(PendingPresent::wait);
+    refreshes.map(|refresh| Shown { at: refresh.at, refresh: refresh.period }).collect()
 }
