@@ -11,6 +11,8 @@ use crate::gpu::Gpu;
 use crate::picture::{DEEP_FORMAT, Picture};
 use crate::resources::{clamping_sampler, color_pass, extent, group, texture_at};
 
+pub(crate) const SHADER: &str = concat!(include_str!("srgb.wgsl"), include_str!("blit.wgsl"));
+
 /// Something laid over a rectangle.
 #[derive(Clone, Copy)]
 pub enum Overlay<'a> {
@@ -41,7 +43,7 @@ struct Pipelines {
 
 impl Pipelines {
     fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
-        let source = wgpu::ShaderSource::Wgsl(concat!(include_str!("srgb.wgsl"), include_str!("blit.wgsl")).into());
+        let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let module = &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("blit"), source });
         let pipeline = |entry_point, blend| {
             gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {

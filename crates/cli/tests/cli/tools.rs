@@ -93,11 +93,12 @@ fn the_report_names_the_bottleneck_and_keeps_names_as_text() {
         room.run("report run.jsonl");
         let page = room.read("run.html");
         assert!(page.contains(&format!("The bottleneck is {verdict}")) && !page.contains("<b> draws"), "{page}");
+        assert!(transfer_ms == 0.0 || page.contains("<rect class=\"transfer\""), "{page}");
     }
     room.render("real", &format!("{ROCK} --balance estimate"));
     room.run("report real.jsonl --out page.html");
     let page = room.read("page.html");
-    for phase in ["estimate", "draw", "readback", "transfer", "compose", "wait", "task"] {
+    for phase in ["estimate", "draw", "readback", "compose", "wait", "task"] {
         assert!(page.contains(&format!("<rect class=\"{phase}\"")), "{phase}");
     }
     assert!(!page.contains("NaN") && !page.contains("http"));

@@ -31,6 +31,10 @@ impl Backoff {
         self.frames_to_skip == 0
     }
 
+    pub fn stop_skipping(&mut self) {
+        self.frames_to_skip = 0;
+    }
+
     /// Notes whether a frame's estimates led to no help.
     pub fn record_estimates(&mut self, were_in_vain: bool) {
         self.frames_in_vain = if were_in_vain { self.frames_in_vain.saturating_add(1) } else { 0 };

@@ -16,6 +16,8 @@ const HYSTERESIS: f64 = 0.025;
 const EXCESS: f64 = 0.15;
 /// In a still scene, a change that only sends less or widens the margin to the refresh counts as this gain.
 const TIDYING_GAIN: f64 = 0.12;
+/// The gain of a change that makes a refresh which would be missed. Even a still scene gets such a change at once.
+pub(super) const WINS_REFRESH: f64 = f64::INFINITY;
 
 /// A plan, and what the model expects of it.
 #[derive(Clone)]
@@ -46,7 +48,7 @@ pub(super) struct Choice {
     pub best: Candidate,
     /// Whether the best plan is to be preferred to no help.
     pub pays: bool,
-    /// What a change from the present plan is worth, as a part of the frame's time.
+    /// What a change from the present plan is worth, as a part of the frame's time, or [`WINS_REFRESH`].
     pub gain: f64,
 }
 
@@ -65,7 +67,7 @@ pub(super) fn fastest(unhelped: &Candidate, current: &Candidate, new: Candidate)
 pub(super) fn in_time(budget: Budget, is_late: &[bool], current: &Candidate, new: Candidate) -> Option<Choice> {
     let makes_it = |plan: &Candidate| plan.times.latency_ms <= budget.limit_ms;
     if !makes_it(current) {
-        return makes_it(&new).then_some(Choice { best: new, pays: true, gain: 1.0 });
+        return makes_it(&new).then_some(Choice { best: new, pays: true, gain: WINS_REFRESH });
     }
     let helps_needlessly = current.tasks.iter().any(|task| task.travels() && !is_late[task.destination]);
     let moves_too_much = current.moved_ms > new.moved_ms + EXCESS * new.moved_ms.max(budget.aim_ms());

@@ -20,11 +20,11 @@ use cyclorama_site::PixelRect;
 
 use self::audit::{Audit, Timing};
 use self::backoff::Backoff;
-use self::choice::{Candidate, Choice};
+use self::choice::{Candidate, Choice, WINS_REFRESH};
 use self::cutter::{Cutter, Directions};
 use self::damper::Damper;
 use self::model::Model;
-use self::refresh::{Allowance, Budget};
+use self::refresh::{Allowance, Budget, refreshes};
 use self::shares::{Problem, Share};
 use crate::plan::Forecast;
 use crate::{Factors, Loads, Measured, Network, NodeId, Pacing, PieceCosts, Plan, Strategy, Task, Terms, Wall};
@@ -97,6 +97,9 @@ impl Auto {
         }
         let makes_refresh = self.budget().is_some_and(|budget| observed.busiest_ms <= budget.limit_ms);
         self.backoff.observe(observed.draw_ms, makes_refresh);
+        if !makes_refresh && refresh_ms.is_some_and(|refresh_ms| refreshes(frame_ms, refresh_ms) > 1.0) {
+            self.backoff.stop_skipping();
+        }
     }
 
     pub fn plan(&mut self, wall: &Wall, loads: &[Loads], strategy: &Strategy) -> Plan {
@@ -128,8 +131,8 @@ impl Auto {
         let is_allowed = self.audit.allows_help(forecast) && self.plans > 2 && self.model.has_learnt();
         let wanted = if choice.pays && is_allowed { &choice.best } else { &unhelped };
 
-        // In a still scene, only the audit may change the plan freely.
-        let may_change = !is_allowed || self.damper.allows(choice.gain);
+        // In a still scene, only the audit and a missed refresh may change the plan freely.
+        let may_change = !is_allowed || choice.gain == WINS_REFRESH || self.damper.allows(choice.gain);
         let chosen = if may_change { wanted } else { &current };
         if !chosen.is_same_work(&current) {
             self.damper.record_change(&chosen.tasks);

@@ -19,7 +19,7 @@ struct Pace {
     calibrated: f64,
     /// The last three measurements. The least counts: compiling a shader or being interrupted only ever adds time.
     samples: Vec<f64>,
-    /// How much measurements differ from one frame to the next.
+    /// The usual size of the smaller of two steps in a row, from one measurement to the next.
     noise: f64,
     recent: f64,
     usual: f64,
@@ -116,14 +116,18 @@ impl Pace {
     fn add(&mut self, sample: f64, weight: f64) {
         self.experience += weight;
         let is_new = self.experience <= 2.0;
-        if let Some(last) = self.samples.first().filter(|_| !is_new) {
-            self.noise += 0.1 * weight * ((sample - last).abs().min(0.5) - self.noise);
+        if let [last, before, ..] = self.samples[..]
+            && !is_new
+        {
+            // A change that lasts makes one large step, and noise makes several in a row.
+            let step = (sample - last).abs().min((last - before).abs());
+            self.noise += 0.1 * weight * (step.min(0.5) - self.noise);
         }
         self.samples.truncate(2);
         self.samples.insert(0, sample);
         let least = self.samples.iter().copied().fold(sample, f64::min);
         let change = least - self.recent;
-        let sureness = change.powi(2) / (change.powi(2) + (4.0 * self.noise).powi(2) + 1e-12);
+        let sureness = change.powi(2) / (change.powi(2) + (6.0 * self.noise).powi(2) + 1e-12);
         let quickness = QUICKNESS[0] + (QUICKNESS[1] - QUICKNESS[0]) * sureness;
         self.recent += change * if is_new { 1.0 } else { quickness * weight };
         self.usual +=

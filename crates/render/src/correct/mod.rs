@@ -2,7 +2,7 @@
 
 mod content;
 mod cube;
-mod pipelines;
+pub(crate) mod pipelines;
 mod uniforms;
 
 use std::cell::RefCell;

@@ -10,7 +10,7 @@ use crate::gpu::Gpu;
 use crate::picture::DEEP_FORMAT;
 use crate::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group, group_layout};
 
-pub(super) const SHADER: &str = concat!(include_str!("../srgb.wgsl"), include_str!("correct.wgsl"));
+pub(crate) const SHADER: &str = concat!(include_str!("../srgb.wgsl"), include_str!("correct.wgsl"));
 
 /// A vertex of a warp mesh: its position, its place in the picture, and its intensity.
 pub(super) type Vertex = [f32; 5];

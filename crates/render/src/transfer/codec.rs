@@ -24,6 +24,9 @@ use crate::acquire::Staging;
 use crate::gpu::{Gpu, GpuError};
 use crate::painter::Recording;
 
+pub(crate) const ENCODER: &str = concat!(include_str!("codec.wgsl"), include_str!("encode.wgsl"));
+pub(crate) const DECODER: &str = concat!(include_str!("codec.wgsl"), include_str!("decode.wgsl"));
+
 const TILE_SIDE: u32 = 64;
 /// A record's headers, and every bit of its pixels.
 const MAX_RECORD_WORDS: u64 = 2 * 64 + 64 * 64;
@@ -37,15 +40,12 @@ pub(super) struct Codec {
 
 impl Codec {
     pub fn new(gpu: &Gpu) -> Self {
-        let kernel = |source: &str, entry_point| {
-            let source = wgpu::ShaderSource::Wgsl([include_str!("codec.wgsl"), source].concat().into());
+        let kernel = |source: &'static str, entry_point| {
+            let source = wgpu::ShaderSource::Wgsl(source.into());
             let module = gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("codec"), source });
             Kernel::new(gpu, &module, entry_point)
         };
-        Self {
-            encoder: kernel(include_str!("encode.wgsl"), "encode"),
-            decoder: kernel(include_str!("decode.wgsl"), "decode"),
-        }
+        Self { encoder: kernel(ENCODER, "encode"), decoder: kernel(DECODER, "decode") }
     }
 }
 

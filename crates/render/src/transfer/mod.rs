@@ -4,7 +4,7 @@
 //! every GPU there imports, so that the processor never touches them. Where a driver refuses that, the processor makes
 //! one copy at each end. Pixels for other hosts are compressed first.
 
-mod codec;
+pub(crate) mod codec;
 mod compositor;
 mod image;
 mod import;

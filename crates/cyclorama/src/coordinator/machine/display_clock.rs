@@ -22,6 +22,8 @@ const MIN_FRAMES: usize = 16;
 const MARGIN_MS: f64 = 2.0;
 /// A window closes this much sooner than presenting usually needs.
 const GUARD_MS: f64 = 1.0;
+/// A frame that is held for a refresh is released this long after it.
+const CLEARANCE_MS: f64 = 0.2;
 /// No lead is believed to be longer than this part of a refresh.
 const LONGEST_LEAD: f64 = 0.6;
 /// Displays count as genlocked if they show a frame within this part of a refresh.
@@ -174,8 +176,8 @@ impl DisplayClock {
         let Some(latest) = self.latest.filter(is_genlocked) else { return 0.0 };
         let window = ((now_ms - latest.last_ms) / latest.period_ms).floor();
         let next_opens_at = latest.opens_at(window + 1.0);
-        let is_in_doubt = self.closes_at(latest, window) < now_ms && now_ms < next_opens_at - self.lead_ms;
-        if is_in_doubt { next_opens_at - now_ms } else { 0.0 }
+        let is_in_doubt = self.closes_at(latest, window) < now_ms && now_ms <= next_opens_at - self.lead_ms;
+        if is_in_doubt { next_opens_at + CLEARANCE_MS - now_ms } else { 0.0 }
     }
 
     /// Displays that run freely may leave a window no time. A frame is then released as it opens.

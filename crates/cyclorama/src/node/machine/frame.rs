@@ -109,7 +109,10 @@ impl<P> FrameInFlight<P> {
 
     fn begin_run(&mut self, assignment: &Assignment, tile: Tile<'_>, order: Vec<usize>, operator: OperatorTraits) {
         let steps = assignment.plan.schedule(tile, &order, operator.is_associative);
-        self.runs.push(TileRun::new(self.next_run_id(), self.setting(assignment), tile, order, steps));
+        let mut run = TileRun::new(self.next_run_id(), self.setting(assignment), tile, order, steps);
+        let above = self.runs.last().filter(|last| last.tasks[0].view == run.tasks[0].view);
+        run.strip = above.filter(|_| self.role.strips_per_frame > 0).map_or(0, |above| above.strip + 1);
+        self.runs.push(run);
     }
 
     fn setting(&self, assignment: &Assignment) -> Setting {
@@ -149,7 +152,8 @@ impl<P> FrameInFlight<P> {
     /// frame's turn at the views, this node's own tasks are read back like any other.
     pub fn next_draw(&mut self, has_turn: bool) -> Option<Draw> {
         let is_sort_first = self.assignment.as_ref()?.plan.sort_last.is_none();
-        let run = self.runs.iter_mut().filter(|run| run.has_task_to_draw()).min_by_key(|run| run.is_shown_here())?;
+        let undrawn = self.runs.iter_mut().filter(|run| run.has_task_to_draw());
+        let run = undrawn.min_by_key(|run| (run.strip, run.is_shown_here()))?;
         let in_place = has_turn && is_sort_first && run.is_shown_here();
         let draw = run.next_draw(in_place)?;
         self.unanswered += 1 + draw.bands.len();

@@ -32,6 +32,8 @@ pub(super) struct TileRun<P> {
     /// The places of the tasks, from front to back.
     pub order: Vec<usize>,
     pub is_recovery: bool,
+    /// Which strip of its view this is, where a strip of each view is drawn between two presents. Otherwise 0.
+    pub strip: usize,
     /// What each task has taken on this node, if it was drawn here.
     pub costs: Vec<Option<Measured>>,
     /// When each task was drawn, until its first band is packed.
@@ -81,6 +83,7 @@ impl<P> TileRun<P> {
             tasks: tile.tasks.to_vec(),
             order,
             is_recovery: false,
+            strip: 0,
             costs: vec![None; tile.tasks.len()],
             drawn_at_ms: BTreeMap::new(),
             received: None,

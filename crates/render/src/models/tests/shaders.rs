@@ -7,6 +7,12 @@ use wgpu::naga::{Module, TypeInner, front};
 
 use crate::models::pipelines::SHADER;
 use crate::models::uniforms::{Camera, Factors};
+use crate::transfer::codec;
+use crate::{blit, correct, graph};
+
+/// The shaders that are made of several files.
+const JOINED: [&str; 6] =
+    [SHADER, graph::style::SHADER, blit::SHADER, correct::pipelines::SHADER, codec::ENCODER, codec::DECODER];
 
 fn validate(source: &str, path: &Path) -> Module {
     let path = path.to_string_lossy();
@@ -29,7 +35,7 @@ fn every_shader_is_valid() {
     assert!(files.len() >= 5, "{files:?}");
     for path in files {
         let source = std::fs::read_to_string(&path).unwrap();
-        let whole = [SHADER, crate::graph::style::SHADER].into_iter().find(|whole| whole.contains(&source));
+        let whole = JOINED.into_iter().find(|whole| whole.contains(&source));
         validate(whole.unwrap_or(&source), &path);
     }
 }
