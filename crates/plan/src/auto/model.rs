@@ -9,6 +9,9 @@ use crate::{Factors, Fit, Measured, Network, NodeId, Plan, Task, Wall, timeline}
 const STIFFNESS: f64 = 0.3;
 /// The weight that a frame's timings keep in the next: they last for about a hundred frames.
 const MEMORY: f64 = 0.99;
+/// Work can be far slower than the factors say, as with a dear shader. A task's fixed cost is not taken to grow with
+/// that beyond this many times its calibrated value, or no view would seem worth cutting.
+const LARGEST_TASK_GROWTH: f64 = 4.0;
 
 /// The times that the model expects of a plan.
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +36,9 @@ pub(super) struct Model {
     pub pieces: Pieces,
     fit: Fit,
     factors: Factors,
+    calibrated_task_ms: f64,
+    /// The factor of a task that the fit holds to.
+    guessed_task_ms: f64,
     paces: Paces,
     warmth: Warmth,
     /// How long each node takes to make its displays' pictures, which no helper can do for it.
@@ -46,6 +52,8 @@ impl Model {
             pieces: Pieces::new(nodes, network),
             fit: Fit::new(factors, STIFFNESS),
             factors,
+            calibrated_task_ms: factors.task,
+            guessed_task_ms: factors.task,
             paces: Paces::new(slowness),
             warmth: Warmth::new(nodes),
             composing_ms: vec![0.0; nodes],
@@ -143,11 +151,34 @@ impl Model {
                 }
             }
             self.factors = self.fit.solve(10);
+            self.limit_task_cost(plan);
         }
         Observed {
             busiest_ms: wall.living().map(|node| draw_ms[node] + self.composing_ms[node]).fold(0.0, f64::max),
             is_warming_up: nodes.clone().any(|node| is_left_out[node] && self.warmth.is_busy(node)),
             draw_ms,
         }
+    }
+
+    /// Moves what a slow pace has added to the fixed cost of tasks over to their triangles and pixels. The work of
+    /// `plan` stays what it is, so the paces still hold.
+    fn limit_task_cost(&mut self, plan: &Plan) {
+        let Some(pace) = self.paces.settled_common() else { return };
+        let count = plan.tasks.len() as f64;
+        let work: f64 = plan.tasks.iter().map(|task| self.work(task)).sum();
+        let Factors { task, constant, relative, pixel } = self.factors;
+        let divisible = work - count * task;
+        if self.guessed_task_ms * pace <= LARGEST_TASK_GROWTH * self.calibrated_task_ms || divisible < 1e-3 * work {
+            return;
+        }
+        self.guessed_task_ms = task.min(self.calibrated_task_ms / pace);
+        let growth = (work - count * self.guessed_task_ms) / divisible;
+        self.factors = Factors {
+            task: self.guessed_task_ms,
+            constant: constant * growth,
+            relative: relative * growth,
+            pixel: pixel.map(|factor| factor * growth),
+        };
+        self.fit = Fit::new(self.factors, STIFFNESS);
     }
 }

@@ -49,6 +49,11 @@ impl Paces {
         self.common.is_some()
     }
 
+    /// The pace of the nodes at work over what calibration found, once a node is past its first frames.
+    pub fn settled_common(&self) -> Option<f64> {
+        self.common.filter(|_| self.nodes.iter().any(|pace| pace.samples.len() == 3)).map(f64::exp)
+    }
+
     pub fn get(&self, node: NodeId) -> f64 {
         self.current[node]
     }

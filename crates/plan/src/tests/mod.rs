@@ -243,6 +243,17 @@ fn auto_is_within_a_hundredth_of_the_best_other_balancer_on_smooth_and_jumping_p
 }
 
 #[test]
+fn auto_shares_pixels_that_are_far_dearer_than_its_factors_say() {
+    let mut cluster = Cluster::new(on_one_host(wall(2, 1)), Balance::Auto, 10.0);
+    // By these factors, nearly all of a view's time would be the fixed cost of its task.
+    cluster.planner =
+        Planner::new(Strategy::default(), &cluster.wall, &[Factors::HARDWARE; 2], cluster.network.clone());
+    cluster.slowness.fill(10.0);
+    let (_, times) = cluster.with_pieces(GPU_PIECES).run(&covered(&[0.0]), 100);
+    assert!(times[10..].iter().all(|&ms| ms < 0.6 * times[0]), "{times:.0?}");
+}
+
+#[test]
 fn auto_never_loses_where_the_others_do() {
     let light = speedups(&wall(2, 2), 0.5, |wall, _| blob(wall, 300.0, 300.0, 1e3));
     let slow_link = speedups(&wall(2, 2), 0.01, |wall, _| blob(wall, 300.0, 380.0, 3e5));
