@@ -14,6 +14,7 @@ mod render_thread;
 pub(crate) mod renderer;
 pub(crate) mod submission;
 mod thumbnails;
+mod uploads;
 mod views;
 mod watchdog;
 mod windows;

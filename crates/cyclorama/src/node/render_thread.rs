@@ -79,6 +79,9 @@ impl RenderThread<'_> {
                 Ok(None) => {}
                 Err(error) => return self.tell_control(Incoming::Failed(error)),
             }
+            if jobs.is_empty() {
+                renderer.submit_uploads();
+            }
         }
     }
 

@@ -19,6 +19,7 @@ use super::pieces::{FrameOptions, Pieces, measure_costs};
 use super::pixels::Pixels;
 use super::submission::{Recorded, Submission, Timed, answers};
 use super::thumbnails::Thumbnails;
+use super::uploads::{OpenUploads, Upload};
 use super::views::Views;
 use super::watchdog::Lane;
 use super::windows::{DisplayWindow, Surfaces};
@@ -82,6 +83,7 @@ pub(crate) struct NodeRenderer {
     submitted: u64,
     /// The drawing that waits for [`Job::SubmitHeld`].
     held: Vec<Unsubmitted>,
+    open_uploads: Option<OpenUploads>,
     pieces: Pieces,
     piece_costs: PieceCosts,
     views: Views,
@@ -130,6 +132,7 @@ impl NodeRenderer {
             gpu: gpu.clone(),
             submitted: 0,
             held: Vec::new(),
+            open_uploads: None,
             thumbnails: None,
             frames: BTreeMap::new(),
             show,
@@ -175,7 +178,8 @@ impl NodeRenderer {
         self.submitted
     }
 
-    /// Does a job, and returns its answer unless that comes from the GPU.
+    /// Does a job, and returns its answer unless that comes from the GPU. Call [`Self::submit_uploads`] when no further
+    /// job is waiting.
     pub fn run(
         &mut self,
         job: Job<Pixels>,
@@ -185,6 +189,14 @@ impl NodeRenderer {
         let _span = job.activity().map(|(activity, frame)| {
             tracing::trace_span!(target: "cyclorama::frame", "job", frame, ?activity).entered()
         });
+        let joins_uploads_of = match &job {
+            Job::Upload { step, .. } => Some(step.run.frame),
+            Job::Compose { frame, .. } => Some(*frame),
+            _ => None,
+        };
+        if self.open_uploads.as_ref().map(|open| open.frame) != joins_uploads_of {
+            self.submit_uploads();
+        }
         match job {
             Job::Reconfigure(show) => self.reconfigure(*show)?,
             Job::Step(state) => self.app_renderer.step(&self.gpu, &self.app_renderer.decode(&state)?, None)?,
@@ -215,6 +227,14 @@ impl NodeRenderer {
             Job::Retire(frame) => return self.retire(frame, pictures).map(Some),
         }
         Ok(None)
+    }
+
+    pub fn submit_uploads(&mut self) {
+        let Some(OpenUploads { frame, recording, uploads }) = self.open_uploads.take() else { return };
+        let begun = Instant::now();
+        let commands = recording.finish();
+        let submission = Submission::Uploads { uploads, record: begun.elapsed() };
+        self.submit(Unsubmitted { frame, commands, submission }, false);
     }
 
     fn submit(&mut self, work: Unsubmitted, is_held: bool) {
@@ -386,11 +406,10 @@ impl NodeRenderer {
         let begun = Instant::now();
         let frame = step.run.frame;
         let (picture, _) = self.views.picture(view, &self.frames[&frame].state);
-        let mut recording = self.painter.begin();
-        self.pieces.show(&mut recording, pixels, region, &picture, frame)?;
-        let commands = recording.finish();
-        let submission = Submission::Upload { step, record: begun.elapsed() };
-        self.submit(Unsubmitted { frame, commands, submission }, false);
+        let begin = || OpenUploads { frame, recording: self.painter.begin(), uploads: Vec::new() };
+        let open = self.open_uploads.get_or_insert_with(begin);
+        self.pieces.show(&mut open.recording, pixels, region, &picture, frame)?;
+        open.uploads.push(Upload { step, area: region.rect().area(), record: begun.elapsed() });
         Ok(())
     }
 
@@ -401,7 +420,11 @@ impl NodeRenderer {
         let data = self.frames.get_mut(&frame).expect("a frame is applied before it is composed");
         let views = self.displays.views_of(display).map(|view| (view, self.views.picture(ViewId(view), &data.state).0));
         let composition = self.displays.begin(&data.state, display, views.collect());
-        let mut recording = self.painter.begin();
+        let (mut recording, uploads) = match self.open_uploads.take() {
+            Some(open) => (open.recording, open.uploads),
+            None => (self.painter.begin(), Vec::new()),
+        };
+        recording.divide();
         self.displays.record(&mut recording.encoder, &data.state, tints, &composition);
         if self.show.out.is_some() {
             data.read_back.push((display, self.painter.read_picture(&mut recording, &composition.picture)));
@@ -417,7 +440,7 @@ impl NodeRenderer {
             data.composed.insert(display, composition.picture);
         }
         let commands = recording.finish();
-        let submission = Submission::Display { frame, record: before_staging + staged.elapsed() };
+        let submission = Submission::Display { uploads, frame, record: before_staging + staged.elapsed() };
         self.submit(Unsubmitted { frame, commands, submission }, false);
     }
 

@@ -9,6 +9,7 @@ use super::machine::{DrawCost, Event, RunId, StepRef};
 use super::pieces::Outgoing;
 use super::pixels::Pixels;
 use super::thumbnails::Thumbnails;
+use super::uploads::{self, Upload};
 
 /// An event, and when its work ended.
 pub(crate) type Timed = (Event<Pixels>, Instant);
@@ -38,11 +39,13 @@ pub(super) enum Submission {
         outgoing: Vec<Outgoing>,
         record: Duration,
     },
-    Upload {
-        step: StepRef,
+    Uploads {
+        uploads: Vec<Upload>,
         record: Duration,
     },
+    /// A display's picture, and the uploads that came just before it.
     Display {
+        uploads: Vec<Upload>,
         frame: u64,
         record: Duration,
     },
@@ -78,8 +81,12 @@ pub(super) fn answers(finished: Finished<Submission>) -> Result<Vec<Timed>, GpuE
             let (pixels, _) = complete(outgoing)?;
             vec![(Event::Composited { step, pixels, took: record + draw + copy + at.elapsed() }, Instant::now())]
         }
-        Submission::Upload { step, record } => vec![(Event::Uploaded { step, took: record + draw + copy }, at)],
-        Submission::Display { frame, record } => vec![(Event::Composed { frame, took: record + draw + copy }, at)],
+        Submission::Uploads { uploads, record } => uploads::answers(&uploads, record + draw + copy, at),
+        Submission::Display { uploads, frame, record } => {
+            let mut answers = uploads::answers(&uploads, draw, at - copy);
+            answers.push((Event::Composed { frame, took: record + copy }, at));
+            answers
+        }
         Submission::Thumbnail { display, pixels, thumbnails } => {
             thumbnails.lock().unwrap_or_else(PoisonError::into_inner).send(display, pixels);
             vec![(Event::ThumbnailMade, at)]

@@ -160,15 +160,15 @@ impl<T: Send + 'static> Painter<T> {
             // A task that began no pass still has to clear its pixels.
             canvas.pass(wgpu::Color::BLACK);
         }
-        let mut encoder = canvas.encoder;
-        timer.stamp(&mut encoder, Timestamp::Drawn);
+        let mut recording = Recording::new(canvas.encoder, timer);
+        recording.divide();
 
         if let Destination::Into(picture) = destination {
             let source = drawn_on.at(origin + rect.min());
-            encoder.copy_texture_to_texture(source, picture.at(rect.min()), extent(rect.size()));
+            recording.encoder.copy_texture_to_texture(source, picture.at(rect.min()), extent(rect.size()));
         }
         let drawn = Drawn { origin, ..Drawn::of_picture(drawn_on, rect) };
-        Ok((outcome, Recording::new(encoder, timer), drawn))
+        Ok((outcome, recording, drawn))
     }
 
     /// Begins to record work that draws no task.
@@ -176,7 +176,6 @@ impl<T: Send + 'static> Painter<T> {
         let mut encoder = self.gpu.encoder();
         let timer = self.timers.take(&self.gpu);
         timer.stamp(&mut encoder, Timestamp::Begun);
-        timer.stamp(&mut encoder, Timestamp::Drawn);
         Recording::new(encoder, timer)
     }
 

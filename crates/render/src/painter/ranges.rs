@@ -27,13 +27,14 @@ impl<T: Send + 'static> Painter<T> {
         let timer = self.timers.take(&self.gpu);
         timer.stamp(&mut canvas.encoder, Timestamp::Begun);
         let outcome = draw(&mut canvas)?;
-        let Canvas { mut encoder, background, layer_rect, .. } = canvas;
-        timer.stamp(&mut encoder, Timestamp::Drawn);
+        let Canvas { encoder, background, layer_rect, .. } = canvas;
+        let mut recording = Recording::new(encoder, timer);
+        recording.divide();
 
         // A task that began no pass has drawn nothing.
         let rect = if background.is_some() { layer_rect.unwrap_or_default() } else { PixelRect::default() };
         if !rect.is_empty() {
-            targets.pack(&mut encoder, rect);
+            targets.pack(&mut recording.encoder, rect);
         }
 
         let wgpu::Color { r, g, b, .. } = background.unwrap_or_default();
@@ -46,7 +47,7 @@ impl<T: Send + 'static> Painter<T> {
             rect,
             background: [r as f32, g as f32, b as f32],
         };
-        Ok((outcome, Recording::new(encoder, timer), drawn))
+        Ok((outcome, recording, drawn))
     }
 
     fn next_range_targets(&mut self, size: UVec2, is_translucent: bool) -> RangeTargets {

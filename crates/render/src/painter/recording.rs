@@ -8,6 +8,8 @@ pub struct Recording {
     /// The encoder that takes its commands.
     pub encoder: wgpu::CommandEncoder,
     pub(crate) pending: Pending,
+    /// Whether the first of its two timed parts has ended.
+    is_divided: bool,
 }
 
 /// Work that is ready to be submitted.
@@ -25,13 +27,22 @@ pub(crate) struct Pending {
 }
 
 impl Recording {
+    /// The timer has been begun on the encoder.
     pub(super) fn new(encoder: wgpu::CommandEncoder, timer: Timer) -> Self {
-        Self { encoder, pending: Pending { timer, memory: Vec::new(), downloads: Vec::new() } }
+        Self { encoder, pending: Pending { timer, memory: Vec::new(), downloads: Vec::new() }, is_divided: false }
+    }
+
+    /// Ends the first of the two parts that the GPU times, unless it has ended.
+    pub fn divide(&mut self) {
+        if !std::mem::replace(&mut self.is_divided, true) {
+            self.pending.timer.stamp(&mut self.encoder, Timestamp::Drawn);
+        }
     }
 
     /// Ends the recording. wgpu only notes commands down until then, so this is much of the processor's work.
-    pub fn finish(self) -> Commands {
-        let Self { mut encoder, pending } = self;
+    pub fn finish(mut self) -> Commands {
+        self.divide();
+        let Self { mut encoder, pending, .. } = self;
         pending.timer.stamp(&mut encoder, Timestamp::Copied);
         Commands { buffer: encoder.finish(), pending }
     }

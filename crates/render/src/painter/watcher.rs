@@ -12,9 +12,9 @@ use crate::timer::{TimerPool, Timings};
 pub struct Finished<T> {
     /// The tag that was given when the work was submitted.
     pub tag: T,
-    /// The GPU's time for drawing a task.
+    /// The GPU's time for drawing a task. Of other work, it is the time until its recording was divided or finished.
     pub draw: Duration,
-    /// The time for all that followed the drawing, or for all of the work if it drew no task.
+    /// The time for all that followed.
     pub copy: Duration,
     /// When the result was there for the processor.
     pub at: Instant,

@@ -208,6 +208,7 @@ impl Device {
         let submitted_before = self.renderer.submitted();
         let begun = Instant::now();
         let answer = self.renderer.run(job, &Mutex::new(Surfaces::default()), &save)?;
+        self.renderer.submit_uploads();
         let elapsed = begun.elapsed();
         let gpu_answers = self.wait(self.renderer.submitted() - submitted_before)?;
 
