@@ -32,6 +32,8 @@ const DETACH_TIMEOUT: Duration = Duration::from_secs(3);
 const TICK: Duration = Duration::from_millis(50);
 /// How long a closing supervisor waits for killed processes. A process that is stuck in a driver may never end.
 const KILL_TIMEOUT: Duration = Duration::from_secs(2);
+/// A node has one link, so one thread accepts, receives and sends. With Zenoh's usual four, each message wakes several.
+const NODE_ZENOH_THREADS: &str = "(rx: (worker_threads: 1), acc: (handover: rx), tx: (handover: rx))";
 
 /// Why a node does not come to listen.
 #[derive(Debug, thiserror::Error)]
@@ -386,6 +388,7 @@ impl<F: Fn(SupervisorEvent)> Worker<F> {
         command.args(["node", "--", &spec.name]).stdin(OwnedFd::from(theirs)).process_group(0);
         prepare(spec, &mut command)?;
         set_desktop(&mut command, spec.desktop.as_deref());
+        command.env("ZENOH_RUNTIME", NODE_ZENOH_THREADS);
         if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
             // Without a login, Mesa's layer for ordering GPUs prints errors about Wayland. We order them ourselves.
             command.env("NODEVICE_SELECT", "1");
