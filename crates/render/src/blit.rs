@@ -28,9 +28,23 @@ pub struct Blitter {
     pipelines: Pipelines,
 }
 
+/// What a blitter writes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct TargetFormat {
+    pub texture: wgpu::TextureFormat,
+    /// Whether red and blue change places, for a texture whose bits are then copied to a format that wgpu lacks.
+    pub swaps_red_and_blue: bool,
+}
+
+impl From<wgpu::TextureFormat> for TargetFormat {
+    fn from(texture: wgpu::TextureFormat) -> Self {
+        Self { texture, swaps_red_and_blue: false }
+    }
+}
+
 /// The pipelines that a GPU's blitters share, by the format of their targets. Clones share them too.
 #[derive(Debug, Default, Clone)]
-pub(crate) struct BlitPipelines(Arc<Mutex<HashMap<wgpu::TextureFormat, Pipelines>>>);
+pub(crate) struct BlitPipelines(Arc<Mutex<HashMap<TargetFormat, Pipelines>>>);
 
 #[derive(Debug, Clone)]
 struct Pipelines {
@@ -42,7 +56,8 @@ struct Pipelines {
 }
 
 impl Pipelines {
-    fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
+    fn new(gpu: &Gpu, TargetFormat { texture: format, swaps_red_and_blue }: TargetFormat) -> Self {
+        let constants = &[("SWAPS_RED_AND_BLUE", f64::from(swaps_red_and_blue))];
         let source = wgpu::ShaderSource::Wgsl(SHADER.into());
         let module = &gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("blit"), source });
         let pipeline = |entry_point, blend| {
@@ -64,7 +79,7 @@ impl Pipelines {
                 fragment: Some(wgpu::FragmentState {
                     module,
                     entry_point: Some(entry_point),
-                    compilation_options: Default::default(),
+                    compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
                     targets: &[Some(wgpu::ColorTargetState { blend, ..format.into() })],
                 }),
                 multiview_mask: None,
@@ -83,6 +98,10 @@ impl Pipelines {
 impl Blitter {
     /// A blitter for targets of `format`, whose values are encoded as sRGB. Only the first one compiles pipelines.
     pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
+        Self::for_target(gpu, format.into())
+    }
+
+    pub(crate) fn for_target(gpu: &Gpu, format: TargetFormat) -> Self {
         let mut made = gpu.blit_pipelines.0.lock().unwrap_or_else(PoisonError::into_inner);
         let pipelines = made.entry(format).or_insert_with(|| Pipelines::new(gpu, format)).clone();
         Self { device: gpu.device.clone(), pipelines }

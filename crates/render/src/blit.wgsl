@@ -6,6 +6,8 @@ struct Corner {
     @location(1) @interpolate(flat) rgba: u32,
 }
 
+override SWAPS_RED_AND_BLUE: bool = false;
+
 @group(0) @binding(0) var picture: texture_2d<f32>;
 @group(0) @binding(1) var bilinear: sampler;
 
@@ -16,15 +18,20 @@ fn corner(@builtin(vertex_index) index: u32, @builtin(instance_index) rgba: u32)
     return Corner(vec4f(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, 0.0, 1.0), uv, rgba);
 }
 
+fn sample_picture(uv: vec2f) -> vec3f {
+    let color = textureSampleLevel(picture, bilinear, uv, 0.0);
+    return select(color.rgb, color.bgr, SWAPS_RED_AND_BLUE);
+}
+
 @fragment
 fn stretch(at: Corner) -> @location(0) vec4f {
-    return vec4f(textureSampleLevel(picture, bilinear, at.uv, 0.0).rgb, 1.0);
+    return vec4f(sample_picture(at.uv), 1.0);
 }
 
 // This is for a target that does not encode to sRGB by itself.
 @fragment
 fn stretch_and_encode(at: Corner) -> @location(0) vec4f {
-    return vec4f(to_srgb(textureSampleLevel(picture, bilinear, at.uv, 0.0).rgb), 1.0);
+    return vec4f(to_srgb(sample_picture(at.uv)), 1.0);
 }
 
 @fragment

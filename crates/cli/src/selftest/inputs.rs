@@ -21,8 +21,8 @@ pub const NEAR: &str = "near.txt";
 const VOLUME_SIDE: u32 = 64;
 
 pub fn write(runner: &Runner) -> Result<(), Failure> {
-    generate::write_ply(&generate::rock(40_000, 1), &runner.path(SMALL_MODEL))?;
-    generate::write_ply(&generate::rock(500_000, 1), &runner.path(LARGE_MODEL))?;
+    generate::write_ply(&generate::rock(40_000, 1), runner.path(SMALL_MODEL))?;
+    generate::write_ply(&generate::rock(500_000, 1), runner.path(LARGE_MODEL))?;
     fs::write(runner.path(VOLUME), shells())?;
     let around = "20 30 0  1 -0.4 0.2 -2.2 0 0 0  1 0.2 0 -1.8 0 0 30  1 0 0 2 180 0 0  1 0 0 -1.5 0 0 -60";
     fs::write(runner.path(AROUND), around)?;

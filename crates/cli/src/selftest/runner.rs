@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -89,14 +89,10 @@ impl Runner {
             command.args(["--out", &format!("{name}/pictures")]);
         }
         let mut child = command.spawn()?;
-        let status = self.wait(&mut child, &folder, enough);
-        if status.is_err() {
+        if let Err(failure) = self.wait(&mut child, &folder, enough) {
             // A process that is stuck in a GPU's driver may outlive even this signal, so it is not waited for.
             child.kill().ok();
-        }
-        let status = status?;
-        if !status.success() {
-            return Err(Failure::Show { status, complaints: self.complaints(&folder) });
+            return Err(failure);
         }
 
         // A show hides the loss of a node, by drawing its part elsewhere and by starting it again.
@@ -118,25 +114,33 @@ impl Runner {
         command
     }
 
-    fn wait(&self, child: &mut Child, folder: &Path, mut enough: Option<Enough>) -> Result<ExitStatus, Failure> {
+    /// Waits until the show has ended well, by itself or because it has run for long enough.
+    fn wait(&self, child: &mut Child, folder: &Path, enough: Option<Enough>) -> Result<(), Failure> {
         let begun = Instant::now();
+        let mut is_stopped = false;
         let mut first_frame = None;
         loop {
             self.check_interrupt()?;
             if let Some(status) = child.try_wait()? {
-                return Ok(status);
+                // `render` exits with 1 when it is interrupted.
+                let is_good = status.success() || (is_stopped && status.code() == Some(1));
+                return if is_good {
+                    Ok(())
+                } else {
+                    Err(Failure::Show { status, complaints: self.complaints(folder) })
+                };
             }
             if begun.elapsed() > self.deadline {
                 return Err(Failure::Timeout { deadline: self.deadline, complaints: self.complaints(folder) });
             }
-            if let Some(Enough { frames, time }) = enough {
+            if let Some(Enough { frames, time }) = enough.filter(|_| !is_stopped) {
                 if first_frame.is_none() && !whole_lines(folder).is_empty() {
                     first_frame = Some(Instant::now());
                 }
                 let has_run = first_frame.is_some_and(|first| first.elapsed() >= time);
                 if has_run && whole_lines(folder).lines().count() >= frames {
                     rustix::process::kill_process(Pid::from_child(child), Signal::INT).map_err(std::io::Error::from)?;
-                    enough = None;
+                    is_stopped = true;
                 }
             }
             std::thread::sleep(POLL_INTERVAL);

@@ -95,7 +95,7 @@ impl Output {
             vsync: window.options().vsync,
             window,
             features: Features::default(),
-            blitter: Blitter::new(gpu, swapchain.format()),
+            blitter: Blitter::for_target(gpu, swapchain.format()),
             has_present_wait,
             jobs,
             replies,

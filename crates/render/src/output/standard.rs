@@ -9,6 +9,7 @@ use wgpu::{CurrentSurfaceTexture as Acquired, PresentMode};
 
 use super::swapchain::{BackBuffer, Features, Swapchain, SwapchainError};
 use super::{OutputError, Window};
+use crate::blit::TargetFormat;
 use crate::gpu::Gpu;
 
 pub(super) struct StandardSwapchain {
@@ -44,8 +45,8 @@ impl StandardSwapchain {
 }
 
 impl Swapchain for StandardSwapchain {
-    fn format(&self) -> wgpu::TextureFormat {
-        self.config.format
+    fn format(&self) -> TargetFormat {
+        self.config.format.into()
     }
 
     fn configure(&mut self, size: UVec2) -> Result<Features, SwapchainError> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ash::vk;
 use glam::UVec2;
 
-use crate::blit::Blitter;
+use crate::blit::{Blitter, TargetFormat};
 use crate::picture::Picture;
 
 /// Why a swap chain gives no image.
@@ -70,7 +70,7 @@ pub(super) struct Features {
 /// Vulkan lets one thread at a time use a swap chain, so all of these take it exclusively.
 pub(super) trait Swapchain: Send {
     /// The format of the back buffers.
-    fn format(&self) -> wgpu::TextureFormat;
+    fn format(&self) -> TargetFormat;
 
     /// Makes the swap chain anew, and its surface too if that was lost. An acquired image is given up.
     fn configure(&mut self, size: UVec2) -> Result<Features, SwapchainError>;

@@ -169,7 +169,9 @@ fn it_says_why_a_show_failed_and_takes_its_show_along_when_it_dies() {
     for end in [Signal::TERM, Signal::KILL] {
         let mut console = Console::start(&room, "-- --scale 0.1 --stats live.jsonl");
         console.show(None);
+        until(|| !room.stats("live.jsonl").is_empty(), || "the show writes no stats".into());
         let nodes = room.stats("live.jsonl").pop().unwrap().nodes;
+        std::fs::remove_file(room.path("live.jsonl")).unwrap();
         signal(console.process.0.id(), end);
         assert_eq!(console.process.exit_code(), (end == Signal::TERM).then_some(0));
         let is_gone = || nodes.iter().all(|node| !Path::new(&format!("/proc/{}/exe", node.pid)).exists());

@@ -16,6 +16,8 @@ use crate::stats::ScreenStats;
 
 /// A frame is given as much time as the slowest of this many has needed.
 const MEMORY: usize = 256;
+/// The first frames load the scene and compile shaders, so they say nothing of what later ones need.
+const LOADING_FRAMES: usize = 8;
 /// Until this many frames are known, each is begun as soon as it can be.
 const MIN_FRAMES: usize = 16;
 /// A frame is given this much more.
@@ -120,7 +122,9 @@ impl DisplayClock {
             period_ms: course.shown.iter().map(|shown| shown.refresh_ms).reduce(f64::max).filter(|&ms| ms > 0.0)?,
         };
         self.latest = Some(refresh);
-        self.needed_ms.add(course.needed_ms);
+        if self.taken_ms.0.len() >= LOADING_FRAMES {
+            self.needed_ms.add(course.needed_ms);
+        }
         self.taken_ms.add(course.drawn_ms - course.begun_ms);
         self.presenting_ms.add(course.presenting_ms);
         self.learn_lead(course, refresh.period_ms);

@@ -203,7 +203,7 @@ impl Device {
         let is_retiring = matches!(job, Job::Retire(_));
         let out = self.renderer.show().out.clone().unwrap_or_default();
         let save = |site: &Site, frame, display: usize, png: Vec<u8>| {
-            Ok(save_frame(Path::new(&out), &site.displays[display].name, frame, &png)?)
+            save_frame(Path::new(&out), &site.displays[display].name, frame, &png)
         };
         let submitted_before = self.renderer.submitted();
         let begun = Instant::now();

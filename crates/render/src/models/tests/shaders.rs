@@ -16,7 +16,7 @@ const JOINED: [&str; 6] =
 
 fn validate(source: &str, path: &Path) -> Module {
     let path = path.to_string_lossy();
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::default());
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::default() | Capabilities::IMMEDIATES);
     let module =
         front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{path}: {}", error.emit_to_string(source)));
     validator.validate(&module).unwrap_or_else(|error| panic!("{path}: {}", error.emit_to_string(source)));

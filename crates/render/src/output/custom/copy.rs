@@ -10,8 +10,8 @@ pub(super) const FIRST_STAGE: Stage = Stage::TRANSFER;
 ///
 /// # Safety
 ///
-/// `commands` is a new command buffer of the device. The image has the texture's size and layers. Whenever the copy is
-/// submitted, the texture has been made the source of a copy.
+/// `commands` is a new command buffer of the device. The image has the texture's size, layers and bytes to a pixel.
+/// Whenever the copy is submitted, the texture has been made the source of a copy.
 pub(super) unsafe fn record(
     device: &ash::Device,
     commands: vk::CommandBuffer,
@@ -34,11 +34,9 @@ pub(super) unsafe fn record(
     let after = barrier.old_layout(destination).new_layout(ImageLayout::PRESENT_SRC_KHR);
     let after = after.src_access_mask(Access::TRANSFER_WRITE);
 
-    // Unlike a plain copy, a blit puts the channels in the image's order.
     let layers = vk::ImageSubresourceLayers::default().aspect_mask(color).layer_count(layer_count);
-    let corners = [vk::Offset3D::default(), vk::Offset3D { x: size.width as i32, y: size.height as i32, z: 1 }];
-    let region = vk::ImageBlit::default().src_subresource(layers).src_offsets(corners);
-    let region = region.dst_subresource(layers).dst_offsets(corners);
+    let extent = vk::Extent3D { width: size.width, height: size.height, depth: 1 };
+    let region = vk::ImageCopy::default().src_subresource(layers).dst_subresource(layers).extent(extent);
 
     let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
     let no_flags = vk::DependencyFlags::empty();
@@ -46,7 +44,7 @@ pub(super) unsafe fn record(
     unsafe {
         device.begin_command_buffer(commands, &begin)?;
         device.cmd_pipeline_barrier(commands, FIRST_STAGE, Stage::TRANSFER, no_flags, &[], &[], &[before]);
-        device.cmd_blit_image(commands, texture, source, image, destination, &[region], vk::Filter::NEAREST);
+        device.cmd_copy_image(commands, texture, source, image, destination, &[region]);
         device.cmd_pipeline_barrier(commands, Stage::TRANSFER, Stage::BOTTOM_OF_PIPE, no_flags, &[], &[], &[after]);
         device.end_command_buffer(commands)
     }

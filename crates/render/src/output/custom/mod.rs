@@ -14,9 +14,11 @@ use ash::vk;
 use glam::UVec2;
 
 use self::chain::{Chain, Layout};
+use self::offer::Format;
 pub(super) use self::offer::Offer;
 use super::swapchain::{BackBuffer, Features, Swapchain, SwapchainError};
-use super::{OutputError, Window, format};
+use super::{OutputError, Window};
+use crate::blit::TargetFormat;
 use crate::gpu::Gpu;
 
 pub(super) struct CustomSwapchain {
@@ -25,8 +27,8 @@ pub(super) struct CustomSwapchain {
     surface: Option<wgpu::Surface<'static>>,
     gpu: Gpu,
     window: Arc<dyn Window>,
-    /// The format of the back buffers, which stays when the swap chain is made anew.
-    texture_format: wgpu::TextureFormat,
+    /// The formats stay when the swap chain is made anew.
+    format: Format,
 }
 
 impl CustomSwapchain {
@@ -37,14 +39,15 @@ impl CustomSwapchain {
         surface: wgpu::Surface<'static>,
         offer: &Offer,
     ) -> Result<Self, OutputError> {
-        let mut formats = format::in_order(window.options().prefers_deep_color);
-        let texture_format =
-            formats.find(|&format| offer.image_format(format).is_some()).ok_or(OutputError::NoFormat)?;
-        Ok(Self { chain: None, surface: Some(surface), gpu: gpu.clone(), window, texture_format })
+        let format = offer.best_format(window.options().prefers_deep_color).ok_or(OutputError::NoFormat)?;
+        Ok(Self { chain: None, surface: Some(surface), gpu: gpu.clone(), window, format })
     }
 
     /// Takes as much of what the window's options ask for as is on offer.
     fn layout(&self, offer: &Offer) -> Result<Layout, vk::Result> {
+        if !offer.has_format(self.format) {
+            return Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);
+        }
         let options = self.window.options();
         let has_present_barrier = options.present_barrier && offer.has_present_barrier;
         let preferred_modes: &[_] = if !options.vsync {
@@ -56,8 +59,8 @@ impl CustomSwapchain {
         };
         let present_mode = preferred_modes.iter().copied().find(|mode| offer.present_modes.contains(mode));
         Ok(Layout {
-            image_format: offer.image_format(self.texture_format).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?,
-            texture_format: self.texture_format,
+            image_format: self.format.image,
+            texture_format: self.format.texture,
             layers: if options.quad_buffer && offer.has_stereo() { 2 } else { 1 },
             present_mode: present_mode.unwrap_or(vk::PresentModeKHR::FIFO),
             has_present_barrier,
@@ -66,8 +69,9 @@ impl CustomSwapchain {
 }
 
 impl Swapchain for CustomSwapchain {
-    fn format(&self) -> wgpu::TextureFormat {
-        self.texture_format
+    fn format(&self) -> TargetFormat {
+        let swaps_red_and_blue = self.format.image == vk::Format::A2R10G10B10_UNORM_PACK32;
+        TargetFormat { texture: self.format.texture, swaps_red_and_blue }
     }
 
     fn configure(&mut self, size: UVec2) -> Result<Features, SwapchainError> {

@@ -6,8 +6,15 @@ use wgpu::TextureFormat;
 use wgpu::hal::api::Vulkan;
 
 use crate::gpu::Gpu;
+use crate::output::format;
 
-/// The formats of a swap chain's images, each with that of the texture from which they are copied.
+/// The format of a swap chain's images, and that of the texture whose bits are copied to them.
+#[derive(Clone, Copy)]
+pub(super) struct Format {
+    pub image: vk::Format,
+    pub texture: TextureFormat,
+}
+
 const FORMATS: [(vk::Format, TextureFormat); 6] = [
     (vk::Format::B8G8R8A8_SRGB, TextureFormat::Bgra8UnormSrgb),
     (vk::Format::R8G8B8A8_SRGB, TextureFormat::Rgba8UnormSrgb),
@@ -64,11 +71,14 @@ impl Offer {
         self.capabilities.max_image_array_layers >= 2
     }
 
-    /// A format on offer for images that are copied from a texture of that format.
-    pub(super) fn image_format(&self, texture_format: TextureFormat) -> Option<vk::Format> {
+    pub(super) fn has_format(&self, format: Format) -> bool {
         let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
-        let is_offered = |format| self.formats.contains(&vk::SurfaceFormatKHR { format, color_space });
-        let found = FORMATS.into_iter().find(|&(image, texture)| texture == texture_format && is_offered(image));
-        found.map(|(image, _)| image)
+        self.formats.contains(&vk::SurfaceFormatKHR { format: format.image, color_space })
+    }
+
+    pub(super) fn best_format(&self, prefers_deep_color: bool) -> Option<Format> {
+        let offered = FORMATS.map(|(image, texture)| Format { image, texture }).into_iter();
+        let offered = offered.filter(|&format| self.has_format(format));
+        format::in_order(prefers_deep_color).find_map(|wanted| offered.clone().find(|format| format.texture == wanted))
     }
 }
