@@ -82,6 +82,8 @@ pub struct Governor {
     misses: u32,
     /// Whether the last verdict raised the quality.
     is_on_trial: bool,
+    /// Verdicts in a row that have kept the quality.
+    steady_verdicts: u32,
     setbacks: BTreeMap<i32, Setback>,
     /// What frames took when a lower quality could no longer shorten them. It stands in for the target.
     held: Option<Timing>,
@@ -99,6 +101,7 @@ impl Governor {
             samples: Vec::new(),
             misses: 0,
             is_on_trial: false,
+            steady_verdicts: 0,
             setbacks: BTreeMap::new(),
             held: None,
             doubts: 0,
@@ -132,7 +135,13 @@ impl Governor {
                 busy_ms: self.median(|timing| timing.busy_ms),
             };
             self.samples.clear();
+            let step = self.step;
             self.judge(timing);
+            self.steady_verdicts = if self.step == step { self.steady_verdicts.saturating_add(1) } else { 0 };
+            if self.steady_verdicts == FIRST_WAIT {
+                // Whatever once made this quality slow has passed.
+                self.setbacks.remove(&(self.step + 1));
+            }
         }
     }
 
@@ -178,9 +187,11 @@ impl Governor {
 
     /// The work below which a better quality is worth a try.
     fn room_ms(&self) -> f64 {
-        // The room stays well below a frame that is held up, so that the end of the hold shows.
-        let held_ms = self.held.map_or(0.0, |held| (held.frame_ms * FREED / WORK_PER_STEP).max(held.busy_ms * 1.05));
-        (ROOM * self.budget_ms()).max(held_ms)
+        let usual_ms = ROOM * self.budget_ms();
+        let Some(held) = self.held else { return usual_ms };
+        // The work stays short enough for the end of the hold to show.
+        let freed_ms = self.refresh_ms.map_or(FREED * held.frame_ms, |refresh_ms| 0.95 * (held.frame_ms - refresh_ms));
+        (freed_ms / WORK_PER_STEP).max(held.busy_ms * 1.05)
     }
 
     fn is_work_to_blame(&self, timing: Timing) -> bool {
@@ -345,6 +356,25 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn hiccups_far_apart_do_not_keep_quality_down_for_ever_longer() {
+        let mut governor = Governor::new(60.0);
+        for hiccup in 0..6 {
+            Show { held_ms: 30.0, ..PACED }.run(&mut governor, 4);
+            let (steps, _) = PACED.run(&mut governor, 900);
+            assert_eq!(steps[400], 0, "{hiccup}");
+        }
+    }
+
+    #[test]
+    fn the_target_counts_again_after_a_hold_of_two_refreshes() {
+        let mut governor = Governor::new(60.0);
+        let busy = Show { geometry_ms: 24.0, ..PACED };
+        Show { held_ms: 25.0, ..busy }.run(&mut governor, 2000);
+        let (_, times) = busy.run(&mut governor, 200);
+        assert!(times[150..].iter().all(|&ms| ms < 1.25 * REFRESH_MS), "{times:?}");
     }
 
     #[test]

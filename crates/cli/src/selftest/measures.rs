@@ -11,8 +11,6 @@ use super::runner::{Enough, Runner, Show};
 const FULL_HD: [u32; 2] = [1920, 1080];
 const RENDERING: Enough = Enough { frames: 8, time: Duration::from_secs(1) };
 const VIEWING: Enough = Enough { frames: 30, time: Duration::from_secs(4) };
-/// The words by which a show says that a window gets no pictures.
-const BLANK_WINDOW_WARNINGS: [&str; 2] = ["shows nothing", "misses its frames"];
 
 /// Times one node that draws a large model in full detail.
 pub fn drawing(runner: &Runner, gpu: usize) -> Result<String, Failure> {
@@ -45,13 +43,13 @@ pub fn pieces(runner: &Runner, gpu: usize) -> Result<String, Failure> {
 pub fn pacing(runner: &Runner, gpu: Option<usize>) -> Result<String, Failure> {
     let wall = Wall { gpu, nodes: 2, displays: 2, size: [192, 144], is_stereo: false };
     let show = runner.sample(wall, &format!("view {SMALL_MODEL} --balance off"), VIEWING)?;
-    let complaints = runner.warnings(&show);
-    if BLANK_WINDOW_WARNINGS.iter().any(|words| complaints.contains(words)) {
-        return Err(Failure::BlankWindow { complaints });
-    }
     let frames = warm_frames(&show);
     let frames_per_s = 1e3 * frames.len() as f64 / frames.iter().map(|frame| frame.frame_ms).sum::<f64>();
     let screens: Vec<ScreenStats> = frames.iter().filter_map(|frame| frame.screen).collect();
+    let complaints = runner.warnings(&show);
+    if show.has_said("shows nothing") || (screens.is_empty() && show.has_said("misses its frames")) {
+        return Err(Failure::BlankWindow { complaints });
+    }
     let on_screen = if screens.is_empty() {
         "; no frame waited for a refresh".to_owned()
     } else {

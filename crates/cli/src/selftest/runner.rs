@@ -122,8 +122,8 @@ impl Runner {
         loop {
             self.check_interrupt()?;
             if let Some(status) = child.try_wait()? {
-                // `render` exits with 1 when it is interrupted.
-                let is_good = status.success() || (is_stopped && status.code() == Some(1));
+                // `render` counts an interruption as a failure.
+                let is_good = status.success() || (is_stopped && read_log(folder).contains("error: interrupted after"));
                 return if is_good {
                     Ok(())
                 } else {
@@ -149,8 +149,7 @@ impl Runner {
 
     /// Returns the last warnings and errors of a show, each after a line break. The folder's path may name the user.
     fn complaints(&self, folder: &Path) -> String {
-        let log = fs::read(folder.join("log")).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log).replace(&*self.folder.path().to_string_lossy(), ".");
+        let log = read_log(folder).replace(&*self.folder.path().to_string_lossy(), ".");
         let is_complaint = |line: &&str| line.starts_with("warning:") || line.starts_with("error:");
         let lines: Vec<&str> = log.lines().filter(is_complaint).collect();
         lines[lines.len().saturating_sub(MAX_COMPLAINTS)..].iter().map(|line| format!("\n{line}")).collect()
@@ -163,10 +162,18 @@ impl Runner {
 }
 
 impl Show {
+    pub fn has_said(&self, words: &str) -> bool {
+        read_log(&self.folder).contains(words)
+    }
+
     /// Returns the first display's picture of a frame that was rendered.
     pub fn picture(&self, frame: usize) -> Result<RgbImage, Failure> {
         Ok(image::open(self.folder.join(format!("pictures/d0/{frame:05}.png")))?.into_rgb8())
     }
+}
+
+fn read_log(folder: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(folder.join("log")).unwrap_or_default()).into_owned()
 }
 
 /// Returns the lines of a show's stats that are complete.

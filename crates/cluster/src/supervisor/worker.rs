@@ -32,8 +32,9 @@ const DETACH_TIMEOUT: Duration = Duration::from_secs(3);
 const TICK: Duration = Duration::from_millis(50);
 /// How long a closing supervisor waits for killed processes. A process that is stuck in a driver may never end.
 const KILL_TIMEOUT: Duration = Duration::from_secs(2);
-/// A node has one link, so one thread accepts, receives and sends. With Zenoh's usual four, each message wakes several.
-const NODE_ZENOH_THREADS: &str = "(rx: (worker_threads: 1), acc: (handover: rx), tx: (handover: rx))";
+/// A node has one link, so one thread accepts and receives. With Zenoh's usual three, each message wakes several.
+/// Sending keeps its own thread, so that heartbeats go on while a large message is decoded.
+const NODE_ZENOH_THREADS: &str = "(rx: (worker_threads: 1), acc: (handover: rx))";
 
 /// Why a node does not come to listen.
 #[derive(Debug, thiserror::Error)]

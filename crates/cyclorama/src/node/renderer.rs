@@ -191,7 +191,8 @@ impl NodeRenderer {
         });
         let joins_uploads_of = match &job {
             Job::Upload { step, .. } => Some(step.run.frame),
-            Job::Compose { frame, .. } => Some(*frame),
+            // Only timestamps can tell the uploads' time from that of composing.
+            Job::Compose { frame, .. } if self.painter.has_timestamps() => Some(*frame),
             _ => None,
         };
         if self.open_uploads.as_ref().map(|open| open.frame) != joins_uploads_of {

@@ -84,7 +84,8 @@ pub(super) fn answers(finished: Finished<Submission>) -> Result<Vec<Timed>, GpuE
         Submission::Uploads { uploads, record } => uploads::answers(&uploads, record + draw + copy, at),
         Submission::Display { uploads, frame, record } => {
             let mut answers = uploads::answers(&uploads, draw, at - copy);
-            answers.push((Event::Composed { frame, took: record + copy }, at));
+            let took = record + copy + if uploads.is_empty() { draw } else { Duration::ZERO };
+            answers.push((Event::Composed { frame, took }, at));
             answers
         }
         Submission::Thumbnail { display, pixels, thumbnails } => {

@@ -12,6 +12,9 @@ const MEMORY: f64 = 0.99;
 /// Work can be far slower than the factors say, as with a dear shader. A task's fixed cost is not taken to grow with
 /// that beyond this many times its calibrated value, or no view would seem worth cutting.
 const LARGEST_TASK_GROWTH: f64 = 4.0;
+/// That is judged only by a frame whose work takes this long, and of which triangles and pixels are this part.
+const TELLING_MS: f64 = 5.0;
+const TELLING_PART: f64 = 0.01;
 
 /// The times that the model expects of a plan.
 #[derive(Debug, Clone, Copy)]
@@ -168,7 +171,9 @@ impl Model {
         let work: f64 = plan.tasks.iter().map(|task| self.work(task)).sum();
         let Factors { task, constant, relative, pixel } = self.factors;
         let divisible = work - count * task;
-        if self.guessed_task_ms * pace <= LARGEST_TASK_GROWTH * self.calibrated_task_ms || divisible < 1e-3 * work {
+        // A short or nearly empty frame says nothing of what triangles and pixels cost.
+        let is_telling = work * pace >= TELLING_MS && divisible >= TELLING_PART * work;
+        if !is_telling || self.guessed_task_ms * pace <= LARGEST_TASK_GROWTH * self.calibrated_task_ms {
             return;
         }
         self.guessed_task_ms = task.min(self.calibrated_task_ms / pace);

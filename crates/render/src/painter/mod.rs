@@ -171,6 +171,11 @@ impl<T: Send + 'static> Painter<T> {
         Ok((outcome, recording, drawn))
     }
 
+    /// Whether the GPU times the two parts of a recording. Otherwise all of its time counts as the first part's.
+    pub fn has_timestamps(&self) -> bool {
+        self.gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS)
+    }
+
     /// Begins to record work that draws no task.
     pub fn begin(&self) -> Recording {
         let mut encoder = self.gpu.encoder();

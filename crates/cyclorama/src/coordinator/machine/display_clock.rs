@@ -124,10 +124,10 @@ impl DisplayClock {
         self.latest = Some(refresh);
         if self.taken_ms.0.len() >= LOADING_FRAMES {
             self.needed_ms.add(course.needed_ms);
+            self.learn_lead(course, refresh.period_ms);
         }
         self.taken_ms.add(course.drawn_ms - course.begun_ms);
         self.presenting_ms.add(course.presenting_ms);
-        self.learn_lead(course, refresh.period_ms);
 
         let refreshes_since = |before: Refresh| ((refresh.last_ms - before.last_ms) / refresh.period_ms).round() as u32;
         Some(ScreenStats {
@@ -142,6 +142,9 @@ impl DisplayClock {
         let waited_ms = |shown: &Shown| shown.at_ms - course.released_ms - course.presenting_ms;
         let spare_ms = course.shown.iter().map(|shown| waited_ms(shown) - shown.refresh_ms).fold(0.0, f64::max);
         self.spare_ms.add(spare_ms);
+        if self.spare_ms.0.len() < MIN_FRAMES {
+            return;
+        }
         // One miss may be a late report, so it takes two to lengthen the lead. A frame that has waited less disproves it.
         let longest_wait_ms = course.shown.iter().map(waited_ms).fold(0.0, f64::max);
         self.lead_ms = self.lead_ms.max(self.spare_ms.quantile(0.9)).min(longest_wait_ms).min(LONGEST_LEAD * period_ms);
