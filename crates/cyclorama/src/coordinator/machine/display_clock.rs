@@ -26,6 +26,8 @@ const MARGIN_MS: f64 = 2.0;
 const GUARD_MS: f64 = 1.0;
 /// A frame that is held for a refresh is released this long after it.
 const CLEARANCE_MS: f64 = 0.2;
+/// A frame that is ready in this first part of a window is never held, since the next window would be no better.
+const EARLY_PART: f64 = 0.25;
 /// No lead is believed to be longer than this part of a refresh.
 const LONGEST_LEAD: f64 = 0.6;
 /// Displays count as genlocked if they show a frame within this part of a refresh.
@@ -183,7 +185,8 @@ impl DisplayClock {
         let Some(latest) = self.latest.filter(is_genlocked) else { return 0.0 };
         let window = ((now_ms - latest.last_ms) / latest.period_ms).floor();
         let next_opens_at = latest.opens_at(window + 1.0);
-        let is_in_doubt = self.closes_at(latest, window) < now_ms && now_ms <= next_opens_at - self.lead_ms;
+        let doubtful_from = self.closes_at(latest, window).max(latest.opens_at(window + EARLY_PART));
+        let is_in_doubt = doubtful_from < now_ms && now_ms <= next_opens_at - self.lead_ms;
         if is_in_doubt { next_opens_at + CLEARANCE_MS - now_ms } else { 0.0 }
     }
 
@@ -203,5 +206,34 @@ impl Refresh {
 
     fn opens_at(&self, window: f64) -> f64 {
         self.last_ms + window * self.period_ms
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_is_not_held_at_the_start_of_a_window_however_slow_presenting_is() {
+        let mut clock = DisplayClock::default();
+        for frame in 0..40 {
+            let released_ms = 48.0 * frame as f64;
+            // Presenting takes half a refresh, and then the compositor wants as much again.
+            let shown = vec![Shown { at_ms: released_ms + 32.0, refresh_ms: 16.0 }; 2];
+            let begun_ms = released_ms - 1.0;
+            let drawn_ms = released_ms;
+            clock.observe(&Course {
+                frame,
+                begun_ms,
+                drawn_ms,
+                needed_ms: 1.0,
+                released_ms,
+                presenting_ms: 8.0,
+                shown,
+            });
+        }
+        let opens_at = 48.0 * 39.0 + 32.0;
+        assert_eq!(clock.lead_ms, 8.0);
+        assert_eq!([1.0, 6.0].map(|late_ms| clock.wait_ms(opens_at + late_ms) > 0.0), [false, true]);
     }
 }

@@ -47,6 +47,8 @@ pub(super) struct FrameInFlight {
     /// When the application was asked for it.
     pub begun_at: Time,
     pub planned_at: Time,
+    /// When the display clock lets it be released, from when it is ready.
+    pub held_until: Option<Time>,
 }
 
 impl FrameInFlight {

@@ -123,6 +123,7 @@ impl Frames {
             state: state.clone(),
             begun_at: self.next_begun_at,
             planned_at: context.now,
+            held_until: None,
         };
         context.send(frame.incarnations(membership), ToNode::State(state.clone()));
         self.in_flight.push_back(frame);
@@ -235,9 +236,13 @@ impl Frames {
             return false;
         }
         let last_release = self.last_release.unwrap_or(context.now);
-        let mut due = context.now + from_ms(self.clock.wait_ms(ms(context.now)));
+        let mut due = context.now;
         if context.show.split == Split::Time && max_in_flight(context) > 1 {
-            due = due.max(last_release + self.times.spacing(frame.state.frame, frame.wall.living().count()));
+            due = last_release + self.times.spacing(frame.state.frame, frame.wall.living().count());
+        }
+        if due <= context.now {
+            // The clock is asked only once, or a coordinator that wakes late could hold the frame again and again.
+            due = *frame.held_until.get_or_insert_with(|| context.now + from_ms(self.clock.wait_ms(ms(context.now))));
         }
         if context.now < due {
             self.release_due = Some(due);
