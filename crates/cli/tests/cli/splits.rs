@@ -97,8 +97,11 @@ fn four_nodes_each_hold_less_than_two_fifths_and_bands_join_without_a_seam() {
     for (model, bound) in models {
         let show = format!("shared/models/{model} --site shared/sites/single.toml --path path.txt");
         let whole = most_resident(&room.render("one", &format!("{show} --split data")));
-        let part = most_resident(&room.render("four", &format!("{show} --split data --local 4")));
-        assert!(part > 0.2 * whole && part < 0.4 * whole, "{model}: {part} of {whole}");
+        // Balanced ranges follow the timings, and can be a fifth larger than these even ones.
+        let even = most_resident(&room.render("even", &format!("{show} --split data --local 4 --balance off")));
+        assert!(even > 0.2 * whole && even < 0.4 * whole, "{model}: {even} of {whole}");
+        let balanced = most_resident(&room.render("four", &format!("{show} --split data --local 4")));
+        assert!(balanced < 1.2 * 0.4 * whole, "{model}: {balanced} of {whole}");
         room.render("plain", &show);
         let (differing, worst) = room.difference("plain", "four");
         assert!(worst <= bound && (bound == 2 || differing <= 1e-4), "{model}: {differing}, {worst}");
