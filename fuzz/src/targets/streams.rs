@@ -2,6 +2,7 @@
 
 #[path = "../../../crates/cluster/src/transfer/messages.rs"]
 mod messages;
+#[allow(dead_code, reason = "the fuzzer reads only some of what a peer has done")]
 #[path = "../../../crates/cluster/src/transfer/receiver.rs"]
 mod receiver;
 
