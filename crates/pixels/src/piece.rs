@@ -87,7 +87,8 @@ pub fn pack(rows: Rows<'_>, compress: bool) -> Packed {
 pub fn unpack(packed: &[u8], mut rgba: RowsMut<'_>) -> Result<(), DamagedPiece> {
     let (header, body) = packed.split_at_checked(HEADER_BYTES).ok_or(DamagedPiece)?;
     let [x, y, columns, rows, last] = bytemuck::pod_read_unaligned::<[u32; 5]>(header).map(u32::from_le);
-    let (region, whole) = (PixelRect::from([x, y, columns, rows]), PixelRect::from([0, 0, rgba.width, rgba.height]));
+    let region = PixelRect::from([x, y, columns, rows]);
+    let whole = PixelRect::from([0, 0, rgba.width, rgba.height]);
     if !whole.contains(region) {
         return Err(DamagedPiece);
     }
@@ -161,7 +162,8 @@ mod tests {
             for (at, [red, green, blue]) in spots {
                 pixels[at % (width * height) as usize] = [red, green, blue, 255];
             }
-            let (packed, mut unpacked) = (pack_padded(&pixels, width, compress).bytes, vec![[1; 4]; pixels.len()]);
+            let packed = pack_padded(&pixels, width, compress).bytes;
+            let mut unpacked = vec![[1; 4]; pixels.len()];
             unpack(&packed, RowsMut::tight(&mut unpacked, width)).unwrap();
             prop_assert_eq!(&unpacked, &pixels);
             prop_assert!(unpack(&packed[..packed.len() - 1], RowsMut::tight(&mut unpacked, width)).is_err());

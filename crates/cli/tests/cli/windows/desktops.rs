@@ -153,7 +153,8 @@ fn a_monitor_that_is_unplugged_is_named_and_is_taken_again_when_it_returns() {
     let (server, root) = desktop.connect();
     let screen = server.randr_get_screen_resources(root).unwrap().reply().unwrap();
     let drive = |mode, outputs: &[_]| {
-        let (crtc, time) = (screen.crtcs[0], screen.config_timestamp);
+        let crtc = screen.crtcs[0];
+        let time = screen.config_timestamp;
         server.randr_set_crtc_config(crtc, 0, time, 0, 0, mode, Rotation::ROTATE0, outputs).unwrap().reply().unwrap();
     };
     let window = desktop.window();
