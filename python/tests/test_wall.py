@@ -7,10 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cbor2
 import live_plot
 import numpy as np
 import pytest
 from conftest import until
+from PIL import Image
 
 import cyclorama
 
@@ -38,6 +40,10 @@ def test_a_bad_edit_raises_and_changes_nothing(room):
             "floats from 0 to 1": lambda: points.colored_points([255.0, 0.0, 0.0]),
             "not a string of Unicode": lambda: points.billboard("caf\udce9"),
             "7 is not a string": lambda: points.room(name=7),
+            "there is no option 'colour'": lambda: points.label("a", colour=RED),
+            "up: expected one of x, y, z": lambda: points.item("a.ply", up="Z"),
+            r"\(slices, rows, columns\)": lambda: points.volume(np.ones((2, 2))),
+            "an array is given to": lambda: points.item(np.ones((2, 2))),
             "could not convert": lambda: points.colored_points(width="wide"),
         }
         for cause, edit in at_once.items():
@@ -48,6 +54,9 @@ def test_a_bad_edit_raises_and_changes_nothing(room):
             'needs a "triangles" node': points.colored_triangles,
             "its name is taken": lambda: points.room(name="dot"),
             "absent.ply": lambda: points.model("absent.ply"),
+            "its opacity is 2": lambda: points.item(opacity=2),
+            "neither a file nor one of": lambda: points.volume(np.ones((2, 2, 2)), transfer="rainbow"),
+            "at most 8 volumes": lambda: [points.volume(np.ones((2, 2, 2))) for _ in range(9)],
             "no node has the id 99": lambda: wall._graph.unsent.append({"remove": {"id": 99}}),
             "cannot be read": lambda: wall._graph.unsent.append({"paint": {}}),
         }
@@ -62,6 +71,55 @@ def test_a_bad_edit_raises_and_changes_nothing(room):
         wall.close()
         assert np.array_equal(room.picture("out", wall.commit()), before) and wall.find("dot") == points
     assert len(room.stats("out")) == 3
+
+
+def test_arrays_and_files_are_items_that_move_without_being_sent_again(room):
+    room.render("out")
+    Image.new("RGB", (8, 8), (0, 0, 255)).save("blue.png")
+    with cyclorama.connect() as wall:
+        back = np.eye(4)
+        back[2, 3] = -0.5
+        wall.root.item("blue.png", matrix=back)
+        picture = wall.root.picture(np.full((200, 300, 3), RED), name="red")
+        assert room.middle("out", wall.commit()) == RED
+        wall.find("red").set(opacity=0.5)
+        assert len(cbor2.dumps(wall._graph.unsent)) < 200
+        assert room.middle("out", wall.commit()) == pytest.approx([188, 0, 188], abs=1)
+        picture.set_picture([[GREEN]], opacity=1)
+        assert room.middle("out", wall.commit()) == GREEN
+
+        # Only the half with the greater X has anything in it.
+        for dtype in (bool, ">u2", int, float):
+            values = np.zeros((4, 4, 40), dtype)
+            values[:, :, 20:] = 1
+            corner = np.eye(4)
+            corner[:3, 3] = (-0.975, -0.3, 0.1)
+            volume = wall.root.volume(values, spacing=(0.05, 0.2, 0.1), matrix=corner, maximum=True)
+            assert room.picture("out", wall.commit())[48, [38, 58]].tolist() == [GREEN, [255, 255, 255]]
+            volume.set(window=(2, 3))
+            assert room.picture("out", wall.commit())[48, 58].tolist() == GREEN
+            volume.remove()
+
+        label = wall.root.label("█", (-0.9, 0.9, 0), facing="wall", align="left", vertical_align="top", height=0.5)
+        label.set(color=RED)
+        frame = wall.commit()
+        assert room.picture("out", frame)[[2, 10, 10], [8, 2, 8]].tolist() == [BLACK, BLACK, RED]
+        # A renderer that has lost the graph is sent the arrays again.
+        wall.close()
+        assert np.array_equal(room.picture("out", wall.commit()), room.picture("out", frame))
+
+
+def test_colors_and_normals_can_be_given_for_each_point(room):
+    room.render("out")
+    with cyclorama.connect() as wall:
+        colors = wall.root.points([(-1, -1, 0), (1, -1, 0), (0, 1, 0)]).point_colors([RED] * 3)
+        normals = colors.point_normals([(0, 0, 1)] * 3)
+        normals.triangles([(0, 1, 2)]).colored_triangles()
+        facing = room.middle("out", wall.commit())
+        colors.change([0, 1, 2], GREEN)
+        normals.change([0, 1, 2], (1, -1, 0.2))
+        turned = room.middle("out", wall.commit())
+        assert np.argmax(facing) == 0 and np.argmax(turned) == 1 and max(turned) < max(facing) - 30
 
 
 def test_a_renderer_serves_one_application_after_another_and_a_restarted_one_is_sent_the_graph(room):

@@ -13,10 +13,12 @@ use spdx::{Expression, Licensee, ParseMode};
 use crate::output;
 
 /// These ask only for a notice.
-const ALLOWED: [&str; 8] =
-    ["Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "CDLA-Permissive-2.0", "ISC", "MIT", "Unicode-3.0", "Zlib"];
+const ALLOWED: [&str; 9] =
+    ["Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "CDLA-Permissive-2.0", "ISC", "MIT", "MIT-0", "Unicode-3.0", "Zlib"];
 /// The MPL binds this crate's own files only, which we do not change.
 const EXCEPTION: (&str, &str) = ("option-ext", "MPL-2.0");
+/// The crate that holds the built-in font, and the font's own licence there, which asks only for a notice too.
+const BUILT_IN_FONT: (&str, &str) = ("dejavu", "assets/dejavu-fonts-ttf-2.37/LICENSE");
 
 /// A package of ours, by its manifest, and a platform that it is built for.
 pub struct Shipped(&'static str, &'static str);
@@ -65,7 +67,8 @@ impl Shipped {
         notices.push_str("It contains these crates, whose source is at crates.io.\n\n");
         for it in [ours].into_iter().chain(self.crates()?) {
             write!(notices, "{} {}: {}", it.name, it.version, it.licence)?;
-            let files = licence_files(&it.folder)?;
+            let mut files = licence_files(&it.folder)?;
+            files.extend((it.name == BUILT_IN_FONT.0).then(|| it.folder.join(BUILT_IN_FONT.1)));
             if files.is_empty() {
                 write!(notices, " (by {})", it.origin)?;
             }

@@ -33,9 +33,10 @@ pub const TO_RUN: [Package; 8] = [
 pub const FOR_WINDOWS: [Package; 2] =
     [Package("xvfb", "Xvfb", Evidence::Program("Xvfb")), Package("xdotool", "xdotool", Evidence::Program("xdotool"))];
 
-pub const TO_TEST: [Package; 8] = [
+pub const TO_TEST: [Package; 9] = [
     Package("chromium", "Chromium", Evidence::Program("chromium")),
     Package("chromium-driver", "ChromeDriver", Evidence::Program("chromedriver")),
+    Package("fonts-droid-fallback", "a font for Chinese", Evidence::File("/usr/share/fonts/truetype/droid")),
     Package("iproute2", "ip and tc", Evidence::Program("ip")),
     Package("procps", "kill", Evidence::Program("kill")),
     Package("util-linux", "prlimit", Evidence::Program("prlimit")),

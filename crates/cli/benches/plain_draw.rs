@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use cyclorama::wgpu::util::DeviceExt;
 use cyclorama::{Error, Gpu, PixelRect, wgpu};
-use cyclorama_render::{Destination, Painter, Picture, TaskView};
-use cyclorama_scene::read::{ReadOptions, read};
+use cyclorama_assets::read::{ReadOptions, read};
+use cyclorama_gpu::{Destination, Painter, Picture, TaskView};
 use cyclorama_site::Site;
 use glam::{Mat4, Vec3};
 

@@ -1,14 +1,14 @@
-//! `calibrate`: the scenes from which the viewer's cost factors are measured.
+//! `calibrate`: the scenes from which the scene graph's cost factors are measured.
 
 use clap::Args;
+use cyclorama::graph::{Graph, GraphRenderer, Id, LoadedItem};
 use cyclorama::{Error, Gpu};
-use cyclorama_scene::model::{Model, Texture, Wrap};
-use cyclorama_scene::{Pose, Prepared, generate};
+use cyclorama_assets::model::{Model, Texture, Wrap};
+use cyclorama_assets::{Prepared, generate};
 use glam::{Affine2, DAffine3, DVec3, Vec2};
 use image::{Rgba, RgbaImage};
 
 use crate::print::print;
-use crate::renderer::{ViewerRenderer, ViewerWorld};
 
 #[derive(Args)]
 pub struct Calibrate {
@@ -40,12 +40,13 @@ fn measure(gpu: &Gpu) -> Result<cyclorama::Calibration, Error> {
     // A GPU needs more triangles before they outweigh its overheads.
     let many_triangles = if gpu.is_software() { 300_000 } else { 4_000_000 };
     let models = [generate::rock(many_triangles, 1), generate::rock(5_000, 1), textured(false), textured(true)];
-    let prepared =
-        models.into_iter().map(|model| Prepared::from_model(model, &|_| ())).collect::<Result<Vec<_>, _>>()?;
-    let poses = [2.0, 6.0]
-        .map(|distance| Pose { room_from_scene: DAffine3::from_translation(DVec3::NEG_Z * distance), seconds: 0.0 });
-    let scenes = prepared.chunks(1).map(|model| (ViewerWorld::of(model), poses.to_vec()));
-    cyclorama::calibrate::<ViewerRenderer>(gpu, scenes.collect())
+    let places = [2.0, 6.0].map(|distance| DAffine3::from_translation(DVec3::NEG_Z * distance));
+    let scene = |model| {
+        let mut graph = Graph::default();
+        graph.add(Id::ROOT, "", LoadedItem::of_model(&Prepared::from_model(model, &|_| ())?).item.into())?;
+        graph.into_still_frames(&places)
+    };
+    cyclorama::calibrate::<GraphRenderer>(gpu, models.into_iter().map(scene).collect::<Result<_, _>>()?)
 }
 
 /// A small model with a colour texture and, if it `is_fully_shaded`, with the other textures of a material too.

@@ -1,4 +1,4 @@
-//! The `cyclorama` command: the model viewer, and the tools around it.
+//! The `cyclorama` command: the viewer, and the tools around it.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
@@ -8,19 +8,18 @@ mod help;
 mod manage;
 mod models;
 mod output;
-mod pictures;
 mod print;
-mod renderer;
 mod report;
 mod selftest;
 mod site;
+mod sources;
 mod viewer;
 mod volumes;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use cyclorama::graph::{Generic, GraphRenderer};
+use cyclorama::graph::Generic;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +47,7 @@ enum Command {
     Console(console::Console),
     /// Count a model's triangles and points, and give its bounds; or a volume's size and range
     Inspect(models::Inspect),
-    /// Put models in the cache ahead of a show
+    /// Put models, volumes and pictures in the cache ahead of a show
     Prepare(models::Prepare),
     /// Write a test model of any size
     Generate(models::Generate),
@@ -76,7 +75,7 @@ fn main() -> ExitCode {
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
     cyclorama::run_program(|| match Program::parse().command {
-        Command::Show(show) => show.run_beside::<GraphRenderer>(),
+        Command::Show(show) => show.run(),
         Command::Graph(show) => show.run(),
         Command::Console(console) => console.run(Program::command()),
         Command::Inspect(inspect) => inspect.run(),

@@ -1,45 +1,18 @@
-//! The commands that work on model files without showing them.
+//! The commands that work on files without showing them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use cyclorama::{Error, Progress};
+use cyclorama_assets::model::Model;
+use cyclorama_assets::read::{self, Summary};
+use cyclorama_assets::{Cache, generate};
 use cyclorama_files::OutputKind;
-use cyclorama_scene::model::Model;
-use cyclorama_scene::read::{self, ReadOptions, Summary};
-use cyclorama_scene::{Cache, Prepared, generate};
 use glam::Vec3;
 
 use crate::print::{log_warnings, print};
+use crate::sources::{ReadArgs, Sources};
 use crate::volumes::VolumeFormat;
-
-#[derive(Args)]
-pub struct ReadArgs {
-    /// Let models refer to files in or below DIR, beside their own folder
-    #[arg(long, value_name = "DIR")]
-    allow_folder: Vec<PathBuf>,
-}
-
-impl ReadArgs {
-    pub fn options(&self) -> ReadOptions {
-        ReadOptions { allowed_folders: self.allow_folder.clone() }
-    }
-
-    pub fn prepare_all(&self, paths: &[PathBuf], progress: &Progress) -> Result<Vec<Prepared>, Error> {
-        let models =
-            Cache::user().prepare_all(paths, &self.options(), &|path, done| show_progress(progress, path, done))?;
-        progress.suspend(|| {
-            for (path, model) in paths.iter().zip(&models) {
-                log_warnings(path, model.warnings());
-            }
-        });
-        Ok(models)
-    }
-}
-
-fn show_progress(progress: &Progress, path: &Path, done: cyclorama_scene::Progress) {
-    progress.show(&format!("{} {}", done.stage, path.file_name().unwrap_or_default().display()), done.fraction);
-}
 
 #[derive(Args)]
 pub struct Inspect {
@@ -74,27 +47,25 @@ impl Inspect {
 
 #[derive(Args)]
 pub struct Prepare {
-    /// glTF, GLB, OBJ, STL, PLY or point files
-    #[arg(value_name = "MODEL", required = true)]
-    models: Vec<PathBuf>,
+    /// Models, volumes and pictures
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     #[command(flatten)]
-    reading: ReadArgs,
+    sources: Sources,
 }
 
 impl Prepare {
     pub fn run(self) -> Result<(), Error> {
         let cache = Cache::user();
-        let options = self.reading.options();
         let progress = Progress::default();
-        for path in &self.models {
-            if read::is_volume(path, &Default::default()) {
-                return Err(
-                    format!("{} is a volume, and the cache keeps none; show it as it is", path.display()).into()
-                );
-            }
-            let model = cache.prepare(path, &options, &|done| show_progress(&progress, path, done))?;
-            progress.suspend(|| log_warnings(path, model.warnings()));
-            if !cache.holds(path, &options) {
+        for (path, item) in self.files.iter().zip(self.sources.items(&self.files)?) {
+            let name = path.file_name().unwrap_or_default().display();
+            let show = |_: &_, done: cyclorama_assets::Progress| {
+                progress.show(&format!("{} {name}", done.stage), done.fraction)
+            };
+            let asset = cyclorama_content::prepare(&[&item], &cache, &show).map_err(|failure| failure.cause)?.remove(0);
+            progress.suspend(|| log_warnings(path, &asset.warnings));
+            if !asset.span.is_some_and(|span| cache.holds(&span)) {
                 return Err(format!("{} was prepared, but the cache cannot keep it", path.display()).into());
             }
             progress.suspend(|| tracing::info!("{} is ready in {}", path.display(), cache.folder().display()));

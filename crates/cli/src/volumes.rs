@@ -1,16 +1,14 @@
-//! The options of the viewer and of `inspect` that are about volumes, and loading a volume by them.
+//! The options that are about volumes, and what `inspect` says of one.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use cyclorama::{Error, Progress};
-use cyclorama_scene::read::{self, RawLayout, ReadOptions, VolumeOptions};
-use cyclorama_scene::volume::{Bricked, CtScale, Levels, Preset, Transfer, Volume};
+use cyclorama::Error;
+use cyclorama::graph::Reading;
+use cyclorama_assets::read::{self, RawLayout, ReadOptions, VolumeOptions};
+use cyclorama_assets::volume::Volume;
 
 use crate::print::{log_warnings, print};
-
-/// Bricks may take this much memory however few voxels they hold.
-const MAX_THIN_BYTES: usize = 1 << 30;
 
 /// How a volume is read.
 #[derive(Args)]
@@ -41,37 +39,19 @@ impl VolumeFormat {
         read::is_volume(path, &self.options())
     }
 
-    fn read(&self, path: &Path, options: &ReadOptions) -> Result<Volume, Error> {
-        Ok(read::read_volume(path, options, &self.options())?)
-    }
-
     /// Fails if any of these options was given. A run that has no volume calls this.
     pub fn refuse_if_given(&self) -> Result<(), Error> {
         refuse_given(&[("--raw", self.raw.is_some()), ("--spacing", self.spacing.is_some())])
     }
 
-    /// Returns the volume's bricks, and the transfer function that shows them.
-    pub fn prepare(
-        &self,
-        path: &Path,
-        appearance: &VolumeAppearance,
-        options: &ReadOptions,
-        progress: &Progress,
-    ) -> Result<(Bricked, Transfer), Error> {
-        // A mistake in the transfer function is reported before a large volume is read.
-        let source = appearance.transfer_source()?;
-        let name = path.file_name().unwrap_or_default().display();
-        progress.show(&format!("reading {name}"), 0.0);
-        let mut volume = self.read(path, options)?;
-        check_thickness(path, &volume)?;
-        let transfer = source.fit(&mut volume, appearance.window)?;
-        progress.suspend(|| log_warnings(path, &volume.warnings));
-        let bricked = Bricked::from_volume(&volume, &|done| progress.show(&format!("preparing {name}"), done))?;
-        Ok((bricked, transfer))
+    /// `--raw` holds only for a file that may be bare voxels.
+    pub fn apply(&self, reading: &mut Reading, may_be_bare: bool) {
+        reading.raw = self.raw.filter(|_| may_be_bare).map(|raw| raw.to_string());
+        reading.spacing = self.spacing;
     }
 
     pub fn inspect(&self, path: &Path, options: &ReadOptions, as_json: bool) -> Result<(), Error> {
-        let Volume { shape, warnings, .. } = self.read(path, options)?;
+        let Volume { shape, warnings, .. } = read::read_volume(path, options, &self.options())?;
         log_warnings(path, &warnings);
         let [x, y, z] = shape.size.to_array();
         let [least, most] = shape.range;
@@ -91,19 +71,6 @@ fn refuse_given(options: &[(&str, bool)]) -> Result<(), Error> {
     }
 }
 
-/// Bricks are cubes, so those of one huge slice are nearly all waste.
-fn check_thickness(path: &Path, volume: &Volume) -> Result<(), Error> {
-    let bytes = volume.shape.bricks().as_usizevec3().element_product() * volume.shape.brick_bytes();
-    if bytes <= MAX_THIN_BYTES.max(8 * volume.voxels.len()) {
-        return Ok(());
-    }
-    let [x, y, z] = volume.shape.size.to_array();
-    let name = path.display();
-    let megabytes = bytes / 1_000_000;
-    Err(format!("{name} is so thin, at {x}x{y}x{z}, that its bricks would take {megabytes} MB; save it as a picture")
-        .into())
-}
-
 /// How a volume is drawn.
 #[derive(Args)]
 #[command(next_help_heading = "Volumes")]
@@ -116,7 +83,7 @@ pub struct VolumeAppearance {
     window: Option<[f64; 2]>,
     /// Show the greatest value along each ray, in grey
     #[arg(long, conflicts_with = "transfer")]
-    pub maximum: bool,
+    maximum: bool,
 }
 
 fn parse_window(text: &str) -> Result<[f64; 2], &'static str> {
@@ -135,85 +102,9 @@ impl VolumeAppearance {
         ])
     }
 
-    fn transfer_source(&self) -> Result<TransferSource<'_>, Error> {
-        let Some(given) = &self.transfer else {
-            return Ok(TransferSource::Preset(if self.maximum { Preset::Grey } else { Preset::Amber }));
-        };
-        if let Some((_, preset)) = Preset::ALL.iter().find(|(name, _)| given.as_os_str().eq_ignore_ascii_case(name)) {
-            return Ok(TransferSource::Preset(*preset));
-        }
-        if !given.exists() {
-            let presets = Preset::ALL.map(|(name, _)| name).join(", ");
-            return Err(format!("--transfer {} is neither a file nor one of {presets}", given.display()).into());
-        }
-        cyclorama_files::open(given).map_err(|cause| format!("cannot read {}: {cause}", given.display()))?;
-        Ok(TransferSource::File(given))
+    pub fn apply(&self, reading: &mut Reading) {
+        reading.transfer = self.transfer.clone();
+        reading.window = self.window;
+        reading.maximum = self.maximum;
     }
-}
-
-/// A transfer function, before it is fitted to a volume.
-enum TransferSource<'a> {
-    Preset(Preset),
-    File(&'a Path),
-}
-
-impl TransferSource<'_> {
-    /// Fits the transfer function to the volume's values. Also clears the volume's padding, and adds a warning to the
-    /// volume for each guess that was made.
-    fn fit(self, volume: &mut Volume, given_window: Option<[f64; 2]>) -> Result<Transfer, Error> {
-        let levels = volume.levels();
-        let window = given_window.unwrap_or(levels.window);
-        let (mut transfer, follows_window) = match self {
-            Self::Preset(preset) => (preset.transfer(window), preset != Preset::Ct),
-            Self::File(path) => read::read_transfer(path, window).map(|file| (file.transfer, file.follows_window))?,
-        };
-        match (given_window, follows_window) {
-            (Some(window), false) => transfer = transfer.across(window),
-            (None, true) => volume.warnings.extend(outside_window_warning(&levels)),
-            (None, false) if matches!(self, Self::Preset(Preset::Ct)) => {
-                let scale = CtScale::of(&levels);
-                volume.warnings.extend(ct_scale_warning(scale, transfer.window()));
-                let window = transfer.window().map(|units| scale.value(units));
-                transfer = transfer.across(window);
-            }
-            _ => {}
-        }
-
-        // Padding stays if the user's own numbers reach it.
-        let own_values = matches!(self, Self::File(_)) && !follows_window;
-        let kept = given_window.or(own_values.then(|| transfer.window()));
-        volume.clear_padding(&levels, kept, transfer.empty_value(levels.window));
-        Ok(transfer)
-    }
-}
-
-fn outside_window_warning(levels: &Levels) -> Option<String> {
-    let mut outside: Vec<_> = levels.padding.iter().map(|&value| format!("the padding of {}", value as f32)).collect();
-    match levels.strays {
-        0 => {}
-        1 => outside.push("1 stray voxel".into()),
-        strays => outside.push(format!("{strays} stray voxels")),
-    }
-    let [low, high] = levels.window.map(|value| value as f32);
-    if outside.is_empty() {
-        return None;
-    }
-    let outside = outside.join(" and ");
-    Some(format!(
-        "the window is {low} to {high}, which leaves {outside} outside; choose another with --window LOW,HIGH"
-    ))
-}
-
-fn ct_scale_warning(scale: CtScale, [low, high]: [f64; 2]) -> Option<String> {
-    let guess = match scale {
-        CtScale::Hounsfield => return None,
-        CtScale::Offset(offset) => format!("its values are taken for Hounsfield units plus {offset}"),
-        CtScale::Rescaled { air, flesh } => {
-            format!(
-                "its values are no Hounsfield units, so {} is taken for air and {} for flesh",
-                air as f32, flesh as f32
-            )
-        }
-    };
-    Some(format!("{guess}; if that is wrong, give the values of {low} and {high} units with --window LOW,HIGH"))
 }

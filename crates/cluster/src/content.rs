@@ -22,6 +22,11 @@ impl Content {
         Ok(Self { hash: *hasher.finalize().as_bytes(), len: hasher.count() })
     }
 
+    /// The content of a file that would hold these bytes.
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self { hash: *blake3::hash(bytes).as_bytes(), len: bytes.len() as u64 }
+    }
+
     /// Reads the program that is running, even if its file has since been replaced.
     pub fn of_this_program() -> io::Result<Self> {
         Self::of(cyclorama_platform::running_program())

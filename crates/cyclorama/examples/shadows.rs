@@ -1,6 +1,6 @@
 //! Several passes: a shadow map, the lit scene in a texture of its own, and a glow that reads neighbouring pixels.
 //!
-//! The shadow map is drawn whole, whatever the task. The glow needs a guard band, or it would have seams.
+//! The shadow map is drawn once a frame, for all tasks. The glow needs a guard band, or it would have seams.
 
 use cyclorama::glam::{DMat4, Mat4, UVec2, Vec3};
 use cyclorama::{Application, Canvas, Error, Frame, Gpu, Renderer, Settings, Startup, wgpu};
@@ -42,7 +42,9 @@ struct Passes {
     cast: wgpu::RenderPipeline,
     light: wgpu::RenderPipeline,
     glow: wgpu::RenderPipeline,
-    uniforms: wgpu::Buffer,
+    /// A matrix each: the view's, and the sun's.
+    eye: wgpu::Buffer,
+    sun: wgpu::Buffer,
     shadow_map: wgpu::TextureView,
     /// The targets for the latest few sizes of view, the most recently used first.
     targets: Vec<LitTargets>,
@@ -84,6 +86,15 @@ fn target(gpu: &Gpu, size: UVec2, format: wgpu::TextureFormat) -> wgpu::TextureV
         texture_binding_view_dimension: None,
     });
     texture.create_view(&wgpu::TextureViewDescriptor::default())
+}
+
+fn matrix_buffer(gpu: &Gpu) -> wgpu::Buffer {
+    gpu.device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: size_of::<Mat4>() as u64,
+        usage: wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST,
+        mapped_at_creation: false,
+    })
 }
 
 /// Begins a pass that clears its targets.
@@ -160,44 +171,48 @@ impl Renderer for Passes {
             cast: pipeline("from_the_sun", None, <_>::default()),
             light: pipeline("from_the_eye", Some(("light", LIGHT_FORMAT)), <_>::default()),
             glow: pipeline("whole_view", Some(("glow", settings.color_format())), settings.multisample_state()),
-            uniforms: gpu.device.create_buffer(&wgpu::BufferDescriptor {
-                label: None,
-                size: 2 * size_of::<Mat4>() as u64,
-                usage: wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST,
-                mapped_at_creation: false,
-            }),
+            eye: matrix_buffer(gpu),
+            sun: matrix_buffer(gpu),
             shadow_map: target(gpu, UVec2::splat(SHADOW_PX), cyclorama::DEPTH_FORMAT),
             targets: Vec::new(),
         })
     }
 
-    fn draw(&mut self, (): &(), hour: &Hour, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
-        let gpu = canvas.gpu;
-        let rect = canvas.rect;
-        self.select_targets(gpu, canvas.view.size);
-
+    fn begin_frame(
+        &mut self,
+        gpu: &Gpu,
+        (): &(),
+        hour: &Hour,
+        encoder: &mut wgpu::CommandEncoder,
+    ) -> Result<(), Error> {
         // The sun looks along its -Z at a box of side 4, with depth from 1 to 0 like the eye's.
         let right = Vec3::Y.cross(hour.sun).normalize();
         let to_depth = Mat4::from_translation(Vec3::Z * 0.5);
         let scene_from_sun = cyclorama::glam::Mat3::from_cols(right, hour.sun.cross(right), hour.sun);
         let sun_from_scene =
             to_depth * Mat4::from_scale(Vec3::new(0.5, 0.5, 0.25)) * Mat4::from_mat3(scene_from_sun.transpose());
-        let matrices = [canvas.view.clip_from_room * hour.room_from_scene, sun_from_scene];
-        let bytes = matrices.map(|matrix| matrix.to_cols_array().map(f32::to_ne_bytes));
-        canvas.write_buffer(&self.uniforms, 0, bytes.as_flattened().as_flattened());
-        let uniforms = (0, self.uniforms.as_entire_binding());
+        gpu.write_buffer(encoder, &self.sun, 0, sun_from_scene.to_cols_array().map(f32::to_ne_bytes).as_flattened());
 
-        // The shadow map is drawn first, and whole.
-        let mut pass = cleared(&mut canvas.encoder, None, &self.shadow_map);
-        bind(gpu, &mut pass, &self.cast, std::slice::from_ref(&uniforms));
+        let mut pass = cleared(encoder, None, &self.shadow_map);
+        bind(gpu, &mut pass, &self.cast, &[(3, self.sun.as_entire_binding())]);
         pass.draw(0..4, 0..6 * BOXES);
-        drop(pass);
+        Ok(())
+    }
+
+    fn draw(&mut self, (): &(), hour: &Hour, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
+        let gpu = canvas.gpu;
+        let rect = canvas.rect;
+        self.select_targets(gpu, canvas.view.size);
+        let clip_from_scene = canvas.view.clip_from_room * hour.room_from_scene;
+        canvas.write_buffer(&self.eye, 0, clip_from_scene.to_cols_array().map(f32::to_ne_bytes).as_flattened());
 
         // Views and tasks come with their guard bands, so the scene is lit wherever the glow reads.
         let LitTargets { color: lit, depth, .. } = &self.targets[0];
         let mut pass = cleared(&mut canvas.encoder, Some(lit), depth);
         pass.set_scissor_rect(rect.x, rect.y, rect.width, rect.height);
-        bind(gpu, &mut pass, &self.light, &[uniforms, (1, wgpu::BindingResource::TextureView(&self.shadow_map))]);
+        let shadow_map = wgpu::BindingResource::TextureView(&self.shadow_map);
+        let resources = [(0, self.eye.as_entire_binding()), (1, shadow_map), (3, self.sun.as_entire_binding())];
+        bind(gpu, &mut pass, &self.light, &resources);
         pass.draw(0..4, 0..6 * BOXES);
         drop(pass);
 
@@ -205,7 +220,7 @@ impl Renderer for Passes {
         let mut pass = canvas.pass(wgpu::Color::BLACK);
         bind(gpu, &mut pass, &self.glow, &[(2, wgpu::BindingResource::TextureView(lit))]);
         pass.draw(0..4, 0..1);
-        Ok(2 * 12 * u64::from(BOXES))
+        Ok(12 * u64::from(BOXES))
     }
 }
 

@@ -1,13 +1,9 @@
 // Each instance is one face of a box: first the floor's, and then the pillars'.
 
-struct Uniforms {
-    clip_from_scene: mat4x4f,
-    sun_from_scene: mat4x4f,
-}
-
-@group(0) @binding(0) var<uniform> uniforms: Uniforms;
+@group(0) @binding(0) var<uniform> clip_from_scene: mat4x4f;
 @group(0) @binding(1) var shadow_map: texture_depth_2d;
 @group(0) @binding(2) var lit: texture_2d<f32>;
+@group(0) @binding(3) var<uniform> sun_from_scene: mat4x4f;
 
 const GLOW_PX = 6;
 
@@ -35,22 +31,22 @@ fn corner(index: u32, instance: u32) -> Corner {
 
 @vertex
 fn from_the_sun(@builtin(vertex_index) index: u32, @builtin(instance_index) instance: u32) -> @builtin(position) vec4f {
-    return uniforms.sun_from_scene * vec4f(corner(index, instance).place, 1.0);
+    return sun_from_scene * vec4f(corner(index, instance).place, 1.0);
 }
 
 @vertex
 fn from_the_eye(@builtin(vertex_index) index: u32, @builtin(instance_index) instance: u32) -> Corner {
     var seen = corner(index, instance);
-    seen.clip = uniforms.clip_from_scene * vec4f(seen.place, 1.0);
+    seen.clip = clip_from_scene * vec4f(seen.place, 1.0);
     return seen;
 }
 
 @fragment
 fn light(seen: Corner) -> @location(0) vec4f {
     // Looked up a little off the surface, so that it does not shadow itself.
-    let at = (uniforms.sun_from_scene * vec4f(seen.place + seen.normal * 0.02, 1.0)).xyz;
+    let at = (sun_from_scene * vec4f(seen.place + seen.normal * 0.02, 1.0)).xyz;
     let texel = vec2u((at.xy * vec2f(0.5, -0.5) + 0.5) * vec2f(textureDimensions(shadow_map)));
-    let facing = 4.0 * (uniforms.sun_from_scene * vec4f(seen.normal, 0.0)).z;
+    let facing = 4.0 * (sun_from_scene * vec4f(seen.normal, 0.0)).z;
     let sun = select(0.0, max(facing, 0.0), at.z >= textureLoad(shadow_map, texel, 0));
     return vec4f(seen.colour * (0.12 + sun), 1.0);
 }

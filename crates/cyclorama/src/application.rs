@@ -1,19 +1,21 @@
 //! What a program gives the library, and what it gets from it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cyclorama_cluster::hub::Registration;
+use cyclorama_gpu::{COLOR_FORMAT, Canvas, Gpu, TRANSLUCENT_FORMAT};
 use cyclorama_pixels::Compositing;
 use cyclorama_plan::Loads;
-use cyclorama_render::{COLOR_FORMAT, Canvas, DataRange, Gpu, TRANSLUCENT_FORMAT};
-use cyclorama_site::{Detail, Surface, View};
+use cyclorama_scene::Anchors;
+use cyclorama_site::{DataRange, Detail, Surface, View};
 use glam::{DAffine3, DVec3, Vec2, Vec3};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::delivery::{Deliveries, LoadReport};
 use crate::digest::digest;
 use crate::error::Error;
 use crate::input::{Input, Wand};
@@ -36,8 +38,8 @@ pub trait Application: Sized + 'static {
 
     /// Whether the application has what the next frame needs, or gets it within `timeout`. No frame begins until then.
     #[doc(hidden)]
-    fn is_ready(&self, shares: &mut Shares, timeout: Duration) -> bool {
-        let _ = (shares, timeout);
+    fn is_ready(&self, timeout: Duration) -> bool {
+        let _ = timeout;
         true
     }
 }
@@ -80,6 +82,19 @@ pub trait Renderer: Sized + 'static {
         digest(world)
     }
 
+    /// Records the work that all of a frame's tasks on this node share, such as a shadow map. It comes before the first of
+    /// them, and again if a task of another frame has come in between. A node that has no task in a frame skips it.
+    fn begin_frame(
+        &mut self,
+        gpu: &Gpu,
+        world: &Self::World,
+        state: &Self::State,
+        encoder: &mut wgpu::CommandEncoder,
+    ) -> Result<(), Error> {
+        let _ = (gpu, world, state, encoder);
+        Ok(())
+    }
+
     /// Records one task, and returns how many triangles it draws.
     fn draw(&mut self, world: &Self::World, state: &Self::State, canvas: &mut Canvas<'_>) -> Result<u64, Error>;
 
@@ -93,6 +108,8 @@ pub trait Renderer: Sized + 'static {
     /// Allows `--split data`, by saying how the pictures of ranges are combined. [`Self::draw`] must then draw only
     /// [`Canvas::range`], in [`Settings::color_format`], and should load no more than that. An error is shown to the
     /// user as the reason why the data cannot be split.
+    ///
+    /// It is asked again after each step. If the answer changes, so does the canvas's format: see [`Canvas::color_format`].
     fn compositing(world: &Self::World) -> Result<Compositing, Error> {
         let _ = world;
         Err("this program does not divide its data into ranges; use another --split".into())
@@ -107,6 +124,12 @@ pub trait Renderer: Sized + 'static {
     /// How much data the renderer holds on the GPU, for the stats.
     fn resident_bytes(&self) -> u64 {
         0
+    }
+
+    /// What the node has yet to load. A renderer that holds a [`GraphRenderer`](crate::graph::GraphRenderer) returns that
+    /// one's report, so that no frame waits for an item.
+    fn load_report(&mut self) -> LoadReport {
+        LoadReport::default()
     }
 }
 
@@ -123,13 +146,14 @@ pub struct Settings {
     pub guard_px: u32,
     /// Whether domes and warps mix neighbouring pixels, as they do at first. Not for pictures of masks or ids.
     pub interpolates: bool,
-    /// Whether ranges of the data are blended.
+    pub(crate) is_split_by_data: bool,
+    /// Whether ranges of the data are blended, as the show starts.
     pub(crate) is_translucent: bool,
 }
 
 impl Settings {
     pub(crate) fn new(exact: bool, samples: u32) -> Self {
-        Self { exact, samples, guard_px: 0, interpolates: true, is_translucent: false }
+        Self { exact, samples, guard_px: 0, interpolates: true, is_split_by_data: false, is_translucent: false }
     }
 
     /// The format that a renderer's pipelines must write: [`COLOR_FORMAT`], unless the data is split and its operator
@@ -141,7 +165,7 @@ impl Settings {
     /// The usual test and writing of depth, which is reversed.
     pub fn depth_state(&self) -> wgpu::DepthStencilState {
         wgpu::DepthStencilState {
-            format: cyclorama_render::DEPTH_FORMAT,
+            format: cyclorama_gpu::DEPTH_FORMAT,
             depth_write_enabled: Some(true),
             depth_compare: Some(wgpu::CompareFunction::Greater),
             stencil: wgpu::StencilState::default(),
@@ -176,6 +200,9 @@ pub struct Startup {
     /// A bar that tells the user of slow loading.
     pub progress: Progress,
     pub(crate) shares: Shares,
+    pub(crate) deliveries: Deliveries,
+    /// Whether frames should begin before a slow item is loaded.
+    pub(crate) opens_at_once: bool,
     /// Whether people watch the frames as they come.
     pub(crate) is_live: bool,
     /// The show's link to its cluster's hub, if it has a cluster.
@@ -224,9 +251,34 @@ pub struct Frame<'a> {
     pub wand: Option<Wand>,
     /// A seed for random numbers. It differs from frame to frame, and follows from [`Startup::seed`].
     pub seed: u64,
+    pub(crate) anchors: Anchors,
     pub(crate) shares: &'a RefCell<Shares>,
+    pub(crate) deliveries: &'a RefCell<Deliveries>,
+    /// What the application has said of its scene in this update, if anything.
+    pub(crate) new_subject: &'a Cell<Option<Subject>>,
     /// Whether people watch the frames as they come.
     pub(crate) is_live: bool,
+}
+
+impl Frame<'_> {
+    /// Places the scene anew from the next frame on, as if [`Startup`] had been given these. The user's moves are undone,
+    /// and a camera path begins again.
+    pub fn reframe(&self, bounds: [DVec3; 2], bulk: Option<[DVec3; 2]>, placing: Placing) {
+        self.new_subject.set(Some(Subject { bounds, bulk, placing }));
+    }
+
+    /// The width over the height of the wall that things can be [fixed to](crate::graph::Anchor::Wall).
+    pub fn wall_aspect(&self) -> f64 {
+        self.anchors.wall_aspect
+    }
+}
+
+/// What the application says of its scene.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Subject {
+    pub bounds: [DVec3; 2],
+    pub bulk: Option<[DVec3; 2]>,
+    pub placing: Placing,
 }
 
 /// Where the work of one view lies.

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use cyclorama_gpu::{Gpu, TaskView, draw_picture};
 use cyclorama_plan::{Factors, Fit, Terms};
-use cyclorama_render::{Gpu, TaskView, draw_picture};
 use cyclorama_site::{PixelRect, Site};
 use serde::{Deserialize, Serialize};
 
@@ -147,6 +147,7 @@ fn measure<R: Renderer>(
     for _ in 0..REPEATS {
         let (recording_time, finished) = draw_picture(gpu, TaskView { view, rect, detail }, 1, |canvas| {
             let began = Instant::now();
+            renderer.begin_frame(gpu, world, state, &mut canvas.encoder)?;
             renderer.draw(world, state, canvas).map(|_| began.elapsed())
         })?;
         // In a show, a GPU draws one task while the processor records the next.

@@ -10,7 +10,7 @@ use cyclorama_files::without_error_numbers;
 use cyclorama_site::SiteError;
 use miette::{GraphicalReportHandler, GraphicalTheme};
 
-use crate::application::{Application, Renderer};
+use crate::application::Application;
 use crate::error::Error;
 use crate::options::{Mode, ShowOptions};
 use crate::show::{NodeProcess, ProcessOwner, StopHandle, run_coordinator};
@@ -41,14 +41,8 @@ struct ShowCommand<O> {
 impl<A: Application> Command<A> {
     /// Runs the show, or one of its nodes. Call it on the main thread. From then on, SIGINT and SIGTERM stop the show.
     pub fn run(self) -> Result<(), Error> {
-        self.run_beside::<A::Renderer>()
-    }
-
-    /// The same for a program with a second application, whose nodes are started with this one's hidden subcommand.
-    #[doc(hidden)]
-    pub fn run_beside<R: Renderer>(self) -> Result<(), Error> {
         let Some(ShowCommand { own, own_values, options, mode }) = self.show else {
-            return NodeProcess::new().with_renderer::<A::Renderer>().with_renderer::<R>().run();
+            return NodeProcess::new().with_renderer::<A::Renderer>().run();
         };
         for value in &own_values {
             cyclorama_files::note_input(value);

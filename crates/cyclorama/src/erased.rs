@@ -4,20 +4,21 @@
 use std::any::Any;
 use std::time::Duration;
 
+use cyclorama_gpu::{Canvas, Gpu};
 use cyclorama_pixels::Compositing;
-use cyclorama_render::{Canvas, DataRange, Gpu};
-use cyclorama_site::View;
+use cyclorama_plan::NodeId;
+use cyclorama_site::{DataRange, View};
 use serde_bytes::ByteBuf;
 
 use crate::cbor::{decode, encode};
+use crate::delivery::LoadReport;
 use crate::digest::digest;
 use crate::protocol::Snapshot;
-use crate::shared::Shares;
 use crate::{Application, Error, Estimate, Frame, Renderer, Settings};
 
 /// An application, with the coordinator's copy of its world: the one by which all others are judged.
 pub(crate) trait DynApplication {
-    fn is_ready(&self, shares: &mut Shares, timeout: Duration) -> bool;
+    fn is_ready(&self, timeout: Duration) -> bool;
     /// Returns the frame's state, and whether the world changed.
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error>;
     fn digest(&self) -> u64;
@@ -26,8 +27,8 @@ pub(crate) trait DynApplication {
 }
 
 impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
-    fn is_ready(&self, shares: &mut Shares, timeout: Duration) -> bool {
-        self.0.is_ready(shares, timeout)
+    fn is_ready(&self, timeout: Duration) -> bool {
+        self.0.is_ready(timeout)
     }
 
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error> {
@@ -55,23 +56,34 @@ pub(crate) struct DecodedState {
     pub hash: u64,
 }
 
+/// One node's part in one frame.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Turn {
+    pub frame: u64,
+    pub node: NodeId,
+}
+
 /// A renderer, with a node's copy of its world.
 pub(crate) trait DynRenderer {
     fn decode(&self, state: &[u8]) -> Result<DecodedState, Error>;
     /// Applies a state to the world, and has the renderer follow, unless the world then misses the `expected` digest.
     fn step(&mut self, gpu: &Gpu, state: &DecodedState, expected: Option<u64>) -> Result<(), Error>;
     fn digest(&self) -> u64;
-    fn draw(&mut self, state: &DecodedState, canvas: &mut Canvas<'_>) -> Result<u64, Error>;
+    /// Records a task, after the work that its frame's tasks share unless the last task was of the same `turn`.
+    fn draw(&mut self, turn: Turn, state: &DecodedState, canvas: &mut Canvas<'_>) -> Result<u64, Error>;
     fn estimate(&self, state: &DecodedState, estimate: &mut Estimate);
     fn compositing(&self) -> Result<Compositing, Error>;
     fn order(&self, state: &DecodedState, view: &View, ranges: &mut [DataRange]);
     fn resident_bytes(&self) -> u64;
+    fn load_report(&mut self) -> LoadReport;
 }
 
 struct Typed<R: Renderer> {
     renderer: R,
     world: R::World,
     digest: u64,
+    /// That of the last task.
+    turn: Option<Turn>,
 }
 
 fn typed<R: Renderer>(state: &DecodedState) -> &R::State {
@@ -97,7 +109,10 @@ impl<R: Renderer> DynRenderer for Typed<R> {
         self.digest
     }
 
-    fn draw(&mut self, state: &DecodedState, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
+    fn draw(&mut self, turn: Turn, state: &DecodedState, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
+        if self.turn.replace(turn) != Some(turn) {
+            self.renderer.begin_frame(canvas.gpu, &self.world, typed::<R>(state), &mut canvas.encoder)?;
+        }
         self.renderer.draw(&self.world, typed::<R>(state), canvas)
     }
 
@@ -115,6 +130,10 @@ impl<R: Renderer> DynRenderer for Typed<R> {
 
     fn resident_bytes(&self) -> u64 {
         self.renderer.resident_bytes()
+    }
+
+    fn load_report(&mut self) -> LoadReport {
+        self.renderer.load_report()
     }
 }
 
@@ -134,7 +153,12 @@ impl RendererFactory {
     pub fn of<R: Renderer>() -> Self {
         let make: Make = |gpu, snapshot, settings| {
             let world = replay::<R>(snapshot)?;
-            Ok(Box::new(Typed { renderer: R::new(gpu, &world, settings)?, digest: R::digest(&world), world }))
+            Ok(Box::new(Typed {
+                renderer: R::new(gpu, &world, settings)?,
+                digest: R::digest(&world),
+                world,
+                turn: None,
+            }))
         };
         Self { name: std::any::type_name::<R>(), make, fold: |snapshot| encode(&replay::<R>(snapshot)?) }
     }

@@ -1,7 +1,7 @@
 //! What displays can show in place of the scene, for those who install them.
 
 use clap::ValueEnum;
-use cyclorama_render::Content;
+use cyclorama_output::Content;
 use serde::{Deserialize, Serialize};
 
 /// What the displays show in place of the scene.

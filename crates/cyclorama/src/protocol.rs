@@ -15,6 +15,7 @@ use serde_bytes::ByteBuf;
 
 use crate::application::Settings;
 use crate::corrections::Corrections;
+use crate::delivery::chunks::{Chunk, ChunkId};
 use crate::input::Input;
 use crate::pattern::Pattern;
 use crate::report::Report;
@@ -35,6 +36,8 @@ pub(crate) enum ToNode {
     Plan(u64, Option<Assignment>),
     /// Every node is ready, so the frame is to be presented.
     Release(u64),
+    /// The answer to [`FromNode::WantsChunk`].
+    Chunk(Chunk),
 }
 
 impl ToNode {
@@ -44,7 +47,7 @@ impl ToNode {
             Self::State(state) => Some(("state", state.frame)),
             Self::Plan(frame, _) => Some(("plan", *frame)),
             Self::Release(frame) => Some(("release", *frame)),
-            Self::Join(..) | Self::Reconfigure(_) | Self::Restore(_) | Self::Step(_) => None,
+            Self::Join(..) | Self::Reconfigure(_) | Self::Restore(_) | Self::Step(_) | Self::Chunk(_) => None,
         }
     }
 }
@@ -75,6 +78,8 @@ pub(crate) enum FromNode {
         activity: Activity,
         elapsed: Duration,
     },
+    /// It needs a chunk that its host does not have.
+    WantsChunk(ChunkId),
     /// It goes on, but people should know of this.
     Warning(String),
     /// It cannot go on, for this reason.

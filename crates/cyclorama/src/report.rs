@@ -3,6 +3,8 @@
 use cyclorama_plan::{Measured, TaskId};
 use serde::{Deserialize, Serialize};
 
+use crate::delivery::LoadReport;
+
 /// What a node spends time on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Phase {
@@ -36,6 +38,7 @@ pub(crate) struct Report {
     /// For how long the processor and the GPU can both work on drawing. The spans count that time once.
     pub overlap_ms: f64,
     pub resident_bytes: u64,
+    pub loading: LoadReport,
     pub bytes_sent: u64,
     /// What its tasks took to draw and to read back.
     pub drawn: Vec<(TaskId, Measured)>,

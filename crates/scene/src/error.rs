@@ -1,44 +1,43 @@
-//! What can go wrong between a model file and its prepared form.
+//! Why an edit is refused.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use crate::Id;
 
-use crate::read::ReadError;
-
-/// Why a model could not be prepared or opened. The message names the file and the cause.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The model file is missing, damaged or too large.
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    /// A prepared file could not be opened or read.
-    #[error("{}: cannot open the prepared model: {cause}", path.display())]
-    Open {
-        /// The prepared file.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
+/// Why edits were refused. None of them has then changed anything.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EditError {
+    /// It was never added, or it was removed.
+    #[error("no node has the id {0}")]
+    UnknownId(Id),
+    /// An element's id lies beyond its array.
+    #[error("{node}: the index {index} is out of range, since there are {count} {of}")]
+    #[non_exhaustive]
+    OutOfRange {
+        /// The node's kind, name and id.
+        node: String,
+        /// The element's id.
+        index: u32,
+        /// How many there are.
+        count: usize,
+        /// What the array holds.
+        of: String,
     },
-    /// A prepared file is not as it was written, or was written by another version.
-    #[error("{}: the prepared {} {cause}; show the model again to rebuild it", path.display(), subject(model.as_deref()))]
-    Damaged {
-        /// The prepared file.
-        path: PathBuf,
-        /// The file that it was prepared from, if that is known.
-        model: Option<PathBuf>,
-        /// What is wrong with it.
-        cause: &'static str,
+    /// A node takes its data from a kind of node that is not above it.
+    #[error("{node} needs a \"{needs}\" node among its ancestors")]
+    #[non_exhaustive]
+    MissingAncestor {
+        /// The node's kind, name and id.
+        node: String,
+        /// The kind that it lacks.
+        needs: &'static str,
     },
-    /// There is nowhere to put the prepared file.
-    #[error("{}: cannot write the prepared model here: {cause}; make room, or set TMPDIR", folder.display())]
-    Write {
-        /// The folder that was tried last.
-        folder: PathBuf,
-        /// What the system said.
-        cause: io::Error,
+    /// Anything else.
+    #[error("{node}: {problem}")]
+    #[non_exhaustive]
+    Invalid {
+        /// The node's kind, name and id.
+        node: String,
+        /// What is wrong.
+        problem: String,
     },
-}
-
-fn subject(model: Option<&Path>) -> String {
-    model.map_or("model".into(), |model| format!("form of {}", model.display()))
 }

@@ -1,43 +1,39 @@
-//! Models: reading them, and preparing them into meshlets with levels of detail. No GPU, no network.
+//! The retained scene (Schaeffer 2002, section 5): a tree of nodes, and the edits that keep copies of it alike. No GPU,
+//! no network.
 //!
-//! [`read`] checks a file and makes a [`model::Model`]. Preparing trusts that model and writes a flat file, which a
-//! [`Cache`] keeps and a [`Prepared`] opens. A [`Scene`] of those says what each task draws and what that costs.
+//! [`Tree::apply`] checks every edit, so whoever reads a tree may trust its indices and its ancestors.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
-mod animation;
 mod array;
-mod bounds;
-mod bulk;
-mod cache;
+mod check;
+mod chunks;
+mod edit;
 mod error;
-mod format;
-pub mod generate;
-pub mod graph;
-mod loads;
-mod mix;
-pub mod model;
-mod prepare;
-mod prepared;
-mod range;
-mod ranges;
-pub mod read;
-mod rest;
-mod scene;
-mod select;
-mod srgb;
+mod item;
+mod label;
+mod node;
 #[cfg(test)]
 mod tests;
-pub mod volume;
+mod tree;
+mod walk;
 
-pub use array::{Array, Element, Number};
-pub use bounds::{Bounds, Extent};
-pub use cache::Cache;
-pub use error::Error;
-pub use format::{Group, Image, Layout, Meshlet, Part};
-pub use loads::Load;
-pub use prepare::Progress;
-pub use prepared::Prepared;
-pub use range::DataRange;
-pub use scene::{DEFAULT_ERROR_PX, Pose, Scene, Tolerance};
-pub use select::{MarkSize, Pick, Placement, Query, Selection};
+pub use self::array::{Array, Element, Number};
+pub use self::chunks::{Aabb, Chunks};
+pub use self::edit::{Edit, Undo, Values, bytes_of};
+pub use self::error::EditError;
+pub use self::item::{Anchor, Axis, Item, Loaded, Reading, Source, Voxels};
+pub use self::label::{Align, Facing, Label, VerticalAlign};
+pub use self::node::{Color, Field, Id, Node};
+pub use self::tree::{Entry, Sources, Tree};
+pub use self::walk::{Anchors, Placement};
+
+/// The widest line or point, in pixels.
+pub const MAX_WIDTH_PX: f32 = 64.0;
+/// The most that a graph may hold. A snapshot must fit in one message.
+pub const MAX_GRAPH_BYTES: usize = 512 << 20;
+/// What every GPU can bind at once.
+const MAX_ARRAY_BYTES: usize = 128 << 20;
+const MAX_TEXTURE_SIDE: u32 = 8192;
+const MAX_TEXT_SIDE: usize = 1000;
+const MAX_NODES: usize = 100_000;

@@ -19,6 +19,7 @@ mod files;
 mod import;
 mod layout;
 mod overlap;
+mod range;
 mod rect;
 mod screen;
 mod sheet;
@@ -37,6 +38,7 @@ pub use error::SiteError;
 #[cfg(feature = "files")]
 pub use import::Reading;
 pub use overlap::{MAX_NEIGHBOURS, Overlaps};
+pub use range::DataRange;
 pub use rect::PixelRect;
 pub use screen::Screen;
 pub use sheet::{Sheet, SiteView};

@@ -59,6 +59,15 @@ impl PixelRect {
         Self::between(self.min().max(other.min()), self.end().min(other.end()))
     }
 
+    /// The smallest rectangle that holds both. An empty one counts for nothing.
+    pub fn union(self, other: Self) -> Self {
+        match (self.is_empty(), other.is_empty()) {
+            (true, _) => other,
+            (_, true) => self,
+            _ => Self::between(self.min().min(other.min()), self.end().max(other.end())),
+        }
+    }
+
     /// Whether `other` lies within its edges.
     pub fn contains(self, other: Self) -> bool {
         self.min().cmple(other.min()).all() && other.end().cmple(self.end()).all()

@@ -76,7 +76,13 @@ impl Screen {
 
     /// What `eye`, which must be in front of it, sees through it in `size` pixels.
     pub fn view(&self, eye: DVec3, size: UVec2) -> View {
-        View { clip_from_room: self.clip_from_room(eye).as_mat4(), eye: eye.as_vec3(), size, is_cube_face: false }
+        View {
+            id: 0,
+            clip_from_room: self.clip_from_room(eye).as_mat4(),
+            eye: eye.as_vec3(),
+            size,
+            is_cube_face: false,
+        }
     }
 
     /// The projection through `eye`, which must be in front of the screen.

@@ -1,6 +1,6 @@
 //! The planar images that a site needs, and what their detail and their cost depend on.
 
-use glam::{DAffine3, Mat4, UVec2, Vec2, Vec3, Vec4};
+use glam::{DAffine3, DMat4, Mat4, UVec2, Vec2, Vec3, Vec4};
 
 use crate::{Angles, Curved, PixelRect, Projection, Site, Viewer, Viewport};
 
@@ -8,6 +8,9 @@ use crate::{Angles, Curved, PixelRect, Projection, Site, Viewer, Viewport};
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct View {
+    /// The same in every frame and on every node, and unlike that of the site's other views. So it can key what a
+    /// renderer keeps for each view. It outlasts a reload that keeps the view's display, viewport and eye.
+    pub id: u64,
     /// The whole view's projection. Depth is reversed: 1 at the near plane, 0 at infinity.
     pub clip_from_room: Mat4,
     /// The centre of the projection, in the room.
@@ -20,6 +23,23 @@ pub struct View {
 }
 
 impl View {
+    /// The view matrix. It only turns and moves: the eye is at its origin, and looks along -Z, square to the screen.
+    pub fn eye_from_room(&self) -> Mat4 {
+        self.room_from_eye().inverse().as_mat4()
+    }
+
+    /// The projection matrix, whose product with [`Self::eye_from_room`] is [`Self::clip_from_room`].
+    pub fn clip_from_eye(&self) -> Mat4 {
+        (self.clip_from_room.as_dmat4() * self.room_from_eye()).as_mat4()
+    }
+
+    fn room_from_eye(&self) -> DMat4 {
+        let [upwards, ahead] = [1, 3].map(|row| self.clip_from_room.row(row).truncate().as_dvec3());
+        let back = -ahead.normalize();
+        let up = upwards.reject_from(back).normalize();
+        DAffine3::from_cols(up.cross(back), up, back, self.eye.as_dvec3()).into()
+    }
+
     /// The left, right, bottom, top and near planes of what shows in `rect`, widened by `padding_px`. For a point `p`
     /// of the room, `plane.dot(p.extend(1.0))` is its distance inside.
     pub fn planes(&self, rect: PixelRect, padding_px: f32) -> [Vec4; 5] {
@@ -55,7 +75,7 @@ impl View {
 }
 
 /// All that the level of detail may depend on. It is the same for every task of a frame, so their pictures agree.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Detail {
     /// Between the viewer's eyes, in the room.
@@ -136,6 +156,30 @@ impl Site {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_view_matrix_is_rigid_and_with_the_projection_gives_the_whole() {
+        let [lower_left, lower_right, upper_left] =
+            [[-1.0, 0.0, -2.0], [0.6, 0.0, -3.2], [-0.82, 1.0, -1.76]].map(Into::into);
+        let screen = crate::Screen { lower_left, lower_right, upper_left };
+        let view = screen.view([0.3, 1.6, 0.4].into(), UVec2::splat(100));
+        let eye_from_room = view.eye_from_room();
+        assert!((view.clip_from_eye() * eye_from_room).abs_diff_eq(view.clip_from_room, 1e-5));
+        assert!(eye_from_room.transform_point3(view.eye).abs_diff_eq(Vec3::ZERO, 1e-6));
+        for (in_room, expected) in [(screen.across().normalize(), Vec3::X), (screen.normal(), Vec3::Z)] {
+            assert!(eye_from_room.transform_vector3(in_room.as_vec3()).abs_diff_eq(expected, 1e-6));
+        }
+    }
+
+    #[test]
+    fn a_view_keeps_its_id_as_the_head_moves_and_as_other_displays_go() {
+        let mut site = Site::small_wall();
+        let [left, right] = [0, 1].map(|index| site.views()[index]);
+        assert_ne!(left.view.id, right.view.id);
+        assert_eq!(right.seen(&[DAffine3::from_translation([0.1; 3].into())], 7).id, right.view.id);
+        site.displays.remove(0);
+        assert_eq!(site.views()[0].view.id, right.view.id);
+    }
 
     #[test]
     fn planes_bound_the_rectangle_that_a_box_projects_to() {

@@ -1,6 +1,6 @@
 //! A client's commits to a scene graph, with their arrays, one after another in CBOR.
 
-use cyclorama_scene::graph::{Chunks, Edit, Field, Id, Node, Tree, Values};
+use cyclorama_scene::{Anchors, Chunks, Edit, Field, Id, Item, Label, Node, Source, Tree, Values};
 use glam::{DAffine3, DMat4, Vec2, Vec3};
 
 pub fn apply(mut input: &[u8]) {
@@ -41,7 +41,7 @@ fn follow(tree: &Tree, edits: &[Edit], chunks: &mut Chunks) {
         let points = tree.array(entry.sources.points, Field::Positions).len() / Field::Positions.stride();
         assert!(indices.as_chunks().0.iter().all(|&index| (u32::from_ne_bytes(index) as usize) < points));
     };
-    tree.walk(DAffine3::IDENTITY, |_, _| true, visit);
+    tree.walk(&Anchors::of_scene(DAffine3::IDENTITY), |_, _| true, false, visit);
 }
 
 pub fn commits() -> Vec<Vec<u8>> {
@@ -63,6 +63,11 @@ pub fn commits() -> Vec<Vec<u8>> {
         (11, Node::Room {}),
         (12, label),
         (0, Node::Model { path: "a.ply".into() }),
+        (0, Item::of(Source::Picture { width: 1, height: 1, pixels: white() }).into()),
+        (15, Label::new("a").into()),
+        (2, Node::PointColors { colors: [[9; 4]; 3].into() }),
+        (17, Node::PointNormals { normals: Vec3::AXES.into() }),
+        (18, Node::ColoredTriangles { triangles: None, colors: white(), lit: true }),
     ];
     let add = |(id, (parent, node))| Edit::Add { id: Id(id), parent: Id(parent), name: format!("n{id}"), node };
     let adds: Vec<Edit> = (1..).zip(nodes).map(add).collect();

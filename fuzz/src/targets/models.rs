@@ -3,10 +3,10 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use cyclorama_scene::generate::{rock, write_ply};
-use cyclorama_scene::read::{self, ReadOptions};
-use cyclorama_scene::{DataRange, Pose, Prepared, Scene, Tolerance};
-use cyclorama_site::{Detail, Site, View};
+use cyclorama_assets::generate::{rock, write_ply};
+use cyclorama_assets::read::{self, ReadOptions};
+use cyclorama_assets::{ModelRange, PlacedModel, Prepared, Tolerance, loads};
+use cyclorama_site::{DataRange, Detail, Site, View};
 use glam::{DAffine3, DVec3};
 
 use crate::files::Files;
@@ -35,12 +35,13 @@ pub fn read(input: &[u8], extensions: &[&str]) {
         assert!(meshlet.extent.center.is_finite() && meshlet.extent.half.is_finite(), "{meshlet:?}");
     }
 
-    let (bounds, scene) = (prepared.bounds(), Scene::new(vec![prepared]));
+    let bounds = prepared.bounds();
     let room_from_scene = DAffine3::from_translation(DVec3::NEG_Z)
         * DAffine3::from_scale(DVec3::splat(bounds.size().length().recip()))
         * DAffine3::from_translation(-bounds.center());
-    scene.loads(&Pose { room_from_scene, seconds: 0.7 }, &SIGHT.0, &SIGHT.1, Tolerance::default(), &mut |_| ());
-    scene.groups_in(&DataRange::between(&[0.0, 0.5, 1.0])[1]);
+    loads(&[PlacedModel::new(&prepared, room_from_scene, Tolerance::default())], 0.7, &SIGHT.0, &SIGHT.1, &mut |_| ());
+    ModelRange::new(&[&prepared], DataRange::between(&[0.0, 0.5, 1.0]).remove(1)).groups(&[&prepared]);
+    prepared.weigh(|_, _| ());
 }
 
 /// The directory's checksum is put right first, or nothing behind it would be reached. What the tables say of each
@@ -63,9 +64,9 @@ pub fn open_prepared(input: &[u8]) {
 pub fn prepared() -> Vec<Vec<u8>> {
     let mut model = rock(12, 1);
     model.images.push(Default::default());
-    let texture = cyclorama_scene::model::Texture {
+    let texture = cyclorama_assets::model::Texture {
         image: 0,
-        wrap: [cyclorama_scene::model::Wrap::Repeat; 2],
+        wrap: [cyclorama_assets::model::Wrap::Repeat; 2],
         nearest: false,
         image_from_uv: Default::default(),
     };

@@ -1,7 +1,7 @@
 //! Volumes as far as their bricks, transfer functions as far as their tables, and pictures.
 
-use cyclorama_scene::read::{self, ReadOptions, TransferFile, VolumeOptions};
-use cyclorama_scene::volume::{Bricked, CtScale, Occupancy, Preset};
+use cyclorama_assets::read::{self, ReadOptions, TransferFile, VolumeOptions};
+use cyclorama_assets::volume::{Bricked, CtScale, Occupancy, Preset};
 
 use crate::files::Files;
 
@@ -21,10 +21,10 @@ pub fn read(input: &[u8]) {
     assert!(levels.window[0] < levels.window[1] && CtScale::of(&levels).value(0.0).is_finite(), "{levels:?}");
     volume.clear_padding(&levels, None, levels.window[0]);
 
-    let bricked = Bricked::from_volume(&volume, &|_| ()).unwrap();
+    let bricked = Bricked::from_volume(&volume).unwrap();
     let window = Preset::Amber.transfer(levels.window).window();
     let occupancy = Occupancy::of(&bricked, window, |entry| entry > 100).unwrap();
-    for brick in occupancy.bricks_in(occupancy.cell(&[0.0, 0.5, 1.0], 1)) {
+    for brick in occupancy.bricks {
         bricked.read_brick(brick, &mut Vec::new()).unwrap();
     }
 }

@@ -14,15 +14,20 @@ Start the generic renderer with `cyclorama graph view`, and then build its scene
 from ._arrays import Colors
 from ._errors import Displaced, EditError, Error, Unreachable
 from ._frame import Drag, Frame, Input, Key, Release, Scroll
+from ._items import ItemOptions, LabelOptions
 from ._nodes import (
     Billboard,
     BoundingSphere,
     ColoredLines,
     ColoredPoints,
     ColoredTriangles,
+    Item,
+    Label,
     Model,
     Node,
     Normals,
+    PointColors,
+    PointNormals,
     Points,
     Root,
     Texture,
@@ -46,10 +51,16 @@ __all__ = [
     "Error",
     "Frame",
     "Input",
+    "Item",
+    "ItemOptions",
     "Key",
+    "Label",
+    "LabelOptions",
     "Model",
     "Node",
     "Normals",
+    "PointColors",
+    "PointNormals",
     "Points",
     "Release",
     "Root",

@@ -11,14 +11,16 @@ from ._errors import EditError
 
 Colors: TypeAlias = ArrayLike
 """In sRGB: "#rrggbb", or an array whose last axis has red, green, blue and perhaps alpha, as integers from 0 to 255 or
-as floats from 0 to 1. What has an alpha below one half is not drawn."""
+as floats from 0 to 1. What has less than full alpha is blended with what lies behind it."""
 
 # RFC 8746, little-endian.
-_TAGS = {"|u1": 64, "<u4": 70, "<f4": 85}
+_TAGS = {"|u1": 64, "<u2": 69, "<u4": 70, "<f4": 85}
 
 
 def wire(value: Any) -> Any:
     """A field's value as it is sent. It no longer follows changes to an array."""
+    if isinstance(value, dict):
+        return {name: wire(part) for name, part in value.items()}
     return cbor2.CBORTag(_TAGS[value.dtype.str], value.tobytes()) if isinstance(value, np.ndarray) else value
 
 
@@ -28,7 +30,7 @@ def _rows(array: NDArray[Any], width: int, dtype: str, what: str) -> NDArray[Any
     return np.array(array, dtype=dtype, order="C").reshape(-1, width)
 
 
-def _numbers(values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
+def numbers(values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
     try:
         # What is masked is left out of the picture, as what is not a number is.
         is_masked = isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)
@@ -41,11 +43,11 @@ def _numbers(values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
 
 
 def floats(values: ArrayLike, width: int, what: str) -> NDArray[np.float32]:
-    return _rows(_numbers(values, "iuf", what), width, "<f4", what)
+    return _rows(numbers(values, "iuf", what), width, "<f4", what)
 
 
 def indices(values: ArrayLike, width: int, what: str) -> NDArray[np.uint32]:
-    array = _numbers(values, "iu", what)
+    array = numbers(values, "iu", what)
     for extreme in (array.min(initial=0), array.max(initial=0)):
         if not 0 <= extreme < 2**32:
             raise EditError(f"{what}: the index {extreme} is out of range")
@@ -58,7 +60,7 @@ def colors(values: Colors) -> NDArray[np.uint8]:
             values = list(bytes.fromhex(values.removeprefix("#")))
         except ValueError:
             raise EditError(f"a colour is written '#rrggbb', not {values!r}") from None
-    array = _numbers(values, "iuf", "colours")
+    array = numbers(values, "iuf", "colours")
     scale = 255 if array.dtype.kind == "f" else 1
     # Sums of floats may stray by less than a step.
     array = np.rint(array * np.float32(scale)) if scale > 1 else array
@@ -72,7 +74,7 @@ def colors(values: Colors) -> NDArray[np.uint8]:
 
 
 def picture(image: ArrayLike) -> dict[str, Any]:
-    array = _numbers(image, "iuf", "an image")
+    array = numbers(image, "iuf", "an image")
     if array.ndim not in (2, 3):
         raise EditError(f"an image must have the shape (rows, columns) or (rows, columns, 3 or 4), not {array.shape}")
     pixels = colors(np.stack([array] * 3, axis=-1) if array.ndim == 2 else array)
@@ -86,7 +88,7 @@ def _one(rows: NDArray[Any], what: str) -> Any:
 
 
 def _matrix(values: ArrayLike) -> Any:
-    array = _numbers(values, "iuf", "a matrix")
+    array = numbers(values, "iuf", "a matrix")
     if array.shape != (4, 4):
         raise EditError(f"a matrix must have the shape (4, 4), not {array.shape}")
     return array.astype(float).ravel(order="F").tolist()

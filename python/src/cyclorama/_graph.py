@@ -5,7 +5,7 @@ The renderer checks that nodes agree with each other, so edits can be taken back
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -56,7 +56,10 @@ class Graph:
         for value in (value for value in fields.values() if isinstance(value, str)):
             _arrays.text(value)
         old, entry.fields = entry.fields, entry.fields | fields
-        self._record({"set": {"id": id, "node": entry.wire()}}, partial(setattr, entry, "fields", old))
+        # An item's source may be a large array, which the renderer has already.
+        is_loaded = "source" in old and not {"source", "reading"} & fields.keys()
+        sent = replace(entry, fields=entry.fields | {"source": {"unchanged": {}}}) if is_loaded else entry
+        self._record({"set": {"id": id, "node": sent.wire()}}, partial(setattr, entry, "fields", old))
 
     def change(self, id: int, name: str, ids: ArrayLike, values: ArrayLike) -> None:
         array, new = self.entry(id).fields[name], _arrays.FIELDS[name](values)

@@ -8,20 +8,30 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
 from ._arrays import Colors, fields, picture
 from ._graph import Graph
+from ._items import (
+    FilePath,
+    ItemOptions,
+    LabelOptions,
+    file_source,
+    item_fields,
+    label_fields,
+    picture_source,
+    volume_source,
+)
 
 WHITE = "#ffffff"
 
 
 @dataclass(frozen=True)
 class Node:
-    """A node of a wall's graph. One that draws takes its points, triangles, normals and texture each from its nearest
-    ancestor of that kind. A `name` must be unique, or empty."""
+    """A node of a wall's graph. One that draws takes its points, triangles, normals, colours of points and texture each
+    from its nearest ancestor of that kind. A `name` must be unique, or empty."""
 
     _graph: Graph = field(repr=False)
     id: int
@@ -68,6 +78,14 @@ class Node:
     def normals(self, normals: ArrayLike, *, name: str = "") -> Normals:
         """One for each triangle, (N, 3), or for each corner, (N, 3, 3). Without any, triangles are flat."""
         return Normals(*self._add("normals", name, fields(normals=normals)))
+
+    def point_normals(self, normals: ArrayLike, *, name: str = "") -> PointNormals:
+        """One for each point, (N, 3), in place of `normals`."""
+        return PointNormals(*self._add("point_normals", name, fields(normals=normals)))
+
+    def point_colors(self, colors: Colors, *, name: str = "") -> PointColors:
+        """One for each point. They multiply the colours of the points, lines and triangles below it."""
+        return PointColors(*self._add("point_colors", name, fields(colors=colors)))
 
     def texture(self, image: ArrayLike, *, name: str = "") -> Texture:
         """A picture for the nodes below it: rows of greys or of colours, from the top."""
@@ -117,6 +135,25 @@ class Node:
     def model(self, path: str | os.PathLike[str], *, name: str = "") -> Model:
         """Draws a model file in its own coordinates. The machine that runs `cyclorama graph` reads it."""
         return Model(*self._add("model", name, {"path": os.path.abspath(path)}))
+
+    def item(self, path: FilePath | None = None, *, name: str = "", **options: Unpack[ItemOptions]) -> Item:
+        """Draws a file of any kind: a model, a volume or a picture. The machine that runs `cyclorama graph` reads it.
+        Its place and its opacity hold for the nodes below it too, which is all that an item without a file is for."""
+        return Item(*self._add("item", name, item_fields(file_source(path), options, {})))
+
+    def volume(self, values: ArrayLike, *, name: str = "", **options: Unpack[ItemOptions]) -> Item:
+        """Draws an array whose axes are Z, Y and X as a volume, with its first voxel at the origin."""
+        return Item(*self._add("item", name, item_fields(volume_source(values), options, {})))
+
+    def picture(self, image: ArrayLike, *, name: str = "", **options: Unpack[ItemOptions]) -> Item:
+        """Draws rows of greys or of colours, from the top, as a picture around the origin."""
+        return Item(*self._add("item", name, item_fields(picture_source(image), options, {})))
+
+    def label(
+        self, text: str, position: ArrayLike = (0, 0, 0), *, name: str = "", **options: Unpack[LabelOptions]
+    ) -> Label:
+        """Draws text in any script. At first it is white, centred and 0.1 high, and faces the viewer."""
+        return Label(*self._add("label", name, label_fields(text, position, options)))
 
 
 class Root(Node):
@@ -175,6 +212,20 @@ class Normals(Node):
 
     def change(self, ids: ArrayLike, normals: ArrayLike) -> None:
         self._graph.change(self.id, "normals", ids, normals)
+
+
+class PointNormals(Normals):
+    """Made by `Node.point_normals`."""
+
+
+class PointColors(Node):
+    """Made by `Node.point_colors`."""
+
+    def set(self, colors: Colors) -> None:
+        self._set(colors=colors)
+
+    def change(self, ids: ArrayLike, colors: Colors) -> None:
+        self._graph.change(self.id, "colors", ids, colors)
 
 
 class Texture(Node):
@@ -245,6 +296,31 @@ class Model(Node):
 
     def set(self, path: str | os.PathLike[str]) -> None:
         self._graph.set(self.id, {"path": os.path.abspath(path)})
+
+
+class Item(Node):
+    """Made by `Node.item`, `Node.volume` or `Node.picture`. It is loaded again only if it is given another file or an
+    array, or an option that says how it is read."""
+
+    def set(self, path: FilePath | None = None, **options: Unpack[ItemOptions]) -> None:
+        self._set_item(file_source(path), options)
+
+    def set_volume(self, values: ArrayLike, **options: Unpack[ItemOptions]) -> None:
+        self._set_item(volume_source(values), options)
+
+    def set_picture(self, image: ArrayLike, **options: Unpack[ItemOptions]) -> None:
+        self._set_item(picture_source(image), options)
+
+    def _set_item(self, source: dict[str, Any] | None, options: ItemOptions) -> None:
+        reading = self._graph.entry(self.id).fields.get("reading", {})
+        self._graph.set(self.id, item_fields(source, options, reading))
+
+
+class Label(Node):
+    """Made by `Node.label`."""
+
+    def set(self, text: str | None = None, position: ArrayLike | None = None, **options: Unpack[LabelOptions]) -> None:
+        self._graph.set(self.id, label_fields(text, position, options))
 
 
 def handle(graph: Graph, id: int) -> Node:

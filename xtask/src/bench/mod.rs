@@ -1,5 +1,6 @@
 //! The benchmarks. Each section prints a Markdown table, as docs/figures.md and docs/papers.md have them.
 
+mod adding;
 mod console;
 mod data;
 mod displays;
@@ -57,6 +58,7 @@ const WHEN_NAMED: &[Section] = &[
     ("faults", hosts::faults),
     ("soak", hosts::soak),
     ("graph", graph::graph),
+    ("adding", adding::adding),
     ("console", console::console),
     ("large", resources::large),
     ("roth", papers::roth),

@@ -56,11 +56,11 @@ impl Survey {
     pub fn take(gpu: Option<&str>) -> serde_json::Result<Self> {
         let mut survey = Self::default();
         if let Some(json) = gpu
-            && let Err(fault) = cyclorama_render::choose_gpu(Some(&serde_json::from_str(json)?), 0)
+            && let Err(fault) = cyclorama_gpu::choose_gpu(Some(&serde_json::from_str(json)?), 0)
         {
             survey.gpu_fault = Some(fault.to_string());
         }
-        let (_instance, adapters) = cyclorama_render::adapters();
+        let (_instance, adapters) = cyclorama_gpu::adapters();
         survey.gpus = adapters.iter().map(GpuEntry::of).collect();
         // Without a desktop there is no event loop, and the monitors stay `None`.
         EventLoop::new().and_then(|desktop| desktop.run_app(&mut survey)).ok();

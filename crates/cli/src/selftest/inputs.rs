@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use cyclorama_scene::generate;
+use cyclorama_assets::generate;
 use glam::{UVec3, Vec3};
 
 use super::failure::Failure;

@@ -26,7 +26,7 @@ pub fn describe() -> String {
 
 pub fn gpus(deadline: Duration) -> Result<Vec<GpuEntry>, GpuError> {
     let list = || {
-        let (_instance, adapters) = cyclorama_render::adapters();
+        let (_instance, adapters) = cyclorama_gpu::adapters();
         adapters.iter().map(wgpu::Adapter::get_info).enumerate().map(entry).collect()
     };
     let silent = || GpuError::Failed(format!("the Vulkan drivers did not list it within {} s", deadline.as_secs()));

@@ -86,6 +86,28 @@ fn time_tunnel_gives_the_bytes_of_one_node() {
 }
 
 #[test]
+fn orrery_gives_the_bytes_of_one_node() {
+    gives_the_bytes_of_one_node("orrery");
+}
+
+#[test]
+fn a_renderer_of_ones_own_draws_inside_a_graphs_volume_which_render_waits_for() {
+    let room = Room::new();
+    room.write(
+        "fog_8x8x8_uint8.raw",
+        Vec::from_iter((0..512_u32).map(|at| if at == 0 { 255 } else { (at % 8 * 7) as u8 })),
+    );
+    render(&room, "orrery", "alone", "--frames 2");
+    render(&room, "orrery", "inside", "--frames 2 fog_8x8x8_uint8.raw");
+    let [alone, inside] =
+        ["alone", "inside"].map(|out| [0, 1].map(|frame| room.picture(&format!("{out}/right/{frame:05}.png"))));
+    assert!(alone[0] == inside[0]);
+    let is_planet = |[red, _, blue]: [u8; 3]| blue > red.saturating_add(80);
+    let planet = Vec::from_iter(alone[1].pixels().zip(inside[1].pixels()).filter(|(pixel, _)| is_planet(pixel.0)));
+    assert!(planet.len() > 20 && planet.iter().all(|(before, after)| before != after && after[2] > 60), "{planet:?}");
+}
+
+#[test]
 fn time_tunnel_is_in_sight_and_the_same_when_divided_on_any_site() {
     let Some(room) = Room::with_shared() else { return };
     for (site, display, count) in [("dome", "dome", 1), ("cave", "front", 4)] {

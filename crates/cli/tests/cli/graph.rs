@@ -39,9 +39,9 @@ fn a_client_is_told_of_refusals_and_sends_its_graph_again_to_a_new_renderer() {
     assert_eq!(render("").exit_code(), Some(1), "the name is taken");
 
     client.graph().remove(points).unwrap();
-    room.write("head.nrrd", "NRRD0004\ntype: uint8\ndimension: 3\nsizes: 2 2 2\nencoding: raw\n\n01234567");
-    image::RgbImage::new(2, 2).save(room.path("title.png")).unwrap();
-    for (file, cause) in [("absent.ply", "absent.ply"), ("head.nrrd", "is a volume"), ("title.png", "is a picture")] {
+    room.write("head.nrrd", "NRRD0004\ntype: uint8\ndimension: 3\nsizes: 2 2 2\nencoding: raw\n\n0123");
+    room.write("title.png", "");
+    for (file, cause) in [("absent.ply", "absent.ply"), ("head.nrrd", "truncated"), ("title.png", "empty")] {
         client.graph().add(Id::ROOT, "", Node::Model { path: file.into() }).unwrap();
         let Err(ClientError::Refused(refusal)) = client.commit() else { panic!("{file} is not refused") };
         assert!(refusal.contains(file) && refusal.contains(cause) && !refusal.contains("os error"), "{refusal}");
@@ -98,7 +98,7 @@ fn an_application_that_adds_a_model_renders_it_in_the_same_frame_on_other_hosts(
 }
 
 #[test]
-fn frames_go_on_while_a_model_travels_and_later_commits_wait_behind_it() {
+fn frames_go_on_while_a_model_travels_and_it_appears_on_all_displays_at_once() {
     let room = Room::with_rock();
     let name = name("transit");
     let Some(mut bed) = Testbed::new(PROGRAM.as_ref(), &room.path(""), 1, "") else {
@@ -115,16 +115,16 @@ fn frames_go_on_while_a_model_travels_and_later_commits_wait_behind_it() {
     client.commit().unwrap();
 
     client.graph().add(Id::ROOT, "", Node::Model { path: "rock.ply".into() }).unwrap();
-    client.commit_ahead().unwrap();
+    let adding = std::thread::spawn(move || client.commit().unwrap().number as usize);
     bed.until(|| room.read("show.log").contains("sending host"));
     let frames_before = room.stats("s.jsonl").len();
-    client.graph().add(Id::ROOT, "", Node::Room {}).unwrap();
-    let shown = client.commit().unwrap().number as usize;
+    let shown = adding.join().unwrap();
     bed.until(|| room.stats("s.jsonl").len() > shown);
 
     let frames = room.stats("s.jsonl");
     let has_model = |frame: &FrameStats| frame.nodes.iter().any(|node| node.triangles > 0);
-    assert_eq!(frames.iter().position(has_model), Some(shown), "both commits appear in one frame");
+    assert_eq!(frames.iter().position(has_model), Some(shown));
+    assert!(frames[shown].nodes.iter().all(|node| node.triangles > 0 && node.resident_bytes > 0));
     assert!(shown > frames_before + 5, "frames {frames_before} to {shown} were drawn while the model travelled");
     assert!(frames[shown].nodes.len() == 2, "{}", bed.logs());
 }

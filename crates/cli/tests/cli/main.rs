@@ -18,6 +18,7 @@ mod pictures;
 mod pieces;
 mod projectors;
 mod rooms;
+mod scenes;
 mod selftest;
 mod sites;
 mod splits;

@@ -37,7 +37,7 @@ impl Room {
 
     /// Over all pictures of two runs: the largest part of a picture's pixels that differ, and the worst difference.
     #[track_caller]
-    fn difference(&self, reference: &str, other: &str) -> (f64, u8) {
+    pub fn difference(&self, reference: &str, other: &str) -> (f64, u8) {
         let (mut most, mut worst, mut lit) = (0.0_f64, 0, 0);
         for file in
             self.path(reference).read_dir().unwrap().flat_map(|display| display.unwrap().path().read_dir().unwrap())
@@ -286,9 +286,8 @@ fn what_cannot_be_split_or_read_is_refused_with_the_reason() {
     room.write("glass.obj", "mtllib glass.mtl\nusemtl glass\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
     room.write("short.nrrd", &fs::read(room.path("waves.nrrd")).unwrap()[..9000]);
     let cases = [
-        ("glass.obj --split data", 1, "glass.obj has transparent surfaces"),
+        ("waves.nrrd glass.obj --maximum --split data", 1, "only if it is shown alone"),
         ("waves.nrrd --split data --samples 4", 1, "leave out --samples"),
-        ("waves.nrrd glass.obj", 1, "shown alone"),
         ("waves.nrrd --transfer bones", 1, "amber, grey, bone"),
         ("glass.obj --maximum", 1, "for volumes"),
         ("short.nrrd", 1, "short.nrrd: the file is truncated"),

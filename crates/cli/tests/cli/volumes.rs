@@ -38,7 +38,7 @@ impl Room {
             "NRRD0004\ntype: {kind}\nendian: little\nencoding: raw\ndimension: 3\nsizes: {SIDE} {SIDE} {SIDE}\n\n"
         );
         let bytes = if kind == "uchar" { 1 } else { 2 };
-        let voxels = cyclorama_scene::volume::lattice(UVec3::splat(SIDE));
+        let voxels = cyclorama_assets::volume::lattice(UVec3::splat(SIDE));
         let voxels = voxels.flat_map(|at| value(at).to_le_bytes().into_iter().take(bytes));
         self.write(name, header.bytes().chain(voxels).collect::<Vec<_>>());
     }

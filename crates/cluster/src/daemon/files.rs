@@ -90,7 +90,7 @@ impl Files {
     pub fn new(keep_bytes: u64) -> Result<Self, ClusterError> {
         let cache = dirs::cache_dir().ok_or(io::ErrorKind::NotFound.into());
         let folder = cache.map_err(cannot("find a cache folder; set XDG_CACHE_HOME"))?.join("cyclorama-files");
-        make_folder(&folder).map_err(cannot(format!("make the folder {}", folder.display())))?;
+        make_private_folder(&folder).map_err(cannot(format!("make the folder {}", folder.display())))?;
         Ok(Self { folder, keep_bytes })
     }
 
@@ -130,7 +130,7 @@ impl Files {
         for &content in all {
             let path = self.folder.join(content.name());
             let mut fetch = || {
-                make_folder(&self.folder)?;
+                make_private_folder(&self.folder)?;
                 transfer.fetch(content, &path)
             };
             files.push(match fetch() {
@@ -146,7 +146,7 @@ impl Files {
 
 /// Makes a folder for the owner only, unless it is there. Cleaning a cache or the temporary files may delete
 /// the folder at any time.
-pub(super) fn make_folder(folder: &Path) -> io::Result<()> {
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
@@ -321,7 +321,7 @@ mod tests {
         for (stream_end, expected_first_chunk) in [(bytes.len(), None), (800_000, Some(800_000))] {
             let files = Files { folder: folder.path().join(stream_end.to_string()), keep_bytes: 0 };
             let whole = files.folder.join(content.name());
-            make_folder(&files.folder).unwrap();
+            make_private_folder(&files.folder).unwrap();
             fs::write(whole.with_extension("part"), &bytes[..300_001]).unwrap();
             let (sender, answers) = flume::unbounded();
             let first_chunk = Cell::new(None);

@@ -11,6 +11,7 @@ mod server;
 mod shows;
 
 pub use self::buffers::BufferSetting;
+pub use self::files::make_private_folder;
 pub use self::health::measure;
 pub use self::login::Login;
 pub(crate) use self::messages::{

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::files::{Answer, CheckedFile, FetchError, Fetched, FileStream, Files, Route, make_folder};
+use super::files::{Answer, CheckedFile, FetchError, Fetched, FileStream, Files, Route, make_private_folder};
 use super::login::Login;
 use super::logs::Logs;
 use super::messages::{FromDaemon, ShowRequest, ToDaemon};
@@ -290,7 +290,7 @@ impl HostSetup {
             let link = link.clone();
             move |node: &NodeSpec, command: &mut Command| {
                 // The node's sockets go in this folder. If it cannot be made, the node says why.
-                make_folder(&std::env::temp_dir()).ok();
+                make_private_folder(&std::env::temp_dir()).ok();
                 login.apply(command);
                 command.env(HOST_VARIABLE, &host).env(FILES_VARIABLE, &folder);
                 let name = node.name.clone();

@@ -12,6 +12,7 @@ mod tests;
 mod user_transform;
 mod viewpoints;
 
+use cyclorama_scene::Anchors;
 use cyclorama_site::{Angles, Site};
 use glam::{DAffine3, DQuat, DVec3, Vec2};
 
@@ -19,7 +20,7 @@ use self::navigator::{Navigator, Sticks, dead_zone};
 pub(crate) use self::path::CameraPath;
 pub(crate) use self::record::is_recording;
 use self::viewpoints::{Viewpoint, Viewpoints, ViewpointsError};
-use crate::application::Placing;
+use crate::application::{Placing, Subject};
 use crate::input::{Button, Input};
 use crate::options::{CameraOptions, NavigationMode};
 use crate::remote::Navigation;
@@ -30,20 +31,17 @@ const MAX_STEP_SECONDS: f64 = 0.25;
 /// The longest drag that the console can ask for, in heights of a window.
 const MAX_NUDGE: f32 = 4.0;
 
-/// What the application says of its scene, in `Startup`.
-#[derive(Clone, Copy)]
-pub(crate) struct Subject {
-    pub bounds: [DVec3; 2],
-    pub bulk: Option<[DVec3; 2]>,
-    pub placing: Placing,
-}
-
 pub(crate) struct Camera {
     pub tracking: Tracking,
     subject: Subject,
     /// The length of the scene's unit, if the scene is shown at its true size.
     metres_per_unit: Option<f64>,
     path: Option<CameraPath>,
+    /// The frame in which the path began.
+    path_start: u64,
+    site: Site,
+    /// The places that do not move with the scene.
+    anchors: Anchors,
     /// Where the centred scene is without a path.
     first_place: DAffine3,
     /// Where the first viewer's head is at rest.
@@ -76,6 +74,9 @@ impl Camera {
             subject,
             metres_per_unit: options.units,
             path,
+            path_start: 0,
+            site: site.clone(),
+            anchors: Anchors::of_scene(DAffine3::IDENTITY),
             first_place: DAffine3::IDENTITY,
             resting_head: DVec3::ZERO,
             navigator: Navigator::new(options.navigate, subject.placing, options.units.is_some()),
@@ -106,6 +107,33 @@ impl Camera {
 
     pub fn set_site(&mut self, site: &Site) {
         self.tracking.set_site(site);
+        self.site = site.clone();
+        self.place();
+    }
+
+    /// Starts again with another subject, in the next frame.
+    pub fn set_subject(&mut self, subject: Subject) {
+        self.subject = subject;
+        self.navigator.placing = subject.placing;
+        self.path_start = self.frame + 1;
+        self.place();
+        self.reset();
+        if let Some(digit) = self.visited {
+            self.visit(digit);
+        }
+    }
+
+    /// The places that things can be fixed to in the latest frame.
+    pub fn anchors(&self) -> Anchors {
+        let room_from_scene = self.room_from_scene();
+        let (_, rotation, _) = room_from_scene.to_scale_rotation_translation();
+        let room_from_sky = self.anchors.room_from_sky * DAffine3::from_quat(rotation);
+        Anchors { room_from_scene, room_from_sky, ..self.anchors }
+    }
+
+    fn place(&mut self) {
+        let site = &self.site;
+        self.anchors = placing::anchors(site, self.metres_per_unit);
         self.first_place = placing::room_from_centred(site, self.subject.placing, self.size(), self.metres_per_unit);
         self.resting_head = site.viewers[0].position;
         self.navigator.transform.placed_middle = self.placed().translation;
@@ -141,7 +169,8 @@ impl Camera {
     /// Where the centred scene is before the user has moved it.
     fn placed(&self) -> DAffine3 {
         let Some(path) = &self.path else { return self.first_place };
-        let mut placed = path.room_from_unit(self.frame) * DAffine3::from_scale(DVec3::splat(self.path_scale()));
+        let mut placed = path.room_from_unit(self.frame.saturating_sub(self.path_start))
+            * DAffine3::from_scale(DVec3::splat(self.path_scale()));
         if path.is_from_head {
             placed.translation += self.resting_head;
         }

@@ -39,7 +39,7 @@ pub(super) fn dead_zone(value: f64) -> f64 {
 pub(super) struct Navigator {
     pub transform: UserTransform,
     pub mode: NavigationMode,
-    placing: Placing,
+    pub placing: Placing,
     /// The keys that are down, in lower case.
     held_keys: HashSet<String>,
     /// A factor for the speed of walking and flying.

@@ -1,5 +1,6 @@
 //! Where a scene starts in a room.
 
+use cyclorama_scene::Anchors;
 use cyclorama_site::{Projection, Shape, Site};
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
@@ -37,6 +38,21 @@ pub(super) fn room_from_centred(site: &Site, placing: Placing, size: DVec3, metr
         }
         (Placing::Around, _) => place(surround_scale, DQuat::IDENTITY, head),
         (Placing::Dome, _) => place(surround_scale, dome_rotation(site).unwrap_or_default(), head),
+    }
+}
+
+/// The places that things can be fixed to, before the scene has been placed.
+pub(super) fn anchors(site: &Site, metres_per_unit: Option<f64>) -> Anchors {
+    let wall = site.stage().wall;
+    let wall_aspect = wall.across().length() / wall.up().length();
+    let place = |placing, size| room_from_centred(site, placing, size, None);
+    Anchors {
+        room_from_scene: DAffine3::IDENTITY,
+        room_from_wall: place(Placing::Wall, DVec3::new(2.0 * wall_aspect, 2.0, 0.0)),
+        room_from_sky: place(Placing::Around, DVec3::splat(2.0)),
+        room_from_dome: place(Placing::Dome, DVec3::splat(2.0)),
+        wall_aspect,
+        metres_per_scene_unit: metres_per_unit.unwrap_or(1.0),
     }
 }
 

@@ -17,6 +17,7 @@ use super::machine::{Action, Config, Coordinator, Event, Failure, Reload};
 use super::reporter::Reporter;
 use super::updater::{FromUpdater, ToUpdater};
 use crate::clock::Clock;
+use crate::delivery::chunks::{Chunk, ChunkId, ChunkSource};
 use crate::error::Error;
 use crate::input::Input;
 use crate::options::ShowOptions;
@@ -29,11 +30,14 @@ pub(super) enum Incoming {
     Updater(FromUpdater),
     /// The site of a reload has been read.
     SiteRead(Result<Deployment, Error>),
+    /// A chunk that a node has asked for has been read.
+    ChunkRead(Incarnation, Chunk),
 }
 
 /// What the driver works with.
 pub(super) struct Parts<'a> {
     pub deployment: Deployment,
+    pub chunks: ChunkSource,
     pub options: &'a ShowOptions,
     pub hub: Arc<HubClient>,
     pub reporter: &'a mut Reporter,
@@ -64,6 +68,8 @@ struct Driver<'a> {
     reload: Option<PendingReload>,
     /// The orders that wait for that reload to end. An order to end the show never waits.
     orders: VecDeque<PendingOrder>,
+    /// The way to the thread that reads chunks, once it has been needed.
+    chunk_reader: Option<flume::Sender<(Incarnation, ChunkId)>>,
 }
 
 /// Runs a show to its end. Its nodes have ended when this returns.
@@ -81,6 +87,7 @@ pub(super) fn run(parts: Parts<'_>, config: Config, inputs: &flume::Receiver<Inc
         later_files: (0, Vec::new()),
         reload: None,
         orders: VecDeque::new(),
+        chunk_reader: None,
     };
     loop {
         while let Some(action) = driver.actions.pop_front() {
@@ -169,6 +176,7 @@ impl Driver<'_> {
             }
             Incoming::Updater(FromUpdater::Failed(error)) => return Err(error),
             Incoming::SiteRead(next) => self.on_site_read(next),
+            Incoming::ChunkRead(asker, chunk) => self.group().send_later(asker, ToNode::Chunk(chunk)),
         }
         Ok(())
     }
@@ -199,6 +207,7 @@ impl Driver<'_> {
                 }
             }
             Action::Auxiliary(message) => self.on_auxiliary(message),
+            Action::SendChunk(asker, id) => self.read_chunk(asker, id),
             Action::MembersChanged => {
                 let pids = self.machine.nodes().map(|status| status.active_pid);
                 self.parts.hub.register(site.nodes.iter().zip(pids).filter_map(|(node, pid)| Some((node, pid?))));
@@ -274,6 +283,22 @@ impl Driver<'_> {
 
     fn share_files(&self) {
         self.group().share(self.later_files.0, &self.all_files());
+    }
+
+    /// The barrier must not wait for the disk.
+    fn read_chunk(&mut self, asker: Incarnation, id: ChunkId) {
+        let reader = self.chunk_reader.get_or_insert_with(|| {
+            let (reader, requests) = flume::unbounded();
+            let chunks = self.parts.chunks.clone();
+            let sender = self.parts.sender.clone();
+            std::thread::spawn(move || {
+                requests
+                    .iter()
+                    .try_for_each(|(asker, id)| sender.send(Incoming::ChunkRead(asker, chunks.read(id))).ok())
+            });
+            reader
+        });
+        reader.send((asker, id)).ok();
     }
 
     fn on_auxiliary(&mut self, message: Auxiliary) {

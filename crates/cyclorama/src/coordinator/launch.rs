@@ -15,9 +15,11 @@ use super::machine::{Config, Failure};
 use super::reporter::Reporter;
 use super::updater::{FromUpdater, Started, ToUpdater, Updater};
 use super::{simulate, split};
-use crate::application::{Placing, Settings, Startup};
-use crate::camera::{Camera, CameraPath, Subject};
+use crate::application::{Placing, Settings, Startup, Subject};
+use crate::camera::{Camera, CameraPath};
 use crate::corrections::Corrections;
+use crate::delivery::Deliveries;
+use crate::delivery::chunks::ChunkSource;
 use crate::digest::digest;
 use crate::erased::{DynApplication, RendererFactory};
 use crate::error::{Error, ShowError};
@@ -43,6 +45,7 @@ struct Launched<'a> {
     factory: RendererFactory,
     config: Config,
     deployment: Deployment,
+    chunks: ChunkSource,
     hub: HubClient,
     reporter: Reporter,
 }
@@ -149,8 +152,12 @@ fn launch<'a>(
     let outputs = Outputs::new(options, &site, frame_count, mode, &stop)?;
 
     // Start the application.
+    let strategy = experiments::strategy(options);
+    let is_split_by_data = strategy.split.is_sort_last();
+    let chunks = ChunkSource::default();
+    let keeps_frames = options.out.is_some() || options.frames.is_some() || options.camera.record.is_some();
     let mut startup = Startup {
-        settings: Settings::new(options.exact, options.samples),
+        settings: Settings { is_split_by_data, ..Settings::new(options.exact, options.samples) },
         bounds: [DVec3::NEG_ONE, DVec3::ONE],
         bulk: None,
         placing: Placing::Stage,
@@ -158,15 +165,16 @@ fn launch<'a>(
         has_controls: true,
         progress: Progress::default(),
         shares,
+        deliveries: Deliveries::new(is_split_by_data.then(|| chunks.clone())),
+        opens_at_once: is_live && !keeps_frames,
         is_live,
         registration: hub.registration.clone(),
     };
     let application = start(&mut startup)?;
-    let Startup { settings, bounds, bulk, placing, seed, has_controls, progress, shares, .. } = startup;
+    let Startup { settings, bounds, bulk, placing, seed, has_controls, progress, shares, deliveries, .. } = startup;
     drop(progress);
 
     // Fit the show to what the application has said.
-    let strategy = experiments::strategy(options);
     let settings = split::settle(settings, &*application, strategy.split, &site)?;
     let camera = Camera::new(&site, path, Subject { bounds, bulk, placing }, &options.camera)?;
     if settings.exact && options.target_fps.is_some() {
@@ -196,10 +204,12 @@ fn launch<'a>(
         between_hosts: Link::network(if let Mode::Simulate(gbit) = mode { gbit } else { ASSUMED_GBIT }),
         separates_nodes: is_simulated,
     };
-    let started = Started { application, factory, seed, has_controls, shares: Shares::new(hub.registration.is_some()) };
+    let later_shares = Shares::new(hub.registration.is_some());
+    let started =
+        Started { application, factory, seed, has_controls, shares: later_shares, deliveries, is_split_by_data };
     let deployment = Deployment { show: Arc::new(show), site_file: options.site.clone(), shares };
     let updater = Updater::new(started, camera, options, is_live, stop);
-    Ok((Launched { options, mode, factory, config, deployment, hub, reporter }, updater))
+    Ok((Launched { options, mode, factory, config, deployment, chunks, hub, reporter }, updater))
 }
 
 impl Launched<'_> {
@@ -212,7 +222,7 @@ impl Launched<'_> {
         console: Option<ConsoleConnection>,
         stop: &AtomicBool,
     ) -> Result<(), Error> {
-        let Self { options, mode, factory, config, deployment, hub, mut reporter } = self;
+        let Self { options, mode, factory, config, deployment, chunks, hub, mut reporter } = self;
         let frame_count = config.frame_count;
         let ended = if matches!(mode, Mode::Simulate(_)) {
             let parts = simulate::Parts {
@@ -228,8 +238,17 @@ impl Launched<'_> {
         } else {
             let console = console.map(Console::new);
             let hub = Arc::new(hub);
-            let parts =
-                driver::Parts { deployment, options, hub, reporter: &mut reporter, console, updater, sender, stop };
+            let parts = driver::Parts {
+                deployment,
+                chunks,
+                options,
+                hub,
+                reporter: &mut reporter,
+                console,
+                updater,
+                sender,
+                stop,
+            };
             driver::run(parts, config, inputs)
         };
         let drawn = reporter.close();

@@ -4,7 +4,7 @@
 //! another, and the two exchange requests and replies. So nothing that the application does can stop the barrier or a
 //! deadline.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -14,9 +14,11 @@ use cyclorama_plan::Quality;
 
 use super::machine::{Event, UpdateRequest};
 use super::snapshots::SnapshotLog;
-use crate::application::Frame;
+use super::split::SplitError;
+use crate::application::{Frame, Subject};
 use crate::camera::Camera;
 use crate::clock::Time;
+use crate::delivery::Deliveries;
 use crate::digest::digest;
 use crate::erased::{DynApplication, RendererFactory};
 use crate::error::Error;
@@ -64,13 +66,17 @@ pub(super) struct Started {
     pub has_controls: bool,
     /// Where the application lists the files that it shares from now on.
     pub shares: Shares,
+    pub deliveries: Deliveries,
+    pub is_split_by_data: bool,
 }
 
 pub(super) struct Updater {
     application: Box<dyn DynApplication>,
     seed: u64,
     has_controls: bool,
+    is_split_by_data: bool,
     shares: RefCell<Shares>,
+    deliveries: RefCell<Deliveries>,
     /// The edition of the files that the driver was last told of.
     told_edition: u64,
     snapshots: SnapshotLog,
@@ -94,7 +100,9 @@ impl Updater {
             application: started.application,
             seed: started.seed,
             has_controls: started.has_controls,
+            is_split_by_data: started.is_split_by_data,
             shares: started.shares.into(),
+            deliveries: started.deliveries.into(),
             told_edition: 0,
             snapshots: SnapshotLog::new(started.factory.fold),
             camera,
@@ -142,12 +150,17 @@ impl Updater {
 
     fn answer_update(&mut self, request: &UpdateRequest, reply: &dyn Fn(FromUpdater)) -> Result<(), Error> {
         self.shares.get_mut().set_delivered(request.delivered_edition.unwrap_or(u64::MAX));
-        let is_ready = self.application.is_ready(self.shares.get_mut(), READY_TIMEOUT);
-        let state = is_ready.then(|| self.update(request)).transpose()?;
+        self.deliveries.get_mut().reports = request.load_reports.clone();
+        let new_subject = Cell::new(None);
+        let state = self.application.is_ready(READY_TIMEOUT).then(|| self.update(request, &new_subject)).transpose()?;
+        if let Some(subject) = new_subject.get() {
+            self.camera.set_subject(subject);
+            self.tell_controls(reply);
+        }
 
         let shares = self.shares.get_mut();
         if state.is_some() {
-            shares.reclaim(request.unfinished.clone());
+            self.deliveries.get_mut().reclaim(shares, request.unfinished.clone());
         }
         if shares.edition() != self.told_edition {
             self.told_edition = shares.edition();
@@ -167,7 +180,7 @@ impl Updater {
         step.map_or(Ok(()), |step| self.snapshots.record(step, || self.application.snapshot()))
     }
 
-    fn update(&mut self, request: &UpdateRequest) -> Result<FrameState, Error> {
+    fn update(&mut self, request: &UpdateRequest, new_subject: &Cell<Option<Subject>>) -> Result<FrameState, Error> {
         let number = request.frame;
         let _span = tracing::trace_span!(target: "cyclorama::frame", "update", frame = number).entered();
         let elapsed = request.shown_at.saturating_sub(*self.first_frame_at.get_or_insert(request.shown_at));
@@ -181,10 +194,16 @@ impl Updater {
             room_from_heads: &self.camera.tracking.heads,
             wand: self.camera.tracking.wand,
             seed: digest(&(self.seed, number)),
+            anchors: self.camera.anchors(),
             shares: &self.shares,
+            deliveries: &self.deliveries,
+            new_subject,
             is_live: self.is_live,
         })?;
         self.inputs.clear();
+        if steps && self.is_split_by_data {
+            self.application.compositing().map_err(SplitError::NoOperator)?;
+        }
         Ok(FrameState {
             frame: number,
             state: SharedBytes::from(state),

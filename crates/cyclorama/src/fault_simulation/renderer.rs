@@ -11,7 +11,7 @@ use serde_bytes::ByteBuf;
 
 use super::application::{Truth, mix, number_in, stamp};
 use super::scenario::Scenario;
-use crate::node::machine::{Composite, Draw, DrawCost, Event, Job, Outlet, Region, StepRef};
+use crate::node::machine::{Applied, Composite, Draw, DrawCost, Event, Job, OperatorTraits, Outlet, Region, StepRef};
 use crate::protocol::{FrameState, Show, Snapshot};
 
 /// What any small job takes.
@@ -101,7 +101,7 @@ impl Renderer {
             Job::Apply(state) => answers.from_processor = Some(self.apply(state)),
             Job::Restore(_, snapshot) => {
                 self.world = number_in(&snapshot.checkpoint);
-                answers.from_processor = Some(applied(true));
+                answers.from_processor = Some(applied(&self.scenario, true));
             }
             Job::Estimate { frame, view } => {
                 // The first view has the most work, and that swings, so that plans change.
@@ -171,7 +171,7 @@ impl Renderer {
         }
         let is_in_step = state.digest.is_none_or(|digest| digest == self.world);
         self.frames.insert(state.frame, state);
-        applied(is_in_step)
+        applied(&self.scenario, is_in_step)
     }
 
     fn draw(&mut self, draw: &Draw) -> Result<Vec<(Event<Pixels>, Duration)>, Violation> {
@@ -253,8 +253,9 @@ fn for_outlets(image: &Image, outlets: &[Outlet]) -> Result<Vec<Pixels>, Violati
     outlets.iter().map(part).collect()
 }
 
-fn applied(is_in_step: bool) -> Event<Pixels> {
-    Event::Applied { state_hash: String::new(), resident_bytes: 0, is_in_step }
+fn applied(scenario: &Scenario, is_in_step: bool) -> Event<Pixels> {
+    let operator = OperatorTraits { order_matters: scenario.order_matters, is_associative: true };
+    Event::Applied(Applied { is_in_step, operator, ..Applied::default() })
 }
 
 fn composite(layers: &[Vec<Pixels>], region: &Region) -> Result<Image, Violation> {

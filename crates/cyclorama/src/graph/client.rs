@@ -69,6 +69,7 @@ impl Client {
 
     /// The graph, for editing.
     pub fn graph(&mut self) -> &mut Graph {
+        self.graph.adopt_for_client();
         &mut self.graph
     }
 
@@ -94,6 +95,7 @@ impl Client {
     }
 
     fn send(&mut self, wait: bool) -> Result<FrameInfo, ClientError> {
+        self.graph.adopt_for_client();
         let answer = self.request(|graph, has_graph| {
             let edits = if has_graph { Cow::Borrowed(graph.unsent()) } else { Cow::Owned(graph.edits_from_scratch()) };
             Request::Commit { edits, wait }

@@ -2,7 +2,7 @@
 //! here has a bound, and a client is not answered until there is room.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use ciborium::Value;
@@ -11,13 +11,11 @@ use cyclorama_cluster::service::Caller;
 use super::batch::Batch;
 use super::messages::{Answer, FrameInfo};
 use crate::application::Frame;
-use crate::shared::{ShareError, Shares};
+use crate::delivery::{Asset, Readiness};
 
 /// How far clients may run ahead of the frames. A larger commit is let in alone.
 const MAX_COMMITS: usize = 64;
 const MAX_BYTES: usize = 16 << 20;
-/// The longest wait for a commit whose models travel. News of their arrival comes only with the next call.
-const TRANSIT_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// A request that has not been read yet.
 pub(super) struct PendingRequest {
@@ -44,17 +42,6 @@ struct Commit {
     bytes: usize,
     /// The caller who is answered when a frame takes the commit.
     waiting: Option<Caller>,
-    /// Once set, this stays so, so that a frame that was begun for the commit does take it.
-    is_delivered: bool,
-}
-
-impl Commit {
-    /// Starts the commit's models on their way, and returns whether every host has them.
-    fn deliver(&mut self, shares: &mut Shares) -> Result<bool, ShareError> {
-        self.batch.share_models(shares)?;
-        self.is_delivered |= self.batch.is_delivered(shares);
-        Ok(self.is_delivered)
-    }
 }
 
 #[derive(Default)]
@@ -62,6 +49,8 @@ struct QueueState {
     /// The requests that wait, of which each caller has at most one.
     requests: VecDeque<PendingRequest>,
     commits: VecDeque<Commit>,
+    /// The assets of a commit that is not queued until every node has them.
+    awaited: Vec<Arc<Asset>>,
     /// The client whose graph is shown.
     owner: Option<Caller>,
     /// The latest frame, with the input that no client has been told of yet.
@@ -127,7 +116,7 @@ impl CommitQueue {
 
     /// Waits for room, and makes the caller the owner. Returns the answer, unless the caller waits for a frame.
     pub fn push(&self, caller: Caller, batch: Batch, waits_for_frame: bool) -> Option<Answer> {
-        let bytes = cyclorama_scene::graph::bytes_of(&batch.edits);
+        let bytes = cyclorama_scene::bytes_of(&batch.update.edits);
         let mut state = self.lock_when(|state| state.has_room_for(bytes))?;
         if state.owner != Some(caller) {
             state.owner = Some(caller);
@@ -135,33 +124,31 @@ impl CommitQueue {
             state.latest.buttons = 0;
         }
         let waiting = waits_for_frame.then_some(caller);
-        state.commits.push_back(Commit { batch, bytes, waiting, is_delivered: false });
+        state.commits.push_back(Commit { batch, bytes, waiting });
         if waits_for_frame { None } else { Some(state.accept(caller)) }
     }
 
-    /// Whether a frame could take a commit now. This waits for one for `timeout` at most.
-    pub fn has_delivered_commit(&self, shares: &mut Shares, timeout: Duration) -> Result<bool, ShareError> {
-        let waited = self.changed.wait_timeout_while(self.lock(), timeout, |state| state.commits.is_empty());
-        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        let Some(commit) = state.commits.front_mut() else { return Ok(false) };
-        if commit.deliver(shares)? {
-            return Ok(true);
-        }
-        drop(state);
-        std::thread::sleep(timeout.min(TRANSIT_POLL_INTERVAL));
-        Ok(false)
+    /// Has the frames deliver these assets, and waits for the outcome. Returns `None` once the show has ended.
+    pub fn deliver(&self, assets: &[Arc<Asset>]) -> Option<Readiness> {
+        self.lock().awaited = assets.to_vec();
+        self.lock_when(|_| Asset::readiness(assets) != Readiness::Waiting)?.awaited.clear();
+        Some(Asset::readiness(assets))
     }
 
-    /// Takes the next commits, up to `max_count` and up to the first whose models have not reached every host.
-    pub fn take_for(&self, frame: &Frame<'_>, max_count: usize) -> Result<FrameCommits, ShareError> {
+    /// Whether a frame could take a commit now. This waits for one for `timeout` at most.
+    pub fn has_commit(&self, timeout: Duration) -> bool {
+        let waited = self.changed.wait_timeout_while(self.lock(), timeout, |state| state.commits.is_empty());
+        !waited.unwrap_or_else(PoisonError::into_inner).0.commits.is_empty()
+    }
+
+    /// Takes the next commits, up to `max_count`, and starts all assets that are needed on their way.
+    pub fn take_for(&self, frame: &Frame<'_>, max_count: usize) -> FrameCommits {
         let mut state = self.lock();
         state.latest.advance(frame);
         state.buttons_down = frame.wand.map_or(0, |wand| wand.buttons);
 
         let mut taken = FrameCommits::default();
         while taken.batches.len() < max_count
-            && let Some(next) = state.commits.front_mut()
-            && next.deliver(&mut frame.shares.borrow_mut())?
             && let Some(commit) = state.commits.pop_front()
         {
             taken.batches.push(commit.batch);
@@ -169,7 +156,11 @@ impl CommitQueue {
                 taken.replies.push(Reply { caller, answer: state.accept(caller) });
             }
         }
-        Ok(taken)
+        let awaited = std::mem::take(&mut state.awaited);
+        for asset in taken.batches.iter().flat_map(|batch| &batch.assets).chain(&awaited) {
+            frame.deliveries.borrow_mut().want(asset);
+        }
+        taken
     }
 
     pub fn close(&self) {

@@ -1,17 +1,21 @@
 //! The application's copy of the graph.
 
-use std::cell::LazyCell;
-use std::path::Path;
-use std::thread::JoinHandle;
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Weak;
+use std::time::Duration;
 
-use cyclorama_scene::graph::{Edit, EditError, Id, Node, Tree, Undo, Values};
-use cyclorama_scene::{Array, Cache};
+use cyclorama_scene::{Array, Edit, EditError, Id, Item, Node, Source, Tree, Values};
+use glam::DAffine3;
 
 use super::batch::Batch;
-use super::renderer::Changes;
-use crate::application::Frame;
+use super::items::Items;
+use super::labels::Labels;
+use super::loading::{Job, LoadError, Loading};
+use super::replica::{Changes, Replica};
+use crate::application::{Frame, Startup};
+use crate::delivery::{Asset, Deliveries, Readiness};
 use crate::error::Error;
-use crate::shared::{ShareError, Shares};
+use crate::shared::Shares;
 
 /// A scene graph that remembers its edits until they are sent. An edit that returns an error has changed nothing.
 ///
@@ -19,32 +23,33 @@ use crate::shared::{ShareError, Shares};
 pub struct Graph {
     tree: Tree,
     greatest_id: u64,
+    items: Items,
+    labels: Labels,
     unsent: Batch,
-    /// Earlier edits that wait for their models to reach other hosts. The unsent edits wait behind them.
-    delayed: Option<DelayedBatch>,
-    /// Only a client has this, since its renderer reads the models and so may refuse the unsent edits.
-    undo: Option<Undo>,
-}
-
-enum DelayedBatch {
-    Hashing(JoinHandle<Result<Batch, ShareError>>),
-    InTransit(Batch),
+    /// Earlier edits that wait until every node has their items, the oldest first. The unsent edits wait behind them.
+    delayed: VecDeque<Batch>,
+    /// What is being prepared in the background.
+    loadings: Vec<Weak<Job>>,
+    /// A client's edits go to its renderer as they are, since that reads the files and has the fonts.
+    is_for_client: bool,
+    /// Whether frames are being drawn of it, which preparing must not hold up.
+    has_begun: bool,
 }
 
 impl Default for Graph {
     fn default() -> Self {
-        Self { tree: Tree::default(), greatest_id: 0, unsent: Batch::clearing(), delayed: None, undo: None }
+        Self {
+            tree: Tree::default(),
+            greatest_id: 0,
+            items: Items::default(),
+            labels: Labels::default(),
+            unsent: Batch::clearing(),
+            delayed: VecDeque::new(),
+            loadings: Vec::new(),
+            is_for_client: false,
+            has_begun: false,
+        }
     }
-}
-
-/// Reads a model into the user's cache, which for a large one takes seconds.
-///
-/// An edit that adds a model to an application's [`Graph`] does the same before it returns, since it reports a file
-/// that cannot be read. To keep frames coming, call this on a thread of your own first; the edit then finds the model
-/// cached.
-pub fn prepare_model(path: impl AsRef<Path>) -> Result<(), Error> {
-    Cache::user().prepare(path, &Default::default(), &|_| ())?;
-    Ok(())
 }
 
 impl Graph {
@@ -72,47 +77,73 @@ impl Graph {
 
     /// Makes all of these edits or none. Nodes must agree with each other only after the last, so arrays that belong
     /// together can change their sizes together.
-    pub fn edit(&mut self, edits: Vec<Edit>) -> Result<(), EditError> {
+    ///
+    /// An item's file or array is prepared before this returns, which for a large one takes seconds. To keep frames coming,
+    /// [`load`](Self::load) it first.
+    pub fn edit(&mut self, mut edits: Vec<Edit>) -> Result<(), EditError> {
         let undo = self.tree.apply(&edits)?;
-        if let Some(earlier) = &mut self.undo {
-            earlier.extend(undo);
-        } else if let Err(error) = self.prepare_models(&edits) {
-            self.tree.undo(undo);
+        let mut touched = BTreeSet::new();
+        let mut has_removal = false;
+        for edit in &edits {
+            match edit {
+                Edit::Add { id, .. } | Edit::Set { id, .. } => drop(touched.insert(*id)),
+                Edit::Change { .. } => {}
+                _ => has_removal = true,
+            }
+        }
+
+        let mut batch = Batch { undo, ..Batch::default() };
+        let followed = if self.is_for_client {
+            self.check_sendable(&touched)
+        } else {
+            self.items.follow(&mut self.tree, &touched, has_removal, self.has_begun, &mut batch)
+        };
+        if let Err(error) = followed {
+            self.tree.undo(batch.undo);
             return Err(error);
         }
-        for edit in &edits {
+        for edit in &mut edits {
             if let Edit::Add { id, .. } = edit {
                 self.greatest_id = self.greatest_id.max(id.0);
             }
-        }
-        self.unsent.edits.extend(edits);
-        Ok(())
-    }
-
-    /// Adds the files of all model nodes in these edits to the unsent batch, or none.
-    fn prepare_models(&mut self, edits: &[Edit]) -> Result<(), EditError> {
-        let mut models = Vec::new();
-        let cache = LazyCell::new(Cache::user);
-        for edit in edits {
-            if let Edit::Add { id, .. } | Edit::Set { id, .. } = edit
-                && let Ok(entry) = self.tree.get(*id)
-                && let Node::Model { path } = &entry.node
+            if let Edit::Add { id, node: Node::Item(item), .. } | Edit::Set { id, node: Node::Item(item) } = edit
+                && !self.is_for_client
             {
-                let prepared = cache.prepare(path, &Default::default(), &|_| ());
-                let prepared = prepared.map_err(|error| entry.invalid(error))?;
-                for warning in prepared.warnings() {
-                    tracing::warn!("{path}: {warning}");
-                }
-                models.push((*id, prepared));
+                self.items.strip(*id, item);
             }
         }
-        for (id, prepared) in models {
-            self.unsent.add_model(id, prepared);
+        if !self.is_for_client {
+            self.labels.follow(&self.tree, &touched, &mut batch.update);
         }
+        batch.update.edits = edits;
+        self.unsent.append(batch);
         Ok(())
     }
 
-    /// What a node holds.
+    fn check_sendable(&self, touched: &BTreeSet<Id>) -> Result<(), EditError> {
+        let mut entries = touched.iter().filter_map(|&id| self.tree.get(id).ok());
+        match entries
+            .find(|entry| matches!(&entry.node, Node::Item(item) if matches!(item.source, Some(Source::Loaded(_)))))
+        {
+            Some(entry) => Err(entry.invalid("a client's item must have a file or an array for its source")),
+            None => Ok(()),
+        }
+    }
+
+    /// Begins to load items in the background: they are prepared, sent to the hosts and opened by every node, while frames
+    /// keep their pace. Dropping the result gives them up.
+    ///
+    /// A [`Client`](crate::graph::Client) needs none of this, since its renderer loads all that it is sent like that.
+    pub fn load(&mut self, items: Vec<Item>) -> Loading {
+        if self.is_for_client {
+            return Loading::refused("a client's items are loaded by its renderer; add them as they are");
+        }
+        let loading = Loading::start(items, self.has_begun);
+        self.loadings.push(loading.job());
+        loading
+    }
+
+    /// What a node holds. An item that was given an array has the loaded data for its source.
     pub fn get(&self, id: Id) -> Option<&Node> {
         self.tree.get(id).ok().map(|entry| &entry.node)
     }
@@ -122,70 +153,104 @@ impl Graph {
         self.tree.find(name)
     }
 
+    /// The graph as it is now, for [`Application::start`](crate::Application::start) to return. Nodes have its items
+    /// before the first frame.
+    pub fn replica(&mut self, startup: &mut Startup) -> Result<Replica, Error> {
+        self.first_replica(&mut startup.deliveries, &mut startup.shares)
+    }
+
+    fn first_replica(&mut self, deliveries: &mut Deliveries, shares: &mut Shares) -> Result<Replica, Error> {
+        let batch = std::mem::take(&mut self.unsent);
+        batch.assets.iter().for_each(|asset| deliveries.want(asset));
+        Ok(Replica::of(batch.update, deliveries.announce_at_start(shares)?)?)
+    }
+
+    /// The graph and a frame for each of these places of it, as [`calibrate`](crate::calibrate) takes them.
+    #[doc(hidden)]
+    pub fn into_still_frames(mut self, room_from_scenes: &[DAffine3]) -> Result<(Replica, Vec<Changes>), Error> {
+        let replica = self.first_replica(&mut Deliveries::new(None), &mut Shares::new(false))?;
+        Ok((replica, room_from_scenes.iter().copied().map(Changes::still).collect()))
+    }
+
     /// The edits since the last call, for [`Application::update`](crate::Application::update) to return. They appear
     /// on all displays at once.
     ///
-    /// In `view` on a cluster, edits that add a model are held back until every host has its file, and so are all
-    /// later ones. Frames go on meanwhile, and a later call returns those edits.
+    /// In `view`, edits that show an item are held back until every node has it, and so are all later ones. Frames go on
+    /// meanwhile, and a later call returns those edits. If a node cannot show the item, that call returns a
+    /// [`LoadError`] and takes all of them back. The next call goes on from the graph that is shown.
     pub fn changes(&mut self, frame: &Frame<'_>) -> Result<Changes, Error> {
-        let shares = &mut *frame.shares.borrow_mut();
-        if frame.is_live && shares.may_travel() {
-            return Ok(Changes::new(self.take_delivered(shares)?, frame));
+        // In "render" a frame must be the same on every site, so it is the frame that waits.
+        let is_ahead = frame.is_live;
+        self.has_begun = true;
+        let unsent = std::mem::take(&mut self.unsent);
+        self.delayed.push_back(unsent);
+        {
+            let deliveries = &mut *frame.deliveries.borrow_mut();
+            self.delayed.back().iter().flat_map(|batch| &batch.assets).for_each(|asset| deliveries.want(asset));
+            self.loadings.retain(|job| {
+                let timeout = if is_ahead { Duration::ZERO } else { Duration::MAX };
+                let Some(outcome) = job.upgrade().map(|job| job.await_assets(timeout)) else { return false };
+                outcome.iter().flatten().flatten().for_each(|asset| deliveries.want(asset));
+                outcome.is_none()
+            });
         }
-        // In "render" a frame must be the same on every site, so it is the nodes that wait for the files.
-        let mut batch = self.take_unsent();
-        batch.share_models(shares)?;
-        Ok(Changes::new([batch], frame).with_files_in_transit())
+
+        let mut batches = Vec::new();
+        while let Some(oldest) = self.delayed.front() {
+            match Asset::readiness(&oldest.assets) {
+                Readiness::Waiting if is_ahead => break,
+                // What was ready before it must not be lost with the error.
+                Readiness::Failed(_) if !batches.is_empty() => break,
+                Readiness::Failed(cause) => {
+                    self.take_back_delayed();
+                    return Err(LoadError(cause).into());
+                }
+                _ => batches.extend(self.delayed.pop_front()),
+            }
+        }
+        Ok(Changes::new(batches, frame, is_ahead)?)
     }
 
-    /// The batches that every node can apply now, in order.
-    pub(super) fn take_delivered(&mut self, shares: &mut Shares) -> Result<Vec<Batch>, ShareError> {
-        let mut delivered = Vec::new();
-
-        // The delayed batch goes first, once it has been hashed and has travelled.
-        if let Some(delayed) = self.delayed.take() {
-            let mut batch = match delayed {
-                DelayedBatch::Hashing(thread) if !thread.is_finished() => {
-                    self.delayed = Some(DelayedBatch::Hashing(thread));
-                    return Ok(delivered);
-                }
-                DelayedBatch::Hashing(thread) => thread.join().expect("hashing does not panic")?,
-                DelayedBatch::InTransit(batch) => batch,
-            };
-            batch.share_models(shares)?;
-            if !batch.is_delivered(shares) {
-                self.delayed = Some(DelayedBatch::InTransit(batch));
-                return Ok(delivered);
-            }
-            delivered.push(batch);
+    fn take_back_delayed(&mut self) {
+        while let Some(batch) = self.delayed.pop_back() {
+            self.take_back(batch);
         }
+    }
 
-        // The edits since then follow, or are delayed in their turn.
-        let mut batch = self.take_unsent();
-        if batch.has_unshared_models() {
-            let hash = move || batch.hash_models().map(|()| batch);
-            self.delayed = Some(DelayedBatch::Hashing(std::thread::spawn(hash)));
-        } else {
-            delivered.push(batch);
+    /// Takes back the latest edits, which will not be shown.
+    pub(super) fn take_back(&mut self, batch: Batch) {
+        self.tree.undo(batch.undo);
+        for (id, asset) in batch.earlier_assets.into_iter().rev() {
+            self.items.replace(id, asset);
         }
-        Ok(delivered)
+        self.labels.forget_sent();
+        // What a new graph replaces must still be cleared.
+        if batch.is_first {
+            self.unsent = Batch::clearing();
+        }
     }
 
     pub(super) fn for_client() -> Self {
-        Self { undo: Some(Undo::default()), ..Self::default() }
+        Self { is_for_client: true, ..Self::default() }
+    }
+
+    pub(super) fn for_running_show() -> Self {
+        Self { has_begun: true, ..Self::default() }
+    }
+
+    /// Makes it a client's graph, if the program has put a new one in place of that.
+    pub(super) fn adopt_for_client(&mut self) {
+        if !std::mem::replace(&mut self.is_for_client, true) {
+            self.unsent.update.edits = self.edits_from_scratch();
+        }
     }
 
     pub(super) fn take_unsent(&mut self) -> Batch {
         std::mem::take(&mut self.unsent)
     }
 
-    #[cfg(test)]
-    pub(super) fn unsent_batch(&mut self) -> &mut Batch {
-        &mut self.unsent
-    }
-
     pub(super) fn unsent(&self) -> &[Edit] {
-        &self.unsent.edits
+        &self.unsent.update.edits
     }
 
     /// The edits that turn any graph into this one.
@@ -204,16 +269,11 @@ impl Graph {
     /// Keeps a client's unsent edits for good, since the renderer has accepted them.
     pub(super) fn accept_unsent(&mut self) {
         self.unsent = Batch::default();
-        self.undo = Some(Undo::default());
     }
 
     /// Takes a client's unsent edits back, since the renderer has refused them.
     pub(super) fn undo_unsent(&mut self) {
-        self.unsent = Batch::default();
-        match self.undo.replace(Undo::default()) {
-            Some(undo) => self.tree.undo(undo),
-            // The program has put a new graph in place of the client's.
-            None => *self = Self::for_client(),
-        }
+        let batch = self.take_unsent();
+        self.take_back(batch);
     }
 }

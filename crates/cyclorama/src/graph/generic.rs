@@ -6,15 +6,18 @@ use std::time::Duration;
 
 use cyclorama_cluster::ClusterError;
 use cyclorama_cluster::service::Service;
-use cyclorama_scene::graph::{Edit, EditError, MAX_GRAPH_BYTES, bytes_of};
+use cyclorama_content::Partition;
+use cyclorama_scene::{Edit, EditError, MAX_GRAPH_BYTES, bytes_of};
 
+use super::batch::Batch;
 use super::commit_queue::{CommitQueue, PendingRequest, Reply};
 use super::editor::Graph;
 use super::messages::{self, Answer, Message, MessageError, Request};
-use super::renderer::{Changes, GraphRenderer, Replica};
+use super::renderer::GraphRenderer;
+use super::replica::{Changes, Replica};
 use crate::application::{Application, Frame, Startup};
+use crate::delivery::{Asset, Readiness};
 use crate::error::Error;
-use crate::shared::Shares;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -30,6 +33,9 @@ pub struct Options {
     /// Leave the mouse and all keys but Escape to applications
     #[arg(long)]
     no_controls: bool,
+    /// The geometry, textures or voxels that each node may keep on its GPU [default: what the GPU has room for]
+    #[arg(long, value_name = "MB", value_parser = clap::value_parser!(u32).range(4..))]
+    memory_budget: Option<u32>,
 }
 
 /// A parameter from the command line.
@@ -69,32 +75,34 @@ impl Application for Generic {
         let receive = move |caller, message| for_links.receive(caller, message);
         let service = Arc::new(Service::open(&options.name, registration, receive)?);
 
+        let is_in_lockstep = !startup.is_live && !options.free_running;
         let handler = RequestHandler {
             service: Arc::downgrade(&service),
             queue: queue.clone(),
-            graph: Graph::default(),
+            graph: Graph::for_running_show(),
+            is_in_lockstep,
+            is_split_by_data: startup.settings.is_split_by_data,
             host: registration.map(|registration| registration.cluster.host_name()),
             default_parameters: options.parameter,
         };
         std::thread::spawn(move || handler.run());
         startup.progress.suspend(|| tracing::info!("the renderer \"{}\" waits for an application", options.name));
 
-        let is_in_lockstep = !startup.is_live && !options.free_running;
-        Ok((Self { service, queue, is_in_lockstep }, Replica::default()))
+        let memory_budget = options.memory_budget.map(|megabytes| u64::from(megabytes) * 1_000_000);
+        Ok((Self { service, queue, is_in_lockstep }, Replica::default().with_memory_budget(memory_budget)))
     }
 
-    fn is_ready(&self, shares: &mut Shares, timeout: Duration) -> bool {
-        // After an error, `update` meets it again and ends the show with it.
-        !self.is_in_lockstep || self.queue.has_delivered_commit(shares, timeout).unwrap_or(true)
+    fn is_ready(&self, timeout: Duration) -> bool {
+        !self.is_in_lockstep || self.queue.has_commit(timeout)
     }
 
     fn update(&mut self, _: &Replica, frame: &Frame<'_>) -> Result<Changes, Error> {
         let max_count = if self.is_in_lockstep { 1 } else { usize::MAX };
-        let commits = self.queue.take_for(frame, max_count)?;
+        let commits = self.queue.take_for(frame, max_count);
         for Reply { caller, answer } in commits.replies {
             self.service.send(caller, &Message::new(answer));
         }
-        Ok(Changes::new(commits.batches, frame))
+        Ok(Changes::new(commits.batches, frame, !self.is_in_lockstep)?)
     }
 }
 
@@ -113,6 +121,10 @@ enum RequestError {
     TooLarge,
     #[error("the renderer cannot reach the hub, which has the parameters")]
     NoHub,
+    #[error("{}", Partition::ONLY_ALONE)]
+    Indivisible,
+    #[error("{0}")]
+    NotDelivered(String),
     #[error(transparent)]
     Unreadable(#[from] MessageError),
     #[error(transparent)]
@@ -121,12 +133,14 @@ enum RequestError {
     Cluster(#[from] ClusterError),
 }
 
-/// Checks requests and prepares their models off the frames' thread, against a copy of the graph that is ahead of the
+/// Checks requests and prepares their items off the frames' thread, against a copy of the graph that is ahead of the
 /// frames' copy.
 struct RequestHandler {
     service: Weak<Service>,
     queue: Arc<CommitQueue>,
     graph: Graph,
+    is_in_lockstep: bool,
+    is_split_by_data: bool,
     /// What the cluster calls this machine. `None` without a cluster.
     host: Option<String>,
     default_parameters: Vec<DefaultParameter>,
@@ -165,13 +179,28 @@ impl RequestHandler {
         }
         self.graph.edit(edits)?;
 
-        let mut batch = self.graph.take_unsent();
-        if self.host.is_some() {
-            // The edits have been made, so the commit cannot be refused now. Sharing meets an error again, and reports
-            // it.
-            batch.hash_models().ok();
+        let batch = self.graph.take_unsent();
+        if let Err(error) = self.deliver(&batch) {
+            self.graph.take_back(batch);
+            return Err(error);
         }
         Ok(self.queue.push(caller, batch, wait))
+    }
+
+    /// Waits until every node has the batch's items. In lockstep no frame is drawn meanwhile, so the nodes open them in the
+    /// frame that shows them.
+    fn deliver(&self, batch: &Batch) -> Result<(), RequestError> {
+        let is_brightest = |asset: &Arc<Asset>| asset.binding().partition == Partition::Brightest;
+        if self.is_split_by_data && batch.assets.iter().any(is_brightest) {
+            return Err(RequestError::Indivisible);
+        }
+        if self.is_in_lockstep || batch.assets.is_empty() {
+            return Ok(());
+        }
+        match self.queue.deliver(&batch.assets) {
+            Some(Readiness::Failed(cause)) => Err(RequestError::NotDelivered(cause)),
+            _ => Ok(()),
+        }
     }
 
     /// The cluster's parameters, over those of the command line.

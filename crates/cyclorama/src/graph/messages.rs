@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use ciborium::Value;
-use cyclorama_scene::graph::Edit;
+use cyclorama_scene::Edit;
 use glam::{DMat4, Vec2};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};

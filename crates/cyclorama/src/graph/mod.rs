@@ -25,16 +25,26 @@ mod client;
 mod commit_queue;
 mod editor;
 mod generic;
+mod items;
+mod labels;
+mod loading;
 mod messages;
 mod renderer;
+mod replica;
 #[cfg(test)]
 mod tests;
 
-pub use cyclorama_scene::graph::{Color, Edit, EditError, Id, Node, Values};
+pub use cyclorama_assets::PictureKind;
+pub use cyclorama_scene::{
+    Align, Anchor, Axis, Color, Edit, EditError, Facing, Id, Item, Label, Loaded, Node, Reading, Source, Values,
+    VerticalAlign, Voxels,
+};
 
 pub use self::client::{Client, ClientError};
-pub use self::editor::{Graph, prepare_model};
+pub use self::editor::Graph;
 #[doc(hidden)]
 pub use self::generic::Generic;
+pub use self::loading::{LoadError, LoadStatus, LoadedItem, Loading};
 pub use self::messages::FrameInfo;
-pub use self::renderer::{Changes, GraphRenderer, Replica};
+pub use self::renderer::GraphRenderer;
+pub use self::replica::{Changes, Replica};

@@ -1,74 +1,15 @@
-//! The graph on every node.
+//! The graph on every node's GPU.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::time::Duration;
+use cyclorama_content::{Options, Partition, SceneRenderer};
+use cyclorama_gpu::{Canvas, Gpu};
+use cyclorama_pixels::{Blend, Compositing, Nearest};
+use cyclorama_scene::EditError;
+use cyclorama_site::{DataRange, View};
 
-use cyclorama_render::{Canvas, Gpu, ModelOptions, TreeRenderer};
-use cyclorama_scene::graph::{Edit, EditError, Id, Node, Tree};
-use cyclorama_scene::{Pose, Tolerance};
-use serde::{Deserialize, Serialize};
-
-use super::batch::Batch;
-use crate::application::{Estimate, Frame, Renderer, Settings};
+use super::replica::{Changes, Replica};
+use crate::application::{Estimate, Renderer, Settings};
+use crate::delivery::{LoadReport, open_requests};
 use crate::error::Error;
-use crate::shared::SharedModel;
-
-/// How often a node looks for a file that is on its way to the node's host.
-const TRANSIT_POLL_INTERVAL: Duration = Duration::from_millis(10);
-
-/// The nodes' copy of a [`Graph`](crate::graph::Graph). Start a show with the default one, which is empty.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Replica {
-    tree: Tree,
-    /// The prepared file of each model node.
-    files: BTreeMap<Id, SharedModel>,
-    /// Why the last step's edits were not made.
-    #[serde(skip)]
-    refusal: Option<EditError>,
-}
-
-impl Replica {
-    fn file(&self, id: Id) -> PathBuf {
-        self.files[&id].file.path()
-    }
-}
-
-/// One frame of a scene graph: its edits, and where the user has moved it.
-#[derive(Serialize, Deserialize)]
-pub struct Changes {
-    pose: Pose,
-    edits: Vec<Edit>,
-    /// The prepared file of each model node that the edits add or set.
-    files: Vec<(Id, SharedModel)>,
-    /// Whether a host may not have those files yet.
-    may_be_in_transit: bool,
-}
-
-impl Changes {
-    /// The models of the batches must have been shared.
-    pub(super) fn new(batches: impl IntoIterator<Item = Batch>, frame: &Frame<'_>) -> Self {
-        let pose = Pose { room_from_scene: frame.room_from_scene, seconds: frame.seconds };
-        let mut changes = Self { pose, edits: Vec::new(), files: Vec::new(), may_be_in_transit: false };
-        for batch in batches {
-            changes.edits.extend(batch.edits);
-            changes.files.extend(batch.models);
-        }
-        changes
-    }
-
-    /// Makes each node wait for the files before it draws this frame.
-    pub(super) fn with_files_in_transit(self) -> Self {
-        Self { may_be_in_transit: !self.files.is_empty(), ..self }
-    }
-
-    /// The show's deadline ends a node that waits here for too long.
-    fn await_files(&self) {
-        while self.may_be_in_transit && self.files.iter().any(|(_, model)| model.file.is_in_transit()) {
-            std::thread::sleep(TRANSIT_POLL_INTERVAL);
-        }
-    }
-}
 
 /// The application has returned edits that do not fit the nodes' copy of the graph.
 #[derive(Debug, thiserror::Error)]
@@ -76,46 +17,97 @@ impl Changes {
 struct ForeignChanges(EditError);
 
 /// Draws a [`Graph`](crate::graph::Graph), with balancing, on any site.
-pub struct GraphRenderer(TreeRenderer);
+///
+/// A renderer of your own can hold one, beside a [`Replica`] in its world and [`Changes`] in its state. It then passes each
+/// call on, as `examples/orrery.rs` does.
+pub struct GraphRenderer(SceneRenderer);
+
+impl GraphRenderer {
+    /// Records a task in which `draw_own` adds opaque surfaces of its own, and returns the triangles of both.
+    ///
+    /// It is called after the graph's sky and opaque surfaces, whose depth it finds in [`Canvas::pass`]. Volumes,
+    /// transparent surfaces and what is fixed to the wall are then drawn over both.
+    pub fn draw_with(
+        &mut self,
+        world: &Replica,
+        changes: &Changes,
+        canvas: &mut Canvas<'_>,
+        draw_own: impl FnOnce(&mut Canvas<'_>) -> Result<u64, Error>,
+    ) -> Result<u64, Error> {
+        self.0.draw_with(&world.scene, &changes.moment, canvas, Some(draw_own))
+    }
+}
 
 impl Renderer for GraphRenderer {
     type World = Replica;
     type State = Changes;
 
     fn new(gpu: &Gpu, world: &Replica, settings: &Settings) -> Result<Self, Error> {
-        let tolerance = if settings.exact { Tolerance::EXACT } else { Tolerance::default() };
-        let options = ModelOptions { tolerance, samples: settings.samples, ..ModelOptions::default() };
-        Ok(Self(TreeRenderer::new(gpu, &world.tree, options, |id| world.file(id))?))
+        let options = Options {
+            mask: world.is_mask,
+            exact: settings.exact,
+            samples: settings.samples,
+            is_split_by_data: settings.is_split_by_data,
+            memory_budget: world.memory_budget,
+        };
+        let requests = open_requests(world.assets.iter().map(|(&id, asset)| (id, asset)), false);
+        let mut renderer = SceneRenderer::new(gpu, options, &world.scene, requests)?;
+        if !world.compiles_on_demand {
+            renderer.expect_any_node(&world.scene);
+        }
+        Ok(Self(renderer))
     }
 
     fn step(world: &mut Replica, changes: &Changes) -> bool {
-        world.refusal = world.tree.apply(&changes.edits).err();
-        world.files.extend(changes.files.iter().cloned());
-        world.files.retain(|&id, _| world.tree.get(id).is_ok_and(|entry| matches!(entry.node, Node::Model { .. })));
-        !changes.edits.is_empty()
+        world.step(&changes.update, &changes.announcements)
     }
 
     fn follow(&mut self, _: &Gpu, world: &Replica, changes: &Changes) -> Result<(), Error> {
         if let Some(refusal) = &world.refusal {
             return Err(ForeignChanges(refusal.clone()).into());
         }
-        changes.await_files();
-        Ok(self.0.follow(&world.tree, &changes.edits, |id| world.file(id))?)
+        self.0.retain_assets(|id| world.assets.contains_key(&id));
+        let announced = changes.announcements.held.iter().map(|(id, asset)| (*id, asset));
+        let requests =
+            open_requests(announced.filter(|&(id, _)| !self.0.knows(id)), changes.announcements.may_be_in_transit);
+        Ok(self.0.follow(&world.scene, &changes.update, requests)?)
     }
 
     fn digest(world: &Replica) -> u64 {
-        world.tree.digest()
+        world.scene.digest()
     }
 
     fn draw(&mut self, world: &Replica, changes: &Changes, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
-        Ok(self.0.draw(canvas, &world.tree, &changes.pose)?)
+        Ok(self.0.draw(&world.scene, &changes.moment, canvas)?)
     }
 
     fn estimate(&self, world: &Replica, changes: &Changes, estimate: &mut Estimate) {
-        let view = estimate.view;
-        let detail = estimate.detail;
-        self.0.loads(&world.tree, &changes.pose, &view, &detail, &mut |load| {
+        let Estimate { view, detail, .. } = *estimate;
+        self.0.estimate(&world.scene, &changes.moment, view, detail, &mut |load| {
             estimate.add_projected([load.min, load.max], load.triangles, load.surface);
         });
+    }
+
+    fn compositing(world: &Replica) -> Result<Compositing, Error> {
+        Ok(match world.scene.partition()? {
+            Partition::Anyhow => Compositing::by(Nearest),
+            Partition::InOrder => Compositing::by(Blend::Over),
+            Partition::Brightest => Compositing::by(Blend::Max),
+        })
+    }
+
+    fn order(&self, world: &Replica, changes: &Changes, view: &View, ranges: &mut [DataRange]) {
+        self.0.order(&world.scene, &changes.moment, *view, ranges);
+    }
+
+    fn resident_bytes(&self) -> u64 {
+        self.0.resident_bytes()
+    }
+
+    fn load_report(&mut self) -> LoadReport {
+        let opening = self.0.poll();
+        let failures =
+            opening.failures.into_iter().map(|(id, error)| (id, cyclorama_files::without_error_numbers(error)));
+        LoadReport { pending: opening.pending, failures: failures.collect() }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use cyclorama_gpu::{COLOR_FORMAT, Gpu, Picture};
+use cyclorama_output::{Blitter, Content, Corrected, Corrector, Overlay, Showing};
 use cyclorama_plan::NodeId;
-use cyclorama_render::{Blitter, COLOR_FORMAT, Content, Corrected, Corrector, Gpu, Overlay, Picture, Showing};
 use cyclorama_site::{Correction, Display, Eye, Projection, Sheet, Site, SiteView, Stereo};
 use glam::DVec3;
 

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use cyclorama_cluster::{Delivery, Member, MemberEvent, Uplink};
-use cyclorama_render::PeerRings;
+use cyclorama_gpu::PeerRings;
 
 use super::machine::{Action, Event, Job, Node};
 use super::pixels::Pixels;
@@ -15,6 +15,7 @@ use super::submission::Timed;
 use super::watchdog::Lane;
 use super::windows::{self, SurfaceEvent, Surfaces};
 use crate::clock::{Clock, ms};
+use crate::delivery::chunks::Fetcher;
 use crate::error::Error;
 use crate::protocol::{Activity, FromNode, Shown, ToNode};
 
@@ -38,6 +39,7 @@ pub(super) struct Driver<'a> {
     pub rings: PeerRings,
     pub clock: Clock,
     pub lane: Lane,
+    pub fetcher: Fetcher,
 }
 
 impl Driver<'_> {
@@ -47,6 +49,7 @@ impl Driver<'_> {
         loop {
             match inputs.recv()? {
                 Incoming::Cluster(MemberEvent::CoordinatorLost, _) => return Ok(()),
+                Incoming::Cluster(MemberEvent::Message(ToNode::Chunk(chunk)), _) => self.fetcher.deliver(chunk),
                 Incoming::Cluster(MemberEvent::Message(message), at) => self.handle(Event::Message(message), at)?,
                 Incoming::Cluster(MemberEvent::PeerLost(peer), at) => {
                     self.rings.clear();
@@ -86,7 +89,7 @@ impl Driver<'_> {
     fn decide(&mut self, mut event: Event<Pixels>, at: Instant) -> Vec<Action<Pixels>> {
         let (step, frame) = match &mut event {
             Event::Message(message) => message.step_of_frame().unzip(),
-            Event::Loaded(hardware, _) => {
+            Event::Loaded(hardware) => {
                 hardware.network_gbit = self.member.network_gbit();
                 (None, None)
             }

@@ -6,8 +6,8 @@
 use std::io;
 use std::sync::Arc;
 
+use cyclorama_gpu::{Image, Layout, PeerRings, SharedImage};
 use cyclorama_pixels::{DamagedPiece, Layer};
-use cyclorama_render::{Image, Layout, PeerRings, SharedImage};
 use serde::{Deserialize, Serialize};
 
 use crate::cbor;
@@ -94,7 +94,7 @@ impl Pixels {
 
 #[cfg(test)]
 mod tests {
-    use cyclorama_render::{Format, Gpu, Transfers};
+    use cyclorama_gpu::{Format, Gpu, Transfers};
 
     use super::*;
 

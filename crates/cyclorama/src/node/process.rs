@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use cyclorama_cluster::{SupervisorLink, Uplink};
+use cyclorama_gpu::{Gpu, PeerRings};
 use cyclorama_plan::NodeId;
-use cyclorama_render::{Gpu, PeerRings};
 
 use super::driver::{Driver, Incoming};
 use super::exit::{exit, tell_and_exit};
@@ -18,6 +18,7 @@ use super::renderer::open_gpu;
 use super::watchdog::{Lane, Watchdog};
 use super::windows::{self, DisplayWindow, Surfaces};
 use crate::clock::Clock;
+use crate::delivery::chunks::Fetcher;
 use crate::erased::RendererFactory;
 use crate::error::Error;
 use crate::protocol::{FromNode, Show, Snapshot, ToNode};
@@ -138,6 +139,17 @@ fn serve_show<T>(
         lane: Lane::default(),
         gpu_lane: Lane::default(),
     };
+    let fetcher = Fetcher::start({
+        let uplink = uplink.clone();
+        let render_lane = render.lane.clone();
+        move |id| {
+            // Drawing that asks for one chunk after another has not hung.
+            if std::thread::current().name() == Some(render_thread::NAME) {
+                render_lane.note_progress();
+            }
+            uplink.send(&FromNode::WantsChunk(id)).ok();
+        }
+    });
     let control = Driver {
         machine: Node::new(node),
         jobs,
@@ -147,6 +159,7 @@ fn serve_show<T>(
         rings: PeerRings::new(gpu),
         clock: Clock::new(show.began),
         lane: Lane::default(),
+        fetcher,
     };
     let lanes = vec![control.lane.clone(), render.lane.clone(), render.gpu_lane.clone()];
     let _watchdog = Watchdog::start(lanes, show.deadline.min(show.stall_timeout), uplink.clone());

@@ -6,9 +6,9 @@ use std::thread::{Builder, Scope, ScopedJoinHandle};
 use std::time::Instant;
 
 use cyclorama_cluster::Uplink;
+use cyclorama_gpu::Gpu;
 use cyclorama_plan::NodeId;
 use cyclorama_platform::{Priority, lower_thread_priority};
-use cyclorama_render::Gpu;
 use cyclorama_site::Site;
 
 use super::driver::Incoming;
@@ -22,6 +22,7 @@ use crate::error::Error;
 use crate::outputs::save_frame;
 use crate::protocol::{Auxiliary, FromNode, Show, Snapshot};
 
+pub(super) const NAME: &str = "render";
 /// As much as a program's main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -36,7 +37,7 @@ pub(super) fn spawn<'scope, T: Send + 'scope>(
     let nodes_here = site.nodes.iter().filter(|other| other.host == site.nodes[node].host).count();
     let fills_cores =
         nodes_here > 1 && std::thread::available_parallelism().is_ok_and(|cores| nodes_here >= cores.get());
-    Builder::new().name("render".into()).stack_size(STACK_BYTES).spawn_scoped(scope, move || {
+    Builder::new().name(NAME.into()).stack_size(STACK_BYTES).spawn_scoped(scope, move || {
         if fills_cores {
             lower_thread_priority(Priority::BelowNormal);
         }

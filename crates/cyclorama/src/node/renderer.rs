@@ -5,16 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use cyclorama_cluster::Uplink;
+use cyclorama_gpu::{Canvas, Commands, Destination, Finished, Gpu, GpuError, Painter, Picture, Readback, TaskView};
 use cyclorama_pixels::Compositing;
 use cyclorama_plan::{NodeId, PieceCosts, Task, ViewId};
-use cyclorama_render::{
-    Canvas, Commands, DataRange, Destination, Finished, Gpu, GpuError, Painter, Picture, Readback, TaskView,
-};
-use cyclorama_site::{PixelRect, Site};
+use cyclorama_site::{DataRange, PixelRect, Site};
 use serde_bytes::ByteBuf;
 
 use super::displays::Displays;
-use super::machine::{Composite, Draw, DrawCost, Event, Job, OperatorTraits, Region, StepRef, Tint};
+use super::machine::{Applied, Composite, Draw, DrawCost, Event, Job, OperatorTraits, Region, StepRef, Tint};
 use super::pieces::{FrameOptions, Pieces, measure_costs};
 use super::pixels::Pixels;
 use super::submission::{Recorded, Submission, Timed, answers};
@@ -26,7 +24,7 @@ use super::windows::{DisplayWindow, Surfaces};
 use crate::application::Estimate;
 use crate::calibration;
 use crate::digest::digest;
-use crate::erased::{DecodedState, DynRenderer, RendererFactory};
+use crate::erased::{DecodedState, DynRenderer, RendererFactory, Turn};
 use crate::error::Error;
 use crate::protocol::{Activity, FrameState, Hardware, Show, Snapshot};
 use crate::tint::tint;
@@ -99,7 +97,7 @@ pub(crate) fn open_gpu(show: &Show, node: NodeId, windows: &[Arc<DisplayWindow>]
     let nodes = &show.site.nodes;
     let earlier_on_its_host = nodes[..node.0].iter().filter(|other| other.host == nodes[node].host).count();
     let windows: Vec<_> = windows.iter().map(|window| window.clone() as _).collect();
-    cyclorama_render::choose_gpu_for(nodes[node].gpu.as_ref(), earlier_on_its_host, &windows)
+    cyclorama_output::choose_gpu_for(nodes[node].gpu.as_ref(), earlier_on_its_host, &windows)
 }
 
 impl NodeRenderer {
@@ -113,7 +111,7 @@ impl NodeRenderer {
         listener: GpuListener,
     ) -> Result<Self, Error> {
         let on_answers = listener.on_answers.clone();
-        cyclorama_render::on_fault(gpu, move |error| on_answers(Err(error)));
+        cyclorama_gpu::on_fault(gpu, move |error| on_answers(Err(error)));
         let app_renderer = (factory.make)(gpu, snapshot, &show.settings)?;
         if show.split.is_sort_last() {
             // Layers take megabytes for a moment, and faulting them in anew would take a quarter of compositing's time.
@@ -161,16 +159,21 @@ impl NodeRenderer {
             piece_costs: self.piece_costs,
             network_gbit: None,
         };
-        let traits = |operator: &Compositing| OperatorTraits {
-            order_matters: operator.order_matters(),
-            is_associative: operator.is_associative(),
-        };
-        Event::Loaded(hardware, self.pieces.compositing().map(traits).unwrap_or_default())
+        Event::Loaded(hardware)
     }
 
     /// Lets one renderer stand in for several nodes.
-    pub fn swap_app_renderer(&mut self, other: &mut Box<dyn DynRenderer>) {
+    pub fn swap_app_renderer(&mut self, other: &mut Box<dyn DynRenderer>) -> Result<(), Error> {
         std::mem::swap(&mut self.app_renderer, other);
+        self.follow_compositing()
+    }
+
+    /// Call it whenever the world has changed.
+    fn follow_compositing(&mut self) -> Result<(), Error> {
+        if self.show.split.is_sort_last() {
+            self.pieces.set_compositing(self.app_renderer.compositing()?);
+        }
+        Ok(())
     }
 
     /// How many submissions it has made, each of which its listener is told of.
@@ -200,10 +203,14 @@ impl NodeRenderer {
         }
         match job {
             Job::Reconfigure(show) => self.reconfigure(*show)?,
-            Job::Step(state) => self.app_renderer.step(&self.gpu, &self.app_renderer.decode(&state)?, None)?,
+            Job::Step(state) => {
+                self.app_renderer.step(&self.gpu, &self.app_renderer.decode(&state)?, None)?;
+                self.follow_compositing()?;
+            }
             Job::Apply(state) => return self.apply(state).map(Some),
             Job::Restore(frame, snapshot) => {
                 self.app_renderer = (self.factory.make)(&self.gpu, &snapshot, &self.show.settings)?;
+                self.follow_compositing()?;
                 return Ok(Some(self.applied(frame, true)));
             }
             Job::Estimate { frame, view } => {
@@ -269,6 +276,7 @@ impl NodeRenderer {
         let decoded = self.app_renderer.decode(&state.state)?;
         if state.steps {
             self.app_renderer.step(&self.gpu, &decoded, state.digest)?;
+            self.follow_compositing()?;
         }
         let frame = state.frame;
         let is_in_step = state.digest.is_none_or(|digest| digest == self.app_renderer.digest());
@@ -281,10 +289,20 @@ impl NodeRenderer {
         Ok(self.applied(frame, is_in_step))
     }
 
-    fn applied(&self, frame: u64, is_in_step: bool) -> Event<Pixels> {
+    fn applied(&mut self, frame: u64, is_in_step: bool) -> Event<Pixels> {
         // The hash is of this node's own copies of the world and of the state.
         let state_hash = format!("{:016x}", digest(&(self.app_renderer.digest(), self.frames[&frame].decoded.hash)));
-        Event::Applied { state_hash, resident_bytes: self.app_renderer.resident_bytes(), is_in_step }
+        let traits = |operator: &Compositing| OperatorTraits {
+            order_matters: operator.order_matters(),
+            is_associative: operator.is_associative(),
+        };
+        Event::Applied(Applied {
+            state_hash,
+            loading: self.app_renderer.load_report(),
+            resident_bytes: self.app_renderer.resident_bytes(),
+            is_in_step,
+            operator: self.pieces.compositing().map(traits).unwrap_or_default(),
+        })
     }
 
     fn estimate(&self, frame: u64, view: ViewId) -> ByteBuf {
@@ -337,7 +355,8 @@ impl NodeRenderer {
             Some((picture, false)) => Destination::Into(picture),
             None => Destination::Target,
         };
-        let record = |canvas: &mut Canvas<'_>| self.app_renderer.draw(&data.decoded, canvas);
+        let record =
+            |canvas: &mut Canvas<'_>| self.app_renderer.draw(Turn { frame, node: task.node }, &data.decoded, canvas);
         let (triangles, mut recording, drawn) = self.painter.draw(job, destination, record)?;
         let mut read = None;
         if let Some(band) = band {
@@ -365,10 +384,12 @@ impl NodeRenderer {
         let job = self.task_view(frame, task.view, task.rect);
         let options = self.frame_options(frame, task.node, draw.allows_shaders);
 
+        let is_translucent = self.pieces.compositing().is_some_and(Compositing::is_translucent);
         let range = data_ranges(&draw.tasks).swap_remove(draw.task);
-        let record = |canvas: &mut Canvas<'_>| self.app_renderer.draw(&self.frames[&frame].decoded, canvas);
-        let (triangles, mut recording, drawn) =
-            self.painter.draw_range(job, range, self.show.settings.is_translucent, record)?;
+        let record = |canvas: &mut Canvas<'_>| {
+            self.app_renderer.draw(Turn { frame, node: task.node }, &self.frames[&frame].decoded, canvas)
+        };
+        let (triangles, mut recording, drawn) = self.painter.draw_range(job, range, is_translucent, record)?;
         let depth = self.pieces.read_depth(&mut recording, &drawn, frame)?;
         let commands = recording.finish();
         let submission = Submission::Range(self.recorded(draw, triangles, begun));

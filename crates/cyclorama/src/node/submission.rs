@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use cyclorama_render::{Finished, GpuError, Readback};
+use cyclorama_gpu::{Finished, GpuError, Readback};
 
 use super::machine::{DrawCost, Event, RunId, StepRef};
 use super::pieces::Outgoing;

@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 
 use cyclorama_cluster::Uplink;
-use cyclorama_render::{Blitter, COLOR_FORMAT, Gpu, Overlay, Picture, Readback};
+use cyclorama_gpu::{COLOR_FORMAT, Gpu, Picture, Readback};
+use cyclorama_output::{Blitter, Overlay};
 use cyclorama_site::{PixelRect, Site};
 use glam::UVec2;
 use image::ExtendedColorType;

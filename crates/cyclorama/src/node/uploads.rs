@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use cyclorama_render::Recording;
+use cyclorama_gpu::Recording;
 
 use super::machine::{Event, StepRef};
 use super::submission::Timed;

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use cyclorama_gpu::{Gpu, Picture};
 use cyclorama_plan::ViewId;
-use cyclorama_render::{Gpu, Picture};
 use cyclorama_site::{Detail, Site, SiteView, View};
 
 use crate::protocol::{FrameState, drawn_size};

@@ -35,6 +35,13 @@ impl Lane {
         self.lock().pop_front();
     }
 
+    /// Times what is being done from now.
+    pub fn note_progress(&self) {
+        if let Some(busy) = self.lock().front_mut() {
+            busy.elapsed = Duration::ZERO;
+        }
+    }
+
     /// Does `work`, which is watched if it has an activity.
     pub fn watch<T>(&self, doing: Option<(Activity, u64)>, work: impl FnOnce() -> T) -> T {
         if let Some((activity, frame)) = doing {

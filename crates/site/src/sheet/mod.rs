@@ -1,5 +1,6 @@
 //! From viewports to views: a sheet for each eye, and for each sheet one view or some faces of a cube.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use glam::{DAffine3, DVec2, DVec3, UVec2};
@@ -54,7 +55,7 @@ impl SiteView {
     /// The image in that frame, given where each viewer's head is.
     pub fn seen(&self, room_from_heads: &[DAffine3], frame: u64) -> View {
         let view = self.cameras[frame as usize % 2].view(room_from_heads[self.viewer], self.view.size);
-        View { is_cube_face: self.face.is_some(), ..view }
+        View { id: self.view.id, is_cube_face: self.face.is_some(), ..view }
     }
 }
 
@@ -171,8 +172,14 @@ impl Site {
         let viewer = &self.viewers[viewport.viewer];
         let view = |camera: Camera, size: UVec2, rect: PixelRect, face: Option<(usize, Tile)>| {
             let cameras = eyes.map(|eye| camera.stereo(eye, viewer.eye_separation));
+            let mut id = DefaultHasher::new();
+            (&display.name, sheet.viewport, sheet.slot as u8, face.map(|(face, _)| face)).hash(&mut id);
             SiteView {
-                view: View { is_cube_face: face.is_some(), ..cameras[0].view(viewer.room_from_head(), size) },
+                view: View {
+                    id: id.finish(),
+                    is_cube_face: face.is_some(),
+                    ..cameras[0].view(viewer.room_from_head(), size)
+                },
                 display: sheet.display,
                 viewport: sheet.viewport,
                 rect,

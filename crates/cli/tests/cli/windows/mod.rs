@@ -111,6 +111,28 @@ fn windows_show_the_wall_and_any_of_them_steers_it() {
 }
 
 #[test]
+fn windows_open_at_once_and_show_progress_until_a_slow_file_is_ready() {
+    let room = Room::new();
+    let Some(desktop) = Desktop::start(&room) else { return };
+    room.run("generate rock.ply --triangles 1000000");
+    let show = "rock.ply --scale 0.3 --balance off";
+    let mut view = room.start(desktop.command(PROGRAM, &format!("view {show}")));
+    let has_model = |frame: &cyclorama::stats::FrameStats| frame.nodes.iter().any(|node| node.triangles > 1000);
+    until(|| room.stats("live.jsonl").iter().any(has_model), || room.read("log"));
+    let frames = room.stats("live.jsonl");
+    let first = frames.iter().position(has_model).unwrap();
+    assert!(first > 3 && frames[first - 1].nodes.iter().all(|node| node.triangles > 0), "no text before frame {first}");
+
+    room.render("out", show);
+    let mut wall = RgbImage::new(SIZE[0], SIZE[1]);
+    wall.copy_from(&room.picture("out/left/00000.png"), 0, 0).unwrap();
+    wall.copy_from(&room.picture("out/right/00000.png"), 192, 0).unwrap();
+    until(|| worst_difference(&screenshot(&room), &wall) <= 1, || "the model is placed otherwise".into());
+    signal(view.0.id(), Signal::INT);
+    assert_eq!(view.exit_code(), Some(0), "{}", room.read("log"));
+}
+
+#[test]
 fn a_display_fills_the_monitor_that_it_names_and_a_covered_one_holds_nothing_up() {
     let room = Room::with_rock();
     let Some(desktop) = Desktop::start(&room) else { return };

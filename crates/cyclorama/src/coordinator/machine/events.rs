@@ -9,6 +9,8 @@ use cyclorama_plan::{Balance, Link, NodeId, Plan, Quality, Strategy};
 
 use super::faults::Failure;
 use crate::clock::Time;
+use crate::delivery::LoadReports;
+use crate::delivery::chunks::ChunkId;
 use crate::protocol::{Auxiliary, FrameState, FromNode, Show, Snapshot, ToNode};
 use crate::report::Report;
 use crate::stats::ScreenStats;
@@ -101,6 +103,8 @@ pub(crate) enum Action {
     /// A line for the log, and the node that it is about.
     Warn(Option<NodeId>, String),
     Inform(Option<NodeId>, String),
+    /// Read a chunk, and send it to the node that has asked for it.
+    SendChunk(Incarnation, ChunkId),
     Reloaded(Result<(), Failure>),
     /// The show is over, and the machine does nothing more.
     End(Result<(), Failure>),
@@ -116,6 +120,7 @@ pub(crate) struct UpdateRequest {
     pub delivered_edition: Option<u64>,
     /// The frames that nodes may still draw, or `None` while a node is joining, since it may work from any earlier one.
     pub unfinished: Option<RangeInclusive<u64>>,
+    pub load_reports: LoadReports,
 }
 
 /// All that is known of a frame that is over.

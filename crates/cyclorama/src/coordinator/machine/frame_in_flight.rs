@@ -8,8 +8,10 @@ use cyclorama_site::Site;
 
 use super::display_clock::{Course, DisplayClock};
 use super::events::{FrameRecord, NodeRecord};
+use super::faults::node_name;
 use super::membership::Membership;
 use crate::clock::{Time, ms};
+use crate::delivery::{LoadReport, LoadReports};
 use crate::protocol::{Estimator, FrameState, Presentation};
 use crate::report::Report;
 
@@ -76,6 +78,15 @@ impl FrameInFlight {
             FrameStatus::Released { .. } => participant.presentation.is_none(),
         };
         self.living_participants(membership).find(owes).map(|(node, _)| node)
+    }
+
+    pub fn load_reports(&self, site: &Site) -> LoadReports {
+        let of_node = |(node, participant): (NodeId, &Option<Participant>)| {
+            let loading = &participant.as_ref()?.report.as_ref()?.loading;
+            (*loading != LoadReport::default()).then(|| (node_name(site, node), loading.clone()))
+        };
+        let by_node = NodeId::all(self.participants.len()).zip(&self.participants).filter_map(of_node).collect();
+        LoadReports { frame: Some(self.state.frame), by_node }
     }
 
     pub fn is_released(&self) -> bool {

@@ -19,6 +19,7 @@ use super::frame_times::FrameTimes;
 use super::membership::Membership;
 use super::planning::{Observation, Planning};
 use crate::clock::{Time, from_ms, ms};
+use crate::delivery::LoadReports;
 use crate::protocol::{Assignment, FrameState, Presentation, ToNode};
 use crate::report::Report;
 
@@ -36,6 +37,8 @@ pub(super) struct Frames {
     /// When a frame that is ready is to be released.
     pub release_due: Option<Time>,
     pub has_recorded_any: bool,
+    /// What nodes had yet to load in the latest frame that was released.
+    pub load_reports: LoadReports,
     /// What the nodes were last sent.
     last_assignment: Option<(Arc<Plan>, Vec<Option<Incarnation>>)>,
     last_release: Option<Time>,
@@ -255,6 +258,7 @@ impl Frames {
             participant.as_ref().and_then(|participant| participant.report.as_ref()).map_or(0.0, Report::busy_ms)
         };
         self.times.observe(frame_ms, frame.participants.iter().map(busy_ms).collect());
+        self.load_reports = frame.load_reports(&context.show.site);
         self.last_release = Some(context.now);
         self.progressed_at = context.uptime;
         true

@@ -93,6 +93,16 @@ impl Coordinator {
                 member.busy_reported_at = Some(context.uptime);
                 self.on_busy(node, frame, activity, elapsed, context)
             }
+            // A node that asks for chunks makes progress, however many it needs.
+            (FromNode::WantsChunk(id), state) => {
+                context.act(Action::SendChunk(incarnation, id));
+                if state == JoinState::Active {
+                    self.frames.progressed_at = context.uptime;
+                } else {
+                    member.since = context.uptime;
+                    self.note_progress_of_start(context);
+                }
+            }
 
             // Joining.
             (FromNode::NeedsRestart, JoinState::Loading) => self.membership.dismiss(node, context),

@@ -241,6 +241,7 @@ impl Coordinator {
             needs_digest: self.updates.needs_digest,
             delivered_edition: self.hosts.delivered_edition(&self.membership, context),
             unfinished: (!has_newcomer).then(|| self.frames.oldest().unwrap_or(frame)..=frame),
+            load_reports: self.frames.load_reports.clone(),
         };
         self.updates.request_update(request, context);
     }

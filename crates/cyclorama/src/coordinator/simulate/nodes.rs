@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use cyclorama_cluster::{Incarnation, PieceId, Uplink};
+use cyclorama_gpu::{Gpu, GpuError};
 use cyclorama_plan::{Factors, NodeId};
-use cyclorama_render::{Gpu, GpuError};
 use cyclorama_site::Site;
 
 use super::queue::{Entry, EventQueue};
@@ -156,7 +156,7 @@ impl Nodes {
             *self.device = Some(Device { gpu, renderer, answers, first_world });
         }
         let mut loaded = self.device().renderer.loaded();
-        if let (Event::Loaded(hardware, _), Some(speed)) = (&mut loaded, self.gpu_speed) {
+        if let (Event::Loaded(hardware), Some(speed)) = (&mut loaded, self.gpu_speed) {
             hardware.is_software = false;
             let Factors { task, constant, relative, pixel } = hardware.factors;
             hardware.factors = Factors {
@@ -178,14 +178,11 @@ impl Nodes {
         if needs_own && app_renderer.is_none() {
             *app_renderer = Some((self.factory.make)(&device.gpu, &device.first_world, &show.settings)?);
         }
-        let mut swap = |device: &mut Device| {
-            if let Some(app_renderer) = app_renderer {
-                device.renderer.swap_app_renderer(app_renderer);
-            }
-        };
-        swap(device);
+        let mut swap =
+            |device: &mut Device| app_renderer.as_mut().map_or(Ok(()), |own| device.renderer.swap_app_renderer(own));
+        swap(device)?;
         let worked = device.work(job);
-        swap(device);
+        swap(device)?;
         worked
     }
 }

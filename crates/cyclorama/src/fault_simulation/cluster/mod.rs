@@ -20,7 +20,7 @@ use crate::fault_simulation::network::Network;
 use crate::fault_simulation::oracle::Oracle;
 use crate::fault_simulation::renderer::{Pixels, Renderer, Violation};
 use crate::fault_simulation::scenario::{Direction, Scenario};
-use crate::node::machine::{Action as NodeAction, Event as NodeEvent, Node, OperatorTraits};
+use crate::node::machine::{Action as NodeAction, Event as NodeEvent, Node};
 use crate::protocol::{FromNode, Hardware, Show};
 
 const LATENCY: Duration = Duration::from_micros(400);
@@ -263,5 +263,5 @@ fn loaded(scenario: &Scenario, node: NodeId) -> NodeEvent<Pixels> {
         is_software: scenario.is_software,
         factors: Factors::SOFTWARE,
     };
-    NodeEvent::Loaded(hardware, OperatorTraits { order_matters: scenario.order_matters, is_associative: true })
+    NodeEvent::Loaded(hardware)
 }

@@ -9,6 +9,7 @@ use cyclorama_plan::{NodeId, StepId, Task, TileId, ViewId};
 use cyclorama_site::PixelRect;
 use serde_bytes::ByteBuf;
 
+use crate::delivery::LoadReport;
 use crate::protocol::{Activity, FrameState, FromNode, Hardware, SharedBytes, Show, Shown, Snapshot, ToNode};
 
 /// One run through the schedule of a tile. A tile has a second run if its destination must recover it.
@@ -33,6 +34,16 @@ pub(crate) struct OperatorTraits {
     pub is_associative: bool,
 }
 
+/// How the world and its renderer stand after a frame's state.
+#[derive(Default)]
+pub(crate) struct Applied {
+    pub state_hash: String,
+    pub resident_bytes: u64,
+    pub is_in_step: bool,
+    pub operator: OperatorTraits,
+    pub loading: LoadReport,
+}
+
 /// Something that has happened. The time that comes with an event is when its work ended.
 pub(crate) enum Event<P> {
     Message(ToNode),
@@ -46,12 +57,8 @@ pub(crate) enum Event<P> {
     PeerLost(Incarnation),
 
     // Each of the rest answers an action.
-    Loaded(Hardware, OperatorTraits),
-    Applied {
-        state_hash: String,
-        resident_bytes: u64,
-        is_in_step: bool,
-    },
+    Loaded(Hardware),
+    Applied(Applied),
     Estimated {
         frame: u64,
         view: ViewId,

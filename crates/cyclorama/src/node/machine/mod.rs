@@ -21,7 +21,8 @@ use cyclorama_cluster::Incarnation;
 use cyclorama_plan::NodeId;
 
 pub(crate) use self::events::{
-    Action, Band, Composite, Draw, DrawCost, Event, Job, OperatorTraits, Outlet, Region, Route, RunId, StepRef, Tint,
+    Action, Applied, Band, Composite, Draw, DrawCost, Event, Job, OperatorTraits, Outlet, Region, Route, RunId,
+    StepRef, Tint,
 };
 use self::frame::{FrameInFlight, FrameStatus, Piece};
 use self::role::Role;
@@ -103,15 +104,12 @@ impl<P> Node<P> {
             Event::PeerLost(peer) => {
                 self.lost_peers.insert(peer);
             }
-            Event::Loaded(hardware, operator) => {
+            Event::Loaded(hardware) => {
                 self.world = World::InStep;
-                self.operator = operator;
                 self.is_software = hardware.is_software;
                 actions.push(Action::SendUp(FromNode::Loaded(hardware)));
             }
-            Event::Applied { state_hash, resident_bytes, is_in_step } => {
-                self.on_applied(state_hash, resident_bytes, is_in_step, actions);
-            }
+            Event::Applied(applied) => self.on_applied(applied, actions),
             Event::Estimated { frame, view, loads, took } => {
                 answered(&mut self.frames, frame).add_span(Phase::Estimate, now, took);
                 actions.push(Action::SendUp(FromNode::Estimate { frame, view, loads }));
@@ -194,7 +192,8 @@ impl<P> Node<P> {
         presenting.expect("a frame lasts until its actions are answered")
     }
 
-    fn on_applied(&mut self, state_hash: String, resident_bytes: u64, is_in_step: bool, actions: &mut Vec<Action<P>>) {
+    fn on_applied(&mut self, applied: Applied, actions: &mut Vec<Action<P>>) {
+        let Applied { state_hash, resident_bytes, is_in_step, operator, loading } = applied;
         let frame = self.frames.back_mut().expect("a frame's state was being applied");
         let number = frame.number();
         if frame.state.digest.take().is_some() {
@@ -205,6 +204,9 @@ impl<P> Node<P> {
             return;
         }
         self.world = World::InStep;
+        // Only a step changes the operator, and that waits until all earlier frames are submitted.
+        self.operator = operator;
+        frame.report.loading = loading;
         frame.report.state_hash = state_hash;
         frame.report.resident_bytes = resident_bytes;
         for estimator in frame.state.estimators.iter().filter(|estimator| estimator.node == self.id) {

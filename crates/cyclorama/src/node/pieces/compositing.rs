@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use cyclorama_gpu::{Format, Image, Layout, Recording};
 use cyclorama_pixels::{BuiltIn, DamagedPiece, Layer, Strips};
-use cyclorama_render::{Format, Image, Layout, Recording};
 
 use super::{FrameOptions, Outgoing, Pieces};
 use crate::error::Error;

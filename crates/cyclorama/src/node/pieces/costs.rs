@@ -3,9 +3,9 @@
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use cyclorama_gpu::{Drawn, Finished, Format, Gpu, GpuError, Layout, Painter, Picture, Recording};
 use cyclorama_pixels::RowsMut;
 use cyclorama_plan::{PieceCosts, PixelCosts};
-use cyclorama_render::{Drawn, Finished, Format, Gpu, GpuError, Layout, Painter, Picture, Recording};
 use cyclorama_site::PixelRect;
 
 use super::{FrameOptions, Pieces};

@@ -14,12 +14,12 @@ mod costs;
 
 use std::sync::Arc;
 
-use cyclorama_pixels::{BuiltIn, Compositing, DamagedPiece, OpaqueLayer};
-use cyclorama_platform::SharedMemory;
-use cyclorama_render::{
+use cyclorama_gpu::{
     Compressed, Drawn, Format, Gpu, GpuError, Image, Layout, Painter, Picture, Place, Plane, Readback, Recording,
     Transfers,
 };
+use cyclorama_pixels::{BuiltIn, Compositing, DamagedPiece, OpaqueLayer};
+use cyclorama_platform::SharedMemory;
 use cyclorama_site::PixelRect;
 
 pub(super) use self::costs::measure_costs;
@@ -108,6 +108,11 @@ impl Pieces {
 
     pub fn compositing(&self) -> Option<&Compositing> {
         self.compositing.as_ref()
+    }
+
+    /// Changes the operator of a sort-last split.
+    pub fn set_compositing(&mut self, compositing: Compositing) {
+        self.compositing = Some(compositing);
     }
 
     pub fn retire(&mut self, frame: u64) {

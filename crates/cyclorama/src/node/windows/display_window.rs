@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use cyclorama_render::OutputOptions;
+use cyclorama_output::OutputOptions;
 use glam::UVec2;
 use winit::event::WindowEvent;
 use winit::raw_window_handle::{
@@ -82,7 +82,7 @@ impl DisplayWindow {
     }
 }
 
-impl cyclorama_render::Window for DisplayWindow {
+impl cyclorama_output::Window for DisplayWindow {
     fn options(&self) -> OutputOptions {
         self.options
     }

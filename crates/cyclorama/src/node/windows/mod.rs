@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use cyclorama_cluster::Uplink;
-use cyclorama_render::OutputOptions;
+use cyclorama_output::OutputOptions;
 use cyclorama_site::{Display, Site, Stereo, Window as SiteWindow};
 use glam::{DVec2, Vec2};
 use winit::application::ApplicationHandler;

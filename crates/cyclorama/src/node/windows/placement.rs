@@ -7,7 +7,7 @@ use std::mem::{Discriminant, discriminant};
 use std::sync::Arc;
 use std::time::Duration;
 
-use cyclorama_render::Window as _;
+use cyclorama_output::Window as _;
 use cyclorama_site::Choice;
 use glam::{IVec2, UVec2};
 use winit::dpi::{PhysicalPosition, PhysicalSize};

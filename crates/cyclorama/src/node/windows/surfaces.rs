@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cyclorama_render::{CALIBRATION_FRAMES, Gpu, Output, PendingPresent, Picture};
+use cyclorama_gpu::{Gpu, Picture};
+use cyclorama_output::{CALIBRATION_FRAMES, Output, PendingPresent};
 use cyclorama_site::Site;
 use glam::UVec2;
 

@@ -1,0 +1,309 @@
+//! The layout of a prepared model. A prepared volume has the same header, blobs and stamps.
+//!
+//! ```text
+//! header | pages and mipmaps ... | nodes | groups | meshlets | instances | directory
+//! ```
+//!
+//! Everything after the header is a [`Blob`] with a checksum of its own, and there are no gaps. Numbers are in the
+//! byte order of the machine; the version reads as another number on a machine of the other order.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{DVec3, Vec2, Vec3};
+use serde::{Deserialize, Serialize};
+
+use crate::bounds::{Bounds, Deviation, Extent};
+use crate::model::{Joint, Material, Track};
+
+pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
+/// Raise this whenever preparing gives other bytes for the same file.
+pub(crate) const VERSION: u64 = 6;
+/// A set of a group's meshlets fits a `u64`.
+pub(crate) const MAX_GROUP_MESHLETS: usize = 64;
+const BLOB_ALIGNMENT: usize = 8;
+
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+pub(crate) struct Header {
+    pub magic: [u8; 8],
+    pub version: u64,
+    pub directory: Blob,
+}
+
+/// A run of bytes in the file.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+pub(crate) struct Blob {
+    pub offset: u64,
+    /// Without the padding that follows.
+    pub len: u64,
+    /// With the padding.
+    pub checksum: u64,
+}
+
+impl Blob {
+    #[cfg(test)]
+    pub fn range(&self) -> Range<usize> {
+        self.offset as usize..(self.offset + self.len) as usize
+    }
+
+    /// Saturates, so that a damaged length lands outside the file.
+    pub fn padded_end(&self) -> u64 {
+        self.offset.saturating_add(self.len).checked_next_multiple_of(BLOB_ALIGNMENT as u64).unwrap_or(u64::MAX)
+    }
+}
+
+pub(crate) fn checksum(hasher: &blake3::Hasher) -> u64 {
+    bytemuck::pod_read_unaligned(&hasher.finalize().as_bytes()[..8])
+}
+
+/// Writes blobs one after another.
+pub(crate) struct BlobWriter<W> {
+    pub out: W,
+    pub offset: u64,
+}
+
+impl<W: Write> BlobWriter<W> {
+    pub fn push(&mut self, bytes: &[u8]) -> io::Result<Blob> {
+        let padding = &[0; BLOB_ALIGNMENT][..bytes.len().next_multiple_of(BLOB_ALIGNMENT) - bytes.len()];
+        let checksum = checksum(blake3::Hasher::new().update(bytes).update(padding));
+        let blob = Blob { offset: self.offset, len: bytes.len() as u64, checksum };
+        self.out.write_all(bytes)?;
+        self.out.write_all(padding)?;
+        self.offset = blob.padded_end();
+        Ok(blob)
+    }
+}
+
+impl<'a> BlobWriter<BufWriter<&'a File>> {
+    /// Begins an asset in an empty file, with room for its header.
+    pub fn begin(file: &'a File) -> io::Result<Self> {
+        let mut writer = Self { out: BufWriter::with_capacity(1 << 20, file), offset: 0 };
+        writer.push(bytemuck::bytes_of(&Header::zeroed()))?;
+        Ok(writer)
+    }
+
+    /// Ends the asset with its directory, and fills in its header.
+    pub fn finish(mut self, magic: [u8; 8], directory: &impl Serialize) -> io::Result<()> {
+        let mut encoded = Vec::new();
+        ciborium::into_writer(directory, &mut encoded).map_err(io::Error::other)?;
+        let header = Header { magic, version: VERSION, directory: self.push(&encoded)? };
+        self.out.flush()?;
+        self.out.get_ref().write_all_at(bytemuck::bytes_of(&header), 0)
+    }
+}
+
+/// Everything small, as CBOR.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Directory {
+    pub parts: Vec<Part>,
+    pub materials: Vec<Material>,
+    pub images: Vec<Image>,
+    pub joints: Vec<Joint>,
+    pub tracks: Vec<Track>,
+    pub nodes: Blob,
+    pub groups: Blob,
+    pub meshlets: Blob,
+    pub instances: Blob,
+    pub triangles: u64,
+    pub points: u64,
+    pub bounds: Option<Bounds>,
+    /// What a start view should frame, if that is less than `bounds`.
+    pub bulk: Option<Bounds>,
+    pub warnings: Vec<String>,
+    pub sources: Vec<Stamp>,
+}
+
+/// The state of a file that an asset was read from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    /// Not a `PathBuf`, which serde refuses unless it is UTF-8.
+    path: std::ffi::OsString,
+    /// `None` for a file that is missing.
+    size_and_time: Option<(u64, std::time::Duration)>,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Self {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let size_and_time = path.metadata().ok().map(|metadata| {
+            let time = metadata.modified().unwrap_or(std::time::UNIX_EPOCH);
+            (metadata.len(), time.duration_since(std::time::UNIX_EPOCH).unwrap_or_else(|early| early.duration()))
+        });
+        Self { path: path.into(), size_and_time }
+    }
+
+    pub fn path(&self) -> &Path {
+        self.path.as_ref()
+    }
+
+    pub fn is_current(&self) -> bool {
+        *self == Self::of(self.path())
+    }
+}
+
+/// A mesh after preparing, or its closed or its open shells, with all its levels of detail.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Part {
+    /// Index into [`Prepared::materials`](crate::Prepared::materials).
+    pub material: u32,
+    /// What its vertices hold.
+    pub layout: Layout,
+    /// Whether its triangles are so small that lighting their corners is enough.
+    pub dense: bool,
+    /// Whether its vertices have colours of their own.
+    pub colored: bool,
+    /// Whether all its shells are closed and wound outwards.
+    pub closed: bool,
+    /// Its groups in the model's table.
+    pub groups: Range<u32>,
+    /// Its instances in the model's table.
+    pub instances: Range<u32>,
+    pub(crate) origin: DVec3,
+    pub(crate) extent: Extent,
+    /// The root of each level of detail, finest first.
+    pub(crate) roots: Range<u32>,
+}
+
+/// What a page stores of each vertex. Each layout starts with the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Layout {
+    /// Position and normal.
+    Plain,
+    /// Colour too.
+    Colored,
+    /// The same, for the two ends of one segment after another. There are no triangles.
+    Lines,
+    /// Colour and a radius. There are no triangles.
+    Points,
+    /// Colour and texture coordinates.
+    Textured,
+}
+
+impl Layout {
+    /// Whether its vertices are the corners of triangles, and not points or the ends of lines.
+    pub const fn has_faces(self) -> bool {
+        !matches!(self, Self::Lines | Self::Points)
+    }
+
+    /// Bytes per vertex.
+    pub const fn stride(self) -> usize {
+        match self {
+            Self::Plain => 16,
+            Self::Colored | Self::Lines => 20,
+            Self::Points => 24,
+            Self::Textured => size_of::<Vertex>(),
+        }
+    }
+}
+
+/// A vertex with every attribute. A page holds a prefix of each, then three `u16` per triangle.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+pub(crate) struct Vertex {
+    /// Relative to the part's origin.
+    pub position: Vec3,
+    /// Three signed 10-bit numbers, X lowest. Zero for a point that has none.
+    pub normal: u32,
+    /// sRGB colour and linear alpha.
+    pub color: [u8; 4],
+    /// Texture coordinates, or a point's radius in X.
+    pub uv: Vec2,
+}
+
+pub(crate) fn pack_normal(normal: Vec3) -> u32 {
+    // Dividing by the largest component first keeps the length of a tiny or huge vector representable.
+    let unit = (normal / normal.abs().max_element()).normalize_or_zero();
+    let [x, y, z] = (unit * 511.0).round().as_ivec3().to_array().map(|n| n as u32 & 0x3ff);
+    x | y << 10 | z << 20
+}
+
+pub(crate) fn unpack_normal(packed: u32) -> Vec3 {
+    Vec3::from([22, 12, 2].map(|shift| ((packed << shift) as i32 >> 22) as f32)) / 511.0
+}
+
+/// A patch of triangles, of points, or of the ends of lines.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+pub struct Meshlet {
+    /// The box around it.
+    pub extent: Extent,
+    pub(crate) cone_axis: Vec3,
+    /// The sine of the widest angle between the axis and a triangle's normal; 1 if the cone is useless.
+    pub(crate) cone_cutoff: f32,
+    /// The group that it was simplified from, or [`Meshlet::ORIGINAL`].
+    pub(crate) finer: u32,
+    /// The first of them in the page.
+    pub first: u16,
+    /// How many it has.
+    pub count: u16,
+}
+
+impl Meshlet {
+    pub(crate) const ORIGINAL: u32 = u32::MAX;
+}
+
+/// Neighbouring meshlets that are simplified together, and that share one page.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+pub struct Group {
+    pub(crate) page: Blob,
+    /// What drawing its simplified form instead would cost. Infinite where there is none.
+    pub(crate) coarser: Deviation,
+    pub(crate) first_meshlet: u32,
+    pub(crate) meshlet_count: u32,
+    /// How many vertices its page starts with.
+    pub vertex_count: u32,
+}
+
+impl Group {
+    /// The size of its page.
+    pub fn page_bytes(&self) -> u64 {
+        self.page.len
+    }
+}
+
+/// A box in the hierarchy over the groups of one level.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+pub(crate) struct Node {
+    pub extent: Extent,
+    /// Encloses [`Group::coarser`] of every group below.
+    pub coarser: Deviation,
+    /// The first child, or the group of a leaf.
+    pub first: u32,
+    /// Zero for a leaf.
+    pub children: u32,
+    /// Triangles or points below.
+    pub elements: u32,
+}
+
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+pub(crate) struct StoredInstance {
+    pub joint_from_mesh: [f64; 12],
+    /// Past the last joint when there is none.
+    pub joint: u64,
+}
+
+/// An RGBA8 image with its mipmaps.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Image {
+    /// Of the largest level.
+    pub size: [u32; 2],
+    /// Whether its colours are sRGB-encoded.
+    pub srgb: bool,
+    pub(crate) levels: Vec<Blob>,
+}
+
+impl Image {
+    /// How many levels it has, down to one texel.
+    pub fn level_count(&self) -> u32 {
+        self.levels.len() as u32
+    }
+}

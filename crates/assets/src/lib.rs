@@ -1,0 +1,46 @@
+//! Users' files, made ready to draw: models, volumes, pictures and text. No GPU, no network.
+//!
+//! [`read`] checks a file. Preparing trusts what was read and writes a flat file, which a [`Cache`] keeps. A [`Prepared`]
+//! opens that of a model or a picture, and a [`Bricked`](volume::Bricked) that of a volume. A [`Selection`] says what a
+//! task draws of some models, and [`loads`] what that costs.
+
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
+mod animation;
+mod bounds;
+mod bulk;
+mod cache;
+mod error;
+mod file;
+mod format;
+pub mod generate;
+mod loads;
+mod mix;
+pub mod model;
+mod picture;
+mod placed;
+mod prepare;
+mod prepared;
+mod ranges;
+pub mod read;
+mod rest;
+mod select;
+mod srgb;
+#[cfg(test)]
+mod tests;
+pub mod text;
+pub mod volume;
+
+pub use bounds::{Bounds, Extent, largest_stretch};
+pub use cache::{Cache, Packable};
+pub use error::Error;
+pub use file::{AssetFile, RemoteFile, Span};
+pub use format::{Group, Image, Layout, Meshlet, Part};
+pub use loads::{Load, loads};
+pub use mix::mix;
+pub use picture::PictureKind;
+pub use placed::{DEFAULT_ERROR_PX, PlacedModel, Tolerance};
+pub use prepare::Progress;
+pub use prepared::Prepared;
+pub use ranges::ModelRange;
+pub use select::{MarkSize, Pick, Placement, Query, Selection};

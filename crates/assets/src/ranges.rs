@@ -1,0 +1,136 @@
+//! What of some models lies in a range of the data.
+//!
+//! Instances are lined up as a k-d tree orders them, each as long as it has triangles or points. Within an instance,
+//! each level's groups follow in the order of their own tree. So a range is compact, at every level of detail.
+
+use std::ops::Range;
+
+use cyclorama_site::DataRange;
+use glam::DAffine3;
+
+use crate::format::Node;
+use crate::prepare::spatial;
+use crate::{Bounds, Prepared, animation};
+
+/// A model is described in about this many boxes, unless it has more instances.
+const WEIGHED_BOXES: usize = 256;
+
+/// One range of the data of some models. It does not depend on where they are placed.
+#[derive(Debug)]
+pub struct ModelRange {
+    /// Which range it is.
+    pub range: DataRange,
+    /// Where each instance starts and ends in the data, by model and instance.
+    shares: Vec<Vec<[f64; 2]>>,
+}
+
+impl ModelRange {
+    /// Lines the models' instances up.
+    pub fn new(models: &[&Prepared], range: DataRange) -> Self {
+        let mut placed = Vec::new();
+        for (index, model) in models.iter().enumerate() {
+            let model_from_joint = animation::model_from_joints(&model.directory().joints, &[], 0.0);
+            for (part, at) in model.parts().iter().flat_map(|part| part.instances.clone().map(move |at| (part, at))) {
+                let instance = &model.instances()[at as usize];
+                let carrier = model_from_joint.get(instance.joint as usize).unwrap_or(&DAffine3::IDENTITY);
+                let center = (*carrier * DAffine3::from_cols_array(&instance.joint_from_mesh))
+                    .transform_point3(part.origin + part.extent.center.as_dvec3());
+                let elements = model.nodes().get(part.roots.start as usize).map_or(0, |root| root.elements);
+                placed.push((center, index, at as usize, u64::from(elements.max(1))));
+            }
+        }
+        let origin = placed.first().map(|first| first.0).unwrap_or_default();
+        spatial::sort(&mut placed, 1, &|instance| (instance.0 - origin).as_vec3());
+        let mut shares: Vec<_> = models.iter().map(|model| vec![[0.0; 2]; model.instances().len()]).collect();
+        let (total, mut before) = (placed.iter().map(|instance| instance.3).sum::<u64>(), 0);
+        for (_, model, at, elements) in placed {
+            shares[model][at] = [before, before + elements].map(|end| end as f64 / total as f64);
+            before += elements;
+        }
+        Self { range, shares }
+    }
+
+    /// The part of an instance that lies in the range, within 0 to 1.
+    pub(crate) fn share(&self, model: u32, instance: u32) -> Option<Range<f64>> {
+        let range = &self.range;
+        let [start, end] = self.shares[model as usize][instance as usize];
+        let within = |cut: f64| ((cut - start) / (end - start)).clamp(0.0, 1.0);
+        Some(within(range.span().start)..within(range.span().end)).filter(|share| !share.is_empty())
+    }
+
+    /// By model and group, whether the range can ever draw it.
+    pub fn groups(&self, models: &[&Prepared]) -> Vec<Vec<bool>> {
+        fn mark(model: &Prepared, node: &Node, wanted: Range<i64>, marks: &mut [bool]) {
+            match node.children {
+                _ if !meets(node, &wanted) => {}
+                0 => marks[node.first as usize] = true,
+                _ => children(model, node, wanted).for_each(|(child, wanted)| mark(model, child, wanted, marks)),
+            }
+        }
+        let of_model = |(index, model): (u32, &&Prepared)| {
+            let mut marks = vec![false; model.groups().len()];
+            for part in model.parts() {
+                for share in part.instances.clone().filter_map(|instance| self.share(index, instance)) {
+                    for root in part.roots.clone().map(|root| &model.nodes()[root as usize]) {
+                        mark(model, root, elements(root, &share), &mut marks);
+                    }
+                    if share == (0.0..1.0) {
+                        break;
+                    }
+                }
+            }
+            marks
+        };
+        (0..).zip(models).map(of_model).collect()
+    }
+}
+
+impl Prepared {
+    /// Reports where its data lies at rest, as boxes in its own coordinates with their numbers of triangles or points.
+    pub fn weigh(&self, mut report: impl FnMut(Bounds, u32)) {
+        let model_from_joint = animation::model_from_joints(&self.directory().joints, &[], 0.0);
+        let boxes_each = (WEIGHED_BOXES / self.instances().len().max(1)).max(1) as u32;
+        for part in self.parts() {
+            let Some(root) = self.nodes().get(part.roots.start as usize) else { continue };
+            for instance in part.instances.clone().map(|at| &self.instances()[at as usize]) {
+                let carrier = model_from_joint.get(instance.joint as usize).unwrap_or(&DAffine3::IDENTITY);
+                let model_from_mesh = *carrier * DAffine3::from_cols_array(&instance.joint_from_mesh);
+                let mut pending = vec![root];
+                while let Some(node) = pending.pop() {
+                    if node.children > 0 && node.elements > root.elements / boxes_each {
+                        pending.extend(&self.nodes()[node.first as usize..][..node.children as usize]);
+                        continue;
+                    }
+                    let center = part.origin + node.extent.center.as_dvec3();
+                    let half = node.extent.half.as_dvec3();
+                    let bounds = Bounds { min: center - half, max: center + half };
+                    report(bounds.transformed(&model_from_mesh), node.elements);
+                }
+            }
+        }
+    }
+}
+
+/// The elements of a level that lie in a share of it.
+pub(crate) fn elements(root: &Node, share: &Range<f64>) -> Range<i64> {
+    let at = |part: f64| (part * f64::from(root.elements)) as i64;
+    at(share.start)..at(share.end)
+}
+
+/// Whether any group below a node is among the `wanted` elements, counted from its first. A group goes by its middle.
+pub(crate) fn meets(node: &Node, wanted: &Range<i64>) -> bool {
+    let elements = i64::from(node.elements);
+    if node.children == 0 { wanted.contains(&(elements / 2)) } else { wanted.start < elements && wanted.end > 0 }
+}
+
+/// A node's children, each with `wanted` counted from its own first element.
+pub(crate) fn children<'a>(
+    model: &'a Prepared,
+    node: &Node,
+    wanted: Range<i64>,
+) -> impl Iterator<Item = (&'a Node, Range<i64>)> + use<'a> {
+    model.nodes()[node.first as usize..][..node.children as usize].iter().scan(wanted, |wanted, child| {
+        let elements = i64::from(child.elements);
+        Some((child, std::mem::replace(wanted, wanted.start - elements..wanted.end - elements)))
+    })
+}

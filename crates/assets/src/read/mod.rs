@@ -1,0 +1,98 @@
+//! Model files into [`Model`]s. Everything that a file says is checked here, so later stages need not.
+
+mod error;
+mod faces;
+mod files;
+mod format;
+mod gltf;
+mod images;
+mod limits;
+mod lines;
+mod obj;
+mod picture;
+mod ply;
+mod polygon;
+mod stl;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod text;
+mod vertices;
+mod volume;
+mod xyz;
+
+use std::path::{Path, PathBuf};
+
+pub use self::error::ReadError;
+use self::error::{Result, invalid};
+use self::files::SideFiles;
+use self::format::Format;
+pub use self::picture::{Crop, Picture, is_picture, read_picture};
+pub use self::summary::Summary;
+pub use self::volume::{
+    RawLayout, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume, volume_from_array,
+};
+use crate::model::Model;
+
+const MOST_WARNINGS: usize = 50;
+
+/// What a model may do beyond the defaults.
+#[derive(Debug, Default, Clone)]
+pub struct ReadOptions {
+    /// Folders beyond the model's own in or below which it may refer to files.
+    pub allowed_folders: Vec<PathBuf>,
+}
+
+/// Reads a model, in the format that its extension names. It has at least one triangle, line or point.
+pub fn read(path: &Path, options: &ReadOptions) -> Result<Model, ReadError> {
+    Ok(read_contents(path, options).map_err(|cause| ReadError::new(path, cause))?.model)
+}
+
+/// Reads a model and measures it.
+pub fn inspect(path: &Path, options: &ReadOptions) -> Result<Summary, ReadError> {
+    read_contents(path, options).map(Summary::of).map_err(|cause| ReadError::new(path, cause))
+}
+
+/// What the reader of each format returns.
+struct Contents {
+    model: Model,
+    /// The file's own count, where seams and materials make the model's differ from it.
+    listed_vertices: Option<u64>,
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn refuse_pointer(bytes: &[u8]) -> Result<()> {
+    if bytes.starts_with(b"version https://git-lfs") {
+        return Err(invalid!("it is a Git LFS pointer in place of the model; fetch that with git lfs pull"));
+    }
+    Ok(())
+}
+
+fn read_contents(path: &Path, options: &ReadOptions) -> Result<Contents> {
+    let format = Format::of(path)?;
+    let mut files = SideFiles::of(path, options)?;
+    let bytes = files::read(path)?;
+    let mut contents = match format {
+        Format::Ply => ply::read(&bytes, &mut files)?,
+        Format::Gltf => gltf::read(&bytes, &mut files)?,
+        Format::Obj => obj::read(&bytes, &mut files)?,
+        Format::Stl => stl::read(&bytes)?,
+        Format::Table => xyz::read(&bytes, path)?,
+    };
+    contents.model.side_files = files.finish()?;
+    vertices::drop_blank_colors(&mut contents.model.meshes);
+    let warnings = &mut contents.model.warnings;
+    if contents.model.instances.is_empty() {
+        let hint = warnings.iter().find(|warning| warning.contains("left out")).map(|warning| format!(": {warning}"));
+        return Err(invalid!("it holds no triangles, lines or points{}", hint.unwrap_or_default()));
+    }
+    warnings.dedup();
+    if warnings.len() > MOST_WARNINGS {
+        let others = warnings.drain(MOST_WARNINGS..).count();
+        warnings.push(format!("{others} more warnings are not shown"));
+    }
+    Ok(contents)
+}

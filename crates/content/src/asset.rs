@@ -1,0 +1,84 @@
+//! Assets: the prepared data of items.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use cyclorama_assets::{Bounds, Packable, Span};
+use cyclorama_scene::Anchor;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+/// A hash of an asset, so that items which show the same data share it on the GPU.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct AssetId(u64);
+
+/// How something can be divided in a split by data. Each way asks more than the one before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Partition {
+    /// It is opaque. Any part of it may fall to any range, and the nearest pixel shows.
+    #[default]
+    Anyhow,
+    /// It is blended. Each range is a box of space, and the boxes are blended in order.
+    InOrder,
+    /// Each range is a box of space, and the brightest pixel shows. Nothing else can be shown with it.
+    Brightest,
+}
+
+/// What every process knows of an asset without opening it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    /// The name of its kind.
+    pub kind: String,
+    /// The box around it, in its own coordinates.
+    pub bounds: Bounds,
+    /// The part of that box that a start view should frame.
+    pub bulk: Bounds,
+    /// Whether it changes with time.
+    pub is_animated: bool,
+    /// How it can be divided while it has its full opacity.
+    pub partition: Partition,
+    /// What it is fixed to, unless its item says otherwise.
+    pub anchor: Option<Anchor>,
+    /// What only its kind understands, as CBOR.
+    details: ByteBuf,
+}
+
+/// An item's data as the coordinator has prepared it.
+#[derive(Debug, Clone)]
+pub struct PreparedAsset {
+    /// What nodes are told of it.
+    pub description: Description,
+    /// Where its bulk data lies, if it has any.
+    pub span: Option<Span>,
+    /// What the user should hear.
+    pub warnings: Vec<String>,
+}
+
+impl PreparedAsset {
+    /// An asset that is opaque and still. `details` are for its kind, when a node opens it.
+    pub fn new(kind: &str, bounds: Bounds, span: Option<Span>, details: &impl Serialize) -> Self {
+        let mut description = Description { kind: kind.to_owned(), bounds, bulk: bounds, ..Description::default() };
+        ciborium::into_writer(details, &mut *description.details).expect("details are plain data");
+        Self { description, span, warnings: Vec::new() }
+    }
+
+    /// The same for all assets that hold the same.
+    pub fn id(&self) -> AssetId {
+        let mut hasher = DefaultHasher::new();
+        (&self.description.kind, &self.description.details, self.span.as_ref().map(Span::checksum)).hash(&mut hasher);
+        AssetId(hasher.finish())
+    }
+}
+
+impl Description {
+    /// What its kind gave to [`PreparedAsset::new`].
+    pub(crate) fn details<T: DeserializeOwned>(&self) -> T {
+        ciborium::from_reader(&self.details[..]).expect("a show's processes are one build")
+    }
+}
+
+impl Packable for PreparedAsset {
+    fn span_mut(&mut self) -> Option<&mut Span> {
+        self.span.as_mut()
+    }
+}

@@ -1,0 +1,125 @@
+//! The one list of a task's draws, of all kinds of content.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use cyclorama_scene::{Anchor, Placement};
+use cyclorama_site::PixelRect;
+
+use crate::pipelines::Volumes;
+
+/// The parts of a task, in the order in which they are drawn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// The sky, behind all else.
+    Background,
+    /// Surfaces that write depth.
+    Opaque,
+    /// All volumes together, as far as the opaque surfaces.
+    Volume,
+    /// Blended surfaces from far to near, each dimmed by the volumes in front of it.
+    Transparent,
+    /// What is fixed to the wall, in front of all else.
+    Overlay,
+}
+
+impl Phase {
+    /// The phase of a surface that is fixed to `anchor`.
+    pub fn of(anchor: Anchor, is_blended: bool) -> Self {
+        match anchor {
+            Anchor::Sky | Anchor::Dome => Self::Background,
+            Anchor::Wall => Self::Overlay,
+            _ if is_blended => Self::Transparent,
+            _ => Self::Opaque,
+        }
+    }
+}
+
+/// Some draws of one kind that follow each other.
+pub(crate) struct Run {
+    pub phase: Phase,
+    /// The bits of the squared distance from the eye, which sort as positive floats do. An opaque run has none, and so
+    /// comes first.
+    far_to_near: Option<Reverse<u32>>,
+    pub kind: usize,
+    pub draws: Range<usize>,
+}
+
+/// The volumes of a task, as shaders read them.
+pub(crate) struct Medium {
+    pub volumes: Volumes,
+    pub binding: wgpu::BindGroup,
+}
+
+/// What kinds of content add their draws to. One value serves task after task, to reuse its memory.
+#[derive(Default)]
+pub struct DrawList {
+    runs: Vec<Run>,
+    /// The kind that is adding its draws.
+    pub(crate) kind: usize,
+    /// The pixels that the draws may cover.
+    pub(crate) covered: PixelRect,
+    pub(crate) medium: Option<Medium>,
+}
+
+impl DrawList {
+    pub(crate) fn clear(&mut self) {
+        self.runs.clear();
+        self.covered = PixelRect::default();
+        self.medium = None;
+    }
+
+    /// Adds draws that write depth. They keep their order.
+    pub fn add_opaque(&mut self, placement: &Placement, draws: Range<usize>) {
+        self.add(Phase::of(placement.anchor, false), None, draws);
+    }
+
+    /// Adds draws that blend. They are sorted among those of all kinds by the square of their distance from the eye.
+    pub fn add_blended(&mut self, placement: &Placement, distance_squared: f32, draws: Range<usize>) {
+        self.add(Phase::of(placement.anchor, true), Some(Reverse(distance_squared.to_bits())), draws);
+    }
+
+    /// Adds the draw of all volumes.
+    pub(crate) fn add_volumes(&mut self, medium: Medium) {
+        self.medium = Some(medium);
+        self.add(Phase::Volume, None, 0..1);
+    }
+
+    /// Notes pixels that the kind's draws may cover. In a split by data, no others are read back.
+    pub fn cover(&mut self, rect: PixelRect) {
+        self.covered = self.covered.union(rect);
+    }
+
+    fn add(&mut self, phase: Phase, far_to_near: Option<Reverse<u32>>, draws: Range<usize>) {
+        if draws.is_empty() {
+            return;
+        }
+        let run = Run { phase, far_to_near, kind: self.kind, draws };
+        match self.runs.last_mut() {
+            Some(last) if last.far_to_near == run.far_to_near && last.leads_to(&run) => last.draws.end = run.draws.end,
+            _ => self.runs.push(run),
+        }
+    }
+
+    /// Puts the draws in order. Equally distant ones stay in the order in which they were added.
+    pub(crate) fn sort(&mut self) {
+        self.runs.sort_by_key(|run| (run.phase, run.far_to_near));
+        self.runs.dedup_by(|next, last| {
+            let joins = last.leads_to(next);
+            if joins {
+                last.draws.end = next.draws.end;
+            }
+            joins
+        });
+    }
+
+    pub(crate) fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+}
+
+impl Run {
+    fn leads_to(&self, next: &Self) -> bool {
+        self.phase == next.phase && self.kind == next.kind && self.draws.end == next.draws.start
+    }
+}

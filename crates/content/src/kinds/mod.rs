@@ -1,0 +1,28 @@
+//! The kinds of content.
+
+mod label;
+pub(crate) mod model;
+mod picture;
+mod shapes;
+pub(crate) mod volume;
+
+use crate::content::{Kind, Reader, Takes};
+
+/// An item goes to the first kind that reads it. Where surfaces lie at one depth, the earlier kind is drawn first.
+pub(crate) const KINDS: &[Kind] = &[
+    #[cfg(test)]
+    crate::tests::pane::KIND,
+    shapes::KIND,
+    picture::KIND,
+    volume::KIND,
+    model::KIND,
+    label::KIND,
+];
+
+/// The kinds that read items, by their names.
+pub(crate) fn readers() -> impl Iterator<Item = (&'static str, &'static Reader)> {
+    KINDS.iter().filter_map(|kind| match &kind.takes {
+        Takes::Items(reader) => Some((kind.name, reader)),
+        Takes::Nodes(_) => None,
+    })
+}

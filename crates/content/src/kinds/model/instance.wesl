@@ -1,0 +1,52 @@
+// What meshes, points and lines share: their material, and their place.
+
+import common::geometry::unit;
+import package::shader::light::Surface;
+
+struct Material {
+    base_color: vec4f,
+    emissive: vec3f,
+    alpha_cutoff: f32,
+    metallic: f32,
+    roughness: f32,
+    normal_scale: f32,
+    occlusion_strength: f32,
+    // Two rows for each texture.
+    image_from_uv: array<vec4f, 10>,
+}
+
+// The rows of room_from_mesh.
+struct Instance {
+    @location(4) x: vec4f,
+    @location(5) y: vec4f,
+    @location(6) z: vec4f,
+    // The most that the transform lengthens anything, negated if it mirrors.
+    @location(7) stretch: f32,
+    @location(8) opacity: f32,
+}
+
+@group(1) @binding(0) var<uniform> material: Material;
+// Points and the ends of lines are fetched by hand, because an instance for each is slow.
+@group(2) @binding(0) var<storage> slab: array<u32>;
+
+// Whether the instances' opacity counts.
+override SEE_THROUGH = false;
+
+fn room_position(instance: Instance, position: vec3f) -> vec3f {
+    let point = vec4(position, 1.0);
+    return vec3(dot(instance.x, point), dot(instance.y, point), dot(instance.z, point));
+}
+
+// Turns a normal by the cofactor matrix, which exists even where the inverse does not.
+fn room_normal(instance: Instance, bits: u32) -> vec3f {
+    let normal = vec3f(bitcast<vec3i>(vec3(bits) << vec3(22u, 12u, 2u)) >> vec3(22u));
+    let shrink = 1.0 / instance.stretch;
+    let x = instance.x.xyz * shrink;
+    let y = instance.y.xyz * shrink;
+    let z = instance.z.xyz * shrink;
+    return unit(vec3(dot(cross(y, z), normal), dot(cross(z, x), normal), dot(cross(x, y), normal)) * sign(shrink));
+}
+
+fn untextured(color: vec3f) -> Surface {
+    return Surface(color, material.metallic, material.roughness, 1.0, material.emissive);
+}

@@ -1,0 +1,166 @@
+// Triangles: as a mask, lit at their corners, or lit at each pixel.
+
+import common::geometry::unit;
+import common::srgb::from_srgba;
+import package::shader::light::shade;
+import package::shader::surface::finish;
+import package::shader::view::{project, view};
+import super::instance::{Instance, SEE_THROUGH, material, room_normal, room_position, untextured};
+
+override TWO_SIDED = false;
+override CUTOUT = false;
+override BLENDED = false;
+// A bit for each texture that the material has.
+override TEXTURES = 0u;
+
+const BASE_COLOR = 0u;
+const METALLIC_ROUGHNESS = 1u;
+const NORMAL = 2u;
+const OCCLUSION = 3u;
+const EMISSIVE = 4u;
+
+@group(1) @binding(1) var base_color_image: texture_2d<f32>;
+@group(1) @binding(2) var base_color_sampler: sampler;
+@group(1) @binding(3) var metallic_roughness_image: texture_2d<f32>;
+@group(1) @binding(4) var metallic_roughness_sampler: sampler;
+@group(1) @binding(5) var normal_image: texture_2d<f32>;
+@group(1) @binding(6) var normal_sampler: sampler;
+@group(1) @binding(7) var occlusion_image: texture_2d<f32>;
+@group(1) @binding(8) var occlusion_sampler: sampler;
+@group(1) @binding(9) var emissive_image: texture_2d<f32>;
+@group(1) @binding(10) var emissive_sampler: sampler;
+
+struct Vertex {
+    @location(0) position: vec3f,
+    @location(1) normal: u32,
+}
+
+@vertex
+fn mask_vertex(@location(0) position: vec3f, instance: Instance) -> @builtin(position) vec4f {
+    return project(room_position(instance, position));
+}
+
+@fragment
+fn mask_fragment(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
+    return finish(vec4(1.0), pixel);
+}
+
+struct LitCorner {
+    @builtin(position) @invariant clip: vec4f,
+    @location(0) front: vec3f,
+    @location(1) back: vec3f,
+}
+
+fn light_corner(vertex: Vertex, instance: Instance, color: vec3f) -> LitCorner {
+    let position = room_position(instance, vertex.position);
+    let normal = room_normal(instance, vertex.normal);
+    let to_eye = unit(view.eye - position);
+    let surface = untextured(material.base_color.rgb * color);
+    var corner = LitCorner(project(position), shade(surface, normal, to_eye), vec3(0.0));
+    if TWO_SIDED {
+        corner.back = shade(surface, -normal, to_eye);
+    }
+    return corner;
+}
+
+@vertex
+fn lit_vertex(vertex: Vertex, instance: Instance) -> LitCorner {
+    return light_corner(vertex, instance, vec3(1.0));
+}
+
+@vertex
+fn lit_colored_vertex(vertex: Vertex, @location(2) color: vec4f, instance: Instance) -> LitCorner {
+    return light_corner(vertex, instance, from_srgba(color).rgb);
+}
+
+@fragment
+fn lit_fragment(corner: LitCorner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    return finish(vec4(select(corner.front, corner.back, TWO_SIDED && !front), 1.0), corner.clip);
+}
+
+struct Corner {
+    @builtin(position) @invariant clip: vec4f,
+    @location(0) to_eye: vec3f,
+    @location(1) normal: vec3f,
+    @location(2) color: vec4f,
+    @location(3) uv: vec2f,
+    @location(4) @interpolate(flat) opacity: f32,
+}
+
+fn place_corner(vertex: Vertex, instance: Instance, color: vec4f, uv: vec2f) -> Corner {
+    let position = room_position(instance, vertex.position);
+    let normal = room_normal(instance, vertex.normal);
+    return Corner(project(position), view.eye - position, normal, material.base_color * color, uv, instance.opacity);
+}
+
+@vertex
+fn plain_vertex(vertex: Vertex, instance: Instance) -> Corner {
+    return place_corner(vertex, instance, vec4(1.0), vec2(0.0));
+}
+
+@vertex
+fn colored_vertex(vertex: Vertex, @location(2) color: vec4f, instance: Instance) -> Corner {
+    return place_corner(vertex, instance, from_srgba(color), vec2(0.0));
+}
+
+@vertex
+fn textured_vertex(vertex: Vertex, @location(2) color: vec4f, @location(3) uv: vec2f, instance: Instance) -> Corner {
+    return place_corner(vertex, instance, from_srgba(color), uv);
+}
+
+fn has(slot: u32) -> bool {
+    return (TEXTURES & (1u << slot)) != 0u;
+}
+
+fn image_point(slot: u32, uv: vec2f) -> vec2f {
+    let point = vec3(uv, 1.0);
+    let row = 2u * slot;
+    return vec2(dot(material.image_from_uv[row].xyz, point), dot(material.image_from_uv[row + 1u].xyz, point));
+}
+
+// The tangents come from screen-space derivatives, so they suit every level of detail and mirrored textures too.
+fn bend(normal: vec3f, position: vec3f, uv: vec2f) -> vec3f {
+    let texel = textureSample(normal_image, normal_sampler, uv).xyz * 2.0 - 1.0;
+    let uv_x = dpdx(uv);
+    let uv_y = dpdy(uv);
+    let handedness = sign(uv_x.x * uv_y.y - uv_x.y * uv_y.x);
+    let right = (dpdx(position) * uv_y.y - dpdy(position) * uv_x.y) * handedness;
+    // Green points up the image, against V.
+    let up = (dpdx(position) * uv_y.x - dpdy(position) * uv_x.x) * handedness;
+    let tangent = unit(right - normal * dot(normal, right));
+    let across = cross(normal, tangent);
+    let bitangent = across * sign(dot(across, up));
+    return unit((tangent * texel.x + bitangent * texel.y) * material.normal_scale + normal * texel.z);
+}
+
+@fragment
+fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    var color = corner.color;
+    if has(BASE_COLOR) {
+        color *= textureSample(base_color_image, base_color_sampler, image_point(BASE_COLOR, corner.uv));
+    }
+    var surface = untextured(color.rgb);
+    if has(METALLIC_ROUGHNESS) {
+        let at = image_point(METALLIC_ROUGHNESS, corner.uv);
+        let texel = textureSample(metallic_roughness_image, metallic_roughness_sampler, at);
+        surface.roughness *= texel.g;
+        surface.metallic *= texel.b;
+    }
+    if has(OCCLUSION) {
+        let texel = textureSample(occlusion_image, occlusion_sampler, image_point(OCCLUSION, corner.uv));
+        surface.occlusion = mix(1.0, texel.r, material.occlusion_strength);
+    }
+    if has(EMISSIVE) {
+        surface.emissive *= textureSample(emissive_image, emissive_sampler, image_point(EMISSIVE, corner.uv)).rgb;
+    }
+    var normal = unit(corner.normal);
+    if has(NORMAL) {
+        normal = bend(normal, -corner.to_eye, image_point(NORMAL, corner.uv));
+    }
+    if CUTOUT && color.a < material.alpha_cutoff {
+        discard;
+    }
+    let lit = shade(surface, select(-normal, normal, front), unit(corner.to_eye));
+    let alpha = select(1.0, color.a, BLENDED) * select(1.0, corner.opacity, SEE_THROUGH);
+    return finish(vec4(lit, alpha), corner.clip);
+}

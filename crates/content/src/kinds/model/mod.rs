@@ -1,0 +1,102 @@
+//! Models: meshes, points and lines, in levels of detail. docs/detail.md describes what is drawn and how it is lit.
+
+mod materials;
+mod order;
+mod pages;
+mod renderer;
+mod slots;
+mod style;
+mod uniforms;
+
+use std::cell::Cell;
+
+use cyclorama_assets::{PlacedModel, Prepared, Tolerance};
+use cyclorama_gpu::memory::Pinned;
+use cyclorama_gpu::{GpuInternals, Uploader};
+use cyclorama_scene::{Item, Source};
+
+pub(crate) use self::materials::image_bytes;
+pub(crate) use self::renderer::Models;
+use self::style::{Look, Style};
+use crate::content::{Kind, Opened, Opening, Preparing, Reader, Takes};
+use crate::context::Context;
+use crate::preparing::read_options;
+use crate::task::Shown;
+use crate::{Error, Partition, PreparedAsset};
+
+/// It reads any item, so that a file of no known kind gets the message of the models' reader.
+pub(super) const KIND: Kind = Kind {
+    name: "model",
+    takes: Takes::Items(Reader { reads: |_| true, prepare, open, max_items: usize::MAX }),
+    new: |context, _| Box::new(Models::new(context)),
+};
+
+fn prepare(item: &Item, Preparing { cache, progress }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
+    let Some(Source::File(path)) = &item.source else { unreachable!("other kinds read the arrays") };
+    Ok(asset_of_model(&cache.prepare(path, &read_options(item), progress)?))
+}
+
+/// The asset of a model that is prepared already.
+pub fn asset_of_model(model: &Prepared) -> PreparedAsset {
+    asset_of_kind(KIND.name, model)
+}
+
+pub(super) fn asset_of_kind(kind: &str, model: &Prepared) -> PreparedAsset {
+    let mut asset = PreparedAsset::new(kind, model.bounds(), Some(model.span().clone()), &());
+    asset.description.bulk = model.bulk();
+    asset.description.is_animated = model.is_animated();
+    asset.description.partition = if model.is_transparent() { Partition::InOrder } else { Partition::Anyhow };
+    asset.warnings = model.warnings().to_vec();
+    asset
+}
+
+/// A model whose tables a node has read.
+pub(super) struct OpenModel {
+    pub prepared: Prepared,
+    images_ahead: Cell<Option<ImagesAhead>>,
+}
+
+/// All of a model's images, uploaded before its first frame.
+struct ImagesAhead {
+    views: Vec<wgpu::TextureView>,
+    _pinned: Pinned,
+}
+
+pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
+    let prepared = Prepared::load(opening.span.expect("a model has a file"))?;
+    let mut images_ahead = None;
+    if opening.is_ahead {
+        let styles = Style::all_of(&prepared, usual_look(context));
+        context.compiler.pipelines().compile(&context.compiler, styles);
+        images_ahead = upload_ahead(context, &prepared)?;
+    }
+    Ok(Box::new(OpenModel { prepared, images_ahead: Cell::new(images_ahead) }))
+}
+
+fn usual_look(context: &Context) -> Look {
+    if context.options.mask { Look::Mask } else { Look::Own }
+}
+
+/// Uploads a model's images if they displace nothing, and if this node may need them all.
+fn upload_ahead(context: &Context, model: &Prepared) -> Result<Option<ImagesAhead>, Error> {
+    let bytes = model.images().iter().map(image_bytes).sum();
+    if bytes == 0 || bytes > context.budget.spare_bytes() || context.options.mask || context.options.is_split_by_data {
+        return Ok(None);
+    }
+    let pinned = context.budget.pin(bytes);
+    let mut uploader = Uploader::new(&context.gpu);
+    let views = model.images().iter().map(|image| materials::upload(model, image, &mut uploader));
+    let views = views.collect::<Result<_, _>>()?;
+    context.gpu.wait(context.gpu.queue.submit([]))?;
+    Ok(Some(ImagesAhead { views, _pinned: pinned }))
+}
+
+pub(super) fn placed<'a>(node: &Shown<'a>, tolerance: Tolerance) -> PlacedModel<'a> {
+    PlacedModel {
+        model: &node.opened::<OpenModel>().1.prepared,
+        room_from_model: node.placement.room_from_node,
+        tolerance,
+        is_see_through: node.placement.opacity < 1.0,
+        is_in_sight: node.placement.is_in_sight,
+    }
+}

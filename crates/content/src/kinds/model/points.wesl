@@ -1,0 +1,56 @@
+// Points, each a disc that faces the eye, cut out of one triangle.
+
+import common::geometry::{disc_corner, unit};
+import common::srgb::from_srgba;
+import package::shader::light::shade;
+import package::shader::surface::finish;
+import package::shader::view::{MASK, project, view};
+import super::instance::{Instance, SEE_THROUGH, material, room_normal, room_position, slab, untextured};
+
+const POINT_WORDS = 6u;
+
+struct Disc {
+    @builtin(position) clip: vec4f,
+    @location(0) @interpolate(flat) color: vec4f,
+    // From the middle, in radii.
+    @location(1) offset: vec2f,
+}
+
+@vertex
+fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Disc {
+    let at = index / 3u * POINT_WORDS;
+    let position = room_position(instance, bitcast<vec3f>(vec3(slab[at], slab[at + 1u], slab[at + 2u])));
+    let normal_bits = slab[at + 3u];
+    var color = material.base_color.rgb * from_srgba(unpack4x8unorm(slab[at + 4u])).rgb;
+    if normal_bits != 0u {
+        // Scanners do not agree on which way a normal points.
+        let normal = room_normal(instance, normal_bits);
+        let to_eye = unit(view.eye - position);
+        color = shade(untextured(color), select(-normal, normal, dot(normal, to_eye) >= 0.0), to_eye);
+    }
+
+    // The picture stretches what lies far from straight ahead, and more so outwards than sideways. So a disc that must
+    // cover a pixel needs a smaller angle there.
+    let sight = position - view.eye;
+    let ahead = transpose(view.clip_from_room)[3].xyz;
+    let cosine = dot(unit(sight), ahead);
+    let least_radii = view.min_radius_px / view.focal_px * dot(sight, ahead) * vec2(1.0, cosine);
+    let true_radius = bitcast<f32>(slab[at + 5u]) * abs(instance.stretch);
+    let radii = max(vec2(min(true_radius, view.max_point_angle * length(sight))), least_radii);
+    let across = transpose(view.clip_from_room)[0].xyz;
+    let sideways = unit(cross(sight, select(ahead, across, abs(cosine) > 0.9999)));
+    let outwards = cross(sideways, unit(sight));
+
+    let offset = disc_corner(index);
+    let step = sideways * offset.x * radii.x + outwards * offset.y * radii.y;
+    let clip = project(position) + view.clip_from_room * vec4(step, 0.0);
+    return Disc(clip, vec4(select(color, vec3(1.0), MASK), instance.opacity), offset);
+}
+
+@fragment
+fn point_fragment(disc: Disc) -> @location(0) vec4f {
+    if dot(disc.offset, disc.offset) > 1.0 {
+        discard;
+    }
+    return finish(vec4(disc.color.rgb, select(1.0, disc.color.a, SEE_THROUGH)), disc.clip);
+}

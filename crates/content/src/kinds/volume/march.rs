@@ -1,0 +1,111 @@
+//! The pass that casts rays through all volumes, and what its shader reads of each.
+
+use cyclorama_assets::volume::{Shape, Stored, TABLE_ENTRIES};
+use cyclorama_assets::{Bounds, largest_stretch};
+use cyclorama_gpu::resources::group_layout;
+use cyclorama_site::View;
+use encase::ShaderType;
+use glam::{DAffine3, Mat3, Vec3};
+
+use super::asset::OpenVolume;
+use super::atlas::Atlas;
+use crate::pipelines::{Output, Recipe, Style, shader};
+use crate::view::room_from_pixel;
+
+/// The qualities that make a difference to a volume.
+const QUALITIES: [f32; 2] = [0.125, 4.0];
+
+fn longest_side(shape: &Shape) -> f64 {
+    (shape.spacing() * shape.cells().as_dvec3()).max_element()
+}
+
+/// The thickness of material that a transfer function's opacities are given for, in the volume's units.
+pub(super) fn reference_thickness(shape: &Shape) -> f64 {
+    longest_side(shape) / 256.0
+}
+
+/// The distance from sample to sample, in the volume's units. At a quality of 1 it is within the finest spacing, and finer
+/// still in a coarse volume, whose samples would show as rings. A lower bound keeps very flat voxels from making a ray
+/// endless.
+pub(super) fn step(shape: &Shape, quality: f32) -> f64 {
+    let max_steps = 4.0 * f64::from(shape.cells().max_element()).max(256.0);
+    let usual =
+        (0.8 * shape.spacing().min_element()).clamp(longest_side(shape) / max_steps, reference_thickness(shape));
+    usual / f64::from(quality.clamp(QUALITIES[0], QUALITIES[1]))
+}
+
+/// shader/medium.wesl describes the fields.
+#[derive(Clone, Copy, Default, ShaderType)]
+pub(super) struct VolumeUniforms {
+    grid_from_pixel: Mat3,
+    room_from_gradient: Mat3,
+    eye: Vec3,
+    step: f32,
+    box_min: Vec3,
+    table_scale: f32,
+    box_max: Vec3,
+    table_offset: f32,
+    last_point: Vec3,
+    atlas_per_texel: Vec3,
+}
+
+impl VolumeUniforms {
+    /// A volume of which no ray takes a sample.
+    pub fn hidden() -> Self {
+        Self { step: 1.0, ..Self::default() }
+    }
+
+    pub fn of(view: &View, room_from_volume: &DAffine3, quality: f32, volume: &OpenVolume, atlas: &Atlas) -> Self {
+        let shape = volume.bricked.shape();
+        let grid_from_room = (*room_from_volume * shape.scene_from_grid).inverse();
+        let step = step(shape, quality) * f64::from(largest_stretch(room_from_volume.matrix3));
+        let stored_per_texel = match shape.stored {
+            Stored::U8 => 255.0,
+            Stored::U16 => 65_535.0,
+            Stored::F32 => 1.0,
+        };
+        let [low, high] = volume.window();
+        let entries_per_value = (TABLE_ENTRIES - 1) as f64 / (high - low);
+        let Bounds { min, max } = atlas.bounds.unwrap_or_default();
+        Self {
+            grid_from_pixel: (grid_from_room.matrix3 * room_from_pixel(view)).as_mat3(),
+            room_from_gradient: (grid_from_room.matrix3.transpose() * step).as_mat3(),
+            eye: grid_from_room.transform_point3(view.eye.as_dvec3()).as_vec3(),
+            step: step as f32,
+            box_min: min.as_vec3(),
+            table_scale: (stored_per_texel * entries_per_value) as f32,
+            box_max: max.as_vec3(),
+            table_offset: ((shape.offset - low) * entries_per_value) as f32,
+            last_point: (shape.cells().as_dvec3() - 1.0 / 256.0).as_vec3(),
+            atlas_per_texel: atlas.texels().as_dvec3().recip().as_vec3(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct MarchStyle {
+    pub is_multisampled: bool,
+}
+
+impl MarchStyle {
+    pub fn depth_layout(self, device: &wgpu::Device) -> wgpu::BindGroupLayout {
+        let depth = wgpu::BindingType::Texture {
+            sample_type: wgpu::TextureSampleType::Depth,
+            view_dimension: wgpu::TextureViewDimension::D2,
+            multisampled: self.is_multisampled,
+        };
+        group_layout(device, wgpu::ShaderStages::FRAGMENT, [depth])
+    }
+}
+
+impl Style for MarchStyle {
+    fn output(self) -> Output {
+        Output::Volume
+    }
+
+    fn recipe(self, device: &wgpu::Device) -> Recipe {
+        let fragment = if self.is_multisampled { "multisampled_volume_fragment" } else { "volume_fragment" };
+        let recipe = Recipe::new(shader!("kinds/volume/march"), "volume_vertex", fragment);
+        Recipe { groups: vec![self.depth_layout(device)], ..recipe }
+    }
+}

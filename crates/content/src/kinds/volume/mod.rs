@@ -1,0 +1,20 @@
+//! Volumes, which are drawn by casting rays. docs/volumes.md describes what is drawn.
+
+mod asset;
+mod atlas;
+mod march;
+mod renderer;
+mod texture;
+
+#[cfg(test)]
+pub(crate) use self::asset::asset_of_volume;
+use self::asset::{open, prepare, reads};
+use self::renderer::VolumeRenderer;
+use crate::content::{Kind, Reader, Takes};
+use crate::pipelines::MAX_VOLUMES;
+
+pub(super) const KIND: Kind = Kind {
+    name: "volume",
+    takes: Takes::Items(Reader { reads, prepare, open, max_items: MAX_VOLUMES }),
+    new: |context, _| Box::new(VolumeRenderer::new(context)),
+};

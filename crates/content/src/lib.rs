@@ -1,0 +1,34 @@
+//! What a scene shows, and how a GPU draws it.
+//!
+//! Each kind of content is a module of `kinds`. On the coordinator, it [`prepare`]s the items that it reads. On a node, it
+//! implements the trait `Content`, which a [`SceneRenderer`] asks for its draws and then calls in each phase.
+
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
+mod asset;
+mod cells;
+mod content;
+mod context;
+mod draws;
+mod error;
+mod kinds;
+mod open_assets;
+mod pipelines;
+mod preparing;
+mod renderer;
+mod scene;
+mod target;
+mod task;
+#[cfg(test)]
+mod tests;
+mod view;
+
+pub use asset::{AssetId, Description, Partition, PreparedAsset};
+pub use context::Options;
+pub use error::Error;
+pub use kinds::model::asset_of_model;
+pub use open_assets::{OpenRequest, Unopened};
+pub use preparing::{PrepareFailure, check_counts, kind_name, prepare};
+pub use renderer::SceneRenderer;
+pub use scene::{Binding, Scene, Update};
+pub use task::Moment;

@@ -1,0 +1,293 @@
+//! The pipelines of all kinds of content. A kind says what is its own, and this adds what the target and the phase ask.
+//!
+//! A pipeline that is compiled during a frame can make the wall miss a refresh. So kinds say which styles they *expect*,
+//! and those are compiled when the scene changes, or earlier on another thread.
+
+use std::any::Any;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cyclorama_gpu::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group_layout, shader_module};
+use cyclorama_gpu::{COLOR_FORMAT, DEPTH_FORMAT, TRANSLUCENT_FORMAT};
+use wgpu::{TextureSampleType, TextureViewDimension};
+
+use crate::Options;
+
+/// The bind group of shader/view.wesl. A kind's own are 1 and 2.
+pub(crate) const VIEW_GROUP: u32 = 0;
+/// The bind group of shader/medium.wesl.
+pub(crate) const MEDIUM_GROUP: u32 = 3;
+/// The volumes that shader/medium.wesl has bindings for.
+pub(crate) const MAX_VOLUMES: usize = 8;
+
+/// A shader in the two forms that the build script links.
+#[derive(Clone, Copy)]
+pub(crate) struct Shader {
+    pub name: &'static str,
+    pub plain: &'static str,
+    pub in_volumes: &'static str,
+}
+
+/// The shader in `src/PATH.wesl`.
+macro_rules! shader {
+    ($path:literal) => {
+        $crate::pipelines::Shader {
+            name: $path,
+            plain: cyclorama_gpu::linked_shader!($path),
+            in_volumes: cyclorama_gpu::linked_shader!(concat!($path, ".in_volumes")),
+        }
+    };
+}
+pub(crate) use shader;
+
+/// What a pipeline depends on that is not a kind's own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// Whether it draws a cell of space, for blending with other cells.
+    pub(crate) is_in_cell: bool,
+    /// The volumes that it looks through.
+    pub(crate) volumes: Volumes,
+}
+
+/// The volumes of a scene.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Volumes {
+    pub count: u8,
+    /// A bit for each that shows its maximum.
+    pub maxima: u8,
+}
+
+/// How fragments are written.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Output {
+    Opaque,
+    /// By their alpha, without writing depth.
+    Blended,
+    /// Premultiplied, in a pass without depth.
+    Volume,
+}
+
+impl Output {
+    pub fn of_surface(is_blended: bool) -> Self {
+        if is_blended { Self::Blended } else { Self::Opaque }
+    }
+}
+
+/// One of a kind's ways of drawing.
+pub(crate) trait Style: Copy + Eq + Hash + Send + Sync + 'static {
+    fn output(self) -> Output;
+    fn recipe(self, device: &wgpu::Device) -> Recipe;
+}
+
+/// A kind's part of a pipeline.
+pub(crate) struct Recipe {
+    pub shader: Shader,
+    pub vertex: &'static str,
+    pub fragment: &'static str,
+    /// The values of the shader's overrides.
+    pub constants: Vec<(&'static str, f64)>,
+    /// The layouts of up to two bind groups.
+    pub groups: Vec<wgpu::BindGroupLayout>,
+    pub buffers: Vec<Option<wgpu::VertexBufferLayout<'static>>>,
+    pub primitive: wgpu::PrimitiveState,
+}
+
+impl Recipe {
+    /// Triangles that the vertex shader makes by itself.
+    pub fn new(shader: Shader, vertex: &'static str, fragment: &'static str) -> Self {
+        let primitive = wgpu::PrimitiveState::default();
+        Self { shader, vertex, fragment, constants: Vec::new(), groups: Vec::new(), buffers: Vec::new(), primitive }
+    }
+}
+
+/// Makes and keeps pipelines, on any thread. No lock is held while one is compiled.
+pub(crate) struct Compiler {
+    device: wgpu::Device,
+    options: Options,
+    pub view_layout: wgpu::BindGroupLayout,
+    pub medium_layout: wgpu::BindGroupLayout,
+    /// By the shader's name, and by whether it looks through volumes.
+    modules: Mutex<HashMap<(&'static str, bool), wgpu::ShaderModule>>,
+    /// A [`Pipelines`] for each type of style.
+    sets: Mutex<Vec<Arc<dyn AnyPipelines>>>,
+    /// The variant that the scene needs now.
+    pub expected: Mutex<Variant>,
+}
+
+/// The pipelines of one type of style.
+pub(crate) struct Pipelines<S> {
+    expected: Mutex<HashSet<S>>,
+    made: Mutex<HashMap<(S, Variant), wgpu::RenderPipeline>>,
+}
+
+trait AnyPipelines: Any + Send + Sync {
+    fn compile_expected(&self, compiler: &Compiler, variant: Variant);
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<S: Style> Pipelines<S> {
+    /// Notes styles that the scene may come to draw with.
+    pub fn expect(&self, styles: impl IntoIterator<Item = S>) {
+        lock(&self.expected).extend(styles);
+    }
+
+    /// Compiles styles now, for the scene as it is.
+    pub fn compile(&self, compiler: &Compiler, styles: impl IntoIterator<Item = S>) {
+        let variant = *lock(&compiler.expected);
+        self.compile_for(compiler, styles, variant);
+    }
+
+    fn compile_for(&self, compiler: &Compiler, styles: impl IntoIterator<Item = S>, variant: Variant) {
+        let without_volumes = Variant { volumes: Volumes::default(), ..variant };
+        for style in styles {
+            // The background and the overlay are never seen through volumes.
+            if style.output() != Output::Volume {
+                self.get(compiler, style, without_volumes);
+            }
+            if style.output() != Output::Opaque && variant != without_volumes {
+                self.get(compiler, style, variant);
+            }
+        }
+    }
+
+    /// Compiles the pipeline if it was not expected.
+    pub fn get(&self, compiler: &Compiler, style: S, variant: Variant) -> wgpu::RenderPipeline {
+        let known = lock(&self.made).get(&(style, variant)).cloned();
+        known.unwrap_or_else(|| {
+            let pipeline = compiler.make(style.recipe(&compiler.device), style.output(), variant);
+            lock(&self.made).insert((style, variant), pipeline.clone());
+            pipeline
+        })
+    }
+}
+
+impl<S: Style> AnyPipelines for Pipelines<S> {
+    fn compile_expected(&self, compiler: &Compiler, variant: Variant) {
+        let styles = lock(&self.expected).clone();
+        self.compile_for(compiler, styles, variant);
+    }
+}
+
+impl Compiler {
+    pub fn new(device: &wgpu::Device, options: Options) -> Self {
+        let uniform = buffer_binding(wgpu::BufferBindingType::Uniform);
+        let unfiltered = |sample_type, view_dimension| wgpu::BindingType::Texture {
+            sample_type,
+            view_dimension,
+            multisampled: false,
+        };
+        let tables = unfiltered(TextureSampleType::Float { filterable: false }, TextureViewDimension::D2);
+        let volume = [
+            unfiltered(TextureSampleType::Uint, TextureViewDimension::D3),
+            filterable_texture(TextureViewDimension::D3),
+        ];
+        let medium =
+            [uniform, FILTERING_SAMPLER, tables].into_iter().chain([volume; MAX_VOLUMES].into_iter().flatten());
+        Self {
+            device: device.clone(),
+            options,
+            view_layout: group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT, [uniform]),
+            medium_layout: group_layout(device, wgpu::ShaderStages::FRAGMENT, medium),
+            modules: Mutex::default(),
+            sets: Mutex::default(),
+            expected: Mutex::default(),
+        }
+    }
+
+    /// The pipelines of a type of style.
+    pub fn pipelines<S: Style>(&self) -> Arc<Pipelines<S>> {
+        let mut sets = lock(&self.sets);
+        sets.iter().find_map(|set| (set.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()).unwrap_or_else(|| {
+            let set = Arc::new(Pipelines { expected: Mutex::default(), made: Mutex::default() });
+            sets.push(set.clone());
+            set
+        })
+    }
+
+    /// Compiles every style that any kind expects, for that variant.
+    pub fn compile_expected(&self, variant: Variant) {
+        let sets = lock(&self.sets).clone();
+        for set in sets {
+            set.compile_expected(self, variant);
+        }
+    }
+
+    fn module(&self, name: &'static str, source: &str, is_in_volumes: bool) -> wgpu::ShaderModule {
+        let known = lock(&self.modules).get(&(name, is_in_volumes)).cloned();
+        known.unwrap_or_else(|| {
+            let module = shader_module(&self.device, name, source);
+            lock(&self.modules).insert((name, is_in_volumes), module.clone());
+            module
+        })
+    }
+
+    fn layout(&self, own_groups: &[wgpu::BindGroupLayout], is_in_volumes: bool) -> wgpu::PipelineLayout {
+        let mut groups = vec![Some(&self.view_layout)];
+        groups.extend(own_groups.iter().map(Some));
+        if is_in_volumes {
+            groups.resize(MEDIUM_GROUP as usize, None);
+            groups.push(Some(&self.medium_layout));
+        }
+        let descriptor = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() };
+        self.device.create_pipeline_layout(&descriptor)
+    }
+
+    fn make(&self, mut recipe: Recipe, output: Output, variant: Variant) -> wgpu::RenderPipeline {
+        let is_in_volumes = variant.volumes.count > 0;
+        let source = if is_in_volumes { recipe.shader.in_volumes } else { recipe.shader.plain };
+        let module = &self.module(recipe.shader.name, source, is_in_volumes);
+
+        recipe.constants.extend([
+            ("MASK", self.options.mask.into()),
+            ("IS_IN_CELL", variant.is_in_cell.into()),
+            ("VOLUME_COUNT", variant.volumes.count.into()),
+            ("MAXIMA", variant.volumes.maxima.into()),
+        ]);
+        // Linking drops the overrides that a shader does not use, and wgpu refuses values for those.
+        recipe.constants.retain(|(name, _)| source.contains(&format!("override {name}")));
+        let compilation_options =
+            wgpu::PipelineCompilationOptions { constants: &recipe.constants, ..Default::default() };
+
+        let depth = |writes: bool, compare| wgpu::DepthStencilState {
+            format: DEPTH_FORMAT,
+            depth_write_enabled: Some(writes),
+            depth_compare: Some(compare),
+            stencil: Default::default(),
+            bias: Default::default(),
+        };
+        // A tie goes to what was drawn first, but a blended decal shows on the surface that it lies in.
+        let (depth_stencil, blend) = match output {
+            Output::Opaque => (Some(depth(true, wgpu::CompareFunction::Greater)), None),
+            Output::Blended => {
+                (Some(depth(false, wgpu::CompareFunction::GreaterEqual)), Some(wgpu::BlendState::ALPHA_BLENDING))
+            }
+            Output::Volume => (None, Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING)),
+        };
+        let format = if variant.is_in_cell { TRANSLUCENT_FORMAT } else { COLOR_FORMAT };
+        self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some(recipe.shader.name),
+            layout: Some(&self.layout(&recipe.groups, is_in_volumes)),
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: Some(recipe.vertex),
+                compilation_options: compilation_options.clone(),
+                buffers: &recipe.buffers,
+            },
+            primitive: recipe.primitive,
+            depth_stencil,
+            multisample: wgpu::MultisampleState { count: self.options.samples, ..Default::default() },
+            fragment: Some(wgpu::FragmentState {
+                module,
+                entry_point: Some(recipe.fragment),
+                compilation_options,
+                targets: &[Some(wgpu::ColorTargetState { blend, ..format.into() })],
+            }),
+            multiview_mask: None,
+            cache: None,
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Preparing items on the coordinator, each by the kind that reads it.
+
+use cyclorama_assets::read::ReadOptions;
+use cyclorama_assets::{Cache, Progress};
+use cyclorama_scene::Item;
+
+use crate::content::{Preparing, Reader};
+use crate::kinds::readers;
+use crate::{Description, Error, PreparedAsset};
+
+/// One of several items cannot be prepared.
+#[derive(Debug)]
+pub struct PrepareFailure {
+    /// Its place among them.
+    pub item: usize,
+    /// What went wrong.
+    pub cause: Error,
+}
+
+/// An error of a file that holds several assets counts as the first item's.
+impl From<cyclorama_assets::Error> for PrepareFailure {
+    fn from(cause: cyclorama_assets::Error) -> Self {
+        Self { item: 0, cause: cause.into() }
+    }
+}
+
+/// Prepares items that each have a file or an array for their source, or takes them from the cache.
+pub fn prepare(
+    items: &[&Item],
+    cache: &Cache,
+    progress: &(dyn Fn(&Item, Progress) + Sync),
+) -> Result<Vec<PreparedAsset>, PrepareFailure> {
+    let prepare = |&(index, item): &(usize, &Item)| {
+        let preparing = Preparing { cache, progress: &|done| progress(item, done) };
+        (reader_of(item).1.prepare)(item, &preparing).map_err(|cause| PrepareFailure { item: index, cause })
+    };
+    cache.prepare_all(&Vec::from_iter(items.iter().copied().enumerate()), |(_, item)| item.path(), prepare)
+}
+
+/// The name of the kind that reads an item: `model`, `picture` or `volume`.
+pub fn kind_name(item: &Item) -> &'static str {
+    reader_of(item).0
+}
+
+/// Fails if a scene with these assets would have too many of some kind.
+pub fn check_counts<'a>(assets: impl Iterator<Item = &'a Description> + Clone) -> Result<(), Error> {
+    for (name, Reader { max_items, .. }) in readers() {
+        if assets.clone().filter(|asset| asset.kind == name).count() > *max_items {
+            return Err(Error::Unsuitable(format!("a scene may have at most {max_items} {name}s")));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn read_options(item: &Item) -> ReadOptions {
+    ReadOptions { allowed_folders: item.reading.allowed_folders.clone() }
+}
+
+fn reader_of(item: &Item) -> (&'static str, &'static Reader) {
+    readers().find(|(_, reader)| (reader.reads)(item)).expect("the last reader takes any item")
+}

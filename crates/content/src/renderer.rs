@@ -1,0 +1,290 @@
+//! Drawing a scene on one GPU: every kind of content adds its draws to one list, which is then drawn phase by phase.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use cyclorama_assets::{Bounds, Load};
+use cyclorama_gpu::resources::{group, shader_bytes, uniform_buffer};
+use cyclorama_gpu::{Canvas, CanvasInternals, Gpu};
+use cyclorama_scene::{Anchor, Edit, Id, MAX_WIDTH_PX, Node, Placement};
+use cyclorama_site::{DataRange, Detail, PixelRect, View};
+use glam::{DAffine3, Vec3};
+
+use crate::cells::{Cells, Weight};
+use crate::content::{Content, Takes};
+use crate::context::Context;
+use crate::draws::{DrawList, Phase, Run};
+use crate::kinds::KINDS;
+use crate::open_assets::{OpenAssets, OpenRequest, Unopened};
+use crate::pipelines::lock;
+use crate::target::PhaseTarget;
+use crate::task::{Cell, DataPart, Shown, Task};
+use crate::view::ViewUniforms;
+use crate::{AssetId, Error, Moment, Options, Partition, Scene, Update};
+
+/// How far beyond its points any node may draw. A cube face stretches the widest line four times.
+const MAX_REACH_PX: f32 = 4.0 * MAX_WIDTH_PX + 2.0;
+
+/// Draws one scene on one GPU.
+pub struct SceneRenderer {
+    context: Context,
+    /// By kind. One is made when the scene first has a node of that kind.
+    contents: Vec<Option<Box<dyn Content>>>,
+    assets: OpenAssets,
+    /// The asset of each of the scene's items, as the kinds were last told.
+    bound: Vec<AssetId>,
+    view_buffer: wgpu::Buffer,
+    view_binding: wgpu::BindGroup,
+    draws: DrawList,
+    cells: RefCell<Option<KnownCells>>,
+}
+
+/// The cells of a split by data, and all that they depend on.
+struct KnownCells {
+    cuts: Vec<f64>,
+    items: Vec<(AssetId, DAffine3)>,
+    cells: Cells,
+}
+
+impl SceneRenderer {
+    /// Opens the requested assets, among which must be those of the scene's items.
+    pub fn new(gpu: &Gpu, options: Options, scene: &Scene, requests: Vec<OpenRequest>) -> Result<Self, Error> {
+        let context = Context::new(gpu, options);
+        let view_buffer = uniform_buffer::<ViewUniforms>(&gpu.device, "view");
+        let mut renderer = Self {
+            view_binding: group(&gpu.device, &context.compiler.view_layout, [view_buffer.as_entire_binding()]),
+            view_buffer,
+            context,
+            contents: KINDS.iter().map(|_| None).collect(),
+            assets: OpenAssets::new(),
+            bound: Vec::new(),
+            draws: DrawList::default(),
+            cells: RefCell::default(),
+        };
+        renderer.make_contents(scene, scene.tree.subtree(Id::ROOT).map(|entry| &entry.node));
+        renderer.open_assets(scene, requests)?;
+        renderer.compile_expected(scene);
+        Ok(renderer)
+    }
+
+    /// Compiles the pipelines of all shapes and labels, for a show in which any may be added without notice.
+    pub fn expect_any_node(&mut self, scene: &Scene) {
+        for (kind, content) in KINDS.iter().zip(&mut self.contents) {
+            if matches!(kind.takes, Takes::Nodes(_)) {
+                content.get_or_insert_with(|| (kind.new)(&self.context, scene));
+            }
+        }
+        self.compile_expected(scene);
+    }
+
+    /// Whether an asset has been requested already.
+    pub fn knows(&self, asset: AssetId) -> bool {
+        self.assets.knows(asset)
+    }
+
+    /// Closes the assets for which `keeps` is false.
+    pub fn retain_assets(&mut self, keeps: impl Fn(AssetId) -> bool) {
+        self.assets.retain(keeps);
+    }
+
+    /// Brings the GPU up to date with an update that has just been made to `scene`, at a cost in proportion to it.
+    /// Requested assets that no item shows yet are opened in the background.
+    pub fn follow(&mut self, scene: &Scene, update: &Update, requests: Vec<OpenRequest>) -> Result<(), Error> {
+        for content in self.contents.iter_mut().flatten() {
+            content.follow(scene, &update.edits);
+        }
+        let added = update.edits.iter().filter_map(|edit| match edit {
+            Edit::Add { node, .. } => Some(node),
+            _ => None,
+        });
+        self.make_contents(scene, added);
+        if update.may_rebind() || !requests.is_empty() {
+            self.open_assets(scene, requests)?;
+        }
+        self.compile_expected(scene);
+        Ok(())
+    }
+
+    /// Takes in the assets that have been opened in the background, and returns the others.
+    pub fn poll(&mut self) -> Unopened<'_> {
+        self.assets.poll()
+    }
+
+    /// The bytes that the scene's data takes on the GPU.
+    pub fn resident_bytes(&self) -> u64 {
+        self.context.budget.resident_bytes()
+    }
+
+    /// Makes the contents that draw these nodes, unless they are there.
+    fn make_contents<'a>(&mut self, scene: &Scene, nodes: impl Iterator<Item = &'a Node>) {
+        for kind in nodes.filter_map(kind_of_node) {
+            self.contents[kind].get_or_insert_with(|| (KINDS[kind].new)(&self.context, scene));
+        }
+    }
+
+    fn open_assets(&mut self, scene: &Scene, requests: Vec<OpenRequest>) -> Result<(), Error> {
+        let bound: Vec<_> = scene.assets().collect();
+        self.assets.open(&self.context, requests, &HashSet::from_iter(bound.iter().copied()))?;
+        if bound == self.bound {
+            return Ok(());
+        }
+        let mut by_kind = vec![Vec::new(); KINDS.len()];
+        for (id, asset) in bound.iter().filter_map(|&id| Some((id, self.assets.get(id)?))) {
+            by_kind[asset.kind].push((id, &*asset.opened));
+        }
+        for ((kind, content), assets) in KINDS.iter().zip(&mut self.contents).zip(by_kind) {
+            if content.is_some() || !assets.is_empty() {
+                content.get_or_insert_with(|| (kind.new)(&self.context, scene)).set_assets(&assets);
+            }
+        }
+        self.bound = bound;
+        Ok(())
+    }
+
+    fn compile_expected(&self, scene: &Scene) {
+        let compiler = &self.context.compiler;
+        let has_cells =
+            self.context.options.is_split_by_data && scene.partition().is_ok_and(|way| way != Partition::Anyhow);
+        let variant = {
+            let mut expected = lock(&compiler.expected);
+            expected.is_in_cell = has_cells;
+            *expected
+        };
+        compiler.compile_expected(variant);
+    }
+
+    /// Records a task, and returns how many triangles it draws. A point counts as one, and a line as two.
+    pub fn draw(&mut self, scene: &Scene, moment: &Moment, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
+        self.draw_with(scene, moment, canvas, None::<fn(&mut Canvas<'_>) -> Result<u64, Error>>)
+    }
+
+    /// The same, with `draw_own` called between the opaque surfaces and the volumes.
+    pub fn draw_with<E: From<Error>>(
+        &mut self,
+        scene: &Scene,
+        moment: &Moment,
+        canvas: &mut Canvas<'_>,
+        draw_own: Option<impl FnOnce(&mut Canvas<'_>) -> Result<u64, E>>,
+    ) -> Result<u64, E> {
+        self.prepare_task(scene, moment, canvas)?;
+        let background = scene.background();
+        if draw_own.is_none() && canvas.is_layer() {
+            canvas.confine_to(self.draws.covered);
+            // A range that begins no pass is not read back at all.
+            if self.draws.covered.is_empty() && background == wgpu::Color::BLACK {
+                return Ok(0);
+            }
+        }
+
+        let runs = self.draws.runs();
+        let (early, late) = runs.split_at(runs.partition_point(|run| run.phase <= Phase::Opaque));
+        let mut target = PhaseTarget::new(canvas, background, &self.view_binding, self.draws.medium.as_ref());
+        let mut draw_runs = |runs: &[Run], target: &mut PhaseTarget<'_, '_>| {
+            runs.iter().try_for_each(|run| {
+                target.enter(run.phase);
+                self.contents[run.kind].as_mut().expect("it added the draws").draw(run.draws.clone(), target)
+            })
+        };
+        draw_runs(early, &mut target)?;
+        let own_triangles = draw_own.map_or(Ok(0), |draw| draw(target.canvas()))?;
+        draw_runs(late, &mut target)?;
+        target.clear();
+        Ok(target.triangles() + own_triangles)
+    }
+
+    /// Fills the list of draws, and sorts it.
+    fn prepare_task(&mut self, scene: &Scene, moment: &Moment, canvas: &mut Canvas<'_>) -> Result<(), Error> {
+        let Canvas { view, rect, detail, .. } = *canvas;
+        let mut task = Task { scene, moment, view, rect, detail, part: DataPart::All };
+        let shown = shown(&self.assets, &task, canvas.is_layer());
+        if canvas.is_blended_layer() {
+            let cells = self.cells_in_order(&task, &shown, canvas.range.cuts());
+            let (_, bounds) =
+                cells.into_iter().find(|cell| cell.0 == canvas.range.index()).expect("a range has a cell");
+            task.part = DataPart::Cell(Cell { bounds, scene_from_room: moment.anchors.room_from_scene.inverse() });
+        } else if !canvas.range.is_whole() {
+            task.part = DataPart::Range(canvas.range.clone());
+        }
+
+        canvas.write_buffer(&self.view_buffer, 0, &shader_bytes(&ViewUniforms::of(&task)));
+        self.draws.clear();
+        for (kind, (content, nodes)) in self.contents.iter_mut().zip(&shown).enumerate() {
+            if let Some(content) = content {
+                self.draws.kind = kind;
+                content.prepare_task(&task, nodes, canvas, &mut self.draws)?;
+            }
+        }
+        self.draws.sort();
+        for content in self.contents.iter_mut().flatten() {
+            content.fit_budget();
+        }
+        Ok(())
+    }
+
+    /// Reports where the work of a view lies.
+    pub fn estimate(&self, scene: &Scene, moment: &Moment, view: View, detail: Detail, report: &mut dyn FnMut(Load)) {
+        let task = Task { scene, moment, view, rect: PixelRect::whole(view.size), detail, part: DataPart::All };
+        for (content, nodes) in self.contents.iter().zip(shown(&self.assets, &task, false)) {
+            if let Some(content) = content {
+                content.estimate(&task, &nodes, report);
+            }
+        }
+    }
+
+    /// Sorts all ranges from front to back, as `view` sees their cells.
+    pub fn order(&self, scene: &Scene, moment: &Moment, view: View, ranges: &mut [DataRange]) {
+        let Some(first) = ranges.first() else { return };
+        // The cells do not depend on the detail.
+        let detail = Detail::default();
+        let task = Task { scene, moment, view, rect: PixelRect::whole(view.size), detail, part: DataPart::All };
+        let cells = self.cells_in_order(&task, &shown(&self.assets, &task, true), first.cuts());
+        ranges.sort_by_cached_key(|range| cells.iter().position(|cell| cell.0 == range.index()));
+    }
+
+    /// Each range's index and box, from front to back. Only items that are fixed to the scene decide where the boxes lie,
+    /// so those stay while the user moves it.
+    fn cells_in_order(&self, task: &Task<'_>, shown: &[Vec<Shown<'_>>], cuts: &[f64]) -> Vec<(usize, Bounds)> {
+        let weighed = || {
+            let nodes = shown.iter().enumerate().flat_map(|(kind, nodes)| nodes.iter().map(move |node| (kind, node)));
+            nodes.filter(|(_, node)| node.placement.anchor == Anchor::Scene)
+        };
+        let items: Vec<_> =
+            weighed().filter_map(|(_, node)| Some((node.asset?.0, node.placement.anchor_from_node))).collect();
+        let mut known = self.cells.borrow_mut();
+        known.take_if(|known| known.cuts != cuts || known.items != items);
+        let known = known.get_or_insert_with(|| {
+            let mut weights = Vec::new();
+            for (kind, node) in weighed() {
+                let Some(content) = &self.contents[kind] else { continue };
+                content.weigh(task, node, &mut |bounds, bytes| {
+                    weights.push(Weight { bounds: bounds.transformed(&node.placement.anchor_from_node), bytes });
+                });
+            }
+            KnownCells { cuts: cuts.to_vec(), items, cells: Cells::new(weights, cuts) }
+        });
+        let eye = task.moment.anchors.room_from_scene.inverse().transform_point3(task.view.eye.as_dvec3());
+        known.cells.seen_from(eye).collect()
+    }
+}
+
+fn kind_of_node(node: &Node) -> Option<usize> {
+    KINDS.iter().position(|kind| matches!(kind.takes, Takes::Nodes(takes) if takes(node)))
+}
+
+/// The nodes that are shown, by kind. Bounding spheres are tested against the whole view, never against a task, so that a
+/// sphere which is too small cannot make the picture depend on the split.
+fn shown<'a>(assets: &'a OpenAssets, task: &Task<'a>, includes_unseen: bool) -> Vec<Vec<Shown<'a>>> {
+    let planes = task.view.planes(PixelRect::whole(task.view.size), MAX_REACH_PX);
+    let sees = |center: Vec3, radius: f32| planes.iter().all(|plane| plane.dot(center.extend(1.0)) >= -radius);
+    let mut shown = vec![Vec::new(); KINDS.len()];
+    task.scene.tree.walk(&task.moment.anchors, sees, includes_unseen, |entry, placement: Placement| {
+        if let Some(kind) = kind_of_node(&entry.node) {
+            shown[kind].push(Shown { entry, placement, asset: None });
+        } else if let Some(binding) = task.scene.bindings.get(&entry.id)
+            && let Some(asset) = assets.get(binding.asset)
+        {
+            shown[asset.kind].push(Shown { entry, placement, asset: Some((binding.asset, &*asset.opened)) });
+        }
+    });
+    shown
+}

@@ -1,0 +1,141 @@
+//! A scene as nodes have it: the tree, and what the coordinator has made of its items and its text.
+
+use std::collections::BTreeMap;
+
+use cyclorama_assets::text::{Layout, Outline, OutlineId};
+use cyclorama_scene::{Anchors, Edit, EditError, Id, Node, Tree};
+use glam::DAffine3;
+use serde::{Deserialize, Serialize};
+
+use crate::{AssetId, Error, Partition};
+
+/// The retained scene.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Scene {
+    pub(crate) tree: Tree,
+    /// The asset of each item that has a source.
+    pub(crate) bindings: BTreeMap<Id, Binding>,
+    /// The glyphs of each label.
+    pub(crate) layouts: BTreeMap<Id, Layout>,
+    /// Every outline that a label has had. The fonts bound their number.
+    pub(crate) outlines: BTreeMap<OutlineId, Outline>,
+}
+
+/// The asset that an item shows.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Binding {
+    /// The asset's id.
+    pub asset: AssetId,
+    /// How the asset can be divided.
+    pub partition: Partition,
+}
+
+/// Edits, with all that a scene needs in order to show their result.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Update {
+    /// Their items need no sources.
+    pub edits: Vec<Edit>,
+    /// The asset of each item that they add or set. Of an id that comes twice, the last counts.
+    pub bindings: Vec<(Id, Option<Binding>)>,
+    /// The same for the glyphs of each label.
+    pub layouts: Vec<(Id, Layout)>,
+    /// The outlines of those glyphs, unless the scene has them.
+    pub outlines: Vec<(OutlineId, Outline)>,
+}
+
+impl Update {
+    /// Adds an update that follows this one.
+    pub fn append(&mut self, later: Self) {
+        self.edits.extend(later.edits);
+        self.bindings.extend(later.bindings);
+        self.layouts.extend(later.layouts);
+        self.outlines.extend(later.outlines);
+    }
+
+    /// Whether it may change which assets the scene shows.
+    pub fn may_rebind(&self) -> bool {
+        !self.bindings.is_empty() || self.has_removal()
+    }
+
+    fn has_removal(&self) -> bool {
+        self.edits.iter().any(|edit| matches!(edit, Edit::Remove { .. } | Edit::Clear {}))
+    }
+}
+
+impl Scene {
+    /// Makes all of an update or none of it.
+    pub fn apply(&mut self, update: &Update) -> Result<(), EditError> {
+        self.tree.apply(&update.edits)?;
+        for &(id, binding) in &update.bindings {
+            match binding {
+                Some(binding) => self.bindings.insert(id, binding),
+                None => self.bindings.remove(&id),
+            };
+        }
+        self.layouts.extend(update.layouts.iter().cloned());
+        self.outlines.extend(update.outlines.iter().cloned());
+        if update.has_removal() {
+            let node = |id| self.tree.get(id).ok().map(|entry| &entry.node);
+            self.bindings.retain(|&id, _| matches!(node(id), Some(Node::Item(_) | Node::Model { .. })));
+            self.layouts.retain(|&id, _| matches!(node(id), Some(Node::Label(_) | Node::Billboard { .. })));
+        }
+        Ok(())
+    }
+
+    /// A hash of its tree.
+    pub fn digest(&self) -> u64 {
+        self.tree.digest()
+    }
+
+    /// The assets of its items, shown or hidden. One may come several times.
+    pub fn assets(&self) -> impl Iterator<Item = AssetId> {
+        self.bindings.values().map(|binding| binding.asset)
+    }
+
+    /// How what it shows now can be divided in a split by data.
+    pub fn partition(&self) -> Result<Partition, Error> {
+        let mut strictest = Partition::Anyhow;
+        let mut drawn_count = 0;
+        self.tree.walk(
+            &Anchors::of_scene(DAffine3::IDENTITY),
+            |_, _| true,
+            true,
+            |entry, placement| {
+                let own = if let Some(binding) = self.bindings.get(&entry.id) {
+                    binding.partition
+                } else if self.layouts.contains_key(&entry.id) {
+                    Partition::InOrder
+                } else if self.tree.drawn(entry) == 0 {
+                    return;
+                } else if self.tree.has_translucent_colors(entry) {
+                    Partition::InOrder
+                } else {
+                    Partition::Anyhow
+                };
+                let inherited = if placement.opacity < 1.0 { Partition::InOrder } else { Partition::Anyhow };
+                strictest = strictest.max(own).max(inherited);
+                drawn_count += 1;
+            },
+        );
+        if strictest == Partition::Brightest && drawn_count > 1 {
+            return Err(Error::Unsuitable(Partition::ONLY_ALONE.into()));
+        }
+        Ok(strictest)
+    }
+
+    /// The root's background, in linear light.
+    pub(crate) fn background(&self) -> wgpu::Color {
+        let Ok(Node::Root { background }) = self.tree.get(Id::ROOT).map(|root| &root.node) else {
+            return wgpu::Color::BLACK;
+        };
+        let linear = |value: f64| if value <= 0.040_45 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) };
+        let [r, g, b, _] = background.map(|byte| linear(f64::from(byte) / 255.0));
+        wgpu::Color { r, g, b, a: 1.0 }
+    }
+}
+
+impl Partition {
+    /// Why a scene cannot be divided that has [`Self::Brightest`] beside something else.
+    pub const ONLY_ALONE: &str = "a volume's maximum depends on all of a ray, so it can be divided only if it is shown \
+        alone; use --split screen or --split time";
+}

@@ -1,0 +1,249 @@
+// Casting a pixel's ray through all of the task's volumes. Lengths are in cells of a volume's grid.
+//
+// A ray's samples of a volume lie at whole steps from the eye, wherever it enters a box. So boxes that share a face share
+// out the samples, with none twice and none left out. The samples of several volumes are taken in the order of distance.
+
+import super::view::{IS_IN_CELL, MASK, metres_deep, reciprocal, span_in_box, span_in_cell, view};
+
+override VOLUME_COUNT: u32;
+// A bit for each volume that shows the greatest value along the ray.
+override MAXIMA: u32;
+
+const MAX_VOLUMES = 8u;
+const BLOCK = 8.0;
+const BRICK = 16.0;
+const SLOT = 18.0;
+const IS_LOADED = 0x80000000u;
+const LAST_ENTRY = 4095.0;
+// A ray stops when less than this share of light gets through, which changes no pixel by a whole level.
+const OPAQUE = 1.5e-4;
+// Beyond this, adding one to a float changes nothing.
+const MAX_INDEX = 16e6;
+
+struct Volume {
+    // From a pixel's coordinates to its ray in the grid.
+    grid_from_pixel: mat3x3f,
+    // Turns a gradient into one in the room, per step.
+    room_from_gradient: mat3x3f,
+    eye: vec3f,
+    // The distance from one sample to the next, in the room.
+    step: f32,
+    // The box in which anything shows. It has no size if the volume is hidden.
+    box_min: vec3f,
+    // With table_offset, this turns a texel into an entry of the table.
+    table_scale: f32,
+    box_max: vec3f,
+    table_offset: f32,
+    last_point: vec3f,
+    atlas_per_texel: vec3f,
+}
+
+@group(3) @binding(0) var<uniform> volumes: array<Volume, MAX_VOLUMES>;
+@group(3) @binding(1) var trilinear: sampler;
+// A row of colours and opacities for each volume.
+@group(3) @binding(2) var tables: texture_2d<f32>;
+// Each volume has its bricks in an atlas. For each block it has that brick's slot, or else how many blocks around it are
+// empty too.
+@group(3) @binding(3) var blocks_0: texture_3d<u32>;
+@group(3) @binding(4) var atlas_0: texture_3d<f32>;
+@group(3) @binding(5) var blocks_1: texture_3d<u32>;
+@group(3) @binding(6) var atlas_1: texture_3d<f32>;
+@group(3) @binding(7) var blocks_2: texture_3d<u32>;
+@group(3) @binding(8) var atlas_2: texture_3d<f32>;
+@group(3) @binding(9) var blocks_3: texture_3d<u32>;
+@group(3) @binding(10) var atlas_3: texture_3d<f32>;
+@group(3) @binding(11) var blocks_4: texture_3d<u32>;
+@group(3) @binding(12) var atlas_4: texture_3d<f32>;
+@group(3) @binding(13) var blocks_5: texture_3d<u32>;
+@group(3) @binding(14) var atlas_5: texture_3d<f32>;
+@group(3) @binding(15) var blocks_6: texture_3d<u32>;
+@group(3) @binding(16) var atlas_6: texture_3d<f32>;
+@group(3) @binding(17) var blocks_7: texture_3d<u32>;
+@group(3) @binding(18) var atlas_7: texture_3d<f32>;
+
+// How far the ray has come in one volume. Samples are numbered from the eye.
+struct Ray {
+    stride: vec3f,
+    index: f32,
+    end: f32,
+    // The greatest entry of the table so far.
+    brightest: f32,
+}
+
+var<private> rays: array<Ray, MAX_VOLUMES>;
+// The ray's direction in the room, and its length per metre of depth.
+var<private> sight: vec3f;
+var<private> metres_per_depth: f32;
+// The light gathered so far, and the share of what lies beyond that gets through.
+var<private> gathered: vec3f;
+var<private> clear: f32;
+
+fn begin_ray(pixel: vec2f) {
+    let in_room = view.room_from_pixel * vec3f(pixel, 1.0);
+    sight = normalize(in_room);
+    metres_per_depth = length(in_room);
+    gathered = vec3f(0.0);
+    clear = 1.0;
+    // A single volume is kept out of loops, so that its ray stays in registers.
+    rays[0] = enter_volume(0u, pixel);
+    if VOLUME_COUNT > 1u {
+        for (var volume = 1u; volume < VOLUME_COUNT; volume++) {
+            rays[volume] = enter_volume(volume, pixel);
+        }
+    }
+}
+
+fn enter_volume(volume: u32, pixel: vec2f) -> Ray {
+    let own = volumes[volume];
+    let stride = own.grid_from_pixel * vec3f(pixel, 1.0) * (own.step / metres_per_depth);
+    var span = span_in_box(stride, own.box_min - own.eye, own.box_max - own.eye);
+    if IS_IN_CELL {
+        let in_cell = span_in_cell(pixel) * (metres_per_depth / own.step);
+        span = vec2f(max(span.x, in_cell.x), min(span.y, in_cell.y));
+    }
+    return Ray(stride, ceil(span.x), ceil(min(span.y, MAX_INDEX)), 0.0);
+}
+
+// The first sample of a volume that lies beyond the ray's end, or at that depth or beyond.
+fn end_at(volume: u32, depth: f32) -> f32 {
+    return min(rays[volume].end, ceil(depth * (metres_per_depth / volumes[volume].step)));
+}
+
+// Takes the samples of all volumes that lie before a depth in metres.
+fn cast_to(depth: f32) {
+    if VOLUME_COUNT == 1u {
+        rays[0] = march(0u, blocks_0, atlas_0, rays[0], end_at(0u, depth));
+        return;
+    }
+    while clear > OPAQUE {
+        // The volume whose next sample is nearest goes on until another's is.
+        var chosen = MAX_VOLUMES;
+        var nearest = 1e30;
+        var second = 1e30;
+        for (var volume = 0u; volume < VOLUME_COUNT; volume++) {
+            if rays[volume].index < end_at(volume, depth) {
+                let metres = rays[volume].index * volumes[volume].step;
+                second = min(second, max(metres, nearest));
+                chosen = select(chosen, volume, metres < nearest);
+                nearest = min(nearest, metres);
+            }
+        }
+        if chosen == MAX_VOLUMES {
+            break;
+        }
+        // It stops a little early, so that rounding never decides between two samples at one distance.
+        let before_second = max(ceil(second / volumes[chosen].step - 0.01), rays[chosen].index + 1.0);
+        march_chosen(chosen, min(before_second, end_at(chosen, depth)));
+    }
+}
+
+fn march_chosen(chosen: u32, end: f32) {
+    if chosen == 0u { rays[0] = march(0u, blocks_0, atlas_0, rays[0], end); }
+    if VOLUME_COUNT > 1u { if chosen == 1u { rays[1] = march(1u, blocks_1, atlas_1, rays[1], end); } }
+    if VOLUME_COUNT > 2u { if chosen == 2u { rays[2] = march(2u, blocks_2, atlas_2, rays[2], end); } }
+    if VOLUME_COUNT > 3u { if chosen == 3u { rays[3] = march(3u, blocks_3, atlas_3, rays[3], end); } }
+    if VOLUME_COUNT > 4u { if chosen == 4u { rays[4] = march(4u, blocks_4, atlas_4, rays[4], end); } }
+    if VOLUME_COUNT > 5u { if chosen == 5u { rays[5] = march(5u, blocks_5, atlas_5, rays[5], end); } }
+    if VOLUME_COUNT > 6u { if chosen == 6u { rays[6] = march(6u, blocks_6, atlas_6, rays[6], end); } }
+    if VOLUME_COUNT > 7u { if chosen == 7u { rays[7] = march(7u, blocks_7, atlas_7, rays[7], end); } }
+}
+
+fn shows_maximum(volume: u32) -> bool {
+    return (MAXIMA & (1u << volume)) != 0u;
+}
+
+// The result is not yet clamped to the table.
+fn table_entry(volume: u32, atlas: texture_3d<f32>, texel: vec3f) -> f32 {
+    let value = textureSampleLevel(atlas, trilinear, texel * volumes[volume].atlas_per_texel, 0.0).r;
+    return value * volumes[volume].table_scale + volumes[volume].table_offset;
+}
+
+fn look_up(volume: u32, entry: f32) -> vec4f {
+    return textureLoad(tables, vec2i(i32(clamp(entry, 0.0, LAST_ENTRY)), i32(volume)), 0);
+}
+
+// A headlight on both sides of a surface. Where values hardly change there is no surface, and no shading.
+fn headlight(volume: u32, atlas: texture_3d<f32>, texel: vec3f, here: f32) -> f32 {
+    let beside = vec3f(
+        table_entry(volume, atlas, texel + vec3f(1, 0, 0)),
+        table_entry(volume, atlas, texel + vec3f(0, 1, 0)),
+        table_entry(volume, atlas, texel + vec3f(0, 0, 1)),
+    );
+    let gradient = volumes[volume].room_from_gradient * (beside - here) / LAST_ENTRY;
+    let steepness = length(gradient);
+    let facing = abs(dot(gradient, sight)) / max(steepness, 1e-9);
+    return mix(0.7, 0.15 + 0.85 * facing, min(steepness * 60.0, 1.0));
+}
+
+// Takes one volume's samples before the one with the number `end`.
+fn march(volume: u32, blocks: texture_3d<u32>, atlas: texture_3d<f32>, start: Ray, end: f32) -> Ray {
+    let eye = volumes[volume].eye;
+    let last_point = volumes[volume].last_point;
+    let is_rising = start.stride >= vec3f(0.0);
+    let steps_per_cell = reciprocal(start.stride);
+    var ray = start;
+    while ray.index < end && clear > OPAQUE {
+        // Neighbouring rays each look for their next visible sample, and are then shaded together. They look only so
+        // far, since those that have one wait for the others.
+        var texel: vec3f;
+        var here: f32;
+        var found = vec4f(0.0);
+        var tries = 0;
+        loop {
+            // Snap to a lattice that the filter's weights hold exactly, so a brick's place in the atlas cannot show.
+            let point = clamp(round((eye + ray.stride * ray.index) * 256.0) / 256.0, vec3f(0.0), last_point);
+            let block = floor(point / BLOCK);
+            let word = textureLoad(blocks, vec3i(block), 0).r;
+            if word < IS_LOADED {
+                let wall = (block + select(vec3f(1.0 - f32(word)), vec3f(f32(word)), is_rising)) * BLOCK;
+                let leap = (wall - point) * steps_per_cell;
+                ray.index += max(floor(min(min(leap.x, leap.y), leap.z)), 1.0);
+                continue;
+            }
+            let slot = vec3f((vec3u(word) >> vec3u(0, 10, 20)) & vec3u(1023));
+            texel = slot * SLOT + (point - floor(point / BRICK) * BRICK) + (0.5 + 1.0 / 1024.0);
+            here = table_entry(volume, atlas, texel);
+            ray.index += 1.0;
+            if shows_maximum(volume) {
+                ray.brightest = max(ray.brightest, round(here));
+            } else {
+                found = look_up(volume, round(here));
+            }
+            continuing {
+                tries++;
+                break if tries == 6 || ray.index >= end || found.a > 0.0;
+            }
+        }
+        if found.a > 0.0 {
+            if MASK {
+                gathered = vec3f(1.0);
+                clear = 0.0;
+            } else {
+                gathered += found.rgb * (clear * found.a * headlight(volume, atlas, texel, here));
+                clear *= 1.0 - found.a;
+            }
+        }
+    }
+    return ray;
+}
+
+// The premultiplied light of the samples so far. A maximum has no place along the ray, so it lies over the rest.
+fn light_so_far() -> vec4f {
+    var maximum = vec4f(0.0);
+    if MAXIMA != 0u {
+        for (var volume = 0u; volume < VOLUME_COUNT; volume++) {
+            if shows_maximum(volume) {
+                maximum = max(maximum, look_up(volume, rays[volume].brightest));
+            }
+        }
+    }
+    return maximum + vec4f(gathered, 1.0 - clear) * (1.0 - maximum.a);
+}
+
+// A surface's colour as it is seen through the volumes in front of it.
+fn seen_through_volumes(color: vec3f, pixel: vec4f) -> vec3f {
+    begin_ray(pixel.xy);
+    cast_to(metres_deep(pixel.z));
+    let in_front = light_so_far();
+    return in_front.rgb + color * (1.0 - in_front.a);
+}

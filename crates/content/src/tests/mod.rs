@@ -1,0 +1,10 @@
+//! Pictures of small made-up scenes, compared with each other and with what the optics say.
+
+mod fixture;
+mod items;
+mod labels;
+mod models;
+pub(crate) mod pane;
+mod shaders;
+mod shapes;
+mod volumes;

@@ -1,0 +1,113 @@
+//! Volumes, alone and with what stands inside them.
+
+use cyclorama_assets::volume::{BRICK_CELLS, Bricked, Shape, Stored, Transfer, Volume, lattice};
+use cyclorama_scene::{Edit, Item};
+use glam::{DAffine3, DMat4, DVec3, UVec3};
+
+use super::fixture::*;
+use crate::kinds::volume::asset_of_volume;
+use crate::{Options, PreparedAsset};
+
+/// What has no gradient is lit by this much.
+const LIT: f32 = 0.7;
+
+/// A cube from -0.5 to 0.5.
+fn cube(size: UVec3, stored: Stored, offset: f64, voxel: impl Fn(UVec3) -> u8) -> Bricked {
+    let encode = |value: u8| match stored {
+        Stored::U8 => vec![value],
+        Stored::U16 => u16::from(value).to_le_bytes().into(),
+        Stored::F32 => f32::from(value).to_le_bytes().into(),
+    };
+    let scene_from_grid =
+        DAffine3::from_translation(DVec3::splat(-0.5)) * DAffine3::from_scale((size - 1).as_dvec3().recip());
+    let shape = Shape { size, scene_from_grid, stored, offset, range: [offset, offset + 200.0] };
+    Bricked::from_volume(&Volume::new(shape, lattice(size).map(voxel).flat_map(encode).collect())).unwrap()
+}
+
+/// An even fog, of which each 256th of the cube's side has that opacity.
+fn fog(color: [f32; 3], opacity: f32) -> PreparedAsset {
+    let transfer = Transfer { colors: vec![(0.0, color)], opacities: vec![(0.0, [opacity]), (9.0, [opacity])] };
+    asset_of_volume(&cube(UVec3::splat(4 * BRICK_CELLS + 1), Stored::U8, 0.0, |_| 9), transfer, false)
+}
+
+/// The share of light that gets through such a fog.
+fn clear(opacity: f32, thickness: f32) -> f32 {
+    (1.0 - opacity).powf(256.0 * thickness)
+}
+
+#[test]
+fn every_type_of_voxel_absorbs_as_its_thickness_says_or_shows_its_maximum() {
+    // The voxels are unequal. There is nothing in the lower half, and above that only in the near quarter.
+    let voxel = |at: UVec3| match at {
+        _ if at.y < 10 || at.z < 121 => 0,
+        _ if at.x < 20 => 150,
+        _ => 200,
+    };
+    let transfer =
+        Transfer { colors: vec![(0.0, [1.0; 3])], opacities: vec![(0.0, [0.0]), (50.0, [0.01]), (100.0, [0.03])] };
+    let absorbed = [0.01, 0.03, 0.0].map(|opacity| LIT * (1.0 - clear(opacity, 0.25)));
+    for stored in [Stored::U8, Stored::U16, Stored::F32] {
+        let bricked = cube(UVec3::new(41, 21, 161), stored, -100.0, voxel);
+        for (maximum, expected) in [(false, absorbed), (true, [0.5_f32.powf(2.2), 1.0, 0.0])] {
+            let mut fixture = Fixture::new(Options::default());
+            fixture.show(&asset_of_volume(&bricked, transfer.clone(), maximum), Item::default());
+            for (pixel, light) in fixture.at([(-0.15, 0.15), (0.15, 0.15), (0.15, -0.15)]).into_iter().zip(expected) {
+                assert_light(pixel, [light; 3]);
+            }
+            let brick_bytes = fixture.renderer.resident_bytes() - (512 << 10);
+            assert!(brick_bytes < 20 * bricked.shape().brick_bytes() as u64, "empty bricks are loaded");
+        }
+    }
+}
+
+#[test]
+fn surfaces_stand_inside_a_volume_at_any_number_of_samples() {
+    for samples in [1, 4] {
+        let mut fixture = Fixture::new(Options { samples, ..Options::default() });
+        fixture.show(&plate([0.0, 0.0, 1.0]), with_opacity(item_at(0.0, 0.0, 0.25), 0.5));
+        fixture.show(&fog([1.0, 0.0, 0.0], 0.005), Item::default());
+        let mut tilted = item_at(0.0, 0.0, -0.25);
+        tilted.matrix *= DMat4::from_rotation_z(0.3) * DMat4::from_scale(DVec3::splat(0.5));
+        fixture.show(&plate([0.0, 1.0, 0.0]), tilted);
+
+        let [near, between] = [0.25, 0.5].map(|thickness| clear(0.005, thickness));
+        let red = LIT * (1.0 - near) + near * 0.5 * LIT * (1.0 - between);
+        assert_light(fixture.at([(0.0, 0.0)])[0], [red, near * 0.5 * between, near * 0.5]);
+        fixture.assert_tasks_match();
+    }
+}
+
+#[test]
+fn volumes_that_overlap_mix_and_each_has_its_own_opacity_and_quality() {
+    let mut fixture = Fixture::new(Options::default());
+    let mut fine = item_at(0.0, 0.0, -0.25);
+    fine.quality = 2.0;
+    fixture.show(&fog([0.0, 1.0, 0.0], 0.004), fine);
+    let front = fixture.show(&fog([1.0, 0.0, 0.0], 0.008), with_opacity(item_at(0.0, 0.0, 0.25), 0.5));
+
+    let half = clear(0.004, 0.5);
+    let shared = half * (1.0 - half * half) / 2.0;
+    let light = [1.0 - half + shared, shared + half.powi(3) * (1.0 - half), 0.0];
+    assert_light(fixture.at([(0.0, 0.0)])[0], light.map(|light| LIT * light));
+    fixture.assert_tasks_match();
+
+    fixture.edit(&[Edit::Set { id: front, node: with_opacity(Item::default(), 0.0).into() }]);
+    assert_light(fixture.at([(0.0, 0.0)])[0], [0.0, LIT * (1.0 - half * half), 0.0]);
+}
+
+#[test]
+fn a_volume_beyond_the_budget_is_refused_and_one_within_it_makes_models_give_way() {
+    const BUDGET: u64 = 1_300_000;
+    let options = |memory_budget| Options { memory_budget, exact: true, ..Options::default() };
+    let refusal = Fixture::new(options(Some(300_000))).open_ahead(&fog([1.0; 3], 0.01)).unwrap_err();
+    assert!(refusal.contains("--split data"), "{refusal}");
+
+    let [mut roomy, mut cramped] = [None, Some(BUDGET)].map(|budget| Fixture::new(options(budget)));
+    for fixture in [&mut roomy, &mut cramped] {
+        fixture.show(&asset(cyclorama_assets::generate::rock(60_000, 1)), item_at(0.0, 0.0, -1.0));
+        fixture.picture();
+        fixture.show(&fog([1.0; 3], 0.002), Item::default());
+    }
+    assert!(roomy.picture() == cramped.picture());
+    assert!((cramped.renderer.resident_bytes()..roomy.renderer.resident_bytes()).contains(&BUDGET));
+}

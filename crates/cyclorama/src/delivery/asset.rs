@@ -1,0 +1,92 @@
+//! An item's prepared data, as the coordinator holds it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use cyclorama_assets::{Cache, Progress};
+use cyclorama_content::{AssetId, Binding, PrepareFailure, PreparedAsset};
+use cyclorama_scene::{Item, Loaded, Reading, Source};
+
+/// Nodes keep it open for as long as the coordinator has it, or the scene shows it.
+#[derive(Debug)]
+pub(crate) struct Asset {
+    pub id: AssetId,
+    pub prepared: PreparedAsset,
+    /// The file that it was read from, if any, and how.
+    pub path: Option<PathBuf>,
+    pub reading: Reading,
+    outcome: OnceLock<Result<(), String>>,
+}
+
+/// Whether every node can show something.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Readiness {
+    Waiting,
+    Ready,
+    Failed(String),
+}
+
+impl Asset {
+    pub fn new(item: &Item, prepared: PreparedAsset) -> Arc<Self> {
+        let path = item.path().map(Into::into);
+        Arc::new(Self { id: prepared.id(), prepared, path, reading: item.reading.clone(), outcome: OnceLock::new() })
+    }
+
+    /// Prepares items whose sources are files or arrays, or takes them from the user's cache.
+    pub fn prepare_all(
+        items: &[&Item],
+        progress: &(dyn Fn(&Item, Progress) + Sync),
+    ) -> Result<Vec<Arc<Self>>, PrepareFailure> {
+        let prepared = cyclorama_content::prepare(items, &Cache::user(), progress)?;
+        Ok(items.iter().zip(prepared).map(|(item, prepared)| Self::new(item, prepared)).collect())
+    }
+
+    /// The asset of an item that was loaded ahead.
+    pub fn of_loaded(item: &Item) -> Option<Arc<Self>> {
+        match &item.source {
+            Some(Source::Loaded(loaded)) => loaded.0.clone().downcast().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn as_source(self: &Arc<Self>) -> Source {
+        Source::Loaded(Loaded(self.clone()))
+    }
+
+    pub fn binding(&self) -> Binding {
+        Binding { asset: self.id, partition: self.prepared.description.partition }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> String {
+        self.path.as_ref().map_or("the array".into(), |path| path.display().to_string())
+    }
+
+    pub fn log_warnings(&self) {
+        for warning in &self.prepared.warnings {
+            tracing::warn!("{}: {warning}", self.name());
+        }
+    }
+
+    /// Notes how its delivery has ended, unless one has before.
+    pub(super) fn settle(&self, outcome: Result<(), String>) {
+        self.outcome.get_or_init(|| outcome);
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.outcome.get(), Some(Err(_)))
+    }
+
+    /// The first failure among `assets`, or else whether all are ready.
+    pub fn readiness<'a>(assets: impl IntoIterator<Item = &'a Arc<Self>>) -> Readiness {
+        let mut readiness = Readiness::Ready;
+        for asset in assets {
+            match asset.outcome.get() {
+                Some(Ok(())) => {}
+                Some(Err(cause)) => return Readiness::Failed(format!("{}: {cause}", asset.name())),
+                None => readiness = Readiness::Waiting,
+            }
+        }
+        readiness
+    }
+}

@@ -1,0 +1,221 @@
+//! Loading items in the background, ahead of the edit that shows them.
+
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use cyclorama_assets::{Bounds, Prepared};
+use cyclorama_platform::{Priority, lower_thread_priority};
+use cyclorama_scene::{Item, Source};
+use glam::DVec3;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::application::Startup;
+use crate::delivery::{Asset, Readiness};
+
+/// How long the start of a show that people watch waits for its items.
+const MOMENT: Duration = Duration::from_millis(500);
+/// The most that such a start sends to other hosts, which is a moment's worth.
+const MAX_BYTES_AT_START: u64 = 32 << 20;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Runs `work`, with all its parallel steps, on threads that give way to the frames.
+pub(super) fn beside_frames<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+        let builder = ThreadPoolBuilder::new().thread_name(|_| "loading".into());
+        builder.start_handler(|_| lower_thread_priority(Priority::BelowNormal)).build().ok()
+    });
+    match &*POOL {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// Items that are being loaded. Get one from [`Graph::load`](crate::graph::Graph::load).
+pub struct Loading(Arc<Job>);
+
+/// How far some items have come.
+#[derive(Debug, Clone)]
+pub enum LoadStatus {
+    /// They are not ready yet.
+    Busy {
+        /// What is being done, as in `reading scan.ply`.
+        doing: String,
+        /// How much of that is done, from 0 to 1.
+        fraction: f32,
+    },
+    /// Every node has them, so an edit that adds them appears in the next frame.
+    Ready(Vec<LoadedItem>),
+    /// One of them cannot be shown.
+    Failed(LoadError),
+}
+
+/// An item whose data is loaded, for as long as there is a clone of its source.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct LoadedItem {
+    /// The item as it was given, with the loaded data for its source.
+    pub item: Item,
+    /// The least and the greatest corner of its data, in its own coordinates. Those of a flat picture are pixels.
+    pub bounds: [DVec3; 2],
+    /// The same without a few strays.
+    pub bulk: [DVec3; 2],
+}
+
+/// Why an item cannot be shown.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct LoadError(pub(super) String);
+
+impl LoadedItem {
+    fn new(item: &Item, asset: &Arc<Asset>) -> Self {
+        let corners = |Bounds { min, max }| [min, max];
+        let description = &asset.prepared.description;
+        let item = item.with_source(Some(asset.as_source()));
+        Self { item, bounds: corners(description.bounds), bulk: corners(description.bulk) }
+    }
+
+    /// An item that shows a model which the project's own code has made.
+    #[doc(hidden)]
+    pub fn of_model(model: &Prepared) -> Self {
+        let item = Item::default();
+        Self::new(&item, &Asset::new(&item, cyclorama_content::asset_of_model(model)))
+    }
+}
+
+pub(super) struct Job {
+    /// As they were given, without their sources.
+    items: Vec<Item>,
+    state: Mutex<State>,
+    prepared: Condvar,
+}
+
+struct State {
+    doing: String,
+    fraction: f32,
+    /// The asset of each item, once all are prepared.
+    outcome: Option<Result<Vec<Arc<Asset>>, LoadError>>,
+    has_logged_warnings: bool,
+}
+
+impl Job {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn prepare(&self, items: &[Item]) -> Result<Vec<Arc<Asset>>, LoadError> {
+        if !items
+            .iter()
+            .all(|item| matches!(item.source, Some(Source::File(_) | Source::Volume { .. } | Source::Picture { .. })))
+        {
+            return Err(LoadError("only an item whose source is a file or an array can be loaded".into()));
+        }
+        let progress = |item: &Item, done: cyclorama_assets::Progress| {
+            let name = item.path().and_then(|path| path.file_name()).unwrap_or("the array".as_ref());
+            let mut state = self.lock();
+            state.doing = format!("{} {}", done.stage, name.display());
+            state.fraction = done.fraction;
+        };
+        let assets = Asset::prepare_all(&Vec::from_iter(items), &progress).map_err(|failure| failure.cause);
+        let counted = assets.and_then(|assets| {
+            cyclorama_content::check_counts(assets.iter().map(|asset| &asset.prepared.description))?;
+            Ok(assets)
+        });
+        counted.map_err(|error| LoadError(cyclorama_files::without_error_numbers(error)))
+    }
+
+    fn finish(&self, outcome: Result<Vec<Arc<Asset>>, LoadError>) {
+        self.lock().outcome = Some(outcome);
+        self.prepared.notify_all();
+    }
+
+    /// Returns `None` if preparing has not ended after `timeout`.
+    pub fn await_assets(&self, timeout: Duration) -> Option<Result<Vec<Arc<Asset>>, LoadError>> {
+        let waited = self.prepared.wait_timeout_while(self.lock(), timeout, |state| state.outcome.is_none());
+        waited.unwrap_or_else(PoisonError::into_inner).0.outcome.clone()
+    }
+
+    fn loaded(&self, assets: &[Arc<Asset>]) -> Vec<LoadedItem> {
+        if !std::mem::replace(&mut self.lock().has_logged_warnings, true) {
+            assets.iter().for_each(|asset| asset.log_warnings());
+        }
+        self.items.iter().zip(assets).map(|(item, asset)| LoadedItem::new(item, asset)).collect()
+    }
+}
+
+impl Loading {
+    /// Prepares the items on another thread. `in_show` is whether frames must keep their pace meanwhile.
+    pub(super) fn start(items: Vec<Item>, in_show: bool) -> Self {
+        let loading = Self::of(&items);
+        let job = loading.0.clone();
+        std::thread::spawn(move || {
+            let prepare = || if in_show { beside_frames(|| job.prepare(&items)) } else { job.prepare(&items) };
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(prepare));
+            job.finish(outcome.unwrap_or_else(|_| Err(LoadError("loading has panicked".into()))));
+        });
+        loading
+    }
+
+    pub(super) fn refused(cause: &str) -> Self {
+        let loading = Self::of(&[]);
+        loading.0.finish(Err(LoadError(cause.into())));
+        loading
+    }
+
+    fn of(items: &[Item]) -> Self {
+        let state = State { doing: "loading".into(), fraction: 0.0, outcome: None, has_logged_warnings: false };
+        let items = items.iter().map(|item| item.with_source(None)).collect();
+        Self(Arc::new(Job { items, state: state.into(), prepared: Condvar::new() }))
+    }
+
+    pub(super) fn job(&self) -> Weak<Job> {
+        Arc::downgrade(&self.0)
+    }
+
+    /// How far the items have come. They get further only while their graph's
+    /// [`changes`](crate::graph::Graph::changes) are shown. In `render`, they are ready in the frame after the one that
+    /// began to load them.
+    pub fn status(&self) -> LoadStatus {
+        let assets = match self.0.await_assets(Duration::ZERO) {
+            Some(Ok(assets)) => assets,
+            Some(Err(error)) => return LoadStatus::Failed(error),
+            None => {
+                let state = self.0.lock();
+                return LoadStatus::Busy { doing: state.doing.clone(), fraction: state.fraction };
+            }
+        };
+        match Asset::readiness(&assets) {
+            Readiness::Ready => LoadStatus::Ready(self.0.loaded(&assets)),
+            Readiness::Failed(cause) => LoadStatus::Failed(LoadError(cause)),
+            Readiness::Waiting => {
+                let is_ready = |asset: &&Arc<Asset>| Asset::readiness([*asset]) == Readiness::Ready;
+                let fraction = assets.iter().filter(is_ready).count() as f32 / assets.len() as f32;
+                LoadStatus::Busy { doing: "sending to the nodes".into(), fraction }
+            }
+        }
+    }
+
+    /// Waits for as long as the start of the show should, and returns the items if they can be in its first world.
+    ///
+    /// That is to the end, with a bar on the terminal, unless people watch the show and nothing counts or keeps its frames.
+    /// Then it is only a moment, so that the windows open at once.
+    pub fn wait_at_start(&self, startup: &Startup) -> Result<Option<Vec<LoadedItem>>, LoadError> {
+        let began = Instant::now();
+        let assets = loop {
+            if let Some(outcome) = self.0.await_assets(PROGRESS_INTERVAL) {
+                break outcome?;
+            }
+            if startup.opens_at_once && began.elapsed() >= MOMENT {
+                return Ok(None);
+            }
+            let state = self.0.lock();
+            startup.progress.show(&state.doing, state.fraction);
+        };
+        let bytes: u64 = assets.iter().filter_map(|asset| asset.prepared.span.as_ref()).map(|span| span.bytes()).sum();
+        if startup.opens_at_once && startup.shares.may_travel() && bytes > MAX_BYTES_AT_START {
+            return Ok(None);
+        }
+        let mut items = Vec::new();
+        startup.progress.suspend(|| items = self.0.loaded(&assets));
+        Ok(Some(items))
+    }
+}

@@ -1,0 +1,231 @@
+//! Items: files and arrays, each with its own place and look.
+
+use std::any::Any;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cyclorama_assets::PictureKind;
+use glam::{DMat3, DMat4, DVec3};
+use serde::{Deserialize, Serialize};
+
+use crate::{Array, Color, Node};
+
+/// A model, a volume or a picture. Its place, units, up axis, visibility and opacity hold for the nodes below it too, so
+/// an item without a source gives those to shapes and labels.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Item {
+    /// What it shows.
+    pub source: Option<Source>,
+    /// How that is read.
+    pub reading: Reading,
+    /// What it is fixed to. Without this it follows its parent, but a panorama goes to the sky, and a dome master to the
+    /// dome.
+    pub fixed_to: Option<Anchor>,
+    /// Places it, once it is upright and has its parent's units. It must be affine.
+    pub matrix: DMat4,
+    /// The metres in one of its units, or in a pixel of a picture. Without this it has its parent's units, and a flat
+    /// picture is as large as fits between -1 and 1, or on the wall that it is fixed to.
+    pub units: Option<f64>,
+    /// The axis that points up in it.
+    pub up: Axis,
+    /// Whether it is shown. A hidden item stays loaded.
+    pub visible: bool,
+    /// From 0 to 1.
+    pub opacity: f32,
+    /// How fine it is drawn, where 1 is usual. At 2, a model shows half of the error, and a volume has twice the samples.
+    /// Infinity draws all of a model.
+    pub quality: f32,
+}
+
+impl Default for Item {
+    fn default() -> Self {
+        Self {
+            source: None,
+            reading: Reading::default(),
+            fixed_to: None,
+            matrix: DMat4::IDENTITY,
+            units: None,
+            up: Axis::Y,
+            visible: true,
+            opacity: 1.0,
+            quality: 1.0,
+        }
+    }
+}
+
+impl Item {
+    /// An item that shows a source as it is.
+    pub fn of(source: Source) -> Self {
+        Self { source: Some(source), ..Self::default() }
+    }
+
+    /// An item that shows a file of any kind as it is.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self::of(Source::File(path.into()))
+    }
+
+    /// The same item with another source. Unlike a clone, this copies no array.
+    #[must_use]
+    pub fn with_source(&self, source: Option<Source>) -> Self {
+        Self { source, reading: self.reading.clone(), ..*self }
+    }
+
+    /// The file that it shows, if its source is one.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.source {
+            Some(Source::File(path)) => Some(path),
+            _ => None,
+        }
+    }
+}
+
+impl From<Item> for Node {
+    fn from(item: Item) -> Self {
+        Self::Item(Box::new(item))
+    }
+}
+
+/// The data of an item.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Source {
+    /// A file on the coordinator's machine. Other hosts are sent what they need of it.
+    File(PathBuf),
+    /// A volume, whose first voxel lies at the origin.
+    Volume {
+        /// The voxels along X, Y and Z.
+        size: [u32; 3],
+        /// X runs fastest, and then Y.
+        voxels: Voxels,
+    },
+    /// A picture.
+    Picture {
+        /// In pixels.
+        width: u32,
+        /// In pixels.
+        height: u32,
+        /// Row by row, from the top left.
+        pixels: Array<Color>,
+    },
+    /// In an edit that sets an item: the source that the item has, so that an array need not be sent again.
+    Unchanged {},
+    /// Data that was loaded ahead of the edit that shows it.
+    #[serde(skip)]
+    Loaded(Loaded),
+}
+
+impl Source {
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::File(path) => path.as_os_str().len(),
+            Self::Volume { voxels: Voxels::U8(values), .. } => values.as_bytes().len(),
+            Self::Volume { voxels: Voxels::U16(values), .. } => values.as_bytes().len(),
+            Self::Volume { voxels: Voxels::F32(values), .. } => values.as_bytes().len(),
+            Self::Picture { pixels, .. } => pixels.as_bytes().len(),
+            Self::Unchanged {} | Self::Loaded(_) => 0,
+        }
+    }
+}
+
+/// The values of a volume.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Voxels {
+    /// Whole numbers of 8 bits.
+    U8(Array<u8>),
+    /// Whole numbers of 16 bits.
+    U16(Array<u16>),
+    /// Floats. One that is not finite is empty space.
+    F32(Array<f32>),
+}
+
+/// Data that stays loaded for as long as there is a clone of this.
+#[derive(Clone)]
+pub struct Loaded(#[doc(hidden)] pub Arc<dyn Any + Send + Sync>);
+
+impl PartialEq for Loaded {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Loaded {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Loaded")
+    }
+}
+
+/// How an item's source is read. Each field is the option of `view` that has its name, and other kinds of content than
+/// its own ignore it. An item is loaded again when this or its source changes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Reading {
+    /// Folders beyond a file's own, in or below which it may refer to other files.
+    pub allowed_folders: Vec<PathBuf>,
+    /// What a picture is of. Giving this has the file read as a picture, whatever its name.
+    pub picture: Option<PictureKind>,
+    /// The size and type of a file of bare voxels, as in `256x256x128_uint16`.
+    pub raw: Option<String>,
+    /// The distances between a volume's voxels, in place of its own.
+    pub spacing: Option<[f64; 3]>,
+    /// A volume's transfer function: the name of a preset, or a file.
+    pub transfer: Option<PathBuf>,
+    /// The values that the transfer function spans.
+    pub window: Option<[f64; 2]>,
+    /// Whether a volume shows the greatest value along each ray, in grey.
+    pub maximum: bool,
+}
+
+/// What an item can be fixed to. X is right, Y up and Z towards the viewer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Anchor {
+    /// The scene, which the user moves.
+    Scene,
+    /// The room, in the site's metres.
+    Room,
+    /// The front wall, with the origin in its middle, and Y from -1 at its bottom to 1 at its top. What is fixed to it is
+    /// drawn in front of all else.
+    Wall,
+    /// The sky around the viewer, at a distance of 1. It turns with the scene, and is drawn behind all else.
+    Sky,
+    /// A sky that stands still, with its Y towards the middle of the site's dome, or else overhead.
+    Dome,
+}
+
+/// A direction along an axis.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs, reason = "they are the axes")]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+    #[serde(rename = "-x")]
+    NegativeX,
+    #[serde(rename = "-y")]
+    NegativeY,
+    #[serde(rename = "-z")]
+    NegativeZ,
+}
+
+impl Axis {
+    /// The rotation that takes this axis to Y.
+    pub fn to_upright(self) -> DMat3 {
+        let [x, y, z] = DVec3::AXES;
+        match self {
+            Self::X => DMat3::from_cols(y, -x, z),
+            Self::Y => DMat3::IDENTITY,
+            Self::Z => DMat3::from_cols(x, -z, y),
+            Self::NegativeX => DMat3::from_cols(-y, x, z),
+            Self::NegativeY => DMat3::from_cols(x, -y, -z),
+            Self::NegativeZ => DMat3::from_cols(x, z, -y),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+"""From the arguments of items and labels to the values of their fields."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _arrays
+from ._errors import EditError
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Anchor: TypeAlias = Literal["scene", "room", "wall", "sky", "dome"]
+Axis: TypeAlias = Literal["x", "y", "z", "-x", "-y", "-z"]
+PictureKind: TypeAlias = Literal["flat", "panorama", "dome"]
+Facing: TypeAlias = Literal["viewer", "flat", "wall"]
+Align: TypeAlias = Literal["left", "center", "right"]
+VerticalAlign: TypeAlias = Literal["top", "middle", "bottom"]
+
+
+class ItemOptions(TypedDict, total=False):
+    """What an item can be given. `None` takes an option back."""
+
+    matrix: ArrayLike
+    """Places it, once it is upright and has its parent's units."""
+    units: float | None
+    """The metres in one of its units, or in a pixel of a picture."""
+    up: Axis
+    """The axis that points up in it."""
+    fixed_to: Anchor | None
+    """What it is fixed to, in place of its parent."""
+    visible: bool
+    """A hidden item stays loaded."""
+    opacity: float
+    """From 0 to 1."""
+    quality: float
+    """How fine it is drawn, where 1 is usual."""
+    picture: PictureKind | None
+    """What a picture is of."""
+    transfer: FilePath | None
+    """A volume's transfer function: the name of a preset, or a file."""
+    window: ArrayLike | None
+    """The least and the greatest value that the transfer function spans."""
+    maximum: bool
+    """Whether a volume shows the greatest value along each ray."""
+    spacing: ArrayLike | None
+    """The distances between a volume's voxels along X, Y and Z."""
+    raw: str | None
+    """The size and type of a file of bare voxels, as in "256x256x128_uint16"."""
+    allowed_folders: Iterable[FilePath]
+    """Folders beyond the file's own, in or below which it may refer to other files."""
+
+
+class LabelOptions(TypedDict, total=False):
+    """What a label can be given."""
+
+    height: float
+    """That of one line."""
+    color: _arrays.Colors
+    """That of the letters."""
+    background: _arrays.Colors
+    """That of the board behind them."""
+    facing: Facing
+    """Towards the viewer, flat in its parent's X and Y, or on the wall and in the wall's coordinates."""
+    align: Align
+    """Which side of each line lies at the position."""
+    vertical_align: VerticalAlign
+    """Which edge of the text lies at the position."""
+
+
+def _one_of(choices: object) -> Callable[[Any], Any]:
+    def check(value: Any) -> Any:
+        if value not in get_args(choices):
+            raise EditError(f"expected one of {', '.join(get_args(choices))}, not {value!r}")
+        return value
+
+    return check
+
+
+def _or_none(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda value: None if value is None else convert(value)
+
+
+def _reals(count: int) -> Callable[[Any], list[float]]:
+    def convert(values: Any) -> list[float]:
+        array = np.asarray(values, float)
+        if array.shape != (count,):
+            raise EditError(f"expected {count} numbers, not {values!r}")
+        return [float(value) for value in array]
+
+    return convert
+
+
+def _path(path: FilePath) -> str:
+    return _arrays.text(os.path.abspath(path))
+
+
+def _preset_or_path(transfer: FilePath) -> str:
+    is_preset = isinstance(transfer, str) and transfer.isalpha() and not os.path.isfile(transfer)
+    return str(transfer) if is_preset else _path(transfer)
+
+
+_OWN: dict[str, Callable[[Any], Any]] = {
+    "matrix": _arrays.FIELDS["matrix"],
+    "units": _or_none(float),
+    "up": _one_of(Axis),
+    "fixed_to": _or_none(_one_of(Anchor)),
+    "visible": bool,
+    "opacity": float,
+    "quality": float,
+}
+_READING: dict[str, Callable[[Any], Any]] = {
+    "picture": _or_none(_one_of(PictureKind)),
+    "transfer": _or_none(_preset_or_path),
+    "window": _or_none(_reals(2)),
+    "maximum": bool,
+    "spacing": _or_none(_reals(3)),
+    "raw": _or_none(_arrays.text),
+    "allowed_folders": lambda folders: [_path(folder) for folder in folders],
+}
+_LABEL: dict[str, Callable[[Any], Any]] = {
+    **{name: _arrays.FIELDS[name] for name in ("height", "color", "background")},
+    "facing": _one_of(Facing),
+    "align": _one_of(Align),
+    "vertical_align": _one_of(VerticalAlign),
+}
+
+
+def _convert(options: Mapping[str, Any], converters: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
+    converted = {}
+    for name, value in options.items():
+        if name not in converters:
+            raise EditError(f"there is no option {name!r}; there are {', '.join(converters)}")
+        try:
+            converted[name] = converters[name](value)
+        except (EditError, TypeError, ValueError) as error:
+            raise EditError(f"{name}: {error}") from None
+    return converted
+
+
+def item_fields(source: dict[str, Any] | None, options: ItemOptions, reading: dict[str, Any]) -> dict[str, Any]:
+    """The fields that change. `reading` is that field as it was."""
+    converted = _convert(options, _OWN | _READING)
+    fields = {name: value for name, value in converted.items() if name in _OWN}
+    if new_reading := {name: value for name, value in converted.items() if name in _READING}:
+        fields["reading"] = reading | new_reading
+    return fields if source is None else fields | {"source": source}
+
+
+def label_fields(text: str | None, position: ArrayLike | None, options: LabelOptions) -> dict[str, Any]:
+    return _arrays.fields(text=text, position=position) | _convert(options, _LABEL)
+
+
+def file_source(path: FilePath | None) -> dict[str, Any] | None:
+    try:
+        return None if path is None else {"file": _path(path)}
+    except TypeError:
+        raise EditError("an item's file is given by its path; an array is given to `volume` or `picture`") from None
+
+
+def picture_source(image: ArrayLike) -> dict[str, Any]:
+    return {"picture": _arrays.picture(image)}
+
+
+def volume_source(values: ArrayLike) -> dict[str, Any]:
+    array = _arrays.numbers(values, "biuf", "a volume")
+    if array.ndim != 3:
+        raise EditError(f"a volume must have the shape (slices, rows, columns), not {array.shape}")
+    is_small = array.dtype.kind in "bu" and array.itemsize <= 2
+    kind, dtype = (f"u{8 * array.itemsize}", f"<u{array.itemsize}") if is_small else ("f32", "<f4")
+    return {"volume": {"size": list(array.shape[::-1]), "voxels": {kind: np.array(array, dtype=dtype, order="C")}}}
