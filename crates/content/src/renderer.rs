@@ -18,12 +18,9 @@ use crate::kinds::KINDS;
 use crate::open_assets::{OpenAssets, OpenRequest, Unopened};
 use crate::pipelines::lock;
 use crate::target::PhaseTarget;
-use crate::task::{Cell, DataPart, Shown, Task};
+use crate::task::{Cell, DataPart, Shown, Task, reach_px};
 use crate::view::ViewUniforms;
 use crate::{AssetId, Error, Moment, Options, Partition, Scene, Update};
-
-/// How far beyond its points any node may draw. A cube face stretches the widest line four times.
-const MAX_REACH_PX: f32 = 4.0 * MAX_WIDTH_PX + 2.0;
 
 /// Draws one scene on one GPU.
 pub struct SceneRenderer {
@@ -274,7 +271,7 @@ fn kind_of_node(node: &Node) -> Option<usize> {
 /// The nodes that are shown, by kind. Bounding spheres are tested against the whole view, never against a task, so that a
 /// sphere which is too small cannot make the picture depend on the split.
 fn shown<'a>(assets: &'a OpenAssets, task: &Task<'a>, includes_unseen: bool) -> Vec<Vec<Shown<'a>>> {
-    let planes = task.view.planes(PixelRect::whole(task.view.size), MAX_REACH_PX);
+    let planes = task.view.planes(PixelRect::whole(task.view.size), reach_px(MAX_WIDTH_PX, &task.view));
     let sees = |center: Vec3, radius: f32| planes.iter().all(|plane| plane.dot(center.extend(1.0)) >= -radius);
     let mut shown = vec![Vec::new(); KINDS.len()];
     task.scene.tree.walk(&task.moment.anchors, sees, includes_unseen, |entry, placement: Placement| {

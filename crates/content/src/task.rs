@@ -114,3 +114,8 @@ impl Cell {
 pub fn corners(center: DVec3, half: DVec3) -> [Vec3; 8] {
     Bounds { min: center - half, max: center + half }.corners().map(|corner| corner.as_vec3())
 }
+
+/// How far beyond its points a disc or a line of that width may draw. A cube face stretches it at most four times.
+pub fn reach_px(width_px: f32, view: &View) -> f32 {
+    width_px * if view.is_cube_face { 4.0 } else { 1.0 } + 2.0
+}

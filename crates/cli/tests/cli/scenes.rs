@@ -312,11 +312,11 @@ fn in_a_split_by_data_a_host_is_sent_only_the_chunks_that_it_draws_and_only_once
     let room = Room::new();
     let Some(mut bed) = testbed(&room, 3, "") else { return };
     room.write(
-        "block_193x193x193_uint8.raw",
-        Vec::from_iter((0..193_u32.pow(3)).map(|at| (at % 193 + at / 9000 % 60) as u8)),
+        "block_1025x129x129_uint8.raw",
+        Vec::from_iter((0..1025_u32 * 129 * 129).map(|at| (at % 1025 / 6 + at / 9000 % 60) as u8)),
     );
-    room.write("wall.toml", wall([1, 1], [64, 64], &[1, 2, 3, 0]));
-    let show = "block_193x193x193_uint8.raw --transfer grey --window=-50,900 --site wall.toml";
+    room.write("wall.toml", wall([1, 1], [200, 200], &[1, 2, 3, 0]));
+    let show = "block_1025x129x129_uint8.raw --transfer grey --window=-50,900 --site wall.toml";
     room.render("one", &format!("{show} --local 1"));
     let whole_bytes = folder_bytes(&room.path("cache/cyclorama/models"));
 
@@ -325,7 +325,7 @@ fn in_a_split_by_data_a_host_is_sent_only_the_chunks_that_it_draws_and_only_once
         || [1, 2, 3].map(|host| room.path(&format!("h{host}/cache/cyclorama-files"))).map(|files| folder_bytes(&files));
     bed.run(0, &format!("render {show} --split data --balance off --out first"));
     assert!(
-        held().iter().all(|bytes| (whole_bytes / 5..whole_bytes * 3 / 5).contains(bytes)),
+        held().iter().all(|bytes| (whole_bytes / 5..whole_bytes / 2).contains(bytes)),
         "{:?} of {whole_bytes}",
         held()
     );

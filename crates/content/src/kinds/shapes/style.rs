@@ -7,6 +7,7 @@ use encase::ShaderType;
 use glam::{DMat3, DMat4, Mat3, Mat4, Vec2};
 
 use crate::pipelines::{self, Output, Recipe, shader};
+use crate::task::reach_px;
 
 /// A disc of this radius covers the centre of a pixel wherever it lies.
 const MIN_DISC_RADIUS_PX: f32 = 0.75;
@@ -116,12 +117,10 @@ pub(super) fn arrays_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT, [buffer_binding(READ_ONLY); 6].into_iter().chain(texture))
 }
 
-/// How far beyond its points a node may draw. On a cube face, the shader stretches a disc or a line at most four times.
+/// How far beyond its points a node may draw.
 pub(super) fn padding_px(node: &Node, view: &View) -> f32 {
     match *node {
-        Node::ColoredPoints { width, .. } | Node::ColoredLines { width, .. } => {
-            width * if view.is_cube_face { 4.0 } else { 1.0 } + 2.0
-        }
+        Node::ColoredPoints { width, .. } | Node::ColoredLines { width, .. } => reach_px(width, view),
         _ => 2.0,
     }
 }
