@@ -89,7 +89,7 @@ def test_arrays_and_files_are_items_that_move_without_being_sent_again(room):
         assert room.middle("out", wall.commit()) == GREEN
 
         # Only the half with the greater X has anything in it.
-        for dtype in (bool, ">u2", int, float):
+        for dtype in (bool, ">u2", np.int16, int, float):
             values = np.zeros((4, 4, 40), dtype)
             values[:, :, 20:] = 1
             corner = np.eye(4)

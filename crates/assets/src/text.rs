@@ -20,6 +20,8 @@ const UNITS_PER_LINE: f32 = 1000.0;
 const EM: f32 = 0.85;
 /// The glyph that a font has for letters that it lacks.
 const MISSING_GLYPH: u16 = 0;
+/// Unicode ends a paragraph at these too, but the shaper begins no line there.
+const OTHER_PARAGRAPH_ENDS: [char; 5] = ['\u{1c}', '\u{1d}', '\u{1e}', '\u{85}', '\u{2029}'];
 /// A cubic curve becomes this many quadratic ones.
 const QUADRATICS_PER_CUBIC: u32 = 4;
 
@@ -111,7 +113,7 @@ impl Fonts {
         let mut buffer = Buffer::new_empty(Metrics::new(EM * UNITS_PER_LINE, UNITS_PER_LINE));
         buffer.set_wrap(Wrap::None);
         // A line break at the very end begins no further line.
-        let text = text.lines().collect::<Vec<_>>().join("\n");
+        let text = text.replace(OTHER_PARAGRAPH_ENDS, "\n").lines().collect::<Vec<_>>().join("\n");
         buffer.set_text(&text, &Attrs::new().family(Family::Name(BUILT_IN_FAMILY)), Shaping::Advanced, None);
         buffer.shape_until_scroll(&mut self.system, false);
 
@@ -261,6 +263,13 @@ mod tests {
             assert!(layout.size.y == 2.0 && (layout.glyphs[0].1.x - indent).abs() < 1e-3, "{layout:?}");
         }
         assert_eq!(shape("", 0.0).layout, Layout::default());
+    }
+
+    #[test]
+    fn every_end_of_a_paragraph_begins_a_line_which_has_its_own_direction() {
+        for end in OTHER_PARAGRAPH_ENDS.into_iter().chain(['\r']) {
+            assert_eq!(shape(&format!("a{end}א"), 0.0).layout, shape("a\nא", 0.0).layout, "{end:?}");
+        }
     }
 
     #[test]

@@ -238,8 +238,8 @@ impl SceneRenderer {
         ranges.sort_by_cached_key(|range| cells.iter().position(|cell| cell.0 == range.index()));
     }
 
-    /// Each range's index and box, from front to back. Only items that are fixed to the scene decide where the boxes lie,
-    /// so those stay while the user moves it.
+    /// Each range's index and box, from front to back. Only what is fixed to the scene decides where the boxes lie, so
+    /// those stay while the user moves it. Shapes count only if there is no item, since they may change in every frame.
     fn cells_in_order(&self, task: &Task<'_>, shown: &[Vec<Shown<'_>>], cuts: &[f64]) -> Vec<(usize, Bounds)> {
         let weighed = || {
             let nodes = shown.iter().enumerate().flat_map(|(kind, nodes)| nodes.iter().map(move |node| (kind, node)));
@@ -248,10 +248,10 @@ impl SceneRenderer {
         let items: Vec<_> =
             weighed().filter_map(|(_, node)| Some((node.asset?.0, node.placement.anchor_from_node))).collect();
         let mut known = self.cells.borrow_mut();
-        known.take_if(|known| known.cuts != cuts || known.items != items);
+        known.take_if(|known| items.is_empty() || known.cuts != cuts || known.items != items);
         let known = known.get_or_insert_with(|| {
             let mut weights = Vec::new();
-            for (kind, node) in weighed() {
+            for (kind, node) in weighed().filter(|(_, node)| items.is_empty() || node.asset.is_some()) {
                 let Some(content) = &self.contents[kind] else { continue };
                 content.weigh(task, node, &mut |bounds, bytes| {
                     weights.push(Weight { bounds: bounds.transformed(&node.placement.anchor_from_node), bytes });

@@ -1,6 +1,6 @@
 //! A renderer of one's own that also draws a scene graph: a planet from a shader circles inside any file, with a label.
 //!
-//! The file is loaded in the background, and appears when every node has it.
+//! A large file is loaded in the background, and appears when every node has it.
 
 use std::path::PathBuf;
 
@@ -54,14 +54,21 @@ impl Application for Orrery {
     type Options = Options;
     type Renderer = Planet;
 
-    fn start(options: Options, _: &mut Startup) -> Result<(Self, Replica), Error> {
+    fn start(options: Options, startup: &mut Startup) -> Result<(Self, Replica), Error> {
         let mut graph = Graph::default();
         let orbit = graph.add(Id::ROOT, "orbit", Item::default().into())?;
         let mut label = Label::new("a planet of our own");
         label.position = Vec3::Y * 0.3;
         graph.add(orbit, "label", label.into())?;
-        let loading = options.file.map(|file| graph.load(vec![Item::file(file)]));
-        Ok((Self { graph, loading, orbit }, Replica::default()))
+        let mut loading = options.file.map(|file| graph.load(vec![Item::file(file)]));
+        if let Some(begun) = &loading
+            && let Some(mut items) = begun.wait_at_start(startup)?
+        {
+            graph.add(Id::ROOT, "file", fitted(items.remove(0)).into())?;
+            loading = None;
+        }
+        let world = graph.replica(startup)?;
+        Ok((Self { graph, loading, orbit }, world))
     }
 
     fn update(&mut self, _: &Replica, frame: &Frame<'_>) -> Result<Sky, Error> {

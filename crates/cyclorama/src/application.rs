@@ -258,6 +258,7 @@ pub struct Frame<'a> {
     pub(crate) new_subject: &'a Cell<Option<Subject>>,
     /// Whether people watch the frames as they come.
     pub(crate) is_live: bool,
+    pub(crate) is_split_by_data: bool,
 }
 
 impl Frame<'_> {

@@ -119,14 +119,17 @@ pub enum Source {
 }
 
 impl Source {
-    pub(crate) fn bytes(&self) -> usize {
+    /// What it counts against the limit on the size of a graph.
+    pub fn bytes(&self) -> usize {
         match self {
             Self::File(path) => path.as_os_str().len(),
             Self::Volume { voxels: Voxels::U8(values), .. } => values.as_bytes().len(),
             Self::Volume { voxels: Voxels::U16(values), .. } => values.as_bytes().len(),
+            Self::Volume { voxels: Voxels::I16(values), .. } => values.as_bytes().len(),
             Self::Volume { voxels: Voxels::F32(values), .. } => values.as_bytes().len(),
             Self::Picture { pixels, .. } => pixels.as_bytes().len(),
-            Self::Unchanged {} | Self::Loaded(_) => 0,
+            Self::Unchanged {} => 0,
+            Self::Loaded(loaded) => loaded.source_bytes,
         }
     }
 }
@@ -134,22 +137,31 @@ impl Source {
 /// The values of a volume.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Voxels {
     /// Whole numbers of 8 bits.
     U8(Array<u8>),
     /// Whole numbers of 16 bits.
     U16(Array<u16>),
+    /// Whole numbers of 16 bits with a sign, as a CT scanner gives.
+    I16(Array<i16>),
     /// Floats. One that is not finite is empty space.
     F32(Array<f32>),
 }
 
 /// Data that stays loaded for as long as there is a clone of this.
 #[derive(Clone)]
-pub struct Loaded(#[doc(hidden)] pub Arc<dyn Any + Send + Sync>);
+pub struct Loaded {
+    #[doc(hidden)]
+    pub asset: Arc<dyn Any + Send + Sync>,
+    /// The [bytes](Source::bytes) of the source that it was loaded from.
+    #[doc(hidden)]
+    pub source_bytes: usize,
+}
 
 impl PartialEq for Loaded {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.asset, &other.asset)
     }
 }
 
@@ -182,6 +194,8 @@ pub struct Reading {
 }
 
 /// What an item can be fixed to. X is right, Y up and Z towards the viewer.
+///
+/// A volume is always drawn at its true depth, even where it is fixed to the wall or the sky.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -14,7 +14,7 @@ Colors: TypeAlias = ArrayLike
 as floats from 0 to 1. What has less than full alpha is blended with what lies behind it."""
 
 # RFC 8746, little-endian.
-_TAGS = {"|u1": 64, "<u2": 69, "<u4": 70, "<f4": 85}
+_TAGS = {"|u1": 64, "<u2": 69, "<u4": 70, "<i2": 77, "<f4": 85}
 
 
 def wire(value: Any) -> Any:

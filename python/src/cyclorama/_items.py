@@ -20,7 +20,7 @@ VerticalAlign: TypeAlias = Literal["top", "middle", "bottom"]
 
 
 class ItemOptions(TypedDict, total=False):
-    """What an item can be given. `None` takes an option back."""
+    """What an item can be given. An option that may be `None` is taken back by that."""
 
     matrix: ArrayLike
     """Places it, once it is upright and has its parent's units."""
@@ -48,7 +48,7 @@ class ItemOptions(TypedDict, total=False):
     """The distances between a volume's voxels along X, Y and Z."""
     raw: str | None
     """The size and type of a file of bare voxels, as in "256x256x128_uint16"."""
-    allowed_folders: Iterable[FilePath]
+    allowed_folders: FilePath | Iterable[FilePath]
     """Folders beyond the file's own, in or below which it may refer to other files."""
 
 
@@ -96,6 +96,10 @@ def _path(path: FilePath) -> str:
     return _arrays.text(os.path.abspath(path))
 
 
+def _paths(paths: FilePath | Iterable[FilePath]) -> list[str]:
+    return [_path(paths)] if isinstance(paths, str | os.PathLike) else [_path(path) for path in paths]
+
+
 def _preset_or_path(transfer: FilePath) -> str:
     is_preset = isinstance(transfer, str) and transfer.isalpha() and not os.path.isfile(transfer)
     return str(transfer) if is_preset else _path(transfer)
@@ -117,7 +121,7 @@ _READING: dict[str, Callable[[Any], Any]] = {
     "maximum": bool,
     "spacing": _or_none(_reals(3)),
     "raw": _or_none(_arrays.text),
-    "allowed_folders": lambda folders: [_path(folder) for folder in folders],
+    "allowed_folders": _paths,
 }
 _LABEL: dict[str, Callable[[Any], Any]] = {
     **{name: _arrays.FIELDS[name] for name in ("height", "color", "background")},
@@ -167,6 +171,10 @@ def volume_source(values: ArrayLike) -> dict[str, Any]:
     array = _arrays.numbers(values, "biuf", "a volume")
     if array.ndim != 3:
         raise EditError(f"a volume must have the shape (slices, rows, columns), not {array.shape}")
-    is_small = array.dtype.kind in "bu" and array.itemsize <= 2
-    kind, dtype = (f"u{8 * array.itemsize}", f"<u{array.itemsize}") if is_small else ("f32", "<f4")
+    if array.dtype.kind in "bu" and array.itemsize <= 2:
+        kind, dtype = f"u{8 * array.itemsize}", f"<u{array.itemsize}"
+    elif array.dtype.kind == "i" and array.itemsize <= 2:
+        kind, dtype = "i16", "<i2"
+    else:
+        kind, dtype = "f32", "<f4"
     return {"volume": {"size": list(array.shape[::-1]), "voxels": {kind: np.array(array, dtype=dtype, order="C")}}}

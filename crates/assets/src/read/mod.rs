@@ -30,7 +30,8 @@ use self::format::Format;
 pub use self::picture::{Crop, Picture, is_picture, read_picture};
 pub use self::summary::Summary;
 pub use self::volume::{
-    RawLayout, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume, volume_from_array,
+    RawLayout, Sample, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume,
+    volume_from_array,
 };
 use crate::model::Model;
 

@@ -41,24 +41,21 @@ impl Application for Viewer {
             startup.settings.interpolates = false;
         }
         let items = options.items()?;
-        let mut roles = Vec::from_iter(items.iter().map(Role::of));
+        let roles = Vec::from_iter(items.iter().map(Role::of));
         let mut graph = Graph::default();
-        let loading = graph.load(items);
-        let state = match loading.wait_at_start(startup)? {
-            None => State::Loading { loading, roles, label: graph.add(Id::ROOT, "", progress_label("").into())? },
-            Some(mut loaded) => {
-                if loaded.is_empty() {
-                    loaded.push(demo(&options, startup)?);
-                    roles.push(Role::Object);
-                }
-                let arrangement = Arrangement::of(loaded, &roles);
-                startup.bounds = arrangement.bounds;
-                startup.bulk = arrangement.bulk;
-                startup.placing = arrangement.placing;
-                arrangement.add_to(&mut graph)?;
-                State::Showing
+        let mut state = State::Showing;
+        if items.is_empty() {
+            let arrangement = Arrangement::of(vec![demo(&options, startup)?], &[Role::Object]);
+            begin_with(arrangement, &mut graph, startup)?;
+        } else {
+            let loading = graph.load(items);
+            if let Some(loaded) = loading.wait_at_start(startup)? {
+                begin_with(Arrangement::of(loaded, &roles), &mut graph, startup)?;
+            } else {
+                let label = graph.add(Id::ROOT, "", progress_label("").into())?;
+                state = State::Loading { loading, roles, label };
             }
-        };
+        }
         let replica = graph.replica(startup)?.with_mask(options.is_mask()).with_memory_budget(options.memory_budget());
         Ok((Self { graph, state }, replica))
     }
@@ -89,6 +86,14 @@ impl Application for Viewer {
         };
         self.graph.changes(frame)
     }
+}
+
+/// Has the first frame show an arrangement.
+fn begin_with(arrangement: Arrangement, graph: &mut Graph, startup: &mut Startup) -> Result<(), Error> {
+    startup.bounds = arrangement.bounds;
+    startup.bulk = arrangement.bulk;
+    startup.placing = arrangement.placing;
+    Ok(arrangement.add_to(graph)?)
 }
 
 fn demo(options: &Options, startup: &Startup) -> Result<LoadedItem, Error> {

@@ -97,13 +97,11 @@ fn a_renderer_of_ones_own_draws_inside_a_graphs_volume_which_render_waits_for() 
         "fog_8x8x8_uint8.raw",
         Vec::from_iter((0..512_u32).map(|at| if at == 0 { 255 } else { (at % 8 * 7) as u8 })),
     );
-    render(&room, "orrery", "alone", "--frames 2");
-    render(&room, "orrery", "inside", "--frames 2 fog_8x8x8_uint8.raw");
-    let [alone, inside] =
-        ["alone", "inside"].map(|out| [0, 1].map(|frame| room.picture(&format!("{out}/right/{frame:05}.png"))));
-    assert!(alone[0] == inside[0]);
+    render(&room, "orrery", "alone", "");
+    render(&room, "orrery", "inside", "fog_8x8x8_uint8.raw");
+    let [alone, inside] = ["alone", "inside"].map(|out| room.picture(&format!("{out}/right/00000.png")));
     let is_planet = |[red, _, blue]: [u8; 3]| blue > red.saturating_add(80);
-    let planet = Vec::from_iter(alone[1].pixels().zip(inside[1].pixels()).filter(|(pixel, _)| is_planet(pixel.0)));
+    let planet = Vec::from_iter(alone.pixels().zip(inside.pixels()).filter(|(pixel, _)| is_planet(pixel.0)));
     assert!(planet.len() > 20 && planet.iter().all(|(before, after)| before != after && after[2] > 60), "{planet:?}");
 }
 
@@ -202,7 +200,7 @@ fn the_tutorial_quotes_the_examples() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let read = |path: &str| std::fs::read_to_string(root.join(path)).unwrap();
     let lines = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    let examples = ["triangle", "flock", "shadows", "life", "embedded"]
+    let examples = ["triangle", "flock", "shadows", "life", "embedded", "orrery"]
         .map(|name| lines(&read(&format!("crates/cyclorama/examples/{name}.rs"))));
     let tutorial = read("docs/tutorial.md");
     let quotes: Vec<String> =

@@ -277,6 +277,28 @@ fn a_split_by_data_follows_a_scene_that_becomes_transparent_and_opaque_again() {
 }
 
 #[test]
+fn an_item_that_is_set_keeps_its_data_and_one_that_is_added_again_reads_its_file_again() {
+    let room = Room::new();
+    let save = |color: [u8; 3]| image::RgbImage::from_pixel(4, 4, color.into()).save(room.path("a.png")).unwrap();
+    let name = name("again");
+    let mut renderer = start(room.command(PROGRAM, "graph render --site wall.toml --frames 3 --out out"), &name);
+    let mut client = Client::new(&name, None).unwrap();
+    save([255, 0, 0]);
+    let id = client.graph().add(Id::ROOT, "", Item::file("a.png").into()).unwrap();
+    client.commit().unwrap();
+    save([0, 255, 0]);
+    client.graph().set(id, Item::file("a.png").into()).unwrap();
+    client.commit().unwrap();
+    *client.graph() = Default::default();
+    assert_eq!(client.graph().add(Id::ROOT, "", Item::file("a.png").into()).unwrap(), id);
+    client.commit().unwrap();
+    assert_eq!(renderer.exit_code(), Some(0));
+
+    let brightest = |frame| room.picture(&format!("out/left/{frame:05}.png")).pixels().map(|pixel| pixel.0).max();
+    assert_eq!([0, 1, 2].map(brightest), [[255, 0, 0], [255, 0, 0], [0, 255, 0]].map(Some));
+}
+
+#[test]
 fn an_item_that_the_nodes_have_no_room_for_is_refused_and_the_show_goes_on_as_it_was() {
     let room = Room::new();
     write_files(&room);

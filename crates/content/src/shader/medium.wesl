@@ -232,7 +232,8 @@ fn light_so_far() -> vec4f {
     var maximum = vec4f(0.0);
     if MAXIMA != 0u {
         for (var volume = 0u; volume < VOLUME_COUNT; volume++) {
-            if shows_maximum(volume) {
+            // A hidden volume has taken no sample, and its row of the tables may be another's.
+            if shows_maximum(volume) && rays[volume].brightest > 0.0 {
                 maximum = max(maximum, look_up(volume, rays[volume].brightest));
             }
         }

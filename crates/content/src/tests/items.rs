@@ -106,7 +106,8 @@ fn twenty_models_stay_within_one_budget_with_the_same_pixels() {
         // Some upload their textures ahead, for as long as there is room.
         cramped.open_ahead(&model).unwrap();
         cramped.show(&model, item);
-        assert!(cramped.renderer.resident_bytes() <= BUDGET);
+        assert!(cramped.renderer.resident_bytes() <= BUDGET, "after model {index}");
+        cramped.task(&ahead(9.0), WHOLE);
     }
     for distance in [9.0, 3.0, 9.0] {
         assert!(cramped.task(&ahead(distance), WHOLE) == roomy.task(&ahead(distance), WHOLE));

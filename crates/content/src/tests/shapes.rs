@@ -175,7 +175,8 @@ fn translucent_elements_are_blended_from_far_to_near_with_what_lies_between_them
     let corners = |z| [(-1., -1., z), (1., -1., z), (0., 1., z)];
     let triangles = Node::Triangles { corners: [[0, 1, 2], [3, 4, 5]].into() };
     let paint = Node::ColoredTriangles { triangles: None, colors: [RED, BLUE].into(), lit: false };
-    let [.., painted] = fixture.chain(Id::ROOT, [points([corners(0.3), corners(-0.3)].concat()), triangles, paint]);
+    let [placed, _, painted] =
+        fixture.chain(Id::ROOT, [points([corners(0.3), corners(-0.3)].concat()), triangles, paint]);
     fixture.show(&plate([0.0, 1.0, 0.0]), with_opacity(item_at(0.0, 0.0, 0.0), 0.5));
     assert_shows(&mut fixture, [(0.0, 0.0)], [RED]);
 
@@ -183,6 +184,9 @@ fn translucent_elements_are_blended_from_far_to_near_with_what_lies_between_them
     fixture.edit(&[Edit::Change { id: painted, ids: [0, 1].into(), values }]);
     assert_light(fixture.at([(0.0, 0.0)])[0], [0.2, 0.8 * 0.5, 0.8 * 0.5 * 0.4]);
     fixture.assert_tasks_match();
+
+    fixture.edit(&[Edit::Set { id: placed, node: points([corners(-0.3), corners(0.3)].concat()) }]);
+    assert_light(fixture.at([(0.0, 0.0)])[0], [0.6 * 0.5 * 0.2, 0.6 * 0.5, 0.4]);
 }
 
 #[test]

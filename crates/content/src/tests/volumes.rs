@@ -96,6 +96,20 @@ fn volumes_that_overlap_mix_and_each_has_its_own_opacity_and_quality() {
 }
 
 #[test]
+fn a_maximum_that_is_hidden_shows_nothing_even_in_the_slot_of_another_volume() {
+    let mut fixture = Fixture::new(Options::default());
+    let first = fixture.show(&fog([1.0; 3], 0.5), Item::default());
+    fixture.picture();
+    let mut hidden = Item::default();
+    hidden.visible = false;
+    let transfer = Transfer { colors: vec![(0.0, [1.0; 3])], opacities: vec![(0.0, [0.0]), (9.0, [1.0])] };
+    fixture.show(&asset_of_volume(&cube(UVec3::splat(3), Stored::U8, 0.0, |_| 9), transfer, true), hidden);
+    fixture.show(&fog([1.0, 0.0, 0.0], 0.005), Item::default());
+    fixture.edit(&[Edit::Remove { id: first }]);
+    assert_light(fixture.at([(0.0, 0.0)])[0], [LIT * (1.0 - clear(0.005, 1.0)), 0.0, 0.0]);
+}
+
+#[test]
 fn a_volume_beyond_the_budget_is_refused_and_one_within_it_makes_models_give_way() {
     const BUDGET: u64 = 1_300_000;
     let options = |memory_budget| Options { memory_budget, exact: true, ..Options::default() };

@@ -50,6 +50,8 @@ pub(crate) struct Camera {
     #[cfg(feature = "gamepad")]
     gamepad: Option<gamepad::Gamepad>,
     viewpoints: Viewpoints,
+    /// The digit of the viewpoint at which the show begins, if it has one.
+    first_viewpoint: Option<u8>,
     /// The digit of the viewpoint that was last visited.
     visited: Option<u8>,
     /// Whether the next digit saves a viewpoint.
@@ -83,6 +85,7 @@ impl Camera {
             #[cfg(feature = "gamepad")]
             gamepad: options.gamepad.clone().and_then(gamepad::Gamepad::open),
             viewpoints: Viewpoints::load(options.viewpoints.as_deref())?,
+            first_viewpoint: options.viewpoint,
             visited: None,
             is_saving: false,
             recording: None,
@@ -118,7 +121,7 @@ impl Camera {
         self.path_start = self.frame + 1;
         self.place();
         self.reset();
-        if let Some(digit) = self.visited {
+        if let Some(digit) = self.first_viewpoint {
             self.visit(digit);
         }
     }

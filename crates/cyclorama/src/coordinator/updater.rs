@@ -199,6 +199,7 @@ impl Updater {
             deliveries: &self.deliveries,
             new_subject,
             is_live: self.is_live,
+            is_split_by_data: self.is_split_by_data,
         })?;
         self.inputs.clear();
         if steps && self.is_split_by_data {

@@ -15,6 +15,7 @@ pub(crate) struct Asset {
     /// The file that it was read from, if any, and how.
     pub path: Option<PathBuf>,
     pub reading: Reading,
+    source_bytes: usize,
     outcome: OnceLock<Result<(), String>>,
 }
 
@@ -28,8 +29,14 @@ pub(crate) enum Readiness {
 
 impl Asset {
     pub fn new(item: &Item, prepared: PreparedAsset) -> Arc<Self> {
-        let path = item.path().map(Into::into);
-        Arc::new(Self { id: prepared.id(), prepared, path, reading: item.reading.clone(), outcome: OnceLock::new() })
+        Arc::new(Self {
+            id: prepared.id(),
+            prepared,
+            path: item.path().map(Into::into),
+            reading: item.reading.clone(),
+            source_bytes: item.source.as_ref().map_or(0, Source::bytes),
+            outcome: OnceLock::new(),
+        })
     }
 
     /// Prepares items whose sources are files or arrays, or takes them from the user's cache.
@@ -44,13 +51,13 @@ impl Asset {
     /// The asset of an item that was loaded ahead.
     pub fn of_loaded(item: &Item) -> Option<Arc<Self>> {
         match &item.source {
-            Some(Source::Loaded(loaded)) => loaded.0.clone().downcast().ok(),
+            Some(Source::Loaded(loaded)) => loaded.asset.clone().downcast().ok(),
             _ => None,
         }
     }
 
     pub fn as_source(self: &Arc<Self>) -> Source {
-        Source::Loaded(Loaded(self.clone()))
+        Source::Loaded(Loaded { asset: self.clone(), source_bytes: self.source_bytes })
     }
 
     pub fn binding(&self) -> Binding {

@@ -34,7 +34,7 @@ impl SharedAssetFile {
         self.whole.path()
     }
 
-    /// The show's deadline ends a node that waits here for too long.
+    /// If the file stops coming, the coordinator drops the node that waits here.
     pub fn open(&self, may_be_in_transit: bool) -> Result<Arc<AssetFile>, cyclorama_assets::Error> {
         while may_be_in_transit && self.manifest.as_ref().unwrap_or(&self.whole).is_in_transit() {
             std::thread::sleep(TRANSIT_POLL_INTERVAL);

@@ -1,5 +1,6 @@
 //! Edits on their way to a frame. Those that show an item wait until every node has it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cyclorama_content::Update;
@@ -33,5 +34,32 @@ impl Batch {
         self.assets.extend(later.assets);
         self.undo.extend(later.undo);
         self.earlier_assets.extend(later.earlier_assets);
+    }
+}
+
+/// The nodes that some edits concern as a whole.
+#[derive(Default)]
+pub(super) struct Touched {
+    /// Those that they add or set.
+    pub replaced: BTreeSet<Id>,
+    pub added: BTreeSet<Id>,
+    pub has_removal: bool,
+}
+
+impl Touched {
+    pub fn by(edits: &[Edit]) -> Self {
+        let mut touched = Self::default();
+        for edit in edits {
+            match *edit {
+                Edit::Add { id, .. } => {
+                    touched.added.insert(id);
+                    touched.replaced.insert(id);
+                }
+                Edit::Set { id, .. } => drop(touched.replaced.insert(id)),
+                Edit::Change { .. } => {}
+                _ => touched.has_removal = true,
+            }
+        }
+        touched
     }
 }

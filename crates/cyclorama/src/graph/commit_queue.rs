@@ -114,9 +114,9 @@ impl CommitQueue {
         self.lock().owner == Some(caller)
     }
 
-    /// Waits for room, and makes the caller the owner. Returns the answer, unless the caller waits for a frame.
-    pub fn push(&self, caller: Caller, batch: Batch, waits_for_frame: bool) -> Option<Answer> {
-        let bytes = cyclorama_scene::bytes_of(&batch.update.edits);
+    /// Waits for room, and makes the caller the owner. Returns the answer, unless the caller waits for a frame. `bytes`
+    /// are those of the edits as they came, with the arrays of their items.
+    pub fn push(&self, caller: Caller, batch: Batch, bytes: usize, waits_for_frame: bool) -> Option<Answer> {
         let mut state = self.lock_when(|state| state.has_room_for(bytes))?;
         if state.owner != Some(caller) {
             state.owner = Some(caller);

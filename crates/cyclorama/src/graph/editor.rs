@@ -7,7 +7,7 @@ use std::time::Duration;
 use cyclorama_scene::{Array, Edit, EditError, Id, Item, Node, Source, Tree, Values};
 use glam::DAffine3;
 
-use super::batch::Batch;
+use super::batch::{Batch, Touched};
 use super::items::Items;
 use super::labels::Labels;
 use super::loading::{Job, LoadError, Loading};
@@ -34,6 +34,8 @@ pub struct Graph {
     is_for_client: bool,
     /// Whether frames are being drawn of it, which preparing must not hold up.
     has_begun: bool,
+    /// Whether those frames are split by data.
+    is_split_by_data: bool,
 }
 
 impl Default for Graph {
@@ -48,6 +50,7 @@ impl Default for Graph {
             loadings: Vec::new(),
             is_for_client: false,
             has_begun: false,
+            is_split_by_data: false,
         }
     }
 }
@@ -82,24 +85,18 @@ impl Graph {
     /// [`load`](Self::load) it first.
     pub fn edit(&mut self, mut edits: Vec<Edit>) -> Result<(), EditError> {
         let undo = self.tree.apply(&edits)?;
-        let mut touched = BTreeSet::new();
-        let mut has_removal = false;
-        for edit in &edits {
-            match edit {
-                Edit::Add { id, .. } | Edit::Set { id, .. } => drop(touched.insert(*id)),
-                Edit::Change { .. } => {}
-                _ => has_removal = true,
-            }
-        }
-
+        let touched = Touched::by(&edits);
         let mut batch = Batch { undo, ..Batch::default() };
-        let followed = if self.is_for_client {
-            self.check_sendable(&touched)
+        let mut followed = if self.is_for_client {
+            self.check_sendable(&touched.replaced)
         } else {
-            self.items.follow(&mut self.tree, &touched, has_removal, self.has_begun, &mut batch)
+            self.items.follow(&mut self.tree, &touched, self.has_begun, &mut batch)
         };
+        if self.is_split_by_data {
+            followed = followed.and_then(|()| self.items.check_divisible(&self.tree));
+        }
         if let Err(error) = followed {
-            self.tree.undo(batch.undo);
+            self.take_back(batch);
             return Err(error);
         }
         for edit in &mut edits {
@@ -113,7 +110,7 @@ impl Graph {
             }
         }
         if !self.is_for_client {
-            self.labels.follow(&self.tree, &touched, &mut batch.update);
+            self.labels.follow(&self.tree, &touched.replaced, &mut batch.update);
         }
         batch.update.edits = edits;
         self.unsent.append(batch);
@@ -131,7 +128,7 @@ impl Graph {
     }
 
     /// Begins to load items in the background: they are prepared, sent to the hosts and opened by every node, while frames
-    /// keep their pace. Dropping the result gives them up.
+    /// keep their pace. Dropping the result gives them up, though a file that is being prepared still goes into the cache.
     ///
     /// A [`Client`](crate::graph::Client) needs none of this, since its renderer loads all that it is sent like that.
     pub fn load(&mut self, items: Vec<Item>) -> Loading {
@@ -182,6 +179,7 @@ impl Graph {
         // In "render" a frame must be the same on every site, so it is the frame that waits.
         let is_ahead = frame.is_live;
         self.has_begun = true;
+        self.is_split_by_data = frame.is_split_by_data;
         let unsent = std::mem::take(&mut self.unsent);
         self.delayed.push_back(unsent);
         {
@@ -189,7 +187,8 @@ impl Graph {
             self.delayed.back().iter().flat_map(|batch| &batch.assets).for_each(|asset| deliveries.want(asset));
             self.loadings.retain(|job| {
                 let timeout = if is_ahead { Duration::ZERO } else { Duration::MAX };
-                let Some(outcome) = job.upgrade().map(|job| job.await_assets(timeout)) else { return false };
+                let Some(job) = job.upgrade().filter(|job| !job.is_given_up()) else { return false };
+                let outcome = job.await_assets(timeout);
                 outcome.iter().flatten().flatten().for_each(|asset| deliveries.want(asset));
                 outcome.is_none()
             });
@@ -234,8 +233,8 @@ impl Graph {
         Self { is_for_client: true, ..Self::default() }
     }
 
-    pub(super) fn for_running_show() -> Self {
-        Self { has_begun: true, ..Self::default() }
+    pub(super) fn for_running_show(is_split_by_data: bool) -> Self {
+        Self { has_begun: true, is_split_by_data, ..Self::default() }
     }
 
     /// Makes it a client's graph, if the program has put a new one in place of that.

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use cyclorama_cluster::ClusterError;
 use cyclorama_cluster::service::Service;
-use cyclorama_content::Partition;
-use cyclorama_scene::{Edit, EditError, MAX_GRAPH_BYTES, bytes_of};
+use cyclorama_scene::{Edit, EditError, MAX_GRAPH_BYTES, Undo, bytes_of};
 
 use super::batch::Batch;
 use super::commit_queue::{CommitQueue, PendingRequest, Reply};
@@ -16,7 +15,7 @@ use super::messages::{self, Answer, Message, MessageError, Request};
 use super::renderer::GraphRenderer;
 use super::replica::{Changes, Replica};
 use crate::application::{Application, Frame, Startup};
-use crate::delivery::{Asset, Readiness};
+use crate::delivery::Readiness;
 use crate::error::Error;
 
 #[derive(clap::Args)]
@@ -79,9 +78,8 @@ impl Application for Generic {
         let handler = RequestHandler {
             service: Arc::downgrade(&service),
             queue: queue.clone(),
-            graph: Graph::for_running_show(),
+            graph: Graph::for_running_show(startup.settings.is_split_by_data),
             is_in_lockstep,
-            is_split_by_data: startup.settings.is_split_by_data,
             host: registration.map(|registration| registration.cluster.host_name()),
             default_parameters: options.parameter,
         };
@@ -121,8 +119,6 @@ enum RequestError {
     TooLarge,
     #[error("the renderer cannot reach the hub, which has the parameters")]
     NoHub,
-    #[error("{}", Partition::ONLY_ALONE)]
-    Indivisible,
     #[error("{0}")]
     NotDelivered(String),
     #[error(transparent)]
@@ -140,7 +136,6 @@ struct RequestHandler {
     queue: Arc<CommitQueue>,
     graph: Graph,
     is_in_lockstep: bool,
-    is_split_by_data: bool,
     /// What the cluster calls this machine. `None` without a cluster.
     host: Option<String>,
     default_parameters: Vec<DefaultParameter>,
@@ -174,26 +169,25 @@ impl RequestHandler {
         if !takes_over && !self.queue.is_owner(caller) {
             return Ok(Some(Answer::Displaced {}));
         }
-        if bytes_of(&edits) > MAX_GRAPH_BYTES {
+        let bytes = bytes_of(&edits);
+        if bytes > MAX_GRAPH_BYTES {
             return Err(RequestError::TooLarge);
         }
         self.graph.edit(edits)?;
 
-        let batch = self.graph.take_unsent();
+        let mut batch = self.graph.take_unsent();
         if let Err(error) = self.deliver(&batch) {
             self.graph.take_back(batch);
             return Err(error);
         }
-        Ok(self.queue.push(caller, batch, wait))
+        // It can no longer be taken back, so the arrays that it replaces need not wait in the queue.
+        batch.undo = Undo::default();
+        Ok(self.queue.push(caller, batch, bytes, wait))
     }
 
     /// Waits until every node has the batch's items. In lockstep no frame is drawn meanwhile, so the nodes open them in the
     /// frame that shows them.
     fn deliver(&self, batch: &Batch) -> Result<(), RequestError> {
-        let is_brightest = |asset: &Arc<Asset>| asset.binding().partition == Partition::Brightest;
-        if self.is_split_by_data && batch.assets.iter().any(is_brightest) {
-            return Err(RequestError::Indivisible);
-        }
         if self.is_in_lockstep || batch.assets.is_empty() {
             return Ok(());
         }

@@ -1,18 +1,22 @@
 //! The assets that a graph's items show.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use cyclorama_content::check_counts;
+use cyclorama_content::{Partition, PrepareFailure, check_counts};
 use cyclorama_scene::{Edit, EditError, Entry, Id, Item, Node, Reading, Source, Tree};
 
-use super::batch::Batch;
+use super::batch::{Batch, Touched};
 use super::loading::beside_frames;
 use crate::delivery::Asset;
 
-/// The asset of each item that has a source.
 #[derive(Default)]
-pub(super) struct Items(BTreeMap<Id, Arc<Asset>>);
+pub(super) struct Items {
+    /// The asset of each item that has a source.
+    assets: BTreeMap<Id, Arc<Asset>>,
+    /// Those of the items that a split by data can divide only if they are alone.
+    solitary: BTreeSet<Id>,
+}
 
 /// The asset of each item that some edits have added or set.
 type Resolved = BTreeMap<Id, Option<Arc<Asset>>>;
@@ -23,25 +27,25 @@ impl Items {
     pub fn follow(
         &mut self,
         tree: &mut Tree,
-        touched: &BTreeSet<Id>,
-        has_removal: bool,
+        touched: &Touched,
         in_show: bool,
         batch: &mut Batch,
     ) -> Result<(), EditError> {
         let resolved = self.resolve(tree, touched, in_show)?;
         let is_item = |id| tree.get(id).is_ok_and(|entry| matches!(entry.node, Node::Item(_) | Node::Model { .. }));
-        let is_new = |id: &Id, asset: &Arc<Asset>| self.0.get(id).is_none_or(|known| known.id != asset.id);
+        let is_new = |id: &Id, asset: &Arc<Asset>| self.assets.get(id).is_none_or(|known| known.id != asset.id);
         if let Some((&id, _)) =
             resolved.iter().rfind(|(id, asset)| asset.as_ref().is_some_and(|asset| is_new(id, asset)))
         {
-            let others = self.0.iter().filter(|&(&id, _)| !resolved.contains_key(&id) && is_item(id));
+            let others = self.assets.iter().filter(|&(&id, _)| !resolved.contains_key(&id) && is_item(id));
             let all = others.map(|(_, asset)| asset).chain(resolved.values().flatten());
             check_counts(all.map(|asset| &asset.prepared.description)).map_err(|error| refusal(tree, id, error))?;
         }
 
-        if has_removal {
-            let removed = self.0.extract_if(.., |&id, _| !is_item(id));
-            batch.earlier_assets.extend(removed.map(|(id, asset)| (id, Some(asset))));
+        if touched.has_removal {
+            for id in Vec::from_iter(self.assets.keys().copied().filter(|&id| !is_item(id))) {
+                batch.earlier_assets.push((id, self.replace(id, None)));
+            }
         }
         for (id, asset) in resolved {
             batch.update.bindings.push((id, asset.as_ref().map(|asset| asset.binding())));
@@ -59,17 +63,19 @@ impl Items {
         Ok(())
     }
 
-    fn resolve(&self, tree: &Tree, touched: &BTreeSet<Id>, in_show: bool) -> Result<Resolved, EditError> {
+    fn resolve(&self, tree: &Tree, touched: &Touched, in_show: bool) -> Result<Resolved, EditError> {
         let mut resolved = Resolved::new();
         let mut unprepared = Vec::new();
-        for entry in touched.iter().filter_map(|&id| tree.get(id).ok()) {
+        for entry in touched.replaced.iter().filter_map(|&id| tree.get(id).ok()) {
             let Some(item) = entry.node.as_item() else { continue };
+            // An item that is only set keeps its data. One that is added reads its file as that is now.
             let is_same_file = |known: &&Arc<Asset>| {
                 matches!(entry.node, Node::Item(_))
+                    && !touched.added.contains(&entry.id)
                     && item.path().is_some_and(|path| known.path.as_deref() == Some(path))
                     && known.reading == item.reading
             };
-            match Asset::of_loaded(&item).or_else(|| self.0.get(&entry.id).filter(is_same_file).cloned()) {
+            match Asset::of_loaded(&item).or_else(|| self.assets.get(&entry.id).filter(is_same_file).cloned()) {
                 Some(asset) if asset.reading != item.reading => {
                     return Err(
                         entry.invalid("it is loaded already, so it can be read otherwise only from a file or an array")
@@ -84,29 +90,67 @@ impl Items {
         }
 
         let items = Vec::from_iter(unprepared.iter().map(|(_, item)| &**item));
-        let prepare = || Asset::prepare_all(&items, &|_, _| ());
+        let prepare = || self.prepare(&items);
         let assets = if in_show { beside_frames(prepare) } else { prepare() };
         let assets = assets.map_err(|failure| unprepared[failure.item].0.invalid(failure.cause))?;
-        for ((entry, _), asset) in unprepared.iter().zip(assets) {
-            asset.log_warnings();
-            resolved.insert(entry.id, Some(asset));
-        }
+        resolved.extend(unprepared.iter().zip(assets).map(|((entry, _), asset)| (entry.id, Some(asset))));
         Ok(resolved)
+    }
+
+    /// Items that show the same file share one asset, which is prepared once and has one descriptor.
+    fn prepare(&self, items: &[&Item]) -> Result<Vec<Arc<Asset>>, PrepareFailure> {
+        let mut by_path = HashMap::<_, Vec<usize>>::new();
+        let mut first_like = |index: usize| {
+            let Some(path) = items[index].path() else { return index };
+            let firsts = by_path.entry(path).or_default();
+            firsts.iter().copied().find(|&first| items[first].reading == items[index].reading).unwrap_or_else(|| {
+                firsts.push(index);
+                index
+            })
+        };
+        let firsts = Vec::from_iter((0..items.len()).map(&mut first_like));
+        let distinct = Vec::from_iter((0..items.len()).filter(|&index| firsts[index] == index));
+
+        let prepared = Asset::prepare_all(&Vec::from_iter(distinct.iter().map(|&index| items[index])), &|_, _| ());
+        let prepared = prepared.map_err(|failure| PrepareFailure { item: distinct[failure.item], ..failure })?;
+        let shown = HashMap::<_, _>::from_iter(self.assets.values().map(|asset| (asset.id, asset)));
+        let mut assets = HashMap::new();
+        for (index, asset) in distinct.into_iter().zip(prepared) {
+            asset.log_warnings();
+            let is_alike = |known: &Arc<Asset>| known.path == asset.path && known.reading == asset.reading;
+            let known = shown.get(&asset.id).copied().filter(|known| is_alike(known) && !known.has_failed());
+            assets.insert(index, known.cloned().unwrap_or(asset));
+        }
+        Ok(firsts.iter().map(|first| assets[first].clone()).collect())
     }
 
     /// Gives an item another asset, and returns the one that it had.
     pub fn replace(&mut self, id: Id, asset: Option<Arc<Asset>>) -> Option<Arc<Asset>> {
-        match asset {
-            Some(asset) => self.0.insert(id, asset),
-            None => self.0.remove(&id),
+        self.solitary.remove(&id);
+        let Some(asset) = asset else { return self.assets.remove(&id) };
+        if asset.binding().partition == Partition::Brightest {
+            self.solitary.insert(id);
         }
+        self.assets.insert(id, asset)
+    }
+
+    /// Fails if a split by data could not divide the tree, with all of its nodes shown.
+    pub fn check_divisible(&self, tree: &Tree) -> Result<(), EditError> {
+        let Some(&solitary) = self.solitary.first() else { return Ok(()) };
+        let draws = |entry: &Entry| {
+            self.assets.contains_key(&entry.id) || entry.node.as_label().is_some() || tree.drawn(entry) > 0
+        };
+        if tree.subtree(Id::ROOT).any(|entry| entry.id != solitary && draws(entry)) {
+            return Err(refusal(tree, solitary, Partition::ONLY_ALONE));
+        }
+        Ok(())
     }
 
     /// Makes an item what nodes are sent: it has no source, and says what it is fixed to.
     pub fn strip(&self, id: Id, item: &mut Item) {
         item.source = None;
         item.reading = Reading::default();
-        item.fixed_to = item.fixed_to.or_else(|| self.0.get(&id)?.prepared.description.anchor);
+        item.fixed_to = item.fixed_to.or_else(|| self.assets.get(&id)?.prepared.description.anchor);
     }
 }
 

@@ -95,6 +95,8 @@ struct State {
     /// The asset of each item, once all are prepared.
     outcome: Option<Result<Vec<Arc<Asset>>, LoadError>>,
     has_logged_warnings: bool,
+    /// Whether the [`Loading`] has been dropped.
+    is_given_up: bool,
 }
 
 impl Job {
@@ -126,6 +128,10 @@ impl Job {
     fn finish(&self, outcome: Result<Vec<Arc<Asset>>, LoadError>) {
         self.lock().outcome = Some(outcome);
         self.prepared.notify_all();
+    }
+
+    pub fn is_given_up(&self) -> bool {
+        self.lock().is_given_up
     }
 
     /// Returns `None` if preparing has not ended after `timeout`.
@@ -162,7 +168,13 @@ impl Loading {
     }
 
     fn of(items: &[Item]) -> Self {
-        let state = State { doing: "loading".into(), fraction: 0.0, outcome: None, has_logged_warnings: false };
+        let state = State {
+            doing: "loading".into(),
+            fraction: 0.0,
+            outcome: None,
+            has_logged_warnings: false,
+            is_given_up: false,
+        };
         let items = items.iter().map(|item| item.with_source(None)).collect();
         Self(Arc::new(Job { items, state: state.into(), prepared: Condvar::new() }))
     }
@@ -217,5 +229,11 @@ impl Loading {
         let mut items = Vec::new();
         startup.progress.suspend(|| items = self.0.loaded(&assets));
         Ok(Some(items))
+    }
+}
+
+impl Drop for Loading {
+    fn drop(&mut self) {
+        self.0.lock().is_given_up = true;
     }
 }

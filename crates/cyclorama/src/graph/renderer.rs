@@ -18,8 +18,8 @@ struct ForeignChanges(EditError);
 
 /// Draws a [`Graph`](crate::graph::Graph), with balancing, on any site.
 ///
-/// A renderer of your own can hold one, beside a [`Replica`] in its world and [`Changes`] in its state. It then passes each
-/// call on, as `examples/orrery.rs` does.
+/// A renderer of your own can hold one, beside a [`Replica`] in its world and [`Changes`] in its state. It then passes the
+/// calls on, as `examples/orrery.rs` does. To be split by data, it also passes on `compositing` and `order`.
 pub struct GraphRenderer(SceneRenderer);
 
 impl GraphRenderer {

@@ -15,6 +15,7 @@ const MEASURING_INTERVAL: Duration = Duration::from_secs(1);
 const MEASURING_STEP_BYTES: u64 = 64 << 20;
 /// A change of less than one part in this many is ignored, so that data is not dropped and loaded by turns.
 const HYSTERESIS_ONE_IN: u64 = 16;
+const ROOM_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// The bytes that a scene may keep on a GPU. Clones share it.
 #[derive(Clone)]
@@ -108,6 +109,15 @@ impl MemoryBudget {
         Ok(Pinned { budget: self.clone(), bytes })
     }
 
+    /// Waits until the claims have dropped enough for all to fit, or for `timeout`.
+    pub fn await_room(&self, timeout: Duration) {
+        let began = Instant::now();
+        let is_exceeded = |ledger: MutexGuard<'_, Ledger>| ledger.resident_bytes > ledger.bytes;
+        while is_exceeded(self.ledger()) && began.elapsed() < timeout {
+            std::thread::sleep(ROOM_POLL_INTERVAL);
+        }
+    }
+
     /// Adds paged data that would take `wanted_bytes` if it loaded everything.
     pub fn claim(&self, wanted_bytes: u64) -> Claim {
         let mut ledger = self.ledger();
@@ -119,6 +129,13 @@ impl MemoryBudget {
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.0.lock().expect("no holder of the budget panics")
+    }
+}
+
+impl Pinned {
+    /// How many bytes it holds.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 }
 

@@ -22,7 +22,7 @@ pub use self::transfer::{TransferFile, read_transfer};
 use super::error::{Cause, Result, invalid};
 use super::files::SideFiles;
 use super::{ReadError, ReadOptions, extension, limits, refuse_pointer};
-use crate::volume::{Stored, Volume};
+use crate::volume::Volume;
 
 /// In voxels. That far out, double precision still places one to a ten-thousandth of itself.
 const FARTHEST_ORIGIN: f64 = 1e12;
@@ -39,9 +39,10 @@ pub struct VolumeOptions {
     pub spacing: Option<[f64; 3]>,
 }
 
-/// A voxel's type in a file, with its bytes.
+/// A voxel's type in a file or an array, with its bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Sample {
+#[allow(missing_docs, reason = "they are the kinds of number")]
+pub enum Sample {
     Unsigned(usize),
     Signed(usize),
     Float(usize),
@@ -123,16 +124,15 @@ pub fn read_volume(path: &Path, options: &ReadOptions, given: &VolumeOptions) ->
 }
 
 /// Makes a volume of a program's array, whose voxels are little-endian and run fastest along X.
-pub fn volume_from_array(size: UVec3, stored: Stored, voxels: Vec<u8>, spacing: DVec3) -> Result<Volume, ReadError> {
+pub fn volume_from_array(size: UVec3, sample: Sample, voxels: Vec<u8>, spacing: DVec3) -> Result<Volume, ReadError> {
     let decode = || {
         size.to_array().into_iter().try_for_each(|side| limits::VOLUME_SIDE.check(side.into()))?;
-        let count = voxels.len() / stored.bytes();
+        let count = voxels.len() / sample.bytes();
         if count == 0 || count != size.as_usizevec3().element_product() {
             return Err(invalid!("it is {} by {} by {}, but has {count} voxels", size.x, size.y, size.z));
         }
         let scene_from_grid = DAffine3::from_scale(spacing);
         check_placing(&scene_from_grid)?;
-        let sample = if stored == Stored::F32 { Sample::Float(4) } else { Sample::Unsigned(stored.bytes()) };
         voxels::decode(size, scene_from_grid, sample, voxels)
     };
     decode().map_err(|cause| ReadError::new("the array".as_ref(), cause))

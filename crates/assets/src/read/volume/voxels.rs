@@ -12,7 +12,7 @@ use crate::read::limits;
 use crate::volume::{Shape, Stored, Volume};
 
 impl Sample {
-    pub fn bytes(self) -> usize {
+    pub(super) fn bytes(self) -> usize {
         let (Self::Unsigned(bytes) | Self::Signed(bytes) | Self::Float(bytes)) = self;
         bytes
     }

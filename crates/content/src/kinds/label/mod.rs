@@ -10,7 +10,7 @@ use cyclorama_assets::Load;
 use cyclorama_assets::text::{Layout, OutlineId};
 use cyclorama_gpu::resources::{buffer_binding, group, group_layout};
 use cyclorama_gpu::{Canvas, GpuInternals, covered_rect};
-use cyclorama_scene::{Aabb, Edit, Facing, Label, Node, VerticalAlign};
+use cyclorama_scene::{Aabb, Edit, Facing, Id, Label, Node, VerticalAlign};
 use cyclorama_site::Surface;
 use glam::{DAffine3, DVec3, Vec2, Vec3};
 
@@ -91,6 +91,8 @@ struct Labels {
     context: Context,
     pipelines: Arc<Pipelines<TextStyle>>,
     glyphs: HashMap<OutlineId, Glyph>,
+    /// For each label, a box in its text's coordinates that holds all that is drawn for it.
+    reaches: HashMap<Id, Aabb>,
     curves: PinnedBuffer,
     curves_binding: wgpu::BindGroup,
     rectangles: PinnedBuffer,
@@ -105,12 +107,28 @@ impl Labels {
             context: context.clone(),
             pipelines,
             glyphs: HashMap::new(),
+            reaches: HashMap::new(),
             curves_binding: bind(context, &curves),
             curves,
             rectangles: context.buffer("glyphs", FIRST_BUFFER_BYTES, wgpu::BufferUsages::VERTEX),
         };
-        labels.follow(scene, &[]);
+        labels.take_in(scene, scene.layouts.keys().copied());
         labels
+    }
+
+    /// Takes in labels that are new or were replaced, and forgets those that have gone.
+    fn take_in(&mut self, scene: &Scene, ids: impl Iterator<Item = Id>) {
+        if scene.outlines.len() != self.glyphs.len() {
+            self.upload_outlines(scene);
+        }
+        for id in ids {
+            self.reaches.insert(id, self.reach(&scene.layouts[&id]));
+        }
+        if self.reaches.len() > scene.layouts.len() {
+            self.reaches.retain(|id, _| scene.layouts.contains_key(id));
+        }
+        let count: usize = scene.layouts.values().map(|layout| layout.glyphs.len() + 1).sum();
+        self.rectangles.fit(&self.context, count * size_of::<Rectangle>());
     }
 
     /// New outlines are rare, so all are uploaded together.
@@ -131,7 +149,6 @@ impl Labels {
         gpu.queue.submit([encoder.finish()]);
     }
 
-    /// A box in a text's coordinates that holds all that is drawn for it.
     fn reach(&self, layout: &Layout) -> Aabb {
         let glyphs = layout.glyphs.iter().map(|(id, origin)| self.glyphs[id].corners.map(|corner| corner + origin));
         let around = |[low, high]: [Vec2; 2], [min, max]: [Vec2; 2]| [low.min(min), high.max(max)];
@@ -205,12 +222,14 @@ impl<'a> PlacedLabel<'a> {
 }
 
 impl Content for Labels {
-    fn follow(&mut self, scene: &Scene, _: &[Edit]) {
-        if scene.outlines.len() != self.glyphs.len() {
-            self.upload_outlines(scene);
+    fn follow(&mut self, scene: &Scene, edits: &[Edit]) {
+        let replaced = edits.iter().filter_map(|edit| match edit {
+            Edit::Add { id, .. } | Edit::Set { id, .. } if scene.layouts.contains_key(id) => Some(*id),
+            _ => None,
+        });
+        if replaced.clone().next().is_some() || self.reaches.len() != scene.layouts.len() {
+            self.take_in(scene, replaced);
         }
-        let count: usize = scene.layouts.values().map(|layout| layout.glyphs.len() + 1).sum();
-        self.rectangles.fit(&self.context, count * size_of::<Rectangle>());
     }
 
     fn prepare_task(
@@ -223,7 +242,7 @@ impl Content for Labels {
         let mut rectangles = Vec::new();
         for node in nodes {
             let Some(placed) = PlacedLabel::of(task, node) else { continue };
-            let Some((center, half)) = self.reach(placed.layout).placed(&placed.room_from_text) else { continue };
+            let Some((center, half)) = self.reaches[&node.entry.id].placed(&placed.room_from_text) else { continue };
             if !task.sees(&node.placement, center, half, 1.0) {
                 continue;
             }

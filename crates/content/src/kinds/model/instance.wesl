@@ -20,9 +20,7 @@ struct Instance {
     @location(4) x: vec4f,
     @location(5) y: vec4f,
     @location(6) z: vec4f,
-    // The most that the transform lengthens anything, negated if it mirrors.
-    @location(7) stretch: f32,
-    @location(8) opacity: f32,
+    @location(7) stretch_and_opacity: vec2f,
 }
 
 @group(1) @binding(0) var<uniform> material: Material;
@@ -32,6 +30,15 @@ struct Instance {
 // Whether the instances' opacity counts.
 override SEE_THROUGH = false;
 
+// The most that the transform lengthens anything, negated if it mirrors.
+fn stretch(instance: Instance) -> f32 {
+    return instance.stretch_and_opacity.x;
+}
+
+fn opacity(instance: Instance) -> f32 {
+    return select(1.0, instance.stretch_and_opacity.y, SEE_THROUGH);
+}
+
 fn room_position(instance: Instance, position: vec3f) -> vec3f {
     let point = vec4(position, 1.0);
     return vec3(dot(instance.x, point), dot(instance.y, point), dot(instance.z, point));
@@ -40,7 +47,7 @@ fn room_position(instance: Instance, position: vec3f) -> vec3f {
 // Turns a normal by the cofactor matrix, which exists even where the inverse does not.
 fn room_normal(instance: Instance, bits: u32) -> vec3f {
     let normal = vec3f(bitcast<vec3i>(vec3(bits) << vec3(22u, 12u, 2u)) >> vec3(22u));
-    let shrink = 1.0 / instance.stretch;
+    let shrink = 1.0 / stretch(instance);
     let x = instance.x.xyz * shrink;
     let y = instance.y.xyz * shrink;
     let z = instance.z.xyz * shrink;

@@ -3,7 +3,7 @@
 import common::srgb::from_srgba;
 import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
-import super::instance::{Instance, SEE_THROUGH, material, room_position, slab};
+import super::instance::{Instance, SEE_THROUGH, material, opacity, room_position, slab};
 
 const END_WORDS = 5u;
 // A line is brought this many pixels nearer, so that it shows on the surface that it lies in.
@@ -18,7 +18,7 @@ fn line_end(end: u32, instance: Instance) -> Stroke {
     let at = end * END_WORDS;
     let position = room_position(instance, bitcast<vec3f>(vec3(slab[at], slab[at + 1u], slab[at + 2u])));
     let color = material.base_color.rgb * from_srgba(unpack4x8unorm(slab[at + 4u])).rgb;
-    return Stroke(project(position), vec4(color, instance.opacity));
+    return Stroke(project(position), vec4(color, opacity(instance)));
 }
 
 // Moves an end that is behind the near plane onto it, since it has no place in the picture.

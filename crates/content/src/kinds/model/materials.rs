@@ -75,6 +75,8 @@ pub(super) struct Materials {
     blank: wgpu::TextureView,
     budget_bytes: u64,
     resident_bytes: u64,
+    /// Whether the material that was last loaded exceeds the budget by itself.
+    has_oversized_material: bool,
     /// The current task goes by the number of its first submission.
     task: u64,
     submission: u64,
@@ -95,6 +97,7 @@ impl Materials {
             blank: target(gpu, UVec2::ONE, wgpu::TextureFormat::Rgba8Unorm, 1, wgpu::TextureUsages::TEXTURE_BINDING),
             budget_bytes: 0,
             resident_bytes: 0,
+            has_oversized_material: false,
             task: 0,
             submission: 0,
         }
@@ -118,7 +121,8 @@ impl Materials {
     pub fn set_budget(&mut self, slots: &Slots, budget_bytes: u64) {
         let has_fallen = budget_bytes < self.budget_bytes;
         self.budget_bytes = budget_bytes;
-        if has_fallen {
+        // A material that is larger than the budget would otherwise be uploaded again for every task.
+        if has_fallen || !self.has_oversized_material {
             self.make_room(slots, 0);
         }
     }
@@ -158,9 +162,11 @@ impl Materials {
         if !missing.is_empty() {
             let missing_bytes = missing.iter().map(|image| image_bytes(image.image_in(slots))).sum();
             let is_another = |image: &ImageId| id.images(slots).all(|own| own != *image);
-            if !self.make_room(slots, missing_bytes) && self.images.keys().any(is_another) {
+            let fits = self.make_room(slots, missing_bytes);
+            if !fits && self.images.keys().any(is_another) {
                 return Ok(None);
             }
+            self.has_oversized_material = !fits;
         }
         for image in missing {
             let view = upload(&slots[image.slot], image.image_in(slots), uploader)?;

@@ -5,7 +5,7 @@ import common::srgb::from_srgba;
 import package::shader::light::shade;
 import package::shader::surface::finish;
 import package::shader::view::{project, view};
-import super::instance::{Instance, SEE_THROUGH, material, room_normal, room_position, untextured};
+import super::instance::{Instance, SEE_THROUGH, material, opacity, room_normal, room_position, untextured};
 
 override TWO_SIDED = false;
 override CUTOUT = false;
@@ -80,17 +80,18 @@ fn lit_fragment(corner: LitCorner, @builtin(front_facing) front: bool) -> @locat
 
 struct Corner {
     @builtin(position) @invariant clip: vec4f,
-    @location(0) to_eye: vec3f,
+    // The way to the eye, and in W the item's opacity. A location of its own would slow down every small triangle.
+    @location(0) to_eye: vec4f,
     @location(1) normal: vec3f,
     @location(2) color: vec4f,
     @location(3) uv: vec2f,
-    @location(4) @interpolate(flat) opacity: f32,
 }
 
 fn place_corner(vertex: Vertex, instance: Instance, color: vec4f, uv: vec2f) -> Corner {
     let position = room_position(instance, vertex.position);
     let normal = room_normal(instance, vertex.normal);
-    return Corner(project(position), view.eye - position, normal, material.base_color * color, uv, instance.opacity);
+    let to_eye = vec4(view.eye - position, opacity(instance));
+    return Corner(project(position), to_eye, normal, material.base_color * color, uv);
 }
 
 @vertex
@@ -155,12 +156,12 @@ fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @locat
     }
     var normal = unit(corner.normal);
     if has(NORMAL) {
-        normal = bend(normal, -corner.to_eye, image_point(NORMAL, corner.uv));
+        normal = bend(normal, -corner.to_eye.xyz, image_point(NORMAL, corner.uv));
     }
     if CUTOUT && color.a < material.alpha_cutoff {
         discard;
     }
-    let lit = shade(surface, select(-normal, normal, front), unit(corner.to_eye));
-    let alpha = select(1.0, color.a, BLENDED) * select(1.0, corner.opacity, SEE_THROUGH);
+    let lit = shade(surface, select(-normal, normal, front), unit(corner.to_eye.xyz));
+    let alpha = select(1.0, color.a, BLENDED) * select(1.0, corner.to_eye.w, SEE_THROUGH);
     return finish(vec4(lit, alpha), corner.clip);
 }

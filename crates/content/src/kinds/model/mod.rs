@@ -66,7 +66,9 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
     let prepared = Prepared::load(opening.span.expect("a model has a file"))?;
     let mut images_ahead = None;
     if opening.is_ahead {
-        let styles = Style::all_of(&prepared, usual_look(context));
+        // An item that is added to a running show is often faded in.
+        let looks: &[Look] = if context.options.mask { &[Look::Mask] } else { &[Look::Own, Look::SeeThrough] };
+        let styles = looks.iter().flat_map(|&look| Style::all_of(&prepared, look));
         context.compiler.pipelines().compile(&context.compiler, styles);
         images_ahead = upload_ahead(context, &prepared)?;
     }

@@ -25,6 +25,7 @@ pub(super) struct Subject<'a> {
 }
 
 /// One draw call.
+#[derive(Clone)]
 pub(super) struct Draw {
     pub style: Style,
     pub material: MaterialId,
@@ -38,6 +39,17 @@ pub(super) struct Draw {
 impl Draw {
     pub fn triangles(&self) -> u64 {
         self.elements.len() as u64 * self.instances.len() as u64
+    }
+
+    /// Takes over the instances of the next call, if that differs in nothing else. Returns whether it did. A call draws
+    /// instance after instance, so this changes no order.
+    pub fn join(&mut self, next: &Self) -> bool {
+        let is_alike = self.page == next.page && self.style == next.style && self.elements == next.elements;
+        let joins = is_alike && self.instances.end == next.instances.start;
+        if joins {
+            self.instances.end = next.instances.end;
+        }
+        joins
     }
 }
 
@@ -103,10 +115,9 @@ impl Order {
                 let center = room_from_mesh.transform_point3(meshlet.extent.center);
                 Reverse(center.distance_squared(eye).to_bits())
             });
-            // Another kind's draw may come between two blended picks, so their calls are not joined.
+            // Another kind's draw may come between two blended picks, so their calls are joined only when they are recorded.
             for style in draw.style.sides(part) {
-                let side = Draw { style, ..describe(pick).1 };
-                push(&mut self.draws, &side, &chosen, false);
+                push(&mut self.draws, &Draw { style, ..draw.clone() }, &chosen, false);
             }
             list.add_blended(placement, pick.center.distance_squared(eye), first..self.draws.len());
         }
@@ -131,18 +142,9 @@ fn push(draws: &mut Vec<Draw>, draw: &Draw, meshlets: &[&Meshlet], may_join: boo
         let first = run[0];
         let last = run[run.len() - 1];
         let elements = u32::from(first.first)..u32::from(last.first + last.count);
-        match draws.last_mut() {
-            // A call draws instance after instance, so joining it to the one before changes no order.
-            Some(before)
-                if may_join
-                    && before.page == draw.page
-                    && before.style == draw.style
-                    && before.elements == elements
-                    && before.instances.end == draw.instances.start =>
-            {
-                before.instances.end = draw.instances.end;
-            }
-            _ => draws.push(Draw { elements, instances: draw.instances.clone(), ..*draw }),
+        let call = Draw { elements, ..draw.clone() };
+        if !(may_join && draws.last_mut().is_some_and(|before| before.join(&call))) {
+            draws.push(call);
         }
     }
 }

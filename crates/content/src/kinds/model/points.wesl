@@ -5,7 +5,7 @@ import common::srgb::from_srgba;
 import package::shader::light::shade;
 import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
-import super::instance::{Instance, SEE_THROUGH, material, room_normal, room_position, slab, untextured};
+import super::instance::{Instance, SEE_THROUGH, material, opacity, room_normal, room_position, slab, stretch, untextured};
 
 const POINT_WORDS = 6u;
 
@@ -35,7 +35,7 @@ fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Disc {
     let ahead = transpose(view.clip_from_room)[3].xyz;
     let cosine = dot(unit(sight), ahead);
     let least_radii = view.min_radius_px / view.focal_px * dot(sight, ahead) * vec2(1.0, cosine);
-    let true_radius = bitcast<f32>(slab[at + 5u]) * abs(instance.stretch);
+    let true_radius = bitcast<f32>(slab[at + 5u]) * abs(stretch(instance));
     let radii = max(vec2(min(true_radius, view.max_point_angle * length(sight))), least_radii);
     let across = transpose(view.clip_from_room)[0].xyz;
     let sideways = unit(cross(sight, select(ahead, across, abs(cosine) > 0.9999)));
@@ -44,7 +44,7 @@ fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Disc {
     let offset = disc_corner(index);
     let step = sideways * offset.x * radii.x + outwards * offset.y * radii.y;
     let clip = project(position) + view.clip_from_room * vec4(step, 0.0);
-    return Disc(clip, vec4(select(color, vec3(1.0), MASK), instance.opacity), offset);
+    return Disc(clip, vec4(select(color, vec3(1.0), MASK), opacity(instance)), offset);
 }
 
 @fragment

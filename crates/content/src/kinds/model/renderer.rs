@@ -237,6 +237,8 @@ impl Content for Models {
         let images = self.slots.iter().flat_map(|(_, model)| model.images()).filter(|_| !self.context.options.mask);
         self.all_image_bytes = images.map(image_bytes).sum();
         self.claim.set_wanted(self.all_image_bytes + self.pages.all_bytes());
+        // The last task has been submitted, so its images may go too.
+        self.materials.begin_submission();
         self.fit_budget();
     }
 
@@ -276,13 +278,16 @@ impl Content for Models {
                 self.materials.begin_submission();
                 continue;
             };
-            let draw = &self.order.draws[index];
+            let mut draw = self.order.draws[index].clone();
+            index += 1;
+            while index < draws.end && draw.join(&self.order.draws[index]) {
+                index += 1;
+            }
             if let Some(binding) = new_material {
                 target.pass().set_bind_group(1, &binding, &[]);
                 bound.material = Some(draw.material);
             }
-            self.record(draw, place, &mut bound, target);
-            index += 1;
+            self.record(&draw, place, &mut bound, target);
         }
         Ok(())
     }

@@ -141,8 +141,8 @@ impl pipelines::Style for Style {
     fn recipe(self, device: &wgpu::Device) -> Recipe {
         const OF_VERTEX: [wgpu::VertexAttribute; 4] =
             wgpu::vertex_attr_array![0 => Float32x3, 1 => Uint32, 2 => Unorm8x4, 3 => Float32x2];
-        const OF_INSTANCE: [wgpu::VertexAttribute; 5] =
-            wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Float32, 8 => Float32];
+        const OF_INSTANCE: [wgpu::VertexAttribute; 4] =
+            wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Float32x2];
         let shader = match self.layout {
             Layout::Points => shader!("kinds/model/points"),
             Layout::Lines => shader!("kinds/model/lines"),

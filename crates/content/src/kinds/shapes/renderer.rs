@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use cyclorama_assets::Load;
+use cyclorama_assets::{Bounds, Load};
 use cyclorama_gpu::resources::group;
 use cyclorama_gpu::{Canvas, CanvasInternals, covered_rect};
 use cyclorama_scene::{Aabb, Chunks, Edit, Entry, Field, Id};
 use encase::{DynamicUniformBuffer, ShaderType};
+use glam::Vec3;
 
-use super::sort::far_to_near;
+use super::sort::Rankings;
 use super::store::Store;
 use super::style::{Primitive, Style, Uniforms, padding_px, task_layout};
 use super::writes::Writes;
@@ -26,12 +27,15 @@ use crate::{Error, Scene};
 const UNIFORMS_STRIDE: usize = 256;
 /// A blended node is drawn in at most this many slices by distance, between which other nodes' draws can come.
 const MAX_SLICES: usize = 256;
+/// In a split by data, at most this many of a node's points say where it lies.
+const WEIGHED_POINTS: usize = 256;
 
 pub(super) struct Shapes {
     context: Context,
     pipelines: Arc<Pipelines<Style>>,
     store: Store,
     chunks: Chunks,
+    rankings: Rankings,
     /// The nodes that draw. `uniforms` has room for all of them.
     drawable: HashSet<Id>,
     /// The uniforms of a task's nodes, one after another.
@@ -69,6 +73,7 @@ impl Shapes {
             pipelines,
             store: Store::new(context),
             chunks: Chunks::default(),
+            rankings: Rankings::default(),
             drawable: HashSet::new(),
             uniforms: context.buffer("shapes", UNIFORMS_STRIDE, wgpu::BufferUsages::UNIFORM),
             order: context.buffer("order", size_of::<u32>(), wgpu::BufferUsages::STORAGE),
@@ -99,13 +104,28 @@ impl Shapes {
         }
     }
 
-    /// Uploads the order of the task's blended elements. The buffer never shrinks, since the next task may need more.
-    fn write_order(&mut self, canvas: &mut Canvas<'_>, order: &[u32]) {
+    /// Uploads the order of the task's blended elements. The buffer does not shrink here, since the next task may need
+    /// more.
+    fn write_order(&mut self, canvas: &mut Canvas<'_>, order: &[u32]) -> Result<(), Error> {
+        // Buffers grow in powers of two.
+        let max_bytes = 1 << self.context.gpu.device.limits().max_storage_buffer_binding_size.ilog2();
+        if size_of_val(order) > max_bytes {
+            let max_count = max_bytes / size_of::<u32>();
+            return Err(Error::Unsuitable(format!(
+                "this GPU can blend at most {max_count} points, lines and triangles in one view; make some opaque"
+            )));
+        }
         if size_of_val(order) as u64 > self.order.size() {
-            self.order.fit(&self.context, size_of_val(order));
-            self.task_binding = None;
+            self.fit_order(size_of_val(order));
         }
         canvas.write_buffer(&self.order, 0, bytemuck::cast_slice(order));
+        Ok(())
+    }
+
+    fn fit_order(&mut self, bytes: usize) {
+        if self.order.fit(&self.context, bytes) {
+            self.task_binding = None;
+        }
     }
 
     fn task_binding(&mut self) -> wgpu::BindGroup {
@@ -124,6 +144,9 @@ impl Shapes {
 
 impl Content for Shapes {
     fn follow(&mut self, Scene { tree, .. }: &Scene, edits: &[Edit]) {
+        if !edits.is_empty() {
+            self.rankings = Rankings::default();
+        }
         // Sum up the edits, so that each node and each array is uploaded once.
         let mut replaced = BTreeSet::new();
         let mut changed = BTreeMap::<_, Vec<u32>>::new();
@@ -144,6 +167,9 @@ impl Content for Shapes {
             self.store.retain(tree);
             self.chunks.retain(tree);
             self.drawable.retain(|&id| tree.get(id).is_ok_and(|entry| Primitive::of(&entry.node).is_some()));
+            let entries = self.drawable.iter().filter_map(|&id| tree.get(id).ok());
+            let element_count: usize = entries.map(|entry| tree.drawn(entry)).sum();
+            self.fit_order((element_count * size_of::<u32>()).min(self.order.size() as usize));
         }
         let mut writes = Writes::new(&self.context.gpu);
         for entry in replaced.iter().filter_map(|&id| tree.get(id).ok()) {
@@ -211,7 +237,7 @@ impl Content for Shapes {
             }
 
             // The slices are cut before any element is left out, so that they are the same in every task.
-            let ranked = far_to_near(tree, entry, &placement.room_from_node, view.eye);
+            let ranked = self.rankings.of(tree, entry, &placement.room_from_node, view.eye);
             let mut is_seen = vec![false; ranked.len()];
             seen.into_iter().for_each(|elements| is_seen[elements].fill(true));
             for slice in ranked.chunks(ranked.len().div_ceil(MAX_SLICES)) {
@@ -223,8 +249,7 @@ impl Content for Shapes {
             }
         }
         canvas.write_buffer(&self.uniforms, 0, uniforms.as_ref());
-        self.write_order(canvas, &order);
-        Ok(())
+        self.write_order(canvas, &order)
     }
 
     fn draw(&mut self, draws: Range<usize>, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
@@ -268,6 +293,18 @@ impl Content for Shapes {
                 let load = placed.and_then(|(center, half)| task.load(center, half, triangles, primitive.surface()));
                 load.into_iter().for_each(&mut *report);
             }
+        }
+    }
+
+    fn weigh(&self, task: &Task<'_>, node: &Shown<'_>, report: &mut dyn FnMut(Bounds, f64)) {
+        // The boxes of its chunks may differ between nodes, so some of its points stand for it.
+        let tree = &task.scene.tree;
+        let positions = tree.array(node.entry.sources.points, Field::Positions).chunks_exact(size_of::<Vec3>());
+        let stride = positions.len().div_ceil(WEIGHED_POINTS).max(1);
+        let samples = positions.step_by(stride);
+        let bytes = (tree.drawn(node.entry) * size_of::<Vec3>()) as f64 / samples.len() as f64;
+        for position in samples.map(|bytes| bytemuck::pod_read_unaligned::<Vec3>(bytes).as_dvec3()) {
+            report(Bounds { min: position, max: position }, bytes);
         }
     }
 }

@@ -1,8 +1,13 @@
 //! Putting the elements of a blended shape in order.
 
-use cyclorama_scene::{Entry, Field, Node, Tree};
-use glam::{DAffine3, Vec3, Vec3A};
+use std::collections::HashMap;
+
+use cyclorama_scene::{Entry, Field, Id, Node, Tree};
+use glam::{Affine3A, DAffine3, Vec3, Vec3A};
 use rayon::prelude::*;
+
+/// A node keeps its order for this many places of the eye.
+const KEPT_EYES: usize = 2;
 
 /// An element, and the square of its middle's distance from the eye. These sort from far to near.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,8 +28,30 @@ impl Ranked {
     }
 }
 
-/// All of a node's elements from far to near.
-pub(super) fn far_to_near(tree: &Tree, entry: &Entry, room_from_node: &DAffine3, eye: Vec3) -> Vec<Ranked> {
+/// The latest orders of each node, since all tasks of one eye need the same. An edit outdates them.
+#[derive(Default)]
+pub(super) struct Rankings(HashMap<Id, Vec<Ranking>>);
+
+struct Ranking {
+    eye_from_node: Affine3A,
+    elements: Vec<Ranked>,
+}
+
+impl Rankings {
+    /// All of a node's elements from far to near.
+    pub fn of(&mut self, tree: &Tree, entry: &Entry, room_from_node: &DAffine3, eye: Vec3) -> &[Ranked] {
+        let eye_from_node = (DAffine3::from_translation(-eye.as_dvec3()) * *room_from_node).as_affine3a();
+        let kept = self.0.entry(entry.id).or_default();
+        let index = kept.iter().position(|ranking| ranking.eye_from_node == eye_from_node).unwrap_or_else(|| {
+            kept.truncate(KEPT_EYES - 1);
+            kept.insert(0, Ranking { eye_from_node, elements: far_to_near(tree, entry, &eye_from_node) });
+            0
+        });
+        &kept[index].elements
+    }
+}
+
+fn far_to_near(tree: &Tree, entry: &Entry, eye_from_node: &Affine3A) -> Vec<Ranked> {
     let words = |source, field| bytemuck::try_cast_slice::<u8, u32>(tree.array(source, field)).unwrap_or_default();
     let positions: &[Vec3] = bytemuck::cast_slice(words(entry.sources.points, Field::Positions));
     let chosen = words(Some(entry.id), Field::Triangles);
@@ -41,7 +68,6 @@ pub(super) fn far_to_near(tree: &Tree, entry: &Entry, room_from_node: &DAffine3,
         let points = indices[id * points_each..][..points_each].iter().map(|&point| positions[point as usize]);
         points.sum::<Vec3>() / points_each as f32
     };
-    let eye_from_node = (DAffine3::from_translation(-eye.as_dvec3()) * *room_from_node).as_affine3a();
     let rank = |element: usize| {
         Ranked::new(element as u32, eye_from_node.transform_point3a(Vec3A::from(middle(element))).length_squared())
     };

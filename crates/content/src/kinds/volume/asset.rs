@@ -2,12 +2,9 @@
 
 use std::cell::Cell;
 
-use cyclorama_assets::read::{self, VolumeOptions};
-use cyclorama_assets::volume::{
-    Appearance, Bricked, Occupancy, PreparedVolume, Stored, TABLE_ENTRIES, Transfer, index,
-};
+use cyclorama_assets::read::{self, Sample, VolumeOptions};
+use cyclorama_assets::volume::{Appearance, Bricked, Occupancy, PreparedVolume, TABLE_ENTRIES, Transfer, index};
 use cyclorama_assets::{Bounds, Error as AssetError};
-use cyclorama_gpu::GpuInternals;
 use cyclorama_scene::{Item, Reading, Source, Voxels};
 use glam::{DVec3, UVec3};
 use serde::{Deserialize, Serialize};
@@ -38,7 +35,7 @@ pub(super) struct OpenVolume {
     pub occupancy: Occupancy,
     /// Boxes in the grid around the visible bricks, from which work is estimated.
     pub boxes: Vec<Bounds>,
-    /// All of its visible bricks, if they were uploaded before its first frame.
+    /// All of its visible bricks, until the renderer takes them. In a split by data, tasks load their own parts instead.
     pub atlas_ahead: Cell<Option<Atlas>>,
     details: Details,
 }
@@ -64,13 +61,15 @@ pub(super) fn prepare(item: &Item, Preparing { cache, progress }: &Preparing<'_>
             cache.prepare_volume(path, &read_options(item), &given, &appearance, progress)?
         }
         Some(Source::Volume { size, voxels }) => {
-            let (stored, bytes) = match voxels {
-                Voxels::U8(values) => (Stored::U8, values.as_bytes()),
-                Voxels::U16(values) => (Stored::U16, values.as_bytes()),
-                Voxels::F32(values) => (Stored::F32, values.as_bytes()),
+            let (sample, bytes) = match voxels {
+                Voxels::U8(values) => (Sample::Unsigned(1), values.as_bytes()),
+                Voxels::U16(values) => (Sample::Unsigned(2), values.as_bytes()),
+                Voxels::I16(values) => (Sample::Signed(2), values.as_bytes()),
+                Voxels::F32(values) => (Sample::Float(4), values.as_bytes()),
+                _ => unreachable!("there are no other voxels"),
             };
             let spacing = spacing.map_or(DVec3::ONE, DVec3::from);
-            let volume = read::volume_from_array(UVec3::from(*size), stored, bytes.to_vec(), spacing);
+            let volume = read::volume_from_array(UVec3::from(*size), sample, bytes.to_vec(), spacing);
             PreparedVolume::from_volume(volume.map_err(AssetError::from)?, &appearance, progress)?
         }
         _ => unreachable!("the kind reads no other source"),
@@ -102,10 +101,9 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
     let volume = OpenVolume { bricked, occupancy, boxes, atlas_ahead: Cell::new(None), details };
     if opening.is_ahead {
         compile_ahead(context, volume.shows_maximum());
-        if !context.options.is_split_by_data {
-            volume.atlas_ahead.set(Some(Atlas::holding(None, &volume.occupancy.bricks, &volume, context)?));
-            context.gpu.wait(context.gpu.queue.submit([]))?;
-        }
+    }
+    if !context.options.is_split_by_data {
+        volume.atlas_ahead.set(Some(Atlas::whole(&volume, context, opening.is_ahead)?));
     }
     Ok(Box::new(volume))
 }

@@ -1,13 +1,14 @@
 //! The bricks that are on the GPU, in the slots of one texture, and the table by which rays find them.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use cyclorama_assets::Bounds;
 use cyclorama_assets::volume::{
     BLOCK_CELLS, BRICK_CELLS, BRICK_VOXELS, Bricked, Occupancy, Shape, Stored, index, lattice,
 };
 use cyclorama_gpu::memory::{NoRoom, Pinned, max_allocation_bytes};
-use cyclorama_gpu::{Gpu, Uploader};
+use cyclorama_gpu::{Gpu, GpuInternals, Uploader};
 use glam::UVec3;
 
 use super::asset::OpenVolume;
@@ -21,6 +22,8 @@ const IS_LOADED: u32 = 1 << 31;
 const BRICKS_PER_SPARE_SLOT: usize = 16;
 /// An atlas's longest side is at most this many times its shortest.
 const MAX_ASPECT: u32 = 2;
+/// Paged data is dropped when a task is drawn, so a node that is given none waits this long in vain.
+const ROOM_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) struct Atlas {
     pub voxels: wgpu::Texture,
@@ -31,7 +34,7 @@ pub(super) struct Atlas {
     slots: UVec3,
     /// The slot of each brick.
     loaded: HashMap<UVec3, UVec3>,
-    _pinned: Pinned,
+    pinned: Pinned,
 }
 
 /// The cells of a brick, in the grid.
@@ -48,28 +51,16 @@ pub(super) fn format(stored: Stored) -> wgpu::TextureFormat {
     }
 }
 
-impl Atlas {
-    /// Loads what `bricks` adds to `old`, and drops the rest.
-    pub fn holding(old: Option<Self>, bricks: &[UVec3], volume: &OpenVolume, context: &Context) -> Result<Self, Error> {
-        let shape = volume.bricked.shape();
-        // The atlas's size affects how samples are rounded, so that of a whole volume must not depend on anything else.
-        let is_whole = bricks.len() == volume.occupancy.bricks.len();
-        let spare_count = if is_whole { 0 } else { bricks.len() / BRICKS_PER_SPARE_SLOT };
+/// The part of the memory budget that an atlas takes.
+struct Reservation {
+    /// The number of slots along each axis.
+    slots: UVec3,
+    pinned: Pinned,
+}
 
-        // The old atlas is kept if it is large enough and wastes little. Otherwise it is freed before the new is made.
-        let fitting_slots = bricks.len()..=bricks.len() + 2 * spare_count + 8;
-        let mut atlas = match old.filter(|old| fitting_slots.contains(&old.slot_count())) {
-            Some(old) => old,
-            None => Self::empty(context, shape, bricks.len() + spare_count)
-                .or_else(|_| Self::empty(context, shape, bricks.len()))?,
-        };
-        atlas.load_bricks(bricks, &volume.bricked, &mut Uploader::new(&context.gpu))?;
-        atlas.write_block_table(&context.gpu, shape, &volume.occupancy);
-        atlas.bounds = bricks.iter().map(|&brick| brick_bounds(shape, brick)).reduce(Bounds::union);
-        Ok(atlas)
-    }
-
-    fn empty(context: &Context, shape: &Shape, slot_count: usize) -> Result<Self, Error> {
+impl Reservation {
+    /// Up to `owned_bytes` are granted even if the budget has fallen since they were.
+    fn new(context: &Context, shape: &Shape, slot_count: usize, owned_bytes: u64) -> Result<Self, Error> {
         let gpu = &context.gpu;
         let max_side = gpu.device.limits().max_texture_dimension_3d / BRICK_VOXELS;
         let slots = arrange(slot_count.max(1) as u32, max_side);
@@ -88,10 +79,69 @@ impl Atlas {
         if bytes_of(slot_count) > most_bytes {
             return Err(too_large(most_bytes));
         }
-        let pinned = context.budget.try_pin(needed_bytes).map_err(|NoRoom { room_bytes }| too_large(room_bytes))?;
+        let pinned = if needed_bytes <= owned_bytes {
+            context.budget.pin(needed_bytes)
+        } else {
+            context.budget.try_pin(needed_bytes).map_err(|NoRoom { room_bytes }| too_large(room_bytes))?
+        };
+        Ok(Self { slots, pinned })
+    }
+}
+
+impl Atlas {
+    /// Loads all visible bricks. If frames go on meanwhile, their paged data makes room first.
+    pub fn whole(volume: &OpenVolume, context: &Context, is_ahead: bool) -> Result<Self, Error> {
+        let shape = volume.bricked.shape();
+        let bricks = &volume.occupancy.bricks;
+        let reservation = Reservation::new(context, shape, bricks.len(), 0)?;
+        if is_ahead {
+            context.budget.await_room(ROOM_TIMEOUT);
+        }
+        let mut atlas = Self::empty(&context.gpu, shape, reservation);
+        atlas.fill(bricks, volume, &context.gpu)?;
+        context.gpu.wait(context.gpu.queue.submit([]))?;
+        Ok(atlas)
+    }
+
+    /// Loads what `bricks` adds to `old`, and drops the rest.
+    pub fn holding(old: Option<Self>, bricks: &[UVec3], volume: &OpenVolume, context: &Context) -> Result<Self, Error> {
+        let shape = volume.bricked.shape();
+        // The atlas's size affects how samples are rounded, so that of a whole volume must not depend on anything else.
+        let is_whole = bricks.len() == volume.occupancy.bricks.len();
+        let spare_count = if is_whole { 0 } else { bricks.len() / BRICKS_PER_SPARE_SLOT };
+
+        // The old atlas is kept if it is large enough and wastes little. Otherwise it is freed before the new is made.
+        let owned_bytes = old.as_ref().map_or(0, |old| old.pinned.bytes());
+        let fitting_slots = bricks.len()..=bricks.len() + 2 * spare_count + 8;
+        let mut atlas = match old.filter(|old| fitting_slots.contains(&old.slot_count())) {
+            Some(old) if old.has_just(bricks) => return Ok(old),
+            Some(old) => old,
+            None => {
+                let reserve = |slot_count| Reservation::new(context, shape, slot_count, owned_bytes);
+                let reservation = reserve(bricks.len() + spare_count).or_else(|_| reserve(bricks.len()))?;
+                Self::empty(&context.gpu, shape, reservation)
+            }
+        };
+        atlas.fill(bricks, volume, &context.gpu)?;
+        Ok(atlas)
+    }
+
+    fn empty(gpu: &Gpu, shape: &Shape, Reservation { slots, pinned }: Reservation) -> Self {
         let voxels = texture(gpu, slots * BRICK_VOXELS, wgpu::TextureDimension::D3, format(shape.stored));
         let blocks = texture(gpu, shape.blocks(), wgpu::TextureDimension::D3, wgpu::TextureFormat::R32Uint);
-        Ok(Self { voxels, blocks, bounds: None, slots, loaded: HashMap::new(), _pinned: pinned })
+        Self { voxels, blocks, bounds: None, slots, loaded: HashMap::new(), pinned }
+    }
+
+    fn has_just(&self, bricks: &[UVec3]) -> bool {
+        bricks.len() == self.loaded.len() && bricks.iter().all(|brick| self.loaded.contains_key(brick))
+    }
+
+    fn fill(&mut self, bricks: &[UVec3], volume: &OpenVolume, gpu: &Gpu) -> Result<(), Error> {
+        let shape = volume.bricked.shape();
+        self.load_bricks(bricks, &volume.bricked, &mut Uploader::new(gpu))?;
+        self.write_block_table(gpu, shape, &volume.occupancy);
+        self.bounds = bricks.iter().map(|&brick| brick_bounds(shape, brick)).reduce(Bounds::union);
+        Ok(())
     }
 
     /// The size of the texture of voxels.

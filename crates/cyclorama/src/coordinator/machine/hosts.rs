@@ -66,6 +66,11 @@ impl HostFiles {
         self.edition_for(node, context).is_some_and(|edition| edition >= self.edition)
     }
 
+    /// How long ago a node's host last got a part of a file, if it is another than the coordinator's.
+    pub fn since_last_file(&self, node: NodeId, context: &Context<'_>) -> Option<Duration> {
+        self.host_of(node, context).map(|host| context.since(host.progressed_at))
+    }
+
     /// The newest edition that every node with a copy of the world can open, or `None` if there are no other hosts.
     pub fn delivered_edition(&self, membership: &Membership, context: &Context<'_>) -> Option<u64> {
         let with_world = membership.members().filter(|(_, member)| member.state >= JoinState::AwaitingSnapshot);

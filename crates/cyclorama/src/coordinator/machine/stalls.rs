@@ -28,6 +28,10 @@ impl Coordinator {
             self.frames.progressed_at = context.uptime;
             return;
         }
+        let elapsed = match self.hosts.since_last_file(node, context) {
+            Some(since_file) if activity == Activity::Stepping => elapsed.min(since_file),
+            _ => elapsed,
+        };
         let deadline = context.show.deadline;
         if elapsed >= deadline {
             return self.membership.lose(node, Fault::Stuck { timeout: deadline, activity, frame }, context);

@@ -1,7 +1,7 @@
 //! A node's side: reading a file whose chunks come as they are needed.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -73,7 +73,7 @@ pub(crate) fn open(content: Content) -> Result<Arc<AssetFile>, Error> {
     let manifest = fs::read(&path).and_then(|bytes| crate::cbor::decode::<Manifest>(&bytes).map_err(io::Error::other));
     let manifest = manifest.map_err(|cause| Error::Open { path: path.clone(), cause })?;
     let are_checked = manifest.chunks.iter().map(|_| AtomicBool::new(false)).collect();
-    Ok(AssetFile::remote(ChunkedFile { content, manifest, are_checked }, &path))
+    Ok(AssetFile::remote(ChunkedFile { content, manifest, are_checked, unkept: Mutex::default() }, &path))
 }
 
 #[derive(Debug)]
@@ -83,6 +83,8 @@ struct ChunkedFile {
     manifest: Manifest,
     /// For each chunk, whether this process has found the host's copy to be right.
     are_checked: Vec<AtomicBool>,
+    /// The last chunk that the host had no room to keep, after its index.
+    unkept: Mutex<Option<(usize, Vec<u8>)>>,
 }
 
 impl ChunkedFile {
@@ -94,20 +96,28 @@ impl ChunkedFile {
         if is_checked && File::open(&path).and_then(|copy| copy.read_exact_at(bytes, offset)).is_ok() {
             return Ok(());
         }
+        let mut unkept = self.unkept.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, chunk)) = unkept.as_ref().filter(|(unkept_index, _)| *unkept_index == index) {
+            return chunk.get(offset as usize..).unwrap_or_default().read_exact(bytes);
+        }
+
         let is_right = |chunk: &Vec<u8>| Content::of_bytes(chunk) == *content;
-        let chunk = match fs::read(&path).ok().filter(is_right) {
-            Some(chunk) => chunk,
+        let (chunk, kept) = match fs::read(&path).ok().filter(is_right) {
+            Some(chunk) => (chunk, Ok(())),
             None => {
                 let fetched = Some(fetch(ChunkId { manifest: self.content, index: index as u64 })?).filter(is_right);
                 let chunk = fetched.ok_or_else(|| io::Error::other("it changed while it was being sent"))?;
-                keep(&path, &chunk)?;
-                chunk
+                let kept = keep(&path, &chunk);
+                (chunk, kept)
             }
         };
-        self.are_checked[index].store(true, Ordering::Relaxed);
-        bytes.copy_from_slice(
-            chunk.get(offset as usize..offset as usize + bytes.len()).ok_or(io::ErrorKind::UnexpectedEof)?,
-        );
+        chunk.get(offset as usize..).unwrap_or_default().read_exact(bytes)?;
+        self.are_checked[index].store(kept.is_ok(), Ordering::Relaxed);
+        if let Err(cause) = kept
+            && unkept.replace((index, chunk)).is_none()
+        {
+            tracing::warn!("cannot keep {}, so such parts are fetched again and again: {cause}", path.display());
+        }
         Ok(())
     }
 }

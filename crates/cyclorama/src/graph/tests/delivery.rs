@@ -47,6 +47,7 @@ impl Show {
             deliveries: &self.deliveries,
             new_subject: &Cell::new(None),
             is_live: true,
+            is_split_by_data: false,
         })?;
         GraphRenderer::step(&mut self.world, &changes);
         assert_eq!(self.world.refusal, None);
@@ -117,4 +118,35 @@ fn an_item_that_a_node_cannot_open_is_an_error_and_takes_back_the_edits_that_wai
     assert_eq!(["earlier", "model", "later"].map(|name| show.graph.find(name).is_some()), [true, false, false]);
     assert_eq!(show.quiet_frame(), 0);
     assert!(GraphRenderer::digest(&show.world) == digest && show.world.assets.is_empty());
+}
+
+fn maximum_of_array() -> Node {
+    let mut item = Item::of(Source::Volume { size: [2; 3], voxels: Voxels::I16([-9, 0, 0, 0, 0, 0, 0, 9].into()) });
+    item.reading.maximum = true;
+    item.into()
+}
+
+#[test]
+fn a_split_by_data_refuses_a_maximum_beside_anything_else_whichever_comes_first() {
+    let mut graph = Graph::for_running_show(true);
+    let label = graph.add(Id::ROOT, "", Label::new("a").into()).unwrap();
+    let refusal = graph.add(Id::ROOT, "volume", maximum_of_array()).unwrap_err().to_string();
+    assert!(refusal.contains("--split screen") && graph.find("volume").is_none(), "{refusal}");
+
+    graph.remove(label).unwrap();
+    let volume = graph.add(Id::ROOT, "", maximum_of_array()).unwrap();
+    assert!(graph.add(Id::ROOT, "", Label::new("a").into()).is_err());
+    graph.remove(volume).unwrap();
+    graph.add(Id::ROOT, "", Label::new("a").into()).unwrap();
+}
+
+#[test]
+fn an_array_that_is_loaded_still_counts_and_is_shared_by_items_that_are_alike() {
+    let mut graph = Graph::default();
+    let sources = [(); 2].map(|()| {
+        let id = graph.add(Id::ROOT, "", maximum_of_array()).unwrap();
+        let Some(Node::Item(item)) = graph.get(id) else { panic!() };
+        item.source.clone().unwrap()
+    });
+    assert!(matches!(sources[0], Source::Loaded(_)) && sources[0].bytes() == 16 && sources[0] == sources[1]);
 }
