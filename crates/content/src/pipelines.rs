@@ -21,11 +21,12 @@ pub(crate) const MEDIUM_GROUP: u32 = 3;
 /// The volumes that shader/medium.wesl has bindings for.
 pub(crate) const MAX_VOLUMES: usize = 8;
 
-/// A shader in the two forms that the build script links.
+/// A shader in the forms that the build script links.
 #[derive(Clone, Copy)]
 pub(crate) struct Shader {
     pub name: &'static str,
     pub plain: &'static str,
+    pub in_cell: &'static str,
     pub in_volumes: &'static str,
 }
 
@@ -35,6 +36,7 @@ macro_rules! shader {
         $crate::pipelines::Shader {
             name: $path,
             plain: cyclorama_gpu::linked_shader!($path),
+            in_cell: cyclorama_gpu::linked_shader!(concat!($path, ".in_cell")),
             in_volumes: cyclorama_gpu::linked_shader!(concat!($path, ".in_volumes")),
         }
     };
@@ -107,8 +109,8 @@ pub(crate) struct Compiler {
     options: Options,
     pub view_layout: wgpu::BindGroupLayout,
     pub medium_layout: wgpu::BindGroupLayout,
-    /// By the shader's name, and by whether it looks through volumes.
-    modules: Mutex<HashMap<(&'static str, bool), wgpu::ShaderModule>>,
+    /// By their source.
+    modules: Mutex<HashMap<&'static str, wgpu::ShaderModule>>,
     /// A [`Pipelines`] for each type of style.
     sets: Mutex<Vec<Arc<dyn AnyPipelines>>>,
     /// The variant that the scene needs now.
@@ -216,11 +218,11 @@ impl Compiler {
         }
     }
 
-    fn module(&self, name: &'static str, source: &str, is_in_volumes: bool) -> wgpu::ShaderModule {
-        let known = lock(&self.modules).get(&(name, is_in_volumes)).cloned();
+    fn module(&self, name: &'static str, source: &'static str) -> wgpu::ShaderModule {
+        let known = lock(&self.modules).get(source).cloned();
         known.unwrap_or_else(|| {
             let module = shader_module(&self.device, name, source);
-            lock(&self.modules).insert((name, is_in_volumes), module.clone());
+            lock(&self.modules).insert(source, module.clone());
             module
         })
     }
@@ -238,8 +240,12 @@ impl Compiler {
 
     fn make(&self, mut recipe: Recipe, output: Output, variant: Variant) -> wgpu::RenderPipeline {
         let is_in_volumes = variant.volumes.count > 0;
-        let source = if is_in_volumes { recipe.shader.in_volumes } else { recipe.shader.plain };
-        let module = &self.module(recipe.shader.name, source, is_in_volumes);
+        let source = match (is_in_volumes, variant.is_in_cell) {
+            (true, _) => recipe.shader.in_volumes,
+            (false, true) => recipe.shader.in_cell,
+            (false, false) => recipe.shader.plain,
+        };
+        let module = &self.module(recipe.shader.name, source);
 
         recipe.constants.extend([
             ("MASK", self.options.mask.into()),

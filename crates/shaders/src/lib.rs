@@ -14,11 +14,13 @@ use wesl::{ManglerKind, ModulePath, ResolveError, Resolver, Wesl};
 /// The modules of the package `common`.
 const SHARED: [(&str, &str); 2] =
     [("geometry", include_str!("common/geometry.wesl")), ("srgb", include_str!("common/srgb.wesl"))];
-/// The one feature that shaders may test. It is on for surfaces that are seen through volumes.
-const IN_VOLUMES: &str = "in_volumes";
+/// Each form in which a shader is linked: the extension of its file, and whether it has the features `in_cell` and
+/// `in_volumes`. A feature can add bindings and inputs, which an override cannot.
+const FORMS: [(&str, bool, bool); 3] =
+    [("wgsl", false, false), ("in_cell.wgsl", true, false), ("in_volumes.wgsl", true, true)];
 
-/// Call this from a build script. For each file `src/PATH.wesl` that has an entry point, it writes `PATH.wgsl` and
-/// `PATH.in_volumes.wgsl` to `OUT_DIR`.
+/// Call this from a build script. For each file `src/PATH.wesl` that has an entry point, it writes `PATH.wgsl`,
+/// `PATH.in_cell.wgsl` and `PATH.in_volumes.wgsl` to `OUT_DIR`.
 ///
 /// # Panics
 ///
@@ -36,8 +38,9 @@ pub fn link_all() {
         let name = file.strip_prefix(&sources).expect("the file was found there").with_extension("");
         let components = name.iter().map(|part| part.to_string_lossy().into_owned()).collect();
         let module = ModulePath { origin: PathOrigin::Absolute, components };
-        for (is_in_volumes, extension) in [(false, "wgsl"), (true, "in_volumes.wgsl")] {
-            linker.set_feature(IN_VOLUMES, is_in_volumes);
+        for (extension, is_in_cell, is_in_volumes) in FORMS {
+            linker.set_feature("in_cell", is_in_cell);
+            linker.set_feature("in_volumes", is_in_volumes);
             let linked = linker.compile(&module).unwrap_or_else(|mistake| panic!("{mistake}"));
             let path = out.join(&name).with_extension(extension);
             fs::create_dir_all(path.with_file_name("")).expect("OUT_DIR can be written");

@@ -66,7 +66,8 @@ impl Style for Glass {
     fn recipe(self, _: &wgpu::Device) -> Recipe {
         const ATTRIBUTES: [wgpu::VertexAttribute; 4] =
             wgpu::vertex_attr_array![0 => Float32x4, 1 => Float32x4, 2 => Float32x4, 3 => Float32x4];
-        let mut recipe = Recipe::new(Shader { name: "pane", plain: WGSL, in_volumes: WGSL }, "corner", "paint");
+        let mut recipe =
+            Recipe::new(Shader { name: "pane", plain: WGSL, in_cell: WGSL, in_volumes: WGSL }, "corner", "paint");
         let array_stride = size_of::<Pane>() as u64;
         let step_mode = wgpu::VertexStepMode::Instance;
         recipe.buffers.push(Some(wgpu::VertexBufferLayout { array_stride, step_mode, attributes: &ATTRIBUTES }));

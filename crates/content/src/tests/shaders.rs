@@ -1,4 +1,4 @@
-//! Every shader is valid in both of its forms, and agrees with the structures that are sent to it.
+//! Every shader is valid in each of its forms, and agrees with the structures that are sent to it.
 
 use std::path::{Path, PathBuf};
 
@@ -30,5 +30,5 @@ fn every_shader_is_valid_and_has_the_view_that_it_is_sent() {
         modules.iter().flat_map(|module| module.types.iter()).filter(|(_, ty)| ty.name.as_deref() == Some("View"));
     let bytes = ViewUniforms::min_size().get();
     let fits = |inner: &TypeInner| matches!(inner, TypeInner::Struct { span, .. } if u64::from(*span) == bytes);
-    assert_eq!(views.filter(|(_, ty)| fits(&ty.inner)).count(), 12);
+    assert_eq!(views.filter(|(_, ty)| fits(&ty.inner)).count(), 18);
 }

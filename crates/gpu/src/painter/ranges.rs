@@ -113,7 +113,7 @@ mod tests {
         let view = site.views()[0].view;
         let pipeline = triangle_pipeline(&gpu);
         let draw = |canvas: &mut Canvas<'_>| {
-            canvas.layer_rect = Some([300, 200, 400, 300].into());
+            canvas.layer_rect = Some([200, 200, 400, 300].into());
             let mut pass = canvas.pass(wgpu::Color::BLACK);
             pass.set_pipeline(&pipeline);
             pass.draw(0..3, 0..1);

@@ -93,6 +93,48 @@ fn requests_are_as_frozen() {
 }
 
 #[test]
+fn items_and_labels_are_as_frozen() {
+    let mut file = Item::file("/head.raw");
+    file.reading.allowed_folders = vec!["/data".into()];
+    file.reading.raw = Some("2x1x1_uint8".into());
+    file.reading.spacing = Some([1.0, 1.0, 2.0]);
+    file.reading.transfer = Some("ct".into());
+    file.reading.window = Some([0.0, 9.0]);
+    file.reading.maximum = true;
+    file.fixed_to = Some(Anchor::Room);
+    file.matrix = moved();
+    file.units = Some(0.5);
+    file.up = Axis::NegativeZ;
+    file.visible = false;
+    file.opacity = 0.25;
+    file.quality = 2.0;
+    let mut picture = Item::of(Source::Picture { width: 1, height: 1, pixels: [RED].into() });
+    picture.reading.picture = Some(PictureKind::Panorama);
+    let volume = |voxels| Item::of(Source::Volume { size: [2, 1, 1], voxels }).into();
+    let mut label = Label::new("π");
+    label.facing = Facing::Wall;
+    label.align = Align::Left;
+    label.vertical_align = VerticalAlign::Top;
+    let nodes = [
+        file.into(),
+        picture.into(),
+        volume(Voxels::U8([0, 9].into())),
+        volume(Voxels::U16([0, 9].into())),
+        volume(Voxels::I16([-9, 9].into())),
+        volume(Voxels::F32([0.0, 9.0].into())),
+        Item::of(Source::Unchanged {}).into(),
+        label.into(),
+        Node::PointColors { colors: [RED].into() },
+        Node::PointNormals { normals: [Vec3::Z].into() },
+    ];
+    let edits = Vec::from_iter(nodes.map(|node| Edit::Set { id: Id(1), node }));
+    let request = Request::Commit { edits: edits.into(), wait: true };
+    let sample: Value = ciborium::from_reader(&include_bytes!("../samples/items-v1.cbor")[..]).unwrap();
+    assert_eq!(Value::serialized(&Message::new(&request)).unwrap(), sample);
+    assert_eq!(read::<Request<'_>>(&sample).unwrap(), request);
+}
+
+#[test]
 fn answers_are_as_frozen() {
     let keys = [Input::Key("a".into()), Input::Release("a".into())];
     let frame = FrameInfo {
