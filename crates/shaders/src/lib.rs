@@ -14,7 +14,7 @@ use wesl::{ManglerKind, ModulePath, ResolveError, Resolver, Wesl};
 /// The modules of the package `common`.
 const SHARED: [(&str, &str); 2] =
     [("geometry", include_str!("common/geometry.wesl")), ("srgb", include_str!("common/srgb.wesl"))];
-/// Each form in which a shader is linked: the extension of its file, and whether it has the features `in_cell` and
+/// Each form in which a shader is linked: the extension of its file, and whether it has the features `needs_finish` and
 /// `in_volumes`. A feature can add bindings and inputs, which an override cannot.
 const FORMS: [(&str, bool, bool); 3] =
     [("wgsl", false, false), ("in_cell.wgsl", true, false), ("in_volumes.wgsl", true, true)];
@@ -38,8 +38,8 @@ pub fn link_all() {
         let name = file.strip_prefix(&sources).expect("the file was found there").with_extension("");
         let components = name.iter().map(|part| part.to_string_lossy().into_owned()).collect();
         let module = ModulePath { origin: PathOrigin::Absolute, components };
-        for (extension, is_in_cell, is_in_volumes) in FORMS {
-            linker.set_feature("in_cell", is_in_cell);
+        for (extension, needs_finish, is_in_volumes) in FORMS {
+            linker.set_feature("needs_finish", needs_finish);
             linker.set_feature("in_volumes", is_in_volumes);
             let linked = linker.compile(&module).unwrap_or_else(|mistake| panic!("{mistake}"));
             let path = out.join(&name).with_extension(extension);

@@ -2,7 +2,7 @@
 
 import common::geometry::square_corner;
 import common::srgb::from_srgba;
-import package::shader::surface::finish;
+@if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{project, view};
 
 // A rectangle is widened by a pixel, so that its edge can be smooth, but by no more than this.
@@ -99,5 +99,7 @@ fn label_fragment(corner: Corner) -> @location(0) vec4f {
     }
     // Far from every edge the sum is a whole number, but for rounding.
     let alpha = round(min(abs(covered), 1.0) * 1024.0) / 1024.0;
-    return finish(vec4f(corner.color.rgb, corner.color.a * alpha), corner.clip);
+    var drawn = vec4f(corner.color.rgb, corner.color.a * alpha);
+    @if(needs_finish) drawn = finish(drawn, corner.clip);
+    return drawn;
 }

@@ -1,7 +1,7 @@
 // Lines, each a narrow rectangle in the picture. They are not lit.
 
 import common::srgb::from_srgba;
-import package::shader::surface::finish;
+@if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
 import super::instance::{Instance, SEE_THROUGH, material, opacity, room_position, slab};
 
@@ -58,5 +58,7 @@ fn line_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Stroke 
 
 @fragment
 fn line_fragment(stroke: Stroke) -> @location(0) vec4f {
-    return finish(vec4(stroke.color.rgb, select(1.0, stroke.color.a, SEE_THROUGH)), stroke.clip);
+    var drawn = vec4(stroke.color.rgb, select(1.0, stroke.color.a, SEE_THROUGH));
+    @if(needs_finish) drawn = finish(drawn, stroke.clip);
+    return drawn;
 }

@@ -3,7 +3,7 @@
 import common::geometry::unit;
 import common::srgb::from_srgba;
 import package::shader::light::shade;
-import package::shader::surface::finish;
+@if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{project, view};
 import super::instance::{Instance, SEE_THROUGH, material, opacity, room_normal, room_position, untextured};
 
@@ -42,7 +42,9 @@ fn mask_vertex(@location(0) position: vec3f, instance: Instance) -> @builtin(pos
 
 @fragment
 fn mask_fragment(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
-    return finish(vec4(1.0), pixel);
+    var drawn = vec4(1.0);
+    @if(needs_finish) drawn = finish(drawn, pixel);
+    return drawn;
 }
 
 struct LitCorner {
@@ -75,7 +77,9 @@ fn lit_colored_vertex(vertex: Vertex, @location(2) color: vec4f, instance: Insta
 
 @fragment
 fn lit_fragment(corner: LitCorner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
-    return finish(vec4(select(corner.front, corner.back, TWO_SIDED && !front), 1.0), corner.clip);
+    var drawn = vec4(select(corner.front, corner.back, TWO_SIDED && !front), 1.0);
+    @if(needs_finish) drawn = finish(drawn, corner.clip);
+    return drawn;
 }
 
 struct Corner {
@@ -163,5 +167,7 @@ fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @locat
     }
     let lit = shade(surface, select(-normal, normal, front), unit(corner.to_eye.xyz));
     let alpha = select(1.0, color.a, BLENDED) * select(1.0, corner.to_eye.w, SEE_THROUGH);
-    return finish(vec4(lit, alpha), corner.clip);
+    var drawn = vec4(lit, alpha);
+    @if(needs_finish) drawn = finish(drawn, corner.clip);
+    return drawn;
 }

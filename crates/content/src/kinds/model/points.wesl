@@ -3,7 +3,7 @@
 import common::geometry::{disc_corner, unit};
 import common::srgb::from_srgba;
 import package::shader::light::shade;
-import package::shader::surface::finish;
+@if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
 import super::instance::{Instance, SEE_THROUGH, material, opacity, room_normal, room_position, slab, stretch, untextured};
 
@@ -52,5 +52,7 @@ fn point_fragment(disc: Disc) -> @location(0) vec4f {
     if dot(disc.offset, disc.offset) > 1.0 {
         discard;
     }
-    return finish(vec4(disc.color.rgb, select(1.0, disc.color.a, SEE_THROUGH)), disc.clip);
+    var drawn = vec4(disc.color.rgb, select(1.0, disc.color.a, SEE_THROUGH));
+    @if(needs_finish) drawn = finish(drawn, disc.clip);
+    return drawn;
 }

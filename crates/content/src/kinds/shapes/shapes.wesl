@@ -3,7 +3,7 @@
 import common::geometry::{disc_corner, square_corner, unit};
 import common::srgb::from_srgba;
 import package::shader::light::{Surface, shade};
-import package::shader::surface::finish;
+@if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, view};
 
 struct Draw {
@@ -77,11 +77,11 @@ fn corner_color(element: u32, corner: u32, point_id: u32) -> vec4f {
 }
 
 // A node that is not blended has only opaque and clear colours, and its edge lies halfway between those.
-fn finish_shape(color: vec4f, pixel: vec4f) -> vec4f {
+fn drawn_color(color: vec4f) -> vec4f {
     if !BLENDED && color.a < 0.5 {
         discard;
     }
-    return finish(vec4(select(color.rgb, vec3(1.0), MASK), select(1.0, color.a * draw.opacity, BLENDED)), pixel);
+    return vec4(select(color.rgb, vec3(1.0), MASK), select(1.0, color.a * draw.opacity, BLENDED));
 }
 
 // Moves `center` by an offset in radii. Away from its middle a cube face has more pixels to the degree, and more so
@@ -149,7 +149,9 @@ fn mark_fragment(mark: Mark) -> @location(0) vec4f {
     if dot(mark.offset, mark.offset) > 1.0 {
         discard;
     }
-    return finish_shape(mark.color, mark.clip);
+    var drawn = drawn_color(mark.color);
+    @if(needs_finish) drawn = finish(drawn, mark.clip);
+    return drawn;
 }
 
 struct Face {
@@ -201,5 +203,7 @@ fn face_fragment(face: Face) -> @location(0) vec4f {
         color *= textureSample(picture, filtering, face.uv);
     }
     let lit = shade(Surface(color.rgb, 0.0, ROUGHNESS, 1.0, vec3(0.0)), unit(face.normal), unit(face.to_eye));
-    return finish_shape(vec4(lit, color.a), face.clip);
+    var drawn = drawn_color(vec4(lit, color.a));
+    @if(needs_finish) drawn = finish(drawn, face.clip);
+    return drawn;
 }
