@@ -156,12 +156,13 @@ impl<S: Style> Pipelines<S> {
         }
     }
 
-    /// Compiles the pipeline if it was not expected.
+    /// Compiles the pipeline if need be. Its style is then expected, for when the scene needs another variant.
     pub fn get(&self, compiler: &Compiler, style: S, variant: Variant) -> wgpu::RenderPipeline {
         let known = lock(&self.made).get(&(style, variant)).cloned();
         known.unwrap_or_else(|| {
             let pipeline = compiler.make(style.recipe(&compiler.device), style.output(), variant);
             lock(&self.made).insert((style, variant), pipeline.clone());
+            self.expect([style]);
             pipeline
         })
     }

@@ -64,7 +64,7 @@ impl SceneRenderer {
         Ok(renderer)
     }
 
-    /// Compiles the pipelines of all shapes and labels, for a show in which any may be added without notice.
+    /// Compiles the usual pipelines of shapes and labels, for a show in which any may be added without notice.
     pub fn expect_any_node(&mut self, scene: &Scene) {
         for (kind, content) in KINDS.iter().zip(&mut self.contents) {
             if matches!(kind.takes, Takes::Nodes(_)) {

@@ -14,7 +14,7 @@ use crate::shared::ShareError;
 
 /// The nodes' copy of a [`Graph`](crate::graph::Graph).
 ///
-/// The default one is empty, and has nodes compile the pipelines of all shapes and labels before the first frame. With one
+/// The default one is empty, and has nodes compile the usual pipelines of shapes and labels before the first frame. With one
 /// from [`Graph::replica`](crate::graph::Graph::replica), they do so in the first frame that has a shape or a label.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Replica {

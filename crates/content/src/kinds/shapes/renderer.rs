@@ -65,9 +65,12 @@ impl Shapes {
     /// Loads the whole scene.
     pub fn new(context: &Context, scene: &Scene) -> Self {
         let pipelines = context.compiler.pipelines();
-        // Any node may be added during a show.
-        let styles = |primitive| [false, true].map(|is_blended| Style { primitive, is_blended });
-        pipelines.expect(Primitive::ALL.into_iter().flat_map(styles));
+        // Any node may be added during a show. Compiling the rarer styles too would delay every start.
+        pipelines.expect(Primitive::ALL.map(|primitive| Style {
+            primitive,
+            is_blended: false,
+            has_point_colors: false,
+        }));
         let mut shapes = Self {
             context: context.clone(),
             pipelines,
@@ -225,7 +228,8 @@ impl Content for Shapes {
 
             let primitive = Primitive::of(&entry.node).expect("the kind takes only shapes");
             let is_translucent = placement.opacity < 1.0 || tree.has_translucent_colors(entry);
-            let style = Style { primitive, is_blended: is_translucent && !self.context.options.mask };
+            let is_blended = is_translucent && !self.context.options.mask;
+            let style = Style { primitive, is_blended, has_point_colors: entry.sources.colors.is_some() };
             let offset = uniforms.write(&Uniforms::of(tree, entry, placement, view)).expect("a Vec grows as needed");
             let node = self.nodes.len();
             self.nodes.push(DrawnNode { style, arrays: self.store.binding(entry), uniforms_offset: offset as u32 });

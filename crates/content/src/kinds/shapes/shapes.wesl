@@ -19,7 +19,6 @@ struct Draw {
     // How many colours and normals each element has. With no colour of its own it takes the first.
     colors_each: u32,
     normals_each: u32,
-    has_point_colors: u32,
     has_point_normals: u32,
     is_chosen: u32,
 }
@@ -29,6 +28,7 @@ const NOWHERE = vec4(0.0, 0.0, -1.0, 1.0);
 
 override TEXTURED = false;
 override BLENDED = false;
+override HAS_POINT_COLORS = false;
 
 @group(1) @binding(0) var<uniform> draw: Draw;
 // The elements of all blended nodes, each node's from far to near.
@@ -66,7 +66,7 @@ fn place(each: u32, element: u32, corner: u32) -> u32 {
 }
 
 fn point_color(id: u32) -> vec4f {
-    if draw.has_point_colors == 0u {
+    if !HAS_POINT_COLORS {
         return vec4(1.0);
     }
     return from_srgba(unpack4x8unorm(point_colors[id]));

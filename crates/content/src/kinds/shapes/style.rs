@@ -30,6 +30,7 @@ pub(super) enum Primitive {
 pub(super) struct Style {
     pub primitive: Primitive,
     pub is_blended: bool,
+    pub has_point_colors: bool,
 }
 
 impl Primitive {
@@ -96,6 +97,7 @@ impl pipelines::Style for Style {
             ("UNLIT", matches!(self.primitive, Primitive::Faces { lit: false, .. }).into()),
             ("TEXTURED", matches!(self.primitive, Primitive::Faces { textured: true, .. }).into()),
             ("BLENDED", self.is_blended.into()),
+            ("HAS_POINT_COLORS", self.has_point_colors.into()),
         ];
         if self.primitive == Primitive::Dots {
             recipe.primitive.topology = wgpu::PrimitiveTopology::PointList;
@@ -137,7 +139,6 @@ pub(super) struct Uniforms {
     opacity: f32,
     colors_each: u32,
     normals_each: u32,
-    has_point_colors: u32,
     has_point_normals: u32,
     is_chosen: u32,
 }
@@ -162,7 +163,6 @@ impl Uniforms {
             opacity: placement.opacity,
             colors_each: (entry.count(Field::Colors) / tree.drawn(entry).max(1)) as u32,
             normals_each: if has_point_normals { 3 } else { normals_each as u32 },
-            has_point_colors: sources.colors.is_some().into(),
             has_point_normals: has_point_normals.into(),
             is_chosen: (entry.count(Field::Triangles) > 0).into(),
             ..Self::default()
