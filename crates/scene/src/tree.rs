@@ -80,7 +80,8 @@ impl Entry {
             Node::PointNormals { .. } | Node::PointColors { .. } => {}
             // Nodes are sent no source, so only the rest must be alike.
             Node::Item(item) => {
-                note(&(item.fixed_to, item.matrix, item.units, item.up, item.visible, item.opacity, item.quality));
+                note(&(item.fixed_to, item.units, item.up, item.visible, item.opacity, item.quality));
+                hasher.update(item.matrix.to_cols_array().map(f64::to_le_bytes).as_flattened());
             }
             Node::Texture { width, .. } => note(width),
             Node::ColoredPoints { width, .. } | Node::ColoredLines { width, .. } => note(width),

@@ -14,6 +14,7 @@ pub(super) type Slot = usize;
 pub(super) struct Slots {
     models: Vec<Option<Prepared>>,
     by_asset: HashMap<AssetId, Slot>,
+    empty: Vec<Slot>,
 }
 
 impl Slots {
@@ -23,6 +24,7 @@ impl Slots {
         for &slot in &emptied {
             self.models[slot] = None;
         }
+        self.empty.extend(&emptied);
         emptied
     }
 
@@ -31,7 +33,7 @@ impl Slots {
         if self.by_asset.contains_key(&id) {
             return None;
         }
-        let slot = self.models.iter().position(Option::is_none).unwrap_or_else(|| {
+        let slot = self.empty.pop().unwrap_or_else(|| {
             self.models.push(None);
             self.models.len() - 1
         });
