@@ -1,5 +1,6 @@
 //! Assets: the prepared data of items.
 
+use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use cyclorama_assets::{Bounds, Packable, Span};
@@ -11,6 +12,9 @@ use serde_bytes::ByteBuf;
 /// A hash of an asset, so that items which show the same data share it on the GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AssetId(u64);
+
+/// An asset that a node has opened. Its type is the kind's own.
+pub type Opened = dyn Any + Send;
 
 /// How something can be divided in a split by data. Each way asks more than the one before it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

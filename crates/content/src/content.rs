@@ -1,12 +1,12 @@
 //! What a kind of content must provide.
 
-use std::any::Any;
 use std::ops::Range;
 
 use cyclorama_assets::{Bounds, Cache, Load, Progress, Span};
 use cyclorama_gpu::Canvas;
 use cyclorama_scene::{Edit, Item, Node};
 
+use crate::asset::Opened;
 use crate::context::Context;
 use crate::draws::DrawList;
 use crate::target::PhaseTarget;
@@ -81,9 +81,6 @@ pub(crate) struct Reader {
     /// How many such items a scene may have.
     pub max_items: usize,
 }
-
-/// An asset that a node has opened. Its type is the kind's own.
-pub type Opened = dyn Any + Send;
 
 /// What preparing an item can use.
 pub(crate) struct Preparing<'a> {

@@ -6,7 +6,8 @@ use std::sync::mpsc;
 use cyclorama_assets::Span;
 use cyclorama_platform::{Priority, lower_thread_priority};
 
-use crate::content::{Opened, Opening, Takes};
+use crate::asset::Opened;
+use crate::content::{Opening, Takes};
 use crate::context::Context;
 use crate::kinds::KINDS;
 use crate::{AssetId, Description, Error};

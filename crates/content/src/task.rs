@@ -6,7 +6,7 @@ use cyclorama_site::{DataRange, Detail, PixelRect, Surface, View};
 use glam::{DAffine3, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::content::Opened;
+use crate::asset::Opened;
 use crate::draws::Phase;
 use crate::{AssetId, Scene};
 

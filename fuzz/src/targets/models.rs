@@ -72,7 +72,7 @@ pub fn prepared() -> Vec<Vec<u8>> {
     };
     model.materials[0].base_color_texture = Some(texture);
     let prepared = Prepared::from_model(model, &|_| ()).unwrap();
-    vec![fs::read(prepared.path()).unwrap()]
+    vec![fs::read(prepared.span().file().path()).unwrap()]
 }
 
 /// The larger has several meshlets, so it is simplified.

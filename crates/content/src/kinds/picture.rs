@@ -10,7 +10,8 @@ use cyclorama_scene::{Anchor, Item, Node, Placement, Source};
 use glam::{DAffine3, DVec2, DVec3};
 
 use super::model::{self, Models, OpenModel};
-use crate::content::{Content, Kind, Opened, Preparing, Reader, Takes};
+use crate::asset::Opened;
+use crate::content::{Content, Kind, Preparing, Reader, Takes};
 use crate::draws::DrawList;
 use crate::preparing::read_options;
 use crate::target::PhaseTarget;

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::KIND;
 use super::atlas::{self, Atlas, brick_bounds};
 use super::march::{MarchStyle, reference_thickness, step};
-use crate::content::{Opened, Opening, Preparing};
+use crate::asset::Opened;
+use crate::content::{Opening, Preparing};
 use crate::context::Context;
 use crate::pipelines::{MAX_VOLUMES, Variant, Volumes, lock};
 use crate::preparing::read_options;
@@ -103,7 +104,7 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
         compile_ahead(context, volume.shows_maximum());
     }
     if !context.options.is_split_by_data {
-        volume.atlas_ahead.set(Some(Atlas::whole(&volume, context, opening.is_ahead)?));
+        volume.atlas_ahead.set(Some(Atlas::whole(&volume.bricked, &volume.occupancy, context, opening.is_ahead)?));
     }
     Ok(Box::new(volume))
 }

@@ -11,7 +11,6 @@ use cyclorama_gpu::memory::{NoRoom, Pinned, max_allocation_bytes};
 use cyclorama_gpu::{Gpu, GpuInternals, Uploader};
 use glam::UVec3;
 
-use super::asset::OpenVolume;
 use super::texture::{texture, write};
 use crate::Error;
 use crate::context::Context;
@@ -90,24 +89,30 @@ impl Reservation {
 
 impl Atlas {
     /// Loads all visible bricks. If frames go on meanwhile, their paged data makes room first.
-    pub fn whole(volume: &OpenVolume, context: &Context, is_ahead: bool) -> Result<Self, Error> {
-        let shape = volume.bricked.shape();
-        let bricks = &volume.occupancy.bricks;
+    pub fn whole(volume: &Bricked, occupancy: &Occupancy, context: &Context, is_ahead: bool) -> Result<Self, Error> {
+        let shape = volume.shape();
+        let bricks = &occupancy.bricks;
         let reservation = Reservation::new(context, shape, bricks.len(), 0)?;
         if is_ahead {
             context.budget.await_room(ROOM_TIMEOUT);
         }
         let mut atlas = Self::empty(&context.gpu, shape, reservation);
-        atlas.fill(bricks, volume, &context.gpu)?;
+        atlas.fill(bricks, volume, occupancy, &context.gpu)?;
         context.gpu.wait(context.gpu.queue.submit([]))?;
         Ok(atlas)
     }
 
     /// Loads what `bricks` adds to `old`, and drops the rest.
-    pub fn holding(old: Option<Self>, bricks: &[UVec3], volume: &OpenVolume, context: &Context) -> Result<Self, Error> {
-        let shape = volume.bricked.shape();
+    pub fn holding(
+        old: Option<Self>,
+        bricks: &[UVec3],
+        volume: &Bricked,
+        occupancy: &Occupancy,
+        context: &Context,
+    ) -> Result<Self, Error> {
+        let shape = volume.shape();
         // The atlas's size affects how samples are rounded, so that of a whole volume must not depend on anything else.
-        let is_whole = bricks.len() == volume.occupancy.bricks.len();
+        let is_whole = bricks.len() == occupancy.bricks.len();
         let spare_count = if is_whole { 0 } else { bricks.len() / BRICKS_PER_SPARE_SLOT };
 
         // The old atlas is kept if it is large enough and wastes little. Otherwise it is freed before the new is made.
@@ -122,7 +127,7 @@ impl Atlas {
                 Self::empty(&context.gpu, shape, reservation)
             }
         };
-        atlas.fill(bricks, volume, &context.gpu)?;
+        atlas.fill(bricks, volume, occupancy, &context.gpu)?;
         Ok(atlas)
     }
 
@@ -136,10 +141,10 @@ impl Atlas {
         bricks.len() == self.loaded.len() && bricks.iter().all(|brick| self.loaded.contains_key(brick))
     }
 
-    fn fill(&mut self, bricks: &[UVec3], volume: &OpenVolume, gpu: &Gpu) -> Result<(), Error> {
-        let shape = volume.bricked.shape();
-        self.load_bricks(bricks, &volume.bricked, &mut Uploader::new(gpu))?;
-        self.write_block_table(gpu, shape, &volume.occupancy);
+    fn fill(&mut self, bricks: &[UVec3], volume: &Bricked, occupancy: &Occupancy, gpu: &Gpu) -> Result<(), Error> {
+        let shape = volume.shape();
+        self.load_bricks(bricks, volume, &mut Uploader::new(gpu))?;
+        self.write_block_table(gpu, shape, occupancy);
         self.bounds = bricks.iter().map(|&brick| brick_bounds(shape, brick)).reduce(Bounds::union);
         Ok(())
     }

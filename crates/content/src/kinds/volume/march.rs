@@ -7,7 +7,6 @@ use cyclorama_site::View;
 use encase::ShaderType;
 use glam::{DAffine3, Mat3, Vec3};
 
-use super::asset::OpenVolume;
 use super::atlas::Atlas;
 use crate::pipelines::{Output, Recipe, Style, shader};
 use crate::view::room_from_pixel;
@@ -55,8 +54,15 @@ impl VolumeUniforms {
         Self { step: 1.0, ..Self::default() }
     }
 
-    pub fn of(view: &View, room_from_volume: &DAffine3, quality: f32, volume: &OpenVolume, atlas: &Atlas) -> Self {
-        let shape = volume.bricked.shape();
+    /// `window` holds the values that the volume's table spans.
+    pub fn of(
+        view: &View,
+        room_from_volume: &DAffine3,
+        quality: f32,
+        shape: &Shape,
+        window: [f64; 2],
+        atlas: &Atlas,
+    ) -> Self {
         let grid_from_room = (*room_from_volume * shape.scene_from_grid).inverse();
         let step = step(shape, quality) * f64::from(largest_stretch(room_from_volume.matrix3));
         let stored_per_texel = match shape.stored {
@@ -64,7 +70,7 @@ impl VolumeUniforms {
             Stored::U16 => 65_535.0,
             Stored::F32 => 1.0,
         };
-        let [low, high] = volume.window();
+        let [low, high] = window;
         let entries_per_value = (TABLE_ENTRIES - 1) as f64 / (high - low);
         let Bounds { min, max } = atlas.bounds.unwrap_or_default();
         Self {

@@ -17,7 +17,8 @@ use super::asset::OpenVolume;
 use super::atlas::{Atlas, brick_bounds};
 use super::march::{MarchStyle, VolumeUniforms};
 use super::texture::{texture, write};
-use crate::content::{Content, Opened};
+use crate::asset::Opened;
+use crate::content::Content;
 use crate::context::Context;
 use crate::draws::{DrawList, Medium};
 use crate::pipelines::{MAX_VOLUMES, Pipelines, Volumes, lock};
@@ -126,7 +127,8 @@ impl VolumeRenderer {
         bricks.retain(|&brick| part.as_ref().is_none_or(|part| part.has(volume, brick)));
         self.binding = None;
         let old = self.loaded.remove(&id).map(|loaded| loaded.atlas);
-        self.loaded.insert(id, Loaded { atlas: Atlas::holding(old, &bricks, volume, &self.context)?, part });
+        let atlas = Atlas::holding(old, &bricks, &volume.bricked, &volume.occupancy, &self.context)?;
+        self.loaded.insert(id, Loaded { atlas, part });
         Ok(())
     }
 
@@ -201,8 +203,10 @@ impl Content for VolumeRenderer {
 
             let atlas = &self.loaded[&id].atlas;
             let room_from_volume = &node.placement.room_from_node;
-            uniforms[slot] = Some(VolumeUniforms::of(&task.view, room_from_volume, node.quality(), volume, atlas));
-            let room_from_grid = *room_from_volume * volume.bricked.shape().scene_from_grid;
+            let shape = volume.bricked.shape();
+            uniforms[slot] =
+                Some(VolumeUniforms::of(&task.view, room_from_volume, node.quality(), shape, volume.window(), atlas));
+            let room_from_grid = *room_from_volume * shape.scene_from_grid;
             let corners = atlas.bounds.into_iter().flat_map(Bounds::corners);
             let hull = corners.map(|corner| room_from_grid.transform_point3(corner).as_vec3());
             self.rect = self.rect.union(covered_rect(&task.view, task.rect, hull, 0.0));
