@@ -280,7 +280,7 @@ fn a_split_by_data_follows_a_scene_that_becomes_transparent_and_opaque_again() {
 fn an_item_that_is_set_keeps_its_data_and_one_that_is_added_again_reads_its_file_again() {
     let room = Room::new();
     let save = |color: [u8; 3]| image::RgbImage::from_pixel(4, 4, color.into()).save(room.path("a.png")).unwrap();
-    let name = name("again");
+    let name = name("reread");
     let mut renderer = start(room.command(PROGRAM, "graph render --site wall.toml --frames 3 --out out"), &name);
     let mut client = Client::new(&name, None).unwrap();
     save([255, 0, 0]);

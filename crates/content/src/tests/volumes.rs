@@ -116,6 +116,10 @@ fn a_volume_beyond_the_budget_is_refused_and_one_within_it_makes_models_give_way
     let refusal = Fixture::new(options(Some(300_000))).open_ahead(&fog([1.0; 3], 0.01)).unwrap_err();
     assert!(refusal.contains("--split data"), "{refusal}");
 
+    let mut with_hidden = Fixture::new(options(Some(300_000)));
+    with_hidden.show(&fog([1.0; 3], 0.01), with_opacity(Item::default(), 0.0));
+    assert!(with_hidden.try_task(&ahead(2.0), WHOLE).is_err());
+
     let [mut roomy, mut cramped] = [None, Some(BUDGET)].map(|budget| Fixture::new(options(budget)));
     for fixture in [&mut roomy, &mut cramped] {
         fixture.show(&asset(cyclorama_assets::generate::rock(60_000, 1)), item_at(0.0, 0.0, -1.0));

@@ -1,6 +1,7 @@
 //! From an item to a volume's asset, and from that to what a node knows of the volume.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use cyclorama_assets::read::{self, Sample, VolumeOptions};
 use cyclorama_assets::volume::{Appearance, Bricked, Occupancy, PreparedVolume, TABLE_ENTRIES, Transfer, index};
@@ -32,11 +33,11 @@ struct Details {
 
 /// A volume whose tables a node has read.
 pub(super) struct OpenVolume {
-    pub bricked: Bricked,
-    pub occupancy: Occupancy,
+    pub bricked: Arc<Bricked>,
+    pub occupancy: Arc<Occupancy>,
     /// Boxes in the grid around the visible bricks, from which work is estimated.
     pub boxes: Vec<Bounds>,
-    /// All of its visible bricks, until the renderer takes them. In a split by data, tasks load their own parts instead.
+    /// All of its visible bricks, if they were uploaded before its first frame.
     pub atlas_ahead: Cell<Option<Atlas>>,
     details: Details,
 }
@@ -99,12 +100,18 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
     let table = details.table(&bricked, context.options.mask, 1.0, 1.0);
     let occupancy = Occupancy::of(&bricked, details.transfer.window(), |entry| table[entry][3] > 0.0)?;
     let boxes = estimate_boxes(&bricked, &occupancy.bricks);
-    let volume = OpenVolume { bricked, occupancy, boxes, atlas_ahead: Cell::new(None), details };
+    let volume = OpenVolume {
+        bricked: bricked.into(),
+        occupancy: occupancy.into(),
+        boxes,
+        atlas_ahead: Cell::new(None),
+        details,
+    };
     if opening.is_ahead {
         compile_ahead(context, volume.shows_maximum());
-    }
-    if !context.options.is_split_by_data {
-        volume.atlas_ahead.set(Some(Atlas::whole(&volume.bricked, &volume.occupancy, context, opening.is_ahead)?));
+        if !context.options.is_split_by_data {
+            volume.atlas_ahead.set(Some(Atlas::whole_ahead(&volume.bricked, &volume.occupancy, context)?));
+        }
     }
     Ok(Box::new(volume))
 }

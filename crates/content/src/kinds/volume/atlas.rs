@@ -88,14 +88,12 @@ impl Reservation {
 }
 
 impl Atlas {
-    /// Loads all visible bricks. If frames go on meanwhile, their paged data makes room first.
-    pub fn whole(volume: &Bricked, occupancy: &Occupancy, context: &Context, is_ahead: bool) -> Result<Self, Error> {
+    /// Loads all visible bricks while frames go on, once their paged data has made room.
+    pub fn whole_ahead(volume: &Bricked, occupancy: &Occupancy, context: &Context) -> Result<Self, Error> {
         let shape = volume.shape();
         let bricks = &occupancy.bricks;
         let reservation = Reservation::new(context, shape, bricks.len(), 0)?;
-        if is_ahead {
-            context.budget.await_room(ROOM_TIMEOUT);
-        }
+        context.budget.await_room(ROOM_TIMEOUT);
         let mut atlas = Self::empty(&context.gpu, shape, reservation);
         atlas.fill(bricks, volume, occupancy, &context.gpu)?;
         context.gpu.wait(context.gpu.queue.submit([]))?;

@@ -1,10 +1,11 @@
 //! Drawing all of a scene's volumes in one pass, and lending them to the surfaces that are blended with them.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cyclorama_assets::volume::TABLE_ENTRIES;
+use cyclorama_assets::volume::{Bricked, Occupancy, TABLE_ENTRIES};
 use cyclorama_assets::{Bounds, Load};
 use cyclorama_gpu::memory::Pinned;
 use cyclorama_gpu::resources::{clamping_sampler, group, shader_bytes, uniform_buffer};
@@ -53,6 +54,8 @@ pub(super) struct VolumeRenderer {
 
 struct Slot {
     asset: AssetId,
+    bricked: Arc<Bricked>,
+    occupancy: Arc<Occupancy>,
     /// The opacity and the quality that its row of the tables was made for.
     row: Option<[f32; 2]>,
 }
@@ -118,6 +121,18 @@ impl VolumeRenderer {
         MarchStyle { is_multisampled: context.options.samples > 1 }
     }
 
+    /// Loads the volumes that were not loaded ahead, even hidden ones, so that showing one later cannot fail. This waits
+    /// for a task, since only then does the budget know of the render targets.
+    fn load_all(&mut self) -> Result<(), Error> {
+        for Slot { asset, bricked, occupancy, .. } in &self.slots {
+            if let Entry::Vacant(entry) = self.loaded.entry(*asset) {
+                let atlas = Atlas::holding(None, &occupancy.bricks, bricked, occupancy, &self.context)?;
+                entry.insert(Loaded { atlas, part: None });
+            }
+        }
+        Ok(())
+    }
+
     /// Loads the bricks that the task needs of a volume, unless they are there.
     fn load(&mut self, id: AssetId, volume: &OpenVolume, part: Option<Part>) -> Result<(), Error> {
         if self.loaded.get(&id).is_some_and(|loaded| loaded.part == part) {
@@ -167,7 +182,12 @@ impl Content for VolumeRenderer {
         self.volumes = Volumes { count: assets.len() as u8, maxima: 0 };
         for (slot, &(asset, opened)) in assets.iter().enumerate() {
             let volume: &OpenVolume = opened.downcast_ref().expect("this kind has opened it");
-            self.slots.push(Slot { asset, row: None });
+            self.slots.push(Slot {
+                asset,
+                bricked: volume.bricked.clone(),
+                occupancy: volume.occupancy.clone(),
+                row: None,
+            });
             self.volumes.maxima |= u8::from(volume.shows_maximum()) << slot;
             self.loaded.extend(volume.atlas_ahead.take().map(|atlas| (asset, Loaded { atlas, part: None })));
         }
@@ -181,6 +201,9 @@ impl Content for VolumeRenderer {
         canvas: &mut Canvas<'_>,
         draws: &mut DrawList,
     ) -> Result<(), Error> {
+        if !self.context.options.is_split_by_data {
+            self.load_all()?;
+        }
         // Whether surfaces look through volumes must not depend on the task, since that may change how they are rounded.
         if !nodes.iter().any(is_drawn) {
             return Ok(());
