@@ -280,6 +280,7 @@ fn a_split_by_data_follows_a_scene_that_becomes_transparent_and_opaque_again() {
 fn an_item_that_is_set_keeps_its_data_and_one_that_is_added_again_reads_its_file_again() {
     let room = Room::new();
     let save = |color: [u8; 3]| image::RgbImage::from_pixel(4, 4, color.into()).save(room.path("a.png")).unwrap();
+    room.write("wall.toml", wall([2, 1], [SIDE_PX; 2], &[0, 0]));
     let name = name("reread");
     let mut renderer = start(room.command(PROGRAM, "graph render --site wall.toml --frames 3 --out out"), &name);
     let mut client = Client::new(&name, None).unwrap();
@@ -294,7 +295,7 @@ fn an_item_that_is_set_keeps_its_data_and_one_that_is_added_again_reads_its_file
     client.commit().unwrap();
     assert_eq!(renderer.exit_code(), Some(0));
 
-    let brightest = |frame| room.picture(&format!("out/left/{frame:05}.png")).pixels().map(|pixel| pixel.0).max();
+    let brightest = |frame| room.picture(&format!("out/d0/{frame:05}.png")).pixels().map(|pixel| pixel.0).max();
     assert_eq!([0, 1, 2].map(brightest), [[255, 0, 0], [255, 0, 0], [0, 255, 0]].map(Some));
 }
 
