@@ -4,6 +4,7 @@
 //! of them gives the cause. So a connection of our own waits for the server's end, and all those ways give it a moment
 //! to report first.
 
+use std::ffi::c_int;
 use std::io::Read;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, fmt, thread};
 
+use x11_dl::xlib::{Display, Xlib};
 use x11rb::connection::Connection;
 
 /// A server that ends closes all of its connections well within this time.
@@ -47,8 +49,12 @@ impl Server {
             defer_to_watcher();
             report_panic(panic);
         }));
-        // SAFETY: the handler takes no argument, lives as long as the process, and only sleeps.
-        unsafe { libc::atexit(defer_to_watcher) };
+        if let Self::X(_) = self
+            && let Ok(xlib) = Xlib::open()
+        {
+            // SAFETY: x11-dl never unloads the library. The handler lives as long as the process, and calls nothing of it.
+            unsafe { (xlib.XSetIOErrorHandler)(Some(on_broken_connection)) };
+        }
         true
     }
 
@@ -77,8 +83,17 @@ impl fmt::Display for Server {
     }
 }
 
+/// Xlib exits when this returns. An exit handler would come too late, since those of the driver run before it, and free what
+/// other threads still draw with.
+extern "C" fn on_broken_connection(_: *mut Display) -> c_int {
+    defer_to_watcher();
+    tracing::error!("the connection to the X server has broken");
+    crate::stderr::flush();
+    0
+}
+
 /// Call it before a failure is reported. If the server has ended, it never returns, and the watcher ends the process.
-pub(super) extern "C" fn defer_to_watcher() {
+pub(super) fn defer_to_watcher() {
     thread::sleep(GRACE);
     while HAS_ENDED.load(Ordering::Relaxed) {
         thread::sleep(GRACE);
