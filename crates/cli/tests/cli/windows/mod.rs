@@ -40,7 +40,17 @@ impl<'a> Desktop<'a> {
     }
 
     fn with_depth(room: &'a Room, depth: u32) -> Option<Self> {
-        let options = format!("-displayfd 1 -nolisten tcp -nocursor -noreset -fbdir . -screen 0 400x300x{depth}");
+        Self::with_options(room, &format!("-screen 0 400x300x{depth}"))
+    }
+
+    /// A server takes the lowest display number that is free. If another test's server took the number of one that has
+    /// died, a restarted node would rightly open its windows there. So this one has a number that no other takes.
+    fn to_be_killed(room: &'a Room) -> Option<Self> {
+        Self::with_options(room, &format!(":{} -screen 0 400x300x24", 1000 + std::process::id() % 50_000))
+    }
+
+    fn with_options(room: &'a Room, options: &str) -> Option<Self> {
+        let options = format!("{options} -displayfd 1 -nolisten tcp -nocursor -noreset -fbdir .");
         let mut server = room.command("Xvfb", &options);
         let (Ok(mut server), Ok(_)) =
             (server.stdout(Stdio::piped()).spawn().map(Running), room.command("xdotool", "version").output())
@@ -170,7 +180,7 @@ fn a_display_fills_the_monitor_that_it_names_and_a_covered_one_holds_nothing_up(
 fn an_x_server_that_has_died_is_named() {
     let room = Room::new();
     for blow in [Signal::TERM, Signal::KILL] {
-        let Some(desktop) = Desktop::start(&room) else { return };
+        let Some(desktop) = Desktop::to_be_killed(&room) else { return };
         std::fs::remove_file(room.path("live.jsonl")).ok();
         let mut view = room.start(desktop.command(PROGRAM, "view --scale 0.1"));
         signal(desktop.server.0.id(), blow);
