@@ -115,7 +115,7 @@ impl PieceTransfer {
     pub fn offer(&self, to: Incarnation, id: PieceId, bytes: Vec<u8>) {
         let sender = lock(&self.state).peers.get(&to).map(|peer| peer.sender.clone());
         if let Some(sender) = sender {
-            sender.offer(Some(id), bytes);
+            sender.offer(id, bytes);
         }
     }
 
@@ -203,7 +203,7 @@ impl PieceTransfer {
             }
             Received::FillerRequest { len } => {
                 drop(state);
-                return sender.offer(None, vec![0; len]);
+                return sender.offer_filler(len);
             }
             Received::Offer { serial, len } => scheduler.add(peer, serial, len as u64),
             Received::Withdrawal { serial } => scheduler.remove(peer, serial),

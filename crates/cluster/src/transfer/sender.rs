@@ -5,10 +5,10 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::messages::{PieceId, PieceMessage, SMALL_PIECE_BYTES};
+use super::messages::{MAX_FILLER_BYTES, PieceId, PieceMessage, SMALL_PIECE_BYTES};
 use crate::stream::{Socket, StreamWriter, frame};
 use crate::util::lock;
 
@@ -16,11 +16,17 @@ use crate::util::lock;
 const CHUNK_BYTES: usize = (128 << 10) - 64;
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
 
+/// All filler is cut from these zeros. Each newcomer asks for some on a thread of its own, and the allocator would keep
+/// megabytes for every such thread.
+static FILLER: LazyLock<Arc<Vec<u8>>> = LazyLock::new(|| Arc::new(vec![0; MAX_FILLER_BYTES]));
+
 /// A large piece that is not wholly sent.
 struct OutgoingPiece {
     serial: u64,
     frame: Option<u64>,
+    /// The piece is the first `len` of them.
     bytes: Arc<Vec<u8>>,
+    len: usize,
     granted: usize,
     sent: usize,
 }
@@ -56,7 +62,7 @@ impl State {
         let range = piece.sent..piece.granted.min(piece.sent + CHUNK_BYTES);
         piece.sent = range.end;
         let chunk = Chunk { serial: piece.serial, piece: piece.bytes.clone(), range };
-        if piece.sent == piece.bytes.len() {
+        if piece.sent == piece.len {
             self.pieces.remove(index);
         }
         Some(chunk)
@@ -75,19 +81,26 @@ impl PieceSender {
         Self { socket, state: Mutex::new(state), has_work: Condvar::new() }
     }
 
-    /// Without an id, the bytes are filler.
-    pub fn offer(&self, id: Option<PieceId>, bytes: Vec<u8>) {
+    pub fn offer(&self, id: PieceId, bytes: Vec<u8>) {
         let len = bytes.len();
-        let mut state = lock(&self.state);
-        if let Some(id) = id
-            && len <= SMALL_PIECE_BYTES
-        {
-            return self.write(&mut state, &PieceMessage::Whole { id, len }, &bytes);
+        if len <= SMALL_PIECE_BYTES {
+            self.write(&mut lock(&self.state), &PieceMessage::Whole { id, len }, &bytes);
+        } else {
+            self.offer_large(Some(id), Arc::new(bytes), len);
         }
+    }
+
+    /// `len` is at most [`MAX_FILLER_BYTES`].
+    pub fn offer_filler(&self, len: usize) {
+        self.offer_large(None, FILLER.clone(), len);
+    }
+
+    fn offer_large(&self, id: Option<PieceId>, bytes: Arc<Vec<u8>>, len: usize) {
+        let mut state = lock(&self.state);
         let serial = state.next_serial;
         state.next_serial += 1;
         let frame = id.map(|id| id.frame);
-        state.pieces.push(OutgoingPiece { serial, frame, bytes: Arc::new(bytes), granted: 0, sent: 0 });
+        state.pieces.push(OutgoingPiece { serial, frame, bytes, len, granted: 0, sent: 0 });
         self.write(&mut state, &PieceMessage::Offer { serial, id, len }, &[]);
     }
 
@@ -99,7 +112,7 @@ impl PieceSender {
     pub fn on_grant(&self, serial: u64, up_to: u64) {
         let mut state = lock(&self.state);
         if let Some(piece) = state.pieces.iter_mut().find(|piece| piece.serial == serial) {
-            piece.granted = up_to.clamp(piece.granted as u64, piece.bytes.len() as u64) as usize;
+            piece.granted = up_to.clamp(piece.granted as u64, piece.len as u64) as usize;
         }
         drop(state);
         self.has_work.notify_one();
