@@ -167,7 +167,11 @@ impl Span {
         let encoded: Vec<u8> = self.table(self.header.directory)?;
         let mut unread = encoded.as_slice();
         let directory = ciborium::from_reader(&mut unread).ok();
-        directory.filter(|_| self.header.magic == magic && unread.is_empty()).ok_or_else(|| self.file.damaged(DAMAGED))
+        directory.filter(|_| self.header.magic == magic && unread.is_empty()).ok_or_else(|| self.damaged())
+    }
+
+    pub(crate) fn damaged(&self) -> Error {
+        self.file.damaged(DAMAGED)
     }
 
     pub(crate) fn table<T: Pod>(&self, blob: Blob) -> Result<Vec<T>, Error> {
@@ -179,7 +183,7 @@ impl Span {
     /// Replaces `items` with those of a blob whose checksum is right.
     pub(crate) fn read<T: Pod>(&self, blob: Blob, items: &mut Vec<T>) -> Result<(), Error> {
         if blob.padded_end() > self.bytes() || !blob.len.is_multiple_of(size_of::<T>() as u64) {
-            return Err(self.file.damaged(DAMAGED));
+            return Err(self.damaged());
         }
         let padded_bytes = (blob.padded_end() - blob.offset) as usize;
         let padded_count = padded_bytes.div_ceil(size_of::<T>());

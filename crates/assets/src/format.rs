@@ -22,7 +22,7 @@ use crate::model::{Joint, Material, Track};
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same file.
-pub(crate) const VERSION: u64 = 6;
+pub(crate) const VERSION: u64 = 7;
 /// A set of a group's meshlets fits a `u64`.
 pub(crate) const MAX_GROUP_MESHLETS: usize = 64;
 const BLOB_ALIGNMENT: usize = 8;
@@ -77,6 +77,20 @@ impl<W: Write> BlobWriter<W> {
         self.out.write_all(padding)?;
         self.offset = blob.padded_end();
         Ok(blob)
+    }
+
+    /// Writes blobs that were made in memory, and returns what must be added to their offsets.
+    pub fn append(&mut self, blobs: &BlobWriter<Vec<u8>>) -> io::Result<u64> {
+        let start = self.offset;
+        self.out.write_all(&blobs.out)?;
+        self.offset += blobs.offset;
+        Ok(start)
+    }
+}
+
+impl BlobWriter<Vec<u8>> {
+    pub fn in_memory() -> Self {
+        Self { out: Vec::new(), offset: 0 }
     }
 }
 
@@ -186,6 +200,9 @@ pub enum Layout {
 }
 
 impl Layout {
+    /// In the order of their numbers.
+    const ALL: [Self; 5] = [Self::Plain, Self::Colored, Self::Lines, Self::Points, Self::Textured];
+
     /// Whether its vertices are the corners of triangles, and not points or the ends of lines.
     pub const fn has_faces(self) -> bool {
         !matches!(self, Self::Lines | Self::Points)
@@ -216,15 +233,19 @@ pub(crate) struct Vertex {
     pub uv: Vec2,
 }
 
+#[inline]
 pub(crate) fn pack_normal(normal: Vec3) -> u32 {
     // Dividing by the largest component first keeps the length of a tiny or huge vector representable.
     let unit = (normal / normal.abs().max_element()).normalize_or_zero();
-    let [x, y, z] = (unit * 511.0).round().as_ivec3().to_array().map(|n| n as u32 & 0x3ff);
-    x | y << 10 | z << 20
+    // Rounded by way of a positive number, which needs no call to the mathematics library.
+    let rounded = (unit * 511.0 + 1024.5).as_uvec3() & 0x3ff;
+    rounded.x | rounded.y << 10 | rounded.z << 20
 }
 
+#[inline]
 pub(crate) fn unpack_normal(packed: u32) -> Vec3 {
-    Vec3::from([22, 12, 2].map(|shift| ((packed << shift) as i32 >> 22) as f32)) / 511.0
+    let component = |shift: u32| ((packed << shift) as i32 >> 22) as f32;
+    Vec3::new(component(22), component(12), component(2)) / 511.0
 }
 
 /// A patch of triangles, of points, or of the ends of lines.
@@ -259,12 +280,22 @@ pub struct Group {
     pub(crate) meshlet_count: u32,
     /// How many vertices its page starts with.
     pub vertex_count: u32,
+    /// Its triangles, its points, or the ends of its lines.
+    pub(crate) element_count: u32,
+    /// The number of its [`Layout`].
+    pub(crate) layout: u32,
 }
 
 impl Group {
-    /// The size of its page.
+    /// The size of its page on the GPU. That is a multiple of four bytes, as copies must be.
     pub fn page_bytes(&self) -> u64 {
-        self.page.len
+        let Some(layout) = self.layout() else { return 0 };
+        let index_bytes = if layout.has_faces() { 6 * u64::from(self.element_count) } else { 0 };
+        (u64::from(self.vertex_count) * layout.stride() as u64 + index_bytes).next_multiple_of(4)
+    }
+
+    pub(crate) fn layout(&self) -> Option<Layout> {
+        Layout::ALL.get(self.layout as usize).copied()
     }
 }
 

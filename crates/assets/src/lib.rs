@@ -17,6 +17,7 @@ pub mod generate;
 mod loads;
 mod mix;
 pub mod model;
+mod page;
 mod picture;
 mod placed;
 mod prepare;

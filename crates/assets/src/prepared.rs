@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::cache::Cached;
 use crate::format::{Blob, Directory, Group, Image, MAGIC, Meshlet, Node, Part, Stamp, StoredInstance};
 use crate::model::{Alpha, Material, Model};
-use crate::{AssetFile, Bounds, Error, Progress, Span, prepare};
+use crate::{AssetFile, Bounds, Error, Progress, Span, page, prepare};
 
 /// One model, ready to draw. Clones share the tables and the file.
 ///
@@ -122,7 +122,9 @@ impl Prepared {
 
     /// Replaces `bytes` with a group's vertices, then three `u16` for each of its triangles.
     pub fn read_page(&self, group: &Group, bytes: &mut Vec<u8>) -> Result<(), Error> {
-        self.read(group.page, bytes)
+        let mut stored = Vec::new();
+        self.read(group.page, &mut stored)?;
+        page::decode(group, &stored, bytes).ok_or_else(|| self.span.damaged().with_source(self.sources()))
     }
 
     /// Replaces `bytes` with the texels of one level of an image, row by row.

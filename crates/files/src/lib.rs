@@ -13,6 +13,6 @@ mod stream;
 pub use identity::{note_input, resolve, same_file};
 pub use message::{with_plain_quotes, without_error_numbers};
 pub use output::{OutputKind, check_folder};
-pub use read::{open, read, read_text, text};
+pub use read::{InputFile, open, read, read_text, text};
 pub use replace::{create, replace};
 pub use stream::{is_stream, open_stream};

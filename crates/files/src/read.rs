@@ -1,9 +1,10 @@
 //! Opening a file that a user named, and taking its bytes or its text.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::FileTypeExt;
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
 
 /// Opens a regular file for reading, which makes it an input that no output may replace. Anything else is refused by
@@ -24,24 +25,58 @@ pub fn open(path: &Path) -> io::Result<File> {
     }
 }
 
+/// A regular file that is read in parts, from any thread, and that must not change meanwhile.
+#[derive(Debug)]
+pub struct InputFile {
+    file: File,
+    when_opened: Metadata,
+}
+
+impl InputFile {
+    /// Opens a file of at most `max_bytes`, as [`open`] does.
+    pub fn open(path: &Path, max_bytes: u64) -> io::Result<Self> {
+        let file = open(path)?;
+        let when_opened = file.metadata()?;
+        if when_opened.len() > max_bytes {
+            return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {}", size(max_bytes))));
+        }
+        Ok(Self { file, when_opened })
+    }
+
+    /// Its length when it was opened.
+    pub fn bytes(&self) -> u64 {
+        self.when_opened.len()
+    }
+
+    /// Reads as much of a range as lies within the file.
+    pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        let length = range.end.min(self.bytes()).saturating_sub(range.start);
+        let mut bytes = bytemuck::try_zeroed_vec(length as usize).map_err(|()| {
+            io::Error::new(ErrorKind::OutOfMemory, format!("there is not enough memory for its {}", size(length)))
+        })?;
+        match self.file.read_exact_at(&mut bytes, range.start) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Err(changed()),
+            read => read.map(|()| bytes),
+        }
+    }
+
+    /// Fails if the file has changed since it was opened. Call it after the last read.
+    pub fn check_unchanged(&self) -> io::Result<()> {
+        let now = self.file.metadata()?;
+        let is_unchanged = now.len() == self.bytes() && now.modified()? == self.when_opened.modified()?;
+        if is_unchanged { Ok(()) } else { Err(changed()) }
+    }
+}
+
+fn changed() -> io::Error {
+    io::Error::other("it changed while it was being read; try again once it is complete")
+}
+
 /// Reads a whole regular file of at most `max_bytes`. A file that changes meanwhile is an error.
 pub fn read(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
-    let file = open(path)?;
-    let before = file.metadata()?;
-    if before.len() > max_bytes {
-        return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than {}", size(max_bytes))));
-    }
-
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(before.len() as usize).map_err(|_| {
-        io::Error::new(ErrorKind::OutOfMemory, format!("there is not enough memory for its {}", size(before.len())))
-    })?;
-    (&file).take(before.len()).read_to_end(&mut bytes)?;
-
-    let after = file.metadata()?;
-    if bytes.len() as u64 != before.len() || after.len() != before.len() || after.modified()? != before.modified()? {
-        return Err(io::Error::other("it changed while it was being read; try again once it is complete"));
-    }
+    let file = InputFile::open(path, max_bytes)?;
+    let bytes = file.read(0..file.bytes())?;
+    file.check_unchanged()?;
     Ok(bytes)
 }
 

@@ -9,6 +9,8 @@ use crate::prepare::triangle::{SPIKE_ASPECT, Triangle};
 
 /// A mesh with no more corners than this may give all of them as samples. Others give at most one for each element.
 const FEW_CORNERS: usize = 64;
+/// Areas are kept for runs of this many triangles, and worked out again in the few runs that give a sample.
+const RUN_TRIANGLES: usize = 256;
 
 /// The vertices that are drawn.
 pub(super) struct Used {
@@ -55,20 +57,30 @@ impl Samples {
         let vertices = spread.map(|index| corners.get(index).map_or(index, |&vertex| vertex as usize));
         let by_count = vertices.map(|vertex| mesh.origin + mesh.positions[vertex].as_dvec3()).collect();
 
-        let triangle = |indices: &[u32; 3]| Triangle(indices.map(|v| mesh.positions[v as usize]));
-        let areas: Vec<f64> =
-            mesh.triangles.par_iter().with_min_len(1 << 12).map(triangle).map(area_near_base).collect();
-        let area: f64 = areas.iter().sum();
+        let triangle = |indices: &[u32; 3]| Triangle::at(&mesh.positions, indices);
+        let own_area = |indices: &[u32; 3]| area_near_base(triangle(indices));
+        let run_areas: Vec<f64> =
+            mesh.triangles.par_chunks(RUN_TRIANGLES).map(|run| run.iter().map(own_area).sum()).collect();
+        let area: f64 = run_areas.iter().sum();
         let step = area / taken as f64;
+        let is_due = |found: usize, passed: f64| found < taken && (found as f64 + 0.5) * step < passed;
+
         let mut by_area = Vec::new();
-        let mut passed = 0.0;
-        for (indices, own_area) in std::iter::zip(&mesh.triangles, areas) {
-            passed += own_area;
-            while by_area.len() < taken && (by_area.len() as f64 + 0.5) * step < passed {
-                let triangle = triangle(indices).base_first();
-                // The tip of a spike may be the very stray that is looked for.
-                let corner = by_area.len() % if triangle.is_spike() { 2 } else { 3 };
-                by_area.push(mesh.origin + triangle.0[corner].as_dvec3());
+        let mut before_run = 0.0;
+        for (run, run_area) in mesh.triangles.chunks(RUN_TRIANGLES).zip(run_areas) {
+            let mut passed = before_run;
+            before_run += run_area;
+            if !is_due(by_area.len(), before_run) {
+                continue;
+            }
+            for indices in run {
+                passed += own_area(indices);
+                while is_due(by_area.len(), passed) {
+                    let triangle = triangle(indices).base_first();
+                    // The tip of a spike may be the very stray that is looked for.
+                    let corner = by_area.len() % if triangle.is_spike() { 2 } else { 3 };
+                    by_area.push(mesh.origin + triangle.0[corner].as_dvec3());
+                }
             }
         }
         Self { by_area, area, by_count, elements: mesh.elements() }
@@ -77,7 +89,8 @@ impl Samples {
 
 /// A triangle's area, without the far part of a spike.
 fn area_near_base(triangle: Triangle) -> f64 {
-    let [a, b, c] = triangle.0.map(|corner| corner.as_dvec3());
+    let Triangle([a, b, c]) = triangle;
+    let [a, b, c] = [a.as_dvec3(), b.as_dvec3(), c.as_dvec3()];
     let base_squared = a.distance_squared(b).min(b.distance_squared(c)).min(c.distance_squared(a));
     (b - a).cross(c - a).length().min(f64::from(SPIKE_ASPECT) * base_squared) / 2.0
 }

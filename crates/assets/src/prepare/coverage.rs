@@ -68,20 +68,26 @@ struct Change {
 
 impl Change {
     fn of(Component { before, after, .. }: &Component) -> Self {
-        let max_area = MAX_WEIGHT * typical_area(before);
-        let weighted = || before.iter().map(|triangle| triangle.vector_area().clamp_length_max(max_area));
-        let area: f32 = weighted().map(Vec3::length).sum();
+        let vector_areas =
+            |triangles: &[Triangle]| -> Vec<Vec3> { triangles.iter().map(|t| t.vector_area()).collect() };
+        let areas_before = vector_areas(before);
+        let lengths: Vec<f32> = areas_before.iter().map(|area| area.length()).collect();
+        let max_area = MAX_WEIGHT * typical_area(&lengths);
+        let area: f32 = lengths.iter().map(|length| length.min(max_area)).sum();
         if !area.is_normal() {
             return Self { share: 0.0, area: 0.0 };
         }
 
         // Smoothing a rough sheet takes much of its area, but what it covers depends on its outline alone.
-        let is_sheet = weighted().sum::<Vec3>().length() >= SHEET_COHERENCE * area;
-        let measure = |triangles: &[Triangle]| {
-            let vector_areas = triangles.iter().map(|triangle| triangle.vector_area());
-            if is_sheet { vector_areas.sum::<Vec3>().length() } else { vector_areas.map(Vec3::length).sum() }
+        let weighted =
+            |(&area, &length): (&Vec3, &f32)| if length > max_area { area * (max_area / length) } else { area };
+        let is_sheet =
+            std::iter::zip(&areas_before, &lengths).map(weighted).sum::<Vec3>().length() >= SHEET_COHERENCE * area;
+        let measure = |areas: &[Vec3]| match is_sheet {
+            true => areas.iter().sum::<Vec3>().length(),
+            false => areas.iter().map(|area| area.length()).sum(),
         };
-        let share = (measure(after) - measure(before)) / area;
+        let share = (measure(&vector_areas(after)) - measure(&areas_before)) / area;
         if is_sheet || share.abs() < MIN_CAST_CHANGE || before.len() < MIN_CAST_TRIANGLES {
             return Self { share, area };
         }
@@ -97,10 +103,11 @@ impl Change {
 }
 
 /// The geometric mean, which a few huge triangles hardly move.
-fn typical_area(triangles: &[Triangle]) -> f32 {
-    let areas = triangles.iter().map(|triangle| triangle.vector_area().length()).filter(|area| area.is_normal());
-    let (sum, count) = areas.fold((0.0, 0.0), |(sum, count), area| (sum + area.ln(), count + 1.0));
-    if count > 0.0 { (sum / count).exp() } else { 0.0 }
+fn typical_area(areas: &[f32]) -> f32 {
+    // A float's bits are its logarithm, to within 6% of the float.
+    let logarithms = areas.iter().filter(|area| area.is_normal()).map(|area| u64::from(area.to_bits()));
+    let (sum, count) = logarithms.fold((0, 0), |(sum, count), logarithm| (sum + logarithm, count + 1));
+    f32::from_bits((sum / u64::max(count, 1)) as u32)
 }
 
 /// The share of the lines through `surface`, from all directions, that miss `cover`.

@@ -1,4 +1,4 @@
-//! Continuous levels of detail, after Karis et al. 2021 (Nanite) and meshoptimizer's `clusterlod`.
+//! Continuous level of detail, after Karis et al. 2021 (Nanite) and meshoptimizer's `clusterlod`.
 //!
 //! Meshlets are gathered into groups; each group is halved with its border locked and cut into new meshlets; those
 //! are gathered afresh, so that last level's borders now lie inside. A group and its simplified form share their
@@ -9,91 +9,163 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 
 use super::page::Page;
-use super::patches::{self, Patch};
+use super::patches::{self, Patch, elements};
+use super::points;
 use super::simplify::{Coarser, Moved, simplify};
+use super::tables::Tables;
 use super::weld::Geometry;
-use super::{hierarchy, points};
-use crate::bounds::{Deviation, Extent};
-use crate::format::{BlobWriter, Group, Layout, Meshlet, Node};
+use crate::bounds::Deviation;
+use crate::format::{BlobWriter, Group, Layout, Meshlet};
 
 /// Groups that are in memory at once.
 const BATCH_GROUPS: usize = 512;
 /// A level that keeps more than this share of the last is not worth having.
 const STUCK: f64 = 0.85;
 
-#[derive(Default)]
-pub(super) struct Tables {
-    pub nodes: Vec<Node>,
-    pub groups: Vec<Group>,
-    pub meshlets: Vec<Meshlet>,
+/// What all the levels of a mesh are made under.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    /// Whether open edges stay, because other meshes may meet this one along them.
+    pub lock_borders: bool,
+    /// Is told how many more elements have been written.
+    pub advance: &'a (dyn Fn(usize) + Sync),
 }
 
-/// Writes the pages of every level. Returns the tables, whose nodes start with each level's root, and how many
-/// levels there are.
-pub(super) fn write(
-    geometry: &mut Geometry,
-    mut patches: Vec<Patch>,
-    lock_borders: bool,
-    writer: &mut BlobWriter<impl Write>,
-    advance: &(dyn Fn(usize) + Sync),
-) -> io::Result<(Tables, u32)> {
-    let elements = |patches: &[Patch]| patches.iter().map(Patch::elements).sum::<usize>();
-    let (mut tables, mut levels) = (Tables::default(), Vec::new());
-    while !patches.is_empty() {
-        let (before, is_last, first_group) = (elements(&patches), patches.len() == 1, tables.groups.len());
-        let groups = patches::group(geometry, std::mem::take(&mut patches));
+/// The levels of a part or of a region that have been written so far.
+#[derive(Default)]
+pub(super) struct Levels {
+    tables: Tables,
+    /// The groups of each level, finest first.
+    levels: Vec<Vec<u32>>,
+    /// The groups whose simplified forms are not written yet.
+    coarsest: Vec<u32>,
+}
+
+/// A group that is ready to be written.
+struct Made {
+    page: Vec<u8>,
+    meshlets: Vec<Meshlet>,
+    vertex_count: usize,
+    coarser: Coarser,
+}
+
+impl Levels {
+    /// Writes `patches` as a level, and then ever coarser ones. Stops once simplifying leaves at most `enough` elements
+    /// or gains too little, and returns what it has left.
+    pub fn write(
+        &mut self,
+        geometry: &mut Geometry,
+        mut patches: Vec<Patch>,
+        enough: usize,
+        job: Job<'_>,
+        writer: &mut BlobWriter<impl Write>,
+    ) -> io::Result<Vec<Patch>> {
+        while !patches.is_empty() {
+            let is_last = patches.len() == 1;
+            patches = self.write_level(geometry, patches, job, writer)?;
+            if is_last || elements(&patches) <= enough || !self.would_gain_by(elements(&patches)) {
+                break;
+            }
+        }
+        Ok(patches)
+    }
+
+    /// Whether the coarsest groups' simplified forms are worth a level of their own, if they have that many elements.
+    pub fn would_gain_by(&self, simplified: usize) -> bool {
+        let groups = self.coarsest.iter().map(|&group| &self.tables.groups[group as usize]);
+        let before: u64 = groups.map(|group| u64::from(group.element_count)).sum();
+        simplified as f64 <= STUCK * before as f64
+    }
+
+    /// Takes over the levels of a region, whose pages have moved on by `page_offset`, and renumbers what is `left` of it.
+    pub fn add_region(&mut self, region: Self, left: &mut [Patch], page_offset: u64) {
+        let first_group = self.tables.groups.len() as u32;
+        self.tables.append(region.tables, page_offset);
+        self.levels.resize(self.levels.len().max(region.levels.len()), Vec::new());
+        for (level, groups) in std::iter::zip(&mut self.levels, region.levels) {
+            level.extend(groups.into_iter().map(|group| first_group + group));
+        }
+        self.coarsest.extend(region.coarsest.into_iter().map(|group| first_group + group));
+        left.iter_mut().for_each(|patch| patch.finer += first_group);
+    }
+
+    /// Returns the tables, whose nodes start with each level's root, and how many levels there are.
+    pub fn finish(mut self) -> (Tables, u32) {
+        for group in self.coarsest {
+            self.tables.groups[group as usize].coarser.error = f32::INFINITY;
+        }
+        self.tables.build_trees(&self.levels);
+        (self.tables, self.levels.len() as u32)
+    }
+
+    /// Writes one level, and returns its simplified form.
+    fn write_level(
+        &mut self,
+        geometry: &mut Geometry,
+        patches: Vec<Patch>,
+        job: Job<'_>,
+        writer: &mut BlobWriter<impl Write>,
+    ) -> io::Result<Vec<Patch>> {
+        let Tables { groups: written, meshlets: written_meshlets, .. } = &mut self.tables;
+        let first_group = written.len() as u32;
+        let groups = patches::group(geometry, patches);
         let shared = shared_sites(geometry, &groups);
 
+        let mut simplified = Vec::new();
         for batch in groups.chunks(BATCH_GROUPS) {
-            let made = batch.par_iter().map(|group| {
-                let mut page = Page::new(geometry, group);
-                let stored = (page.encode(geometry.layout), std::mem::take(&mut page.meshlets), page.vertices.len());
-                advance(elements(group));
-                let finer_error = group.iter().map(|patch| patch.deviation.error).fold(0.0, f32::max);
-                match geometry.layout {
-                    Layout::Points => (stored, points::thin(page)),
-                    Layout::Lines => (stored, Coarser::default()),
-                    _ => (stored, simplify(geometry, page, finer_error, &shared, lock_borders)),
-                }
-            });
-            for (group, ((bytes, meshlets, vertices), coarser)) in std::iter::zip(batch, made.collect::<Vec<_>>()) {
+            let made: Vec<Made> = batch.par_iter().map(|group| make(geometry, group, &shared, job)).collect();
+            for (group, Made { page, meshlets, vertex_count, coarser }) in std::iter::zip(batch, made) {
                 let mut deviation = Deviation::enclosing(group.iter().map(|patch| patch.deviation));
                 // Each level is measured against the one before. Its worst spot is seldom theirs, so errors do not add.
                 deviation.error = deviation.error.max(coarser.error);
-                let finer = tables.groups.len() as u32;
-                patches.extend(coarser.patches.into_iter().map(|patch| Patch { finer, deviation, ..patch }));
+                let finer = written.len() as u32;
+                simplified.extend(coarser.patches.into_iter().map(|patch| Patch { finer, deviation, ..patch }));
                 for Moved { id, vertex, drift } in coarser.moved {
                     geometry.vertices[id as usize] = vertex;
                     if let Some(&site) = geometry.sites.get(id as usize) {
                         geometry.drifts[site as usize] = drift;
                     }
                 }
-                tables.groups.push(Group {
-                    page: writer.push(&bytes)?,
+                written.push(Group {
+                    page: writer.push(&page)?,
                     coarser: deviation,
-                    first_meshlet: tables.meshlets.len() as u32,
+                    first_meshlet: written_meshlets.len() as u32,
                     meshlet_count: meshlets.len() as u32,
-                    vertex_count: vertices as u32,
+                    vertex_count: vertex_count as u32,
+                    element_count: elements(group) as u32,
+                    layout: geometry.layout as u32,
                 });
-                tables.meshlets.extend(meshlets);
+                written_meshlets.extend(meshlets);
             }
         }
 
-        if is_last || patches.is_empty() || elements(&patches) as f64 > STUCK * before as f64 {
-            patches.clear();
-            tables.groups[first_group..].iter_mut().for_each(|group| group.coarser.error = f32::INFINITY);
-        }
-        levels.push((first_group..tables.groups.len()).map(|group| leaf(&tables, group)).collect());
+        self.coarsest = (first_group..written.len() as u32).collect();
+        self.levels.push(self.coarsest.clone());
+        Ok(simplified)
     }
-    let level_count = levels.len() as u32;
-    tables.nodes = hierarchy::build(levels);
-    Ok((tables, level_count))
 }
 
-/// For each site, whether more than one group touches it.
+fn make(geometry: &Geometry, group: &[Patch], shared: &[bool], job: Job<'_>) -> Made {
+    let mut page = Page::new(geometry, group);
+    let encoded = crate::page::encode(geometry.layout, &page.vertices, &page.indices);
+    let meshlets = std::mem::take(&mut page.meshlets);
+    let vertex_count = page.vertices.len();
+    (job.advance)(elements(group));
+
+    let finer_error = group.iter().map(|patch| patch.deviation.error).fold(0.0, f32::max);
+    let coarser = match geometry.layout {
+        Layout::Points => points::thin(page),
+        Layout::Lines => Coarser::default(),
+        _ => simplify(geometry, page, finer_error, shared, job.lock_borders),
+    };
+    Made { page: encoded, meshlets, vertex_count, coarser }
+}
+
+/// For each site, whether more than one group touches it, in this region or another.
 fn shared_sites(geometry: &Geometry, groups: &[Vec<Patch>]) -> Vec<bool> {
     const NOBODY: u32 = u32::MAX;
-    let (mut owners, mut shared) = (vec![NOBODY; geometry.sites.len()], vec![false; geometry.sites.len()]);
+    let mut owners = vec![NOBODY; geometry.sites.len()];
+    let mut shared = geometry.on_border.clone();
     for (group, patches) in (0..).zip(groups) {
         for &site in patches.iter().flat_map(|patch| &patch.vertices).filter_map(|&v| geometry.sites.get(v as usize)) {
             let owner = std::mem::replace(&mut owners[site as usize], group);
@@ -101,16 +173,4 @@ fn shared_sites(geometry: &Geometry, groups: &[Vec<Patch>]) -> Vec<bool> {
         }
     }
     shared
-}
-
-fn leaf(tables: &Tables, index: usize) -> Node {
-    let group = &tables.groups[index];
-    let meshlets = &tables.meshlets[group.first_meshlet as usize..][..group.meshlet_count as usize];
-    Node {
-        extent: Extent::enclosing(meshlets.iter().map(|meshlet| meshlet.extent)),
-        coarser: group.coarser,
-        first: index as u32,
-        children: 0,
-        elements: meshlets.iter().map(|meshlet| u32::from(meshlet.count)).sum(),
-    }
 }

@@ -19,5 +19,5 @@ pub(super) fn cut(mut mesh: Mesh) -> (Geometry, Vec<Patch>) {
         Patch::original(ends.into(), Box::default(), Extent::around(ends.iter().map(|&end| position(end))))
     };
     let patches = mesh.lines.chunks(MESHLET_SEGMENTS).map(patch).collect();
-    (Geometry::without_faces(vertices, Layout::Lines), patches)
+    (Geometry::without_sites(vertices, Layout::Lines), patches)
 }

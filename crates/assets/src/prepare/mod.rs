@@ -4,21 +4,31 @@ mod clearance;
 mod collapse;
 mod components;
 mod coverage;
+mod enclosure;
+mod faces;
 mod hierarchy;
 mod instances;
 mod levels;
 mod lines;
+mod meshlets;
 mod mipmaps;
 mod normals;
 mod page;
+mod parts;
 mod patches;
 mod points;
+mod regions;
+mod renumber;
 mod shells;
 mod simplify;
 mod source;
 pub(crate) mod spatial;
+mod stitch;
+mod survey;
+mod tables;
 pub(crate) mod triangle;
 mod weld;
+mod winding;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -27,16 +37,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytemuck::cast_slice;
 use rayon::prelude::*;
 
-use self::levels::Tables;
+use self::levels::Job;
 use self::source::Source;
-use crate::bounds::Extent;
+use self::tables::Tables;
 use crate::bulk::Bulk;
-use crate::format::{BlobWriter, Directory, MAGIC, Meshlet, Part, Stamp};
+use crate::format::{BlobWriter, Directory, MAGIC, Part, Stamp};
 use crate::model::Model;
 
 /// A mesh with more triangles or points than this is written as it is made. Smaller ones are made side by side in
 /// memory, this many elements at a time.
 const BATCH_ELEMENTS: usize = 1 << 20;
+/// A mesh with more triangles than this is divided into regions. A thread needs some 25 MB to work on one.
+const REGION_TRIANGLES: usize = 1 << 18;
 /// Beyond this many placed vertices, a turned mesh is bounded by its turned box.
 const EXACT_BOUNDS_POINTS: u64 = 200_000_000;
 
@@ -50,7 +62,17 @@ pub struct Progress {
 }
 
 pub(crate) fn write(
+    model: Model,
+    sources: Vec<Stamp>,
+    file: &File,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> io::Result<()> {
+    write_in_regions(model, REGION_TRIANGLES, sources, file, progress)
+}
+
+pub(crate) fn write_in_regions(
     mut model: Model,
+    region_triangles: usize,
     sources: Vec<Stamp>,
     file: &File,
     progress: &(dyn Fn(Progress) + Sync),
@@ -71,7 +93,7 @@ pub(crate) fn write(
         model.warnings.push(left_out(bulk, directory.points));
     }
     let (mut instances, ranges) = instances::by_mesh(&model);
-    let mut meshes = source::take(&mut model, ranges);
+    let mut meshes = source::take(&mut model, ranges, region_triangles);
     clearance::measure(&mut meshes, &model);
     directory.images = mipmaps::write(std::mem::take(&mut model.images), &mut model.materials, &mut writer)?;
 
@@ -111,7 +133,7 @@ fn left_out(Bulk { strays, .. }: Bulk, vertices: u64) -> String {
 
 fn write_meshes(
     sources: Vec<Source>,
-    writer: &mut BlobWriter<impl Write>,
+    writer: &mut BlobWriter<impl Write + Send>,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> io::Result<(Vec<Part>, Tables)> {
     // Each level is half of the one before, so all of them together are twice the first.
@@ -122,13 +144,14 @@ fn write_meshes(
         progress(Progress { stage: "preparing", fraction: (done as f32 / total as f32).min(1.0) });
     };
     let alone = sources.len() == 1;
+    let job = Job { lock_borders: !alone, advance: &advance };
 
     let mut parts = Vec::new();
     let mut tables = Tables::default();
     let mut sources = sources.into_iter().peekable();
     while sources.peek().is_some() {
         if let Some(source) = sources.next_if(|source| source.elements > BATCH_ELEMENTS || alone) {
-            let made = write_mesh(source, alone, writer, &advance)?;
+            let made = parts::write(source, job, writer)?;
             parts.extend(made.into_iter().map(|(part, own)| append(&mut tables, part, own, 0)));
             continue;
         }
@@ -139,63 +162,23 @@ fn write_meshes(
             batch.push(source);
         }
         let made = batch.into_par_iter().map(|source| {
-            let mut pages = BlobWriter { out: Vec::new(), offset: 0 };
-            write_mesh(source, alone, &mut pages, &advance).map(|made| (made, pages.out))
+            let mut pages = BlobWriter::in_memory();
+            parts::write(source, job, &mut pages).map(|made| (made, pages))
         });
         for (made, pages) in made.collect::<io::Result<Vec<_>>>()? {
-            parts.extend(made.into_iter().map(|(part, own)| append(&mut tables, part, own, writer.offset)));
-            writer.out.write_all(&pages)?;
-            writer.offset += pages.len() as u64;
+            let page_offset = writer.append(&pages)?;
+            parts.extend(made.into_iter().map(|(part, own)| append(&mut tables, part, own, page_offset)));
         }
     }
     Ok((parts, tables))
 }
 
-/// Returns the mesh's one or two parts. Each part's tables count from zero.
-fn write_mesh(
-    Source { mut geometry, primitives, origin, material, colored, instances, .. }: Source,
-    alone: bool,
-    writer: &mut BlobWriter<impl Write>,
-    advance: &(dyn Fn(usize) + Sync),
-) -> io::Result<Vec<(Part, Tables)>> {
-    let mut parts = Vec::new();
-    for (patches, closed) in primitives.cut(&geometry) {
-        // Other meshes may meet this one along its open borders.
-        let (tables, levels) = levels::write(&mut geometry, patches, !alone, writer, advance)?;
-        let part = Part {
-            material,
-            layout: geometry.layout,
-            dense: geometry.dense,
-            colored,
-            closed,
-            groups: 0..tables.groups.len() as u32,
-            instances: instances.clone(),
-            origin,
-            extent: Extent::enclosing(tables.nodes[..levels as usize].iter().map(|root| root.extent)),
-            roots: 0..levels,
-        };
-        parts.push((part, tables));
-    }
-    Ok(parts)
-}
-
-/// Adds one part's tables to the model's, renumbering what they refer to.
-fn append(all: &mut Tables, mut part: Part, mut own: Tables, page_offset: u64) -> Part {
-    let [nodes, groups, meshlets] = [all.nodes.len(), all.groups.len(), all.meshlets.len()].map(|len| len as u32);
-    for node in &mut own.nodes {
-        node.first += if node.children == 0 { groups } else { nodes };
-    }
-    for group in &mut own.groups {
-        group.page.offset += page_offset;
-        group.first_meshlet += meshlets;
-    }
-    for meshlet in own.meshlets.iter_mut().filter(|meshlet| meshlet.finer != Meshlet::ORIGINAL) {
-        meshlet.finer += groups;
-    }
-    all.nodes.append(&mut own.nodes);
-    all.groups.append(&mut own.groups);
-    all.meshlets.append(&mut own.meshlets);
-    part.roots = nodes..nodes + part.roots.end;
-    part.groups = groups..groups + part.groups.end;
+/// Adds one part's tables to the model's, and returns the part with its new numbers.
+fn append(all: &mut Tables, mut part: Part, own: Tables, page_offset: u64) -> Part {
+    let first_node = all.nodes.len() as u32;
+    let first_group = all.groups.len() as u32;
+    all.append(own, page_offset);
+    part.roots = first_node..first_node + part.roots.end;
+    part.groups = first_group..first_group + part.groups.end;
     part
 }

@@ -3,17 +3,48 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::shells::Shells;
+use super::regions::Region;
+use super::shells::{Run, Shells};
 use super::triangle::Triangle;
 use super::weld::Geometry;
-use crate::format::{Vertex, pack_normal, unpack_normal};
+use crate::format::{Vertex, pack_normal};
+use crate::model::Mesh;
 
 /// Faces that meet at more than this keep a hard edge.
-pub(super) const HARD_EDGE_DEGREES: f32 = 40.0;
+const HARD_EDGE_DEGREES: f32 = 40.0;
 /// Joins only faces of one plane.
-pub(super) const FLAT_DEGREES: f32 = 0.5;
+const FLAT_DEGREES: f32 = 0.5;
 /// Comparing every pair of faces at the hub of a larger fan would take too long; they keep their own normals.
 const MAX_FAN: usize = 256;
+
+/// Where a mesh's normals come from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Normals {
+    /// Its file has them, though perhaps not all.
+    Given,
+    Smooth,
+    /// Faces that meet at more than this many degrees keep a hard edge.
+    Creased(f32),
+}
+
+impl Normals {
+    pub fn of(mesh: &Mesh, is_dense: bool) -> Self {
+        match (mesh.faceted, is_dense) {
+            _ if mesh.normals.iter().any(|&normal| normal != Vec3::ZERO) => Self::Given,
+            (false, true) => Self::Smooth,
+            (true, false) => Self::Creased(FLAT_DEGREES),
+            _ => Self::Creased(HARD_EDGE_DEGREES),
+        }
+    }
+
+    /// Gives every vertex that the triangles use a normal.
+    pub fn fill(self, geometry: &mut Geometry, triangles: &mut [[u32; 3]]) {
+        match self {
+            Self::Given | Self::Smooth => fill_smooth(geometry, triangles),
+            Self::Creased(degrees) => crease(geometry, triangles, degrees),
+        }
+    }
+}
 
 /// Any normal does for a vertex whose faces have no area, but shading needs one.
 fn pack_or_up(normal: Vec3) -> u32 {
@@ -24,28 +55,38 @@ fn pack_or_up(normal: Vec3) -> u32 {
 ///
 /// A shell decides as a whole, since single normals of a noisy scan rightly disagree with their faces. Where its faces
 /// were wound both ways, its normals may have been made from them, and each decides alone.
-pub(super) fn face_as_wound(geometry: &mut Geometry, triangles: &[[u32; 3]], shells: &Shells) {
-    let vertices = &mut geometry.vertices;
-    let mut agreements = vec![0.0; vertices.len()];
-    for triangle in triangles {
-        let normal = Triangle::of(vertices, triangle).vector_area();
-        for v in triangle.map(|v| v as usize) {
-            agreements[v] += normal.dot(unpack_normal(vertices[v].normal));
+pub(super) fn face_as_wound(mesh: &mut Mesh, regions: &[Region], shells: &Shells) {
+    let Mesh { positions, normals, .. } = mesh;
+    // Each corner of a run, and how well its normal agrees with its face.
+    let agreements = |region: usize, run: &Run| {
+        let (positions, normals) = (&*positions, &*normals);
+        regions[region].triangles[run.span.clone()].iter().flat_map(move |triangle| {
+            let face = Triangle::at(positions, triangle).vector_area();
+            triangle.iter().map(move |&v| (v as usize, face.dot(normals[v as usize].normalize_or_zero())))
+        })
+    };
+    let runs = || shells.runs.iter().enumerate().flat_map(|(region, runs)| runs.iter().map(move |run| (region, run)));
+
+    let vote = |(_, agreement): (usize, f32)| i64::from(agreement > 0.0) - i64::from(agreement < 0.0);
+    let votes_in = |region: usize| shells.runs[region].iter().map(move |run| agreements(region, run).map(vote).sum());
+    let run_votes: Vec<i64> = (0..regions.len()).into_par_iter().flat_map_iter(votes_in).collect();
+    let mut shell_votes = vec![0; shells.shells.len()];
+    runs().zip(run_votes).for_each(|((_, run), votes)| shell_votes[run.shell as usize] += votes);
+
+    // Most files have no wrong normal, and then this takes no memory.
+    let mut sums = Vec::new();
+    for (region, run) in runs() {
+        let was_mixed = shells.shell_of(run).was_mixed;
+        if was_mixed || shell_votes[run.shell as usize] < 0 {
+            sums.resize(normals.len(), 0.0);
+            agreements(region, run).for_each(|(v, agreement)| sums[v] += if was_mixed { agreement } else { -1.0 });
         }
     }
-
-    let mut is_reversed = vec![false; vertices.len()];
-    for (members, was_mixed) in shells.iter() {
-        let corners = || members.iter().flat_map(|&member| triangles[member as usize]).map(|v| v as usize);
-        let is_mostly_opposed = 2 * corners().filter(|&v| agreements[v] < 0.0).count() > 3 * members.len();
-        corners().for_each(|v| is_reversed[v] = if was_mixed { agreements[v] < 0.0 } else { is_mostly_opposed });
-    }
-    let reversed = vertices.par_iter_mut().zip(is_reversed).filter(|&(_, is_reversed)| is_reversed);
-    reversed.for_each(|(vertex, _)| vertex.normal = pack_normal(-unpack_normal(vertex.normal)));
+    std::iter::zip(normals, sums).filter(|&(_, sum)| sum < 0.0).for_each(|(normal, _)| *normal = -*normal);
 }
 
 /// Gives each vertex without a normal the mean of the faces at its position, weighted by area.
-pub(super) fn fill_smooth(geometry: &mut Geometry, triangles: &[[u32; 3]]) {
+fn fill_smooth(geometry: &mut Geometry, triangles: &[[u32; 3]]) {
     let Geometry { vertices, sites, .. } = geometry;
     if vertices.iter().all(|vertex| vertex.normal != 0) {
         return;
@@ -55,13 +96,13 @@ pub(super) fn fill_smooth(geometry: &mut Geometry, triangles: &[[u32; 3]]) {
         let normal = Triangle::of(vertices, triangle).vector_area();
         triangle.iter().for_each(|&v| sums[sites[v as usize] as usize] += normal);
     }
-    let missing = vertices.par_iter_mut().zip(&*sites).filter(|(vertex, _)| vertex.normal == 0);
+    let missing = vertices.iter_mut().zip(&*sites).filter(|(vertex, _)| vertex.normal == 0);
     missing.for_each(|(vertex, &site)| vertex.normal = pack_or_up(sums[site as usize]));
 }
 
 /// Gives each corner the mean of the faces around it that lie within `degrees` of its own, weighted by their angles
 /// (Thürmer and Wüthrich 1998), and splits the vertices whose corners then differ.
-pub(super) fn crease(geometry: &mut Geometry, triangles: &mut [[u32; 3]], degrees: f32) {
+fn crease(geometry: &mut Geometry, triangles: &mut [[u32; 3]], degrees: f32) {
     let Geometry { vertices, sites, .. } = geometry;
     let site = |corner: u32| sites[triangles.as_flattened()[corner as usize] as usize];
     let mut corners: Vec<u32> = (0..3 * triangles.len() as u32).collect();

@@ -1,19 +1,13 @@
-//! Cutting triangles into meshlets, and gathering meshlets into groups.
+//! Meshlets in the making, and gathering them into groups.
 
-use glam::Vec3;
-use rayon::prelude::*;
-
-use super::spatial;
 use super::weld::{Geometry, adapter};
 use crate::bounds::{Deviation, Extent};
 use crate::format::{MAX_GROUP_MESHLETS, Meshlet, Vertex};
 
-/// Small meshlets have narrow cones, so more of them are culled; neighbours are merged again when drawn.
-const MESHLET_TRIANGLES: usize = 64;
-const CONE_WEIGHT: f32 = 0.5;
+/// Small meshlets have narrow cones, so more of them are culled; neighbours are merged again when drawn. A set of a
+/// meshlet's triangles fits a `u64`.
+pub(super) const MESHLET_TRIANGLES: usize = 64;
 const GROUP_MESHLETS: usize = 32;
-/// Triangles that one thread cuts at a time.
-const CHUNK_TRIANGLES: usize = 1 << 15;
 
 /// A meshlet in the making.
 pub(super) struct Patch {
@@ -38,52 +32,81 @@ impl Patch {
     }
 }
 
-/// Renumbers `indices` from zero in the order of first use, and returns the old number of each new one.
-pub(super) fn renumber(indices: &mut [u32]) -> Vec<u32> {
-    const EMPTY: u32 = u32::MAX;
-    let mask = (indices.len() + 1).next_power_of_two() - 1;
-    let (mut slots, mut old) = (vec![EMPTY; mask + 1], Vec::new());
-    for index in indices {
-        let mut slot = (u64::from(*index).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize & mask;
-        while slots[slot] != EMPTY && old[slots[slot] as usize] != *index {
-            slot = (slot + 1) & mask;
-        }
-        if slots[slot] == EMPTY {
-            slots[slot] = old.len() as u32;
-            old.push(*index);
-        }
-        *index = slots[slot];
-    }
-    old
+pub(super) fn elements(patches: &[Patch]) -> usize {
+    patches.iter().map(Patch::elements).sum()
 }
 
-/// Cuts a whole mesh, on every core.
-pub(super) fn cut(vertices: &[Vertex], triangles: Vec<[u32; 3]>) -> Vec<Patch> {
-    let center = |triangle: &[u32; 3]| triangle.iter().map(|&v| vertices[v as usize].position).sum::<Vec3>();
-    let mut placed: Vec<_> = triangles.par_iter().map(|triangle| (center(triangle), *triangle)).collect();
-    drop(triangles);
-    spatial::sort(&mut placed, CHUNK_TRIANGLES, &|&(center, _)| center);
-    let chunks = placed.par_chunks(CHUNK_TRIANGLES).flat_map_iter(|chunk| {
-        let mut indices: Vec<u32> = chunk.iter().flat_map(|&(_, triangle)| triangle).collect();
-        let ids = renumber(&mut indices);
-        let local: Vec<Vertex> = ids.iter().map(|&id| vertices[id as usize]).collect();
-        cut_local(&local, &ids, &indices)
-    });
-    chunks.collect()
+/// Makes patches of triangles over one set of vertices.
+pub(super) struct PatchMaker<'a> {
+    vertices: &'a [Vertex],
+    /// Each vertex's number in the patch that is being made.
+    slots: Vec<u8>,
 }
 
-/// Cuts triangles over a few `vertices`, which the whole mesh knows as `ids`.
-pub(super) fn cut_local(vertices: &[Vertex], ids: &[u32], indices: &[u32]) -> Vec<Patch> {
-    if indices.is_empty() {
-        return Vec::new();
+impl<'a> PatchMaker<'a> {
+    const NO_SLOT: u8 = u8::MAX;
+
+    pub fn new(vertices: &'a [Vertex]) -> Self {
+        Self { vertices, slots: vec![Self::NO_SLOT; vertices.len()] }
     }
-    let meshlets =
-        meshopt::build_meshlets(indices, &adapter(vertices), 3 * MESHLET_TRIANGLES, MESHLET_TRIANGLES, CONE_WEIGHT);
-    let patch = |meshlet: meshopt::Meshlet<'_>| {
-        let extent = Extent::around(meshlet.vertices.iter().map(|&v| vertices[v as usize].position));
-        Patch::original(meshlet.vertices.iter().map(|&v| ids[v as usize]).collect(), meshlet.triangles.into(), extent)
-    };
-    meshlets.iter().map(patch).collect()
+
+    /// Takes from one triangle up to [`MESHLET_TRIANGLES`].
+    pub fn make(&mut self, triangles: impl Iterator<Item = [u32; 3]>) -> Patch {
+        let triangles: Vec<[u32; 3]> = triangles.collect();
+        let (_, corners) = self.number_vertices(&triangles);
+        let ordered: Vec<[u32; 3]> = in_strips(corners.as_chunks().0).map(|index| triangles[index]).collect();
+        let (ids, corners) = self.number_vertices(&ordered);
+        let extent = Extent::around(ids.iter().map(|&id| self.vertices[id as usize].position));
+        Patch::original(ids, corners, extent)
+    }
+
+    /// The vertices in the order of first use, and the corners as indices into those.
+    fn number_vertices(&mut self, triangles: &[[u32; 3]]) -> (Box<[u32]>, Box<[u8]>) {
+        let slots = self.slots.as_mut_slice();
+        let mut ids = [0; 256];
+        let mut count = 0;
+        let mut corners = vec![0; 3 * triangles.len()];
+        for (corner, &id) in std::iter::zip(&mut corners, triangles.as_flattened()) {
+            // Without a branch, which no processor could predict.
+            let old_slot = slots[id as usize];
+            *corner = old_slot.min(count);
+            slots[id as usize] = *corner;
+            ids[usize::from(*corner)] = id;
+            count += u8::from(old_slot == Self::NO_SLOT);
+        }
+        let ids = &ids[..usize::from(count)];
+        ids.iter().for_each(|&id| slots[id as usize] = Self::NO_SLOT);
+        (ids.into(), corners.into())
+    }
+}
+
+/// An order of a meshlet's triangles in which most share an edge with the one before. That suits both the GPU's vertex
+/// cache and compression.
+fn in_strips(triangles: &[[u8; 3]]) -> impl Iterator<Item = usize> {
+    // For each vertex, the set of the triangles around it.
+    let mut fans = [0_u64; 256];
+    for (index, triangle) in triangles.iter().enumerate() {
+        triangle.iter().for_each(|&corner| fans[usize::from(corner)] |= 1 << index);
+    }
+
+    let mut left = u64::MAX >> (MESHLET_TRIANGLES - triangles.len());
+    // The neighbours of the last few triangles, newest first, and of all so far.
+    let mut recent = [0; 3];
+    let mut frontier = 0;
+    (0..triangles.len()).map(move |_| {
+        let mut choice = left;
+        for candidates in [frontier, recent[2], recent[1], recent[0]] {
+            choice = if candidates & left != 0 { candidates & left } else { choice };
+        }
+        let next = choice.trailing_zeros() as usize;
+        left &= !(1 << next);
+
+        let fan = |corner: usize| fans[usize::from(triangles[next][corner])];
+        let neighbours = fan(0) & fan(1) | fan(1) & fan(2) | fan(2) & fan(0);
+        recent = [neighbours, recent[0], recent[1]];
+        frontier |= neighbours;
+        next
+    })
 }
 
 /// Gathers patches that share many edges, so that little of each group is border.

@@ -32,7 +32,7 @@ pub(super) fn cut(mesh: Mesh) -> (Geometry, Vec<Patch>) {
         Patch::original(ids, Box::default(), Extent::around(points.iter().map(|point| point.position)))
     });
     let patches = patches.collect();
-    (Geometry::without_faces(vertices, Layout::Points), patches)
+    (Geometry::without_sites(vertices, Layout::Points), patches)
 }
 
 /// Keeps every other point, at twice the area. The error is the width of a disc.

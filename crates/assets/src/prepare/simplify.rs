@@ -4,10 +4,12 @@
 //! components that would cover too few or too many pixels (`coverage`).
 
 use super::collapse::{Collapsed, Collapser};
-use super::components;
+use super::components::{self, Components};
 use super::coverage::{self, Component};
+use super::meshlets;
 use super::page::Page;
-use super::patches::{Patch, cut_local, renumber};
+use super::patches::Patch;
+use super::renumber::renumber;
 use super::triangle::Triangle;
 use super::weld::Geometry;
 use crate::format::Vertex;
@@ -57,32 +59,30 @@ pub(super) fn simplify(
     let mut drifts = group.judge(group.triangles, &collapsed);
 
     // The components that must stay were the cheapest to collapse, so they have spared the others. Those go again alone.
-    let rest: Vec<_> = group.triangles.iter().copied().filter(|t| drifts[group.component(t)].is_some()).collect();
-    let simplified = collapsed.triangles.iter().filter(|t| drifts[group.component(t)].is_some()).count();
-    if rest.len() < group.triangles.len() && 5 * simplified > 3 * rest.len() {
+    let (mut kept, rest) = group.kept_and_rest(&drifts);
+    let simplified = || collapsed.triangles.iter().filter(|t| drifts[group.component(t)].is_some()).count();
+    if !kept.is_empty() && 5 * simplified() > 3 * rest.len() {
         collapsed = group.halve(&mut collapser, &rest, finer_error);
         let again = group.judge(&rest, &collapsed);
         std::iter::zip(&mut drifts, again).for_each(|(drift, again)| *drift = drift.and(again));
+        (kept, _) = group.kept_and_rest(&drifts);
     }
 
     let Collapsed { mut vertices, mut triangles, error } = collapsed;
     triangles.retain(|triangle| drifts[group.component(triangle)].is_some());
-    let mut is_listed = vec![false; vertices.len()];
-    let mut moved = Vec::new();
-    for v in triangles.as_flattened().iter().map(|&v| v as usize) {
-        if let Some(drift) = drifts[group.components[v] as usize]
-            && !collapser.is_locked(v)
-            && !std::mem::replace(&mut is_listed[v], true)
-        {
-            moved.push(Moved { id: page.ids[v], vertex: vertices[v], drift });
-        }
-    }
-    for triangle in group.triangles.iter().filter(|triangle| drifts[group.component(triangle)].is_none()) {
-        triangle.iter().for_each(|&v| vertices[v as usize] = page.vertices[v as usize]);
-        triangles.push(*triangle);
-    }
+    let mut is_used = vec![false; vertices.len()];
+    triangles.as_flattened().iter().for_each(|&v| is_used[v as usize] = true);
+    let free = (0..vertices.len()).filter(|&v| is_used[v] && !collapser.is_locked(v));
+    let moved = |v: usize| {
+        Some(Moved { id: page.ids[v], vertex: vertices[v], drift: drifts[group.components.labels[v] as usize]? })
+    };
+    let moved = free.filter_map(moved).collect();
+    kept.as_flattened().iter().for_each(|&v| vertices[v as usize] = page.vertices[v as usize]);
+    triangles.append(&mut kept);
     let error = if drifts.iter().any(Option::is_some) { error } else { 0.0 };
-    Coarser { patches: cut_local(&vertices, &page.ids, triangles.as_flattened()), moved, error }
+    let mut patches = meshlets::cut(&vertices, &triangles, &group.components);
+    patches.iter_mut().flat_map(|patch| &mut patch.vertices).for_each(|v| *v = page.ids[*v as usize]);
+    Coarser { patches, moved, error }
 }
 
 /// A page, and how its triangles hang together.
@@ -92,20 +92,16 @@ struct Group<'a> {
     triangles: &'a [[u32; 3]],
     /// Each vertex's site, numbered within the group.
     sites: Vec<u32>,
-    /// Each vertex's connected component.
-    components: Vec<u32>,
-    component_count: usize,
+    components: Components,
 }
 
 impl<'a> Group<'a> {
     fn new(geometry: &'a Geometry, page: &'a Page) -> Self {
         let triangles = page.indices.as_chunks().0;
         let mut sites: Vec<u32> = page.ids.iter().map(|&id| geometry.sites[id as usize]).collect();
-        let site_count = renumber(&mut sites).len();
-        let links = triangles.iter().flat_map(|triangle| components::links(triangle.map(|v| sites[v as usize])));
-        let (labels, component_count) = components::label(site_count, links);
-        let components = sites.iter().map(|&site| labels[site as usize]).collect();
-        Self { geometry, page, triangles, sites, components, component_count }
+        renumber(&mut sites);
+        let components = Components::of(&sites, triangles);
+        Self { geometry, page, triangles, sites, components }
     }
 
     fn site_in_mesh(&self, vertex: usize) -> usize {
@@ -113,12 +109,23 @@ impl<'a> Group<'a> {
     }
 
     fn component(&self, triangle: &[u32; 3]) -> usize {
-        self.components[triangle[0] as usize] as usize
+        self.components.of_triangle(triangle)
+    }
+
+    /// The triangles of the components that must stay, and those of the others. Both are empty if none must stay.
+    fn kept_and_rest(&self, drifts: &[Option<f32>]) -> (Vec<[u32; 3]>, Vec<[u32; 3]>) {
+        if drifts.iter().all(Option::is_some) {
+            return Default::default();
+        }
+        self.triangles.iter().partition(|triangle| drifts[self.component(triangle)].is_none())
     }
 
     /// Halves those of `triangles` that have room to move, and locks the vertices of the others.
     fn halve(&self, collapser: &mut Collapser<'_>, triangles: &[[u32; 3]], finer_error: f32) -> Collapsed {
-        let collapsed = collapser.collapse(triangles, triangles.len() / 2, f32::MAX);
+        // A region's border stays as dense as it was, and holds on to triangles. The rest must not make up for those.
+        let on_border = (0..self.sites.len()).filter(|&v| self.geometry.on_border[self.site_in_mesh(v)]).count();
+        let target = (triangles.len() / 2 + on_border).min(triangles.len());
+        let collapsed = collapser.collapse(triangles, target, f32::MAX);
         if self.geometry.clearances.is_empty() {
             return collapsed;
         }
@@ -134,7 +141,7 @@ impl<'a> Group<'a> {
         self.cramped(max_displacement, shown_error).into_iter().for_each(|v| collapser.lock(v));
         let is_fixed = |triangle: &&[u32; 3]| triangle.iter().any(|&v| collapser.is_locked(v as usize));
         let fixed = triangles.iter().filter(is_fixed).count();
-        collapser.collapse(triangles, fixed.midpoint(triangles.len()), max_error)
+        collapser.collapse(triangles, fixed.midpoint(triangles.len()).max(target), max_error)
     }
 
     /// Whether moving that far could push a vertex through another surface.
@@ -176,16 +183,19 @@ impl<'a> Group<'a> {
 
     /// For each component, its drift in `collapsed`, or `None` if it must stay as it is in `triangles`.
     fn judge(&self, triangles: &[[u32; 3]], collapsed: &Collapsed) -> Vec<Option<f32>> {
-        let mut components = vec![Component::default(); self.component_count];
-        for triangle in triangles {
-            let component = &mut components[self.component(triangle)];
-            component.before.push(Triangle::of(&self.page.vertices, triangle));
-            // A running mean over the component's triangles.
-            let drift = self.geometry.drifts[self.site_in_mesh(triangle[0] as usize)];
-            component.drift += (drift - component.drift) / component.before.len() as f32;
+        let mut components = vec![Component::default(); self.components.count];
+        // The triangles of a component come in long runs.
+        let are_connected = |one: &[u32; 3], other: &[u32; 3]| self.component(one) == self.component(other);
+        for run in triangles.chunk_by(are_connected) {
+            let component = &mut components[self.component(&run[0])];
+            component.before.extend(run.iter().map(|triangle| Triangle::of(&self.page.vertices, triangle)));
+            let drift = |triangle: &[u32; 3]| self.geometry.drifts[self.site_in_mesh(triangle[0] as usize)];
+            component.drift += run.iter().map(drift).sum::<f32>();
         }
-        for triangle in &collapsed.triangles {
-            components[self.component(triangle)].after.push(Triangle::of(&collapsed.vertices, triangle));
+        components.iter_mut().for_each(|component| component.drift /= component.before.len().max(1) as f32);
+        for run in collapsed.triangles.chunk_by(are_connected) {
+            let after = run.iter().map(|triangle| Triangle::of(&collapsed.vertices, triangle));
+            components[self.component(&run[0])].after.extend(after);
         }
         coverage::judge(&components, collapsed.error)
     }

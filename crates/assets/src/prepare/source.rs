@@ -1,12 +1,13 @@
-//! A mesh between welding and cutting, with what the whole model says of it.
+//! A mesh that is ready to have its levels made, with what the whole model says of it.
 
 use std::ops::Range;
 
 use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
 
-use super::patches::{self, Patch};
-use super::weld::{Faces, Geometry, weld};
+use super::faces::{self, Faces, Vertices};
+use super::patches::Patch;
+use super::weld::Geometry;
 use super::{lines, points};
 use crate::bounds::Extent;
 use crate::model::{Material, Mesh, Model};
@@ -15,7 +16,6 @@ use crate::model::{Material, Mesh, Model};
 const PLACED_ELEMENTS: usize = 2_000_000;
 
 pub(super) struct Source {
-    pub geometry: Geometry,
     pub primitives: Primitives,
     /// As [`Mesh::elements`] counts them.
     pub elements: usize,
@@ -31,13 +31,13 @@ pub(super) struct Source {
 }
 
 pub(super) enum Primitives {
-    Faces(Vec<Faces>),
+    Faces(Vertices, Vec<Faces>),
     /// Points or lines, which are cut already.
-    Marks(Vec<Patch>),
+    Marks(Geometry, Vec<Patch>),
 }
 
 /// Takes the meshes that are shown out of `model`. `instances` has each mesh's range of the table.
-pub(super) fn take(model: &mut Model, instances: Vec<Range<u32>>) -> Vec<Source> {
+pub(super) fn take(model: &mut Model, instances: Vec<Range<u32>>, region_triangles: usize) -> Vec<Source> {
     let mut places = vec![Vec::new(); model.meshes.len()];
     let mut placed_elements = 0;
     for (instance, model_from_mesh) in model.placements() {
@@ -50,43 +50,32 @@ pub(super) fn take(model: &mut Model, instances: Vec<Range<u32>>) -> Vec<Source>
     }
     let meshes = std::mem::take(&mut model.meshes).into_par_iter().zip(instances).zip(places);
     let shown = meshes.filter(|((mesh, _), places)| !mesh.positions.is_empty() && !places.is_empty());
-    shown.map(|((mesh, instances), places)| Source::new(mesh, &model.materials, instances, places)).collect()
+    let source = |((mesh, instances), places)| Source::new(mesh, &model.materials, instances, places, region_triangles);
+    shown.map(source).collect()
 }
 
 impl Source {
-    fn new(mut mesh: Mesh, materials: &[Material], instances: Range<u32>, mut places: Vec<DAffine3>) -> Self {
+    fn new(
+        mut mesh: Mesh,
+        materials: &[Material],
+        instances: Range<u32>,
+        mut places: Vec<DAffine3>,
+        region_triangles: usize,
+    ) -> Self {
         recenter(&mut mesh);
         let Mesh { origin, material, .. } = mesh;
         let elements = mesh.elements();
         let is_cloud = mesh.triangles.is_empty() && mesh.lines.is_empty();
         let colored = !mesh.colors.is_empty() || is_cloud && mesh.normals.is_empty();
-        let (geometry, primitives) = if mesh.triangles.is_empty() {
+        let primitives = if mesh.triangles.is_empty() {
             let (geometry, patches) = if is_cloud { points::cut(mesh) } else { lines::cut(mesh) };
-            (geometry, Primitives::Marks(patches))
+            Primitives::Marks(geometry, patches)
         } else {
-            let (geometry, faces) = weld(mesh, &materials[material as usize]);
-            (geometry, Primitives::Faces(faces))
+            let (vertices, parts) = faces::divide(mesh, &materials[material as usize], region_triangles);
+            Primitives::Faces(vertices, parts)
         };
         places.iter_mut().for_each(|place| *place *= DAffine3::from_translation(origin));
-        Self { geometry, primitives, elements, origin, material, colored, instances, places }
-    }
-
-    pub fn faces(&self) -> &[Faces] {
-        match &self.primitives {
-            Primitives::Faces(faces) => faces,
-            Primitives::Marks(_) => &[],
-        }
-    }
-}
-
-impl Primitives {
-    /// The meshlets of each part, and whether that part is closed.
-    pub fn cut(self, geometry: &Geometry) -> Vec<(Vec<Patch>, bool)> {
-        let cut = |Faces { triangles, closed }| (patches::cut(&geometry.vertices, triangles), closed);
-        match self {
-            Self::Faces(faces) => faces.into_iter().map(cut).collect(),
-            Self::Marks(patches) => vec![(patches, false)],
-        }
+        Self { primitives, elements, origin, material, colored, instances, places }
     }
 }
 

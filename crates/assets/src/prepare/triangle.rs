@@ -12,15 +12,30 @@ pub(crate) const SPIKE_ASPECT: f32 = 16.0;
 pub(crate) struct Triangle(pub [Vec3; 3]);
 
 impl Triangle {
-    pub(super) fn of(vertices: &[Vertex], indices: &[u32; 3]) -> Self {
-        Self(indices.map(|index| vertices[index as usize].position))
+    #[inline]
+    pub(super) fn of(vertices: &[Vertex], &[a, b, c]: &[u32; 3]) -> Self {
+        Self([vertices[a as usize].position, vertices[b as usize].position, vertices[c as usize].position])
     }
 
+    #[inline]
+    pub fn at(positions: &[Vec3], &[a, b, c]: &[u32; 3]) -> Self {
+        Self([positions[a as usize], positions[b as usize], positions[c as usize]])
+    }
+
+    /// The middle of the box around it, which is the same in any order of its corners.
+    #[inline]
+    pub fn middle(self) -> Vec3 {
+        let [a, b, c] = self.0;
+        a.min(b).min(c).midpoint(a.max(b).max(c))
+    }
+
+    #[inline]
     pub fn centroid(self) -> Vec3 {
         self.0.iter().sum::<Vec3>() / 3.0
     }
 
     /// Its normal, as long as its area is large.
+    #[inline]
     pub fn vector_area(self) -> Vec3 {
         let [a, b, c] = self.0;
         (b - a).cross(c - a) / 2.0
@@ -38,6 +53,7 @@ impl Triangle {
     }
 
     /// Whether it is far longer than its base, as the triangles around one corrupt vertex are.
+    #[inline]
     pub fn is_spike(self) -> bool {
         let [a, b, c] = self.0;
         let squared_edges = Vec3::new(a.distance_squared(b), b.distance_squared(c), c.distance_squared(a));

@@ -1,21 +1,17 @@
-//! Joining equal vertices, and what then shows about the surface.
+//! Joining the equal vertices of a region, and giving each a normal.
 
-use glam::{DVec2, Vec2, Vec3};
+use glam::Vec2;
 use meshopt::VertexDataAdapter;
 use rayon::prelude::*;
 
-use super::normals;
-use super::shells::Shells;
-use crate::bounds::Extent;
+use super::faces::Vertices;
+use super::normals::Normals;
+use super::regions::Region;
+use super::renumber::renumber;
 use crate::format::{Layout, Vertex, pack_normal};
-use crate::model::{Alpha, Material, Mesh};
+use crate::model::Mesh;
 
-/// A mesh is dense if, by area, its triangles are shorter than this share of its diagonal.
-const DENSE_EDGE: f64 = 0.015;
-/// Culling fewer triangles than this does not pay for drawing a mesh in two parts.
-const MIN_CULLED_TRIANGLES: usize = 2048;
-
-/// The vertices of one mesh. Simplifying moves them, level by level.
+/// The vertices of a region or of a whole mesh. Simplifying moves them, level by level.
 pub(super) struct Geometry {
     pub vertices: Vec<Vertex>,
     /// For each vertex, one vertex that stands for all at its position. They differ along seams and hard edges.
@@ -24,26 +20,20 @@ pub(super) struct Geometry {
     pub clearances: Vec<f32>,
     /// For each site, the share of its component's coverage that simplifying has added so far. A loss is negative.
     pub drifts: Vec<f32>,
+    /// For each site, whether another region has it too. Such a site stays as it is.
+    pub on_border: Vec<bool>,
     pub layout: Layout,
-    pub dense: bool,
 }
 
 impl Geometry {
-    /// For points or lines.
-    pub fn without_faces(vertices: Vec<Vertex>, layout: Layout) -> Self {
-        Self { vertices, sites: Vec::new(), clearances: Vec::new(), drifts: Vec::new(), layout, dense: true }
+    /// For points or lines, which have no sites.
+    pub fn without_sites(vertices: Vec<Vertex>, layout: Layout) -> Self {
+        Self { vertices, sites: Vec::new(), clearances: Vec::new(), drifts: Vec::new(), on_border: Vec::new(), layout }
     }
 
-    pub fn sites_of(&self, triangle: &[u32; 3]) -> [u32; 3] {
-        triangle.map(|vertex| self.sites[vertex as usize])
+    pub fn border_sites(&self) -> usize {
+        self.on_border.iter().filter(|&&is_on_border| is_on_border).count()
     }
-}
-
-/// Shells of a mesh that are drawn together. They share no site with its other shells.
-pub(super) struct Faces {
-    pub triangles: Vec<[u32; 3]>,
-    /// Whether all of them are closed and wound outwards.
-    pub closed: bool,
 }
 
 pub(super) fn adapter(vertices: &[Vertex]) -> VertexDataAdapter<'_> {
@@ -52,93 +42,67 @@ pub(super) fn adapter(vertices: &[Vertex]) -> VertexDataAdapter<'_> {
 
 /// The attributes of a mesh, interleaved.
 pub(super) fn interleave(mesh: &Mesh) -> Vec<Vertex> {
-    let vertex = |i: usize| Vertex {
-        // Adding zero turns -0 into 0, so that equal numbers have equal bits.
-        position: mesh.positions[i] + 0.0,
-        normal: mesh.normals.get(i).map_or(0, |&normal| pack_normal(normal)),
-        color: mesh.colors.get(i).copied().unwrap_or([255; 4]),
-        uv: mesh.uvs.get(i).map_or(Vec2::ZERO, |&uv| uv + 0.0),
-    };
-    (0..mesh.positions.len()).into_par_iter().map(vertex).collect()
+    (0..mesh.positions.len()).into_par_iter().map(|index| vertex(mesh, index)).collect()
 }
 
-/// Returns vertices that all have normals, and the triangles that still have three corners.
-pub(super) fn weld(mut mesh: Mesh, material: &Material) -> (Geometry, Vec<Faces>) {
-    let layout = if material.textures().iter().any(Option::is_some) && !mesh.uvs.is_empty() {
-        Layout::Textured
-    } else {
-        mesh.uvs = Vec::new();
-        if mesh.colors.is_empty() { Layout::Plain } else { Layout::Colored }
-    };
-    let (faceted, has_normals) = (mesh.faceted, mesh.normals.iter().any(|&normal| normal != Vec3::ZERO));
-    let mut triangles = std::mem::take(&mut mesh.triangles);
-    let loose = interleave(&mesh);
-    drop(mesh);
+#[inline]
+pub(super) fn vertex(mesh: &Mesh, index: usize) -> Vertex {
+    Vertex {
+        // Adding zero turns -0 into 0, so that equal numbers have equal bits.
+        position: mesh.positions[index] + 0.0,
+        normal: mesh.normals.get(index).map_or(0, |&normal| pack_normal(normal)),
+        color: mesh.colors.get(index).copied().unwrap_or([255; 4]),
+        uv: mesh.uvs.get(index).map_or(Vec2::ZERO, |&uv| uv + 0.0),
+    }
+}
 
+/// Returns a region's vertices, which all have normals, and its triangles over those.
+pub(super) fn weld(whole: &Vertices, region: Region) -> (Geometry, Vec<[u32; 3]>) {
+    let (mut triangles, own) = region.with_ghosts();
+    // With its least corner first, a triangle that was turned round is the very one that a careful file has.
+    for triangle in &mut triangles {
+        let [a, b, c] = *triangle;
+        let least = a.min(b).min(c);
+        if least != a {
+            *triangle = if least == b { [b, c, a] } else { [c, a, b] };
+        }
+    }
+
+    let ids = renumber(triangles.as_flattened_mut());
+    let loose: Vec<Vertex> = ids.iter().map(|&id| vertex(&whole.mesh, id as usize)).collect();
     let (count, remap) = meshopt::generate_vertex_remap(&loose, None);
     let vertices = meshopt::remap_vertex_buffer(&loose, count, &remap);
     drop(loose);
-    triangles.par_iter_mut().for_each(|triangle| *triangle = triangle.map(|v| remap[v as usize]));
-    drop(remap);
-    let sites: Vec<u32> = if layout == Layout::Plain && !has_normals {
+    triangles.as_flattened_mut().iter_mut().for_each(|corner| *corner = remap[*corner as usize]);
+    let sites: Vec<u32> = if count == 0 || whole.layout == Layout::Plain && whole.normals != Normals::Given {
         (0..count as u32).collect()
     } else {
         meshopt::generate_position_remap(&adapter(&vertices))
     };
-    triangles.retain(|triangle| {
-        let [a, b, c] = triangle.map(|v| sites[v as usize]);
-        a != b && b != c && c != a
-    });
 
-    let dense = is_dense(&vertices, &triangles);
-    let mut geometry = Geometry { vertices, sites, clearances: Vec::new(), drifts: Vec::new(), layout, dense };
-    // A single-sided material is culled by the winding that its author gave it.
-    let mut is_solid = vec![false; triangles.len()];
-    if !material.single_sided {
-        let shells = Shells::orient(&geometry, &mut triangles);
-        is_solid = shells.find_solids(&geometry, &mut triangles);
-        // With its least corner first, a triangle that was turned round is the very one that a careful file has.
-        triangles.par_iter_mut().for_each(|triangle| {
-            let [a, b, c] = *triangle;
-            *triangle = [a, b, c].min([b, c, a]).min([c, a, b]);
-        });
-        if has_normals {
-            normals::face_as_wound(&mut geometry, &triangles, &shells);
+    let mut clearances = Vec::new();
+    if !whole.clearances.is_empty() {
+        clearances = vec![f32::INFINITY; count];
+        for (&id, &vertex) in std::iter::zip(&ids, &remap) {
+            let clearance = &mut clearances[sites[vertex as usize] as usize];
+            *clearance = clearance.min(whole.clearances[id as usize]);
         }
     }
-    match (has_normals, faceted, dense) {
-        (true, ..) | (false, false, true) => normals::fill_smooth(&mut geometry, &triangles),
-        (false, true, false) => normals::crease(&mut geometry, &mut triangles, normals::FLAT_DEGREES),
-        (false, ..) => normals::crease(&mut geometry, &mut triangles, normals::HARD_EDGE_DEGREES),
-    }
-    geometry.drifts = vec![0.0; count];
-    (geometry, separate_solids(triangles, &is_solid, material))
-}
 
-/// Puts closed shells apart from open ones, where culling their back faces pays.
-fn separate_solids(triangles: Vec<[u32; 3]>, is_solid: &[bool], material: &Material) -> Vec<Faces> {
-    let solid_count = is_solid.iter().filter(|&&is_solid| is_solid).count();
-    let closed = solid_count == triangles.len();
-    if closed || solid_count < MIN_CULLED_TRIANGLES || material.alpha != Alpha::Opaque {
-        return vec![Faces { triangles, closed }];
-    }
-    let faces = |closed: bool| {
-        let chosen = std::iter::zip(&triangles, is_solid).filter(|&(_, &is_solid)| is_solid == closed);
-        Faces { triangles: chosen.map(|(triangle, _)| *triangle).collect(), closed }
-    };
-    vec![faces(true), faces(false)]
-}
+    let drifts = vec![0.0; count];
+    let mut geometry = Geometry { vertices, sites, clearances, drifts, on_border: Vec::new(), layout: whole.layout };
+    whole.normals.fill(&mut geometry, &mut triangles);
 
-fn is_dense(vertices: &[Vertex], triangles: &[[u32; 3]]) -> bool {
-    let extent = Extent::around_bulk(triangles.as_flattened().iter().map(|&v| vertices[v as usize].position));
-    let terms = |triangle: &[u32; 3]| {
-        let [a, b, c] = triangle.map(|v| vertices[v as usize].position.as_dvec3());
-        let area = (b - a).cross(c - a).length();
-        let longest = a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a)).sqrt();
-        DVec2::new(area, area * longest)
+    // The ghosts have done their work, and only mark the border now.
+    let sites_of = |triangles: &[[u32; 3]]| {
+        let mut is_used = vec![false; geometry.sites.len()];
+        triangles.as_flattened().iter().for_each(|&corner| is_used[geometry.sites[corner as usize] as usize] = true);
+        is_used
     };
-    // Fixed chunks, summed in order: rounding must not depend on the threads.
-    let sums: Vec<DVec2> = triangles.par_chunks(1 << 16).map(|chunk| chunk.iter().map(terms).sum()).collect();
-    let [area, weighted_edge] = sums.iter().sum::<DVec2>().to_array();
-    weighted_edge < area * DENSE_EDGE * 2.0 * extent.half.as_dvec3().length()
+    let of_ghosts = sites_of(&[&triangles[..own.start], &triangles[own.end..]].concat());
+    let of_own = sites_of(&triangles[own.clone()]);
+    geometry.on_border = std::iter::zip(of_ghosts, of_own).map(|(of_ghost, is_own)| of_ghost && is_own).collect();
+    triangles.truncate(own.end);
+    triangles.drain(..own.start);
+    (geometry, triangles)
 }

@@ -52,6 +52,14 @@ impl Cause {
     pub fn at(self, place: impl Display) -> Self {
         Self::At(place.to_string(), Box::new(self))
     }
+
+    /// Whether more bytes might have helped.
+    pub fn is_truncation(&self) -> bool {
+        match self {
+            Self::At(_, cause) => cause.is_truncation(),
+            cause => matches!(cause, Self::Truncated(_)),
+        }
+    }
 }
 
 /// A [`Cause::Invalid`] from the arguments of `format!`.

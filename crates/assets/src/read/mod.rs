@@ -75,13 +75,13 @@ fn refuse_pointer(bytes: &[u8]) -> Result<()> {
 fn read_contents(path: &Path, options: &ReadOptions) -> Result<Contents> {
     let format = Format::of(path)?;
     let mut files = SideFiles::of(path, options)?;
-    let bytes = files::read(path)?;
+    let whole = || files::read(path);
     let mut contents = match format {
-        Format::Ply => ply::read(&bytes, &mut files)?,
-        Format::Gltf => gltf::read(&bytes, &mut files)?,
-        Format::Obj => obj::read(&bytes, &mut files)?,
-        Format::Stl => stl::read(&bytes)?,
-        Format::Table => xyz::read(&bytes, path)?,
+        Format::Ply => ply::read(path, &mut files)?,
+        Format::Gltf => gltf::read(&whole()?, &mut files)?,
+        Format::Obj => obj::read(&whole()?, &mut files)?,
+        Format::Stl => stl::read(&whole()?)?,
+        Format::Table => xyz::read(&whole()?, path)?,
     };
     contents.model.side_files = files.finish()?;
     vertices::drop_blank_colors(&mut contents.model.meshes);

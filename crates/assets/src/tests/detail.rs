@@ -10,7 +10,7 @@ use crate::model::{Alpha, Instance};
 const TRIANGLES: u64 = 30_000;
 static ROCK: LazyLock<Prepared> = LazyLock::new(|| prepared(rock(TRIANGLES, 1)));
 
-fn open_edges(triangles: &[[Vec3; 3]]) -> usize {
+pub fn open_edges(triangles: &[[Vec3; 3]]) -> usize {
     let mut balance = HashMap::<_, i32>::new();
     for [a, b, c] in triangles.iter().map(|triangle| triangle.map(bits)) {
         for (from, to) in [(a, b), (b, c), (c, a)] {
@@ -20,7 +20,7 @@ fn open_edges(triangles: &[[Vec3; 3]]) -> usize {
     balance.values().filter(|&&count| count != 0).count()
 }
 
-fn volume(triangles: &[[Vec3; 3]]) -> f32 {
+pub fn volume(triangles: &[[Vec3; 3]]) -> f32 {
     triangles.iter().map(|[a, b, c]| a.dot(b.cross(*c))).sum()
 }
 

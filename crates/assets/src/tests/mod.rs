@@ -4,6 +4,7 @@ mod bulk;
 mod detail;
 mod preparing;
 mod ranges;
+mod regions;
 
 use cyclorama_site::{PixelRect, Site};
 use glam::{DAffine3, DVec3, Vec3};
@@ -28,6 +29,18 @@ fn drawn(
     tolerance: Tolerance,
     both_sides: bool,
 ) -> Vec<[Vec3; 3]> {
+    let position = |[x, y, z, _]: [u32; 4]| Vec3::from([x, y, z].map(f32::from_bits));
+    corners(model, place, rect, tolerance, both_sides).map(|triangle| triangle.map(position)).collect()
+}
+
+/// The same as the page has them: three words of position, and one of normal.
+fn corners(
+    model: &Prepared,
+    place: &DAffine3,
+    rect: Option<PixelRect>,
+    tolerance: Tolerance,
+    both_sides: bool,
+) -> impl Iterator<Item = [[u32; 4]; 3]> + use<> {
     let site = Site::small_wall();
     let (view, detail) = (&site.views()[0].view, &site.detail());
     let rect = rect.unwrap_or(PixelRect::whole(view.size));
@@ -44,14 +57,14 @@ fn drawn(
         let corner = |corner: usize| {
             let index = &page[group.vertex_count as usize * stride + 2 * corner..][..2];
             let vertex = usize::from(bytemuck::pod_read_unaligned::<u16>(index));
-            bytemuck::pod_read_unaligned(&page[vertex * stride..][..12])
+            bytemuck::pod_read_unaligned(&page[vertex * stride..][..16])
         };
         for meshlet in pick.indices().map(|index| &model.meshlets(group)[index]) {
             let range = usize::from(meshlet.first)..usize::from(meshlet.first + meshlet.count);
             triangles.extend(range.map(|triangle| [0, 1, 2].map(|step| corner(3 * triangle + step))));
         }
     }
-    triangles
+    triangles.into_iter()
 }
 
 fn bits(point: Vec3) -> [u32; 3] {

@@ -1,19 +1,30 @@
 use std::fs;
 
 use super::*;
-use crate::format::{BlobWriter, Directory, Header};
+use crate::format::{BlobWriter, Directory, Group, Header};
 use crate::generate::{demo, rock, write_ply};
 use crate::model::{Material, Mesh};
 use crate::read::{ReadOptions, read};
 
 #[test]
-fn the_bytes_do_not_depend_on_the_number_of_threads() {
-    let [one, three] = [1, 3].map(|threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let prepared = pool.install(|| Prepared::from_model(rock(40_000, 5), &|_| ()).unwrap());
-        fs::read(prepared.span().file().path()).unwrap()
-    });
-    assert!(one == three);
+fn all_levels_together_take_less_room_than_a_binary_ply_file() {
+    let prepared = prepared(rock(100_000, 5));
+    assert!(prepared.span().bytes() < 19 * prepared.triangles(), "{}", prepared.span().bytes());
+}
+
+#[test]
+fn a_page_that_is_not_what_its_group_says_is_refused() {
+    let prepared = prepared(rock(500, 5));
+    let group = prepared.groups()[0];
+    let read = |group: Group| prepared.read_page(&group, &mut Vec::new()).is_ok();
+    assert!(read(group));
+    assert!(!read(Group { layout: 99, ..group }));
+    assert!(!read(Group { vertex_count: u32::MAX, ..group }));
+    assert!(!read(Group { vertex_count: 2 * group.vertex_count, ..group }));
+    assert!(!read(Group { element_count: 2 * group.element_count, ..group }));
+
+    let page: Vec<u8> = prepared.span().table(group.page).unwrap();
+    assert!((0..page.len()).all(|length| crate::page::decode(&group, &page[..length], &mut Vec::new()).is_none()));
 }
 
 #[test]

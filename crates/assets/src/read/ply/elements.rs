@@ -2,8 +2,9 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::body::{Block, Values};
+use super::body::Block;
 use super::header::{Element, Scalar};
+use super::values::{Notation, Values};
 use crate::model::Mesh;
 use crate::read::error::{Result, invalid};
 use crate::read::limits::{self, append, reserve};
@@ -27,7 +28,7 @@ fn color_range(element: &Element) -> ColorRange {
     }
 }
 
-pub(super) fn vertices<'a, V: Values<'a>>(file: &[u8], element: &Element, blocks: &[Block<'a>]) -> Result<Mesh> {
+pub(super) fn vertices<N: Notation>(element: &Element, blocks: &[Block<'_>]) -> Result<Mesh> {
     let position = vector(element, [&["x"], &["y"], &["z"]]);
     let position = position.ok_or_else(|| invalid!("its vertices lack one of the properties x, y and z"))?;
     let normal = vector(element, [&["nx", "normal_x"], &["ny", "normal_y"], &["nz", "normal_z"]]);
@@ -42,10 +43,10 @@ pub(super) fn vertices<'a, V: Values<'a>>(file: &[u8], element: &Element, blocks
     reserve(&mut vertices.mesh.colors, color.map_or(0, |_| element.count))?;
     reserve(&mut vertices.mesh.uvs, uv.map_or(0, |_| element.count))?;
 
-    let parse = |block: &Block<'a>| {
+    let parse = |block: &Block<'_>| {
         let mut parsed = VertexBlock { positions: Vec::with_capacity(block.records.len()), ..VertexBlock::default() };
         let mut row = vec![0.0; element.properties.len()];
-        block.each(file, element, |values: &mut V| {
+        block.each(element, |values: &mut Values<'_, N>| {
             for (property, value) in element.properties.iter().zip(&mut row) {
                 match property.length {
                     None => *value = values.number(property.scalar)?,
@@ -89,20 +90,15 @@ fn vertex_index(index: i64, vertices: usize) -> Result<u32> {
     }
 }
 
-pub(super) fn faces<'a, V: Values<'a>>(
-    file: &[u8],
-    element: &Element,
-    blocks: &[Block<'a>],
-    positions: &[Vec3],
-) -> Result<Faces> {
+pub(super) fn faces<N: Notation>(element: &Element, blocks: &[Block<'_>], positions: &[Vec3]) -> Result<Faces> {
     let (index_list, uv_list) = (index_list(element)?, element.list(&["texcoord"]));
     let (color, texture) = (color(element), element.scalar(&["texnumber"]));
 
-    let parse = |block: &Block<'a>| {
+    let parse = |block: &Block<'_>| {
         let mut parsed = Faces::<Vec3> { triangles: Vec::with_capacity(block.records.len()), ..Faces::default() };
         let mut triangulator = Triangulator::default();
         let (mut corners, mut uvs, mut row) = (Vec::new(), Vec::new(), vec![0.0; element.properties.len()]);
-        block.each(file, element, |values: &mut V| {
+        block.each(element, |values: &mut Values<'_, N>| {
             corners.clear();
             uvs.clear();
             for (place, property) in element.properties.iter().enumerate() {
@@ -166,10 +162,9 @@ pub(super) struct Edges<Color = [u8; 4]> {
 
 /// An edge names its two ends, or lists the vertices of a polyline. An element that does neither gives no lines.
 /// If `is_strict`, an index that names no vertex is an error.
-pub(super) fn edges<'a, V: Values<'a>>(
-    file: &[u8],
+pub(super) fn edges<N: Notation>(
     element: &Element,
-    blocks: &[Block<'a>],
+    blocks: &[Block<'_>],
     vertices: usize,
     is_strict: bool,
 ) -> Result<Edges> {
@@ -181,11 +176,11 @@ pub(super) fn edges<'a, V: Values<'a>>(
         outcome => Ok(outcome.ok()),
     };
 
-    let parse = |block: &Block<'a>| {
+    let parse = |block: &Block<'_>| {
         let mut parsed = Edges::<Vec3>::default();
         let mut path = Vec::new();
         let mut row = vec![0.0; element.properties.len()];
-        block.each(file, element, |values: &mut V| {
+        block.each(element, |values: &mut Values<'_, N>| {
             path.clear();
             for (place, property) in element.properties.iter().enumerate() {
                 if Some(place) == index_list {
@@ -226,15 +221,14 @@ pub(super) fn edges<'a, V: Values<'a>>(
 }
 
 /// Appends the triangles of strips, in which -1 starts a new one. One record usually holds the whole model.
-pub(super) fn strips<'a, V: Values<'a>>(
-    file: &[u8],
+pub(super) fn strips<N: Notation>(
     element: &Element,
-    blocks: &[Block<'a>],
+    blocks: &[Block<'_>],
     vertices: usize,
     triangles: &mut Vec<[u32; 3]>,
 ) -> Result<()> {
     let index_list = index_list(element)?;
-    let mut parse = |values: &mut V| {
+    let mut parse = |values: &mut Values<'_, N>| {
         for (place, property) in element.properties.iter().enumerate() {
             if place != index_list {
                 values.skip_property(property)?;
@@ -256,5 +250,5 @@ pub(super) fn strips<'a, V: Values<'a>>(
         }
         limits::TRIANGLES.check(triangles.len() as u64)
     };
-    blocks.iter().try_for_each(|block| block.each(file, element, &mut parse).map(drop))
+    blocks.iter().try_for_each(|block| block.each(element, &mut parse).map(drop))
 }

@@ -156,17 +156,17 @@ impl Header {
     }
 
     /// After this, nothing that is sized by a count is out of proportion to the file.
-    pub fn check_counts(&self, body: &[u8]) -> Result<()> {
+    pub fn check_counts(&self, body_bytes: usize) -> Result<()> {
         let is_ascii = self.encoding == Encoding::Ascii;
         // A value in text takes a digit and a space, but for the last.
-        let mut left = body.len() + usize::from(is_ascii);
+        let mut left = body_bytes + usize::from(is_ascii);
         for Element { name, count, properties } in &self.elements {
             let least =
                 |property: &Property| if is_ascii { 2 } else { property.length.unwrap_or(property.scalar).size() };
             let needed = count.saturating_mul(properties.iter().map(least).sum());
             left = left.checked_sub(needed).ok_or_else(|| {
-                let size = body.len();
-                Cause::Truncated(format!("its header promises {count} {name} records, too many for {size} bytes"))
+                let promise = format!("its header promises {count} {name} records");
+                Cause::Truncated(format!("{promise}, too many for {body_bytes} bytes"))
             })?;
         }
         Ok(())

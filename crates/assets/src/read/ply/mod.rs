@@ -3,19 +3,26 @@
 mod body;
 mod elements;
 mod header;
+mod values;
 
+use std::path::Path;
+
+use cyclorama_files::InputFile;
 use glam::{Vec2, Vec4};
 
-use self::body::{Binary, Values};
+use self::body::Block;
 use self::elements::{Edges, Faces};
 use self::header::{Encoding, Header};
+use self::values::{Binary, Notation, Text};
 use super::error::{Result, invalid};
 use super::faces::{Seams, place_once};
 use super::files::SideFiles;
-use super::text::{self, Words};
 use super::vertices::is_black;
-use super::{Contents, images, lines};
+use super::{Contents, images, limits, lines, text};
 use crate::model::{Material, Mesh, Model};
+
+/// Nearly every header ends within this many bytes.
+const USUAL_HEADER_BYTES: u64 = 1 << 16;
 
 struct Geometry {
     /// The vertices.
@@ -24,8 +31,12 @@ struct Geometry {
     edges: Edges,
 }
 
-pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
-    let (header, Geometry { mut shared, mut faces, mut edges }) = parse(file)?;
+pub(super) fn read(path: &Path, files: &mut SideFiles) -> Result<Contents> {
+    let file = InputFile::open(path, limits::FILE_BYTES)?;
+    let parsed = parse(&file);
+    // A change explains any other error.
+    file.check_unchanged()?;
+    let (header, Geometry { mut shared, mut faces, mut edges }) = parsed?;
     for colors in [&mut shared.colors, &mut faces.colors, &mut edges.colors] {
         if is_black(colors) {
             *colors = Vec::new();
@@ -68,42 +79,59 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     place_once(model, meshes, listed_vertices)
 }
 
-fn parse(file: &[u8]) -> Result<(Header, Geometry)> {
+/// A binary file is read block by block, since it is as large as the mesh that it holds. Text is read whole.
+fn parse(file: &InputFile) -> Result<(Header, Geometry)> {
+    let mut start = file.read(0..USUAL_HEADER_BYTES)?;
+    let complete = |start: Vec<u8>| if start.len() as u64 == file.bytes() { Ok(start) } else { file.read(0..u64::MAX) };
+    if header::split(&start).is_none_or(|(_, body)| body.is_empty()) {
+        start = complete(start)?;
+    }
+
     // Of a binary file only the header is text.
-    if let Some((head, body)) = header::split(file) {
+    if let Some((head, body)) = header::split(&start) {
         let header = Header::parse(cyclorama_files::text(head).as_bytes())?;
+        let body_start = (start.len() - body.len()) as u64;
         match header.encoding {
-            Encoding::LittleEndian => return geometry::<Binary<false>>(file, &header, body).map(|all| (header, all)),
-            Encoding::BigEndian => return geometry::<Binary<true>>(file, &header, body).map(|all| (header, all)),
+            Encoding::LittleEndian => return parse_binary::<Binary<false>>(file, header, body_start),
+            Encoding::BigEndian => return parse_binary::<Binary<true>>(file, header, body_start),
             Encoding::Ascii => {}
         }
     }
-    let decoded = cyclorama_files::text(file);
+
+    let whole = complete(start)?;
+    let decoded = cyclorama_files::text(&whole);
     let header = Header::parse(decoded.as_bytes())?;
     if header.encoding != Encoding::Ascii {
         return Err(invalid!("it is a binary PLY file that was saved as text, which destroys it; export it again"));
     }
     let file = text::plain(decoded.as_bytes())?;
     let (_, body) = header::split(file).unwrap_or_default();
-    geometry::<Words>(file, &header, body).map(|all| (header, all))
+    header.check_counts(body.len())?;
+    let geometry = geometry::<Text>(&header, &body::split_text(file, body, &header.elements)?)?;
+    Ok((header, geometry))
 }
 
-fn geometry<'a, V: Values<'a>>(file: &[u8], header: &Header, body: &'a [u8]) -> Result<Geometry> {
-    header.check_counts(body)?;
-    let blocks = body::split::<V>(file, body, &header.elements)?;
-    let named = |name: &str| header.elements.iter().zip(&blocks).find(|(element, _)| element.name == name);
+fn parse_binary<N: Notation>(file: &InputFile, header: Header, body_start: u64) -> Result<(Header, Geometry)> {
+    header.check_counts((file.bytes() - body_start) as usize)?;
+    let geometry = geometry::<N>(&header, &body::split_binary::<N>(file, body_start, &header.elements)?)?;
+    Ok((header, geometry))
+}
+
+/// `blocks` has those of each element.
+fn geometry<N: Notation>(header: &Header, blocks: &[Vec<Block<'_>>]) -> Result<Geometry> {
+    let named = |name: &str| header.elements.iter().zip(blocks).find(|(element, _)| element.name == name);
 
     let (element, blocks) = named("vertex").ok_or_else(|| invalid!("it holds no vertices"))?;
-    let shared = elements::vertices::<V>(file, element, blocks)?;
+    let shared = elements::vertices::<N>(element, blocks)?;
     let mut faces = match named("face") {
-        Some((element, blocks)) => elements::faces::<V>(file, element, blocks, &shared.positions)?,
+        Some((element, blocks)) => elements::faces::<N>(element, blocks, &shared.positions)?,
         None => Faces::default(),
     };
     if let Some((element, blocks)) = named("tristrips") {
-        elements::strips::<V>(file, element, blocks, shared.positions.len(), &mut faces.triangles)?;
+        elements::strips::<N>(element, blocks, shared.positions.len(), &mut faces.triangles)?;
     }
     let read_edges = |is_strict| match named("edge") {
-        Some((element, blocks)) => elements::edges::<V>(file, element, blocks, shared.positions.len(), is_strict),
+        Some((element, blocks)) => elements::edges::<N>(element, blocks, shared.positions.len(), is_strict),
         None => Ok(Edges::default()),
     };
     let edges = read_edges(false)?;

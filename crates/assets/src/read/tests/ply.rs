@@ -60,6 +60,28 @@ fn every_encoding_gives_the_same_triangles_across_blocks() {
 }
 
 #[test]
+fn a_binary_header_and_a_record_may_be_longer_than_what_is_read_at_first() {
+    // The header ends before, at and after the end of the first read.
+    let corners = 5_000;
+    let elements = format!("element vertex {corners}\n{XYZ}element face 2\nproperty list int int vertex_indices\n");
+    let header = |filler: usize| {
+        format!(
+            "ply\r\nformat binary_little_endian 1.0\r\ncomment {}\r\n{elements}comment\r\nend_header\r\n",
+            "x".repeat(filler)
+        )
+    };
+    let circle = (0..corners).map(|corner| Vec2::from_angle(corner as f32 * std::f32::consts::TAU / corners as f32));
+    let vertices = circle.flat_map(|at| at.extend(0.0).to_array().map(f32::to_le_bytes));
+    let faces = [3, 0, 1, 2, corners].into_iter().chain(0..corners).map(i32::to_le_bytes);
+    let body: Vec<u8> = vertices.chain(faces).flatten().collect();
+    for length in (65_534..65_542).chain([200, 200_000]) {
+        let file = [header(length.max(header(0).len()) - header(0).len()).as_bytes(), &body].concat();
+        assert!((front_area(&model("a.ply", &file)) - std::f64::consts::PI).abs() < 1e-3, "{length}");
+        assert_refused("a.ply", &file[..file.len() - 1], "face 2 of 2: the file is truncated");
+    }
+}
+
+#[test]
 fn text_may_be_saved_and_wrapped_in_any_way() {
     assert_spelling_is_ignored("ply", &square("4 0 1 2 3"));
     assert_eq!(front_area(&model("a.ply", square("4\n0 1\n2 3"))), 1.0);

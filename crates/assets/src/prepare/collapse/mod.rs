@@ -1,6 +1,13 @@
-//! One run of meshoptimizer's edge collapses over a group.
+//! One run of edge collapses over a group: by meshoptimizer, or by a faster way where the group has no seams.
 
-use glam::{Vec2, Vec3, Vec4};
+mod fans;
+mod quadric;
+mod queue;
+mod seamless;
+#[cfg(test)]
+mod tests;
+
+use glam::{U8Vec4, Vec2, Vec3, Vec4};
 use meshopt::{SimplifyOptions, SimplifyVertex};
 
 use crate::format::{Layout, Vertex, pack_normal, unpack_normal};
@@ -15,6 +22,7 @@ type Attributes = [f32; 9];
 /// A group's vertices, and the rules by which they may go.
 pub(super) struct Collapser<'a> {
     vertices: &'a [Vertex],
+    layout: Layout,
     flags: Vec<SimplifyVertex>,
     weights: Vec<f32>,
     options: SimplifyOptions,
@@ -55,7 +63,7 @@ impl<'a> Collapser<'a> {
         }
         let mut options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
         options.set(SimplifyOptions::LockBorder, lock_borders);
-        Self { vertices, flags, weights, options }
+        Self { vertices, layout, flags, weights, options }
     }
 
     /// Keeps a vertex as it is.
@@ -70,6 +78,20 @@ impl<'a> Collapser<'a> {
     /// Collapses edges until `target` triangles are left or the error would pass `max_error`. Then moves the vertices
     /// that remain to where they best fit what was removed (Hoppe 1999).
     pub fn collapse(&self, triangles: &[[u32; 3]], target: usize, max_error: f32) -> Collapsed {
+        let is_locked: Vec<bool> = (0..self.vertices.len()).map(|vertex| self.is_locked(vertex)).collect();
+        let seamless = match self.layout {
+            Layout::Plain => seamless::collapse::<1>,
+            Layout::Colored => seamless::collapse::<2>,
+            _ => return self.collapse_any(triangles, target, max_error),
+        };
+        if seamless::suits(triangles, &is_locked) {
+            seamless(self.vertices, &is_locked, triangles, target, max_error)
+        } else {
+            self.collapse_any(triangles, target, max_error)
+        }
+    }
+
+    fn collapse_any(&self, triangles: &[[u32; 3]], target: usize, max_error: f32) -> Collapsed {
         let mut triangles = triangles.to_vec();
         let mut positions: Vec<[f32; 3]> = self.vertices.iter().map(|vertex| vertex.position.into()).collect();
         let mut attributes: Vec<Attributes> = self.vertices.iter().map(attributes).collect();
@@ -89,13 +111,15 @@ impl<'a> Collapser<'a> {
         triangles.truncate(index_count / 3);
 
         let mut vertices = self.vertices.to_vec();
-        for (v, vertex) in vertices.iter_mut().enumerate().filter(|&(v, _)| !self.is_locked(v)) {
+        let mut is_used = vec![false; vertices.len()];
+        triangles.as_flattened().iter().for_each(|&v| is_used[v as usize] = true);
+        for (v, vertex) in vertices.iter_mut().enumerate().filter(|&(v, _)| is_used[v] && !self.is_locked(v)) {
             let [nx, ny, nz, r, g, b, a, s, t] = attributes[v];
             let normal = pack_normal(Vec3::new(nx, ny, nz));
             *vertex = Vertex {
                 position: positions[v].into(),
                 normal: if normal == 0 { vertex.normal } else { normal },
-                color: [r, g, b, a].map(|channel| (channel * 255.0 + 0.5) as u8),
+                color: (Vec4::new(r, g, b, a) * 255.0 + 0.5).as_u8vec4().into(),
                 uv: Vec2::new(s, t),
             };
         }
@@ -105,7 +129,7 @@ impl<'a> Collapser<'a> {
 
 fn attributes(vertex: &Vertex) -> Attributes {
     let normal = unpack_normal(vertex.normal);
-    let color = Vec4::from(vertex.color.map(f32::from)) / 255.0;
+    let color = U8Vec4::from(vertex.color).as_vec4() / 255.0;
     [normal.x, normal.y, normal.z, color.x, color.y, color.z, color.w, vertex.uv.x, vertex.uv.y]
 }
 

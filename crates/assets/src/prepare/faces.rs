@@ -1,0 +1,127 @@
+//! What must be known of a whole mesh of triangles, before its regions are prepared one by one.
+
+use glam::{DVec2, Vec3};
+use rayon::prelude::*;
+
+use super::normals::{self, Normals};
+use super::regions::{self, Border, Region};
+use super::shells::Shells;
+use super::triangle::Triangle;
+use crate::bounds::Extent;
+use crate::format::Layout;
+use crate::model::{Alpha, Material, Mesh};
+
+/// A mesh is dense if, by area, its triangles are shorter than this share of its diagonal.
+const DENSE_EDGE: f64 = 0.015;
+/// The diagonal is measured between about this many corners.
+const DIAGONAL_SAMPLES: usize = 1 << 16;
+/// Culling fewer triangles than this does not pay for drawing a mesh in two parts.
+const MIN_CULLED_TRIANGLES: usize = 2048;
+
+/// The vertices of a mesh of triangles, as its file has them.
+pub(super) struct Vertices {
+    /// Its triangles have gone to the regions.
+    pub mesh: Mesh,
+    pub border: Border,
+    /// For each vertex, the distance to a surface of another colour that runs beside it. Empty if there is none.
+    pub clearances: Vec<f32>,
+    pub layout: Layout,
+    pub normals: Normals,
+    pub dense: bool,
+    /// Of the box around the bulk of the triangles.
+    pub diagonal: f32,
+}
+
+/// Shells of a mesh that are drawn together. They share no position with its other shells.
+pub(super) struct Faces {
+    pub regions: Vec<Region>,
+    /// Whether all of them are closed and wound outwards.
+    pub closed: bool,
+}
+
+/// Winds a mesh's shells, and divides it into its one or two parts, and those into regions.
+pub(super) fn divide(mut mesh: Mesh, material: &Material, region_triangles: usize) -> (Vertices, Vec<Faces>) {
+    let layout = if material.textures().iter().any(Option::is_some) && !mesh.uvs.is_empty() {
+        Layout::Textured
+    } else {
+        mesh.uvs = Vec::new();
+        if mesh.colors.is_empty() { Layout::Plain } else { Layout::Colored }
+    };
+    let triangles = std::mem::take(&mut mesh.triangles);
+    let diagonal = diagonal(&mesh.positions, &triangles);
+    let dense = is_dense(&mesh.positions, &triangles, diagonal);
+    let normals = Normals::of(&mesh, dense);
+    let (mut regions, border) = regions::split(&mesh.positions, triangles, region_triangles);
+
+    // A single-sided material is culled by the winding that its author gave it.
+    let parts = if material.single_sided {
+        vec![Faces { regions, closed: false }]
+    } else {
+        let shells = Shells::orient(&mut regions, &mesh.positions, &border);
+        if normals == Normals::Given {
+            normals::face_as_wound(&mut mesh, &regions, &shells);
+        }
+        separate_solids(regions, &shells, material)
+    };
+    (Vertices { mesh, border, clearances: Vec::new(), layout, normals, dense, diagonal }, parts)
+}
+
+/// Puts closed shells apart from open ones, where culling their back faces pays.
+fn separate_solids(mut regions: Vec<Region>, shells: &Shells, material: &Material) -> Vec<Faces> {
+    let count = |is_solid: bool| -> usize {
+        let runs = shells.runs.iter().flatten().filter(|run| shells.shell_of(run).is_solid == is_solid);
+        runs.map(|run| run.span.len()).sum()
+    };
+    let solid_count = count(true);
+    let open_count = count(false);
+    if open_count == 0 || solid_count < MIN_CULLED_TRIANGLES || material.alpha != Alpha::Opaque {
+        return vec![Faces { regions, closed: open_count == 0 }];
+    }
+
+    // The larger part stays where it is.
+    let solids_stay = solid_count >= open_count;
+    let mut moved = Vec::new();
+    for (Region { triangles, .. }, runs) in std::iter::zip(&mut regions, &shells.runs) {
+        let mut leaving = Vec::new();
+        let mut kept = 0;
+        for run in runs {
+            if shells.shell_of(run).is_solid == solids_stay {
+                triangles.copy_within(run.span.clone(), kept);
+                kept += run.span.len();
+            } else {
+                leaving.extend_from_slice(&triangles[run.span.clone()]);
+            }
+        }
+        triangles.truncate(kept);
+        triangles.shrink_to_fit();
+        moved.push(Region::new(leaving));
+    }
+
+    let (solid, open) = if solids_stay { (regions, moved) } else { (moved, regions) };
+    let faces = |mut regions: Vec<Region>, closed: bool| {
+        regions.retain(|region| !region.triangles.is_empty());
+        Faces { regions, closed }
+    };
+    vec![faces(solid, true), faces(open, false)]
+}
+
+fn diagonal(positions: &[Vec3], triangles: &[[u32; 3]]) -> f32 {
+    let corners = triangles.as_flattened();
+    let sample = corners.iter().step_by(corners.len() / DIAGONAL_SAMPLES + 1);
+    let half = Extent::around_bulk(sample.map(|&vertex| positions[vertex as usize])).half;
+    2.0 * half.as_dvec3().length() as f32
+}
+
+fn is_dense(positions: &[Vec3], triangles: &[[u32; 3]], diagonal: f32) -> bool {
+    let terms = |triangle: &[u32; 3]| {
+        let Triangle([a, b, c]) = Triangle::at(positions, triangle);
+        let [a, b, c] = [a.as_dvec3(), b.as_dvec3(), c.as_dvec3()];
+        let area = (b - a).cross(c - a).length();
+        let longest = a.distance_squared(b).max(b.distance_squared(c)).max(c.distance_squared(a)).sqrt();
+        DVec2::new(area, area * longest)
+    };
+    // Fixed chunks, summed in order: rounding must not depend on the threads.
+    let sums: Vec<DVec2> = triangles.par_chunks(1 << 16).map(|chunk| chunk.iter().map(terms).sum()).collect();
+    let [area, weighted_edge] = sums.iter().sum::<DVec2>().to_array();
+    weighted_edge < area * DENSE_EDGE * f64::from(diagonal)
+}
