@@ -60,6 +60,7 @@ const WHEN_NAMED: &[Section] = &[
     ("graph", graph::graph),
     ("adding", adding::adding),
     ("console", console::console),
+    ("preparing", resources::preparing),
     ("large", resources::large),
     ("roth", papers::roth),
     ("erol", papers::erol),

@@ -115,10 +115,12 @@ pub fn memory(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-pub fn large(lab: &Lab) -> Result<()> {
-    table("Preparing generated models, once each", "Triangles | s | Peak, MB");
-    for triangles in [5_600_000, 56_000_000] {
-        let (mut command, mut peak) = (cold(lab, &format!("prepare {}", lab.rock(triangles, "")?)), 0.0);
+/// Prepares a rock of each size into an empty cache. The last stays there.
+fn prepare_rocks(lab: &Lab, sizes: [u64; 2]) -> Result<()> {
+    table("Preparing generated models, once each", "Triangles | s | Peak, MB | In the cache, bytes for each");
+    for triangles in sizes {
+        let mut command = cold(lab, &format!("prepare {}", lab.rock(triangles, "")?));
+        let mut peak = 0.0;
         let took = seconds(|| {
             let mut child = command.spawn()?;
             while child.try_wait()?.is_none() {
@@ -128,8 +130,20 @@ pub fn large(lab: &Lab) -> Result<()> {
             ensure!(child.wait()?.success(), "preparing failed");
             Ok(())
         })?;
-        println!("| {triangles} | {took:.1} | {peak:.0} |");
+        let entries = lab.folder.join("cold/cyclorama/models").read_dir()?;
+        let bytes = entries.map(|entry| Ok(entry?.metadata()?.len())).sum::<Result<u64>>()?;
+        println!("| {triangles} | {took:.1} | {peak:.0} | {:.1} |", bytes as f64 / triangles as f64);
     }
+    Ok(())
+}
+
+/// It needs 8 GB of disk.
+pub fn preparing(lab: &Lab) -> Result<()> {
+    prepare_rocks(lab, [20_000_000, 200_000_000])
+}
+
+pub fn large(lab: &Lab) -> Result<()> {
+    prepare_rocks(lab, [5_600_000, 56_000_000])?;
     // The result is kept, since it took so long.
     fs::create_dir_all(lab.folder.join("cache/cyclorama/models"))?;
     for entry in lab.folder.join("cold/cyclorama/models").read_dir()?.flatten() {

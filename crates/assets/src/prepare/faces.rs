@@ -47,7 +47,8 @@ pub(super) fn divide(mut mesh: Mesh, material: &Material, region_triangles: usiz
         mesh.uvs = Vec::new();
         if mesh.colors.is_empty() { Layout::Plain } else { Layout::Colored }
     };
-    let triangles = std::mem::take(&mut mesh.triangles);
+    let mut triangles = std::mem::take(&mut mesh.triangles);
+    drop_degenerate(&mesh.positions, &mut triangles);
     let diagonal = diagonal(&mesh.positions, &triangles);
     let dense = is_dense(&mesh.positions, &triangles, diagonal);
     let normals = Normals::of(&mesh, dense);
@@ -64,6 +65,17 @@ pub(super) fn divide(mut mesh: Mesh, material: &Material, region_triangles: usiz
         separate_solids(regions, &shells, material)
     };
     (Vertices { mesh, border, clearances: Vec::new(), layout, normals, dense, diagonal }, parts)
+}
+
+/// Leaves out the triangles that lack three distinct corners.
+fn drop_degenerate(positions: &[Vec3], triangles: &mut Vec<[u32; 3]>) {
+    let is_proper = |triangle: &[u32; 3]| {
+        let Triangle([a, b, c]) = Triangle::at(positions, triangle);
+        a != b && b != c && c != a
+    };
+    if !triangles.par_chunks(1 << 16).all(|chunk| chunk.iter().all(is_proper)) {
+        triangles.retain(is_proper);
+    }
 }
 
 /// Puts closed shells apart from open ones, where culling their back faces pays.

@@ -2,8 +2,9 @@
 
 use glam::Vec3;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use super::regions::Region;
+use super::regions::{Region, position_bits};
 use super::shells::{Run, Shells};
 use super::triangle::Triangle;
 use super::weld::Geometry;
@@ -82,7 +83,15 @@ pub(super) fn face_as_wound(mesh: &mut Mesh, regions: &[Region], shells: &Shells
             agreements(region, run).for_each(|(v, agreement)| sums[v] += if was_mixed { agreement } else { -1.0 });
         }
     }
-    std::iter::zip(normals, sums).filter(|&(_, sum)| sum < 0.0).for_each(|(normal, _)| *normal = -*normal);
+
+    // The copies of a vertex decide together, so that they can still be welded.
+    let key = |v: usize| (position_bits(positions[v]), pack_normal(normals[v]));
+    let mut doubted: FxHashMap<_, f32> = (0..sums.len()).filter(|&v| sums[v] < 0.0).map(|v| (key(v), 0.0)).collect();
+    for (v, sum) in sums.iter().enumerate() {
+        doubted.entry(key(v)).and_modify(|total| *total += sum);
+    }
+    let is_wrong: Vec<bool> = (0..sums.len()).map(|v| doubted.get(&key(v)).is_some_and(|&total| total < 0.0)).collect();
+    std::iter::zip(normals, is_wrong).filter(|&(_, is_wrong)| is_wrong).for_each(|(normal, _)| *normal = -*normal);
 }
 
 /// Gives each vertex without a normal the mean of the faces at its position, weighted by area.

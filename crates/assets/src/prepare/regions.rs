@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use glam::Vec3;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::triangle::Triangle;
 use crate::bounds::Extent;
@@ -15,6 +15,9 @@ use crate::bounds::Extent;
 const SAMPLES: usize = 1024;
 /// A split is given up if one side would get less than one triangle in this many.
 const MAX_IMBALANCE: usize = 8;
+/// A position on the border with more triangles than this is a hub. Each region shows the others only one of them, or a
+/// large fan would be copied to every region.
+const MAX_GHOST_FAN: u32 = 1024;
 
 /// Triangles that lie together. They index the vertices of the whole mesh.
 #[derive(Default)]
@@ -82,8 +85,7 @@ impl Border {
     }
 }
 
-/// Returns one region or more, of about half of `max_triangles` up to that many. Triangles that lack three distinct
-/// corners are left out.
+/// Returns one region or more, of about half of `max_triangles` up to that many.
 pub(super) fn split(positions: &[Vec3], mut triangles: Vec<[u32; 3]>, max_triangles: usize) -> (Vec<Region>, Border) {
     let (lengths, shared) = bisect(positions, &mut triangles, max_triangles);
 
@@ -94,13 +96,6 @@ pub(super) fn split(positions: &[Vec3], mut triangles: Vec<[u32; 3]>, max_triang
         triangles.shrink_to_fit();
     }
     regions.reverse();
-
-    regions.par_iter_mut().for_each(|region| {
-        region.triangles.retain(|triangle| {
-            let Triangle([a, b, c]) = Triangle::at(positions, triangle);
-            a != b && b != c && c != a
-        });
-    });
     (regions, Border::new(positions, shared))
 }
 
@@ -169,8 +164,10 @@ pub(super) fn add_ghosts(regions: &mut [Region], positions: &[Vec3], border: &Bo
 
     // Each position on the border, with each region that uses it.
     let mut users: Vec<(u32, u32)> = Vec::new();
+    let mut fan_sizes = vec![0; border.len()];
     for (region, band) in (0..).zip(&bands) {
         let mut used: Vec<u32> = band.iter().flat_map(|&triangle| numbers(triangle)).collect();
+        used.iter().for_each(|&number| fan_sizes[number as usize] += 1);
         used.sort_unstable();
         used.dedup();
         users.extend(used.into_iter().map(|number| (number, region)));
@@ -184,12 +181,34 @@ pub(super) fn add_ghosts(regions: &mut [Region], positions: &[Vec3], border: &Bo
     let mut touched = Vec::new();
     for (owner, band) in bands.into_iter().enumerate() {
         regions[owner].earlier_ghosts = regions[owner].ghosts.len();
+        let mut shown_hubs = FxHashSet::default();
         for triangle in band {
+            let shown =
+                numbers(triangle).filter(|&at| fan_sizes[at as usize] <= MAX_GHOST_FAN || shown_hubs.insert(at));
             touched.clear();
-            touched.extend(numbers(triangle).flat_map(users_of).filter(|&region| region != owner));
+            touched.extend(shown.flat_map(users_of).filter(|&region| region != owner));
             touched.sort_unstable();
             touched.dedup();
             touched.iter().for_each(|&region| regions[region].ghosts.push(triangle));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::Vec2;
+
+    use super::*;
+
+    #[test]
+    fn a_large_fan_is_not_copied_to_every_region_but_its_hub_is_on_every_border() {
+        const BLADES: u32 = 20_000;
+        let rim = (0..BLADES).map(|step| Vec2::from_angle(step as f32 * 6.0 / BLADES as f32).extend(0.0));
+        let positions: Vec<Vec3> = rim.chain([Vec3::Z]).collect();
+        let fan = (1..BLADES).map(|step| [step - 1, step, BLADES]).collect();
+        let (mut regions, border) = split(&positions, fan, 1_000);
+        add_ghosts(&mut regions, &positions, &border);
+        assert!(regions.len() >= 16);
+        assert!(regions.iter().all(|region| (1..100).contains(&region.ghosts.len())));
     }
 }

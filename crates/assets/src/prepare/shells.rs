@@ -57,27 +57,32 @@ impl Shells {
         let fragment_count = fragments.iter().map(Vec::len).sum();
         let (windings, shell_count) = winding::join(fragment_count, border.len(), &border_edges);
 
-        let mut totals = vec![Total::default(); shell_count];
-        for (fragment, winding) in fragments.iter().flatten().zip(&windings) {
-            let total = &mut totals[winding.shell as usize];
-            let length = fragment.span.len();
-            total.triangles += length;
-            total.reversed += if winding.is_reversed { length - fragment.reversed } else { fragment.reversed };
-            total.enclosure.add(&fragment.enclosure, winding.is_reversed);
+        // A soup has a fragment for each triangle, so each region's go as soon as they are counted.
+        let mut totals: Vec<Total> = Vec::with_capacity(shell_count);
+        let mut remaining = windings.iter();
+        let mut runs: Vec<Vec<Run>> = Vec::new();
+        for fragments in fragments {
+            let mut region_runs = Vec::with_capacity(fragments.len());
+            for (Fragment { span, reversed, enclosure }, winding) in std::iter::zip(fragments, &mut remaining) {
+                totals.resize(totals.len().max(winding.shell as usize + 1), Total::default());
+                let total = &mut totals[winding.shell as usize];
+                total.triangles += span.len();
+                total.reversed += if winding.is_reversed { span.len() - reversed } else { reversed };
+                total.enclosure.add(&enclosure, winding.is_reversed);
+                region_runs.push(Run { span, shell: winding.shell });
+            }
+            runs.push(region_runs);
         }
         let touches = touches.into_iter().map(|pair| pair.map(|fragment| windings[fragment as usize].shell));
         let shells = judge(&totals, touches);
 
-        let mut windings = windings.into_iter();
-        let mut runs = Vec::new();
-        for (region, fragments) in std::iter::zip(regions, fragments) {
-            let run = |(Fragment { span, .. }, winding): (Fragment, winding::Winding)| {
-                if winding.is_reversed != shells[winding.shell as usize].is_backwards {
-                    region.triangles[span.clone()].iter_mut().for_each(|triangle| triangle.swap(1, 2));
+        let mut remaining = windings.iter();
+        for (region, runs) in std::iter::zip(regions, &runs) {
+            for (run, winding) in std::iter::zip(runs, &mut remaining) {
+                if winding.is_reversed != shells[run.shell as usize].is_backwards {
+                    region.triangles[run.span.clone()].iter_mut().for_each(|triangle| triangle.swap(1, 2));
                 }
-                Run { span, shell: winding.shell }
-            };
-            runs.push(fragments.into_iter().zip(&mut windings).map(run).collect());
+            }
         }
         Self { shells, runs }
     }
@@ -127,20 +132,25 @@ impl Joined {
 /// solids are turned outwards too.
 fn judge(totals: &[Total], touches: impl Iterator<Item = [u32; 2]>) -> Vec<Shell> {
     let is_mostly_reversed = |total: &Total| 2 * total.reversed > total.triangles;
-    let (labels, count) = components::label(totals.len(), touches);
-    let mut open_shells = vec![Enclosure::default(); count];
-    for (total, &label) in std::iter::zip(totals, &labels).filter(|(total, _)| !total.enclosure.is_closed()) {
-        open_shells[label as usize].add(&total.enclosure, is_mostly_reversed(total));
-    }
+    let (labels, _) = components::label(totals.len(), touches);
+    let mut by_component: Vec<usize> = (0..totals.len()).collect();
+    by_component.sort_by_key(|&shell| labels[shell]);
 
-    let shell = |(total, label): (&Total, u32)| {
-        let together = &open_shells[label as usize];
-        let is_backwards = if total.enclosure.is_closed() {
-            total.enclosure.is_inside_out()
-        } else {
-            is_mostly_reversed(total) != together.is_inside_out()
-        };
-        Shell { was_mixed: total.reversed > 0, is_solid: together.is_closed(), is_backwards }
-    };
-    std::iter::zip(totals, labels).map(shell).collect()
+    let mut shells = vec![Shell::default(); totals.len()];
+    for component in by_component.chunk_by(|&one, &other| labels[one] == labels[other]) {
+        let mut open_shells = Enclosure::default();
+        for total in component.iter().map(|&shell| &totals[shell]).filter(|total| !total.enclosure.is_closed()) {
+            open_shells.add(&total.enclosure, is_mostly_reversed(total));
+        }
+        for &shell in component {
+            let total = &totals[shell];
+            let is_backwards = if total.enclosure.is_closed() {
+                total.enclosure.is_inside_out()
+            } else {
+                is_mostly_reversed(total) != open_shells.is_inside_out()
+            };
+            shells[shell] = Shell { was_mixed: total.reversed > 0, is_solid: open_shells.is_closed(), is_backwards };
+        }
+    }
+    shells
 }

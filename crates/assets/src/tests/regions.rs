@@ -1,5 +1,7 @@
 //! A mesh that is prepared region by region, against the same mesh in one piece.
 
+use std::collections::BTreeSet;
+
 use super::detail::{open_edges, volume};
 use super::*;
 use crate::generate::rock;
@@ -124,6 +126,20 @@ fn a_mesh_that_cannot_be_simplified_is_stored_once_and_never_vanishes() {
     let model = in_regions(leaves, REGION_TRIANGLES);
     assert_eq!(model.groups().iter().map(|group| group.element_count as usize).sum::<usize>(), count);
     assert_eq!(drawn(&model, &ahead(5_000.0), None, Tolerance::default(), true).len(), count);
+}
+
+#[test]
+fn copies_of_a_vertex_keep_one_normal_beside_a_folded_face() {
+    let mut mesh = stone(2_000);
+    let [a, b, c] = mesh.triangles[100].map(|vertex| vertex as usize);
+    mesh.positions[a] = mesh.positions[a].lerp(mesh.positions[b].midpoint(mesh.positions[c]), 1.2);
+    let vertex_count = mesh.positions.len();
+    unweld(&mut mesh);
+    mesh.normals = mesh.positions.clone();
+    mesh.triangles[900].swap(0, 1);
+    let model = in_regions(mesh, usize::MAX);
+    let vertices = BTreeSet::from_iter(corners(&model, &ahead(5.0), None, Tolerance::EXACT, true).flatten());
+    assert_eq!(vertices.len(), vertex_count);
 }
 
 #[test]

@@ -22,6 +22,7 @@ type Attributes = [f32; 9];
 /// A group's vertices, and the rules by which they may go.
 pub(super) struct Collapser<'a> {
     vertices: &'a [Vertex],
+    sites: &'a [u32],
     layout: Layout,
     flags: Vec<SimplifyVertex>,
     weights: Vec<f32>,
@@ -40,7 +41,7 @@ impl<'a> Collapser<'a> {
     /// `sites` has a number for each vertex, which is the same for those at one position.
     pub fn new(
         vertices: &'a [Vertex],
-        sites: &[u32],
+        sites: &'a [u32],
         triangles: &[[u32; 3]],
         layout: Layout,
         lock_borders: bool,
@@ -63,7 +64,7 @@ impl<'a> Collapser<'a> {
         }
         let mut options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
         options.set(SimplifyOptions::LockBorder, lock_borders);
-        Self { vertices, layout, flags, weights, options }
+        Self { vertices, sites, layout, flags, weights, options }
     }
 
     /// Keeps a vertex as it is.
@@ -84,7 +85,7 @@ impl<'a> Collapser<'a> {
             Layout::Colored => seamless::collapse::<2>,
             _ => return self.collapse_any(triangles, target, max_error),
         };
-        if seamless::suits(triangles, &is_locked) {
+        if seamless::suits(triangles, self.sites, &is_locked) {
             seamless(self.vertices, &is_locked, triangles, target, max_error)
         } else {
             self.collapse_any(triangles, target, max_error)

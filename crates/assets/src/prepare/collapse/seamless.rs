@@ -20,8 +20,14 @@ const MIN_TURN_COSINE: f32 = 0.25;
 const MAX_DISTANCE_GROWTH: f32 = 1.5;
 const NEGLIGIBLE_DISTANCE: f32 = 1e-6;
 
-/// Whether the triangles close around every vertex that is not locked.
-pub(super) fn suits(triangles: &[[u32; 3]], is_locked: &[bool]) -> bool {
+/// Whether every vertex that is not locked is alone at its site, and has triangles all around it.
+pub(super) fn suits(triangles: &[[u32; 3]], sites: &[u32], is_locked: &[bool]) -> bool {
+    let mut vertices_at = vec![0; sites.len()];
+    sites.iter().for_each(|&site| vertices_at[site as usize] += 1);
+    if std::iter::zip(sites, is_locked).any(|(&site, &is_locked)| vertices_at[site as usize] > 1 && !is_locked) {
+        return false;
+    }
+
     // Around such a vertex, each neighbour follows as often as it precedes.
     let hashes: Vec<u64> = (1..=is_locked.len() as u64).map(mix).collect();
     let mut balances = vec![0_u64; is_locked.len()];

@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use super::*;
 use crate::generate::rock;
 use crate::prepare::triangle::Triangle;
@@ -12,8 +14,11 @@ fn stone() -> (Vec<Vertex>, Vec<[u32; 3]>) {
     (mesh.positions.iter().map(vertex).collect(), mesh.triangles)
 }
 
+/// Each vertex has a site of its own.
+static SITES: LazyLock<Vec<u32>> = LazyLock::new(|| (0..2_000).collect());
+
 fn collapser<'a>(vertices: &'a [Vertex], triangles: &[[u32; 3]], layout: Layout) -> Collapser<'a> {
-    Collapser::new(vertices, &Vec::from_iter(0..vertices.len() as u32), triangles, layout, false)
+    Collapser::new(vertices, &SITES[..vertices.len()], triangles, layout, false)
 }
 
 /// How far the surface lies from each of some vertices along its normal, at worst, and how far its red is off there.
@@ -37,7 +42,7 @@ fn worst_errors(original: &[Vertex], collapsed: &Collapsed) -> [f32; 2] {
 #[test]
 fn the_seamless_way_is_as_good_as_meshoptimizer_and_tells_the_same_error() {
     let (vertices, triangles) = stone();
-    assert!(seamless::suits(&triangles, &vec![false; vertices.len()]));
+    assert!(seamless::suits(&triangles, &SITES, &vec![false; vertices.len()]));
     for layout in [Layout::Plain, Layout::Colored] {
         let collapser = collapser(&vertices, &triangles, layout);
         let ours = collapser.collapse(&triangles, triangles.len() / 2, f32::MAX);
@@ -76,10 +81,21 @@ fn an_open_edge_suits_the_seamless_way_only_if_it_is_locked() {
     let hole = triangles.pop().unwrap();
     let mut is_locked = vec![false; vertices.len()];
     for vertex in hole {
-        assert!(!seamless::suits(&triangles, &is_locked));
+        assert!(!seamless::suits(&triangles, &SITES, &is_locked));
         is_locked[vertex as usize] = true;
     }
-    assert!(seamless::suits(&triangles, &is_locked));
+    assert!(seamless::suits(&triangles, &SITES, &is_locked));
+}
+
+#[test]
+fn layers_that_coincide_do_not_suit_the_seamless_way() {
+    let (vertices, fronts) = stone();
+    let count = vertices.len() as u32;
+    let backs = fronts.iter().map(|&[a, b, c]| [count + a, count + c, count + b]);
+    let triangles = Vec::from_iter(fronts.iter().copied().chain(backs));
+    let is_locked = vec![false; 2 * vertices.len()];
+    assert!(seamless::suits(&triangles, &Vec::from_iter(0..2 * count), &is_locked));
+    assert!(!seamless::suits(&triangles, &Vec::from_iter((0..count).chain(0..count)), &is_locked));
 }
 
 #[test]
