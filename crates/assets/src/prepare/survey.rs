@@ -75,7 +75,8 @@ impl Survey {
         }
 
         let mut fragments = empty_fragments(&windings, fragment_count);
-        for ((mut triangle, &(mut corners)), winding) in triangles.to_vec().into_iter().zip(&corners).zip(&windings) {
+        let unordered = triangles.to_vec();
+        for ((mut triangle, &(mut corners)), winding) in unordered.into_iter().zip(&corners).zip(&windings) {
             let fragment = &mut fragments[winding.shell as usize];
             if winding.is_reversed {
                 triangle.swap(1, 2);
