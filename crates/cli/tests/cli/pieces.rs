@@ -68,12 +68,18 @@ fn steady_frames_make_no_memory_buffer_or_pipeline_for_their_pieces() {
             until(|| room.stats("live.jsonl").len() >= enough, || room.read("log"));
             gpu.total_counts()
         };
-        // A pool grows when more is in flight than ever before, which timing decides. So some stretch must be still.
+        // A pool grows when more is in flight than ever before, which timing decides. So some stretch in which pieces
+        // travel must be still.
+        let mut stretches = Vec::new();
         let is_still = |_| {
+            let first_frame = room.stats("live.jsonl").len();
             let before = counts_after(0);
             let made = counts_after(30).since(&before);
-            made.allocations + made.buffers + made.images + made.graphics_pipelines + made.compute_pipelines == 0
+            let sent = bytes_sent(&room.stats("live.jsonl")[first_frame..]);
+            let made = made.allocations + made.buffers + made.images + made.graphics_pipelines + made.compute_pipelines;
+            stretches.push((made, sent));
+            made == 0 && sent > 0
         };
-        assert!((0..8).any(is_still) && bytes_sent(&room.stats("live.jsonl")) > 0, "{way}: {:?}", gpu.total_counts());
+        assert!((0..40).any(is_still), "{way}: things made and bytes sent: {stretches:?}");
     }
 }
