@@ -79,8 +79,17 @@ impl Extent {
         Self::around(extents.into_iter().flat_map(|extent| [extent.center - extent.half, extent.center + extent.half]))
     }
 
+    pub(crate) fn of(bounds: Bounds) -> Self {
+        Self { center: bounds.center().as_vec3(), half: (bounds.size() / 2.0).as_vec3() }
+    }
+
+    pub(crate) fn bounds(&self) -> Bounds {
+        let center = self.center.as_dvec3();
+        Bounds { min: center - self.half.as_dvec3(), max: center + self.half.as_dvec3() }
+    }
+
     /// The centre and half sides of the box around this one after a transform (Arvo 1990).
-    pub(crate) fn transformed(&self, transform: &Affine3A) -> (Vec3A, Vec3A) {
+    pub fn transformed(&self, transform: &Affine3A) -> (Vec3A, Vec3A) {
         let axes = transform.matrix3;
         let half = axes.x_axis.abs() * self.half.x + axes.y_axis.abs() * self.half.y + axes.z_axis.abs() * self.half.z;
         (transform.transform_point3a(self.center.into()), half)
@@ -90,21 +99,24 @@ impl Extent {
 /// How far a simplified surface strays from the original, and a sphere around the region where it does.
 #[repr(C)]
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
-pub(crate) struct Deviation {
+pub struct Deviation {
+    /// The middle of the sphere.
     pub center: Vec3,
+    /// The radius of the sphere.
     pub radius: f32,
+    /// How far the surface strays.
     pub error: f32,
 }
 
 impl Deviation {
     /// No error, anywhere in the box.
-    pub fn none(extent: Extent) -> Self {
+    pub(crate) fn none(extent: Extent) -> Self {
         Self { center: extent.center, radius: extent.half.length(), error: 0.0 }
     }
 
     /// A deviation that looks at least as large as each of `parts` from everywhere, even after rounding.
     /// That order is what keeps every choice of detail free of holes and overlaps.
-    pub fn enclosing(parts: impl Iterator<Item = Self> + Clone) -> Self {
+    pub(crate) fn enclosing(parts: impl Iterator<Item = Self> + Clone) -> Self {
         const MARGIN: f32 = 1.001;
         let center = Extent::around(parts.clone().flat_map(|p| [p.center - p.radius, p.center + p.radius])).center;
         let radius = parts.clone().map(|part| part.center.distance(center) + part.radius).fold(0.0, f32::max);

@@ -1,7 +1,7 @@
 //! The layout of a prepared model. A prepared volume has the same header, blobs and stamps.
 //!
 //! ```text
-//! header | pages and mipmaps ... | nodes | groups | meshlets | instances | directory
+//! header | pages and mipmaps ... | nodes | groups | meshlets | clusters | instances | directory
 //! ```
 //!
 //! Everything after the header is a [`Blob`] with a checksum of its own, and there are no gaps. Numbers are in the
@@ -14,15 +14,16 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use glam::{DVec3, Vec2, Vec3};
+use glam::{Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::bounds::{Bounds, Deviation, Extent};
+use crate::instances::{Batch, Body};
 use crate::model::{Joint, Material, Track};
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same file.
-pub(crate) const VERSION: u64 = 7;
+pub(crate) const VERSION: u64 = 8;
 /// A set of a group's meshlets fits a `u64`.
 pub(crate) const MAX_GROUP_MESHLETS: usize = 64;
 const BLOB_ALIGNMENT: usize = 8;
@@ -116,13 +117,17 @@ impl<'a> BlobWriter<BufWriter<&'a File>> {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Directory {
     pub parts: Vec<Part>,
+    pub bodies: Vec<Body>,
+    pub batches: Vec<Batch>,
     pub materials: Vec<Material>,
     pub images: Vec<Image>,
+    /// Only those that the animation moves, and those above them.
     pub joints: Vec<Joint>,
     pub tracks: Vec<Track>,
     pub nodes: Blob,
     pub groups: Blob,
     pub meshlets: Blob,
+    pub clusters: Blob,
     pub instances: Blob,
     pub triangles: u64,
     pub points: u64,
@@ -174,14 +179,23 @@ pub struct Part {
     pub colored: bool,
     /// Whether all its shells are closed and wound outwards.
     pub closed: bool,
+    /// Whether it has so many instances that drawing whole groups beats culling their meshlets one by one.
+    pub is_crowd: bool,
+    /// Whether its pages are loaded by what is in sight. Those of small parts and of crowds are loaded all together.
+    pub is_large: bool,
     /// Its groups in the model's table.
     pub groups: Range<u32>,
-    /// Its instances in the model's table.
-    pub instances: Range<u32>,
-    pub(crate) origin: DVec3,
-    pub(crate) extent: Extent,
+    /// The box around all its levels.
+    pub extent: Extent,
     /// The root of each level of detail, finest first.
     pub(crate) roots: Range<u32>,
+}
+
+impl Part {
+    /// How many levels of detail it has.
+    pub fn level_count(&self) -> usize {
+        self.roots.len()
+    }
 }
 
 /// What a page stores of each vertex. Each layout starts with the one before.
@@ -197,15 +211,17 @@ pub enum Layout {
     Points,
     /// Colour and texture coordinates.
     Textured,
+    /// Spheroids that stand for far instances: the axis as the normal, colour, and the radii across and along the axis.
+    Impostors,
 }
 
 impl Layout {
     /// In the order of their numbers.
-    const ALL: [Self; 5] = [Self::Plain, Self::Colored, Self::Lines, Self::Points, Self::Textured];
+    const ALL: [Self; 6] = [Self::Plain, Self::Colored, Self::Lines, Self::Points, Self::Textured, Self::Impostors];
 
     /// Whether its vertices are the corners of triangles, and not points or the ends of lines.
     pub const fn has_faces(self) -> bool {
-        !matches!(self, Self::Lines | Self::Points)
+        !matches!(self, Self::Lines | Self::Points | Self::Impostors)
     }
 
     /// Bytes per vertex.
@@ -214,7 +230,7 @@ impl Layout {
             Self::Plain => 16,
             Self::Colored | Self::Lines => 20,
             Self::Points => 24,
-            Self::Textured => size_of::<Vertex>(),
+            Self::Textured | Self::Impostors => size_of::<Vertex>(),
         }
     }
 }
@@ -229,7 +245,7 @@ pub(crate) struct Vertex {
     pub normal: u32,
     /// sRGB colour and linear alpha.
     pub color: [u8; 4],
-    /// Texture coordinates, or a point's radius in X.
+    /// Texture coordinates, a point's radius in X, or an impostor's two radii.
     pub uv: Vec2,
 }
 
@@ -275,13 +291,15 @@ impl Meshlet {
 pub struct Group {
     pub(crate) page: Blob,
     /// What drawing its simplified form instead would cost. Infinite where there is none.
-    pub(crate) coarser: Deviation,
-    pub(crate) first_meshlet: u32,
-    pub(crate) meshlet_count: u32,
+    pub coarser: Deviation,
+    /// Its first meshlet in the model's table.
+    pub first_meshlet: u32,
+    /// How many meshlets it has. One that has none only says when some instances give way to their impostors.
+    pub meshlet_count: u32,
     /// How many vertices its page starts with.
     pub vertex_count: u32,
     /// Its triangles, its points, or the ends of its lines.
-    pub(crate) element_count: u32,
+    pub element_count: u32,
     /// The number of its [`Layout`].
     pub(crate) layout: u32,
 }
@@ -294,7 +312,8 @@ impl Group {
         (u64::from(self.vertex_count) * layout.stride() as u64 + index_bytes).next_multiple_of(4)
     }
 
-    pub(crate) fn layout(&self) -> Option<Layout> {
+    /// What its vertices hold.
+    pub fn layout(&self) -> Option<Layout> {
         Layout::ALL.get(self.layout as usize).copied()
     }
 }
@@ -312,14 +331,6 @@ pub(crate) struct Node {
     pub children: u32,
     /// Triangles or points below.
     pub elements: u32,
-}
-
-#[repr(C)]
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
-pub(crate) struct StoredInstance {
-    pub joint_from_mesh: [f64; 12],
-    /// Past the last joint when there is none.
-    pub joint: u64,
 }
 
 /// An RGBA8 image with its mipmaps.

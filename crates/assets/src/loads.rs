@@ -3,14 +3,20 @@
 use cyclorama_site::{Detail, PixelRect, Surface, View};
 use glam::{Mat4, Vec2, Vec3, Vec3A, Vec4Swizzles};
 
-use crate::format::{Layout, Part};
-use crate::model::Material;
-use crate::{Bounds, PlacedModel, Query, Selection};
+use crate::format::{Layout, Node};
+use crate::select::walk::{Reached, Walk};
+use crate::{Bounds, Extent, PlacedModel, Query, SeenBatch};
 
 /// Cells along each side of the grid in which meshlets are merged.
 const GRID: usize = 32;
-/// At full detail, a scene with more triangles and points than this is estimated from a sample of its meshlets.
+/// At full detail, a scene with more triangles and points than this is estimated subtree by subtree.
 const SAMPLED_ABOVE: u64 = 2_000_000;
+/// Where more instances of small parts or crowds are in sight, a sample of about this many stands for them.
+const SAMPLED_INSTANCES: usize = 256;
+/// A batch with at most this many instances in sight is never sampled, since it may hold a floor or a wall.
+const FEW_INSTANCES: usize = 32;
+/// Where more meshlets are in sight, a sample of about this many stands for them.
+const SAMPLED_MESHLETS: usize = 2048;
 
 /// Some of what a view draws.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,7 +31,8 @@ pub struct Load {
     pub surface: Surface,
 }
 
-/// Reports what drawing the whole of `view` takes, as compact boxes whose number does not grow with the models.
+/// Reports what drawing the whole of `view` takes, as compact boxes. Their number does not grow with the models, and
+/// the time that it takes hardly does.
 pub fn loads(models: &[PlacedModel<'_>], seconds: f64, view: &View, detail: &Detail, report: &mut dyn FnMut(Load)) {
     let boxes = models.iter().map(|placed| placed.model.bounds().transformed(&placed.room_from_model));
     let Some(bounds) = boxes.reduce(Bounds::union) else { return };
@@ -33,28 +40,23 @@ pub fn loads(models: &[PlacedModel<'_>], seconds: f64, view: &View, detail: &Det
     let elements: u64 = exact.map(|placed| placed.model.triangles().max(placed.model.points())).sum();
     let grain = if elements > SAMPLED_ABOVE { u32::try_from(elements / 256).unwrap_or(u32::MAX) } else { 0 };
     let rect = PixelRect::whole(view.size);
-    let mut selection = Selection::default();
-    Query { models, range: None, seconds, view, rect, detail, both_sides: false }
-        .select_coarsely(grain, &mut selection);
+    let samples = sample(&Query { models, range: None, seconds, view, rect, detail, both_sides: false }.batches());
 
-    let placed = |placement: u32| {
-        let placement = &selection.placements[placement as usize];
-        let model = models[placement.model as usize].model;
-        let part = &model.parts()[placement.part as usize];
-        (model, &placement.room_from_mesh, surface(part, &model.materials()[part.material as usize]))
-    };
-    let corners = bounds.corners().map(|corner| corner.as_vec3());
-    let mut grid = Grid::over(corners, view);
-    for pick in &selection.picks {
-        let (model, room_from_mesh, surface) = placed(pick.placement);
-        let meshlets = model.meshlets(&model.groups()[pick.group as usize]);
-        for meshlet in pick.indices().map(|index| &meshlets[index]) {
-            grid.add(meshlet.extent.transformed(room_from_mesh), meshlet.count.into(), surface);
-        }
+    let mut reached = Vec::new();
+    for sample in &samples {
+        sample.walk.descend(grain, &mut |end| reached.push((sample, end)));
     }
-    for &(placement, extent, triangles) in selection.summaries.iter().filter(|summary| summary.2 > 0) {
-        let (_, room_from_mesh, surface) = placed(placement);
-        grid.add(extent.transformed(room_from_mesh), triangles, surface);
+    let leaves = reached.iter().filter(|(_, end)| end.node.children == 0);
+    let meshlet_count: usize = leaves.map(|(sample, end)| sample.meshlets(end.node).len()).sum();
+    let stride = meshlet_count / SAMPLED_MESHLETS + 1;
+
+    let mut grid = Grid::over(bounds.corners().map(|corner| corner.as_vec3()), view);
+    for (sample, end) in reached {
+        if end.node.children == 0 {
+            sample.add_leaf(end, stride, &mut grid);
+        } else {
+            sample.add_subtree(end.node, &mut grid);
+        }
     }
     for (min, max, triangles, surface) in grid.loads {
         if let Some(corners) = view.project_box(min.into(), max.into()) {
@@ -64,9 +66,72 @@ pub fn loads(models: &[PlacedModel<'_>], seconds: f64, view: &View, detail: &Det
     }
 }
 
-fn surface(part: &Part, material: &Material) -> Surface {
-    match material.textures() {
-        _ if part.layout != Layout::Textured => Surface::Plain,
+/// An instance that stands for some of its neighbours.
+struct Sample<'a> {
+    walk: Walk<'a>,
+    /// How many instances it stands for, itself included.
+    weight: u32,
+    surface: Surface,
+}
+
+fn sample<'a>(batches: &[SeenBatch<'a>]) -> Vec<Sample<'a>> {
+    let count = |batch: &SeenBatch<'_>| batch.clusters().map(|cluster| cluster.instances().len()).sum::<usize>();
+    let counts = Vec::from_iter(batches.iter().map(count));
+    let common_stride = counts.iter().sum::<usize>() / SAMPLED_INSTANCES + 1;
+
+    let mut samples = Vec::new();
+    for (batch, count) in std::iter::zip(batches, counts) {
+        let stride = if count <= FEW_INSTANCES || batch.part().is_large { 1 } else { common_stride };
+        let surface = surface(batch);
+        for instances in batch.clusters().map(|cluster| cluster.instances()) {
+            for first in instances.clone().step_by(stride) {
+                let weight = (instances.end - first).min(stride as u32);
+                samples.extend(batch.walk(first + weight / 2).map(|walk| Sample { walk, weight, surface }));
+            }
+        }
+    }
+    samples
+}
+
+impl<'a> Sample<'a> {
+    fn meshlets(&self, leaf: &Node) -> &'a [crate::Meshlet] {
+        self.walk.model.meshlets(&self.walk.model.groups()[leaf.first as usize])
+    }
+
+    /// Takes one meshlet in every `stride` to stand for the others.
+    fn add_leaf(&self, Reached { node, is_inside }: Reached<'_>, stride: usize, grid: &mut Grid) {
+        for run in self.meshlets(node).chunks(stride) {
+            let meshlet = &run[run.len() / 2];
+            if !self.walk.is_too_coarse(meshlet, &self.walk.lod) && self.walk.sees(meshlet, is_inside) {
+                self.add(&meshlet.extent, meshlet.count.into(), run.len() as u32, grid);
+            }
+        }
+    }
+
+    /// Takes one group below a node to stand for all of them.
+    fn add_subtree(&self, node: &Node, grid: &mut Grid) {
+        let mut leaf = node;
+        while leaf.children != 0 {
+            leaf = &self.walk.model.nodes()[leaf.first as usize];
+        }
+        let meshlets = self.meshlets(leaf);
+        let facing = meshlets.iter().filter(|meshlet| !self.walk.faces_away(meshlet)).count();
+        if facing > 0 {
+            self.add(&node.extent, (u64::from(node.elements) * facing as u64 / meshlets.len() as u64) as u32, 1, grid);
+        }
+    }
+
+    /// Adds a box that stands for `copies` like it in this instance. It grows to the area of all that it stands for.
+    fn add(&self, extent: &Extent, triangles: u32, copies: u32, grid: &mut Grid) {
+        let weight = copies * self.weight;
+        let (center, half) = extent.transformed(&self.walk.place.room_from_mesh);
+        grid.add((center, half * (weight as f32).sqrt()), triangles.saturating_mul(weight), self.surface);
+    }
+}
+
+fn surface(batch: &SeenBatch<'_>) -> Surface {
+    match batch.body.model.materials()[batch.batch().material as usize].textures() {
+        _ if batch.part().layout != Layout::Textured => Surface::Plain,
         [_, None, None, None, None] => Surface::Textured,
         _ => Surface::Shaded,
     }

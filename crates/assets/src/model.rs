@@ -93,6 +93,13 @@ pub struct Material {
 }
 
 impl Material {
+    /// Its base colour, or else one that suits. `is_colored` says whether vertices or a texture colour the surface.
+    pub fn color(&self, is_colored: bool) -> Vec4 {
+        /// A warm grey that shows shape well.
+        const CLAY: Vec4 = Vec4::new(0.60, 0.52, 0.42, 1.0);
+        self.base_color.unwrap_or(if is_colored { Vec4::ONE } else { CLAY })
+    }
+
     /// Base colour, metallic-roughness, normal, occlusion and emissive.
     pub fn textures(&self) -> [Option<Texture>; 5] {
         [

@@ -18,7 +18,7 @@ macro_rules! for_layout {
             Layout::Plain => $function::<{ Layout::Plain.stride() / 4 }>($($argument),*),
             Layout::Colored | Layout::Lines => $function::<{ Layout::Colored.stride() / 4 }>($($argument),*),
             Layout::Points => $function::<{ Layout::Points.stride() / 4 }>($($argument),*),
-            Layout::Textured => $function::<{ Layout::Textured.stride() / 4 }>($($argument),*),
+            Layout::Textured | Layout::Impostors => $function::<{ Layout::Textured.stride() / 4 }>($($argument),*),
         }
     };
 }

@@ -1,14 +1,16 @@
 //! A prepared model: its tables in memory, and its pages in a file.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::cache::Cached;
-use crate::format::{Blob, Directory, Group, Image, MAGIC, Meshlet, Node, Part, Stamp, StoredInstance};
+use crate::format::{Blob, Directory, Group, Image, MAGIC, Meshlet, Node, Part, Stamp};
+use crate::instances::{Batch, Body, Cluster, Instance};
 use crate::model::{Alpha, Material, Model};
-use crate::{AssetFile, Bounds, Error, Progress, Span, page, prepare};
+use crate::{AssetFile, Bounds, Deviation, Error, Extent, Progress, Span, page, prepare};
 
 /// One model, ready to draw. Clones share the tables and the file.
 ///
@@ -20,13 +22,23 @@ pub struct Prepared {
     warnings: Vec<String>,
 }
 
+/// One level of detail of a part.
+#[derive(Debug)]
+pub struct Level {
+    /// Encloses [`Group::coarser`] of all its groups.
+    pub coarser: Deviation,
+    /// The index of each of its groups and the box around it, in the order in which they are drawn.
+    pub groups: Vec<(u32, Extent)>,
+}
+
 #[derive(Debug)]
 struct Tables {
     directory: Directory,
     nodes: Vec<Node>,
     groups: Vec<Group>,
     meshlets: Vec<Meshlet>,
-    instances: Vec<StoredInstance>,
+    clusters: Vec<Cluster>,
+    instances: Vec<Instance>,
 }
 
 impl Prepared {
@@ -48,6 +60,7 @@ impl Prepared {
             nodes: span.table(directory.nodes)?,
             groups: span.table(directory.groups)?,
             meshlets: span.table(directory.meshlets)?,
+            clusters: span.table(directory.clusters)?,
             instances: span.table(directory.instances)?,
             directory,
         };
@@ -101,8 +114,13 @@ impl Prepared {
 
     /// Whether any of its surfaces is blended with what lies behind it.
     pub fn is_transparent(&self) -> bool {
-        let is_blended = |part: &Part| self.materials()[part.material as usize].alpha == Alpha::Blend;
-        self.parts().iter().any(|part| part.layout.has_faces() && is_blended(part))
+        self.batches().iter().any(|batch| self.is_blended(batch))
+    }
+
+    /// Whether a batch is blended with what lies behind it.
+    pub fn is_blended(&self, batch: &Batch) -> bool {
+        self.parts()[batch.part as usize].layout.has_faces()
+            && self.materials()[batch.material as usize].alpha == Alpha::Blend
     }
 
     /// Its images.
@@ -113,6 +131,64 @@ impl Prepared {
     /// The groups of all its parts.
     pub fn groups(&self) -> &[Group] {
         &self.tables.groups
+    }
+
+    /// What moves as one.
+    pub fn bodies(&self) -> &[Body] {
+        &self.directory().bodies
+    }
+
+    /// The batches of all its bodies.
+    pub fn batches(&self) -> &[Batch] {
+        &self.directory().batches
+    }
+
+    /// The batches of a body.
+    pub fn batches_of(&self, body: &Body) -> &[Batch] {
+        &self.batches()[body.batches.start as usize..body.batches.end as usize]
+    }
+
+    /// The clusters of all its batches.
+    pub fn clusters(&self) -> &[Cluster] {
+        &self.tables.clusters
+    }
+
+    /// The clusters of a batch.
+    pub fn clusters_of(&self, batch: &Batch) -> &[Cluster] {
+        &self.clusters()[batch.clusters.start as usize..batch.clusters.end as usize]
+    }
+
+    /// The instances of all its clusters.
+    pub fn instances(&self) -> &[Instance] {
+        &self.tables.instances
+    }
+
+    /// Where the instances of a body lie in [`Self::instances`].
+    pub fn instances_of(&self, body: &Body) -> Range<u32> {
+        let first = &self.clusters()[self.batches()[body.batches.start as usize].clusters.start as usize];
+        let last = &self.clusters()[self.batches()[body.batches.end as usize - 1].clusters.end as usize - 1];
+        first.instances().start..last.instances().end
+    }
+
+    /// The levels of detail of a part, finest first.
+    pub fn levels(&self, part: &Part) -> impl Iterator<Item = Level> {
+        part.roots.clone().map(|root| {
+            let root = &self.nodes()[root as usize];
+            let mut groups = Vec::new();
+            let mut pending = vec![root];
+            while let Some(node) = pending.pop() {
+                match node.children {
+                    0 => groups.push((node.first, node.extent)),
+                    count => pending.extend(self.nodes()[node.first as usize..][..count as usize].iter().rev()),
+                }
+            }
+            Level { coarser: root.coarser, groups }
+        })
+    }
+
+    /// The meshlets of all its groups.
+    pub fn all_meshlets(&self) -> &[Meshlet] {
+        &self.tables.meshlets
     }
 
     /// The meshlets of a group.
@@ -138,10 +214,6 @@ impl Prepared {
 
     pub(crate) fn nodes(&self) -> &[Node] {
         &self.tables.nodes
-    }
-
-    pub(crate) fn instances(&self) -> &[StoredInstance] {
-        &self.tables.instances
     }
 
     fn read(&self, blob: Blob, bytes: &mut Vec<u8>) -> Result<(), Error> {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use cyclorama_site::DataRange;
 use glam::DAffine3;
 
-use crate::format::Node;
+use crate::format::{Layout, Node, Part};
 use crate::prepare::spatial;
 use crate::{Bounds, Prepared, animation};
 
@@ -29,19 +29,16 @@ impl ModelRange {
     pub fn new(models: &[&Prepared], range: DataRange) -> Self {
         let mut placed = Vec::new();
         for (index, model) in models.iter().enumerate() {
-            let model_from_joint = animation::model_from_joints(&model.directory().joints, &[], 0.0);
-            for (part, at) in model.parts().iter().flat_map(|part| part.instances.clone().map(move |at| (part, at))) {
-                let instance = &model.instances()[at as usize];
-                let carrier = model_from_joint.get(instance.joint as usize).unwrap_or(&DAffine3::IDENTITY);
-                let center = (*carrier * DAffine3::from_cols_array(&instance.joint_from_mesh))
-                    .transform_point3(part.origin + part.extent.center.as_dvec3());
+            for (at, part, model_from_mesh) in model.instances_at_rest() {
+                let center = model_from_mesh.transform_point3(part.extent.center.as_dvec3());
                 let elements = model.nodes().get(part.roots.start as usize).map_or(0, |root| root.elements);
                 placed.push((center, index, at as usize, u64::from(elements.max(1))));
             }
         }
         let origin = placed.first().map(|first| first.0).unwrap_or_default();
         spatial::sort(&mut placed, 1, &|instance| (instance.0 - origin).as_vec3());
-        let mut shares: Vec<_> = models.iter().map(|model| vec![[0.0; 2]; model.instances().len()]).collect();
+        // Impostors stand for instances from all over, so every range has its share of them.
+        let mut shares: Vec<_> = models.iter().map(|model| vec![[0.0, 1.0]; model.instances().len()]).collect();
         let (total, mut before) = (placed.iter().map(|instance| instance.3).sum::<u64>(), 0);
         for (_, model, at, elements) in placed {
             shares[model][at] = [before, before + elements].map(|end| end as f64 / total as f64);
@@ -69,15 +66,15 @@ impl ModelRange {
         }
         let of_model = |(index, model): (u32, &&Prepared)| {
             let mut marks = vec![false; model.groups().len()];
-            for part in model.parts() {
-                for share in part.instances.clone().filter_map(|instance| self.share(index, instance)) {
-                    for root in part.roots.clone().map(|root| &model.nodes()[root as usize]) {
-                        mark(model, root, elements(root, &share), &mut marks);
-                    }
-                    if share == (0.0..1.0) {
-                        break;
-                    }
+            let mut are_whole = vec![false; model.parts().len()];
+            for (at, instance) in (0..).zip(model.instances()) {
+                let is_whole = &mut are_whole[instance.part as usize];
+                let Some(share) = self.share(index, at).filter(|_| !*is_whole) else { continue };
+                let roots = model.parts()[instance.part as usize].roots.clone();
+                for root in roots.map(|root| &model.nodes()[root as usize]) {
+                    mark(model, root, elements(root, &share), &mut marks);
                 }
+                *is_whole = share == (0.0..1.0);
             }
             marks
         };
@@ -88,26 +85,31 @@ impl ModelRange {
 impl Prepared {
     /// Reports where its data lies at rest, as boxes in its own coordinates with their numbers of triangles or points.
     pub fn weigh(&self, mut report: impl FnMut(Bounds, u32)) {
-        let model_from_joint = animation::model_from_joints(&self.directory().joints, &[], 0.0);
         let boxes_each = (WEIGHED_BOXES / self.instances().len().max(1)).max(1) as u32;
-        for part in self.parts() {
+        for (_, part, model_from_mesh) in self.instances_at_rest() {
             let Some(root) = self.nodes().get(part.roots.start as usize) else { continue };
-            for instance in part.instances.clone().map(|at| &self.instances()[at as usize]) {
-                let carrier = model_from_joint.get(instance.joint as usize).unwrap_or(&DAffine3::IDENTITY);
-                let model_from_mesh = *carrier * DAffine3::from_cols_array(&instance.joint_from_mesh);
-                let mut pending = vec![root];
-                while let Some(node) = pending.pop() {
-                    if node.children > 0 && node.elements > root.elements / boxes_each {
-                        pending.extend(&self.nodes()[node.first as usize..][..node.children as usize]);
-                        continue;
-                    }
-                    let center = part.origin + node.extent.center.as_dvec3();
-                    let half = node.extent.half.as_dvec3();
-                    let bounds = Bounds { min: center - half, max: center + half };
-                    report(bounds.transformed(&model_from_mesh), node.elements);
+            let mut pending = vec![root];
+            while let Some(node) = pending.pop() {
+                if node.children > 0 && node.elements > root.elements / boxes_each {
+                    pending.extend(&self.nodes()[node.first as usize..][..node.children as usize]);
+                    continue;
                 }
+                report(node.extent.bounds().transformed(&model_from_mesh), node.elements);
             }
         }
+    }
+
+    /// The index of each instance, its part and its place in the model at rest. Impostors are left out.
+    fn instances_at_rest(&self) -> impl Iterator<Item = (u32, &Part, DAffine3)> {
+        let model_from_joints = animation::model_from_joints(&self.directory().joints, &[], 0.0);
+        let instances = self.bodies().iter().flat_map(move |body| {
+            let model_from_body = body.model_from_body(&model_from_joints);
+            self.instances_of(body).map(move |index| {
+                let instance = &self.instances()[index as usize];
+                (index, &self.parts()[instance.part as usize], model_from_body * instance.body_from_mesh())
+            })
+        });
+        instances.filter(|(_, part, _)| part.layout != Layout::Impostors)
     }
 }
 

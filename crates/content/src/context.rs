@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use cyclorama_gpu::Gpu;
 use cyclorama_gpu::memory::{MemoryBudget, Pinned};
-use cyclorama_gpu::resources::buffer;
+use cyclorama_gpu::resources::{buffer, group, uniform_buffer};
 
 use crate::pipelines::Compiler;
+use crate::view::ViewUniforms;
 
-/// How a scene is drawn. The memory budget alone may differ between nodes without changing the picture.
+/// How a scene is drawn. Only the memory budget and the selector may differ between nodes without changing the picture.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Options {
     /// Whether to draw white wherever there is something, on both sides of each triangle, at full detail.
@@ -21,11 +22,36 @@ pub struct Options {
     pub is_split_by_data: bool,
     /// The bytes of data to keep on the GPU. With `None`, it follows the room that the GPU has.
     pub memory_budget: Option<u64>,
+    /// What chooses the meshlets of models.
+    pub selector: Selector,
+}
+
+/// What chooses the meshlets that a task draws. The picture is the same with each.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Selector {
+    /// Whichever is faster for each model in each task.
+    Fastest,
+    /// The processor, which culls nothing for being hidden.
+    Processor,
+    /// The GPU, wherever it can.
+    Gpu,
+}
+
+impl Selector {
+    /// The one that `CYCLORAMA_SELECTOR` names as `processor` or `gpu`, for tests and measurements.
+    fn of_environment() -> Self {
+        match std::env::var("CYCLORAMA_SELECTOR").as_deref() {
+            Ok("processor") => Self::Processor,
+            Ok("gpu") => Self::Gpu,
+            _ => Self::Fastest,
+        }
+    }
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { mask: false, exact: false, samples: 1, is_split_by_data: false, memory_budget: None }
+        let selector = Selector::of_environment();
+        Self { mask: false, exact: false, samples: 1, is_split_by_data: false, memory_budget: None, selector }
     }
 }
 
@@ -36,15 +62,22 @@ pub(crate) struct Context {
     pub options: Options,
     pub budget: MemoryBudget,
     pub compiler: Arc<Compiler>,
+    /// The uniform buffer of the task's view, as shader/view.wesl reads it.
+    pub view_buffer: wgpu::Buffer,
+    pub view_binding: wgpu::BindGroup,
 }
 
 impl Context {
     pub fn new(gpu: &Gpu, options: Options) -> Self {
+        let compiler = Arc::new(Compiler::new(&gpu.device, options));
+        let view_buffer = uniform_buffer::<ViewUniforms>(&gpu.device, "view");
         Self {
             gpu: gpu.clone(),
             options,
             budget: MemoryBudget::new(gpu, options.memory_budget),
-            compiler: Arc::new(Compiler::new(&gpu.device, options)),
+            view_binding: group(&gpu.device, &compiler.view_layout, [view_buffer.as_entire_binding()]),
+            view_buffer,
+            compiler,
         }
     }
 

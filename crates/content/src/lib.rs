@@ -24,7 +24,7 @@ mod tests;
 mod view;
 
 pub use asset::{AssetId, Description, Partition, PreparedAsset};
-pub use context::Options;
+pub use context::{Options, Selector};
 pub use error::Error;
 pub use kinds::model::asset_of_model;
 pub use open_assets::{OpenRequest, Unopened};

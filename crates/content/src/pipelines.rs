@@ -68,6 +68,8 @@ pub(crate) enum Output {
     Blended,
     /// Premultiplied, in a pass without depth.
     Volume,
+    /// In a pass without colour.
+    Depth,
 }
 
 impl Output {
@@ -150,7 +152,7 @@ impl<S: Style> Pipelines<S> {
             if style.output() != Output::Volume {
                 self.get(compiler, style, without_volumes);
             }
-            if style.output() != Output::Opaque && variant != without_volumes {
+            if matches!(style.output(), Output::Blended | Output::Volume) && variant != without_volumes {
                 self.get(compiler, style, variant);
             }
         }
@@ -268,13 +270,14 @@ impl Compiler {
         };
         // A tie goes to what was drawn first, but a blended decal shows on the surface that it lies in.
         let (depth_stencil, blend) = match output {
-            Output::Opaque => (Some(depth(true, wgpu::CompareFunction::Greater)), None),
+            Output::Opaque | Output::Depth => (Some(depth(true, wgpu::CompareFunction::Greater)), None),
             Output::Blended => {
                 (Some(depth(false, wgpu::CompareFunction::GreaterEqual)), Some(wgpu::BlendState::ALPHA_BLENDING))
             }
             Output::Volume => (None, Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING)),
         };
         let format = if variant.is_in_cell { TRANSLUCENT_FORMAT } else { COLOR_FORMAT };
+        let targets = [Some(wgpu::ColorTargetState { blend, ..format.into() })];
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(recipe.shader.name),
             layout: Some(&self.layout(&recipe.groups, is_in_volumes)),
@@ -287,11 +290,11 @@ impl Compiler {
             primitive: recipe.primitive,
             depth_stencil,
             multisample: wgpu::MultisampleState { count: self.options.samples, ..Default::default() },
-            fragment: Some(wgpu::FragmentState {
+            fragment: (output != Output::Depth).then_some(wgpu::FragmentState {
                 module,
                 entry_point: Some(recipe.fragment),
                 compilation_options,
-                targets: &[Some(wgpu::ColorTargetState { blend, ..format.into() })],
+                targets: &targets,
             }),
             multiview_mask: None,
             cache: None,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 
 use cyclorama_assets::{Bounds, Load};
-use cyclorama_gpu::resources::{group, shader_bytes, uniform_buffer};
+use cyclorama_gpu::resources::shader_bytes;
 use cyclorama_gpu::{Canvas, CanvasInternals, Gpu};
 use cyclorama_scene::{Anchor, Edit, Id, MAX_WIDTH_PX, Node, Placement};
 use cyclorama_site::{DataRange, Detail, PixelRect, View};
@@ -30,8 +30,6 @@ pub struct SceneRenderer {
     assets: OpenAssets,
     /// The asset of each of the scene's items, as the kinds were last told.
     bound: Vec<AssetId>,
-    view_buffer: wgpu::Buffer,
-    view_binding: wgpu::BindGroup,
     draws: DrawList,
     cells: RefCell<Option<KnownCells>>,
 }
@@ -46,12 +44,8 @@ struct KnownCells {
 impl SceneRenderer {
     /// Opens the requested assets, among which must be those of the scene's items.
     pub fn new(gpu: &Gpu, options: Options, scene: &Scene, requests: Vec<OpenRequest>) -> Result<Self, Error> {
-        let context = Context::new(gpu, options);
-        let view_buffer = uniform_buffer::<ViewUniforms>(&gpu.device, "view");
         let mut renderer = Self {
-            view_binding: group(&gpu.device, &context.compiler.view_layout, [view_buffer.as_entire_binding()]),
-            view_buffer,
-            context,
+            context: Context::new(gpu, options),
             contents: KINDS.iter().map(|_| None).collect(),
             assets: OpenAssets::new(),
             bound: Vec::new(),
@@ -151,6 +145,7 @@ impl SceneRenderer {
     }
 
     /// Records a task, and returns how many triangles it draws. A point counts as one, and a line as two.
+    /// Those that the GPU chooses are not among them: it counts them when it draws.
     pub fn draw(&mut self, scene: &Scene, moment: &Moment, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
         self.draw_with(scene, moment, canvas, None::<fn(&mut Canvas<'_>) -> Result<u64, Error>>)
     }
@@ -175,7 +170,7 @@ impl SceneRenderer {
 
         let runs = self.draws.runs();
         let (early, late) = runs.split_at(runs.partition_point(|run| run.phase <= Phase::Opaque));
-        let mut target = PhaseTarget::new(canvas, background, &self.view_binding, self.draws.medium.as_ref());
+        let mut target = PhaseTarget::new(canvas, background, &self.context.view_binding, self.draws.medium.as_ref());
         let mut draw_runs = |runs: &[Run], target: &mut PhaseTarget<'_, '_>| {
             runs.iter().try_for_each(|run| {
                 target.enter(run.phase);
@@ -203,7 +198,7 @@ impl SceneRenderer {
             task.part = DataPart::Range(canvas.range.clone());
         }
 
-        canvas.write_buffer(&self.view_buffer, 0, &shader_bytes(&ViewUniforms::of(&task)));
+        canvas.write_buffer(&self.context.view_buffer, 0, &shader_bytes(&ViewUniforms::of(&task)));
         self.draws.clear();
         for (kind, (content, nodes)) in self.contents.iter_mut().zip(&shown).enumerate() {
             if let Some(content) = content {

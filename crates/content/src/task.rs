@@ -11,7 +11,7 @@ use crate::draws::Phase;
 use crate::{AssetId, Scene};
 
 /// A line is drawn this many pixels nearer than it is, and a little more covers rounding.
-const LIFT_PX: f32 = 3.0;
+pub(crate) const LIFT_PX: f32 = 3.0;
 /// About how many boxes a kind's estimate has at most.
 pub const MAX_LOADS: usize = 1000;
 

@@ -4,6 +4,7 @@ use cyclorama_site::{DataRange, Detail, PixelRect, View};
 use glam::{Vec2, Vec3};
 
 use crate::gpu::{Gpu, GpuInternals};
+use crate::tally::Tally;
 
 /// The format of every view. Shaders write linear light.
 pub const COLOR_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8UnormSrgb;
@@ -40,6 +41,8 @@ pub struct Canvas<'a> {
     pub(crate) background: Option<wgpu::Color>,
     /// The pixels that a layer may cover, if the task draws a range for sort-last compositing.
     pub(crate) layer_rect: Option<PixelRect>,
+    /// The triangles that the GPU has chosen by itself.
+    pub(crate) triangles: Vec<Tally>,
 }
 
 impl Canvas<'_> {
@@ -110,6 +113,12 @@ pub trait CanvasInternals {
     fn depth(&self) -> &wgpu::TextureView;
     /// Begins a pass without depth, in which shaders can read [`Self::depth`]. It must not be the first pass.
     fn color_only_pass(&mut self) -> wgpu::RenderPass<'_>;
+    /// Whether a pass has been begun, so that the depth is in use.
+    fn has_begun(&self) -> bool;
+    /// Begins a pass that clears and writes only depth. It must come before the first pass, which clears it again.
+    fn depth_only_pass(&mut self) -> wgpu::RenderPass<'_>;
+    /// Adds the `u64` that `counter` begins with, at this point of the commands, to the task's triangles.
+    fn count_triangles(&mut self, counter: &wgpu::Buffer);
 }
 
 impl CanvasInternals for Canvas<'_> {
@@ -144,6 +153,28 @@ impl CanvasInternals for Canvas<'_> {
         });
         pass.set_scissor_rect(self.rect.x, self.rect.y, self.rect.width, self.rect.height);
         pass
+    }
+
+    fn has_begun(&self) -> bool {
+        self.background.is_some()
+    }
+
+    fn depth_only_pass(&mut self) -> wgpu::RenderPass<'_> {
+        let mut pass = self.encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some("occluders"),
+            depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
+                view: self.depth,
+                depth_ops: Some(wgpu::Operations { load: wgpu::LoadOp::Clear(0.0), store: wgpu::StoreOp::Store }),
+                stencil_ops: None,
+            }),
+            ..Default::default()
+        });
+        pass.set_scissor_rect(self.rect.x, self.rect.y, self.rect.width, self.rect.height);
+        pass
+    }
+
+    fn count_triangles(&mut self, counter: &wgpu::Buffer) {
+        self.triangles.push(Tally::read_back(self.gpu, &mut self.encoder, counter));
     }
 }
 

@@ -89,6 +89,8 @@ pub(crate) fn open(
     needs: DeviceNeeds,
 ) -> Result<(wgpu::Device, wgpu::Queue, Extensions), GpuError> {
     let wanted = wgpu::Features::IMMEDIATES
+        | wgpu::Features::MULTI_DRAW_INDIRECT_COUNT
+        | wgpu::Features::INDIRECT_FIRST_INSTANCE
         | wgpu::Features::TIMESTAMP_QUERY
         | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
         | wgpu::Features::TEXTURE_FORMAT_16BIT_NORM

@@ -15,6 +15,7 @@ mod picture;
 pub mod queue_lock;
 pub mod resources;
 mod staging;
+mod tally;
 mod timer;
 mod transfer;
 mod upload;

@@ -112,20 +112,34 @@ fn typical_area(areas: &[f32]) -> f32 {
 
 /// The share of the lines through `surface`, from all directions, that miss `cover`.
 fn uncovered_share(surface: &[Triangle], cover: &[Triangle], max_area: f32) -> f32 {
-    let weight = |triangle: &Triangle| triangle.vector_area().length().min(max_area);
-    let step = surface.iter().map(weight).sum::<f32>() / CAST_LINES as f32;
+    let misses = |&(_, origin, direction): &(usize, Vec3, Vec3)| {
+        cover.iter().all(|other| other.crossing(origin, direction).is_none())
+    };
+    lines_through(surface, max_area, CAST_LINES).filter(misses).count() as f32 / CAST_LINES as f32
+}
+
+/// About `count` lines that are spread evenly over all that cross a surface, whose triangles count for at most `max_area`.
+/// Each is the index of a triangle, a point on that, and a direction.
+pub(super) fn lines_through(
+    surface: &[Triangle],
+    max_area: f32,
+    count: usize,
+) -> impl Iterator<Item = (usize, Vec3, Vec3)> {
+    let weight = move |triangle: &Triangle| triangle.vector_area().length().min(max_area);
+    let step = surface.iter().map(weight).sum::<f32>() / count as f32;
     let mut passed = 0.0;
     let mut cast = 0;
-    let mut missed = 0;
-    for triangle in surface {
+    surface.iter().enumerate().flat_map(move |(index, triangle)| {
         passed += weight(triangle);
-        while cast < CAST_LINES && (cast as f32 + 0.5) * step < passed {
-            let (origin, direction) = line_through(*triangle, cast);
-            missed += usize::from(cover.iter().all(|other| other.crossing(origin, direction).is_none()));
+        let first = cast;
+        while cast < count && (cast as f32 + 0.5) * step < passed {
             cast += 1;
         }
-    }
-    missed as f32 / CAST_LINES as f32
+        (first..cast).map(move |line| {
+            let (origin, direction) = line_through(*triangle, line);
+            (index, origin, direction)
+        })
+    })
 }
 
 /// One of a sequence of lines that are spread evenly over all that cross a triangle.

@@ -8,27 +8,39 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
+use super::impostors;
 use super::page::Page;
 use super::patches::{self, Patch, elements};
 use super::points;
 use super::simplify::{Coarser, Moved, simplify};
 use super::tables::Tables;
 use super::weld::Geometry;
-use crate::bounds::Deviation;
-use crate::format::{BlobWriter, Group, Layout, Meshlet};
+use crate::bounds::{Deviation, Extent};
+use crate::format::{BlobWriter, Group, Layout, Meshlet, Part};
 
 /// Groups that are in memory at once.
 const BATCH_GROUPS: usize = 512;
 /// A level that keeps more than this share of the last is not worth having.
 const STUCK: f64 = 0.85;
+/// A crowd is simplified until it has at most this many triangles. Other meshes stop at one meshlet.
+const CROWD_LEAST_TRIANGLES: usize = 16;
+/// A part is large if its pages take more than this.
+const LARGE_PART_BYTES: u64 = 256 << 10;
 
 /// What all the levels of a mesh are made under.
 #[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
     /// Whether open edges stay, because other meshes may meet this one along them.
     pub lock_borders: bool,
+    /// Whether the mesh has many instances.
+    pub is_crowd: bool,
     /// Is told how many more elements have been written.
     pub advance: &'a (dyn Fn(usize) + Sync),
+}
+
+impl Job<'_> {
+    /// One that reports no progress.
+    pub const QUIET: Self = Self { lock_borders: false, is_crowd: false, advance: &|_| () };
 }
 
 /// The levels of a part or of a region that have been written so far.
@@ -61,7 +73,7 @@ impl Levels {
         writer: &mut BlobWriter<impl Write>,
     ) -> io::Result<Vec<Patch>> {
         while !patches.is_empty() {
-            let is_last = patches.len() == 1;
+            let is_last = patches.len() == 1 && (!job.is_crowd || elements(&patches) <= CROWD_LEAST_TRIANGLES);
             patches = self.write_level(geometry, patches, job, writer)?;
             if is_last || elements(&patches) <= enough || !self.would_gain_by(elements(&patches)) {
                 break;
@@ -89,13 +101,32 @@ impl Levels {
         left.iter_mut().for_each(|patch| patch.finer += first_group);
     }
 
-    /// Returns the tables, whose nodes start with each level's root, and how many levels there are.
-    pub fn finish(mut self) -> (Tables, u32) {
+    /// Adds a group without meshlets, for patches to name as the one that they were simplified from. Returns its number.
+    pub fn add_empty_group(&mut self, coarser: Deviation, writer: &mut BlobWriter<impl Write>) -> io::Result<u32> {
+        self.tables.groups.push(Group { page: writer.push(&[])?, coarser, ..bytemuck::Zeroable::zeroed() });
+        Ok(self.tables.groups.len() as u32 - 1)
+    }
+
+    /// Returns a part that is open and has no crowd, and its tables. Those count from zero, and start with the roots.
+    pub fn into_part(mut self, material: u32, layout: Layout) -> (Part, Tables) {
         for group in self.coarsest {
             self.tables.groups[group as usize].coarser.error = f32::INFINITY;
         }
         self.tables.build_trees(&self.levels);
-        (self.tables, self.levels.len() as u32)
+        let Tables { nodes, groups, .. } = &self.tables;
+        let part = Part {
+            material,
+            layout,
+            dense: true,
+            colored: true,
+            closed: false,
+            is_crowd: false,
+            is_large: groups.iter().map(Group::page_bytes).sum::<u64>() > LARGE_PART_BYTES,
+            groups: 0..groups.len() as u32,
+            extent: Extent::enclosing(nodes[..self.levels.len()].iter().map(|root| root.extent)),
+            roots: 0..self.levels.len() as u32,
+        };
+        (part, self.tables)
     }
 
     /// Writes one level, and returns its simplified form.
@@ -155,6 +186,7 @@ fn make(geometry: &Geometry, group: &[Patch], shared: &[bool], job: Job<'_>) -> 
     let finer_error = group.iter().map(|patch| patch.deviation.error).fold(0.0, f32::max);
     let coarser = match geometry.layout {
         Layout::Points => points::thin(page),
+        Layout::Impostors => impostors::merge(page),
         Layout::Lines => Coarser::default(),
         _ => simplify(geometry, page, finer_error, shared, job.lock_borders),
     };

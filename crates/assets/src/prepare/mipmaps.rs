@@ -1,5 +1,6 @@
 //! Images with their mipmaps, averaged in linear light.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
@@ -10,6 +11,8 @@ use rayon::prelude::*;
 use crate::format::{BlobWriter, Image};
 use crate::model::{Alpha, Material};
 use crate::srgb;
+
+const THUMBNAIL_SIDE: u32 = 64;
 
 static LINEAR_FROM_SRGB: LazyLock<[f32; 256]> =
     LazyLock::new(|| std::array::from_fn(|code| srgb::decode(Vec3::splat(code as f32 / 255.0)).x));
@@ -23,12 +26,14 @@ enum Content {
     Cutout,
 }
 
-/// Writes each image once for each way in which it is used, and points the materials at the result.
+/// Writes each image once for each way in which it is used, and points the materials at the result. Also returns a
+/// small level of each.
 pub(super) fn write(
     sources: Vec<RgbaImage>,
     materials: &mut [Material],
     writer: &mut BlobWriter<impl Write>,
-) -> io::Result<Vec<Image>> {
+) -> io::Result<(Vec<Image>, Vec<RgbaImage>)> {
+    let mut thumbnails = Vec::new();
     let (mut images, mut written) = (Vec::new(), std::collections::HashMap::new());
     for material in materials {
         let base_color = if material.alpha == Alpha::Opaque { Content::Color } else { Content::Cutout };
@@ -38,15 +43,20 @@ pub(super) fn write(
             let source = &sources[texture.image as usize];
             texture.image = *written.entry((texture.image, content)).or_insert(images.len() as u32);
             if texture.image as usize == images.len() {
-                let mut levels = vec![writer.push(source)?];
-                for level in std::iter::successors(halve(source, content), |level| halve(level, content)) {
-                    levels.push(writer.push(&level)?);
+                let mut levels = Vec::new();
+                let mut level = Some(Cow::Borrowed(source));
+                while let Some(texels) = level {
+                    levels.push(writer.push(&texels)?);
+                    if thumbnails.len() == images.len() && texels.width().max(texels.height()) <= THUMBNAIL_SIDE {
+                        thumbnails.push(RgbaImage::clone(&texels));
+                    }
+                    level = halve(&texels, content).map(Cow::Owned);
                 }
                 images.push(Image { size: source.dimensions().into(), srgb: content != Content::Data, levels });
             }
         }
     }
-    Ok(images)
+    Ok((images, thumbnails))
 }
 
 /// The next level, unless this is the last. A box filter, three texels wide where an odd size leaves one over.

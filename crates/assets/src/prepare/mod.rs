@@ -1,5 +1,6 @@
 //! From a [`Model`] to a prepared file. The bytes do not depend on the number of threads.
 
+mod bodies;
 mod clearance;
 mod collapse;
 mod components;
@@ -7,8 +8,10 @@ mod coverage;
 mod enclosure;
 mod faces;
 mod hierarchy;
+mod impostors;
 mod instances;
 mod levels;
+mod likeness;
 mod lines;
 mod meshlets;
 mod mipmaps;
@@ -37,11 +40,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytemuck::cast_slice;
 use rayon::prelude::*;
 
+use self::instances::{Hierarchy, MIN_MERGED_INSTANCES};
 use self::levels::Job;
+use self::parts::{Paints, Written};
 use self::source::Source;
 use self::tables::Tables;
 use crate::bulk::Bulk;
-use crate::format::{BlobWriter, Directory, MAGIC, Part, Stamp};
+use crate::format::{BlobWriter, Directory, MAGIC, Stamp};
 use crate::model::Model;
 
 /// A mesh with more triangles or points than this is written as it is made. Smaller ones are made side by side in
@@ -92,30 +97,34 @@ pub(crate) fn write_in_regions(
         directory.bulk = Some(bulk.bounds);
         model.warnings.push(left_out(bulk, directory.points));
     }
-    let (mut instances, ranges) = instances::by_mesh(&model);
-    let mut meshes = source::take(&mut model, ranges, region_triangles);
+    let mut meshes = source::take(&mut model, region_triangles);
     clearance::measure(&mut meshes, &model);
-    directory.images = mipmaps::write(std::mem::take(&mut model.images), &mut model.materials, &mut writer)?;
+    let thumbnails;
+    (directory.images, thumbnails) =
+        mipmaps::write(std::mem::take(&mut model.images), &mut model.materials, &mut writer)?;
 
-    let (mut parts, tables) = write_meshes(meshes, &mut writer, progress)?;
-    // Data ranges are shared out by instance, so the second part of a mesh needs instances of its own.
-    let mut last_range = 0..0;
-    for part in &mut parts {
-        if std::mem::replace(&mut last_range, part.instances.clone()) == part.instances {
-            let first = instances.len() as u32;
-            instances.extend_from_within(last_range.start as usize..last_range.end as usize);
-            part.instances = first..instances.len() as u32;
-        }
-    }
-
-    directory.parts = parts;
+    let may_merge = model.instances.len() >= MIN_MERGED_INSTANCES;
+    let paints = may_merge.then_some(Paints { materials: &model.materials, thumbnails: &thumbnails });
+    let (written, mut tables) = write_meshes(meshes, paints, &mut writer, progress)?;
+    let by_mesh = bodies::by_mesh(&mut model);
     directory.materials = model.materials;
+    let mut hierarchy = Hierarchy {
+        directory: &mut directory,
+        tables: &mut tables,
+        writer: &mut writer,
+        clusters: Vec::new(),
+        instances: Vec::new(),
+    };
+    hierarchy.build(&written, &by_mesh)?;
+    let Hierarchy { clusters, instances, .. } = hierarchy;
+
     directory.joints = model.joints;
     directory.tracks = model.tracks;
     directory.warnings = model.warnings;
     directory.nodes = writer.push(cast_slice(&tables.nodes))?;
     directory.groups = writer.push(cast_slice(&tables.groups))?;
     directory.meshlets = writer.push(cast_slice(&tables.meshlets))?;
+    directory.clusters = writer.push(cast_slice(&clusters))?;
     directory.instances = writer.push(cast_slice(&instances))?;
     writer.finish(MAGIC, &directory)?;
     progress(Progress { stage: "preparing", fraction: 1.0 });
@@ -133,9 +142,10 @@ fn left_out(Bulk { strays, .. }: Bulk, vertices: u64) -> String {
 
 fn write_meshes(
     sources: Vec<Source>,
+    paints: Option<Paints<'_>>,
     writer: &mut BlobWriter<impl Write + Send>,
     progress: &(dyn Fn(Progress) + Sync),
-) -> io::Result<(Vec<Part>, Tables)> {
+) -> io::Result<(Vec<Written>, Tables)> {
     // Each level is half of the one before, so all of them together are twice the first.
     let total = 2 * sources.iter().map(|source| source.elements).sum::<usize>();
     let done = AtomicU64::new(0);
@@ -144,14 +154,14 @@ fn write_meshes(
         progress(Progress { stage: "preparing", fraction: (done as f32 / total as f32).min(1.0) });
     };
     let alone = sources.len() == 1;
-    let job = Job { lock_borders: !alone, advance: &advance };
+    let job = Job { lock_borders: !alone, is_crowd: false, advance: &advance };
 
     let mut parts = Vec::new();
     let mut tables = Tables::default();
     let mut sources = sources.into_iter().peekable();
     while sources.peek().is_some() {
         if let Some(source) = sources.next_if(|source| source.elements > BATCH_ELEMENTS || alone) {
-            let made = parts::write(source, job, writer)?;
+            let made = parts::write(source, job, paints, writer)?;
             parts.extend(made.into_iter().map(|(part, own)| append(&mut tables, part, own, 0)));
             continue;
         }
@@ -163,7 +173,7 @@ fn write_meshes(
         }
         let made = batch.into_par_iter().map(|source| {
             let mut pages = BlobWriter::in_memory();
-            parts::write(source, job, &mut pages).map(|made| (made, pages))
+            parts::write(source, job, paints, &mut pages).map(|made| (made, pages))
         });
         for (made, pages) in made.collect::<io::Result<Vec<_>>>()? {
             let page_offset = writer.append(&pages)?;
@@ -173,12 +183,6 @@ fn write_meshes(
     Ok((parts, tables))
 }
 
-/// Adds one part's tables to the model's, and returns the part with its new numbers.
-fn append(all: &mut Tables, mut part: Part, own: Tables, page_offset: u64) -> Part {
-    let first_node = all.nodes.len() as u32;
-    let first_group = all.groups.len() as u32;
-    all.append(own, page_offset);
-    part.roots = first_node..first_node + part.roots.end;
-    part.groups = first_group..first_group + part.groups.end;
-    part
+fn append(all: &mut Tables, written: Written, own: Tables, page_offset: u64) -> Written {
+    Written { part: all.append_part(written.part, own, page_offset), ..written }
 }

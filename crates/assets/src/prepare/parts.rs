@@ -5,11 +5,14 @@
 
 use std::io::{self, Write};
 
+use glam::DVec3;
+use image::RgbaImage;
 use rayon::prelude::*;
 
 use super::components::Components;
 use super::faces::Vertices;
 use super::levels::{Job, Levels};
+use super::likeness::{Likeness, Palette};
 use super::meshlets;
 use super::patches::{Patch, elements};
 use super::regions::{self, Region};
@@ -17,8 +20,8 @@ use super::source::{Primitives, Source};
 use super::stitch::Stitched;
 use super::tables::Tables;
 use super::weld::{Geometry, weld};
-use crate::bounds::Extent;
 use crate::format::{BlobWriter, Part};
+use crate::model::{Alpha, Material};
 
 /// A region is simplified on its own until one triangle in this many is left, which usually takes three levels.
 const REGION_REDUCTION: usize = 6;
@@ -27,63 +30,100 @@ const MIN_TRIANGLES_PER_BORDER_SITE: usize = 16;
 /// The allocator is made to give freed memory back after this many regions. It would keep their triangles' for the
 /// thread that made them.
 const REGIONS_PER_RELEASE: usize = 32;
+/// A mesh with at least this many instances is a crowd.
+const CROWD_INSTANCES: usize = 32;
+/// A part's likeness is taken from its first level with at most this many triangles.
+const LIKENESS_TRIANGLES: usize = 512;
 
-/// Returns each part with its tables, which count from zero.
+/// A part that has been written.
+pub(super) struct Written {
+    pub part: Part,
+    /// Index into [`Model::meshes`](crate::model::Model::meshes).
+    pub mesh: u32,
+    /// Added to every position.
+    pub origin: DVec3,
+    pub likeness: Option<Likeness>,
+}
+
+/// What the parts of a model are painted with.
+#[derive(Clone, Copy)]
+pub(super) struct Paints<'a> {
+    pub materials: &'a [Material],
+    pub thumbnails: &'a [RgbaImage],
+}
+
+/// Returns each part with its tables, which count from zero. With `paints`, opaque parts are given a likeness.
 pub(super) fn write(
     source: Source,
     job: Job<'_>,
+    paints: Option<Paints<'_>>,
     writer: &mut BlobWriter<impl Write + Send>,
-) -> io::Result<Vec<(Part, Tables)>> {
-    let Source { primitives, origin, material, colored, instances, .. } = source;
-    let (layout, dense) = match &primitives {
-        Primitives::Faces(vertices, _) => (vertices.layout, vertices.dense),
-        Primitives::Marks(geometry, _) => (geometry.layout, true),
+) -> io::Result<Vec<(Written, Tables)>> {
+    let Source { primitives, mesh, origin, material, colored, instance_count, .. } = source;
+    let is_crowd = instance_count >= CROWD_INSTANCES;
+    let palette = paints.map(|Paints { materials, thumbnails }| Palette {
+        material: &materials[material as usize],
+        thumbnails,
+        colored,
+    });
+    let palette = palette.filter(|palette| palette.material.alpha != Alpha::Blend);
+    let finish = |levels: Levels, layout, dense, closed, likeness| {
+        let (part, tables) = levels.into_part(material, layout);
+        let part = Part { dense, colored, closed, is_crowd, is_large: part.is_large && !is_crowd, ..part };
+        (Written { part, mesh, origin, likeness }, tables)
     };
 
     let mut written = Vec::new();
     match primitives {
         Primitives::Faces(vertices, parts) => {
             for faces in parts {
-                written.push((write_faces(&vertices, faces.regions, job, writer)?, faces.closed));
+                let (levels, likeness) =
+                    write_faces(&vertices, faces.regions, Job { is_crowd, ..job }, palette, writer)?;
+                written.push(finish(levels, vertices.layout, vertices.dense, faces.closed, likeness));
             }
         }
         Primitives::Marks(mut geometry, patches) => {
             let mut levels = Levels::default();
             levels.write(&mut geometry, patches, 0, job, writer)?;
-            written.push((levels, false));
+            written.push(finish(levels, geometry.layout, true, false, None));
         }
     }
+    Ok(written)
+}
 
-    let part = |(levels, closed): (Levels, bool)| {
-        let (tables, level_count) = levels.finish();
-        let part = Part {
-            material,
-            layout,
-            dense,
-            colored,
-            closed,
-            groups: 0..tables.groups.len() as u32,
-            instances: instances.clone(),
-            origin,
-            extent: Extent::enclosing(tables.nodes[..level_count as usize].iter().map(|root| root.extent)),
-            roots: 0..level_count,
-        };
-        (part, tables)
-    };
-    Ok(written.into_iter().map(part).collect())
+/// Writes the patches as a level and then all coarser ones. With a palette, it takes their likeness on the way.
+fn write_to_coarsest(
+    levels: &mut Levels,
+    geometry: &mut Geometry,
+    mut patches: Vec<Patch>,
+    job: Job<'_>,
+    palette: Option<Palette<'_>>,
+    writer: &mut BlobWriter<impl Write>,
+) -> io::Result<Option<Likeness>> {
+    let mut goes_on = true;
+    if palette.is_some() && elements(&patches) > LIKENESS_TRIANGLES {
+        patches = levels.write(geometry, patches, LIKENESS_TRIANGLES, job, writer)?;
+        goes_on = levels.would_gain_by(elements(&patches));
+    }
+    let likeness = palette.and_then(|palette| Likeness::of(geometry, &patches, palette));
+    if goes_on {
+        levels.write(geometry, patches, 0, job, writer)?;
+    }
+    Ok(likeness)
 }
 
 fn write_faces(
     vertices: &Vertices,
     mut regions: Vec<Region>,
     job: Job<'_>,
+    palette: Option<Palette<'_>>,
     writer: &mut BlobWriter<impl Write + Send>,
-) -> io::Result<Levels> {
+) -> io::Result<(Levels, Option<Likeness>)> {
     let mut levels = Levels::default();
     if regions.len() == 1 {
         let (mut geometry, patches) = cut(vertices, regions.remove(0));
-        levels.write(&mut geometry, patches, 0, job, writer)?;
-        return Ok(levels);
+        let likeness = write_to_coarsest(&mut levels, &mut geometry, patches, job, palette, writer)?;
+        return Ok((levels, likeness));
     }
 
     regions::add_ghosts(&mut regions, &vertices.mesh.positions, &vertices.border);
@@ -118,10 +158,11 @@ fn write_faces(
 
     let Stitched { mut geometry, patches, .. } = stitched;
     // The triangles that the borders held on to can go now.
+    let mut likeness = None;
     if levels.would_gain_by(elements(&patches).saturating_sub(border_sites)) {
-        levels.write(&mut geometry, patches, 0, job, writer)?;
+        likeness = write_to_coarsest(&mut levels, &mut geometry, patches, job, palette, writer)?;
     }
-    Ok(levels)
+    Ok((levels, likeness))
 }
 
 /// A region whose finest levels have been written.

@@ -1,7 +1,5 @@
 //! A mesh that is ready to have its levels made, with what the whole model says of it.
 
-use std::ops::Range;
-
 use glam::{DAffine3, DVec3, Vec3};
 use rayon::prelude::*;
 
@@ -24,9 +22,10 @@ pub(super) struct Source {
     pub material: u32,
     /// Whether its vertices have colours of their own.
     pub colored: bool,
-    /// Its instances in the model's table.
-    pub instances: Range<u32>,
-    /// Where the first of them stand, `origin` included. In all but very large scenes, that is all of them.
+    /// Index into [`Model::meshes`].
+    pub mesh: u32,
+    pub instance_count: usize,
+    /// Where its first instances stand, `origin` included. In all but very large scenes, that is all of them.
     pub places: Vec<DAffine3>,
 }
 
@@ -36,11 +35,13 @@ pub(super) enum Primitives {
     Marks(Geometry, Vec<Patch>),
 }
 
-/// Takes the meshes that are shown out of `model`. `instances` has each mesh's range of the table.
-pub(super) fn take(model: &mut Model, instances: Vec<Range<u32>>, region_triangles: usize) -> Vec<Source> {
+/// Takes the meshes that are shown out of `model`.
+pub(super) fn take(model: &mut Model, region_triangles: usize) -> Vec<Source> {
     let mut places = vec![Vec::new(); model.meshes.len()];
+    let mut instance_counts = vec![0; model.meshes.len()];
     let mut placed_elements = 0;
     for (instance, model_from_mesh) in model.placements() {
+        instance_counts[instance.mesh as usize] += 1;
         let places = &mut places[instance.mesh as usize];
         let elements = if places.is_empty() { 0 } else { model.meshes[instance.mesh as usize].elements().max(64) };
         if placed_elements + elements <= PLACED_ELEMENTS {
@@ -48,20 +49,18 @@ pub(super) fn take(model: &mut Model, instances: Vec<Range<u32>>, region_triangl
             places.push(model_from_mesh);
         }
     }
-    let meshes = std::mem::take(&mut model.meshes).into_par_iter().zip(instances).zip(places);
-    let shown = meshes.filter(|((mesh, _), places)| !mesh.positions.is_empty() && !places.is_empty());
-    let source = |((mesh, instances), places)| Source::new(mesh, &model.materials, instances, places, region_triangles);
+    let meshes = std::mem::take(&mut model.meshes).into_par_iter().zip(places).enumerate();
+    let shown = meshes.filter(|(_, (mesh, places))| !mesh.positions.is_empty() && !places.is_empty());
+    let source = |(index, (mesh, places))| Source {
+        mesh: index as u32,
+        instance_count: instance_counts[index],
+        ..Source::new(mesh, &model.materials, places, region_triangles)
+    };
     shown.map(source).collect()
 }
 
 impl Source {
-    fn new(
-        mut mesh: Mesh,
-        materials: &[Material],
-        instances: Range<u32>,
-        mut places: Vec<DAffine3>,
-        region_triangles: usize,
-    ) -> Self {
+    fn new(mut mesh: Mesh, materials: &[Material], mut places: Vec<DAffine3>, region_triangles: usize) -> Self {
         recenter(&mut mesh);
         let Mesh { origin, material, .. } = mesh;
         let elements = mesh.elements();
@@ -75,7 +74,7 @@ impl Source {
             Primitives::Faces(vertices, parts)
         };
         places.iter_mut().for_each(|place| *place *= DAffine3::from_translation(origin));
-        Self { primitives, elements, origin, material, colored, instances, places }
+        Self { primitives, elements, origin, material, colored, mesh: 0, instance_count: places.len(), places }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::hierarchy;
 use crate::bounds::Extent;
-use crate::format::{Group, Meshlet, Node};
+use crate::format::{Group, Meshlet, Node, Part};
 
 /// Those of a region, of a part or of a whole model. What they refer to counts from zero.
 #[derive(Default)]
@@ -36,6 +36,16 @@ impl Tables {
             self.groups.append(&mut other.groups);
             self.meshlets.append(&mut other.meshlets);
         }
+    }
+
+    /// Adds one part's tables, and returns the part with its new numbers.
+    pub fn append_part(&mut self, mut part: Part, own: Self, page_offset: u64) -> Part {
+        let first_node = self.nodes.len() as u32;
+        let first_group = self.groups.len() as u32;
+        self.append(own, page_offset);
+        part.roots = first_node..first_node + part.roots.end;
+        part.groups = first_group..first_group + part.groups.end;
+        part
     }
 
     /// Makes the nodes: a tree over the groups of each level. The roots come first.

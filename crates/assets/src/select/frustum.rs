@@ -1,37 +1,42 @@
 //! Testing a mesh's boxes against what a task sees.
 
-use glam::{DAffine3, DVec4, Vec4};
+use glam::{Affine3A, Vec3A, Vec4};
 
 use crate::bounds::Extent;
 
+/// Single precision can misplace a vertex by this share of the numbers that place it.
+const ROUNDING: f32 = 2e-6;
+
 #[derive(PartialEq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Outside,
     Across,
     Inside,
 }
 
 /// Planes that face inwards.
-pub(super) struct Frustum([Vec4; 5]);
+pub(crate) struct Frustum([Vec4; 5]);
 
 impl Frustum {
-    /// Moves planes from the room into a mesh, and outwards by what single precision can misplace a vertex.
-    pub fn in_mesh(planes: &[Vec4; 5], room_from_mesh: &DAffine3, extent: &Extent) -> Self {
-        let reach = (extent.center.abs() + extent.half).as_dvec3();
+    /// Moves planes from the room into a mesh, and outwards by what rounding can misplace a vertex within `extent`.
+    pub fn in_mesh(planes: &[Vec4; 5], room_from_mesh: &Affine3A, extent: &Extent) -> Self {
+        let reach = Vec3A::from(extent.center.abs() + extent.half);
         let magnitude = room_from_mesh.matrix3.abs() * reach + room_from_mesh.translation.abs();
         let transposed = room_from_mesh.matrix3.transpose();
         Self(planes.map(|plane| {
-            let (normal, offset) = (plane.truncate().as_dvec3(), f64::from(plane.w));
-            let slack = 1e-6 * (normal.abs().dot(magnitude) + offset.abs());
-            DVec4::from((transposed * normal, normal.dot(room_from_mesh.translation) + offset + slack)).as_vec4()
+            let normal = Vec3A::from_vec4(plane);
+            let slack = ROUNDING * (normal.abs().dot(magnitude) + plane.w.abs());
+            (transposed * normal).extend(normal.dot(room_from_mesh.translation) + plane.w + slack)
         }))
     }
 
     pub fn side(&self, extent: &Extent) -> Side {
-        let (center, half) = (extent.center.extend(1.0), extent.half.extend(0.0));
+        let center = extent.center.extend(1.0);
+        let half = extent.half.extend(0.0);
         let mut side = Side::Inside;
         for plane in &self.0 {
-            let (distance, reach) = (plane.dot(center), plane.abs().dot(half));
+            let distance = plane.dot(center);
+            let reach = plane.abs().dot(half);
             if distance < -reach {
                 return Side::Outside;
             } else if distance < reach {
@@ -39,5 +44,9 @@ impl Frustum {
             }
         }
         side
+    }
+
+    pub fn meets(&self, extent: &Extent) -> bool {
+        self.side(extent) != Side::Outside
     }
 }

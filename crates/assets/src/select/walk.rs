@@ -1,94 +1,103 @@
-//! From the roots of a mesh's hierarchy down to the meshlets that are drawn.
+//! From the roots of a part's hierarchy down to the meshlets that are drawn.
 
 use std::ops::Range;
 
-use glam::{Affine3A, Vec3A};
+use glam::Vec3A;
 
 use super::frustum::{Frustum, Side};
-use super::{Pick, Selection};
-use crate::bounds::Deviation;
-use crate::format::{Group, Meshlet, Node};
+use super::pose::{Lod, Place};
+use crate::format::{Group, Meshlet, Node, Part};
 use crate::{Prepared, ranges};
 
-/// One placement's way down the hierarchy.
-pub(super) struct Walk<'a> {
+/// One instance's way down the hierarchy.
+pub(crate) struct Walk<'a> {
     pub model: &'a Prepared,
-    pub placement: u32,
+    /// Index into [`Prepared::parts`].
+    pub part: u32,
+    pub place: Place,
     pub frustum: Frustum,
-    pub room_from_mesh: Affine3A,
-    pub head: Vec3A,
-    pub scale: f32,
-    /// The angle that an error may span, kept finite so that the coarsest level stays. `None` walks the original.
-    pub tolerance: Option<f32>,
+    pub lod: Lod,
+    /// The part of the instance that lies in the task's range of the data.
+    pub share: Range<f64>,
     /// In the mesh's coordinates, if meshlets that face away are dropped.
     pub eye: Option<Vec3A>,
-    pub whole_groups: bool,
-    pub grain: u32,
 }
 
-impl Walk<'_> {
+/// A node at which a walk has ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Reached<'a> {
+    pub node: &'a Node,
+    /// Whether all of it lies within the frustum.
+    pub is_inside: bool,
+}
+
+impl<'a> Walk<'a> {
+    pub fn part(&self) -> &'a Part {
+        &self.model.parts()[self.part as usize]
+    }
+
+    /// Reports each leaf whose group is in sight, and is fine enough to matter. Levels come finest first. A subtree with
+    /// at most `grain` elements is reported as a whole.
+    pub fn descend(&self, grain: u32, report: &mut impl FnMut(Reached<'a>)) {
+        let roots = self.part().roots.clone();
+        let levels = if self.lod.reach_per_error.is_some() { roots.len() } else { 1 };
+        for root in roots.take(levels).map(|root| &self.model.nodes()[root as usize]) {
+            self.visit(root, false, ranges::elements(root, &self.share), grain, report);
+        }
+    }
+
     /// `wanted` counts from the node's first element.
-    pub fn visit(&self, node: &Node, inside: bool, wanted: Range<i64>, selection: &mut Selection) {
-        if !ranges::meets(node, &wanted) || !self.shows(&node.coarser) {
+    fn visit(
+        &self,
+        node: &'a Node,
+        is_inside: bool,
+        wanted: Range<i64>,
+        grain: u32,
+        report: &mut impl FnMut(Reached<'a>),
+    ) {
+        if !self.lod.shows(&node.coarser, &self.place) || !ranges::meets(node, &wanted) {
             return;
         }
-        let side = if inside { Side::Inside } else { self.frustum.side(&node.extent) };
+        let side = if is_inside { Side::Inside } else { self.frustum.side(&node.extent) };
         if side == Side::Outside {
             return;
         }
-        if node.children == 0 {
-            let meshlets = self.pick(&self.model.groups()[node.first as usize], side == Side::Inside);
-            if meshlets != 0 {
-                let center = self.room_from_mesh.transform_point3(node.extent.center);
-                let half = node.extent.transformed(&self.room_from_mesh).1.into();
-                selection.picks.push(Pick { placement: self.placement, group: node.first, meshlets, center, half });
-            }
-        } else if node.elements <= self.grain {
-            selection.summaries.push((self.placement, node.extent, self.estimate(node)));
-        } else {
-            for (child, wanted) in ranges::children(self.model, node, wanted) {
-                self.visit(child, side == Side::Inside, wanted, selection);
-            }
+        let is_inside = side == Side::Inside;
+        if node.children == 0 || node.elements <= grain {
+            return report(Reached { node, is_inside });
+        }
+        for (child, wanted) in ranges::children(self.model, node, wanted) {
+            self.visit(child, is_inside, wanted, grain, report);
         }
     }
 
     /// The meshlets of a group that are fine enough and can be seen.
-    fn pick(&self, group: &Group, inside: bool) -> u64 {
-        let (mut picked, mut finer, mut too_coarse) = (0, Meshlet::ORIGINAL, false);
+    pub fn pick(&self, group: &Group, is_inside: bool) -> u64 {
+        let mut picked = 0;
+        let mut finer = Meshlet::ORIGINAL;
+        let mut is_too_coarse = false;
         for (index, meshlet) in self.model.meshlets(group).iter().enumerate() {
             if meshlet.finer != finer {
                 finer = meshlet.finer;
-                too_coarse = self.shows(&self.model.groups()[finer as usize].coarser);
+                is_too_coarse = self.is_too_coarse(meshlet, &self.lod);
             }
-            let dropped = too_coarse
-                || self.faces_away(meshlet)
-                || !inside && !self.whole_groups && self.frustum.side(&meshlet.extent) == Side::Outside;
-            picked |= u64::from(!dropped) << index;
+            picked |= u64::from(!is_too_coarse && self.sees(meshlet, is_inside)) << index;
         }
         picked
     }
 
-    /// Takes one group below a node to stand for all of them.
-    fn estimate(&self, node: &Node) -> u32 {
-        let mut leaf = node;
-        while leaf.children != 0 {
-            leaf = &self.model.nodes()[leaf.first as usize];
-        }
-        let meshlets = self.model.meshlets(&self.model.groups()[leaf.first as usize]);
-        let facing = meshlets.iter().filter(|meshlet| !self.faces_away(meshlet)).count();
-        (u64::from(node.elements) * facing as u64 / meshlets.len() as u64) as u32
+    /// Whether the group that a meshlet was simplified from is drawn instead.
+    pub fn is_too_coarse(&self, meshlet: &Meshlet, lod: &Lod) -> bool {
+        meshlet.finer != Meshlet::ORIGINAL
+            && lod.shows(&self.model.groups()[meshlet.finer as usize].coarser, &self.place)
     }
 
-    /// Whether the head would notice the deviation.
-    fn shows(&self, deviation: &Deviation) -> bool {
-        let Some(tolerance) = self.tolerance else { return true };
-        let center = self.room_from_mesh.transform_point3a(deviation.center.into());
-        let distance = center.distance(self.head) - deviation.radius * self.scale;
-        deviation.error * self.scale > tolerance * distance.max(0.0)
+    pub fn sees(&self, meshlet: &Meshlet, is_inside: bool) -> bool {
+        !self.faces_away(meshlet) && (is_inside || self.part().is_crowd || self.frustum.meets(&meshlet.extent))
     }
 
     /// Real-Time Rendering, 4th edition, section 19.3. Facing survives any affine transform.
-    fn faces_away(&self, meshlet: &Meshlet) -> bool {
+    pub fn faces_away(&self, meshlet: &Meshlet) -> bool {
         let Some(eye) = self.eye else { return false };
         let sight = Vec3A::from(meshlet.extent.center) - eye;
         sight.dot(meshlet.cone_axis.into()) > meshlet.cone_cutoff * sight.length() + meshlet.extent.half.length()

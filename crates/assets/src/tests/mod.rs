@@ -10,7 +10,7 @@ use cyclorama_site::{PixelRect, Site};
 use glam::{DAffine3, DVec3, Vec3};
 
 use crate::model::Model;
-use crate::{PlacedModel, Prepared, Query, Selection, Tolerance};
+use crate::{PlacedModel, Prepared, Query, Tolerance};
 
 fn prepared(model: Model) -> Prepared {
     Prepared::from_model(model, &|_| ()).unwrap()
@@ -44,9 +44,8 @@ fn corners(
     let site = Site::small_wall();
     let (view, detail) = (&site.views()[0].view, &site.detail());
     let rect = rect.unwrap_or(PixelRect::whole(view.size));
-    let mut selection = Selection::default();
     let models = &[PlacedModel::new(model, *place, tolerance)];
-    Query { models, range: None, seconds: 0.0, view, rect, detail, both_sides }.select(&mut selection);
+    let selection = Query { models, range: None, seconds: 0.0, view, rect, detail, both_sides }.select();
 
     let mut page = Vec::new();
     let mut triangles = Vec::new();

@@ -7,7 +7,7 @@ use glam::Vec3;
 
 use super::{ahead, prepared};
 use crate::generate::{demo, rock};
-use crate::{ModelRange, PlacedModel, Query, Selection, Tolerance};
+use crate::{ModelRange, PlacedModel, Query, Tolerance};
 
 #[test]
 fn ranges_share_out_every_pick_and_are_compact() {
@@ -21,9 +21,8 @@ fn ranges_share_out_every_pick_and_are_compact() {
             let picks = |range: &DataRange| {
                 let range = ModelRange::new(&[&model], range.clone());
                 let groups = range.groups(&[&model]);
-                let mut selection = Selection::default();
-                Query { models, range: Some(&range), seconds: 0.0, view, rect, detail, both_sides: true }
-                    .select(&mut selection);
+                let selection =
+                    Query { models, range: Some(&range), seconds: 0.0, view, rect, detail, both_sides: true }.select();
                 assert!(selection.picks.iter().all(|pick| groups[0][pick.group as usize]));
                 Vec::from_iter(selection.picks.iter().map(|pick| (pick.group, pick.meshlets, super::bits(pick.center))))
             };

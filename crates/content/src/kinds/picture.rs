@@ -85,8 +85,7 @@ impl Content for Pictures {
         canvas: &mut Canvas<'_>,
         draws: &mut DrawList,
     ) -> Result<(), Error> {
-        self.0.prepare_placed(task, nodes, &placed(task, nodes), canvas, draws);
-        Ok(())
+        self.0.prepare_placed(task, nodes, &placed(task, nodes), canvas, draws)
     }
 
     fn fit_budget(&mut self) {

@@ -25,6 +25,8 @@ pub struct Fixture {
     pub scene: Scene,
     pub renderer: SceneRenderer,
     pub is_cube_face: bool,
+    /// The triangles of the last task that the GPU has chosen.
+    pub chosen_by_gpu: u64,
     options: Options,
     last_id: u64,
 }
@@ -36,7 +38,7 @@ impl Fixture {
 
     fn of(scene: Scene, options: Options) -> Self {
         let renderer = SceneRenderer::new(&GPU, options, &scene, Vec::new()).unwrap();
-        Self { scene, renderer, is_cube_face: false, options, last_id: 0 }
+        Self { scene, renderer, is_cube_face: false, chosen_by_gpu: 0, options, last_id: 0 }
     }
 
     /// A renderer that joins late. The scene must have no items.
@@ -109,7 +111,8 @@ impl Fixture {
         job.detail.nominal_pixel_angle = 1.0 / SIDE as f32;
         let (triangles, done) =
             draw_picture(&GPU, job, self.options.samples, |canvas| self.renderer.draw(&self.scene, moment, canvas))?;
-        Ok((done.pixels.unwrap().to_rgb().unwrap().as_chunks().0.to_vec(), triangles))
+        self.chosen_by_gpu = done.triangles;
+        Ok((done.pixels.unwrap().to_rgb().unwrap().as_chunks().0.to_vec(), triangles + done.triangles))
     }
 
     pub fn task(&mut self, moment: &Moment, rect: PixelRect) -> (Pixels, u64) {

@@ -49,6 +49,7 @@ impl Renderer for GraphRenderer {
             samples: settings.samples,
             is_split_by_data: settings.is_split_by_data,
             memory_budget: world.memory_budget,
+            ..Options::default()
         };
         let requests = open_requests(world.assets.iter().map(|(&id, asset)| (id, asset)), false);
         let mut renderer = SceneRenderer::new(gpu, options, &world.scene, requests)?;

@@ -59,9 +59,11 @@ pub(super) enum Submission {
 /// Does what was left to the processor, on the thread that waits for the GPU. So a piece never waits for the recording
 /// of the next task.
 pub(super) fn answers(finished: Finished<Submission>) -> Result<Vec<Timed>, GpuError> {
-    let Finished { tag, draw, copy, at } = finished;
-    let drawn =
-        |Recorded { run, task, cost }, draw, pack| Event::Drawn { run, task, cost: DrawCost { draw, pack, ..cost } };
+    let Finished { tag, draw, copy, triangles, at } = finished;
+    let drawn = |Recorded { run, task, cost }, draw, pack| {
+        let triangles = cost.triangles + triangles;
+        Event::Drawn { run, task, cost: DrawCost { draw, pack, triangles, ..cost } }
+    };
     let read_back = |step, outgoing, copy, record| -> Result<Timed, GpuError> {
         let (pixels, raw_bytes) = complete(outgoing)?;
         let packed_at = Instant::now();

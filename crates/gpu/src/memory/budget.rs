@@ -15,6 +15,8 @@ const MEASURING_INTERVAL: Duration = Duration::from_secs(1);
 const MEASURING_STEP_BYTES: u64 = 64 << 20;
 /// A change of less than one part in this many is ignored, so that data is not dropped and loaded by turns.
 const HYSTERESIS_ONE_IN: u64 = 16;
+/// What only makes drawing faster takes at most one part in this many of the budget.
+const OPTIONAL_ONE_IN: u64 = 3;
 const ROOM_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// The bytes that a scene may keep on a GPU. Clones share it.
@@ -25,6 +27,7 @@ pub struct MemoryBudget(Arc<Mutex<Ledger>>);
 pub struct Pinned {
     budget: MemoryBudget,
     bytes: u64,
+    is_optional: bool,
 }
 
 /// Some data does not fit beside what is pinned.
@@ -50,6 +53,8 @@ struct Ledger {
     /// What all claims hold, and all that is pinned.
     resident_bytes: u64,
     pinned_bytes: u64,
+    /// The part of what is pinned that only makes drawing faster.
+    optional_bytes: u64,
     /// The most that any one claim may hold.
     share_bytes: u64,
 }
@@ -73,6 +78,7 @@ impl MemoryBudget {
             wanted_bytes: Vec::new(),
             resident_bytes: 0,
             pinned_bytes: 0,
+            optional_bytes: 0,
             share_bytes: bytes,
         };
         Self(Arc::new(Mutex::new(ledger)))
@@ -94,7 +100,7 @@ impl MemoryBudget {
     /// Pins bytes that are needed whether or not they fit.
     pub fn pin(&self, bytes: u64) -> Pinned {
         self.ledger().pin(bytes);
-        Pinned { budget: self.clone(), bytes }
+        Pinned { budget: self.clone(), bytes, is_optional: false }
     }
 
     /// Pins bytes if they fit. The claims make room for them.
@@ -106,7 +112,19 @@ impl MemoryBudget {
             return Err(NoRoom { room_bytes });
         }
         ledger.pin(bytes);
-        Ok(Pinned { budget: self.clone(), bytes })
+        Ok(Pinned { budget: self.clone(), bytes, is_optional: false })
+    }
+
+    /// Pins bytes that only make drawing faster, if all such bytes stay a small part of what the data could have.
+    pub fn try_pin_optional(&self, bytes: u64) -> Option<Pinned> {
+        let mut ledger = self.ledger();
+        let room_bytes = ledger.bytes.saturating_sub(ledger.pinned_bytes - ledger.optional_bytes);
+        if ledger.optional_bytes + bytes > room_bytes / OPTIONAL_ONE_IN {
+            return None;
+        }
+        ledger.optional_bytes += bytes;
+        ledger.pin(bytes);
+        Some(Pinned { budget: self.clone(), bytes, is_optional: true })
     }
 
     /// Waits until the claims have dropped enough for all to fit, or for `timeout`.
@@ -143,6 +161,7 @@ impl Drop for Pinned {
     fn drop(&mut self) {
         let mut ledger = self.budget.ledger();
         ledger.pinned_bytes -= self.bytes;
+        ledger.optional_bytes -= if self.is_optional { self.bytes } else { 0 };
         ledger.resident_bytes -= self.bytes;
         ledger.divide();
     }

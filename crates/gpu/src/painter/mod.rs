@@ -161,6 +161,7 @@ impl<T: Send + 'static> Painter<T> {
             canvas.pass(wgpu::Color::BLACK);
         }
         let mut recording = Recording::new(canvas.encoder, timer);
+        recording.pending.triangles = canvas.triangles;
         recording.divide();
 
         if let Destination::Into(picture) = destination {
@@ -218,6 +219,7 @@ impl<T: Send + 'static> Painter<T> {
             depth,
             background: None,
             layer_rect: None,
+            triangles: Vec::new(),
         }
     }
 
@@ -244,6 +246,8 @@ impl<T: Send + 'static> Painter<T> {
 pub struct Drawing {
     /// The GPU's time for drawing.
     pub draw: Duration,
+    /// The triangles that the GPU has chosen by itself.
+    pub triangles: u64,
     /// The task's pixels.
     pub pixels: Option<Readback>,
 }
@@ -263,5 +267,5 @@ pub fn draw_picture<R, E: From<GpuError>>(
     let pixels = painter.read_task(&mut recording, &drawn);
     painter.submit(recording.finish(), ());
     let finished = receiver.recv().expect("the painter reports every task")?;
-    Ok((outcome, Drawing { draw: finished.draw, pixels: Some(pixels) }))
+    Ok((outcome, Drawing { draw: finished.draw, triangles: finished.triangles, pixels: Some(pixels) }))
 }

@@ -27,8 +27,9 @@ impl<T: Send + 'static> Painter<T> {
         let timer = self.timers.take(&self.gpu);
         timer.stamp(&mut canvas.encoder, Timestamp::Begun);
         let outcome = draw(&mut canvas)?;
-        let Canvas { encoder, background, layer_rect, .. } = canvas;
+        let Canvas { encoder, background, layer_rect, triangles, .. } = canvas;
         let mut recording = Recording::new(encoder, timer);
+        recording.pending.triangles = triangles;
         recording.divide();
 
         // A task that began no pass has drawn nothing.

@@ -1,5 +1,6 @@
 //! One submission to the GPU, from when it is recorded until it is finished.
 
+use crate::tally::Tally;
 use crate::timer::{Timer, Timestamp};
 use crate::transfer::{Download, Memory};
 
@@ -24,12 +25,14 @@ pub(crate) struct Pending {
     /// The memory that the commands use, which nothing else may take meanwhile.
     pub memory: Vec<Memory>,
     pub downloads: Vec<Download>,
+    pub triangles: Vec<Tally>,
 }
 
 impl Recording {
     /// The timer has been begun on the encoder.
     pub(super) fn new(encoder: wgpu::CommandEncoder, timer: Timer) -> Self {
-        Self { encoder, pending: Pending { timer, memory: Vec::new(), downloads: Vec::new() }, is_divided: false }
+        let pending = Pending { timer, memory: Vec::new(), downloads: Vec::new(), triangles: Vec::new() };
+        Self { encoder, pending, is_divided: false }
     }
 
     /// Ends the first of the two parts that the GPU times, unless it has ended.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::recording::Pending;
 use crate::gpu::{Gpu, GpuError, GpuInternals};
+use crate::tally::Tally;
 use crate::timer::{TimerPool, Timings};
 
 /// Work that the GPU has done.
@@ -16,6 +17,8 @@ pub struct Finished<T> {
     pub draw: Duration,
     /// The time for all that followed.
     pub copy: Duration,
+    /// The triangles that the GPU has chosen by itself.
+    pub triangles: u64,
     /// When the result was there for the processor.
     pub at: Instant,
 }
@@ -84,6 +87,7 @@ fn await_submission<T>(
     for download in pending.downloads {
         download.complete()?;
     }
+    let triangles = pending.triangles.into_iter().filter_map(Tally::count).sum();
     let at = Instant::now();
-    Ok(Finished { tag, draw, copy: copy + (at - done_at), at })
+    Ok(Finished { tag, draw, copy: copy + (at - done_at), triangles, at })
 }

@@ -3,40 +3,41 @@
 import common::geometry::unit;
 import package::shader::light::Surface;
 
+// What the materials of a batch have in common. The rest comes with each instance.
 struct Material {
-    base_color: vec4f,
     emissive: vec3f,
     alpha_cutoff: f32,
-    metallic: f32,
-    roughness: f32,
     normal_scale: f32,
     occlusion_strength: f32,
     // Two rows for each texture.
     image_from_uv: array<vec4f, 10>,
 }
 
-// The rows of room_from_mesh.
 struct Instance {
+    // The rows of room_from_mesh.
     @location(4) x: vec4f,
     @location(5) y: vec4f,
     @location(6) z: vec4f,
-    @location(7) stretch_and_opacity: vec2f,
+    // Its stretch, its item's opacity, and its material's metalness and roughness.
+    @location(7) factors: vec4f,
+    // Its material's base colour.
+    @location(8) color: vec4f,
 }
 
 @group(1) @binding(0) var<uniform> material: Material;
 // Points and the ends of lines are fetched by hand, because an instance for each is slow.
-@group(2) @binding(0) var<storage> slab: array<u32>;
+@group(2) @binding(0) var<storage> pool: array<u32>;
 
 // Whether the instances' opacity counts.
 override SEE_THROUGH = false;
 
 // The most that the transform lengthens anything, negated if it mirrors.
 fn stretch(instance: Instance) -> f32 {
-    return instance.stretch_and_opacity.x;
+    return instance.factors.x;
 }
 
 fn opacity(instance: Instance) -> f32 {
-    return select(1.0, instance.stretch_and_opacity.y, SEE_THROUGH);
+    return select(1.0, instance.factors.y, SEE_THROUGH);
 }
 
 fn room_position(instance: Instance, position: vec3f) -> vec3f {
@@ -44,9 +45,17 @@ fn room_position(instance: Instance, position: vec3f) -> vec3f {
     return vec3(dot(instance.x, point), dot(instance.y, point), dot(instance.z, point));
 }
 
-// Turns a normal by the cofactor matrix, which exists even where the inverse does not.
+// The result is not of unit length.
+fn unpack_normal(bits: u32) -> vec3f {
+    return vec3f(bitcast<vec3i>(vec3(bits) << vec3(22u, 12u, 2u)) >> vec3(22u));
+}
+
 fn room_normal(instance: Instance, bits: u32) -> vec3f {
-    let normal = vec3f(bitcast<vec3i>(vec3(bits) << vec3(22u, 12u, 2u)) >> vec3(22u));
+    return turn_normal(instance, unpack_normal(bits));
+}
+
+// Turns a normal by the cofactor matrix, which exists even where the inverse does not.
+fn turn_normal(instance: Instance, normal: vec3f) -> vec3f {
     let shrink = 1.0 / stretch(instance);
     let x = instance.x.xyz * shrink;
     let y = instance.y.xyz * shrink;
@@ -54,6 +63,6 @@ fn room_normal(instance: Instance, bits: u32) -> vec3f {
     return unit(vec3(dot(cross(y, z), normal), dot(cross(z, x), normal), dot(cross(x, y), normal)) * sign(shrink));
 }
 
-fn untextured(color: vec3f) -> Surface {
-    return Surface(color, material.metallic, material.roughness, 1.0, material.emissive);
+fn untextured(color: vec3f, metallic_roughness: vec2f) -> Surface {
+    return Surface(color, metallic_roughness.x, metallic_roughness.y, 1.0, material.emissive);
 }

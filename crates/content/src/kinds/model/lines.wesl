@@ -3,7 +3,7 @@
 import common::srgb::from_srgba;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
-import super::instance::{Instance, SEE_THROUGH, material, opacity, room_position, slab};
+import super::instance::{Instance, SEE_THROUGH, opacity, pool, room_position};
 
 const END_WORDS = 5u;
 // A line is brought this many pixels nearer, so that it shows on the surface that it lies in.
@@ -16,8 +16,8 @@ struct Stroke {
 
 fn line_end(end: u32, instance: Instance) -> Stroke {
     let at = end * END_WORDS;
-    let position = room_position(instance, bitcast<vec3f>(vec3(slab[at], slab[at + 1u], slab[at + 2u])));
-    let color = material.base_color.rgb * from_srgba(unpack4x8unorm(slab[at + 4u])).rgb;
+    let position = room_position(instance, bitcast<vec3f>(vec3(pool[at], pool[at + 1u], pool[at + 2u])));
+    let color = instance.color.rgb * from_srgba(unpack4x8unorm(pool[at + 4u])).rgb;
     return Stroke(project(position), vec4(color, opacity(instance)));
 }
 

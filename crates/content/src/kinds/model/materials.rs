@@ -9,6 +9,7 @@ use cyclorama_gpu::resources::{extent, group, shader_bytes, target, texture_2d, 
 use cyclorama_gpu::{Gpu, GpuInternals, MAX_STAGED_BYTES, Uploader};
 use glam::UVec2;
 
+use super::reading::on_reader;
 use super::slots::{Slot, Slots};
 use super::style::material_layout;
 use super::uniforms::Factors;
@@ -16,13 +17,11 @@ use crate::Error;
 
 const TEXEL_BYTES: u32 = 4;
 
-/// A material of one of the scene's models, as some parts use it.
+/// A material of one of the scene's models, as some batches use it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct MaterialId {
     pub slot: Slot,
     pub material: u32,
-    /// Whether the vertices have colours.
-    pub colored: bool,
     /// Whether the material's textures are sampled.
     pub textured: bool,
 }
@@ -212,8 +211,7 @@ impl Materials {
         let textures = id.textures(slots);
         let material = &slots[id.slot].materials()[id.material as usize];
         let factors = uniform_buffer::<Factors>(&gpu.device, "material");
-        let colored = id.colored || textures[0].is_some();
-        gpu.queue.write_buffer(&factors, 0, &shader_bytes(&Factors::of(material, colored)));
+        gpu.queue.write_buffer(&factors, 0, &shader_bytes(&Factors::of(material)));
 
         let bound = textures.map(|texture| {
             let key = match texture {
@@ -263,7 +261,7 @@ pub(super) fn upload(model: &Prepared, image: &Image, uploader: &mut Uploader) -
     });
     let mut texels = Vec::new();
     for level in first..image.level_count() {
-        model.read_texels(image, level, &mut texels)?;
+        on_reader(|| model.read_texels(image, level, &mut texels))?;
         let width = size(level).x;
         let row_bytes = width * TEXEL_BYTES;
         let band_rows = MAX_STAGED_BYTES / row_bytes as usize;

@@ -1,4 +1,4 @@
-// Triangles: as a mask, lit at their corners, or lit at each pixel.
+// Triangles: as depth alone, as a mask, lit at their corners, or lit at each pixel.
 
 import common::geometry::unit;
 import common::srgb::from_srgba;
@@ -36,7 +36,7 @@ struct Vertex {
 }
 
 @vertex
-fn mask_vertex(@location(0) position: vec3f, instance: Instance) -> @builtin(position) vec4f {
+fn mask_vertex(@location(0) position: vec3f, instance: Instance) -> @builtin(position) @invariant vec4f {
     return project(room_position(instance, position));
 }
 
@@ -57,7 +57,7 @@ fn light_corner(vertex: Vertex, instance: Instance, color: vec3f) -> LitCorner {
     let position = room_position(instance, vertex.position);
     let normal = room_normal(instance, vertex.normal);
     let to_eye = unit(view.eye - position);
-    let surface = untextured(material.base_color.rgb * color);
+    let surface = untextured(instance.color.rgb * color, instance.factors.zw);
     var corner = LitCorner(project(position), shade(surface, normal, to_eye), vec3(0.0));
     if TWO_SIDED {
         corner.back = shade(surface, -normal, to_eye);
@@ -88,14 +88,15 @@ struct Corner {
     @location(0) to_eye: vec4f,
     @location(1) normal: vec3f,
     @location(2) color: vec4f,
-    @location(3) uv: vec2f,
+    // The texture coordinates, and then metalness and roughness.
+    @location(3) uv_and_factors: vec4f,
 }
 
 fn place_corner(vertex: Vertex, instance: Instance, color: vec4f, uv: vec2f) -> Corner {
     let position = room_position(instance, vertex.position);
     let normal = room_normal(instance, vertex.normal);
     let to_eye = vec4(view.eye - position, opacity(instance));
-    return Corner(project(position), to_eye, normal, material.base_color * color, uv);
+    return Corner(project(position), to_eye, normal, instance.color * color, vec4(uv, instance.factors.zw));
 }
 
 @vertex
@@ -140,27 +141,28 @@ fn bend(normal: vec3f, position: vec3f, uv: vec2f) -> vec3f {
 
 @fragment
 fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    let uv = corner.uv_and_factors.xy;
     var color = corner.color;
     if has(BASE_COLOR) {
-        color *= textureSample(base_color_image, base_color_sampler, image_point(BASE_COLOR, corner.uv));
+        color *= textureSample(base_color_image, base_color_sampler, image_point(BASE_COLOR, uv));
     }
-    var surface = untextured(color.rgb);
+    var surface = untextured(color.rgb, corner.uv_and_factors.zw);
     if has(METALLIC_ROUGHNESS) {
-        let at = image_point(METALLIC_ROUGHNESS, corner.uv);
+        let at = image_point(METALLIC_ROUGHNESS, uv);
         let texel = textureSample(metallic_roughness_image, metallic_roughness_sampler, at);
         surface.roughness *= texel.g;
         surface.metallic *= texel.b;
     }
     if has(OCCLUSION) {
-        let texel = textureSample(occlusion_image, occlusion_sampler, image_point(OCCLUSION, corner.uv));
+        let texel = textureSample(occlusion_image, occlusion_sampler, image_point(OCCLUSION, uv));
         surface.occlusion = mix(1.0, texel.r, material.occlusion_strength);
     }
     if has(EMISSIVE) {
-        surface.emissive *= textureSample(emissive_image, emissive_sampler, image_point(EMISSIVE, corner.uv)).rgb;
+        surface.emissive *= textureSample(emissive_image, emissive_sampler, image_point(EMISSIVE, uv)).rgb;
     }
     var normal = unit(corner.normal);
     if has(NORMAL) {
-        normal = bend(normal, -corner.to_eye.xyz, image_point(NORMAL, corner.uv));
+        normal = bend(normal, -corner.to_eye.xyz, image_point(NORMAL, uv));
     }
     if CUTOUT && color.a < material.alpha_cutoff {
         discard;

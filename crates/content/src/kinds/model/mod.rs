@@ -1,9 +1,16 @@
 //! Models: meshes, points and lines, in levels of detail. docs/detail.md describes what is drawn and how it is lit.
 
+mod compute;
 mod materials;
+mod occluders;
 mod order;
 mod pages;
+mod pool;
+mod prefetch;
+mod reading;
+mod record;
 mod renderer;
+mod residency;
 mod slots;
 mod style;
 mod uniforms;
@@ -15,6 +22,7 @@ use cyclorama_gpu::memory::Pinned;
 use cyclorama_gpu::{GpuInternals, Uploader};
 use cyclorama_scene::{Item, Source};
 
+use self::compute::Tables;
 pub(crate) use self::materials::image_bytes;
 pub(crate) use self::renderer::Models;
 use self::style::{Look, Style};
@@ -55,6 +63,7 @@ pub(super) fn asset_of_kind(kind: &str, model: &Prepared) -> PreparedAsset {
 pub(super) struct OpenModel {
     pub prepared: Prepared,
     images_ahead: Cell<Option<ImagesAhead>>,
+    tables_ahead: Cell<Option<Tables>>,
 }
 
 /// All of a model's images, uploaded before its first frame.
@@ -73,7 +82,13 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
         context.compiler.pipelines().compile(&context.compiler, styles);
         images_ahead = upload_ahead(context, &prepared)?;
     }
-    Ok(Box::new(OpenModel { prepared, images_ahead: Cell::new(images_ahead) }))
+    let mut tables_ahead = None;
+    if compute::may_choose_for(context, &prepared) && !context.gpu.is_software() {
+        compute::compile(context);
+        context.compiler.pipelines().compile(&context.compiler, Style::occluders_of(&prepared, usual_look(context)));
+        tables_ahead = Tables::new(context, &prepared)?;
+    }
+    Ok(Box::new(OpenModel { prepared, images_ahead: Cell::new(images_ahead), tables_ahead: Cell::new(tables_ahead) }))
 }
 
 fn usual_look(context: &Context) -> Look {

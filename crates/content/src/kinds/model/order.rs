@@ -1,27 +1,51 @@
-//! From a selection to draw calls.
+//! From what was chosen to draw calls.
 //!
-//! Which of two triangles is drawn first never depends on what else the task sees, so depth ties and blending come
-//! out the same in every rectangle.
+//! Which of two triangles is drawn first never depends on what else the task sees, nor on what chose it. So depth ties and
+//! blending come out the same in every rectangle. Opaque picks keep the order of their model's tables, and blended ones go
+//! from far to near.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use cyclorama_assets::{Meshlet, Part, Pick, Prepared, Selection};
-use cyclorama_scene::Placement;
-use glam::Vec3;
+use cyclorama_assets::{Meshlet, Pick, SeenBatch, Selection};
+use cyclorama_scene::{Id, Placement};
+use cyclorama_site::View;
 
+use super::compute::Commands;
 use super::materials::MaterialId;
 use super::pages::PageId;
 use super::slots::Slot;
 use super::style::{Look, Style};
 use crate::draws::{DrawList, Phase};
+use crate::task::Shown;
 
-/// One of the models that a selection was made from.
+/// A batch that may show, with all that its draws have in common.
 pub(super) struct Subject<'a> {
-    pub model: &'a Prepared,
-    pub slot: Slot,
-    pub look: Look,
+    pub batch: SeenBatch<'a>,
+    pub style: Style,
+    pub material: MaterialId,
+    pub item: Id,
+    /// That of its item.
     pub placement: &'a Placement,
+    /// Whether the GPU chooses its meshlets.
+    pub is_on_gpu: bool,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(batch: SeenBatch<'a>, slot: Slot, look: Look, node: &'a Shown<'_>) -> Self {
+        let style = Style::of(batch.body.model, batch.batch(), look, batch.culls_back, batch.is_mirrored);
+        let material = MaterialId { slot, material: batch.batch().material, textured: style.textures != 0 };
+        Self { batch, style, material, item: node.entry.id, placement: &node.placement, is_on_gpu: false }
+    }
+
+    /// Whether it writes its true depth.
+    pub fn is_solid(&self) -> bool {
+        Phase::of(self.placement.anchor, self.style.is_blended()) == Phase::Opaque
+    }
+
+    pub fn page(&self, group: u32) -> PageId {
+        PageId { slot: self.material.slot, group }
+    }
 }
 
 /// One draw call.
@@ -29,6 +53,20 @@ pub(super) struct Subject<'a> {
 pub(super) struct Draw {
     pub style: Style,
     pub material: MaterialId,
+    pub geometry: Geometry,
+}
+
+#[derive(Clone)]
+pub(super) enum Geometry {
+    /// The processor has chosen it.
+    Run(Run),
+    /// The GPU chooses it.
+    Commands(Commands),
+}
+
+/// Meshlets that follow each other in a page.
+#[derive(Clone)]
+pub(super) struct Run {
     pub page: PageId,
     /// Triangles or points of the page.
     pub elements: Range<u32>,
@@ -37,114 +75,104 @@ pub(super) struct Draw {
 }
 
 impl Draw {
+    /// Those that the processor knows of.
     pub fn triangles(&self) -> u64 {
-        self.elements.len() as u64 * self.instances.len() as u64
+        self.run().map_or(0, |run| run.elements.len() as u64 * run.instances.len() as u64)
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        match &self.geometry {
+            Geometry::Run(run) => Some(run),
+            Geometry::Commands(_) => None,
+        }
     }
 
     /// Takes over the instances of the next call, if that differs in nothing else. Returns whether it did. A call draws
     /// instance after instance, so this changes no order.
     pub fn join(&mut self, next: &Self) -> bool {
-        let is_alike = self.page == next.page && self.style == next.style && self.elements == next.elements;
-        let joins = is_alike && self.instances.end == next.instances.start;
+        let (Geometry::Run(run), Some(next_run)) = (&mut self.geometry, next.run()) else { return false };
+        let is_alike = run.page == next_run.page && run.elements == next_run.elements && self.style == next.style;
+        let joins = is_alike && run.instances.end == next_run.instances.start;
         if joins {
-            self.instances.end = next.instances.end;
+            run.instances.end = next_run.instances.end;
         }
         joins
     }
 }
 
-/// The key by which picks are sorted. It leaves out slots, which depend on what a node has loaded before.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    /// Opaque picks go by state, and then from near to far so that the depth test saves shading. A crowd has no
-    /// distance, which keeps its instances together.
-    Opaque { style: Style, subject: u32, material: u32, colored: bool, distance: u32, group: u32, placement: u32 },
-    /// Blended picks go from far to near.
-    Blended { distance: Reverse<u32>, placement: u32, group: u32 },
+/// The calls that draw a pick's meshlets in that order.
+pub(super) fn calls<'a>(
+    subject: &'a Subject<'_>,
+    style: Style,
+    pick: &'a Pick,
+    meshlets: &'a [&Meshlet],
+) -> impl Iterator<Item = Draw> + 'a {
+    meshlets.chunk_by(|a, b| a.first + a.count == b.first).map(move |meshlets| {
+        let last = meshlets[meshlets.len() - 1];
+        let elements = u32::from(meshlets[0].first)..u32::from(last.first + last.count);
+        let run = Run { page: subject.page(pick.group), elements, instances: pick.placement..pick.placement + 1 };
+        Draw { style, material: subject.material, geometry: Geometry::Run(run) }
+    })
 }
 
-/// A task's draw calls. One value serves task after task, to reuse its allocations.
-#[derive(Default)]
-pub(super) struct Order {
-    pub draws: Vec<Draw>,
-    /// The index of each pick, after its rank.
-    ranked: Vec<(Rank, usize)>,
+/// Replaces `meshlets` with those of a pick.
+pub(super) fn list_meshlets<'a>(subject: &Subject<'a>, pick: &Pick, meshlets: &mut Vec<&'a Meshlet>) {
+    let model = subject.batch.body.model;
+    let all = model.meshlets(&model.groups()[pick.group as usize]);
+    meshlets.clear();
+    meshlets.extend(pick.indices().map(|index| &all[index]));
 }
 
-impl Order {
-    /// Makes the calls, and adds their numbers to `list`.
-    pub fn arrange(&mut self, subjects: &[Subject<'_>], selection: &Selection, eye: Vec3, list: &mut DrawList) {
-        let subject_index = |pick: &Pick| selection.placements[pick.placement as usize].model;
-        let describe = |pick: &Pick| describe(&subjects[subject_index(pick) as usize], selection, pick);
-        self.ranked.clear();
-        self.ranked.extend(selection.picks.iter().enumerate().map(|(index, pick)| {
-            let (part, Draw { style, .. }) = describe(pick);
-            // The bits of positive floats sort as the floats do.
-            let distance = pick.center.distance_squared(eye).to_bits();
-            let Pick { placement, group, .. } = *pick;
-            let rank = if style.is_blended() {
-                Rank::Blended { distance: Reverse(distance), placement, group }
-            } else {
-                let Part { material, colored, .. } = *part;
-                let distance = if part.is_crowd() { 0 } else { distance };
-                Rank::Opaque { style, subject: subject_index(pick), material, colored, distance, group, placement }
-            };
-            (rank, index)
-        }));
-        self.ranked.sort_unstable();
-
-        self.draws.clear();
-        let mut chosen: Vec<&Meshlet> = Vec::new();
-        let mut last_phase = None;
-        for pick in self.ranked.iter().map(|&(_, index)| &selection.picks[index]) {
-            let Subject { model, placement, .. } = subjects[subject_index(pick) as usize];
-            let (part, draw) = describe(pick);
-            let meshlets = model.meshlets(&model.groups()[pick.group as usize]);
-            chosen.clear();
-            chosen.extend(pick.indices().map(|index| &meshlets[index]));
-            let first = self.draws.len();
-            if !draw.style.is_blended() {
-                let phase = Some(Phase::of(placement.anchor, false));
-                let may_join = std::mem::replace(&mut last_phase, phase) == phase;
-                push(&mut self.draws, &draw, &chosen, may_join);
-                list.add_opaque(placement, first..self.draws.len());
+/// Replaces `draws` with a task's calls, and adds their numbers to `list`. `commands` has those of each subject whose
+/// meshlets the GPU chooses.
+pub(super) fn arrange(
+    subjects: &[Subject<'_>],
+    selection: &Selection,
+    mut commands: impl FnMut(&Subject<'_>) -> Commands,
+    view: &View,
+    draws: &mut Vec<Draw>,
+    list: &mut DrawList,
+) {
+    draws.clear();
+    let number_of = |pick: &Pick| selection.placements[pick.placement as usize].batch as usize;
+    let mut picks = selection.picks.iter().peekable();
+    let mut blended = Vec::new();
+    let mut meshlets = Vec::new();
+    for (number, subject) in subjects.iter().enumerate() {
+        let first = draws.len();
+        if subject.is_on_gpu {
+            let geometry = Geometry::Commands(commands(subject));
+            draws.push(Draw { style: subject.style, material: subject.material, geometry });
+        }
+        while let Some(pick) = picks.next_if(|pick| number_of(pick) == number) {
+            if subject.style.is_blended() {
+                blended.push(pick);
                 continue;
             }
-            let room_from_mesh = selection.placements[pick.placement as usize].room_from_mesh;
-            chosen.sort_by_key(|meshlet| {
-                let center = room_from_mesh.transform_point3(meshlet.extent.center);
-                Reverse(center.distance_squared(eye).to_bits())
-            });
-            // Another kind's draw may come between two blended picks, so their calls are joined only when they are recorded.
-            for style in draw.style.sides(part) {
-                push(&mut self.draws, &Draw { style, ..draw.clone() }, &chosen, false);
+            list_meshlets(subject, pick, &mut meshlets);
+            for call in calls(subject, subject.style, pick, &meshlets) {
+                if !draws[first..].last_mut().is_some_and(|before| before.join(&call)) {
+                    draws.push(call);
+                }
             }
-            list.add_blended(placement, pick.center.distance_squared(eye), first..self.draws.len());
         }
+        list.add_opaque(subject.placement, first..draws.len());
     }
-}
 
-/// A pick's part, and its draw call without any elements.
-fn describe<'a>(subject: &Subject<'a>, selection: &Selection, pick: &Pick) -> (&'a Part, Draw) {
-    let Subject { model, slot, look, .. } = *subject;
-    let placement = &selection.placements[pick.placement as usize];
-    let part = &model.parts()[placement.part as usize];
-    let material = &model.materials()[part.material as usize];
-    let style = Style::of(part, material, look, placement.cull_back, placement.mirrored);
-    let material = MaterialId { slot, material: part.material, colored: part.colored, textured: style.textures != 0 };
-    let page = PageId { slot, group: pick.group };
-    (part, Draw { style, material, page, elements: 0..0, instances: pick.placement..pick.placement + 1 })
-}
-
-/// Adds a call for each run of meshlets that follow each other in the page.
-fn push(draws: &mut Vec<Draw>, draw: &Draw, meshlets: &[&Meshlet], may_join: bool) {
-    for run in meshlets.chunk_by(|a, b| a.first + a.count == b.first) {
-        let first = run[0];
-        let last = run[run.len() - 1];
-        let elements = u32::from(first.first)..u32::from(last.first + last.count);
-        let call = Draw { elements, ..draw.clone() };
-        if !(may_join && draws.last_mut().is_some_and(|before| before.join(&call))) {
-            draws.push(call);
+    // The bits of positive floats sort as the floats do.
+    blended.sort_by_cached_key(|pick| Reverse(pick.center.distance_squared(view.eye).to_bits()));
+    for pick in blended {
+        let subject = &subjects[number_of(pick)];
+        let room_from_mesh = selection.placements[pick.placement as usize].place.room_from_mesh;
+        list_meshlets(subject, pick, &mut meshlets);
+        meshlets.sort_by_key(|meshlet| {
+            Reverse(room_from_mesh.transform_point3(meshlet.extent.center).distance_squared(view.eye).to_bits())
+        });
+        // Another kind's draw may come between two blended picks, so their calls are joined only when they are recorded.
+        let first = draws.len();
+        for style in subject.style.sides(subject.batch.part()) {
+            draws.extend(calls(subject, style, pick, &meshlets));
         }
+        list.add_blended(subject.placement, pick.center.distance_squared(view.eye), first..draws.len());
     }
 }

@@ -1,25 +1,23 @@
-//! The pages that are on the GPU. They fill slabs in the order of need, and are evicted a whole slab at a time.
+//! Loading pages into the pool, and evicting those that are least missed.
 
-use cyclorama_assets::{Group, Layout, Prepared};
-use cyclorama_gpu::Uploader;
-use cyclorama_gpu::resources::{buffer, group};
+use cyclorama_assets::{Group, Prepared};
+use cyclorama_gpu::{Gpu, GpuInternals, Uploader};
 
+use super::pool::{Pool, Room, room_bytes};
+use super::reading::{Arrivals, read_now};
+use super::residency::Residency;
 use super::slots::{Slot, Slots};
-use super::style::slab_layout;
 use crate::Error;
 
-const MAX_SLAB_BYTES: u64 = 8 << 20;
-/// No page is aligned to more than the two ends of a line.
-const MAX_ALIGNMENT: u64 = 2 * Layout::Lines.stride() as u64;
-/// With fewer slabs than this, emptying one would throw away too much.
-const MIN_SLABS: u64 = 8;
-/// Slabs are made small enough that a part of the data fills about this many.
-const SLABS_PER_PART: u64 = 32;
-/// When pages are no longer wanted, a slab stays if at most one byte in this many is theirs.
-const STALE_ONE_IN: u64 = 10;
+/// Pages are read and uploaded about this many bytes at a time.
+const READ_BYTES: u64 = 4 << 20;
+/// The pool leaves one part in this many of its budget free, so that small changes of the budget do not move it.
+const SLACK_ONE_IN: u64 = 10;
+/// Up to this size, an old pool and a new one may together exceed the budget for a moment.
+const HARMLESS_BYTES: u64 = 256 << 20;
 
 /// A group of one of the scene's models.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct PageId {
     pub slot: Slot,
     pub group: u32,
@@ -29,88 +27,80 @@ impl PageId {
     pub fn group_in(self, slots: &Slots) -> &Group {
         &slots[self.slot].groups()[self.group as usize]
     }
+
+    pub fn bytes(self, slots: &Slots) -> u64 {
+        room_bytes(self.group_in(slots))
+    }
 }
 
-/// Where a page is on the GPU.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub slab: usize,
-    /// The page's first byte in the slab, which is a multiple of the page's stride.
-    pub offset: u32,
-    bytes: u32,
-    /// The last task that wanted the page.
-    task: u64,
-}
-
-pub(super) struct Slab {
-    pub buffer: wgpu::Buffer,
-    /// The binding through which shaders fetch points and lines.
-    pub binding: wgpu::BindGroup,
-    pages: Vec<PageId>,
-    filled_bytes: u64,
-    /// The bytes of the slab's pages that the current task wants.
-    wanted_bytes: u64,
-    /// The last submission that drew from the slab.
-    submission: u64,
+/// The pages that may go to make room.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Evicts {
+    /// Those that no task has wanted since this time.
+    UnwantedSince(u64),
+    /// Those that the current task does not need.
+    Unneeded,
+    /// All that the current submission does not draw from.
+    Any,
 }
 
 pub(super) struct Pages {
-    layout: wgpu::BindGroupLayout,
-    pub slabs: Vec<Slab>,
+    gpu: Gpu,
+    pub pool: Pool,
+    /// By slot.
+    pub models: Vec<Residency>,
     budget_bytes: u64,
-    /// The place of each page, indexed by slot and then by group.
-    places: Vec<Vec<Option<Place>>>,
-    /// The room that all pages take, and that the largest does.
+    max_pool_bytes: u64,
+    /// The room that all pages take, that those do which this node may draw, and that the largest does.
     all_bytes: u64,
+    drawable_bytes: u64,
     largest_bytes: u64,
-    /// About how much of that this node draws, in a split by data.
-    share: f64,
-    /// The slab that is being filled.
-    open: usize,
+    /// Whether this node draws only a part of the data, so that it should not pay for room that it never fills.
+    is_frugal: bool,
     /// The current task goes by the number of its first submission.
-    task: u64,
+    pub task: u64,
     submission: u64,
-}
-
-/// The most bytes that each of a model's pages takes in a slab.
-fn page_sizes(model: &Prepared) -> impl Iterator<Item = u64> {
-    model.groups().iter().map(|group| group.page_bytes() + MAX_ALIGNMENT)
+    /// The room that the current task needs.
+    needed_bytes: u64,
 }
 
 impl Pages {
-    pub fn new(device: &wgpu::Device) -> Self {
+    pub fn new(gpu: &Gpu, is_frugal: bool) -> Self {
         Self {
-            layout: slab_layout(device),
-            slabs: Vec::new(),
+            gpu: gpu.clone(),
+            pool: Pool::new(gpu, 0),
+            models: Vec::new(),
             budget_bytes: 0,
-            places: Vec::new(),
+            max_pool_bytes: Pool::max_bytes(gpu),
             all_bytes: 0,
+            drawable_bytes: 0,
             largest_bytes: 0,
-            share: 1.0,
-            open: 0,
+            is_frugal,
             task: 0,
             submission: 0,
+            needed_bytes: 0,
         }
     }
 
-    /// Forgets the pages of the slots that were `emptied`, and makes room for the models that are in the slots now.
-    pub fn follow(&mut self, slots: &Slots, emptied: &[Slot]) {
-        if !emptied.is_empty() {
-            self.keep_only(|id| !emptied.contains(&id.slot));
-            for slab in &mut self.slabs {
-                slab.pages.retain(|id| !emptied.contains(&id.slot));
-            }
-            for &slot in emptied {
-                self.places[slot] = Vec::new();
-            }
+    /// Makes room for the pages of a model that has just been given its slot.
+    pub fn add_model(&mut self, slot: Slot, model: &Prepared) {
+        self.models.resize_with(self.models.len().max(slot + 1), Residency::default);
+        self.models[slot] = Residency::new(model);
+    }
+
+    /// Forgets the pages of a model that has left its slot.
+    pub fn remove_model(&mut self, slot: Slot, model: &Prepared) {
+        let residency = std::mem::take(&mut self.models[slot]);
+        for group in residency.loaded() {
+            self.pool.free(residency.room(group).expect("it is loaded"), &model.groups()[group as usize]);
         }
-        for (slot, model) in slots.iter() {
-            self.places.resize(self.places.len().max(slot + 1), Vec::new());
-            self.places[slot].resize(model.groups().len(), None);
-        }
-        let sizes = || slots.iter().flat_map(|(_, model)| page_sizes(model));
-        self.all_bytes = sizes().sum();
-        self.largest_bytes = sizes().max().unwrap_or(0);
+    }
+
+    /// Call it when models have been added or removed.
+    pub fn count_bytes(&mut self) {
+        self.all_bytes = self.models.iter().map(|model| model.all_bytes).sum();
+        self.drawable_bytes = self.all_bytes;
+        self.largest_bytes = self.models.iter().map(|model| model.largest_bytes).max().unwrap_or(0);
     }
 
     /// The room that all pages would take.
@@ -118,77 +108,111 @@ impl Pages {
         self.all_bytes
     }
 
-    /// Notes about how much of the data this node draws, so that it does not pay for room that it never fills.
-    pub fn set_share(&mut self, share: f64) {
-        self.share = share;
+    /// The most that the pool may have. Whatever the budget, it has room for the largest page.
+    pub fn limit_bytes(&self) -> u64 {
+        let allowed_bytes = (self.budget_bytes - self.budget_bytes / SLACK_ONE_IN).min(self.max_pool_bytes);
+        allowed_bytes.min(self.drawable_bytes).max(self.largest_bytes)
     }
 
-    /// Drops the slabs in which much is no longer wanted. A wanted page of a dropped slab is loaded again when it is
-    /// drawn.
-    pub fn keep_only(&mut self, is_wanted: impl Fn(PageId) -> bool) {
-        let is_kept = |slab: &Slab| {
-            let wanted = slab.pages.iter().filter(|&&id| is_wanted(id));
-            let places = wanted.filter_map(|id| self.places[id.slot][id.group as usize]);
-            let wanted_bytes: u64 = places.map(|place| u64::from(place.bytes)).sum();
-            (slab.filled_bytes - wanted_bytes) * STALE_ONE_IN <= slab.filled_bytes
-        };
-        self.retain_slabs(&Vec::from_iter(self.slabs.iter().map(is_kept)));
+    /// Whether one binding spans the pool, however far it may grow in this task.
+    pub fn has_one_window(&self) -> bool {
+        self.pool.bytes().max(self.limit_bytes()) <= Pool::window_bytes(&self.gpu)
     }
 
-    /// Sets how far the slabs may grow from now on. Those that are there stay until [`Self::trim`].
+    /// Drops the pages that this node will not draw.
+    pub fn keep_only(&mut self, slots: &Slots, is_drawable: impl Fn(PageId) -> bool) {
+        self.drawable_bytes = 0;
+        for (slot, model) in slots.iter() {
+            for page in (0..model.groups().len() as u32).map(|group| PageId { slot, group }) {
+                if is_drawable(page) {
+                    self.drawable_bytes += page.bytes(slots);
+                } else {
+                    self.evict(slots, page);
+                }
+            }
+        }
+    }
+
+    /// Sets how far the pool may grow from now on. It keeps its size until [`Self::trim`].
     pub fn set_budget(&mut self, budget_bytes: u64) {
         self.budget_bytes = budget_bytes;
     }
 
-    /// Drops slabs until the rest fit the budget, but keeps one. No draw may be waiting for its submission.
-    pub fn trim(&mut self) {
-        let mut resident_bytes = self.resident_bytes();
-        if resident_bytes <= self.budget_bytes {
-            return;
-        }
-        let mut cheapest_first = Vec::from_iter(0..self.slabs.len());
-        cheapest_first.sort_by_key(|&index| self.eviction_cost(&self.slabs[index]));
-        let mut are_kept = vec![true; self.slabs.len()];
-        for &index in &cheapest_first[..self.slabs.len() - 1] {
-            if resident_bytes > self.budget_bytes {
-                resident_bytes -= self.slabs[index].buffer.size();
-                are_kept[index] = false;
-            }
-        }
-        self.retain_slabs(&are_kept);
+    /// Whether the pool exceeds its budget, or is much larger than all that it may come to hold.
+    pub fn is_too_large(&self) -> bool {
+        let limit_bytes = self.limit_bytes();
+        self.pool.bytes() > self.budget_bytes.min(limit_bytes + limit_bytes / 4).max(self.largest_bytes)
     }
 
-    fn retain_slabs(&mut self, are_kept: &[bool]) {
-        for (slab, &is_kept) in std::mem::take(&mut self.slabs).into_iter().zip(are_kept) {
-            for id in &slab.pages {
-                let place = &mut self.places[id.slot][id.group as usize];
-                match place {
-                    Some(place) if is_kept => place.slab = self.slabs.len(),
-                    _ => *place = None,
-                }
-            }
-            if is_kept {
-                self.slabs.push(slab);
+    /// Moves the most useful pages into a smaller pool. No draw may be waiting for its submission.
+    pub fn trim(&mut self, slots: &Slots) {
+        let bytes = self.limit_bytes();
+        self.free_pool_unless_it_fits_beside(slots, bytes);
+        let old = std::mem::replace(&mut self.pool, Pool::new(&self.gpu, bytes));
+        let mut encoder = self.gpu.encoder();
+        for page in self.victims(Evicts::Any) {
+            let group = page.group_in(slots);
+            let new_room = self.pool.allocate(group);
+            let old_room = self.models[page.slot].set_room(page.group, room_bytes(group), new_room);
+            if let Some((from, to)) = old_room.zip(new_room) {
+                let [from, to] = [from, to].map(|room| room.page_start(group));
+                encoder.copy_buffer_to_buffer(&old.buffer, from, &self.pool.buffer, to, group.page_bytes());
             }
         }
-        self.open = (0..self.slabs.len()).min_by_key(|&slab| self.slabs[slab].filled_bytes).unwrap_or(0);
+        self.gpu.queue.submit([encoder.finish()]);
     }
 
-    /// Notes the pages that the task will ask for, so that eviction spares them.
-    pub fn begin_task(&mut self, wanted: impl Iterator<Item = PageId>) {
+    /// Lets the pool grow towards having room for that many bytes more. No draw may be waiting for its submission.
+    pub fn grow_for(&mut self, slots: &Slots, more_bytes: u64) {
+        if let Some(bytes) = self.grown_bytes(more_bytes) {
+            self.free_pool_unless_it_fits_beside(slots, bytes);
+            self.pool.grow(&self.gpu, bytes);
+        }
+    }
+
+    /// The same, unless that would drop the pages that it has.
+    pub fn grow_gently_for(&mut self, more_bytes: u64) {
+        if let Some(bytes) = self.grown_bytes(more_bytes).filter(|&bytes| self.fits_beside(bytes)) {
+            self.pool.grow(&self.gpu, bytes);
+        }
+    }
+
+    fn grown_bytes(&self, more_bytes: u64) -> Option<u64> {
+        let limit_bytes = self.limit_bytes();
+        let filled_bytes = self.pool.used_bytes() + more_bytes;
+        let mut bytes = filled_bytes + if self.is_frugal { filled_bytes / 4 } else { filled_bytes };
+        // The last step is a long one, so that the old pool fits beside the new one.
+        if bytes > HARMLESS_BYTES.max(self.budget_bytes / 5) {
+            bytes = limit_bytes;
+        }
+        let bytes = bytes.max(self.largest_bytes).min(limit_bytes);
+        let is_full = filled_bytes + filled_bytes / SLACK_ONE_IN > self.pool.bytes();
+        // A budget that wavers must not move the pool again and again.
+        let gains = bytes > self.pool.bytes() + self.pool.bytes() / SLACK_ONE_IN || bytes == self.drawable_bytes;
+        let is_due = is_full && gains || self.pool.bytes() < self.largest_bytes;
+        (more_bytes > 0 && is_due && bytes > self.pool.bytes()).then_some(bytes)
+    }
+
+    /// A budget that follows the GPU leaves a fifth of its memory free, which two pools may use for a moment.
+    fn fits_beside(&self, new_bytes: u64) -> bool {
+        self.pool.bytes() + new_bytes <= HARMLESS_BYTES + self.budget_bytes + self.budget_bytes / 5
+    }
+
+    fn free_pool_unless_it_fits_beside(&mut self, slots: &Slots, new_bytes: u64) {
+        if !self.fits_beside(new_bytes) {
+            for page in self.loaded() {
+                self.models[page.slot].set_room(page.group, page.bytes(slots), None);
+            }
+            self.pool = Pool::new(&self.gpu, 0);
+            // The old pool's memory is free only once the GPU has done with it. A lost GPU is reported by itself.
+            self.gpu.wait(self.gpu.queue.submit([])).ok();
+        }
+    }
+
+    pub fn begin_task(&mut self) {
         self.begin_submission();
         self.task = self.submission;
-        for slab in &mut self.slabs {
-            slab.wanted_bytes = 0;
-        }
-        for id in wanted {
-            if let Some(place) = &mut self.places[id.slot][id.group as usize]
-                && place.task != self.task
-            {
-                place.task = self.task;
-                self.slabs[place.slab].wanted_bytes += u64::from(place.bytes);
-            }
-        }
+        self.needed_bytes = 0;
     }
 
     /// Notes that all recorded draws have been submitted, so that their pages may be overwritten.
@@ -196,98 +220,199 @@ impl Pages {
         self.submission += 1;
     }
 
-    /// Loads a page if need be, and keeps it for the current submission. Returns `None` if there is no room until the
-    /// recorded draws have been submitted.
-    pub fn fetch(
+    pub fn room(&self, page: PageId) -> Option<Room> {
+        self.models[page.slot].room(page.group)
+    }
+
+    /// Notes that the current task needs a page. Returns whether this is news.
+    pub fn need(&mut self, slots: &Slots, page: PageId) -> bool {
+        let is_news = self.models[page.slot].last_use(page.group).needed != self.task;
+        self.models[page.slot].pages[page.group as usize].used.needed = self.task;
+        self.needed_bytes += if is_news { page.bytes(slots) } else { 0 };
+        is_news
+    }
+
+    /// Notes that the current task needs a model's core, and adds what is absent of that to `missing`.
+    pub fn need_core(&mut self, slot: Slot, missing: &mut Vec<PageId>) {
+        let model = &mut self.models[slot];
+        if std::mem::replace(&mut model.core.used.needed, self.task) != self.task {
+            self.needed_bytes += model.core.bytes;
+            missing.extend(model.absent_core().map(|group| PageId { slot, group }));
+        }
+    }
+
+    /// Whether all that the current task needs may fit the pool at once.
+    pub fn may_hold_task(&self) -> bool {
+        self.needed_bytes <= self.limit_bytes()
+    }
+
+    /// Keeps a page for the current submission, and returns its room if it is loaded.
+    pub fn draw_from(&mut self, page: PageId) -> Option<Room> {
+        let room = self.room(page)?;
+        self.models[page.slot].pages[page.group as usize].drawn = self.submission;
+        Some(room)
+    }
+
+    /// Loads absent pages in their order, as far as room can be made. Returns how many it has loaded. None is named twice.
+    pub fn load(
         &mut self,
         slots: &Slots,
-        id: PageId,
-        layout: Layout,
+        pages: &[PageId],
+        evicts: Evicts,
         uploader: &mut Uploader,
-    ) -> Result<Option<Place>, Error> {
-        if let Some(place) = self.places[id.slot][id.group as usize] {
-            self.slabs[place.slab].submission = self.submission;
-            return Ok(Some(place));
+    ) -> Result<usize, Error> {
+        let mut victims = None;
+        let mut loaded = 0;
+        while loaded < pages.len() {
+            let next = first_bytes(slots, &pages[loaded..], READ_BYTES);
+            let rooms =
+                Vec::from_iter(next.iter().map_while(|&page| self.make_room(slots, page, evicts, &mut victims)));
+            let placed = &next[..rooms.len()];
+            let contents = read_now(slots, placed).inspect_err(|_| {
+                std::iter::zip(placed, &rooms).for_each(|(page, &room)| self.pool.free(room, page.group_in(slots)));
+            })?;
+            let contents = std::iter::zip(placed.iter().copied(), contents);
+            self.upload(slots, std::iter::zip(contents, rooms), uploader)?;
+            loaded += placed.len();
+            if placed.len() < next.len() {
+                break;
+            }
         }
-        let group = id.group_in(slots);
-        let bytes = group.page_bytes();
-        // The shader pairs each even end of a line with the next.
-        let stride = layout.stride() as u64 * if layout == Layout::Lines { 2 } else { 1 };
-        let has_room = |slab: &Slab| slab.filled_bytes.next_multiple_of(stride) + bytes <= slab.buffer.size();
-        if !self.slabs.get(self.open).is_some_and(has_room) && !self.open_slab(&uploader.gpu.device, bytes) {
-            return Ok(None);
-        }
-
-        let slab = &mut self.slabs[self.open];
-        let offset = slab.filled_bytes.next_multiple_of(stride);
-        slots[id.slot].read_page(group, &mut uploader.scratch)?;
-        uploader.gpu.queue.write_buffer(&slab.buffer, offset, &uploader.scratch);
-        uploader.count_upload(bytes as usize)?;
-        slab.pages.push(id);
-        slab.filled_bytes = offset + bytes;
-        slab.wanted_bytes += bytes;
-        slab.submission = self.submission;
-        let place = Some(Place { slab: self.open, offset: offset as u32, bytes: bytes as u32, task: self.task });
-        self.places[id.slot][id.group as usize] = place;
-        Ok(place)
+        Ok(loaded)
     }
 
-    pub fn resident_bytes(&self) -> u64 {
-        self.slabs.iter().map(|slab| slab.buffer.size()).sum()
+    /// Takes in pages that were read ahead, as far as they are absent and room can be made.
+    pub fn admit(
+        &mut self,
+        slots: &Slots,
+        arrivals: Arrivals,
+        evicts: Evicts,
+        uploader: &mut Uploader,
+    ) -> Result<(), Error> {
+        let mut victims = None;
+        let mut placed = Vec::new();
+        for (page, bytes) in arrivals {
+            if self.room(page).is_none()
+                && let Some(room) = self.make_room(slots, page, evicts, &mut victims)
+            {
+                placed.push(((page, bytes), room));
+            }
+        }
+        self.upload(slots, placed.into_iter(), uploader)
     }
 
-    /// The size of a new slab. Whatever the budget, it has room for the largest page.
-    fn slab_bytes(&self) -> u64 {
-        let mut bytes = (self.budget_bytes / MIN_SLABS).min(MAX_SLAB_BYTES).min(self.all_bytes);
-        if self.share < 1.0 {
-            let part_bytes = (self.all_bytes as f64 * self.share) as u64;
-            bytes = bytes.min((part_bytes / SLABS_PER_PART).max(4 * self.largest_bytes));
+    /// The room that the pool could give to further pages.
+    pub fn room_bytes_after(&self, slots: &Slots, evicts: Evicts) -> u64 {
+        let free_bytes = self.limit_bytes().saturating_sub(self.pool.used_bytes());
+        if free_bytes >= READ_BYTES || self.limit_bytes() == self.drawable_bytes {
+            return free_bytes;
         }
-        bytes.max(self.largest_bytes).next_multiple_of(4)
+        let evictable_bytes: u64 = self.victims(evicts).iter().map(|page| page.bytes(slots)).sum();
+        // The last gaps are too small for a page.
+        (free_bytes + evictable_bytes).saturating_sub(self.limit_bytes() / SLACK_ONE_IN)
     }
 
-    /// A page that this task has yet to draw would be loaded again at once, so it counts double. A page that it has drawn
-    /// is only missed by the next task. Plain "least recently used" would reload everything in every frame of a view that
-    /// does not fit.
-    fn eviction_cost(&self, slab: &Slab) -> impl Ord + use<> {
-        let weight = if slab.submission < self.task { 2 } else { 1 };
-        (slab.wanted_bytes * weight, slab.submission)
+    /// Writes rooms that follow each other in one go, since each write costs the processor more than a small page does.
+    fn upload(
+        &mut self,
+        slots: &Slots,
+        pages: impl Iterator<Item = ((PageId, Vec<u8>), Room)>,
+        uploader: &mut Uploader,
+    ) -> Result<(), Error> {
+        let mut run = Vec::new();
+        let mut run_start = 0;
+        let mut pages = pages.peekable();
+        while let Some(((page, bytes), room)) = pages.next() {
+            let group = page.group_in(slots);
+            if run.is_empty() {
+                run_start = room.start();
+            }
+            run.resize((room.page_start(group) - run_start) as usize, 0);
+            run.extend_from_slice(&bytes);
+            self.models[page.slot].set_room(page.group, room_bytes(group), Some(room));
+            if pages.peek().is_none_or(|(_, next)| next.start() != room.start() + room_bytes(group)) {
+                self.gpu.queue.write_buffer(&self.pool.buffer, run_start, &run);
+                uploader.count_upload(run.len())?;
+                run.clear();
+            }
+        }
+        Ok(())
     }
 
-    /// Opens a new slab with room for `page_bytes` or, if the budget is spent, empties an old one. Returns false if the
-    /// current submission still needs the slab that would be emptied.
-    fn open_slab(&mut self, device: &wgpu::Device, page_bytes: u64) -> bool {
-        let slab_bytes = self.slab_bytes();
-        if self.slabs.is_empty() || self.resident_bytes() + slab_bytes <= self.budget_bytes {
-            self.open = self.slabs.len();
-            self.slabs.push(Slab::new(device, &self.layout, slab_bytes));
-            return true;
+    /// `victims` is filled when the first page has to go.
+    fn make_room(
+        &mut self,
+        slots: &Slots,
+        page: PageId,
+        evicts: Evicts,
+        victims: &mut Option<Vec<PageId>>,
+    ) -> Option<Room> {
+        loop {
+            if let Some(room) = self.pool.allocate(page.group_in(slots)) {
+                if evicts == Evicts::Any {
+                    // It is about to be drawn, and must outlast the loading of the pages behind it.
+                    self.models[page.slot].pages[page.group as usize].drawn = self.submission;
+                }
+                return Some(room);
+            }
+            let victims = victims.get_or_insert_with(|| self.victims(evicts));
+            let is_idle =
+                |victim: &mut PageId| self.models[victim.slot].pages[victim.group as usize].drawn != self.submission;
+            let victim = victims.pop_if(is_idle)?;
+            self.evict(slots, victim);
         }
-        let cheapest = (0..self.slabs.len()).min_by_key(|&index| self.eviction_cost(&self.slabs[index]));
-        let index = cheapest.expect("there is at least one slab");
-        let slab = &mut self.slabs[index];
-        if slab.submission == self.submission {
-            return false;
+    }
+
+    /// The pages that may go, those that are most missed first. A page that this task has yet to draw would be loaded again
+    /// at once, whereas one that it has drawn is only missed by the next task. Plain "least recently used" would reload
+    /// everything in every frame of a view that does not fit.
+    fn victims(&self, evicts: Evicts) -> Vec<PageId> {
+        #[derive(PartialEq, Eq, PartialOrd, Ord)]
+        enum Worth {
+            Unneeded { wanted: u64 },
+            Drawn { in_this_submission: bool, lead: u64 },
+            Undrawn,
         }
-        for id in slab.pages.drain(..) {
-            self.places[id.slot][id.group as usize] = None;
+        let rank = |page: PageId| {
+            let model = &self.models[page.slot];
+            let used = model.last_use(page.group);
+            let drawn = model.pages[page.group as usize].drawn;
+            let worth = match evicts {
+                Evicts::UnwantedSince(time) if used.wanted >= time => return None,
+                _ if used.needed != self.task => Worth::Unneeded { wanted: used.wanted },
+                Evicts::Any if drawn < self.task => Worth::Undrawn,
+                Evicts::Any => {
+                    Worth::Drawn { in_this_submission: drawn == self.submission, lead: self.submission - drawn }
+                }
+                _ => return None,
+            };
+            Some((worth, page))
+        };
+        let mut ranked = Vec::from_iter(self.loaded().into_iter().filter_map(rank));
+        ranked.sort_unstable();
+        ranked.into_iter().rev().map(|(_, page)| page).collect()
+    }
+
+    fn loaded(&self) -> Vec<PageId> {
+        let models = self.models.iter().enumerate();
+        models.flat_map(|(slot, model)| model.loaded().map(move |group| PageId { slot, group })).collect()
+    }
+
+    fn evict(&mut self, slots: &Slots, page: PageId) {
+        if self.room(page).is_some()
+            && let Some(room) = self.models[page.slot].set_room(page.group, page.bytes(slots), None)
+        {
+            self.pool.free(room, page.group_in(slots));
         }
-        slab.filled_bytes = 0;
-        slab.wanted_bytes = 0;
-        if slab.buffer.size() < page_bytes {
-            // The slab is older than the page's model.
-            *slab = Slab::new(device, &self.layout, self.largest_bytes.next_multiple_of(4));
-        }
-        self.open = index;
-        true
     }
 }
 
-impl Slab {
-    fn new(device: &wgpu::Device, layout: &wgpu::BindGroupLayout, bytes: u64) -> Self {
-        let usage = wgpu::BufferUsages::VERTEX | wgpu::BufferUsages::INDEX | wgpu::BufferUsages::STORAGE;
-        let buffer = buffer(device, "slab", bytes as usize, usage);
-        let binding = group(device, layout, [buffer.as_entire_binding()]);
-        Self { buffer, binding, pages: Vec::new(), filled_bytes: 0, wanted_bytes: 0, submission: 0 }
-    }
+/// The first of some pages, and as many of the next as stay within `max_bytes`.
+pub(super) fn first_bytes<'a>(slots: &Slots, pages: &'a [PageId], max_bytes: u64) -> &'a [PageId] {
+    let mut bytes = 0;
+    let fits = |page: &&PageId| {
+        bytes += page.bytes(slots);
+        bytes <= max_bytes
+    };
+    &pages[..pages.iter().take_while(fits).count().max(1).min(pages.len())]
 }

@@ -5,7 +5,7 @@ import common::srgb::from_srgba;
 import package::shader::light::shade;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
-import super::instance::{Instance, SEE_THROUGH, material, opacity, room_normal, room_position, slab, stretch, untextured};
+import super::instance::{Instance, SEE_THROUGH, opacity, pool, room_normal, room_position, stretch, untextured};
 
 const POINT_WORDS = 6u;
 
@@ -19,14 +19,14 @@ struct Disc {
 @vertex
 fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Disc {
     let at = index / 3u * POINT_WORDS;
-    let position = room_position(instance, bitcast<vec3f>(vec3(slab[at], slab[at + 1u], slab[at + 2u])));
-    let normal_bits = slab[at + 3u];
-    var color = material.base_color.rgb * from_srgba(unpack4x8unorm(slab[at + 4u])).rgb;
+    let position = room_position(instance, bitcast<vec3f>(vec3(pool[at], pool[at + 1u], pool[at + 2u])));
+    let normal_bits = pool[at + 3u];
+    var color = instance.color.rgb * from_srgba(unpack4x8unorm(pool[at + 4u])).rgb;
     if normal_bits != 0u {
         // Scanners do not agree on which way a normal points.
         let normal = room_normal(instance, normal_bits);
         let to_eye = unit(view.eye - position);
-        color = shade(untextured(color), select(-normal, normal, dot(normal, to_eye) >= 0.0), to_eye);
+        color = shade(untextured(color, instance.factors.zw), select(-normal, normal, dot(normal, to_eye) >= 0.0), to_eye);
     }
 
     // The picture stretches what lies far from straight ahead, and more so outwards than sideways. So a disc that must
@@ -35,7 +35,7 @@ fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Disc {
     let ahead = transpose(view.clip_from_room)[3].xyz;
     let cosine = dot(unit(sight), ahead);
     let least_radii = view.min_radius_px / view.focal_px * dot(sight, ahead) * vec2(1.0, cosine);
-    let true_radius = bitcast<f32>(slab[at + 5u]) * abs(stretch(instance));
+    let true_radius = bitcast<f32>(pool[at + 5u]) * abs(stretch(instance));
     let radii = max(vec2(min(true_radius, view.max_point_angle * length(sight))), least_radii);
     let across = transpose(view.clip_from_room)[0].xyz;
     let sideways = unit(cross(sight, select(ahead, across, abs(cosine) > 0.9999)));

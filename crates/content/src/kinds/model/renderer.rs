@@ -1,34 +1,42 @@
 //! Drawing all of a scene's models, from one pool of pages and one of images.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 use cyclorama_assets::{
-    Bounds, DEFAULT_ERROR_PX, Load, MarkSize, ModelRange, PlacedModel, Query, Selection, Tolerance, loads,
+    Bounds, DEFAULT_ERROR_PX, Load, MarkSize, ModelRange, Pick, PlacedModel, Query, Selection, Tolerance, loads,
 };
 use cyclorama_gpu::memory::Claim;
 use cyclorama_gpu::{Canvas, CanvasInternals, GpuInternals, Uploader, covered_rect};
 use cyclorama_site::DataRange;
 
+use super::compute::{GpuSelector, Pass};
 use super::materials::{MaterialId, Materials, image_bytes};
-use super::order::{Draw, Order, Subject};
-use super::pages::{Pages, Place};
+use super::order::{self, Draw, Subject};
+use super::pages::{Evicts, PageId, Pages};
+use super::prefetch::Prefetch;
+use super::record::{Bound, Sources};
 use super::slots::{Slot, Slots};
 use super::style::{Look, Style};
 use super::uniforms::Instance;
-use super::{OpenModel, placed, usual_look};
+use super::{OpenModel, occluders, placed, usual_look};
 use crate::asset::Opened;
 use crate::content::Content;
 use crate::context::{Context, PinnedBuffer};
 use crate::draws::DrawList;
-use crate::pipelines::Pipelines;
+use crate::pipelines::{Pipelines, VIEW_GROUP, Variant};
 use crate::target::PhaseTarget;
 use crate::task::{DataPart, Shown, Task};
 use crate::{AssetId, Error};
 
 /// About what a triangle or a point takes on the GPU, with its coarser levels.
 const BYTES_PER_ELEMENT: f64 = 32.0;
+/// The buffer of instances has room for this many from the start, if the models have as many.
+const INITIAL_INSTANCES: usize = 4096;
+/// A task that does not fit the pool loads one part in this many of it at a time.
+const LOADS_PER_POOL: u64 = 8;
+const MATERIAL_GROUP: u32 = 1;
 
 pub(crate) struct Models {
     context: Context,
@@ -38,22 +46,15 @@ pub(crate) struct Models {
     /// The bytes that all of the models' images would take.
     all_image_bytes: u64,
     pages: Pages,
+    prefetch: Prefetch,
     materials: Materials,
     uploader: Uploader,
     instances: PinnedBuffer,
     selection: Selection,
-    order: Order,
+    gpu_selector: GpuSelector,
+    draws: Vec<Draw>,
     /// The last range of the data that was drawn, and the models that it divides.
     range: Option<(ModelRange, Vec<Slot>)>,
-}
-
-/// What is bound in the current pass.
-#[derive(Default)]
-struct Bound {
-    style: Option<Style>,
-    material: Option<MaterialId>,
-    /// A slab, and whether it is bound for triangles.
-    slab: Option<(usize, bool)>,
 }
 
 impl Models {
@@ -64,12 +65,14 @@ impl Models {
             slots: Slots::default(),
             claim: context.budget.claim(0),
             all_image_bytes: 0,
-            pages: Pages::new(&context.gpu.device),
+            pages: Pages::new(&context.gpu, context.options.is_split_by_data),
+            prefetch: Prefetch::default(),
             materials: Materials::new(&context.gpu),
             uploader: Uploader::new(&context.gpu),
             instances: context.buffer("instances", size_of::<Instance>(), wgpu::BufferUsages::VERTEX),
             selection: Selection::default(),
-            order: Order::default(),
+            gpu_selector: GpuSelector::new(context),
+            draws: Vec::new(),
             range: None,
         }
     }
@@ -90,155 +93,255 @@ impl Models {
         nodes: &[Shown<'_>],
         models: &[PlacedModel<'_>],
         canvas: &mut Canvas<'_>,
-        draws: &mut DrawList,
-    ) {
+        list: &mut DrawList,
+    ) -> Result<(), Error> {
         let Task { view, rect, detail, .. } = task;
-        let look = |model: &PlacedModel<'_>| match usual_look(&self.context) {
-            Look::Own if model.is_see_through => Look::SeeThrough,
-            usual => usual,
+        let model_slots = Vec::from_iter(nodes.iter().map(|node| self.slots.of(node.opened::<OpenModel>().0)));
+        let range = match &task.part {
+            DataPart::Range(range) => Some(self.take_range(range, models, &model_slots)),
+            _ => None,
         };
-        let subjects = Vec::from_iter(nodes.iter().zip(models).map(|(node, model)| Subject {
-            model: model.model,
-            slot: self.slots.of(node.opened::<OpenModel>().0),
-            look: look(model),
-            placement: &node.placement,
+        let query = Query {
+            models,
+            range: range.as_ref(),
+            seconds: task.moment.seconds,
+            view,
+            rect: *rect,
+            detail,
+            both_sides: self.context.options.mask,
+        };
+        let mut subjects = Vec::from_iter(query.batches().into_iter().map(|batch| {
+            let index = batch.body.model_index as usize;
+            let look = match usual_look(&self.context) {
+                Look::Own if models[index].is_see_through => Look::SeeThrough,
+                usual => usual,
+            };
+            Subject::new(batch, model_slots[index], look, &nodes[index])
         }));
 
-        // Choose the meshlets, and the order of their draws.
-        self.pages.set_share(canvas.range.span().end - canvas.range.span().start);
-        match &task.part {
-            DataPart::Range(range) => self.enter_range(range, &subjects),
-            _ => self.range = None,
+        self.uploader.begin_task();
+        let has_gpu_subjects = self.choose_with_gpu(task, &mut subjects)?;
+        if !has_gpu_subjects {
+            self.choose_without_gpu(task, &mut subjects);
         }
-        let range = self.range.as_ref().map(|(range, _)| range);
-        let both_sides = self.context.options.mask;
-        Query { models, range, seconds: task.moment.seconds, view, rect: *rect, detail, both_sides }
-            .select(&mut self.selection);
-        let reach_px = MarkSize::new(view, detail).reach_px;
-        let Selection { picks, placements, .. } = &mut self.selection;
-        if matches!(task.part, DataPart::Cell(_)) {
-            picks.retain(|pick| {
-                let subject = &subjects[placements[pick.placement as usize].model as usize];
-                task.holds(subject.placement, pick.center.into(), pick.half.into(), reach_px)
-            });
+        if !matches!(task.part, DataPart::Cell(_)) {
+            self.prefetch.advance(&query, &model_slots, &self.slots, &mut self.pages, &mut self.uploader)?;
         }
-        let opacity_of = |model: u32| subjects[model as usize].placement.opacity;
-        let instances = Vec::from_iter(placements.iter().map(|placed| Instance::of(placed, opacity_of(placed.model))));
-        canvas.write_buffer(&self.instances, 0, bytemuck::cast_slice(&instances));
-        self.order.arrange(&subjects, &self.selection, view.eye, draws);
-        if canvas.is_layer() {
-            draws.cover(covered_rect(view, *rect, self.selection.corners(), reach_px));
+        self.write_instances(&subjects, canvas);
+        if has_gpu_subjects {
+            self.cull_on_gpu(&query, &subjects, canvas);
         }
 
-        // Pages and images are loaded as they are drawn.
-        self.uploader.begin_task();
-        let calls = &self.order.draws;
-        let materials = calls.chunk_by(|a, b| a.material == b.material).map(|calls| calls[0].material);
+        let commands = |subject: &Subject<'_>| self.gpu_selector.commands(subject, Pass::Main);
+        order::arrange(&subjects, &self.selection, commands, view, &mut self.draws, list);
+        if canvas.is_layer() {
+            list.cover(covered_rect(view, *rect, self.selection.corners(), MarkSize::new(view, detail).reach_px));
+        }
+        let materials = self.draws.chunk_by(|a, b| a.material == b.material).map(|calls| calls[0].material);
         self.materials.begin_task(&self.slots, materials);
-        self.pages.begin_task(calls.iter().map(|draw| draw.page));
+        self.range = range.map(|range| (range, model_slots));
+        Ok(())
     }
 
-    /// Drops the pages that the range cannot draw, if it is another than the last.
-    fn enter_range(&mut self, range: &DataRange, subjects: &[Subject<'_>]) {
-        let slots = Vec::from_iter(subjects.iter().map(|subject| subject.slot));
-        if self.range.as_ref().is_some_and(|(last, last_slots)| last.range == *range && *last_slots == slots) {
-            return;
+    /// Leaves to the GPU what it chooses faster, and loads all of the task's pages, since the GPU's commands say where
+    /// those lie. Returns false if it leaves nothing to the GPU, or if the pages do not fit at once.
+    fn choose_with_gpu(&mut self, task: &Task<'_>, subjects: &mut [Subject<'_>]) -> Result<bool, Error> {
+        if !matches!(task.part, DataPart::All) {
+            return Ok(false);
         }
-        let models = Vec::from_iter(subjects.iter().map(|subject| subject.model));
+        self.pages.begin_task();
+        let mut missing = self.gpu_selector.take_on(subjects, &self.slots, &mut self.pages)?;
+        if !subjects.iter().any(|subject| subject.is_on_gpu) {
+            return Ok(false);
+        }
+        missing.extend(self.select(task, subjects));
+        missing.sort_unstable();
+        missing.dedup();
+        for &page in &missing {
+            self.pages.need(&self.slots, page);
+        }
+
+        // The GPU's lists may just have taken some of the budget.
+        self.share_budget();
+        let has_marks = subjects.iter().any(|subject| subject.is_on_gpu && !subject.style.layout.has_faces());
+        let fits =
+            !self.pages.is_too_large() && self.pages.may_hold_task() && (!has_marks || self.pages.has_one_window());
+        if !fits || !self.make_room(&missing) {
+            return Ok(false);
+        }
+        Ok(self.pages.load(&self.slots, &missing, Evicts::Unneeded, &mut self.uploader)? == missing.len())
+    }
+
+    /// Has the processor choose everything. Pages are then loaded as they are drawn, so they need not fit at once.
+    fn choose_without_gpu(&mut self, task: &Task<'_>, subjects: &mut [Subject<'_>]) {
+        subjects.iter_mut().for_each(|subject| subject.is_on_gpu = false);
+        self.pages.begin_task();
+        let missing = self.select(task, subjects);
+        self.make_room(&missing);
+    }
+
+    /// Lets the pool grow for some pages. Returns false if it had to drop those that it had for that.
+    fn make_room(&mut self, missing: &[PageId]) -> bool {
+        let used_bytes = self.pages.pool.used_bytes();
+        self.pages.grow_for(&self.slots, missing.iter().map(|page| page.bytes(&self.slots)).sum());
+        self.pages.pool.used_bytes() == used_bytes
+    }
+
+    /// Chooses the meshlets of the subjects that are not the GPU's, notes their pages, and returns the absent ones.
+    fn select(&mut self, task: &Task<'_>, subjects: &[Subject<'_>]) -> Vec<PageId> {
+        self.selection.clear();
+        for (number, subject) in (0..).zip(subjects).filter(|(_, subject)| !subject.is_on_gpu) {
+            self.selection.add(number, &subject.batch);
+        }
+        let Selection { picks, placements } = &mut self.selection;
+        let subject_of = |pick: &Pick| &subjects[placements[pick.placement as usize].batch as usize];
+        if matches!(task.part, DataPart::Cell(_)) {
+            let reach_px = MarkSize::new(&task.view, &task.detail).reach_px;
+            picks.retain(|pick| task.holds(subject_of(pick).placement, pick.center.into(), pick.half.into(), reach_px));
+        }
+        let needed = picks.iter().map(|pick| subject_of(pick).page(pick.group));
+        needed.filter(|&page| self.pages.need(&self.slots, page) && self.pages.room(page).is_none()).collect()
+    }
+
+    fn write_instances(&mut self, subjects: &[Subject<'_>], canvas: &mut Canvas<'_>) {
+        let instances = Vec::from_iter(self.selection.placements.iter().map(|placed| {
+            let Subject { batch, placement, .. } = &subjects[placed.batch as usize];
+            let model = batch.body.model;
+            Instance::new(
+                model,
+                &model.parts()[placed.part as usize],
+                &placed.place,
+                batch.is_mirrored,
+                placement.opacity,
+            )
+        }));
+        let bytes: &[u8] = bytemuck::cast_slice(&instances);
+        if bytes.len() as u64 > self.instances.size() {
+            self.instances.fit(&self.context, bytes.len());
+        }
+        canvas.write_buffer(&self.instances, 0, bytes);
+    }
+
+    fn cull_on_gpu(&mut self, query: &Query<'_>, subjects: &[Subject<'_>], canvas: &mut Canvas<'_>) {
+        let Self { context, pipelines, slots, instances, selection, gpu_selector, pages, .. } = self;
+        let own_occluders = occluders::of_selection(subjects, selection, query.view, &context.gpu);
+        let draw_occluders = |occluders: Vec<Draw>, pages: &Pages, canvas: &mut Canvas<'_>| {
+            let sources = Sources { compiler: &context.compiler, pipelines, slots, pages, instances };
+            let mut pass = canvas.depth_only_pass();
+            pass.set_bind_group(VIEW_GROUP, &context.view_binding, &[]);
+            let mut bound = Bound::default();
+            for draw in own_occluders.iter().chain(&occluders) {
+                bound.record(&mut pass, &sources, Variant::default(), draw);
+            }
+        };
+        gpu_selector.cull(query, subjects, pages, canvas, draw_occluders);
+    }
+
+    /// The last range if it is this one. Otherwise it also drops the pages that this range cannot draw.
+    fn take_range(&mut self, range: &DataRange, models: &[PlacedModel<'_>], slots: &[Slot]) -> ModelRange {
+        if let Some((last, _)) =
+            self.range.take().filter(|(last, last_slots)| last.range == *range && last_slots == slots)
+        {
+            return last;
+        }
+        let models = Vec::from_iter(models.iter().map(|placed| placed.model));
         let range = ModelRange::new(&models, range.clone());
-        let wanted = range.groups(&models);
-        self.pages.keep_only(|page| {
-            slots.iter().zip(&wanted).any(|(&slot, groups)| slot == page.slot && groups[page.group as usize])
+        let mut drawable: HashMap<Slot, Vec<Vec<bool>>> = HashMap::new();
+        for (&slot, groups) in slots.iter().zip(range.groups(&models)) {
+            drawable.entry(slot).or_default().push(groups);
+        }
+        self.pages.keep_only(&self.slots, |page| {
+            drawable.get(&page.slot).is_some_and(|items| items.iter().any(|groups| groups[page.group as usize]))
         });
-        self.range = Some((range, slots));
+        self.prefetch.cancel();
+        range
     }
 
     /// Tells the budget what is on the GPU, and divides what it allows. Images get what all of them take, but leave the
     /// pages a quarter if those need it.
     fn share_budget(&mut self) {
-        let budget_bytes = self.claim.update(self.pages.resident_bytes() + self.materials.resident_bytes());
+        let budget_bytes = self.claim.update(self.pages.pool.bytes() + self.materials.resident_bytes());
         let image_bytes = self.all_image_bytes.min(budget_bytes - self.pages.all_bytes().min(budget_bytes / 4));
         self.materials.set_budget(&self.slots, image_bytes);
         self.pages.set_budget(budget_bytes - image_bytes);
     }
 
-    /// Loads what a draw needs, and returns where its page is and its material if that is not bound yet. Returns `None`
-    /// if there is no room until the recorded draws have been submitted.
-    fn fetch(&mut self, index: usize, bound: &Bound) -> Result<Option<(Place, Option<wgpu::BindGroup>)>, Error> {
-        let Draw { style, material, page, .. } = self.order.draws[index];
-        let slab_count = self.pages.slabs.len();
-        let image_bytes = self.materials.resident_bytes();
-        let mut new_material = None;
-        if bound.material != Some(material) {
-            let Some(binding) = self.materials.fetch(&self.slots, material, &mut self.uploader)? else {
-                return Ok(None);
+    /// Loads the page of a draw if need be, and with it those of the next draws. Returns false if there is no room until the
+    /// recorded draws have been submitted.
+    fn fetch_page(&mut self, index: usize) -> Result<bool, Error> {
+        let Some(page) = self.draws[index].run().map(|run| run.page) else { return Ok(true) };
+        if self.pages.room(page).is_none() {
+            let max_bytes = self.pages.pool.bytes() / LOADS_PER_POOL;
+            let mut named = HashSet::new();
+            let mut bytes = 0;
+            let absent = self.draws[index..].iter().filter_map(|draw| Some(draw.run()?.page));
+            let absent = absent.filter(|&page| self.pages.room(page).is_none() && named.insert(page));
+            let has_room = |page: &PageId| {
+                let before = bytes;
+                bytes += page.bytes(&self.slots);
+                before <= max_bytes
             };
-            new_material = Some(binding.clone());
+            let next = Vec::from_iter(absent.take_while(has_room));
+            self.pages.load(&self.slots, &next, Evicts::Any, &mut self.uploader)?;
         }
-        let place = self.pages.fetch(&self.slots, page, style.layout, &mut self.uploader)?;
-        if self.pages.slabs.len() > slab_count || self.materials.resident_bytes() != image_bytes {
+        Ok(self.pages.draw_from(page).is_some())
+    }
+
+    /// Loads a material's images if need be. Returns `None` if there is no room until the recorded draws have been
+    /// submitted.
+    fn fetch_material(&mut self, material: MaterialId) -> Result<Option<wgpu::BindGroup>, Error> {
+        let image_bytes = self.materials.resident_bytes();
+        let binding = self.materials.fetch(&self.slots, material, &mut self.uploader)?.cloned();
+        if self.materials.resident_bytes() != image_bytes {
             // One task may load gigabytes, while other nodes on the same GPU do likewise.
             self.share_budget();
         }
-        Ok(place.map(|place| (place, new_material)))
+        Ok(binding)
     }
 
-    fn record(&self, draw: &Draw, place: Place, bound: &mut Bound, target: &mut PhaseTarget<'_, '_>) {
-        let variant = target.variant();
-        let pass = target.pass();
-        let layout = draw.style.layout;
-        if bound.style.is_none() {
-            pass.set_vertex_buffer(0, self.instances.slice(..));
+    /// Submits the recorded draws, which frees their pages and their images.
+    fn flush(&mut self, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
+        let submission = target.flush();
+        if self.all_image_bytes > self.materials.resident_bytes() {
+            // An image's memory is free only once the GPU has done with it.
+            self.context.gpu.wait(submission)?;
         }
-        if bound.style.replace(draw.style) != Some(draw.style) {
-            pass.set_pipeline(&self.pipelines.get(&self.context.compiler, draw.style, variant));
-        }
-        let slab = &self.pages.slabs[place.slab];
-        let slab_use = (place.slab, layout.has_faces());
-        let must_bind = bound.slab.replace(slab_use) != Some(slab_use);
-        let first_vertex = place.offset / layout.stride() as u32;
-        let corners = |first: u32| first + 3 * draw.elements.start..first + 3 * draw.elements.end;
-        if layout.has_faces() {
-            if must_bind {
-                pass.set_vertex_buffer(1, slab.buffer.slice(..));
-                pass.set_index_buffer(slab.buffer.slice(..), wgpu::IndexFormat::Uint16);
-            }
-            // A page holds its vertices, and then its indices of two bytes each.
-            let first_index =
-                (place.offset + draw.page.group_in(&self.slots).vertex_count * layout.stride() as u32) / 2;
-            pass.draw_indexed(corners(first_index), first_vertex as i32, draw.instances.clone());
-        } else {
-            if must_bind {
-                pass.set_bind_group(2, &slab.binding, &[]);
-            }
-            pass.draw(corners(3 * first_vertex), draw.instances.clone());
-        }
-        target.count(draw.triangles());
+        self.pages.begin_submission();
+        self.materials.begin_submission();
+        Ok(())
     }
 }
 
 impl Content for Models {
     fn set_assets(&mut self, assets: &[(AssetId, &Opened)]) {
         let emptied = self.slots.retain(&HashSet::from_iter(assets.iter().map(|&(id, _)| id)));
-        self.materials.forget(&emptied);
+        for (slot, model) in &emptied {
+            self.pages.remove_model(*slot, model);
+            self.gpu_selector.remove_model(*slot);
+            self.prefetch.cancel();
+        }
+        self.materials.forget(&Vec::from_iter(emptied.into_iter().map(|(slot, _)| slot)));
         self.range = None;
         let mut instance_count = 0;
         for &(id, opened) in assets {
-            let OpenModel { prepared, images_ahead } = opened.downcast_ref().expect("this kind has opened it");
-            instance_count += prepared.parts().iter().map(|part| part.instances.len()).sum::<usize>();
+            let OpenModel { prepared, images_ahead, tables_ahead } =
+                opened.downcast_ref().expect("this kind has opened it");
+            instance_count += prepared.instances().len();
             if let Some(slot) = self.slots.add(id, prepared) {
                 self.pipelines.expect(Style::all_of(prepared, usual_look(&self.context)));
                 self.materials.adopt(&self.slots, slot, images_ahead.take().map_or(Vec::new(), |ahead| ahead.views));
+                self.pages.add_model(slot, prepared);
+                self.gpu_selector.add_model(slot, prepared, tables_ahead.take());
             }
         }
-        self.pages.follow(&self.slots, &emptied);
-        // There is room for all instances, so that the buffer need not grow as they come into sight.
-        self.instances.fit(&self.context, instance_count * size_of::<Instance>());
+        self.pages.count_bytes();
+        self.instances.fit(&self.context, instance_count.min(INITIAL_INSTANCES) * size_of::<Instance>());
 
         let images = self.slots.iter().flat_map(|(_, model)| model.images()).filter(|_| !self.context.options.mask);
         self.all_image_bytes = images.map(image_bytes).sum();
         self.claim.set_wanted(self.all_image_bytes + self.pages.all_bytes());
         // The last task has been submitted, so its images may go too.
+        self.draws.clear();
         self.materials.begin_submission();
         self.fit_budget();
     }
@@ -250,45 +353,55 @@ impl Content for Models {
         canvas: &mut Canvas<'_>,
         draws: &mut DrawList,
     ) -> Result<(), Error> {
-        self.prepare_placed(task, nodes, &self.placed(nodes), canvas, draws);
-        Ok(())
+        self.prepare_placed(task, nodes, &self.placed(nodes), canvas, draws)
     }
 
     fn fit_budget(&mut self) {
         self.share_budget();
-        self.pages.trim();
-        self.share_budget();
+        // The GPU's commands say where pages lie, so those must stay until the next task.
+        if self.pages.is_too_large() && self.draws.iter().all(|draw| draw.run().is_some()) {
+            self.pages.trim(&self.slots);
+            self.share_budget();
+        }
     }
 
     /// The order is the same however many passes and submissions the loading takes.
     fn draw(&mut self, draws: Range<usize>, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
         let mut bound = Bound::default();
+        let mut bound_material = None;
         let mut index = draws.start;
         while index < draws.end {
             if target.is_between_passes() {
                 bound = Bound::default();
+                bound_material = None;
             }
-            let Some((place, new_material)) = self.fetch(index, &bound)? else {
-                // Submitting frees slabs and images, and the next turn of the loop fetches the same again.
-                let submission = target.flush();
-                if self.all_image_bytes > self.materials.resident_bytes() {
-                    // An image's memory is free only once the GPU has done with it.
-                    self.context.gpu.wait(submission)?;
-                }
-                self.pages.begin_submission();
-                self.materials.begin_submission();
+            let mut draw = self.draws[index].clone();
+            let is_bound = bound_material == Some(draw.material);
+            let binding = if is_bound { None } else { self.fetch_material(draw.material)? };
+            if !is_bound && binding.is_none() || !self.fetch_page(index)? {
+                // The next turn of the loop fetches the same again.
+                self.flush(target)?;
                 continue;
-            };
-            let mut draw = self.order.draws[index].clone();
+            }
             index += 1;
-            while index < draws.end && draw.join(&self.order.draws[index]) {
+            while index < draws.end && draw.join(&self.draws[index]) {
                 index += 1;
             }
-            if let Some(binding) = new_material {
-                target.pass().set_bind_group(1, &binding, &[]);
-                bound.material = Some(draw.material);
+
+            let variant = target.variant();
+            let pass = target.pass();
+            if let Some(binding) = binding {
+                pass.set_bind_group(MATERIAL_GROUP, &binding, &[]);
+                bound_material = Some(draw.material);
             }
-            self.record(&draw, place, &mut bound, target);
+            let Self { context, pipelines, slots, pages, instances, .. } = &*self;
+            bound.record(
+                pass,
+                &Sources { compiler: &context.compiler, pipelines, slots, pages, instances },
+                variant,
+                &draw,
+            );
+            target.count(draw.triangles());
         }
         Ok(())
     }

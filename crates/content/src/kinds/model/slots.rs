@@ -18,14 +18,11 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    /// Empties the slots of all other models than these, and returns those slots.
-    pub fn retain(&mut self, kept: &HashSet<AssetId>) -> Vec<Slot> {
+    /// Empties the slots of all other models than these, and returns those slots with what they held.
+    pub fn retain(&mut self, kept: &HashSet<AssetId>) -> Vec<(Slot, Prepared)> {
         let emptied = Vec::from_iter(self.by_asset.extract_if(|id, _| !kept.contains(id)).map(|(_, slot)| slot));
-        for &slot in &emptied {
-            self.models[slot] = None;
-        }
         self.empty.extend(&emptied);
-        emptied
+        emptied.into_iter().filter_map(|slot| Some((slot, self.models[slot].take()?))).collect()
     }
 
     /// Gives a model a slot and returns it, unless the model has one.

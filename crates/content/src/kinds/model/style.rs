@@ -2,19 +2,18 @@
 
 use std::collections::HashSet;
 
-use cyclorama_assets::model::{Alpha, Material};
-use cyclorama_assets::{Layout, Part, Prepared};
+use cyclorama_assets::model::Alpha;
+use cyclorama_assets::{Batch, Layout, Part, Prepared};
 use cyclorama_gpu::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group_layout};
 
 use super::uniforms::Instance;
 use crate::pipelines::{self, Output, Recipe, shader};
 
-/// A smoother surface has highlights that could fall between the corners of a small triangle.
-const LIT_CORNERS_MIN_ROUGHNESS: f32 = 0.4;
-
-/// Where colour is worked out, in the order of drawing: what may discard or blend comes last.
+/// Where colour is worked out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Shading {
+    /// An occluder has no colour.
+    Depth,
     Mask,
     Corners,
     Pixels,
@@ -48,13 +47,14 @@ pub(super) struct Style {
     mirrored: bool,
     unlit: bool,
     is_see_through: bool,
-    /// A bit for each of [`Material::textures`] that is sampled.
+    /// A bit for each of a material's textures that is sampled.
     pub textures: u8,
 }
 
 impl Style {
-    pub fn of(part: &Part, material: &Material, look: Look, cull_back: bool, mirrored: bool) -> Self {
-        let layout = part.layout;
+    pub fn of(model: &Prepared, batch: &Batch, look: Look, cull_back: bool, mirrored: bool) -> Self {
+        let layout = model.parts()[batch.part as usize].layout;
+        let material = &model.materials()[batch.material as usize];
         let mask = look == Look::Mask;
         let is_see_through = look == Look::SeeThrough;
         let shading = match material.alpha {
@@ -62,8 +62,7 @@ impl Style {
             _ if !layout.has_faces() => Shading::Corners,
             Alpha::Blend => Shading::Blended,
             Alpha::Mask(_) => Shading::Cutout,
-            _ if layout == Layout::Textured || is_see_through => Shading::Pixels,
-            _ if part.dense && material.roughness >= LIT_CORNERS_MIN_ROUGHNESS => Shading::Corners,
+            _ if batch.is_lit_at_corners && !is_see_through => Shading::Corners,
             _ => Shading::Pixels,
         };
         let present = material.textures().iter().rev().fold(0, |bits, texture| bits << 1 | u8::from(texture.is_some()));
@@ -82,16 +81,28 @@ impl Style {
     /// Every style in which a model may be drawn, wherever the eye is and however the model is placed.
     pub fn all_of(model: &Prepared, look: Look) -> HashSet<Self> {
         let mut styles = HashSet::new();
-        for part in model.parts() {
-            let material = &model.materials()[part.material as usize];
-            let can_cull_back = look != Look::Mask && part.can_cull_back(material);
+        for batch in model.batches() {
+            let part = &model.parts()[batch.part as usize];
+            let can_cull_back = look != Look::Mask && model.can_cull_back(batch);
             for mirrored in [false, true] {
                 for cull_back in [can_cull_back, false] {
-                    styles.extend(Self::of(part, material, look, cull_back, mirrored).sides(part));
+                    styles.extend(Self::of(model, batch, look, cull_back, mirrored).sides(part));
                 }
             }
         }
         styles
+    }
+
+    /// Every style in which a model may be drawn as an occluder.
+    pub fn occluders_of(model: &Prepared, look: Look) -> HashSet<Self> {
+        Self::all_of(model, look).into_iter().filter_map(Self::as_occluder).collect()
+    }
+
+    /// The style that draws only its depth, if it hides all that lies behind its triangles.
+    pub fn as_occluder(self) -> Option<Self> {
+        let occludes = self.layout.has_faces() && !self.is_blended() && self.shading != Shading::Cutout;
+        let mirrored = self.mirrored && self.faces != Faces::Both;
+        occludes.then_some(Self { shading: Shading::Depth, mirrored, unlit: false, textures: 0, ..self })
     }
 
     pub fn is_blended(self) -> bool {
@@ -101,7 +112,7 @@ impl Style {
     /// The styles in which a pick of `part` is drawn, one after another. The inside of a convex shell lies behind its
     /// outside, so it is blended first. For a crowd, changing pipelines costs too much.
     pub fn sides(self, part: &Part) -> impl Iterator<Item = Self> + use<> {
-        let is_shell = self.is_blended() && self.layout.has_faces() && !part.is_crowd();
+        let is_shell = self.is_blended() && self.layout.has_faces() && !part.is_crowd;
         let sides: &[Faces] = match self.faces {
             Faces::Both if is_shell => &[Faces::Back, Faces::Front],
             Faces::Both => &[Faces::Both],
@@ -116,7 +127,8 @@ impl Style {
         match (self.layout, self.shading) {
             (Layout::Points, _) => entry_points("point_vertex", "point_fragment", 0),
             (Layout::Lines, _) => entry_points("line_vertex", "line_fragment", 0),
-            (_, Shading::Mask) => entry_points("mask_vertex", "mask_fragment", 1),
+            (Layout::Impostors, _) => entry_points("impostor_vertex", "impostor_fragment", 0),
+            (_, Shading::Depth | Shading::Mask) => entry_points("mask_vertex", "mask_fragment", 1),
             (Layout::Plain, Shading::Corners) => entry_points("lit_vertex", "lit_fragment", 2),
             (Layout::Colored, Shading::Corners) => entry_points("lit_colored_vertex", "lit_fragment", 3),
             (Layout::Plain, _) => entry_points("plain_vertex", "shaded_fragment", 2),
@@ -135,17 +147,18 @@ struct EntryPoints {
 
 impl pipelines::Style for Style {
     fn output(self) -> Output {
-        Output::of_surface(self.is_blended())
+        if self.shading == Shading::Depth { Output::Depth } else { Output::of_surface(self.is_blended()) }
     }
 
     fn recipe(self, device: &wgpu::Device) -> Recipe {
         const OF_VERTEX: [wgpu::VertexAttribute; 4] =
             wgpu::vertex_attr_array![0 => Float32x3, 1 => Uint32, 2 => Unorm8x4, 3 => Float32x2];
-        const OF_INSTANCE: [wgpu::VertexAttribute; 4] =
-            wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Float32x2];
+        const OF_INSTANCE: [wgpu::VertexAttribute; 5] =
+            wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Float32x4, 8 => Float32x4];
         let shader = match self.layout {
             Layout::Points => shader!("kinds/model/points"),
             Layout::Lines => shader!("kinds/model/lines"),
+            Layout::Impostors => shader!("kinds/model/impostors"),
             _ => shader!("kinds/model/mesh"),
         };
         let EntryPoints { vertex, fragment, attribute_count } = self.entry_points();
@@ -158,7 +171,9 @@ impl pipelines::Style for Style {
             ("SEE_THROUGH", self.is_see_through.into()),
             ("TEXTURES", self.textures.into()),
         ];
-        recipe.groups.push(material_layout(device));
+        if self.shading != Shading::Depth {
+            recipe.groups.push(material_layout(device));
+        }
         recipe.buffers.push(Some(wgpu::VertexBufferLayout {
             array_stride: size_of::<Instance>() as u64,
             step_mode: wgpu::VertexStepMode::Instance,
@@ -171,7 +186,7 @@ impl pipelines::Style for Style {
                 attributes: &OF_VERTEX[..attribute_count],
             }));
         } else {
-            recipe.groups.push(slab_layout(device));
+            recipe.groups.push(pool_layout(device));
         }
         recipe.primitive.front_face = if self.mirrored { wgpu::FrontFace::Cw } else { wgpu::FrontFace::Ccw };
         recipe.primitive.cull_mode = match self.faces {
@@ -189,7 +204,7 @@ pub(super) fn material_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT, types)
 }
 
-pub(super) fn slab_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
+pub(super) fn pool_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
     group_layout(device, wgpu::ShaderStages::VERTEX, [storage])
 }

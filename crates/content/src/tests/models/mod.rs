@@ -2,8 +2,10 @@
 
 mod appearance;
 mod fidelity;
+mod impostors;
 mod marks;
 mod sameness;
+mod selectors;
 
 use cyclorama_assets::model::{Material, Mesh, Model, Texture, Wrap};
 use cyclorama_scene::Item;

@@ -7,7 +7,7 @@ use image::{Rgba, RgbaImage};
 use super::*;
 
 /// Something of every kind, overlapping: a scan, glass, a crowd with mirrored members, textures, ties and points.
-fn medley() -> Vec<PreparedAsset> {
+pub fn medley() -> Vec<PreparedAsset> {
     let mut model = rock(20_000, 1);
     let glass =
         Material { base_color: Some(Vec4::new(0.2, 0.9, 0.4, 0.4)), alpha: Alpha::Blend, ..Material::default() };

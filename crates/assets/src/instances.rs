@@ -1,0 +1,116 @@
+//! The hierarchy over a model's instances, as the prepared file stores it.
+//!
+//! A model has bodies, a body has batches, a batch has clusters, and a cluster has instances. Each table is sorted by the
+//! one above it, and that is the order in which opaque instances are drawn.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{DAffine3, DMat3, DVec3, Vec3};
+use serde::{Deserialize, Serialize};
+
+use crate::bounds::{Extent, largest_stretch};
+
+/// The instances that move as one. A model without an animation is one body.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Body {
+    /// The joint that carries it, if it is animated.
+    pub(crate) joint: Option<u32>,
+    /// Its origin in the coordinates of that joint, or of the model.
+    pub(crate) origin: DVec3,
+    /// Its batches in the model's table.
+    pub batches: Range<u32>,
+}
+
+/// The instances of a body that one pipeline draws with one set of textures.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Batch {
+    /// One of its parts. The others have the same layout and flags.
+    pub part: u32,
+    /// A material that differs from those of its parts only in base colour, metalness and roughness.
+    pub material: u32,
+    /// Whether its triangles are so small and so rough that lighting their corners is enough.
+    pub is_lit_at_corners: bool,
+    /// Whether its instances reverse the winding.
+    pub is_mirrored: bool,
+    /// Whether its instances have no thickness.
+    pub(crate) is_flat: bool,
+    /// The box around it in its body.
+    pub(crate) extent: Extent,
+    /// Its clusters in the model's table.
+    pub clusters: Range<u32>,
+}
+
+/// Neighbouring instances of about one size.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+pub struct Cluster {
+    /// The box around it in its body.
+    pub extent: Extent,
+    /// A group without meshlets, whose simplified form are the cluster's impostors. Or else [`Cluster::UNMERGED`].
+    pub merged: u32,
+    pub(crate) first_instance: u32,
+    pub(crate) instance_count: u32,
+}
+
+impl Cluster {
+    /// Says that a cluster has no impostors.
+    pub const UNMERGED: u32 = u32::MAX;
+
+    /// Its instances in the model's table.
+    pub fn instances(&self) -> Range<u32> {
+        self.first_instance..self.first_instance + self.instance_count
+    }
+}
+
+/// Where one part stands in its body. Shaders read it as it is.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+pub struct Instance {
+    pub(crate) x_axis: Vec3,
+    /// The most that the axes lengthen anything.
+    pub stretch: f32,
+    pub(crate) y_axis: Vec3,
+    /// Index into [`Prepared::parts`](crate::Prepared::parts).
+    pub part: u32,
+    pub(crate) z_axis: Vec3,
+    /// Index into [`Prepared::clusters`](crate::Prepared::clusters).
+    pub(crate) cluster: u32,
+    pub(crate) translation: Vec3,
+    padding: u32,
+    /// What rounding the translation to single precision has left out.
+    pub(crate) remainder: Vec3,
+    end_padding: u32,
+}
+
+impl Instance {
+    pub(crate) fn new(part: u32, cluster: u32, body_from_mesh: &DAffine3) -> Self {
+        let axes = body_from_mesh.matrix3.as_mat3();
+        let translation = body_from_mesh.translation.as_vec3();
+        Self {
+            x_axis: axes.x_axis,
+            stretch: largest_stretch(body_from_mesh.matrix3),
+            y_axis: axes.y_axis,
+            part,
+            z_axis: axes.z_axis,
+            cluster,
+            translation,
+            padding: 0,
+            remainder: (body_from_mesh.translation - translation.as_dvec3()).as_vec3(),
+            end_padding: 0,
+        }
+    }
+
+    pub(crate) fn body_from_mesh(&self) -> DAffine3 {
+        let axes = DMat3::from_cols(self.x_axis.as_dvec3(), self.y_axis.as_dvec3(), self.z_axis.as_dvec3());
+        DAffine3::from_mat3_translation(axes, self.translation.as_dvec3() + self.remainder.as_dvec3())
+    }
+}
+
+impl Body {
+    /// `model_from_joints` has the place of each of the model's joints.
+    pub(crate) fn model_from_body(&self, model_from_joints: &[DAffine3]) -> DAffine3 {
+        let model_from_joint = self.joint.map_or(DAffine3::IDENTITY, |joint| model_from_joints[joint as usize]);
+        model_from_joint * DAffine3::from_translation(self.origin)
+    }
+}

@@ -1,0 +1,228 @@
+//! The bodies of some models where they stand, and those of their batches that a task may see.
+
+use cyclorama_site::View;
+use glam::{DAffine3, DVec3, Vec3, Vec4};
+
+use super::frustum::Frustum;
+use super::pose::{Lod, Place, Pose};
+use super::walk::Walk;
+use super::{MarkSize, Query};
+use crate::bounds::Extent;
+use crate::format::{Layout, Part};
+use crate::instances::{Batch, Cluster};
+use crate::model::Alpha;
+use crate::{ModelRange, Prepared, animation};
+
+/// Covers the snapping of vertices to the rasteriser's grid.
+const PADDING_PX: f32 = 1.0;
+
+/// A body of a model, at one moment.
+#[derive(Debug, Clone, Copy)]
+pub struct PlacedBody<'a> {
+    /// Its model.
+    pub model: &'a Prepared,
+    /// Index into [`Query::models`].
+    pub model_index: u32,
+    /// Index into [`Prepared::bodies`].
+    pub index: u32,
+    /// What places its instances.
+    pub pose: Pose,
+    /// Where its own coordinates stand.
+    pub place: Place,
+    /// What its detail is chosen by.
+    pub lod: Lod,
+    room_from_body: DAffine3,
+}
+
+/// A batch that may show in a task.
+#[derive(Debug, Clone, Copy)]
+pub struct SeenBatch<'a> {
+    /// Its body.
+    pub body: PlacedBody<'a>,
+    /// Index into [`Prepared::batches`].
+    pub index: u32,
+    /// Whether its instances reverse the winding where they stand now.
+    pub is_mirrored: bool,
+    /// Whether its back faces are culled. That depends on the eye, and never on the task's rectangle.
+    pub culls_back: bool,
+    pub(crate) planes: [Vec4; 5],
+    eye: Vec3,
+    range: Option<&'a ModelRange>,
+}
+
+impl PlacedBody<'_> {
+    /// Whether it reverses the winding where it stands.
+    pub fn is_mirrored(&self) -> bool {
+        self.room_from_body.matrix3.determinant() < 0.0
+    }
+
+    /// Whether a cluster's instances are drawn, and not their impostors.
+    pub fn shows_instances(&self, cluster: &Cluster) -> bool {
+        cluster.merged == Cluster::UNMERGED
+            || self.lod.shows(&self.model.groups()[cluster.merged as usize].coarser, &self.place)
+    }
+}
+
+impl<'a> Query<'a> {
+    /// The planes around what faces, and what points and lines, can touch the task's rectangle.
+    pub fn planes(&self) -> [[Vec4; 5]; 2] {
+        self.planes_with_margin(0.0)
+    }
+
+    fn planes_with_margin(&self, margin_px: f32) -> [[Vec4; 5]; 2] {
+        let mark_reach_px = MarkSize::new(self.view, self.detail).reach_px;
+        [0.0, mark_reach_px].map(|reach_px| self.view.planes(self.rect, PADDING_PX + margin_px + reach_px))
+    }
+
+    /// The batches that may show, by model and in the order of each model's table.
+    pub fn batches(&self) -> Vec<SeenBatch<'a>> {
+        self.batches_with_margin(0.0)
+    }
+
+    pub(super) fn batches_with_margin(&self, margin_px: f32) -> Vec<SeenBatch<'a>> {
+        let [face_planes, mark_planes] = self.planes_with_margin(margin_px);
+        let near_reach = near_reach(self.view);
+        let mut seen = Vec::new();
+        for body in self.bodies() {
+            let determinant = body.room_from_body.matrix3.determinant();
+            let is_see_through = self.models[body.model_index as usize].is_see_through;
+            for index in body.model.bodies()[body.index as usize].batches.clone() {
+                let batch = &body.model.batches()[index as usize];
+                let part = &body.model.parts()[batch.part as usize];
+                let planes = if part.layout.has_faces() { face_planes } else { mark_planes };
+                let is_unused = part.layout == Layout::Impostors && body.lod.reach_per_error.is_none();
+                let frustum = Frustum::in_mesh(&planes, &body.place.room_from_mesh, &batch.extent);
+                if is_unused || !frustum.meets(&batch.extent) {
+                    continue;
+                }
+                let culls_back = !self.both_sides
+                    && determinant != 0.0
+                    && body.model.can_cull_back(batch)
+                    && (body.model.materials()[batch.material as usize].single_sided
+                        || !is_see_through && is_outside_all(&body, batch, self.view.eye, near_reach));
+                let is_mirrored = batch.is_mirrored != body.is_mirrored();
+                let eye = self.view.eye;
+                seen.push(SeenBatch { body, index, is_mirrored, culls_back, planes, eye, range: self.range });
+            }
+        }
+        seen
+    }
+
+    fn bodies(&self) -> impl Iterator<Item = PlacedBody<'a>> + use<'a> {
+        let Self { models, seconds, detail, .. } = *self;
+        (0..).zip(models).filter(|(_, placed)| placed.is_in_sight).flat_map(move |(model_index, placed)| {
+            let model = placed.model;
+            let directory = model.directory();
+            let model_from_joints = animation::model_from_joints(&directory.joints, &directory.tracks, seconds);
+            let lod = Lod::new(detail.head, placed.tolerance.error_px.map(|error_px| error_px * detail.pixel_angle));
+            (0..).zip(model.bodies()).map(move |(index, body)| {
+                let room_from_body = placed.room_from_model * body.model_from_body(&model_from_joints);
+                let pose = Pose::new(&room_from_body, detail.head);
+                PlacedBody { model, model_index, index, pose, place: pose.own_place(), lod, room_from_body }
+            })
+        })
+    }
+}
+
+impl Prepared {
+    /// Whether a batch's back faces can be culled when it is seen from outside.
+    pub fn can_cull_back(&self, batch: &Batch) -> bool {
+        let part = &self.parts()[batch.part as usize];
+        let material = &self.materials()[batch.material as usize];
+        let has_hidden_back = material.single_sided || part.closed && material.alpha == Alpha::Opaque;
+        part.layout.has_faces() && !batch.is_flat && has_hidden_back
+    }
+}
+
+impl<'a> SeenBatch<'a> {
+    /// Its entry in the model's table.
+    pub fn batch(&self) -> &'a Batch {
+        &self.body.model.batches()[self.index as usize]
+    }
+
+    /// One of its parts.
+    pub fn part(&self) -> &'a Part {
+        &self.body.model.parts()[self.batch().part as usize]
+    }
+
+    /// Whether its meshlets are dropped where they face away.
+    pub fn culls_meshlets_by_facing(&self) -> bool {
+        self.culls_back && !self.part().is_crowd
+    }
+
+    /// Its clusters that are in sight, and too near to be merged.
+    pub fn clusters(&self) -> impl Iterator<Item = &'a Cluster> {
+        let batch = self.batch();
+        let frustum = Frustum::in_mesh(&self.planes, &self.body.place.room_from_mesh, &batch.extent);
+        let clusters = self.body.model.clusters_of(batch).iter();
+        clusters.filter(move |cluster| frustum.meets(&cluster.extent) && self.body.shows_instances(cluster))
+    }
+
+    /// The way down each of its instances that is in sight.
+    pub(crate) fn walks(&self) -> impl Iterator<Item = Walk<'a>> {
+        self.clusters().flat_map(Cluster::instances).filter_map(|instance| self.walk(instance))
+    }
+
+    pub(crate) fn walk(&self, instance: u32) -> Option<Walk<'a>> {
+        let PlacedBody { model, model_index, pose, lod, .. } = self.body;
+        let share = self.range.map_or(Some(0.0..1.0), |range| range.share(model_index, instance))?;
+        let instance = &model.instances()[instance as usize];
+        let extent = &model.parts()[instance.part as usize].extent;
+        let place = pose.place(instance);
+        let frustum = Frustum::in_mesh(&self.planes, &place.room_from_mesh, extent);
+        frustum.meets(extent).then(|| {
+            let eye = self.culls_meshlets_by_facing().then(|| place.eye_in_mesh(self.eye));
+            Walk { model, part: instance.part, place, frustum, lod, share, eye }
+        })
+    }
+}
+
+impl Place {
+    /// The axes are brought to a length near one first, so that their determinant is within single precision.
+    fn eye_in_mesh(&self, eye: Vec3) -> glam::Vec3A {
+        let shrink = self.stretch.recip();
+        (self.room_from_mesh.matrix3 * shrink).inverse()
+            * (glam::Vec3A::from(eye) - self.room_from_mesh.translation)
+            * shrink
+    }
+}
+
+/// How far the corners of the near plane are from the eye.
+fn near_reach(view: &View) -> f64 {
+    let room_from_clip = view.clip_from_room.as_dmat4().inverse();
+    let corners = [(-1.0, -1.0), (-1.0, 1.0), (1.0, -1.0), (1.0, 1.0)];
+    let reach = |(x, y)| room_from_clip.project_point3(DVec3::new(x, y, 1.0)).distance(view.eye.as_dvec3());
+    corners.map(reach).into_iter().fold(0.0, f64::max)
+}
+
+/// Whether the eye is outside the box of each of a batch's instances.
+fn is_outside_all(body: &PlacedBody<'_>, batch: &Batch, eye: Vec3, near_reach: f64) -> bool {
+    let model = body.model;
+    let in_body = EyeBox::new(eye, near_reach, &body.room_from_body);
+    let near_clusters = model.clusters_of(batch).iter().filter(|cluster| !in_body.is_outside(&cluster.extent));
+    near_clusters.flat_map(Cluster::instances).all(|index| {
+        let instance = &model.instances()[index as usize];
+        let extent = &model.parts()[instance.part as usize].extent;
+        let (center, half) = extent.transformed(&instance.body_from_mesh().as_affine3a());
+        in_body.is_outside(&Extent { center: center.into(), half: half.into() })
+            || EyeBox::new(eye, near_reach, &(body.room_from_body * instance.body_from_mesh())).is_outside(extent)
+    })
+}
+
+/// A box around the eye and its near plane, which could cut a shell open.
+struct EyeBox {
+    center: DVec3,
+    half: DVec3,
+}
+
+impl EyeBox {
+    fn new(eye: Vec3, near_reach: f64, room_from_mesh: &DAffine3) -> Self {
+        let mesh_from_room = room_from_mesh.inverse();
+        let half = DVec3::from([0, 1, 2].map(|axis| near_reach * mesh_from_room.matrix3.row(axis).length()));
+        Self { center: mesh_from_room.transform_point3(eye.as_dvec3()), half }
+    }
+
+    fn is_outside(&self, extent: &Extent) -> bool {
+        ((self.center - extent.center.as_dvec3()).abs() - extent.half.as_dvec3()).cmpgt(self.half).any()
+    }
+}

@@ -1,0 +1,80 @@
+//! What the culling of all bodies shares in one task. sight.wesl describes the fields.
+
+use cyclorama_assets::{MarkSize, Query};
+use cyclorama_gpu::resources::{buffer, group, shader_bytes, uniform_buffer};
+use cyclorama_gpu::{Canvas, Gpu};
+use encase::ShaderType;
+use glam::{Mat4, UVec2, Vec2, Vec3, Vec4};
+
+use super::kernels::Kernels;
+use super::pyramid::Pyramid;
+use crate::kinds::model::occluders;
+use crate::task::LIFT_PX;
+
+/// Covers the snapping of vertices to the rasteriser's grid.
+const PADDING_PX: f32 = 1.0;
+
+#[derive(ShaderType)]
+struct Reach {
+    planes: [Vec4; 5],
+    padding_px: f32,
+    lift: f32,
+}
+
+#[derive(ShaderType)]
+struct TaskUniforms {
+    clip_from_room: Mat4,
+    faces: Reach,
+    marks: Reach,
+    eye: Vec3,
+    min_occluder_px: f32,
+    view_size: Vec2,
+    first_px: Vec2,
+    last_px: Vec2,
+    has_occluders: u32,
+}
+
+pub(super) struct TaskResources {
+    uniforms: wgpu::Buffer,
+    pub triangles: wgpu::Buffer,
+    pub pyramid: Pyramid,
+    pub binding: wgpu::BindGroup,
+}
+
+impl TaskResources {
+    /// They serve views up to that size.
+    pub fn new(gpu: &Gpu, kernels: &Kernels, view_size: UVec2) -> Self {
+        let device = &gpu.device;
+        let uniforms = uniform_buffer::<TaskUniforms>(device, "culling");
+        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
+        let triangles = buffer(device, "triangles", size_of::<u64>(), usage);
+        let pyramid = Pyramid::new(device, &kernels.reduction, view_size);
+        let resources = [
+            uniforms.as_entire_binding(),
+            wgpu::BindingResource::TextureView(&pyramid.view),
+            triangles.as_entire_binding(),
+        ];
+        let binding = group(device, &kernels.task_layout, resources);
+        Self { uniforms, triangles, pyramid, binding }
+    }
+
+    pub fn begin(&self, query: &Query<'_>, has_occluders: bool, canvas: &mut Canvas<'_>) {
+        let view = query.view;
+        let [face_planes, mark_planes] = query.planes();
+        let reach_px = MarkSize::new(view, query.detail).reach_px;
+        let lift = (reach_px + LIFT_PX) / view.focal_px().min_element();
+        let uniforms = TaskUniforms {
+            clip_from_room: view.clip_from_room,
+            faces: Reach { planes: face_planes, padding_px: PADDING_PX, lift: 0.0 },
+            marks: Reach { planes: mark_planes, padding_px: PADDING_PX + reach_px, lift },
+            eye: view.eye,
+            min_occluder_px: occluders::min_px_per_triangle(canvas.gpu),
+            view_size: view.size.as_vec2(),
+            first_px: query.rect.min().as_vec2(),
+            last_px: (query.rect.end() - 1).as_vec2(),
+            has_occluders: has_occluders.into(),
+        };
+        canvas.write_buffer(&self.uniforms, 0, &shader_bytes(&uniforms));
+        canvas.encoder.clear_buffer(&self.triangles, 0, None);
+    }
+}

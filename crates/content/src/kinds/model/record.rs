@@ -1,0 +1,113 @@
+//! Recording draw calls in a pass.
+
+use super::compute::Commands;
+use super::order::{Draw, Geometry, Run};
+use super::pages::Pages;
+use super::slots::Slots;
+use super::style::Style;
+use crate::pipelines::{Compiler, Pipelines, Variant};
+
+const INSTANCE_SLOT: u32 = 0;
+const VERTEX_SLOT: u32 = 1;
+const POOL_GROUP: u32 = 2;
+
+/// All that a call draws from, but for its material.
+pub(super) struct Sources<'a> {
+    pub compiler: &'a Compiler,
+    pub pipelines: &'a Pipelines<Style>,
+    pub slots: &'a Slots,
+    pub pages: &'a Pages,
+    /// The instances that the processor has placed.
+    pub instances: &'a wgpu::Buffer,
+}
+
+/// What is bound in a pass.
+#[derive(Default)]
+pub(super) struct Bound {
+    style: Option<Style>,
+    instances: Option<wgpu::Buffer>,
+    indices: Option<wgpu::Buffer>,
+    has_vertices: bool,
+    window: Option<usize>,
+}
+
+impl Bound {
+    /// The draw's material is bound, and its page is loaded.
+    pub fn record(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, variant: Variant, draw: &Draw) {
+        if self.style.replace(draw.style) != Some(draw.style) {
+            pass.set_pipeline(&sources.pipelines.get(sources.compiler, draw.style, variant));
+        }
+        match &draw.geometry {
+            Geometry::Run(run) => self.record_run(pass, sources, draw.style, run),
+            Geometry::Commands(commands) => self.record_commands(pass, sources, draw.style, commands),
+        }
+    }
+
+    fn record_run(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, style: Style, run: &Run) {
+        let first_vertex = sources.pages.room(run.page).expect("the page is loaded").first_vertex;
+        let corners = |first: u32| first + 3 * run.elements.start..first + 3 * run.elements.end;
+        self.bind_instances(pass, sources.instances);
+        if style.layout.has_faces() {
+            self.bind_faces(pass, sources);
+            // A page holds its vertices, and then its indices of two bytes each.
+            let end_vertex = first_vertex + run.page.group_in(sources.slots).vertex_count;
+            let first_index = end_vertex * (style.layout.stride() as u32 / 2);
+            pass.draw_indexed(corners(first_index), first_vertex as i32, run.instances.clone());
+        } else {
+            let (window, first_vertex) = sources.pages.pool.in_window(first_vertex, style.layout);
+            self.bind_window(pass, sources, window);
+            pass.draw(corners(3 * first_vertex), run.instances.clone());
+        }
+    }
+
+    fn record_commands(
+        &mut self,
+        pass: &mut wgpu::RenderPass<'_>,
+        sources: &Sources<'_>,
+        style: Style,
+        list: &Commands,
+    ) {
+        self.bind_instances(pass, &list.instances);
+        if style.layout.has_faces() {
+            self.bind_faces(pass, sources);
+        } else {
+            self.bind_window(pass, sources, 0);
+            self.bind_indices(pass, &list.mark_indices);
+        }
+        pass.multi_draw_indexed_indirect_count(
+            &list.commands,
+            list.offset,
+            &list.counts,
+            list.count_offset,
+            list.max_count,
+        );
+    }
+
+    fn bind_instances(&mut self, pass: &mut wgpu::RenderPass<'_>, buffer: &wgpu::Buffer) {
+        if self.instances.as_ref() != Some(buffer) {
+            pass.set_vertex_buffer(INSTANCE_SLOT, buffer.slice(..));
+            self.instances = Some(buffer.clone());
+        }
+    }
+
+    fn bind_indices(&mut self, pass: &mut wgpu::RenderPass<'_>, buffer: &wgpu::Buffer) {
+        if self.indices.as_ref() != Some(buffer) {
+            pass.set_index_buffer(buffer.slice(..), wgpu::IndexFormat::Uint16);
+            self.indices = Some(buffer.clone());
+        }
+    }
+
+    fn bind_faces(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>) {
+        let pool = &sources.pages.pool.buffer;
+        self.bind_indices(pass, pool);
+        if !std::mem::replace(&mut self.has_vertices, true) {
+            pass.set_vertex_buffer(VERTEX_SLOT, pool.slice(..));
+        }
+    }
+
+    fn bind_window(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, window: usize) {
+        if self.window.replace(window) != Some(window) {
+            pass.set_bind_group(POOL_GROUP, sources.pages.pool.window(window), &[]);
+        }
+    }
+}
