@@ -31,7 +31,7 @@ pub struct Options {
 pub enum Selector {
     /// Whichever is faster for each model in each task.
     Fastest,
-    /// The processor, which culls nothing for being hidden.
+    /// The processor, and nothing is culled for being hidden.
     Processor,
     /// The GPU, wherever it can.
     Gpu,

@@ -15,13 +15,15 @@ use super::spatial;
 use super::tables::Tables;
 use super::weld::Geometry;
 use crate::bounds::{Deviation, Extent};
-use crate::format::{BlobWriter, Layout, Part, Vertex, pack_normal};
+use crate::format::{BlobWriter, Layout, Part, Vertex, pack_normal, unpack_normal};
 use crate::model::Material;
 use crate::srgb;
 
 const MESHLET_IMPOSTORS: usize = 128;
-/// The error of a merged impostor in its own radii. At the default error, it is then at most two pixels wide.
-const MERGED_ERROR_PER_RADIUS: f32 = 3.0;
+/// The error of an instance's own impostor, in its radii. At the default error, it is then at most eight pixels wide.
+const ERROR_PER_RADIUS: f32 = 0.75;
+/// The error of a merged impostor in its own radii. At the default error, it is then at most three pixels wide.
+const MERGED_ERROR_PER_RADIUS: f32 = 2.0;
 /// Two impostors stay apart if they are this many times as far from each other as is usual in their group.
 const MAX_PAIR_DISTANCE: f32 = 3.0;
 /// Discs with the area of tiles or bricks overlap a little and leave holes. Their centres are this many radii apart.
@@ -46,7 +48,7 @@ impl Impostor {
         let axes = body_from_mesh.matrix3.as_mat3();
         let spheroid = Spheroid::like(axes * likeness.shape * axes.transpose());
         let reach = (Vec3::from([0, 1, 2].map(|axis| axes.col(axis).length())) * extent.half).length();
-        let error = (spheroid.mean_coverage() / PI).sqrt().max(reach / 2.0);
+        let error = ERROR_PER_RADIUS * (spheroid.mean_coverage() / PI).sqrt().max(reach / 2.0);
         let center = body_from_mesh.transform_point3(likeness.center.as_dvec3()).as_vec3();
         let is_usable = spheroid.mean_coverage().is_normal() && error.is_normal() && center.is_finite();
         is_usable.then_some(Self { center, spheroid, paint: likeness.paint, error })
@@ -141,18 +143,24 @@ pub(super) fn merge(page: Page) -> Coarser {
     Coarser { patches: moved.chunks(MESHLET_IMPOSTORS).map(patch).collect(), moved, error }
 }
 
-/// The result has the shape of the larger one.
+/// Two impostors that lie alike keep their shape. Two that do not become rounder, as they look from all sides together.
 fn merge_pair(first: Vertex, second: Vertex) -> Vertex {
-    let [larger, smaller] = if coverage(&first) >= coverage(&second) { [first, second] } else { [second, first] };
-    let share = coverage(&smaller) / (coverage(&larger) + coverage(&smaller));
+    let area = coverage(&first) + coverage(&second);
+    let share = coverage(&second) / area;
+    let [first_shape, second_shape] = [first, second].map(|vertex| spheroid(&vertex).shape() * area.recip());
+    let blend = Spheroid::like(first_shape + second_shape);
     Vertex {
-        position: larger.position.lerp(smaller.position, share),
-        normal: larger.normal,
-        color: srgb::encode(linear(larger.color).lerp(linear(smaller.color), share)),
-        uv: larger.uv / (1.0 - share).sqrt(),
+        position: first.position.lerp(second.position, share),
+        normal: pack_normal(blend.axis),
+        color: srgb::encode(linear(first.color).lerp(linear(second.color), share)),
+        uv: blend.radii * (area / blend.mean_coverage()).sqrt(),
     }
 }
 
+fn spheroid(vertex: &Vertex) -> Spheroid {
+    Spheroid { axis: unpack_normal(vertex.normal).normalize_or(Vec3::Y), radii: vertex.uv }
+}
+
 fn coverage(vertex: &Vertex) -> f32 {
-    Spheroid { axis: Vec3::Y, radii: vertex.uv }.mean_coverage()
+    spheroid(vertex).mean_coverage()
 }

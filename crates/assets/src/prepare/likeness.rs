@@ -176,6 +176,12 @@ impl Spheroid {
         Self { axis, radii: (squares * trace).map(f32::sqrt) }
     }
 
+    /// The matrix whose eigenvalues are the squares of its radii.
+    pub fn shape(&self) -> Mat3 {
+        let squares = self.radii * self.radii;
+        Mat3::IDENTITY * squares.x + square(self.axis) * (squares.y - squares.x)
+    }
+
     /// The area that it covers on average, which by Cauchy's formula is a quarter of its surface. That is found within
     /// about 1% by Thomsen's formula.
     pub fn mean_coverage(&self) -> f32 {

@@ -1,5 +1,5 @@
-//! Which pages of large parts a task needs now, and which it may need soon. That takes a walk down to the groups, and a
-//! look at the meshlets of only those groups that are not loaded.
+//! Which pages of large parts a task may need now, and which it may need soon. That takes a walk down to the groups, and
+//! hardly a look at their meshlets.
 
 use cyclorama_site::PixelRect;
 
@@ -11,23 +11,18 @@ const VIEW_MARGIN: f32 = 0.2;
 const DETAIL_MARGIN: f32 = 1.3;
 
 impl SeenBatch<'_> {
-    /// Offers `keep` a superset of the groups that the task draws from. It answers whether the page is loaded. Those that
-    /// are drawn from and are not loaded go to `miss`.
-    pub fn need_pages(&self, mut keep: impl FnMut(u32) -> bool, mut miss: impl FnMut(u32)) {
+    /// Reports each group that the task may draw from, and the coarser ones above those.
+    pub fn for_each_group(&self, mut report: impl FnMut(u32)) {
         for walk in self.walks() {
-            walk.descend(0, &mut |reached| {
-                let group = reached.node.first;
-                if !keep(group) && walk.pick(&walk.model.groups()[group as usize], reached.is_inside) != 0 {
-                    miss(group);
-                }
-            });
+            walk.descend(0, &mut |reached| report(reached.node.first));
         }
     }
 }
 
 impl Query<'_> {
-    /// Like [`SeenBatch::need_pages`], with a margin around the whole view and around the detail, for all large parts.
-    /// The callbacks are also given the index of the model.
+    /// Offers `keep` the groups of large parts that lie within a margin around the whole view and around the detail, each
+    /// after the index of its model. It answers whether the page is loaded. Those that are not go to `miss`, unless they are
+    /// too coarse for that margin.
     pub fn foresee_pages(&self, mut keep: impl FnMut(u32, u32) -> bool, mut miss: impl FnMut(u32, u32)) {
         let whole = Self { rect: PixelRect::whole(self.view.size), both_sides: true, ..*self };
         let batches = whole.batches_with_margin(VIEW_MARGIN * self.view.focal_px().max_element());

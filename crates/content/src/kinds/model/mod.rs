@@ -2,7 +2,7 @@
 
 mod compute;
 mod materials;
-mod occluders;
+mod occlusion;
 mod order;
 mod pages;
 mod pool;
@@ -83,7 +83,7 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
         images_ahead = upload_ahead(context, &prepared)?;
     }
     let mut tables_ahead = None;
-    if compute::may_choose_for(context, &prepared) && !context.gpu.is_software() {
+    if compute::may_choose_for(context, &prepared) {
         compute::compile(context);
         context.compiler.pipelines().compile(&context.compiler, Style::occluders_of(&prepared, usual_look(context)));
         tables_ahead = Tables::new(context, &prepared)?;

@@ -38,9 +38,14 @@ impl<'a> Subject<'a> {
         Self { batch, style, material, item: node.entry.id, placement: &node.placement, is_on_gpu: false }
     }
 
+    /// Whether it is drawn where it is, unlike the background and the overlay.
+    pub fn has_true_depth(&self) -> bool {
+        Phase::of(self.placement.anchor, false) == Phase::Opaque
+    }
+
     /// Whether it writes its true depth.
     pub fn is_solid(&self) -> bool {
-        Phase::of(self.placement.anchor, self.style.is_blended()) == Phase::Opaque
+        self.has_true_depth() && !self.style.is_blended()
     }
 
     pub fn page(&self, group: u32) -> PageId {

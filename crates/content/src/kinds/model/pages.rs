@@ -147,13 +147,13 @@ impl Pages {
     /// Moves the most useful pages into a smaller pool. No draw may be waiting for its submission.
     pub fn trim(&mut self, slots: &Slots) {
         let bytes = self.limit_bytes();
-        self.free_pool_unless_it_fits_beside(slots, bytes);
+        self.free_pool_unless_it_fits_beside(bytes);
         let old = std::mem::replace(&mut self.pool, Pool::new(&self.gpu, bytes));
         let mut encoder = self.gpu.encoder();
         for page in self.victims(Evicts::Any) {
             let group = page.group_in(slots);
             let new_room = self.pool.allocate(group);
-            let old_room = self.models[page.slot].set_room(page.group, room_bytes(group), new_room);
+            let old_room = self.models[page.slot].set_room(page.group, new_room);
             if let Some((from, to)) = old_room.zip(new_room) {
                 let [from, to] = [from, to].map(|room| room.page_start(group));
                 encoder.copy_buffer_to_buffer(&old.buffer, from, &self.pool.buffer, to, group.page_bytes());
@@ -163,9 +163,9 @@ impl Pages {
     }
 
     /// Lets the pool grow towards having room for that many bytes more. No draw may be waiting for its submission.
-    pub fn grow_for(&mut self, slots: &Slots, more_bytes: u64) {
+    pub fn grow_for(&mut self, more_bytes: u64) {
         if let Some(bytes) = self.grown_bytes(more_bytes) {
-            self.free_pool_unless_it_fits_beside(slots, bytes);
+            self.free_pool_unless_it_fits_beside(bytes);
             self.pool.grow(&self.gpu, bytes);
         }
     }
@@ -198,10 +198,10 @@ impl Pages {
         self.pool.bytes() + new_bytes <= HARMLESS_BYTES + self.budget_bytes + self.budget_bytes / 5
     }
 
-    fn free_pool_unless_it_fits_beside(&mut self, slots: &Slots, new_bytes: u64) {
+    fn free_pool_unless_it_fits_beside(&mut self, new_bytes: u64) {
         if !self.fits_beside(new_bytes) {
             for page in self.loaded() {
-                self.models[page.slot].set_room(page.group, page.bytes(slots), None);
+                self.models[page.slot].set_room(page.group, None);
             }
             self.pool = Pool::new(&self.gpu, 0);
             // The old pool's memory is free only once the GPU has done with it. A lost GPU is reported by itself.
@@ -225,10 +225,12 @@ impl Pages {
     }
 
     /// Notes that the current task needs a page. Returns whether this is news.
-    pub fn need(&mut self, slots: &Slots, page: PageId) -> bool {
-        let is_news = self.models[page.slot].last_use(page.group).needed != self.task;
-        self.models[page.slot].pages[page.group as usize].used.needed = self.task;
-        self.needed_bytes += if is_news { page.bytes(slots) } else { 0 };
+    pub fn need(&mut self, page: PageId) -> bool {
+        let model = &mut self.models[page.slot];
+        let is_news = model.last_use(page.group).needed != self.task;
+        let entry = &mut model.pages[page.group as usize];
+        entry.used.needed = self.task;
+        self.needed_bytes += if is_news { entry.bytes.into() } else { 0 };
         is_news
     }
 
@@ -329,7 +331,7 @@ impl Pages {
             }
             run.resize((room.page_start(group) - run_start) as usize, 0);
             run.extend_from_slice(&bytes);
-            self.models[page.slot].set_room(page.group, room_bytes(group), Some(room));
+            self.models[page.slot].set_room(page.group, Some(room));
             if pages.peek().is_none_or(|(_, next)| next.start() != room.start() + room_bytes(group)) {
                 self.gpu.queue.write_buffer(&self.pool.buffer, run_start, &run);
                 uploader.count_upload(run.len())?;
@@ -400,7 +402,7 @@ impl Pages {
 
     fn evict(&mut self, slots: &Slots, page: PageId) {
         if self.room(page).is_some()
-            && let Some(room) = self.models[page.slot].set_room(page.group, page.bytes(slots), None)
+            && let Some(room) = self.models[page.slot].set_room(page.group, None)
         {
             self.pool.free(room, page.group_in(slots));
         }

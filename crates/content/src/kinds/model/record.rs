@@ -1,11 +1,14 @@
 //! Recording draw calls in a pass.
 
+use cyclorama_gpu::{Canvas, CanvasInternals};
+
 use super::compute::Commands;
 use super::order::{Draw, Geometry, Run};
 use super::pages::Pages;
 use super::slots::Slots;
 use super::style::Style;
-use crate::pipelines::{Compiler, Pipelines, Variant};
+use crate::context::Context;
+use crate::pipelines::{Pipelines, VIEW_GROUP, Variant};
 
 const INSTANCE_SLOT: u32 = 0;
 const VERTEX_SLOT: u32 = 1;
@@ -13,12 +16,24 @@ const POOL_GROUP: u32 = 2;
 
 /// All that a call draws from, but for its material.
 pub(super) struct Sources<'a> {
-    pub compiler: &'a Compiler,
+    pub context: &'a Context,
     pub pipelines: &'a Pipelines<Style>,
     pub slots: &'a Slots,
     pub pages: &'a Pages,
     /// The instances that the processor has placed.
     pub instances: &'a wgpu::Buffer,
+}
+
+impl Sources<'_> {
+    /// Draws occluders in a pass of only depth.
+    pub fn draw_depth(&self, occluders: &[Draw], canvas: &mut Canvas<'_>) {
+        let mut pass = canvas.depth_only_pass();
+        pass.set_bind_group(VIEW_GROUP, &self.context.view_binding, &[]);
+        let mut bound = Bound::default();
+        for draw in occluders {
+            bound.record(&mut pass, self, Variant::default(), draw);
+        }
+    }
 }
 
 /// What is bound in a pass.
@@ -35,7 +50,7 @@ impl Bound {
     /// The draw's material is bound, and its page is loaded.
     pub fn record(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, variant: Variant, draw: &Draw) {
         if self.style.replace(draw.style) != Some(draw.style) {
-            pass.set_pipeline(&sources.pipelines.get(sources.compiler, draw.style, variant));
+            pass.set_pipeline(&sources.pipelines.get(&sources.context.compiler, draw.style, variant));
         }
         match &draw.geometry {
             Geometry::Run(run) => self.record_run(pass, sources, draw.style, run),

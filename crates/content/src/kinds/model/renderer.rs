@@ -1,6 +1,6 @@
 //! Drawing all of a scene's models, from one pool of pages and one of images.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use cyclorama_site::DataRange;
 
 use super::compute::{GpuSelector, Pass};
 use super::materials::{MaterialId, Materials, image_bytes};
+use super::occlusion::{self, Readback};
 use super::order::{self, Draw, Subject};
 use super::pages::{Evicts, PageId, Pages};
 use super::prefetch::Prefetch;
@@ -20,15 +21,15 @@ use super::record::{Bound, Sources};
 use super::slots::{Slot, Slots};
 use super::style::{Look, Style};
 use super::uniforms::Instance;
-use super::{OpenModel, occluders, placed, usual_look};
+use super::{OpenModel, placed, usual_look};
 use crate::asset::Opened;
 use crate::content::Content;
 use crate::context::{Context, PinnedBuffer};
 use crate::draws::DrawList;
-use crate::pipelines::{Pipelines, VIEW_GROUP, Variant};
+use crate::pipelines::Pipelines;
 use crate::target::PhaseTarget;
 use crate::task::{DataPart, Shown, Task};
-use crate::{AssetId, Error};
+use crate::{AssetId, Error, Selector};
 
 /// About what a triangle or a point takes on the GPU, with its coarser levels.
 const BYTES_PER_ELEMENT: f64 = 32.0;
@@ -52,6 +53,7 @@ pub(crate) struct Models {
     instances: PinnedBuffer,
     selection: Selection,
     gpu_selector: GpuSelector,
+    depth_readback: Readback,
     draws: Vec<Draw>,
     /// The last range of the data that was drawn, and the models that it divides.
     range: Option<(ModelRange, Vec<Slot>)>,
@@ -72,6 +74,7 @@ impl Models {
             instances: context.buffer("instances", size_of::<Instance>(), wgpu::BufferUsages::VERTEX),
             selection: Selection::default(),
             gpu_selector: GpuSelector::new(context),
+            depth_readback: Readback::default(),
             draws: Vec::new(),
             range: None,
         }
@@ -130,6 +133,8 @@ impl Models {
         self.write_instances(&subjects, canvas);
         if has_gpu_subjects {
             self.cull_on_gpu(&query, &subjects, canvas);
+        } else if self.context.options.selector == Selector::Fastest && self.context.gpu.is_software() {
+            self.cull_in_software(&query, &subjects, canvas)?;
         }
 
         let commands = |subject: &Subject<'_>| self.gpu_selector.commands(subject, Pass::Main);
@@ -150,16 +155,13 @@ impl Models {
             return Ok(false);
         }
         self.pages.begin_task();
-        let mut missing = self.gpu_selector.take_on(subjects, &self.slots, &mut self.pages)?;
+        let mut missing = self.gpu_selector.take_on(subjects, &mut self.pages)?;
         if !subjects.iter().any(|subject| subject.is_on_gpu) {
             return Ok(false);
         }
         missing.extend(self.select(task, subjects));
         missing.sort_unstable();
         missing.dedup();
-        for &page in &missing {
-            self.pages.need(&self.slots, page);
-        }
 
         // The GPU's lists may just have taken some of the budget.
         self.share_budget();
@@ -183,7 +185,7 @@ impl Models {
     /// Lets the pool grow for some pages. Returns false if it had to drop those that it had for that.
     fn make_room(&mut self, missing: &[PageId]) -> bool {
         let used_bytes = self.pages.pool.used_bytes();
-        self.pages.grow_for(&self.slots, missing.iter().map(|page| page.bytes(&self.slots)).sum());
+        self.pages.grow_for(missing.iter().map(|page| page.bytes(&self.slots)).sum());
         self.pages.pool.used_bytes() == used_bytes
     }
 
@@ -200,7 +202,7 @@ impl Models {
             picks.retain(|pick| task.holds(subject_of(pick).placement, pick.center.into(), pick.half.into(), reach_px));
         }
         let needed = picks.iter().map(|pick| subject_of(pick).page(pick.group));
-        needed.filter(|&page| self.pages.need(&self.slots, page) && self.pages.room(page).is_none()).collect()
+        needed.filter(|&page| self.pages.need(page) && self.pages.room(page).is_none()).collect()
     }
 
     fn write_instances(&mut self, subjects: &[Subject<'_>], canvas: &mut Canvas<'_>) {
@@ -224,17 +226,34 @@ impl Models {
 
     fn cull_on_gpu(&mut self, query: &Query<'_>, subjects: &[Subject<'_>], canvas: &mut Canvas<'_>) {
         let Self { context, pipelines, slots, instances, selection, gpu_selector, pages, .. } = self;
-        let own_occluders = occluders::of_selection(subjects, selection, query.view, &context.gpu);
-        let draw_occluders = |occluders: Vec<Draw>, pages: &Pages, canvas: &mut Canvas<'_>| {
-            let sources = Sources { compiler: &context.compiler, pipelines, slots, pages, instances };
-            let mut pass = canvas.depth_only_pass();
-            pass.set_bind_group(VIEW_GROUP, &context.view_binding, &[]);
-            let mut bound = Bound::default();
-            for draw in own_occluders.iter().chain(&occluders) {
-                bound.record(&mut pass, &sources, Variant::default(), draw);
-            }
-        };
-        gpu_selector.cull(query, subjects, pages, canvas, draw_occluders);
+        let mut occluders = occlusion::occluders(subjects, selection, query.view);
+        gpu_selector.cull(query, subjects, pages, canvas, |its_own, pages, canvas| {
+            occluders.extend(its_own);
+            Sources { context, pipelines, slots, pages, instances }.draw_depth(&occluders, canvas);
+        });
+    }
+
+    /// Drops what the processor has chosen where it is hidden, if that promises to save time.
+    fn cull_in_software(
+        &mut self,
+        query: &Query<'_>,
+        subjects: &[Subject<'_>],
+        canvas: &mut Canvas<'_>,
+    ) -> Result<(), Error> {
+        if canvas.has_begun() || !self.depth_readback.is_due(query, subjects, &self.selection) {
+            return Ok(());
+        }
+        let mut occluders = occlusion::occluders(subjects, &self.selection, query.view);
+        let pages = BTreeSet::from_iter(occluders.iter().filter_map(|draw| Some(draw.run()?.page)));
+        let absent = Vec::from_iter(pages.into_iter().filter(|&page| self.pages.room(page).is_none()));
+        self.pages.load(&self.slots, &absent, Evicts::Unneeded, &mut self.uploader)?;
+        occluders.retain(|draw| draw.run().is_some_and(|run| self.pages.room(run.page).is_some()));
+        if occluders.is_empty() {
+            return Ok(());
+        }
+        let Self { context, pipelines, slots, instances, pages, .. } = &*self;
+        Sources { context, pipelines, slots, pages, instances }.draw_depth(&occluders, canvas);
+        self.depth_readback.cull(query, subjects, &mut self.selection, canvas)
     }
 
     /// The last range if it is this one. Otherwise it also drops the pages that this range cannot draw.
@@ -395,12 +414,7 @@ impl Content for Models {
                 bound_material = Some(draw.material);
             }
             let Self { context, pipelines, slots, pages, instances, .. } = &*self;
-            bound.record(
-                pass,
-                &Sources { compiler: &context.compiler, pipelines, slots, pages, instances },
-                variant,
-                &draw,
-            );
+            bound.record(pass, &Sources { context, pipelines, slots, pages, instances }, variant, &draw);
             target.count(draw.triangles());
         }
         Ok(())

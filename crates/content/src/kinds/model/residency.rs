@@ -26,6 +26,8 @@ pub(super) struct Residency {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Page {
     room: Room,
+    /// The room that it takes.
+    pub bytes: u32,
     is_core: bool,
     pub used: Use,
     /// The last submission that drew from it.
@@ -52,7 +54,8 @@ pub(super) struct Core {
 impl Residency {
     pub fn new(model: &Prepared) -> Self {
         let groups = model.groups();
-        let mut pages = vec![Page::default(); groups.len()];
+        let mut pages =
+            Vec::from_iter(groups.iter().map(|group| Page { bytes: room_bytes(group) as u32, ..Page::default() }));
         let mut core_bytes = 0;
         for group in model.parts().iter().filter(|part| !part.is_large).flat_map(|part| part.groups.clone()) {
             let bytes = room_bytes(&groups[group as usize]);
@@ -73,13 +76,14 @@ impl Residency {
         (self.page_table[group as usize] != ABSENT).then(|| self.pages[group as usize].room)
     }
 
-    /// Notes where a page of that many bytes is now, and returns where it was.
-    pub fn set_room(&mut self, group: u32, bytes: u64, room: Option<Room>) -> Option<Room> {
+    /// Notes where a page is now, and returns where it was.
+    pub fn set_room(&mut self, group: u32, room: Option<Room>) -> Option<Room> {
         let old = self.room(group);
         let index = group as usize;
         self.page_table[index] = room.map_or(ABSENT, |room| room.first_vertex);
         self.pages[index].room = room.unwrap_or_default();
         if self.pages[index].is_core {
+            let bytes = u64::from(self.pages[index].bytes);
             self.core.absent_bytes += if old.is_some() { bytes } else { 0 };
             self.core.absent_bytes -= if room.is_some() { bytes } else { 0 };
         }

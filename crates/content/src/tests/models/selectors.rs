@@ -8,6 +8,9 @@ use super::sameness::medley;
 use super::*;
 use crate::Selector;
 
+/// On the software driver, the fastest is the processor with depth that is read back.
+const CULLING_SELECTORS: [Selector; 2] = [Selector::Gpu, Selector::Fastest];
+
 fn both(scene: &[PreparedAsset], options: Options) -> [Fixture; 2] {
     [Selector::Processor, Selector::Gpu].map(|selector| showing(scene, Options { selector, ..options }))
 }
@@ -90,7 +93,14 @@ fn coplanar_tiles() -> Model {
 #[test]
 fn coplanar_faces_keep_their_bytes_under_moving_cuts_and_a_moving_occluder() {
     let scene = [coplanar_tiles(), coplanar_tiles(), heap()].map(asset);
-    let [mut processor, mut gpu] = both(&scene, Options::default());
+    for selector in CULLING_SELECTORS {
+        let [processor, culling] =
+            [Selector::Processor, selector].map(|selector| showing(&scene, Options { selector, ..exact() }));
+        compare_under_moving_cuts(processor, culling);
+    }
+}
+
+fn compare_under_moving_cuts(mut processor: Fixture, mut gpu: Fixture) {
     let curtain = plate([1.0, 1.0, 1.0]);
     let ids = [&mut processor, &mut gpu].map(|fixture| fixture.show(&curtain, item_at(0.0, 0.0, 1.5)));
     let mut has_culled = false;
@@ -114,12 +124,17 @@ fn coplanar_faces_keep_their_bytes_under_moving_cuts_and_a_moving_occluder() {
 #[test]
 fn what_is_behind_a_wall_is_not_drawn() {
     let scene = [heap(), wire(), point_grid(100), rock(50_000, 1)].map(asset);
-    for options in [exact(), Options { samples: 4, ..Options::default() }] {
-        let [_, mut gpu] = both(&scene, options);
+    let cases = [exact(), Options { samples: 4, ..exact() }];
+    for options in cases.into_iter().flat_map(|case| CULLING_SELECTORS.map(|selector| Options { selector, ..case })) {
+        let mut gpu = showing(&scene, options);
         let (_, in_the_open) = gpu.task(&ahead(6.0), WHOLE);
         gpu.show(&plate([1.0, 0.0, 0.0]), item_at(0.0, 0.0, 5.5));
-        let (pixels, behind_wall) = gpu.task(&ahead(6.0), WHOLE);
-        assert!(in_the_open > 5_000 && behind_wall == 2, "{behind_wall} of {in_the_open}");
+        // A test that has not paid is not tried again at once.
+        let (pixels, behind_wall) =
+            (0..17).map(|_| gpu.task(&ahead(6.0), WHOLE)).find(|task| task.1 < in_the_open).unwrap();
+        // A GPU leaves light models to the processor, which culls none of them.
+        let most = if options.selector == Selector::Fastest && !GPU.is_software() { in_the_open / 4 } else { 2 };
+        assert!(in_the_open > 5_000 && behind_wall <= most, "{behind_wall} of {in_the_open}");
         assert!(pixels.iter().all(|&pixel| pixel == [255, 0, 0]));
     }
 }

@@ -5,7 +5,7 @@
 // which order it is drawn.
 
 import super::records::{Group, Meshlet, NONE, Pick, Placed, WORKGROUP_SIZE, has, is_empty, only, vector};
-import super::sight::{eye_in_mesh, faces_away, footprint, is_in_frustum, is_occluded, task};
+import super::sight::{eye_in_mesh, faces_away, footprint, is_in_frustum, is_occluded};
 import super::sums::{set_count, set_length, sum_before, total_of};
 
 // A batch's flags.
@@ -14,6 +14,9 @@ const IS_MARK = 2u;
 const IS_CROWD = 4u;
 const CULLS_BY_FACING = 8u;
 const OCCLUDES = 16u;
+// An occluder's box has at least this many pixels for each of its triangles. So occluders cost in proportion to the
+// pixels, whatever the scene has.
+const MIN_OCCLUDER_PX = 4.0;
 // One command draws at most this many instances.
 const MAX_JOINED = 64u;
 
@@ -157,7 +160,7 @@ fn find_occluders(@builtin(global_invocation_id) thread: vec3u) {
     if !is(pick, OCCLUDES) || atomicLoad(&were_hidden[history_slot(pick)]) != 0u || !is_in_sight(pick, group, instance) {
         return;
     }
-    if footprint(instance, false, group.center, group.half).area_px < task.min_occluder_px * f32(group.element_count) {
+    if footprint(instance, false, group.center, group.half).area_px < MIN_OCCLUDER_PX * f32(group.element_count) {
         return;
     }
     pick.meshlets = cull_meshlets(pick, group, instance, false);

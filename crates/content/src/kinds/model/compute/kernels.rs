@@ -3,7 +3,7 @@
 use cyclorama_gpu::resources::{buffer_binding, group_layout, shader_module};
 use cyclorama_gpu::{Gpu, linked_shader};
 
-use super::pyramid::{Reduction, unfiltered_texture};
+use crate::kinds::model::occlusion::{Reduction, unfiltered_texture};
 
 /// As records.wesl and sums.wesl have them.
 const WORKGROUP_SIZE: u32 = 64;

@@ -7,7 +7,6 @@ mod capacity;
 mod cut;
 mod kernels;
 mod lists;
-mod pyramid;
 mod tables;
 mod task;
 
@@ -25,12 +24,12 @@ pub(super) use self::tables::Tables;
 use self::task::TaskResources;
 use super::order::{Draw, Geometry, Subject};
 use super::pages::{PageId, Pages};
-use super::slots::{Slot, Slots};
+use super::slots::Slot;
 use crate::context::Context;
 use crate::{Error, Selector};
 
 /// For fewer groups than this, the passes cost the processor more than choosing them itself.
-const MIN_PICKS: u64 = 256;
+const MIN_PICKS: u64 = 1024;
 /// A task waits for at most this much of a model's core. More is left to stream in, while the processor chooses.
 const MAX_AWAITED_CORE_BYTES: u64 = 32 << 20;
 /// The lists of a body that no task has seen for this long are freed.
@@ -84,7 +83,13 @@ pub(super) struct GpuSelector {
 /// Whether the GPU may ever choose for a model.
 pub(super) fn may_choose_for(context: &Context, model: &Prepared) -> bool {
     let groups = model.instances().iter().map(|instance| model.parts()[instance.part as usize].groups.len() as u64);
-    context.options.selector != Selector::Processor
+    let is_chosen = match context.options.selector {
+        // The software driver takes longer over the passes than the processor does over its own choice.
+        Selector::Fastest => !context.gpu.is_software(),
+        Selector::Processor => false,
+        Selector::Gpu => true,
+    };
+    is_chosen
         && !context.options.is_split_by_data
         && groups.sum::<u64>() >= min_picks(context)
         && Kernels::can_run_on(&context.gpu)
@@ -129,20 +134,13 @@ impl GpuSelector {
     }
 
     /// Takes on the bodies that it can choose faster than the processor, notes the pages that those need, and returns
-    /// the absent ones. A page may be named twice.
-    pub fn take_on(
-        &mut self,
-        subjects: &mut [Subject<'_>],
-        slots: &Slots,
-        pages: &mut Pages,
-    ) -> Result<Vec<PageId>, Error> {
+    /// the absent ones.
+    pub fn take_on(&mut self, subjects: &mut [Subject<'_>], pages: &mut Pages) -> Result<Vec<PageId>, Error> {
         let mut missing = Vec::new();
         self.cuts.retain(|_, cut| cut.last_task + IDLE_TASKS > pages.task);
         for body in subjects.chunk_by_mut(|a, b| CutKey::of(a) == CutKey::of(b)) {
-            let missing_before = missing.len();
-            if !self.take_on_body(body, slots, pages, &mut missing)? {
+            if !self.take_on_body(body, pages, &mut missing)? {
                 body.iter_mut().for_each(|subject| subject.is_on_gpu = false);
-                missing.truncate(missing_before);
             }
         }
         Ok(missing)
@@ -151,7 +149,6 @@ impl GpuSelector {
     fn take_on_body(
         &mut self,
         subjects: &mut [Subject<'_>],
-        slots: &Slots,
         pages: &mut Pages,
         missing: &mut Vec<PageId>,
     ) -> Result<bool, Error> {
@@ -171,6 +168,7 @@ impl GpuSelector {
 
         let has_core = pages.models[key.slot].core.absent_bytes <= MAX_AWAITED_CORE_BYTES;
         let mut needs_core = false;
+        let mut needed = Vec::new();
         let mut picks = 0;
         for subject in subjects.iter_mut() {
             let part = subject.batch.part();
@@ -180,16 +178,7 @@ impl GpuSelector {
                 continue;
             }
             if part.is_large {
-                let keep = |group| {
-                    picks += 1;
-                    let page = subject.page(group);
-                    let is_loaded = pages.room(page).is_some();
-                    if is_loaded {
-                        pages.need(slots, page);
-                    }
-                    is_loaded
-                };
-                subject.batch.need_pages(keep, |group| missing.push(subject.page(group)));
+                subject.batch.for_each_group(|group| needed.push(subject.page(group)));
             } else if subject.batch.clusters().next().is_some() {
                 picks += cut.capacity(subject).picks;
                 needs_core = true;
@@ -199,8 +188,11 @@ impl GpuSelector {
             subject.is_on_gpu = cut.capacity(subject).picks > 0;
         }
 
-        let is_taken = picks >= min_picks(&self.context)
+        let is_taken = picks + needed.len() as u64 >= min_picks(&self.context)
             && with_kernels(&self.context, |kernels| cut.fit_lists(&self.context, kernels, tables, &body));
+        if is_taken {
+            missing.extend(needed.into_iter().filter(|&page| pages.need(page) && pages.room(page).is_none()));
+        }
         if is_taken && needs_core {
             pages.need_core(key.slot, missing);
         }

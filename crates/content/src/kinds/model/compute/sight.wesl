@@ -26,8 +26,6 @@ struct Task {
     // That of points, lines and impostors.
     marks: Reach,
     eye: vec3f,
-    // What is drawn first as an occluder has a box of at least this many pixels for each triangle.
-    min_occluder_px: f32,
     view_size: vec2f,
     first_px: vec2f,
     last_px: vec2f,

@@ -7,8 +7,7 @@ use encase::ShaderType;
 use glam::{Mat4, UVec2, Vec2, Vec3, Vec4};
 
 use super::kernels::Kernels;
-use super::pyramid::Pyramid;
-use crate::kinds::model::occluders;
+use crate::kinds::model::occlusion::Pyramid;
 use crate::task::LIFT_PX;
 
 /// Covers the snapping of vertices to the rasteriser's grid.
@@ -27,7 +26,6 @@ struct TaskUniforms {
     faces: Reach,
     marks: Reach,
     eye: Vec3,
-    min_occluder_px: f32,
     view_size: Vec2,
     first_px: Vec2,
     last_px: Vec2,
@@ -68,7 +66,6 @@ impl TaskResources {
             faces: Reach { planes: face_planes, padding_px: PADDING_PX, lift: 0.0 },
             marks: Reach { planes: mark_planes, padding_px: PADDING_PX + reach_px, lift },
             eye: view.eye,
-            min_occluder_px: occluders::min_px_per_triangle(canvas.gpu),
             view_size: view.size.as_vec2(),
             first_px: query.rect.min().as_vec2(),
             last_px: (query.rect.end() - 1).as_vec2(),

@@ -5,17 +5,17 @@ use cyclorama_gpu::{Canvas, CanvasInternals, linked_shader};
 use glam::UVec2;
 
 /// As sight.wesl has them. A level is every second mipmap.
-const LEVEL_SHIFT: u32 = 2;
+pub(super) const LEVEL_SHIFT: u32 = 2;
 const LEVEL_COUNT: u32 = 4;
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::R32Float;
 
-pub(super) fn unfiltered_texture() -> wgpu::BindingType {
+pub(in crate::kinds::model) fn unfiltered_texture() -> wgpu::BindingType {
     let sample_type = wgpu::TextureSampleType::Float { filterable: false };
     wgpu::BindingType::Texture { sample_type, view_dimension: wgpu::TextureViewDimension::D2, multisampled: false }
 }
 
 /// The passes that make one level from the one before.
-pub(super) struct Reduction {
+pub(in crate::kinds::model) struct Reduction {
     plain: ReductionPass,
     /// For a first level from several samples per pixel.
     multisampled: ReductionPass,
@@ -28,7 +28,7 @@ struct ReductionPass {
 
 impl Reduction {
     pub fn new(device: &wgpu::Device) -> Self {
-        let module = &shader_module(device, "depth pyramid", linked_shader!("kinds/model/compute/pyramid"));
+        let module = &shader_module(device, "depth pyramid", linked_shader!("kinds/model/occlusion/pyramid"));
         let pass = |entry_point: &str, source: wgpu::BindingType| {
             let layout = group_layout(device, wgpu::ShaderStages::FRAGMENT, [source]);
             let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -68,7 +68,7 @@ impl Reduction {
     }
 }
 
-pub(super) struct Pyramid {
+pub(in crate::kinds::model) struct Pyramid {
     /// The largest view that it serves.
     pub view_size: UVec2,
     /// All its levels.
@@ -81,7 +81,9 @@ impl Pyramid {
     pub fn new(device: &wgpu::Device, reduction: &Reduction, view_size: UVec2) -> Self {
         // No level may lose a cell to rounding.
         let view_size = view_size.map(|side| side.next_multiple_of(1 << (LEVEL_COUNT * LEVEL_SHIFT)));
-        let usage = wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::TEXTURE_BINDING;
+        let usage = wgpu::TextureUsages::RENDER_ATTACHMENT
+            | wgpu::TextureUsages::TEXTURE_BINDING
+            | wgpu::TextureUsages::COPY_SRC;
         let texture = device.create_texture(&wgpu::TextureDescriptor {
             mip_level_count: (LEVEL_COUNT - 1) * LEVEL_SHIFT + 1,
             ..texture_2d("depth pyramid", view_size >> LEVEL_SHIFT, FORMAT, usage)
