@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::bounds::{Bounds, Deviation, Extent};
 use crate::instances::{Batch, Body};
 use crate::model::{Joint, Material, Track};
+use crate::texels::Image;
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same file.
@@ -183,6 +184,8 @@ pub struct Part {
     pub is_crowd: bool,
     /// Whether its pages are loaded by what is in sight. Those of small parts and of crowds are loaded all together.
     pub is_large: bool,
+    /// The least change of its texture coordinates along one unit of its surface.
+    pub(crate) uv_density: f32,
     /// Its groups in the model's table.
     pub groups: Range<u32>,
     /// The box around all its levels.
@@ -331,21 +334,4 @@ pub(crate) struct Node {
     pub children: u32,
     /// Triangles or points below.
     pub elements: u32,
-}
-
-/// An RGBA8 image with its mipmaps.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Image {
-    /// Of the largest level.
-    pub size: [u32; 2],
-    /// Whether its colours are sRGB-encoded.
-    pub srgb: bool,
-    pub(crate) levels: Vec<Blob>,
-}
-
-impl Image {
-    /// How many levels it has, down to one texel.
-    pub fn level_count(&self) -> u32 {
-        self.levels.len() as u32
-    }
 }

@@ -35,6 +35,8 @@ pub struct Batch {
     pub is_mirrored: bool,
     /// Whether its instances have no thickness.
     pub(crate) is_flat: bool,
+    /// The least change of its texture coordinates along one unit of its body.
+    pub(crate) uv_density: f32,
     /// The box around it in its body.
     pub(crate) extent: Extent,
     /// Its clusters in the model's table.

@@ -30,6 +30,7 @@ mod select;
 mod srgb;
 #[cfg(test)]
 mod tests;
+mod texels;
 pub mod text;
 pub mod volume;
 
@@ -37,7 +38,7 @@ pub use bounds::{Bounds, Deviation, Extent, largest_stretch};
 pub use cache::{Cache, Packable};
 pub use error::Error;
 pub use file::{AssetFile, RemoteFile, Span};
-pub use format::{Group, Image, Layout, Meshlet, Part};
+pub use format::{Group, Layout, Meshlet, Part};
 pub use instances::{Batch, Body, Cluster, Instance};
 pub use loads::{Load, loads};
 pub use mix::mix;
@@ -47,3 +48,4 @@ pub use prepare::Progress;
 pub use prepared::{Level, Prepared};
 pub use ranges::ModelRange;
 pub use select::{Lod, MarkSize, Pick, Place, PlacedBody, Placement, Pose, Query, SeenBatch, Selection};
+pub use texels::{Encoding, Image};

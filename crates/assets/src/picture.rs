@@ -120,6 +120,7 @@ impl PictureKind {
         }
         Model {
             images,
+            has_exact_images: true,
             warnings: picture.warnings,
             side_files: picture.side_files,
             ..Model::from_meshes(meshes, materials)

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::cache::Cached;
-use crate::format::{Blob, Directory, Group, Image, MAGIC, Meshlet, Node, Part, Stamp};
+use crate::format::{Blob, Directory, Group, MAGIC, Meshlet, Node, Part, Stamp};
 use crate::instances::{Batch, Body, Cluster, Instance};
 use crate::model::{Alpha, Material, Model};
+use crate::texels::{self, Encoding, Image};
 use crate::{AssetFile, Bounds, Deviation, Error, Extent, Progress, Span, page, prepare};
 
 /// One model, ready to draw. Clones share the tables and the file.
@@ -203,9 +204,14 @@ impl Prepared {
         page::decode(group, &stored, bytes).ok_or_else(|| self.span.damaged().with_source(self.sources()))
     }
 
-    /// Replaces `bytes` with the texels of one level of an image, row by row.
-    pub fn read_texels(&self, image: &Image, level: u32, bytes: &mut Vec<u8>) -> Result<(), Error> {
-        self.read(image.levels[level as usize], bytes)
+    /// The texels of one level of an image, as they are stored or else as RGBA8.
+    pub fn read_texels(&self, image: &Image, level: u32, encoding: Encoding) -> Result<Vec<u8>, Error> {
+        let mut stored = Vec::new();
+        self.read(image.levels[level as usize], &mut stored)?;
+        let size = image.level_size(level);
+        let texels = if encoding == image.encoding { Some(stored) } else { texels::decompress(&stored, size) };
+        let texels = texels.filter(|texels| texels.len() == encoding.bytes(size));
+        texels.ok_or_else(|| self.span.damaged().with_source(self.sources()))
     }
 
     pub(crate) fn directory(&self) -> &Directory {

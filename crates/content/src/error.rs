@@ -14,17 +14,6 @@ pub enum Error {
     /// An item asks for something that cannot be done, for this reason.
     #[error("{0}")]
     Unsuitable(String),
-    /// A node's part of a volume does not fit.
-    #[error(
-        "its part of the volume takes {needed_mb} MB, and it has room for {room_mb}; \
-         use --split data with more nodes, or raise --memory-budget"
-    )]
-    VolumeTooLarge {
-        /// The memory that the visible bricks need.
-        needed_mb: u64,
-        /// The memory that the budget and the GPU's largest texture allow.
-        room_mb: u64,
-    },
     /// The GPU lacks a feature.
     #[error("this GPU cannot interpolate {0:?} voxels; convert the volume to 8 bits")]
     UnsupportedVoxels(wgpu::TextureFormat),

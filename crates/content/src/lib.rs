@@ -15,6 +15,7 @@ mod kinds;
 mod open_assets;
 mod pipelines;
 mod preparing;
+mod readers;
 mod renderer;
 mod scene;
 mod target;

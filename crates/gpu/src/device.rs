@@ -93,6 +93,7 @@ pub(crate) fn open(
         | wgpu::Features::INDIRECT_FIRST_INSTANCE
         | wgpu::Features::TIMESTAMP_QUERY
         | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
+        | wgpu::Features::TEXTURE_COMPRESSION_BC
         | wgpu::Features::TEXTURE_FORMAT_16BIT_NORM
         | wgpu::Features::FLOAT32_FILTERABLE;
     let descriptor = wgpu::DeviceDescriptor {

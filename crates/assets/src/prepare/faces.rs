@@ -3,6 +3,7 @@
 use glam::{DVec2, Vec3};
 use rayon::prelude::*;
 
+use super::density;
 use super::normals::{self, Normals};
 use super::regions::{self, Border, Region};
 use super::shells::Shells;
@@ -28,6 +29,8 @@ pub(super) struct Vertices {
     pub layout: Layout,
     pub normals: Normals,
     pub dense: bool,
+    /// See [`density::least`].
+    pub uv_density: f32,
     /// Of the box around the bulk of the triangles.
     pub diagonal: f32,
 }
@@ -51,6 +54,7 @@ pub(super) fn divide(mut mesh: Mesh, material: &Material, region_triangles: usiz
     drop_degenerate(&mesh.positions, &mut triangles);
     let diagonal = diagonal(&mesh.positions, &triangles);
     let dense = is_dense(&mesh.positions, &triangles, diagonal);
+    let uv_density = if mesh.uvs.is_empty() { 0.0 } else { density::least(&mesh.positions, &mesh.uvs, &triangles) };
     let normals = Normals::of(&mesh, dense);
     let (mut regions, border) = regions::split(&mesh.positions, triangles, region_triangles);
 
@@ -64,7 +68,7 @@ pub(super) fn divide(mut mesh: Mesh, material: &Material, region_triangles: usiz
         }
         separate_solids(regions, &shells, material)
     };
-    (Vertices { mesh, border, clearances: Vec::new(), layout, normals, dense, diagonal }, parts)
+    (Vertices { mesh, border, clearances: Vec::new(), layout, normals, dense, uv_density, diagonal }, parts)
 }
 
 /// Leaves out the triangles that lack three distinct corners.

@@ -114,7 +114,10 @@ impl<W: Write> Hierarchy<'_, W> {
         let BatchKey { material, is_lit_at_corners, is_mirrored, is_flat, .. } = key;
         let clusters = first_cluster as u32..self.clusters.len() as u32;
         let extent = Extent::enclosing(self.clusters[first_cluster..].iter().map(|cluster| cluster.extent));
-        let batch = Batch { part, material, is_lit_at_corners, is_mirrored, is_flat, extent, clusters };
+        let density = |instance: &Instance| self.directory.parts[instance.part as usize].uv_density / instance.stretch;
+        let instances = &self.instances[self.instances.len() - entries.len()..];
+        let uv_density = instances.iter().map(density).fold(f32::MAX, f32::min);
+        let batch = Batch { part, material, is_lit_at_corners, is_mirrored, is_flat, uv_density, extent, clusters };
         self.directory.batches.push(batch);
         if merged.is_empty() { Ok(()) } else { self.add_impostors(merged, material) }
     }
@@ -144,6 +147,7 @@ impl<W: Write> Hierarchy<'_, W> {
             is_lit_at_corners: true,
             is_mirrored: false,
             is_flat: false,
+            uv_density: 0.0,
             extent,
             clusters: self.clusters.len() as u32..self.clusters.len() as u32 + 1,
         });

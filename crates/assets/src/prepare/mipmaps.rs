@@ -4,15 +4,18 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
-use glam::{Vec3, Vec4};
+use glam::{UVec2, Vec3, Vec4};
 use image::RgbaImage;
 use rayon::prelude::*;
 
-use crate::format::{BlobWriter, Image};
+use crate::format::BlobWriter;
 use crate::model::{Alpha, Material};
 use crate::srgb;
+use crate::texels::{self, Encoding, Image};
 
 const THUMBNAIL_SIDE: u32 = 64;
+/// An image with no more texels than this keeps them as they are. It costs little, and may be a palette.
+const MAX_EXACT_TEXELS: u32 = 256 * 256;
 
 static LINEAR_FROM_SRGB: LazyLock<[f32; 256]> =
     LazyLock::new(|| std::array::from_fn(|code| srgb::decode(Vec3::splat(code as f32 / 255.0)).x));
@@ -30,6 +33,7 @@ enum Content {
 /// small level of each.
 pub(super) fn write(
     sources: Vec<RgbaImage>,
+    are_exact: bool,
     materials: &mut [Material],
     writer: &mut BlobWriter<impl Write>,
 ) -> io::Result<(Vec<Image>, Vec<RgbaImage>)> {
@@ -41,18 +45,26 @@ pub(super) fn write(
         for (texture, content) in std::iter::zip(material.textures_mut(), contents) {
             let Some(texture) = texture else { continue };
             let source = &sources[texture.image as usize];
-            texture.image = *written.entry((texture.image, content)).or_insert(images.len() as u32);
+            let size = UVec2::from(source.dimensions());
+            let is_exact = are_exact || texture.nearest || size.element_product() <= MAX_EXACT_TEXELS;
+            let is_compressed = !is_exact && texels::fills_blocks(size);
+            let encoding = if is_compressed { Encoding::Bc7 } else { Encoding::Rgba8 };
+            texture.image = *written.entry((texture.image, content, is_compressed)).or_insert(images.len() as u32);
             if texture.image as usize == images.len() {
                 let mut levels = Vec::new();
                 let mut level = Some(Cow::Borrowed(source));
                 while let Some(texels) = level {
-                    levels.push(writer.push(&texels)?);
+                    levels.push(if is_compressed {
+                        writer.push(&texels::compress(&texels))?
+                    } else {
+                        writer.push(&texels)?
+                    });
                     if thumbnails.len() == images.len() && texels.width().max(texels.height()) <= THUMBNAIL_SIDE {
                         thumbnails.push(RgbaImage::clone(&texels));
                     }
                     level = halve(&texels, content).map(Cow::Owned);
                 }
-                images.push(Image { size: source.dimensions().into(), srgb: content != Content::Data, levels });
+                images.push(Image { size: size.into(), srgb: content != Content::Data, encoding, levels });
             }
         }
     }

@@ -5,6 +5,7 @@ mod clearance;
 mod collapse;
 mod components;
 mod coverage;
+mod density;
 mod enclosure;
 mod faces;
 mod hierarchy;
@@ -101,7 +102,7 @@ pub(crate) fn write_in_regions(
     clearance::measure(&mut meshes, &model);
     let thumbnails;
     (directory.images, thumbnails) =
-        mipmaps::write(std::mem::take(&mut model.images), &mut model.materials, &mut writer)?;
+        mipmaps::write(std::mem::take(&mut model.images), model.has_exact_images, &mut model.materials, &mut writer)?;
 
     let may_merge = model.instances.len() >= MIN_MERGED_INSTANCES;
     let paints = may_merge.then_some(Paints { materials: &model.materials, thumbnails: &thumbnails });

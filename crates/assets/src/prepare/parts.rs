@@ -67,9 +67,13 @@ pub(super) fn write(
         colored,
     });
     let palette = palette.filter(|palette| palette.material.alpha != Alpha::Blend);
+    let uv_density = match &primitives {
+        Primitives::Faces(vertices, _) => vertices.uv_density,
+        Primitives::Marks(..) => 0.0,
+    };
     let finish = |levels: Levels, layout, dense, closed, likeness| {
         let (part, tables) = levels.into_part(material, layout);
-        let part = Part { dense, colored, closed, is_crowd, is_large: part.is_large && !is_crowd, ..part };
+        let part = Part { dense, colored, closed, is_crowd, is_large: part.is_large && !is_crowd, uv_density, ..part };
         (Written { part, mesh, origin, likeness }, tables)
     };
 

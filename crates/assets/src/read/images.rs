@@ -11,7 +11,7 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Rg
 use rayon::prelude::*;
 
 use super::error::{Cause, Result, invalid};
-use super::limits;
+use super::{ktx, limits};
 use crate::model::{Material, Model, Texture, Wrap};
 
 /// What a decoder may take for metadata and rows, beside the pixels.
@@ -25,11 +25,14 @@ where
 {
     let mut total_bytes = 0;
     let mut admit = |name: &str, encoded: B| {
-        let format = format(Path::new(name), &encoded)?;
-        let (width, height) = decoder(format, &encoded)?.dimensions();
+        let format = (!ktx::is_ktx2(&encoded)).then(|| format(Path::new(name), &encoded)).transpose()?;
+        let (width, height) = match format {
+            Some(format) => decoder(format, &encoded)?.dimensions(),
+            None => ktx::dimensions(&encoded)?,
+        };
         limits::TEXTURE_SIDE.check(width.max(height).into())?;
         let pixels = u64::from(width) * u64::from(height);
-        check_length(format, &encoded, pixels)?;
+        format.map_or(Ok(()), |format| check_length(format, &encoded, pixels))?;
         let bytes = 4 * pixels;
         limits::TEXTURE_BYTES.check(total_bytes + bytes)?;
         // Beside the result, a decoder holds up to 8 bytes a pixel in the file's own layout.
@@ -131,6 +134,9 @@ fn ends_early() -> Cause {
 }
 
 fn decode(name: &str, encoded: &[u8]) -> Result<RgbaImage> {
+    if ktx::is_ktx2(encoded) {
+        return ktx::decode(encoded);
+    }
     let decoder = decoder(format(Path::new(name), encoded)?, encoded)?;
     let image = DynamicImage::from_decoder(decoder).map_err(cause)?;
     if image.width() == 0 || image.height() == 0 {

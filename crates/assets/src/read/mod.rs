@@ -6,6 +6,7 @@ mod files;
 mod format;
 mod gltf;
 mod images;
+mod ktx;
 mod limits;
 mod lines;
 mod obj;

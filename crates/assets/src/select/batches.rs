@@ -1,7 +1,7 @@
 //! The bodies of some models where they stand, and those of their batches that a task may see.
 
 use cyclorama_site::View;
-use glam::{DAffine3, DVec3, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Mat2, UVec2, Vec3, Vec3A, Vec4};
 
 use super::frustum::Frustum;
 use super::pose::{Lod, Place, Pose};
@@ -10,8 +10,8 @@ use super::{MarkSize, Query};
 use crate::bounds::Extent;
 use crate::format::{Layout, Part};
 use crate::instances::{Batch, Cluster};
-use crate::model::Alpha;
-use crate::{ModelRange, Prepared, animation};
+use crate::model::{Alpha, Texture};
+use crate::{DEFAULT_ERROR_PX, ModelRange, Prepared, animation};
 
 /// Covers the snapping of vertices to the rasteriser's grid.
 const PADDING_PX: f32 = 1.0;
@@ -150,6 +150,23 @@ impl<'a> SeenBatch<'a> {
         self.culls_back && !self.part().is_crowd
     }
 
+    /// The first level of a texture's image that it needs. That depends on the head alone, so all tasks sample alike.
+    pub fn first_level(&self, texture: &Texture) -> u32 {
+        /// No eye is further from the middle of the head, in metres.
+        const MAX_EYE_OFFSET: f32 = 0.1;
+        let PlacedBody { model, place, lod, .. } = &self.body;
+        let Some(reach_per_error) = lod.reach_per_error else { return 0 };
+        let (center, half) = self.batch().extent.transformed(&place.room_from_mesh);
+        let distance = ((center - Vec3A::from(lod.head)).abs() - half).max(Vec3A::ZERO).length() - MAX_EYE_OFFSET;
+        let pixel_in_body = distance / (reach_per_error * DEFAULT_ERROR_PX) / place.stretch;
+
+        let image = &model.images()[texture.image as usize];
+        let texels_from_uv = Mat2::from_diagonal(UVec2::from(image.size).as_vec2()) * texture.image_from_uv.matrix2;
+        let norm = texels_from_uv.x_axis.length().hypot(texels_from_uv.y_axis.length());
+        let texels_per_pixel = pixel_in_body * self.batch().uv_density * texels_from_uv.determinant().abs() / norm;
+        image.usable_first_level((texels_per_pixel as u32).max(1).ilog2())
+    }
+
     /// Its clusters that are in sight, and too near to be merged.
     pub fn clusters(&self) -> impl Iterator<Item = &'a Cluster> {
         let batch = self.batch();
@@ -179,11 +196,9 @@ impl<'a> SeenBatch<'a> {
 
 impl Place {
     /// The axes are brought to a length near one first, so that their determinant is within single precision.
-    fn eye_in_mesh(&self, eye: Vec3) -> glam::Vec3A {
+    fn eye_in_mesh(&self, eye: Vec3) -> Vec3A {
         let shrink = self.stretch.recip();
-        (self.room_from_mesh.matrix3 * shrink).inverse()
-            * (glam::Vec3A::from(eye) - self.room_from_mesh.translation)
-            * shrink
+        (self.room_from_mesh.matrix3 * shrink).inverse() * (Vec3A::from(eye) - self.room_from_mesh.translation) * shrink
     }
 }
 

@@ -17,28 +17,29 @@ impl SeenBatch<'_> {
             walk.descend(0, &mut |reached| report(reached.node.first));
         }
     }
+
+    /// For one of [`Query::batches_ahead`], offers those groups to `keep`, which answers whether the page is loaded. Those
+    /// that are not go to `miss`, unless they are too coarse even for the margin.
+    pub fn foresee_pages(&self, mut keep: impl FnMut(u32) -> bool, mut miss: impl FnMut(u32)) {
+        let coarsest = self.body.lod.finer_by(DETAIL_MARGIN.powi(-2));
+        for walk in self.walks() {
+            walk.descend(0, &mut |reached| {
+                let group = reached.node.first;
+                let meshlets = || walk.model.meshlets(&walk.model.groups()[group as usize]).iter();
+                if !keep(group) && meshlets().any(|meshlet| !walk.is_too_coarse(meshlet, &coarsest)) {
+                    miss(group);
+                }
+            });
+        }
+    }
 }
 
-impl Query<'_> {
-    /// Offers `keep` the groups of large parts that lie within a margin around the whole view and around the detail, each
-    /// after the index of its model. It answers whether the page is loaded. Those that are not go to `miss`, unless they are
-    /// too coarse for that margin.
-    pub fn foresee_pages(&self, mut keep: impl FnMut(u32, u32) -> bool, mut miss: impl FnMut(u32, u32)) {
+impl<'a> Query<'a> {
+    /// The batches that lie within a margin around the whole view, with a margin on their detail too.
+    pub fn batches_ahead(&self) -> Vec<SeenBatch<'a>> {
         let whole = Self { rect: PixelRect::whole(self.view.size), both_sides: true, ..*self };
-        let batches = whole.batches_with_margin(VIEW_MARGIN * self.view.focal_px().max_element());
-        for batch in batches.iter().filter(|batch| batch.part().is_large) {
-            let model_index = batch.body.model_index;
-            let coarsest = batch.body.lod.finer_by(DETAIL_MARGIN.recip());
-            for mut walk in batch.walks() {
-                walk.lod = walk.lod.finer_by(DETAIL_MARGIN);
-                walk.descend(0, &mut |reached| {
-                    let group = reached.node.first;
-                    let mut meshlets = walk.model.meshlets(&walk.model.groups()[group as usize]).iter();
-                    if !keep(model_index, group) && meshlets.any(|meshlet| !walk.is_too_coarse(meshlet, &coarsest)) {
-                        miss(model_index, group);
-                    }
-                });
-            }
-        }
+        let mut batches = whole.batches_with_margin(VIEW_MARGIN * self.view.focal_px().max_element());
+        batches.iter_mut().for_each(|batch| batch.body.lod = batch.body.lod.finer_by(DETAIL_MARGIN));
+        batches
     }
 }

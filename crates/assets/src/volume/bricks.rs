@@ -1,7 +1,7 @@
 //! A volume as a flat file, of which a node reads only the bricks that it draws.
 //!
 //! ```text
-//! header | bricks | their checksums | each block's least and greatest voxel | directory
+//! header | bricks, level by level | their checksums | each block's least and greatest voxel | directory
 //! ```
 //!
 //! Bricks lie in cubes of several, so that a box of the volume takes few runs of the file.
@@ -28,6 +28,22 @@ pub const BRICK_CELLS: u32 = 16;
 /// With its ghosts, which are its neighbours' voxels: one for interpolating up to its far faces, and one for the
 /// gradient there.
 pub const BRICK_VOXELS: u32 = BRICK_CELLS + 2;
+
+/// A brick of one level of a volume.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Brick {
+    /// The original is level 0, and each level has cells twice as long as the one before.
+    pub level: u32,
+    /// Among the bricks of its level.
+    pub at: UVec3,
+}
+
+impl From<UVec3> for Brick {
+    /// A brick of the original.
+    fn from(at: UVec3) -> Self {
+        Self { level: 0, at }
+    }
+}
 
 /// A volume, ready to draw.
 #[derive(Debug)]
@@ -75,13 +91,13 @@ impl Shape {
 
     /// The axes that run against the scene's. Bricks hold them reversed, because the gradient is taken towards the next
     /// voxel, and the light would otherwise depend on the order in which a file stores the same body.
-    fn backward_axes(&self) -> BVec3 {
+    pub(super) fn backward_axes(&self) -> BVec3 {
         let axes = [0, 1, 2].map(|axis| self.scene_from_grid.matrix3.col(axis));
         BVec3::from(axes.map(|axis| axis[axis.abs().max_position()] < 0.0))
     }
 
     /// The shape of its bricks: in the same place, with no backward axis.
-    fn forward(self) -> Self {
+    pub(super) fn forward(self) -> Self {
         let backward = self.backward_axes();
         let start = DAffine3::from_translation(UVec3::select(backward, self.cells(), UVec3::ZERO).as_dvec3());
         let mirror = DAffine3::from_scale(DVec3::select(backward, DVec3::NEG_ONE, DVec3::ONE));
@@ -155,12 +171,18 @@ impl Volume {
         let mut writer = BlobWriter::begin(file)?;
         let mut checksums = Vec::new();
         let mut voxels = Vec::new();
-        for brick in shape.stored_bricks() {
-            if brick.x + brick.y == 0 {
-                progress(brick.z as f32 / shape.bricks().z as f32);
+        let mut coarser: Option<Self> = None;
+        for (level, level_shape) in shape.levels().enumerate() {
+            if level > 0 {
+                coarser = Some(coarser.as_ref().unwrap_or(self).halved());
             }
-            self.copy_brick(brick, &mut voxels);
-            checksums.push(writer.push(&voxels)?.checksum);
+            for brick in level_shape.stored_bricks() {
+                if level == 0 && brick.x + brick.y == 0 {
+                    progress(brick.z as f32 / shape.bricks().z as f32);
+                }
+                coarser.as_ref().unwrap_or(self).copy_brick(brick, &mut voxels);
+                checksums.push(writer.push(&voxels)?.checksum);
+            }
         }
         let blocks = Vec::from_iter(lattice(shape.blocks()));
         let extremes: Vec<_> = blocks.into_par_iter().map(|block| self.extremes_of_block(block)).collect();
@@ -194,8 +216,12 @@ impl Bricked {
     }
 
     /// Replaces `bytes` with the voxels of a brick.
-    pub fn read_brick(&self, brick: UVec3, bytes: &mut Vec<u8>) -> Result<(), Error> {
-        let blob = self.blob(self.shape().place_of(brick));
+    pub fn read_brick(&self, brick: Brick, bytes: &mut Vec<u8>) -> Result<(), Error> {
+        let places = (0..=brick.level).zip(self.shape().levels()).map(|(level, shape)| match level == brick.level {
+            true => shape.place_of(brick.at),
+            false => shape.bricks().as_usizevec3().element_product(),
+        });
+        let blob = self.blob(places.sum());
         self.span.read(blob, bytes).map_err(|error| error.with_source(self.sources()))
     }
 

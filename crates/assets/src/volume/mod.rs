@@ -4,8 +4,10 @@
 
 mod appearance;
 mod bricks;
+mod coarser;
 mod levels;
 mod occupancy;
+mod octree;
 mod prepare;
 #[cfg(test)]
 mod tests;
@@ -17,9 +19,10 @@ use glam::{DAffine3, DVec3, UVec3};
 use serde::{Deserialize, Serialize};
 
 pub use self::appearance::Appearance;
-pub use self::bricks::{BRICK_CELLS, BRICK_VOXELS, Bricked};
+pub use self::bricks::{BRICK_CELLS, BRICK_VOXELS, Brick, Bricked};
 pub use self::levels::Levels;
 pub use self::occupancy::{BLOCK_CELLS, Occupancy};
+pub use self::octree::Octree;
 pub use self::prepare::PreparedVolume;
 pub(crate) use self::transfer::stretch;
 pub use self::transfer::{CtScale, Preset, TABLE_ENTRIES, Transfer};

@@ -23,7 +23,7 @@ fn ball() -> (Bricked, Occupancy) {
 fn bricks_have_their_ghosts_and_no_leap_reaches_a_voxel_that_shows() {
     let ((bricked, occupancy), mut bytes) = (ball(), Vec::new());
     for brick in [UVec3::new(4, 3, 5), UVec3::new(5, 4, 8), UVec3::new(12, 9, 8)] {
-        bricked.read_brick(brick, &mut bytes).unwrap();
+        bricked.read_brick(brick.into(), &mut bytes).unwrap();
         let expected = lattice(UVec3::splat(BRICK_VOXELS)).map(|at| voxel((brick * BRICK_CELLS + at).min(SIZE - 1)));
         assert!(expected.eq(bytes.iter().copied()), "{brick}");
     }
@@ -48,9 +48,10 @@ fn a_body_has_the_same_bricks_whichever_way_its_axes_are_stored() {
         Bricked::from_volume(&Volume::new(shape, voxels)).unwrap()
     };
     let contents = |bricked: &Bricked| {
-        let mut bricks = vec![Vec::new(); 12];
+        let mut bricks = vec![Vec::new(); 13];
+        bricked.read_brick(Brick { level: 1, at: UVec3::ZERO }, &mut bricks[12]).unwrap();
         for (brick, bytes) in lattice(bricked.shape().bricks()).zip(&mut bricks) {
-            bricked.read_brick(brick, bytes).unwrap();
+            bricked.read_brick(brick.into(), bytes).unwrap();
         }
         (*bricked.shape(), bricks, bricked.extremes().unwrap())
     };
@@ -59,4 +60,31 @@ fn a_body_has_the_same_bricks_whichever_way_its_axes_are_stored() {
         let made = bricked(backward);
         assert!(contents(&made) == expected, "{backward}");
     }
+}
+
+#[test]
+fn coarser_levels_follow_the_original_and_fewer_bricks_cover_it_finest_near_the_head() {
+    let (bricked, occupancy) = ball();
+    let mut bytes = Vec::new();
+    bricked.read_brick(Brick { level: 2, at: UVec3::new(1, 1, 0) }, &mut bytes).unwrap();
+    for (at, &coarse) in lattice(UVec3::splat(BRICK_VOXELS)).zip(&bytes) {
+        let original = voxel((UVec3::new(16, 16, 0) + at) * 4);
+        assert!(coarse.abs_diff(original) <= 8, "{at}: {coarse} for {original}");
+    }
+
+    let octree = Octree::new(bricked.shape(), &occupancy.bricks);
+    let vantage = octree.vantage(glam::DVec3::new(-20.0, 70.0, 70.0));
+    assert_eq!(vantage, octree.vantage(glam::DVec3::new(-21.0, 71.0, 71.0)));
+    assert_eq!(octree.choose(vantage, usize::MAX).len(), occupancy.bricks.len());
+    let chosen = octree.choose(vantage, occupancy.bricks.len() / 3);
+    assert!((0..8).contains(&(occupancy.bricks.len() / 3 - chosen.len())));
+    let level_of = |finest: &UVec3| {
+        let [holder] = Vec::from_iter(chosen.iter().filter(|brick| finest >> brick.level == brick.at))[..] else {
+            panic!("{finest} is not covered once");
+        };
+        holder.level
+    };
+    let coarse_count =
+        |is_near: bool| occupancy.bricks.iter().filter(|brick| (brick.x < 3) == is_near && level_of(brick) > 0).count();
+    assert!(coarse_count(true) < 30 && coarse_count(false) > 300, "{} {}", coarse_count(true), coarse_count(false));
 }

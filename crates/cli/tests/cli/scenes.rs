@@ -300,7 +300,7 @@ fn an_item_that_is_set_keeps_its_data_and_one_that_is_added_again_reads_its_file
 }
 
 #[test]
-fn an_item_that_the_nodes_have_no_room_for_is_refused_and_the_show_goes_on_as_it_was() {
+fn a_volume_that_the_nodes_have_no_room_for_is_shown_within_their_budget() {
     let room = Room::new();
     write_files(&room);
     room.write("large_200x200x200_uint8.raw", Vec::from_iter((0..8_000_000_u32).map(|at| (at % 251) as u8)));
@@ -308,22 +308,17 @@ fn an_item_that_the_nodes_have_no_room_for_is_refused_and_the_show_goes_on_as_it
     let show = "graph render --site wall.toml --free-running --frames 100000000 --memory-budget 4 --stats s.jsonl";
     let _renderer = start(room.command(PROGRAM, show), &name);
     let mut client = Client::new(&name, None).unwrap();
-    let rock = client.graph().add(Id::ROOT, "", Item::file("rock.ply").into()).unwrap();
+    client.graph().add(Id::ROOT, "", Item::file("rock.ply").into()).unwrap();
     let before = client.commit().unwrap().number as usize;
-
-    client.graph().remove(rock).unwrap();
     client.graph().add(Id::ROOT, "", Item::file("large_200x200x200_uint8.raw").into()).unwrap();
-    let Err(ClientError::Refused(refusal)) = client.commit() else { panic!("the volume is not refused") };
-    assert!(["large_200", "node \"n", "--memory-budget"].iter().all(|words| refusal.contains(words)), "{refusal}");
-    assert!(client.graph().get(rock).is_some());
     let after = client.commit().unwrap().number as usize;
 
     crate::support::until(|| room.stats("s.jsonl").len() > after, || "the show has stopped".into());
-    for frame in &room.stats("s.jsonl")[before..] {
-        let is_as_it_was = |node: &cyclorama::stats::NodeStats| (1..=4_000_000).contains(&node.resident_bytes);
-        assert!(frame.nodes.len() == 2 && frame.nodes.iter().all(is_as_it_was), "frame {}", frame.frame);
-        assert!(frame.nodes.iter().any(|node| node.triangles > 0), "frame {}", frame.frame);
+    let frames = room.stats("s.jsonl");
+    for frame in &frames[before..] {
+        assert!(frame.nodes.len() == 2 && frame.nodes.iter().all(|node| node.resident_bytes <= 4_000_000));
     }
+    assert!(frames[after].nodes.iter().all(|node| node.resident_bytes > 2_000_000));
 }
 
 fn folder_bytes(folder: &Path) -> u64 {

@@ -161,21 +161,23 @@ fn the_memory_budget_comes_from_the_card_less_the_targets_unless_it_is_given() {
     room.write("large.toml", SITE.replace("[48, 48]", "[2560, 2560]"));
     // Bricks are cubes, so those of this thin volume take 96 MB.
     room.write("sheet.raw", [100, 200].repeat(2048 * 2048));
-    let refusal = |card_mb: u64, options: &str| {
+    let shortage = |card_mb: u64, options: &str| {
         let heap_bytes = Some(card_mb * 1_000_000);
         let gpu = MockGpu::new(Settings { heap_bytes, drops_draws: true, ..Settings::default() });
         let arguments = format!("render sheet.raw --raw 2048x2048x2_uint8 --window 0,200 --frames 1 {options}");
         let mut command = room.command(PROGRAM, &arguments);
         gpu.apply(&mut command);
         let output = command.output().unwrap();
-        (!output.status.success()).then(|| String::from_utf8(output.stderr).unwrap())
+        let log = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{log}");
+        log.contains("drawn coarser").then_some(log)
     };
-    assert_eq!(refusal(150, "--site small.toml"), None);
-    assert_eq!(refusal(150, "--site large.toml --memory-budget 100"), None);
+    assert_eq!(shortage(150, "--site small.toml"), None);
+    assert_eq!(shortage(150, "--site large.toml --memory-budget 100"), None);
     for (card_mb, options) in
         [(100, "--site small.toml"), (150, "--site large.toml"), (150, "--site small.toml --memory-budget 90")]
     {
-        let log = refusal(card_mb, options).unwrap_or_else(|| panic!("it fits {card_mb} MB with {options}"));
+        let log = shortage(card_mb, options).unwrap_or_else(|| panic!("it fits {card_mb} MB with {options}"));
         assert!(log.contains("takes 96 MB") && log.contains("--memory-budget"), "{log}");
     }
 }

@@ -102,7 +102,8 @@ impl Content for Pictures {
 
     fn weigh(&self, task: &Task<'_>, node: &Shown<'_>, report: &mut dyn FnMut(Bounds, f64)) {
         let picture = &node.opened::<OpenModel>().1.prepared;
-        let bytes = picture.images().iter().map(model::image_bytes).sum::<u64>();
+        let bytes =
+            picture.images().iter().map(|image| image.encoding.bytes(image.level_size(0)) * 4 / 3).sum::<usize>();
         report(picture.bounds().transformed(&node_from_picture(task, node)), bytes as f64);
     }
 }

@@ -42,7 +42,7 @@ struct Volume {
 @group(3) @binding(1) var trilinear: sampler;
 // A row of colours and opacities for each volume.
 @group(3) @binding(2) var tables: texture_2d<f32>;
-// Each volume has its bricks in an atlas. For each block it has that brick's slot, or else how many blocks around it are
+// Each volume has its bricks in an atlas. For each block it has that brick's slot and level, or else how many blocks around it are
 // empty too.
 @group(3) @binding(3) var blocks_0: texture_3d<u32>;
 @group(3) @binding(4) var atlas_0: texture_3d<f32>;
@@ -163,13 +163,13 @@ fn look_up(volume: u32, entry: f32) -> vec4f {
 }
 
 // A headlight on both sides of a surface. Where values hardly change there is no surface, and no shading.
-fn headlight(volume: u32, atlas: texture_3d<f32>, texel: vec3f, here: f32) -> f32 {
+fn headlight(volume: u32, atlas: texture_3d<f32>, texel: vec3f, here: f32, voxels_per_cell: f32) -> f32 {
     let beside = vec3f(
         table_entry(volume, atlas, texel + vec3f(1, 0, 0)),
         table_entry(volume, atlas, texel + vec3f(0, 1, 0)),
         table_entry(volume, atlas, texel + vec3f(0, 0, 1)),
     );
-    let gradient = volumes[volume].room_from_gradient * (beside - here) / LAST_ENTRY;
+    let gradient = volumes[volume].room_from_gradient * (beside - here) / LAST_ENTRY * voxels_per_cell;
     let steepness = length(gradient);
     let facing = abs(dot(gradient, sight)) / max(steepness, 1e-9);
     return mix(0.7, 0.15 + 0.85 * facing, min(steepness * 60.0, 1.0));
@@ -186,6 +186,7 @@ fn march(volume: u32, blocks: texture_3d<u32>, atlas: texture_3d<f32>, start: Ra
         // Neighbouring rays each look for their next visible sample, and are then shaded together. They look only so
         // far, since those that have one wait for the others.
         var texel: vec3f;
+        var voxels_per_cell: f32;
         var here: f32;
         var found = vec4f(0.0);
         var tries = 0;
@@ -200,8 +201,11 @@ fn march(volume: u32, blocks: texture_3d<u32>, atlas: texture_3d<f32>, start: Ra
                 ray.index += max(floor(min(min(leap.x, leap.y), leap.z)), 1.0);
                 continue;
             }
-            let slot = vec3f((vec3u(word) >> vec3u(0, 10, 20)) & vec3u(1023));
-            texel = slot * SLOT + (point - floor(point / BRICK) * BRICK) + (0.5 + 1.0 / 1024.0);
+            let slot = vec3f((vec3u(word) >> vec3u(0, 9, 18)) & vec3u(511));
+            // Two to the power of minus the level.
+            voxels_per_cell = bitcast<f32>((127u - ((word >> 27u) & 15u)) << 23u);
+            let in_level = floor(point * (voxels_per_cell * 256.0)) / 256.0;
+            texel = slot * SLOT + (in_level - floor(in_level / BRICK) * BRICK) + (0.5 + 1.0 / 1024.0);
             here = table_entry(volume, atlas, texel);
             ray.index += 1.0;
             if shows_maximum(volume) {
@@ -219,7 +223,7 @@ fn march(volume: u32, blocks: texture_3d<u32>, atlas: texture_3d<f32>, start: Ra
                 gathered = vec3f(1.0);
                 clear = 0.0;
             } else {
-                gathered += found.rgb * (clear * found.a * headlight(volume, atlas, texel, here));
+                gathered += found.rgb * (clear * found.a * headlight(volume, atlas, texel, here, voxels_per_cell));
                 clear *= 1.0 - found.a;
             }
         }

@@ -110,16 +110,44 @@ fn a_maximum_that_is_hidden_shows_nothing_even_in_the_slot_of_another_volume() {
 }
 
 #[test]
-fn a_volume_beyond_the_budget_is_refused_and_one_within_it_makes_models_give_way() {
+fn a_volume_beyond_the_budget_is_coarser_where_it_is_far_and_alike_on_all_nodes() {
+    const BUDGET: u64 = 1_500_000;
+    const SIZE: u32 = 8 * BRICK_CELLS + 1;
+    // An opaque floor, with stripes that only the finest level has.
+    let voxel = |at: UVec3| if at.y > 60 { 0 } else { 110 + 80 * (at.x % 2) as u8 };
+    let colors = vec![(110.0, [1.0, 0.0, 0.0]), (190.0, [0.0, 0.0, 1.0])];
+    let transfer = Transfer { colors, opacities: vec![(0.0, [0.0]), (60.0, [0.0]), (100.0, [0.3]), (200.0, [0.3])] };
+    let floor = asset_of_volume(&cube(UVec3::splat(SIZE), Stored::U8, 0.0, voxel), transfer, false);
+    let showing = |memory_budget, is_ahead: bool| {
+        let mut fixture = Fixture::new(Options { memory_budget, ..Options::default() });
+        if is_ahead {
+            fixture.open_ahead(&floor).unwrap();
+        }
+        fixture.show(&floor, Item::default());
+        fixture
+    };
+    let [mut roomy, mut cramped, mut latecomer] =
+        [showing(None, false), showing(Some(BUDGET), false), showing(Some(BUDGET), true)];
+    let from_above =
+        |turn: f64| placed(DAffine3::from_translation(DVec3::new(0.0, -0.1, -0.65)) * DAffine3::from_rotation_y(turn));
+    for turn in [0.0, std::f64::consts::PI, 0.0] {
+        let [fine, reduced] = [&mut roomy, &mut cramped].map(|fixture| fixture.task(&from_above(turn), WHOLE).0);
+        let [near, far] = [[0, 112, SIDE, 16], [0, 76, SIDE, 8]]
+            .map(|rows| worst_difference(&crop(&fine, rows.into()), &crop(&reduced, rows.into())));
+        assert!(near <= 1 && far > 10, "{near} near and {far} far, turned by {turn}");
+        assert!(covered(&reduced).abs_diff(covered(&fine)) < covered(&fine) / 20);
+        assert!(cramped.renderer.resident_bytes() <= BUDGET && roomy.renderer.resident_bytes() > BUDGET);
+    }
+    // What a node held before does not matter.
+    assert!(latecomer.task(&from_above(0.0), WHOLE).0 == cramped.task(&from_above(0.0), WHOLE).0);
+    cramped.assert_tasks_match();
+    assert!(covered(&showing(Some(1), false).picture()) > 1_000);
+}
+
+#[test]
+fn a_volume_within_the_budget_makes_models_give_way() {
     const BUDGET: u64 = 1_300_000;
     let options = |memory_budget| Options { memory_budget, exact: true, ..Options::default() };
-    let refusal = Fixture::new(options(Some(300_000))).open_ahead(&fog([1.0; 3], 0.01)).unwrap_err();
-    assert!(refusal.contains("--split data"), "{refusal}");
-
-    let mut with_hidden = Fixture::new(options(Some(300_000)));
-    with_hidden.show(&fog([1.0; 3], 0.01), with_opacity(Item::default(), 0.0));
-    assert!(with_hidden.try_task(&ahead(2.0), WHOLE).is_err());
-
     let [mut roomy, mut cramped] = [None, Some(BUDGET)].map(|budget| Fixture::new(options(budget)));
     for fixture in [&mut roomy, &mut cramped] {
         fixture.show(&asset(cyclorama_assets::generate::rock(60_000, 1)), item_at(0.0, 0.0, -1.0));

@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::heap::room_for_data;
+use super::heap::{nominal_room, room_for_data};
 use crate::gpu::Gpu;
 
 /// The driver is asked again after this long.
@@ -87,6 +87,12 @@ impl MemoryBudget {
     /// All that is on the GPU under this budget.
     pub fn resident_bytes(&self) -> u64 {
         self.ledger().resident_bytes
+    }
+
+    /// What the budget is if nothing else uses the GPU. Unlike the budget itself, like nodes agree on it.
+    pub fn nominal_bytes(&self) -> u64 {
+        let ledger = self.ledger();
+        ledger.measurement.as_ref().map_or(ledger.bytes, |measurement| nominal_room(&measurement.gpu))
     }
 
     /// The bytes that neither pinned data nor any claim needs.

@@ -19,6 +19,16 @@ pub(crate) fn room_for_data(gpu: &Gpu, resident_bytes: u64) -> u64 {
     }
 }
 
+/// The room of a GPU on which nothing else runs. GPUs of one model agree on it.
+pub(crate) fn nominal_room(gpu: &Gpu) -> u64 {
+    match Heap::of(gpu) {
+        Some(heap) if !gpu.is_software() => {
+            Heap { available_bytes: heap.bytes, used_bytes: 0, ..heap }.room_for_data(0)
+        }
+        _ => SOFTWARE_ROOM_BYTES,
+    }
+}
+
 /// The size of the largest allocation that the driver promises to try.
 pub fn max_allocation_bytes(gpu: &Gpu) -> u64 {
     // SAFETY: the adapter is only asked what it has.
@@ -43,6 +53,7 @@ fn has_vulkan_1_1(adapter: &wgpu::hal::vulkan::Adapter) -> bool {
 /// A GPU's largest device-local heap, at one moment.
 #[derive(Debug, Clone, Copy)]
 struct Heap {
+    bytes: u64,
     /// The bytes that other processes leave to this one, including those that it uses.
     available_bytes: u64,
     /// The bytes that this process uses: data, render targets, swap chains and all else.
@@ -70,7 +81,12 @@ impl Heap {
         if !has_budget || !has_vulkan_1_1(&adapter) {
             // What other processes use is unknown, so they are left half of the heap.
             let available_bytes = heap.size / 2;
-            return Some(Self { available_bytes, used_bytes: allocator.total_allocated_bytes, is_host_memory });
+            return Some(Self {
+                bytes: heap.size,
+                available_bytes,
+                used_bytes: allocator.total_allocated_bytes,
+                is_host_memory,
+            });
         }
 
         let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
@@ -80,7 +96,7 @@ impl Heap {
         // The driver counts the allocator's blocks whole, but their gaps can be filled again.
         let gap_bytes = allocator.total_reserved_bytes.saturating_sub(allocator.total_allocated_bytes);
         let used_bytes = budget.heap_usage[index].saturating_sub(gap_bytes);
-        Some(Self { available_bytes: budget.heap_budget[index], used_bytes, is_host_memory })
+        Some(Self { bytes: heap.size, available_bytes: budget.heap_budget[index], used_bytes, is_host_memory })
     }
 
     /// Each process takes a fixed fraction of what the others leave. So nodes that share a GPU settle on equal parts
@@ -103,7 +119,8 @@ mod tests {
 
     #[test]
     fn the_room_follows_the_heap_and_leaves_out_all_that_is_not_data() {
-        let card = Heap { available_bytes: 10_000 * MB, used_bytes: 3_500 * MB, is_host_memory: false };
+        let card =
+            Heap { bytes: 12_000 * MB, available_bytes: 10_000 * MB, used_bytes: 3_500 * MB, is_host_memory: false };
         assert_eq!(card.room_for_data(3_000 * MB), 7_500 * MB);
         assert_eq!(Heap { is_host_memory: true, ..card }.room_for_data(3_000 * MB), 4_500 * MB);
         assert_eq!(Heap { available_bytes: 500 * MB, ..card }.room_for_data(3_000 * MB), MIN_ROOM_BYTES);
@@ -117,7 +134,8 @@ mod tests {
         for node in (0..used.len()).cycle().take(90) {
             let others = used.iter().sum::<u64>() - used[node];
             let used_bytes = used[node].max(TARGET_BYTES);
-            let heap = Heap { available_bytes: CARD_BYTES - others, used_bytes, is_host_memory: false };
+            let heap =
+                Heap { bytes: CARD_BYTES, available_bytes: CARD_BYTES - others, used_bytes, is_host_memory: false };
             used[node] = TARGET_BYTES + heap.room_for_data(used_bytes - TARGET_BYTES);
             assert!(others + used[node] < CARD_BYTES, "{used:?}");
         }

@@ -17,7 +17,7 @@ use crate::read::text::quoted;
 pub(super) type Extensions = serde_json::Map<String, Value>;
 
 /// Extensions that a file may require. Lights and variants change nothing that we draw.
-const UNDERSTOOD: [&str; 14] = [
+const UNDERSTOOD: [&str; 15] = [
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
@@ -31,6 +31,7 @@ const UNDERSTOOD: [&str; 14] = [
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_node_visibility",
+    "KHR_texture_basisu",
     "KHR_texture_transform",
 ];
 

@@ -238,10 +238,13 @@ impl Reader<'_> {
         extensions: Option<&Extensions>,
     ) -> Result<Option<Texture>> {
         let texture = self.document.textures.item("texture", index.value())?;
-        let webp = extension::<Additions>(texture.extensions.as_ref().map(|all| &all.others), "EXT_texture_webp")?;
+        let source_in = |name: &str| -> Result<Option<u32>> {
+            let additions = extension::<Additions>(texture.extensions.as_ref().map(|all| &all.others), name)?;
+            Ok(additions.and_then(|additions| additions.source))
+        };
         // The library marks a missing source with the highest index.
         let plain = Some(texture.source.value() as u32).filter(|&image| image != u32::MAX);
-        let Some(image) = webp.and_then(|webp| webp.source).or(plain) else {
+        let Some(image) = source_in("EXT_texture_webp")?.or(plain).or(source_in("KHR_texture_basisu")?) else {
             self.warnings.push(format!("texture {index} is left out: it has no image in a supported format"));
             return Ok(None);
         };

@@ -1,50 +1,62 @@
 //! Materials and their textures on the GPU, loaded when a task first needs them.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use cyclorama_assets::model::{Texture, Wrap};
-use cyclorama_assets::{Image, Prepared};
-use cyclorama_gpu::resources::{extent, group, shader_bytes, target, texture_2d, uniform_buffer};
-use cyclorama_gpu::{Gpu, GpuInternals, MAX_STAGED_BYTES, Uploader};
+use cyclorama_assets::{Image, SeenBatch};
+use cyclorama_gpu::resources::{group, shader_bytes, target, uniform_buffer};
+use cyclorama_gpu::{Gpu, GpuInternals, Uploader};
 use glam::UVec2;
 
-use super::reading::on_reader;
+use super::images::{self, image_bytes, largest_level};
 use super::slots::{Slot, Slots};
 use super::style::material_layout;
 use super::uniforms::Factors;
 use crate::Error;
 
-const TEXEL_BYTES: u32 = 4;
-
-/// A material of one of the scene's models, as some batches use it.
+/// A material of one of the scene's models, as some batch uses it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct MaterialId {
     pub slot: Slot,
-    pub material: u32,
-    /// Whether the material's textures are sampled.
-    pub textured: bool,
+    material: u32,
+    /// For each texture that is sampled, the first level that is bound. A node may hold larger ones, but binding those
+    /// would round otherwise than on a node that does not.
+    first_levels: [Option<u8>; 5],
 }
 
 impl MaterialId {
-    fn textures(self, slots: &Slots) -> [Option<Texture>; 5] {
-        if self.textured { slots[self.slot].materials()[self.material as usize].textures() } else { [None; 5] }
+    pub fn of(batch: &SeenBatch<'_>, slot: Slot, is_textured: bool) -> Self {
+        let material = batch.batch().material;
+        let textures = batch.body.model.materials()[material as usize].textures();
+        let first_level = |texture: Option<Texture>| Some(batch.first_level(&texture.filter(|_| is_textured)?) as u8);
+        Self { slot, material, first_levels: textures.map(first_level) }
     }
 
-    fn images(self, slots: &Slots) -> impl Iterator<Item = ImageId> + use<> {
-        self.textures(slots).into_iter().flatten().map(move |texture| ImageId { slot: self.slot, image: texture.image })
+    /// Each texture that is sampled, with its image and the first level of that.
+    fn textures(self, gpu: &Gpu, slots: &Slots) -> [Option<(Texture, ImageId, u32)>; 5] {
+        let textures = slots[self.slot].materials()[self.material as usize].textures();
+        std::array::from_fn(|index| {
+            let (texture, level) = textures[index].zip(self.first_levels[index])?;
+            let image = ImageId { slot: self.slot, image: texture.image };
+            Some((texture, image, largest_level(gpu, image.image_in(slots)).max(level.into())))
+        })
+    }
+
+    pub fn images(self, gpu: &Gpu, slots: &Slots) -> impl Iterator<Item = (ImageId, u32)> + use<> {
+        self.textures(gpu, slots).into_iter().flatten().map(|(_, image, level)| (image, level))
     }
 }
 
 /// An image of one of the scene's models.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct ImageId {
-    slot: Slot,
-    image: u32,
+pub(super) struct ImageId {
+    pub slot: Slot,
+    pub image: u32,
 }
 
 impl ImageId {
-    fn image_in(self, slots: &Slots) -> &Image {
+    pub fn image_in(self, slots: &Slots) -> &Image {
         &slots[self.slot].images()[self.image as usize]
     }
 }
@@ -57,7 +69,9 @@ struct SamplerKey {
 
 /// An image that is on the GPU.
 struct Resident {
-    view: wgpu::TextureView,
+    texture: wgpu::Texture,
+    /// The level of the image with which the texture begins.
+    first_level: u32,
     bytes: u64,
     /// The last task that wanted the image.
     task: u64,
@@ -66,6 +80,9 @@ struct Resident {
 }
 
 pub(super) struct Materials {
+    gpu: Gpu,
+    /// By slot and material.
+    factors: HashMap<(Slot, u32), wgpu::Buffer>,
     layout: wgpu::BindGroupLayout,
     groups: HashMap<MaterialId, wgpu::BindGroup>,
     images: HashMap<ImageId, Resident>,
@@ -81,14 +98,11 @@ pub(super) struct Materials {
     submission: u64,
 }
 
-/// The bytes that an image and its mipmaps take on the GPU.
-pub(crate) fn image_bytes(image: &Image) -> u64 {
-    u64::from(image.size[0]) * u64::from(image.size[1]) * u64::from(TEXEL_BYTES) * 4 / 3
-}
-
 impl Materials {
     pub fn new(gpu: &Gpu) -> Self {
         Self {
+            gpu: gpu.clone(),
+            factors: HashMap::new(),
             layout: material_layout(&gpu.device),
             groups: HashMap::new(),
             images: HashMap::new(),
@@ -104,16 +118,25 @@ impl Materials {
 
     /// Forgets all that belongs to the slots that were `emptied`.
     pub fn forget(&mut self, emptied: &[Slot]) {
+        self.factors.retain(|(slot, _), _| !emptied.contains(slot));
         self.groups.retain(|id, _| !emptied.contains(&id.slot));
         self.images.retain(|id, _| !emptied.contains(&id.slot));
         self.resident_bytes = self.images.values().map(|resident| resident.bytes).sum();
     }
 
     /// Takes over the images of the model in `slot`, which were uploaded ahead.
-    pub fn adopt(&mut self, slots: &Slots, slot: Slot, views: Vec<wgpu::TextureView>) {
-        for (image, view) in (0..).zip(views) {
-            self.insert(slots, ImageId { slot, image }, view);
+    pub fn adopt(&mut self, slots: &Slots, slot: Slot, textures: Vec<wgpu::Texture>) {
+        for (image, texture) in (0..).zip(textures) {
+            let id = ImageId { slot, image };
+            self.insert(slots, id, largest_level(&self.gpu, id.image_in(slots)), texture);
         }
+    }
+
+    /// Whether it lacks that level of an image, and has room for it as it is.
+    pub fn could_use(&self, slots: &Slots, id: ImageId, level: u32) -> bool {
+        let own_bytes = self.images.get(&id).map_or(0, |resident| resident.bytes);
+        let bytes = image_bytes(&self.gpu, id.image_in(slots), level);
+        bytes > own_bytes && self.resident_bytes + bytes - own_bytes <= self.budget_bytes
     }
 
     /// Drops images until the rest fit the budget, as far as recorded draws do not need them.
@@ -130,7 +153,7 @@ impl Materials {
     pub fn begin_task(&mut self, slots: &Slots, wanted: impl Iterator<Item = MaterialId>) {
         self.begin_submission();
         self.task = self.submission;
-        for id in wanted.flat_map(|id| id.images(slots)) {
+        for (id, _) in wanted.flat_map(|id| id.images(&self.gpu, slots)) {
             if let Some(resident) = self.images.get_mut(&id) {
                 resident.task = self.task;
             }
@@ -150,29 +173,29 @@ impl Materials {
         id: MaterialId,
         uploader: &mut Uploader,
     ) -> Result<Option<&wgpu::BindGroup>, Error> {
-        let mut missing = Vec::new();
-        for image in id.images(slots) {
+        let mut missing = BTreeMap::new();
+        for (image, level) in id.images(&self.gpu, slots) {
             match self.images.get_mut(&image) {
-                Some(resident) => resident.submission = self.submission,
-                None if missing.contains(&image) => {}
-                None => missing.push(image),
+                Some(resident) if resident.first_level <= level => resident.submission = self.submission,
+                _ => _ = missing.entry(image).and_modify(|first| *first = level.min(*first)).or_insert(level),
             }
         }
         if !missing.is_empty() {
-            let missing_bytes = missing.iter().map(|image| image_bytes(image.image_in(slots))).sum();
-            let is_another = |image: &ImageId| id.images(slots).all(|own| own != *image);
-            let fits = self.make_room(slots, missing_bytes);
+            let bytes =
+                missing.iter().map(|(image, &level)| image_bytes(&self.gpu, image.image_in(slots), level)).sum();
+            let fits = self.make_room(slots, bytes);
+            let is_another = |image: &ImageId| id.images(&self.gpu, slots).all(|(own, _)| own != *image);
             if !fits && self.images.keys().any(is_another) {
                 return Ok(None);
             }
             self.has_oversized_material = !fits;
         }
-        for image in missing {
-            let view = upload(&slots[image.slot], image.image_in(slots), uploader)?;
-            self.insert(slots, image, view);
+        for (image, level) in missing {
+            let texture = images::load(&slots[image.slot], image.image_in(slots), level, uploader)?;
+            self.insert(slots, image, level, texture);
         }
         if !self.groups.contains_key(&id) {
-            let group = self.bind(&uploader.gpu, slots, id);
+            let group = self.bind(slots, id);
             self.groups.insert(id, group);
         }
         Ok(self.groups.get(&id))
@@ -182,10 +205,15 @@ impl Materials {
         self.resident_bytes
     }
 
-    fn insert(&mut self, slots: &Slots, id: ImageId, view: wgpu::TextureView) {
-        let bytes = image_bytes(id.image_in(slots));
+    /// Takes an image from that level down, in place of what it has of it.
+    pub fn insert(&mut self, slots: &Slots, id: ImageId, first_level: u32, texture: wgpu::Texture) {
+        let bytes = image_bytes(&self.gpu, id.image_in(slots), first_level);
         self.resident_bytes += bytes;
-        self.images.insert(id, Resident { view, bytes, task: self.task, submission: self.submission });
+        let resident = Resident { texture, first_level, bytes, task: self.task, submission: self.submission };
+        if let Some(old) = self.images.insert(id, resident) {
+            self.resident_bytes -= old.bytes;
+            self.groups.retain(|material, _| material.images(&self.gpu, slots).all(|(image, _)| image != id));
+        }
     }
 
     /// Returns whether `bytes` more now fit the budget. Images go in the order in which pages do: first those that the
@@ -202,25 +230,29 @@ impl Materials {
                     self.resident_bytes -= self.images.remove(&id).map_or(0, |resident| resident.bytes);
                 }
             }
-            self.groups.retain(|id, _| id.images(slots).all(|image| self.images.contains_key(&image)));
+            self.groups.retain(|id, _| id.images(&self.gpu, slots).all(|(image, _)| self.images.contains_key(&image)));
         }
         self.resident_bytes + bytes <= self.budget_bytes
     }
 
-    fn bind(&mut self, gpu: &Gpu, slots: &Slots, id: MaterialId) -> wgpu::BindGroup {
-        let textures = id.textures(slots);
-        let material = &slots[id.slot].materials()[id.material as usize];
-        let factors = uniform_buffer::<Factors>(&gpu.device, "material");
-        gpu.queue.write_buffer(&factors, 0, &shader_bytes(&Factors::of(material)));
+    fn bind(&mut self, slots: &Slots, id: MaterialId) -> wgpu::BindGroup {
+        let gpu = &self.gpu;
+        let factors = self.factors.entry((id.slot, id.material)).or_insert_with(|| {
+            let factors = uniform_buffer::<Factors>(&gpu.device, "material");
+            let material = &slots[id.slot].materials()[id.material as usize];
+            gpu.queue.write_buffer(&factors, 0, &shader_bytes(&Factors::of(material)));
+            factors
+        });
 
-        let bound = textures.map(|texture| {
-            let key = match texture {
-                Some(texture) => SamplerKey { wrap: texture.wrap, nearest: texture.nearest },
-                None => SamplerKey { wrap: [Wrap::Repeat; 2], nearest: false },
-            };
-            let view = match texture {
-                Some(texture) => &self.images[&ImageId { slot: id.slot, image: texture.image }].view,
-                None => &self.blank,
+        let bound = id.textures(gpu, slots).map(|texture| {
+            let (key, view) = match texture {
+                Some((Texture { wrap, nearest, .. }, image, level)) => {
+                    let Resident { texture, first_level, .. } = &self.images[&image];
+                    let levels =
+                        wgpu::TextureViewDescriptor { base_mip_level: level - first_level, ..Default::default() };
+                    (SamplerKey { wrap, nearest }, texture.create_view(&levels))
+                }
+                None => (SamplerKey { wrap: [Wrap::Repeat; 2], nearest: false }, self.blank.clone()),
             };
             (view, self.samplers.entry(key).or_insert_with(|| sampler(gpu, key)).clone())
         });
@@ -246,37 +278,4 @@ fn sampler(gpu: &Gpu, SamplerKey { wrap, nearest }: SamplerKey) -> wgpu::Sampler
         anisotropy_clamp: if nearest || !gpu.filters_anisotropically() { 1 } else { 8 },
         ..Default::default()
     })
-}
-
-/// Uploads an image with its mipmaps, leaving out the levels that are larger than the GPU allows.
-pub(super) fn upload(model: &Prepared, image: &Image, uploader: &mut Uploader) -> Result<wgpu::TextureView, Error> {
-    let size = |level: u32| (UVec2::from(image.size) >> level).max(UVec2::ONE);
-    let max_side = uploader.gpu.device.limits().max_texture_dimension_2d;
-    let first = (0..image.level_count()).take_while(|&level| size(level).max_element() > max_side).count() as u32;
-    let format = if image.srgb { wgpu::TextureFormat::Rgba8UnormSrgb } else { wgpu::TextureFormat::Rgba8Unorm };
-    let usage = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::COPY_DST;
-    let texture = uploader.gpu.device.create_texture(&wgpu::TextureDescriptor {
-        mip_level_count: image.level_count() - first,
-        ..texture_2d("image", size(first), format, usage)
-    });
-    let mut texels = Vec::new();
-    for level in first..image.level_count() {
-        on_reader(|| model.read_texels(image, level, &mut texels))?;
-        let width = size(level).x;
-        let row_bytes = width * TEXEL_BYTES;
-        let band_rows = MAX_STAGED_BYTES / row_bytes as usize;
-        for (y, band) in (0..).step_by(band_rows).zip(texels.chunks(band_rows * row_bytes as usize)) {
-            let origin = wgpu::Origin3d { x: 0, y, z: 0 };
-            let to = wgpu::TexelCopyTextureInfo { mip_level: level - first, origin, ..texture.as_image_copy() };
-            let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row_bytes), ..Default::default() };
-            uploader.gpu.queue.write_texture(
-                to,
-                band,
-                layout,
-                extent(UVec2::new(width, band.len() as u32 / row_bytes)),
-            );
-            uploader.count_upload(band.len())?;
-        }
-    }
-    Ok(texture.create_view(&Default::default()))
 }

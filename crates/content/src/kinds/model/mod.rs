@@ -1,13 +1,13 @@
 //! Models: meshes, points and lines, in levels of detail. docs/detail.md describes what is drawn and how it is lit.
 
 mod compute;
+mod images;
 mod materials;
 mod occlusion;
 mod order;
 mod pages;
 mod pool;
 mod prefetch;
-mod reading;
 mod record;
 mod renderer;
 mod residency;
@@ -23,7 +23,6 @@ use cyclorama_gpu::{GpuInternals, Uploader};
 use cyclorama_scene::{Item, Source};
 
 use self::compute::Tables;
-pub(crate) use self::materials::image_bytes;
 pub(crate) use self::renderer::Models;
 use self::style::{Look, Style};
 use crate::asset::Opened;
@@ -68,7 +67,7 @@ pub(super) struct OpenModel {
 
 /// All of a model's images, uploaded before its first frame.
 struct ImagesAhead {
-    views: Vec<wgpu::TextureView>,
+    textures: Vec<wgpu::Texture>,
     _pinned: Pinned,
 }
 
@@ -95,18 +94,19 @@ fn usual_look(context: &Context) -> Look {
     if context.options.mask { Look::Mask } else { Look::Own }
 }
 
-/// Uploads a model's images if they displace nothing, and if this node may need them all.
+/// Uploads a model's images if they displace nothing, and if this node may need them all. Where the model will stand
+/// is not known yet, so it has all their levels.
 fn upload_ahead(context: &Context, model: &Prepared) -> Result<Option<ImagesAhead>, Error> {
-    let bytes = model.images().iter().map(image_bytes).sum();
+    let bytes = model.images().iter().map(|image| images::image_bytes(&context.gpu, image, 0)).sum();
     if bytes == 0 || bytes > context.budget.spare_bytes() || context.options.mask || context.options.is_split_by_data {
         return Ok(None);
     }
     let pinned = context.budget.pin(bytes);
     let mut uploader = Uploader::new(&context.gpu);
-    let views = model.images().iter().map(|image| materials::upload(model, image, &mut uploader));
-    let views = views.collect::<Result<_, _>>()?;
+    let load = |image| images::load(model, image, images::largest_level(&context.gpu, image), &mut uploader);
+    let textures = model.images().iter().map(load).collect::<Result<_, _>>()?;
     context.gpu.wait(context.gpu.queue.submit([]))?;
-    Ok(Some(ImagesAhead { views, _pinned: pinned }))
+    Ok(Some(ImagesAhead { textures, _pinned: pinned }))
 }
 
 pub(super) fn placed<'a>(node: &Shown<'a>, tolerance: Tolerance) -> PlacedModel<'a> {

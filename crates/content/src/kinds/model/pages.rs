@@ -4,10 +4,10 @@ use cyclorama_assets::{Group, Prepared};
 use cyclorama_gpu::{Gpu, GpuInternals, Uploader};
 
 use super::pool::{Pool, Room, room_bytes};
-use super::reading::{Arrivals, read_now};
 use super::residency::Residency;
 use super::slots::{Slot, Slots};
 use crate::Error;
+use crate::readers::read_each;
 
 /// Pages are read and uploaded about this many bytes at a time.
 const READ_BYTES: u64 = 4 << 20;
@@ -270,7 +270,7 @@ impl Pages {
             let rooms =
                 Vec::from_iter(next.iter().map_while(|&page| self.make_room(slots, page, evicts, &mut victims)));
             let placed = &next[..rooms.len()];
-            let contents = read_now(slots, placed).inspect_err(|_| {
+            let contents = read_each(placed, |page| read_page(&slots[page.slot], page.group)).inspect_err(|_| {
                 std::iter::zip(placed, &rooms).for_each(|(page, &room)| self.pool.free(room, page.group_in(slots)));
             })?;
             let contents = std::iter::zip(placed.iter().copied(), contents);
@@ -287,7 +287,7 @@ impl Pages {
     pub fn admit(
         &mut self,
         slots: &Slots,
-        arrivals: Arrivals,
+        arrivals: Vec<(PageId, Vec<u8>)>,
         evicts: Evicts,
         uploader: &mut Uploader,
     ) -> Result<(), Error> {
@@ -417,4 +417,10 @@ pub(super) fn first_bytes<'a>(slots: &Slots, pages: &'a [PageId], max_bytes: u64
         bytes <= max_bytes
     };
     &pages[..pages.iter().take_while(fits).count().max(1).min(pages.len())]
+}
+
+pub(super) fn read_page(model: &Prepared, group: u32) -> Result<Vec<u8>, cyclorama_assets::Error> {
+    let mut bytes = Vec::new();
+    model.read_page(&model.groups()[group as usize], &mut bytes)?;
+    Ok(bytes)
 }

@@ -12,11 +12,12 @@ use cyclorama_gpu::{Canvas, CanvasInternals, GpuInternals, Uploader, covered_rec
 use cyclorama_site::DataRange;
 
 use super::compute::{GpuSelector, Pass};
-use super::materials::{MaterialId, Materials, image_bytes};
+use super::images::image_bytes;
+use super::materials::{MaterialId, Materials};
 use super::occlusion::{self, Readback};
 use super::order::{self, Draw, Subject};
 use super::pages::{Evicts, PageId, Pages};
-use super::prefetch::Prefetch;
+use super::prefetch::{Prefetch, Stores};
 use super::record::{Bound, Sources};
 use super::slots::{Slot, Slots};
 use super::style::{Look, Style};
@@ -128,7 +129,9 @@ impl Models {
             self.choose_without_gpu(task, &mut subjects);
         }
         if !matches!(task.part, DataPart::Cell(_)) {
-            self.prefetch.advance(&query, &model_slots, &self.slots, &mut self.pages, &mut self.uploader)?;
+            let Self { slots, pages, materials, uploader, prefetch, all_image_bytes, .. } = self;
+            let materials = (materials.resident_bytes() < *all_image_bytes).then_some(materials);
+            prefetch.advance(&query, &model_slots, Stores { slots, pages, materials, uploader })?;
         }
         self.write_instances(&subjects, canvas);
         if has_gpu_subjects {
@@ -272,7 +275,7 @@ impl Models {
         self.pages.keep_only(&self.slots, |page| {
             drawable.get(&page.slot).is_some_and(|items| items.iter().any(|groups| groups[page.group as usize]))
         });
-        self.prefetch.cancel();
+        self.prefetch = Prefetch::default();
         range
     }
 
@@ -337,7 +340,7 @@ impl Content for Models {
         for (slot, model) in &emptied {
             self.pages.remove_model(*slot, model);
             self.gpu_selector.remove_model(*slot);
-            self.prefetch.cancel();
+            self.prefetch = Prefetch::default();
         }
         self.materials.forget(&Vec::from_iter(emptied.into_iter().map(|(slot, _)| slot)));
         self.range = None;
@@ -348,7 +351,7 @@ impl Content for Models {
             instance_count += prepared.instances().len();
             if let Some(slot) = self.slots.add(id, prepared) {
                 self.pipelines.expect(Style::all_of(prepared, usual_look(&self.context)));
-                self.materials.adopt(&self.slots, slot, images_ahead.take().map_or(Vec::new(), |ahead| ahead.views));
+                self.materials.adopt(&self.slots, slot, images_ahead.take().map_or(Vec::new(), |ahead| ahead.textures));
                 self.pages.add_model(slot, prepared);
                 self.gpu_selector.add_model(slot, prepared, tables_ahead.take());
             }
@@ -357,7 +360,7 @@ impl Content for Models {
         self.instances.fit(&self.context, instance_count.min(INITIAL_INSTANCES) * size_of::<Instance>());
 
         let images = self.slots.iter().flat_map(|(_, model)| model.images()).filter(|_| !self.context.options.mask);
-        self.all_image_bytes = images.map(image_bytes).sum();
+        self.all_image_bytes = images.map(|image| image_bytes(&self.context.gpu, image, 0)).sum();
         self.claim.set_wanted(self.all_image_bytes + self.pages.all_bytes());
         // The last task has been submitted, so its images may go too.
         self.draws.clear();

@@ -11,7 +11,8 @@ use glam::{DVec3, UVec3};
 use serde::{Deserialize, Serialize};
 
 use super::KIND;
-use super::atlas::{self, Atlas, brick_bounds};
+use super::atlas::{self, brick_bounds};
+use super::holding::Holding;
 use super::march::{MarchStyle, reference_thickness, step};
 use crate::asset::Opened;
 use crate::content::{Opening, Preparing};
@@ -37,8 +38,8 @@ pub(super) struct OpenVolume {
     pub occupancy: Arc<Occupancy>,
     /// Boxes in the grid around the visible bricks, from which work is estimated.
     pub boxes: Vec<Bounds>,
-    /// All of its visible bricks, if they were uploaded before its first frame.
-    pub atlas_ahead: Cell<Option<Atlas>>,
+    /// Its bricks, if they were uploaded before its first frame.
+    pub holding_ahead: Cell<Option<Holding>>,
     details: Details,
 }
 
@@ -104,13 +105,13 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
         bricked: bricked.into(),
         occupancy: occupancy.into(),
         boxes,
-        atlas_ahead: Cell::new(None),
+        holding_ahead: Cell::new(None),
         details,
     };
     if opening.is_ahead {
         compile_ahead(context, volume.shows_maximum());
         if !context.options.is_split_by_data {
-            volume.atlas_ahead.set(Some(Atlas::whole_ahead(&volume.bricked, &volume.occupancy, context)?));
+            volume.holding_ahead.set(Some(Holding::whole_ahead(&volume.bricked, &volume.occupancy, context)?));
         }
     }
     Ok(Box::new(volume))

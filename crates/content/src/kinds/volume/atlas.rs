@@ -1,38 +1,42 @@
 //! The bricks that are on the GPU, in the slots of one texture, and the table by which rays find them.
 
-use std::collections::HashMap;
-use std::time::Duration;
+use std::collections::{HashMap, HashSet};
 
 use cyclorama_assets::Bounds;
 use cyclorama_assets::volume::{
-    BLOCK_CELLS, BRICK_CELLS, BRICK_VOXELS, Bricked, Occupancy, Shape, Stored, index, lattice,
+    BLOCK_CELLS, BRICK_CELLS, BRICK_VOXELS, Brick, Bricked, Occupancy, Shape, Stored, index, lattice,
 };
-use cyclorama_gpu::memory::{NoRoom, Pinned, max_allocation_bytes};
-use cyclorama_gpu::{Gpu, GpuInternals, Uploader};
+use cyclorama_gpu::memory::{Pinned, max_allocation_bytes};
+use cyclorama_gpu::{Gpu, Uploader};
 use glam::UVec3;
 
 use super::texture::{texture, write};
 use crate::Error;
 use crate::context::Context;
+use crate::readers::read_each;
 
-/// This bit says that a block's word holds its brick's slot, in ten bits per axis, and not a clearance.
+/// This bit says that a block's word holds its brick's slot and level, and not a clearance.
 const IS_LOADED: u32 = 1 << 31;
-/// An atlas has a spare slot for every so many bricks, so that a range can move a little without a full reload.
-const BRICKS_PER_SPARE_SLOT: usize = 16;
+/// The bits of a slot along each axis. The level follows them.
+const SLOT_BITS: u32 = 9;
 /// An atlas's longest side is at most this many times its shortest.
 const MAX_ASPECT: u32 = 2;
-/// Paged data is dropped when a task is drawn, so a node that is given none waits this long in vain.
-const ROOM_TIMEOUT: Duration = Duration::from_secs(1);
+/// So many bricks are read side by side.
+const BRICKS_PER_READ: usize = 256;
+/// The whole table is written if more bricks have changed than one for so many blocks.
+const BLOCKS_PER_TABLE_WRITE: usize = 1024;
 
 pub(super) struct Atlas {
     pub voxels: wgpu::Texture,
     pub blocks: wgpu::Texture,
-    /// The box in the grid around the loaded bricks, if there are any.
+    /// The box in the grid around what it is to show, if that is anything.
     pub bounds: Option<Bounds>,
     /// The number of slots along each axis.
     slots: UVec3,
     /// The slot of each brick.
-    loaded: HashMap<UVec3, UVec3>,
+    loaded: HashMap<Brick, UVec3>,
+    /// Whether the table of blocks has been written for these bounds.
+    has_table: bool,
     pinned: Pinned,
 }
 
@@ -51,100 +55,48 @@ pub(super) fn format(stored: Stored) -> wgpu::TextureFormat {
 }
 
 /// The part of the memory budget that an atlas takes.
-struct Reservation {
+pub(super) struct Reservation {
+    gpu: Gpu,
     /// The number of slots along each axis.
     slots: UVec3,
     pinned: Pinned,
 }
 
 impl Reservation {
-    /// Up to `owned_bytes` are granted even if the budget has fallen since they were.
-    fn new(context: &Context, shape: &Shape, slot_count: usize, owned_bytes: u64) -> Result<Self, Error> {
+    /// `None` if the budget or the GPU's largest texture has no room. Up to `owned_bytes` are granted even if the budget
+    /// has fallen since they were.
+    pub fn new(context: &Context, shape: &Shape, slot_count: usize, owned_bytes: u64) -> Option<Self> {
         let gpu = &context.gpu;
-        let max_side = gpu.device.limits().max_texture_dimension_3d / BRICK_VOXELS;
-        let slots = arrange(slot_count.max(1) as u32, max_side);
-        let bytes_of = |slot_count: usize| (slot_count * shape.brick_bytes()) as u64;
-        let block_bytes = shape.blocks().as_u64vec3().element_product() * size_of::<u32>() as u64;
-        let needed_bytes = bytes_of(slot_count.max(slots.element_product() as usize)) + block_bytes;
-        let too_large = |room_bytes: u64| Error::VolumeTooLarge {
-            needed_mb: needed_bytes.div_ceil(1_000_000),
-            room_mb: room_bytes / 1_000_000,
-        };
+        let (slots, bytes) = Self::measure(gpu, shape, slot_count);
+        let is_allocatable = context.options.memory_budget.is_some() || bytes <= max_allocation_bytes(gpu);
+        if (slots.element_product() as usize) < slot_count || !is_allocatable {
+            return None;
+        }
+        let pinned =
+            if bytes <= owned_bytes { context.budget.pin(bytes) } else { context.budget.try_pin(bytes).ok()? };
+        Some(Self { gpu: gpu.clone(), slots, pinned })
+    }
 
-        let mut most_bytes = bytes_of((max_side as usize).pow(3));
-        if context.options.memory_budget.is_none() {
-            most_bytes = most_bytes.min(max_allocation_bytes(gpu));
-        }
-        if bytes_of(slot_count) > most_bytes {
-            return Err(too_large(most_bytes));
-        }
-        let pinned = if needed_bytes <= owned_bytes {
-            context.budget.pin(needed_bytes)
-        } else {
-            context.budget.try_pin(needed_bytes).map_err(|NoRoom { room_bytes }| too_large(room_bytes))?
-        };
-        Ok(Self { slots, pinned })
+    /// For a few slots, whether or not they fit.
+    pub fn regardless(context: &Context, shape: &Shape, slot_count: usize) -> Self {
+        let (slots, bytes) = Self::measure(&context.gpu, shape, slot_count);
+        Self { gpu: context.gpu.clone(), slots, pinned: context.budget.pin(bytes) }
+    }
+
+    /// The slots along each axis, and the bytes of both textures.
+    fn measure(gpu: &Gpu, shape: &Shape, slot_count: usize) -> (UVec3, u64) {
+        let max_side = (gpu.device.limits().max_texture_dimension_3d / BRICK_VOXELS).min(1 << SLOT_BITS);
+        let slots = arrange(slot_count.max(1) as u32, max_side);
+        let block_bytes = shape.blocks().as_u64vec3().element_product() * size_of::<u32>() as u64;
+        (slots, u64::from(slots.element_product()) * shape.brick_bytes() as u64 + block_bytes)
     }
 }
 
 impl Atlas {
-    /// Loads all visible bricks while frames go on, once their paged data has made room.
-    pub fn whole_ahead(volume: &Bricked, occupancy: &Occupancy, context: &Context) -> Result<Self, Error> {
-        let shape = volume.shape();
-        let bricks = &occupancy.bricks;
-        let reservation = Reservation::new(context, shape, bricks.len(), 0)?;
-        context.budget.await_room(ROOM_TIMEOUT);
-        let mut atlas = Self::empty(&context.gpu, shape, reservation);
-        atlas.fill(bricks, volume, occupancy, &context.gpu)?;
-        context.gpu.wait(context.gpu.queue.submit([]))?;
-        Ok(atlas)
-    }
-
-    /// Loads what `bricks` adds to `old`, and drops the rest.
-    pub fn holding(
-        old: Option<Self>,
-        bricks: &[UVec3],
-        volume: &Bricked,
-        occupancy: &Occupancy,
-        context: &Context,
-    ) -> Result<Self, Error> {
-        let shape = volume.shape();
-        // The atlas's size affects how samples are rounded, so that of a whole volume must not depend on anything else.
-        let is_whole = bricks.len() == occupancy.bricks.len();
-        let spare_count = if is_whole { 0 } else { bricks.len() / BRICKS_PER_SPARE_SLOT };
-
-        // The old atlas is kept if it is large enough and wastes little. Otherwise it is freed before the new is made.
-        let owned_bytes = old.as_ref().map_or(0, |old| old.pinned.bytes());
-        let fitting_slots = bricks.len()..=bricks.len() + 2 * spare_count + 8;
-        let mut atlas = match old.filter(|old| fitting_slots.contains(&old.slot_count())) {
-            Some(old) if old.has_just(bricks) => return Ok(old),
-            Some(old) => old,
-            None => {
-                let reserve = |slot_count| Reservation::new(context, shape, slot_count, owned_bytes);
-                let reservation = reserve(bricks.len() + spare_count).or_else(|_| reserve(bricks.len()))?;
-                Self::empty(&context.gpu, shape, reservation)
-            }
-        };
-        atlas.fill(bricks, volume, occupancy, &context.gpu)?;
-        Ok(atlas)
-    }
-
-    fn empty(gpu: &Gpu, shape: &Shape, Reservation { slots, pinned }: Reservation) -> Self {
-        let voxels = texture(gpu, slots * BRICK_VOXELS, wgpu::TextureDimension::D3, format(shape.stored));
-        let blocks = texture(gpu, shape.blocks(), wgpu::TextureDimension::D3, wgpu::TextureFormat::R32Uint);
-        Self { voxels, blocks, bounds: None, slots, loaded: HashMap::new(), pinned }
-    }
-
-    fn has_just(&self, bricks: &[UVec3]) -> bool {
-        bricks.len() == self.loaded.len() && bricks.iter().all(|brick| self.loaded.contains_key(brick))
-    }
-
-    fn fill(&mut self, bricks: &[UVec3], volume: &Bricked, occupancy: &Occupancy, gpu: &Gpu) -> Result<(), Error> {
-        let shape = volume.shape();
-        self.load_bricks(bricks, volume, &mut Uploader::new(gpu))?;
-        self.write_block_table(gpu, shape, occupancy);
-        self.bounds = bricks.iter().map(|&brick| brick_bounds(shape, brick)).reduce(Bounds::union);
-        Ok(())
+    pub fn empty(Reservation { gpu, slots, pinned }: Reservation, shape: &Shape) -> Self {
+        let voxels = texture(&gpu, slots * BRICK_VOXELS, wgpu::TextureDimension::D3, format(shape.stored));
+        let blocks = texture(&gpu, shape.blocks(), wgpu::TextureDimension::D3, wgpu::TextureFormat::R32Uint);
+        Self { voxels, blocks, bounds: None, slots, loaded: HashMap::new(), has_table: false, pinned }
     }
 
     /// The size of the texture of voxels.
@@ -152,50 +104,79 @@ impl Atlas {
         self.slots * BRICK_VOXELS
     }
 
-    fn slot_count(&self) -> usize {
+    pub fn slot_count(&self) -> usize {
         self.slots.element_product() as usize
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.pinned.bytes()
+    }
+
+    /// Notes the finest bricks that it is to show, by themselves or by coarser ones.
+    pub fn enclose(&mut self, bricks: &[UVec3], shape: &Shape) {
+        self.bounds = bricks.iter().map(|&brick| brick_bounds(shape, brick)).reduce(Bounds::union);
+        self.has_table = false;
+    }
+
     /// Frees the slots of the bricks that are not among `bricks`, and loads those that are missing.
-    fn load_bricks(&mut self, bricks: &[UVec3], volume: &Bricked, uploader: &mut Uploader) -> Result<(), Error> {
-        let previous = std::mem::take(&mut self.loaded);
-        let mut is_taken = vec![false; self.slot_count()];
-        let mut missing = Vec::new();
-        for &brick in bricks {
-            if let Some(&slot) = previous.get(&brick) {
+    pub fn hold(&mut self, bricks: &[Brick], volume: &Bricked, occupancy: &Occupancy, gpu: &Gpu) -> Result<(), Error> {
+        let wanted: HashSet<&Brick> = bricks.iter().collect();
+        self.loaded.retain(|brick, _| wanted.contains(brick));
+        let missing = Vec::from_iter(bricks.iter().copied().filter(|brick| !self.loaded.contains_key(brick)));
+        let taken: HashSet<UVec3> = self.loaded.values().copied().collect();
+        let mut free_slots = lattice(self.slots).filter(|slot| !taken.contains(slot));
+
+        let mut uploader = Uploader::new(gpu);
+        for some in missing.chunks(BRICKS_PER_READ) {
+            let contents = read_each(some, |&brick| {
+                let mut voxels = Vec::new();
+                volume.read_brick(brick, &mut voxels).map(|()| voxels)
+            })?;
+            for ((&brick, voxels), slot) in std::iter::zip(some, contents).zip(&mut free_slots) {
+                write(gpu, &self.voxels, slot * BRICK_VOXELS, UVec3::splat(BRICK_VOXELS), &voxels);
+                // wgpu pads each row that it stages.
+                uploader.count_upload((BRICK_VOXELS.pow(2) * wgpu::COPY_BYTES_PER_ROW_ALIGNMENT) as usize)?;
                 self.loaded.insert(brick, slot);
-                is_taken[index(self.slots, slot)] = true;
-            } else {
-                missing.push(brick);
             }
         }
-
-        let slots = self.slots;
-        let free_slots = lattice(slots).filter(|&slot| !is_taken[index(slots, slot)]);
-        for (brick, slot) in missing.into_iter().zip(free_slots) {
-            volume.read_brick(brick, &mut uploader.scratch)?;
-            write(&uploader.gpu, &self.voxels, slot * BRICK_VOXELS, UVec3::splat(BRICK_VOXELS), &uploader.scratch);
-            // wgpu pads each row that it stages.
-            uploader.count_upload((BRICK_VOXELS.pow(2) * wgpu::COPY_BYTES_PER_ROW_ALIGNMENT) as usize)?;
-            self.loaded.insert(brick, slot);
-        }
+        self.write_table(&missing, volume.shape(), occupancy, gpu);
         Ok(())
     }
 
-    /// Writes each block's word: the slot of its brick, or the clearance by which rays may skip ahead.
-    fn write_block_table(&self, gpu: &Gpu, shape: &Shape, occupancy: &Occupancy) {
-        let word = |(block, &clearance): (UVec3, &u8)| {
-            if clearance > 0 {
-                return u32::from(clearance);
-            }
-            match self.loaded.get(&(block / (BRICK_CELLS / BLOCK_CELLS))) {
-                Some(slot) => IS_LOADED | slot.x | slot.y << 10 | slot.z << 20,
-                // The block belongs to another range, so it counts as empty here.
-                None => 1,
-            }
+    /// Writes each block's word: the slot and the level of its brick, or the clearance by which rays may skip ahead. Only
+    /// those within the `new` bricks have changed, unless there is no table yet.
+    fn write_table(&mut self, new: &[Brick], shape: &Shape, occupancy: &Occupancy, gpu: &Gpu) {
+        let blocks = shape.blocks();
+        let blocks_of = |brick: Brick| {
+            let side = (BRICK_CELLS / BLOCK_CELLS) << brick.level;
+            (brick.at * side, (blocks - brick.at * side).min(UVec3::splat(side)))
         };
-        let words: Vec<u32> = lattice(shape.blocks()).zip(&occupancy.clearances).map(word).collect();
-        write(gpu, &self.blocks, UVec3::ZERO, shape.blocks(), bytemuck::cast_slice(&words));
+        let word = |block: UVec3, brick: Brick| match occupancy.clearances[index(blocks, block)] {
+            0 => {
+                let slot = self.loaded[&brick];
+                IS_LOADED | slot.x | slot.y << SLOT_BITS | slot.z << (2 * SLOT_BITS) | brick.level << (3 * SLOT_BITS)
+            }
+            clearance => u32::from(clearance),
+        };
+
+        if self.has_table && new.len() * BLOCKS_PER_TABLE_WRITE < occupancy.clearances.len() {
+            for &brick in new {
+                let (corner, size) = blocks_of(brick);
+                let words = Vec::from_iter(lattice(size).map(|within| word(corner + within, brick)));
+                write(gpu, &self.blocks, corner, size, bytemuck::cast_slice(&words));
+            }
+            return;
+        }
+        // A block that belongs to another range counts as empty here.
+        let mut words = Vec::from_iter(occupancy.clearances.iter().map(|&clearance| u32::from(clearance.max(1))));
+        for &brick in self.loaded.keys() {
+            let (corner, size) = blocks_of(brick);
+            for block in lattice(size).map(|within| corner + within) {
+                words[index(blocks, block)] = word(block, brick);
+            }
+        }
+        write(gpu, &self.blocks, UVec3::ZERO, blocks, bytemuck::cast_slice(&words));
+        self.has_table = true;
     }
 }
 

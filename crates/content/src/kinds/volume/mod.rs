@@ -2,6 +2,7 @@
 
 mod asset;
 mod atlas;
+mod holding;
 mod march;
 mod renderer;
 mod texture;

@@ -12,10 +12,11 @@ use cyclorama_gpu::resources::{clamping_sampler, group, shader_bytes, uniform_bu
 use cyclorama_gpu::{Canvas, covered_rect};
 use cyclorama_scene::Anchor;
 use cyclorama_site::{PixelRect, Surface};
-use glam::{DAffine3, UVec3};
+use glam::{DAffine3, DVec3, UVec3};
 
 use super::asset::OpenVolume;
-use super::atlas::{Atlas, brick_bounds};
+use super::atlas::brick_bounds;
+use super::holding::Holding;
 use super::march::{MarchStyle, VolumeUniforms};
 use super::texture::{texture, write};
 use crate::asset::Opened;
@@ -61,8 +62,8 @@ struct Slot {
 }
 
 struct Loaded {
-    atlas: Atlas,
-    /// `None` if the atlas has every visible brick.
+    holding: Holding,
+    /// `None` if it stands for every visible brick.
     part: Option<Part>,
 }
 
@@ -121,13 +122,13 @@ impl VolumeRenderer {
         MarchStyle { is_multisampled: context.options.samples > 1 }
     }
 
-    /// Loads the volumes that were not loaded ahead, even hidden ones, so that showing one later cannot fail. This waits
+    /// Loads the volumes that were not loaded ahead, even hidden ones, so that showing one later costs no time. This waits
     /// for a task, since only then does the budget know of the render targets.
     fn load_all(&mut self) -> Result<(), Error> {
         for Slot { asset, bricked, occupancy, .. } in &self.slots {
             if let Entry::Vacant(entry) = self.loaded.entry(*asset) {
-                let atlas = Atlas::holding(None, &occupancy.bricks, bricked, occupancy, &self.context)?;
-                entry.insert(Loaded { atlas, part: None });
+                let holding = Holding::of(None, &occupancy.bricks, bricked, occupancy, &self.context)?;
+                entry.insert(Loaded { holding, part: None });
             }
         }
         Ok(())
@@ -141,9 +142,9 @@ impl VolumeRenderer {
         let mut bricks = volume.occupancy.bricks.clone();
         bricks.retain(|&brick| part.as_ref().is_none_or(|part| part.has(volume, brick)));
         self.binding = None;
-        let old = self.loaded.remove(&id).map(|loaded| loaded.atlas);
-        let atlas = Atlas::holding(old, &bricks, &volume.bricked, &volume.occupancy, &self.context)?;
-        self.loaded.insert(id, Loaded { atlas, part });
+        let old = self.loaded.remove(&id).map(|loaded| loaded.holding);
+        let holding = Holding::of(old, &bricks, &volume.bricked, &volume.occupancy, &self.context)?;
+        self.loaded.insert(id, Loaded { holding, part });
         Ok(())
     }
 
@@ -159,7 +160,7 @@ impl VolumeRenderer {
         use wgpu::BindingResource::{Sampler, TextureView};
         let view = |texture: &wgpu::Texture| texture.create_view(&Default::default());
         let views_of = |slot: usize| match self.slots.get(slot).and_then(|slot| self.loaded.get(&slot.asset)) {
-            Some(Loaded { atlas, .. }) => [view(&atlas.blocks), view(&atlas.voxels)],
+            Some(Loaded { holding: Holding { atlas, .. }, .. }) => [view(&atlas.blocks), view(&atlas.voxels)],
             None => self.blanks.clone(),
         };
         let views = Vec::from_iter([view(&self.tables)].into_iter().chain((0..MAX_VOLUMES).flat_map(views_of)));
@@ -172,6 +173,18 @@ impl VolumeRenderer {
 /// A volume that is squashed flat has no inside.
 fn is_drawn(node: &Shown<'_>) -> bool {
     node.placement.is_in_sight && node.placement.room_from_node.inverse().is_finite()
+}
+
+/// Where the head is in the grid of a volume. Of several items that show it, the nearest counts.
+fn head_in_grid(task: &Task<'_>, nodes: &[Shown<'_>], id: AssetId) -> DVec3 {
+    let in_grid = |node: &Shown<'_>| {
+        let shape = node.opened::<OpenVolume>().1.bricked.shape();
+        let head =
+            (node.placement.room_from_node * shape.scene_from_grid).inverse().transform_point3(task.detail.head.into());
+        (head.distance(shape.cells().as_dvec3() / 2.0), head)
+    };
+    let heads = nodes.iter().filter(|node| is_drawn(node) && node.opened::<OpenVolume>().0 == id).map(in_grid);
+    heads.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(DVec3::ZERO, |(_, head)| head)
 }
 
 impl Content for VolumeRenderer {
@@ -189,7 +202,7 @@ impl Content for VolumeRenderer {
                 row: None,
             });
             self.volumes.maxima |= u8::from(volume.shows_maximum()) << slot;
-            self.loaded.extend(volume.atlas_ahead.take().map(|atlas| (asset, Loaded { atlas, part: None })));
+            self.loaded.extend(volume.holding_ahead.take().map(|holding| (asset, Loaded { holding, part: None })));
         }
         lock(&self.context.compiler.expected).volumes = self.volumes;
     }
@@ -224,7 +237,9 @@ impl Content for VolumeRenderer {
             let slot = (0..self.slots.len()).find(is_free).expect("each item has a slot");
             self.write_row(slot, volume, node.placement.opacity, node.quality());
 
-            let atlas = &self.loaded[&id].atlas;
+            let holding = &mut self.loaded.get_mut(&id).expect("it has just been loaded").holding;
+            holding.follow(head_in_grid(task, nodes, id), &volume.bricked, &volume.occupancy, &self.context)?;
+            let atlas = &holding.atlas;
             let room_from_volume = &node.placement.room_from_node;
             let shape = volume.bricked.shape();
             uniforms[slot] =

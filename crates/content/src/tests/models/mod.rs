@@ -6,6 +6,7 @@ mod impostors;
 mod marks;
 mod sameness;
 mod selectors;
+mod streaming;
 
 use cyclorama_assets::model::{Material, Mesh, Model, Texture, Wrap};
 use cyclorama_scene::Item;

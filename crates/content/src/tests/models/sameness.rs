@@ -5,6 +5,7 @@ use cyclorama_assets::model::{Alpha, Instance};
 use image::{Rgba, RgbaImage};
 
 use super::*;
+use crate::Selector;
 
 /// Something of every kind, overlapping: a scan, glass, a crowd with mirrored members, textures, ties and points.
 pub fn medley() -> Vec<PreparedAsset> {
@@ -45,7 +46,10 @@ pub fn medley() -> Vec<PreparedAsset> {
 fn any_rectangle_has_the_bytes_of_the_whole() {
     let scene = medley();
     let default = Options::default();
-    for options in [default, exact(), Options { samples: 4, ..default }, Options { mask: true, ..default }] {
+    let [processor, gpu] = [Selector::Processor, Selector::Gpu].map(|selector| Options { selector, ..default });
+    for options in
+        [default, processor, gpu, exact(), Options { samples: 4, ..default }, Options { mask: true, ..default }]
+    {
         let mut renderer = showing(&scene, options);
         // From the nearer pose, triangles cross the edges of the view and its near plane.
         for pose in [ahead(3.0), ahead(1.3)] {
@@ -55,7 +59,7 @@ fn any_rectangle_has_the_bytes_of_the_whole() {
                 for rect in WHOLE.split(0, x).into_iter().flat_map(|column| column.split(1, y)) {
                     let (piece, triangles) = renderer.task(&pose, rect);
                     assert_eq!(worst_difference(&piece, &crop(&whole, rect)), 0, "{options:?} {rect:?}");
-                    assert!(triangles < all_triangles);
+                    assert!(triangles < all_triangles || options.selector != Selector::Processor);
                 }
             }
         }

@@ -4,7 +4,7 @@ use super::*;
 use crate::model::{Alpha, Material, Wrap};
 
 /// Texture 0 is in a buffer view, 1 is embedded, and 2 is missing. Every coordinate of set `n` is `n`.
-fn painted(material: Value) -> Gltf {
+pub fn painted(material: Value) -> Gltf {
     let mut gltf = Gltf::square();
     gltf.primitive()["attributes"]["TEXCOORD_0"] = gltf.floats(&[[0.0; 2]; 4]).into();
     gltf.primitive()["attributes"]["TEXCOORD_1"] = gltf.floats(&[[1.0; 2]; 4]).into();

@@ -3,6 +3,7 @@
 mod allowance;
 mod compression;
 mod geometry;
+mod ktx;
 mod materials;
 mod poses;
 mod scene;

@@ -1,0 +1,125 @@
+//! What a node holds of one volume: its finest bricks or, if those do not fit, as many of several levels as do.
+
+use std::time::Duration;
+
+use cyclorama_assets::volume::{Brick, Bricked, Occupancy, Octree};
+use cyclorama_gpu::GpuInternals;
+use glam::{DVec3, UVec3};
+
+use super::atlas::{Atlas, Reservation};
+use crate::Error;
+use crate::context::Context;
+
+/// An atlas has a spare slot for every so many bricks, so that a range can move a little without a full reload.
+const BRICKS_PER_SPARE_SLOT: usize = 16;
+/// Paged data is dropped when a task is drawn, so a node that is given none waits this long in vain.
+const ROOM_TIMEOUT: Duration = Duration::from_secs(1);
+/// A volume that does not fit gets this share of the nominal budget, or else half of that, and so on. So like nodes give
+/// it the same room and draw the same picture, though their budgets differ a little.
+const REDUCED_SHARE: f64 = 0.6;
+/// It gets this many slots whatever the budget.
+const MIN_REDUCED_SLOTS: usize = 8;
+
+pub(super) struct Holding {
+    pub atlas: Atlas,
+    reduction: Option<Reduction>,
+}
+
+struct Reduction {
+    octree: Octree,
+    /// The point for which the atlas has its bricks, once it has any.
+    vantage: Option<DVec3>,
+}
+
+impl Holding {
+    /// Loads all visible bricks while frames go on, once their paged data has made room. If they do not fit, it loads those
+    /// for a viewer who is far away.
+    pub fn whole_ahead(volume: &Bricked, occupancy: &Occupancy, context: &Context) -> Result<Self, Error> {
+        let mut holding = Self::reserve(&occupancy.bricks, 0, 0, volume, context);
+        context.budget.await_room(ROOM_TIMEOUT);
+        holding.fill(&occupancy.bricks, volume, occupancy, context)?;
+        holding.follow(DVec3::splat(-1e6), volume, occupancy, context)?;
+        context.gpu.wait(context.gpu.queue.submit([]))?;
+        Ok(holding)
+    }
+
+    /// Loads what `bricks` adds to `old`, and drops the rest.
+    pub fn of(
+        old: Option<Self>,
+        bricks: &[UVec3],
+        volume: &Bricked,
+        occupancy: &Occupancy,
+        context: &Context,
+    ) -> Result<Self, Error> {
+        // The atlas's size affects how samples are rounded, so that of a whole volume must not depend on anything else.
+        let is_whole = bricks.len() == occupancy.bricks.len();
+        let spare_count = if is_whole { 0 } else { bricks.len() / BRICKS_PER_SPARE_SLOT };
+
+        // The old atlas is kept if it suits and wastes little. Otherwise it is freed before the new is made.
+        let owned_bytes = old.as_ref().map_or(0, |old| old.atlas.bytes());
+        let fitting_slots = bricks.len()..=bricks.len() + 2 * spare_count + 8;
+        let mut holding =
+            match old.filter(|old| old.reduction.is_some() || fitting_slots.contains(&old.atlas.slot_count())) {
+                Some(Self { atlas, .. }) if atlas.slot_count() < bricks.len() => Self::reduced(atlas, bricks, volume),
+                Some(Self { atlas, .. }) => Self { atlas, reduction: None },
+                None => Self::reserve(bricks, spare_count, owned_bytes, volume, context),
+            };
+        holding.fill(bricks, volume, occupancy, context)?;
+        Ok(holding)
+    }
+
+    fn reserve(bricks: &[UVec3], spare_count: usize, owned_bytes: u64, volume: &Bricked, context: &Context) -> Self {
+        let shape = volume.shape();
+        let reserve = |slot_count| Reservation::new(context, shape, slot_count, owned_bytes);
+        if let Some(reservation) = reserve(bricks.len() + spare_count).or_else(|| reserve(bricks.len())) {
+            return Self { atlas: Atlas::empty(reservation, shape), reduction: None };
+        }
+
+        let most_slots = (context.budget.nominal_bytes() as f64 * REDUCED_SHARE) as usize / shape.brick_bytes();
+        let slot_counts = std::iter::successors(Some(most_slots), |count| Some(count / 2));
+        let reservation = slot_counts.take_while(|&count| count > MIN_REDUCED_SLOTS).find_map(reserve);
+        let reservation = reservation.unwrap_or_else(|| Reservation::regardless(context, shape, MIN_REDUCED_SLOTS));
+        let atlas = Atlas::empty(reservation, shape);
+        tracing::warn!(
+            "a volume takes {} MB and has room for {}, so it is drawn coarser where it is far; \
+             for all its detail, use --split data with more nodes, or raise --memory-budget",
+            (bricks.len() * shape.brick_bytes()).div_ceil(1_000_000),
+            atlas.bytes().div_ceil(1_000_000),
+        );
+        Self::reduced(atlas, bricks, volume)
+    }
+
+    fn reduced(atlas: Atlas, bricks: &[UVec3], volume: &Bricked) -> Self {
+        Self { atlas, reduction: Some(Reduction { octree: Octree::new(volume.shape(), bricks), vantage: None }) }
+    }
+
+    fn fill(
+        &mut self,
+        bricks: &[UVec3],
+        volume: &Bricked,
+        occupancy: &Occupancy,
+        context: &Context,
+    ) -> Result<(), Error> {
+        self.atlas.enclose(bricks, volume.shape());
+        if self.reduction.is_some() {
+            return Ok(());
+        }
+        self.atlas.hold(&Vec::from_iter(bricks.iter().map(|&at| Brick::from(at))), volume, occupancy, &context.gpu)
+    }
+
+    /// Keeps the finest bricks nearest to a head at that point of the grid, unless all of them are the finest.
+    pub fn follow(
+        &mut self,
+        head: DVec3,
+        volume: &Bricked,
+        occupancy: &Occupancy,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let Some(Reduction { octree, vantage }) = &mut self.reduction else { return Ok(()) };
+        let now = octree.vantage(head);
+        if vantage.replace(now) == Some(now) {
+            return Ok(());
+        }
+        self.atlas.hold(&octree.choose(now, self.atlas.slot_count()), volume, occupancy, &context.gpu)
+    }
+}
