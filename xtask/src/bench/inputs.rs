@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-pub const PATHS: [(&str, &str); 6] = [
+pub const PATHS: [(&str, &str); 8] = [
+    ("drift", "20 0 0  1 0 0 -1.5 0 0 0  200 0.05 0 -1.4 0 0 0"),
+    ("close", "0 0 0  1 0 0 -0.25 0 0 0"),
     ("overview", "0 0 0  1 0 0 -2.2 0 0 0"),
     ("corner", "0 0 0  1 -1.5 0.6 -3 0 0 0"),
     (

@@ -9,11 +9,14 @@ mod help;
 mod hosts;
 mod inputs;
 mod lab;
+mod large_scenes;
 mod links;
+mod mock_costs;
 mod papers;
 mod pieces;
 mod plot;
 mod resources;
+mod selection;
 mod speed;
 mod steadiness;
 mod watched_show;
@@ -62,6 +65,7 @@ const WHEN_NAMED: &[Section] = &[
     ("console", console::console),
     ("preparing", resources::preparing),
     ("large", resources::large),
+    ("scenes", selection::scenes),
     ("roth", papers::roth),
     ("erol", papers::erol),
 ];

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cyclorama::graph::{Client, ClientError, Facing, Id, Item, Label, Node};
+use cyclorama::graph::{Client, Facing, Id, Item, Label, Node};
 use cyclorama_testbed::wall;
 use glam::{DMat4, DVec2, DVec3, UVec3, Vec3};
 use image::{Rgb, RgbImage};
