@@ -184,6 +184,8 @@ pub struct Part {
     pub is_crowd: bool,
     /// Whether its pages are loaded by what is in sight. Those of small parts and of crowds are loaded all together.
     pub is_large: bool,
+    /// The triangles, points or ends of lines of its finest level.
+    pub elements: u32,
     /// The least change of its texture coordinates along one unit of its surface.
     pub(crate) uv_density: f32,
     /// Its groups in the model's table.

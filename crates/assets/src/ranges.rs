@@ -31,8 +31,7 @@ impl ModelRange {
         for (index, model) in models.iter().enumerate() {
             for (at, part, model_from_mesh) in model.instances_at_rest() {
                 let center = model_from_mesh.transform_point3(part.extent.center.as_dvec3());
-                let elements = model.nodes().get(part.roots.start as usize).map_or(0, |root| root.elements);
-                placed.push((center, index, at as usize, u64::from(elements.max(1))));
+                placed.push((center, index, at as usize, u64::from(part.elements.max(1))));
             }
         }
         let origin = placed.first().map(|first| first.0).unwrap_or_default();

@@ -195,7 +195,11 @@ impl Compiler {
         Self {
             device: device.clone(),
             options,
-            view_layout: group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT, [uniform]),
+            view_layout: group_layout(
+                device,
+                wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE,
+                [uniform],
+            ),
             medium_layout: group_layout(device, wgpu::ShaderStages::FRAGMENT, medium),
             modules: Mutex::default(),
             sets: Mutex::default(),

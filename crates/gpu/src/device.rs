@@ -91,6 +91,8 @@ pub(crate) fn open(
     let wanted = wgpu::Features::IMMEDIATES
         | wgpu::Features::MULTI_DRAW_INDIRECT_COUNT
         | wgpu::Features::INDIRECT_FIRST_INSTANCE
+        | wgpu::Features::SHADER_INT64
+        | wgpu::Features::SHADER_INT64_ATOMIC_MIN_MAX
         | wgpu::Features::TIMESTAMP_QUERY
         | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
         | wgpu::Features::TEXTURE_COMPRESSION_BC

@@ -17,7 +17,8 @@ const FIGURE_CELLS: u32 = 186;
 /// large, and hides nothing.
 pub fn write(folder: &Path) -> Result<()> {
     plant().save(folder, "plant")?;
-    figures((0..FIELD_SIDE * FIELD_SIDE).map(|at| [at % FIELD_SIDE, 0, at / FIELD_SIDE]), [0.0; 3]).save(folder, "field")?;
+    figures((0..FIELD_SIDE * FIELD_SIDE).map(|at| [at % FIELD_SIDE, 0, at / FIELD_SIDE]), [0.0; 3])
+        .save(folder, "field")?;
     figures((0..60).map(|at| [at % 5, at / 5 % 4, at / 20]), [-0.4, -0.3, -0.6]).save(folder, "crowd")?;
     let corners = "v -9 -9 .5\nv 9 -9 .5\nv 9 9 .5\nv -9 9 .5\n";
     fs::write(folder.join("wall.obj"), format!("{corners}f 1 2 3 4\n"))?;
@@ -40,7 +41,8 @@ impl Gltf {
     }
 
     fn add_points(&mut self, points: &[[f32; 3]]) -> usize {
-        let extreme = |pick: fn(f32, f32) -> f32| [0, 1, 2].map(|axis| points.iter().map(|point| point[axis]).reduce(pick));
+        let extreme =
+            |pick: fn(f32, f32) -> f32| [0, 1, 2].map(|axis| points.iter().map(|point| point[axis]).reduce(pick));
         let [min, max] = [extreme(f32::min), extreme(f32::max)];
         let accessor = json!({ "componentType": 5126, "type": "VEC3", "count": points.len(), "min": min, "max": max });
         self.add(accessor, points.as_flattened().iter().flat_map(|coordinate| coordinate.to_le_bytes()))
@@ -84,13 +86,13 @@ fn plant() -> Gltf {
         let sides = spread(part, [7.0, 11.0, 13.0]).map(|share| 0.3 + 0.7 * share);
         let corner = |bits: usize| [0, 1, 2].map(|axis| sides[axis] * (bits >> (2 - axis) & 1) as f32);
         let positions = gltf.add_points(&std::array::from_fn::<_, 8, _>(corner));
-        let primitive = json!({ "attributes": { "POSITION": positions }, "indices": indices, "material": part % PLANT_MATERIALS });
+        let primitive =
+            json!({ "attributes": { "POSITION": positions }, "indices": indices, "material": part % PLANT_MATERIALS });
         gltf.meshes.push(json!({ "primitives": [primitive] }));
-        gltf.nodes.push(json!({ "mesh": part, "translation": spread(part, [2.0, 3.0, 5.0]).map(|share| 60.0 * share) }));
+        gltf.nodes
+            .push(json!({ "mesh": part, "translation": spread(part, [2.0, 3.0, 5.0]).map(|share| 60.0 * share) }));
     }
-    let material = |[red, green, blue]: [f32; 3]| {
-        json!({ "pbrMetallicRoughness": { "baseColorFactor": [red, green, blue, 1.0], "metallicFactor": 0 } })
-    };
+    let material = |[red, green, blue]: [f32; 3]| json!({ "pbrMetallicRoughness": { "baseColorFactor": [red, green, blue, 1.0], "metallicFactor": 0 } });
     gltf.materials = (0..PLANT_MATERIALS).map(|index| material(spread(index, [2.0, 3.0, 5.0]))).collect();
     gltf
 }

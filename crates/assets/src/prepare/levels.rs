@@ -122,6 +122,7 @@ impl Levels {
             closed: false,
             is_crowd: false,
             is_large: groups.iter().map(Group::page_bytes).sum::<u64>() > LARGE_PART_BYTES,
+            elements: nodes.first().map_or(0, |root| root.elements),
             uv_density: 0.0,
             groups: 0..groups.len() as u32,
             extent: Extent::enclosing(nodes[..self.levels.len()].iter().map(|root| root.extent)),

@@ -145,6 +145,12 @@ impl<'a> SeenBatch<'a> {
         &self.body.model.parts()[self.batch().part as usize]
     }
 
+    /// The middle and the half sides of a box around it in the room.
+    pub fn box_in_room(&self) -> (Vec3, Vec3) {
+        let (center, half) = self.batch().extent.transformed(&self.body.place.room_from_mesh);
+        (center.into(), half.into())
+    }
+
     /// Whether its meshlets are dropped where they face away.
     pub fn culls_meshlets_by_facing(&self) -> bool {
         self.culls_back && !self.part().is_crowd
@@ -156,8 +162,8 @@ impl<'a> SeenBatch<'a> {
         const MAX_EYE_OFFSET: f32 = 0.1;
         let PlacedBody { model, place, lod, .. } = &self.body;
         let Some(reach_per_error) = lod.reach_per_error else { return 0 };
-        let (center, half) = self.batch().extent.transformed(&place.room_from_mesh);
-        let distance = ((center - Vec3A::from(lod.head)).abs() - half).max(Vec3A::ZERO).length() - MAX_EYE_OFFSET;
+        let (center, half) = self.box_in_room();
+        let distance = ((center - lod.head).abs() - half).max(Vec3::ZERO).length() - MAX_EYE_OFFSET;
         let pixel_in_body = distance / (reach_per_error * DEFAULT_ERROR_PX) / place.stretch;
 
         let image = &model.images()[texture.image as usize];

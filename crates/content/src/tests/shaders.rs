@@ -13,7 +13,10 @@ fn validate(path: &Path) -> Module {
     let path = path.display();
     let module =
         front::wgsl::parse_str(&source).unwrap_or_else(|error| panic!("{path}: {}", error.emit_to_string(&source)));
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::default() | Capabilities::IMMEDIATES);
+    let capabilities =
+        Capabilities::IMMEDIATES | Capabilities::SHADER_INT64 | Capabilities::SHADER_INT64_ATOMIC_MIN_MAX;
+    let capabilities = capabilities | Capabilities::default();
+    let mut validator = Validator::new(ValidationFlags::all(), capabilities);
     validator.validate(&module).unwrap_or_else(|error| panic!("{path}: {}", error.emit_to_string(&source)));
     module
 }
@@ -30,5 +33,5 @@ fn every_shader_is_valid_and_has_the_view_that_it_is_sent() {
         modules.iter().flat_map(|module| module.types.iter()).filter(|(_, ty)| ty.name.as_deref() == Some("View"));
     let bytes = ViewUniforms::min_size().get();
     let fits = |inner: &TypeInner| matches!(inner, TypeInner::Struct { span, .. } if u64::from(*span) == bytes);
-    assert_eq!(views.filter(|(_, ty)| fits(&ty.inner)).count(), 21);
+    assert_eq!(views.filter(|(_, ty)| fits(&ty.inner)).count(), 27);
 }

@@ -141,6 +141,15 @@ fn a_volume_beyond_the_budget_is_coarser_where_it_is_far_and_alike_on_all_nodes(
     // What a node held before does not matter.
     assert!(latecomer.task(&from_above(0.0), WHOLE).0 == cramped.task(&from_above(0.0), WHOLE).0);
     cramped.assert_tasks_match();
+
+    // It has all its detail once the volume that took its room has gone.
+    let mut successor = Fixture::new(Options { memory_budget: Some(2_200_000), ..Options::default() });
+    let id = successor.show(&fog([1.0; 3], 0.01), Item::default());
+    successor.picture();
+    successor.show(&floor, Item::default());
+    successor.picture();
+    successor.edit(&[Edit::Remove { id }]);
+    assert!(successor.task(&from_above(0.0), WHOLE).0 == roomy.task(&from_above(0.0), WHOLE).0);
     assert!(covered(&showing(Some(1), false).picture()) > 1_000);
 }
 

@@ -109,11 +109,11 @@ impl MemoryBudget {
         Pinned { budget: self.clone(), bytes, is_optional: false }
     }
 
-    /// Pins bytes if they fit. The claims make room for them.
+    /// Pins bytes if they fit. The claims make room for them, and so does what is optional.
     pub fn try_pin(&self, bytes: u64) -> Result<Pinned, NoRoom> {
         let mut ledger = self.ledger();
         ledger.measure();
-        let room_bytes = ledger.bytes.saturating_sub(ledger.pinned_bytes);
+        let room_bytes = ledger.room_bytes();
         if bytes > room_bytes {
             return Err(NoRoom { room_bytes });
         }
@@ -124,13 +124,18 @@ impl MemoryBudget {
     /// Pins bytes that only make drawing faster, if all such bytes stay a small part of what the data could have.
     pub fn try_pin_optional(&self, bytes: u64) -> Option<Pinned> {
         let mut ledger = self.ledger();
-        let room_bytes = ledger.bytes.saturating_sub(ledger.pinned_bytes - ledger.optional_bytes);
-        if ledger.optional_bytes + bytes > room_bytes / OPTIONAL_ONE_IN {
+        if ledger.optional_bytes + bytes > ledger.room_bytes() / OPTIONAL_ONE_IN {
             return None;
         }
         ledger.optional_bytes += bytes;
         ledger.pin(bytes);
         Some(Pinned { budget: self.clone(), bytes, is_optional: true })
+    }
+
+    /// Whether what is optional has come to exceed its part, so that some of it must go.
+    pub fn has_too_much_optional(&self) -> bool {
+        let ledger = self.ledger();
+        ledger.optional_bytes > ledger.room_bytes() / OPTIONAL_ONE_IN
     }
 
     /// Waits until the claims have dropped enough for all to fit, or for `timeout`.
@@ -205,6 +210,11 @@ impl Drop for Claim {
 }
 
 impl Ledger {
+    /// What is not pinned for good.
+    fn room_bytes(&self) -> u64 {
+        self.bytes.saturating_sub(self.pinned_bytes - self.optional_bytes)
+    }
+
     fn position_of(&self, wanted_bytes: u64) -> usize {
         self.wanted_bytes.partition_point(|&bytes| bytes < wanted_bytes)
     }
@@ -277,6 +287,15 @@ mod tests {
         assert_eq!(budget.try_pin(301).err().unwrap().room_bytes, 300);
         drop(pinned);
         assert_eq!([paged.update(250), budget.resident_bytes()], [1000, 250]);
+    }
+
+    #[test]
+    fn what_is_optional_takes_a_third_and_gives_way() {
+        let budget = MemoryBudget::new(&Gpu::open(None, 0).unwrap(), Some(900));
+        let _tables = budget.try_pin_optional(300).unwrap();
+        assert!(budget.try_pin_optional(1).is_none() && !budget.has_too_much_optional());
+        let _volume = budget.try_pin(900).ok().unwrap();
+        assert!(budget.has_too_much_optional());
     }
 
     #[test]

@@ -1,24 +1,16 @@
-// Impostors, each the outline of a spheroid, cut out of one triangle.
+// Impostors, each the outline of a spheroid.
 
 import common::geometry::{disc_corner, unit};
 import common::srgb::from_srgba;
 import package::shader::light::shade;
-@if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{project, view};
-import super::instance::{
-    Instance, SEE_THROUGH, opacity, pool, room_position, stretch, turn_normal, unpack_normal, untextured,
-};
+import super::disc::{Disc, point_on};
+import super::instance::{Instance, opacity, pool, room_position, stretch, turn_normal, unpack_normal, untextured};
+import super::points::{DiscCorner, cut_disc};
 
 const IMPOSTOR_WORDS = 7u;
-// Each corner is lit as the spheroid is at this distance from its middle, which halves its area.
+// The light is averaged over three points of the spheroid at this distance from its middle, which halves its area.
 const LIT_RADIUS = 0.7071;
-
-struct Outline {
-    @builtin(position) clip: vec4f,
-    @location(0) color: vec4f,
-    // From the middle, in radii.
-    @location(1) offset: vec2f,
-}
 
 // The direction in a mesh's coordinates that its instance turns into this one of the room.
 fn mesh_direction(instance: Instance, direction: vec3f) -> vec3f {
@@ -29,9 +21,8 @@ fn mesh_direction(instance: Instance, direction: vec3f) -> vec3f {
     return unit(mat3x3(cross(y, z), cross(z, x), cross(x, y)) * direction * sign(shrink));
 }
 
-@vertex
-fn impostor_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Outline {
-    let at = index / 3u * IMPOSTOR_WORDS;
+fn impostor_disc(impostor: u32, instance: Instance) -> Disc {
+    let at = impostor * IMPOSTOR_WORDS;
     let center = bitcast<vec3f>(vec3(pool[at], pool[at + 1u], pool[at + 2u]));
     let axis = unit(unpack_normal(pool[at + 3u]));
     let color = from_srgba(unpack4x8unorm(pool[at + 4u])).rgb;
@@ -50,20 +41,29 @@ fn impostor_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Out
     let ball_from_outline = mat3x3(1.0, 0.0, 0.0, 0.0, leaning.x, -leaning.y, 0.0, leaning.y, leaning.x);
     let mesh_from_ball = mat3x3(sideways, outwards, axis);
 
+    var light = vec3(0.0);
+    for (var corner = 0u; corner < 3u; corner++) {
+        let on_ball = ball_from_outline * vec3(disc_corner(corner) * 0.5 * LIT_RADIUS, LIT_RADIUS);
+        let normal = turn_normal(instance, mesh_from_ball * (on_ball * radii.yyx / radii.x));
+        light += shade(untextured(color, instance.factors.zw), normal, unit(sight)) / 3.0;
+    }
+    let x = clip_step(instance, sideways * radii.x);
+    let y = clip_step(instance, mesh_from_ball * (ball_from_outline[1] * radii.xxy));
+    return Disc(project(room_position(instance, center)), x, y, light);
+}
+
+fn clip_step(instance: Instance, step: vec3f) -> vec4f {
+    return view.clip_from_room * vec4(dot(instance.x.xyz, step), dot(instance.y.xyz, step), dot(instance.z.xyz, step), 0.0);
+}
+
+@vertex
+fn impostor_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> DiscCorner {
+    let disc = impostor_disc(index / 3u, instance);
     let offset = disc_corner(index);
-    let corner = center + mesh_from_ball * (ball_from_outline * vec3(offset, 0.0) * radii.xxy);
-    let lit_point = ball_from_outline * vec3(offset * 0.5 * LIT_RADIUS, LIT_RADIUS);
-    let normal = turn_normal(instance, mesh_from_ball * (lit_point * radii.yyx / radii.x));
-    let lit = shade(untextured(color, instance.factors.zw), normal, unit(sight));
-    return Outline(project(room_position(instance, corner)), vec4(lit, opacity(instance)), offset);
+    return DiscCorner(point_on(disc, offset), vec4(disc.color, opacity(instance)), offset);
 }
 
 @fragment
-fn impostor_fragment(outline: Outline) -> @location(0) vec4f {
-    if dot(outline.offset, outline.offset) > 1.0 {
-        discard;
-    }
-    var drawn = vec4(outline.color.rgb, select(1.0, outline.color.a, SEE_THROUGH));
-    @if(needs_finish) drawn = finish(drawn, outline.clip);
-    return drawn;
+fn impostor_fragment(corner: DiscCorner) -> @location(0) vec4f {
+    return cut_disc(corner);
 }

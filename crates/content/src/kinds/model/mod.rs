@@ -1,6 +1,9 @@
 //! Models: meshes, points and lines, in levels of detail. docs/detail.md describes what is drawn and how it is lit.
 
+mod choosing;
 mod compute;
+mod discs;
+mod drawing;
 mod images;
 mod materials;
 mod occlusion;
@@ -81,6 +84,7 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
         context.compiler.pipelines().compile(&context.compiler, styles);
         images_ahead = upload_ahead(context, &prepared)?;
     }
+    discs::compile(context, &prepared, usual_look(context));
     let mut tables_ahead = None;
     if compute::may_choose_for(context, &prepared) {
         compute::compile(context);

@@ -29,13 +29,23 @@ pub(super) struct Subject<'a> {
     pub placement: &'a Placement,
     /// Whether the GPU chooses its meshlets.
     pub is_on_gpu: bool,
+    /// Whether its discs are rasterised in compute.
+    pub is_in_compute: bool,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(batch: SeenBatch<'a>, slot: Slot, look: Look, node: &'a Shown<'_>) -> Self {
         let style = Style::of(batch.body.model, batch.batch(), look, batch.culls_back, batch.is_mirrored);
         let material = MaterialId::of(&batch, slot, style.textures != 0);
-        Self { batch, style, material, item: node.entry.id, placement: &node.placement, is_on_gpu: false }
+        Self {
+            batch,
+            style,
+            material,
+            item: node.entry.id,
+            placement: &node.placement,
+            is_on_gpu: false,
+            is_in_compute: false,
+        }
     }
 
     /// Whether it is drawn where it is, unlike the background and the overlay.
@@ -96,7 +106,8 @@ impl Draw {
     /// instance after instance, so this changes no order.
     pub fn join(&mut self, next: &Self) -> bool {
         let (Geometry::Run(run), Some(next_run)) = (&mut self.geometry, next.run()) else { return false };
-        let is_alike = run.page == next_run.page && run.elements == next_run.elements && self.style == next.style;
+        let is_alike = run.page == next_run.page && run.elements == next_run.elements;
+        let is_alike = is_alike && self.style == next.style && self.material == next.material;
         let joins = is_alike && run.instances.end == next_run.instances.start;
         if joins {
             run.instances.end = next_run.instances.end;
@@ -129,7 +140,7 @@ pub(super) fn list_meshlets<'a>(subject: &Subject<'a>, pick: &Pick, meshlets: &m
 }
 
 /// Replaces `draws` with a task's calls, and adds their numbers to `list`. `commands` has those of each subject whose
-/// meshlets the GPU chooses.
+/// meshlets the GPU chooses. Returns the calls that are rasterised in compute, which come after the other opaque ones.
 pub(super) fn arrange(
     subjects: &[Subject<'_>],
     selection: &Selection,
@@ -137,17 +148,19 @@ pub(super) fn arrange(
     view: &View,
     draws: &mut Vec<Draw>,
     list: &mut DrawList,
-) {
+) -> Range<usize> {
     draws.clear();
     let number_of = |pick: &Pick| selection.placements[pick.placement as usize].batch as usize;
     let mut picks = selection.picks.iter().peekable();
+    let mut discs = Vec::new();
     let mut blended = Vec::new();
     let mut meshlets = Vec::new();
     for (number, subject) in subjects.iter().enumerate() {
-        let first = draws.len();
+        let own = if subject.is_in_compute { &mut discs } else { &mut *draws };
+        let first = own.len();
         if subject.is_on_gpu {
             let geometry = Geometry::Commands(commands(subject));
-            draws.push(Draw { style: subject.style, material: subject.material, geometry });
+            own.push(Draw { style: subject.style, material: subject.material, geometry });
         }
         while let Some(pick) = picks.next_if(|pick| number_of(pick) == number) {
             if subject.style.is_blended() {
@@ -156,12 +169,19 @@ pub(super) fn arrange(
             }
             list_meshlets(subject, pick, &mut meshlets);
             for call in calls(subject, subject.style, pick, &meshlets) {
-                if !draws[first..].last_mut().is_some_and(|before| before.join(&call)) {
-                    draws.push(call);
+                if !own[first..].last_mut().is_some_and(|before| before.join(&call)) {
+                    own.push(call);
                 }
             }
         }
-        list.add_opaque(subject.placement, first..draws.len());
+        if !subject.is_in_compute {
+            list.add_opaque(subject.placement, first..draws.len());
+        }
+    }
+    let in_compute = draws.len()..draws.len() + discs.len();
+    draws.append(&mut discs);
+    if let Some(subject) = subjects.iter().find(|subject| subject.is_in_compute) {
+        list.add_opaque(subject.placement, in_compute.clone());
     }
 
     // The bits of positive floats sort as the floats do.
@@ -180,4 +200,5 @@ pub(super) fn arrange(
         }
         list.add_blended(subject.placement, pick.center.distance_squared(view.eye), first..draws.len());
     }
+    in_compute
 }

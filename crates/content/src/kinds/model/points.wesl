@@ -1,24 +1,24 @@
-// Points, each a disc that faces the eye, cut out of one triangle.
+// Points, each a disc that faces the eye. Outside compute passes, a disc is cut out of one triangle.
 
 import common::geometry::{disc_corner, unit};
 import common::srgb::from_srgba;
 import package::shader::light::shade;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
+import super::disc::{Disc, point_on};
 import super::instance::{Instance, SEE_THROUGH, opacity, pool, room_normal, room_position, stretch, untextured};
 
 const POINT_WORDS = 6u;
 
-struct Disc {
+struct DiscCorner {
     @builtin(position) clip: vec4f,
     @location(0) @interpolate(flat) color: vec4f,
     // From the middle, in radii.
     @location(1) offset: vec2f,
 }
 
-@vertex
-fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Disc {
-    let at = index / 3u * POINT_WORDS;
+fn point_disc(point: u32, instance: Instance) -> Disc {
+    let at = point * POINT_WORDS;
     let position = room_position(instance, bitcast<vec3f>(vec3(pool[at], pool[at + 1u], pool[at + 2u])));
     let normal_bits = pool[at + 3u];
     var color = instance.color.rgb * from_srgba(unpack4x8unorm(pool[at + 4u])).rgb;
@@ -41,18 +41,28 @@ fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Disc {
     let sideways = unit(cross(sight, select(ahead, across, abs(cosine) > 0.9999)));
     let outwards = cross(sideways, unit(sight));
 
-    let offset = disc_corner(index);
-    let step = sideways * offset.x * radii.x + outwards * offset.y * radii.y;
-    let clip = project(position) + view.clip_from_room * vec4(step, 0.0);
-    return Disc(clip, vec4(select(color, vec3(1.0), MASK), opacity(instance)), offset);
+    let x = view.clip_from_room * vec4(sideways * radii.x, 0.0);
+    let y = view.clip_from_room * vec4(outwards * radii.y, 0.0);
+    return Disc(project(position), x, y, select(color, vec3(1.0), MASK));
 }
 
-@fragment
-fn point_fragment(disc: Disc) -> @location(0) vec4f {
+@vertex
+fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> DiscCorner {
+    let disc = point_disc(index / 3u, instance);
+    let offset = disc_corner(index);
+    return DiscCorner(point_on(disc, offset), vec4(disc.color, opacity(instance)), offset);
+}
+
+fn cut_disc(disc: DiscCorner) -> vec4f {
     if dot(disc.offset, disc.offset) > 1.0 {
         discard;
     }
     var drawn = vec4(disc.color.rgb, select(1.0, disc.color.a, SEE_THROUGH));
     @if(needs_finish) drawn = finish(drawn, disc.clip);
     return drawn;
+}
+
+@fragment
+fn point_fragment(corner: DiscCorner) -> @location(0) vec4f {
+    return cut_disc(corner);
 }

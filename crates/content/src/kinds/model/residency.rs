@@ -111,6 +111,11 @@ impl Residency {
         Use { needed, wanted: used.wanted.max(core.wanted).max(needed) }
     }
 
+    /// Notes that the GPU has a new page table, which knows of no page.
+    pub fn change_all(&mut self) {
+        self.changed = 0..self.page_table.len();
+    }
+
     /// The first entry of the page table that has changed since the last call, and the entries from there to the last.
     pub fn take_changes(&mut self) -> (usize, &[u32]) {
         let changed = std::mem::take(&mut self.changed);

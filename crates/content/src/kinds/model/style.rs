@@ -45,7 +45,7 @@ pub(super) struct Style {
     pub layout: Layout,
     faces: Faces,
     mirrored: bool,
-    unlit: bool,
+    pub unlit: bool,
     is_see_through: bool,
     /// A bit for each of a material's textures that is sampled.
     pub textures: u8,
@@ -201,10 +201,10 @@ impl pipelines::Style for Style {
 pub(super) fn material_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     let textures = [[filterable_texture(wgpu::TextureViewDimension::D2), FILTERING_SAMPLER]; 5];
     let types = [buffer_binding(wgpu::BufferBindingType::Uniform)].into_iter().chain(textures.into_iter().flatten());
-    group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT, types)
+    group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE, types)
 }
 
 pub(super) fn pool_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
-    group_layout(device, wgpu::ShaderStages::VERTEX, [storage])
+    group_layout(device, wgpu::ShaderStages::VERTEX | wgpu::ShaderStages::COMPUTE, [storage])
 }

@@ -107,6 +107,11 @@ impl Holding {
         self.atlas.hold(&Vec::from_iter(bricks.iter().map(|&at| Brick::from(at))), volume, occupancy, &context.gpu)
     }
 
+    /// Whether some of its bricks are of coarser levels.
+    pub fn is_reduced(&self) -> bool {
+        self.reduction.is_some()
+    }
+
     /// Keeps the finest bricks nearest to a head at that point of the grid, unless all of them are the finest.
     pub fn follow(
         &mut self,

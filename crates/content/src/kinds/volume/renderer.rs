@@ -191,7 +191,9 @@ impl Content for VolumeRenderer {
     fn set_assets(&mut self, assets: &[(AssetId, &Opened)]) {
         self.slots.clear();
         self.binding = None;
+        let loaded_count = self.loaded.len();
         self.loaded.retain(|id, _| assets.iter().any(|(kept, _)| kept == id));
+        let has_more_room = self.loaded.len() < loaded_count;
         self.volumes = Volumes { count: assets.len() as u8, maxima: 0 };
         for (slot, &(asset, opened)) in assets.iter().enumerate() {
             let volume: &OpenVolume = opened.downcast_ref().expect("this kind has opened it");
@@ -204,6 +206,7 @@ impl Content for VolumeRenderer {
             self.volumes.maxima |= u8::from(volume.shows_maximum()) << slot;
             self.loaded.extend(volume.holding_ahead.take().map(|holding| (asset, Loaded { holding, part: None })));
         }
+        self.loaded.retain(|_, loaded| !(has_more_room && loaded.holding.is_reduced()));
         lock(&self.context.compiler.expected).volumes = self.volumes;
     }
 

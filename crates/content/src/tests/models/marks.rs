@@ -46,3 +46,26 @@ fn tasks_draw_the_points_and_lines_that_reach_into_them() {
         assert!(strip == whole[(y * SIDE) as usize..][..strip.len()], "at {y}");
     }
 }
+
+#[test]
+fn a_large_cloud_looks_in_compute_as_it_does_in_triangles_and_any_task_or_budget_has_its_bytes() {
+    // Discs that are blended, however slightly, are cut out of triangles.
+    let scene = scene(point_grid(256));
+    let mut blended = Fixture::new(Options::default());
+    blended.show(&scene[0], with_opacity(Item::default(), 0.9999));
+    let [mut roomy, mut cramped] =
+        [None, Some(300_000)].map(|memory_budget| showing(&scene, Options { memory_budget, ..exact() }));
+    let mut default = showing(&scene, Options::default());
+    for distance in [0.02, 0.3, 2.0] {
+        let moment = placed(ahead(distance).anchors.room_from_scene * DAffine3::from_rotation_y(0.5));
+        let [computed, rasterised] = [&mut default, &mut blended].map(|fixture| fixture.task(&moment, WHOLE).0);
+        let unlike = std::iter::zip(&computed, &rasterised).filter(|&(&a, &b)| difference(a, b) > 24).count();
+        assert!(covered(&computed) > 2_000 && unlike < covered(&computed) / 100, "{unlike} at {distance}");
+        assert!(cramped.task(&moment, WHOLE).0 == roomy.task(&moment, WHOLE).0);
+    }
+    roomy.show(&plate([1.0, 0.0, 0.0]), item_at(0.4, 0.0, 0.1));
+    roomy.show(&plate([0.0, 1.0, 0.0]), item_at(-0.4, 0.0, -0.1));
+    let [before, behind] = roomy.at([(0.3, 0.0), (-0.3, 0.0)]);
+    assert!(before == [255, 0, 0] && behind[2] > 100, "{before:?} {behind:?}");
+    roomy.assert_tasks_match();
+}

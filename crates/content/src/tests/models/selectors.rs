@@ -56,7 +56,7 @@ fn wire() -> Model {
 #[test]
 fn both_selectors_give_the_same_bytes_from_anywhere() {
     let default = Options::default();
-    let scenes = [medley(), scene(demo()), [heap(), wire(), rock(100_000, 3)].map(asset).into()];
+    let scenes = [medley(), scene(demo()), [heap(), wire(), point_grid(300), rock(100_000, 3)].map(asset).into()];
     for (number, scene) in scenes.iter().enumerate() {
         for options in [default, exact(), Options { samples: 4, ..default }, Options { mask: true, ..default }] {
             let [mut processor, mut gpu] = both(scene, options);

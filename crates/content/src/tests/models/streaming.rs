@@ -56,6 +56,15 @@ fn only_the_levels_that_are_needed_are_loaded_and_that_changes_no_byte() {
 }
 
 #[test]
+fn two_items_of_one_model_each_have_the_levels_for_their_own_distance() {
+    let poster = asset(poster(true));
+    let mut fixture = Fixture::new(Options::default());
+    fixture.show(&poster, item_at(-6.0, 0.0, -16.0));
+    fixture.show(&poster, item_at(0.55, 0.0, 1.5));
+    fixture.assert_tasks_match();
+}
+
+#[test]
 fn a_palette_keeps_its_largest_level_at_any_distance() {
     let mut model = poster(true);
     model.meshes[0].uvs.fill(Vec2::new(2.0, 0.5) / TEXTURE_SIDE as f32);

@@ -31,7 +31,7 @@ pub(super) struct Cut {
     lists: Option<Lists>,
     /// Whether the lists hold the picks.
     is_chosen: bool,
-    /// The last task that asked for it.
+    /// The last task that used its lists.
     pub last_task: u64,
 }
 

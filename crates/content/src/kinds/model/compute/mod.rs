@@ -138,6 +138,12 @@ impl GpuSelector {
     pub fn take_on(&mut self, subjects: &mut [Subject<'_>], pages: &mut Pages) -> Result<Vec<PageId>, Error> {
         let mut missing = Vec::new();
         self.cuts.retain(|_, cut| cut.last_task + IDLE_TASKS > pages.task);
+        if self.context.budget.has_too_much_optional() {
+            self.cuts.clear();
+        }
+        if self.context.budget.has_too_much_optional() {
+            self.tables.values_mut().for_each(|tables| *tables = None);
+        }
         for body in subjects.chunk_by_mut(|a, b| CutKey::of(a) == CutKey::of(b)) {
             if !self.take_on_body(body, pages, &mut missing)? {
                 body.iter_mut().for_each(|subject| subject.is_on_gpu = false);
@@ -157,13 +163,13 @@ impl GpuSelector {
         let Some(tables) = self.tables.get_mut(&key.slot) else { return Ok(false) };
         if tables.is_none() {
             *tables = Some(Tables::new(&self.context, body.model)?);
+            pages.models[key.slot].change_all();
         }
         let Some(Some(tables)) = tables else { return Ok(false) };
         if tables.costs.most_picks(body.index) < min_picks(&self.context) {
             return Ok(false);
         }
         let cut = self.cuts.entry(key).or_default();
-        cut.last_task = pages.task;
         cut.follow(tables, &body);
 
         let has_core = pages.models[key.slot].core.absent_bytes <= MAX_AWAITED_CORE_BYTES;
@@ -188,15 +194,18 @@ impl GpuSelector {
             subject.is_on_gpu = cut.capacity(subject).picks > 0;
         }
 
-        let is_taken = picks + needed.len() as u64 >= min_picks(&self.context)
-            && with_kernels(&self.context, |kernels| cut.fit_lists(&self.context, kernels, tables, &body));
-        if is_taken {
-            missing.extend(needed.into_iter().filter(|&page| pages.need(page) && pages.room(page).is_none()));
+        if picks + (needed.len() as u64) < min_picks(&self.context) {
+            return Ok(false);
         }
-        if is_taken && needs_core {
+        missing.extend(needed.into_iter().filter(|&page| pages.need(page) && pages.room(page).is_none()));
+        if needs_core {
             pages.need_core(key.slot, missing);
         }
-        Ok(is_taken)
+        if !pages.may_hold_task() {
+            return Ok(false);
+        }
+        cut.last_task = pages.task;
+        Ok(with_kernels(&self.context, |kernels| cut.fit_lists(&self.context, kernels, tables, &body)))
     }
 
     /// Records the passes that write the commands of the subjects that it has taken on, whose pages are loaded.
