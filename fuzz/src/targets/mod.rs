@@ -38,6 +38,7 @@ pub static TARGETS: &[Target] = &[
     text!("obj", |input| models::read(input, &["obj"])),
     text!("stl", |input| models::read(input, &["stl"]), models::binary_stl),
     text!("xyz", |input| models::read(input, &["xyz", "xyzrgb", "pts", "csv"])),
+    binary("ktx2", models::read_texture, models::ktx2),
     binary("prepared", models::open_prepared, models::prepared),
     text!("volume", volumes::read),
     text!("transfer", volumes::read_transfer),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use cyclorama_assets::generate::{rock, write_ply};
 use cyclorama_assets::read::{self, ReadOptions};
-use cyclorama_assets::{ModelRange, PlacedModel, Prepared, Tolerance, loads};
+use cyclorama_assets::{Encoding, ModelRange, PlacedModel, Prepared, Tolerance, loads};
 use cyclorama_site::{DataRange, Detail, Site, View};
 use glam::{DAffine3, DVec3};
 
@@ -57,7 +57,7 @@ pub fn open_prepared(input: &[u8]) {
     let mut read = Vec::new();
     prepared.groups().iter().for_each(|group| drop(prepared.read_page(group, &mut read)));
     for image in prepared.images() {
-        (0..image.level_count()).for_each(|level| drop(prepared.read_texels(image, level, &mut read)));
+        (0..image.level_count()).for_each(|level| drop(prepared.read_texels(image, level, Encoding::Rgba8)));
     }
 }
 
@@ -73,6 +73,28 @@ pub fn prepared() -> Vec<Vec<u8>> {
     model.materials[0].base_color_texture = Some(texture);
     let prepared = Prepared::from_model(model, &|_| ()).unwrap();
     vec![fs::read(prepared.span().file().path()).unwrap()]
+}
+
+/// The input is the texture of one triangle. It is read, or else left out with a warning.
+pub fn read_texture(input: &[u8]) {
+    let model = b"mtllib a.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1\n@@a.mtl\nnewmtl m\nmap_Kd a.ktx2\n@@a.ktx2\n";
+    let files = Files::of(&[&model[..], input].concat(), &["obj"]);
+    if let Ok(model) = read::read(files.first(), &ReadOptions::default()) {
+        assert!(model.images.len() + model.warnings.len() > 0);
+    }
+}
+
+/// Files of 4 by 4 texels, in UASTC, ETC1S, RGBA and BC7.
+pub fn ktx2() -> Vec<Vec<u8>> {
+    let file = |[format, color_model, supercompression]: [u32; 3]| {
+        let header = [format, 1, 4, 4, 0, 0, 1, 1, supercompression, 104, 44, 0, 0, 148, 0, 76, 0];
+        let level = [224, 0, 64, 0, 64, 0];
+        let descriptor = [44, 0, 40 << 16 | 2, 2 << 16 | 1 << 8 | color_model, 0x303, 16, 0, 127 << 16, 0, 0, u32::MAX];
+        let words = [&header[..], &level, &descriptor].concat();
+        let bytes = words.into_iter().flat_map(u32::to_le_bytes).chain([0x17; 140]);
+        b"\xabKTX 20\xbb\r\n\x1a\n".iter().copied().chain(bytes).collect()
+    };
+    [[0, 166, 0], [0, 163, 1], [37, 1, 0], [145, 134, 0]].map(file).into()
 }
 
 /// The larger has several meshlets, so it is simplified.

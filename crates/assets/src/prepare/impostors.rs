@@ -1,4 +1,4 @@
-//! Impostors: one spheroid for each far instance, drawn as one triangle. From level to level they merge in pairs, which
+//! Impostors: one spheroid for each far instance. From level to level they merge in pairs, which
 //! keeps their area and their mean colour.
 
 use std::f32::consts::PI;

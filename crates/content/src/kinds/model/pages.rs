@@ -185,7 +185,9 @@ impl Pages {
         if bytes > HARMLESS_BYTES.max(self.budget_bytes / 5) {
             bytes = limit_bytes;
         }
-        let bytes = bytes.max(self.largest_bytes).min(limit_bytes);
+        // A GPU can take long over an allocation, so its first pool is a generous one.
+        let least_bytes = if self.is_frugal || self.gpu.is_software() { self.largest_bytes } else { HARMLESS_BYTES };
+        let bytes = bytes.max(least_bytes).min(limit_bytes);
         let is_full = filled_bytes + filled_bytes / SLACK_ONE_IN > self.pool.bytes();
         // A budget that wavers must not move the pool again and again.
         let gains = bytes > self.pool.bytes() + self.pool.bytes() / SLACK_ONE_IN || bytes == self.drawable_bytes;

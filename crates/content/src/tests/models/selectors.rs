@@ -34,7 +34,7 @@ fn heap() -> Model {
     model.meshes.push(Mesh { material: 1, ..rock(40, 2).meshes.remove(0) });
     let place = |index: u32| {
         let cell = glam::UVec3::new(index % 15, index / 15 % 15, index / 225).as_dvec3();
-        let scale = DVec3::new(if index % 7 == 0 { -0.04 } else { 0.04 }, 0.05, 0.03);
+        let scale = DVec3::new(if index.is_multiple_of(7) { -0.04 } else { 0.04 }, 0.05, 0.03);
         let turn = DQuat::from_rotation_z(f64::from(index));
         let joint_from_mesh = DAffine3::from_scale_rotation_translation(scale, turn, cell / 7.0 - 1.0);
         Instance { mesh: index % 2, joint: None, joint_from_mesh }
