@@ -79,7 +79,7 @@ fn quality_is_each_items_own() {
     assert!([0.3, 1.0, 3.0, f32::INFINITY].map(triangles).is_sorted_by(|fewer, more| fewer < more));
 }
 
-/// It has 4 MB of textures and 1 MB of pages.
+/// It has 4 MB of textures, which no GPU gets compressed, and 1 MB of pages.
 fn textured_rock(seed: u64) -> PreparedAsset {
     let mut model = rock(20_000, seed);
     for mesh in &mut model.meshes {
@@ -89,6 +89,7 @@ fn textured_rock(seed: u64) -> PreparedAsset {
     let images = vec![RgbaImage::from_fn(880, 880, |x, y| Rgba([x as u8, y as u8, 12 * seed as u8, 255]))];
     asset(Model {
         images,
+        has_exact_images: true,
         materials: vec![Material { base_color_texture: Some(texture), ..Material::default() }],
         ..model
     })
