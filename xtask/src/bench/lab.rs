@@ -156,11 +156,11 @@ impl Lab {
     }
 
     /// Measures each case once per round, and returns each case's results.
-    pub fn in_turns<T, const N: usize>(
+    pub fn in_turns<T, R, const N: usize>(
         &self,
         cases: [T; N],
-        measure: impl Fn(&T) -> Result<f64>,
-    ) -> Result<[Vec<f64>; N]> {
+        measure: impl Fn(&T) -> Result<R>,
+    ) -> Result<[Vec<R>; N]> {
         let mut results = [const { Vec::new() }; N];
         for _ in 0..self.rounds {
             for (case, results) in cases.iter().zip(&mut results) {
