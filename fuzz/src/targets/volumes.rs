@@ -1,7 +1,7 @@
 //! Volumes as far as their bricks, transfer functions as far as their tables, and pictures.
 
 use cyclorama_assets::read::{self, ReadOptions, TransferFile, VolumeOptions};
-use cyclorama_assets::volume::{Bricked, CtScale, Occupancy, Preset};
+use cyclorama_assets::volume::{Brick, Bricked, CtScale, Occupancy, Preset};
 
 use crate::files::Files;
 
@@ -25,7 +25,11 @@ pub fn read(input: &[u8]) {
     let window = Preset::Amber.transfer(levels.window).window();
     let occupancy = Occupancy::of(&bricked, window, |entry| entry > 100).unwrap();
     for brick in occupancy.bricks {
-        bricked.read_brick(brick, &mut Vec::new()).unwrap();
+        bricked.read_brick(brick.into(), &mut Vec::new()).unwrap();
+    }
+    for (level, shape) in (0..).zip(bricked.shape().levels()) {
+        let last = Brick { level, at: shape.bricks() - 1 };
+        bricked.read_brick(last, &mut Vec::new()).unwrap();
     }
 }
 
