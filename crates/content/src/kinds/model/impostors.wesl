@@ -4,12 +4,12 @@ import common::geometry::{disc_corner, unit};
 import common::srgb::from_srgba;
 import package::shader::light::shade;
 import package::shader::view::{project, view};
-import super::disc::{Disc, point_on};
-import super::instance::{Instance, opacity, pool, room_position, stretch, turn_normal, unpack_normal, untextured};
-import super::points::{DiscCorner, cut_disc};
+import super::disc::Disc;
+import super::instance::{Instance, pool, room_position, stretch, turn_normal, unpack_normal, untextured};
+import super::points::{DiscCorner, corner_of, cut_disc};
 
 const IMPOSTOR_WORDS = 7u;
-// The light is averaged over three points of the spheroid at this distance from its middle, which halves its area.
+// The light is fitted to three points of the spheroid at this distance from its middle, which halves its area.
 const LIT_RADIUS = 0.7071;
 
 // The direction in a mesh's coordinates that its instance turns into this one of the room.
@@ -41,15 +41,21 @@ fn impostor_disc(impostor: u32, instance: Instance) -> Disc {
     let ball_from_outline = mat3x3(1.0, 0.0, 0.0, 0.0, leaning.x, -leaning.y, 0.0, leaning.y, leaning.x);
     let mesh_from_ball = mat3x3(sideways, outwards, axis);
 
+    // Where instances stand close, only their tops or sides show. So the light varies across an impostor too, by
+    // the least-squares plane through the three points.
     var light = vec3(0.0);
+    var gradient = mat2x3f();
     for (var corner = 0u; corner < 3u; corner++) {
-        let on_ball = ball_from_outline * vec3(disc_corner(corner) * 0.5 * LIT_RADIUS, LIT_RADIUS);
+        let offset = disc_corner(corner) * 0.5 * LIT_RADIUS;
+        let on_ball = ball_from_outline * vec3(offset, LIT_RADIUS);
         let normal = turn_normal(instance, mesh_from_ball * (on_ball * radii.yyx / radii.x));
-        light += shade(untextured(color, instance.factors.zw), normal, unit(sight)) / 3.0;
+        let share = shade(untextured(color, instance.factors.zw), normal, unit(sight)) / 3.0;
+        light += share;
+        gradient += mat2x3(share * offset.x, share * offset.y) * (2.0 / dot(offset, offset));
     }
     let x = clip_step(instance, sideways * radii.x);
     let y = clip_step(instance, mesh_from_ball * (ball_from_outline[1] * radii.xxy));
-    return Disc(project(room_position(instance, center)), x, y, light);
+    return Disc(project(room_position(instance, center)), x, y, light, gradient);
 }
 
 fn clip_step(instance: Instance, step: vec3f) -> vec4f {
@@ -58,9 +64,7 @@ fn clip_step(instance: Instance, step: vec3f) -> vec4f {
 
 @vertex
 fn impostor_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> DiscCorner {
-    let disc = impostor_disc(index / 3u, instance);
-    let offset = disc_corner(index);
-    return DiscCorner(point_on(disc, offset), vec4(disc.color, opacity(instance)), offset);
+    return corner_of(impostor_disc(index / 3u, instance), index, instance);
 }
 
 @fragment

@@ -5,14 +5,14 @@ import common::srgb::from_srgba;
 import package::shader::light::shade;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
-import super::disc::{Disc, point_on};
+import super::disc::{Disc, color_on, point_on};
 import super::instance::{Instance, SEE_THROUGH, opacity, pool, room_normal, room_position, stretch, untextured};
 
 const POINT_WORDS = 6u;
 
 struct DiscCorner {
     @builtin(position) clip: vec4f,
-    @location(0) @interpolate(flat) color: vec4f,
+    @location(0) color: vec4f,
     // From the middle, in radii.
     @location(1) offset: vec2f,
 }
@@ -43,21 +43,24 @@ fn point_disc(point: u32, instance: Instance) -> Disc {
 
     let x = view.clip_from_room * vec4(sideways * radii.x, 0.0);
     let y = view.clip_from_room * vec4(outwards * radii.y, 0.0);
-    return Disc(project(position), x, y, select(color, vec3(1.0), MASK));
+    return Disc(project(position), x, y, select(color, vec3(1.0), MASK), mat2x3f());
+}
+
+fn corner_of(disc: Disc, index: u32, instance: Instance) -> DiscCorner {
+    let offset = disc_corner(index);
+    return DiscCorner(point_on(disc, offset), vec4(color_on(disc, offset), opacity(instance)), offset);
 }
 
 @vertex
 fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> DiscCorner {
-    let disc = point_disc(index / 3u, instance);
-    let offset = disc_corner(index);
-    return DiscCorner(point_on(disc, offset), vec4(disc.color, opacity(instance)), offset);
+    return corner_of(point_disc(index / 3u, instance), index, instance);
 }
 
 fn cut_disc(disc: DiscCorner) -> vec4f {
     if dot(disc.offset, disc.offset) > 1.0 {
         discard;
     }
-    var drawn = vec4(disc.color.rgb, select(1.0, disc.color.a, SEE_THROUGH));
+    var drawn = vec4(saturate(disc.color.rgb), select(1.0, disc.color.a, SEE_THROUGH));
     @if(needs_finish) drawn = finish(drawn, disc.clip);
     return drawn;
 }

@@ -71,6 +71,16 @@ fn far_instances_cost_little_and_keep_their_coverage_and_colour() {
 }
 
 #[test]
+fn a_dense_field_seen_from_low_down_is_as_bright_as_the_tops_that_show() {
+    let scene = grid_of(rock(60, 3), |index| tumbled(index, DVec3::splat(0.45)));
+    let moment = placed(ahead(2.2).anchors.room_from_scene * DAffine3::from_rotation_x(-1.3));
+    let [(_, true_light, _), (_, light, triangles)] =
+        [exact(), Options::default()].map(|options| impression(&scene, options, &moment));
+    assert!(triangles <= 25_600, "{triangles}");
+    assert!((light / true_light - 1.0).abs().max_element() < 0.08, "{light} for {true_light}");
+}
+
+#[test]
 fn near_instances_are_drawn_as_they_are() {
     let scene = grid_of(rock(12, 1), |index| tumbled(index, DVec3::splat(0.4)));
     let [exact, default] =

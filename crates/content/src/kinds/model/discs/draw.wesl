@@ -3,7 +3,7 @@
 
 import common::srgb::to_srgb;
 import package::shader::view::view;
-import package::kinds::model::disc::Disc;
+import package::kinds::model::disc::{Disc, color_on};
 import package::kinds::model::impostors::impostor_disc;
 import package::kinds::model::instance::Instance;
 import package::kinds::model::points::point_disc;
@@ -46,6 +46,10 @@ fn project_step(disc: Disc, step: vec4f) -> vec3f {
     return vec3(vec2(ndc.x, -ndc.y) / view.ndc_per_px, ndc.z);
 }
 
+fn pack_color(color: vec3f) -> u64 {
+    return u64(pack4x8unorm(vec4(to_srgb(saturate(color)), 1.0)));
+}
+
 fn rasterise(disc: Disc) {
     let ndc = disc.center.xyz / disc.center.w;
     let center = (vec2(ndc.x, -ndc.y) + 1.0) / view.ndc_per_px;
@@ -56,7 +60,7 @@ fn rasterise(disc: Disc) {
         return;
     }
     let offset_from_step = mat2x2(y.y, -x.y, -y.x, x.x) * (1.0 / determinant);
-    let color = u64(pack4x8unorm(vec4(to_srgb(saturate(disc.color)), 1.0)));
+    var color = pack_color(disc.color);
 
     // Perspective widens the nearer side of a disc.
     let lean = vec2(disc.x.w, disc.y.w) / disc.center.w;
@@ -72,6 +76,9 @@ fn rasterise(disc: Disc) {
             let depth = ndc.z + dot(offset, vec2(x.z, y.z));
             let rim = max(1.0 - dot(offset, lean), 0.0);
             if dot(offset, offset) <= rim * rim && depth > 0.0 && depth <= 1.0 {
+                if ARE_IMPOSTORS {
+                    color = pack_color(color_on(disc, offset));
+                }
                 let pixel = (row - area.first.y) * area.size.x + column - area.first.x;
                 atomicMax(&pixels[pixel], (u64(bitcast<u32>(depth)) << 32u) | color);
             }
