@@ -42,7 +42,7 @@ pub use format::{Group, Layout, Meshlet, Part};
 pub use instances::{Batch, Body, Cluster, Instance};
 pub use loads::{Load, loads};
 pub use mix::mix;
-pub use picture::PictureKind;
+pub use picture::{PictureKind, StereoLayout};
 pub use placed::{DEFAULT_ERROR_PX, PlacedModel, Tolerance};
 pub use prepare::Progress;
 pub use prepared::{Level, Prepared};

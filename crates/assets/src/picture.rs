@@ -33,6 +33,17 @@ pub enum PictureKind {
     Dome,
 }
 
+/// How one picture holds the pictures of two eyes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StereoLayout {
+    /// The left half is for the left eye.
+    SideBySide,
+    /// The top half is for the left eye.
+    TopBottom,
+}
+
 impl Cache {
     /// Like [`Self::prepare`], for a picture. A flat one has a pixel for its unit, and the others a radius of 1.
     pub fn prepare_picture(

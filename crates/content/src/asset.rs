@@ -43,6 +43,8 @@ pub struct Description {
     pub partition: Partition,
     /// What it is fixed to, unless its item says otherwise.
     pub anchor: Option<Anchor>,
+    /// How many pages its file has.
+    pub pages: u32,
     /// What only its kind understands, as CBOR.
     details: ByteBuf,
 }
@@ -61,7 +63,8 @@ pub struct PreparedAsset {
 impl PreparedAsset {
     /// An asset that is opaque and still. `details` are for its kind, when a node opens it.
     pub fn new(kind: &str, bounds: Bounds, span: Option<Span>, details: &impl Serialize) -> Self {
-        let mut description = Description { kind: kind.to_owned(), bounds, bulk: bounds, ..Description::default() };
+        let mut description =
+            Description { kind: kind.to_owned(), bounds, bulk: bounds, pages: 1, ..Description::default() };
         ciborium::into_writer(details, &mut *description.details).expect("details are plain data");
         Self { description, span, warnings: Vec::new() }
     }

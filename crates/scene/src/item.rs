@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cyclorama_assets::PictureKind;
+use cyclorama_assets::{PictureKind, StereoLayout};
 use glam::{DMat3, DMat4, DVec3};
 use serde::{Deserialize, Serialize};
 
@@ -181,6 +181,12 @@ pub struct Reading {
     pub allowed_folders: Vec<PathBuf>,
     /// What a picture is of. Giving this has the file read as a picture, whatever its name.
     pub picture: Option<PictureKind>,
+    /// How a picture holds both eyes' pictures, if it does. A viewport that is not for the right eye shows the left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stereo: Option<StereoLayout>,
+    /// The page of a PDF file, from 1. Without this it is the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<u32>,
     /// The size and type of a file of bare voxels, as in `256x256x128_uint16`.
     pub raw: Option<String>,
     /// The distances between a volume's voxels, in place of its own.

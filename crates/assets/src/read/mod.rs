@@ -28,7 +28,7 @@ pub use self::error::ReadError;
 use self::error::{Result, invalid};
 use self::files::SideFiles;
 use self::format::Format;
-pub use self::picture::{Crop, Picture, is_picture, read_picture};
+pub use self::picture::{Crop, PICTURE_EXTENSIONS, Picture, is_picture, read_picture};
 pub use self::summary::Summary;
 pub use self::volume::{
     RawLayout, Sample, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume,

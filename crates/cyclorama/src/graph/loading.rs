@@ -59,6 +59,8 @@ pub struct LoadedItem {
     pub bounds: [DVec3; 2],
     /// The same without a few strays.
     pub bulk: [DVec3; 2],
+    /// How many pages its file has, if that is a PDF file. Any other item has one.
+    pub pages: u32,
 }
 
 /// Why an item cannot be shown.
@@ -71,7 +73,7 @@ impl LoadedItem {
         let corners = |Bounds { min, max }| [min, max];
         let description = &asset.prepared.description;
         let item = item.with_source(Some(asset.as_source()));
-        Self { item, bounds: corners(description.bounds), bulk: corners(description.bulk) }
+        Self { item, bounds: corners(description.bounds), bulk: corners(description.bulk), pages: description.pages }
     }
 
     /// An item that shows a model which the project's own code has made.

@@ -34,7 +34,7 @@ mod replica;
 #[cfg(test)]
 mod tests;
 
-pub use cyclorama_assets::PictureKind;
+pub use cyclorama_assets::{PictureKind, StereoLayout};
 pub use cyclorama_scene::{
     Align, Anchor, Axis, Color, Edit, EditError, Facing, Id, Item, Label, Loaded, Node, Reading, Source, Values,
     VerticalAlign, Voxels,

@@ -12,6 +12,9 @@ pub use self::panorama::Crop;
 use super::error::{Cause, Result, invalid};
 use super::{ReadError, ReadOptions, images, limits, refuse_pointer, volume};
 
+/// How the names of pictures' files end, in lower case.
+pub const PICTURE_EXTENSIONS: &[&str] = &["bmp", "jfif", "jpeg", "jpg", "png", "tga", "webp"];
+
 const MOST_SIDE: u32 = 1 << 18;
 const MOST_PIXELS: u64 = 1 << 28;
 /// Enough for the most pixels at 16 bits a channel, uncompressed.
