@@ -73,6 +73,15 @@ def test_a_bad_edit_raises_and_changes_nothing(room):
     assert len(room.stats("out")) == 3
 
 
+def test_a_stereo_picture_shows_its_left_eye_and_a_page_counts_from_one(room):
+    room.render("out")
+    with cyclorama.connect() as wall:
+        picture = wall.root.picture([[RED], [GREEN]], stereo="top_bottom")
+        assert room.middle("out", wall.commit()) == RED
+        with pytest.raises(cyclorama.EditError, match="page"):
+            picture.set(page=0)
+
+
 def test_arrays_and_files_are_items_that_move_without_being_sent_again(room):
     room.render("out")
     Image.new("RGB", (8, 8), (0, 0, 255)).save("blue.png")

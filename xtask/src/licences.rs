@@ -17,8 +17,13 @@ const ALLOWED: [&str; 9] =
     ["Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "CDLA-Permissive-2.0", "ISC", "MIT", "MIT-0", "Unicode-3.0", "Zlib"];
 /// The MPL binds this crate's own files only, which we do not change.
 const EXCEPTION: (&str, &str) = ("option-ext", "MPL-2.0");
-/// The crate that holds the built-in font, and the font's own licence there, which asks only for a notice too.
-const BUILT_IN_FONT: (&str, &str) = ("dejavu", "assets/dejavu-fonts-ttf-2.37/LICENSE");
+/// The crates that hold built-in fonts and tables, and the licence of those there, which asks only for a notice too.
+const BUILT_IN_DATA: [(&str, &str); 4] = [
+    ("dejavu", "assets/dejavu-fonts-ttf-2.37/LICENSE"),
+    ("hayro-cmap", "assets/LICENSE.txt"),
+    ("hayro-font", "assets/LICENSE_FOXIT"),
+    ("hayro-interpret", "assets/CGATS_LICENSE.txt"),
+];
 
 /// A package of ours, by its manifest, and a platform that it is built for.
 pub struct Shipped(&'static str, &'static str);
@@ -68,7 +73,9 @@ impl Shipped {
         for it in [ours].into_iter().chain(self.crates()?) {
             write!(notices, "{} {}: {}", it.name, it.version, it.licence)?;
             let mut files = licence_files(&it.folder)?;
-            files.extend((it.name == BUILT_IN_FONT.0).then(|| it.folder.join(BUILT_IN_FONT.1)));
+            files.extend(
+                BUILT_IN_DATA.iter().filter(|(name, _)| it.name == *name).map(|(_, file)| it.folder.join(file)),
+            );
             if files.is_empty() {
                 write!(notices, " (by {})", it.origin)?;
             }

@@ -33,11 +33,13 @@ pub const TO_RUN: [Package; 8] = [
 pub const FOR_WINDOWS: [Package; 2] =
     [Package("xvfb", "Xvfb", Evidence::Program("Xvfb")), Package("xdotool", "xdotool", Evidence::Program("xdotool"))];
 
-pub const TO_TEST: [Package; 9] = [
+pub const TO_TEST: [Package; 11] = [
     Package("chromium", "Chromium", Evidence::Program("chromium")),
     Package("chromium-driver", "ChromeDriver", Evidence::Program("chromedriver")),
     Package("fonts-droid-fallback", "a font for Chinese", Evidence::File("/usr/share/fonts/truetype/droid")),
     Package("iproute2", "ip and tc", Evidence::Program("ip")),
+    Package("libvips-tools", "libvips", Evidence::Program("vips")),
+    Package("poppler-utils", "poppler", Evidence::Program("pdftoppm")),
     Package("procps", "kill", Evidence::Program("kill")),
     Package("util-linux", "prlimit", Evidence::Program("prlimit")),
     Package("openbox", "Openbox", Evidence::Program("openbox")),

@@ -27,6 +27,7 @@ const PICTURE_TESTS: &[&str] = &[
     "pictures::",
     "pieces::",
     "projectors::",
+    "pyramids::",
     "rooms::",
     "scenes::",
     "shapes::",

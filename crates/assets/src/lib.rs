@@ -1,8 +1,8 @@
 //! Users' files, made ready to draw: models, volumes, pictures and text. No GPU, no network.
 //!
 //! [`read`] checks a file. Preparing trusts what was read and writes a flat file, which a [`Cache`] keeps. A [`Prepared`]
-//! opens that of a model or a picture, and a [`Bricked`](volume::Bricked) that of a volume. A [`Selection`] says what a
-//! task draws of some models, and [`loads`] what that costs.
+//! opens that of a model, a [`Pyramid`] that of a picture, and a [`Bricked`](volume::Bricked) that of a volume. A
+//! [`Selection`] says what a task draws of some models, and [`loads`] what that costs.
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
@@ -42,7 +42,7 @@ pub use format::{Group, Layout, Meshlet, Part};
 pub use instances::{Batch, Body, Cluster, Instance};
 pub use loads::{Load, loads};
 pub use mix::mix;
-pub use picture::{PictureKind, StereoLayout};
+pub use picture::{Orientation, PictureKind, Pyramid, StereoLayout, TileGrid, TileId};
 pub use placed::{DEFAULT_ERROR_PX, PlacedModel, Tolerance};
 pub use prepare::Progress;
 pub use prepared::{Level, Prepared};

@@ -14,7 +14,7 @@ pub struct Model {
     pub materials: Vec<Material>,
     /// What [`Texture::image`] refers to.
     pub images: Vec<image::RgbaImage>,
-    /// Whether every image must keep its very texels, as a picture must.
+    /// Whether every image must keep its very texels, and is not compressed.
     pub has_exact_images: bool,
     /// The transform hierarchy. A parent comes before its children.
     pub joints: Vec<Joint>,

@@ -8,6 +8,7 @@ mod help;
 mod manage;
 mod models;
 mod output;
+mod pictures;
 mod print;
 mod report;
 mod selftest;
@@ -45,7 +46,7 @@ enum Command {
     Graph(Box<cyclorama::Command<Generic>>),
     /// Serve a web page from which to run the room, on this machine or a tablet
     Console(console::Console),
-    /// Count a model's triangles and points, and give its bounds; or a volume's size and range
+    /// Count a model's triangles and points, and give its bounds; or a volume's size and range, or a picture's size and pages
     Inspect(models::Inspect),
     /// Put models, volumes and pictures in the cache ahead of a show
     Prepare(models::Prepare),

@@ -16,7 +16,7 @@ use crate::volumes::VolumeFormat;
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A glTF, GLB, OBJ, STL, PLY or point file, or an NRRD, MetaImage or raw volume
+    /// A glTF, GLB, OBJ, STL, PLY or point file; an NRRD, MetaImage or raw volume; or a picture or a PDF file
     model: PathBuf,
     /// Print JSON
     #[arg(long)]
@@ -29,6 +29,10 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<(), Error> {
+        if read::is_picture(&self.model) {
+            self.volume_format.refuse_if_given()?;
+            return crate::pictures::inspect(&self.model, &self.reading.options(), self.json);
+        }
         if self.volume_format.is_volume(&self.model) {
             return self.volume_format.inspect(&self.model, &self.reading.options(), self.json);
         }

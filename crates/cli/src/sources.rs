@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use cyclorama::Error;
-use cyclorama::graph::{Item, PictureKind};
+use cyclorama::graph::{Item, PictureKind, StereoLayout};
 use cyclorama_assets::read::{self, ReadOptions};
 use cyclorama_content::kind_name;
 
@@ -12,7 +12,7 @@ use crate::volumes::{VolumeAppearance, VolumeFormat};
 
 #[derive(Args)]
 pub struct ReadArgs {
-    /// Let models refer to files in or below DIR, beside their own folder
+    /// Let models and Deep Zoom pictures refer to files in or below DIR, beside their own folder
     #[arg(long, value_name = "DIR")]
     allow_folder: Vec<PathBuf>,
 }
@@ -28,6 +28,12 @@ pub struct Sources {
     /// What the pictures are of [default: wall]
     #[arg(long, value_enum, value_name = "KIND")]
     picture: Option<Subject>,
+    /// How the pictures hold both eyes' pictures. A display without stereo shows the left eye's
+    #[arg(long, value_enum, value_name = "LAYOUT")]
+    stereo: Option<Eyes>,
+    /// The page of PDF files, from 1 [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    page: Option<u32>,
     #[command(flatten)]
     reading: ReadArgs,
     #[command(flatten)]
@@ -56,6 +62,25 @@ impl From<Subject> for PictureKind {
     }
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Eyes {
+    /// The left half is for the left eye
+    #[value(alias = "side_by_side")]
+    SideBySide,
+    /// The top half is for the left eye
+    #[value(alias = "top_bottom")]
+    TopBottom,
+}
+
+impl From<Eyes> for StereoLayout {
+    fn from(eyes: Eyes) -> Self {
+        match eyes {
+            Eyes::SideBySide => Self::SideBySide,
+            Eyes::TopBottom => Self::TopBottom,
+        }
+    }
+}
+
 impl Sources {
     /// An item for each file. It fails if an option is for a kind of file that is not among them.
     pub fn items(&self, files: &[PathBuf]) -> Result<Vec<Item>, Error> {
@@ -66,6 +91,8 @@ impl Sources {
             let is_alone = files.len() == 1;
             if read::is_picture(path) || is_alone && self.picture.is_some() {
                 item.reading.picture = self.picture.map(Into::into);
+                item.reading.stereo = self.stereo.map(Into::into);
+                item.reading.page = self.page;
             } else if is_alone || read::is_volume(path, &Default::default()) {
                 self.volume_format.apply(&mut item.reading, is_alone || !read::has_volume_header(path));
                 self.appearance.apply(&mut item.reading);
@@ -75,8 +102,15 @@ impl Sources {
         let items = Vec::from_iter(files.iter().map(item));
 
         let has = |kind| items.iter().any(|item| kind_name(item) == kind);
-        if self.picture.is_some() && !has("picture") {
-            return Err("--picture is for a picture, and none is given; name a PNG, JPEG, WebP, BMP or TGA file".into());
+        for (option, is_given) in [("--picture", self.picture.is_some()), ("--stereo", self.stereo.is_some())] {
+            if is_given && !has("picture") {
+                let formats = "PNG, JPEG, WebP, BMP, TGA, TIFF, Deep Zoom or PDF";
+                return Err(format!("{option} is for a picture, and none is given; name a {formats} file").into());
+            }
+        }
+        // A file that is missing has a better message of its own.
+        if self.page.is_some() && !files.iter().any(|path| read::is_pdf(path) || !path.is_file()) {
+            return Err("--page is for a PDF file, and none is given; leave it out".into());
         }
         // A folder of slices is the likelier mistake than the options that come with it.
         if !has("volume") && !files.iter().any(|path| path.is_dir()) {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use cyclorama_assets::{Bounds, Cache, Load, Progress, Span};
 use cyclorama_gpu::Canvas;
 use cyclorama_scene::{Edit, Item, Node};
+use glam::UVec2;
 
 use crate::asset::Opened;
 use crate::context::Context;
@@ -83,9 +84,12 @@ pub(crate) struct Reader {
 }
 
 /// What preparing an item can use.
+#[derive(Clone, Copy)]
 pub(crate) struct Preparing<'a> {
     pub cache: &'a Cache,
     pub progress: &'a (dyn Fn(Progress) + Sync),
+    /// The pixels of the front wall.
+    pub wall_px: UVec2,
 }
 
 /// An asset that a node is to open.

@@ -8,6 +8,11 @@ use cyclorama_site::PixelRect;
 
 use crate::pipelines::Volumes;
 
+/// The background's depths are scaled by this, which puts it beyond any scene and keeps its own order.
+const BACKGROUND_DEPTH: f32 = 1e-12;
+/// The overlay's depths begin here, which only what is within 2 cm of the eye can reach.
+const OVERLAY_DEPTH: f32 = 0.5;
+
 /// The parts of a task, in the order in which they are drawn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
@@ -31,6 +36,15 @@ impl Phase {
             Anchor::Wall => Self::Overlay,
             _ if is_blended => Self::Transparent,
             _ => Self::Opaque,
+        }
+    }
+
+    /// The least and the greatest depth that its surfaces are given. Depth is reversed, so the greater is nearer.
+    pub fn depth_range(self) -> [f32; 2] {
+        match self {
+            Self::Background => [0.0, BACKGROUND_DEPTH],
+            Self::Overlay => [OVERLAY_DEPTH, 1.0],
+            Self::Opaque | Self::Volume | Self::Transparent => [0.0, 1.0],
         }
     }
 }

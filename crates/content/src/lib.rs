@@ -29,7 +29,7 @@ pub use context::{Options, Selector};
 pub use error::Error;
 pub use kinds::model::asset_of_model;
 pub use open_assets::{OpenRequest, Unopened};
-pub use preparing::{PrepareFailure, check_counts, kind_name, prepare};
+pub use preparing::{PrepareFailure, check_counts, kind_name, prepare, prepare_for_wall};
 pub use renderer::SceneRenderer;
 pub use scene::{Binding, Scene, Update};
 pub use task::Moment;

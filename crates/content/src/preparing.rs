@@ -3,6 +3,8 @@
 use cyclorama_assets::read::ReadOptions;
 use cyclorama_assets::{Cache, Progress};
 use cyclorama_scene::Item;
+use cyclorama_site::Site;
+use glam::UVec2;
 
 use crate::content::{Preparing, Reader};
 use crate::kinds::readers;
@@ -24,14 +26,25 @@ impl From<cyclorama_assets::Error> for PrepareFailure {
     }
 }
 
-/// Prepares items that each have a file or an array for their source, or takes them from the cache.
+/// [`prepare_for_wall`], for the wall that a show has when it is given no site.
 pub fn prepare(
     items: &[&Item],
     cache: &Cache,
     progress: &(dyn Fn(&Item, Progress) + Sync),
 ) -> Result<Vec<PreparedAsset>, PrepareFailure> {
+    prepare_for_wall(items, Site::small_wall().wall_px(), cache, progress)
+}
+
+/// Prepares items that each have a file or an array for their source, or takes them from the cache. Pages of PDF files are
+/// drawn to fit `wall_px`, which is the [`Site::wall_px`] of the show that they are for.
+pub fn prepare_for_wall(
+    items: &[&Item],
+    wall_px: UVec2,
+    cache: &Cache,
+    progress: &(dyn Fn(&Item, Progress) + Sync),
+) -> Result<Vec<PreparedAsset>, PrepareFailure> {
     let prepare = |&(index, item): &(usize, &Item)| {
-        let preparing = Preparing { cache, progress: &|done| progress(item, done) };
+        let preparing = Preparing { cache, progress: &|done| progress(item, done), wall_px };
         (reader_of(item).1.prepare)(item, &preparing).map_err(|cause| PrepareFailure { item: index, cause })
     };
     cache.prepare_all(&Vec::from_iter(items.iter().copied().enumerate()), |(_, item)| item.path(), prepare)

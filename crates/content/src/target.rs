@@ -9,10 +9,6 @@ use crate::pipelines::{MEDIUM_GROUP, VIEW_GROUP, Variant, Volumes};
 /// cache, and are too small for the allocator to hand back to the system after each frame. Passes are not split with
 /// multisampling, because each would resolve the whole view.
 const SOFTWARE_PASS_TRIANGLES: u64 = 6_000;
-/// The background's depths are scaled by this, which puts it beyond any scene and keeps its own order.
-const BACKGROUND_DEPTH: f32 = 1e-12;
-/// The overlay's depths begin here, which only what is within 2 cm of the eye can reach.
-const OVERLAY_DEPTH: f32 = 0.5;
 
 /// Where a kind of content records its draws. One pass stays open from kind to kind, and from phase to phase.
 pub struct PhaseTarget<'a, 'gpu> {
@@ -140,13 +136,8 @@ impl<'a, 'gpu> PhaseTarget<'a, 'gpu> {
         }
     }
 
-    /// Depth is reversed, so the greater is nearer.
     fn set_depth_range(&mut self) {
-        let [least, most] = match self.phase {
-            Phase::Background => [0.0, BACKGROUND_DEPTH],
-            Phase::Overlay => [OVERLAY_DEPTH, 1.0],
-            Phase::Opaque | Phase::Volume | Phase::Transparent => [0.0, 1.0],
-        };
+        let [least, most] = self.phase.depth_range();
         let size = self.canvas.view.size.as_vec2();
         if let Some(pass) = &mut self.pass {
             pass.set_viewport(0.0, 0.0, size.x, size.y, least, most);

@@ -94,6 +94,7 @@ pub(crate) enum Anchor {
 /// An eye of a head that may be anywhere, and the screen that it looks through.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Camera {
+    eye: Eye,
     eye_in_head: DVec3,
     screen: Screen,
     anchor: Anchor,
@@ -105,6 +106,7 @@ impl Default for Camera {
     fn default() -> Self {
         let ahead = Frustum { orientation: Angles::default(), left: -45.0, right: 45.0, down: -45.0, up: 45.0 };
         Self {
+            eye: Eye::Center,
             eye_in_head: DVec3::ZERO,
             screen: ahead.screen(DVec3::ZERO, 1.0),
             anchor: Anchor::Head,
@@ -121,7 +123,7 @@ impl Camera {
 
     /// The stereo decorator: from that eye.
     pub fn stereo(self, eye: Eye, separation: f64) -> Self {
-        Self { eye_in_head: eye.in_head(separation), ..self }
+        Self { eye, eye_in_head: eye.in_head(separation), ..self }
     }
 
     /// The projection decorator: through this screen.
@@ -138,7 +140,8 @@ impl Camera {
             Anchor::Eye => DAffine3::from_translation(eye),
             Anchor::EyeAndHead => DAffine3 { translation: eye, ..room_from_head },
         });
-        screen.view(eye + screen.normal() * (NEAREST_METRES - screen.distance(eye)).max(0.0), size)
+        let view = screen.view(eye + screen.normal() * (NEAREST_METRES - screen.distance(eye)).max(0.0), size);
+        View { stereo_eye: self.eye, ..view }
     }
 }
 

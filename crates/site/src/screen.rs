@@ -82,6 +82,7 @@ impl Screen {
             eye: eye.as_vec3(),
             size,
             is_cube_face: false,
+            stereo_eye: crate::Eye::Center,
         }
     }
 

@@ -1,8 +1,11 @@
 //! Where a scene is best placed in a site.
 
-use glam::{DVec2, DVec3};
+use glam::{DVec2, DVec3, UVec2};
 
 use crate::{Angles, Curved, Frustum, Projection, Screen, Shape, Site};
+
+/// No wall counts as wider or higher than this.
+const MAX_WALL_PX: u32 = 1 << 20;
 
 /// The place in a room where a scene is best seen: the middle of the wall that is most nearly ahead.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,6 +48,23 @@ impl Site {
         let wall =
             Screen { lower_left: at(low.x, low.y), lower_right: at(high.x, low.y), upper_left: at(low.x, high.y) };
         Stage { center: at(middle.x, middle.y), radius: half * distance / half.hypot(distance), wall }
+    }
+
+    /// The pixels across and up the [stage's wall](Stage::wall), with those that its bezels hide. Where its screens differ,
+    /// the finest counts.
+    pub fn wall_px(&self) -> UVec2 {
+        let wall = self.stage().wall;
+        let distance = wall.distance(self.viewers[0].position).abs();
+        let density = |viewport: &crate::Viewport| {
+            let Projection::Flat(screen) = self.at_rest(viewport) else { return None };
+            let size = viewport.resolution.unwrap_or(viewport.correction.upright(viewport.rect.size())).as_dvec2();
+            let is_in_wall = screen.corners().iter().all(|&corner| wall.distance(corner).abs() < 0.05 * distance);
+            is_in_wall.then(|| (size / DVec2::new(screen.across().length(), screen.up().length())).max_element())
+        };
+        let on_curved_surface = || (distance * f64::from(self.detail().nominal_pixel_angle)).recip();
+        let px_per_metre = self.viewports().filter_map(density).reduce(f64::max).unwrap_or_else(on_curved_surface);
+        let metres = DVec2::new(wall.across().length(), wall.up().length());
+        (metres * px_per_metre).round().as_uvec2().clamp(UVec2::ONE, UVec2::splat(MAX_WALL_PX))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DMat4, Mat4, UVec2, Vec2, Vec3, Vec4};
 
-use crate::{Angles, Curved, PixelRect, Projection, Site, Viewer, Viewport};
+use crate::{Angles, Curved, Eye, PixelRect, Projection, Site, Viewer, Viewport};
 
 /// One planar perspective image.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -20,6 +20,8 @@ pub struct View {
     /// Whether it is part of a cube face, from which a curved surface's picture is made. Nobody sees its pixels as they
     /// are, so what has a size in pixels should keep its angle instead.
     pub is_cube_face: bool,
+    /// The eye that it is for, in this frame.
+    pub stereo_eye: Eye,
 }
 
 impl View {

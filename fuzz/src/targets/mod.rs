@@ -3,6 +3,7 @@
 mod calibration;
 mod graph;
 mod models;
+mod pictures;
 mod pieces;
 mod shader;
 mod sites;
@@ -42,7 +43,9 @@ pub static TARGETS: &[Target] = &[
     binary("prepared", models::open_prepared, models::prepared),
     text!("volume", volumes::read),
     text!("transfer", volumes::read_transfer),
-    binary("picture", volumes::read_picture, volumes::pictures),
+    binary("picture", |input| pictures::read(input, "jpg"), pictures::jpeg),
+    binary("tiff", |input| pictures::read(input, "tif"), pictures::tiff),
+    text!("dzi", pictures::read_deep_zoom),
     text!("site", |input| sites::read(input, "toml")),
     text!("eqc", |input| sites::read(input, "eqc")),
     text!("json", |input| sites::read(input, "json")),

@@ -1,5 +1,6 @@
 """From the arguments of items and labels to the values of their fields."""
 
+import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
@@ -14,6 +15,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Anchor: TypeAlias = Literal["scene", "room", "wall", "sky", "dome"]
 Axis: TypeAlias = Literal["x", "y", "z", "-x", "-y", "-z"]
 PictureKind: TypeAlias = Literal["flat", "panorama", "dome"]
+StereoLayout: TypeAlias = Literal["side_by_side", "top_bottom"]
 Facing: TypeAlias = Literal["viewer", "flat", "wall"]
 Align: TypeAlias = Literal["left", "center", "right"]
 VerticalAlign: TypeAlias = Literal["top", "middle", "bottom"]
@@ -38,6 +40,10 @@ class ItemOptions(TypedDict, total=False):
     """How fine it is drawn, where 1 is usual."""
     picture: PictureKind | None
     """What a picture is of."""
+    stereo: StereoLayout | None
+    """How a picture holds both eyes' pictures, of which the left eye's comes first."""
+    page: int | None
+    """The page of a PDF file, from 1."""
     transfer: FilePath | None
     """A volume's transfer function: the name of a preset, or a file."""
     window: ArrayLike | None
@@ -92,6 +98,13 @@ def _reals(count: int) -> Callable[[Any], list[float]]:
     return convert
 
 
+def _page(number: Any) -> int:
+    page = operator.index(number)
+    if not 1 <= page < 2**32:
+        raise EditError(f"expected a page's number, from 1, not {number!r}")
+    return page
+
+
 def _path(path: FilePath) -> str:
     return _arrays.text(os.path.abspath(path))
 
@@ -116,6 +129,8 @@ _OWN: dict[str, Callable[[Any], Any]] = {
 }
 _READING: dict[str, Callable[[Any], Any]] = {
     "picture": _or_none(_one_of(PictureKind)),
+    "stereo": _or_none(_one_of(StereoLayout)),
+    "page": _or_none(_page),
     "transfer": _or_none(_preset_or_path),
     "window": _or_none(_reals(2)),
     "maximum": bool,

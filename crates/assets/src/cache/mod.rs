@@ -17,7 +17,6 @@ use std::time::SystemTime;
 use self::ledger::Ledger;
 pub use self::pack::Packable;
 use crate::format::{Stamp, VERSION};
-use crate::model::Model;
 use crate::read::{ReadOptions, read};
 use crate::{AssetFile, Error, Prepared, Progress, Span, prepare};
 
@@ -75,26 +74,15 @@ impl Cache {
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Prepared, Error> {
         let path = path.as_ref();
-        self.prepare_as_model(path, &format!("{options:?}"), &|| Ok(read(path, options)?), progress)
-    }
-
-    /// Like [`Self::prepare`], for a model that `read` makes of the file. `variant` has all else that the model depends on.
-    pub(crate) fn prepare_as_model(
-        &self,
-        path: &Path,
-        variant: &str,
-        read: &dyn Fn() -> Result<Model, Error>,
-        progress: &(dyn Fn(Progress) + Sync),
-    ) -> Result<Prepared, Error> {
         let write = |file: &File| {
             progress(Progress { stage: "reading", fraction: 0.0 });
             // Stamped before it is read, so that a change in between makes the entry stale.
             let mut sources = vec![Stamp::of(path)];
-            let model = read()?;
+            let model = read(path, options)?;
             sources.extend(model.side_files.iter().map(|side| Stamp::of(side)));
             Ok(prepare::write(model, sources, file, progress))
         };
-        self.obtain(path, variant, &|_| true, &write)
+        self.obtain(path, &format!("{options:?}"), &|_| true, &write)
     }
 
     /// Returns the entry for that variant of a file if it `is_suitable`, or else the one that `write` makes. That returns

@@ -3,7 +3,6 @@ use std::time::Duration;
 
 use super::pack::BATCH_ASSETS;
 use super::*;
-use crate::PictureKind;
 use crate::generate::{rock, write_ply};
 use crate::volume::Appearance;
 
@@ -67,18 +66,20 @@ fn an_entry_serves_until_its_model_changes_or_it_is_damaged() {
 }
 
 #[test]
-fn a_picture_is_kept_for_each_way_of_showing_it() {
+fn a_picture_is_kept_whatever_the_page_and_the_wall_until_it_changes() {
     let fixture = Fixture::new();
     let path = fixture.folder.path().join("a.png");
-    image::RgbaImage::new(8, 4).save(&path).unwrap();
-    let is_built = |kind| {
+    let is_built = |number: u32| {
         let built = AtomicBool::new(false);
         let note = |_| built.store(true, Ordering::Relaxed);
-        fixture.cache.prepare_picture(&path, kind, &ReadOptions::default(), &note).unwrap();
+        let page = crate::read::PageChoice { number, fits_px: Some([100 * number; 2].into()) };
+        fixture.cache.prepare_picture(&path, &ReadOptions::default(), page, &note).unwrap();
         built.into_inner()
     };
-    let kinds = [PictureKind::Flat, PictureKind::Dome, PictureKind::Flat, PictureKind::Dome];
-    assert_eq!(kinds.map(is_built), [true, true, false, false]);
+    for width in [8, 900] {
+        image::RgbaImage::new(width, 4).save(&path).unwrap();
+        assert_eq!([1, 2].map(is_built), [true, false]);
+    }
 }
 
 #[test]

@@ -14,20 +14,20 @@ pub struct ReadError {
 }
 
 impl ReadError {
-    pub(super) fn new(path: &Path, cause: Cause) -> Self {
+    pub(crate) fn new(path: &Path, cause: Cause) -> Self {
         Self { path: path.to_owned(), cause }
     }
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Cause {
+pub(crate) enum Cause {
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error("the file is empty")]
     Empty,
     #[error(
         "its extension names no known format; those are .ply, .gltf, .glb, .obj, .stl, tables of points such as .xyz, \
-         and the volumes .nrrd, .nhdr, .mhd, .mha and .raw"
+         the volumes .nrrd, .nhdr, .mhd, .mha and .raw, and pictures such as .png, .jpg, .tif, .dzi and .pdf"
     )]
     UnknownFormat,
     #[error("it lies outside the model's folder; allow it with --allow-folder {}", .0.display())]

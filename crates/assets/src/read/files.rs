@@ -78,6 +78,11 @@ impl SideFiles {
             true => invalid!("its name cannot be read; save the model as UTF-8, and any material library too"),
             false => error.into(),
         })?;
+        self.confine(real)
+    }
+
+    /// Passes on a path without links if it lies in one of the allowed folders.
+    pub fn confine(&self, real: PathBuf) -> Result<PathBuf> {
         if !self.allowed.iter().any(|folder| real.starts_with(folder)) {
             return Err(Cause::Outside(real.parent().unwrap_or(&real).to_owned()));
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use image::ImageFormat;
 
 use super::error::{Cause, Result, invalid};
-use super::{extension, is_volume, refuse_pointer, text};
+use super::{PICTURE_EXTENSIONS, extension, is_volume, refuse_pointer, text};
 
 const START_BYTES: u64 = 1024;
 
@@ -63,10 +63,10 @@ fn by_name(path: &Path) -> Option<Cause> {
     let picture = ImageFormat::from_extension(&extension);
     Some(if FILMS.contains(&&*extension) {
         film()
-    } else if picture.is_some_and(|format| format.reading_enabled()) {
+    } else if PICTURE_EXTENSIONS.contains(&&*extension) {
         invalid!("it is a picture, not a model; view and render show pictures as they are")
     } else if picture.is_some() || ["heic", "heif", "jxl", "psd"].contains(&&*extension) {
-        invalid!("it is a picture in a format that is not read; save it as PNG or JPEG")
+        invalid!("it is a picture in a format that is not read; save it as PNG, JPEG or TIFF")
     } else if is_volume(path, &Default::default()) {
         invalid!("it is a volume, not a model; give it to view or render, which show volumes")
     } else if path.to_string_lossy().to_lowercase().ends_with(".show.toml") {
@@ -87,6 +87,10 @@ fn by_signature(start: &[u8]) -> Option<Cause> {
         [0, 0, _, _, b'f', b't', b'y', b'p', ..] | [0x1a, 0x45, 0xdf, 0xa3, ..] => Some(film()),
         [0x89, b'P', b'N', b'G', ..] => Some(invalid!("it is a picture, not a model; end its name in .png")),
         [0xff, 0xd8, 0xff, ..] => Some(invalid!("it is a picture, not a model; end its name in .jpg")),
+        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
+            Some(invalid!("it is a picture, not a model; end its name in .tif"))
+        }
+        [b'%', b'P', b'D', b'F', b'-', ..] => Some(invalid!("it is a PDF file, not a model; end its name in .pdf")),
         _ => None,
     }
 }

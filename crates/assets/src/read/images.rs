@@ -15,7 +15,7 @@ use super::{ktx, limits};
 use crate::model::{Material, Model, Texture, Wrap};
 
 /// What a decoder may take for metadata and rows, beside the pixels.
-const MOST_DECODER_BYTES: u64 = 256 << 20;
+pub(super) const MOST_DECODER_BYTES: u64 = 256 << 20;
 
 /// Adds each named, encoded image to `model`, and gives a texture that repeats it. One that cannot be had becomes
 /// a warning and `None`. Lack of memory is an error instead, or the cache would keep the model without its texture.
@@ -79,10 +79,14 @@ pub(super) fn drop_unused(model: &mut Model) {
     }
 }
 
-pub(super) fn format(name: &Path, encoded: &[u8]) -> Result<ImageFormat> {
+pub(super) fn recognise(name: &Path, encoded: &[u8]) -> Option<ImageFormat> {
     // TGA has no signature, so only its name tells.
     let by_name = || ImageFormat::from_path(name).ok().filter(|&format| format == ImageFormat::Tga);
-    match image::guess_format(encoded).ok().or_else(by_name) {
+    image::guess_format(encoded).ok().or_else(by_name)
+}
+
+pub(super) fn format(name: &Path, encoded: &[u8]) -> Result<ImageFormat> {
+    match recognise(name, encoded) {
         Some(format) if format.reading_enabled() => Ok(format),
         Some(format) => {
             let format = format!("{format:?}").to_uppercase();
@@ -129,7 +133,7 @@ pub(super) fn cause(error: ImageError) -> Cause {
     }
 }
 
-fn ends_early() -> Cause {
+pub(super) fn ends_early() -> Cause {
     Cause::Truncated("it ends before its last pixel".into())
 }
 

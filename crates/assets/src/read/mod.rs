@@ -24,11 +24,13 @@ mod xyz;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::error::Cause;
 pub use self::error::ReadError;
 use self::error::{Result, invalid};
 use self::files::SideFiles;
 use self::format::Format;
-pub use self::picture::{Crop, PICTURE_EXTENSIONS, Picture, is_picture, read_picture};
+pub(crate) use self::picture::{Colors, MAX_PICTURE_SIDE, Pixels, TileFormat, Tiles, catch_panic, crop};
+pub use self::picture::{Crop, PICTURE_EXTENSIONS, PageChoice, Picture, is_pdf, is_picture, read_picture};
 pub use self::summary::Summary;
 pub use self::volume::{
     RawLayout, Sample, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume,

@@ -82,6 +82,16 @@ impl Room {
         [stdout, stderr]
     }
 
+    /// Runs another program, which must succeed. Returns false, and says that the test is skipped, if it is missing.
+    pub fn run_tool(&self, program: &str, arguments: &str) -> bool {
+        let Ok(Output { status, stderr, .. }) = self.command(program, arguments).output() else {
+            skip(program);
+            return false;
+        };
+        assert!(status.success(), "{program} {arguments}: {}", String::from_utf8_lossy(&stderr));
+        true
+    }
+
     /// Renders to the folder `name`, with stats beside it.
     pub fn render(&self, name: &str, arguments: &str) -> Vec<FrameStats> {
         self.run(&format!("render {arguments} --out {name} --stats {name}.jsonl"));

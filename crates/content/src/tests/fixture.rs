@@ -6,7 +6,7 @@ use cyclorama_assets::model::{Material, Mesh, Model};
 use cyclorama_assets::{Prepared, text};
 use cyclorama_gpu::{Gpu, TaskView, draw_picture};
 use cyclorama_scene::{Anchors, Edit, Id, Item, Node};
-use cyclorama_site::{PixelRect, Screen, Site};
+use cyclorama_site::{Eye, PixelRect, Screen, Site};
 use glam::{DAffine3, DMat4, DVec3, UVec2, Vec2, Vec3, Vec4};
 
 use crate::{
@@ -25,6 +25,7 @@ pub struct Fixture {
     pub scene: Scene,
     pub renderer: SceneRenderer,
     pub is_cube_face: bool,
+    pub eye: Eye,
     /// The triangles of the last task that the GPU has chosen.
     pub chosen_by_gpu: u64,
     options: Options,
@@ -38,7 +39,7 @@ impl Fixture {
 
     fn of(scene: Scene, options: Options) -> Self {
         let renderer = SceneRenderer::new(&GPU, options, &scene, Vec::new()).unwrap();
-        Self { scene, renderer, is_cube_face: false, chosen_by_gpu: 0, options, last_id: 0 }
+        Self { scene, renderer, is_cube_face: false, eye: Eye::Center, chosen_by_gpu: 0, options, last_id: 0 }
     }
 
     /// A renderer that joins late. The scene must have no items.
@@ -106,6 +107,7 @@ impl Fixture {
             [(-1., -1.), (1., -1.), (-1., 1.)].map(|(x, y)| DVec3::new(x, y, -2.));
         let mut view = Screen { lower_left, lower_right, upper_left }.view(DVec3::ZERO, UVec2::splat(SIDE));
         view.is_cube_face = self.is_cube_face;
+        view.stereo_eye = self.eye;
         let mut job = TaskView { view, rect, detail: Site::small_wall().detail() };
         job.detail.pixel_angle = 0.8 / SIDE as f32;
         job.detail.nominal_pixel_angle = 1.0 / SIDE as f32;

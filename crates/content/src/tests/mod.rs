@@ -5,6 +5,7 @@ mod items;
 mod labels;
 mod models;
 pub(crate) mod pane;
+mod pictures;
 mod shaders;
 mod shapes;
 mod volumes;

@@ -170,6 +170,7 @@ fn launch<'a>(
         is_live,
         registration: hub.registration.clone(),
     };
+    crate::delivery::wall::set_site(&site);
     let application = start(&mut startup)?;
     let Startup { settings, bounds, bulk, placing, seed, has_controls, progress, shares, deliveries, .. } = startup;
     drop(progress);

@@ -143,7 +143,10 @@ impl Updater {
                 }
             }
             ToUpdater::Console(request) => self.on_console_request(request, reply),
-            ToUpdater::SetSite(show) => self.camera.set_site(&show.site),
+            ToUpdater::SetSite(show) => {
+                crate::delivery::wall::set_site(&show.site);
+                self.camera.set_site(&show.site);
+            }
         }
         Ok(())
     }

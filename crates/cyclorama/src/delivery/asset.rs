@@ -44,7 +44,7 @@ impl Asset {
         items: &[&Item],
         progress: &(dyn Fn(&Item, Progress) + Sync),
     ) -> Result<Vec<Arc<Self>>, PrepareFailure> {
-        let prepared = cyclorama_content::prepare(items, &Cache::user(), progress)?;
+        let prepared = cyclorama_content::prepare_for_wall(items, super::wall::pixels(), &Cache::user(), progress)?;
         Ok(items.iter().zip(prepared).map(|(item, prepared)| Self::new(item, prepared)).collect())
     }
 

@@ -8,6 +8,7 @@ pub(crate) mod chunks;
 mod deliveries;
 mod files;
 mod report;
+pub(crate) mod wall;
 
 pub(crate) use self::asset::{Asset, Readiness};
 pub(crate) use self::deliveries::{Announcements, Deliveries, SharedAsset, open_requests};

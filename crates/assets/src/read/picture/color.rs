@@ -1,19 +1,98 @@
 //! The colour space that a picture says that it is in, and converting it to sRGB.
 
-use image::{DynamicImage, RgbaImage};
+use std::sync::Arc;
+
+use image::{DynamicImage, RgbImage};
 use moxcms::{
     Chromaticity, CicpColorPrimaries, CicpProfile, CmsError, ColorPrimaries, ColorProfile, DataColorSpace, Layout,
-    MatrixCoefficients, ToneReprCurve, TransferCharacteristics, TransformOptions,
+    MatrixCoefficients, ToneReprCurve, TransferCharacteristics, Transform16BitExecutor, TransformOptions,
 };
 use rayon::prelude::*;
 
 use crate::read::error::{Cause, Result, invalid};
 
-/// Converted at a time, so that no 16-bit copy of the whole picture is needed.
-const STRIP_PIXELS: u32 = 1 << 18;
+/// So many pixels are converted at a time.
+const STRIP_PIXELS: usize = 1 << 17;
+/// A profile is tried on colours that lie this many codes apart along each axis.
+const PROBE_STEP: usize = 15;
+
+/// The way from a picture's colours to sRGB. The default one takes them for sRGB.
+#[derive(Default)]
+pub(crate) struct Colors {
+    /// It works in 16 bits, so that the shadows of a picture in linear light keep their steps.
+    transform: Option<Arc<Transform16BitExecutor>>,
+    icc_profile: Vec<u8>,
+}
+
+impl Colors {
+    pub fn of(icc: Option<Vec<u8>>, png: Option<&png::Info<'_>>) -> Result<Self> {
+        let Some(profile) = profile(icc.as_deref(), png)? else { return Ok(Self::default()) };
+        let options = TransformOptions { prefer_fixed_point: false, ..TransformOptions::default() };
+        let transform = profile.create_transform_16bit(Layout::Rgba, &ColorProfile::new_srgb(), Layout::Rgba, options);
+        let transform = transform.map_err(unusable)?;
+        if changes_nothing(&*transform)? {
+            return Ok(Self::default());
+        }
+        Ok(Self { transform: Some(transform), icc_profile: icc.unwrap_or_default() })
+    }
+
+    /// As [`Self::of`], but a profile that cannot be applied only adds a warning.
+    pub(super) fn or_warn(icc: Option<Vec<u8>>, png: Option<&png::Info<'_>>, warnings: &mut Vec<String>) -> Self {
+        Self::of(icc, png).unwrap_or_else(|cause| {
+            warnings.push(format!("{cause}, so its colours may be off; save it in sRGB"));
+            Self::default()
+        })
+    }
+
+    /// The ICC profile that it was made from. It is empty if there is none, or if that is one of sRGB.
+    pub fn icc_profile(&self) -> &[u8] {
+        &self.icc_profile
+    }
+
+    /// Also lays what is transparent over black.
+    pub fn to_srgb(&self, image: DynamicImage) -> RgbImage {
+        let mut pixels = match &self.transform {
+            None if !image.has_alpha() => return image.into_rgb8(),
+            _ => RgbImage::new(image.width(), image.height()),
+        };
+        let Some(transform) = &self.transform else {
+            for (out, &pixel) in std::iter::zip(pixels.as_chunks_mut().0, image.into_rgba8().as_chunks().0) {
+                *out = over_black(pixel);
+            }
+            return pixels;
+        };
+        let source = image.into_rgba16();
+        pixels.par_chunks_mut(3 * STRIP_PIXELS).zip(source.par_chunks(4 * STRIP_PIXELS)).for_each(|(out, source)| {
+            let mut converted = vec![0; source.len()];
+            transform.transform(source, &mut converted).expect("it has been tried on other colours");
+            for (out, pixel) in std::iter::zip(out.as_chunks_mut().0, converted.as_chunks().0) {
+                *out = over_black(pixel.map(to_8_bits));
+            }
+        });
+        pixels
+    }
+}
+
+fn to_8_bits(level: u16) -> u8 {
+    ((u32::from(level) + 128) / 257) as u8
+}
+
+fn over_black([red, green, blue, alpha]: [u8; 4]) -> [u8; 3] {
+    [red, green, blue].map(|channel| (u16::from(channel) * u16::from(alpha) / 255) as u8)
+}
+
+/// Whether a profile is one of the many of sRGB itself, which differ only by rounding.
+fn changes_nothing(transform: &Transform16BitExecutor) -> Result<bool> {
+    let levels = || (0..=u16::MAX).step_by(257 * PROBE_STEP);
+    let colors = levels().flat_map(|red| levels().flat_map(move |green| levels().map(move |blue| [red, green, blue])));
+    let probe = Vec::from_iter(colors.flat_map(|[red, green, blue]| [red, green, blue, u16::MAX]));
+    let mut converted = vec![0; probe.len()];
+    transform.transform(&probe, &mut converted).map_err(unusable)?;
+    Ok(std::iter::zip(probe, converted).all(|(before, after)| to_8_bits(before).abs_diff(to_8_bits(after)) <= 1))
+}
 
 /// `None` means sRGB. What a PNG says counts in the order of its specification: cICP, iCCP, sRGB, then cHRM and gAMA.
-pub(super) fn profile(icc: Option<&[u8]>, png: Option<&png::Info<'_>>) -> Result<Option<ColorProfile>> {
+fn profile(icc: Option<&[u8]>, png: Option<&png::Info<'_>>) -> Result<Option<ColorProfile>> {
     if let Some(codes) = png.and_then(|png| png.coding_independent_code_points)
         && let Ok(profile) = from_code_points(codes)
     {
@@ -90,27 +169,6 @@ fn with_curve(mut profile: ColorProfile, curve: ToneReprCurve) -> ColorProfile {
     profile.green_trc = Some(curve.clone());
     profile.blue_trc = Some(curve);
     profile
-}
-
-/// Works in 16 bits, so that the shadows of a picture in linear light keep their steps.
-pub(super) fn to_srgb(image: &DynamicImage, profile: &ColorProfile) -> Result<RgbaImage> {
-    let options = TransformOptions { prefer_fixed_point: false, ..TransformOptions::default() };
-    let transform = profile.create_transform_16bit(Layout::Rgba, &ColorProfile::new_srgb(), Layout::Rgba, options);
-    let transform = transform.map_err(unusable)?;
-
-    let width = image.width();
-    let rows = (STRIP_PIXELS / width).max(1);
-    let mut pixels = RgbaImage::new(width, image.height());
-    pixels.par_chunks_mut(4 * (width * rows) as usize).enumerate().try_for_each(|(strip, out)| {
-        let source = image.crop_imm(0, strip as u32 * rows, width, rows).into_rgba16();
-        let mut converted = vec![0; source.len()];
-        transform.transform(&source, &mut converted).map_err(unusable)?;
-        for (out, level) in out.iter_mut().zip(converted) {
-            *out = ((u32::from(level) + 128) / 257) as u8;
-        }
-        Ok::<_, Cause>(())
-    })?;
-    Ok(pixels)
 }
 
 fn unusable(_: CmsError) -> Cause {

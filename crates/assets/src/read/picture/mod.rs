@@ -1,144 +1,222 @@
-//! Pictures that are shown for themselves: upright, and in sRGB.
+//! Pictures that are shown for themselves. A reader checks a file's header, and then gives its pixels piece by piece.
 
 mod color;
+mod deep_zoom;
 mod panorama;
+mod pdf;
+mod png;
+mod stream;
+mod tiff;
+mod tiles;
+mod whole;
 
-use std::io::Cursor;
+use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, RgbaImage};
+use cyclorama_files::InputFile;
+use glam::UVec2;
+use image::{RgbImage, RgbaImage};
 
+pub(crate) use self::color::Colors;
 pub use self::panorama::Crop;
+pub use self::pdf::PageChoice;
+pub(crate) use self::tiles::{TileFormat, Tiles, crop};
 use super::error::{Cause, Result, invalid};
-use super::{ReadError, ReadOptions, images, limits, refuse_pointer, volume};
+use super::{ReadError, ReadOptions, extension, limits, refuse_pointer, volume};
+use crate::Orientation;
 
 /// How the names of pictures' files end, in lower case.
-pub const PICTURE_EXTENSIONS: &[&str] = &["bmp", "jfif", "jpeg", "jpg", "png", "tga", "webp"];
+pub const PICTURE_EXTENSIONS: &[&str] =
+    &["bmp", "btf", "dzi", "jfif", "jpeg", "jpg", "pdf", "png", "svs", "tga", "tif", "tiff", "webp"];
 
-const MOST_SIDE: u32 = 1 << 18;
-const MOST_PIXELS: u64 = 1 << 28;
-/// Enough for the most pixels at 16 bits a channel, uncompressed.
-const MOST_FILE_BYTES: u64 = 3 << 30;
+/// The most pixels along a side of any picture.
+pub(crate) const MAX_PICTURE_SIDE: u32 = 1_000_000;
+/// For formats that have tiles.
+const TILED: SizeLimit = SizeLimit { side: MAX_PICTURE_SIDE, pixels: 100_000_000_000 };
+/// For a PNG that is read row by row.
+const IN_ROWS: SizeLimit = SizeLimit { side: 1 << 18, pixels: 1 << 36 };
+/// For what must be decoded in one piece.
+const WHOLE: SizeLimit = SizeLimit { side: 1 << 18, pixels: 1 << 30 };
+/// A PDF file's signature may come this late.
+const START_BYTES: u64 = 1024;
 
-/// A picture, decoded.
-#[derive(Debug)]
+/// A picture that is ready to give its pixels.
 pub struct Picture {
-    /// In sRGB, and upright as its camera meant it.
-    pub pixels: RgbaImage,
+    /// As its file stores it.
+    pub size: UVec2,
+    /// How it must be turned to stand as its camera meant it.
+    pub orientation: Orientation,
     /// Where it lies in a whole panorama, if it says so.
     pub crop: Option<Crop>,
-    /// The other files that were read for it.
+    /// How many pages its file has.
+    pub pages: u32,
+    /// The other files and folders that are read for it.
     pub side_files: Vec<PathBuf>,
     /// What the user should hear.
     pub warnings: Vec<String>,
+    pub(crate) pixels: Pixels,
+    /// What messages call it.
+    pub(crate) path: PathBuf,
+    /// The file that the pixels are yet to be read from, which must not change meanwhile.
+    pub(crate) input: Option<Arc<InputFile>>,
+}
+
+pub(crate) enum Pixels {
+    /// Each call gives some more rows, from the top: in sRGB, and over black.
+    Rows(Box<dyn FnMut() -> Result<RgbImage>>),
+    Tiles(Tiles),
 }
 
 impl Picture {
     /// Makes a picture of a program's array, which has four bytes for each pixel.
     pub fn from_array(width: u32, height: u32, bytes: Vec<u8>) -> Result<Self, ReadError> {
-        let decode = || {
+        let check = || {
             let count = bytes.len() as u64 / 4;
-            if check_size(width, height)? != count {
+            if WHOLE.check(UVec2::new(width, height))? != count {
                 return Err(invalid!("it is {width} by {height}, but has {count} pixels"));
             }
-            let pixels = RgbaImage::from_raw(width, height, bytes).expect("the length was checked");
-            Ok(Self { pixels, crop: None, side_files: Vec::new(), warnings: Vec::new() })
+            Ok(())
         };
-        decode().map_err(|cause| ReadError::new("the array".as_ref(), cause))
+        let path = PathBuf::from("the array");
+        check().map_err(|cause| ReadError::new(&path, cause))?;
+        let pixels = RgbaImage::from_raw(width, height, bytes).expect("the length was checked");
+        Ok(Self { path, ..Self::of_srgb(pixels) })
+    }
+
+    pub(super) fn of_srgb(pixels: RgbaImage) -> Self {
+        Self::new(pixels.dimensions().into(), whole::rows_of(pixels.into(), Colors::default()))
+    }
+
+    fn new(size: UVec2, pixels: Pixels) -> Self {
+        Self {
+            size,
+            orientation: Orientation::default(),
+            crop: None,
+            pages: 1,
+            side_files: Vec::new(),
+            warnings: Vec::new(),
+            pixels,
+            path: PathBuf::new(),
+            input: None,
+        }
+    }
+
+    /// Notes what the file says of its place. Damaged metadata is no reason to withhold the pixels.
+    fn placed(mut self, orientation: Orientation, xmp: &[u8]) -> Self {
+        self.orientation = orientation;
+        match panorama::crop(xmp, orientation.upright_size(self.size)) {
+            Ok(crop) => self.crop = crop,
+            Err(cause) => self.warnings.push(cause.to_string()),
+        }
+        self
     }
 }
 
 /// Whether [`read_picture`] is the reader for that file.
 pub fn is_picture(path: &Path) -> bool {
-    ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled()) || volume::holds_picture(path)
+    PICTURE_EXTENSIONS.contains(&&*extension(path)) || volume::holds_picture(path)
 }
 
-/// Reads a PNG, JPEG, WebP, BMP or TGA file, or an NRRD or MetaImage file that holds a colour picture.
-pub fn read_picture(path: &Path, options: &ReadOptions) -> Result<Picture, ReadError> {
+/// Whether [`read_picture`] takes that file for a PDF file.
+pub fn is_pdf(path: &Path) -> bool {
+    start_of(path).is_ok_and(|start| Format::of(path, &start) == Format::Pdf)
+}
+
+/// Opens a PNG, JPEG, WebP, BMP, TGA, TIFF or Deep Zoom file, a page of a PDF file, or an NRRD or MetaImage file that holds
+/// a colour picture.
+pub fn read_picture(path: &Path, options: &ReadOptions, page: PageChoice) -> Result<Picture, ReadError> {
     let read = || {
         super::format::refuse_film(path)?;
         if volume::has_volume_header(path) {
             let picture = volume::read_colors(path, options)?;
-            check_memory(picture.pixels.len() as u64 / 4)?;
-            return Ok(picture);
+            return WHOLE.check(picture.size).map(|_| picture);
         }
-        decode(path, &cyclorama_files::read(path, MOST_FILE_BYTES)?)
+        let start = start_of(path)?;
+        if start.is_empty() {
+            return Err(Cause::Empty);
+        }
+        refuse_pointer(&start)?;
+        match Format::of(path, &start) {
+            Format::Png => png::open(path),
+            Format::Tiff => tiff::open(path),
+            Format::DeepZoom => deep_zoom::open(path, options),
+            Format::Pdf => pdf::open(path, page),
+            Format::Other => whole::open(path),
+        }
     };
-    read().map_err(|cause| ReadError::new(path, cause))
+    let picture = catch_panic(read).map_err(|cause| ReadError::new(path, cause))?;
+    Ok(Picture { path: path.to_owned(), ..picture })
 }
 
-fn decode(path: &Path, file: &[u8]) -> Result<Picture> {
-    if file.is_empty() {
-        return Err(Cause::Empty);
-    }
-    refuse_pointer(file)?;
-    let format = images::format(path, file)?;
-    let png = if format == ImageFormat::Png { png_info(file)? } else { None };
-    let mut decoder = images::decoder(format, file)?;
-    let (width, height) = decoder.dimensions();
-    let count = check_size(width, height)?;
-    images::check_length(format, file, count)?;
-    check_memory(count)?;
-
-    // Damaged metadata is no reason to withhold the pixels.
-    let orientation = decoder.orientation();
-    let icc = decoder.icc_profile().ok().flatten();
-    let xmp = decoder.xmp_metadata().ok().flatten();
-    let mut image = DynamicImage::from_decoder(decoder).map_err(images::cause)?;
-    if let Ok(orientation) = orientation {
-        image.apply_orientation(orientation);
-    }
-
-    let mut warnings = Vec::new();
-    let converted = color::profile(icc.as_deref(), png.as_ref())
-        .and_then(|profile| profile.map(|profile| color::to_srgb(&image, &profile)).transpose());
-    let converted = converted.unwrap_or_else(|cause| {
-        warnings.push(format!("{cause}, so its colours may be off; save it in sRGB"));
-        None
-    });
-    let pixels = converted.unwrap_or_else(|| image.into_rgba8());
-    let crop = panorama::crop(&xmp.unwrap_or_default(), pixels.dimensions().into()).unwrap_or_else(|cause| {
-        warnings.push(cause.to_string());
-        None
-    });
-    Ok(Picture { pixels, crop, side_files: Vec::new(), warnings })
+/// Turns a panic of another crate's decoder into an error, so that a damaged file ends no show.
+pub(crate) fn catch_panic<T, E: From<Cause>>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(invalid!("it cannot be decoded").into()))
 }
 
-/// Returns the number of pixels.
-fn check_size(width: u32, height: u32) -> Result<u64> {
-    let count = u64::from(width) * u64::from(height);
-    if count == 0 {
-        return Err(invalid!("it has no pixels"));
-    }
-    if width.max(height) > MOST_SIDE || count > MOST_PIXELS {
-        return Err(invalid!(
-            "it has {width}x{height} pixels, and may have {MOST_SIDE} along a side and {MOST_PIXELS} in all; scale it down"
-        ));
-    }
-    Ok(count)
+#[derive(PartialEq)]
+enum Format {
+    Png,
+    Tiff,
+    DeepZoom,
+    Pdf,
+    Other,
 }
 
-/// Refuses a picture that would run out of memory later, when nothing could name it any more.
-fn check_memory(pixels: u64) -> Result<()> {
-    // Decoding takes up to 16 bytes a pixel. A node takes less for the textures, but needs room for its driver too,
-    // which a small picture cannot be blamed for.
-    let driver_bytes = (16 * pixels).min(1 << 30);
-    let bytes = 16 * pixels + driver_bytes;
+impl Format {
+    fn of(path: &Path, start: &[u8]) -> Self {
+        match start {
+            [0x89, b'P', b'N', b'G', ..] => Self::Png,
+            [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
+            _ if image::guess_format(start).is_ok() => Self::Other,
+            _ if memchr::memmem::find(start, b"%PDF-").is_some() => Self::Pdf,
+            _ if matches!(&*extension(path), "dzi" | "xml") => Self::DeepZoom,
+            _ => Self::Other,
+        }
+    }
+}
+
+fn start_of(path: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    cyclorama_files::open(path)?.take(START_BYTES).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+struct SizeLimit {
+    side: u32,
+    pixels: u64,
+}
+
+impl SizeLimit {
+    /// Returns the number of pixels.
+    fn check(&self, size: UVec2) -> Result<u64> {
+        let count = size.as_u64vec2().element_product();
+        if count == 0 {
+            return Err(invalid!("it has no pixels"));
+        }
+        if size.max_element() > self.side || count > self.pixels {
+            let Self { side, pixels } = self;
+            let remedy = if *side < TILED.side { "scale it down, or save it as a tiled TIFF" } else { "scale it down" };
+            let UVec2 { x, y } = size;
+            return Err(invalid!(
+                "it has {x}x{y} pixels, and may have {side} along a side and {pixels} in all; {remedy}"
+            ));
+        }
+        Ok(count)
+    }
+}
+
+/// Refuses a picture that would run out of memory later, when nothing could name it any more. Its rows are decoded
+/// `band_rows` at a time.
+fn check_memory(size: UVec2, band_rows: u32) -> Result<()> {
+    /// The most that a decoder takes for each pixel of a band.
+    const DECODER_BYTES: u64 = 12;
+    /// A row of tiles of every level, twice over, takes this much for each pixel of the width.
+    const PYRAMID_BYTES: u64 = 2 * 2 * 256 * 3;
+    let bytes = u64::from(size.x) * (DECODER_BYTES * u64::from(band_rows.min(size.y)) + PYRAMID_BYTES);
     limits::probe_memory(bytes).map_err(|_| {
-        invalid!(
-            "there is not enough memory for its {pixels} pixels, which need {} MB; scale it down",
-            bytes / 1_000_000
-        )
+        let megabytes = bytes / 1_000_000;
+        invalid!("there is not enough memory to decode it, which takes {megabytes} MB; scale it down")
     })
-}
-
-/// The chunks before a PNG's pixels, of which `image` gives only some. What is wrong with them is its to report.
-fn png_info(file: &[u8]) -> Result<Option<png::Info<'static>>> {
-    let mut decoder = png::Decoder::new(Cursor::new(file));
-    decoder.set_ignore_text_chunk(true);
-    decoder.set_ignore_iccp_chunk(true);
-    if let Ok(header) = decoder.read_header_info() {
-        check_size(header.width, header.height)?;
-    }
-    Ok(decoder.read_info().ok().map(|reader| reader.info().clone()))
 }

@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use glam::{UVec2, Vec2};
 use quick_xml::Reader;
 use quick_xml::events::Event;
+use serde::{Deserialize, Serialize};
 
 use crate::read::error::{Result, invalid};
 
 /// A rectangle of a whole panorama, whose sides count as 1.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Crop {
     /// From the top left.
     pub corner: Vec2,

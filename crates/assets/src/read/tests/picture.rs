@@ -1,31 +1,55 @@
 //! Pictures: their colour spaces, the part of a panorama that they cover, and files that are cut short.
 
-use glam::Vec2;
+use std::path::Path;
+
+use glam::{UVec2, Vec2};
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::codecs::webp::WebPEncoder;
-use image::{ExtendedColorType, ImageEncoder};
+use image::{ExtendedColorType, ImageEncoder, RgbImage};
 use moxcms::ColorProfile;
 use png::chunk::{self, ChunkType};
 use png::{BitDepth, ColorType};
 
 use super::Folder;
-use crate::read::{Crop, Picture, ReadOptions, is_picture, read_picture};
+use crate::read::{Crop, PageChoice, ReadOptions, is_picture, read_picture};
+use crate::{Pyramid, TileId};
 
 const GREEN: [u8; 3] = [110, 170, 80];
 /// What `GREEN` of Adobe RGB is in sRGB.
 const ADOBE_GREEN: [u8; 3] = [67, 172, 72];
 
-fn open(name: &str, file: &[u8]) -> Result<Picture, String> {
-    read_picture(&Folder::new().write(name, file), &ReadOptions::default()).map_err(|error| error.to_string())
+#[derive(Debug)]
+struct Shown {
+    /// Its first tile.
+    pixels: RgbImage,
+    upright_size: UVec2,
+    crop: Option<Crop>,
+    warnings: Vec<String>,
+}
+
+fn open(name: &str, file: &[u8]) -> Result<Shown, String> {
+    open_at(&Folder::new().write(name, file))
+}
+
+fn open_at(path: &Path) -> Result<Shown, String> {
+    let picture = read_picture(path, &ReadOptions::default(), PageChoice::default());
+    let pyramid = Pyramid::from_picture(picture.map_err(|error| error.to_string())?, &|_| ());
+    let pyramid = pyramid.map_err(|error| error.to_string())?;
+    Ok(Shown {
+        pixels: pyramid.read_tile(TileId { level: 0, at: UVec2::ZERO }).unwrap(),
+        upright_size: pyramid.orientation().upright_size(pyramid.grid().size),
+        crop: pyramid.crop(),
+        warnings: pyramid.warnings().to_vec(),
+    })
 }
 
 #[track_caller]
 fn assert_shows(file: &[u8], expected: [u8; 3]) {
-    let Picture { pixels, warnings, .. } = open("a.png", file).unwrap();
+    let Shown { pixels, warnings, .. } = open("a.png", file).unwrap();
     let found = pixels[(0, 0)].0;
     assert!((0..3).all(|at| found[at].abs_diff(expected[at]) <= 2), "{found:?}, not {expected:?}");
-    assert_eq!((found[3], warnings), (255, vec![]));
+    assert!(warnings.is_empty(), "{warnings:?}");
 }
 
 /// Writes 8 by 8 of a grey or an RGB `pixel`.
@@ -107,7 +131,7 @@ fn the_colour_chunks_of_a_png_count_in_the_order_of_its_specification() {
 #[test]
 fn exif_turns_a_picture_upright() {
     let turned = b"Exif\0\0MM\0\x2a\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
-    assert_eq!(open("a.jpg", &jpeg(turned)).unwrap().pixels.dimensions(), (32, 64));
+    assert_eq!(open("a.jpg", &jpeg(turned)).unwrap().upright_size, UVec2::new(32, 64));
 }
 
 #[test]
@@ -146,7 +170,7 @@ fn nrrd_and_metaimage_may_hold_a_colour_picture() {
     for (name, file) in files {
         assert!(is_picture(&Folder::new().write(name, &file)));
         let pixels = open(name, file.as_bytes()).unwrap().pixels;
-        assert_eq!((pixels.dimensions(), &pixels.as_raw()[..]), ((2, 1), &b"abc\xffdef\xff"[..]), "{file}");
+        assert_eq!((pixels.dimensions(), &pixels.as_raw()[..]), ((2, 1), &b"abcdef"[..]), "{file}");
     }
 }
 
@@ -163,10 +187,61 @@ fn a_picture_that_is_cut_short_or_promises_too_much_is_refused() {
         (&png[..png.len() - 20], "truncated"),
         (b"GIF89a", "format GIF"),
         (b"<html>", "no PNG, JPEG"),
+        (b"II*\0\x08\0\0\0\x09", "truncated"),
+        (b"%PDF-1.4\n1 0 obj", "truncated"),
+        (b"%PDF-1.4\n%%EOF", "damaged PDF"),
         (b"", "empty"),
     ];
     for (file, cause) in cases {
         let message = open("a.jpg", file).unwrap_err();
         assert!(message.contains("a.jpg") && message.contains(cause), "{message}");
+    }
+}
+
+const DEEP_ZOOM: &str = "<?xml version='1.0'?>\n<Image xmlns='http://schemas.microsoft.com/deepzoom/2008' Format='png' \
+                         Overlap='1' TileSize='254'><Size Height='1' Width='1'/></Image>";
+
+#[test]
+fn a_deep_zoom_file_is_checked_and_reaches_only_its_own_folder() {
+    let folder = Folder::new();
+    let tile = folder.write("in/a_files/0/0_0.png", png(&GREEN, &[]));
+    let open = |xml: &str| open_at(&folder.write("in/a.dzi", xml));
+    assert_eq!(open(DEEP_ZOOM).unwrap().pixels.into_raw(), GREEN);
+
+    let cases = [
+        ("'png'", "'png/../../../b.png'", "its Format is"),
+        ("'254'", "'0'", "its TileSize is 0"),
+        ("Overlap='1'", "", "does not give its Overlap"),
+        ("Width='1'", "Width='wide'", "its Width is \"wide\""),
+        ("Width='1'", "Width='2'", "a_files/1"),
+        ("Width='1'", "Width='4000000000'", "4000000000x1"),
+        ("Image", "Collection", "a Deep Zoom collection"),
+    ];
+    for (good, bad, cause) in cases {
+        let message = open(&DEEP_ZOOM.replace(good, bad)).unwrap_err();
+        assert!(message.contains("a.dzi") && message.contains(cause), "{message}");
+    }
+
+    std::fs::remove_file(&tile).unwrap();
+    assert!(open(DEEP_ZOOM).unwrap_err().contains("0_0.png"));
+    std::os::unix::fs::symlink(folder.write("secret.png", png(&GREEN, &[])), &tile).unwrap();
+    assert!(open(DEEP_ZOOM).unwrap_err().contains("--allow-folder"));
+}
+
+#[test]
+fn damaged_tiff_and_deep_zoom_files_are_shown_or_refused_by_name() {
+    let mut tiff = std::io::Cursor::new(Vec::new());
+    let encoder = tiff::encoder::TiffEncoder::new(&mut tiff).unwrap();
+    let mut encoder = encoder.with_compression(tiff::encoder::Compression::Lzw);
+    encoder.write_image::<tiff::encoder::colortype::RGB8>(4, 3, &GREEN.repeat(12)).unwrap();
+    let folder = Folder::new();
+    folder.write("a_files/0/0_0.png", png(&GREEN, &[]));
+    for (name, intact) in [("a.tif", tiff.get_ref().as_slice()), ("a.dzi", DEEP_ZOOM.as_bytes())] {
+        assert_eq!(open_at(&folder.write(name, intact)).unwrap().pixels[(0, 0)].0, GREEN);
+        for file in cyclorama_testbed::damaged(intact).take(500) {
+            if let Err(message) = open_at(&folder.write(name, file)) {
+                assert!(message.contains(name), "{message}");
+            }
+        }
     }
 }

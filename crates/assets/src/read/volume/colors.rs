@@ -45,6 +45,6 @@ pub(in crate::read) fn read_colors(path: &Path, options: &ReadOptions) -> Result
         };
         limits::probe_memory(4 * u64::from(shape.size[across]) * u64::from(shape.size[down]))?;
         let pixels = RgbaImage::from_fn(shape.size[across], shape.size[down], pixel);
-        Ok(Picture { pixels, crop: None, side_files: volume.side_files, warnings: volume.warnings })
+        Ok(Picture { side_files: volume.side_files, warnings: volume.warnings, ..Picture::of_srgb(pixels) })
     })
 }

@@ -20,19 +20,18 @@ mod uniforms;
 
 use std::cell::Cell;
 
-use cyclorama_assets::{PlacedModel, Prepared, Tolerance};
+use cyclorama_assets::Prepared;
 use cyclorama_gpu::memory::Pinned;
 use cyclorama_gpu::{GpuInternals, Uploader};
 use cyclorama_scene::{Item, Source};
 
 use self::compute::Tables;
-pub(crate) use self::renderer::Models;
+use self::renderer::Models;
 use self::style::{Look, Style};
 use crate::asset::Opened;
 use crate::content::{Kind, Opening, Preparing, Reader, Takes};
 use crate::context::Context;
 use crate::preparing::read_options;
-use crate::task::Shown;
 use crate::{Error, Partition, PreparedAsset};
 
 /// It reads any item, so that a file of no known kind gets the message of the models' reader.
@@ -42,18 +41,14 @@ pub(super) const KIND: Kind = Kind {
     new: |context, _| Box::new(Models::new(context)),
 };
 
-fn prepare(item: &Item, Preparing { cache, progress }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
+fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
     let Some(Source::File(path)) = &item.source else { unreachable!("other kinds read the arrays") };
     Ok(asset_of_model(&cache.prepare(path, &read_options(item), progress)?))
 }
 
 /// The asset of a model that is prepared already.
 pub fn asset_of_model(model: &Prepared) -> PreparedAsset {
-    asset_of_kind(KIND.name, model)
-}
-
-pub(super) fn asset_of_kind(kind: &str, model: &Prepared) -> PreparedAsset {
-    let mut asset = PreparedAsset::new(kind, model.bounds(), Some(model.span().clone()), &());
+    let mut asset = PreparedAsset::new(KIND.name, model.bounds(), Some(model.span().clone()), &());
     asset.description.bulk = model.bulk();
     asset.description.is_animated = model.is_animated();
     asset.description.partition = if model.is_transparent() { Partition::InOrder } else { Partition::Anyhow };
@@ -62,7 +57,7 @@ pub(super) fn asset_of_kind(kind: &str, model: &Prepared) -> PreparedAsset {
 }
 
 /// A model whose tables a node has read.
-pub(super) struct OpenModel {
+struct OpenModel {
     pub prepared: Prepared,
     images_ahead: Cell<Option<ImagesAhead>>,
     tables_ahead: Cell<Option<Tables>>,
@@ -74,7 +69,7 @@ struct ImagesAhead {
     _pinned: Pinned,
 }
 
-pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
+fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
     let prepared = Prepared::load(opening.span.expect("a model has a file"))?;
     let mut images_ahead = None;
     if opening.is_ahead {
@@ -111,14 +106,4 @@ fn upload_ahead(context: &Context, model: &Prepared) -> Result<Option<ImagesAhea
     let textures = model.images().iter().map(load).collect::<Result<_, _>>()?;
     context.gpu.wait(context.gpu.queue.submit([]))?;
     Ok(Some(ImagesAhead { textures, _pinned: pinned }))
-}
-
-pub(super) fn placed<'a>(node: &Shown<'a>, tolerance: Tolerance) -> PlacedModel<'a> {
-    PlacedModel {
-        model: &node.opened::<OpenModel>().1.prepared,
-        room_from_model: node.placement.room_from_node,
-        tolerance,
-        is_see_through: node.placement.opacity < 1.0,
-        is_in_sight: node.placement.is_in_sight,
-    }
 }

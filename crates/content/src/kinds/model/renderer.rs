@@ -21,7 +21,7 @@ use super::prefetch::Prefetch;
 use super::slots::{Slot, Slots};
 use super::style::Style;
 use super::uniforms::Instance;
-use super::{OpenModel, placed, usual_look};
+use super::{OpenModel, usual_look};
 use crate::asset::Opened;
 use crate::content::Content;
 use crate::context::{Context, PinnedBuffer};
@@ -91,7 +91,13 @@ impl Models {
         let options = self.context.options;
         let place = |node: &Shown<'a>| {
             let is_exact = options.exact || options.mask || node.quality().is_infinite();
-            placed(node, Tolerance { error_px: (!is_exact).then(|| DEFAULT_ERROR_PX / node.quality()) })
+            PlacedModel {
+                model: &node.opened::<OpenModel>().1.prepared,
+                room_from_model: node.placement.room_from_node,
+                tolerance: Tolerance { error_px: (!is_exact).then(|| DEFAULT_ERROR_PX / node.quality()) },
+                is_see_through: node.placement.opacity < 1.0,
+                is_in_sight: node.placement.is_in_sight,
+            }
         };
         nodes.iter().map(place).collect()
     }

@@ -50,7 +50,7 @@ pub(super) fn reads(item: &Item) -> bool {
     }
 }
 
-pub(super) fn prepare(item: &Item, Preparing { cache, progress }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
+pub(super) fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
     let Reading { raw, spacing, transfer, window, maximum, .. } = item.reading.clone();
     if let Some([low, high]) = window.filter(|[low, high]| !(low < high && low.abs().max(high.abs()) < 1e30)) {
         return Err(Error::Unsuitable(format!("the window is {low} to {high}, and must be two rising numbers")));
