@@ -4,14 +4,17 @@
 
 mod calibrate;
 mod console;
+mod cues;
 mod help;
 mod manage;
 mod models;
 mod output;
 mod pictures;
+mod prepare;
 mod print;
 mod report;
 mod selftest;
+mod show;
 mod site;
 mod sources;
 mod viewer;
@@ -26,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   cyclorama view                                  a demo scene on a 2x1 wall of windows
   cyclorama view scan.ply --site wall.toml        a model on your own site
+  cyclorama view day.show.toml --site wall.toml   a whole day's cues
   cyclorama render scan.ply --local 12 --simulate 10 --frames 60
                                                   how fast 12 nodes on 10 Gbit/s would be";
 
@@ -40,7 +44,10 @@ struct Program {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
-    Show(Box<cyclorama::Command<viewer::Viewer>>),
+    View(Box<cyclorama::Command<viewer::Viewer>>),
+    /// Check a show file, or step through the cues of a show that runs
+    #[command(subcommand)]
+    Show(show::Command),
     /// Show the scene graph that a Python or Rust program sends, and then the next one's
     #[command(subcommand)]
     Graph(Box<cyclorama::Command<Generic>>),
@@ -48,8 +55,8 @@ enum Command {
     Console(console::Console),
     /// Count a model's triangles and points, and give its bounds; or a volume's size and range, or a picture's size and pages
     Inspect(models::Inspect),
-    /// Put models, volumes and pictures in the cache ahead of a show
-    Prepare(models::Prepare),
+    /// Put files, or all of a show file's, in the cache and on the hosts ahead of a show
+    Prepare(prepare::Prepare),
     /// Write a test model of any size
     Generate(models::Generate),
     /// Work with site files
@@ -76,6 +83,7 @@ fn main() -> ExitCode {
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
     cyclorama::run_program(|| match Program::parse().command {
+        Command::View(viewer) => viewer.run(),
         Command::Show(show) => show.run(),
         Command::Graph(show) => show.run(),
         Command::Console(console) => console.run(Program::command()),

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
-use cyclorama::{Error, Progress};
+use cyclorama::Error;
+use cyclorama_assets::generate;
 use cyclorama_assets::model::Model;
 use cyclorama_assets::read::{self, Summary};
-use cyclorama_assets::{Cache, generate};
 use cyclorama_files::OutputKind;
 use glam::Vec3;
 
 use crate::print::{log_warnings, print};
-use crate::sources::{ReadArgs, Sources};
+use crate::sources::ReadArgs;
 use crate::volumes::VolumeFormat;
 
 #[derive(Args)]
@@ -46,35 +46,6 @@ impl Inspect {
         let [min, max] = [min, max].map(|corner| corner.map(|coordinate| format!("{coordinate:.6}")).join(" "));
         let lines = if *lines > 0 { format!("lines      {lines}\n") } else { String::new() };
         print(format_args!("triangles  {triangles}\n{lines}points     {points}\nmin        {min}\nmax        {max}"))
-    }
-}
-
-#[derive(Args)]
-pub struct Prepare {
-    /// Models, volumes and pictures
-    #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
-    #[command(flatten)]
-    sources: Sources,
-}
-
-impl Prepare {
-    pub fn run(self) -> Result<(), Error> {
-        let cache = Cache::user();
-        let progress = Progress::default();
-        for (path, item) in self.files.iter().zip(self.sources.items(&self.files)?) {
-            let name = path.file_name().unwrap_or_default().display();
-            let show = |_: &_, done: cyclorama_assets::Progress| {
-                progress.show(&format!("{} {name}", done.stage), done.fraction)
-            };
-            let asset = cyclorama_content::prepare(&[&item], &cache, &show).map_err(|failure| failure.cause)?.remove(0);
-            progress.suspend(|| log_warnings(path, &asset.warnings));
-            if !asset.span.is_some_and(|span| cache.holds(&span)) {
-                return Err(format!("{} was prepared, but the cache cannot keep it", path.display()).into());
-            }
-            progress.suspend(|| tracing::info!("{} is ready in {}", path.display(), cache.folder().display()));
-        }
-        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The options that say how files are read, which `view`, `render` and `prepare` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use cyclorama::Error;
@@ -8,6 +8,7 @@ use cyclorama::graph::{Item, PictureKind, StereoLayout};
 use cyclorama_assets::read::{self, ReadOptions};
 use cyclorama_content::kind_name;
 
+use crate::cues::Cue;
 use crate::volumes::{VolumeAppearance, VolumeFormat};
 
 #[derive(Args)]
@@ -82,24 +83,51 @@ impl From<Eyes> for StereoLayout {
 }
 
 impl Sources {
+    fn item(&self, path: &Path, is_alone: bool) -> Item {
+        let mut item = Item::file(path);
+        item.reading.allowed_folders = self.reading.allow_folder.clone();
+        // The options decide the kind of a lone file. Among several, its name does.
+        if read::is_picture(path) || is_alone && self.picture.is_some() {
+            item.reading.picture = self.picture.map(Into::into);
+            item.reading.stereo = self.stereo.map(Into::into);
+            item.reading.page = self.page;
+        } else if is_alone || read::is_volume(path, &Default::default()) {
+            self.volume_format.apply(&mut item.reading, is_alone || !read::has_volume_header(path));
+            self.appearance.apply(&mut item.reading);
+        }
+        item
+    }
+
+    /// What must be loaded for one page of a cue. The options hold wherever the cue does not say how a file is read.
+    pub fn items_of(&self, cue: &Cue, page: u32) -> Vec<Item> {
+        let mut items = Vec::new();
+        for written in &cue.items {
+            let own = written.item.reading.clone();
+            let mut item = self.item(written.file(), false);
+            let reading = &mut item.reading;
+            reading.allowed_folders.retain(|folder| !own.allowed_folders.contains(folder));
+            reading.allowed_folders.extend(own.allowed_folders);
+            reading.picture = own.picture.or(reading.picture);
+            reading.stereo = own.stereo.or(reading.stereo);
+            reading.page = own.page;
+            reading.raw = own.raw.or(reading.raw.take());
+            reading.spacing = own.spacing.or(reading.spacing);
+            reading.window = own.window.or(reading.window);
+            if own.maximum || own.transfer.is_some() {
+                reading.maximum = own.maximum;
+                reading.transfer = own.transfer;
+            }
+            items.push(item);
+        }
+        if let Some(index) = cue.paged_item() {
+            items[index].reading.page = Some(page);
+        }
+        items
+    }
+
     /// An item for each file. It fails if an option is for a kind of file that is not among them.
     pub fn items(&self, files: &[PathBuf]) -> Result<Vec<Item>, Error> {
-        let item = |path: &PathBuf| {
-            let mut item = Item::file(path);
-            item.reading.allowed_folders = self.reading.allow_folder.clone();
-            // The options decide the kind of a lone file. Among several, its name does.
-            let is_alone = files.len() == 1;
-            if read::is_picture(path) || is_alone && self.picture.is_some() {
-                item.reading.picture = self.picture.map(Into::into);
-                item.reading.stereo = self.stereo.map(Into::into);
-                item.reading.page = self.page;
-            } else if is_alone || read::is_volume(path, &Default::default()) {
-                self.volume_format.apply(&mut item.reading, is_alone || !read::has_volume_header(path));
-                self.appearance.apply(&mut item.reading);
-            }
-            item
-        };
-        let items = Vec::from_iter(files.iter().map(item));
+        let items = Vec::from_iter(files.iter().map(|path| self.item(path, files.len() == 1)));
 
         let has = |kind| items.iter().any(|item| kind_name(item) == kind);
         for (option, is_given) in [("--picture", self.picture.is_some()), ("--stereo", self.stereo.is_some())] {

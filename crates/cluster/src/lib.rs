@@ -30,6 +30,8 @@ pub use address::{Address, AddressError, Ports, PortsError};
 pub use content::Content;
 pub use credentials::{Certificate, Cluster, DEFAULT_DAYS};
 pub use error::ClusterError;
-pub use show::{GroupEvent, HostEvent, Member, MemberEvent, NodeGroup, Program, ShowFile, SupervisorLink, Uplink};
+pub use show::{
+    GroupEvent, HostEvent, HostFiller, Member, MemberEvent, NodeGroup, Program, ShowFile, SupervisorLink, Uplink,
+};
 pub use supervisor::{Exit, Incarnation, NodeSpec};
 pub use transfer::{Delivery, PieceId};

@@ -1,6 +1,6 @@
 //! What a program gives the library, and what it gets from it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +21,7 @@ use crate::error::Error;
 use crate::input::{Input, Wand};
 use crate::progress::Progress;
 use crate::shared::{SharedFile, Shares};
+use crate::shot::{Placing, Shot};
 
 /// The part of a program that runs once, on the coordinator.
 pub trait Application: Sized + 'static {
@@ -36,11 +37,34 @@ pub trait Application: Sized + 'static {
     /// Advances to `frame`, and returns what every node is told of it. An error ends the show.
     fn update(&mut self, world: &World<Self>, frame: &Frame<'_>) -> Result<State<Self>, Error>;
 
+    /// Is offered each input as it comes. If this returns true, the input is the application's alone: it steers nothing,
+    /// and is not among the next frame's [`inputs`](Frame::inputs).
+    fn takes_input(&mut self, input: &Input) -> bool {
+        let _ = input;
+        false
+    }
+
+    /// Is called when the show has drawn its last frame or has been stopped, but not when it has failed.
+    fn finish(&mut self) {}
+
     /// Whether the application has what the next frame needs, or gets it within `timeout`. No frame begins until then.
     #[doc(hidden)]
-    fn is_ready(&self, timeout: Duration) -> bool {
+    fn is_ready(&mut self, timeout: Duration) -> bool {
         let _ = timeout;
         true
+    }
+
+    /// Carries out a remote control's command. `is_from_parent` is whether that is the console which started the show.
+    #[doc(hidden)]
+    fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error> {
+        let _ = (command, is_from_parent);
+        Err("this show has no cues".into())
+    }
+
+    /// What remote controls are told of the application.
+    #[doc(hidden)]
+    fn status(&self) -> serde_json::Value {
+        serde_json::Value::Null
     }
 }
 
@@ -199,12 +223,15 @@ pub struct Startup {
     pub has_controls: bool,
     /// A bar that tells the user of slow loading.
     pub progress: Progress,
+    /// Whether frames are drawn in real time, for people who watch them as they come.
+    pub is_live: bool,
+    /// All of the first shot but its bounds, its bulk and its placing.
+    pub(crate) shot: Shot,
+    pub(crate) wall_aspect: f64,
     pub(crate) shares: Shares,
     pub(crate) deliveries: Deliveries,
     /// Whether frames should begin before a slow item is loaded.
     pub(crate) opens_at_once: bool,
-    /// Whether people watch the frames as they come.
-    pub(crate) is_live: bool,
     /// The show's link to its cluster's hub, if it has a cluster.
     pub(crate) registration: Option<Arc<Registration>>,
 }
@@ -215,21 +242,19 @@ impl Startup {
     pub fn share(&mut self, path: impl AsRef<Path>) -> Result<SharedFile, Error> {
         Ok(self.shares.share(path.as_ref(), None)?)
     }
-}
 
-/// Where in the room a scene starts, which also decides how the user moves it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Placing {
-    /// Whole, in the middle of the wall that is most nearly ahead.
-    #[default]
-    Stage,
-    /// With its X and Y as large as fits that wall. It is panned and zoomed.
-    Wall,
-    /// Around the viewer and far away. It is turned.
-    Around,
-    /// As `Around`, but with its Y towards the middle of the site's dome, if there is one.
-    Dome,
+    /// Has the show begin with a shot. This sets [`Self::bounds`], [`Self::bulk`] and [`Self::placing`] too.
+    pub fn begin_with(&mut self, shot: Shot) {
+        self.bounds = shot.bounds;
+        self.bulk = shot.bulk;
+        self.placing = shot.placing;
+        self.shot = shot;
+    }
+
+    /// The width over the height of the wall that things can be [fixed to](crate::graph::Anchor::Wall).
+    pub fn wall_aspect(&self) -> f64 {
+        self.wall_aspect
+    }
 }
 
 /// What an update may depend on.
@@ -251,21 +276,38 @@ pub struct Frame<'a> {
     pub wand: Option<Wand>,
     /// A seed for random numbers. It differs from frame to frame, and follows from [`Startup::seed`].
     pub seed: u64,
+    /// Whether a user has moved the scene since the last frame, by any means.
+    pub is_steered: bool,
     pub(crate) anchors: Anchors,
     pub(crate) shares: &'a RefCell<Shares>,
     pub(crate) deliveries: &'a RefCell<Deliveries>,
-    /// What the application has said of its scene in this update, if anything.
-    pub(crate) new_subject: &'a Cell<Option<Subject>>,
+    pub(crate) directions: &'a RefCell<Directions>,
     /// Whether people watch the frames as they come.
     pub(crate) is_live: bool,
     pub(crate) is_split_by_data: bool,
 }
 
 impl Frame<'_> {
-    /// Places the scene anew from the next frame on, as if [`Startup`] had been given these. The user's moves are undone,
-    /// and a camera path begins again.
-    pub fn reframe(&self, bounds: [DVec3; 2], bulk: Option<[DVec3; 2]>, placing: Placing) {
-        self.new_subject.set(Some(Subject { bounds, bulk, placing }));
+    /// Makes the next frame the first of another shot. The user's moves are undone, and a camera path begins again.
+    ///
+    /// This frame's picture then fades out over the first `fade_seconds` of that shot. At 0 it is gone at once.
+    pub fn cut_to(&self, shot: Shot, fade_seconds: f64) {
+        self.directions.borrow_mut().cut = Some(Cut { shot, fade_seconds });
+    }
+
+    /// Stops the shot's [motion](Shot::motion) where it is, or lets it go on.
+    pub fn pause_motion(&self, is_paused: bool) {
+        self.directions.borrow_mut().is_motion_paused = is_paused;
+    }
+
+    /// Whether the displays are blacked out.
+    pub fn blackout(&self) -> bool {
+        self.directions.borrow().blackout
+    }
+
+    /// Begins or ends a blackout with this frame.
+    pub fn set_blackout(&self, blackout: bool) {
+        self.directions.borrow_mut().blackout = blackout;
     }
 
     /// The width over the height of the wall that things can be [fixed to](crate::graph::Anchor::Wall).
@@ -274,12 +316,18 @@ impl Frame<'_> {
     }
 }
 
-/// What the application says of its scene.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Subject {
-    pub bounds: [DVec3; 2],
-    pub bulk: Option<[DVec3; 2]>,
-    pub placing: Placing,
+/// What an update can ask of the show.
+#[derive(Debug, Default)]
+pub(crate) struct Directions {
+    pub cut: Option<Cut>,
+    pub is_motion_paused: bool,
+    pub blackout: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Cut {
+    pub shot: Shot,
+    pub fade_seconds: f64,
 }
 
 /// Where the work of one view lies.

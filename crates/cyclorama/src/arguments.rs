@@ -9,10 +9,10 @@ use std::path::PathBuf;
 
 use clap::builder::{EnumValueParser, PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, value_parser};
-use cyclorama_site::MAX_NODES;
+use cyclorama_site::{MAX_NODES, parse_unit};
 
 use crate::options::{
-    DEADLINES_SECONDS, FRAME_RATES, GPU_SPEEDS, LINK_SPEEDS_GBIT, Mode, SCALES, Schedule, ShowOptions, UNITS_METRES,
+    DEADLINES_SECONDS, FRAME_RATES, GPU_SPEEDS, LINK_SPEEDS_GBIT, Mode, SCALES, Schedule, ShowOptions,
 };
 
 /// The names that an application's arguments and groups have taken. Fields count as the flags that they would make.
@@ -313,22 +313,6 @@ fn parse_schedule(text: &str) -> Result<Schedule, &'static str> {
         ("binary-swap", _) => Ok(Schedule::Radix(2)),
         (_, Some(radix @ 2..)) => Ok(Schedule::Radix(radix)),
         _ => Err("expected auto, direct-send, binary-swap, or radix-K with a K of 2 or more"),
-    }
-}
-
-/// Returns the metres in the unit.
-fn parse_unit(text: &str) -> Result<f64, &'static str> {
-    match text {
-        "mm" => Ok(1e-3),
-        "cm" => Ok(1e-2),
-        "m" => Ok(1.0),
-        "km" => Ok(1e3),
-        "in" => Ok(0.0254),
-        "ft" => Ok(0.3048),
-        _ => match text.parse() {
-            Ok(metres) if UNITS_METRES.contains(&metres) => Ok(metres),
-            _ => Err("expected mm, cm, m, km, in, ft, or a number of metres"),
-        },
     }
 }
 

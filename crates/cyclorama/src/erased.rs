@@ -14,11 +14,15 @@ use crate::cbor::{decode, encode};
 use crate::delivery::LoadReport;
 use crate::digest::digest;
 use crate::protocol::Snapshot;
-use crate::{Application, Error, Estimate, Frame, Renderer, Settings};
+use crate::{Application, Error, Estimate, Frame, Input, Renderer, Settings};
 
 /// An application, with the coordinator's copy of its world: the one by which all others are judged.
 pub(crate) trait DynApplication {
-    fn is_ready(&self, timeout: Duration) -> bool;
+    fn is_ready(&mut self, timeout: Duration) -> bool;
+    fn takes_input(&mut self, input: &Input) -> bool;
+    fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error>;
+    fn status(&self) -> serde_json::Value;
+    fn finish(&mut self);
     /// Returns the frame's state, and whether the world changed.
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error>;
     fn digest(&self) -> u64;
@@ -27,8 +31,24 @@ pub(crate) trait DynApplication {
 }
 
 impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
-    fn is_ready(&self, timeout: Duration) -> bool {
+    fn is_ready(&mut self, timeout: Duration) -> bool {
         self.0.is_ready(timeout)
+    }
+
+    fn takes_input(&mut self, input: &Input) -> bool {
+        self.0.takes_input(input)
+    }
+
+    fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error> {
+        self.0.obey(command, is_from_parent)
+    }
+
+    fn status(&self) -> serde_json::Value {
+        self.0.status()
+    }
+
+    fn finish(&mut self) {
+        self.0.finish();
     }
 
     fn update(&mut self, frame: &Frame<'_>) -> Result<(ByteBuf, bool), Error> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use cyclorama_plan::{Balance, Exchange, Split, Strategy};
-use cyclorama_site::{MAX_NODES, Site, SiteError};
+use cyclorama_site::{MAX_NODES, Site, SiteError, UNITS_METRES};
 use serde::{Deserialize, Serialize};
 
 use crate::pattern::Pattern;
@@ -15,7 +15,6 @@ pub(crate) const DEADLINES_SECONDS: RangeInclusive<f64> = 0.1..=86_400.0;
 pub(crate) const FRAME_RATES: RangeInclusive<f64> = 0.001..=1e6;
 pub(crate) const GPU_SPEEDS: RangeInclusive<f64> = 0.01..=100_000.0;
 pub(crate) const LINK_SPEEDS_GBIT: RangeInclusive<f64> = 1e-6..=1e6;
-pub(crate) const UNITS_METRES: RangeInclusive<f64> = 1e-15..=1e15;
 
 /// How a show's frames are drawn.
 #[derive(Debug, Clone, Copy, PartialEq)]

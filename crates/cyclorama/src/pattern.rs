@@ -33,12 +33,10 @@ impl Pattern {
     /// The patterns that P steps through, after which the scene is shown again.
     const TESTS: [Self; 6] = [Self::Grid, Self::Globe, Self::White, Self::Gray, Self::Bars, Self::Sweep];
 
-    /// What is shown once that key is pressed: P steps through the test patterns, and N and B toggle theirs.
+    /// What is shown once that key is pressed: P steps through the test patterns, and N toggles the names.
     pub(crate) fn after_key(shown: Option<Self>, key: &str) -> Option<Self> {
-        let toggle = |pattern| if shown == Some(pattern) { None } else { Some(pattern) };
         match key {
-            "n" | "N" => toggle(Self::Names),
-            "b" | "B" => toggle(Self::Black),
+            "n" | "N" => Some(Self::Names).filter(|&names| shown != Some(names)),
             "p" | "P" => {
                 let shown_index = Self::TESTS.iter().position(|&test| Some(test) == shown);
                 Self::TESTS.get(shown_index.map_or(0, |index| index + 1)).copied()

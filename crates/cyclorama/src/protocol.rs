@@ -261,6 +261,7 @@ pub(crate) struct FrameState {
     pub quality: Quality,
     pub tint: bool,
     pub pattern: Option<Pattern>,
+    pub fade: Fade,
     /// Whether owners send small pictures of their displays.
     pub has_thumbnails: bool,
     /// Where each viewer's head is in the room.
@@ -273,6 +274,15 @@ impl FrameState {
     pub fn shows_same_as(&self, last: &Self) -> bool {
         !self.steps && *self.state == *last.state && self.heads == last.heads && self.quality == last.quality
     }
+}
+
+/// A frame's part in a fade.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Fade {
+    /// The share that the pictures which were last kept have in this frame's light, from 0 to 1.
+    pub kept_share: f32,
+    /// Whether owners keep this frame's pictures, because a fade begins with the next.
+    pub keeps_views: bool,
 }
 
 /// A node that is to estimate a view.

@@ -3,6 +3,7 @@
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
+mod alike;
 mod identity;
 mod message;
 mod output;
@@ -10,8 +11,9 @@ mod read;
 mod replace;
 mod stream;
 
+pub use alike::find_alike;
 pub use identity::{note_input, resolve, same_file};
-pub use message::{with_plain_quotes, without_error_numbers};
+pub use message::{in_users_words, with_plain_quotes, without_error_numbers};
 pub use output::{OutputKind, check_folder};
 pub use read::{InputFile, open, read, read_text, text};
 pub use replace::{create, replace};

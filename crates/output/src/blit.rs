@@ -16,6 +16,8 @@ use cyclorama_gpu::{Gpu, GpuInternals, linked_shader};
 pub enum Overlay<'a> {
     /// A picture, stretched to fit.
     Picture(&'a Picture),
+    /// The same, with that share of the light from 0 to 1. The target keeps the rest.
+    Translucent(&'a Picture, f32),
     /// A wash of linear RGB, with a solid edge.
     Tint([u8; 3]),
 }
@@ -49,6 +51,8 @@ struct Pipelines {
     stretch: wgpu::RenderPipeline,
     /// Stretches a picture's 10-bit twin, if the target has 10 bits too.
     stretch_deep: Option<wgpu::RenderPipeline>,
+    /// Stretches a picture, and mixes it with the target by the pass's blend constant.
+    mix: wgpu::RenderPipeline,
     tint: wgpu::RenderPipeline,
     sampler: wgpu::Sampler,
 }
@@ -83,7 +87,13 @@ impl Pipelines {
                 cache: None,
             })
         };
+        let by_constant = wgpu::BlendComponent {
+            src_factor: wgpu::BlendFactor::Constant,
+            dst_factor: wgpu::BlendFactor::OneMinusConstant,
+            operation: wgpu::BlendOperation::Add,
+        };
         Self {
+            mix: pipeline("stretch", Some(wgpu::BlendState { color: by_constant, alpha: by_constant })),
             stretch: pipeline(if format.has_srgb_suffix() { "stretch" } else { "stretch_and_encode" }, None),
             stretch_deep: (format == DEEP_FORMAT).then(|| pipeline("stretch", None)),
             tint: pipeline("tint", Some(wgpu::BlendState::ALPHA_BLENDING)),
@@ -133,6 +143,13 @@ impl Blitter {
                 Overlay::Picture(picture) => {
                     let mut pass = overlay_pass(encoder, target, rect, &self.pipelines.stretch);
                     pass.set_bind_group(0, &self.bind(&self.pipelines.stretch, picture.view()), &[]);
+                    pass.draw(0..4, 0..1);
+                }
+                Overlay::Translucent(picture, share) => {
+                    let share = f64::from(share);
+                    let mut pass = overlay_pass(encoder, target, rect, &self.pipelines.mix);
+                    pass.set_blend_constant(wgpu::Color { r: share, g: share, b: share, a: share });
+                    pass.set_bind_group(0, &self.bind(&self.pipelines.mix, picture.view()), &[]);
                     pass.draw(0..4, 0..1);
                 }
                 Overlay::Tint([red, green, blue]) => {

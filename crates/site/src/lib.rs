@@ -25,6 +25,7 @@ mod screen;
 mod sheet;
 mod site;
 mod stage;
+mod units;
 mod view;
 mod viewer;
 
@@ -44,5 +45,6 @@ pub use screen::Screen;
 pub use sheet::{Sheet, SiteView};
 pub use site::{Choice, Latency, MAX_NODES, MAX_SIDE, Node, Site};
 pub use stage::Stage;
+pub use units::{UNITS_METRES, parse_unit};
 pub use view::{Detail, Surface, View};
 pub use viewer::{Angles, Eye, Tracker, TrackerSource, Viewer};

@@ -1,10 +1,9 @@
 //! Opens a model and the files that it refers to, and keeps the latter inside the folders allowed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::io::ErrorKind;
 use std::ops::Deref;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use super::ReadOptions;
@@ -70,7 +69,7 @@ impl SideFiles {
         let name = PathBuf::from(name.replace('\\', "/"));
         let mut path = self.folder.join(&name);
         if !path.exists() {
-            let alike = name.components().fold(self.folder.clone(), join_ignoring_case);
+            let alike = cyclorama_files::find_alike(&self.folder, &name);
             self.looked_for.insert(std::mem::replace(&mut path, alike));
         }
         self.looked_for.insert(path.clone());
@@ -115,15 +114,4 @@ impl SideFiles {
     pub fn finish(self) -> Result<Vec<PathBuf>> {
         self.changed.map_or_else(|| Ok(self.looked_for.into_iter().collect()), Err)
     }
-}
-
-fn join_ignoring_case(folder: PathBuf, part: Component) -> PathBuf {
-    let exact = folder.join(part);
-    if exact.exists() {
-        return exact;
-    }
-    let wanted = part.as_os_str().to_string_lossy().to_lowercase();
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let alike = entries.filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted);
-    alike.map(|entry| entry.path()).min().unwrap_or(exact)
 }

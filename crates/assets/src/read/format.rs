@@ -70,7 +70,7 @@ fn by_name(path: &Path) -> Option<Cause> {
     } else if is_volume(path, &Default::default()) {
         invalid!("it is a volume, not a model; give it to view or render, which show volumes")
     } else if path.to_string_lossy().to_lowercase().ends_with(".show.toml") {
-        invalid!("it is a show file, and those cannot be played yet; give one of the models that it names")
+        invalid!("it is a show file, not a model; give it alone to view, render or prepare")
     } else if SITES.contains(&&*extension) {
         invalid!("it is a site file, not a model; give it with --site")
     } else if extension == "mtl" {

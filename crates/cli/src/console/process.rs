@@ -53,7 +53,9 @@ impl ShowProcess {
         let child = command.process_group(0).spawn()?;
 
         let (requests, unsent) = sync_channel::<Request>(MAX_REQUESTS);
-        std::thread::spawn(move || unsent.iter().try_for_each(|request| remote::send(&request_socket, &request)));
+        std::thread::spawn(move || {
+            unsent.iter().try_for_each(|request| remote::send(&request_socket, &remote::Call { id: 0, request }))
+        });
 
         let (terminal, unprinted) = sync_channel(MAX_UNPRINTED_LINES);
         let (printed_sender, log_printed) = sync_channel(1);
@@ -156,6 +158,7 @@ impl Recorder {
                 FromShow::Status(status) => self.state.lock().set_status(self.number, status),
                 FromShow::Thumbnail { display, jpeg } => self.state.lock().set_thumbnail(self.number, display, &jpeg),
                 FromShow::Log(record) => self.log(record),
+                FromShow::Answer { .. } => {}
                 FromShow::Ended(ending) => return Some(ending),
             }
         }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use cyclorama::remote::{Ending, Pattern, Request};
+use cyclorama::remote::{Ending, Request};
 
 use super::process::ShowProcess;
 use super::state::{Phase, SharedState};
@@ -118,8 +118,8 @@ impl Runner {
             self.carried_over.clear();
         } else if let Some(controls) = state.controls() {
             self.carried_over.clear();
-            if controls.pattern == Some(Pattern::Black) {
-                self.carried_over.push(Request::Pattern(controls.pattern));
+            if controls.blackout {
+                self.carried_over.push(Request::Blackout(true));
             }
             self.carried_over.push(Request::Balance(controls.balance));
         }
@@ -130,8 +130,8 @@ impl Runner {
         match ShowProcess::spawn(launch.command, number, &self.state) {
             Ok(mut show) => {
                 self.state.lock().pid = Some(show.pid());
-                for &request in &self.carried_over {
-                    show.send(request);
+                for request in &self.carried_over {
+                    show.send(request.clone());
                 }
                 self.show = Some(show);
             }

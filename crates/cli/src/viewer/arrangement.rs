@@ -1,10 +1,15 @@
-//! Where the viewer puts its files. Models and volumes keep their own coordinates, so those of one data set line up.
+//! Where the viewer puts a cue's files. Models and volumes keep their own coordinates, so those of one data set line up.
 
-use cyclorama::Placing;
-use cyclorama::graph::{Anchor, Edit, EditError, Graph, Id, Item, LoadedItem, PictureKind};
+use cyclorama::graph::{Anchor, Axis, Item, Label, PictureKind};
+use cyclorama::{Placing, Shot};
 use cyclorama_assets::Bounds;
 use cyclorama_content::kind_name;
-use glam::{DAffine3, DMat4, DVec3};
+use glam::{DAffine3, DMat4, DVec2, DVec3};
+
+use super::loader::LoadedCue;
+use super::options::Options;
+use super::titles::titles;
+use crate::cues::CueItem;
 
 /// The gap between pictures in a row, as a share of their height.
 const GAP: f64 = 0.04;
@@ -12,84 +17,166 @@ const GAP: f64 = 0.04;
 const BACKDROP_HEIGHT: f64 = 1.2;
 /// The gap between those pictures and the objects, in the same measure.
 const BACKDROP_DISTANCE: f64 = 0.1;
+/// An item on the wall lies this far in front of one that it overlaps, in halves of the wall's height.
+const LAYER_DISTANCE: f64 = 0.001;
+
+/// A part of the scene.
+#[derive(Clone, PartialEq)]
+pub(super) enum Part {
+    Item(Item),
+    /// An item, below another that fixes it to its place on the wall.
+    OnWall {
+        place: Item,
+        item: Box<Item>,
+    },
+    Label(Label),
+}
 
 /// What an item is to the arrangement.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
-    /// A model or a volume.
+enum Role {
+    /// A model, a volume, or a flat picture that the show file has placed among those.
     Object,
-    Picture(PictureKind),
+    /// A flat picture that has no place yet.
+    InRow,
+    Surround(PictureKind),
+    /// It is fitted into that part of the wall.
+    OnWall([f64; 4]),
+    /// It is fixed to something other than the scene.
+    Fixed,
 }
 
-impl Role {
-    pub fn of(item: &Item) -> Self {
-        if kind_name(item) == "picture" {
-            Self::Picture(item.reading.picture.unwrap_or_default())
-        } else {
-            Self::Object
-        }
-    }
+/// An item that has its look, and is being given its place.
+struct Placed {
+    item: Item,
+    role: Role,
+    /// In the coordinates of the item's parent. A picture in a row has its pixels here.
+    bounds: Bounds,
+    bulk: Bounds,
 }
 
+/// A cue as it is on the wall.
 pub(super) struct Arrangement {
-    items: Vec<Item>,
-    pub bounds: [DVec3; 2],
-    pub bulk: Option<[DVec3; 2]>,
-    pub placing: Placing,
+    pub parts: Vec<Part>,
+    pub shot: Shot,
+    /// The width over the height of each item.
+    pub aspects: Vec<f64>,
 }
 
 impl Arrangement {
     /// Flat pictures stand in a row, behind the objects if there are any. Panoramas and dome masters surround all else.
-    pub fn of(mut loaded: Vec<LoadedItem>, roles: &[Role]) -> Self {
-        let objects = || loaded.iter().zip(roles).filter(|(_, role)| **role == Role::Object).map(|(object, _)| object);
-        let mut bounds = objects().map(|object| upright(object, object.bounds)).reduce(Bounds::union);
-        let mut bulk = objects().map(|object| upright(object, object.bulk)).reduce(Bounds::union);
-        let has_objects = bounds.is_some();
+    pub fn of(loaded: &LoadedCue, options: &Options, wall_aspect: f64) -> Self {
+        let cue = &loaded.cue;
+        let mut items = Vec::from_iter((0..loaded.loaded.len()).map(|index| Placed::new(loaded, index, options)));
+        let aspect = |size: DVec3| Some(size.x / size.y).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
+        let aspects = items.iter().map(|placed| aspect(placed.bounds.size())).collect();
 
-        let is_flat = |role: &Role| *role == Role::Picture(PictureKind::Flat);
-        let flat = loaded.iter_mut().zip(roles).filter(|(_, role)| is_flat(role)).map(|(picture, _)| picture);
-        if let Some(row) = place_row(flat.collect(), bulk) {
-            bounds = Some(bounds.map_or(row, |bounds| bounds.union(row)));
-            bulk = Some(bulk.map_or(row, |bulk| bulk.union(row)));
+        let mut shot = place_scene(&mut items);
+        shot.up = items.iter().find(|placed| placed.role == Role::Object).map_or(Axis::Y, |placed| placed.item.up);
+        shot.units = cue.units;
+        shot.navigate = cue.navigate;
+        shot.viewpoints = loaded.viewpoints.clone();
+        shot.view = loaded.views.first.clone();
+        shot.motion = loaded.views.motion.clone();
+
+        let mut parts = Vec::new();
+        let mut layers = Vec::new();
+        for placed in items {
+            parts.push(match placed.role {
+                Role::OnWall(rect) => placed.fit_on_wall(rect, take_layer(&mut layers, rect), wall_aspect),
+                _ => Part::Item(placed.item),
+            });
         }
-
-        let mut items = Vec::from_iter(loaded.into_iter().map(|loaded| loaded.item));
-        let (Some(bounds), Some(bulk)) = (bounds, bulk) else {
-            // With nothing inside them, they are the scene that the user turns.
-            items.iter_mut().for_each(|item| item.fixed_to = Some(Anchor::Scene));
-            let placing = if roles[0] == Role::Picture(PictureKind::Dome) { Placing::Dome } else { Placing::Around };
-            return Self { items, bounds: [DVec3::NEG_ONE, DVec3::ONE], bulk: None, placing };
-        };
-        let placing = if has_objects { Placing::Stage } else { Placing::Wall };
-        Self {
-            items,
-            bounds: [bounds.min, bounds.max],
-            bulk: (bulk != bounds).then_some([bulk.min, bulk.max]),
-            placing,
-        }
-    }
-
-    pub fn add_to(self, graph: &mut Graph) -> Result<(), EditError> {
-        // The first id is left to the label that shows the progress.
-        let add = |(id, item): (u64, Item)| Edit::Add {
-            id: Id(id),
-            parent: Id::ROOT,
-            name: String::new(),
-            node: item.into(),
-        };
-        graph.edit((2..).zip(self.items).map(add).collect())
+        let front = layers.iter().map(|&(_, z)| z).fold(0.0, f64::max) + LAYER_DISTANCE;
+        parts.extend(cue.labels.iter().cloned().chain(titles(cue, wall_aspect, front as f32)).map(Part::Label));
+        Self { parts, shot, aspects }
     }
 }
 
-fn upright(object: &LoadedItem, [min, max]: [DVec3; 2]) -> Bounds {
-    Bounds { min, max }.transformed(&DAffine3::from_mat3(object.item.up.to_upright()))
+impl Placed {
+    fn new(cue: &LoadedCue, index: usize, options: &Options) -> Self {
+        let loaded = &cue.loaded[index];
+        let of_demo = CueItem::default();
+        let written = cue.cue.items.get(index).unwrap_or(&of_demo);
+        let kind = kind_name(&cue.requested[index]);
+        let mut item = written.item.with_source(loaded.item.source.clone());
+        item.reading = loaded.item.reading.clone();
+        options.style(&mut item, kind, written);
+
+        let picture = (kind == "picture").then(|| item.reading.picture.unwrap_or_default());
+        let role = match (written.rect, picture) {
+            (Some(rect), None | Some(PictureKind::Flat)) => Role::OnWall(rect),
+            _ if item.fixed_to.is_some_and(|anchor| anchor != Anchor::Scene) => Role::Fixed,
+            (_, Some(PictureKind::Flat)) if !written.is_placed => Role::InRow,
+            (_, None | Some(PictureKind::Flat)) => Role::Object,
+            (_, Some(kind)) => Role::Surround(kind),
+        };
+        let size = loaded.bounds[1] - loaded.bounds[0];
+        let scale = match item.units {
+            Some(metres) => metres / cue.cue.units.unwrap_or(1.0),
+            // A picture without units reaches from -1 to 1 along its longer side.
+            None if picture.is_some() && role != Role::InRow => 2.0 / size.max_element(),
+            None => 1.0,
+        };
+        let parent_from_item = DAffine3::from_mat4(item.matrix) * DAffine3::from_mat3(item.up.to_upright() * scale);
+        let in_parent = |[min, max]: [DVec3; 2]| Bounds { min, max }.transformed(&parent_from_item);
+        Self { bounds: in_parent(loaded.bounds), bulk: in_parent(loaded.bulk), item, role }
+    }
+
+    fn fit_on_wall(self, [x, y, width, height]: [f64; 4], z: f64, wall_aspect: f64) -> Part {
+        let wall_size = DVec2::new(wall_aspect, 1.0) * 2.0;
+        let middle = DVec2::new(x + width / 2.0 - 0.5, 0.5 - y - height / 2.0) * wall_size;
+        let scale = (DVec2::new(width, height) * wall_size / self.bulk.size().truncate()).min_element();
+        let scale = DVec3::splat(if scale.is_finite() { scale } else { 1.0 });
+        let mut place = Item::default();
+        place.fixed_to = Some(Anchor::Wall);
+        place.matrix =
+            DMat4::from_translation(middle.extend(z) - scale * self.bulk.center()) * DMat4::from_scale(scale);
+        Part::OnWall { place, item: Box::new(self.item) }
+    }
+}
+
+/// Returns how far in front of the wall a rectangle must lie to cover those that came before, and adds it to those.
+fn take_layer(layers: &mut Vec<([f64; 4], f64)>, rect: [f64; 4]) -> f64 {
+    let overlaps = |other: &[f64; 4]| {
+        (0..2).all(|axis| other[axis] < rect[axis] + rect[axis + 2] && rect[axis] < other[axis] + other[axis + 2])
+    };
+    let z = layers.iter().filter(|(other, _)| overlaps(other)).map(|(_, z)| z + LAYER_DISTANCE).fold(0.0, f64::max);
+    layers.push((rect, z));
+    z
+}
+
+/// Places the items that the user moves, and returns the shot that frames them.
+fn place_scene(items: &mut [Placed]) -> Shot {
+    let objects = || items.iter().filter(|placed| placed.role == Role::Object);
+    let mut bounds = objects().map(|object| object.bounds).reduce(Bounds::union);
+    let mut bulk = objects().map(|object| object.bulk).reduce(Bounds::union);
+    let has_objects = bounds.is_some();
+    if let Some(row) = place_row(items.iter_mut().filter(|placed| placed.role == Role::InRow).collect(), bulk) {
+        bounds = Some(bounds.map_or(row, |bounds| bounds.union(row)));
+        bulk = Some(bulk.map_or(row, |bulk| bulk.union(row)));
+    }
+
+    let (Some(bounds), Some(bulk)) = (bounds, bulk) else {
+        // With nothing inside them, panoramas and dome masters are the scene that the user turns.
+        let mut placing = None;
+        for placed in items {
+            if let Role::Surround(kind) = placed.role {
+                placed.item.fixed_to = Some(Anchor::Scene);
+                placing.get_or_insert(if kind == PictureKind::Dome { Placing::Dome } else { Placing::Around });
+            }
+        }
+        return Shot::new([DVec3::NEG_ONE, DVec3::ONE], placing.unwrap_or_default());
+    };
+    let mut shot = Shot::new([bounds.min, bounds.max], if has_objects { Placing::Stage } else { Placing::Wall });
+    shot.bulk = (bulk != bounds).then_some([bulk.min, bulk.max]);
+    shot
 }
 
 /// Puts pictures side by side at one height, and returns the box around them. Without `objects`, the unit of length is a
 /// pixel of the first.
-fn place_row(pictures: Vec<&mut LoadedItem>, objects: Option<Bounds>) -> Option<Bounds> {
-    let size_px = |picture: &LoadedItem| (picture.bounds[1] - picture.bounds[0]).truncate();
-    let mut height = size_px(pictures.first()?).y;
+fn place_row(pictures: Vec<&mut Placed>, objects: Option<Bounds>) -> Option<Bounds> {
+    let mut height = pictures.first()?.bounds.size().y;
     let mut middle = DVec3::ZERO;
     if let Some(objects) = objects {
         let side = Some(objects.size().max_element()).filter(|&side| side > 0.0).unwrap_or(1.0);
@@ -97,7 +184,7 @@ fn place_row(pictures: Vec<&mut LoadedItem>, objects: Option<Bounds>) -> Option<
         middle = objects.center().with_z(objects.min.z - BACKDROP_DISTANCE * side);
     }
 
-    let width_of = |picture: &LoadedItem| size_px(picture).x * (height / size_px(picture).y);
+    let width_of = |picture: &Placed| picture.bounds.size().x * (height / picture.bounds.size().y);
     let gaps = (pictures.len() - 1) as f64 * GAP * height;
     let half = DVec3::new(pictures.iter().map(|picture| width_of(picture)).sum::<f64>() + gaps, height, 0.0) / 2.0;
     let mut left = middle.x - half.x;

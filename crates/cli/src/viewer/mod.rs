@@ -1,33 +1,54 @@
-//! The viewer: an ordinary application of the library, which puts files into a scene graph.
+//! The viewer: an ordinary application of the library, which plays a list of cues by editing a scene graph.
+//!
+//! This file connects the [player](player) to the keys, the wand, OSC, remote controls and the time of day.
 
 mod arrangement;
+mod bookmark;
+mod buttons;
+pub mod control;
+mod loader;
 mod options;
+mod osc;
+mod player;
+mod sequence;
+mod stage;
+mod titles;
+mod views;
 
-use cyclorama::graph::{Changes, Facing, Graph, GraphRenderer, Id, Label, LoadStatus, LoadedItem, Loading, Replica};
-use cyclorama::{Application, Error, Frame, Startup};
-use cyclorama_assets::{Prepared, generate};
+use std::net::SocketAddr;
+use std::time::Duration;
 
-use self::arrangement::{Arrangement, Role};
+use cyclorama::graph::{Changes, GraphRenderer, Replica};
+use cyclorama::{Application, Error, Frame, Input, Startup};
+
+use self::bookmark::{Bookmark, Place};
+use self::buttons::{Buttons, KeyUse};
+use self::control::{Command, Refusal};
+use self::loader::Loader;
 pub use self::options::Options;
+use self::osc::OscListener;
+use self::player::Player;
+use self::sequence::{Direction, Position};
+pub use self::views::{Views, viewpoints_of};
+use crate::cues::{CueList, Hours};
+
+/// A cue in which the show has crashed this often in a row is taken for the cause, and passed over.
+const MAX_CRASHES: u32 = 5;
+/// How often the time of day is looked at, and an OSC port that was taken is tried again.
+const CHECK_INTERVAL_SECONDS: f64 = 1.0;
 
 pub struct Viewer {
-    graph: Graph,
-    state: State,
-}
-
-enum State {
-    /// The wall shows a label that says how far the files have come.
-    Loading {
-        loading: Loading,
-        roles: Vec<Role>,
-        label: Id,
-    },
-    /// The scene has been placed for these items, which the next frame shows.
-    Placed {
-        arrangement: Arrangement,
-        label: Id,
-    },
-    Showing,
+    player: Player,
+    is_live: bool,
+    buttons: Buttons,
+    /// The address that the list wants commands at, and its listener unless that could not be opened.
+    osc: Option<(SocketAddr, Option<OscListener>)>,
+    bookmark: Option<Bookmark>,
+    /// The blackout as it was in the latest frame.
+    blackout: bool,
+    /// A change of the blackout that the next frame makes.
+    next_blackout: Option<bool>,
+    next_check_seconds: f64,
 }
 
 impl Application for Viewer {
@@ -35,78 +56,180 @@ impl Application for Viewer {
     type Renderer = GraphRenderer;
 
     fn start(options: Options, startup: &mut Startup) -> Result<(Self, Replica), Error> {
-        if options.is_mask() {
+        let is_mask = options.is_mask();
+        if is_mask {
             startup.settings.exact = true;
             startup.settings.samples = 1;
             startup.settings.interpolates = false;
         }
-        let items = options.items()?;
-        let roles = Vec::from_iter(items.iter().map(Role::of));
-        let mut graph = Graph::default();
-        let mut state = State::Showing;
-        if items.is_empty() {
-            let arrangement = Arrangement::of(vec![demo(&options, startup)?], &[Role::Object]);
-            begin_with(arrangement, &mut graph, startup)?;
-        } else {
-            let loading = graph.load(items);
-            if let Some(loaded) = loading.wait_at_start(startup)? {
-                begin_with(Arrangement::of(loaded, &roles), &mut graph, startup)?;
-            } else {
-                let label = graph.add(Id::ROOT, "", progress_label("").into())?;
-                state = State::Loading { loading, roles, label };
-            }
+        let memory_budget = options.memory_budget();
+        let list = if options.empty { CueList::default() } else { options.list()? };
+        let find =
+            |name: &String| list.find(name).map(Position::of_cue).ok_or_else(|| Refusal::UnknownCue(name.clone()));
+        let given = options.cue.as_ref().filter(|_| !options.empty).map(find).transpose()?;
+        let bookmark = list.path.as_deref().filter(|_| startup.is_live).and_then(Bookmark::open);
+        let resumed = bookmark.as_ref().filter(|_| given.is_none()).and_then(|bookmark| resume(bookmark, &list));
+
+        let is_open = !startup.is_live || include_now(&list.hours);
+        let first = given.or(resumed.map(|place| place.position)).or(is_open.then_some(Position::FIRST));
+        if first.is_none() {
+            tracing::info!("the show is closed until its next opening hours");
         }
-        let replica = graph.replica(startup)?.with_mask(options.is_mask()).with_memory_budget(options.memory_budget());
-        Ok((Self { graph, state }, replica))
+        let may_show_demo = options.empty || list.cues.iter().any(|cue| cue.is_demo);
+        let mut player =
+            Player::new(Loader::new(options, may_show_demo, startup)?, list, is_open, startup.wall_aspect());
+        player.is_paused = resumed.is_some_and(|place| place.is_paused);
+        if let Some(first) = first.filter(|_| !player.is_empty()) {
+            player.open(first, startup)?;
+        }
+
+        let replica = player.graph().replica(startup)?.with_mask(is_mask).with_memory_budget(memory_budget);
+        let viewer = Self {
+            player,
+            is_live: startup.is_live,
+            buttons: Buttons::default(),
+            osc: None,
+            bookmark,
+            blackout: false,
+            next_blackout: resumed.and_then(|place| place.blackout.then_some(true)),
+            next_check_seconds: 0.0,
+        };
+        Ok((viewer, replica))
     }
 
     fn update(&mut self, _: &Replica, frame: &Frame<'_>) -> Result<Changes, Error> {
-        self.state = match std::mem::replace(&mut self.state, State::Showing) {
-            State::Loading { loading, roles, label } => match loading.status() {
-                LoadStatus::Busy { doing, fraction } => {
-                    let node = progress_label(&format!("{doing}\n{:.0}%", 100.0 * fraction)).into();
-                    if self.graph.get(label) != Some(&node) {
-                        self.graph.set(label, node)?;
-                    }
-                    State::Loading { loading, roles, label }
-                }
-                LoadStatus::Ready(loaded) => {
-                    let arrangement = Arrangement::of(loaded, &roles);
-                    frame.reframe(arrangement.bounds, arrangement.bulk, arrangement.placing);
-                    State::Placed { arrangement, label }
-                }
-                LoadStatus::Failed(error) => return Err(error.into()),
-            },
-            State::Placed { arrangement, label } => {
-                self.graph.remove(label)?;
-                arrangement.add_to(&mut self.graph)?;
-                State::Showing
-            }
-            State::Showing => State::Showing,
-        };
-        self.graph.changes(frame)
+        self.blackout = frame.blackout();
+        if self.is_live && frame.seconds >= self.next_check_seconds {
+            self.next_check_seconds = frame.seconds + CHECK_INTERVAL_SECONDS;
+            self.player.set_within_hours(include_now(&self.player.sequence().list.hours));
+            self.listen_for_osc();
+        }
+        for command in self.take_commands(frame) {
+            self.run_unanswered(command);
+        }
+        if let Some(blackout) = self.next_blackout.take() {
+            self.blackout = blackout;
+            frame.set_blackout(blackout);
+        }
+
+        self.player.update(frame)?;
+        if let Some((bookmark, position)) = self.bookmark.as_mut().zip(self.player.position()) {
+            bookmark.note(Place { position, is_paused: self.player.is_paused, blackout: self.blackout });
+        }
+        self.player.graph().changes(frame)
+    }
+
+    fn takes_input(&mut self, input: &Input) -> bool {
+        let Input::Key(key) = input else { return false };
+        if !self.has_cues() {
+            return false;
+        }
+        match self.buttons.press(key) {
+            KeyUse::None => return false,
+            KeyUse::Typed => {}
+            KeyUse::Command(command) => self.run_unanswered(command),
+        }
+        true
+    }
+
+    fn finish(&mut self) {
+        self.bookmark.take().map(Bookmark::remove);
+    }
+
+    fn is_ready(&mut self, timeout: Duration) -> bool {
+        self.is_live || !self.player.is_empty() && self.player.is_ready(timeout)
+    }
+
+    fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error> {
+        match serde_json::from_value(command).map_err(cyclorama_files::with_plain_quotes)? {
+            Command::Play { .. } if !is_from_parent => Err(Refusal::NotParent.into()),
+            command => Ok(self.run(command)?),
+        }
+    }
+
+    fn status(&self) -> serde_json::Value {
+        serde_json::to_value(self.player.status()).unwrap_or_default()
     }
 }
 
-/// Has the first frame show an arrangement.
-fn begin_with(arrangement: Arrangement, graph: &mut Graph, startup: &mut Startup) -> Result<(), Error> {
-    startup.bounds = arrangement.bounds;
-    startup.bulk = arrangement.bulk;
-    startup.placing = arrangement.placing;
-    Ok(arrangement.add_to(graph)?)
+impl Viewer {
+    /// Whether keys and the wand's buttons step through cues. With one scene of files, they steer it.
+    fn has_cues(&self) -> bool {
+        let sequence = self.player.sequence();
+        sequence.has_steps() || sequence.list.path.is_some()
+    }
+
+    /// The commands of the wand and of OSC since the last frame.
+    fn take_commands(&mut self, frame: &Frame<'_>) -> Vec<Command> {
+        let down = frame.wand.filter(|_| self.has_cues()).map_or(0, |wand| wand.buttons);
+        let mut commands = self.buttons.follow_wand(down, self.player.sequence().list.wand.as_deref());
+        if let Some((_, Some(listener))) = &self.osc {
+            commands.extend(listener.take_commands());
+        }
+        commands
+    }
+
+    /// Opens or closes the OSC port, as the list asks. The show goes on without one that cannot be opened.
+    fn listen_for_osc(&mut self) {
+        let wanted = self.player.sequence().list.osc;
+        let earlier = self.osc.take().filter(|&(address, _)| Some(address) == wanted);
+        let Some(address) = wanted else { return };
+        let is_first_try = earlier.is_none();
+        let listener = earlier.and_then(|(_, listener)| listener).or_else(|| match OscListener::open(address) {
+            Ok(listener) => {
+                tracing::info!("the show takes OSC commands at {address}");
+                Some(listener)
+            }
+            Err(cause) if is_first_try => {
+                tracing::warn!("the show takes no OSC commands until it can listen at {address}: {cause}");
+                None
+            }
+            Err(_) => None,
+        });
+        self.osc = Some((address, listener));
+    }
+
+    fn run_unanswered(&mut self, command: Command) {
+        if let Err(refusal) = self.run(command) {
+            tracing::info!("{refusal}");
+        }
+    }
+
+    fn run(&mut self, command: Command) -> Result<(), Refusal> {
+        match command {
+            Command::Next => self.player.step(Direction::Forwards)?,
+            Command::Back => self.player.step(Direction::Backwards)?,
+            Command::GoTo(name) => self.player.go_to(&name)?,
+            Command::Pause => self.player.is_paused = true,
+            Command::Resume => self.player.is_paused = false,
+            Command::TogglePause => self.player.is_paused ^= true,
+            Command::Blackout(blackout) => self.next_blackout = Some(blackout),
+            Command::ToggleBlackout => self.next_blackout = Some(!self.next_blackout.unwrap_or(self.blackout)),
+            Command::Play { list, start } => {
+                self.player.play(*list, start);
+                self.next_check_seconds = 0.0;
+            }
+        }
+        Ok(())
+    }
 }
 
-fn demo(options: &Options, startup: &Startup) -> Result<LoadedItem, Error> {
-    let model = Prepared::from_model(generate::demo(), &|done| startup.progress.show(done.stage, done.fraction))?;
-    let mut loaded = LoadedItem::of_model(&model);
-    options.style_model(&mut loaded.item);
-    Ok(loaded)
+/// Where a show goes on whose last run has crashed.
+fn resume(bookmark: &Bookmark, list: &CueList) -> Option<Place> {
+    let (mut place, crashes) = bookmark.last_run().filter(|(place, _)| place.position.cue < list.cues.len())?;
+    if crashes >= MAX_CRASHES {
+        tracing::warn!("the show has crashed {crashes} times in cue {}, which is skipped", place.position.cue + 1);
+        place.position = Position::of_cue((place.position.cue + 1) % list.cues.len());
+    }
+    let blackout = if place.blackout { ", blacked out" } else { "" };
+    tracing::info!("the last run did not end well, so the show goes on at cue {}{blackout}", place.position.cue + 1);
+    Some(place)
 }
 
-fn progress_label(text: &str) -> Label {
-    let mut label = Label::new(text);
-    label.facing = Facing::Wall;
-    label.height = 0.12;
-    label.color = [200, 200, 200, 255];
-    label
+fn include_now(hours: &Hours) -> bool {
+    if *hours == Hours::default() {
+        return true;
+    }
+    let now = jiff::Zoned::now();
+    hours.include(now.weekday().to_monday_zero_offset() as usize, now.hour() as u32 * 60 + now.minute() as u32)
 }

@@ -6,16 +6,25 @@ use clap::{Args, ValueEnum, value_parser};
 use cyclorama::Error;
 use cyclorama::graph::{Axis, Item};
 use cyclorama_assets::DEFAULT_ERROR_PX;
-use cyclorama_content::kind_name;
 
+use crate::cues::{Cue, CueItem, CueList};
 use crate::sources::Sources;
 
 #[derive(Args)]
 pub struct Options {
-    /// Models (glTF, GLB, OBJ, STL, PLY or points), volumes (NRRD, MetaImage or raw) and pictures, shown together
-    /// [default: a demo scene]
+    /// Models (glTF, GLB, OBJ, STL, PLY or points), volumes (NRRD, MetaImage or raw) and pictures, shown together; or one
+    /// show file; or a folder, as a slide show [default: a demo scene]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Begin at the cue with this name or number
+    #[arg(long, value_name = "CUE")]
+    pub(super) cue: Option<String>,
+    /// How long each slide of a folder is shown
+    #[arg(long, value_name = "N", default_value_t = 10.0, value_parser = parse_seconds)]
+    seconds: f64,
+    /// Begin with no cues, whatever the files, and wait for the console's
+    #[arg(long, hide = true, requires = "remote")]
+    pub(super) empty: bool,
     /// The axis that points up in the models and volumes
     #[arg(long, value_enum, ignore_case = true, allow_hyphen_values = true, default_value_t = Up::Y)]
     up: Up,
@@ -70,6 +79,10 @@ fn parse_error_px(text: &str) -> Result<f32, &'static str> {
     text.parse().ok().filter(|pixels| (0.01..=1000.0).contains(pixels)).ok_or("expected a number from 0.01 to 1000")
 }
 
+fn parse_seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|seconds| (0.001..=1e6).contains(seconds)).ok_or("expected a number of seconds above 0")
+}
+
 impl Options {
     pub fn is_mask(&self) -> bool {
         self.shading == Shading::Mask
@@ -80,20 +93,24 @@ impl Options {
         self.memory_budget.map(|megabytes| u64::from(megabytes) * 1_000_000)
     }
 
-    pub fn items(&self) -> Result<Vec<Item>, Error> {
-        let mut items = self.sources.items(&self.files)?;
-        for item in &mut items {
-            match kind_name(item) {
-                "model" => self.style_model(item),
-                "volume" => item.up = self.up.into(),
-                _ => {}
-            }
+    /// What the files on the command line are played as.
+    pub fn list(&self) -> Result<CueList, Error> {
+        if let Some(list) = CueList::of_show_among(&self.files, self.seconds)? {
+            return Ok(list);
         }
-        Ok(items)
+        let items = self.sources.items(&self.files)?;
+        Ok(if items.is_empty() { CueList::demo() } else { CueList::of(Cue::of(items)) })
     }
 
-    pub fn style_model(&self, item: &mut Item) {
-        item.up = self.up.into();
-        item.quality = DEFAULT_ERROR_PX / self.error;
+    /// See [`Sources::items_of`].
+    pub(super) fn items_of(&self, cue: &Cue, page: u32) -> Vec<Item> {
+        self.sources.items_of(cue, page)
+    }
+
+    /// Gives an item of that kind its up axis and its quality: as a show file has `written` them, or else as the options say.
+    pub(super) fn style(&self, item: &mut Item, kind: &str, written: &CueItem) {
+        item.up = written.up.unwrap_or(if kind == "picture" { Axis::Y } else { self.up.into() });
+        let error_px = written.error_px.unwrap_or(if kind == "model" { self.error } else { DEFAULT_ERROR_PX });
+        item.quality = DEFAULT_ERROR_PX / error_px;
     }
 }

@@ -206,12 +206,7 @@ impl Programs {
 
     /// The running programs, as the hub's registry has them.
     pub fn components(&self) -> impl Iterator<Item = Component> {
-        self.running.iter().map(|program| Component {
-            host: self.host.clone(),
-            name: program.name.clone(),
-            pid: program.child.id(),
-            address: None,
-        })
+        self.running.iter().map(|program| Component::new(&self.host, &program.name, program.child.id()))
     }
 }
 

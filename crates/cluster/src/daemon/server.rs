@@ -111,7 +111,7 @@ pub fn serve(cluster: &Cluster, options: Options, is_stopped: impl Fn() -> bool)
     let mut programs = Programs::new(cluster, &name, &logs, login);
     let registration = Registration::start(cluster, move |order| enqueue(Event::Order(order)));
     let address = Some(listener.address.clone());
-    let daemon = Component { host: name, name: DAEMON.into(), pid: std::process::id(), address };
+    let daemon = Component { address, ..Component::new(&name, DAEMON, std::process::id()) };
 
     let mut registered = Vec::new();
     while !is_stopped() {

@@ -40,6 +40,16 @@ pub struct Component {
     pub pid: u32,
     /// Where a daemon listens.
     pub address: Option<Address>,
+    /// Where a show's coordinator listens for remote controls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control: Option<Address>,
+}
+
+impl Component {
+    /// A process that listens nowhere.
+    pub fn new(host: &str, name: &str, pid: u32) -> Self {
+        Self { host: host.into(), name: name.into(), pid, address: None, control: None }
+    }
 }
 
 /// A message for a component.

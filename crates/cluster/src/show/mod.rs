@@ -7,6 +7,7 @@
 //! Nothing here decides who is a member of the show. The coordinator does, and this module carries that out.
 
 mod daemon_client;
+mod filler;
 mod group;
 mod member;
 mod mesh;
@@ -14,6 +15,7 @@ mod messages;
 mod outbox;
 mod supervisors;
 
+pub use self::filler::HostFiller;
 pub use self::group::{GroupEvent, NodeGroup};
 pub use self::member::{Member, MemberEvent, SupervisorLink, Uplink};
 pub use self::messages::{HostEvent, Program, ShowFile};

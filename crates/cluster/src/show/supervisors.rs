@@ -50,20 +50,11 @@ impl Supervisors {
             }
 
             // Ask each host to run its nodes.
-            let id = random();
-            let build = Content::of_this_program().map_err(cannot("read this program's file"))?;
+            let request = new_request(program.title.clone())?;
             for host in hosts {
                 let paths = files_for(specs, host, &program.files);
-                let request = ShowRequest {
-                    id,
-                    edition: 0,
-                    title: program.title.clone(),
-                    program: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-                    build,
-                    nodes: nodes_on(specs, Some(host), |_| true),
-                    files: paths.keys().copied().collect(),
-                    streams_files: true,
-                };
+                let nodes = nodes_on(specs, Some(host), |_| true);
+                let request = ShowRequest { nodes, files: paths.keys().copied().collect(), ..request.clone() };
                 daemons
                     .insert(host.clone(), DaemonClient::start(registration, host, request, paths, on_report.clone()));
             }
@@ -104,11 +95,31 @@ impl Supervisors {
 
 impl Drop for Supervisors {
     fn drop(&mut self) {
-        let deadline = Instant::now() + END_TIMEOUT;
-        let endings: Vec<_> = self.daemons.values().filter_map(DaemonClient::end_show).collect();
-        for ended in endings {
-            ended.recv_deadline(deadline).ok();
-        }
+        end_shows(self.daemons.values());
+    }
+}
+
+/// The request for a new show of this program, as yet without nodes or files.
+pub(super) fn new_request(title: String) -> Result<ShowRequest, ClusterError> {
+    let path = std::env::current_exe().map_err(cannot("find this program's file"))?;
+    Ok(ShowRequest {
+        id: random(),
+        edition: 0,
+        title,
+        program: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        build: Content::of_this_program().map_err(cannot("read this program's file"))?,
+        nodes: Vec::new(),
+        files: Vec::new(),
+        streams_files: true,
+    })
+}
+
+/// Asks all hosts at once to end their part of a show, and waits a moment for that.
+pub(super) fn end_shows<'a>(daemons: impl Iterator<Item = &'a DaemonClient>) {
+    let deadline = Instant::now() + END_TIMEOUT;
+    let endings: Vec<_> = daemons.filter_map(DaemonClient::end_show).collect();
+    for ended in endings {
+        ended.recv_deadline(deadline).ok();
     }
 }
 

@@ -3,6 +3,7 @@
 
 #[cfg(feature = "gamepad")]
 mod gamepad;
+mod motion;
 mod navigator;
 mod path;
 mod placing;
@@ -10,32 +11,35 @@ mod record;
 #[cfg(test)]
 mod tests;
 mod user_transform;
-mod viewpoints;
 
 use cyclorama_scene::Anchors;
 use cyclorama_site::{Angles, Site};
 use glam::{DAffine3, DQuat, DVec3, Vec2};
 
+use self::motion::{Flight, Key, Pose, Trajectory};
 use self::navigator::{Navigator, Sticks, dead_zone};
 pub(crate) use self::path::CameraPath;
+pub(crate) use self::placing::wall_aspect;
 pub(crate) use self::record::is_recording;
-use self::viewpoints::{Viewpoint, Viewpoints, ViewpointsError};
-use crate::application::{Placing, Subject};
+use self::user_transform::Wall;
 use crate::input::{Button, Input};
 use crate::options::{CameraOptions, NavigationMode};
-use crate::remote::Navigation;
+use crate::remote::{Navigation, SavedViewpoint};
+use crate::shot::{Motion, Placing, Shot};
 use crate::tracking::Tracking;
+use crate::viewpoints::{Fault, Viewpoint, Viewpoints, ViewpointsError};
 
 /// After a longer frame, the viewer has moved only as far as in one of this length.
 const MAX_STEP_SECONDS: f64 = 0.25;
 /// The longest drag that the console can ask for, in heights of a window.
 const MAX_NUDGE: f32 = 4.0;
+const MAX_NAME_LETTERS: usize = 100;
 
 pub(crate) struct Camera {
     pub tracking: Tracking,
-    subject: Subject,
-    /// The length of the scene's unit, if the scene is shown at its true size.
-    metres_per_unit: Option<f64>,
+    shot: Shot,
+    /// What holds wherever a shot does not say otherwise.
+    options: CameraOptions,
     path: Option<CameraPath>,
     /// The frame in which the path began.
     path_start: u64,
@@ -49,9 +53,15 @@ pub(crate) struct Camera {
     navigator: Navigator,
     #[cfg(feature = "gamepad")]
     gamepad: Option<gamepad::Gamepad>,
-    viewpoints: Viewpoints,
-    /// The digit of the viewpoint at which the show begins, if it has one.
-    first_viewpoint: Option<u8>,
+    /// The viewpoints of shots that have none of their own.
+    common_viewpoints: Viewpoints,
+    /// The shot's motion, until the user steers.
+    trajectory: Option<Trajectory>,
+    /// How far that motion has come. `None` before the shot's first frame.
+    motion_seconds: Option<f64>,
+    pub is_motion_paused: bool,
+    /// Whether the user has moved the scene since this was last asked.
+    is_steered: bool,
     /// The digit of the viewpoint that was last visited.
     visited: Option<u8>,
     /// Whether the next digit saves a viewpoint.
@@ -68,42 +78,46 @@ impl Camera {
     pub fn new(
         site: &Site,
         path: Option<CameraPath>,
-        subject: Subject,
+        shot: Shot,
         options: &CameraOptions,
     ) -> Result<Self, ViewpointsError> {
+        let common_viewpoints = options.viewpoints.as_ref().map(Viewpoints::in_file).unwrap_or_default();
+        common_viewpoints.read()?;
+        if let Some(digit) = options.viewpoint.filter(|&digit| common_viewpoints.get(digit).is_none()) {
+            return Err(Fault::NotSaved { digit }.into());
+        }
         let mut camera = Self {
             tracking: Tracking::default(),
-            subject,
-            metres_per_unit: options.units,
+            navigator: Navigator::new(options.navigate, shot.placing, false),
+            shot,
+            options: options.clone(),
             path,
             path_start: 0,
             site: site.clone(),
             anchors: Anchors::of_scene(DAffine3::IDENTITY),
             first_place: DAffine3::IDENTITY,
             resting_head: DVec3::ZERO,
-            navigator: Navigator::new(options.navigate, subject.placing, options.units.is_some()),
             #[cfg(feature = "gamepad")]
             gamepad: options.gamepad.clone().and_then(gamepad::Gamepad::open),
-            viewpoints: Viewpoints::load(options.viewpoints.as_deref())?,
-            first_viewpoint: options.viewpoint,
+            common_viewpoints,
+            trajectory: None,
+            motion_seconds: None,
+            is_motion_paused: false,
+            is_steered: false,
             visited: None,
             is_saving: false,
             recording: None,
             frame: 0,
             seconds: 0.0,
         };
-        camera.set_site(site);
-        if let Some(digit) = options.viewpoint
-            && !camera.visit(digit)
-        {
-            return Err(ViewpointsError::NotSaved { digit });
-        }
+        camera.tracking.set_site(site);
+        camera.begin_shot();
         if options.gamepad.is_some() && cfg!(not(feature = "gamepad")) {
             tracing::warn!("--gamepad does nothing here; build this program with cyclorama's feature \"gamepad\"");
         }
         if options.record.is_some() {
             let framed = camera.framed_box();
-            camera.recording = Some(record::header((framed != subject.bounds).then_some(framed)));
+            camera.recording = Some(record::header((framed != camera.shot.bounds).then_some(framed)));
         }
         Ok(camera)
     }
@@ -114,16 +128,65 @@ impl Camera {
         self.place();
     }
 
-    /// Starts again with another subject, in the next frame.
-    pub fn set_subject(&mut self, subject: Subject) {
-        self.subject = subject;
-        self.navigator.placing = subject.placing;
+    /// Starts again with another shot, in the next frame.
+    pub fn cut_to(&mut self, shot: Shot) {
+        self.shot = shot;
         self.path_start = self.frame + 1;
+        self.begin_shot();
+    }
+
+    fn begin_shot(&mut self) {
+        let mode = self.shot.navigate.unwrap_or(self.options.navigate);
+        self.navigator.restart(mode, self.shot.placing, self.metres_per_unit().is_some());
         self.place();
-        self.reset();
-        if let Some(digit) = self.first_viewpoint {
-            self.visit(digit);
+        self.visited = self.options.viewpoint.filter(|_| self.shot.viewpoints.is_none());
+        self.go_to_first_view();
+        self.trajectory = self.plan_motion();
+        self.motion_seconds = None;
+    }
+
+    fn go_to_first_view(&mut self) {
+        match self.shot.view.clone().or_else(|| self.viewpoints().get(self.visited?)) {
+            Some(viewpoint) => self.set_pose(self.pose_of(&viewpoint)),
+            None => self.navigator.transform.set(DQuat::IDENTITY, self.placed().translation),
         }
+    }
+
+    /// The way that the shot's motion takes from the present view.
+    fn plan_motion(&self) -> Option<Trajectory> {
+        let start = self.pose();
+        match &self.shot.motion {
+            Motion::Still => None,
+            &Motion::Turntable { seconds_per_turn } => seconds_per_turn.is_normal().then(|| Trajectory::Turntable {
+                start,
+                middle: self.middle(),
+                seconds_per_turn,
+            }),
+            Motion::Flight(legs) => {
+                let mut keys = vec![Key { seconds: 0.0, pose: start, is_at_rest: true }];
+                let mut seconds = 0.0;
+                for leg in legs {
+                    let pose = self.pose_of(&leg.to);
+                    let is_at_rest = leg.hold_seconds > 0.0;
+                    seconds += leg.seconds.max(0.0);
+                    keys.push(Key { seconds, pose, is_at_rest });
+                    if is_at_rest {
+                        seconds += leg.hold_seconds;
+                        keys.push(Key { seconds, pose, is_at_rest });
+                    }
+                }
+                Some(Trajectory::Flight(Flight::new(keys, self.framed_box())))
+            }
+        }
+    }
+
+    /// The length of the scene's unit, if the scene is shown at its true size.
+    fn metres_per_unit(&self) -> Option<f64> {
+        self.shot.units.or(self.options.units)
+    }
+
+    fn viewpoints(&self) -> &Viewpoints {
+        self.shot.viewpoints.as_ref().unwrap_or(&self.common_viewpoints)
     }
 
     /// The places that things can be fixed to in the latest frame.
@@ -136,18 +199,21 @@ impl Camera {
 
     fn place(&mut self) {
         let site = &self.site;
-        self.anchors = placing::anchors(site, self.metres_per_unit);
-        self.first_place = placing::room_from_centred(site, self.subject.placing, self.size(), self.metres_per_unit);
+        self.anchors = placing::anchors(site, self.metres_per_unit());
+        self.first_place = placing::room_from_centred(site, self.shot.placing, self.size(), self.metres_per_unit());
         self.resting_head = site.viewers[0].position;
         self.navigator.transform.placed_middle = self.placed().translation;
         self.navigator.transform.head = self.resting_head;
+        let stays_on_wall = self.shot.placing == Placing::Wall && self.path.is_none();
+        self.navigator.transform.wall =
+            stays_on_wall.then(|| Wall { screen: site.stage().wall, eye: self.resting_head });
     }
 
     /// The box by which the scene is centred and scaled.
     fn framed_box(&self) -> [DVec3; 2] {
         match &self.path {
-            Some(path) => path.framed.unwrap_or(self.subject.bounds),
-            None => self.subject.bulk.unwrap_or(self.subject.bounds),
+            Some(path) => path.framed.unwrap_or(self.shot.bounds),
+            None => self.shot.bulk.unwrap_or(self.shot.bounds),
         }
     }
 
@@ -166,7 +232,7 @@ impl Camera {
 
     /// On a path, the scene has its true size or else a longest side of 2.
     fn path_scale(&self) -> f64 {
-        self.metres_per_unit.unwrap_or(2.0 / self.size().max_element())
+        self.metres_per_unit().unwrap_or(2.0 / self.size().max_element())
     }
 
     /// Where the centred scene is before the user has moved it.
@@ -189,16 +255,29 @@ impl Camera {
     }
 
     pub fn steer(&mut self, input: &Input) {
-        if let Input::Key(key) = input {
-            self.press(key);
+        match input {
+            Input::Key(key) => self.press(key),
+            Input::Drag(..) | Input::Scroll(_) => self.take_over(),
+            Input::Release(_) => {}
         }
         self.navigator.steer(input);
+    }
+
+    /// Leaves the view to the user.
+    fn take_over(&mut self) {
+        self.trajectory = None;
+        self.is_steered = true;
+    }
+
+    /// Whether the user has moved the scene since the last call.
+    pub fn take_is_steered(&mut self) -> bool {
+        std::mem::take(&mut self.is_steered)
     }
 
     fn press(&mut self, key: &str) {
         if let Ok(digit) = key.parse() {
             if std::mem::take(&mut self.is_saving) {
-                self.save(digit);
+                self.save(digit, drop);
             } else {
                 self.visit(digit);
             }
@@ -216,6 +295,7 @@ impl Camera {
     /// Acts on the console's gestures: both drags, and notches towards the scene. More than a hand could do is cut
     /// short.
     pub fn nudge(&mut self, turn: Vec2, pan: Vec2, notches: f32) {
+        self.take_over();
         let limit = Vec2::splat(MAX_NUDGE);
         self.navigator.steer(&Input::Drag(Button::Primary, turn.clamp(-limit, limit)));
         self.navigator.steer(&Input::Drag(Button::Secondary, pan.clamp(-limit, limit)));
@@ -223,7 +303,9 @@ impl Camera {
     }
 
     pub fn reset(&mut self) {
-        self.navigator.transform.set(DQuat::IDENTITY, self.placed().translation);
+        self.take_over();
+        self.visited = None;
+        self.go_to_first_view();
     }
 
     pub fn set_navigation_mode(&mut self, mode: NavigationMode) {
@@ -232,32 +314,80 @@ impl Camera {
 
     /// What the console shows of the camera.
     pub fn navigation(&self) -> Navigation {
-        let gait = (self.subject.placing == Placing::Stage).then_some(self.navigator.mode);
-        Navigation { gait, viewpoints: self.viewpoints.digits() }
+        let gait = (self.shot.placing == Placing::Stage).then_some(self.navigator.mode);
+        let saved = self.viewpoints().all().into_iter();
+        Navigation {
+            gait,
+            viewpoints: saved.map(|(digit, Viewpoint { name, .. })| SavedViewpoint { digit, name }).collect(),
+        }
     }
 
-    /// Saves the present view as the viewpoint with that digit.
-    pub fn save(&mut self, digit: u8) {
+    fn pose(&self) -> Pose {
         let scene_from_room = self.room_from_scene().inverse();
         let (_, rotation, _) = scene_from_room.to_scale_rotation_translation();
-        let position = scene_from_room.transform_point3(self.resting_head);
-        self.viewpoints.save(digit, Viewpoint { position, orientation: Angles::of(rotation) });
+        Pose { position: scene_from_room.transform_point3(self.resting_head), rotation }
+    }
+
+    fn set_pose(&mut self, Pose { position, rotation }: Pose) {
+        let (scale, placed_rotation, _) = self.placed().to_scale_rotation_translation();
+        let room_from_scene = rotation.inverse();
+        let middle = self.resting_head + room_from_scene * (self.middle() - position) * scale.x;
+        self.navigator.transform.set(room_from_scene * placed_rotation.inverse(), middle);
+    }
+
+    fn pose_of(&self, viewpoint: &Viewpoint) -> Pose {
+        let turn = viewpoint.turn_for(self.shot.up);
+        Pose { position: turn * viewpoint.position, rotation: turn * viewpoint.orientation.rotation() }
+    }
+
+    /// The present view.
+    pub fn viewpoint(&self) -> Viewpoint {
+        let Pose { position, rotation } = self.pose();
+        Viewpoint { name: None, position, orientation: Angles::of(rotation), up: Some(self.shot.up) }
+    }
+
+    /// Saves the present view as the viewpoint with that digit, which keeps any name that it has. `on_done` is called as
+    /// by [`Viewpoints::change`].
+    pub fn save(&self, digit: u8, on_done: impl FnOnce(Result<(), String>) + Send + 'static) {
+        if digit > 9 {
+            return on_done(Err("viewpoints have the digits from 0 to 9".into()));
+        }
+        let name = self.viewpoints().get(digit).and_then(|earlier| earlier.name);
+        self.viewpoints().change(digit, Some(Viewpoint { name, ..self.viewpoint() }), on_done);
+    }
+
+    /// An empty name takes the viewpoint's name away.
+    pub fn rename(&self, digit: u8, name: &str, on_done: impl FnOnce(Result<(), String>) + Send + 'static) {
+        let mut others = self.viewpoints().all();
+        let Some(viewpoint) = others.remove(&digit) else { return on_done(Err(Fault::NotSaved { digit }.to_string())) };
+        let name = Some(name.trim().to_owned()).filter(|name| !name.is_empty());
+        match &name {
+            Some(name) if name.chars().count() > MAX_NAME_LETTERS || name.contains(char::is_control) => {
+                on_done(Err(format!("a viewpoint's name is one line of at most {MAX_NAME_LETTERS} letters")));
+            }
+            Some(text) if others.values().any(|other| other.name == name) => {
+                on_done(Err(format!("another viewpoint is named \"{text}\"")));
+            }
+            _ => self.viewpoints().change(digit, Some(Viewpoint { name, ..viewpoint }), on_done),
+        }
+    }
+
+    pub fn forget(&self, digit: u8, on_done: impl FnOnce(Result<(), String>) + Send + 'static) {
+        self.viewpoints().change(digit, None, on_done);
     }
 
     /// Goes to the viewpoint with that digit, and returns whether there is one.
     pub fn visit(&mut self, digit: u8) -> bool {
-        let Some(Viewpoint { position, orientation }) = self.viewpoints.get(digit) else { return false };
-        let (scale, placed_rotation, _) = self.placed().to_scale_rotation_translation();
-        let room_from_scene = orientation.rotation().inverse();
-        let middle = self.resting_head + room_from_scene * (self.middle() - position) * scale.x;
-        self.navigator.transform.set(room_from_scene * placed_rotation.inverse(), middle);
+        let Some(viewpoint) = self.viewpoints().get(digit) else { return false };
+        self.take_over();
+        self.set_pose(self.pose_of(&viewpoint));
         self.visited = Some(digit);
         true
     }
 
     /// Goes to the viewpoint with the next higher digit, or else to the first.
     fn visit_next(&mut self) {
-        let digits = self.viewpoints.digits();
+        let digits = Vec::from_iter(self.viewpoints().all().into_keys());
         let higher = digits.iter().find(|&&digit| Some(digit) > self.visited);
         if let Some(&digit) = higher.or(digits.first()) {
             self.visit(digit);
@@ -266,7 +396,7 @@ impl Camera {
 
     /// Samples the trackers and the gamepad, moves on to that frame, and returns where the scene is in the room.
     pub fn advance(&mut self, frame: u64, seconds: f64) -> DAffine3 {
-        let step_seconds = (seconds - self.seconds).min(MAX_STEP_SECONDS);
+        let elapsed = seconds - self.seconds;
         self.frame = frame;
         self.seconds = seconds;
 
@@ -282,7 +412,15 @@ impl Camera {
             sticks.look.x += dead_zone(wand.stick.x.into());
             pointing = DQuat::from_mat3(&wand.room_from_wand.matrix3);
         }
-        self.navigator.advance(step_seconds, sticks, pointing);
+        if self.navigator.advance(elapsed.min(MAX_STEP_SECONDS), sticks, pointing) {
+            self.take_over();
+        }
+
+        let step = if self.is_motion_paused { 0.0 } else { elapsed };
+        let motion_seconds = *self.motion_seconds.insert(self.motion_seconds.map_or(0.0, |so_far| so_far + step));
+        if let Some(trajectory) = &self.trajectory {
+            self.set_pose(trajectory.pose_at(motion_seconds));
+        }
 
         self.record();
         self.room_from_scene()

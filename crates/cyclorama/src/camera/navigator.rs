@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use glam::{DQuat, DVec2, DVec3};
 
 use super::user_transform::UserTransform;
-use crate::application::Placing;
 use crate::input::{Button, Input};
 use crate::options::NavigationMode;
+use crate::shot::Placing;
 
 const RADIANS_PER_WINDOW_HEIGHT: f64 = std::f64::consts::PI;
 /// How fast a stick turns the view when it is pushed all the way.
@@ -36,6 +36,11 @@ pub(super) fn dead_zone(value: f64) -> f64 {
     value.signum() * ((value.abs() - DEAD_ZONE) / (1.0 - DEAD_ZONE)).clamp(0.0, 1.0)
 }
 
+/// A scene that is fitted to the stage is only a step wide.
+fn first_speed_factor(is_true_scale: bool) -> f64 {
+    if is_true_scale { 1.0 } else { 0.2 }
+}
+
 pub(super) struct Navigator {
     pub transform: UserTransform,
     pub mode: NavigationMode,
@@ -48,9 +53,13 @@ pub(super) struct Navigator {
 
 impl Navigator {
     pub fn new(mode: NavigationMode, placing: Placing, is_true_scale: bool) -> Self {
-        // A scene that is fitted to the stage is only a step wide.
-        let speed_factor = if is_true_scale { 1.0 } else { 0.2 };
+        let speed_factor = first_speed_factor(is_true_scale);
         Self { transform: UserTransform::default(), mode, placing, held_keys: HashSet::new(), speed_factor }
+    }
+
+    /// Begins with another scene. Keys that are down stay down.
+    pub fn restart(&mut self, mode: NavigationMode, placing: Placing, is_true_scale: bool) {
+        *self = Self { held_keys: std::mem::take(&mut self.held_keys), ..Self::new(mode, placing, is_true_scale) };
     }
 
     pub fn steer(&mut self, input: &Input) {
@@ -114,13 +123,14 @@ impl Navigator {
     }
 
     /// Moves for that long, by the sticks and the keys that are down. `pointing` turns straight ahead to the way to go.
-    pub fn advance(&mut self, seconds: f64, sticks: Sticks, pointing: DQuat) {
+    /// Returns whether anything has moved.
+    pub fn advance(&mut self, seconds: f64, sticks: Sticks, pointing: DQuat) -> bool {
         let keys = self.keys_as_sticks();
         let boost = if self.held_keys.contains("shift") { SPEED_WITH_SHIFT } else { 1.0 };
         let movement = (sticks.movement + keys.movement) * seconds * boost;
         let look = (sticks.look + keys.look) * seconds * RADIANS_PER_SECOND;
         if movement == DVec3::ZERO && look == DVec2::ZERO {
-            return;
+            return false;
         }
         match (self.placing, self.mode) {
             (Placing::Around | Placing::Dome, _) => {
@@ -145,5 +155,6 @@ impl Navigator {
                 self.transform.move_viewer(pointing * movement * FLYING_METRES_PER_SECOND * self.speed_factor);
             }
         }
+        true
     }
 }

@@ -4,7 +4,7 @@ use cyclorama_scene::Anchors;
 use cyclorama_site::{Projection, Shape, Site};
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use crate::application::Placing;
+use crate::shot::Placing;
 
 /// A surrounding scene is this far away, which is too far for two eyes or a moving head to tell.
 const SURROUND_METRES: f64 = 1000.0;
@@ -43,8 +43,7 @@ pub(super) fn room_from_centred(site: &Site, placing: Placing, size: DVec3, metr
 
 /// The places that things can be fixed to, before the scene has been placed.
 pub(super) fn anchors(site: &Site, metres_per_unit: Option<f64>) -> Anchors {
-    let wall = site.stage().wall;
-    let wall_aspect = wall.across().length() / wall.up().length();
+    let wall_aspect = wall_aspect(site);
     let place = |placing, size| room_from_centred(site, placing, size, None);
     Anchors {
         room_from_scene: DAffine3::IDENTITY,
@@ -54,6 +53,12 @@ pub(super) fn anchors(site: &Site, metres_per_unit: Option<f64>) -> Anchors {
         wall_aspect,
         metres_per_scene_unit: metres_per_unit.unwrap_or(1.0),
     }
+}
+
+/// The front wall's width over its height.
+pub(crate) fn wall_aspect(site: &Site) -> f64 {
+    let wall = site.stage().wall;
+    wall.across().length() / wall.up().length()
 }
 
 /// The rotation of the site's first dome, if it has one.

@@ -1,14 +1,19 @@
 use std::fs;
 
+use cyclorama_scene::Axis;
 use glam::Vec2;
 
 use super::*;
+use crate::shot::Leg;
 
 const MIDDLE: DVec3 = DVec3::splat(12.0);
 
 fn camera(options: &CameraOptions, path: Option<CameraPath>) -> Camera {
-    let subject = Subject { bounds: [MIDDLE - 2.0, MIDDLE + 2.0], bulk: None, placing: Placing::Stage };
-    Camera::new(&Site::small_wall(), path, subject, options).unwrap()
+    Camera::new(&Site::small_wall(), path, shot(), options).unwrap()
+}
+
+fn shot() -> Shot {
+    Shot::new([MIDDLE - 2.0, MIDDLE + 2.0], Placing::Stage)
 }
 
 /// Where the point that far along Z from the scene's middle is.
@@ -25,8 +30,12 @@ fn press(camera: &mut Camera, keys: &str) {
 
 /// Saves a viewpoint, and waits for the file.
 fn save(camera: &mut Camera, digit: u8) {
-    camera.save(digit);
-    camera.viewpoints.finish_saving();
+    camera.save(digit, drop);
+    camera.viewpoints().finish_saving();
+}
+
+fn saved_digits(camera: &Camera) -> Vec<u8> {
+    camera.navigation().viewpoints.iter().map(|saved| saved.digit).collect()
 }
 
 /// Holds the key down for a second.
@@ -78,9 +87,9 @@ fn standing_site() -> Site {
 }
 
 /// The scene of [`camera`], with a stray that makes its whole box far larger.
-fn with_stray(far: f64) -> Subject {
+fn with_stray(far: f64) -> Shot {
     let bulk = [MIDDLE - 2.0, MIDDLE + 2.0];
-    Subject { bounds: [bulk[0], bulk[1] + DVec3::X * far], bulk: Some(bulk), placing: Placing::Stage }
+    Shot { bulk: Some(bulk), ..Shot::new([bulk[0], bulk[1] + DVec3::X * far], Placing::Stage) }
 }
 
 fn path(text: &str) -> Option<CameraPath> {
@@ -112,12 +121,12 @@ fn the_start_view_and_orbiting_go_by_the_bulk_and_a_path_by_the_whole_box() {
 #[test]
 fn a_recording_shows_the_same_directions_from_the_head_on_any_site_whatever_strays_there_are() {
     let recording = CameraOptions { record: Some("unused".into()), ..Default::default() };
-    for subject in [with_stray(0.0), with_stray(1e30)] {
-        let mut first = Camera::new(&standing_site(), None, subject, &recording).unwrap();
+    for shot in [with_stray(0.0), with_stray(1e30)] {
+        let mut first = Camera::new(&standing_site(), None, shot.clone(), &recording).unwrap();
         let seen: Vec<DAffine3> = (0..5).map(|frame| drag(&mut first, frame)).collect();
         let text = first.take_recording();
         for site in [standing_site(), Site::small_wall()] {
-            let mut replay = Camera::new(&site, path(&text), subject, &CameraOptions::default()).unwrap();
+            let mut replay = Camera::new(&site, path(&text), shot.clone(), &CameraOptions::default()).unwrap();
             for (frame, seen) in (0..).zip(&seen) {
                 let replayed = replay.advance(frame, 0.0);
                 for point in DVec3::AXES.map(|axis| MIDDLE + axis) {
@@ -141,7 +150,7 @@ fn a_viewpoint_is_kept_and_holds_once_the_scene_has_strays() {
     press(&mut first, "v 3 r");
     assert!(!first.room_from_scene().abs_diff_eq(seen, 0.01));
     press(&mut first, "Tab");
-    first.viewpoints.finish_saving();
+    first.viewpoints().finish_saving();
     let options = CameraOptions { viewpoint: Some(3), ..options };
     let later = Camera::new(&Site::small_wall(), None, with_stray(96.0), &options).unwrap();
     assert!([first, later].iter().all(|camera| camera.room_from_scene().abs_diff_eq(seen, 1e-9)));
@@ -161,7 +170,7 @@ fn saving_a_viewpoint_keeps_what_others_have_put_in_its_file() {
     save(&mut other, 2);
     save(&mut one, 3);
     assert_eq!(digits(), "123");
-    assert_eq!(one.navigation().viewpoints, [1, 2, 3]);
+    assert_eq!(saved_digits(&one), [1, 2, 3]);
 
     let edited = r#"{"version": 1, "note": "mine", "viewpoints": {"1": {"position": [7, 8, 9]}}"#;
     fs::write(&file, edited).unwrap();
@@ -184,11 +193,122 @@ fn saving_a_viewpoint_does_not_wait_for_its_file_but_the_shows_end_does() {
     let mut first = camera(&options, None);
     let other_shows_lock = fs::File::open(folder.path()).unwrap();
     other_shows_lock.lock().unwrap();
-    first.save(1);
-    first.save(2);
+    first.save(1, drop);
+    first.save(2, drop);
     assert!(first.visit(2) && folder.path().read_dir().unwrap().count() == 0);
 
     drop(other_shows_lock);
     drop(first);
-    assert_eq!(camera(&options, None).navigation().viewpoints, [1, 2]);
+    assert_eq!(saved_digits(&camera(&options, None)), [1, 2]);
+}
+
+#[test]
+fn a_viewpoint_shows_the_same_after_another_axis_is_turned_up() {
+    let viewpoints = Viewpoints::default();
+    let with_up = |up: Axis| {
+        let middle = up.to_upright() * MIDDLE;
+        let shot = Shot::new([middle - 2.0, middle + 2.0], Placing::Stage);
+        let shot = Shot { up, viewpoints: Some(viewpoints.clone()), ..shot };
+        Camera::new(&Site::small_wall(), None, shot, &CameraOptions::default()).unwrap()
+    };
+    let room_from_file = |camera: &Camera| camera.room_from_scene() * DAffine3::from_mat3(camera.shot.up.to_upright());
+    let mut first = with_up(Axis::Z);
+    drag(&mut first, 0);
+    save(&mut first, 4);
+    for up in [Axis::Y, Axis::Z, Axis::NegativeX] {
+        let mut later = with_up(up);
+        assert!(later.visit(4));
+        assert!(room_from_file(&later).abs_diff_eq(room_from_file(&first), 1e-9), "{up:?}");
+    }
+}
+
+#[test]
+fn viewpoints_are_named_and_removed_and_a_failed_write_is_told() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = CameraOptions { viewpoints: Some(folder.path().join("in/views.json")), ..Default::default() };
+    let first = camera(&options, None);
+    let (sender, outcomes) = flume::unbounded();
+    let tell = || {
+        let sender = sender.clone();
+        move |outcome| sender.send(outcome).unwrap()
+    };
+    first.save(1, tell());
+    assert!(outcomes.recv().unwrap().unwrap_err().contains("cannot write"));
+
+    fs::create_dir(folder.path().join("in")).unwrap();
+    first.save(2, tell());
+    first.save(3, tell());
+    first.rename(2, " Café ", tell());
+    first.save(2, tell());
+    first.forget(1, tell());
+    assert!(outcomes.iter().take(5).all(|outcome| outcome.is_ok()));
+    first.rename(3, "Café", tell());
+    assert!(outcomes.recv().unwrap().unwrap_err().contains("another viewpoint"));
+
+    let expected = [SavedViewpoint { digit: 2, name: Some("Café".into()) }, SavedViewpoint { digit: 3, name: None }];
+    assert_eq!(camera(&options, None).navigation().viewpoints, expected);
+}
+
+#[test]
+fn a_flat_picture_stays_on_the_wall_and_zooms_about_the_middle_of_that() {
+    let shot = Shot::new([DVec3::new(-1.0, -1.0, 0.0), DVec3::new(1.0, 1.0, 0.0)], Placing::Wall);
+    let site = standing_site();
+    let mut camera = Camera::new(&site, None, shot, &CameraOptions::default()).unwrap();
+    let in_middle = |camera: &Camera| camera.room_from_scene().inverse().transform_point3(site.stage().center);
+    camera.steer(&Input::Drag(Button::Primary, Vec2::new(0.25, 0.0)));
+    assert!(in_middle(&camera).abs_diff_eq(DVec3::new(-0.5, 0.0, 0.0), 1e-9), "{}", in_middle(&camera));
+
+    let first_scale = camera.room_from_scene().x_axis.length();
+    camera.steer(&Input::Scroll(50.0));
+    assert!(in_middle(&camera).abs_diff_eq(DVec3::new(-0.5, 0.0, 0.0), 1e-9), "{}", in_middle(&camera));
+    assert!((camera.room_from_scene().x_axis.length() / first_scale - 0.9_f64.powi(-50)).abs() < 1e-6);
+
+    let zoomed = camera.room_from_scene();
+    press(&mut camera, "v 1 r 1");
+    assert!(camera.room_from_scene().abs_diff_eq(zoomed, 1e-6));
+}
+
+#[test]
+fn a_turntable_pauses_and_gives_way_to_the_user() {
+    let mut camera = camera(&CameraOptions::default(), None);
+    camera.advance(0, 7.0);
+    camera.cut_to(Shot { motion: Motion::Turntable { seconds_per_turn: 8.0 }, ..shot() });
+    camera.advance(1, 8.0);
+    let front = place(&camera, 2.0) - place(&camera, 0.0);
+    camera.advance(2, 10.0);
+    assert!((place(&camera, 2.0) - DVec3::NEG_Z).abs_diff_eq(DVec3::X * front.z, 1e-9));
+
+    camera.is_motion_paused = true;
+    let paused = camera.advance(3, 11.0);
+    assert!(camera.advance(4, 12.0).abs_diff_eq(paused, 1e-9) && !camera.take_is_steered());
+    camera.is_motion_paused = false;
+    camera.steer(&Input::Scroll(0.0));
+    assert!(camera.advance(5, 13.0).abs_diff_eq(paused, 1e-9) && camera.take_is_steered());
+}
+
+#[test]
+fn a_flight_meets_its_viewpoints_on_time_without_a_jolt_and_goes_around_an_object() {
+    let at = |offset: DVec3, yaw: f64| Viewpoint {
+        position: MIDDLE + offset,
+        orientation: Angles { yaw, ..Angles::default() },
+        ..Viewpoint::default()
+    };
+    let legs = vec![
+        Leg { to: at(DVec3::X * 9.0, -90.0), seconds: 2.0, hold_seconds: 0.0 },
+        Leg { to: at(DVec3::X * -9.0, 90.1), seconds: 3.0, hold_seconds: 1.0 },
+        Leg { to: at(DVec3::Z * 9.0, 0.0), seconds: 1.0, hold_seconds: 0.0 },
+    ];
+    let mut camera = camera(&CameraOptions::default(), None);
+    camera.cut_to(Shot { view: Some(at(DVec3::Z * 9.0, 0.0)), motion: Motion::Flight(legs.clone()), ..shot() });
+    let mut places = Vec::new();
+    for frame in 0..=800 {
+        camera.advance(frame, frame as f64 / 100.0);
+        places.push(camera.pose().position);
+    }
+    for (frame, leg) in [(200, 0), (500, 1), (550, 1), (600, 1), (700, 2), (800, 2)] {
+        assert!(places[frame].abs_diff_eq(legs[leg].to.position, 1e-6), "{frame}: {}", places[frame]);
+    }
+    assert!(places.iter().all(|place| (place.distance(MIDDLE) - 9.0).abs() < 0.01));
+    let worst_jolt = places.windows(3).map(|of| (of[0] - 2.0 * of[1] + of[2]).length()).fold(0.0, f64::max);
+    assert!(worst_jolt < 0.01 && places[199].distance(places[200]) > 0.05, "{worst_jolt}");
 }

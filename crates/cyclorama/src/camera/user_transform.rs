@@ -1,5 +1,6 @@
 //! How the user has moved the scene from where it was placed.
 
+use cyclorama_site::Screen;
 use glam::{DAffine3, DQuat, DVec2, DVec3};
 
 use crate::options::NavigationMode;
@@ -20,13 +21,33 @@ pub(super) struct UserTransform {
     pub placed_middle: DVec3,
     /// Where the first viewer's head is.
     pub head: DVec3,
+    /// The wall on which a flat scene stays, however it is panned and zoomed.
+    pub wall: Option<Wall>,
+}
+
+/// A flat scene is zoomed as any other is, by bringing it nearer. It is then projected back onto its wall.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Wall {
+    pub screen: Screen,
+    /// The centre of that projection, which is the head at rest.
+    pub eye: DVec3,
 }
 
 impl UserTransform {
     /// Moves a centred scene from where it was `placed`.
     pub fn apply(&self, placed: DAffine3) -> DAffine3 {
-        DAffine3::from_rotation_translation(self.rotation, placed.translation + self.offset)
-            * DAffine3::from_mat3(placed.matrix3)
+        let moved = DAffine3::from_rotation_translation(self.rotation, placed.translation + self.offset)
+            * DAffine3::from_mat3(placed.matrix3);
+        let Some((wall, zoom)) = self.zoom_on_wall() else { return moved };
+        DAffine3::from_scale_rotation_translation(DVec3::splat(zoom), DQuat::IDENTITY, wall.eye * (1.0 - zoom)) * moved
+    }
+
+    /// The wall of a flat scene, and how many times as large as at first the scene is on it.
+    fn zoom_on_wall(&self) -> Option<(Wall, f64)> {
+        let wall = self.wall?;
+        let distance = |point: DVec3| wall.screen.normal().dot(wall.eye - point);
+        let zoom = distance(self.placed_middle) / distance(self.placed_middle + self.offset);
+        (zoom.is_finite() && zoom > 0.0).then_some((wall, zoom))
     }
 
     /// Gives the scene that rotation, and puts its middle there.
@@ -64,16 +85,28 @@ impl UserTransform {
         self.rotate_about_head(DQuat::from_rotation_arc((self.rotation * DVec3::Y).normalize(), DVec3::Y));
     }
 
-    /// `by` is right and down, as a fraction of the distance to the scene.
+    /// `by` is right and down, as a fraction of the distance to the scene, or of its wall's height.
     pub fn pan(&mut self, by: DVec2) {
-        self.offset += DVec3::new(by.x, -by.y, 0.0) * self.head_to_middle().length();
+        self.offset += match self.zoom_on_wall() {
+            Some((Wall { screen, .. }, zoom)) => {
+                (screen.across().normalize() * by.x - screen.up().normalize() * by.y) * screen.up().length() / zoom
+            }
+            None => DVec3::new(by.x, -by.y, 0.0) * self.head_to_middle().length(),
+        };
     }
 
     /// Brings the scene nearer by that many notches of the wheel.
     pub fn zoom(&mut self, notches: f64) {
+        let factor = ZOOM_PER_NOTCH.powf(notches.clamp(-100.0, 100.0));
+        if let Some((wall, zoom)) = self.zoom_on_wall() {
+            // What is in the middle of the wall stays there.
+            let new_zoom = (zoom / factor).clamp(MAX_ZOOM.recip(), MAX_ZOOM);
+            self.offset += (self.placed_middle - wall.eye) * (new_zoom.recip() - zoom.recip());
+            return;
+        }
         let head_to_middle = self.head_to_middle();
         let first_distance = self.placed_middle.distance(self.head);
-        let distance = head_to_middle.length() * ZOOM_PER_NOTCH.powf(notches.clamp(-100.0, 100.0));
+        let distance = head_to_middle.length() * factor;
         let distance = distance.clamp(first_distance / MAX_ZOOM, first_distance * MAX_ZOOM);
         self.offset += head_to_middle.normalize_or_zero() * distance - head_to_middle;
     }

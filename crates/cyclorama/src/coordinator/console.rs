@@ -1,4 +1,4 @@
-//! The status of a show that the console started.
+//! The status of a show, as consoles are told it.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +6,7 @@ use cyclorama_plan::NodeId;
 
 use super::frame_stats::display_stats;
 use super::machine::{Coordinator, FrameRecord};
-use crate::remote::{ConsoleConnection, Controls, Health, Navigation, NodeStatus, Pace, Status};
+use crate::remote::{Controls, Health, Navigation, NodeStatus, Pace, Remotes, Status};
 use crate::report::Phase;
 use crate::stats::{ScreenStats, TaskStats};
 use crate::tint::tint;
@@ -14,7 +14,9 @@ use crate::tint::tint;
 const STATUS_EVERY: Duration = Duration::from_millis(500);
 
 pub(super) struct Console {
-    pub connection: ConsoleConnection,
+    pub remotes: Remotes,
+    /// What the application last said of itself.
+    pub application: serde_json::Value,
     controls: Option<(Controls, Navigation)>,
     /// The sums of the frames since the last status.
     sums: Pace,
@@ -25,9 +27,10 @@ pub(super) struct Console {
 }
 
 impl Console {
-    pub fn new(connection: ConsoleConnection) -> Self {
+    pub fn new(remotes: Remotes) -> Self {
         Self {
-            connection,
+            remotes,
+            application: serde_json::Value::Null,
             controls: None,
             sums: Pace::default(),
             summed_frames: 0,
@@ -73,7 +76,7 @@ impl Console {
     }
 
     pub fn post_status_if_due(&mut self, coordinator: &Coordinator) {
-        let is_due = coordinator.is_running() && Instant::now() >= self.next_status;
+        let is_due = coordinator.is_running() && Instant::now() >= self.next_status && self.remotes.is_watched();
         let Some((controls, navigation)) = self.controls.as_ref().filter(|_| is_due) else { return };
         if self.summed_frames > 0 {
             let count = f64::from(std::mem::take(&mut self.summed_frames));
@@ -98,12 +101,13 @@ impl Console {
             gpu: status.gpu.map(|gpu| gpu.name.clone()),
             color: tint(index),
         });
-        self.connection.post_status(Status {
+        self.remotes.post_status(&Status {
             displays: display_stats(&show.site),
             nodes: nodes.collect(),
             pace: self.pace.clone(),
             controls: *controls,
             navigation: navigation.clone(),
+            application: self.application.clone(),
         });
         self.next_status = Instant::now() + STATUS_EVERY;
     }

@@ -41,7 +41,7 @@ pub(super) struct Parts<'a> {
     pub options: &'a ShowOptions,
     pub hub: Arc<HubClient>,
     pub reporter: &'a mut Reporter,
-    pub console: Option<Console>,
+    pub console: Console,
     pub updater: flume::Sender<ToUpdater>,
     pub sender: flume::Sender<Incoming>,
     pub stop: &'a AtomicBool,
@@ -130,12 +130,10 @@ impl Driver<'_> {
         if self.parts.stop.load(Ordering::Relaxed) {
             return self.handle(Event::Quit);
         }
-        if let Some(console) = &mut self.parts.console {
-            for request in console.connection.take_requests() {
-                self.parts.updater.send(ToUpdater::Console(request)).ok();
-            }
-            console.post_status_if_due(&self.machine);
+        for received in self.parts.console.remotes.take_requests() {
+            self.tell_updater(ToUpdater::Remote(received));
         }
+        self.parts.console.post_status_if_due(&self.machine);
         for order in self.parts.hub.orders.try_iter() {
             if matches!(order.order, Order::Quit)
                 && self.parts.hub.addressee(&order, &self.machine.show().site).is_none()
@@ -170,10 +168,9 @@ impl Driver<'_> {
                 self.handle(Event::FilesChanged(edition));
             }
             Incoming::Updater(FromUpdater::Controls(controls, navigation)) => {
-                if let Some(console) = &mut self.parts.console {
-                    console.set_controls(controls, navigation);
-                }
+                self.parts.console.set_controls(controls, navigation);
             }
+            Incoming::Updater(FromUpdater::Status(status)) => self.parts.console.application = status,
             Incoming::Updater(FromUpdater::Failed(error)) => return Err(error),
             Incoming::SiteRead(next) => self.on_site_read(next),
             Incoming::ChunkRead(asker, chunk) => self.group().send_later(asker, ToNode::Chunk(chunk)),
@@ -202,8 +199,8 @@ impl Driver<'_> {
             Action::Snapshot { incarnation, exact } => self.tell_updater(ToUpdater::Snapshot { incarnation, exact }),
             Action::Record(record) => {
                 self.parts.reporter.record(&record)?;
-                if let Some(console) = &mut self.parts.console {
-                    console.count(&record, self.parts.reporter.tasks(&record));
+                if self.parts.console.remotes.is_watched() {
+                    self.parts.console.count(&record, self.parts.reporter.tasks(&record));
                 }
             }
             Action::Auxiliary(message) => self.on_auxiliary(message),
@@ -314,8 +311,8 @@ impl Driver<'_> {
                 }
             }
             Auxiliary::Thumbnail { display, jpeg } => {
-                if let (Some(console), Some(display)) = (&self.parts.console, show.site.displays.get(display)) {
-                    console.connection.post_thumbnail(display.name.clone(), jpeg);
+                if let Some(display) = show.site.displays.get(display) {
+                    self.parts.console.remotes.post_thumbnail(display.name.clone(), jpeg);
                 }
             }
         }

@@ -3,11 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cyclorama_cluster::hub::{Client, Component, DAEMON, Parameter, PendingOrder, Registration, SHOW};
-use cyclorama_cluster::{Cluster, ClusterError};
+use cyclorama_cluster::{Address, Cluster, ClusterError};
 use cyclorama_plan::NodeId;
 use cyclorama_site::{Node, Site};
 
@@ -18,6 +18,8 @@ pub(super) struct HubClient {
     pub orders: flume::Receiver<PendingOrder>,
     /// What this machine is called.
     host: String,
+    /// Where remote controls reach the show.
+    control: OnceLock<Address>,
 }
 
 impl HubClient {
@@ -29,7 +31,7 @@ impl HubClient {
             sender.send(order).ok();
         };
         let registration = cluster.map(|cluster| Arc::new(Registration::start(&cluster, on_order)));
-        let client = Self { registration, orders, host };
+        let client = Self { registration, orders, host, control: OnceLock::new() };
         client.register([]);
         Ok(client)
     }
@@ -93,13 +95,19 @@ impl HubClient {
         }
     }
 
+    /// Tells the hub where remote controls reach the show. Call it before any node has started.
+    pub fn publish_control(&self, address: &Address) {
+        self.control.get_or_init(|| address.clone());
+        self.register([]);
+    }
+
     /// Registers the coordinator, and these nodes with their processes.
     pub fn register<'a>(&self, nodes: impl IntoIterator<Item = (&'a Node, u32)>) {
         let Some(registration) = &self.registration else { return };
-        let component =
-            |host: &str, name: &str, pid| Component { host: host.into(), name: name.into(), pid, address: None };
-        let mut components = vec![component(&self.host, SHOW, std::process::id())];
-        components.extend(nodes.into_iter().map(|(node, pid)| component(self.host_of(node), &node.name, pid)));
+        let show =
+            Component { control: self.control.get().cloned(), ..Component::new(&self.host, SHOW, std::process::id()) };
+        let mut components = vec![show];
+        components.extend(nodes.into_iter().map(|(node, pid)| Component::new(self.host_of(node), &node.name, pid)));
         registration.set_components(components);
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime};
 
+use cyclorama_cluster::service::Service;
 use cyclorama_plan::Link;
 use glam::DVec3;
 
@@ -15,8 +16,8 @@ use super::machine::{Config, Failure};
 use super::reporter::Reporter;
 use super::updater::{FromUpdater, Started, ToUpdater, Updater};
 use super::{simulate, split};
-use crate::application::{Placing, Settings, Startup, Subject};
-use crate::camera::{Camera, CameraPath};
+use crate::application::{Settings, Startup};
+use crate::camera::{self, Camera, CameraPath};
 use crate::corrections::Corrections;
 use crate::delivery::Deliveries;
 use crate::delivery::chunks::ChunkSource;
@@ -27,8 +28,9 @@ use crate::options::{Mode, ShowOptions};
 use crate::outputs::Outputs;
 use crate::progress::Progress;
 use crate::protocol::Show;
-use crate::remote::{self, ConsoleConnection};
+use crate::remote::Remotes;
 use crate::shared::Shares;
+use crate::shot::{Placing, Shot};
 use crate::{experiments, stderr};
 
 /// What a real network is believed to carry until its links are measured.
@@ -60,8 +62,9 @@ pub(crate) fn run(
     stop: Arc<AtomicBool>,
     may_end_process: bool,
 ) -> Result<(), Error> {
-    let console = options.remote.then(ConsoleConnection::open).transpose()?;
+    let remotes = if options.remote { Remotes::with_parent()? } else { Remotes::new() };
     let result = launch(start, factory, options, mode, stop.clone()).and_then(|(launched, mut updater)| {
+        let _service = launched.serve_remotes(&remotes);
         let (to_updater, requests) = flume::unbounded();
         let (sender, inputs) = flume::unbounded();
         let (updater_alive, updater_ended) = flume::bounded::<()>(0);
@@ -69,14 +72,14 @@ pub(crate) fn run(
         let replies = Replies(sender.clone());
         std::thread::scope(|scope| {
             let driver = scope.spawn(|| {
-                let result = launched.drive(to_updater, sender, &inputs, console.clone(), &stop);
+                let result = launched.drive(to_updater, sender, &inputs, remotes.clone(), &stop);
                 let is_hung = matches!(
                     result.as_ref().map_err(|error| error.downcast_ref()),
                     Err(Some(Failure::UpdateHung { .. }))
                 );
                 let timeout = if is_hung { Duration::ZERO } else { deadline.min(LAST_UPDATE_TIMEOUT) };
                 if updater_ended.recv_timeout(timeout) == Err(flume::RecvTimeoutError::Timeout) {
-                    return abandon_update(result, console.clone(), may_end_process);
+                    return abandon_update(result, &remotes, may_end_process);
                 }
                 result
             });
@@ -86,10 +89,10 @@ pub(crate) fn run(
                 let replies = replies;
                 updater.serve(&requests, &|reply| replies.send(reply));
             }
-            driver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            driver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| updater.finish())
         })
     });
-    remote::report_ending(console, result)
+    remotes.report_ending(result)
 }
 
 /// The updater's way to the driver. Dropping it ends the show, if that has not ended yet.
@@ -108,17 +111,13 @@ impl Drop for Replies {
 }
 
 /// The show is over and its nodes have ended, but the thread that would report that is still in the application.
-fn abandon_update(
-    result: Result<(), Error>,
-    console: Option<ConsoleConnection>,
-    may_end_process: bool,
-) -> Result<(), Error> {
+fn abandon_update(result: Result<(), Error>, remotes: &Remotes, may_end_process: bool) -> Result<(), Error> {
     let error = result.err().unwrap_or_else(|| "the show has ended, but the program's update does not return".into());
     if !may_end_process {
         tracing::error!("{error}");
         return Err(error);
     }
-    if let Err(error) = remote::report_ending(console, Err(error)) {
+    if let Err(error) = remotes.report_ending(Err(error)) {
         tracing::error!("{error}");
     }
     stderr::flush();
@@ -133,7 +132,9 @@ fn launch<'a>(
     stop: Arc<AtomicBool>,
 ) -> Result<(Launched<'a>, Updater), Error> {
     let began = SystemTime::now();
-    let is_live = mode == Mode::View;
+    let has_windows = mode == Mode::View;
+    // The operator of a console watches even a show without windows, unless its pictures are to be kept.
+    let is_live = has_windows || options.remote && options.out.is_none();
     let is_simulated = matches!(mode, Mode::Simulate(_));
     let deadline = Duration::from_secs_f64(options.deadline);
 
@@ -144,11 +145,11 @@ fn launch<'a>(
     if !is_simulated {
         hub.await_hub(&site, deadline)?;
     }
-    let mut site = adjust_site(site, options, &hub, is_live)?;
+    let mut site = adjust_site(site, options, &hub, has_windows)?;
     let mut shares = Shares::new(hub.registration.is_some());
     let corrections = Corrections::load(&mut site, &mut shares, &Corrections::default())?;
     let one_loop = path.as_ref().map_or(1, CameraPath::frames);
-    let frame_count = options.frames.or((!is_live).then_some(one_loop));
+    let frame_count = options.frames.or((!has_windows).then_some(one_loop));
     let outputs = Outputs::new(options, &site, frame_count, mode, &stop)?;
 
     // Start the application.
@@ -156,28 +157,32 @@ fn launch<'a>(
     let is_split_by_data = strategy.split.is_sort_last();
     let chunks = ChunkSource::default();
     let keeps_frames = options.out.is_some() || options.frames.is_some() || options.camera.record.is_some();
+    let shot = Shot::new([DVec3::NEG_ONE, DVec3::ONE], Placing::Stage);
     let mut startup = Startup {
         settings: Settings { is_split_by_data, ..Settings::new(options.exact, options.samples) },
-        bounds: [DVec3::NEG_ONE, DVec3::ONE],
-        bulk: None,
-        placing: Placing::Stage,
-        seed: options.seed.unwrap_or_else(|| if is_live { digest(&began) } else { 0 }),
+        bounds: shot.bounds,
+        bulk: shot.bulk,
+        placing: shot.placing,
+        shot,
+        wall_aspect: camera::wall_aspect(&site),
+        seed: options.seed.unwrap_or_else(|| if has_windows { digest(&began) } else { 0 }),
         has_controls: true,
         progress: Progress::default(),
         shares,
         deliveries: Deliveries::new(is_split_by_data.then(|| chunks.clone())),
-        opens_at_once: is_live && !keeps_frames,
+        opens_at_once: has_windows && !keeps_frames,
         is_live,
         registration: hub.registration.clone(),
     };
     crate::delivery::wall::set_site(&site);
     let application = start(&mut startup)?;
-    let Startup { settings, bounds, bulk, placing, seed, has_controls, progress, shares, deliveries, .. } = startup;
+    let Startup { settings, bounds, bulk, placing, shot, seed, has_controls, progress, shares, deliveries, .. } =
+        startup;
     drop(progress);
 
     // Fit the show to what the application has said.
     let settings = split::settle(settings, &*application, strategy.split, &site)?;
-    let camera = Camera::new(&site, path, Subject { bounds, bulk, placing }, &options.camera)?;
+    let camera = Camera::new(&site, path, Shot { bounds, bulk, placing, ..shot }, &options.camera)?;
     if settings.exact && options.target_fps.is_some() {
         tracing::warn!("--target-fps does nothing at full detail");
     }
@@ -190,7 +195,7 @@ fn launch<'a>(
         settings,
         split: strategy.split,
         blocks_on_readback: options.blocking_readback,
-        has_windows: is_live,
+        has_windows,
         out: options.out.clone().map(Into::into),
         shares_memory: !options.no_shared_memory && !separates_nodes,
         deadline,
@@ -214,13 +219,31 @@ fn launch<'a>(
 }
 
 impl Launched<'_> {
+    /// Lets remote controls call a show that people watch, or that has a cluster. A show can do without them.
+    fn serve_remotes(&self, remotes: &Remotes) -> Option<Arc<Service>> {
+        let registration = self.hub.registration.as_deref();
+        if self.mode != Mode::View && !self.options.remote && registration.is_none() {
+            return None;
+        }
+        let service = remotes.serve(registration).or_else(|error| {
+            tracing::debug!("other hosts cannot steer this show: {error}");
+            remotes.serve(None)
+        });
+        let service =
+            service.inspect_err(|error| tracing::warn!("other programs cannot steer this show: {error}")).ok()?;
+        if let Some(address) = service.address() {
+            self.hub.publish_control(address);
+        }
+        Some(service)
+    }
+
     /// Runs the show on real nodes or on simulated ones, and closes its outputs.
     fn drive(
         self,
         updater: flume::Sender<ToUpdater>,
         sender: flume::Sender<Incoming>,
         inputs: &flume::Receiver<Incoming>,
-        console: Option<ConsoleConnection>,
+        remotes: Remotes,
         stop: &AtomicBool,
     ) -> Result<(), Error> {
         let Self { options, mode, factory, config, deployment, chunks, hub, mut reporter } = self;
@@ -237,7 +260,7 @@ impl Launched<'_> {
             };
             simulate::run(parts, config)
         } else {
-            let console = console.map(Console::new);
+            let console = Console::new(remotes);
             let hub = Arc::new(hub);
             let parts = driver::Parts {
                 deployment,

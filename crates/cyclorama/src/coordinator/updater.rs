@@ -4,18 +4,19 @@
 //! another, and the two exchange requests and replies. So nothing that the application does can stop the barrier or a
 //! deadline.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cyclorama_cluster::ShowFile;
 use cyclorama_plan::Quality;
+use serde_json::Value;
 
 use super::machine::{Event, UpdateRequest};
 use super::snapshots::SnapshotLog;
 use super::split::SplitError;
-use crate::application::{Frame, Subject};
+use crate::application::{Cut, Directions, Frame};
 use crate::camera::Camera;
 use crate::clock::Time;
 use crate::delivery::Deliveries;
@@ -25,12 +26,14 @@ use crate::error::Error;
 use crate::input::Input;
 use crate::options::{Balancer, ShowOptions};
 use crate::pattern::Pattern;
-use crate::protocol::{FrameState, SharedBytes, Show};
-use crate::remote::{Controls, Navigation, Request};
+use crate::protocol::{Fade, FrameState, SharedBytes, Show};
+use crate::remote::{Controls, Navigation, Outcome, Received, Reply, Request, Summary};
 use crate::shared::Shares;
 
 /// How long one request waits for an application that is not ready. Other requests wait meanwhile.
 const READY_TIMEOUT: Duration = Duration::from_millis(20);
+/// How often consoles are told what the application says of itself.
+const STATUS_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A request from the driver.
 pub(super) enum ToUpdater {
@@ -40,7 +43,7 @@ pub(super) enum ToUpdater {
         exact: bool,
     },
     Input(Input),
-    Console(Request),
+    Remote(Received),
     /// The show has been reloaded.
     SetSite(Arc<Show>),
 }
@@ -54,6 +57,8 @@ pub(super) enum FromUpdater {
     Files(u64, Vec<ShowFile>),
     /// What the console shows of the controls.
     Controls(Controls, Navigation),
+    /// What the application says of itself.
+    Status(Value),
     /// The application has failed, which ends the show.
     Failed(Error),
 }
@@ -68,6 +73,20 @@ pub(super) struct Started {
     pub shares: Shares,
     pub deliveries: Deliveries,
     pub is_split_by_data: bool,
+}
+
+/// A fade that is under way, or that begins with the next frame.
+struct Fading {
+    seconds: f64,
+    /// The time of its first frame, once there has been one.
+    began: Option<f64>,
+}
+
+impl Fading {
+    /// The share that the picture from before the cut has at that time.
+    fn kept_share(&mut self, now: f64) -> f32 {
+        (1.0 - (now - *self.began.get_or_insert(now)) / self.seconds).max(0.0) as f32
+    }
 }
 
 pub(super) struct Updater {
@@ -85,7 +104,11 @@ pub(super) struct Updater {
     inputs: Vec<Input>,
     tint: bool,
     pattern: Option<Pattern>,
+    directions: RefCell<Directions>,
+    fading: Option<Fading>,
     balancer: Balancer,
+    /// When consoles are next told of the application. `None` until one has looked.
+    status_due: Option<Instant>,
     /// Whether the console wants thumbnails of the next frame.
     wants_thumbnails: bool,
     is_live: bool,
@@ -96,6 +119,7 @@ pub(super) struct Updater {
 
 impl Updater {
     pub fn new(started: Started, camera: Camera, options: &ShowOptions, is_live: bool, stop: Arc<AtomicBool>) -> Self {
+        let blackout = options.pattern == Some(Pattern::Black);
         Self {
             application: started.application,
             seed: started.seed,
@@ -108,7 +132,10 @@ impl Updater {
             camera,
             inputs: Vec::new(),
             tint: options.tint,
-            pattern: options.pattern,
+            pattern: options.pattern.filter(|_| !blackout),
+            directions: Directions { blackout, ..Directions::default() }.into(),
+            fading: None,
+            status_due: options.remote.then(Instant::now),
             balancer: options.balance,
             wants_thumbnails: false,
             is_live,
@@ -127,6 +154,11 @@ impl Updater {
         }
     }
 
+    /// Tells the application that the show has ended well.
+    pub fn finish(&mut self) {
+        self.application.finish();
+    }
+
     fn answer(&mut self, request: ToUpdater, reply: &dyn Fn(FromUpdater)) -> Result<(), Error> {
         match request {
             ToUpdater::Update(request) => self.answer_update(&request, reply)?,
@@ -142,7 +174,7 @@ impl Updater {
                     self.tell_controls(reply);
                 }
             }
-            ToUpdater::Console(request) => self.on_console_request(request, reply),
+            ToUpdater::Remote(received) => self.on_remote_request(received, reply),
             ToUpdater::SetSite(show) => {
                 crate::delivery::wall::set_site(&show.site);
                 self.camera.set_site(&show.site);
@@ -154,11 +186,13 @@ impl Updater {
     fn answer_update(&mut self, request: &UpdateRequest, reply: &dyn Fn(FromUpdater)) -> Result<(), Error> {
         self.shares.get_mut().set_delivered(request.delivered_edition.unwrap_or(u64::MAX));
         self.deliveries.get_mut().reports = request.load_reports.clone();
-        let new_subject = Cell::new(None);
-        let state = self.application.is_ready(READY_TIMEOUT).then(|| self.update(request, &new_subject)).transpose()?;
-        if let Some(subject) = new_subject.get() {
-            self.camera.set_subject(subject);
+        let was_blacked_out = self.directions.get_mut().blackout;
+        let mut state = self.application.is_ready(READY_TIMEOUT).then(|| self.update(request)).transpose()?;
+        let has_cut = state.as_mut().is_some_and(|state| self.follow_directions(state));
+        if has_cut || was_blacked_out != self.directions.get_mut().blackout {
             self.tell_controls(reply);
+        } else if self.status_due.is_some_and(|due| due <= Instant::now()) {
+            self.tell_status(reply);
         }
 
         let shares = self.shares.get_mut();
@@ -183,12 +217,13 @@ impl Updater {
         step.map_or(Ok(()), |step| self.snapshots.record(step, || self.application.snapshot()))
     }
 
-    fn update(&mut self, request: &UpdateRequest, new_subject: &Cell<Option<Subject>>) -> Result<FrameState, Error> {
+    fn update(&mut self, request: &UpdateRequest) -> Result<FrameState, Error> {
         let number = request.frame;
         let _span = tracing::trace_span!(target: "cyclorama::frame", "update", frame = number).entered();
         let elapsed = request.shown_at.saturating_sub(*self.first_frame_at.get_or_insert(request.shown_at));
         let seconds = if self.is_live { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
         let room_from_scene = self.camera.advance(number, seconds);
+        let is_steered = self.camera.take_is_steered();
         let (state, steps) = self.application.update(&Frame {
             number,
             seconds,
@@ -200,7 +235,8 @@ impl Updater {
             anchors: self.camera.anchors(),
             shares: &self.shares,
             deliveries: &self.deliveries,
-            new_subject,
+            directions: &self.directions,
+            is_steered,
             is_live: self.is_live,
             is_split_by_data: self.is_split_by_data,
         })?;
@@ -208,6 +244,7 @@ impl Updater {
         if steps && self.is_split_by_data {
             self.application.compositing().map_err(SplitError::NoOperator)?;
         }
+        let kept_share = self.fading.as_mut().map_or(0.0, |fading| fading.kept_share(seconds));
         Ok(FrameState {
             frame: number,
             state: SharedBytes::from(state),
@@ -215,18 +252,34 @@ impl Updater {
             digest: (steps || request.needs_digest).then(|| self.application.digest()),
             quality: Quality::FULL,
             tint: self.tint,
-            pattern: self.pattern,
+            pattern: if self.directions.get_mut().blackout { Some(Pattern::Black) } else { self.pattern },
+            fade: Fade { kept_share, keeps_views: false },
             has_thumbnails: std::mem::take(&mut self.wants_thumbnails),
             heads: self.camera.tracking.heads.clone(),
             estimators: Vec::new(),
         })
     }
 
+    /// Does what the update that made `state` has asked for, and returns whether that was a cut.
+    fn follow_directions(&mut self, state: &mut FrameState) -> bool {
+        let directions = self.directions.get_mut();
+        self.camera.is_motion_paused = directions.is_motion_paused;
+        let Some(Cut { shot, fade_seconds }) = directions.cut.take() else { return false };
+        self.camera.cut_to(shot);
+        self.fading = (fade_seconds > 0.0).then_some(Fading { seconds: fade_seconds, began: None });
+        state.fade.keeps_views = self.fading.is_some();
+        true
+    }
+
     fn on_input(&mut self, input: Input) {
+        if self.application.takes_input(&input) {
+            return;
+        }
         match &input {
             _ if !self.has_controls => {}
             Input::Key(key) if key.eq_ignore_ascii_case("q") => self.stop.store(true, Ordering::Relaxed),
             Input::Key(key) if key.eq_ignore_ascii_case("t") => self.tint = !self.tint,
+            Input::Key(key) if key.eq_ignore_ascii_case("b") => self.directions.get_mut().blackout ^= true,
             Input::Key(key) => {
                 self.camera.steer(&input);
                 self.pattern = Pattern::after_key(self.pattern, key);
@@ -236,29 +289,69 @@ impl Updater {
         self.inputs.push(input);
     }
 
-    fn on_console_request(&mut self, request: Request, reply: &dyn Fn(FromUpdater)) {
+    fn on_remote_request(&mut self, received: Received, reply: &dyn Fn(FromUpdater)) {
+        let Received { request, is_from_parent, reply: remote } = received;
+        let changes_controls =
+            !matches!(request, Request::Look | Request::Move { .. } | Request::Status | Request::Viewpoint);
+        let when_written =
+            |remote: Reply| move |outcome: Result<(), String>| remote.send(outcome.map(|()| Value::Null));
         match request {
-            Request::Look => self.wants_thumbnails = true,
+            Request::Save(digit) => self.camera.save(digit, when_written(remote)),
+            Request::Rename { digit, name } => self.camera.rename(digit, &name, when_written(remote)),
+            Request::Forget(digit) => self.camera.forget(digit, when_written(remote)),
+            request => remote.send(self.carry_out(request, is_from_parent, reply)),
+        }
+        if changes_controls {
+            self.tell_controls(reply);
+        }
+    }
+
+    /// Carries out a request that waits for no file.
+    fn carry_out(&mut self, request: Request, is_from_parent: bool, reply: &dyn Fn(FromUpdater)) -> Outcome {
+        match request {
+            Request::Status => {
+                let summary =
+                    Summary { blackout: self.directions.get_mut().blackout, application: self.application.status() };
+                return serde_json::to_value(summary).map_err(|error| error.to_string());
+            }
+            Request::Viewpoint => {
+                return serde_json::to_value(self.camera.viewpoint()).map_err(|error| error.to_string());
+            }
+            Request::Look => {
+                self.wants_thumbnails = true;
+                self.status_due.get_or_insert_with(Instant::now);
+            }
             Request::Move { turn, pan, zoom } => self.camera.nudge(turn, pan, zoom),
             Request::Reset => self.camera.reset(),
             Request::Navigate(mode) => self.camera.set_navigation_mode(mode),
             Request::Visit(digit) => _ = self.camera.visit(digit),
-            Request::Save(digit @ 0..=9) => self.camera.save(digit),
-            Request::Save(_) => {}
+            Request::Blackout(blackout) => self.directions.get_mut().blackout = blackout,
+            Request::Pattern(Some(Pattern::Black)) => self.directions.get_mut().blackout = true,
             Request::Pattern(pattern) => self.pattern = pattern,
             Request::Tint(tint) => self.tint = tint,
             Request::Balance(balancer) => {
                 self.balancer = balancer;
                 reply(FromUpdater::Event(Event::SetBalance(balancer.for_planner())));
             }
+            Request::Application(command) => {
+                self.application.obey(command, is_from_parent).map_err(cyclorama_files::without_error_numbers)?;
+            }
+            Request::Watch | Request::Save(_) | Request::Rename { .. } | Request::Forget(_) => {}
         }
-        if !matches!(request, Request::Look | Request::Move { .. }) {
-            self.tell_controls(reply);
+        Ok(Value::Null)
+    }
+
+    fn tell_status(&mut self, reply: &dyn Fn(FromUpdater)) {
+        if let Some(due) = &mut self.status_due {
+            *due = Instant::now() + STATUS_INTERVAL;
+            reply(FromUpdater::Status(self.application.status()));
         }
     }
 
-    fn tell_controls(&self, reply: &dyn Fn(FromUpdater)) {
-        let controls = Controls { pattern: self.pattern, tint: self.tint, balance: self.balancer };
+    fn tell_controls(&mut self, reply: &dyn Fn(FromUpdater)) {
+        self.tell_status(reply);
+        let blackout = self.directions.get_mut().blackout;
+        let controls = Controls { pattern: self.pattern, blackout, tint: self.tint, balance: self.balancer };
         reply(FromUpdater::Controls(controls, self.camera.navigation()));
     }
 }

@@ -71,6 +71,7 @@ impl Application {
             quality: Quality::FULL,
             tint: false,
             pattern: None,
+            fade: Default::default(),
             has_thumbnails: frame.is_multiple_of(5),
             heads: vec![DAffine3::IDENTITY],
             estimators: Vec::new(),

@@ -132,12 +132,18 @@ impl Graph {
     ///
     /// A [`Client`](crate::graph::Client) needs none of this, since its renderer loads all that it is sent like that.
     pub fn load(&mut self, items: Vec<Item>) -> Loading {
+        let loading = self.prepare(items);
+        self.loadings.push(loading.job());
+        loading
+    }
+
+    /// Begins to prepare items in the background. Unlike [`load`](Self::load), this sends nothing to the nodes, and no frame
+    /// of `render` waits for it. Take the items with [`Loading::wait`].
+    pub fn prepare(&self, items: Vec<Item>) -> Loading {
         if self.is_for_client {
             return Loading::refused("a client's items are loaded by its renderer; add them as they are");
         }
-        let loading = Loading::start(items, self.has_begun);
-        self.loadings.push(loading.job());
-        loading
+        Loading::start(items, self.has_begun)
     }
 
     /// What a node holds. An item that was given an array has the loaded data for its source.

@@ -90,7 +90,7 @@ impl Application for Generic {
         Ok((Self { service, queue, is_in_lockstep }, Replica::default().with_memory_budget(memory_budget)))
     }
 
-    fn is_ready(&self, timeout: Duration) -> bool {
+    fn is_ready(&mut self, timeout: Duration) -> bool {
         !self.is_in_lockstep || self.queue.has_commit(timeout)
     }
 

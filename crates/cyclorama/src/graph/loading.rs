@@ -107,6 +107,10 @@ impl Job {
     }
 
     fn prepare(&self, items: &[Item]) -> Result<Vec<Arc<Asset>>, LoadError> {
+        // Items that have been prepared before need only be sent.
+        if let Some(assets) = items.iter().map(Asset::of_loaded).collect() {
+            return Ok(assets);
+        }
         if !items
             .iter()
             .all(|item| matches!(item.source, Some(Source::File(_) | Source::Volume { .. } | Source::Picture { .. })))
@@ -206,6 +210,12 @@ impl Loading {
                 LoadStatus::Busy { doing: "sending to the nodes".into(), fraction }
             }
         }
+    }
+
+    /// Waits until the items are prepared, whether or not the nodes have them. Returns `None` if that takes longer than
+    /// `timeout`.
+    pub fn wait(&self, timeout: Duration) -> Option<Result<Vec<LoadedItem>, LoadError>> {
+        Some(self.0.await_assets(timeout)?.map(|assets| self.0.loaded(&assets)))
     }
 
     /// Waits for as long as the start of the show should, and returns the items if they can be in its first world.

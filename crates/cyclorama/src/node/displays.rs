@@ -9,6 +9,7 @@ use cyclorama_site::{Correction, Display, Eye, Projection, Sheet, Site, SiteView
 use glam::DVec3;
 
 use super::card::card;
+use super::fade::KeptViews;
 use super::machine::Tint;
 use crate::corrections::SheetKey;
 use crate::error::Error;
@@ -32,6 +33,7 @@ pub(super) struct Displays {
     plain_pictures: HashMap<usize, Picture>,
     /// The pictures that the corrector draws on, by display. A quad-buffer display has one for each eye.
     corrected_pictures: HashMap<usize, Vec<Picture>>,
+    kept_views: KeptViews,
     has_windows: bool,
 }
 
@@ -75,6 +77,7 @@ impl Displays {
             cards: HashMap::new(),
             plain_pictures: HashMap::new(),
             corrected_pictures: HashMap::new(),
+            kept_views: KeptViews::default(),
             has_windows: show.has_windows,
         })
     }
@@ -125,6 +128,9 @@ impl Displays {
         composition: &Composition,
     ) {
         let Composition { picture, display, views, is_corrected } = composition;
+        for (&view, picture) in views {
+            self.kept_views.record(&self.gpu, &self.blitter, encoder, state.fade, view, picture);
+        }
         for region in tints {
             if let Some(view) = views.get(&region.view.0) {
                 self.blitter.blit(encoder, view.view(), &[(region.rect, Overlay::Tint(tint(region.node.0)))]);

@@ -5,6 +5,7 @@ mod card;
 mod displays;
 mod driver;
 mod exit;
+mod fade;
 mod joiner;
 pub(crate) mod machine;
 mod pieces;

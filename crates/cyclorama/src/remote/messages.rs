@@ -1,4 +1,4 @@
-//! The messages between the console and a show, and their encoding.
+//! The messages between a remote control and a show, and their encoding.
 
 use std::io::{Read, Write};
 
@@ -16,10 +16,27 @@ use crate::stats::{DisplayStats, ScreenStats, TaskStats};
 /// The option of `view` and `render` that connects a show to the console. The show ends when the console disconnects.
 pub const OPTION: &str = "--remote";
 
-/// What the console asks of a show.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// A request, with the number that its answer repeats. A call with the number 0 gets no answer.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub id: u64,
+    pub request: Request,
+}
+
+/// The answer to a request, or why it was not carried out, in words for the operator.
+pub type Outcome = Result<serde_json::Value, String>;
+
+/// What a remote control asks of a show.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
+    /// Send the status, the thumbnails and the log from now on, as to a console that has started the show. This gets no
+    /// answer.
+    Watch,
+    /// Answer with a [`Summary`].
+    Status,
+    /// Answer with the camera's present [`Viewpoint`](crate::Viewpoint).
+    Viewpoint,
     /// Make thumbnails of the next frame.
     Look,
     /// Move the camera. `turn` and `pan` are a window's two drags, and `zoom` counts wheel notches towards the scene.
@@ -33,15 +50,35 @@ pub enum Request {
     Navigate(NavigationMode),
     /// Go to the viewpoint with this digit.
     Visit(u8),
-    /// Save the camera's place as the viewpoint with this digit.
+    /// Save the camera's place as the viewpoint with this digit. This and the next two are answered once the viewpoints'
+    /// file has been written.
     Save(u8),
+    /// Name a viewpoint. An empty name takes its name away.
+    Rename {
+        digit: u8,
+        name: String,
+    },
+    /// Remove the viewpoint with this digit.
+    Forget(u8),
     /// Show a test pattern, or the scene again.
     Pattern(Option<Pattern>),
+    /// Begin or end a blackout, which hides a test pattern too.
+    Blackout(bool),
     Tint(bool),
     Balance(Balancer),
+    /// A command of the application's own.
+    Application(serde_json::Value),
 }
 
-/// What a show sends to the console.
+/// What a script is told of a show.
+#[derive(Serialize, Deserialize)]
+pub struct Summary {
+    pub blackout: bool,
+    /// What the application says of itself, or null.
+    pub application: serde_json::Value,
+}
+
+/// What a show sends to a remote control.
 #[derive(Serialize, Deserialize)]
 pub enum FromShow {
     Status(Box<Status>),
@@ -51,7 +88,11 @@ pub enum FromShow {
         jpeg: ByteBuf,
     },
     Log(LogRecord),
-    /// The last message. A show that panics or is killed does not send it.
+    Answer {
+        id: u64,
+        outcome: Outcome,
+    },
+    /// The last message to the console that started the show. A show that panics or is killed does not send it.
     Ended(Ending),
 }
 
@@ -73,6 +114,8 @@ pub struct Status {
     pub pace: Pace,
     pub controls: Controls,
     pub navigation: Navigation,
+    /// What the application says of itself, or null.
+    pub application: serde_json::Value,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -128,6 +171,7 @@ pub struct Load {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Controls {
     pub pattern: Option<Pattern>,
+    pub blackout: bool,
     pub tint: bool,
     pub balance: Balancer,
 }
@@ -136,8 +180,14 @@ pub struct Controls {
 pub struct Navigation {
     /// The way of moving. A picture has none to choose.
     pub gait: Option<NavigationMode>,
-    /// The digits of the saved viewpoints.
-    pub viewpoints: Vec<u8>,
+    /// The saved viewpoints, in the order of their digits.
+    pub viewpoints: Vec<SavedViewpoint>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SavedViewpoint {
+    pub digit: u8,
+    pub name: Option<String>,
 }
 
 /// Writes one message.

@@ -1,16 +1,21 @@
-//! How the console controls a show that it started.
+//! How remote controls steer a show: the console, the command line and Python.
 //!
-//! The show's standard input is one end of a socket pair, and the console holds the other. Both are always the same
-//! build, so the messages may change freely.
+//! A show that the console has started has one end of a socket pair for its standard input, and the console holds the
+//! other. Any show that people watch, or that runs on a cluster, also has a service that others can call. Both carry the
+//! same messages. The Python package sends those for cues, the blackout and the status, so these must stay.
 
-mod connection;
+mod attached;
 mod log;
 mod messages;
+mod outbox;
+mod remotes;
 
-pub(crate) use self::connection::{ConsoleConnection, forward_log, report_ending};
+pub use self::attached::Attached;
 pub use self::log::{LogLevel, LogRecord};
 pub use self::messages::{
-    Controls, Ending, FromShow, Health, Load, Navigation, NodeStatus, OPTION, Pace, Request, Status, receive, send,
+    Call, Controls, Ending, FromShow, Health, Load, Navigation, NodeStatus, OPTION, Outcome, Pace, Request,
+    SavedViewpoint, Status, Summary, receive, send,
 };
+pub(crate) use self::remotes::{Received, Remotes, Reply, forward_log};
 pub use crate::options::{Balancer, NavigationMode};
 pub use crate::pattern::Pattern;

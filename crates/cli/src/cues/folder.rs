@@ -1,0 +1,57 @@
+//! The slide show of a folder.
+
+use std::path::Path;
+
+use cyclorama::graph::Item;
+use cyclorama_assets::read;
+
+use super::{Cue, CueList, MAX_CUES, Mistakes};
+
+const FADE_SECONDS: f64 = 0.5;
+/// Tables are left out, since most `.txt` and `.csv` files hold no points.
+const MODEL_EXTENSIONS: [&str; 5] = ["glb", "gltf", "obj", "ply", "stl"];
+
+impl CueList {
+    /// A loop through the pictures in a folder, in the order of their names. Numbers in those count by their values.
+    ///
+    /// A folder with models or volumes shows those instead, each on a turntable, since its pictures may be their textures.
+    pub(super) fn of_folder(folder: &Path, seconds: f64) -> Result<Self, Mistakes> {
+        let mut files = Vec::new();
+        for entry in folder.read_dir().map_err(|cause| Mistakes::of_file(folder, cause))?.flatten() {
+            if !entry.file_name().as_encoded_bytes().starts_with(b".") && entry.path().is_file() {
+                files.push(entry.path());
+            }
+        }
+        files.sort();
+        files.sort_by(|one, other| {
+            alphanumeric_sort::compare_str(one.to_string_lossy().to_lowercase(), other.to_string_lossy().to_lowercase())
+        });
+
+        let has_objects = files.iter().any(|file| is_object(file));
+        files.retain(|file| if has_objects { is_object(file) } else { read::is_picture(file) });
+        if files.is_empty() {
+            return Err(Mistakes::of_file(folder, "it is a folder with no pictures, models or volumes in it"));
+        }
+        if files.len() > MAX_CUES {
+            return Err(Mistakes::of_file(folder, format!("a slide show may have {MAX_CUES} files at most")));
+        }
+        let cue = |file| Cue {
+            seconds: Some(seconds),
+            fade_seconds: FADE_SECONDS.min(seconds / 2.0),
+            turntable: has_objects.then_some(seconds),
+            ..Cue::of([Item::file(file)])
+        };
+        Ok(Self {
+            path: Some(folder.to_owned()),
+            cues: files.into_iter().map(cue).collect(),
+            loops: true,
+            ..Self::default()
+        })
+    }
+}
+
+fn is_object(file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    MODEL_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        || read::has_volume_header(file) && !read::is_picture(file)
+}

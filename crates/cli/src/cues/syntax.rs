@@ -1,0 +1,141 @@
+//! The keys of the show file, as they are written.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use cyclorama::graph::{Align, Anchor, Axis, Facing, StereoLayout, VerticalAlign};
+use cyclorama::{Angles, NavigationMode, Viewpoint};
+use serde::Deserialize;
+use toml::Spanned;
+
+/// A key that may be left out, with its place in the file.
+pub type Key<T> = Option<Spanned<T>>;
+
+/// This much is read first, so that a newer file is refused for its version, and not for its keys.
+#[derive(Deserialize)]
+pub struct Versioned {
+    pub version: Key<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Show {
+    #[serde(rename = "version")]
+    _version: Option<i64>,
+    #[serde(default, rename = "loop")]
+    pub loops: bool,
+    pub idle: Key<f64>,
+    pub hours: Key<Texts>,
+    pub osc: Key<Word>,
+    pub wand: Option<BTreeMap<String, Spanned<String>>>,
+    #[serde(default)]
+    pub cue: Vec<Spanned<Cue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cue {
+    pub name: Key<String>,
+    pub seconds: Key<f64>,
+    pub fade: Key<f64>,
+    pub title: Key<String>,
+    pub caption: Key<String>,
+    pub units: Key<Word>,
+    pub navigate: Option<NavigationMode>,
+    pub viewpoints: Key<String>,
+    pub view: Key<Word>,
+    pub turntable: Key<f64>,
+    #[serde(default)]
+    pub flight: Vec<Leg>,
+    #[serde(default)]
+    pub viewpoint: Vec<Spanned<Viewpoint>>,
+    #[serde(default)]
+    pub item: Vec<Item>,
+    #[serde(default)]
+    pub label: Vec<Label>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Leg {
+    pub to: Spanned<Word>,
+    pub seconds: Key<f64>,
+    pub hold: Key<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Item {
+    pub file: Spanned<String>,
+    pub allow_folder: Key<String>,
+
+    pub picture: Option<Picture>,
+    pub stereo: Option<StereoLayout>,
+    pub page: Key<u32>,
+
+    pub raw: Key<String>,
+    pub spacing: Key<Vec<f64>>,
+    pub transfer: Key<String>,
+    pub window: Key<Vec<f64>>,
+    #[serde(default)]
+    pub maximum: bool,
+
+    pub up: Option<Axis>,
+    pub units: Key<Word>,
+    pub position: Key<Vec<f64>>,
+    pub orientation: Key<Angles>,
+    pub scale: Key<f64>,
+    pub fixed_to: Option<Anchor>,
+    pub rect: Key<Vec<f64>>,
+
+    pub visible: Option<bool>,
+    pub opacity: Key<f64>,
+    pub error: Key<f64>,
+}
+
+/// The values of `--picture`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Picture {
+    #[serde(alias = "flat")]
+    Wall,
+    Panorama,
+    Dome,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Label {
+    pub text: Spanned<String>,
+    pub position: Key<Vec<f64>>,
+    pub height: Key<f64>,
+    pub color: Key<String>,
+    pub background: Key<String>,
+    pub facing: Option<Facing>,
+    pub align: Option<Align>,
+    pub vertical_align: Option<VerticalAlign>,
+}
+
+/// A value that people write with quotes or without.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number or a text in quotes")]
+pub enum Word {
+    Number(f64),
+    Text(String),
+}
+
+impl fmt::Display for Word {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(out),
+            Self::Text(text) => text.trim().fmt(out),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a text in quotes, or a list of those")]
+pub enum Texts {
+    One(String),
+    Several(Vec<String>),
+}

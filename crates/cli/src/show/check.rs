@@ -1,0 +1,82 @@
+//! `show check`: finding all that would make a show skip a cue.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use cyclorama::{Error, Progress};
+use cyclorama_assets::Cache;
+
+use crate::cues::{Cue, CueList, Mistake, Mistakes};
+use crate::print::print;
+use crate::viewer::{Views, viewpoints_of};
+
+#[derive(Args)]
+pub struct Check {
+    /// The show file
+    file: PathBuf,
+    /// Only see that the files are there, without reading them
+    #[arg(long)]
+    quick: bool,
+}
+
+impl Check {
+    pub fn run(self) -> Result<(), Error> {
+        let list = CueList::load(&self.file)?;
+        let progress = Progress::default();
+        let mut mistakes = Vec::new();
+        for cue in &list.cues {
+            mistakes.extend(check_views(cue).err());
+            self.check_items(cue, &progress, &mut mistakes);
+            if cue.seconds.is_some_and(|seconds| cue.fade_seconds > seconds) {
+                self.warn(cue.line, "the cue ends before its fade does", &progress);
+            }
+            if cue.seconds.is_some_and(|seconds| {
+                cue.flight.iter().map(|leg| leg.seconds + leg.hold_seconds).sum::<f64>() > seconds
+            }) {
+                self.warn(cue.line, "the cue ends before its flight does", &progress);
+            }
+        }
+        drop(progress);
+        Mistakes::refuse(&self.file, mistakes)?;
+        let cues = if list.cues.len() == 1 { "cue" } else { "cues" };
+        print(format_args!("{} has {} {cues}, and no mistakes", self.file.display(), list.cues.len()))
+    }
+
+    /// Reading a file leaves it in the cache, so the show need not read it again.
+    fn check_items(&self, cue: &Cue, progress: &Progress, mistakes: &mut Vec<Mistake>) {
+        let mut note = |line, cause: &dyn std::fmt::Display| {
+            mistakes.push(Mistake { line, message: cyclorama_files::without_error_numbers(cause) });
+        };
+        let mut descriptions = Vec::new();
+        for written in &cue.items {
+            if let Err(cause) = cyclorama_files::open(written.file()) {
+                note(written.line, &format!("cannot read {}: {cause}", written.file().display()));
+            } else if !self.quick {
+                match crate::prepare::prepare(&[written.item.clone()], &Cache::user(), progress) {
+                    Ok(assets) => {
+                        for asset in assets {
+                            asset.warnings.iter().for_each(|warning| self.warn(written.line, warning, progress));
+                            descriptions.push(asset.description);
+                        }
+                    }
+                    Err(cause) => note(written.line, &cause),
+                }
+            }
+        }
+        if let Err(cause) = cyclorama_content::check_counts(descriptions.iter()) {
+            note(cue.line, &cause);
+        }
+    }
+
+    fn warn(&self, line: usize, warning: &str, progress: &Progress) {
+        progress.suspend(|| tracing::warn!("{}, line {line}: {warning}", self.file.display()));
+    }
+}
+
+fn check_views(cue: &Cue) -> Result<(), Mistake> {
+    let viewpoints = viewpoints_of(cue);
+    viewpoints
+        .read()
+        .map_err(|error| Mistake { line: cue.line, message: cyclorama_files::without_error_numbers(error) })?;
+    Views::of(cue, &viewpoints).map(drop)
+}

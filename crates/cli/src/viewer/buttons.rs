@@ -1,0 +1,65 @@
+//! The keys and the wand's buttons that step through cues.
+
+use super::control::Command;
+use crate::cues::Action;
+
+const DEFAULT_WAND: [(u8, Action); 5] = [
+    (0, Action::Next),
+    (1, Action::Back),
+    (2, Action::TogglePause),
+    (3, Action::ToggleBlackout),
+    (4, Action::GoTo(String::new())),
+];
+
+/// What a key does to the cues.
+pub(super) enum KeyUse {
+    /// Nothing, so it is left to steer the scene.
+    None,
+    /// It is a part of a cue's number.
+    Typed,
+    Command(Command),
+}
+
+#[derive(Default)]
+pub(super) struct Buttons {
+    /// The digits since G was pressed, if it was.
+    typed: Option<String>,
+    /// The wand's buttons that were down in the last frame, a bit for each.
+    wand_down: u32,
+}
+
+impl Buttons {
+    /// Presenters' remote controls send the arrows, or Page Up and Page Down.
+    pub fn press(&mut self, key: &str) -> KeyUse {
+        if let Some(mut typed) = self.typed.take() {
+            if key == "Enter" {
+                return KeyUse::Command(Command::GoTo(typed));
+            }
+            // Some keyboards need Shift for their digits.
+            if key == "Shift" || key.parse::<u8>().is_ok() {
+                typed.extend(key.chars().filter(char::is_ascii_digit));
+                self.typed = Some(typed);
+                return KeyUse::Typed;
+            }
+        }
+        KeyUse::Command(match key {
+            "Space" | "ArrowRight" | "PageDown" => Command::Next,
+            "Backspace" | "ArrowLeft" | "PageUp" => Command::Back,
+            "Home" => Command::GoTo(String::new()),
+            "k" | "K" | "Pause" => Command::TogglePause,
+            "g" | "G" => {
+                self.typed = Some(String::new());
+                return KeyUse::Typed;
+            }
+            _ => return KeyUse::None,
+        })
+    }
+
+    /// The commands of the wand's buttons that are `down` now, and were not in the last frame.
+    pub fn follow_wand(&mut self, down: u32, actions: Option<&[(u8, Action)]>) -> Vec<Command> {
+        let pressed = down & !std::mem::replace(&mut self.wand_down, down);
+        let defaults = DEFAULT_WAND;
+        let actions = actions.unwrap_or(&defaults).iter().filter(|(button, _)| pressed >> button & 1 == 1);
+        actions.map(|(_, action)| action.clone().into()).collect()
+    }
+}
