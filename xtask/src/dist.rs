@@ -48,6 +48,7 @@ fn debian(work: &Path, dist: &Path) -> Result<PathBuf> {
     for (from, to) in [
         ("systemd/cyclorama-hub.service", "usr/lib/systemd/system/cyclorama-hub.service"),
         ("systemd/cyclorama-daemon.service", "usr/lib/systemd/user/cyclorama-daemon.service"),
+        ("systemd/cyclorama-show.service", "usr/lib/systemd/user/cyclorama-show.service"),
         ("systemd/sysusers.conf", "usr/lib/sysusers.d/cyclorama.conf"),
         ("debian/postinst", "DEBIAN/postinst"),
         ("debian/prerm", "DEBIAN/prerm"),

@@ -13,6 +13,7 @@ use crate::{cargo, packages, python, run};
 const PICTURE_TESTS: &[&str] = &[
     "applications::",
     "correct::",
+    "cues::",
     "display_clock::",
     "failure::",
     "fidelity::",

@@ -25,8 +25,8 @@ pub fn in_users_words(message: &str) -> String {
     // Serde quotes the unknown word, and then the known ones.
     let mut quoted = message.split('`').skip(1).step_by(2);
     match quoted.next() {
-        Some(key) if message.starts_with("unknown field") => unknown("key", key, quoted),
-        Some(value) if message.starts_with("unknown variant") => unknown("value", value, quoted),
+        Some(key) if message.starts_with("unknown field") => unknown_word("key", key, quoted),
+        Some(value) if message.starts_with("unknown variant") => unknown_word("value", value, quoted),
         _ => with_plain_quotes(message.replace("`\"`", "a double quote"))
             .replace("missing field", "missing key")
             .replace("u32", "a whole number from 0")
@@ -35,7 +35,8 @@ pub fn in_users_words(message: &str) -> String {
     }
 }
 
-fn unknown<'a>(kind: &str, word: &str, known: impl Iterator<Item = &'a str>) -> String {
+/// The message for a word of some kind that is not among the known ones, with the nearest of those.
+pub fn unknown_word<'a>(kind: &str, word: &str, known: impl Iterator<Item = &'a str>) -> String {
     let start: String = word.to_lowercase().chars().take(64).collect();
     match known.min_by_key(|known| strsim::osa_distance(&start, known)) {
         Some(nearest) => format!("unknown {kind} \"{word}\"; did you mean \"{nearest}\"?"),

@@ -36,6 +36,7 @@ from ._nodes import (
     Triangles,
     Visibility,
 )
+from ._show import Cue, Show, ShowStatus, connect_show
 from ._wall import Wall, connect
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "ColoredPoints",
     "ColoredTriangles",
     "Colors",
+    "Cue",
     "Displaced",
     "Drag",
     "EditError",
@@ -65,6 +67,8 @@ __all__ = [
     "Release",
     "Root",
     "Scroll",
+    "Show",
+    "ShowStatus",
     "Texture",
     "TexturedTriangles",
     "Transform",
@@ -73,4 +77,5 @@ __all__ = [
     "Visibility",
     "Wall",
     "connect",
+    "connect_show",
 ]

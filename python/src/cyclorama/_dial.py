@@ -1,13 +1,18 @@
-"""Finding a renderer on this machine or in a cluster. It is the twin of crates/cluster/src/service.rs."""
+"""Finding a renderer or a show on this machine or in a cluster. It is the twin of crates/cluster/src/service.rs."""
 
 import base64
 import contextlib
+import fcntl
 import os
+import re
 import socket
 import ssl
 import stat
 import tomllib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import blake3
 
@@ -19,9 +24,31 @@ HUB_PORT = 7440
 KNOCKS = 14
 
 
-def local(name: str) -> Link:
+class RunningShow(NamedTuple):
+    pid: int
+    dial: Callable[[], Link]
+
+
+def _private_folder() -> Path:
     parent = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
-    path = Path(parent, f"cyclorama-{os.geteuid()}")
+    return Path(parent, f"cyclorama-{os.geteuid()}")
+
+
+def local_shows() -> list[RunningShow]:
+    """A show keeps the claim to its socket locked for as long as it lives."""
+    shows = []
+    for claim in sorted(_private_folder().glob("control-*.claim")):
+        if (pid := re.fullmatch(r"control-([0-9]+)", claim.stem)) and claim.with_suffix("").exists():
+            with contextlib.suppress(FileNotFoundError), claim.open("rb") as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    shows.append(RunningShow(int(pid[1]), partial(local, claim.stem)))
+    return shows
+
+
+def local(name: str) -> Link:
+    path = _private_folder()
     with contextlib.suppress(FileNotFoundError, Rejected), contextlib.ExitStack() as stack:
         folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         stack.callback(os.close, folder)
@@ -46,16 +73,28 @@ class Cluster:
             raise Error(f"{self._folder / 'cluster.toml'}: this release reads version 1, not {version}")
         self._hub = hub if ":" in hub else f"{hub}:{HUB_PORT}"
 
+    def shows(self) -> list[RunningShow]:
+        match self._ask_hub("List"):
+            case {"Reply": [_, {"Ok": {"Components": [running, _]}}]}:
+                return [
+                    RunningShow(component["pid"], partial(self._dial, "the show", "control", component["control"]))
+                    for _, component in running
+                    if component.get("control")
+                ]
+        raise Error("the hub answered another question")
+
     def dial(self, name: str) -> Link:
-        hub = self._dial("the hub", "hub", self._hub)
-        try:
-            reply = hub.ask({"Request": [0, {"Get": ["*", "services", name]}]}, PATIENCE)
-        finally:
-            hub.close()
-        match reply:
+        match self._ask_hub({"Get": ["*", "services", name]}):
             case {"Reply": [_, {"Ok": {"Parameters": [{"value": str(address)}]}}]}:
                 return self._dial("it", f"service/{name}", address)
         raise Absent("the hub has never heard of it")
+
+    def _ask_hub(self, request: Any) -> Any:
+        hub = self._dial("the hub", "hub", self._hub)
+        try:
+            return hub.ask({"Request": [0, request]}, PATIENCE)
+        finally:
+            hub.close()
 
     def _dial(self, peer: str, role: str, address: str) -> Link:
         try:

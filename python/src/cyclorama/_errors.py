@@ -14,4 +14,4 @@ class Displaced(Error):
 
 
 class Unreachable(Error, ConnectionError):
-    """The renderer cannot be reached, or did not answer in time. A further commit tries again."""
+    """The renderer or the show cannot be reached, or did not answer in time. A further commit tries again."""

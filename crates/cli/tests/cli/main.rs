@@ -2,6 +2,7 @@
 
 mod applications;
 mod console;
+mod cues;
 mod display_clock;
 mod errors;
 mod failure;

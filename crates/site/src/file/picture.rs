@@ -3,9 +3,9 @@
 use glam::{DVec2, DVec3, UVec2};
 use toml::Spanned;
 
+use super::Fault;
 use super::syntax::{self, Key, Picture, SURFACES};
 use super::values::{angles, fault, list, number, place, point, size};
-use super::{Fault, unknown};
 use crate::correction::GAMMAS;
 use crate::site::MAX_METRES;
 use crate::{
@@ -38,7 +38,11 @@ impl Context<'_> {
         }
         let viewer = keys.viewer.as_ref().map_or(Ok(0), |name| {
             self.viewers.iter().position(|viewer| &viewer.name == name.get_ref()).ok_or_else(|| {
-                let message = unknown("viewer", name.get_ref(), self.viewers.iter().map(|viewer| viewer.name.as_str()));
+                let message = cyclorama_files::unknown_word(
+                    "viewer",
+                    name.get_ref(),
+                    self.viewers.iter().map(|viewer| viewer.name.as_str()),
+                );
                 fault(name, format!("{} names an {message}", self.whose))
             })
         })?;

@@ -1,5 +1,6 @@
 //! Clusters of several hosts, made of network namespaces, with a real hub and real daemons.
 
+mod cues;
 mod faults;
 mod management;
 mod shows;

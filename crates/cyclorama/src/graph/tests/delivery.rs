@@ -1,6 +1,6 @@
 //! When edits that show an item appear, with the hosts and the nodes' reports made up.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use cyclorama_assets::{Prepared, generate};
 use cyclorama_content::AssetId;
@@ -45,7 +45,8 @@ impl Show {
             anchors: Anchors::of_scene(DAffine3::IDENTITY),
             shares: &self.shares,
             deliveries: &self.deliveries,
-            new_subject: &Cell::new(None),
+            directions: &RefCell::default(),
+            is_steered: false,
             is_live: true,
             is_split_by_data: false,
         })?;

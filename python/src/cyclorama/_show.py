@@ -1,0 +1,131 @@
+"""A remote control for a show that runs. It is the twin of crates/cyclorama/src/remote."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Self
+
+from . import _dial
+from ._errors import Error, Unreachable
+from ._link import Link
+
+ANSWER_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Cue:
+    name: str
+    seconds: float | None
+    """How long it lasts, unless it waits for the operator."""
+    failure: str | None
+    """Why it was skipped when it was last tried."""
+
+
+@dataclass(frozen=True)
+class ShowStatus:
+    """Cues and pages count from 1."""
+
+    cues: tuple[Cue, ...]
+    cue: int | None
+    """The cue on the wall."""
+    page: int | None
+    next: int | None
+    seconds_left: float | None
+    paused: bool
+    closed: bool
+    """Whether the wall is dark because of the opening hours."""
+    blackout: bool
+
+
+class Show:
+    """A show that runs. Get one from `connect_show`, and use it from one thread at a time.
+
+    A call returns once the show has taken the command. The cue appears as soon as it is loaded.
+    """
+
+    def __init__(self, link: Link) -> None:
+        self._link: Link | None = link
+
+    def next(self) -> None:
+        """Goes on to the next cue or page."""
+        self._ask({"application": "next"})
+
+    def back(self) -> None:
+        self._ask({"application": "back"})
+
+    def go_to(self, cue: int | str) -> None:
+        """Goes to the cue with that name, or with that number from 1."""
+        self._ask({"application": {"go_to": str(cue)}})
+
+    def pause(self) -> None:
+        """Stops the cue's clock and its motion."""
+        self._ask({"application": "pause"})
+
+    def resume(self) -> None:
+        self._ask({"application": "resume"})
+
+    def blackout(self, on: bool = True) -> None:
+        self._ask({"blackout": bool(on)})
+
+    def status(self) -> ShowStatus:
+        summary = self._ask("status")
+        player = summary["application"] or {}
+        current = player.get("current")
+        upcoming = player.get("next")
+        return ShowStatus(
+            cues=tuple(Cue(cue["name"], cue["seconds"], cue["failure"]) for cue in player.get("cues", [])),
+            cue=current["cue"] + 1 if current else None,
+            page=current["page"] if current else None,
+            next=None if upcoming is None else upcoming + 1,
+            seconds_left=player.get("seconds_left"),
+            paused=player.get("is_paused", False),
+            closed=player.get("is_closed", False),
+            blackout=summary["blackout"],
+        )
+
+    def close(self) -> None:
+        """Leaves. The show goes on."""
+        link, self._link = self._link, None
+        if link:
+            link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _ask(self, request: Any) -> Any:
+        if not self._link:
+            raise Unreachable("the link to the show is closed; call connect_show again")
+        try:
+            answer = self._link.ask({"id": 1, "request": request}, ANSWER_SECONDS)
+        except BaseException as error:
+            # A late answer could be taken for that of the next request.
+            self.close()
+            if isinstance(error, Unreachable):
+                raise Unreachable(f"cannot reach the show: {error}") from None
+            raise
+        match answer:
+            case {"Answer": {"outcome": {"Ok": value}}}:
+                return value
+            case {"Answer": {"outcome": {"Err": message}}}:
+                raise Error(message)
+        raise Error("the show answered another question")
+
+
+def connect_show(*, cluster: str | os.PathLike[str] | None = None, pid: int | None = None) -> Show:
+    """Returns the show that runs: this user's on this machine or, failing that, the one in the cluster.
+
+    `cluster` is a folder of credentials, by default `CYCLORAMA_CLUSTER`. If several shows run, `pid` chooses one by its
+    coordinator's process.
+    """
+    shows = [show for show in _dial.local_shows() if pid in (None, show.pid)]
+    folder = os.environ.get("CYCLORAMA_CLUSTER") if cluster is None else cluster
+    if folder and not shows:
+        shows = [show for show in _dial.Cluster(folder).shows() if pid in (None, show.pid)]
+    if not shows:
+        raise Unreachable('no such show runs; "cyclorama view" starts one')
+    if len(shows) > 1:
+        pids = ", ".join(str(show.pid) for show in shows)
+        raise Error(f"several shows run, as the processes {pids}; choose one with pid")
+    return Show(shows[0].dial())
