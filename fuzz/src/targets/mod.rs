@@ -6,6 +6,7 @@ mod models;
 mod pictures;
 mod pieces;
 mod shader;
+mod shows;
 mod sites;
 mod streams;
 mod texts;
@@ -57,6 +58,8 @@ pub static TARGETS: &[Target] = &[
     binary("pieces", pieces::read, pieces::packed),
     binary("stream", streams::read, streams::conversation),
     binary("graph", graph::apply, graph::commits),
+    text!("show", shows::read),
+    binary("show-osc", shows::read_osc, shows::osc_packets),
     text!("path", texts::camera_path),
     text!("batch", texts::batch),
     text!("address", texts::address),

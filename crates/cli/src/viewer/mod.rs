@@ -71,7 +71,7 @@ impl Application for Viewer {
         let resumed = bookmark.as_ref().filter(|_| given.is_none()).and_then(|bookmark| resume(bookmark, &list));
 
         let is_open = !startup.is_live || include_now(&list.hours);
-        let first = given.or(resumed.map(|place| place.position)).or(is_open.then_some(Position::FIRST));
+        let first = given.or(is_open.then(|| resumed.map_or(Position::FIRST, |place| place.position)));
         if first.is_none() {
             tracing::info!("the show is closed until its next opening hours");
         }
@@ -230,6 +230,6 @@ fn include_now(hours: &Hours) -> bool {
     if *hours == Hours::default() {
         return true;
     }
-    let now = jiff::Zoned::now();
+    let now = jiff::ZonedDateTime::now();
     hours.include(now.weekday().to_monday_zero_offset() as usize, now.hour() as u32 * 60 + now.minute() as u32)
 }
