@@ -12,6 +12,7 @@ use cyclorama_cluster::hub::Registration;
 use cyclorama_cluster::{Cluster, Content, HostFiller, ShowFile};
 use cyclorama_content::PreparedAsset;
 use cyclorama_site::Site;
+use glam::UVec2;
 
 use crate::cues::{Cue, CueList};
 use crate::print::log_warnings;
@@ -24,7 +25,8 @@ pub struct Prepare {
     /// Models, volumes and pictures, or one show file or folder
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Send what is prepared to this site's hosts too [default: for a show file, to every host of the cluster]
+    /// The site whose hosts are filled too, and whose wall PDF pages are drawn for [default: for a show file, every host of
+    /// the cluster]
     #[arg(long, value_name = "FILE")]
     site: Option<PathBuf>,
     /// The cluster's credentials, for sending to hosts
@@ -36,6 +38,8 @@ pub struct Prepare {
 
 /// Where prepared files go.
 struct Destinations {
+    /// The pixels of the wall, which the pages of PDF files are drawn to fit.
+    wall_px: UVec2,
     cache: Cache,
     hosts: Option<HostFiller>,
     progress: Progress,
@@ -46,7 +50,8 @@ impl Prepare {
         let show = CueList::of_show_among(&self.files, 1.0)?;
         let site = self.site.as_deref().map(Site::load).transpose()?;
         let hosts = self.dial_hosts(site.as_ref(), show.is_some())?;
-        let mut destinations = Destinations { cache: Cache::user(), hosts, progress: Progress::default() };
+        let wall_px = site.unwrap_or_else(Site::small_wall).wall_px();
+        let mut destinations = Destinations { wall_px, cache: Cache::user(), hosts, progress: Progress::default() };
         let Some(list) = show else {
             let mut cues = self.sources.items(&self.files)?.into_iter().map(|item| Cue::of([item]));
             return cues.try_for_each(|cue| self.prepare_cue(&cue, &mut destinations));
@@ -97,7 +102,7 @@ impl Prepare {
         let mut page = 1;
         while page <= pages {
             let items = self.sources.items_of(cue, page);
-            let assets = prepare(&items, &destinations.cache, &destinations.progress)?;
+            let assets = prepare(&items, destinations.wall_px, &destinations.cache, &destinations.progress)?;
             pages = cue.paged_item().map_or(1, |index| assets[index].description.pages);
             destinations.keep(&items, &assets, page == pages)?;
             page += 1;
@@ -108,7 +113,7 @@ impl Prepare {
 
 impl Destinations {
     fn keep(&mut self, items: &[Item], assets: &[PreparedAsset], is_last_page: bool) -> Result<(), Error> {
-        let Self { cache, hosts, progress } = self;
+        let Self { cache, hosts, progress, .. } = self;
         for (path, asset) in items.iter().filter_map(Item::path).zip(assets) {
             progress.suspend(|| log_warnings(path, &asset.warnings));
             let Some(span) = &asset.span else { continue };
@@ -136,10 +141,16 @@ impl Destinations {
 }
 
 /// Prepares items together, with a bar on the terminal.
-pub fn prepare(items: &[Item], cache: &Cache, progress: &Progress) -> Result<Vec<PreparedAsset>, Error> {
+pub fn prepare(
+    items: &[Item],
+    wall_px: UVec2,
+    cache: &Cache,
+    progress: &Progress,
+) -> Result<Vec<PreparedAsset>, Error> {
     let show = |item: &Item, done: cyclorama_assets::Progress| {
         let name = item.path().and_then(|path| path.file_name()).unwrap_or_default();
         progress.show(&format!("{} {}", done.stage, name.display()), done.fraction);
     };
-    Ok(cyclorama_content::prepare(&Vec::from_iter(items), cache, &show).map_err(|failure| failure.cause)?)
+    Ok(cyclorama_content::prepare_for_wall(&Vec::from_iter(items), wall_px, cache, &show)
+        .map_err(|failure| failure.cause)?)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use cyclorama::{Error, Progress};
 use cyclorama_assets::Cache;
+use cyclorama_site::Site;
 
 use crate::cues::{Cue, CueList, Mistake, Mistakes};
 use crate::print::print;
@@ -52,7 +53,12 @@ impl Check {
             if let Err(cause) = cyclorama_files::open(written.file()) {
                 note(written.line, &format!("cannot read {}: {cause}", written.file().display()));
             } else if !self.quick {
-                match crate::prepare::prepare(&[written.item.clone()], &Cache::user(), progress) {
+                match crate::prepare::prepare(
+                    std::slice::from_ref(&written.item),
+                    Site::small_wall().wall_px(),
+                    &Cache::user(),
+                    progress,
+                ) {
                     Ok(assets) => {
                         for asset in assets {
                             asset.warnings.iter().for_each(|warning| self.warn(written.line, warning, progress));

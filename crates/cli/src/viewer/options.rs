@@ -12,8 +12,8 @@ use crate::sources::Sources;
 
 #[derive(Args)]
 pub struct Options {
-    /// Models (glTF, GLB, OBJ, STL, PLY or points), volumes (NRRD, MetaImage or raw) and pictures, shown together; or one
-    /// show file; or a folder, as a slide show [default: a demo scene]
+    /// Models (glTF, GLB, OBJ, STL, PLY or points), volumes (NRRD, MetaImage or raw), pictures and PDF files, shown
+    /// together; or one show file; or a folder, as a slide show [default: a demo scene]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Begin at the cue with this name or number
