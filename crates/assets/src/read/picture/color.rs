@@ -51,26 +51,23 @@ impl Colors {
 
     /// Also lays what is transparent over black.
     pub fn to_srgb(&self, image: DynamicImage) -> RgbImage {
-        let mut pixels = match &self.transform {
+        let (width, height) = (image.width(), image.height());
+        let pixels: Vec<[u8; 3]> = match &self.transform {
             None if !image.has_alpha() => return image.into_rgb8(),
-            _ => RgbImage::new(image.width(), image.height()),
-        };
-        let Some(transform) = &self.transform else {
-            for (out, &pixel) in std::iter::zip(pixels.as_chunks_mut().0, image.into_rgba8().as_chunks().0) {
-                *out = over_black(pixel);
+            None => image.into_rgba8().as_chunks().0.iter().copied().map(over_black).collect(),
+            Some(transform) => {
+                let source = image.into_rgba16();
+                source.par_chunks(4 * STRIP_PIXELS).flat_map_iter(|strip| convert(&**transform, strip)).collect()
             }
-            return pixels;
         };
-        let source = image.into_rgba16();
-        pixels.par_chunks_mut(3 * STRIP_PIXELS).zip(source.par_chunks(4 * STRIP_PIXELS)).for_each(|(out, source)| {
-            let mut converted = vec![0; source.len()];
-            transform.transform(source, &mut converted).expect("it has been tried on other colours");
-            for (out, pixel) in std::iter::zip(out.as_chunks_mut().0, converted.as_chunks().0) {
-                *out = over_black(pixel.map(to_8_bits));
-            }
-        });
-        pixels
+        RgbImage::from_raw(width, height, pixels.into_flattened()).expect("each pixel was converted")
     }
+}
+
+fn convert(transform: &Transform16BitExecutor, source: &[u16]) -> Vec<[u8; 3]> {
+    let mut converted = vec![0; source.len()];
+    transform.transform(source, &mut converted).expect("it has been tried on other colours");
+    converted.as_chunks().0.iter().map(|pixel| over_black(pixel.map(to_8_bits))).collect()
 }
 
 fn to_8_bits(level: u16) -> u8 {

@@ -63,7 +63,13 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> Result<Picture> {
 }
 
 fn read_tile(path: &Path, files: &SideFiles) -> Result<Vec<u8>> {
-    let bytes = cyclorama_files::read(&files.confine(path.canonicalize()?)?, MAX_TILE_BYTES)?;
+    let real = files.confine(path.canonicalize()?).map_err(|cause| match cause {
+        Cause::Outside(folder) => {
+            invalid!("it lies outside the picture's folder; allow it with --allow-folder {}", folder.display())
+        }
+        cause => cause,
+    })?;
+    let bytes = cyclorama_files::read(&real, MAX_TILE_BYTES)?;
     if bytes.is_empty() { Err(Cause::Empty) } else { Ok(bytes) }
 }
 
