@@ -207,6 +207,19 @@ fn a_short_budget_changes_no_pixel_and_a_closed_picture_leaves_nothing() {
 }
 
 #[test]
+fn a_node_that_roams_over_a_picture_holds_no_more_than_a_few_frames_need() {
+    let size = UVec2::new(16_384, 256);
+    let mut fixture = Fixture::new(Options::default());
+    fixture.show(&prepared(&item(PictureKind::Flat, size, noise)), Item::default());
+    for step in 0..40 {
+        let point = DVec2::new(100.0 + 400.0 * f64::from(step), 128.0);
+        assert_eq!(fixture.task(&looking_at(point, size, 1.0), WHOLE).0[64 * 128 + 64], noise(point.as_uvec2()));
+    }
+    // All of its tiles take 34 MB.
+    assert!(fixture.renderer.resident_bytes() < 10_000_000, "{}", fixture.renderer.resident_bytes());
+}
+
+#[test]
 fn each_eye_has_its_own_half_in_every_level() {
     let colors = [[255, 0, 0], [0, 0, 255]];
     for layout in [StereoLayout::SideBySide, StereoLayout::TopBottom] {

@@ -7,6 +7,7 @@ use cyclorama_assets::{Pyramid, TileGrid, TileId};
 use cyclorama_gpu::memory::Claim;
 use cyclorama_gpu::resources::{extent, group, texture_2d, texture_at};
 use cyclorama_gpu::{Gpu, Uploader};
+use cyclorama_site::PixelRect;
 use glam::UVec2;
 
 use super::needs::PagedLevels;
@@ -17,10 +18,8 @@ use crate::readers::read_each;
 
 /// So many tiles are read side by side.
 const TILES_PER_READ: usize = 32;
-/// A tile stays for this many tasks of each view, unless the budget is short.
-const TASKS_KEPT_PER_VIEW: u64 = 8;
-/// A view that has not shown the picture for this many tasks is forgotten.
-const FORGOTTEN_AFTER_TASKS: u64 = 256;
+/// A tile stays for this many frames, unless the budget is short. Where the eyes take turns, it is of use in every other.
+const FRAMES_KEPT: u64 = 3;
 /// An atlas that must grow gets one more slot for every so many, so that it need not grow again soon.
 const SLOTS_PER_SPARE: usize = 3;
 /// The table has 16 bits for each coordinate of a slot.
@@ -48,8 +47,8 @@ pub(super) struct Atlas {
     now: Use,
     /// The last use that only submitted draws have made.
     submitted: Use,
-    /// By the id of each view, the last task in which it showed the picture.
-    views: HashMap<u64, u64>,
+    /// The id of the view and the pixels of each task of this frame.
+    tasks: Vec<(u64, PixelRect)>,
 }
 
 struct Slot {
@@ -58,9 +57,10 @@ struct Slot {
     used: Use,
 }
 
-/// A moment of a picture's own time. Tasks count only if they show the picture.
+/// A moment of a picture's own time. Frames and tasks count only if they show the picture.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Use {
+    frame: u64,
     task: u64,
     /// Which of the task's draws it is, from 1. A tile that is only expected has 0.
     draw: u64,
@@ -113,7 +113,7 @@ impl Atlas {
             claim: context.budget.claim(0),
             now: Use::default(),
             submitted: Use::default(),
-            views: HashMap::new(),
+            tasks: Vec::new(),
         };
         atlas.write_small_levels();
         atlas.set_wanted(0);
@@ -131,12 +131,18 @@ impl Atlas {
         self.hold(&tiles[..tiles.len().min(self.slots.len())], || ())
     }
 
-    /// Notes that a task shows the picture, and that all earlier tasks are submitted.
-    pub fn begin_task(&mut self, view: u64) {
+    /// Notes that a task shows the picture in these pixels, and that all earlier tasks are submitted.
+    pub fn begin_task(&mut self, view: u64, rect: PixelRect) {
+        // Tasks do not say which frame they are of, but no pixel is drawn twice in one.
+        let middle = (rect.min() + rect.end()) / 2;
+        let middle = PixelRect::between(middle, middle + 1);
+        let begins_frame = self.tasks.iter().any(|&(earlier, drawn)| earlier == view && drawn.contains(middle));
+        if begins_frame {
+            self.tasks.clear();
+        }
+        self.tasks.push((view, rect));
         self.submitted = self.now;
-        self.now = Use { task: self.now.task + 1, draw: 0 };
-        self.views.insert(view, self.now.task);
-        self.views.retain(|_, task| *task + FORGOTTEN_AFTER_TASKS > self.now.task);
+        self.now = Use { frame: self.now.frame + u64::from(begins_frame), task: self.now.task + 1, draw: 0 };
     }
 
     /// Notes that tiles are about to be of use, and returns those that are not loaded.
@@ -230,7 +236,7 @@ impl Atlas {
     }
 
     fn is_recent(&self, slot: &Slot) -> bool {
-        slot.tile.is_some() && slot.used.task + TASKS_KEPT_PER_VIEW * self.views.len() as u64 > self.now.task
+        slot.tile.is_some() && slot.used.frame + FRAMES_KEPT > self.now.frame
     }
 
     fn wanted_slots(&self, missing: usize) -> usize {

@@ -155,7 +155,7 @@ impl Pictures {
     fn plan_tiles(&mut self, task: &Task<'_>, asset: AssetId, numbers: &[usize]) {
         let shared = &self.atlases[&asset];
         let mut atlas = lock(shared);
-        atlas.begin_task(task.view.id);
+        atlas.begin_task(task.view.id, own_rect(task));
         let levels = atlas.levels;
 
         let mut missing = Vec::new();
