@@ -379,10 +379,14 @@ impl Camera {
     /// Goes to the viewpoint with that digit, and returns whether there is one.
     pub fn visit(&mut self, digit: u8) -> bool {
         let Some(viewpoint) = self.viewpoints().get(digit) else { return false };
-        self.take_over();
-        self.set_pose(self.pose_of(&viewpoint));
+        self.go_to(&viewpoint);
         self.visited = Some(digit);
         true
+    }
+
+    pub fn go_to(&mut self, viewpoint: &Viewpoint) {
+        self.take_over();
+        self.set_pose(self.pose_of(viewpoint));
     }
 
     /// Goes to the viewpoint with the next higher digit, or else to the first.

@@ -1,12 +1,14 @@
 //! The status of a show, as consoles are told it.
 
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use cyclorama_plan::NodeId;
 
 use super::frame_stats::display_stats;
 use super::machine::{Coordinator, FrameRecord};
-use crate::remote::{Controls, Health, Navigation, NodeStatus, Pace, Remotes, Status};
+use crate::remote::{Controls, Crashes, Health, Navigation, NodeStatus, Pace, Remotes, Status};
 use crate::report::Phase;
 use crate::stats::{ScreenStats, TaskStats};
 use crate::tint::tint;
@@ -23,6 +25,8 @@ pub(super) struct Console {
     summed_frames: u32,
     /// The pace that the last status gave.
     pace: Pace,
+    /// By the names of the nodes, since a reload may change their order.
+    crashes: HashMap<String, Crashes>,
     next_status: Instant,
 }
 
@@ -35,12 +39,20 @@ impl Console {
             sums: Pace::default(),
             summed_frames: 0,
             pace: Pace::default(),
+            crashes: HashMap::new(),
             next_status: Instant::now(),
         }
     }
 
     pub fn set_controls(&mut self, controls: Controls, navigation: Navigation) {
         self.controls = Some((controls, navigation));
+        self.next_status = Instant::now();
+    }
+
+    /// The words of `fault` follow the node's name.
+    pub fn note_crash(&mut self, node: &str, fault: impl Display) {
+        let cause = format!("it {}", cyclorama_files::without_error_numbers(fault));
+        self.crashes.insert(node.to_owned(), Crashes::add(self.crashes.get(node), cause));
         self.next_status = Instant::now();
     }
 
@@ -100,6 +112,7 @@ impl Console {
             trouble: status.trouble.map(ToString::to_string).unwrap_or_default(),
             gpu: status.gpu.map(|gpu| gpu.name.clone()),
             color: tint(index),
+            crashes: self.crashes.get(&show.site.nodes[index].name).cloned(),
         });
         self.remotes.post_status(&Status {
             displays: display_stats(&show.site),

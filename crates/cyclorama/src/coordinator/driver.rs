@@ -210,6 +210,7 @@ impl Driver<'_> {
                 self.parts.hub.register(site.nodes.iter().zip(pids).filter_map(|(node, pid)| Some((node, pid?))));
             }
             Action::FileProgress(fraction) => self.parts.reporter.show_file_progress(fraction),
+            Action::Crashed(node, fault) => self.parts.console.note_crash(&site.nodes[node].name, fault),
             Action::Warn(node, message) => self.parts.reporter.warn(site, node, &message),
             Action::Inform(node, message) => self.parts.reporter.inform(site, node, &message),
             Action::Reloaded(outcome) => self.on_reloaded(outcome),

@@ -291,8 +291,10 @@ impl Updater {
 
     fn on_remote_request(&mut self, received: Received, reply: &dyn Fn(FromUpdater)) {
         let Received { request, is_from_parent, reply: remote } = received;
-        let changes_controls =
-            !matches!(request, Request::Look | Request::Move { .. } | Request::Status | Request::Viewpoint);
+        let changes_controls = !matches!(
+            request,
+            Request::Look | Request::Move { .. } | Request::Status | Request::Viewpoint | Request::Viewpoints
+        );
         let when_written =
             |remote: Reply| move |outcome: Result<(), String>| remote.send(outcome.map(|()| Value::Null));
         match request {
@@ -314,6 +316,10 @@ impl Updater {
                     Summary { blackout: self.directions.get_mut().blackout, application: self.application.status() };
                 return serde_json::to_value(summary).map_err(|error| error.to_string());
             }
+            Request::Viewpoints => {
+                return serde_json::to_value(self.camera.navigation().viewpoints).map_err(|error| error.to_string());
+            }
+            Request::SetViewpoint(viewpoint) => self.camera.go_to(&viewpoint),
             Request::Viewpoint => {
                 return serde_json::to_value(self.camera.viewpoint()).map_err(|error| error.to_string());
             }

@@ -1,6 +1,7 @@
 //! The messages between a remote control and a show, and their encoding.
 
 use std::io::{Read, Write};
+use std::time::SystemTime;
 
 use glam::Vec2;
 use serde::de::DeserializeOwned;
@@ -37,6 +38,8 @@ pub enum Request {
     Status,
     /// Answer with the camera's present [`Viewpoint`](crate::Viewpoint).
     Viewpoint,
+    /// Answer with the [`SavedViewpoint`]s.
+    Viewpoints,
     /// Make thumbnails of the next frame.
     Look,
     /// Move the camera. `turn` and `pan` are a window's two drags, and `zoom` counts wheel notches towards the scene.
@@ -50,6 +53,8 @@ pub enum Request {
     Navigate(NavigationMode),
     /// Go to the viewpoint with this digit.
     Visit(u8),
+    /// Go to this viewpoint.
+    SetViewpoint(crate::Viewpoint),
     /// Save the camera's place as the viewpoint with this digit. This and the next two are answered once the viewpoints'
     /// file has been written.
     Save(u8),
@@ -130,6 +135,24 @@ pub struct NodeStatus {
     pub gpu: Option<String>,
     /// The node's tint, in linear RGB.
     pub color: [u8; 3],
+    pub crashes: Option<Crashes>,
+}
+
+/// How often a process has been lost, and the last of those times.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Crashes {
+    pub count: u32,
+    /// Milliseconds since 1970.
+    pub time: u64,
+    pub cause: String,
+}
+
+impl Crashes {
+    /// Adds a crash that has just happened to a record.
+    pub fn add(earlier: Option<&Self>, cause: String) -> Self {
+        let time = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
+        Self { count: earlier.map_or(0, |earlier| earlier.count) + 1, time, cause }
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ mod remotes;
 pub use self::attached::Attached;
 pub use self::log::{LogLevel, LogRecord};
 pub use self::messages::{
-    Call, Controls, Ending, FromShow, Health, Load, Navigation, NodeStatus, OPTION, Outcome, Pace, Request,
+    Call, Controls, Crashes, Ending, FromShow, Health, Load, Navigation, NodeStatus, OPTION, Outcome, Pace, Request,
     SavedViewpoint, Status, Summary, receive, send,
 };
 pub(crate) use self::remotes::{Received, Remotes, Reply, forward_log};

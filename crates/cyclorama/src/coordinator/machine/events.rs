@@ -7,7 +7,7 @@ use std::time::Duration;
 use cyclorama_cluster::{GroupEvent, Incarnation};
 use cyclorama_plan::{Balance, Link, NodeId, Plan, Quality, Strategy};
 
-use super::faults::Failure;
+use super::faults::{Failure, Fault};
 use crate::clock::Time;
 use crate::delivery::LoadReports;
 use crate::delivery::chunks::ChunkId;
@@ -100,6 +100,8 @@ pub(crate) enum Action {
     MembersChanged,
     /// How much of their files the hosts have, from 0 to 1, or `None` when they have all.
     FileProgress(Option<f32>),
+    /// A node has been lost through a fault, and not by an order.
+    Crashed(NodeId, Fault),
     /// A line for the log, and the node that it is about.
     Warn(Option<NodeId>, String),
     Inform(Option<NodeId>, String),

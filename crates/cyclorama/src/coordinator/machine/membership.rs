@@ -255,6 +255,9 @@ impl Membership {
             self.slots[node].failures += 1;
         }
         self.note_trouble(node, Failure::of_node(&context.show.site, node, fault.clone()), fault.is_grave(), context);
+        if fault != Fault::Stopped {
+            context.act(Action::Crashed(node, fault.clone()));
+        }
         self.losses.push(Loss { node, fault, was_active });
     }
 
