@@ -9,10 +9,11 @@ use anyhow::{Context, Result, ensure};
 use cyclorama_testbed::Process;
 use serde_json::{Value, json};
 
-use super::lab::{Lab, median, ratio, table};
+use super::lab::{Lab, median, nodes, number, ratio, table};
 use crate::packages;
 
-const SHOW: &str = "model.ply --path tour --frames 248";
+const SHOW: &str = "model.ply --path tour";
+const FRAMES: usize = 248;
 const BROWSER: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
                        --disable-component-update --disable-sync --window-size=1180,820 --remote-debugging-port=0";
 
@@ -29,7 +30,7 @@ pub fn console(lab: &Lab) -> Result<()> {
     packages::provide(&packages::TO_TEST)?;
     let cases = [None, Some(Client::Watching), Some(Client::Steering), Some(Client::Chromium)];
     let times = lab.in_turns(cases, |client| match *client {
-        None => Ok(lab.render(&format!("{SHOW} --site 2x1"))?.frame_ms(8)),
+        None => Ok(lab.render(&format!("{SHOW} --site 2x1 --frames {FRAMES}"))?.frame_ms(8)),
         Some(client) => watched(lab, client),
     })?;
     table("Two nodes on the 2x1 wall, `tour`", "Client | ms | Frame rate, against no console");
@@ -64,6 +65,8 @@ fn watched(lab: &Lab, client: Client) -> Result<f64> {
     // A poll every 500 ms; or every 160 ms, with 30 moves a second between.
     let (pause_ms, moves) = if client == Client::Steering { (32, 5) } else { (500, 1) };
     let (mut seen, mut thumbnails, begun) = (json!({"run": 0, "serial": 0}), 0, Instant::now());
+    // The show's frames when the model was first seen on the wall.
+    let mut shown_at = None;
     loop {
         for _ in 0..moves {
             std::thread::sleep(Duration::from_millis(pause_ms));
@@ -75,13 +78,21 @@ fn watched(lab: &Lab, client: Client) -> Result<f64> {
         let phase = state["phase"].as_str().context("the console refused a poll")?;
         thumbnails += state["thumbnails"].as_array().map_or(0, Vec::len);
         ensure!(phase != "failed" && begun.elapsed().as_secs() < 600, "the show failed: {}", state["failure"]);
-        if phase == "stopped" {
+        ensure!(state["rejected"].is_null(), "the model was not shown: {}", state["rejected"]);
+        let frames = number(&state["status"]["pace"]["frames"]);
+        if !state["shown"].is_null() && frames > *shown_at.get_or_insert(frames) + FRAMES as f64 {
             break;
         }
         seen = state["seen"].clone();
     }
     ensure!(thumbnails > 2, "the console sent no thumbnails");
-    Ok(lab.frames("console.jsonl").frame_ms(8))
+    // The console's show draws empty frames while its model loads.
+    let mut frames = lab.frames("console.jsonl");
+    let has_model = |frame: &Value| nodes(frame).iter().any(|node| number(&node["triangles"]) > 0.0);
+    let first = frames.0.iter().position(has_model).context("no frame has the model")?;
+    frames.0.drain(..first);
+    frames.0.truncate(FRAMES);
+    Ok(frames.frame_ms(8))
 }
 
 /// Returns once it has had time to start, which is not what is measured.

@@ -14,15 +14,27 @@ const ASSETS: &[Asset] = &assets![
     "icon.svg",
     "style.css",
     "api.js",
+    "arrange.js",
     "cluster.js",
+    "cues.js",
     "displays.js",
     "dom.js",
+    "editor.js",
+    "files.js",
     "gestures.js",
     "log.js",
     "main.js",
     "nodes.js",
+    "options.js",
+    "panels.js",
+    "parameters.js",
+    "phase.js",
+    "reorder.js",
     "room.js",
-    "shows.js"
+    "store.js",
+    "token.js",
+    "transport.js",
+    "viewpoints.js"
 ];
 
 impl Asset {

@@ -1,28 +1,52 @@
 //! The files that the console offers. A browser names one of those listed, and never gives a path.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use cyclorama::Error;
+use cyclorama_assets::read;
 use serde::Serialize;
+
+use super::folders::Folders;
+use super::textures::{self, TextureIndex};
 
 const MAX_FILES: usize = 2000;
 /// The most files and folders of any kind that a listing looks at, so that a whole disk does not stall the page.
 const MAX_VISITED: usize = 100_000;
+/// The most files of known kinds that a listing examines. Textures are among them, so it is more than are listed.
+const MAX_EXAMINED: usize = 10 * MAX_FILES;
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+pub enum Kind {
+    Show,
     Model,
     Volume,
     Picture,
+    /// A PDF file.
+    Slides,
+}
+
+impl Kind {
+    /// Leaves out `txt`, `csv` and `raw` files, which are seldom shows of their own.
+    pub fn of(path: &Path) -> Option<Self> {
+        match textures::extension(path).as_str() {
+            "gltf" | "glb" | "obj" | "stl" | "ply" | "xyz" | "xyzn" | "xyzrgb" | "pts" | "asc" => Some(Self::Model),
+            "pdf" => Some(Self::Slides),
+            _ if crate::cues::is_show_file(path) => Some(Self::Show),
+            _ if read::has_volume_header(path) => Some(Self::Volume),
+            _ if read::is_picture(path) => Some(Self::Picture),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Serialize)]
 pub struct Entry {
-    kind: Kind,
+    pub kind: Kind,
     bytes: u64,
-    /// The name of the model folder, and the path below it.
+    /// The name of the operator's folder, and the path below it.
     #[serde(skip)]
     pub name: String,
     /// The absolute path, with links resolved.
@@ -30,85 +54,105 @@ pub struct Entry {
     pub path: PathBuf,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct Listing {
     /// The entries by their names.
     files: BTreeMap<String, Entry>,
     is_cut_short: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the folders hold no such file")]
+pub struct NotListed;
+
+/// What a walk through the folders has found.
+#[derive(Default)]
+struct Found {
+    /// The nearest to the top come first.
+    entries: Vec<Entry>,
+    /// The files that may name textures.
+    referrers: Vec<(PathBuf, Metadata)>,
+    is_cut_short: bool,
+}
+
 pub struct Catalogue {
-    /// The model folders by their names, with links resolved.
-    folders: BTreeMap<String, PathBuf>,
+    folders: Folders,
+    textures: Mutex<TextureIndex>,
 }
 
 impl Catalogue {
-    pub fn new(named: &[PathBuf]) -> Result<Self, Error> {
-        let mut folders = BTreeMap::new();
-        for folder in named {
-            let real = folder.read_dir().and_then(|_| folder.canonicalize());
-            let real = real.map_err(|cause| format!("cannot read the folder {}: {cause}", folder.display()))?;
-            let mut name = real.file_name().map_or("models".into(), |name| name.to_string_lossy().into_owned());
-            // Two folders of one name are told apart by primes.
-            while folders.get(&name).is_some_and(|other| *other != real) {
-                name.push('\'');
-            }
-            folders.insert(name, real);
-        }
-        Ok(Self { folders })
+    pub fn new(folders: Folders) -> Self {
+        Self { folders, textures: Mutex::default() }
     }
 
-    /// Reads the folders anew, breadth first. Hidden files and links to folders are left out.
+    /// Reads the folders anew.
     pub fn list(&self) -> Listing {
-        let mut listing = Listing::default();
+        let Found { mut entries, referrers, is_cut_short } = self.walk();
+        if entries.iter().any(|entry| entry.kind == Kind::Picture) {
+            let textures = self.textures.lock().unwrap_or_else(PoisonError::into_inner).update(referrers);
+            entries.retain(|entry| !textures.contains(&entry.path));
+        }
+        Listing {
+            is_cut_short: is_cut_short || entries.len() > MAX_FILES,
+            files: entries.into_iter().take(MAX_FILES).map(|entry| (entry.name.clone(), entry)).collect(),
+        }
+    }
+
+    pub fn find(&self, name: &str) -> Result<Entry, NotListed> {
+        self.list().files.remove(name).ok_or(NotListed)
+    }
+
+    /// Goes breadth first. Hidden files, links to folders and the tiles of Deep Zoom pictures are left out.
+    fn walk(&self) -> Found {
+        let mut found = Found::default();
         let mut visited = 0;
-        let mut queue = VecDeque::from_iter(self.folders.clone());
+        let mut queue = VecDeque::from_iter(self.folders.iter().map(|(name, path)| (name.to_owned(), path.to_owned())));
         while let Some((folder_name, folder)) = queue.pop_front() {
             let Ok(children) = folder.read_dir() else { continue };
             for child in children.flatten() {
                 visited += 1;
-                if visited > MAX_VISITED || listing.files.len() == MAX_FILES {
-                    listing.is_cut_short = true;
-                    return listing;
+                if visited > MAX_VISITED || found.entries.len() == MAX_EXAMINED {
+                    found.is_cut_short = true;
+                    return found;
                 }
                 let file_name = child.file_name().to_string_lossy().into_owned();
                 if file_name.starts_with('.') {
                     continue;
                 }
                 let name = format!("{folder_name}/{file_name}");
-                if child.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    queue.push_back((name, child.path()));
-                } else if let Some(entry) = self.entry(&name, &child.path()) {
-                    listing.files.insert(name, entry);
+                let path = child.path();
+                if !child.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    self.examine(name, &path, &mut found);
+                } else if !holds_tiles(&path) {
+                    queue.push_back((name, path));
                 }
             }
         }
-        listing
+        found
     }
 
-    pub fn find(&self, name: &str) -> Option<Entry> {
-        self.list().files.remove(name)
-    }
-
-    /// Returns `None` unless the path leads to a file of a known kind inside one of the folders.
-    fn entry(&self, name: &str, path: &Path) -> Option<Entry> {
+    /// Notes the file, if it is of a known kind and lies inside one of the folders.
+    fn examine(&self, name: String, path: &Path, found: &mut Found) {
         // Resolving links is slow, so files of no known kind are passed over first.
-        kind(path)?;
-        let path = path.canonicalize().ok()?;
-        let metadata = path.metadata().ok()?;
-        if !metadata.is_file() || !self.folders.values().any(|folder| path.starts_with(folder)) {
-            return None;
+        if Kind::of(path).is_none() && !textures::may_name_textures(path) {
+            return;
         }
-        Some(Entry { kind: kind(&path)?, bytes: metadata.len(), name: name.to_owned(), path })
+        let Ok(path) = path.canonicalize() else { return };
+        let Ok(metadata) = path.metadata() else { return };
+        if !metadata.is_file() || !self.folders.contains(&path) {
+            return;
+        }
+        if let Some(kind) = Kind::of(&path) {
+            found.entries.push(Entry { kind, bytes: metadata.len(), name, path: path.clone() });
+        }
+        if textures::may_name_textures(&path) {
+            found.referrers.push((path, metadata));
+        }
     }
 }
 
-/// Leaves out `txt`, `csv` and `raw` files, which are seldom shows of their own.
-fn kind(path: &Path) -> Option<Kind> {
-    match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-        "gltf" | "glb" | "obj" | "stl" | "ply" | "xyz" | "xyzn" | "xyzrgb" | "pts" | "asc" => Some(Kind::Model),
-        "nrrd" | "nhdr" | "mhd" | "mha" => Some(Kind::Volume),
-        "png" | "jpg" | "jpeg" | "webp" | "bmp" | "tga" => Some(Kind::Picture),
-        _ => None,
-    }
+/// The tiles of the Deep Zoom picture `NAME.dzi` are in the folder `NAME_files`.
+fn holds_tiles(folder: &Path) -> bool {
+    let Some(stem) = folder.to_str().and_then(|path| path.strip_suffix("_files")) else { return false };
+    ["dzi", "DZI", "xml"].iter().any(|extension| Path::new(&format!("{stem}.{extension}")).is_file())
 }

@@ -1,35 +1,56 @@
 //! `console`: a web page from which an operator runs the room. Its routes are private to that page.
 //!
-//! Each show is a child process, so the console outlives it. Browsers poll, and are answered from a state that holds
-//! only the latest of everything, so nothing is ever queued for a browser.
+//! The show is one child process, which plays list after list in windows that stay open. The console outlives it, and
+//! starts it again if it crashes. Browsers poll, and are answered from a state that holds only the latest of everything,
+//! so nothing is ever queued for a browser.
 
 mod assets;
+mod attach;
 mod catalogue;
+mod context;
+mod document;
+mod editing;
+mod folders;
 mod guard;
 mod hub;
+mod link;
 mod listener;
+mod monitor;
+mod options;
+mod parameters;
+mod playback;
+mod previews;
 mod process;
+mod room;
 mod routes;
 mod runner;
 mod state;
+mod storage;
 mod template;
+mod textures;
+mod viewpoints;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use clap::Args;
 use cyclorama::Error;
 use cyclorama_cluster::{Address, Cluster};
-use cyclorama_site::Site;
+use serde_json::Value;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::catalogue::Catalogue;
+use self::context::Context;
+use self::folders::Folders;
 use self::guard::{Guard, Token};
 use self::hub::Hub;
 use self::listener::HttpListener;
-use self::routes::Context;
+use self::previews::Previews;
+use self::room::SiteFile;
 use self::runner::RunnerHandle;
 use self::state::SharedState;
+use self::storage::Storage;
 use self::template::{CommandTemplate, FixedOptions};
 use crate::print::print;
 
@@ -38,7 +59,7 @@ pub struct Console {
     /// The site file [default: a 2x1 wall on this machine]
     #[arg(long, value_name = "FILE")]
     site: Option<PathBuf>,
-    /// Offer the models, volumes and pictures in or below this folder; may be repeated
+    /// Offer the shows, models, volumes and pictures in or below this folder, and save shows there; may be repeated
     #[arg(long, value_name = "DIR")]
     models: Vec<PathBuf>,
     /// The cluster's credentials, for a site whose nodes name hosts, and for --listen
@@ -47,7 +68,7 @@ pub struct Console {
     /// Where browsers reach it, with or without a port. Any address but loopback takes TLS, and needs --cluster
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
     listen: Address,
-    /// Keep the token and each model's viewpoints in this folder, so that they outlast the console
+    /// Keep the token, and each file's options and viewpoints, in this folder, so that they outlast the console
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
     /// Draw without windows, as on a machine that has no desktop
@@ -65,36 +86,53 @@ impl Console {
             has_windows: !self.no_windows,
             site: self.site.as_deref(),
             cluster: self.cluster.as_deref(),
-            keep: self.keep.as_deref(),
             others: &self.options,
         };
         let template = CommandTemplate::new(&fixed, parser)?;
-        let site = match &self.site {
-            Some(path) => Site::load(path)?,
-            None => Site::small_wall(),
-        };
-        let catalogue = Catalogue::new(&self.models)?;
+        let site = SiteFile(self.site.clone());
+        let room = room::describe(&site.load()?);
+        let folders = Folders::new(&self.models)?;
         let cluster = self.cluster.as_deref().map(Cluster::open).transpose()?;
         let listener = HttpListener::open(&self.listen, cluster.as_ref())?;
         let token = match &self.keep {
             Some(folder) => Token::kept_in(folder)?,
             None => Token::new()?,
         };
+        let storage = Storage::open(self.keep.as_deref())?;
         let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
 
         // Browsers put what follows `#` in no request line and no referrer.
         print(format_args!("{}/#{}", listener.origin(), token.reveal()))?;
         tracing::info!("open that link in a browser; whoever has it can run the room");
 
-        let state = SharedState::new(&site);
-        let (runner, runner_thread) = RunnerHandle::spawn(state.clone());
-        let hub = cluster.as_ref().map(Hub::new);
-        let context = Context { state, catalogue, template, runner: runner.clone(), hub };
-        let guard = Guard::new(token, &listener);
-        listener.serve(routes::router(context, guard))?;
+        let (runner, events) = RunnerHandle::new();
+        let context = Arc::new(Context {
+            state: SharedState::new(room, template.starts_blacked_out()),
+            hub: cluster.as_ref().map(|cluster| Hub::new(cluster, site.clone())),
+            site,
+            catalogue: Catalogue::new(folders.clone()),
+            folders,
+            previews: Previews::new(storage.previews_folder(), template.appearance_options()),
+            storage,
+            template,
+            runner,
+            document: Mutex::default(),
+        });
+        context.read_site_again();
+        context.publish_options();
+        context.state.lock().publish("document", Value::Null);
 
-        signals.forever().next();
-        runner.shut_down();
-        runner_thread.join().map_err(|_| "the show could not be stopped".into())
+        let guard = Guard::new(token, &listener);
+        listener.serve(routes::router(context.clone(), guard))?;
+        std::thread::scope(|scope| {
+            let context = &*context;
+            scope.spawn(move || runner::run(context, &events));
+            scope.spawn(|| context.previews.serve());
+            signals.forever().next();
+            context.previews.close();
+            context.runner.shut_down();
+        });
+        context.storage.remove_if_temporary();
+        Ok(())
     }
 }

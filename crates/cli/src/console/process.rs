@@ -1,4 +1,4 @@
-//! One show as a child process: sending it requests, reading its messages and its log, and learning how it ended.
+//! One show as a child process: reading its messages and its log, and learning how it ended.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
@@ -9,41 +9,34 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use cyclorama::remote::{self, Ending, FromShow, LogLevel, LogRecord, Request};
+use cyclorama::remote::{self, Ending, FromShow, LogLevel, LogRecord, Pattern};
 
-use super::state::{SharedState, ShowNumber};
+use super::link::{PendingCalls, ShowLink};
+use super::monitor::{Monitor, ShowNumber};
+use super::state::SharedState;
 
 /// How long a show may take to stop before it is killed.
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long to wait, after the process has exited, for its last message and again for its last log lines.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
-const MAX_REQUESTS: usize = 64;
 /// Lines beyond this many that wait for the console's own terminal are not printed there.
 const MAX_UNPRINTED_LINES: usize = 1000;
 /// A longer line counts as several.
 const MAX_LINE_BYTES: u64 = 2000;
-/// The least time between thumbnails, however many browsers ask.
-const THUMBNAIL_INTERVAL: Duration = Duration::from_millis(450);
-/// The same while an operator is steering.
-const STEERING_THUMBNAIL_INTERVAL: Duration = Duration::from_millis(150);
-/// How long after a request the operator still counts as steering.
-const STEERING_TIME: Duration = Duration::from_secs(1);
 
 pub struct ShowProcess {
     child: Child,
     socket: UnixStream,
-    requests: SyncSender<Request>,
     /// Gives the ending that the show reported, or disconnects if the show closed its socket without one.
     reported_ending: Receiver<Ending>,
     /// Gives a message once the show and all its nodes have closed the log, and the log has been printed.
     log_printed: Receiver<()>,
-    last_thumbnails: Option<Instant>,
-    last_steered: Instant,
     stop_requested: Option<Instant>,
 }
 
 impl ShowProcess {
-    pub fn spawn(mut command: Command, number: ShowNumber, state: &SharedState) -> io::Result<Self> {
+    /// Starts the process, and makes it the state's own show, with that test pattern.
+    pub fn spawn(mut command: Command, pattern: Option<Pattern>, state: &SharedState) -> io::Result<Self> {
         let (socket, child_socket) = UnixStream::pair()?;
         let (stderr, child_stderr) = io::pipe()?;
         let message_socket = socket.try_clone()?;
@@ -52,10 +45,10 @@ impl ShowProcess {
         // In a process group of its own, the show does not get the terminal's Ctrl-C on top of our disconnecting.
         let child = command.process_group(0).spawn()?;
 
-        let (requests, unsent) = sync_channel::<Request>(MAX_REQUESTS);
-        std::thread::spawn(move || {
-            unsent.iter().try_for_each(|request| remote::send(&request_socket, &remote::Call { id: 0, request }))
-        });
+        let calls = PendingCalls::default();
+        let link = ShowLink::new(calls.clone(), move |call| remote::send(&request_socket, call).is_ok());
+        let number = state.lock().next_number();
+        state.lock().begin_process(Monitor::new(number, child.id(), link), pattern);
 
         let (terminal, unprinted) = sync_channel(MAX_UNPRINTED_LINES);
         let (printed_sender, log_printed) = sync_channel(1);
@@ -72,40 +65,12 @@ impl ShowProcess {
 
         let (ending_sender, reported_ending) = sync_channel(1);
         std::thread::spawn(move || {
-            if let Some(ending) = recorder.read_messages(message_socket) {
+            if let Some(ending) = recorder.read_messages(message_socket, &calls) {
                 ending_sender.send(ending).ok();
             }
         });
 
-        Ok(Self {
-            child,
-            socket,
-            requests,
-            reported_ending,
-            log_printed,
-            last_thumbnails: None,
-            last_steered: Instant::now(),
-            stop_requested: None,
-        })
-    }
-
-    pub fn pid(&self) -> u32 {
-        self.child.id()
-    }
-
-    /// Never waits: the request is dropped if the show has stopped reading.
-    pub fn send(&mut self, request: Request) {
-        if request == Request::Look {
-            let is_steering = self.last_steered.elapsed() < STEERING_TIME;
-            let interval = if is_steering { STEERING_THUMBNAIL_INTERVAL } else { THUMBNAIL_INTERVAL };
-            if self.last_thumbnails.is_some_and(|last| last.elapsed() < interval) {
-                return;
-            }
-            self.last_thumbnails = Some(Instant::now());
-        } else {
-            self.last_steered = Instant::now();
-        }
-        self.requests.try_send(request).ok();
+        Ok(Self { child, socket, reported_ending, log_printed, stop_requested: None })
     }
 
     /// Asks the show to end, by closing our sending half of the socket.
@@ -151,14 +116,14 @@ struct Recorder {
 
 impl Recorder {
     /// Returns the show's ending, or `None` if the socket closes first.
-    fn read_messages(&self, socket: UnixStream) -> Option<Ending> {
+    fn read_messages(&self, socket: UnixStream, calls: &PendingCalls) -> Option<Ending> {
         let mut reader = BufReader::new(socket);
         loop {
             match remote::receive(&mut reader)? {
-                FromShow::Status(status) => self.state.lock().set_status(self.number, status),
-                FromShow::Thumbnail { display, jpeg } => self.state.lock().set_thumbnail(self.number, display, &jpeg),
+                FromShow::Status(status) => self.state.lock().on_status(self.number, status),
+                FromShow::Thumbnail { display, jpeg } => self.state.lock().on_thumbnail(self.number, display, &jpeg),
                 FromShow::Log(record) => self.log(record),
-                FromShow::Answer { .. } => {}
+                FromShow::Answer { id, outcome } => calls.answer(id, outcome),
                 FromShow::Ended(ending) => return Some(ending),
             }
         }
@@ -177,6 +142,6 @@ impl Recorder {
 
     fn log(&self, record: LogRecord) {
         self.terminal.try_send(record.clone()).ok();
-        self.state.lock().log(record);
+        self.state.lock().on_log(self.number, record);
     }
 }

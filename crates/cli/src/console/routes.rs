@@ -1,6 +1,5 @@
 //! The HTTP routes: the page's files, and the requests that the page makes. The guard comes before all of them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, State};
@@ -9,72 +8,74 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use cyclorama::Error;
-use cyclorama::remote::Request;
+use cyclorama::remote::{Pattern, Request};
 use cyclorama_cluster::hub::Parameter;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::assets::Asset;
-use super::catalogue::{Catalogue, Entry};
+use super::attach::attach;
+use super::context::Context;
+use super::editing::DocumentRequest;
 use super::guard::{self, Guard};
-use super::hub::Hub;
-use super::runner::{Busy, Event, Launch, RunnerHandle};
-use super::state::{Cursor, SharedState};
-use super::template::CommandTemplate;
+use super::link::PendingAnswer;
+use super::runner::{Busy, Event};
+use super::state::Cursor;
+use super::storage::Owner;
+use super::viewpoints::ViewpointRequest;
+use crate::viewer::control::Command;
 
 const MAX_BODY_BYTES: usize = 16 << 10;
-/// Limits how many requests may wait for a disk or the hub at one time.
+/// Limits how many requests may wait for a disk, a show or the hub at one time.
 static BLOCKING_PERMITS: Semaphore = Semaphore::const_new(16);
-
-/// What the routes work with.
-pub struct Context {
-    pub state: SharedState,
-    pub catalogue: Catalogue,
-    pub template: CommandTemplate,
-    pub runner: RunnerHandle,
-    pub hub: Option<Hub>,
-}
 
 type SharedContext = State<Arc<Context>>;
 type Answer = Result<Json<Value>, Refusal>;
 
 /// Why a request was not carried out. The page shows the response's text to the operator.
-enum Refusal {
-    Busy,
-    NoShow,
-    Failed(Error),
-}
+struct Refusal(Error);
 
-impl From<Busy> for Refusal {
-    fn from(_: Busy) -> Self {
-        Self::Busy
+impl<E: Into<Error>> From<E> for Refusal {
+    fn from(error: E) -> Self {
+        Self(error.into())
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        match self {
-            Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "the console is busy; try again").into_response(),
-            Self::NoShow => (StatusCode::CONFLICT, "no show runs").into_response(),
-            Self::Failed(error) => {
-                (StatusCode::CONFLICT, cyclorama_files::without_error_numbers(error)).into_response()
-            }
-        }
+        let status = if self.0.is::<Busy>() { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::CONFLICT };
+        (status, cyclorama_files::without_error_numbers(self.0)).into_response()
     }
 }
 
-pub fn router(context: Context, guard: Guard) -> Router {
+#[derive(Debug, thiserror::Error)]
+enum RouteError {
+    #[error("a browser cannot ask that of a show")]
+    Forbidden,
+    #[error("there is nothing to try again; choose a file")]
+    NothingToRetry,
+    #[error("the console was started without --cluster")]
+    NoCluster,
+}
+
+pub fn router(context: Arc<Context>, guard: Guard) -> Router {
     let routes = Router::new()
         .route("/api/poll", post(poll))
         .route("/api/models", post(models))
         .route("/api/start", post(start))
+        .route("/api/retry", post(retry))
         .route("/api/stop", post(stop))
         .route("/api/steer", post(steer))
+        .route("/api/cue", post(cue))
+        .route("/api/option", post(option))
+        .route("/api/viewpoints", post(viewpoints))
+        .route("/api/document", post(document))
+        .route("/api/previews", post(previews))
         .route("/api/cluster", post(cluster))
         .fallback_service(get(asset))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(Arc::new(context));
+        .with_state(context);
     // The guard wraps the whole router. As a layer inside it, a refusal would reveal which methods a route allows.
     Router::new().fallback_service(routes).layer(middleware::from_fn_with_state(Arc::new(guard), guard::check))
 }
@@ -86,39 +87,29 @@ async fn asset(uri: Uri) -> Response {
     }
 }
 
-fn send_to_runner(context: &Context, event: Event) -> Answer {
-    context.runner.try_send(event)?;
-    Ok(Json(Value::Null))
-}
-
 /// Does work that may wait, away from the one thread that serves all browsers.
-async fn run_blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Refusal> {
-    let permit = BLOCKING_PERMITS.try_acquire().map_err(|_| Refusal::Busy)?;
+async fn run_blocking<T: Serialize>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Answer {
+    let permit = BLOCKING_PERMITS.try_acquire().map_err(|_| Busy)?;
     let task = tokio::task::spawn_blocking(move || {
         // The work keeps its permit even if the browser hangs up.
         let _permit = permit;
-        work()
+        work().map(|answer| Json(json!(answer)))
     });
-    task.await.map_err(|_| Refusal::Busy)?.map_err(Refusal::Failed)
+    Ok(task.await.map_err(|_| Busy)??)
 }
 
 /// Only a poll asks for thumbnails, so none are made while no page is open.
 async fn poll(State(context): SharedContext, Json(seen): Json<Cursor>) -> Json<Value> {
-    context.runner.try_send(Event::Forward(Request::Look)).ok();
-    Json(context.state.lock().since(seen))
+    let hub_trouble = context.hub.as_ref().and_then(|hub| hub.client().err()).map(|error| error.to_string());
+    let mut state = context.state.lock();
+    if let Ok(link) = state.link() {
+        link.look();
+    }
+    Json(state.since(seen, hub_trouble))
 }
 
 async fn models(State(context): SharedContext) -> Answer {
-    run_blocking(move || {
-        Ok(Json(json!({
-            "listing": context.catalogue.list(),
-            "choices": context.template.open_choices(),
-            "has_cluster": context.hub.is_some(),
-        })))
-    })
-    .await
+    run_blocking(move || Ok(context.describe_catalogue())).await
 }
 
 #[derive(Deserialize)]
@@ -126,34 +117,95 @@ async fn models(State(context): SharedContext) -> Answer {
 struct StartRequest {
     /// A name from the catalogue, or `None` for the demo scene.
     model: Option<String>,
+    /// Whether a show may take the place of one with changes that are not saved.
     #[serde(default)]
-    options: BTreeMap<String, String>,
+    discard: bool,
 }
 
 async fn start(State(context): SharedContext, Json(request): Json<StartRequest>) -> Answer {
-    let worker_context = context.clone();
-    let launch = run_blocking(move || prepare_launch(&worker_context, request)).await?;
-    send_to_runner(&context, Event::Start(Box::new(launch)))
+    run_blocking(move || context.play_file(request.model.as_deref(), request.discard)).await
 }
 
-fn prepare_launch(context: &Context, request: StartRequest) -> Result<Launch, Error> {
-    let entry: Option<Entry> = match &request.model {
-        Some(name) => Some(context.catalogue.find(name).ok_or("the folders hold no such model")?),
-        None => None,
-    };
-    let command = context.template.command(entry.as_ref(), &request.options)?;
-    Ok(Launch { model: request.model, command })
+/// Starts a show that has failed where it was.
+async fn retry(State(context): SharedContext) -> Answer {
+    context.state.lock().playback.wanted().ok_or(RouteError::NothingToRetry)?;
+    context.runner.try_send(Event::Start)?;
+    Ok(Json(Value::Null))
 }
 
 async fn stop(State(context): SharedContext) -> Answer {
-    send_to_runner(&context, Event::Stop)
+    let mut state = context.state.lock();
+    context.runner.try_send(Event::Stop)?;
+    state.stop();
+    Ok(Json(Value::Null))
 }
 
+/// Passes on the requests that name no file and write none. Commands of the player could do both.
 async fn steer(State(context): SharedContext, Json(request): Json<Request>) -> Answer {
-    if !context.state.lock().is_live() {
-        return Err(Refusal::NoShow);
+    match request {
+        Request::Blackout(is_blacked_out) => {
+            let answer = context.state.lock().set_blackout(is_blacked_out)?;
+            run_blocking(move || Ok(answer.map(PendingAnswer::wait).transpose()?)).await
+        }
+        Request::Pattern(Some(Pattern::Black)) => Err(RouteError::Forbidden.into()),
+        Request::Move { .. }
+        | Request::Reset
+        | Request::Navigate(_)
+        | Request::Pattern(_)
+        | Request::Tint(_)
+        | Request::Balance(_) => {
+            context.state.lock().link()?.send(request)?;
+            Ok(Json(Value::Null))
+        }
+        _ => Err(RouteError::Forbidden.into()),
     }
-    send_to_runner(&context, Event::Forward(request))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum CueRequest {
+    Next,
+    Back,
+    /// Go to the cue with this name, or with this number from 1.
+    GoTo(String),
+    Pause,
+    Resume,
+}
+
+async fn cue(State(context): SharedContext, Json(request): Json<CueRequest>) -> Answer {
+    let command = match request {
+        CueRequest::Next => Command::Next,
+        CueRequest::Back => Command::Back,
+        CueRequest::GoTo(cue) => Command::GoTo(cue),
+        CueRequest::Pause => Command::Pause,
+        CueRequest::Resume => Command::Resume,
+    };
+    run_blocking(move || Ok(context.ask(Request::Application(json!(command)))?)).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OptionRequest {
+    of: Owner,
+    name: String,
+    /// `None` asks for the default.
+    value: Option<String>,
+}
+
+async fn option(State(context): SharedContext, Json(request): Json<OptionRequest>) -> Answer {
+    run_blocking(move || context.set_option(&request.of, &request.name, request.value.as_deref())).await
+}
+
+async fn viewpoints(State(context): SharedContext, Json(request): Json<ViewpointRequest>) -> Answer {
+    run_blocking(move || context.on_viewpoint_request(request)).await
+}
+
+async fn document(State(context): SharedContext, Json(request): Json<DocumentRequest>) -> Answer {
+    run_blocking(move || context.on_document_request(request)).await
+}
+
+async fn previews(State(context): SharedContext, Json(keys): Json<Vec<String>>) -> Answer {
+    run_blocking(move || Ok(context.previews.fetch(keys))).await
 }
 
 #[derive(Deserialize)]
@@ -162,6 +214,9 @@ enum ClusterRequest {
     Overview,
     Set(Parameter),
     Reload,
+    /// Steer the show that has this id on the hub.
+    Attach(u64),
+    Detach,
     /// Stop the show that has this id on the hub.
     Stop(u64),
     /// Fetch the log of this host.
@@ -169,17 +224,23 @@ enum ClusterRequest {
 }
 
 async fn cluster(State(context): SharedContext, Json(request): Json<ClusterRequest>) -> Answer {
-    let own_show = context.state.lock().pid;
+    let own_show = context.state.lock().own_pid();
     run_blocking(move || {
-        let hub = context.hub.as_ref().ok_or("the console was started without --cluster")?;
+        let hub = context.hub.as_ref().ok_or(RouteError::NoCluster)?;
         match request {
-            ClusterRequest::Overview => return hub.overview(own_show).map(Json),
-            ClusterRequest::Logs(host) => return hub.logs(&host).map(Json),
-            ClusterRequest::Set(parameter) => hub.set(parameter)?,
-            ClusterRequest::Reload => hub.reload(own_show)?,
+            ClusterRequest::Overview => return Ok(hub.overview(own_show)?),
+            ClusterRequest::Logs(host) => return Ok(hub.logs(&host)?),
+            ClusterRequest::Set(parameter) => return Ok(json!({"applies": hub.set(parameter)?})),
+            ClusterRequest::Reload => {
+                let reloaded = hub.reload(own_show)?;
+                context.read_site_again();
+                return Ok(json!(reloaded));
+            }
+            ClusterRequest::Attach(id) => attach(hub, id, &context.state)?,
+            ClusterRequest::Detach => context.state.lock().detach(),
             ClusterRequest::Stop(id) => hub.stop(id)?,
         }
-        Ok(Json(Value::Null))
+        Ok(Value::Null)
     })
     .await
 }

@@ -1,6 +1,6 @@
 // The shows' log, all of it or one node's; and each host's own.
 
-/** @import { LogLine, State } from "./api.js" */
+/** @import { LogLine, State } from "./types.js" */
 import { fill, find, get, make } from "./dom.js";
 
 const MAX_LINES = 1000;

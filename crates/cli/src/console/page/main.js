@@ -1,14 +1,23 @@
 // The page's loop: it polls for what is new, shows it, and polls again. A page that is hidden or slow polls less.
 
-/** @import { State } from "./api.js" */
-import { Refusal, request, command, commandEvents, useLink } from "./api.js";
+/** @import { State } from "./types.js" */
+import { Refusal, commandEvents, request } from "./api.js";
+import { showArrangement } from "./arrange.js";
 import { fetchCluster } from "./cluster.js";
-import { confirmStop, find, get, setPressed, setText, sentence } from "./dom.js";
+import { fetchPreviews, showCues } from "./cues.js";
+import { showDisplays } from "./displays.js";
+import { find, get } from "./dom.js";
+import { showEditor } from "./editor.js";
+import { fetchCatalogue, showFiles } from "./files.js";
 import { showLog } from "./log.js";
 import { showNodes } from "./nodes.js";
+import { openPanel, panelEvents } from "./panels.js";
+import { showPhase, showUnreachable } from "./phase.js";
 import { showRoom } from "./room.js";
-import { fetchCatalogue, showShows, start, title } from "./shows.js";
-import { showDisplays } from "./displays.js";
+import { remember, store } from "./store.js";
+import { currentToken, onAccepted, onRefused, tryLink } from "./token.js";
+import { showTransport } from "./transport.js";
+import { showViewpoints } from "./viewpoints.js";
 
 const POLL_INTERVAL_MS = 500;
 const STEERING_POLL_INTERVAL_MS = 160;
@@ -16,117 +25,69 @@ const STEERING_POLL_INTERVAL_MS = 160;
 const STEERING_MS = 1000;
 const POLL_TIMEOUT_MS = 5000;
 const CLUSTER_INTERVAL_MS = 2000;
-const STALLED_S = 5;
+const PREVIEW_INTERVAL_MS = 700;
+/** Each shows its part of the page, in this order. @type {((state: State) => void)[]} */
+const PARTS = [
+  showPhase,
+  showArrangement,
+  showRoom,
+  showTransport,
+  showViewpoints,
+  showFiles,
+  showEditor,
+  showCues,
+  showDisplays,
+  showNodes,
+  showLog,
+];
 
-/** @type {State | undefined} */
-let last;
 let lastCommandMs = -Infinity;
 /** Ends the wait for the next poll. */
 let wake = () => {};
 
 const isSteering = () => performance.now() - lastCommandMs < STEERING_MS;
 
-/**
- * With a heading, an overlay covers the room and the controls are disabled.
- * @param {string} phase @param {string} word @param {string} [heading] @param {string} [text]
- */
-function showPhase(phase, word, heading = "", text = "") {
-  const isLive = !heading;
-  document.body.dataset.phase = phase;
-  setText("phase", word);
-  setText("overlay-title", heading);
-  setText("overlay-text", text);
-  get("overlay").hidden = isLive;
-  get("overlay-text").classList.toggle("lines", text.includes("\n"));
-  get("again").hidden = phase !== "failed";
-  get("room").classList.toggle("steerable", isLive);
-  get("stop").toggleAttribute("disabled", !isLive && phase !== "starting");
-  for (const control of document.querySelectorAll(".live")) control.toggleAttribute("disabled", !isLive);
-}
-
-/** @param {string} text */
-function notice(text) {
-  setText("notice", text);
-  get("notice").hidden = !text;
-}
-
-/** @param {State} state */
-function showState(state) {
-  const { phase, status, waiting_s } = state;
-  const absent = phase === "running" ? (status?.nodes.filter((node) => node.health !== "drawing") ?? []) : [];
-  const isStalled = phase === "running" && waiting_s >= STALLED_S;
-  const troubles = absent.map((node) => sentence(node.trouble || `node "${node.name}" is ${node.health}`));
-  if (isStalled) troubles.push(`No frame has been finished for ${waiting_s} s`);
-  notice([...new Set(troubles)].map((text) => `${text}.`).join(" "));
-  setText("title", phase === "stopped" ? "Cyclorama" : title(state.model));
-  const frameMs = phase === "running" && !isStalled ? status?.pace.frame_ms : 0;
-  setText("rate", frameMs ? ` · ${(1000 / frameMs).toFixed(frameMs > 100 ? 1 : 0)} frames/s` : "");
-
-  const slow = "A model that is new takes a while to prepare. The log tells of any trouble.";
-  if (phase === "stopped") showPhase(phase, "Stopped", "No show is running", "Choose one under Shows.");
-  else if (phase === "starting") showPhase(phase, "Starting", "Starting…", waiting_s < 3 ? "" : `${waiting_s} s so far. ${slow}`);
-  else if (phase === "stopping") showPhase(phase, "Stopping", "Stopping…");
-  else if (phase === "failed") showPhase(phase, "Failed", "The show has failed", sentence(state.failure));
-  else if (absent.length) showPhase("troubled", absent.length > 1 ? `${absent.length} nodes are away` : "A node is away");
-  else if (isStalled) showPhase("troubled", "Stalled");
-  else showPhase(phase, status?.controls.pattern === "black" ? "Running, blacked out" : "Running");
-
-  for (const show of [showRoom, showDisplays, showShows, showLog]) show(state);
-  if (!get("nodes").hidden) showNodes(state);
+/** @param {boolean} isLocked */
+function showLocked(isLocked) {
+  get("login").hidden = !isLocked;
+  get("app").hidden = isLocked;
 }
 
 async function poll() {
-  /** @type {State | undefined} */
+  const token = currentToken();
+  /** @type {State} */
   let state;
-  let isLocked = false;
   try {
-    state = await request("poll", last?.seen ?? { run: 0, serial: 0 }, POLL_TIMEOUT_MS);
-    if (state?.seen.run !== last?.seen.run) await fetchCatalogue();
+    state = await request("poll", store.state?.seen ?? { run: 0, serial: 0 }, POLL_TIMEOUT_MS);
   } catch (error) {
-    state = undefined;
-    isLocked = error instanceof Refusal && error.status === 401;
+    if (!(error instanceof Refusal && error.status === 401)) return showUnreachable();
+    if (onRefused(token)) return poll();
+    return showLocked(true);
   }
-  get("login").hidden = !isLocked;
-  get("app").hidden = isLocked;
-  if (state) {
-    last = state;
-    showState(state);
-    return;
-  }
-  notice("");
-  setText("rate", "");
-  const remedy = "Check this device's network, and that the console is running. This page keeps trying.";
-  showPhase("unreachable", "Unreachable", "The console does not answer", remedy);
-}
-
-/** @param {string | undefined} name */
-function openPanel(name) {
-  for (const tab of get("tabs").querySelectorAll("button")) {
-    setPressed(tab, tab.dataset.panel === name);
-    get(tab.dataset.panel ?? "").hidden = tab.dataset.panel !== name;
-  }
-  // A failure is ignored here, because the next poll reports an unreachable console.
-  if (last && name === "shows") fetchCatalogue().catch(() => {});
-  wake();
+  onAccepted(token);
+  showLocked(false);
+  if (state.seen.run !== store.state?.seen.run) fetchCatalogue();
+  remember(state);
+  for (const show of PARTS) show(state);
 }
 
 /** Takes the token out of the address bar, where a visitor could read it. */
 function takeLink() {
-  useLink(location.hash);
+  if (location.hash.length > 1) tryLink(location.hash);
   history.replaceState(null, "", location.pathname);
   wake();
 }
 
-for (const tab of get("tabs").querySelectorAll("button")) {
-  tab.addEventListener("click", () => openPanel(tab.dataset.panel));
+/** Does something again and again, while the page is in sight and let in. @param {() => Promise<unknown>} work */
+async function repeat(work, /** @type {number} */ intervalMs) {
+  const isReady = store.state && !document.hidden && get("login").hidden;
+  if (isReady) await work();
+  setTimeout(() => repeat(work, intervalMs), isReady ? intervalMs : 200);
 }
-get("stop").addEventListener("click", async () => {
-  if (await confirmStop("Stop the show?")) command("stop");
-});
-get("again").addEventListener("click", () => start(last?.model ?? null));
+
 get("login").addEventListener("submit", (event) => {
   event.preventDefault();
-  useLink(find("link", HTMLInputElement).value);
+  tryLink(find("link", HTMLInputElement).value);
   find("login", HTMLFormElement).reset();
   wake();
 });
@@ -134,16 +95,16 @@ commandEvents.addEventListener("change", () => {
   if (!isSteering()) setTimeout(() => wake(), 50);
   lastCommandMs = performance.now();
 });
+panelEvents.addEventListener("change", () => {
+  if (store.state && !get("files").hidden) fetchCatalogue();
+  wake();
+});
 addEventListener("hashchange", takeLink);
 takeLink();
-openPanel("shows");
+openPanel("files");
 
-async function watchCluster() {
-  if (last && !document.hidden) await fetchCluster();
-  setTimeout(watchCluster, last ? CLUSTER_INTERVAL_MS : 200);
-}
-
-watchCluster();
+repeat(fetchCluster, CLUSTER_INTERVAL_MS);
+repeat(fetchPreviews, PREVIEW_INTERVAL_MS);
 for (;;) {
   if (!document.hidden) await poll();
   await new Promise((resolve) => {

@@ -1,11 +1,11 @@
-// The frame times, and each node's health.
+// The frame times, and each node's health and crashes.
 
-/** @import { State } from "./api.js" */
-import { color, get, make, sentence, size } from "./dom.js";
+/** @import { Crashes, State } from "./types.js" */
+import { SVG, color, counted, get, make, sentence, size } from "./dom.js";
 
-const SVG = "http://www.w3.org/2000/svg";
 const POINTS = 120;
 const count = new Intl.NumberFormat("en", { notation: "compact" });
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
 
 /**
  * Draws values from zero to `top`, with the newest at the right. Every line but the first is faint.
@@ -26,9 +26,25 @@ function chart(lines, top) {
   return svg;
 }
 
+/** @param {Crashes} crashes */
+function crashRecord({ count, time, cause }) {
+  const when = `${counted(count, "crash", "crashes")}, ${count === 1 ? "at" : "the last at"} ${clock.format(time)}`;
+  return make("p", "crashes", make("b", "", when), make("small", "", sentence(cause)));
+}
+
+/** @param {string} name @param {Crashes} crashes */
+const crashCard = (name, crashes) => make("div", "card", make("div", "top", make("b", "", name)), crashRecord(crashes));
+
 /** @param {State} state */
-export function showNodes({ status, history }) {
-  if (!status) return get("cards").replaceChildren(make("p", "note", "Nodes run while a show does."));
+export function showNodes({ status, history, crashes, node_crashes }) {
+  const records = new Map(Object.entries(node_crashes));
+  get("nodes-tab").classList.toggle("marked", crashes !== null || records.size > 0);
+  if (get("nodes").hidden) return;
+  const ownCrashes = crashes ? [crashCard("The show's process", crashes)] : [];
+  if (!status) {
+    const cards = [...records].map(([name, record]) => crashCard(name, record));
+    return get("cards").replaceChildren(make("p", "note", "Nodes run while a show does."), ...ownCrashes, ...cards);
+  }
   const means = history.map((times) => times.frame_ms);
   const slowest = history.map((times) => times.slowest_ms);
   const top = 1.5 * Math.max(...means, 1);
@@ -64,7 +80,9 @@ export function showNodes({ status, history }) {
     }
     const work = node.displays.length ? `Shows ${node.displays.join(", ")}` : "Helps";
     card.append(make("small", "", [work, node.host ?? "this machine", node.gpu].filter(Boolean).join(" · ")));
+    const record = records.get(node.name);
+    if (record) card.append(crashRecord(record));
     return card;
   });
-  get("cards").replaceChildren(frames, ...cards);
+  get("cards").replaceChildren(frames, ...ownCrashes, ...cards);
 }

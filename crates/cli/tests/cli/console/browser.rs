@@ -15,6 +15,28 @@ const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --di
 /// No name is looked up, so the browser reaches only the addresses that a test gives it.
 const NO_NAMES: &str = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*, EXCLUDE 10.77.0.*";
 
+/// A device, by the size of its screen.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Device {
+    pub name: &'static str,
+    pub size: [u32; 2],
+}
+
+pub const DESKTOP: Device = Device { name: "desktop", size: [1600, 900] };
+pub const TABLET: Device = Device { name: "tablet", size: [1180, 820] };
+pub const PHONE: Device = Device { name: "phone", size: [375, 667] };
+pub const DEVICES: [Device; 5] = [
+    DESKTOP,
+    TABLET,
+    Device { name: "tablet-upright", size: [820, 1180] },
+    PHONE,
+    Device { name: "phone-sideways", size: [844, 390] },
+];
+
+/// WebDriver's codes for keys that are no letters.
+pub const ENTER: &str = "\u{e007}";
+pub const ARROW_UP: &str = "\u{e013}";
+
 pub struct Browser<'a> {
     room: &'a Room,
     driver: Running,
@@ -46,7 +68,7 @@ impl<'a> Browser<'a> {
         });
         let opened = browser.call("", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.session = format!("/session/{}", opened["sessionId"].as_str().unwrap());
-        browser.resize(1180, 820);
+        browser.emulate(TABLET);
         Some(browser)
     }
 
@@ -61,10 +83,12 @@ impl<'a> Browser<'a> {
         self.call("/goog/cdp/execute", json!({"cmd": command, "params": parameters}))
     }
 
-    pub fn resize(&self, width: u32, height: u32) {
-        let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": true});
+    pub fn emulate(&self, device: Device) {
+        let [width, height] = device.size;
+        let is_mobile = device != DESKTOP;
+        let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": is_mobile});
         self.devtools("Emulation.setDeviceMetricsOverride", screen);
-        self.devtools("Emulation.setTouchEmulationEnabled", json!({"enabled": true, "maxTouchPoints": 2}));
+        self.devtools("Emulation.setTouchEmulationEnabled", json!({"enabled": is_mobile, "maxTouchPoints": 2}));
     }
 
     pub fn go(&self, link: &str) {
@@ -101,8 +125,9 @@ impl<'a> Browser<'a> {
     pub fn middle(&self, selector: &str) -> [f64; 2] {
         let element = format!("all({})[0]", json!(selector));
         self.until(&format!("{element}?.matches(':not(:disabled)')"));
-        let rect = self
-            .evaluate(&format!("({element}.scrollIntoView({{block: 'nearest'}}), {element}.getBoundingClientRect())"));
+        let rect = self.evaluate(&format!(
+            "({element}.scrollIntoView({{block: 'nearest', inline: 'nearest'}}), {element}.getBoundingClientRect())"
+        ));
         [["x", "width"], ["y", "height"]]
             .map(|[at, size]| rect[at].as_f64().unwrap() + rect[size].as_f64().unwrap() / 2.0)
     }
@@ -117,6 +142,47 @@ impl<'a> Browser<'a> {
                 json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}),
             );
         }
+    }
+
+    /// Presses keys, one after another, wherever the focus is.
+    pub fn press(&self, keys: &str) {
+        let strokes = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        self.call("/actions", json!({"actions": [{"type": "key", "id": "keys", "actions": Vec::from_iter(strokes)}]}));
+    }
+
+    /// Types in place of a field's text, and presses Enter.
+    #[track_caller]
+    pub fn enter(&self, selector: &str, text: &str) {
+        self.tap(selector);
+        self.evaluate("document.activeElement.select()");
+        self.press(&format!("{text}{ENTER}"));
+    }
+
+    /// Chooses from a menu, whose list a headless browser does not open.
+    #[track_caller]
+    pub fn choose(&self, selector: &str, value: &str) {
+        let menu = format!("all({})[0]", json!(selector));
+        self.until(&format!("[...{menu}?.options ?? []].some((it) => it.value === {})", json!(value)));
+        self.evaluate(&format!(
+            "Object.assign({menu}, {{value: {}}}).dispatchEvent(new Event('change'))",
+            json!(value)
+        ));
+    }
+
+    /// Checks what every view of the page must have on every device, and keeps a screenshot.
+    #[track_caller]
+    pub fn inspect(&self, device: Device, view: &str) {
+        let name = format!("{}-{view}", device.name);
+        self.keep_screenshot(&name);
+        let list = |selector: &str, is_wrong: &str| {
+            self.evaluate(&format!("all('{selector}').filter((it) => {is_wrong}).map((it) => it.outerHTML)"))
+        };
+        let small = list("button, select, input", "Math.min(it.offsetWidth, it.offsetHeight) < 44");
+        assert_eq!(small, json!([]), "{name} has targets that are too small for a finger");
+        assert_eq!(list("main, section, nav", "it.scrollWidth > it.clientWidth"), json!([]), "{name} is too wide");
+        assert_eq!(self.evaluate("document.documentElement.scrollWidth"), device.size[0], "{name}");
+        let wall_width = self.evaluate("document.getElementById('wall').offsetWidth").as_u64().unwrap();
+        assert!(wall_width >= 340, "in {name} the room is {wall_width} pixels wide");
     }
 
     /// Each finger goes from one point to another.
@@ -136,7 +202,7 @@ impl<'a> Browser<'a> {
         log
     }
 
-    /// For people to poll at, in the target folder's `tmp`.
+    /// For people to look at, in the target folder's `tmp`.
     pub fn keep_screenshot(&self, name: &str) {
         let picture = super::decode(self.devtools("Page.captureScreenshot", json!({}))["data"].as_str().unwrap());
         picture.save(Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("console-{name}.png"))).unwrap();

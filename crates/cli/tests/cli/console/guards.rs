@@ -13,11 +13,17 @@ use super::{Console, frames, thumbnails};
 use crate::support::{Room, signal, until};
 
 /// Each with a body that it would take.
-const ROUTES: [(&str, &str); 6] = [
+const ROUTES: [(&str, &str); 12] = [
     ("/api/poll", r#"{"run": 0, "serial": 0}"#),
     ("/api/models", "null"),
     ("/api/start", r#"{"model": null}"#),
-    ("/api/steer", r#"{"pattern": "black"}"#),
+    ("/api/retry", "null"),
+    ("/api/steer", r#"{"blackout": true}"#),
+    ("/api/cue", r#""pause""#),
+    ("/api/viewpoints", r#"{"save": ""}"#),
+    ("/api/document", r#"{"new": {"discard": true}}"#),
+    ("/api/previews", "[]"),
+    ("/api/option", r#"{"of": "show", "name": "samples", "value": "4"}"#),
     ("/api/cluster", r#""overview""#),
     ("/api/stop", "null"),
 ];
@@ -72,12 +78,13 @@ fn without_the_token_or_from_another_origin_nothing_is_changed_or_revealed() {
     let seen = frames(&console.poll());
     let state = console.state(|state| frames(state) > seen);
     assert_eq!((&state["show"], &state["phase"]), (&json!(1), &json!("running")));
-    assert!(state["status"]["controls"]["pattern"].is_null());
+    assert!(state["is_blacked_out"] == false && state["player"]["is_paused"] == false);
     assert!(!room.read("console.log").contains(token) && !state.to_string().contains(token));
     // The same requests do work from the page.
     let own = format!("{}Origin: http://{host}\r\n", console.headers());
     let statuses = ROUTES.map(|(path, body)| send(&console, &format!("POST {path}"), &own, body).status);
-    assert!(matches!(statuses, [200, 200, 200, 200 | 409, 409, 200]), "{statuses:?}");
+    // This console has no folder for a new show, and no cluster.
+    assert_eq!(statuses, [200, 200, 200, 200, 200, 200, 200, 409, 200, 200, 409, 200]);
 }
 
 #[test]
@@ -109,8 +116,16 @@ fn only_files_in_the_named_folders_are_opened() {
     {
         assert_eq!(console.post("start", &json!({"model": name})).status, 409, "{name}");
     }
-    for options in [json!({"stats": "written"}), json!({"up": "z --out=written"}), json!({"samples": "4"})] {
-        assert_eq!(console.post("start", &json!({"model": null, "options": options})).status, 409, "{options}");
+    let model = json!({"file": "models/hall/a.obj"});
+    for (owner, name, value) in [
+        (json!("show"), "stats", "written"),
+        (json!("show"), "samples", "4"),
+        (model.clone(), "up", "z --out=written"),
+        (model, "split", "data"),
+        (json!({"file": "models/thief.nhdr"}), "transfer", "../private/voxels"),
+        (json!({"file": "../private/d.obj"}), "up", "z"),
+    ] {
+        console.refusal("option", json!({"of": owner, "name": name, "value": value}));
     }
     for path in ["/../console.log", "/%2e%2e/console.log", "/models/hall/a.obj", "//index.html"] {
         assert_eq!(exchange(console.connect(), &format!("GET {path}"), &console.headers(), "").unwrap().status, 404);
@@ -118,9 +133,71 @@ fn only_files_in_the_named_folders_are_opened() {
     assert_eq!(console.poll()["show"], 0);
 
     console.ask("start", json!({"model": "models/thief.nhdr"}));
-    let failure = console.state(|state| state["phase"] == "failed")["failure"].to_string();
+    let failure = console.state(|state| !state["rejected"].is_null())["rejected"]["cause"].to_string();
     assert!(failure.contains("thief.nhdr") && failure.contains("--allow-folder"), "{failure}");
     console.show(Some("models/--out=b.obj"));
+    // The player would take a list of any files from the console, so a browser cannot send it commands.
+    assert!(console.refusal("steer", json!({"application": "next"})).contains("cannot ask"));
+}
+
+#[test]
+fn a_show_can_name_only_files_in_the_named_folders() {
+    let room = Room::new();
+    ["models/hall", "more", "private"].iter().for_each(|name| fs::create_dir_all(room.path(name)).unwrap());
+    ["models/a.obj", "more/b.obj", "private/d.obj"].iter().for_each(|name| room.write(name, TRIANGLE));
+    for (target, link) in [
+        ("../private/d.obj", "models/out.obj"),
+        ("../private/new.json", "models/dangling.json"),
+        ("../private", "models/door"),
+        ("../models/a.obj", "private/back.obj"),
+    ] {
+        symlink(target, room.path(link)).unwrap();
+    }
+    let console = Console::start(&room, "--models models --models more -- --scale 0.1 --local 1");
+    let name = "models/hall/day.show.toml";
+    let write = |cue: &str, item: &str| {
+        let good = "[[cue]]\n[[cue.item]]\nfile = '../a.obj'";
+        room.write(name, format!("version = 1\n{good}\n[[cue]]\n{cue}\n[[cue.item]]\n{item}\n"));
+    };
+    let absolute = format!("file = '{}'", room.path("private/d.obj").display());
+    for (cue, item) in [
+        ("", "file = '../../private/d.obj'"),
+        ("", "file = '../../private/missing.obj'"),
+        ("", r#"file = "..\..\PRIVATE\d.obj""#),
+        ("", "file = 'missing/../../../private/d.obj'"),
+        ("", &absolute),
+        ("", "file = '../out.obj'"),
+        ("", "file = '../door/d.obj'"),
+        // This leads to a file inside, which could then refer to those beside the link.
+        ("", "file = '../door/back.obj'"),
+        ("", "file = '../a.obj'\ntransfer = '../../private/d.obj'"),
+        ("", "file = '../a.obj'\nallow_folder = '../..'"),
+        ("", "file = '../a.obj'\nallow_folder = '../door'"),
+        ("viewpoints = '../../private/views.json'", "file = '../a.obj'"),
+        ("viewpoints = '../dangling.json'", "file = '../a.obj'"),
+    ] {
+        write(cue, item);
+        for (route, body) in
+            [("start", json!({"model": name})), ("document", json!({"open": {"name": name, "discard": true}}))]
+        {
+            let refusal = console.refusal(route, body);
+            assert!(refusal.starts_with("cue 2 names ") && refusal.contains("outside"), "{cue} {item}: {refusal}");
+        }
+    }
+    let state = console.poll();
+    assert!(state["show"] == 0 && state["document"].is_null(), "{state}");
+
+    write("viewpoints = 'views.json'", "file = '../../more/b.obj'\nallow_folder = '..'\ntransfer = 'bone'");
+    console.show(Some(name));
+    for file in ["models/out.obj", "models/../private/d.obj", "private/d.obj", name] {
+        console.refusal("document", json!({"edit": {"add_cue": {"file": file}}}));
+    }
+    for (folder, title) in
+        [("models", "../private/day"), ("models", ".day"), ("models", " "), ("private", "day"), ("models/door", "day")]
+    {
+        console.refusal("document", json!({"save_as": {"folder": folder, "name": title}}));
+    }
+    assert_eq!(room.path("private").read_dir().unwrap().count(), 2);
 }
 
 #[test]

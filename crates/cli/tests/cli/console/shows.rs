@@ -6,7 +6,9 @@ use image::imageops::{FilterType, resize};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Console, frames, is_black, log_line, thumbnails};
+use super::{
+    BLUE, Console, GALLERY, GREEN, RED, frames, gallery, has_color, is_black, is_settled, log_line, thumbnails,
+};
 use crate::support::{ROCK, Room, signal, until};
 
 #[test]
@@ -23,8 +25,9 @@ fn thumbnails_are_the_displays_made_small_and_leave_the_pictures_alone() {
         state["show"] == 1 && state["phase"] == "stopped"
     });
     assert_eq!(count.get(), 2);
-    for (frame, display) in (0..120).flat_map(|frame| [(frame, "left"), (frame, "right")]) {
-        let found = room.picture(&format!("watched/{display}/{frame:05}.png"));
+    // The console's show begins with one frame in which it has no cue yet.
+    for (frame, display) in (0..119).flat_map(|frame| [(frame, "left"), (frame, "right")]) {
+        let found = room.picture(&format!("watched/{display}/{:05}.png", frame + 1));
         assert!(found == room.picture(&format!("alone/{display}/{:05}.png", frame % alone.len())), "{display} {frame}");
     }
 
@@ -43,40 +46,148 @@ fn thumbnails_are_the_displays_made_small_and_leave_the_pictures_alone() {
 }
 
 #[test]
-fn viewpoints_are_kept_by_model_and_a_blackout_lasts_through_a_change() {
-    let room = Room::new();
-    std::fs::create_dir(room.path("models")).unwrap();
-    room.run("generate models/rock.ply --triangles 2000");
+fn one_process_plays_file_after_file_and_a_damaged_one_leaves_the_good_one_on_the_wall() {
+    let room = gallery();
     room.write("models/broken.ply", "ply");
-    let console = Console::start(&room, "--models models --keep kept -- --scale 0.2");
-    let steer = |request| console.ask("steer", request);
-    assert_eq!(console.post("steer", &json!("reset")).status, 409);
+    let console = Console::start(&room, GALLERY);
+    assert_eq!(console.refusal("steer", json!("reset")), "no show runs");
+    console.show(Some("models/red.png"));
+    console.pictures(|pictures| has_color(pictures, RED));
+    let pid = console.show_pid();
+
     console.show(Some("models/rock.ply"));
-    let first = thumbnails(&console.state(|state| thumbnails(state).len() == 2));
-    steer(json!({"move": {"turn": [0.3, 0.1], "pan": [0, 0], "zoom": 1}}));
-    steer(json!({"save": 3}));
-    let is_moved = |state: &Value| thumbnails(state).iter().zip(&first).all(|(now, before)| now != before);
-    console.state(|state| is_moved(state) && state["status"]["navigation"]["viewpoints"] == json!([3]));
-    steer(json!({"move": {"turn": [1e300, -1e300], "pan": [1e300, 0], "zoom": -1e300}}));
-    steer(json!("reset"));
-    console.state(|state| thumbnails(state) == first);
+    let first = console.fresh_pictures();
+    console.ask("steer", json!({"move": {"turn": [1e300, -1e300], "pan": [1e300, 0], "zoom": -1e300}}));
+    console.ask("steer", json!("reset"));
+    assert!(console.fresh_pictures() == first);
+    console.ask("steer", json!({"move": {"turn": [0.3, 0.1], "pan": [0, 0], "zoom": 1}}));
+    let turned = console.fresh_pictures();
+    assert!(turned != first);
 
-    steer(json!({"pattern": "black"}));
-    steer(json!({"balance": "off"}));
-    console.state(|state| state["status"]["controls"]["balance"] == "off");
-    assert_eq!(console.show(None)["status"]["navigation"]["viewpoints"], json!([]));
+    // Neither of these loads the rock again, which would reset the view.
+    let edition = console.poll()["player"]["edition"].clone();
+    assert_eq!(console.show(Some("models/rock.ply"))["player"]["edition"], edition);
     console.ask("start", json!({"model": "models/broken.ply"}));
-    console.state(|state| state["phase"] == "failed");
-    let status = &console.show(Some("models/rock.ply"))["status"];
-    assert_eq!(status["controls"], json!({"pattern": "black", "tint": false, "balance": "off"}));
-    assert!(thumbnails(&console.state(|state| thumbnails(state).len() == 2)).iter().all(is_black));
-    steer(json!({"visit": 3}));
-    steer(json!({"pattern": null}));
-    console.state(|state| is_moved(state) && !thumbnails(state).iter().any(is_black));
+    let state = console.state(|state| is_settled(state) && !state["rejected"].is_null());
+    assert!(state["rejected"]["cause"].as_str().unwrap().contains("broken.ply"), "{}", state["rejected"]);
+    assert_eq!(state["shown"]["file"], "models/rock.ply");
+    assert!(console.fresh_pictures() == turned);
 
-    let before = console.poll()["show"].clone();
-    console.ask("start", json!({"model": "models/rock.ply", "options": {"up": "z"}}));
-    console.state(|state| state["show"] != before && thumbnails(state).len() == 2 && is_moved(state));
+    // A blackout lasts through a change, and a file that has changed is read again.
+    console.ask("steer", json!({"blackout": true}));
+    assert!(console.show(Some("models/red.png"))["rejected"].is_null());
+    console.pictures(|pictures| pictures.iter().all(is_black));
+    console.ask("steer", json!({"blackout": false}));
+    console.pictures(|pictures| has_color(pictures, RED));
+    room.write("models/red.png", std::fs::read(room.path("models/blue.png")).unwrap());
+    console.show(Some("models/red.png"));
+    console.pictures(|pictures| has_color(pictures, BLUE));
+    assert_eq!(console.show_pid(), pid);
+}
+
+#[test]
+fn a_show_file_is_stepped_paused_and_previewed_and_goes_on_after_a_damaged_model() {
+    let room = gallery();
+    room.write("models/broken.ply", "ply");
+    let cues = ["red.png", "broken.ply", "green.png", "blue.png"]
+        .map(|file| format!("[[cue]]\nseconds = 900\n[[cue.item]]\nfile = '{file}'\n"));
+    room.write("models/day.show.toml", format!("version = 1\n{}", cues.concat()));
+    let console = Console::start(&room, &format!("{GALLERY} --keep kept"));
+    console.ask("document", json!({"open": {"name": "models/day.show.toml", "discard": false}}));
+    let state = console.poll();
+    let cues = state["document"]["cues"].as_array().unwrap();
+    let at_cue = |cue: usize| console.state(|state| is_settled(state) && state["player"]["current"]["cue"] == cue);
+
+    // The thumbnails are of cues that have not been shown yet.
+    let keys: Value = cues.iter().map(|cue| cue["preview"].clone()).collect();
+    let is_complete = |previews: &Value| previews.as_object().unwrap().len() == 4;
+    let previews = super::watch(&room, || console.ask("previews", keys.clone()), is_complete);
+    for (cue, color) in cues.iter().zip([Some(RED), None, Some(GREEN), Some(BLUE)]) {
+        let preview = previews[cue["preview"].as_str().unwrap()].as_str().map(super::decode);
+        assert_eq!(preview.is_some(), color.is_some());
+        assert!(preview.zip(color).is_none_or(|(preview, color)| has_color(&[preview], color)), "{cue}");
+    }
+    assert_eq!(console.ask("previews", json!(["../token"])), json!({}));
+
+    console.show(Some("models/day.show.toml"));
+    assert_eq!(console.refusal("cue", json!("back")), "this is the first cue");
+    let player = &console.state(|state| state["player"]["next"] == 2)["player"];
+    assert!(player["cues"][1]["failure"].as_str().unwrap().contains("broken.ply"), "{player}");
+    console.ask("cue", json!("next"));
+    at_cue(2);
+    console.pictures(|pictures| has_color(pictures, GREEN));
+    console.ask("document", json!({"play": {"cue": cues[3]["id"]}}));
+    at_cue(3);
+    console.ask("cue", json!("back"));
+    at_cue(2);
+    console.ask("cue", json!("pause"));
+    let paused = console.state(|state| state["player"]["is_paused"] == true);
+
+    // Neither a tap on the show nor one on a damaged model moves it from its place.
+    console.show(Some("models/day.show.toml"));
+    console.ask("start", json!({"model": "models/broken.ply"}));
+    let is_back =
+        |state: &Value| is_settled(state) && !state["rejected"].is_null() && state["player"]["is_paused"] == true;
+    let later = console.state(is_back);
+    assert_eq!(later["player"]["current"], paused["player"]["current"]);
+    console.ask("cue", json!("resume"));
+    console.state(|state| state["player"]["seconds_left"].as_f64() < later["player"]["seconds_left"].as_f64());
+
+    // Another run has the thumbnails at once.
+    drop(console);
+    let console = Console::start(&room, &format!("{GALLERY} --keep kept"));
+    console.ask("document", json!({"open": {"name": "models/day.show.toml", "discard": false}}));
+    assert_eq!(console.ask("previews", keys).as_object().unwrap().len(), 3);
+    assert_eq!(console.poll()["phase"], "stopped");
+}
+
+#[test]
+fn the_catalogue_has_shows_but_no_textures_and_no_tiles() {
+    let room = Room::new();
+    for folder in ["models/maps", "models/map_files/0", "models/holiday_files"] {
+        std::fs::create_dir_all(room.path(folder)).unwrap();
+    }
+    let gltf = |uri: &str| json!({"images": [{"uri": uri}, {"bufferView": 0}]}).to_string();
+    let json = gltf("packed.png");
+    room.write(
+        "models/a.glb",
+        [&b"glTF\x02\0\0\0\0\0\0\0"[..], &(json.len() as u32).to_le_bytes(), b"JSON", json.as_bytes(), b"BIN"].concat(),
+    );
+    room.write("models/b.gltf", gltf("maps/two%20words.png"));
+    room.write("models/c.mtl", "newmtl wood\r\nmap_Kd -s 2 2 1 maps\\Old Oak.JPG\r\nbump C:\\Users\\me\\bumps.png\r\n");
+    room.write("models/d.ply", "ply\nformat ascii 1.0\ncomment TextureFile scan.png\nend_header\n");
+    let textures =
+        ["packed.png", "maps/two words.png", "maps/old oak.jpg", "bumps.png", "scan.png", "map_files/0/0_0.jpg"];
+    for name in textures.into_iter().chain([
+        "map.dzi",
+        "talk.pdf",
+        "maps/scan.png",
+        "holiday_files/beach.jpg",
+        "day.show.toml",
+        "site.toml",
+    ]) {
+        room.write(&format!("models/{name}"), "");
+    }
+    let console = Console::start(&room, "--models models");
+    let names = || {
+        let files = console.ask("models", json!(null))["listing"]["files"].take();
+        Vec::from_iter(files.as_object().unwrap().keys().map(|name| name["models/".len()..].to_owned()))
+    };
+    assert_eq!(
+        names(),
+        [
+            "a.glb",
+            "b.gltf",
+            "d.ply",
+            "day.show.toml",
+            "holiday_files/beach.jpg",
+            "map.dzi",
+            "maps/scan.png",
+            "talk.pdf"
+        ]
+    );
+    room.write("models/d.ply", "ply\n");
+    assert!(names().contains(&"scan.png".into()));
 }
 
 #[test]
@@ -99,61 +210,6 @@ fn the_balancer_changes_while_the_show_runs_and_a_lost_node_is_reported() {
         assert!(line["level"] == level && line["node"] == "right", "{line}");
     }
     console.state(|later| frames(later) > frames(&state) && later["status"]["nodes"][1]["health"] == "drawing");
-}
-
-#[test]
-fn how_a_show_ended_comes_from_its_message_and_its_exit_status_whatever_its_log_says() {
-    let room = Room::new();
-    std::fs::create_dir(room.path("models")).unwrap();
-    // The error that names this file has a second line, which reads like that of an interruption.
-    let misleading = "models/a\nerror: interrupted after 3 frames.ply";
-    room.write(misleading, "not a model");
-    let site = cyclorama_testbed::wall([1, 1], [32, 24], &[0]);
-    room.write("wall.toml", &site);
-    let console = Console::start(&room, "--site wall.toml --models models");
-    let failure_of = |model: Option<&str>| {
-        let before = console.poll()["show"].clone();
-        console.ask("start", json!({"model": model}));
-        let state = console.state(|state| state["show"] != before && state["phase"] == "failed");
-        state["failure"].as_str().unwrap().to_owned()
-    };
-
-    let failure = failure_of(Some(misleading));
-    assert!(failure.contains("interrupted after 3 frames.ply"), "{failure}");
-
-    room.write("wall.toml", "version = 1\nnonsense = 2\n");
-    let failure = failure_of(None);
-    assert!(failure.starts_with("wall.toml, line 2: ") && failure.contains("nonsense"), "{failure}");
-    room.write("wall.toml", &site);
-
-    let end_with = |end| {
-        console.show(None);
-        signal(only_child(console.process.0.id()), end);
-        console.state(|state| state["phase"] != "running")
-    };
-    let state = end_with(Signal::TERM);
-    assert_eq!(state["phase"], "stopped");
-    assert_eq!(log_line(&state, "the show was interrupted after").unwrap()["level"], "warning");
-    let state = end_with(Signal::KILL);
-    assert!(state["failure"].as_str().unwrap().contains("SIGKILL"), "{}", state["failure"]);
-
-    // A show that the operator stops leaves no error in the log.
-    let console = Console::start(&room, "--site wall.toml");
-    console.show(None);
-    console.ask("stop", json!(null));
-    let state = console.state(|state| state["phase"] == "stopped");
-    assert_eq!(log_line(&state, "interrupted"), None);
-}
-
-fn only_child(parent: u32) -> u32 {
-    let is_child = |pid: &u32| {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        status.contains(&format!("\nPPid:\t{parent}\n"))
-    };
-    let pids = std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let children: Vec<u32> = pids.filter(is_child).collect();
-    assert_eq!(children.len(), 1);
-    children[0]
 }
 
 #[test]

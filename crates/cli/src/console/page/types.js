@@ -1,0 +1,123 @@
+// The shapes of the console's answers. Only the type checker reads this file.
+
+/**
+ * @typedef {[x: number, y: number, width: number, height: number]} Rect
+ * @typedef {{name: string, rect: Rect}} Display
+ * @typedef {{node: string, display: string, rect: Rect, range: [number, number]}} Task
+ * @typedef {{draw_ms: number, triangles: number, resident_bytes: number, range: [number, number] | null}} Load
+ * @typedef {{refresh_ms: number, skew_ms: number, latency_ms: number, missed_refreshes: number}} Screen
+ * @typedef {{digit: number, name: string | null}} Viewpoint
+ *
+ * @typedef {object} Crashes
+ * @property {number} count
+ * @property {number} time of the last, in milliseconds since 1970
+ * @property {string} cause of the last
+ *
+ * @typedef {object} NodeStatus
+ * @property {string} name
+ * @property {string | null} host
+ * @property {string[]} displays
+ * @property {"drawing" | "joining" | "away" | "stopped"} health
+ * @property {string} trouble
+ * @property {string | null} gpu
+ * @property {number[]} color in linear RGB
+ *
+ * @typedef {object} Player
+ * @property {{name: string, seconds: number | null, failure: string | null}[]} cues
+ * @property {{cue: number, page: number, pages: number} | null} current
+ * @property {number | null} next
+ * @property {number | null} seconds_left
+ * @property {boolean} is_paused
+ * @property {boolean} is_steered whether a visitor holds the cue
+ * @property {boolean} is_closed whether it is outside the opening hours
+ * @property {{cue: number, doing: string, fraction: number} | null} loading
+ * @property {number[]} item_aspects of the items of the cue that shows
+ *
+ * @typedef {object} Status
+ * @property {Display[]} displays
+ * @property {NodeStatus[]} nodes
+ * @property {{frames: number, frame_ms: number, slowest_ms: number, screen: Screen | null, loads: Load[], tasks: Task[]}} pace
+ * @property {{pattern: string | null, blackout: boolean, tint: boolean, balance: string}} controls
+ * @property {{gait: string | null, viewpoints: Viewpoint[]}} navigation
+ *
+ * @typedef {{frame_ms: number, slowest_ms: number, draw_ms: number[]}} FrameTimes
+ *
+ * @typedef {object} LogLine
+ * @property {number | null} time in milliseconds since 1970, if it is known
+ * @property {"info" | "warning" | "error"} level
+ * @property {string | null} node the node that the line is about
+ * @property {string} text
+ *
+ * @typedef {object} Program what the console has asked its show to play
+ * @property {string} title
+ * @property {string | null} file its name in the catalogue; `null` for the demo scene and for a show without a file
+ * @property {{id: number, cues: number[]} | null} document the show that it comes from, and the ids of its cues
+ *
+ * @typedef {"show" | "model" | "volume" | "picture" | "slides"} Kind
+ * @typedef {Record<string, string>} Options
+ * @typedef {{to: string, seconds?: number, hold?: number}} Leg
+ * @typedef {{file: string, rect?: Rect} & Record<string, unknown>} Item
+ *
+ * @typedef {object} CueKeys a cue as the show file has it
+ * @property {string} [name]
+ * @property {string} [title]
+ * @property {string} [caption]
+ * @property {number} [seconds]
+ * @property {number} [fade]
+ * @property {string} [view]
+ * @property {number} [turntable]
+ * @property {Leg[]} [flight]
+ * @property {Item[]} [item]
+ * @property {{name?: string}[]} [viewpoint]
+ * @property {string} [viewpoints]
+ *
+ * @typedef {object} Cue
+ * @property {number} id stays the same when cues are reordered
+ * @property {string} name
+ * @property {string} preview the key of its thumbnail
+ * @property {CueKeys} keys
+ * @property {(Kind | null)[]} kinds of its items
+ * @property {string[]} viewpoints their names
+ *
+ * @typedef {object} ShowDocument the show that is open for editing
+ * @property {number} id
+ * @property {string} title
+ * @property {string | null} file its name in the catalogue, once it has been saved
+ * @property {boolean} is_modified
+ * @property {boolean} can_undo
+ * @property {boolean} loops
+ * @property {Cue[]} cues
+ *
+ * @typedef {{show: Options, files: Record<string, Options>}} KeptOptions
+ *
+ * @typedef {object} State
+ * @property {{run: number, serial: number}} seen the cursor to send with the next poll
+ * @property {number} show counts the connections to shows
+ * @property {"stopped" | "starting" | "restarting" | "running" | "stopping" | "failed"} phase
+ * @property {{host: string, pid: number} | null} attached the show from elsewhere that is steered
+ * @property {Program | null} shown what is on the wall
+ * @property {Program | null} requested what is to take its place
+ * @property {{title: string, file: string | null, cause: string} | null} rejected what could not be shown
+ * @property {string} failure
+ * @property {string | null} obstacle what a show that is starting waits for
+ * @property {boolean} is_blacked_out
+ * @property {Crashes | null} crashes of the show's own process
+ * @property {Record<string, Crashes>} node_crashes
+ * @property {{displays: Display[], wall_aspect: number, wall: Display[]}} room `wall` is in shares of the front wall
+ * @property {Status | null} status
+ * @property {Player | null} player
+ * @property {number} waiting_s the seconds since the last frame
+ * @property {FrameTimes[]} history
+ * @property {{display: string, jpeg: string}[]} thumbnails the thumbnails since the last poll
+ * @property {LogLine[]} lines the log lines since the last poll
+ * @property {ShowDocument | null} [document] only if it has changed since the last poll
+ * @property {KeptOptions} [options] only if they have changed since the last poll
+ *
+ * @typedef {object} Catalogue
+ * @property {{files: Record<string, {kind: Kind, bytes: number}>, is_cut_short: boolean}} listing
+ * @property {string[]} folders
+ * @property {Record<string, string[]>} choices the names of the options of each kind, and of the whole `show`
+ * @property {boolean} has_cluster
+ */
+
+export {};
