@@ -77,7 +77,7 @@ impl Hub {
         component.name == SHOW && component.host == self.host && Some(component.pid) == pid
     }
 
-    /// The hosts, the parameters, and the shows that others started. `own_show` is the process of the console's show.
+    /// The hosts, and the shows that others started. `own_show` is the process of the console's show.
     pub fn overview(&self, own_show: Option<u32>) -> Result<Value, HubError> {
         let hub = self.client()?;
         let mut hosts = Vec::new();
@@ -94,11 +94,12 @@ impl Hub {
         for daemon in hub.departed()? {
             hosts.push(json!({"name": daemon.host, "is_up": false}));
         }
-        Ok(json!({"hosts": hosts, "shows": shows, "store": self.describe_store(&hub)?}))
+        Ok(json!({"hosts": hosts, "shows": shows}))
     }
 
     /// The page's `Store`. While the site file is wrong, the parameters are listed, but nothing is known of displays.
-    fn describe_store(&self, hub: &Client) -> Result<Value, HubError> {
+    pub fn describe_store(&self) -> Result<Value, HubError> {
+        let hub = &self.client()?;
         let site = self.site.load();
         let site_error = site.as_ref().err().map(ToString::to_string);
         let store = self.read_store(hub, site.unwrap_or_else(|_| Site::small_wall()))?;

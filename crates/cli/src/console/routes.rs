@@ -212,6 +212,8 @@ async fn previews(State(context): SharedContext, Json(keys): Json<Vec<String>>) 
 #[serde(rename_all = "snake_case")]
 enum ClusterRequest {
     Overview,
+    /// List the parameters, each tried on the site.
+    Store,
     Set(Parameter),
     Reload,
     /// Steer the show that has this id on the hub.
@@ -229,6 +231,7 @@ async fn cluster(State(context): SharedContext, Json(request): Json<ClusterReque
         let hub = context.hub.as_ref().ok_or(RouteError::NoCluster)?;
         match request {
             ClusterRequest::Overview => return Ok(hub.overview(own_show)?),
+            ClusterRequest::Store => return Ok(hub.describe_store()?),
             ClusterRequest::Logs(host) => return Ok(hub.logs(&host)?),
             ClusterRequest::Set(parameter) => return Ok(json!({"applies": hub.set(parameter)?})),
             ClusterRequest::Reload => {

@@ -1,17 +1,16 @@
 // What only a cluster has: hosts, their logs, and shows that were started elsewhere.
 
 /** @import { LogLine } from "./types.js" */
-/** @import { Store } from "./parameters.js" */
 import { command, explain, request } from "./api.js";
 import { button, confirmAction, fill, get, icon, keyed, make, sentence } from "./dom.js";
 import { chosenHost, showLines, sources } from "./log.js";
-import { showNoParameters, showParameters } from "./parameters.js";
+import { fetchParameters } from "./parameters.js";
 import { store } from "./store.js";
 
 /**
  * @typedef {{name: string, is_up: boolean}} Host
  * @typedef {{id: number, host: string, pid: number}} OtherShow
- * @typedef {{hosts: Host[], shows: OtherShow[], store: Store}} Overview
+ * @typedef {{hosts: Host[], shows: OtherShow[]}} Overview
  */
 
 export async function fetchCluster() {
@@ -21,13 +20,12 @@ export async function fetchCluster() {
     const overview = await request("cluster", "overview");
     showHosts(overview.hosts);
     showOthers(overview.shows);
-    showParameters(overview.store);
   } catch (error) {
     const cause = sentence(explain(error));
-    showNoParameters(cause);
     showOthers([]);
     fill(get("hosts"), cause, () => [make("h3", "", "Hosts"), make("p", "note", cause)]);
   }
+  await fetchParameters();
   await fetchHostLog();
 }
 

@@ -12,6 +12,7 @@ import { fetchCatalogue, showFiles } from "./files.js";
 import { showLog } from "./log.js";
 import { showNodes } from "./nodes.js";
 import { openPanel, panelEvents } from "./panels.js";
+import { fetchParameters } from "./parameters.js";
 import { showPhase, showUnreachable } from "./phase.js";
 import { showRoom } from "./room.js";
 import { remember, store } from "./store.js";
@@ -97,6 +98,7 @@ commandEvents.addEventListener("change", () => {
 });
 panelEvents.addEventListener("change", () => {
   if (store.state && !get("files").hidden) fetchCatalogue();
+  fetchParameters();
   wake();
 });
 addEventListener("hashchange", takeLink);

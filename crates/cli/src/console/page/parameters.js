@@ -1,7 +1,6 @@
 // The hub's parameters. The form offers the hosts, displays and keys that are known, and the console checks the rest.
 
-import { command } from "./api.js";
-import { fetchCluster } from "./cluster.js";
+import { command, explain, request } from "./api.js";
 import { button, clearError, counted, fill, find, get, keyed, make, onClick, sentence, setText } from "./dom.js";
 
 /**
@@ -66,7 +65,7 @@ function row(parameter) {
 }
 
 /** @param {Store} store */
-export function showParameters(store) {
+function showParameters(store) {
   const { parameters, parameter_count, displays, site_error } = store;
   const chosen = known ? displayMenu.value : displays[0]?.name;
   known = store;
@@ -84,10 +83,15 @@ export function showParameters(store) {
   showForm();
 }
 
-/** @param {string} why */
-export function showNoParameters(why) {
-  get("store").hidden = true;
-  setText("parameters-note", why);
+/** Trying the parameters on the site takes the console some work, so they are fetched only while their panel is open. */
+export async function fetchParameters() {
+  if (get("parameters").hidden) return;
+  try {
+    showParameters(await request("cluster", "store"));
+  } catch (error) {
+    get("store").hidden = true;
+    setText("parameters-note", sentence(explain(error)));
+  }
 }
 
 /** @param {string | null} value `null` removes the parameter */
@@ -102,7 +106,7 @@ async function save(value) {
     ? "The next show has that; Apply gives it to the one that runs."
     : "No display of this site reads it.";
   setText("parameter-result", `${value === null ? "Removed" : "Stored"}. ${effect}`);
-  await fetchCluster();
+  await fetchParameters();
 }
 
 get("parameter").addEventListener("submit", (event) => {
@@ -124,5 +128,5 @@ onClick("reload", async () => {
     "parameter-result",
     reloaded ? `The show has read its site again, with ${counted(applied, "parameter")}.${others}` : "",
   );
-  await fetchCluster();
+  await fetchParameters();
 });

@@ -62,6 +62,7 @@ fn operate(room: &Room, console: &Console<'_>, bed: &mut cyclorama_testbed::Test
     let post = |route: &str, body| send(route, &console.headers(), body);
     let poll = || post("poll", json!({"run": 0, "serial": 0})).json();
     let overview = || serde_json::from_str(&post("cluster", json!("overview")).body).unwrap_or_default();
+    let store = || post("cluster", json!("store")).json();
     let set = |host, group, key, value| {
         post("cluster", json!({"set": {"host": host, "group": group, "key": key, "value": value}}))
     };
@@ -125,9 +126,9 @@ fn operate(room: &Room, console: &Console<'_>, bed: &mut cyclorama_testbed::Test
         let reply = set(host, group, key, value);
         assert!(reply.status == 409 && reply.body.contains(words), "{reply:?}");
     }
-    assert_eq!(overview()["store"]["parameters"], json!([]));
+    assert_eq!(store()["parameters"], json!([]));
     // Each key that the page offers is one that a display has.
-    for key in overview()["store"]["keys"].as_array().unwrap() {
+    for key in store()["keys"].as_array().unwrap() {
         for value in key["values"].as_array().unwrap().iter().chain([&Value::Null]) {
             post("cluster", json!({"set": {"host": "h1", "group": "display.d0", "key": key["name"], "value": value}}))
                 .json();
@@ -183,7 +184,7 @@ fn operate(room: &Room, console: &Console<'_>, bed: &mut cyclorama_testbed::Test
         browser.tap("#unset");
         browser.until(&format!("all('#stored button').length === {left}"));
     }
-    assert_eq!(overview()["store"]["parameters"], json!([]));
+    assert_eq!(store()["parameters"], json!([]));
     browser.tap("[data-panel=nodes]");
     browser.until_text("#hosts", "Away");
     browser.keep_screenshot("node-away");
