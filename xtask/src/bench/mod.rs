@@ -2,6 +2,7 @@
 
 mod adding;
 mod console;
+mod cues;
 mod data;
 mod displays;
 mod graph;
@@ -62,6 +63,7 @@ const WHEN_NAMED: &[Section] = &[
     ("soak", hosts::soak),
     ("graph", graph::graph),
     ("adding", adding::adding),
+    ("cues", cues::cues),
     ("console", console::console),
     ("preparing", resources::preparing),
     ("large", resources::large),

@@ -189,6 +189,11 @@ impl Cue {
         self.name.clone().or_else(title).or_else(file).unwrap_or_else(nameless)
     }
 
+    /// All the text that it puts on the wall.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.title.iter().chain(&self.caption).chain(self.labels.iter().map(|label| &label.text))
+    }
+
     /// The place of the item through whose pages the cue steps, which is the first PDF file without a page.
     pub fn paged_item(&self) -> Option<usize> {
         let is_pdf = |file: &Path| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdf"));

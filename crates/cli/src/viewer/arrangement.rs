@@ -128,10 +128,11 @@ impl Placed {
         let middle = DVec2::new(x + width / 2.0 - 0.5, 0.5 - y - height / 2.0) * wall_size;
         let scale = (DVec2::new(width, height) * wall_size / self.bulk.size().truncate()).min_element();
         let scale = DVec3::splat(if scale.is_finite() { scale } else { 1.0 });
+        // A model stands behind its rectangle, so that perspective cannot take it beyond. Only over other items it must not.
+        let pinned = if z == 0.0 { self.bulk.center().with_z(self.bulk.max.z) } else { self.bulk.center() };
         let mut place = Item::default();
         place.fixed_to = Some(Anchor::Wall);
-        place.matrix =
-            DMat4::from_translation(middle.extend(z) - scale * self.bulk.center()) * DMat4::from_scale(scale);
+        place.matrix = DMat4::from_translation(middle.extend(z) - scale * pinned) * DMat4::from_scale(scale);
         Part::OnWall { place, item: Box::new(self.item) }
     }
 }

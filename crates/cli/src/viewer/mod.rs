@@ -30,7 +30,7 @@ use self::osc::OscListener;
 use self::player::Player;
 use self::sequence::{Direction, Position};
 pub use self::views::{Views, viewpoints_of};
-use crate::cues::{CueList, Hours};
+use crate::cues::{Cue, CueList, Hours};
 
 /// A cue in which the show has crashed this often in a row is taken for the cause, and passed over.
 const MAX_CRASHES: u32 = 5;
@@ -75,6 +75,11 @@ impl Application for Viewer {
         if first.is_none() {
             tracing::info!("the show is closed until its next opening hours");
         }
+        // Text that first appears in a later cue must not hold up its frame.
+        let expects_text = startup.is_live && (options.empty || list.cues.iter().flat_map(Cue::texts).count() > 0);
+        if expects_text {
+            titles::load_fonts(&list);
+        }
         let may_show_demo = options.empty || list.cues.iter().any(|cue| cue.is_demo);
         let mut player =
             Player::new(Loader::new(options, may_show_demo, startup)?, list, is_open, startup.wall_aspect());
@@ -83,7 +88,8 @@ impl Application for Viewer {
             player.open(first, startup)?;
         }
 
-        let replica = player.graph().replica(startup)?.with_mask(is_mask).with_memory_budget(memory_budget);
+        let replica = player.graph().replica(startup)?;
+        let replica = replica.with_mask(is_mask).with_memory_budget(memory_budget).with_pipelines_ahead(expects_text);
         let viewer = Self {
             player,
             is_live: startup.is_live,

@@ -24,6 +24,8 @@ const TOLERANCE_SECONDS: f64 = 1e-6;
 const DEFAULT_IDLE_SECONDS: f64 = 30.0;
 /// The fade with which the show closes, and with which it takes a cue back from a visitor.
 const OWN_FADE_SECONDS: f64 = 1.0;
+/// People are told of a cue that is this late.
+const NOTICEABLE_SECONDS: f64 = 1.0;
 /// If no later cue can be loaded, the present one stays, and they are tried again after this long.
 const RETRY_SECONDS: f64 = 30.0;
 
@@ -48,6 +50,8 @@ struct Upcoming {
     ready: Option<LoadedCue>,
     /// Whether it is to be shown as soon as it is ready, whatever the clock says.
     is_called: bool,
+    /// Since when it has been due without being ready, and whether that has been logged.
+    late: Option<(f64, bool)>,
     /// Where the search goes on if it fails.
     direction: Direction,
     /// How many cues have failed in that search.
@@ -244,7 +248,15 @@ impl Player {
     fn begin_loading(&mut self, position: Position) -> Upcoming {
         let items = self.loader.items(&self.sequence.list.cues[position.cue], position.page);
         let load = self.loader.begin(&mut self.stage.graph, items);
-        Upcoming { position, load, ready: None, is_called: false, direction: Direction::Forwards, failed_cues: 0 }
+        Upcoming {
+            position,
+            load,
+            ready: None,
+            is_called: false,
+            late: None,
+            direction: Direction::Forwards,
+            failed_cues: 0,
+        }
     }
 
     /// Begins to load what follows the cue on the wall, unless something is loading.
@@ -371,12 +383,7 @@ impl Player {
                     self.cut_to_upcoming(lateness - FRAME_SECONDS)
                 }
             }
-            // Until the first cue is there, the wall says how far it has come.
-            Some(upcoming) if !self.has_shown_a_cue => {
-                if let Progress::Busy { doing, fraction } = upcoming.load.progress(Duration::ZERO) {
-                    self.stage.replace(vec![Part::Label(titles::progress(&doing, fraction))])?;
-                }
-            }
+            Some(Upcoming { ready: None, is_called, .. }) if *is_called || overdue.is_some() => self.tell_of_delay()?,
             None if !self.has_shown_a_cue => self.stage.replace(Vec::new())?,
             _ => {}
         }
@@ -384,6 +391,23 @@ impl Player {
             frame.cut_to(shot, fade_seconds);
         }
         self.load_ahead();
+        Ok(())
+    }
+
+    /// Says that the cue which is due is still loading: in the log, or on the wall if that has shown nothing yet.
+    fn tell_of_delay(&mut self) -> Result<(), Error> {
+        let Some(upcoming) = &mut self.upcoming else { return Ok(()) };
+        let Progress::Busy { doing, fraction } = upcoming.load.progress(Duration::ZERO) else { return Ok(()) };
+        let (since, is_logged) = upcoming.late.get_or_insert((self.now, false));
+        // A cue that is late for the very first frame has been waited for already.
+        if self.now - *since < NOTICEABLE_SECONDS && *since > 0.0 {
+            return Ok(());
+        }
+        if !self.has_shown_a_cue {
+            self.stage.replace(vec![Part::Label(titles::progress(&doing, fraction))])?;
+        } else if !std::mem::replace(is_logged, true) {
+            tracing::warn!("{} is late, and the wall waits for it: {doing}", self.sequence.describe(upcoming.position));
+        }
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use cyclorama::graph::{Color, Facing, Label, VerticalAlign};
 use cyclorama_assets::text::shape;
 use glam::Vec3;
 
-use crate::cues::Cue;
+use crate::cues::{Cue, CueList};
 
 /// All lengths here are the wall's, whose height is 2.
 const MARGIN: f32 = 0.08;
@@ -40,6 +40,13 @@ pub(super) fn titles(cue: &Cue, wall_aspect: f64, z: f32) -> Vec<Label> {
         labels.push(label);
     }
     labels
+}
+
+/// Finds the fonts of all the list's texts, which for some scripts takes long.
+pub(super) fn load_fonts(list: &CueList) {
+    for text in list.cues.iter().flat_map(Cue::texts) {
+        shape(text, 0.0);
+    }
 }
 
 pub(super) fn progress(doing: &str, fraction: f32) -> Label {

@@ -29,7 +29,7 @@ const SHAPES: &str = "0.1 0.3 0.7 rg 0 300 640 60 re f  1 0.5 0 RG 4 w 40 40 m 2
 const HAIRLINES: &str = "0 g 50 0 0.5 360 re 51 0 0.5 360 re 0 100 480 0.5 re f";
 
 /// A file whose pages have these widths and contents, and a height of 360.
-fn pdf(pages: &[(u32, &str)]) -> String {
+pub fn pdf(pages: &[(u32, &str)]) -> String {
     let stream = |content: &str| format!("<< /Length {} >>\nstream\n{content}\nendstream", content.len());
     let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 4 + 2 * page)).collect();
     let mut objects = vec![

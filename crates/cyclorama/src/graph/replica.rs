@@ -51,6 +51,13 @@ impl Replica {
         Self { is_mask, ..self }
     }
 
+    /// Sets whether nodes compile the usual pipelines of shapes and labels before the first frame, so that the first frame
+    /// which has one is not late.
+    #[must_use]
+    pub fn with_pipelines_ahead(self, is_ahead: bool) -> Self {
+        Self { compiles_on_demand: !is_ahead, ..self }
+    }
+
     /// Returns whether anything changed.
     pub(super) fn step(&mut self, update: &Update, announcements: &Announcements) -> bool {
         self.refusal = self.scene.apply(update).err();

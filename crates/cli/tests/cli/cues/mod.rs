@@ -4,6 +4,7 @@ mod files;
 
 use image::{Rgb, RgbImage};
 
+use crate::slides::pdf;
 use crate::support::Room;
 
 pub const RED: [u8; 3] = [200, 0, 0];
@@ -199,4 +200,20 @@ fn a_cue_starts_at_its_view_and_flies_to_the_next_with_its_items_own_options() {
     };
     assert_eq!([worst(0, 1), worst(7, 2)], [0, 0]);
     assert!(worst(3, 2) > 50);
+}
+
+#[test]
+fn a_cue_steps_through_the_pages_of_its_pdf_file() {
+    let room = room_with_slides();
+    let pages = ["1 0 0", "0 1 0", "0 0 1"].map(|color| format!("{color} rg 0 0 640 360 re f"));
+    room.write("talk.pdf", pdf(&pages.each_ref().map(|page| (640, page.as_str()))));
+    write_show(
+        &room,
+        "loop = true",
+        &[cue("talk.pdf", "seconds = 0.05"), cue("talk.pdf", "seconds = 0.05") + "page = 2\n"],
+    );
+    room.run("prepare day.show.toml");
+    room.run("render day.show.toml --scale 0.1 --frames 13 --out out");
+    let [red, green, blue] = [[255, 0, 0], [0, 255, 0], [0, 0, 255]];
+    assert_eq!([2, 3, 6, 9, 11, 12].map(|frame| color(&room, "out", frame)), [red, green, blue, green, green, red]);
 }
