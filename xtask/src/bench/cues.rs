@@ -10,7 +10,8 @@ use cyclorama_testbed::{Process, XServer, signal};
 use super::lab::{Lab, median, nodes, number, table};
 
 /// The changes of cue after which the processes are looked at.
-const CHECKPOINTS: [usize; 3] = [50, 500, 1000];
+const CHECKPOINTS: [usize; 3] = [50, 250, 500];
+const STATS: &str = "cues.jsonl";
 const SHOW: &str = r#"version = 1
 loop = true
 cue = [
@@ -45,9 +46,9 @@ pub fn cues(lab: &Lab) -> Result<()> {
 /// Prints a row for each checkpoint, with the frames since the one before.
 fn play(lab: &Lab, gpu: Option<&MockGpu>) -> Result<()> {
     let server = XServer::start([1280, 720])?;
-    let (arguments, stats) = lab.show("day.show.toml --cue 1");
+    fs::remove_file(lab.folder.join(STATS)).ok();
     let log = lab.folder.join("cues.log");
-    let mut command = lab.command(&format!("view {arguments}"));
+    let mut command = lab.command(&format!("view day.show.toml --cue 1 --stats {STATS}"));
     command.env("DISPLAY", &server.display).env("CYCLORAMA_LOG", "cyclorama=info").stderr(File::create(&log)?);
     if let Some(gpu) = gpu {
         gpu.apply(&mut command);
@@ -60,7 +61,7 @@ fn play(lab: &Lab, gpu: Option<&MockGpu>) -> Result<()> {
             ensure!(show.0.try_wait()?.is_none(), "the show has ended\n{}", fs::read_to_string(&log)?);
             std::thread::sleep(Duration::from_millis(100));
         }
-        let frames = lab.frames(&stats).0;
+        let frames = lab.frames(STATS).0;
         let node_pids =
             nodes(frames.last().context("no frame was drawn")?).iter().map(|node| number(&node["pid"]) as u32);
         let usages = [show.0.id()].into_iter().chain(node_pids).map(usage).collect::<Result<Vec<_>>>()?;

@@ -139,7 +139,9 @@ impl Application for Viewer {
     }
 
     fn finish(&mut self) {
-        self.bookmark.take().map(Bookmark::remove);
+        if let Some(bookmark) = self.bookmark.take() {
+            bookmark.remove();
+        }
     }
 
     fn is_ready(&mut self, timeout: Duration) -> bool {
