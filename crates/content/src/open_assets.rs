@@ -72,10 +72,11 @@ impl OpenAssets {
         self.open.get(&id)
     }
 
-    pub fn retain(&mut self, keeps: impl Fn(AssetId) -> bool) {
-        self.open.retain(|&id, _| keeps(id));
+    /// Returns whether any open asset was closed.
+    pub fn retain(&mut self, keeps: impl Fn(AssetId) -> bool) -> bool {
         self.pending.retain(|&id| keeps(id));
         self.failures.retain(|&id, _| keeps(id));
+        self.open.extract_if(|&id, _| !keeps(id)).count() > 0
     }
 
     /// Returns once all that are `needed` are open. The other requests go on in the background.

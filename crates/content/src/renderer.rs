@@ -75,7 +75,11 @@ impl SceneRenderer {
 
     /// Closes the assets for which `keeps` is false.
     pub fn retain_assets(&mut self, keeps: impl Fn(AssetId) -> bool) {
-        self.assets.retain(keeps);
+        // Each thread's heap would keep the largest blocks that it has freed, so a show that changes its scene all day would
+        // grow. A split by data wants them kept, for its layers.
+        if self.assets.retain(keeps) && !self.context.options.is_split_by_data {
+            cyclorama_platform::map_large_blocks();
+        }
     }
 
     /// Brings the GPU up to date with an update that has just been made to `scene`, at a cost in proportion to it.

@@ -13,7 +13,7 @@ mod stream;
 
 pub use alike::find_alike;
 pub use identity::{note_input, resolve, same_file};
-pub use message::{in_users_words, unknown_word, with_plain_quotes, without_error_numbers};
+pub use message::{with_plain_quotes, without_error_numbers};
 pub use output::{OutputKind, check_folder};
 pub use read::{InputFile, open, read, read_text, text};
 pub use replace::{create, replace};

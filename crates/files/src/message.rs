@@ -20,30 +20,6 @@ pub fn with_plain_quotes(message: impl Display) -> String {
     message.to_string().replace('`', "\"")
 }
 
-/// A message of serde's about a file that people write, in their words. An unknown key or value gets the nearest known one.
-pub fn in_users_words(message: &str) -> String {
-    // Serde quotes the unknown word, and then the known ones.
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    match quoted.next() {
-        Some(key) if message.starts_with("unknown field") => unknown_word("key", key, quoted),
-        Some(value) if message.starts_with("unknown variant") => unknown_word("value", value, quoted),
-        _ => with_plain_quotes(message.replace("`\"`", "a double quote"))
-            .replace("missing field", "missing key")
-            .replace("u32", "a whole number from 0")
-            .replace("i32", "a whole number")
-            .replace("f64", "a number"),
-    }
-}
-
-/// The message for a word of some kind that is not among the known ones, with the nearest of those.
-pub fn unknown_word<'a>(kind: &str, word: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let start: String = word.to_lowercase().chars().take(64).collect();
-    match known.min_by_key(|known| strsim::osa_distance(&start, known)) {
-        Some(nearest) => format!("unknown {kind} \"{word}\"; did you mean \"{nearest}\"?"),
-        None => format!("unknown {kind} \"{word}\""),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::Error;

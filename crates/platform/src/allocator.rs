@@ -27,7 +27,8 @@ pub fn keep_freed_memory() {
 /// Makes the allocator take each large block fresh from the system, and give it back when it is freed.
 ///
 /// Each QUIC link has a buffer of 3 MB, of which it touches little. A recycled block has to be cleared, and so all of it
-/// becomes resident. Without this, a process grows as its links are replaced.
+/// becomes resident. Without this, a process grows as its links are replaced. So does a node whose
+/// items are replaced.
 pub fn map_large_blocks() {
     #[cfg(target_env = "gnu")]
     for (parameter, bytes) in [(libc::M_MMAP_THRESHOLD, 2 << 20), (libc::M_TRIM_THRESHOLD, 2 << 20)] {

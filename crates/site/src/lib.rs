@@ -28,6 +28,7 @@ mod stage;
 mod units;
 mod view;
 mod viewer;
+mod wording;
 
 pub use camera::{Frustum, Tile};
 pub use correction::{
@@ -48,3 +49,4 @@ pub use stage::Stage;
 pub use units::{UNITS_METRES, parse_unit};
 pub use view::{Detail, Surface, View};
 pub use viewer::{Angles, Eye, Tracker, TrackerSource, Viewer};
+pub use wording::in_users_words;

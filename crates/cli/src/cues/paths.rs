@@ -44,12 +44,17 @@ fn replace_backslashes(string: &mut [u8]) {
 
 /// Finds what a show file in `folder` means by a path, or says why that is unclear.
 pub(super) fn resolve(folder: &Path, written: &str) -> Result<PathBuf, &'static str> {
+    let path = written.replace('\\', "/");
+    let find = |path: &str| cyclorama_files::find_alike(folder, Path::new(path));
     match written.as_bytes() {
         [] => Err("this path is empty"),
+        // The show was written elsewhere, and its files may have come along. So ever shorter ends of the path are tried.
         [b'A'..=b'Z' | b'a'..=b'z', b':', b'/' | b'\\', ..] | [b'\\', b'\\', ..] => {
-            Err("this path names a drive or a server of Windows; write it relative to the show file")
+            let ends = path.match_indices('/').map(|(slash, _)| path[slash..].trim_start_matches('/'));
+            let found = ends.filter(|end| !end.is_empty()).map(find).find(|path| path.exists());
+            found.ok_or("this path names a drive or a server of Windows; write it relative to the show file")
         }
-        _ => Ok(cyclorama_files::find_alike(folder, Path::new(&written.replace('\\', "/")))),
+        _ => Ok(find(&path)),
     }
 }
 

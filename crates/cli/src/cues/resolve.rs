@@ -42,7 +42,7 @@ impl Checker<'_> {
     fn read(&self, text: &str) -> Result<syntax::Show, Mistake> {
         let from_toml = |error: toml::de::Error| Mistake {
             line: self.line_at(error.span().unwrap_or_default().start),
-            message: cyclorama_files::in_users_words(error.message()),
+            message: cyclorama_site::in_users_words(error.message()),
         };
         let version = toml::from_str::<syntax::Versioned>(text).map_err(from_toml)?.version;
         if let Some(other) = version.as_ref().filter(|version| *version.get_ref() != VERSION) {

@@ -5,6 +5,7 @@ use toml::{Table, Value};
 use super::parse;
 use super::syntax::{Picture, SURFACES};
 use crate::error::requoted;
+use crate::wording::unknown;
 use crate::{Site, SiteError};
 
 impl Site {
@@ -27,8 +28,7 @@ impl Site {
     pub fn override_display(&mut self, display: &str, keys: &[(String, String)]) -> Result<(), SiteError> {
         let names = || self.displays.iter().map(|of| of.name.as_str());
         let index = names().position(|name| name == display);
-        let index =
-            index.ok_or_else(|| SiteError::Unfit(cyclorama_files::unknown_word("display", display, names())))?;
+        let index = index.ok_or_else(|| SiteError::Unfit(unknown("display", display, names())))?;
         *self = self.overridden(index, keys).map_err(|message| {
             let alone = keys.chunks(1).find(|key| self.overridden(index, key).err().as_ref() == Some(&message));
             let named: Vec<String> = alone.unwrap_or(keys).iter().map(|(key, _)| format!("\"{key}\"")).collect();

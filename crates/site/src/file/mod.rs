@@ -34,6 +34,6 @@ fn parse(text: &str) -> Result<Site, Fault> {
 
 impl From<toml::de::Error> for Fault {
     fn from(error: toml::de::Error) -> Self {
-        Self { span: error.span().unwrap_or(0..0), message: cyclorama_files::in_users_words(error.message()) }
+        Self { span: error.span().unwrap_or(0..0), message: crate::in_users_words(error.message()) }
     }
 }

@@ -8,6 +8,7 @@ use super::syntax::{self, Key, Picture, SURFACES};
 use super::values::{angles, fault, list, number, place, point, size};
 use crate::correction::GAMMAS;
 use crate::site::MAX_METRES;
+use crate::wording::unknown;
 use crate::{
     Correction, Curved, Eye, Flip, MAX_SIDE, MaskFile, Mirror, PixelRect, Projection, Screen, Shape, Tile, Viewer,
     Viewport, WarpFile,
@@ -38,11 +39,7 @@ impl Context<'_> {
         }
         let viewer = keys.viewer.as_ref().map_or(Ok(0), |name| {
             self.viewers.iter().position(|viewer| &viewer.name == name.get_ref()).ok_or_else(|| {
-                let message = cyclorama_files::unknown_word(
-                    "viewer",
-                    name.get_ref(),
-                    self.viewers.iter().map(|viewer| viewer.name.as_str()),
-                );
+                let message = unknown("viewer", name.get_ref(), self.viewers.iter().map(|viewer| viewer.name.as_str()));
                 fault(name, format!("{} names an {message}", self.whose))
             })
         })?;

@@ -8,6 +8,7 @@ use super::syntax::{CORRECTIONS, Picture};
 use super::values::{check_names, fault, list, number, size};
 use super::{Fault, people, syntax};
 use crate::site::MAX_VIEWPORTS;
+use crate::wording::unknown;
 use crate::{Display, MAX_NODES, MAX_SIDE, Node, PixelRect, Site, Stereo, Tile, Viewer, Viewport, Window};
 
 const MAX_WINDOW_SIDE: u32 = 1 << 20;
@@ -79,7 +80,7 @@ fn display(
     let (name, owner, stereo) = (written.name.get_ref(), written.node.get_ref(), written.stereo.unwrap_or_default());
     let context = Context { whose: format!("display \"{name}\""), viewers, is_stereo: stereo != Stereo::Off };
     let node = nodes.iter().position(|node| &node.name == owner).ok_or_else(|| {
-        let message = cyclorama_files::unknown_word("node", owner, nodes.iter().map(|node| node.name.as_str()));
+        let message = unknown("node", owner, nodes.iter().map(|node| node.name.as_str()));
         fault(&written.node, format!("display \"{name}\" names an {message}"))
     })?;
     let size = size(&written.size, &context.whose, MAX_SIDE)?;
@@ -150,13 +151,7 @@ fn cut(
 ) -> Result<Vec<Viewport>, Fault> {
     let (whose, keys) = (&context.whose, written.shared());
     let window = windows.iter().find(|window| window.name == name.get_ref()).ok_or_else(|| {
-        fault(
-            name,
-            format!(
-                "{whose} names an {}",
-                cyclorama_files::unknown_word("window", name.get_ref(), windows.iter().map(|of| of.name))
-            ),
-        )
+        fault(name, format!("{whose} names an {}", unknown("window", name.get_ref(), windows.iter().map(|of| of.name))))
     })?;
     let misplaced = keys.given().find(|key| *key != "eye" && !CORRECTIONS.contains(key));
     if let Some(key) = misplaced.or(written.viewport.first().map(|_| "viewport")) {

@@ -31,7 +31,10 @@ fn a_show_file_from_windows_or_a_mac_reads_as_a_clean_one() {
     let windows = format!("\u{feff}{}", windows.replace('\n', "\r\n"));
     room.write("show/Windows.SHOW.toml", &windows);
     room.write("show/wide.show.toml", Vec::from_iter(windows.encode_utf16().flat_map(u16::to_le_bytes)));
-    room.write("show/literal.show.toml", show([r"'Bilder\title.png'", r"'Bilder\Café.png'", r"'..\blue.png'"]));
+    room.write(
+        "show/literal.show.toml",
+        show([r"'C:\Users\Public\Bilder\title.png'", r"'Bilder\Café.png'", r"'..\blue.png'"]),
+    );
     std::os::unix::fs::symlink("show/clean.show.toml", room.path("link.show.toml")).unwrap();
     for file in ["show/Windows.SHOW.toml", "show/wide.show.toml", "show/literal.show.toml", "link.show.toml"] {
         room.run(&format!("render {file} --scale 0.2 --frames 3 --out other"));
