@@ -68,7 +68,7 @@ impl CueLoad {
 
 pub(super) struct Loader {
     pub options: Options,
-    is_live: bool,
+    pub is_live: bool,
     demo: Option<Item>,
     /// Those of the list's cues that have been loaded, so that what an operator saves lasts from loop to loop.
     viewpoints: HashMap<usize, Viewpoints>,

@@ -67,8 +67,13 @@ impl Application for Viewer {
         let find =
             |name: &String| list.find(name).map(Position::of_cue).ok_or_else(|| Refusal::UnknownCue(name.clone()));
         let given = options.cue.as_ref().filter(|_| !options.empty).map(find).transpose()?;
-        let bookmark = list.path.as_deref().filter(|_| startup.is_live).and_then(Bookmark::open);
+        let mut bookmark = list.path.as_deref().filter(|_| startup.is_live).and_then(Bookmark::open);
         let resumed = bookmark.as_ref().filter(|_| given.is_none()).and_then(|bookmark| resume(bookmark, &list));
+
+        if let Some((bookmark, place)) = bookmark.as_mut().zip(resumed) {
+            // A crash while that cue is being loaded must count too.
+            bookmark.note(place);
+        }
 
         let is_open = !startup.is_live || include_now(&list.hours);
         let first = given.or(is_open.then(|| resumed.map_or(Position::FIRST, |place| place.position)));
@@ -119,7 +124,8 @@ impl Application for Viewer {
         }
 
         self.player.update(frame)?;
-        if let Some((bookmark, position)) = self.bookmark.as_mut().zip(self.player.position()) {
+        if let Some(bookmark) = &mut self.bookmark {
+            let position = self.player.position().unwrap_or(Position::FIRST);
             bookmark.note(Place { position, is_paused: self.player.is_paused, blackout: self.blackout });
         }
         self.player.graph().changes(frame)

@@ -15,7 +15,7 @@ use super::loader::{CueLoad, LoadedCue, Loader, Progress};
 use super::sequence::{Direction, Position, Sequence};
 use super::stage::Stage;
 use super::titles;
-use crate::cues::CueList;
+use crate::cues::{CueList, Hours};
 
 /// The time from one frame to the next. In `render` it is exact, so cues change on exactly the right frame.
 const FRAME_SECONDS: f64 = 1.0 / 60.0;
@@ -190,6 +190,11 @@ impl Player {
 
     /// Goes one page or one cue on, or back.
     pub fn step(&mut self, direction: Direction) -> Result<(), Refusal> {
+        let is_at_end = self.position().is_some_and(|position| self.sequence.is_last(position));
+        if direction == Direction::Forwards && is_at_end && !self.is_within_hours {
+            self.close();
+            return Ok(());
+        }
         let position = match self.position() {
             Some(position) => self.sequence.step(position, direction),
             None => (!self.sequence.list.cues.is_empty()).then_some(Position::FIRST),
@@ -216,7 +221,8 @@ impl Player {
     pub fn set_within_hours(&mut self, is_within_hours: bool) {
         match (std::mem::replace(&mut self.is_within_hours, is_within_hours), is_within_hours) {
             (true, false) => self.close(),
-            (false, true) if self.is_closed && !self.sequence.list.cues.is_empty() => {
+            // The hours may also have gone, with the list that had them.
+            (false, true) if self.sequence.list.hours != Hours::default() => {
                 self.is_paused = false;
                 self.call(Position::FIRST, Direction::Forwards);
             }
@@ -303,7 +309,11 @@ impl Player {
     fn skip(&mut self, cause: String) {
         let Some(Upcoming { position, is_called, direction, failed_cues, .. }) = self.upcoming.take() else { return };
         self.report(position, cause);
-        let next = self.sequence.step(position, direction);
+        let (next, direction) = match self.sequence.step(position, direction) {
+            // Any cue is better than ending a live show that has begun near the end of its list.
+            None if self.loader.is_live && !self.has_shown_a_cue => (Some(Position::FIRST), Direction::Forwards),
+            next => (next, direction),
+        };
         let leaves_cue = next.is_none_or(|next| next.cue != position.cue || next.page.abs_diff(position.page) != 1);
         let failed_cues = failed_cues + usize::from(leaves_cue);
         match next.filter(|_| failed_cues < self.sequence.list.cues.len()) {
@@ -325,11 +335,14 @@ impl Player {
 
     /// Fails if the list that the show began with has nothing to show.
     fn check_has_anything(&self) -> Result<(), Error> {
-        let is_stuck = self.edition == 0 && !self.has_shown_a_cue && self.upcoming.is_none();
-        match &Vec::from_iter(self.sequence.findings.iter().filter(|_| is_stuck).filter_map(|of| of.failure.as_ref()))[..]
-        {
-            [] => Ok(()),
-            [cause] if self.sequence.findings.len() == 1 => Err(cause.as_str().into()),
+        if self.edition > 0 || self.has_shown_a_cue || self.upcoming.is_some() {
+            return Ok(());
+        }
+        let failures = Vec::from_iter(self.sequence.findings.iter().filter_map(|findings| findings.failure.as_ref()));
+        match (&failures[..], self.sequence.findings.len()) {
+            ([], _) => Ok(()),
+            (_, cues) if self.loader.is_live && failures.len() < cues => Ok(()),
+            ([cause], 1) => Err(cause.as_str().into()),
             _ => Err("none of the cues can be shown".into()),
         }
     }
@@ -384,6 +397,7 @@ impl Player {
                 }
             }
             Some(Upcoming { ready: None, is_called, .. }) if *is_called || overdue.is_some() => self.tell_of_delay()?,
+            None if overdue.is_some() && !self.is_within_hours => self.close(),
             None if !self.has_shown_a_cue => self.stage.replace(Vec::new())?,
             _ => {}
         }

@@ -53,6 +53,11 @@ impl Sequence {
         self.findings.len() > 1 || self.findings.iter().any(|findings| findings.pages > 1)
     }
 
+    /// Whether this is the last page of the last cue.
+    pub fn is_last(&self, Position { cue, page }: Position) -> bool {
+        cue + 1 == self.findings.len() && page >= self.findings[cue].pages
+    }
+
     /// Returns `None` at the end of a list that does not loop.
     pub fn step(&self, Position { cue, page }: Position, direction: Direction) -> Option<Position> {
         let count = self.findings.len();

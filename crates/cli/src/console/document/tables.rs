@@ -104,9 +104,15 @@ impl<'a> TableMut<'a> {
         if from >= count || to.is_some_and(|to| to >= count) {
             return false;
         }
+        let mut left_behind = None;
         match self.keys().get_mut(key) {
+            Some(Item::ArrayOfTables(_)) if to == Some(from) => {}
             Some(Item::ArrayOfTables(tables)) => {
-                let table = tables.remove(from);
+                let mut table = tables.remove(from);
+                left_behind = take_detached_comments(&mut table);
+                if let Some(neighbour) = tables.get_mut(from.min(count.saturating_sub(2))) {
+                    left_behind.take().iter().for_each(|comments| put_above(neighbour, comments));
+                }
                 if let Some(to) = to {
                     tables.insert(to, table);
                 }
@@ -119,8 +125,27 @@ impl<'a> TableMut<'a> {
             }
             _ => {}
         }
+        if let (Self::Standard(parent), Some(comments)) = (self, left_behind) {
+            put_above(parent, &comments);
+        }
         true
     }
+}
+
+/// Takes the comments above a table's header that a blank line parts from it. They are about what comes before the table.
+fn take_detached_comments(table: &mut Table) -> Option<String> {
+    let prefix = text_of(table.decor().prefix()).to_owned();
+    let lines = Vec::from_iter(prefix.split_inclusive('\n'));
+    let blank = lines.iter().rposition(|line| line.ends_with('\n') && line.trim().is_empty())?;
+    let detached = Some(lines[..blank].concat()).filter(|text| text.contains('#'))?;
+    table.decor_mut().set_prefix(lines[blank..].concat());
+    Some(detached)
+}
+
+/// Puts comments above those of a table's header, with a blank line between them.
+fn put_above(table: &mut Table, comments: &str) {
+    let prefix = format!("{comments}\n{}", text_of(table.decor().prefix()).trim_start_matches('\n'));
+    table.decor_mut().set_prefix(prefix);
 }
 
 fn text_of(raw: Option<&RawString>) -> &str {

@@ -122,6 +122,19 @@ fn saving_keeps_comments_order_line_endings_and_encoding_and_replaces_the_file_w
 }
 
 #[test]
+fn removing_a_cue_keeps_the_comments_that_are_not_its_own() {
+    let room = gallery();
+    let console = Console::start(&room, GALLERY);
+    let [first, second, third] = ["# One\n[[cue]]\n", "[[cue]]\ntitle = 'Two'\n# seconds = 20\n", "# Three\n[[cue]]\n"];
+    room.write(DAY, format!("version = 1\n# loop = true\n\n{first}\n{second}\n{third}"));
+    let cues = console.open(DAY);
+    console.edit(json!({"remove_cue": cues[0]}));
+    console.edit(json!({"remove_cue": cues[2]}));
+    console.ask("document", json!("save"));
+    assert_eq!(room.read(DAY), "version = 1\n# seconds = 20\n\n# loop = true\n\n[[cue]]\ntitle = 'Two'\n");
+}
+
+#[test]
 fn neither_a_file_nor_an_edit_is_lost_and_a_wrong_edit_changes_nothing() {
     let room = gallery();
     let console = Console::start(&room, GALLERY);

@@ -254,6 +254,35 @@ fn a_show_keeps_its_hours_by_the_local_clock() {
 }
 
 #[test]
+fn a_closed_show_keeps_its_blackout_outlives_a_bad_last_cue_and_closes_after_a_rehearsal() {
+    let room = room_with_slides();
+    let Some(desktop) = Desktop::start(&room) else { return };
+    let hour = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() / 3600;
+    let hours = format!("hours = \"{}:00-{}:00\"", (hour + 6) % 24, (hour + 7) % 24);
+    write_show(&room, &hours, &[cue("red.png", ""), cue("green.png", "seconds = 0.2"), cue("damaged.png", "")]);
+    let start = || {
+        let mut command = desktop.command(PROGRAM, VIEW);
+        command.env("TZ", "UTC0");
+        restart(&room, command)
+    };
+    let mut view = start();
+    room.run("show blackout");
+    until(|| status(&room)["blackout"] == true, || room.read("log"));
+    let frames = room.stats("live.jsonl").len();
+    until(|| room.stats("live.jsonl").len() > frames + 3, || room.read("log"));
+    signal(view.0.id(), Signal::KILL);
+    view.exit_code();
+
+    let _view = start();
+    assert_eq!((&status(&room)["closed"], &status(&room)["blackout"]), (&true.into(), &true.into()));
+    room.run("show blackout off");
+    room.run("show go 3");
+    await_color(&room, RED);
+    room.run("show next");
+    until(|| status(&room)["closed"] == true, || room.read("log"));
+}
+
+#[test]
 fn a_visitor_holds_the_cue_and_the_loop_takes_it_back() {
     let room = room_with_slides();
     let Some(desktop) = Desktop::start(&room) else { return };
