@@ -19,7 +19,8 @@ enum Evidence {
 /// A package by its name on Debian and Ubuntu, what it is, and how to tell that it is there.
 pub struct Package(&'static str, &'static str, Evidence);
 
-pub const TO_RUN: [Package; 8] = [
+pub const TO_RUN: [Package; 9] = [
+    Package("ffmpeg", "FFmpeg", Evidence::Program("ffprobe")),
     Package("g++", "a C++ compiler", Evidence::Program("c++")),
     Package("libudev1", "libudev", Evidence::Library("libudev.so.1")),
     Package("libvulkan1", "the Vulkan loader", Evidence::Library("libvulkan.so.1")),
@@ -33,14 +34,20 @@ pub const TO_RUN: [Package; 8] = [
 pub const FOR_WINDOWS: [Package; 2] =
     [Package("xvfb", "Xvfb", Evidence::Program("Xvfb")), Package("xdotool", "xdotool", Evidence::Program("xdotool"))];
 
-pub const TO_TEST: [Package; 11] = [
+pub const TO_TEST: [Package; 13] = [
     Package("chromium", "Chromium", Evidence::Program("chromium")),
     Package("chromium-driver", "ChromeDriver", Evidence::Program("chromedriver")),
     Package("fonts-droid-fallback", "a font for Chinese", Evidence::File("/usr/share/fonts/truetype/droid")),
     Package("iproute2", "ip and tc", Evidence::Program("ip")),
+    Package(
+        "libasound2-plugins",
+        "ALSA's way to PulseAudio",
+        Evidence::File("/usr/share/alsa/alsa.conf.d/50-pulseaudio.conf"),
+    ),
     Package("libvips-tools", "libvips", Evidence::Program("vips")),
     Package("poppler-utils", "poppler", Evidence::Program("pdftoppm")),
     Package("procps", "kill", Evidence::Program("kill")),
+    Package("pulseaudio", "PulseAudio", Evidence::Program("pulseaudio")),
     Package("util-linux", "prlimit", Evidence::Program("prlimit")),
     Package("openbox", "Openbox", Evidence::Program("openbox")),
     Package("weston", "Weston", Evidence::Program("weston")),

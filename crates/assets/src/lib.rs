@@ -35,7 +35,7 @@ pub mod text;
 pub mod volume;
 
 pub use bounds::{Bounds, Deviation, Extent, largest_stretch};
-pub use cache::{Cache, Packable};
+pub use cache::{Cache, Packable, Record};
 pub use error::Error;
 pub use file::{AssetFile, RemoteFile, Span};
 pub use format::{Group, Layout, Meshlet, Part};

@@ -5,6 +5,7 @@
 mod calibrate;
 mod console;
 mod cues;
+mod films;
 mod help;
 mod manage;
 mod models;

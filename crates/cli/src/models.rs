@@ -16,7 +16,7 @@ use crate::volumes::VolumeFormat;
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A glTF, GLB, OBJ, STL, PLY or point file; an NRRD, MetaImage or raw volume; or a picture or a PDF file
+    /// A glTF, GLB, OBJ, STL, PLY or point file; an NRRD, MetaImage or raw volume; a picture or a PDF file; or a film
     model: PathBuf,
     /// Print JSON
     #[arg(long)]
@@ -29,6 +29,10 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<(), Error> {
+        if cyclorama_media::is_film(&self.model) {
+            self.volume_format.refuse_if_given()?;
+            return crate::films::inspect(&self.model, self.json);
+        }
         if read::is_picture(&self.model) {
             self.volume_format.refuse_if_given()?;
             return crate::pictures::inspect(&self.model, &self.reading.options(), self.json);

@@ -10,7 +10,7 @@ use cyclorama::{Error, Progress};
 use cyclorama_assets::Cache;
 use cyclorama_cluster::hub::Registration;
 use cyclorama_cluster::{Cluster, Content, HostFiller, ShowFile};
-use cyclorama_content::PreparedAsset;
+use cyclorama_content::{FrameSource, PreparedAsset};
 use cyclorama_site::Site;
 use glam::UVec2;
 
@@ -22,7 +22,7 @@ const HUB_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct Prepare {
-    /// Models, volumes and pictures, or one show file or folder
+    /// Models, volumes, pictures and films, or one show file or folder
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The site whose hosts are filled too, and whose wall PDF pages are drawn for [default: for a show file, every host of
@@ -98,6 +98,11 @@ impl Prepare {
 
     /// Prepares every page of a cue, as the viewer would load it.
     fn prepare_cue(&self, cue: &Cue, destinations: &mut Destinations) -> Result<(), Error> {
+        // A live source has nothing to prepare.
+        let cue = &Cue {
+            items: cue.items.iter().filter(|item| item.item.path().is_some()).cloned().collect(),
+            ..cue.clone()
+        };
         let mut pages = 1;
         let mut page = 1;
         while page <= pages {
@@ -122,13 +127,12 @@ impl Destinations {
                 return Err(format!("{} was prepared, but the cache cannot keep it", path.display()).into());
             }
             if let Some(hosts) = hosts {
-                let file = ShowFile {
-                    content: Content::of(span.file().path())?,
-                    path: span.file().path().into(),
-                    only_for: None,
-                };
+                let mut files = vec![ShowFile::new(Content::of(span.file().path())?, span.file().path().into())];
+                if let Some(FrameSource::Film(film, _)) = &asset.frames {
+                    files.extend(cyclorama::files_of_film(film)?);
+                }
                 let name = path.file_name().unwrap_or_default().display();
-                hosts.send(&[file], |host, fraction| progress.show(&format!("sending {name} to {host}"), fraction))?;
+                hosts.send(&files, |host, fraction| progress.show(&format!("sending {name} to {host}"), fraction))?;
             }
             if is_last_page {
                 let also = if hosts.is_some() { ", and on the hosts" } else { "" };

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use cyclorama::Error;
-use cyclorama::graph::{Item, PictureKind, StereoLayout};
+use cyclorama::graph::{Item, PictureKind, Source, StereoLayout};
 use cyclorama_assets::read::{self, ReadOptions};
 use cyclorama_content::kind_name;
+use cyclorama_media::{LiveAddress, is_film};
 
 use crate::cues::Cue;
 use crate::volumes::{VolumeAppearance, VolumeFormat};
@@ -26,15 +27,21 @@ impl ReadArgs {
 
 #[derive(Args)]
 pub struct Sources {
-    /// What the pictures are of [default: wall]
+    /// What the pictures and films are of [default: wall, unless a film's tags say panorama]
     #[arg(long, value_enum, value_name = "KIND")]
     picture: Option<Subject>,
-    /// How the pictures hold both eyes' pictures. A display without stereo shows the left eye's
+    /// How the pictures and films hold both eyes' pictures. A display without stereo shows the left eye's
     #[arg(long, value_enum, value_name = "LAYOUT")]
     stereo: Option<Eyes>,
     /// The page of PDF files, from 1 [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     page: Option<u32>,
+    /// The frames in a second of numbered pictures, which are given as in dome_%05d.png [default: 30]
+    #[arg(long, value_name = "N", value_parser = parse_fps)]
+    fps: Option<f64>,
+    /// The film's sound, in place of its own
+    #[arg(long, value_name = "FILE")]
+    sound: Option<PathBuf>,
     #[command(flatten)]
     reading: ReadArgs,
     #[command(flatten)]
@@ -82,10 +89,29 @@ impl From<Eyes> for StereoLayout {
     }
 }
 
+fn parse_fps(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|fps| (0.001..=1000.0).contains(fps)).ok_or("expected a number from 0.001 to 1000")
+}
+
+/// What a word of the command line names. Only there and in a show file can a live address be given.
+fn source_of(word: &Path) -> Result<Source, Error> {
+    match word.to_str().filter(|text| LiveAddress::is_meant_by(text) && !word.is_file()) {
+        Some(address) => Ok(address.parse::<LiveAddress>().map(|_| Source::Live(address.into()))?),
+        None => Ok(Source::File(word.into())),
+    }
+}
+
 impl Sources {
-    fn item(&self, path: &Path, is_alone: bool) -> Item {
-        let mut item = Item::file(path);
+    fn item(&self, source: Option<Source>, is_alone: bool) -> Item {
+        let mut item = Item::default().with_source(source);
         item.reading.allowed_folders = self.reading.allow_folder.clone();
+        let Some(path) = &item.path().filter(|path| !is_film(path)).map(Path::to_owned) else {
+            item.reading.picture = self.picture.map(Into::into);
+            item.reading.stereo = self.stereo.map(Into::into);
+            item.reading.fps = self.fps;
+            item.reading.sound = self.sound.clone();
+            return item;
+        };
         // The options decide the kind of a lone file. Among several, its name does.
         if read::is_picture(path) || is_alone && self.picture.is_some() {
             item.reading.picture = self.picture.map(Into::into);
@@ -98,18 +124,25 @@ impl Sources {
         item
     }
 
+    /// Whether an option is given that only one film can have.
+    pub fn has_sound(&self) -> bool {
+        self.sound.is_some()
+    }
+
     /// What must be loaded for one page of a cue. The options hold wherever the cue does not say how a file is read.
     pub fn items_of(&self, cue: &Cue, page: u32) -> Vec<Item> {
         let mut items = Vec::new();
         for written in &cue.items {
             let own = written.item.reading.clone();
-            let mut item = self.item(written.file(), false);
+            let mut item = self.item(written.item.source.clone(), false);
             let reading = &mut item.reading;
             reading.allowed_folders.retain(|folder| !own.allowed_folders.contains(folder));
             reading.allowed_folders.extend(own.allowed_folders);
             reading.picture = own.picture.or(reading.picture);
             reading.stereo = own.stereo.or(reading.stereo);
             reading.page = own.page;
+            reading.fps = own.fps.or(reading.fps);
+            reading.sound = own.sound;
             reading.raw = own.raw.or(reading.raw.take());
             reading.spacing = own.spacing.or(reading.spacing);
             reading.window = own.window.or(reading.window);
@@ -127,14 +160,26 @@ impl Sources {
 
     /// An item for each file. It fails if an option is for a kind of file that is not among them.
     pub fn items(&self, files: &[PathBuf]) -> Result<Vec<Item>, Error> {
-        let items = Vec::from_iter(files.iter().map(|path| self.item(path, files.len() == 1)));
+        let item = |word: &PathBuf| Ok(self.item(Some(source_of(word)?), files.len() == 1));
+        let items = files.iter().map(item).collect::<Result<Vec<_>, Error>>()?;
 
         let has = |kind| items.iter().any(|item| kind_name(item) == kind);
         for (option, is_given) in [("--picture", self.picture.is_some()), ("--stereo", self.stereo.is_some())] {
-            if is_given && !has("picture") {
+            if is_given && !has("picture") && !has("film") {
                 let formats = "PNG, JPEG, WebP, BMP, TGA, TIFF, Deep Zoom or PDF";
-                return Err(format!("{option} is for a picture, and none is given; name a {formats} file").into());
+                return Err(
+                    format!("{option} is for a picture or a film, and none is given; name a {formats} file").into()
+                );
             }
+        }
+        let films = Vec::from_iter(items.iter().filter_map(Item::path).filter(|path| is_film(path)));
+        if self.sound.is_some() && films.len() != 1 {
+            return Err("--sound is for one film; for several, give each its sound in a show file".into());
+        }
+        if self.fps.is_some() && films.iter().all(|film| film.exists()) {
+            return Err(
+                "--fps is for numbered pictures, such as dome_%05d.png, and none are given; leave it out".into()
+            );
         }
         // A file that is missing has a better message of its own.
         if self.page.is_some() && !files.iter().any(|path| read::is_pdf(path) || !path.is_file()) {

@@ -17,8 +17,13 @@ pub struct Content {
 impl Content {
     /// Reads the whole file.
     pub fn of(path: &Path) -> io::Result<Self> {
+        Self::of_reader(cyclorama_files::open(path)?)
+    }
+
+    /// The content of a file that would hold all that `reader` gives.
+    pub fn of_reader(reader: impl io::Read) -> io::Result<Self> {
         let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(cyclorama_files::open(path)?)?;
+        hasher.update_reader(reader)?;
         Ok(Self { hash: *hasher.finalize().as_bytes(), len: hasher.count() })
     }
 
@@ -42,8 +47,18 @@ impl Content {
         std::env::var_os(FILES_VARIABLE).map(|folder| Path::new(&folder).join(self.name()))
     }
 
+    /// Returns the path at which that copy grows from its start while it is being sent.
+    pub fn arriving(&self) -> Option<PathBuf> {
+        self.delivered().map(|path| part_path(&path))
+    }
+
     /// The name under which hosts keep the file.
     pub(crate) fn name(&self) -> String {
         blake3::Hash::from_bytes(self.hash).to_hex().to_string()
     }
+}
+
+/// The path of a host's copy until it is whole.
+pub(crate) fn part_path(whole: &Path) -> PathBuf {
+    whole.with_extension("part")
 }

@@ -7,6 +7,11 @@ pub(crate) const HOST_VARIABLE: &str = "CYCLORAMA_HOST";
 /// Holds the folder in which the host keeps the files that it was sent, in the nodes that a daemon starts.
 pub(crate) const FILES_VARIABLE: &str = "CYCLORAMA_FILES";
 
+/// The name of this host, in a node that a daemon started. `None` in a node that shares the coordinator's files.
+pub fn daemon_host() -> Option<String> {
+    std::env::var(HOST_VARIABLE).ok().filter(|_| std::env::var_os(FILES_VARIABLE).is_some())
+}
+
 /// Makes the command's windows open on that X screen or Wayland socket. Each variable removes the other, because
 /// windows open on Wayland wherever it is named.
 pub(crate) fn set_desktop(command: &mut Command, desktop: Option<&str>) {

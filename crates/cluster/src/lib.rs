@@ -19,6 +19,7 @@ mod error;
 mod frozen_messages;
 pub mod hub;
 mod link;
+pub mod relay;
 pub mod service;
 mod show;
 mod stream;
@@ -29,6 +30,7 @@ mod util;
 pub use address::{Address, AddressError, Ports, PortsError};
 pub use content::Content;
 pub use credentials::{Certificate, Cluster, DEFAULT_DAYS};
+pub use environment::daemon_host;
 pub use error::ClusterError;
 pub use show::{
     GroupEvent, HostEvent, HostFiller, Member, MemberEvent, NodeGroup, Program, ShowFile, SupervisorLink, Uplink,

@@ -2,8 +2,10 @@
 
 use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
-use cyclorama_assets::{Bounds, Packable, Span};
+use cyclorama_assets::{Bounds, Packable, PictureKind, Span};
+use cyclorama_media::{Film, Key, LiveSource};
 use cyclorama_scene::Anchor;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -43,6 +45,8 @@ pub struct Description {
     pub partition: Partition,
     /// What it is fixed to, unless its item says otherwise.
     pub anchor: Option<Anchor>,
+    /// What it is of, if it is a picture or a film.
+    pub picture: Option<PictureKind>,
     /// How many pages its file has.
     pub pages: u32,
     /// What only its kind understands, as CBOR.
@@ -58,6 +62,17 @@ pub struct PreparedAsset {
     pub span: Option<Span>,
     /// What the user should hear.
     pub warnings: Vec<String>,
+    /// Where its frames come from, if it has any.
+    pub frames: Option<FrameSource>,
+}
+
+/// Moving pictures, as the coordinator has them.
+#[derive(Debug, Clone)]
+pub enum FrameSource {
+    /// A film, and the name by which nodes find its frames. That is new whenever the film is loaded, and so is its clock.
+    Film(Arc<Film>, Key),
+    /// A source that is being received.
+    Live(Arc<LiveSource>),
 }
 
 impl PreparedAsset {
@@ -66,7 +81,7 @@ impl PreparedAsset {
         let mut description =
             Description { kind: kind.to_owned(), bounds, bulk: bounds, pages: 1, ..Description::default() };
         ciborium::into_writer(details, &mut *description.details).expect("details are plain data");
-        Self { description, span, warnings: Vec::new() }
+        Self { description, span, warnings: Vec::new(), frames: None }
     }
 
     /// The same for all assets that hold the same.

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::draws::DrawList;
 use crate::target::PhaseTarget;
 use crate::task::{Shown, Task};
-use crate::{AssetId, Description, Error, PreparedAsset, Scene};
+use crate::{AssetId, Description, Error, FrameRoute, PreparedAsset, Scene};
 
 /// All of a scene's nodes of one kind, on one GPU.
 ///
@@ -96,6 +96,7 @@ pub(crate) struct Preparing<'a> {
 pub(crate) struct Opening {
     pub description: Description,
     pub span: Option<Span>,
+    pub route: FrameRoute,
     /// Whether frames go on meanwhile. If so, all that could delay the asset's first frame should be done now.
     pub is_ahead: bool,
 }

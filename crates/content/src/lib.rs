@@ -24,11 +24,11 @@ mod task;
 mod tests;
 mod view;
 
-pub use asset::{AssetId, Description, Partition, PreparedAsset};
+pub use asset::{AssetId, Description, FrameSource, Partition, PreparedAsset};
 pub use context::{Options, Selector};
 pub use error::Error;
 pub use kinds::model::asset_of_model;
-pub use open_assets::{OpenRequest, Unopened};
+pub use open_assets::{FrameRoute, OpenRequest, Unopened};
 pub use preparing::{PrepareFailure, check_counts, kind_name, prepare, prepare_for_wall};
 pub use renderer::SceneRenderer;
 pub use scene::{Binding, Scene, Update};

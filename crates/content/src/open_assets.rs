@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::mpsc;
 
 use cyclorama_assets::Span;
+use cyclorama_media::{Copies, Dial};
 use cyclorama_platform::{Priority, lower_thread_priority};
 
 use crate::asset::Opened;
@@ -20,6 +21,19 @@ pub struct OpenRequest {
     pub description: Description,
     /// Finds its bulk data on this host, if it has any. This may wait.
     pub find: Box<dyn FnOnce() -> Result<Option<Span>, Error> + Send>,
+    /// How its frames reach this host, if it has any.
+    pub route: FrameRoute,
+}
+
+/// How moving pictures reach a host. The default is that of the coordinator's machine.
+#[derive(Default)]
+pub struct FrameRoute {
+    /// The host's name.
+    pub host: Option<String>,
+    /// Where the host has a film's files.
+    pub copies: Copies,
+    /// How the host calls the coordinator for live pictures.
+    pub dial: Option<Dial>,
 }
 
 /// The requested assets that are not open.
@@ -53,7 +67,7 @@ impl OpenRequest {
         let Some((kind, Takes::Items(reader))) = kind.map(|kind| (kind, &KINDS[kind].takes)) else {
             unreachable!("a show's processes are one build");
         };
-        let opening = Opening { description: self.description, span: (self.find)()?, is_ahead };
+        let opening = Opening { description: self.description, span: (self.find)()?, route: self.route, is_ahead };
         Ok(OpenAsset { kind, opened: (reader.open)(context, opening)? })
     }
 }
@@ -70,6 +84,10 @@ impl OpenAssets {
 
     pub fn get(&self, id: AssetId) -> Option<&OpenAsset> {
         self.open.get(&id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (AssetId, &Opened)> {
+        self.open.iter().map(|(&id, asset)| (id, &*asset.opened))
     }
 
     /// Returns whether any open asset was closed.

@@ -35,7 +35,7 @@ pub fn prepare(
     prepare_for_wall(items, Site::small_wall().wall_px(), cache, progress)
 }
 
-/// Prepares items that each have a file or an array for their source, or takes them from the cache. Pages of PDF files are
+/// Prepares items that each have a file, a live address or an array for their source, or takes them from the cache. Pages of PDF files are
 /// drawn to fit `wall_px`, which is the [`Site::wall_px`] of the show that they are for.
 pub fn prepare_for_wall(
     items: &[&Item],
@@ -50,7 +50,7 @@ pub fn prepare_for_wall(
     cache.prepare_all(&Vec::from_iter(items.iter().copied().enumerate()), |(_, item)| item.path(), prepare)
 }
 
-/// The name of the kind that reads an item: `model`, `picture` or `volume`.
+/// The name of the kind that reads an item: `film`, `model`, `picture` or `volume`. Live pictures count as a film.
 pub fn kind_name(item: &Item) -> &'static str {
     reader_of(item).0
 }

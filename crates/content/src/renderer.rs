@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use cyclorama_assets::{Bounds, Load};
 use cyclorama_gpu::resources::shader_bytes;
 use cyclorama_gpu::{Canvas, CanvasInternals, Gpu};
+use cyclorama_media::{Film, Holdings, Key};
 use cyclorama_scene::{Anchor, Edit, Id, MAX_WIDTH_PX, Node, Placement};
 use cyclorama_site::{DataRange, Detail, PixelRect, View};
 use glam::{DAffine3, Vec3};
@@ -15,6 +17,7 @@ use crate::content::{Content, Takes};
 use crate::context::Context;
 use crate::draws::{DrawList, Phase, Run};
 use crate::kinds::KINDS;
+use crate::kinds::film::OpenFilm;
 use crate::open_assets::{OpenAssets, OpenRequest, Unopened};
 use crate::pipelines::lock;
 use crate::target::PhaseTarget;
@@ -54,6 +57,7 @@ impl SceneRenderer {
         };
         renderer.make_contents(scene, scene.tree.subtree(Id::ROOT).map(|entry| &entry.node));
         renderer.open_assets(scene, requests)?;
+        renderer.want_frames(scene);
         renderer.compile_expected(scene);
         Ok(renderer)
     }
@@ -96,6 +100,7 @@ impl SceneRenderer {
         if update.may_rebind() || !requests.is_empty() {
             self.open_assets(scene, requests)?;
         }
+        self.want_frames(scene);
         self.compile_expected(scene);
         Ok(())
     }
@@ -103,6 +108,29 @@ impl SceneRenderer {
     /// Takes in the assets that have been opened in the background, and returns the others.
     pub fn poll(&mut self) -> Unopened<'_> {
         self.assets.poll()
+    }
+
+    /// What the node has of each film and live source that is open.
+    pub fn holdings(&self) -> Vec<(AssetId, Holdings)> {
+        self.films().map(|(id, film)| (id, film.frames.holdings())).collect()
+    }
+
+    /// The open film that has this key.
+    pub fn film(&self, key: Key) -> Option<Arc<Film>> {
+        self.films().find(|(_, open)| open.key == key)?.1.film.clone()
+    }
+
+    fn films(&self) -> impl Iterator<Item = (AssetId, &OpenFilm)> {
+        self.assets.iter().filter_map(|(id, opened)| Some((id, opened.downcast_ref()?)))
+    }
+
+    /// Hosts decode ahead whether or not a task shows the film.
+    fn want_frames(&self, scene: &Scene) {
+        for (&id, playhead) in &scene.playheads {
+            if let Some(film) = self.assets.get(id).and_then(|asset| asset.opened.downcast_ref::<OpenFilm>()) {
+                film.frames.want([playhead.shown].into_iter().chain(playhead.ahead.iter().copied()));
+            }
+        }
     }
 
     /// The bytes that the scene's data takes on the GPU.

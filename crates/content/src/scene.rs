@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cyclorama_assets::text::{Layout, Outline, OutlineId};
+use cyclorama_media::Playhead;
 use cyclorama_scene::{Anchors, Edit, EditError, Id, Node, Tree};
 use glam::DAffine3;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub struct Scene {
     pub(crate) layouts: BTreeMap<Id, Layout>,
     /// Every outline that a label has had. The fonts bound their number.
     pub(crate) outlines: BTreeMap<OutlineId, Outline>,
+    /// Where each film is, whether or not an item shows it yet.
+    pub(crate) playheads: BTreeMap<AssetId, Playhead>,
 }
 
 /// The asset that an item shows.
@@ -41,6 +44,9 @@ pub struct Update {
     pub layouts: Vec<(Id, Layout)>,
     /// The outlines of those glyphs, unless the scene has them.
     pub outlines: Vec<(OutlineId, Outline)>,
+    /// Where all films now are, if that has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub playheads: Option<BTreeMap<AssetId, Playhead>>,
 }
 
 impl Update {
@@ -50,6 +56,7 @@ impl Update {
         self.bindings.extend(later.bindings);
         self.layouts.extend(later.layouts);
         self.outlines.extend(later.outlines);
+        self.playheads = later.playheads.or(self.playheads.take());
     }
 
     /// Whether it may change which assets the scene shows.
@@ -74,6 +81,9 @@ impl Scene {
         }
         self.layouts.extend(update.layouts.iter().cloned());
         self.outlines.extend(update.outlines.iter().cloned());
+        if let Some(playheads) = &update.playheads {
+            self.playheads.clone_from(playheads);
+        }
         if update.has_removal() {
             let node = |id| self.tree.get(id).ok().map(|entry| &entry.node);
             self.bindings.retain(|&id, _| matches!(node(id), Some(Node::Item(_) | Node::Model { .. })));

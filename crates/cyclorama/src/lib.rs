@@ -26,6 +26,7 @@ mod error;
 mod experiments;
 #[cfg(test)]
 mod fault_simulation;
+mod films;
 pub mod graph;
 mod input;
 mod line_writer;
@@ -56,6 +57,8 @@ pub use cyclorama_pixels::{Blend, Compositing, Nearest, Operator, Pixel, Solid, 
 pub use cyclorama_scene::{Array, Element, Number};
 pub use cyclorama_site::{Angles, DataRange, Detail, PixelRect, Surface, View};
 pub use delivery::LoadReport;
+#[doc(hidden)]
+pub use delivery::files_of_film;
 pub use digest::digest;
 pub use error::Error;
 pub use input::{Button, Input, Wand};

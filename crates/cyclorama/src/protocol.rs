@@ -268,6 +268,9 @@ pub(crate) struct FrameState {
     pub heads: Vec<DAffine3>,
     /// Who estimates which view. The list is empty if the planner needs no estimates.
     pub estimators: Vec<Estimator>,
+    /// The nodes that hold the frames of all films, if there are any films. No other node draws for others.
+    #[serde(skip)]
+    pub film_holders: Option<Vec<NodeId>>,
 }
 
 impl FrameState {

@@ -38,7 +38,9 @@ pub(crate) struct Report {
     /// For how long the processor and the GPU can both work on drawing. The spans count that time once.
     pub overlap_ms: f64,
     pub resident_bytes: u64,
-    pub loading: LoadReport,
+    pub loading: Box<LoadReport>,
+    /// When that was made.
+    pub loading_ms: f64,
     pub bytes_sent: u64,
     /// What its tasks took to draw and to read back.
     pub drawn: Vec<(TaskId, Measured)>,
@@ -54,6 +56,7 @@ pub(crate) struct Report {
 impl Report {
     /// Corrects its times for its host's clock.
     pub fn shift(&mut self, by_ms: f64) {
+        self.loading_ms += by_ms;
         self.drawn_ms += by_ms;
         self.ready_ms += by_ms;
         for span in &mut self.spans {

@@ -110,12 +110,16 @@ impl Shares {
 
     /// The same for a file that has been hashed.
     pub fn list(&mut self, path: &Path, content: Content, only_for: Option<usize>) -> SharedFile {
-        let file = ShowFile { content, path: path.to_owned(), only_for };
+        self.add(ShowFile { only_for, ..ShowFile::new(content, path.into()) });
+        SharedFile { origin: path.into(), content: Some(content) }
+    }
+
+    /// Has the hosts sent a file, unless they are.
+    pub fn add(&mut self, file: ShowFile) {
         if self.listed.insert(file.clone()) {
             self.files.push(file);
             self.edition += 1;
         }
-        SharedFile { origin: path.into(), content: Some(content) }
     }
 
     /// Stops sharing the files for which `keep` is false.

@@ -5,6 +5,7 @@
 
 mod alike;
 mod identity;
+mod joined;
 mod message;
 mod output;
 mod read;
@@ -13,6 +14,7 @@ mod stream;
 
 pub use alike::find_alike;
 pub use identity::{note_input, resolve, same_file};
+pub use joined::JoinedFiles;
 pub use message::{with_plain_quotes, without_error_numbers};
 pub use output::{OutputKind, check_folder};
 pub use read::{InputFile, open, read, read_text, text};

@@ -101,7 +101,16 @@ pub trait GpuInternals {
     fn encoder(&self) -> wgpu::CommandEncoder;
     /// A buffer that begins with `bytes`, from which only this encoder may copy. Their length is a positive multiple
     /// of 4.
-    fn stage(&self, encoder: &mut wgpu::CommandEncoder, bytes: &[u8]) -> wgpu::Buffer;
+    fn stage(&self, encoder: &mut wgpu::CommandEncoder, bytes: &[u8]) -> wgpu::Buffer {
+        self.stage_with(encoder, bytes.len() as u64, |staged| staged.copy_from_slice(bytes))
+    }
+    /// The same for `len` bytes that `fill` writes.
+    fn stage_with(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        len: u64,
+        fill: impl FnOnce(&mut wgpu::BufferViewMut),
+    ) -> wgpu::Buffer;
     /// The GPU's one value of a type, such as a cache of pipelines. It must not hold the GPU itself, or neither is freed.
     fn shared<T: Any + Default + Send + Sync>(&self) -> Arc<T>;
 }
@@ -129,8 +138,13 @@ impl GpuInternals for Gpu {
         self.device.create_command_encoder(&Default::default())
     }
 
-    fn stage(&self, encoder: &mut wgpu::CommandEncoder, bytes: &[u8]) -> wgpu::Buffer {
-        self.uploads.stage(&self.device, encoder, bytes)
+    fn stage_with(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        len: u64,
+        fill: impl FnOnce(&mut wgpu::BufferViewMut),
+    ) -> wgpu::Buffer {
+        self.uploads.stage(&self.device, encoder, len, fill)
     }
 
     fn shared<T: Any + Default + Send + Sync>(&self) -> Arc<T> {

@@ -12,13 +12,18 @@ const MIN_BUFFER_BYTES: u64 = 1 << 12;
 pub(crate) struct UploadPool(Arc<Mutex<Vec<wgpu::Buffer>>>);
 
 impl UploadPool {
-    /// See [`GpuInternals::stage`](crate::GpuInternals::stage).
-    pub fn stage(&self, device: &wgpu::Device, encoder: &mut wgpu::CommandEncoder, bytes: &[u8]) -> wgpu::Buffer {
-        let len = bytes.len() as u64;
+    /// See [`GpuInternals::stage_with`](crate::GpuInternals::stage_with).
+    pub fn stage(
+        &self,
+        device: &wgpu::Device,
+        encoder: &mut wgpu::CommandEncoder,
+        len: u64,
+        fill: impl FnOnce(&mut wgpu::BufferViewMut),
+    ) -> wgpu::Buffer {
         let buffer = self.take(device, len);
         // A buffer is not mapped only if the device is lost, which is reported by itself.
         if let Ok(mut mapped) = buffer.get_mapped_range_mut(..len) {
-            mapped.copy_from_slice(bytes);
+            fill(&mut mapped);
         }
         buffer.unmap();
 

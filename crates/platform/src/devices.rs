@@ -1,4 +1,4 @@
-//! Input devices.
+//! Input devices and GPUs.
 
 use std::path::Path;
 
@@ -14,6 +14,13 @@ fn same_device(input_class: &Path, one: &Path, other: &Path) -> bool {
     let device =
         |node: &Path| input_class.join(node.canonicalize().ok()?.file_name()?).join("device").canonicalize().ok();
     one == other || device(one).is_some_and(|one| Some(one) == device(other))
+}
+
+/// Whether this machine has a GPU that might decode video.
+pub fn has_video_hardware() -> bool {
+    let is_render_node = |entry: std::fs::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b"renderD");
+    Path::new("/dev/nvidiactl").exists()
+        || Path::new("/dev/dri").read_dir().into_iter().flatten().flatten().any(is_render_node)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, MemfdFlags, Mode, OFlags, XattrFlags};
@@ -45,6 +45,12 @@ pub fn own_descriptor_path(file: &File) -> String {
 /// Whether `path` may be the path of a descriptor. Such a path is a symbolic link to the file's name.
 pub fn is_descriptor_path(path: &Path) -> bool {
     path.starts_with("/proc")
+}
+
+/// Gives a pipe the largest buffer that Linux allows any user by default, so that its two ends wake each other less often.
+pub fn widen_pipe(pipe: impl AsFd) {
+    // A user who has used up the allowance for pipes keeps the usual buffer, which only costs time.
+    rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20).ok();
 }
 
 /// Gives `to` the access control list of `from`, if `from` has one.

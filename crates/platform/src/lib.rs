@@ -9,13 +9,17 @@ mod allocator;
 mod devices;
 mod files;
 mod process;
+mod rendezvous;
 mod shared_memory;
+mod sound_card;
 
 pub use allocator::{fit_allocator_to_address_space, keep_freed_memory, map_large_blocks, release_freed_memory};
-pub use devices::is_same_input_device;
+pub use devices::{has_video_hardware, is_same_input_device};
 pub use files::{
     copy_access_list, descriptor_path, is_descriptor_path, link_descriptor, memory_file, own_descriptor_path,
-    unnamed_file_in,
+    unnamed_file_in, widen_pipe,
 };
 pub use process::{Priority, end_with_parent, end_with_this_thread, lower_thread_priority, running_program};
+pub use rendezvous::Rendezvous;
 pub use shared_memory::{SharedMemory, SharedMemoryName, is_of_ended_process};
+pub use sound_card::SoundCard;

@@ -30,18 +30,18 @@ pub struct SharedMemory {
     mapping: MmapRaw,
     name: SharedMemoryName,
     /// Others can open the memory for as long as its maker keeps this open.
-    _file: File,
+    _file: Option<File>,
 }
 
 impl SharedMemory {
     /// Makes `len` bytes of zeros. A page takes memory from when it is first used.
     pub fn create(len: u64) -> io::Result<Self> {
-        let file = File::from(rustix::fs::memfd_create("pieces", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
+        let file = File::from(rustix::fs::memfd_create("pixels", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
         file.set_len(len)?;
         rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW)?;
         let inode = file.metadata()?.ino();
         let name = SharedMemoryName { pid: std::process::id(), descriptor: file.as_raw_fd(), inode };
-        Ok(Self { mapping: MmapRaw::map_raw(&file)?, name, _file: file })
+        Ok(Self { mapping: MmapRaw::map_raw(&file)?, name, _file: Some(file) })
     }
 
     /// Maps the memory of another process. That fails if the process has ended.
@@ -55,7 +55,7 @@ impl SharedMemory {
         if !rustix::fs::fcntl_get_seals(&file)?.contains(SealFlags::SHRINK) {
             return Err(io::ErrorKind::InvalidData.into());
         }
-        Ok(Self { mapping: MmapRaw::map_raw(&file)?, name, _file: file })
+        Ok(Self { mapping: MmapRaw::map_raw(&file)?, name, _file: None })
     }
 
     /// Whether other processes can open this one's memory. They cannot if it runs with raised privileges, or without

@@ -43,6 +43,13 @@ pub enum Edit {
         /// One for each.
         values: Values,
     },
+    /// Has an item's film go on from another time. Its picture stands still until every host has decoded that frame.
+    Seek {
+        /// Which item.
+        id: Id,
+        /// From the film's start. A time beyond its ends means that end.
+        seconds: f64,
+    },
     /// Removes a node and all that is below it.
     Remove {
         /// Which node.
@@ -96,7 +103,7 @@ pub fn bytes_of(edits: &[Edit]) -> usize {
         Edit::Add { name, node, .. } => name.len() + bytes(node),
         Edit::Set { node, .. } => bytes(node),
         Edit::Change { ids, values, .. } => ids.as_bytes().len() + values.parts().1.len(),
-        Edit::Clear {} | Edit::Remove { .. } => 0,
+        Edit::Clear {} | Edit::Seek { .. } | Edit::Remove { .. } => 0,
     };
     size_of_val(edits) + edits.iter().map(held).sum::<usize>()
 }
@@ -210,6 +217,14 @@ impl Tree {
                 let old = self.write(id, field, ids.iter().copied().zip(bytes.chunks_exact(field.stride())));
                 undo.push(Step::Write(id, field, ids.to_vec(), old));
                 doubts.indices.extend(matches!(field, Field::Corners | Field::Ends).then_some((id, field, &ids[..])));
+            }
+            &Edit::Seek { id, seconds } => {
+                let entry = self.get(id)?;
+                if !matches!(entry.node, Node::Item(_)) {
+                    return Err(entry.invalid("it is no item, so it has no film to seek in"));
+                } else if !seconds.is_finite() {
+                    return Err(entry.invalid(format!("its film has no time {seconds}")));
+                }
             }
             Edit::Remove { id: Id::ROOT } => Err(self.get(Id::ROOT)?.invalid("it cannot be removed"))?,
             &Edit::Remove { id } => self.prune(self.get(id)?.id, undo),

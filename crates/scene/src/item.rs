@@ -9,10 +9,10 @@ use cyclorama_assets::{PictureKind, StereoLayout};
 use glam::{DMat3, DMat4, DVec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{Array, Color, Node};
+use crate::{Array, Color, Node, Playback};
 
-/// A model, a volume or a picture. Its place, units, up axis, visibility and opacity hold for the nodes below it too, so
-/// an item without a source gives those to shapes and labels.
+/// A model, a volume, a picture or a film. Its place, units, up axis, visibility and opacity hold for the nodes below it
+/// too, so an item without a source gives those to shapes and labels.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -38,6 +38,9 @@ pub struct Item {
     /// How fine it is drawn, where 1 is usual. At 2, a model shows half of the error, and a volume has twice the samples.
     /// Infinity draws all of a model.
     pub quality: f32,
+    /// How a film plays. Other kinds of content ignore it.
+    #[serde(skip_serializing_if = "Playback::is_default")]
+    pub playback: Playback,
 }
 
 impl Default for Item {
@@ -52,6 +55,7 @@ impl Default for Item {
             visible: true,
             opacity: 1.0,
             quality: 1.0,
+            playback: Playback::default(),
         }
     }
 }
@@ -95,6 +99,9 @@ impl From<Item> for Node {
 pub enum Source {
     /// A file on the coordinator's machine. Other hosts are sent what they need of it.
     File(PathBuf),
+    /// The address of live pictures: `srt://…`, `rtsp://…`, a capture device such as `/dev/video0`, or an X screen such as
+    /// `x11::0`. The coordinator's machine receives them. A client of the generic renderer may not give one.
+    Live(String),
     /// A volume, whose first voxel lies at the origin.
     Volume {
         /// The voxels along X, Y and Z.
@@ -123,6 +130,7 @@ impl Source {
     pub fn bytes(&self) -> usize {
         match self {
             Self::File(path) => path.as_os_str().len(),
+            Self::Live(address) => address.len(),
             Self::Volume { voxels: Voxels::U8(values), .. } => values.as_bytes().len(),
             Self::Volume { voxels: Voxels::U16(values), .. } => values.as_bytes().len(),
             Self::Volume { voxels: Voxels::I16(values), .. } => values.as_bytes().len(),
@@ -179,14 +187,20 @@ impl fmt::Debug for Loaded {
 pub struct Reading {
     /// Folders beyond a file's own, in or below which it may refer to other files.
     pub allowed_folders: Vec<PathBuf>,
-    /// What a picture is of. Giving this has the file read as a picture, whatever its name.
+    /// What a picture or a film is of. Giving this has any file but a film read as a picture, whatever its name.
     pub picture: Option<PictureKind>,
-    /// How a picture holds both eyes' pictures, if it does. A viewport that is not for the right eye shows the left.
+    /// How a picture or a film holds both eyes' pictures. A viewport that is not for the right eye shows the left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stereo: Option<StereoLayout>,
     /// The page of a PDF file, from 1. Without this it is the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<u32>,
+    /// The frames in a second of a film that is given as numbered pictures, as in `dome_%05d.png`. Without this it is 30.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fps: Option<f64>,
+    /// A file whose sound a film has in place of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sound: Option<PathBuf>,
     /// The size and type of a file of bare voxels, as in `256x256x128_uint16`.
     pub raw: Option<String>,
     /// The distances between a volume's voxels, in place of its own.

@@ -13,6 +13,7 @@ mod error;
 mod item;
 mod label;
 mod node;
+mod playback;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -25,6 +26,7 @@ pub use self::error::EditError;
 pub use self::item::{Anchor, Axis, Item, Loaded, Reading, Source, Voxels};
 pub use self::label::{Align, Facing, Label, VerticalAlign};
 pub use self::node::{Color, Field, Id, Node};
+pub use self::playback::Playback;
 pub use self::tree::{Entry, Sources, Tree};
 pub use self::walk::{Anchors, Placement};
 

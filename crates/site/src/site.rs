@@ -36,6 +36,9 @@ pub struct Site {
     /// Whether the GPUs' hardware is to hold each picture back until all windows have theirs. It needs `vsync`.
     #[serde(default)]
     pub present_barrier: bool,
+    /// Where the sound of films is played.
+    #[serde(default)]
+    pub sound: crate::Sound,
 }
 
 /// The trade between frame rate and delay.
@@ -99,6 +102,7 @@ impl Site {
             latency: Latency::default(),
             vsync: true,
             present_barrier: false,
+            sound: crate::Sound::default(),
         }
     }
 
@@ -136,6 +140,9 @@ impl Site {
     /// Places on other desktops mean nothing here, so every window becomes a preview.
     pub fn make_local(&mut self, count: usize) {
         self.nodes = (0..count).map(|index| Node::new(format!("node{index}"))).collect();
+        if self.sound.host.is_some() {
+            self.sound = crate::Sound::default();
+        }
         for (index, display) in self.displays.iter_mut().enumerate() {
             (display.node, display.window) = (index % count, Window::Preview);
         }

@@ -5,6 +5,7 @@
 
 mod ledger;
 mod pack;
+mod record;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use std::time::SystemTime;
 
 use self::ledger::Ledger;
 pub use self::pack::Packable;
+pub use self::record::Record;
 use crate::format::{Stamp, VERSION};
 use crate::read::{ReadOptions, read};
 use crate::{AssetFile, Error, Prepared, Progress, Span, prepare};

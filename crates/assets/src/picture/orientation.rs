@@ -14,7 +14,7 @@ pub struct Orientation {
 
 impl Orientation {
     /// The orientation that has this number. One that has no meaning counts as upright.
-    pub(crate) fn of_tag(number: u16) -> Self {
+    pub fn of_tag(number: u16) -> Self {
         Self {
             is_transposed: matches!(number, 5..=8),
             is_reversed: [matches!(number, 2 | 3 | 7 | 8), matches!(number, 3 | 4 | 6 | 7)],

@@ -27,7 +27,8 @@ pub(crate) enum Cause {
     Empty,
     #[error(
         "its extension names no known format; those are .ply, .gltf, .glb, .obj, .stl, tables of points such as .xyz, \
-         the volumes .nrrd, .nhdr, .mhd, .mha and .raw, and pictures such as .png, .jpg, .tif, .dzi and .pdf"
+         the volumes .nrrd, .nhdr, .mhd, .mha and .raw, pictures such as .png, .jpg, .tif, .dzi and .pdf, and films such as \
+         .mp4, .mov, .mkv and .webm"
     )]
     UnknownFormat,
     #[error("it lies outside the model's folder; allow it with --allow-folder {}", .0.display())]

@@ -10,9 +10,13 @@ use super::{PICTURE_EXTENSIONS, extension, is_volume, refuse_pointer, text};
 
 const START_BYTES: u64 = 1024;
 
-const FILMS: [&str; 16] = [
-    "3gp", "avi", "flv", "h264", "hevc", "m2ts", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mxf", "ogv", "webm", "wmv",
+/// The extensions of films, in lower case.
+pub const FILM_EXTENSIONS: [&str; 32] = [
+    "264", "265", "3gp", "apng", "asf", "avi", "dv", "f4v", "flv", "gif", "h264", "h265", "hevc", "ivf", "m2t", "m2ts",
+    "m2v", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "nut", "ogv", "ts", "vob", "webm", "wmv", "y4m",
 ];
+/// Some of these begin as films do.
+const UNREAD_PICTURES: [&str; 5] = ["avif", "heic", "heif", "jxl", "psd"];
 const SITES: [&str; 5] = ["toml", "eqc", "pvx", "ndisplay", "mpcdi"];
 /// Other programs' site files have these extensions, and so do many other files.
 const PERHAPS_SITES: [&str; 3] = ["json", "xml", "cfg"];
@@ -53,19 +57,30 @@ impl Format {
     }
 }
 
-/// Refuses a film that is given where a picture is wanted.
-pub(super) fn refuse_film(path: &Path) -> Result<()> {
-    if FILMS.contains(&&*extension(path)) { Err(film()) } else { Ok(()) }
+/// Whether a file is a film, by its extension or else by how it begins.
+pub fn is_film(path: &Path) -> bool {
+    let extension = extension(path);
+    let begins_as_film = || {
+        let mut start = [0; 12];
+        cyclorama_files::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && has_film_signature(&start)
+    };
+    FILM_EXTENSIONS.contains(&&*extension) || !UNREAD_PICTURES.contains(&&*extension) && begins_as_film()
+}
+
+/// MP4 and QuickTime, and then Matroska and WebM.
+fn has_film_signature(start: &[u8]) -> bool {
+    matches!(start, [0, 0, _, _, b'f', b't', b'y', b'p', ..] | [0x1a, 0x45, 0xdf, 0xa3, ..])
 }
 
 fn by_name(path: &Path) -> Option<Cause> {
     let extension = extension(path);
     let picture = ImageFormat::from_extension(&extension);
-    Some(if FILMS.contains(&&*extension) {
+    Some(if FILM_EXTENSIONS.contains(&&*extension) {
         film()
     } else if PICTURE_EXTENSIONS.contains(&&*extension) {
         invalid!("it is a picture, not a model; view and render show pictures as they are")
-    } else if picture.is_some() || ["heic", "heif", "jxl", "psd"].contains(&&*extension) {
+    } else if picture.is_some() || UNREAD_PICTURES.contains(&&*extension) {
         invalid!("it is a picture in a format that is not read; save it as PNG, JPEG or TIFF")
     } else if is_volume(path, &Default::default()) {
         invalid!("it is a volume, not a model; give it to view or render, which show volumes")
@@ -83,8 +98,7 @@ fn by_name(path: &Path) -> Option<Cause> {
 /// Only signatures that no table or other text can start with.
 fn by_signature(start: &[u8]) -> Option<Cause> {
     match start {
-        // MP4 and QuickTime, and then Matroska and WebM.
-        [0, 0, _, _, b'f', b't', b'y', b'p', ..] | [0x1a, 0x45, 0xdf, 0xa3, ..] => Some(film()),
+        _ if has_film_signature(start) => Some(film()),
         [0x89, b'P', b'N', b'G', ..] => Some(invalid!("it is a picture, not a model; end its name in .png")),
         [0xff, 0xd8, 0xff, ..] => Some(invalid!("it is a picture, not a model; end its name in .jpg")),
         [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
@@ -96,7 +110,7 @@ fn by_signature(start: &[u8]) -> Option<Cause> {
 }
 
 fn film() -> Cause {
-    invalid!("it is a film, and films cannot be shown yet; save a frame of it as a picture")
+    invalid!("it is a film, not a model; give it to view or render, which show films")
 }
 
 fn unknown(path: &Path) -> Cause {

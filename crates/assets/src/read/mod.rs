@@ -29,6 +29,7 @@ pub use self::error::ReadError;
 use self::error::{Result, invalid};
 use self::files::SideFiles;
 use self::format::Format;
+pub use self::format::{FILM_EXTENSIONS, is_film};
 pub(crate) use self::picture::{Colors, MAX_PICTURE_SIDE, Pixels, TileFormat, Tiles, catch_panic, crop};
 pub use self::picture::{Crop, PICTURE_EXTENSIONS, PageChoice, Picture, is_pdf, is_picture, read_picture};
 pub use self::summary::Summary;

@@ -1,6 +1,6 @@
 //! The slide show of a folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cyclorama::graph::Item;
 use cyclorama_assets::read;
@@ -12,7 +12,7 @@ const FADE_SECONDS: f64 = 0.5;
 const MODEL_EXTENSIONS: [&str; 5] = ["glb", "gltf", "obj", "ply", "stl"];
 
 impl CueList {
-    /// A loop through the pictures in a folder, in the order of their names. Numbers in those count by their values.
+    /// A loop through the pictures and the films in a folder, in the order of their names. Numbers in those count by their values.
     ///
     /// A folder with models or volumes shows those instead, each on a turntable, since its pictures may be their textures.
     pub(super) fn of_folder(folder: &Path, seconds: f64) -> Result<Self, Mistakes> {
@@ -28,15 +28,16 @@ impl CueList {
         });
 
         let has_objects = files.iter().any(|file| is_object(file));
-        files.retain(|file| if has_objects { is_object(file) } else { read::is_picture(file) });
+        files.retain(|file| if has_objects { is_object(file) } else { read::is_picture(file) || read::is_film(file) });
         if files.is_empty() {
-            return Err(Mistakes::of_file(folder, "it is a folder with no pictures, models or volumes in it"));
+            return Err(Mistakes::of_file(folder, "it is a folder with no pictures, films, models or volumes in it"));
         }
         if files.len() > MAX_CUES {
             return Err(Mistakes::of_file(folder, format!("a slide show may have {MAX_CUES} files at most")));
         }
-        let cue = |file| Cue {
-            seconds: Some(seconds),
+        let cue = |file: PathBuf| Cue {
+            seconds: (!read::is_film(&file)).then_some(seconds),
+            ends_with_film: read::is_film(&file),
             fade_seconds: FADE_SECONDS.min(seconds / 2.0),
             turntable: has_objects.then_some(seconds),
             ..Cue::of([Item::file(file)])

@@ -1,5 +1,6 @@
 //! Cue lists: what the viewer plays. One comes from a show file, from a folder, or from the files on a command line.
 
+mod film_command;
 mod folder;
 mod hours;
 mod mistakes;
@@ -10,10 +11,12 @@ mod syntax;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use cyclorama::graph::{Axis, Item, Label};
+use cyclorama::graph::{Axis, Item, Label, Source};
 use cyclorama::{NavigationMode, Viewpoint};
+use cyclorama_media::LiveAddress;
 use serde::{Deserialize, Serialize};
 
+pub use self::film_command::FilmCommand;
 pub use self::hours::Hours;
 pub use self::mistakes::{Mistake, Mistakes};
 pub use self::paths::with_forward_slashes;
@@ -47,6 +50,8 @@ pub struct Cue {
     pub name: Option<String>,
     /// How long it lasts, or each of its pages does. Without this it waits for the operator.
     pub seconds: Option<f64>,
+    /// Whether it ends when its longest film does, in place of that.
+    pub ends_with_film: bool,
     pub fade_seconds: f64,
     pub items: Vec<CueItem>,
     /// Whether it shows the demo scene in place of items.
@@ -68,7 +73,7 @@ pub struct Cue {
     pub flight: Vec<CueLeg>,
 }
 
-/// One file of a cue.
+/// One file of a cue, or one live source.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CueItem {
     /// The line of the show file that names the file, or 0.
@@ -82,6 +87,8 @@ pub struct CueItem {
     pub is_placed: bool,
     /// The part of the front wall that it is fitted into: x, y, width and height as shares, from the top left.
     pub rect: Option<[f64; 4]>,
+    /// The file of its film's subtitles.
+    pub subtitles: Option<PathBuf>,
 }
 
 /// The name or the digit by which a cue refers to a viewpoint.
@@ -108,6 +115,7 @@ pub enum Action {
     GoTo(String),
     TogglePause,
     ToggleBlackout,
+    Film(FilmCommand),
 }
 
 /// Whether a file is named as a show file is.
@@ -164,8 +172,8 @@ impl CueList {
         let mut paths = Vec::new();
         for cue in &self.cues {
             paths.extend(cue.viewpoints.as_deref());
-            for CueItem { item, .. } in &cue.items {
-                paths.extend(item.path());
+            for CueItem { item, subtitles, .. } in &cue.items {
+                paths.extend([item.path(), item.reading.sound.as_deref(), subtitles.as_deref()].into_iter().flatten());
                 paths.extend(item.reading.transfer.as_deref().filter(|transfer| !paths::is_preset(transfer)));
                 paths.extend(item.reading.allowed_folders.iter().map(PathBuf::as_path));
             }
@@ -185,8 +193,9 @@ impl Cue {
     pub fn name(&self) -> String {
         let title = || self.title.as_ref()?.lines().next().map(str::to_owned);
         let file = || Some(self.items.first()?.file().file_name()?.to_string_lossy().into_owned());
+        let live = || Some(self.items.first()?.live_address()?.to_string());
         let nameless = || if self.is_demo { "The demo scene" } else { "Black" }.to_owned();
-        self.name.clone().or_else(title).or_else(file).unwrap_or_else(nameless)
+        self.name.clone().or_else(title).or_else(file).or_else(live).unwrap_or_else(nameless)
     }
 
     /// All the text that it puts on the wall.
@@ -202,7 +211,15 @@ impl Cue {
 }
 
 impl CueItem {
+    /// That of a live source is empty.
     pub fn file(&self) -> &Path {
         self.item.path().unwrap_or(Path::new(""))
+    }
+
+    pub fn live_address(&self) -> Option<LiveAddress> {
+        match &self.item.source {
+            Some(Source::Live(address)) => address.parse().ok(),
+            _ => None,
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use cyclorama_assets::volume::Preset;
 
 /// The keys whose values are paths.
-const PATH_KEYS: [&str; 4] = ["file", "transfer", "viewpoints", "allow_folder"];
+const PATH_KEYS: [&str; 6] = ["file", "sound", "subtitles", "transfer", "viewpoints", "allow_folder"];
 
 /// The text of a show file, with a slash for each backslash that separates the parts of a path in double quotes. To TOML,
 /// `"slides\title.png"` has a tab in it, and `"models\scan.ply"` is an error. Every byte keeps its place.

@@ -5,14 +5,17 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use cyclorama::graph::{Color, Item, Label, PictureKind, Reading};
+use cyclorama::graph::{Color, Item, Label, PictureKind, Playback, Reading, Source};
 use cyclorama::{Angles, Viewpoint};
 use cyclorama_assets::read::RawLayout;
+use cyclorama_media::LiveAddress;
 use glam::{DMat4, DVec3};
 use toml::Spanned;
 
 use super::syntax::{self, Key, Texts, Word};
-use super::{Action, Cue, CueItem, CueLeg, CueList, Hours, MAX_CUES, Mistake, Mistakes, ViewpointName, paths};
+use super::{
+    Action, Cue, CueItem, CueLeg, CueList, FilmCommand, Hours, MAX_CUES, Mistake, Mistakes, ViewpointName, paths,
+};
 
 const VERSION: i64 = 1;
 /// No time in a show is longer than a year.
@@ -107,7 +110,7 @@ impl Checker<'_> {
                 other => match other.strip_prefix("go ") {
                     Some(cue) if list.find(cue).is_some() => Ok(Action::GoTo(cue.into())),
                     Some(cue) => Err(format!("no cue has the name or the number \"{cue}\"")),
-                    None => Err("expected \"next\", \"back\", \"pause\", \"blackout\", or \"go\" and a cue".into()),
+                    None => film_action(other),
                 },
             };
             buttons.extend(button.zip(self.check(text, action)));
@@ -131,10 +134,12 @@ impl Checker<'_> {
                 self.note(viewpoint, format!("two viewpoints of this cue are named \"{name}\""));
             }
         }
+        let (seconds, ends_with_film) = self.length(&cue.seconds);
         Cue {
             line: self.line(written),
             name: self.text(&cue.name).map(|name| name.trim().to_owned()),
-            seconds: self.seconds(&cue.seconds),
+            seconds,
+            ends_with_film,
             fade_seconds: self.number(&cue.fade, 0.0..=MAX_SECONDS).unwrap_or(0.0),
             items: cue.item.iter().map(|item| self.item(item)).collect(),
             is_demo: false,
@@ -151,6 +156,16 @@ impl Checker<'_> {
         }
     }
 
+    /// A cue's seconds, and whether it ends with its film instead.
+    fn length(&mut self, key: &Key<Word>) -> (Option<f64>, bool) {
+        let Some(key) = key else { return (None, false) };
+        match key.get_ref() {
+            &Word::Number(seconds) => (self.seconds(&Some(Spanned::new(key.span(), seconds))), false),
+            Word::Text(text) if text.trim().eq_ignore_ascii_case("film") => (None, true),
+            Word::Text(_) => (self.check(key, Err("expected a number without quotes, or \"film\"")), false),
+        }
+    }
+
     fn leg(&mut self, leg: &syntax::Leg) -> CueLeg {
         CueLeg {
             to: self.viewpoint_name(&leg.to),
@@ -163,12 +178,13 @@ impl Checker<'_> {
         ViewpointName { line: self.line(written), text: written.get_ref().to_string() }
     }
 
-    fn item(&mut self, written: &syntax::Item) -> CueItem {
+    fn item(&mut self, table: &Spanned<syntax::Item>) -> CueItem {
+        let written = table.get_ref();
         let position = self.numbers(&written.position, "[x, y, z]").map(DVec3::from);
         let orientation = written.orientation.as_ref().and_then(|key| self.check(key, check_angles(key.get_ref())));
         let scale = self.number(&written.scale, 1e-15..=1e15);
 
-        let mut item = Item::file(self.path(&written.file).unwrap_or_default());
+        let mut item = Item::of(self.source(table).unwrap_or(Source::File(PathBuf::new())));
         item.reading = self.reading(written);
         item.fixed_to = written.fixed_to;
         item.matrix = DMat4::from_scale_rotation_translation(
@@ -179,6 +195,9 @@ impl Checker<'_> {
         item.units = self.units(&written.units);
         item.visible = written.visible.unwrap_or(true);
         item.opacity = self.number(&written.opacity, 0.0..=1.0).unwrap_or(1.0) as f32;
+        item.playback.volume = self.number(&written.volume, Playback::VOLUMES).unwrap_or(1.0);
+        item.playback.speed = self.number(&written.speed, Playback::SPEEDS).unwrap_or(1.0);
+        item.playback.loops = written.loops.unwrap_or(true);
 
         let has_place = position.is_some() || scale.is_some() || item.units.is_some() || item.fixed_to.is_some();
         let rect = self.numbers(&written.rect, "[x, y, width, height]");
@@ -192,12 +211,27 @@ impl Checker<'_> {
             }
         }
         CueItem {
-            line: self.line(&written.file),
+            line: written.file.as_ref().or(written.live.as_ref()).map_or(self.line(table), |key| self.line(key)),
             item,
             up: written.up,
             error_px: self.number(&written.error, 0.01..=1000.0).map(|pixels| pixels as f32),
             is_placed: has_place || orientation.is_some(),
             rect,
+            subtitles: written.subtitles.as_ref().and_then(|file| self.path(file)),
+        }
+    }
+
+    fn source(&mut self, table: &Spanned<syntax::Item>) -> Option<Source> {
+        match (&table.get_ref().file, &table.get_ref().live) {
+            (Some(file), None) if LiveAddress::is_meant_by(file.get_ref()) => {
+                self.check(file, Err("this is an address and no file; for live pictures, write it as live = \"...\""))
+            }
+            (Some(file), None) => self.path(file).map(Source::File),
+            (None, Some(live)) => {
+                self.check(live, live.get_ref().parse::<LiveAddress>().map(|_| Source::Live(live.get_ref().clone())))
+            }
+            (Some(_), Some(live)) => self.check(live, Err("an item has a file or a live address, but not both")),
+            (None, None) => self.check(table, Err("an item needs the key \"file\", or \"live\"")),
         }
     }
 
@@ -213,6 +247,8 @@ impl Checker<'_> {
         if let Some(page) = &written.page {
             reading.page = self.check(page, Some(*page.get_ref()).filter(|&page| page > 0).ok_or("pages count from 1"));
         }
+        reading.fps = self.number(&written.fps, 0.001..=1000.0);
+        reading.sound = written.sound.as_ref().and_then(|file| self.path(file));
         if let Some(raw) = &written.raw {
             reading.raw = self.check(raw, raw.get_ref().parse::<RawLayout>()).map(|layout| layout.to_string());
         }
@@ -301,6 +337,13 @@ impl Checker<'_> {
     fn line_at(&self, byte: usize) -> usize {
         1 + self.line_ends.partition_point(|&end| end < byte)
     }
+}
+
+fn film_action(text: &str) -> Result<Action, String> {
+    let command = text.split_once(' ').and_then(|(name, value)| FilmCommand::named(name, value.trim().parse().ok()?));
+    let expected = "expected \"next\", \"back\", \"pause\", \"blackout\", or \"go\" and a cue, or \"seek\", \"skip\", \"speed\" \
+        or \"volume\" and a number";
+    command.ok_or(expected)?.check().map(Action::Film)
 }
 
 fn within(numbers: &[f64], range: RangeInclusive<f64>) -> Result<(), String> {

@@ -36,7 +36,7 @@ pub struct Show {
 #[serde(deny_unknown_fields)]
 pub struct Cue {
     pub name: Key<String>,
-    pub seconds: Key<f64>,
+    pub seconds: Key<Word>,
     pub fade: Key<f64>,
     pub title: Key<String>,
     pub caption: Key<String>,
@@ -50,7 +50,7 @@ pub struct Cue {
     #[serde(default)]
     pub viewpoint: Vec<Spanned<Viewpoint>>,
     #[serde(default)]
-    pub item: Vec<Item>,
+    pub item: Vec<Spanned<Item>>,
     #[serde(default)]
     pub label: Vec<Label>,
 }
@@ -66,12 +66,21 @@ pub struct Leg {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Item {
-    pub file: Spanned<String>,
+    pub file: Key<String>,
+    pub live: Key<String>,
     pub allow_folder: Key<String>,
 
     pub picture: Option<Picture>,
     pub stereo: Option<StereoLayout>,
     pub page: Key<u32>,
+
+    pub fps: Key<f64>,
+    pub sound: Key<String>,
+    pub subtitles: Key<String>,
+    pub volume: Key<f64>,
+    pub speed: Key<f64>,
+    #[serde(rename = "loop")]
+    pub loops: Option<bool>,
 
     pub raw: Key<String>,
     pub spacing: Key<Vec<f64>>,

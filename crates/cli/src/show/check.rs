@@ -1,13 +1,15 @@
 //! `show check`: finding all that would make a show skip a cue.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use cyclorama::{Error, Progress};
 use cyclorama_assets::Cache;
+use cyclorama_media::{is_film, numbered_pictures};
 use cyclorama_site::Site;
 
-use crate::cues::{Cue, CueList, Mistake, Mistakes};
+use crate::cues::{Cue, CueItem, CueList, Mistake, Mistakes};
+use crate::films::{NO_FILM, read_subtitles};
 use crate::print::print;
 use crate::viewer::{Views, viewpoints_of};
 
@@ -49,9 +51,16 @@ impl Check {
             mistakes.push(Mistake { line, message: cyclorama_files::without_error_numbers(cause) });
         };
         let mut descriptions = Vec::new();
-        for written in &cue.items {
-            if let Err(cause) = cyclorama_files::open(written.file()) {
-                note(written.line, &format!("cannot read {}: {cause}", written.file().display()));
+        if cue.ends_with_film && !cue.items.iter().any(|written| is_film(written.file())) {
+            note(cue.line, &NO_FILM);
+        }
+        // A live source is not opened, since it need not be there yet, and may be in use.
+        for written in cue.items.iter().filter(|written| written.item.path().is_some()) {
+            if let Some(Err(cause)) = written.subtitles.as_deref().map(read_subtitles) {
+                note(written.line, &cause);
+            }
+            if let Err((file, cause)) = find_files(written) {
+                note(written.line, &format!("cannot read {}: {cause}", file.display()));
             } else if !self.quick {
                 match crate::prepare::prepare(
                     std::slice::from_ref(&written.item),
@@ -77,6 +86,14 @@ impl Check {
     fn warn(&self, line: usize, warning: &str, progress: &Progress) {
         progress.suspend(|| tracing::warn!("{}, line {line}: {warning}", self.file.display()));
     }
+}
+
+/// Fails with the first of an item's files that is not there.
+fn find_files(written: &CueItem) -> Result<(), (&Path, Error)> {
+    let is_numbered = numbered_pictures(written.file()).map_err(|cause| (written.file(), cause.into()))?.is_some();
+    let mut files =
+        Some(written.file()).filter(|_| !is_numbered).into_iter().chain(written.item.reading.sound.as_deref());
+    files.try_for_each(|file| cyclorama_files::open(file).map(drop).map_err(|cause| (file, cause.into())))
 }
 
 fn check_views(cue: &Cue) -> Result<(), Mistake> {

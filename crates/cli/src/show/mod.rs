@@ -11,6 +11,8 @@ use cyclorama_cluster::Cluster;
 use cyclorama_cluster::hub::Client;
 use cyclorama_cluster::service::RunningShow;
 
+use crate::cues::FilmCommand;
+use crate::films::{clock_time, parse_time};
 use crate::print::print;
 use crate::viewer::control::{self, Current, PlayerStatus};
 
@@ -29,10 +31,43 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// Stop the cue's clock and its motion
+    /// Stop the cue's clock, its motion and its films
     Pause(Target),
     /// Go on after a pause
     Resume(Target),
+    /// Go to a time in the cue's films
+    Seek {
+        /// From their start, as in 90 or 1:30
+        #[arg(value_parser = parse_time)]
+        time: f64,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Go on in the cue's films, or back
+    Skip {
+        /// As in 10, -10 or 1:30
+        #[arg(value_parser = parse_time, allow_hyphen_values = true)]
+        time: f64,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Play the cue's films faster or slower
+    Speed {
+        /// From 0.0625 to 16, where 1 is usual
+        factor: f64,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Make all sound louder or softer
+    Volume {
+        /// From 0 to 4, where 1 is usual
+        level: f64,
+        /// The seconds that the change takes
+        #[arg(long, value_name = "SECONDS", default_value_t = 0.0)]
+        fade: f64,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Make every display black, or show the scene again
     Blackout {
         #[arg(value_enum, default_value_t = Switch::On)]
@@ -76,6 +111,10 @@ impl Command {
             Self::Go { cue, target } => target.command(control::Command::GoTo(cue)),
             Self::Pause(target) => target.command(control::Command::Pause),
             Self::Resume(target) => target.command(control::Command::Resume),
+            Self::Seek { time, target } => target.steer_film(FilmCommand::Seek(time)),
+            Self::Skip { time, target } => target.steer_film(FilmCommand::Skip(time)),
+            Self::Speed { factor, target } => target.steer_film(FilmCommand::Speed(factor)),
+            Self::Volume { level, fade, target } => target.steer_film(FilmCommand::Volume { level, fade }),
             Self::Blackout { state, target } => target.ask(Request::Blackout(state == Switch::On)).map(drop),
             Self::Status { json, target } => {
                 let Summary { blackout, application } = serde_json::from_value(target.ask(Request::Status)?)?;
@@ -89,6 +128,10 @@ impl Command {
 impl Target {
     fn command(&self, command: control::Command) -> Result<(), Error> {
         self.ask(Request::Application(serde_json::to_value(command)?)).map(drop)
+    }
+
+    fn steer_film(&self, command: FilmCommand) -> Result<(), Error> {
+        self.command(control::Command::Film(command.check()?))
     }
 
     /// The cluster is asked only if this user has no such show on this machine.
@@ -125,6 +168,8 @@ fn as_json(status: &PlayerStatus, blackout: bool) -> serde_json::Value {
         "page": status.current.map(|current| current.page),
         "next": status.next.map(|cue| cue + 1),
         "seconds_left": status.seconds_left,
+        "film": status.film,
+        "volume": status.volume,
         "paused": status.is_paused,
         "closed": status.is_closed,
         "blackout": blackout,
@@ -138,6 +183,9 @@ fn as_table(status: &PlayerStatus, blackout: bool) -> String {
         let mut notes = Vec::new();
         if let Some(Current { page, pages, .. }) = current {
             notes.extend((pages > 1).then(|| format!("page {page} of {pages}")));
+            notes.extend(
+                status.film.map(|film| format!("at {} of {}", clock_time(film.seconds), clock_time(film.duration))),
+            );
             notes.push(status.seconds_left.map_or("waiting".into(), |seconds| format!("{} s left", seconds.ceil())));
         } else if status.next == Some(index) {
             notes.push("next".into());

@@ -25,7 +25,7 @@ pub fn as_json(site: &Site) -> Value {
     let displays: Value = sheets.chunk_by(|a, b| a.display == b.display).map(display).collect();
     json!({
         "viewer": site.viewers[0], "viewers": site.viewers, "wand": site.wand, "nodes": site.nodes, "displays": displays,
-        "latency": site.latency, "vsync": site.vsync, "present_barrier": site.present_barrier,
+        "latency": site.latency, "vsync": site.vsync, "present_barrier": site.present_barrier, "sound": site.sound,
     })
 }
 

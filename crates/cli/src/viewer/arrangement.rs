@@ -57,10 +57,13 @@ struct Placed {
 
 /// A cue as it is on the wall.
 pub(super) struct Arrangement {
+    /// The cue's items come first, in their order.
     pub parts: Vec<Part>,
     pub shot: Shot,
     /// The width over the height of each item.
     pub aspects: Vec<f64>,
+    /// How far in front of the wall text must lie in order to cover the items there.
+    pub text_z: f32,
 }
 
 impl Arrangement {
@@ -89,7 +92,7 @@ impl Arrangement {
         }
         let front = layers.iter().map(|&(_, z)| z).fold(0.0, f64::max) + LAYER_DISTANCE;
         parts.extend(cue.labels.iter().cloned().chain(titles(cue, wall_aspect, front as f32)).map(Part::Label));
-        Self { parts, shot, aspects }
+        Self { parts, shot, aspects, text_z: front as f32 }
     }
 }
 
@@ -103,7 +106,7 @@ impl Placed {
         item.reading = loaded.item.reading.clone();
         options.style(&mut item, kind, written);
 
-        let picture = (kind == "picture").then(|| item.reading.picture.unwrap_or_default());
+        let picture = loaded.picture;
         let role = match (written.rect, picture) {
             (Some(rect), None | Some(PictureKind::Flat)) => Role::OnWall(rect),
             _ if item.fixed_to.is_some_and(|anchor| anchor != Anchor::Scene) => Role::Fixed,

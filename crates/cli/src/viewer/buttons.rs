@@ -1,7 +1,9 @@
 //! The keys and the wand's buttons that step through cues.
 
 use super::control::Command;
-use crate::cues::Action;
+use crate::cues::{Action, FilmCommand};
+
+const SKIP_SECONDS: f64 = 10.0;
 
 const DEFAULT_WAND: [(u8, Action); 5] = [
     (0, Action::Next),
@@ -18,6 +20,18 @@ pub(super) enum KeyUse {
     /// It is a part of a cue's number.
     Typed,
     Command(Command),
+}
+
+/// What a key does while a film is on the wall. J, K and L are those of most players.
+pub(super) fn film_key(key: &str) -> Option<Command> {
+    Some(Command::Film(match key {
+        "k" | "K" | "Pause" => return Some(Command::TogglePause),
+        "j" | "J" => FilmCommand::Skip(-SKIP_SECONDS),
+        "l" | "L" => FilmCommand::Skip(SKIP_SECONDS),
+        "<" => FilmCommand::SpeedUp(0.5),
+        ">" => FilmCommand::SpeedUp(2.0),
+        _ => return None,
+    }))
 }
 
 #[derive(Default)]

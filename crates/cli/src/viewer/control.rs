@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::cues::{Action, CueList};
+use crate::cues::{Action, CueList, FilmCommand};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -11,12 +11,13 @@ pub enum Command {
     Back,
     /// Goes to the cue with that name, or with that number from 1.
     GoTo(String),
-    /// Stops the cue's clock and its motion.
+    /// Stops the cue's clock, its motion and its films.
     Pause,
     Resume,
     TogglePause,
     Blackout(bool),
     ToggleBlackout,
+    Film(FilmCommand),
     /// Plays another list. What is on the wall stays until a cue of that list is ready. Only the console that started the
     /// show may send this.
     Play {
@@ -33,6 +34,7 @@ impl From<Action> for Command {
             Action::GoTo(cue) => Self::GoTo(cue),
             Action::TogglePause => Self::TogglePause,
             Action::ToggleBlackout => Self::ToggleBlackout,
+            Action::Film(command) => Self::Film(command),
         }
     }
 }
@@ -63,6 +65,10 @@ pub enum Refusal {
     AtEnd,
     #[error("this is the first cue")]
     AtStart,
+    #[error("the cue on the wall has no film")]
+    NoFilm,
+    #[error("{0}")]
+    OutOfRange(String),
     #[error("only the console that started a show can give it other cues")]
     NotParent,
 }
@@ -92,6 +98,19 @@ pub struct PlayerStatus {
     pub wall_aspect: f64,
     /// The same for each item of the cue on the wall.
     pub item_aspects: Vec<f64>,
+    /// Where its longest film is, if it has any.
+    pub film: Option<FilmStatus>,
+    /// What all sound's own volume is multiplied by.
+    pub volume: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct FilmStatus {
+    /// From its start.
+    pub seconds: f64,
+    pub duration: f64,
+    /// What the speed that the cue gives it is multiplied by.
+    pub speed: f64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use cyclorama::graph::{Graph, Item, LoadStatus, LoadedItem, Loading};
 use cyclorama::{Error, Startup, Viewpoints};
 use cyclorama_assets::{Prepared, generate};
 
+use super::films::CueFilms;
 use super::options::Options;
 use super::sequence::Position;
 use super::views::{Views, viewpoints_of};
@@ -21,6 +22,7 @@ pub(super) struct LoadedCue {
     /// `None` for the viewpoints of `--viewpoints`.
     pub viewpoints: Option<Viewpoints>,
     pub views: Views,
+    pub films: CueFilms,
 }
 
 impl LoadedCue {
@@ -117,6 +119,7 @@ impl Loader {
         };
         let has_own = list.cues.len() > 1 || cue.viewpoints.is_some() || !cue.own_viewpoints.is_empty();
         let requested = self.items(cue, position.page);
-        Ok(LoadedCue { cue: cue.clone(), requested, loaded, viewpoints: has_own.then_some(viewpoints), views })
+        let films = CueFilms::of(cue, &loaded)?;
+        Ok(LoadedCue { cue: cue.clone(), requested, loaded, viewpoints: has_own.then_some(viewpoints), views, films })
     }
 }

@@ -6,6 +6,7 @@ mod arrangement;
 mod bookmark;
 mod buttons;
 pub mod control;
+mod films;
 mod loader;
 mod options;
 mod osc;
@@ -22,7 +23,7 @@ use cyclorama::graph::{Changes, GraphRenderer, Replica};
 use cyclorama::{Application, Error, Frame, Input, Startup};
 
 use self::bookmark::{Bookmark, Place};
-use self::buttons::{Buttons, KeyUse};
+use self::buttons::{Buttons, KeyUse, film_key};
 use self::control::{Command, Refusal};
 use self::loader::Loader;
 pub use self::options::Options;
@@ -81,7 +82,8 @@ impl Application for Viewer {
             tracing::info!("the show is closed until its next opening hours");
         }
         // Text that first appears in a later cue must not hold up its frame.
-        let expects_text = startup.is_live && (options.empty || list.cues.iter().flat_map(Cue::texts).count() > 0);
+        let has_text = |cue: &Cue| cue.texts().count() > 0 || cue.items.iter().any(|item| item.subtitles.is_some());
+        let expects_text = startup.is_live && (options.empty || list.cues.iter().any(has_text));
         if expects_text {
             titles::load_fonts(&list);
         }
@@ -133,6 +135,10 @@ impl Application for Viewer {
 
     fn takes_input(&mut self, input: &Input) -> bool {
         let Input::Key(key) = input else { return false };
+        if let Some(command) = film_key(key).filter(|_| self.player.has_film()) {
+            self.run_unanswered(command);
+            return true;
+        }
         if !self.has_cues() {
             return false;
         }
@@ -219,6 +225,7 @@ impl Viewer {
             Command::TogglePause => self.player.is_paused ^= true,
             Command::Blackout(blackout) => self.next_blackout = Some(blackout),
             Command::ToggleBlackout => self.next_blackout = Some(!self.next_blackout.unwrap_or(self.blackout)),
+            Command::Film(command) => self.player.steer_film(command)?,
             Command::Play { list, start } => {
                 self.player.play(*list, start);
                 self.next_check_seconds = 0.0;

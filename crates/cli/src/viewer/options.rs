@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
 use cyclorama::Error;
-use cyclorama::graph::{Axis, Item};
+use cyclorama::graph::{Axis, Item, Playback};
 use cyclorama_assets::DEFAULT_ERROR_PX;
 
 use crate::cues::{Cue, CueItem, CueList};
@@ -12,8 +12,8 @@ use crate::sources::Sources;
 
 #[derive(Args)]
 pub struct Options {
-    /// Models (glTF, GLB, OBJ, STL, PLY or points), volumes (NRRD, MetaImage or raw), pictures and PDF files, shown
-    /// together; or one show file; or a folder, as a slide show [default: a demo scene]
+    /// Models (glTF, GLB, OBJ, STL, PLY or points), volumes (NRRD, MetaImage or raw), pictures, PDF files, films and live
+    /// addresses (srt://, rtsp://, /dev/video0, x11::0), shown together; or one show file; or a folder, as a slide show [default: a demo scene]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Begin at the cue with this name or number
@@ -22,6 +22,12 @@ pub struct Options {
     /// How long each slide of a folder is shown
     #[arg(long, value_name = "N", default_value_t = 10.0, value_parser = parse_seconds)]
     seconds: f64,
+    /// The film's subtitles, as SRT or WebVTT
+    #[arg(long, value_name = "FILE")]
+    subtitles: Option<PathBuf>,
+    /// How loud films are, where 1 is as recorded and 0 is silent
+    #[arg(long, value_name = "N", default_value_t = 1.0, value_parser = parse_volume)]
+    pub(super) sound_volume: f64,
     /// Begin with no cues, whatever the files, and wait for the console's
     #[arg(long, hide = true, requires = "remote")]
     pub(super) empty: bool,
@@ -83,6 +89,10 @@ fn parse_seconds(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|seconds| (0.001..=1e6).contains(seconds)).ok_or("expected a number of seconds above 0")
 }
 
+fn parse_volume(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|volume| Playback::VOLUMES.contains(volume)).ok_or("expected a number from 0 to 4")
+}
+
 impl Options {
     pub fn is_mask(&self) -> bool {
         self.shading == Shading::Mask
@@ -96,10 +106,20 @@ impl Options {
     /// What the files on the command line are played as.
     pub fn list(&self) -> Result<CueList, Error> {
         if let Some(list) = CueList::of_show_among(&self.files, self.seconds)? {
+            if self.subtitles.is_some() || self.sources.has_sound() {
+                return Err(
+                    "--sound and --subtitles are for one film; in a show file, give them as keys of its item".into()
+                );
+            }
             return Ok(list);
         }
-        let items = self.sources.items(&self.files)?;
-        Ok(if items.is_empty() { CueList::demo() } else { CueList::of(Cue::of(items)) })
+        let mut cue = Cue::of(self.sources.items(&self.files)?);
+        if self.subtitles.is_some() {
+            let film = cue.items.iter_mut().find(|item| cyclorama_media::is_film(item.file()));
+            film.ok_or("--subtitles is for a film, and none is given; leave it out")?.subtitles =
+                self.subtitles.clone();
+        }
+        Ok(if cue.items.is_empty() { CueList::demo() } else { CueList::of(cue) })
     }
 
     /// See [`Sources::items_of`].
@@ -109,7 +129,7 @@ impl Options {
 
     /// Gives an item of that kind its up axis and its quality: as a show file has `written` them, or else as the options say.
     pub(super) fn style(&self, item: &mut Item, kind: &str, written: &CueItem) {
-        item.up = written.up.unwrap_or(if kind == "picture" { Axis::Y } else { self.up.into() });
+        item.up = written.up.unwrap_or(if matches!(kind, "picture" | "film") { Axis::Y } else { self.up.into() });
         let error_px = written.error_px.unwrap_or(if kind == "model" { self.error } else { DEFAULT_ERROR_PX });
         item.quality = DEFAULT_ERROR_PX / error_px;
     }

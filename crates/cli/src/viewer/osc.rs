@@ -6,6 +6,7 @@ use std::net::{SocketAddr, UdpSocket};
 use rosc::{OscMessage, OscPacket, OscType};
 
 use super::control::Command;
+use crate::cues::FilmCommand;
 
 /// Longer packets are dropped. This also bounds how deeply bundles nest, which the decoder follows by recursion.
 const MAX_BYTES: usize = 2048;
@@ -62,6 +63,9 @@ fn command(message: &OscMessage) -> Option<Command> {
         "pause" => Some(if is_on { Command::Pause } else { Command::Resume }),
         "resume" => is_on.then_some(Command::Resume),
         "blackout" => Some(Command::Blackout(is_on)),
+        name @ ("seek" | "skip" | "speed" | "volume") => {
+            FilmCommand::named(name, argument?.parse().ok()?).map(Command::Film)
+        }
         other => other.strip_prefix("go/").filter(|_| is_on).map(|cue| Command::GoTo(cue.into())),
     }
 }

@@ -11,11 +11,12 @@ use glam::DVec3;
 
 use super::arrangement::{Arrangement, Part};
 use super::control::{CueStatus, Current, LoadingStatus, PlayerStatus, Refusal, Start};
+use super::films::FilmControls;
 use super::loader::{CueLoad, LoadedCue, Loader, Progress};
 use super::sequence::{Direction, Position, Sequence};
 use super::stage::Stage;
 use super::titles;
-use crate::cues::{CueList, Hours};
+use crate::cues::{CueList, FilmCommand, Hours};
 
 /// The time from one frame to the next. In `render` it is exact, so cues change on exactly the right frame.
 const FRAME_SECONDS: f64 = 1.0 / 60.0;
@@ -37,6 +38,7 @@ struct Shown {
     loaded: LoadedCue,
     shot: Shot,
     aspects: Vec<f64>,
+    text_z: f32,
     /// Its clock, which stands still during a pause and while a visitor steers.
     seconds: f64,
     /// When a visitor last steered, unless the show has taken the cue back since.
@@ -71,6 +73,7 @@ pub(super) struct Player {
     /// A cut that the next update must announce, with its fade.
     next_cut: Option<(Shot, f64)>,
     pub is_paused: bool,
+    films: FilmControls,
     is_within_hours: bool,
     is_closed: bool,
     has_shown_a_cue: bool,
@@ -84,6 +87,7 @@ impl Player {
     pub fn new(loader: Loader, list: CueList, is_within_hours: bool, wall_aspect: f64) -> Self {
         Self {
             stage: Stage::default(),
+            films: FilmControls::new(loader.options.sound_volume),
             loader,
             sequence: Sequence::new(list),
             edition: 0,
@@ -178,13 +182,14 @@ impl Player {
         if loaded.cue.viewpoints == shown.loaded.cue.viewpoints {
             loaded.viewpoints = shown.loaded.viewpoints.clone();
         }
-        let Arrangement { parts, shot, aspects } = Arrangement::of(&loaded, &self.loader.options, self.wall_aspect);
+        let Arrangement { parts, shot, aspects, text_z } =
+            Arrangement::of(&loaded, &self.loader.options, self.wall_aspect);
         if shot != shown.shot {
             self.next_cut = Some((shot.clone(), 0.0));
         }
         self.next_parts = Some(parts);
         self.sequence.findings[position.cue].pages = loaded.pages();
-        *shown = Shown { position, edition: self.edition, loaded, shot, aspects, ..*shown };
+        *shown = Shown { position, edition: self.edition, loaded, shot, aspects, text_z, ..*shown };
         true
     }
 
@@ -215,6 +220,14 @@ impl Player {
         let cue = if name.is_empty() { list.cues.first().map(|_| 0) } else { list.find(name) };
         self.call(Position::of_cue(cue.ok_or_else(|| Refusal::UnknownCue(name.into()))?), Direction::Forwards);
         Ok(())
+    }
+
+    pub fn has_film(&self) -> bool {
+        self.shown.as_ref().is_some_and(|shown| !shown.loaded.films.is_empty())
+    }
+
+    pub fn steer_film(&mut self, command: FilmCommand) -> Result<(), Refusal> {
+        self.films.obey(command, self.shown.as_ref().map(|shown| &shown.loaded.films))
     }
 
     /// Follows the opening hours. An operator may call a cue outside them, and the show then plays to the end of its list.
@@ -347,10 +360,20 @@ impl Player {
         }
     }
 
+    /// How long a cue has left, unless it waits for the operator. It is negative once the cue is overdue.
+    fn seconds_left(&self, shown: &Shown) -> Option<f64> {
+        match shown.loaded.cue.ends_with_film {
+            true => self.films.seconds_left(&shown.loaded.films),
+            false => Some(shown.loaded.cue.seconds? - shown.seconds),
+        }
+    }
+
     /// By how many seconds the cue on the wall will have outlasted its time in that many frames, if it will have.
     fn overdue_seconds(&self, frames: f64) -> Option<f64> {
-        let shown = self.shown.as_ref().filter(|shown| !self.is_paused && shown.steered_at.is_none())?;
-        let overdue = shown.seconds + frames * FRAME_SECONDS - shown.loaded.cue.seconds?;
+        // A film plays on while a visitor steers.
+        let is_held = |shown: &&Shown| self.is_paused || shown.steered_at.is_some() && !shown.loaded.cue.ends_with_film;
+        let overdue =
+            frames * FRAME_SECONDS - self.seconds_left(self.shown.as_ref().filter(|shown| !is_held(shown))?)?;
         (overdue > -TOLERANCE_SECONDS).then_some(overdue)
     }
 
@@ -379,6 +402,10 @@ impl Player {
         self.wall_aspect = frame.wall_aspect();
         self.run_clock(frame);
         frame.pause_motion(self.is_paused);
+        if let Some(shown) = self.shown.as_ref().filter(|_| self.next_parts.is_none()) {
+            let subtitle = |text: &str| titles::subtitle(text, &shown.loaded.cue, self.wall_aspect, shown.text_z);
+            self.films.follow(&shown.loaded.films, self.is_paused, &mut self.stage, frame, subtitle)?;
+        }
 
         self.poll(Duration::ZERO);
         self.check_has_anything()?;
@@ -465,12 +492,14 @@ impl Player {
             tracing::info!("{}", self.sequence.describe(position));
         }
         self.sequence.findings[position.cue].failure = None;
-        let Arrangement { parts, shot, aspects } = Arrangement::of(&loaded, &self.loader.options, self.wall_aspect);
+        let Arrangement { parts, shot, aspects, text_z } =
+            Arrangement::of(&loaded, &self.loader.options, self.wall_aspect);
         let fade_seconds = loaded.cue.fade_seconds;
         self.next_cut = Some((shot.clone(), fade_seconds));
         self.next_parts = Some(parts);
+        self.films.begin_cue();
         let edition = self.edition;
-        self.shown = Some(Shown { position, edition, loaded, shot, aspects, seconds, steered_at: None });
+        self.shown = Some(Shown { position, edition, loaded, shot, aspects, text_z, seconds, steered_at: None });
         self.has_shown_a_cue = true;
         self.retry_at = 0.0;
     }
@@ -499,13 +528,17 @@ impl Player {
                 pages: findings[cue].pages,
             }),
             next: self.upcoming.as_ref().map(|upcoming| upcoming.position.cue),
-            seconds_left: shown.and_then(|shown| Some((shown.loaded.cue.seconds? - shown.seconds.max(0.0)).max(0.0))),
+            seconds_left: shown.and_then(|shown| {
+                Some(self.seconds_left(shown)?.clamp(0.0, shown.loaded.cue.seconds.unwrap_or(f64::MAX)))
+            }),
             is_paused: self.is_paused,
             is_steered: shown.is_some_and(|shown| shown.steered_at.is_some()),
             is_closed: self.is_closed,
             loading,
             wall_aspect: self.wall_aspect,
             item_aspects: shown.map(|shown| shown.aspects.clone()).unwrap_or_default(),
+            film: shown.and_then(|shown| self.films.status(&shown.loaded.films)),
+            volume: self.films.volume,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The scene graph, which holds the parts of one cue at a time.
 
-use cyclorama::graph::{Edit, EditError, Graph, Id, Node};
+use cyclorama::graph::{Edit, EditError, Graph, Id, Label, Node, Playback};
 
 use super::arrangement::Part;
 
@@ -10,6 +10,9 @@ pub(super) struct Stage {
     parts: Vec<Part>,
     /// The top node of each part.
     ids: Vec<Id>,
+    /// The node that shows each part.
+    own_ids: Vec<Id>,
+    subtitle: Option<Id>,
     last_id: u64,
 }
 
@@ -19,27 +22,60 @@ impl Stage {
         if parts == self.parts {
             return Ok(());
         }
-        let mut edits = Vec::from_iter(self.ids.iter().map(|&id| Edit::Remove { id }));
+        let mut edits = Vec::from_iter(self.ids.iter().chain(&self.subtitle).map(|&id| Edit::Remove { id }));
         let mut add = |parent, node: Node| {
             self.last_id += 1;
             edits.push(Edit::Add { id: Id(self.last_id), parent, name: String::new(), node });
             Id(self.last_id)
         };
         let mut ids = Vec::new();
+        let mut own_ids = Vec::new();
         for part in parts.iter().cloned() {
-            ids.push(match part {
-                Part::Item(item) => add(Id::ROOT, item.into()),
-                Part::Label(label) => add(Id::ROOT, label.into()),
-                Part::OnWall { place, item } => {
-                    let place = add(Id::ROOT, place.into());
-                    add(place, Node::Item(item));
-                    place
-                }
-            });
+            let (place, node) = match part {
+                Part::Item(item) => (None, item.into()),
+                Part::Label(label) => (None, label.into()),
+                Part::OnWall { place, item } => (Some(add(Id::ROOT, place.into())), Node::Item(item)),
+            };
+            let own = add(place.unwrap_or(Id::ROOT), node);
+            ids.push(place.unwrap_or(own));
+            own_ids.push(own);
         }
         self.graph.edit(edits)?;
         self.parts = parts;
         self.ids = ids;
+        self.own_ids = own_ids;
+        self.subtitle = None;
         Ok(())
+    }
+
+    /// The node that shows the part at that place.
+    pub fn id(&self, part: usize) -> Option<Id> {
+        self.own_ids.get(part).copied()
+    }
+
+    /// Gives an item's film these controls, unless it has them.
+    pub fn set_playback(&mut self, id: Id, playback: Playback) -> Result<(), EditError> {
+        let Some(Node::Item(item)) = self.graph.get(id) else { return Ok(()) };
+        if item.playback == playback {
+            return Ok(());
+        }
+        let mut item = item.clone();
+        item.playback = playback;
+        self.graph.set(id, Node::Item(item))
+    }
+
+    pub fn has_subtitle(&self) -> bool {
+        self.subtitle.is_some()
+    }
+
+    /// Shows a subtitle in place of the last one, until the parts are replaced.
+    pub fn set_subtitle(&mut self, label: Option<Label>) -> Result<(), EditError> {
+        let mut edits = Vec::from_iter(self.subtitle.take().map(|id| Edit::Remove { id }));
+        if let Some(label) = label {
+            self.last_id += 1;
+            let id = *self.subtitle.insert(Id(self.last_id));
+            edits.push(Edit::Add { id, parent: Id::ROOT, name: String::new(), node: label.into() });
+        }
+        self.graph.edit(edits)
     }
 }

@@ -1,10 +1,11 @@
-//! The text that the player itself puts on the wall: titles, captions and the progress of loading.
+//! The text that the player itself puts on the wall: titles, captions, subtitles and the progress of loading.
 
 use cyclorama::graph::{Color, Facing, Label, VerticalAlign};
 use cyclorama_assets::text::shape;
 use glam::Vec3;
 
 use crate::cues::{Cue, CueList};
+use crate::films::read_subtitles;
 
 /// All lengths here are the wall's, whose height is 2.
 const MARGIN: f32 = 0.08;
@@ -27,25 +28,37 @@ const CAPTION: Style = Style { line_height: 0.09, max_height: 0.36, y: MARGIN - 
 /// in front of the items on the wall.
 pub(super) fn titles(cue: &Cue, wall_aspect: f64, z: f32) -> Vec<Label> {
     let title_style = if cue.items.is_empty() { &LONE_TITLE } else { &TITLE };
-    let mut labels = Vec::new();
-    for (text, style) in [(&cue.title, title_style), (&cue.caption, &CAPTION)] {
-        let Some(text) = text else { continue };
-        let mut label = fit(text.trim(), style, 2.0 * (wall_aspect as f32 - MARGIN).max(MARGIN));
-        label.facing = Facing::Wall;
-        label.position = Vec3::new(0.0, style.y, z);
-        label.vertical_align = style.align;
-        if !cue.items.is_empty() {
-            label.background = BOARD;
-        }
-        labels.push(label);
-    }
-    labels
+    let background = if cue.items.is_empty() { Label::new("").background } else { BOARD };
+    let texts = [(&cue.title, title_style), (&cue.caption, &CAPTION)];
+    let label =
+        |(text, style): (&Option<String>, &Style)| Some(on_wall(text.as_ref()?, style, background, wall_aspect, z));
+    texts.into_iter().filter_map(label).collect()
+}
+
+/// A subtitle stands where a caption does, or above that if the cue has one.
+pub(super) fn subtitle(text: &str, cue: &Cue, wall_aspect: f64, z: f32) -> Label {
+    let y = if cue.caption.is_some() { CAPTION.y + CAPTION.max_height } else { CAPTION.y };
+    on_wall(text, &Style { y, ..CAPTION }, BOARD, wall_aspect, z)
+}
+
+fn on_wall(text: &str, style: &Style, background: Color, wall_aspect: f64, z: f32) -> Label {
+    let mut label = fit(text.trim(), style, 2.0 * (wall_aspect as f32 - MARGIN).max(MARGIN));
+    label.facing = Facing::Wall;
+    label.position = Vec3::new(0.0, style.y, z);
+    label.vertical_align = style.align;
+    label.background = background;
+    label
 }
 
 /// Finds the fonts of all the list's texts, which for some scripts takes long.
 pub(super) fn load_fonts(list: &CueList) {
     for text in list.cues.iter().flat_map(Cue::texts) {
         shape(text, 0.0);
+    }
+    // A file that cannot be read fails its cue when that is loaded.
+    let files = list.cues.iter().flat_map(|cue| &cue.items).filter_map(|item| item.subtitles.as_ref());
+    for subtitles in files.filter_map(|file| read_subtitles(file).ok()) {
+        shape(&subtitles.letters(), 0.0);
     }
 }
 

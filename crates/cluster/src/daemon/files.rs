@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::messages::{CHUNK_BYTES, Chunk, FromDaemon, STALLED_STREAM, STREAM_TIMEOUT};
-use crate::content::Content;
+use crate::content::{Content, part_path};
 use crate::error::{ClusterError, cannot};
 use crate::stream::{Download, Stream};
 
@@ -165,7 +165,7 @@ struct Transfer<'a> {
 impl Transfer<'_> {
     fn fetch(&mut self, content: Content, path: &Path) -> Result<CheckedFile, FetchError> {
         // The lock keeps two shows from fetching one file at once.
-        let part_path = path.with_extension("part");
+        let part_path = part_path(path);
         let mut part = File::options().create(true).append(true).open(&part_path)?;
         part.lock()?;
         if let Ok(Some(copy)) = self.check(content, path) {

@@ -39,7 +39,11 @@ pub(crate) struct ShowRequest {
     pub build: Content,
     #[serde(rename = "seats")]
     pub nodes: Vec<IndexedNode>,
+    /// The files that the nodes need before they start.
     pub files: Vec<Content>,
+    /// The files that the nodes use while they arrive, in the order in which they are to be fetched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub later_files: Vec<Content>,
     /// Whether the host may send [`FromDaemon::RequestStream`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub streams_files: bool,

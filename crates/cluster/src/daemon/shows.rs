@@ -42,6 +42,8 @@ pub(super) struct FetchResult {
 /// A thread that fetches a show's files.
 struct Fetch {
     id: u64,
+    /// The one file that it fetches, if that is among those which nodes use while they arrive.
+    later_file: Option<Content>,
     answers: flume::Sender<Answer>,
 }
 
@@ -143,13 +145,14 @@ impl Shows {
     }
 
     pub fn on_fetched(&mut self, FetchResult { id, result }: FetchResult) {
-        let awaits_it = |show: &&mut Show| show.fetch.as_ref().is_some_and(|fetch| fetch.id == id);
-        let Some(show) = self.shows.iter_mut().find(awaits_it) else { return };
+        let awaits_it = |show: &Show| show.fetch.as_ref().is_some_and(|fetch| fetch.id == id);
+        let Some(index) = self.shows.iter().position(awaits_it) else { return };
+        let show = &mut self.shows[index];
         show.fetch = None;
         match result {
             Ok(fetched) => {
                 show.files.extend(fetched.files);
-                show.start_nodes();
+                self.fetch_missing_files(index);
             }
             Err(error) => {
                 let cause = format!("a file cannot be put in {}: {error}", self.host.files.folder.display());
@@ -247,21 +250,33 @@ impl Shows {
         true
     }
 
-    /// Fetches the files that a show lacks, on another thread. Its nodes are started when it has them all.
+    /// Fetches the files that a show lacks, on another thread. Its nodes are started when it has all but its later files.
+    /// Those then come one by one, and give way whenever another file is needed.
     fn fetch_missing_files(&mut self, index: usize) {
-        let in_use: Vec<Content> = self.shows.iter().flat_map(|show| &show.request.files).copied().collect();
+        let requests = self.shows.iter().map(|show| &show.request);
+        let in_use =
+            Vec::from_iter(requests.flat_map(|request| request.files.iter().chain(&request.later_files)).copied());
         let show = &mut self.shows[index];
-        let mut missing: HashSet<Content> = show.request.files.iter().copied().collect();
+        let wanted = HashSet::<&Content>::from_iter(show.request.files.iter().chain(&show.request.later_files));
         // A file that the show has given up may be trimmed.
-        show.files.retain(|file| missing.remove(&file.content));
+        show.files.retain(|file| wanted.contains(&file.content));
+        let held = HashSet::<Content>::from_iter(show.files.iter().map(|file| file.content));
+
+        let mut missing = Vec::from_iter(&HashSet::from_iter(show.request.files.iter().copied()) - &held);
+        let mut later_file = None;
         if missing.is_empty() {
-            return show.start_nodes();
+            show.start_nodes();
+            later_file = show.request.later_files.iter().copied().find(|file| !held.contains(file));
+            show.fetch.take_if(|fetch| later_file.is_none() || fetch.later_file != later_file);
+            if later_file.is_none() || show.fetch.is_some() {
+                return;
+            }
+            missing.extend(later_file);
         }
 
-        let missing = Vec::from_iter(missing);
         let id = random();
         let (sender, answers) = flume::unbounded();
-        show.fetch = Some(Fetch { id, answers: sender });
+        show.fetch = Some(Fetch { id, later_file, answers: sender });
         let route = if show.request.streams_files { Route::Streams } else { Route::Chunks };
         let link = lock(&show.link).clone();
         let files = self.host.files.clone();

@@ -2,18 +2,17 @@
 //! show's nodes, serving it files, and doing all that again whenever the host has been away.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use cyclorama_files::JoinedFiles;
 use serde_bytes::ByteBuf;
 
-use super::messages::HostEvent;
+use super::messages::{HostEvent, ShowFile};
 use crate::address::Address;
 use crate::content::Content;
 use crate::credentials::Cluster;
@@ -29,9 +28,6 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 const SLOW_RETRY_INTERVAL: Duration = Duration::from_secs(2);
 /// A show that was just killed holds its displays until its heartbeat lapses.
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// Where the coordinator has each of the files that a host needs.
-pub(super) type FilePaths = HashMap<Content, PathBuf>;
 
 /// What a daemon's client, or the coordinator's own supervisor, reports.
 pub(super) enum HostReport {
@@ -52,7 +48,7 @@ enum Event {
     Supervisor(SupervisorCommand),
     SetFiles {
         edition: u64,
-        paths: FilePaths,
+        files: Vec<ShowFile>,
     },
     /// The sender is dropped when the host has ended its nodes.
     EndShow(flume::Sender<()>),
@@ -96,18 +92,18 @@ impl DaemonClient {
         registration: &Registration,
         host: &str,
         request: ShowRequest,
-        paths: FilePaths,
+        files: Vec<ShowFile>,
         on_report: impl Fn(HostReport) + Send + 'static,
     ) -> Self {
         let (sender, events) = flume::unbounded();
         let is_connected = Arc::new(AtomicBool::new(false));
-        let worker = Worker {
+        let mut worker = Worker {
             cluster: registration.cluster.clone(),
             hub: registration.client_source(),
             host: host.to_owned(),
             address: None,
             request,
-            paths,
+            sources: HashMap::new(),
             on_report,
             sender: sender.clone(),
             events,
@@ -115,6 +111,7 @@ impl DaemonClient {
             last_error: LastError::default(),
             last_stream_error: LastError::default(),
         };
+        worker.set_files(0, files);
         std::thread::spawn(move || worker.run());
         Self { events: sender, is_connected }
     }
@@ -124,8 +121,8 @@ impl DaemonClient {
         self.events.send(Event::Supervisor(command)).ok();
     }
 
-    pub fn set_files(&self, edition: u64, paths: FilePaths) {
-        self.events.send(Event::SetFiles { edition, paths }).ok();
+    pub fn set_files(&self, edition: u64, files: Vec<ShowFile>) {
+        self.events.send(Event::SetFiles { edition, files }).ok();
     }
 
     /// Returns a receiver that disconnects once the host has ended its nodes, or `None` for a host that is away. Such a
@@ -144,7 +141,8 @@ struct Worker<F> {
     /// The daemon's last known address, for when the hub is down.
     address: Option<Address>,
     request: ShowRequest,
-    paths: FilePaths,
+    /// Where the coordinator has each of the files that the host needs.
+    sources: HashMap<Content, JoinedFiles>,
     on_report: F,
     sender: flume::Sender<Event>,
     events: flume::Receiver<Event>,
@@ -186,7 +184,7 @@ impl<F: Fn(HostReport)> Worker<F> {
                 match event {
                     Event::EndShow(_) => return,
                     Event::Supervisor(SupervisorCommand::Keep(nodes)) => self.request.nodes = nodes,
-                    Event::SetFiles { edition, paths } => self.set_files(edition, paths),
+                    Event::SetFiles { edition, files } => self.set_files(edition, files),
                     Event::Supervisor(_) | Event::Link { .. } | Event::StreamEnding(_) | Event::NoStream(_) => {}
                 }
             }
@@ -234,8 +232,8 @@ impl<F: Fn(HostReport)> Worker<F> {
                     connection.request_at = Some(Instant::now());
                 }
                 Event::Supervisor(command) => connection.link.notify(&ToDaemon::Supervisor(command)),
-                Event::SetFiles { edition, paths } => {
-                    self.set_files(edition, paths);
+                Event::SetFiles { edition, files } => {
+                    self.set_files(edition, files);
                     connection.request_at = Some(Instant::now());
                 }
                 Event::EndShow(sender) => {
@@ -293,63 +291,67 @@ impl<F: Fn(HostReport)> Worker<F> {
         (self.on_report)(HostReport::Host { name: self.host.clone(), event });
     }
 
-    fn set_files(&mut self, edition: u64, paths: FilePaths) {
+    fn set_files(&mut self, edition: u64, files: Vec<ShowFile>) {
+        let listed = |is_used_early: bool| {
+            files.iter().filter(|file| file.is_used_early == is_used_early).map(|file| file.content).collect()
+        };
         self.request.edition = edition;
-        self.request.files = paths.keys().copied().collect();
-        self.paths = paths;
+        self.request.files = listed(false);
+        self.request.later_files = listed(true);
+        self.sources = files.into_iter().map(|file| (file.content, file.source)).collect();
     }
 
     /// Uploads the rest of one of the show's own files, on another thread. After any failure the host asks for chunks,
     /// and so learns of a cause that lies here.
     fn stream_file(&self, connection: &Connection, file: Content, offset: u64) {
-        let opened = self.paths.get(&file).and_then(|path| cyclorama_files::open(path).ok());
-        let (Some(opened), Some(address)) = (opened, self.address.clone()) else {
+        let (Some(source), Some(address)) = (self.sources.get(&file), self.address.clone()) else {
             return connection.link.notify(&ToDaemon::NoStream);
         };
+        let rest = source.reader(offset).take(file.len.saturating_sub(offset));
         let cluster = self.cluster.clone();
         let host = self.host.clone();
         let request = StreamRequest::File { show: self.request.id, file, offset };
         let events = self.sender.clone();
         std::thread::spawn(move || match daemon::dial_stream(&cluster, &host, &address, &request) {
-            Ok(stream) => drop(upload(stream, FileReader { opened, file, offset, events })),
+            Ok(stream) => drop(upload(stream, FileReader { rest, file, events })),
             Err(error) => drop(events.send(Event::NoStream(error))),
         });
     }
 
     /// Only the show's own files are served.
     fn read_chunk(&self, file: Content, offset: u64) -> Result<ByteBuf, FileError> {
-        let path = self.paths.get(&file).ok_or(FileError::NotShared)?;
+        let source = self.sources.get(&file).ok_or(FileError::NotShared)?;
         let mut bytes = vec![0; file.len.saturating_sub(offset).min(CHUNK_BYTES) as usize];
-        match cyclorama_files::open(path).and_then(|opened| opened.read_exact_at(&mut bytes, offset)) {
+        let path = source.path_at(offset);
+        match source.reader(offset).read_exact(&mut bytes) {
             Ok(()) => Ok(bytes.into()),
             Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => Err(FileError::changed(path)),
-            Err(cause) => Err(FileError::Unreadable { path: path.clone(), cause }),
+            Err(cause) => Err(FileError::Unreadable { path: path.to_owned(), cause }),
         }
     }
 
     /// Fails if a file can be read, and no longer has the hash with which it was shared.
     fn check_unchanged(&self, file: Content) -> Result<(), FileError> {
-        match self.paths.get(&file) {
-            Some(path) if Content::of(path).is_ok_and(|now| now != file) => Err(FileError::changed(path)),
+        match self.sources.get(&file) {
+            Some(source) if Content::of_reader(source.reader(0)).is_ok_and(|now| now != file) => {
+                Err(FileError::changed(source.path_at(0)))
+            }
             _ => Ok(()),
         }
     }
 }
 
 /// Reads a file for its stream, up to the length with which it was shared.
-struct FileReader {
-    opened: File,
+struct FileReader<R> {
+    rest: io::Take<R>,
     file: Content,
-    offset: u64,
     events: flume::Sender<Event>,
 }
 
-impl Read for FileReader {
+impl<R: Read> Read for FileReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = self.file.len.saturating_sub(self.offset).min(buffer.len() as u64) as usize;
-        let len = self.opened.read_at(&mut buffer[..wanted], self.offset)?;
-        self.offset += len as u64;
-        if len > 0 && self.offset == self.file.len {
+        let len = self.rest.read(buffer)?;
+        if len > 0 && self.rest.limit() == 0 {
             self.events.send(Event::StreamEnding(self.file)).ok();
         }
         Ok(len)

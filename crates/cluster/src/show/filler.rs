@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::daemon_client::{DaemonClient, FilePaths, HostReport};
+use super::daemon_client::{DaemonClient, HostReport};
 use super::messages::{HostEvent, ShowFile};
 use super::supervisors::{end_shows, new_request};
 use crate::error::ClusterError;
@@ -32,7 +32,7 @@ impl HostFiller {
             }
         };
         let start =
-            |host: &str| DaemonClient::start(&registration, host, request.clone(), FilePaths::new(), on_report.clone());
+            |host: &str| DaemonClient::start(&registration, host, request.clone(), Vec::new(), on_report.clone());
         let daemons = hosts.into_iter().map(|host| (host.clone(), start(&host))).collect();
         Ok(Self { daemons, events, edition: 0, _registration: registration })
     }
@@ -41,7 +41,7 @@ impl HostFiller {
     pub fn send(&mut self, files: &[ShowFile], on_progress: impl Fn(&str, f32)) -> Result<(), ClusterError> {
         self.edition += 1;
         for daemon in self.daemons.values() {
-            daemon.set_files(self.edition, files.iter().map(|file| (file.content, file.path.clone())).collect());
+            daemon.set_files(self.edition, files.to_vec());
         }
         let mut lacking = BTreeSet::from_iter(self.daemons.keys());
         while let Some(first) = lacking.first() {

@@ -62,6 +62,9 @@ impl SupervisorLink {
         if rustix::process::getppid() != Pid::from_raw(ticket.supervisor_pid as i32) {
             return Err(unsupervised());
         }
+        if let Some(network) = &ticket.network {
+            crate::relay::set_credentials(network.cluster.clone());
+        }
         Ok(Self { socket, ticket: Some(ticket), uplink: Uplink::default() })
     }
 

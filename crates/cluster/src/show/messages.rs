@@ -1,7 +1,6 @@
 //! The messages between a coordinator and its nodes about links, and what a coordinator says and learns of hosts.
 
-use std::path::PathBuf;
-
+use cyclorama_files::JoinedFiles;
 use serde::{Deserialize, Serialize};
 
 use crate::content::Content;
@@ -24,10 +23,19 @@ pub struct Program {
 pub struct ShowFile {
     /// The hash by which hosts keep it.
     pub content: Content,
-    /// The file's path on the coordinator's machine.
-    pub path: PathBuf,
+    /// Where its bytes lie on the coordinator's machine.
+    pub source: JoinedFiles,
     /// The one node that needs it, unless all do.
     pub only_for: Option<usize>,
+    /// Whether nodes can use it while it arrives, as they can a film. Nothing waits for such a file, and hosts fetch it last.
+    pub is_used_early: bool,
+}
+
+impl ShowFile {
+    /// A file that every node needs whole.
+    pub fn new(content: Content, source: JoinedFiles) -> Self {
+        Self { content, source, only_for: None, is_used_early: false }
+    }
 }
 
 /// What happened to a host, as the coordinator sees it.

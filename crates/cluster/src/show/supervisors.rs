@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::daemon_client::{DaemonClient, FilePaths, HostReport};
+use super::daemon_client::{DaemonClient, HostReport};
 use super::messages::{Program, ShowFile};
 use crate::address::Ports;
 use crate::content::Content;
@@ -52,11 +52,11 @@ impl Supervisors {
             // Ask each host to run its nodes.
             let request = new_request(program.title.clone())?;
             for host in hosts {
-                let paths = files_for(specs, host, &program.files);
+                let files = files_for(specs, host, &program.files);
                 let nodes = nodes_on(specs, Some(host), |_| true);
-                let request = ShowRequest { nodes, files: paths.keys().copied().collect(), ..request.clone() };
+                let request = ShowRequest { nodes, ..request.clone() };
                 daemons
-                    .insert(host.clone(), DaemonClient::start(registration, host, request, paths, on_report.clone()));
+                    .insert(host.clone(), DaemonClient::start(registration, host, request, files, on_report.clone()));
             }
         }
 
@@ -110,6 +110,7 @@ pub(super) fn new_request(title: String) -> Result<ShowRequest, ClusterError> {
         build: Content::of_this_program().map_err(cannot("read this program's file"))?,
         nodes: Vec::new(),
         files: Vec::new(),
+        later_files: Vec::new(),
         streams_files: true,
     })
 }
@@ -124,9 +125,9 @@ pub(super) fn end_shows<'a>(daemons: impl Iterator<Item = &'a DaemonClient>) {
 }
 
 /// The files that a host's nodes need.
-fn files_for(specs: &[NodeSpec], host: &String, files: &[ShowFile]) -> FilePaths {
+fn files_for(specs: &[NodeSpec], host: &String, files: &[ShowFile]) -> Vec<ShowFile> {
     let is_needed = |file: &&ShowFile| file.only_for.is_none_or(|node| specs[node].host.as_ref() == Some(host));
-    files.iter().filter(is_needed).map(|file| (file.content, file.path.clone())).collect()
+    files.iter().filter(is_needed).cloned().collect()
 }
 
 /// The wanted nodes of a host, or of the coordinator's machine.

@@ -1,8 +1,10 @@
 //! The kinds of content.
 
+pub(crate) mod film;
 mod label;
 pub(crate) mod model;
 mod picture;
+mod projection;
 mod shapes;
 pub(crate) mod volume;
 
@@ -13,6 +15,7 @@ pub(crate) const KINDS: &[Kind] = &[
     #[cfg(test)]
     crate::tests::pane::KIND,
     shapes::KIND,
+    film::KIND,
     picture::KIND,
     volume::KIND,
     model::KIND,

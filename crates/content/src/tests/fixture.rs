@@ -143,7 +143,12 @@ impl Fixture {
 
 fn request(asset: &PreparedAsset) -> OpenRequest {
     let span = asset.span.clone();
-    OpenRequest { id: asset.id(), description: asset.description.clone(), find: Box::new(move || Ok(span)) }
+    OpenRequest {
+        id: asset.id(),
+        description: asset.description.clone(),
+        find: Box::new(move || Ok(span)),
+        route: Default::default(),
+    }
 }
 
 pub fn asset(model: Model) -> PreparedAsset {

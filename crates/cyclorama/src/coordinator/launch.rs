@@ -158,6 +158,7 @@ fn launch<'a>(
     let chunks = ChunkSource::default();
     let keeps_frames = options.out.is_some() || options.frames.is_some() || options.camera.record.is_some();
     let shot = Shot::new([DVec3::NEG_ONE, DVec3::ONE], Placing::Stage);
+    let cluster = hub.registration.as_ref().map(|registration| registration.cluster.clone());
     let mut startup = Startup {
         settings: Settings { is_split_by_data, ..Settings::new(options.exact, options.samples) },
         bounds: shot.bounds,
@@ -169,7 +170,7 @@ fn launch<'a>(
         has_controls: true,
         progress: Progress::default(),
         shares,
-        deliveries: Deliveries::new(is_split_by_data.then(|| chunks.clone())),
+        deliveries: Deliveries::new(is_split_by_data.then(|| chunks.clone()), cluster),
         opens_at_once: has_windows && !keeps_frames,
         is_live,
         registration: hub.registration.clone(),
@@ -214,7 +215,7 @@ fn launch<'a>(
     let started =
         Started { application, factory, seed, has_controls, shares: later_shares, deliveries, is_split_by_data };
     let deployment = Deployment { show: Arc::new(show), site_file: options.site.clone(), shares };
-    let updater = Updater::new(started, camera, options, is_live, stop);
+    let updater = Updater::new(started, camera, &deployment.show, options, is_live, stop);
     Ok((Launched { options, mode, factory, config, deployment, chunks, hub, reporter }, updater))
 }
 

@@ -18,11 +18,12 @@ use super::snapshots::SnapshotLog;
 use super::split::SplitError;
 use crate::application::{Cut, Directions, Frame};
 use crate::camera::Camera;
-use crate::clock::Time;
+use crate::clock::{Clock, Time};
 use crate::delivery::Deliveries;
 use crate::digest::digest;
 use crate::erased::{DynApplication, RendererFactory};
 use crate::error::Error;
+use crate::films::FrameTime;
 use crate::input::Input;
 use crate::options::{Balancer, ShowOptions};
 use crate::pattern::Pattern;
@@ -112,13 +113,23 @@ pub(super) struct Updater {
     /// Whether the console wants thumbnails of the next frame.
     wants_thumbnails: bool,
     is_live: bool,
+    clock: Clock,
     /// When the first frame was expected on the screens.
     first_frame_at: Option<Time>,
     stop: Arc<AtomicBool>,
 }
 
 impl Updater {
-    pub fn new(started: Started, camera: Camera, options: &ShowOptions, is_live: bool, stop: Arc<AtomicBool>) -> Self {
+    pub fn new(
+        started: Started,
+        camera: Camera,
+        show: &Show,
+        options: &ShowOptions,
+        is_live: bool,
+        stop: Arc<AtomicBool>,
+    ) -> Self {
+        let mut deliveries = started.deliveries;
+        deliveries.films.set_place(&show.site.sound);
         let blackout = options.pattern == Some(Pattern::Black);
         Self {
             application: started.application,
@@ -126,7 +137,7 @@ impl Updater {
             has_controls: started.has_controls,
             is_split_by_data: started.is_split_by_data,
             shares: started.shares.into(),
-            deliveries: started.deliveries.into(),
+            deliveries: deliveries.into(),
             told_edition: 0,
             snapshots: SnapshotLog::new(started.factory.fold),
             camera,
@@ -139,6 +150,7 @@ impl Updater {
             balancer: options.balance,
             wants_thumbnails: false,
             is_live,
+            clock: Clock::new(show.began),
             first_frame_at: None,
             stop,
         }
@@ -178,6 +190,7 @@ impl Updater {
             ToUpdater::SetSite(show) => {
                 crate::delivery::wall::set_site(&show.site);
                 self.camera.set_site(&show.site);
+                self.deliveries.get_mut().films.set_place(&show.site.sound);
             }
         }
         Ok(())
@@ -224,6 +237,16 @@ impl Updater {
         let seconds = if self.is_live { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
         let room_from_scene = self.camera.advance(number, seconds);
         let is_steered = self.camera.take_is_steered();
+        let time = FrameTime {
+            shown_at: if self.is_live { request.shown_at.as_secs_f64() } else { seconds },
+            now: self.is_live.then(|| self.clock.now().as_secs_f64()),
+            fade_seconds: self
+                .fading
+                .as_ref()
+                .filter(|fading| fading.began.is_none())
+                .map_or(0.0, |fading| fading.seconds),
+        };
+        self.deliveries.get_mut().films.begin_frame(time, &request.load_reports);
         let (state, steps) = self.application.update(&Frame {
             number,
             seconds,
@@ -257,6 +280,7 @@ impl Updater {
             has_thumbnails: std::mem::take(&mut self.wants_thumbnails),
             heads: self.camera.tracking.heads.clone(),
             estimators: Vec::new(),
+            film_holders: self.deliveries.get_mut().films.take_holders(),
         })
     }
 

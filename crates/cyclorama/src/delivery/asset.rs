@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use cyclorama_assets::{Cache, Progress};
-use cyclorama_content::{AssetId, Binding, PrepareFailure, PreparedAsset};
+use cyclorama_content::{AssetId, Binding, FrameSource, PrepareFailure, PreparedAsset};
 use cyclorama_scene::{Item, Loaded, Reading, Source};
 
 /// Nodes keep it open for as long as the coordinator has it, or the scene shows it.
@@ -66,7 +66,25 @@ impl Asset {
 
     /// What messages call it.
     pub fn name(&self) -> String {
-        self.path.as_ref().map_or("the array".into(), |path| path.display().to_string())
+        match (&self.path, &self.prepared.frames) {
+            (Some(path), _) => path.display().to_string(),
+            (None, Some(FrameSource::Live(source))) => source.address.to_string(),
+            (None, _) => "the array".into(),
+        }
+    }
+
+    /// The seconds that it lasts, if it is a film.
+    pub fn duration(&self) -> Option<f64> {
+        match &self.prepared.frames {
+            Some(FrameSource::Film(film, _)) => Some(film.facts.index.seconds()),
+            _ => None,
+        }
+    }
+
+    /// The bytes that another host must have before it can show all of it.
+    pub fn bytes(&self) -> u64 {
+        let of_film = if let Some(FrameSource::Film(film, _)) = &self.prepared.frames { film.bytes() } else { 0 };
+        of_film + self.prepared.span.as_ref().map_or(0, |span| span.bytes())
     }
 
     pub fn log_warnings(&self) {

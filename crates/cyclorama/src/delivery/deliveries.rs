@@ -7,13 +7,16 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use cyclorama_assets::Span;
+use cyclorama_cluster::Cluster;
 use cyclorama_content::{AssetId, Description, OpenRequest, PreparedAsset};
 use serde::{Deserialize, Serialize};
 
 use super::asset::Asset;
 use super::chunks::ChunkSource;
 use super::files::{AssetFiles, Pace, SharedAssetFile};
+use super::frames::{FrameDelivery, SharedFrames};
 use super::report::LoadReports;
+use crate::films::{FilmChanges, Films};
 use crate::shared::{ShareError, Shares};
 
 /// How long a node may take to open an asset whose file it has.
@@ -27,6 +30,7 @@ pub(crate) struct SharedAsset {
     file: Option<SharedAssetFile>,
     /// Where it begins there.
     start: u64,
+    frames: SharedFrames,
 }
 
 /// What one frame tells the nodes of assets.
@@ -59,6 +63,9 @@ enum Stage {
 
 struct Delivery {
     prepared: PreparedAsset,
+    /// What messages call it.
+    name: String,
+    frames: FrameDelivery,
     /// All who wait for it or keep it. They hold the same data.
     askers: Vec<Weak<Asset>>,
     stage: Stage,
@@ -76,26 +83,38 @@ impl Delivery {
 
     /// Returns `None` until nodes can be told of it.
     fn share(
-        &self,
+        &mut self,
         files: &mut AssetFiles,
         shares: &mut Shares,
+        cluster: Option<&Cluster>,
         pace: Pace,
     ) -> Result<Option<SharedAsset>, ShareError> {
-        let description = || self.prepared.description.clone();
-        let Some(span) = &self.prepared.span else {
-            return Ok(Some(SharedAsset { description: description(), file: None, start: 0 }));
+        let (file, start) = match &self.prepared.span {
+            Some(span) => match files.share(span.file(), shares, pace)? {
+                None => return Ok(None),
+                file => (file, span.start()),
+            },
+            None => (None, 0),
         };
-        let file = files.share(span.file(), shares, pace)?;
-        Ok(file.map(|file| SharedAsset { description: description(), file: Some(file), start: span.start() }))
+        let frames = match self.prepared.frames.as_ref().zip(cluster) {
+            Some((source, cluster)) => self.frames.share(source, shares, cluster, pace)?,
+            None => Some(SharedFrames::default()),
+        };
+        Ok(frames.map(|frames| SharedAsset { description: self.prepared.description.clone(), file, start, frames }))
     }
 
     /// Moves on from [`Stage::Opening`] if the reports allow it.
     fn check(&mut self, id: AssetId, reports: &LoadReports) -> Result<(), String> {
-        let Stage::Opening { frame, since } = self.stage else { return Ok(()) };
-        if reports.frame < Some(frame) {
+        let Stage::Opening { frame, since } = &mut self.stage else { return Ok(()) };
+        let has_frames = self.prepared.frames.is_some();
+        // A film may wait behind another on its way to a host, and that transfer has a deadline of its own.
+        if has_frames && reports.has_transfer {
+            *since = Instant::now();
+        }
+        if reports.frame < Some(*frame) {
             return Ok(());
         }
-        match (reports.failure_of(id), reports.pending_on(id)) {
+        match (reports.failure_of(id), reports.pending_on(id, has_frames)) {
             (Some(failure), _) => return Err(failure),
             (None, Some(node)) if since.elapsed() > OPENING_TIMEOUT => {
                 return Err(format!("{node} has not opened it within {OPENING_TIMEOUT:?}"));
@@ -110,9 +129,12 @@ impl Delivery {
 /// The assets of one show.
 pub(crate) struct Deliveries {
     files: AssetFiles,
+    /// The credentials by which other hosts can call, if the show may have any.
+    cluster: Option<Cluster>,
     by_id: BTreeMap<AssetId, Delivery>,
     /// What the nodes last said.
     pub reports: LoadReports,
+    pub films: Films,
 }
 
 impl fmt::Debug for Deliveries {
@@ -123,8 +145,9 @@ impl fmt::Debug for Deliveries {
 
 impl Deliveries {
     /// With a source of `chunks`, hosts are sent no whole files. Their nodes ask for the parts that they read.
-    pub fn new(chunks: Option<ChunkSource>) -> Self {
-        Self { files: AssetFiles::new(chunks), by_id: BTreeMap::new(), reports: LoadReports::default() }
+    pub fn new(chunks: Option<ChunkSource>, cluster: Option<Cluster>) -> Self {
+        let files = AssetFiles::new(chunks);
+        Self { files, cluster, by_id: BTreeMap::new(), reports: LoadReports::default(), films: Films::default() }
     }
 
     /// Starts an asset on its way, unless it is.
@@ -132,7 +155,13 @@ impl Deliveries {
         if asset.has_failed() {
             return;
         }
-        let begin = || Delivery { prepared: asset.prepared.clone(), askers: Vec::new(), stage: Stage::Travelling };
+        let begin = || Delivery {
+            prepared: asset.prepared.clone(),
+            name: asset.name(),
+            frames: FrameDelivery::default(),
+            askers: Vec::new(),
+            stage: Stage::Travelling,
+        };
         let delivery = self.by_id.entry(asset.id).or_insert_with(begin);
         let asker = Arc::downgrade(asset);
         if !delivery.askers.iter().any(|known| known.ptr_eq(&asker)) {
@@ -150,13 +179,13 @@ impl Deliveries {
 
     /// Takes every step that waits for nothing, and returns what the frame with that number must announce.
     pub fn advance(&mut self, shares: &mut Shares, frame: u64) -> Announcements {
-        let mut announcements = self.release_unwanted();
+        let mut announcements = self.release_unwanted(shares);
         self.by_id.retain(|&id, delivery| {
             let mut outcome = delivery.check(id, &self.reports);
             if outcome.is_err() {
                 announcements.released.push(id);
             } else if matches!(delivery.stage, Stage::Travelling) {
-                match delivery.share(&mut self.files, shares, Pace::BesideFrames) {
+                match delivery.share(&mut self.files, shares, self.cluster.as_ref(), Pace::BesideFrames) {
                     Ok(Some(shared)) => {
                         announcements.held.push((id, shared));
                         delivery.stage = Stage::Opening { frame, since: Instant::now() };
@@ -185,20 +214,34 @@ impl Deliveries {
     }
 
     fn announce_all(&mut self, shares: &mut Shares, pace: Pace) -> Result<Announcements, ShareError> {
-        let mut announcements = self.release_unwanted();
+        let mut announcements = self.release_unwanted(shares);
         for (&id, delivery) in self.by_id.iter_mut().filter(|(_, delivery)| !matches!(delivery.stage, Stage::Ready)) {
-            announcements.held.extend(delivery.share(&mut self.files, shares, pace)?.map(|shared| (id, shared)));
+            announcements.held.extend(
+                delivery.share(&mut self.files, shares, self.cluster.as_ref(), pace)?.map(|shared| (id, shared)),
+            );
             delivery.become_ready();
         }
         Ok(announcements)
     }
 
-    fn release_unwanted(&mut self) -> Announcements {
+    fn release_unwanted(&mut self, shares: &mut Shares) -> Announcements {
         let unwanted = self.by_id.extract_if(.., |_, delivery| {
             delivery.askers.retain(|asker| asker.strong_count() > 0);
             delivery.askers.is_empty()
         });
-        Announcements { released: unwanted.map(|(id, _)| id).collect(), ..Announcements::default() }
+        let released = unwanted.map(|(id, _)| id).collect();
+        shares.retain_files(|file| {
+            !file.is_used_early || self.by_id.values().any(|delivery| delivery.frames.sends(file))
+        });
+        Announcements { released, ..Announcements::default() }
+    }
+
+    /// Moves on to the next frame in each film that nodes have been told of.
+    pub fn advance_films(&mut self) -> FilmChanges {
+        let announced = self.by_id.iter().filter(|(_, delivery)| !matches!(delivery.stage, Stage::Travelling));
+        let sources = announced
+            .filter_map(|(&id, delivery)| Some((id, delivery.name.as_str(), delivery.prepared.frames.as_ref()?)));
+        self.films.advance(sources.collect(), &self.reports)
     }
 
     /// See [`AssetFiles::reclaim`].
@@ -214,7 +257,7 @@ pub(crate) fn open_requests<'a>(
 ) -> Vec<OpenRequest> {
     let mut opened_files = HashMap::<_, Arc<Mutex<Option<_>>>>::new();
     let request = |(id, asset): (AssetId, &SharedAsset)| {
-        let SharedAsset { description, file, start } = asset.clone();
+        let SharedAsset { description, file, start, frames } = asset.clone();
         let file = file.map(|file| (opened_files.entry(file.key()).or_default().clone(), file));
         let find = move || {
             let Some((opened, file)) = file else { return Ok(None) };
@@ -222,7 +265,7 @@ pub(crate) fn open_requests<'a>(
             let file = opened.clone().map_or_else(|| file.open(may_be_in_transit), Ok)?;
             Ok(Some(Span::at(opened.insert(file).clone(), start)?))
         };
-        OpenRequest { id, description, find: Box::new(find) }
+        OpenRequest { id, description, find: Box::new(find), route: frames.route() }
     };
     assets.map(request).collect()
 }

@@ -163,7 +163,7 @@ impl AssetFiles {
                 State::Listed(Listed { manifest: Some((_, manifest)), .. }) => manifest,
                 _ => &closed.file,
             };
-            shares.retain_files(|file| file.path != sent.path());
+            shares.retain_files(|file| file.source.path_at(0) != sent.path());
         }
     }
 }

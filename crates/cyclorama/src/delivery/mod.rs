@@ -7,10 +7,12 @@ mod asset;
 pub(crate) mod chunks;
 mod deliveries;
 mod files;
+mod frames;
 mod report;
 pub(crate) mod wall;
 
 pub(crate) use self::asset::{Asset, Readiness};
 pub(crate) use self::deliveries::{Announcements, Deliveries, SharedAsset, open_requests};
+pub use self::frames::files_of_film;
 pub use self::report::LoadReport;
-pub(crate) use self::report::LoadReports;
+pub(crate) use self::report::{LoadReports, NodeLoad};

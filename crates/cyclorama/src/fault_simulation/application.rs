@@ -75,6 +75,7 @@ impl Application {
             has_thumbnails: frame.is_multiple_of(5),
             heads: vec![DAffine3::IDENTITY],
             estimators: Vec::new(),
+            film_holders: None,
         }
     }
 

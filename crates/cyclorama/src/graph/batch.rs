@@ -7,6 +7,7 @@ use cyclorama_content::Update;
 use cyclorama_scene::{Edit, Id, Undo};
 
 use crate::delivery::Asset;
+use crate::films::FilmEdits;
 
 /// Edits that have been checked, and are to appear in one frame.
 #[derive(Default)]
@@ -14,6 +15,7 @@ pub(super) struct Batch {
     pub update: Update,
     /// The asset of each item that the edits add or set.
     pub assets: Vec<Arc<Asset>>,
+    pub films: FilmEdits,
     /// What takes the edits back.
     pub undo: Undo,
     /// The asset that each item had before an edit changed that, in the order of the edits.
@@ -25,13 +27,16 @@ pub(super) struct Batch {
 impl Batch {
     /// The edit with which a new graph begins.
     pub fn clearing() -> Self {
-        Self { update: Update { edits: vec![Edit::Clear {}], ..Update::default() }, is_first: true, ..Self::default() }
+        let update = Update { edits: vec![Edit::Clear {}], ..Update::default() };
+        let films = FilmEdits { playing: Some(Vec::new()), ..FilmEdits::default() };
+        Self { update, films, is_first: true, ..Self::default() }
     }
 
     /// Adds edits that follow these.
     pub fn append(&mut self, later: Self) {
         self.update.append(later.update);
         self.assets.extend(later.assets);
+        self.films.append(later.films);
         self.undo.extend(later.undo);
         self.earlier_assets.extend(later.earlier_assets);
     }
@@ -56,7 +61,7 @@ impl Touched {
                     touched.replaced.insert(id);
                 }
                 Edit::Set { id, .. } => drop(touched.replaced.insert(id)),
-                Edit::Change { .. } => {}
+                Edit::Change { .. } | Edit::Seek { .. } => {}
                 _ => touched.has_removal = true,
             }
         }

@@ -15,6 +15,7 @@ use super::replica::{Changes, Replica};
 use crate::application::{Frame, Startup};
 use crate::delivery::{Asset, Deliveries, Readiness};
 use crate::error::Error;
+use crate::films::FilmTime;
 use crate::shared::Shares;
 
 /// A scene graph that remembers its edits until they are sent. An edit that returns an error has changed nothing.
@@ -73,6 +74,17 @@ impl Graph {
         self.edit(vec![Edit::Change { id, ids: ids.into(), values }])
     }
 
+    /// Has an item's film go on from that many seconds after its start.
+    pub fn seek(&mut self, id: Id, seconds: f64) -> Result<(), EditError> {
+        self.edit(vec![Edit::Seek { id, seconds }])
+    }
+
+    /// Where an item's film is in this frame, before any edit that has not been shown yet. `None` if the item shows no film.
+    pub fn film_time(&self, id: Id, frame: &Frame<'_>) -> Option<FilmTime> {
+        let seconds = frame.deliveries.borrow().films.seconds(self.items.film(id)?);
+        Some(FilmTime { seconds: seconds.unwrap_or(0.0), duration: self.items.duration(id)? })
+    }
+
     /// Removes a node and all that is below it.
     pub fn remove(&mut self, id: Id) -> Result<(), EditError> {
         self.edit(vec![Edit::Remove { id }])
@@ -111,6 +123,7 @@ impl Graph {
         }
         if !self.is_for_client {
             self.labels.follow(&self.tree, &touched.replaced, &mut batch.update);
+            batch.films = self.items.film_edits(&self.tree, &edits);
         }
         batch.update.edits = edits;
         self.unsent.append(batch);
@@ -165,13 +178,14 @@ impl Graph {
     fn first_replica(&mut self, deliveries: &mut Deliveries, shares: &mut Shares) -> Result<Replica, Error> {
         let batch = std::mem::take(&mut self.unsent);
         batch.assets.iter().for_each(|asset| deliveries.want(asset));
+        deliveries.films.follow(batch.films);
         Ok(Replica::of(batch.update, deliveries.announce_at_start(shares)?)?)
     }
 
     /// The graph and a frame for each of these places of it, as [`calibrate`](crate::calibrate) takes them.
     #[doc(hidden)]
     pub fn into_still_frames(mut self, room_from_scenes: &[DAffine3]) -> Result<(Replica, Vec<Changes>), Error> {
-        let replica = self.first_replica(&mut Deliveries::new(None), &mut Shares::new(false))?;
+        let replica = self.first_replica(&mut Deliveries::new(None, None), &mut Shares::new(false))?;
         Ok((replica, room_from_scenes.iter().copied().map(Changes::still).collect()))
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cyclorama_cluster::ClusterError;
 use cyclorama_cluster::service::Service;
-use cyclorama_scene::{Edit, EditError, MAX_GRAPH_BYTES, Undo, bytes_of};
+use cyclorama_scene::{Edit, EditError, MAX_GRAPH_BYTES, Node, Source, Undo, bytes_of};
 
 use super::batch::Batch;
 use super::commit_queue::{CommitQueue, PendingRequest, Reply};
@@ -119,6 +119,8 @@ enum RequestError {
     TooLarge,
     #[error("the renderer cannot reach the hub, which has the parameters")]
     NoHub,
+    #[error("a client may not name a live address; give it to \"cyclorama view\", or in a show file")]
+    Live,
     #[error("{0}")]
     NotDelivered(String),
     #[error(transparent)]
@@ -173,6 +175,9 @@ impl RequestHandler {
         if bytes > MAX_GRAPH_BYTES {
             return Err(RequestError::TooLarge);
         }
+        if edits.iter().any(names_live_address) {
+            return Err(RequestError::Live);
+        }
         self.graph.edit(edits)?;
 
         let mut batch = self.graph.take_unsent();
@@ -213,4 +218,12 @@ impl RequestHandler {
         }
         Ok(Answer::Parameters { values })
     }
+}
+
+/// A live address would let a client call any address from this machine, and look at its screens and its cameras.
+fn names_live_address(edit: &Edit) -> bool {
+    let (Edit::Add { node: Node::Item(item), .. } | Edit::Set { node: Node::Item(item), .. }) = edit else {
+        return false;
+    };
+    matches!(item.source, Some(Source::Live(_)))
 }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use cyclorama_content::{Partition, PrepareFailure, check_counts};
+use cyclorama_content::{AssetId, Partition, PrepareFailure, check_counts, kind_name};
 use cyclorama_scene::{Edit, EditError, Entry, Id, Item, Node, Reading, Source, Tree};
 
 use super::batch::{Batch, Touched};
 use super::loading::beside_frames;
 use crate::delivery::Asset;
+use crate::films::FilmEdits;
 
 #[derive(Default)]
 pub(super) struct Items {
@@ -16,6 +17,8 @@ pub(super) struct Items {
     assets: BTreeMap<Id, Arc<Asset>>,
     /// Those of the items that a split by data can divide only if they are alone.
     solitary: BTreeSet<Id>,
+    /// Those that show films or live pictures.
+    films: BTreeSet<Id>,
 }
 
 /// The asset of each item that some edits have added or set.
@@ -51,9 +54,9 @@ impl Items {
             batch.update.bindings.push((id, asset.as_ref().map(|asset| asset.binding())));
             batch.earlier_assets.push((id, self.replace(id, asset.clone())));
             let Some(asset) = asset else { continue };
-            // An array has served its purpose.
+            // An array has served its purpose, and a live source must not be opened again.
             if let Ok(Entry { node: Node::Item(item), .. }) = tree.get(id)
-                && matches!(item.source, Some(Source::Volume { .. } | Source::Picture { .. }))
+                && matches!(item.source, Some(Source::Volume { .. } | Source::Picture { .. } | Source::Live(_)))
             {
                 let node = item.with_source(Some(asset.as_source())).into();
                 batch.undo.extend(tree.apply(&[Edit::Set { id, node }]).expect("only its source has changed"));
@@ -97,11 +100,12 @@ impl Items {
         Ok(resolved)
     }
 
-    /// Items that show the same file share one asset, which is prepared once and has one descriptor.
+    /// Items that show the same file share one asset, which is prepared once and has one descriptor. Films do not, so that
+    /// each has a clock of its own.
     fn prepare(&self, items: &[&Item]) -> Result<Vec<Arc<Asset>>, PrepareFailure> {
         let mut by_path = HashMap::<_, Vec<usize>>::new();
         let mut first_like = |index: usize| {
-            let Some(path) = items[index].path() else { return index };
+            let Some(path) = items[index].path().filter(|_| kind_name(items[index]) != "film") else { return index };
             let firsts = by_path.entry(path).or_default();
             firsts.iter().copied().find(|&first| items[first].reading == items[index].reading).unwrap_or_else(|| {
                 firsts.push(index);
@@ -127,11 +131,38 @@ impl Items {
     /// Gives an item another asset, and returns the one that it had.
     pub fn replace(&mut self, id: Id, asset: Option<Arc<Asset>>) -> Option<Arc<Asset>> {
         self.solitary.remove(&id);
+        self.films.remove(&id);
         let Some(asset) = asset else { return self.assets.remove(&id) };
         if asset.binding().partition == Partition::Brightest {
             self.solitary.insert(id);
         }
+        if asset.prepared.frames.is_some() {
+            self.films.insert(id);
+        }
         self.assets.insert(id, asset)
+    }
+
+    /// The film or the live source that an item shows.
+    pub fn film(&self, id: Id) -> Option<AssetId> {
+        Some(self.assets.get(self.films.get(&id)?)?.id)
+    }
+
+    /// The seconds that an item's film lasts.
+    pub fn duration(&self, id: Id) -> Option<f64> {
+        self.assets.get(&id)?.duration()
+    }
+
+    /// What edits that have been made mean for the films.
+    pub fn film_edits(&self, tree: &Tree, edits: &[Edit]) -> FilmEdits {
+        let playback = |&id: &Id| Some((self.film(id)?, tree.get(id).ok()?.node.as_item()?.playback));
+        let seek = |edit: &Edit| match *edit {
+            Edit::Seek { id, seconds } => Some((self.film(id)?, seconds)),
+            _ => None,
+        };
+        FilmEdits {
+            playing: Some(self.films.iter().filter_map(playback).collect()),
+            seeks: edits.iter().filter_map(seek).collect(),
+        }
     }
 
     /// Fails if a split by data could not divide the tree, with all of its nodes shown.

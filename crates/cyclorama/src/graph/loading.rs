@@ -3,7 +3,7 @@
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use cyclorama_assets::{Bounds, Prepared};
+use cyclorama_assets::{Bounds, PictureKind, Prepared};
 use cyclorama_platform::{Priority, lower_thread_priority};
 use cyclorama_scene::{Item, Source};
 use glam::DVec3;
@@ -61,6 +61,10 @@ pub struct LoadedItem {
     pub bulk: [DVec3; 2],
     /// How many pages its file has, if that is a PDF file. Any other item has one.
     pub pages: u32,
+    /// What it is of, if it is a picture or a film. A film's own tags may say that it is a panorama.
+    pub picture: Option<PictureKind>,
+    /// The seconds that it lasts, if it is a film.
+    pub duration: Option<f64>,
 }
 
 /// Why an item cannot be shown.
@@ -73,7 +77,14 @@ impl LoadedItem {
         let corners = |Bounds { min, max }| [min, max];
         let description = &asset.prepared.description;
         let item = item.with_source(Some(asset.as_source()));
-        Self { item, bounds: corners(description.bounds), bulk: corners(description.bulk), pages: description.pages }
+        Self {
+            item,
+            bounds: corners(description.bounds),
+            bulk: corners(description.bulk),
+            pages: description.pages,
+            picture: description.picture,
+            duration: asset.duration(),
+        }
     }
 
     /// An item that shows a model which the project's own code has made.
@@ -111,11 +122,15 @@ impl Job {
         if let Some(assets) = items.iter().map(Asset::of_loaded).collect() {
             return Ok(assets);
         }
-        if !items
-            .iter()
-            .all(|item| matches!(item.source, Some(Source::File(_) | Source::Volume { .. } | Source::Picture { .. })))
-        {
-            return Err(LoadError("only an item whose source is a file or an array can be loaded".into()));
+        if !items.iter().all(|item| {
+            matches!(
+                item.source,
+                Some(Source::File(_) | Source::Live(_) | Source::Volume { .. } | Source::Picture { .. })
+            )
+        }) {
+            return Err(LoadError(
+                "only an item whose source is a file, a live address or an array can be loaded".into(),
+            ));
         }
         let progress = |item: &Item, done: cyclorama_assets::Progress| {
             let name = item.path().and_then(|path| path.file_name()).unwrap_or("the array".as_ref());
@@ -234,7 +249,7 @@ impl Loading {
             let state = self.0.lock();
             startup.progress.show(&state.doing, state.fraction);
         };
-        let bytes: u64 = assets.iter().filter_map(|asset| asset.prepared.span.as_ref()).map(|span| span.bytes()).sum();
+        let bytes: u64 = assets.iter().map(|asset| asset.bytes()).sum();
         if startup.opens_at_once && startup.shares.may_travel() && bytes > MAX_BYTES_AT_START {
             return Ok(None);
         }

@@ -36,8 +36,8 @@ mod tests;
 
 pub use cyclorama_assets::{PictureKind, StereoLayout};
 pub use cyclorama_scene::{
-    Align, Anchor, Axis, Color, Edit, EditError, Facing, Id, Item, Label, Loaded, Node, Reading, Source, Values,
-    VerticalAlign, Voxels,
+    Align, Anchor, Axis, Color, Edit, EditError, Facing, Id, Item, Label, Loaded, Node, Playback, Reading, Source,
+    Values, VerticalAlign, Voxels,
 };
 
 pub use self::client::{Client, ClientError};
@@ -48,3 +48,4 @@ pub use self::loading::{LoadError, LoadStatus, LoadedItem, Loading};
 pub use self::messages::FrameInfo;
 pub use self::renderer::GraphRenderer;
 pub use self::replica::{Changes, Replica};
+pub use crate::films::FilmTime;

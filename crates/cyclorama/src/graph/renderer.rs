@@ -10,6 +10,7 @@ use super::replica::{Changes, Replica};
 use crate::application::{Estimate, Renderer, Settings};
 use crate::delivery::{LoadReport, open_requests};
 use crate::error::Error;
+use crate::films::HostSound;
 
 /// The application has returned edits that do not fit the nodes' copy of the graph.
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +21,10 @@ struct ForeignChanges(EditError);
 ///
 /// A renderer of your own can hold one, beside a [`Replica`] in its world and [`Changes`] in its state. It then passes the
 /// calls on, as `examples/orrery.rs` does. To be split by data, it also passes on `compositing` and `order`.
-pub struct GraphRenderer(SceneRenderer);
+pub struct GraphRenderer {
+    scene: SceneRenderer,
+    sound: HostSound,
+}
 
 impl GraphRenderer {
     /// Records a task in which `draw_own` adds opaque surfaces of its own, and returns the triangles of both.
@@ -34,7 +38,7 @@ impl GraphRenderer {
         canvas: &mut Canvas<'_>,
         draw_own: impl FnOnce(&mut Canvas<'_>) -> Result<u64, Error>,
     ) -> Result<u64, Error> {
-        self.0.draw_with(&world.scene, &changes.moment, canvas, Some(draw_own))
+        self.scene.draw_with(&world.scene, &changes.moment, canvas, Some(draw_own))
     }
 }
 
@@ -56,22 +60,28 @@ impl Renderer for GraphRenderer {
         if !world.compiles_on_demand {
             renderer.expect_any_node(&world.scene);
         }
-        Ok(Self(renderer))
+        let mut sound = HostSound::default();
+        sound.set_orders(world.sound.as_ref());
+        Ok(Self { scene: renderer, sound })
     }
 
     fn step(world: &mut Replica, changes: &Changes) -> bool {
-        world.step(&changes.update, &changes.announcements)
+        if changes.sound.is_some() {
+            world.sound.clone_from(&changes.sound);
+        }
+        world.step(&changes.update, &changes.announcements) || changes.sound.is_some()
     }
 
     fn follow(&mut self, _: &Gpu, world: &Replica, changes: &Changes) -> Result<(), Error> {
         if let Some(refusal) = &world.refusal {
             return Err(ForeignChanges(refusal.clone()).into());
         }
-        self.0.retain_assets(|id| world.assets.contains_key(&id));
+        self.sound.set_orders(changes.sound.as_ref());
+        self.scene.retain_assets(|id| world.assets.contains_key(&id));
         let announced = changes.announcements.held.iter().map(|(id, asset)| (*id, asset));
         let requests =
-            open_requests(announced.filter(|&(id, _)| !self.0.knows(id)), changes.announcements.may_be_in_transit);
-        Ok(self.0.follow(&world.scene, &changes.update, requests)?)
+            open_requests(announced.filter(|&(id, _)| !self.scene.knows(id)), changes.announcements.may_be_in_transit);
+        Ok(self.scene.follow(&world.scene, &changes.update, requests)?)
     }
 
     fn digest(world: &Replica) -> u64 {
@@ -79,12 +89,12 @@ impl Renderer for GraphRenderer {
     }
 
     fn draw(&mut self, world: &Replica, changes: &Changes, canvas: &mut Canvas<'_>) -> Result<u64, Error> {
-        Ok(self.0.draw(&world.scene, &changes.moment, canvas)?)
+        Ok(self.scene.draw(&world.scene, &changes.moment, canvas)?)
     }
 
     fn estimate(&self, world: &Replica, changes: &Changes, estimate: &mut Estimate) {
         let Estimate { view, detail, .. } = *estimate;
-        self.0.estimate(&world.scene, &changes.moment, view, detail, &mut |load| {
+        self.scene.estimate(&world.scene, &changes.moment, view, detail, &mut |load| {
             estimate.add_projected([load.min, load.max], load.triangles, load.surface);
         });
     }
@@ -98,17 +108,20 @@ impl Renderer for GraphRenderer {
     }
 
     fn order(&self, world: &Replica, changes: &Changes, view: &View, ranges: &mut [DataRange]) {
-        self.0.order(&world.scene, &changes.moment, *view, ranges);
+        self.scene.order(&world.scene, &changes.moment, *view, ranges);
     }
 
     fn resident_bytes(&self) -> u64 {
-        self.0.resident_bytes()
+        self.scene.resident_bytes()
     }
 
     fn load_report(&mut self) -> LoadReport {
-        let opening = self.0.poll();
+        let opening = self.scene.poll();
         let failures =
             opening.failures.into_iter().map(|(id, error)| (id, cyclorama_files::without_error_numbers(error)));
-        LoadReport { pending: opening.pending, failures: failures.collect() }
+        let failures = failures.collect();
+        let pending = opening.pending;
+        let sound = self.sound.play(|key| self.scene.film(key));
+        LoadReport { pending, failures, holdings: self.scene.holdings(), sound }
     }
 }

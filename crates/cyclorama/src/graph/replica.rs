@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use cyclorama_content::{AssetId, Moment, Scene, Update};
+use cyclorama_media::SoundOrders;
 use cyclorama_scene::{Anchors, EditError};
 use glam::DAffine3;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::batch::Batch;
 use crate::application::Frame;
 use crate::delivery::{Announcements, SharedAsset};
+use crate::films::FilmChanges;
 use crate::shared::ShareError;
 
 /// The nodes' copy of a [`Graph`](crate::graph::Graph).
@@ -23,6 +25,8 @@ pub struct Replica {
     pub(super) assets: BTreeMap<AssetId, SharedAsset>,
     /// Those of them that stay open even if the scene does not show them.
     held: BTreeSet<AssetId>,
+    /// What is to be heard, once any film has had sound.
+    pub(super) sound: Option<SoundOrders>,
     pub(super) compiles_on_demand: bool,
     pub(super) is_mask: bool,
     pub(super) memory_budget: Option<u64>,
@@ -72,7 +76,7 @@ impl Replica {
             let shown = HashSet::<_>::from_iter(self.scene.assets());
             self.assets.retain(|id, _| self.held.contains(id) || shown.contains(id));
         }
-        !update.edits.is_empty() || !announcements.is_empty()
+        !update.edits.is_empty() || update.playheads.is_some() || !announcements.is_empty()
     }
 }
 
@@ -82,6 +86,9 @@ pub struct Changes {
     pub(super) moment: Moment,
     pub(super) update: Update,
     pub(super) announcements: Announcements,
+    /// What is to be heard from now on, if that has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) sound: Option<SoundOrders>,
 }
 
 impl Changes {
@@ -95,16 +102,19 @@ impl Changes {
         let mut update = Update::default();
         for batch in batches {
             update.append(batch.update);
+            deliveries.films.follow(batch.films);
         }
+        let FilmChanges { playheads, sound } = deliveries.advance_films();
+        update.playheads = playheads;
         // The planner knows a still scene by a state that does not change.
         let seconds = if deliveries.has_animation() { frame.seconds } else { 0.0 };
         let anchors = Anchors { room_from_scene: frame.room_from_scene, ..frame.anchors };
-        Ok(Self { moment: Moment { anchors, seconds }, update, announcements })
+        Ok(Self { moment: Moment { anchors, seconds }, update, announcements, sound })
     }
 
     /// A frame without edits, in a room where only the scene has a place.
     pub(super) fn still(room_from_scene: DAffine3) -> Self {
         let moment = Moment { anchors: Anchors::of_scene(room_from_scene), seconds: 0.0 };
-        Self { moment, update: Update::default(), announcements: Announcements::default() }
+        Self { moment, update: Update::default(), announcements: Announcements::default(), sound: None }
     }
 }

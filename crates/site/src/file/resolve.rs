@@ -9,7 +9,7 @@ use super::values::{check_names, fault, list, number, size};
 use super::{Fault, people, syntax};
 use crate::site::MAX_VIEWPORTS;
 use crate::wording::unknown;
-use crate::{Display, MAX_NODES, MAX_SIDE, Node, PixelRect, Site, Stereo, Tile, Viewer, Viewport, Window};
+use crate::{Display, MAX_NODES, MAX_SIDE, Node, PixelRect, Site, Sound, Stereo, Tile, Viewer, Viewport, Window};
 
 const MAX_WINDOW_SIDE: u32 = 1 << 20;
 
@@ -48,7 +48,31 @@ pub fn site(file: syntax::File) -> Result<Site, Fault> {
     if let Some(barrier) = barrier.filter(|_| !vsync) {
         return Err(fault(barrier, "a present barrier holds pictures for the refresh, so it needs \"vsync\""));
     }
-    Ok(Site { viewers, wand, nodes, displays, latency: file.latency, vsync, present_barrier: barrier.is_some() })
+    let sound = file.sound.as_ref().map(|written| sound(written, &nodes)).transpose()?.unwrap_or_default();
+    let present_barrier = barrier.is_some();
+    Ok(Site { viewers, wand, nodes, displays, latency: file.latency, vsync, present_barrier, sound })
+}
+
+fn sound(written: &syntax::Sound, nodes: &[Node]) -> Result<Sound, Fault> {
+    let has_node = |host: &Spanned<String>| nodes.iter().any(|node| node.host.as_ref() == Some(host.get_ref()));
+    if let Some(host) = written.host.as_ref().filter(|host| !has_node(host)) {
+        return Err(fault(host, format!("no node is on host \"{}\", and a node plays the sound", host.get_ref())));
+    }
+    if let Some(unfit) = written.device.as_ref().filter(|of| of.get_ref().is_empty() || of.get_ref().contains('\0')) {
+        return Err(fault(unfit, "\"device\" is a name that \"aplay -L\" lists, such as \"plughw:CARD=USB\""));
+    }
+    if let Some(unfit) = written.channels.as_ref().filter(|of| !(1..=Sound::MAX_CHANNELS).contains(of.get_ref())) {
+        return Err(fault(unfit, format!("\"channels\" is a number from 1 to {}", Sound::MAX_CHANNELS)));
+    }
+    if let Some(unfit) = written.delay.as_ref().filter(|of| !(-2.0..=2.0).contains(of.get_ref())) {
+        return Err(fault(unfit, "\"delay\" is in seconds, from -2 to 2"));
+    }
+    Ok(Sound {
+        host: written.host.clone().map(Spanned::into_inner),
+        device: written.device.clone().map(Spanned::into_inner),
+        channels: written.channels.clone().map(Spanned::into_inner),
+        delay: written.delay.clone().map_or(0.0, Spanned::into_inner),
+    })
 }
 
 fn node(written: &syntax::Node) -> Result<Node, Fault> {

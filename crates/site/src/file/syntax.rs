@@ -27,12 +27,22 @@ pub struct File {
     pub present_barrier: Key<bool>,
     pub viewer: Option<Several<Viewer>>,
     pub wand: Key<Tracker>,
+    pub sound: Option<Sound>,
     #[serde(default)]
     pub node: Vec<Node>,
     #[serde(default)]
     pub window: Vec<Window>,
     #[serde(default)]
     pub display: Vec<Display>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sound {
+    pub host: Key<String>,
+    pub device: Key<String>,
+    pub channels: Key<u32>,
+    pub delay: Key<f64>,
 }
 
 /// Lists are read at any length: serde would drop a fourth coordinate in silence.

@@ -75,6 +75,23 @@ fn errors_name_the_file_the_line_and_the_cause() {
 }
 
 #[test]
+fn sound_is_written_as_it_was_read_and_needs_a_node_on_its_host() {
+    let mut site = Site::small_wall();
+    site.nodes[1].host = Some("render1".into());
+    site.sound =
+        crate::Sound { host: Some("render1".into()), device: Some("plughw:1".into()), channels: Some(6), delay: -0.04 };
+    assert_eq!(Site::parse("room", &site.to_toml()).unwrap().sound, site.sound);
+    for (right, wrong, message) in [
+        ("[sound]\nhost = \"render1\"", "[sound]\nhost = \"desk\"", "no node is on host \"desk\""),
+        ("delay = -0.04", "delay = 40", "in seconds"),
+        ("channels = 6", "channels = 0", "from 1 to"),
+    ] {
+        let error = Site::parse("room", &site.to_toml().replace(right, wrong)).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
 fn a_present_barrier_needs_vsync() {
     let with = |keys: &str| Site::parse("room.toml", &ROOM.replacen("version = 1", &format!("version = 1\n{keys}"), 1));
     assert!(with("present_barrier = true").unwrap().present_barrier);

@@ -59,6 +59,10 @@ impl Site {
             text += &viewer(of).under(if self.viewers.len() == 1 { "[viewer]" } else { "[[viewer]]" });
         }
         text.extend(self.wand.iter().map(|wand| tracker(wand).under("[wand]")));
+        if self.sound != crate::Sound::default() {
+            let keys = Keys::default().with("host", &self.sound.host).with("device", &self.sound.device);
+            text += &keys.with("channels", self.sound.channels).unless("delay", self.sound.delay, 0.0).under("[sound]");
+        }
         for node in &self.nodes {
             let keys = Keys::default().with("name", &node.name).with("host", &node.host).with("gpu", &node.gpu);
             text += &keys.with("desktop", &node.desktop).under("[[node]]");

@@ -128,7 +128,6 @@ pub fn is_pdf(path: &Path) -> bool {
 /// a colour picture.
 pub fn read_picture(path: &Path, options: &ReadOptions, page: PageChoice) -> Result<Picture, ReadError> {
     let read = || {
-        super::format::refuse_film(path)?;
         if volume::has_volume_header(path) {
             let picture = volume::read_colors(path, options)?;
             return WHOLE.check(picture.size).map(|_| picture);

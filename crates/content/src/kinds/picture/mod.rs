@@ -5,25 +5,23 @@
 //! can change a pixel.
 
 mod atlas;
-mod mapping;
 mod needs;
 mod renderer;
 mod style;
-mod uniforms;
 
 use std::sync::{Arc, Mutex};
 
 use cyclorama_assets::read::{self, PageChoice, Picture};
 use cyclorama_assets::{PictureKind, Pyramid, StereoLayout};
 use cyclorama_gpu::GpuInternals;
-use cyclorama_scene::{Anchor, Item, Source};
-use glam::UVec2;
+use cyclorama_scene::{Item, Source};
+use glam::{DVec2, UVec2};
 use serde::{Deserialize, Serialize};
 
 use self::atlas::Atlas;
-use self::mapping::Mapping;
 use self::renderer::Pictures;
 use self::style::PictureStyle;
+use super::projection::{Mapping, Stored, Way, anchor_of};
 use crate::asset::Opened;
 use crate::content::{Kind, Opening, Preparing, Reader, Takes};
 use crate::context::Context;
@@ -79,7 +77,7 @@ fn prepare(item: &Item, preparing: &Preparing<'_>) -> Result<PreparedAsset, Erro
         _ => unreachable!("the kind reads no other source"),
     };
 
-    let [mapping, _] = Mapping::of_eyes(&pyramid, kind, stereo);
+    let [mapping, _] = mappings(&pyramid, kind, stereo);
     let first_level = match kind {
         PictureKind::Flat => (mapping.upright_size / wall_px).max_element().max(1).ilog2(),
         _ => 0,
@@ -87,23 +85,30 @@ fn prepare(item: &Item, preparing: &Preparing<'_>) -> Result<PreparedAsset, Erro
     let details = Details { kind, stereo, first_level };
     let mut asset = PreparedAsset::new(KIND.name, mapping.bounds(), Some(pyramid.span().clone()), &details);
     asset.description.pages = pyramid.pages();
-    asset.description.anchor = match kind {
-        PictureKind::Panorama => Some(Anchor::Sky),
-        PictureKind::Dome => Some(Anchor::Dome),
-        _ => None,
-    };
+    asset.description.anchor = anchor_of(kind);
+    asset.description.picture = Some(kind);
     asset.warnings = pyramid.warnings().to_vec();
     Ok(asset)
+}
+
+fn mappings(pyramid: &Pyramid, kind: PictureKind, stereo: Option<StereoLayout>) -> [Mapping; 2] {
+    let stored = Stored {
+        size: pyramid.grid().size,
+        pixel_size: DVec2::ONE,
+        orientation: pyramid.orientation(),
+        crop: pyramid.crop(),
+    };
+    Mapping::of_eyes(stored, kind, stereo)
 }
 
 fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
     let Details { kind, stereo, first_level } = opening.description.details();
     let pyramid = Pyramid::load(opening.span.expect("a picture has a file"))?;
-    let mappings = Mapping::of_eyes(&pyramid, kind, stereo);
+    let mappings = mappings(&pyramid, kind, stereo);
     let mut atlas = Atlas::new(context, pyramid)?;
 
     // A picture is often faded in or out.
-    let styles = [1.0, 0.0].map(|opacity| PictureStyle::of(context, kind, opacity));
+    let styles = [1.0, 0.0].map(|opacity| PictureStyle(Way::of(context, kind, opacity < 1.0)));
     let pipelines = context.compiler.pipelines();
     pipelines.expect(styles);
     if opening.is_ahead {

@@ -1,10 +1,9 @@
 //! The tiles that the shader may read in some pixels of a view. This errs only towards too many.
 
-use cyclorama_assets::{PictureKind, TileGrid, TileId};
-use cyclorama_site::{PixelRect, View};
-use glam::{DAffine3, DMat4, DVec2, DVec3, DVec4};
+use cyclorama_assets::{TileGrid, TileId};
+use cyclorama_site::PixelRect;
 
-use super::mapping::{Mapping, Patch};
+use crate::kinds::projection::{Patch, Sight};
 
 /// How far from a pixel's own point the shader may read, in texels of the level that it reads: 8 for its line of samples,
 /// and the rest for a pixel at the picture's edge whose centre lies outside.
@@ -26,17 +25,6 @@ impl Margin {
     pub const NONE: Self = Self { pixels: 1.0, magnification: 1.0 };
 }
 
-/// A picture as one view sees it.
-#[derive(Clone, Copy)]
-pub(super) struct Sight {
-    pub mapping: Mapping,
-    pub room_from_picture: DAffine3,
-    pub clip_from_picture: DMat4,
-    /// The rows that give a point's X and Y in pixels, times its depth, and then that depth.
-    pub pixel_rows: [DVec4; 3],
-    near: f64,
-}
-
 /// A rectangle that is drawn in one go.
 pub(super) struct Part {
     pub rect: PixelRect,
@@ -52,16 +40,8 @@ pub(super) struct PagedLevels {
 }
 
 impl Sight {
-    pub fn new(mapping: Mapping, room_from_picture: DAffine3, view: &View) -> Self {
-        let clip_from_picture = view.clip_from_room.as_dmat4() * DMat4::from(room_from_picture);
-        let [x, y, w] = [0, 1, 3].map(|row| clip_from_picture.row(row));
-        let half = view.size.as_dvec2() / 2.0;
-        let pixel_rows = [(x + w) * half.x, (w - y) * half.y, w];
-        Self { mapping, room_from_picture, clip_from_picture, pixel_rows, near: view.clip_from_room.w_axis.z.into() }
-    }
-
     /// Cuts a rectangle into parts, each of which needs at most `max_tiles`, as far as that can be done.
-    pub fn parts(&self, levels: PagedLevels, rect: PixelRect, max_tiles: usize) -> Vec<Part> {
+    pub(super) fn parts(&self, levels: PagedLevels, rect: PixelRect, max_tiles: usize) -> Vec<Part> {
         let mut parts = Vec::new();
         let mut pending = vec![rect];
         while let Some(rect) = pending.pop() {
@@ -77,7 +57,7 @@ impl Sight {
     }
 
     /// The tiles for a rectangle, with all those that stand for them in coarser levels. The coarsest come first.
-    pub fn tiles(&self, levels: PagedLevels, rect: PixelRect, margin: Margin) -> Vec<TileId> {
+    pub(super) fn tiles(&self, levels: PagedLevels, rect: PixelRect, margin: Margin) -> Vec<TileId> {
         let corners = [rect.min().as_dvec2() - margin.pixels, rect.end().as_dvec2() + margin.pixels];
         let is_needed = |tile: &TileId| {
             let Some(patch) = self.patch(&levels.grid, *tile) else { return false };
@@ -108,45 +88,4 @@ impl Sight {
         }
         self.mapping.patch(min, end)
     }
-
-    /// The most pixels that a length of one can span on a patch, between these corners of the view. `None` if the patch
-    /// lies outside them.
-    fn greatest_scale(&self, patch: &Patch, [min, max]: [DVec2; 2]) -> Option<f64> {
-        let range = |row: DVec4| {
-            let middle = row.dot(patch.center.extend(1.0));
-            let reach = patch.reach(row.truncate());
-            [middle - reach, middle + reach]
-        };
-        let [x, y, w] = self.pixel_rows;
-        let planes = [x - min.x * w, max.x * w - x, y - min.y * w, max.y * w - y, w];
-        if planes.into_iter().any(|plane| range(plane)[1] < 0.0) {
-            return None;
-        }
-
-        let depths = range(w);
-        let pixel_range = |row: DVec4, least: f64, most: f64| {
-            if depths[0] <= 0.0 {
-                return [least, most];
-            }
-            let [low, high] = range(row);
-            [(low / depths[0]).min(low / depths[1]).max(least), (high / depths[0]).max(high / depths[1]).min(most)]
-        };
-        // The derivative of a pixel's place, times its depth, is linear in that place. So its norm is greatest at a corner.
-        let along_picture = if self.mapping.kind == PictureKind::Flat { DVec3::ONE.with_z(0.0) } else { DVec3::ONE };
-        let derivative = |row: DVec4, pixel: f64| (row - pixel * w).truncate() * along_picture;
-        let mut greatest: f64 = 0.0;
-        for across in pixel_range(x, min.x, max.x) {
-            for down in pixel_range(y, min.y, max.y) {
-                greatest = greatest.max(spectral_norm(derivative(x, across), derivative(y, down)));
-            }
-        }
-        Some(greatest / depths[0].max(self.near))
-    }
-}
-
-/// The greatest singular value of the matrix that has these rows.
-fn spectral_norm(first: DVec3, second: DVec3) -> f64 {
-    let [a, c] = [first, second].map(DVec3::length_squared);
-    let b = first.dot(second);
-    (a.midpoint(c) + ((a - c).powi(2) / 4.0 + b * b).sqrt()).sqrt()
 }

@@ -1,35 +1,28 @@
 //! All of a scene's pictures on one GPU.
 
 use std::collections::{BTreeMap, HashSet};
-use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 
-use cyclorama_assets::{Bounds, Load, PictureKind, TileId};
-use cyclorama_gpu::resources::{group, shader_bytes};
-use cyclorama_gpu::{Canvas, covered_rect};
-use cyclorama_scene::{Node, Placement};
-use cyclorama_site::{Eye, PixelRect, Surface};
-use glam::{DAffine3, DVec2, DVec3, UVec2};
+use cyclorama_assets::{Bounds, Load, TileId};
+use cyclorama_gpu::Canvas;
+use cyclorama_site::Eye;
 
 use super::OpenPicture;
 use super::atlas::{Atlas, read_tile};
-use super::needs::{Margin, Part, Sight};
-use super::style::{PictureStyle, uniforms_layout};
-use super::uniforms::{PictureUniforms, Side};
+use super::needs::{Margin, Part};
+use super::style::PictureStyle;
 use crate::asset::Opened;
 use crate::content::Content;
-use crate::context::{Context, PinnedBuffer};
-use crate::draws::{DrawList, Phase};
+use crate::context::Context;
+use crate::draws::DrawList;
+use crate::kinds::projection::{Draw, Draws, Placed, Projected, own_rect};
 use crate::pipelines::{Pipelines, lock};
 use crate::readers::Background;
 use crate::target::PhaseTarget;
-use crate::task::{DataPart, Shown, Task, corners};
+use crate::task::{DataPart, Shown, Task};
 use crate::{AssetId, Error};
 
-/// The uniforms of draws lie this far apart, which suits every GPU.
-const UNIFORM_STRIDE: usize = 256;
-const FIRST_BUFFER_BYTES: usize = 16 * UNIFORM_STRIDE;
 /// What is read ahead: a little around each task, and the next level shortly before zooming needs it.
 const AHEAD: Margin = Margin { pixels: 128.0, magnification: 1.15 };
 /// A task takes in at most this many tiles that were read ahead.
@@ -45,110 +38,26 @@ pub(super) struct Pictures {
     context: Context,
     pipelines: Arc<Pipelines<PictureStyle>>,
     atlases: BTreeMap<AssetId, Arc<Mutex<Atlas>>>,
-    uniforms: PinnedBuffer,
-    uniforms_binding: wgpu::BindGroup,
     reader: Background<Arrivals>,
-    /// The task's draws, in the order of their uniforms.
-    draws: Vec<Draw>,
-    task_rect: PixelRect,
+    draws: Draws,
+    /// The parts in which each of the task's draws is made.
+    parts: Vec<Vec<Part>>,
 }
 
-/// A flat picture, or one side of a sphere.
-struct Draw {
-    asset: AssetId,
-    style: PictureStyle,
-    sight: Sight,
-    rect: PixelRect,
-    parts: Vec<Part>,
-}
-
-/// Where a picture's item has put it.
-struct Placed {
-    room_from_picture: DAffine3,
-    /// The box around it in the room.
-    center: DVec3,
-    half: DVec3,
-}
-
-impl Placed {
-    fn of(task: &Task<'_>, node: &Shown<'_>) -> Self {
-        let room_from_picture = node.placement.room_from_node * node_from_picture(task, node);
-        let bounds = own_bounds(node).transformed(&room_from_picture);
-        Self { room_from_picture, center: bounds.center(), half: bounds.size() / 2.0 }
-    }
-}
-
-fn own_bounds(node: &Shown<'_>) -> Bounds {
-    node.opened::<OpenPicture>().1.mappings[0].bounds()
-}
-
-/// From a picture's own coordinates to its node's. A flat one that has no units is as large as fits.
-fn node_from_picture(task: &Task<'_>, node: &Shown<'_>) -> DAffine3 {
-    let size = own_bounds(node).size();
-    let room = match &node.entry.node {
-        _ if size.z > 0.0 => return DAffine3::IDENTITY,
-        Node::Item(item) if item.units.is_some() => return DAffine3::IDENTITY,
-        Node::Item(item) => Placement::room_to_fill(item, &task.moment.anchors),
-        _ => DVec2::splat(2.0),
-    };
-    DAffine3::from_scale(DVec3::splat((room / size.truncate()).min_element()))
-}
-
-/// The pixels in which a task draws pictures. A range of the data has its share of the view's rows, and so of the tiles.
-fn own_rect(task: &Task<'_>) -> PixelRect {
-    let DataPart::Range(range) = &task.part else { return task.rect };
-    let rows = range.of(task.view.size.y as usize);
-    let band = PixelRect::between(UVec2::new(0, rows.start as u32), task.view.size.with_y(rows.end as u32));
-    band.intersect(task.rect)
+fn place(task: &Task<'_>, node: &Shown<'_>) -> Placed {
+    Placed::of(task, node, node.opened::<OpenPicture>().1.mappings[0].bounds())
 }
 
 impl Pictures {
     pub fn new(context: &Context) -> Self {
-        let uniforms = context.buffer("pictures", FIRST_BUFFER_BYTES, wgpu::BufferUsages::UNIFORM);
         Self {
             context: context.clone(),
             pipelines: context.compiler.pipelines(),
             atlases: BTreeMap::new(),
-            uniforms_binding: bind(context, &uniforms),
-            uniforms,
             reader: Background::default(),
-            draws: Vec::new(),
-            task_rect: PixelRect::default(),
+            draws: Draws::new(context),
+            parts: Vec::new(),
         }
-    }
-
-    /// Adds a picture's draws, without their parts, and their uniforms.
-    fn add_draws(&mut self, task: &Task<'_>, node: &Shown<'_>, uniforms: &mut Vec<u8>, list: &mut DrawList) {
-        let Shown { placement, .. } = node;
-        let (asset, picture) = node.opened::<OpenPicture>();
-        let Placed { room_from_picture, center, half } = Placed::of(task, node);
-        let rect = covered_rect(&task.view, own_rect(task), corners(center, half), 1.0);
-        if !placement.is_in_sight || rect.is_empty() || !task.sees(placement, center, half, 1.0) {
-            return;
-        }
-        let mapping = picture.mappings[usize::from(task.view.stereo_eye == Eye::Right)];
-        let style = PictureStyle::of(&self.context, mapping.kind, placement.opacity);
-        let opacity = if style.is_blended { placement.opacity } else { 1.0 };
-        let phase = Phase::of(placement.anchor, style.is_blended);
-        let sight = Sight::new(mapping, room_from_picture, &task.view);
-        let grid = lock(&picture.atlas).levels.grid;
-        let Some(common) = PictureUniforms::of(&sight, &grid, &task.view, phase, opacity) else { return };
-
-        let distance = room_from_picture.translation.distance(task.view.eye.as_dvec3());
-        let radius = if mapping.kind == PictureKind::Flat { 0.0 } else { room_from_picture.matrix3.y_axis.length() };
-        for &side in common.sides() {
-            let numbers = self.draws.len()..self.draws.len() + 1;
-            if style.is_blended {
-                let distance = if side == Side::Far { distance + radius } else { distance - radius };
-                list.add_blended(placement, distance.powi(2) as f32, numbers);
-            } else {
-                list.add_opaque(placement, numbers);
-            }
-            self.draws.push(Draw { asset, style, sight, rect, parts: Vec::new() });
-            uniforms.extend(shader_bytes(&common.of_side(side)));
-            uniforms.resize(self.draws.len() * UNIFORM_STRIDE, 0);
-        }
-        list.cover(rect);
     }
 
     /// Makes room for one picture's draws, cuts them into parts that fit there, and asks for tiles ahead.
@@ -161,10 +70,10 @@ impl Pictures {
         let mut missing = Vec::new();
         let looks_ahead = matches!(task.part, DataPart::All) && !atlas.has_all_tiles();
         for &number in numbers {
-            let draw = &mut self.draws[number];
+            let draw = &self.draws[number];
             let tiles = draw.sight.tiles(levels, draw.rect, Margin::NONE);
             missing.extend(atlas.expect(&tiles));
-            draw.parts = vec![Part { rect: draw.rect, tiles }];
+            self.parts[number] = vec![Part { rect: draw.rect, tiles }];
         }
         let mut known = HashSet::<TileId>::from_iter(missing);
         let needed_count = known.len();
@@ -178,11 +87,11 @@ impl Pictures {
         let max_tiles = (atlas.claim(known.len()) * 3 / 4).max(MIN_PART_TILES);
         let mut required = 0;
         for &number in numbers {
-            let draw = &mut self.draws[number];
-            if draw.parts[0].tiles.len() > max_tiles {
-                draw.parts = draw.sight.parts(levels, draw.rect, max_tiles);
+            let draw = &self.draws[number];
+            if self.parts[number][0].tiles.len() > max_tiles {
+                self.parts[number] = draw.sight.parts(levels, draw.rect, max_tiles);
             }
-            required = draw.parts.iter().map(|part| part.tiles.len()).fold(required, usize::max);
+            required = self.parts[number].iter().map(|part| part.tiles.len()).fold(required, usize::max);
         }
         atlas.resize(required, known.len());
 
@@ -195,16 +104,6 @@ impl Pictures {
             self.reader.start(move || (receiver, ahead.into_iter().map_while(read).collect()));
         }
     }
-}
-
-fn bind(context: &Context, uniforms: &wgpu::Buffer) -> wgpu::BindGroup {
-    let one_draw = wgpu::BufferBinding { buffer: uniforms, offset: 0, size: NonZeroU64::new(UNIFORM_STRIDE as u64) };
-    let device = &context.gpu.device;
-    group(device, &uniforms_layout(device), [wgpu::BindingResource::Buffer(one_draw)])
-}
-
-fn set_scissor(pass: &mut wgpu::RenderPass<'_>, rect: PixelRect) {
-    pass.set_scissor_rect(rect.x, rect.y, rect.width, rect.height);
 }
 
 impl Content for Pictures {
@@ -228,22 +127,20 @@ impl Content for Pictures {
             lock(&atlas).admit(arrivals);
         }
 
-        self.draws.clear();
-        self.task_rect = task.rect;
-        let mut uniforms = Vec::new();
+        self.draws.begin(task);
         for node in nodes {
-            self.add_draws(task, node, &mut uniforms, list);
+            let picture = node.opened::<OpenPicture>().1;
+            let mapping = picture.mappings[usize::from(task.view.stereo_eye == Eye::Right)];
+            let projected = Projected { mapping, grid: Some(lock(&picture.atlas).levels.grid), has_alpha: false };
+            self.draws.add(task, node, &place(task, node), projected, list);
         }
-        if uniforms.len() > self.uniforms.size() as usize && self.uniforms.fit(&self.context, uniforms.len()) {
-            self.uniforms_binding = bind(&self.context, &self.uniforms);
-        }
-        canvas.write_buffer(&self.uniforms, 0, &uniforms);
+        self.draws.upload(canvas);
 
+        self.parts.clear();
         let mut numbers_by_asset = BTreeMap::<_, Vec<_>>::new();
-        for (number, draw) in self.draws.iter_mut().enumerate() {
-            if self.context.options.mask {
-                draw.parts = vec![Part { rect: draw.rect, tiles: Vec::new() }];
-            } else {
+        for (number, draw) in self.draws.iter().enumerate() {
+            self.parts.push(vec![Part { rect: draw.rect, tiles: Vec::new() }]);
+            if !self.context.options.mask {
                 numbers_by_asset.entry(draw.asset).or_default().push(number);
             }
         }
@@ -258,34 +155,27 @@ impl Content for Pictures {
 
     fn draw(&mut self, numbers: Range<usize>, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
         for number in numbers {
-            let Draw { asset, style, parts, .. } = &self.draws[number];
-            let pipeline = self.pipelines.get(&self.context.compiler, *style, target.variant());
-            let mut atlas = lock(&self.atlases[asset]);
-            for part in parts {
+            let Draw { asset, way, .. } = self.draws[number];
+            let pipeline = self.pipelines.get(&self.context.compiler, PictureStyle(way), target.variant());
+            let mut atlas = lock(&self.atlases[&asset]);
+            for part in &self.parts[number] {
                 atlas.hold(&part.tiles, || {
                     target.flush();
                 })?;
-                let pass = target.pass();
-                pass.set_pipeline(&pipeline);
-                pass.set_bind_group(1, &self.uniforms_binding, &[(number * UNIFORM_STRIDE) as u32]);
-                pass.set_bind_group(2, &atlas.binding, &[]);
-                set_scissor(pass, part.rect);
-                pass.draw(0..3 * style.triangles(), 0..1);
-                set_scissor(pass, self.task_rect);
+                self.draws.record(number, part.rect, &pipeline, &atlas.binding, target.pass());
             }
-            target.count(style.triangles().into());
+            target.count(way.triangles().into());
         }
         Ok(())
     }
 
     fn estimate(&self, task: &Task<'_>, nodes: &[Shown<'_>], report: &mut dyn FnMut(Load)) {
-        let placed = nodes.iter().filter(|node| node.placement.is_in_sight).map(|node| Placed::of(task, node));
-        placed.filter_map(|placed| task.load(placed.center, placed.half, 2, Surface::Shaded)).for_each(report);
+        nodes.iter().filter_map(|node| place(task, node).load(task, node)).for_each(report);
     }
 
     fn weigh(&self, task: &Task<'_>, node: &Shown<'_>, report: &mut dyn FnMut(Bounds, f64)) {
         let pixels = node.opened::<OpenPicture>().1.mappings[0].upright_size.as_dvec2().element_product();
         let bytes = (pixels * 4.0 * 4.0 / 3.0).min(MAX_WEIGHT_BYTES);
-        report(own_bounds(node).transformed(&node_from_picture(task, node)), bytes);
+        report(place(task, node).in_node, bytes);
     }
 }

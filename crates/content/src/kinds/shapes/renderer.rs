@@ -162,6 +162,7 @@ impl Content for Shapes {
                 Edit::Change { id, ids, values } => {
                     changed.entry((*id, Field::of(values))).or_default().extend_from_slice(ids)
                 }
+                Edit::Seek { .. } => {}
                 _ => has_removed = true,
             }
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cyclorama_cluster::Incarnation;
-use cyclorama_plan::{Loads, NodeId, Plan, Wall};
+use cyclorama_plan::{Loads, NodeId, Plan, Split, Wall};
 use cyclorama_site::Site;
 
 use super::display_clock::{Course, DisplayClock};
@@ -11,8 +11,8 @@ use super::events::{FrameRecord, NodeRecord};
 use super::faults::node_name;
 use super::membership::Membership;
 use crate::clock::{Time, ms};
-use crate::delivery::{LoadReport, LoadReports};
-use crate::protocol::{Estimator, FrameState, Presentation};
+use crate::delivery::{LoadReport, LoadReports, NodeLoad};
+use crate::protocol::{Estimator, FrameState, Presentation, Show};
 use crate::report::Report;
 
 /// One node's part in one frame.
@@ -80,13 +80,21 @@ impl FrameInFlight {
         self.living_participants(membership).find(owes).map(|(node, _)| node)
     }
 
-    pub fn load_reports(&self, site: &Site) -> LoadReports {
-        let of_node = |(node, participant): (NodeId, &Option<Participant>)| {
-            let loading = &participant.as_ref()?.report.as_ref()?.loading;
-            (*loading != LoadReport::default()).then(|| (node_name(site, node), loading.clone()))
+    pub fn load_reports(&self, membership: &Membership, show: &Show) -> LoadReports {
+        let uses_every_node = show.split == Split::Time || show.split.is_sort_last();
+        let of_node = |(node, participant): (NodeId, &Participant)| {
+            let report = participant.report.as_ref()?;
+            let correction_ms = membership.member(node)?.skew.correction_ms(show.site.nodes[node].host.is_none());
+            Some(NodeLoad {
+                node,
+                name: node_name(&show.site, node),
+                is_needed: uses_every_node || show.owns_displays(node),
+                made_at_seconds: (report.loading_ms + correction_ms) / 1e3,
+                report: LoadReport::clone(&report.loading),
+            })
         };
-        let by_node = NodeId::all(self.participants.len()).zip(&self.participants).filter_map(of_node).collect();
-        LoadReports { frame: Some(self.state.frame), by_node }
+        let by_node = self.living_participants(membership).filter_map(of_node).collect();
+        LoadReports { frame: Some(self.state.frame), by_node, has_transfer: false }
     }
 
     pub fn is_released(&self) -> bool {

@@ -102,7 +102,7 @@ impl Frames {
     ) {
         self.learn(planning, context);
         state.quality = planning.quality();
-        let wall = planning.wall(membership, state.quality);
+        let wall = planning.wall_of(&state, membership);
         state.estimators = planning.estimators(&wall);
 
         // A step that is unlike the last may add something large to the world.
@@ -211,7 +211,7 @@ impl Frames {
 
         // Nobody is admitted while a frame is estimated, but members may have been lost.
         frame.planned_at = context.now;
-        frame.wall = planning.wall(membership, frame.state.quality);
+        frame.wall = planning.wall_of(&frame.state, membership);
         frame.plan = Arc::new(planning.plan(&frame.wall, (!frame.state.estimators.is_empty()).then_some(&loads)));
 
         let members: Vec<_> = membership.nodes().map(|node| membership.active(node)).collect();
@@ -258,7 +258,7 @@ impl Frames {
             participant.as_ref().and_then(|participant| participant.report.as_ref()).map_or(0.0, Report::busy_ms)
         };
         self.times.observe(frame_ms, frame.participants.iter().map(busy_ms).collect());
-        self.load_reports = frame.load_reports(&context.show.site);
+        self.load_reports = frame.load_reports(membership, &context.show);
         self.last_release = Some(context.now);
         self.progressed_at = context.uptime;
         true

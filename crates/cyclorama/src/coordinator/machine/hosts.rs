@@ -1,5 +1,5 @@
 //! Which of the show's files the other hosts have. No frame waits for a file: the application uses one only when it has
-//! been delivered, and a node joins only when its host has them all.
+//! been delivered, and a node joins only when its host has them all. Films do not count, since they play while they arrive.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -60,6 +60,17 @@ impl HostFiles {
         if self.by_name.get_mut(name).and_then(|host| host.transfer.take()).is_some() {
             self.report_progress(context);
         }
+    }
+
+    pub fn has_transfer(&self) -> bool {
+        self.by_name.values().any(|host| host.transfer.is_some())
+    }
+
+    /// Whether a node's host is being sent a file, and has lately got some of it.
+    pub fn is_receiving(&self, node: NodeId, context: &Context<'_>) -> bool {
+        let is_moving =
+            |host: &Host| host.transfer.is_some() && context.since(host.progressed_at) < context.show.deadline;
+        self.host_of(node, context).is_some_and(is_moving)
     }
 
     pub fn has_all_files(&self, node: NodeId, context: &Context<'_>) -> bool {

@@ -33,6 +33,7 @@ use self::planning::Planning;
 pub(crate) use self::planning::site_wall;
 use self::updates::Updates;
 use crate::clock::Time;
+use crate::delivery::LoadReports;
 use crate::protocol::{Hardware, Show};
 
 /// How often the deadlines are looked at.
@@ -241,7 +242,7 @@ impl Coordinator {
             needs_digest: self.updates.needs_digest,
             delivered_edition: self.hosts.delivered_edition(&self.membership, context),
             unfinished: (!has_newcomer).then(|| self.frames.oldest().unwrap_or(frame)..=frame),
-            load_reports: self.frames.load_reports.clone(),
+            load_reports: LoadReports { has_transfer: self.hosts.has_transfer(), ..self.frames.load_reports.clone() },
         };
         self.updates.request_update(request, context);
     }

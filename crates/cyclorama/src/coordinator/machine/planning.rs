@@ -8,7 +8,7 @@ use cyclorama_site::{Site, SiteView};
 
 use super::events::{Action, Config, Context};
 use super::membership::Membership;
-use crate::protocol::{Assignment, Estimator, Hardware, drawn_size};
+use crate::protocol::{Assignment, Estimator, FrameState, Hardware, drawn_size};
 use crate::report::{Phase, Report};
 
 pub(super) struct Planning {
@@ -84,8 +84,18 @@ impl Planning {
         self.governor.as_ref().map_or(Quality::FULL, Governor::quality)
     }
 
-    /// The wall of a frame in which the members that are now active take part.
-    pub fn wall(&self, membership: &Membership, quality: Quality) -> Wall {
+    /// The wall of a frame in which the members that are now active take part. A node that lacks a film's frame is like no
+    /// other, so it helps nobody.
+    pub fn wall_of(&self, state: &FrameState, membership: &Membership) -> Wall {
+        let mut wall = self.wall(membership, state.quality);
+        let lacks_film = |node: &NodeId| state.film_holders.as_ref().is_some_and(|holders| !holders.contains(node));
+        for node in membership.nodes().filter(lacks_film) {
+            wall.nodes[node].pool = wall.nodes.len() + node.0;
+        }
+        wall
+    }
+
+    fn wall(&self, membership: &Membership, quality: Quality) -> Wall {
         let mut wall = self.site_wall.clone();
         let mut kinds: Vec<&Hardware> = Vec::new();
         for node in membership.nodes() {

@@ -23,8 +23,13 @@ impl Coordinator {
         elapsed: Duration,
         context: &mut Context<'_>,
     ) {
-        // A step may wait for a file that is still travelling, and that transfer has a deadline of its own.
-        if activity == Activity::Stepping && !self.hosts.has_all_files(node, context) {
+        // A step may wait for a file that is still travelling, and so may a film in "render". Transfers have their own deadline.
+        let awaits_file = match activity {
+            Activity::Stepping => !self.hosts.has_all_files(node, context),
+            Activity::Drawing => !context.show.has_windows && self.hosts.is_receiving(node, context),
+            _ => false,
+        };
+        if awaits_file {
             self.frames.progressed_at = context.uptime;
             return;
         }

@@ -8,7 +8,7 @@ use cyclorama_scene::Anchors;
 use glam::DAffine3;
 
 use crate::application::{Frame, Renderer};
-use crate::delivery::{Deliveries, LoadReport, LoadReports};
+use crate::delivery::{Deliveries, LoadReport, LoadReports, NodeLoad};
 use crate::error::Error;
 use crate::graph::*;
 use crate::shared::Shares;
@@ -24,7 +24,7 @@ struct Show {
 impl Show {
     fn new() -> Self {
         let shares = Shares::new(true).into();
-        let deliveries = Deliveries::new(None).into();
+        let deliveries = Deliveries::new(None, None).into();
         Self { graph: Graph::default(), world: Replica::default(), shares, deliveries, next_frame: 0 }
     }
 
@@ -32,8 +32,15 @@ impl Show {
     fn frame(&mut self, report: LoadReport) -> Result<usize, Error> {
         let number = self.next_frame;
         self.next_frame += 1;
+        let load = NodeLoad {
+            node: cyclorama_plan::NodeId(0),
+            name: "n".into(),
+            is_needed: true,
+            made_at_seconds: 0.0,
+            report,
+        };
         self.deliveries.get_mut().reports =
-            LoadReports { frame: number.checked_sub(1), by_node: vec![("n".into(), report)] };
+            LoadReports { frame: number.checked_sub(1), by_node: vec![load], has_transfer: false };
         let changes = self.graph.changes(&Frame {
             number,
             seconds: 0.0,
@@ -83,7 +90,7 @@ fn edits_wait_in_order_behind_an_item_until_every_node_has_opened_it() {
     let (model, asset) = show.announce_model();
     show.graph.add(model, "later", Node::Room {}).unwrap();
     for _ in 0..3 {
-        assert_eq!(show.frame(LoadReport { pending: vec![asset], failures: Vec::new() }).unwrap(), 0);
+        assert_eq!(show.frame(LoadReport { pending: vec![asset], ..LoadReport::default() }).unwrap(), 0);
     }
     assert_eq!([show.quiet_frame(), show.quiet_frame()], [0, 2]);
 
@@ -113,7 +120,10 @@ fn an_item_that_a_node_cannot_open_is_an_error_and_takes_back_the_edits_that_wai
     let (_, asset) = show.announce_model();
     show.graph.add(Id::ROOT, "later", Label::new("b").into()).unwrap();
 
-    assert_eq!(show.frame(LoadReport { pending: Vec::new(), failures: vec![(asset, "no room".into())] }).unwrap(), 0);
+    assert_eq!(
+        show.frame(LoadReport { failures: vec![(asset, "no room".into())], ..LoadReport::default() }).unwrap(),
+        0
+    );
     let error = show.frame(LoadReport::default()).unwrap_err();
     assert!(error.is::<LoadError>() && error.to_string().ends_with("n cannot show it: no room"), "{error}");
     assert_eq!(["earlier", "model", "later"].map(|name| show.graph.find(name).is_some()), [true, false, false]);

@@ -109,7 +109,7 @@ impl<P> Node<P> {
                 self.is_software = hardware.is_software;
                 actions.push(Action::SendUp(FromNode::Loaded(hardware)));
             }
-            Event::Applied(applied) => self.on_applied(applied, actions),
+            Event::Applied(applied) => self.on_applied(applied, now, actions),
             Event::Estimated { frame, view, loads, took } => {
                 answered(&mut self.frames, frame).add_span(Phase::Estimate, now, took);
                 actions.push(Action::SendUp(FromNode::Estimate { frame, view, loads }));
@@ -192,7 +192,7 @@ impl<P> Node<P> {
         presenting.expect("a frame lasts until its actions are answered")
     }
 
-    fn on_applied(&mut self, applied: Applied, actions: &mut Vec<Action<P>>) {
+    fn on_applied(&mut self, applied: Applied, now: Time, actions: &mut Vec<Action<P>>) {
         let Applied { state_hash, resident_bytes, is_in_step, operator, loading } = applied;
         let frame = self.frames.back_mut().expect("a frame's state was being applied");
         let number = frame.number();
@@ -206,7 +206,8 @@ impl<P> Node<P> {
         self.world = World::InStep;
         // Only a step changes the operator, and that waits until all earlier frames are submitted.
         self.operator = operator;
-        frame.report.loading = loading;
+        *frame.report.loading = loading;
+        frame.report.loading_ms = ms(now);
         frame.report.state_hash = state_hash;
         frame.report.resident_bytes = resident_bytes;
         for estimator in frame.state.estimators.iter().filter(|estimator| estimator.node == self.id) {

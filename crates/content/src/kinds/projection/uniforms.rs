@@ -1,11 +1,11 @@
-//! What the shader knows of one draw of a picture. picture.wesl describes the fields.
+//! What the shader knows of one draw of a picture. projection.wesl describes the fields.
 
 use cyclorama_assets::{PictureKind, TileGrid};
 use cyclorama_site::View;
 use encase::ShaderType;
 use glam::{DMat3, DMat4, DVec2, DVec3, IVec2, Mat3, Mat4, Vec2, Vec3, Vec4, Vec4Swizzles};
 
-use super::needs::Sight;
+use super::Sight;
 use crate::draws::Phase;
 use crate::view::room_from_pixel;
 
@@ -42,19 +42,19 @@ pub(super) enum Side {
 }
 
 impl PictureUniforms {
-    /// `None` for a picture that has no area in the view.
-    pub fn of(sight: &Sight, grid: &TileGrid, view: &View, phase: Phase, opacity: f32) -> Option<Self> {
+    /// `None` for a picture that has no area in the view. Only a pyramid has a `grid`, and only what is blended an `opacity`.
+    pub fn of(sight: &Sight, grid: Option<TileGrid>, view: &View, phase: Phase, opacity: Option<f32>) -> Option<Self> {
         let mapping = &sight.mapping;
-        let lift = if opacity < 1.0 { 1.0 + LIFT } else { 1.0 };
+        let lift = if opacity.is_some() { 1.0 + LIFT } else { 1.0 };
         let [least_depth, most_depth] = phase.depth_range();
         let common = Self {
             texel_min: mapping.texel_min.as_ivec2(),
             texel_end: mapping.texel_end.as_ivec2(),
             wraps: mapping.wraps().as_ivec2(),
-            opacity,
-            tile_side: grid.tile_side as i32,
-            tile_rows: grid.tile_counts(0).y as i32,
-            last_level: grid.level_count() as i32 - 1,
+            opacity: opacity.unwrap_or(1.0),
+            tile_side: grid.map_or(0, |grid| grid.tile_side as i32),
+            tile_rows: grid.map_or(0, |grid| grid.tile_counts(0).y as i32),
+            last_level: grid.map_or(0, |grid| grid.level_count() as i32 - 1),
             ..Self::default()
         };
         let uniforms = if mapping.kind == PictureKind::Flat {

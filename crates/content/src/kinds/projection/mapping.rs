@@ -2,17 +2,17 @@
 //!
 //! A picture has a *chart*, whose coordinates run right and down in the upright picture:
 //!
-//! - A flat picture's are pixels from its middle.
+//! - A flat picture's are square pixels from its middle.
 //! - A panorama's are turns from its left edge, and half turns from its top edge.
 //! - A dome master's are half turns from its zenith.
 //!
-//! *Texels* count from the top left of level 0, as the pyramid stores it.
+//! *Texels* count from the top left of the picture as it is stored, at its full size.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use cyclorama_assets::read::Crop;
-use cyclorama_assets::{Bounds, PictureKind, Pyramid, StereoLayout};
-use glam::{DAffine2, DVec2, DVec3, UVec2};
+use cyclorama_assets::{Bounds, Orientation, PictureKind, StereoLayout};
+use glam::{DAffine2, DVec2, DVec3, UVec2, Vec2Swizzles};
 
 /// A pixel takes up to this many samples along a line, where texels are squeezed more in one direction. Beyond that it
 /// takes a coarser level. picture.wesl has the same number, and the next too.
@@ -22,11 +22,24 @@ const MAX_POLAR_BLUR: f64 = 2.0;
 /// A panorama that covers this much of a turn meets itself.
 const CLOSED_TURNS: f32 = 0.999;
 
+/// A picture as it is stored, with the pictures of both eyes if it has two.
+#[derive(Clone, Copy)]
+pub(in crate::kinds) struct Stored {
+    pub size: UVec2,
+    /// The width and the height of one of its pixels, in a flat picture's coordinates.
+    pub pixel_size: DVec2,
+    pub orientation: Orientation,
+    /// The part of the sphere that it covers, if it says so.
+    pub crop: Option<Crop>,
+}
+
 /// The picture that one eye sees.
 #[derive(Clone, Copy)]
-pub(super) struct Mapping {
+pub(in crate::kinds) struct Mapping {
     pub kind: PictureKind,
     pub upright_size: UVec2,
+    /// The same in a flat picture's coordinates.
+    flat_size: DVec2,
     /// Its first texel, and the one after its last.
     pub texel_min: UVec2,
     pub texel_end: UVec2,
@@ -37,14 +50,14 @@ pub(super) struct Mapping {
 }
 
 /// What holds all of a rectangle of texels, in the picture's own coordinates.
-pub(super) struct Patch {
+pub(in crate::kinds) struct Patch {
     pub center: DVec3,
     pub shape: PatchShape,
     /// Where a pixel spans more than this length, the shader takes it to span more than a texel.
     pub texel_length: f64,
 }
 
-pub(super) enum PatchShape {
+pub(in crate::kinds) enum PatchShape {
     /// Half of its width and half of its height.
     Rectangle(DVec2),
     /// Its radius.
@@ -63,33 +76,36 @@ impl Patch {
 
 impl Mapping {
     /// For the left eye and for the right.
-    pub fn of_eyes(pyramid: &Pyramid, kind: PictureKind, stereo: Option<StereoLayout>) -> [Self; 2] {
-        let stored_size = pyramid.grid().size;
-        let both_size = pyramid.orientation().upright_size(stored_size);
+    pub fn of_eyes(stored: Stored, kind: PictureKind, stereo: Option<StereoLayout>) -> [Self; 2] {
+        let both_size = stored.orientation.upright_size(stored.size);
+        let is_transposed = stored.orientation.upright_size(UVec2::X) == UVec2::Y;
+        let pixel_size = if is_transposed { stored.pixel_size.yx() } else { stored.pixel_size };
         let mut upright_size = both_size;
         if let Some(layout) = stereo {
             upright_size[layout.axis()] = (both_size[layout.axis()] / 2).max(1);
         }
         let size = upright_size.as_dvec2();
-        let mut crop = pyramid.crop().unwrap_or(Crop::WHOLE);
+        let flat_size = size * pixel_size;
+        let mut crop = stored.crop.unwrap_or(Crop::WHOLE);
         if crop.size.x >= CLOSED_TURNS {
             crop.size.x = 1.0;
         }
         let (pixels_per_unit, origin) = match kind {
             PictureKind::Panorama => (size / crop.size.as_dvec2(), DVec2::ZERO),
-            PictureKind::Dome => (DVec2::splat(size.min_element()), size / 2.0),
-            _ => (DVec2::ONE, size / 2.0),
+            PictureKind::Dome => (flat_size.min_element() / pixel_size, size / 2.0),
+            _ => (pixel_size.recip(), size / 2.0),
         };
         let upright_from_chart = DAffine2::from_scale_angle_translation(pixels_per_unit, 0.0, origin);
 
         [UVec2::ZERO, both_size - upright_size].map(|corner| {
             let texel_from_upright =
-                pyramid.orientation().stored_from_upright(stored_size) * DAffine2::from_translation(corner.as_dvec2());
+                stored.orientation.stored_from_upright(stored.size) * DAffine2::from_translation(corner.as_dvec2());
             let [one, other] = [DVec2::ZERO, size].map(|at| texel_from_upright.transform_point2(at).as_uvec2());
             let texel_from_chart = texel_from_upright * upright_from_chart;
             Self {
                 kind,
                 upright_size,
+                flat_size,
                 texel_min: one.min(other),
                 texel_end: one.max(other),
                 texel_from_chart,
@@ -101,7 +117,7 @@ impl Mapping {
 
     /// A flat picture has a pixel for its unit, and the others have a radius of 1.
     pub fn bounds(&self) -> Bounds {
-        let half = (self.upright_size.as_dvec2() / 2.0).extend(0.0);
+        let half = (self.flat_size / 2.0).extend(0.0);
         match self.kind {
             PictureKind::Panorama => Bounds { min: DVec3::NEG_ONE, max: DVec3::ONE },
             PictureKind::Dome => Bounds { min: DVec3::NEG_ONE.with_y(0.0), max: DVec3::ONE },

@@ -1,0 +1,145 @@
+//! Running FFmpeg's programs. No shell is involved, and no user's text becomes an option or a filter.
+//!
+//! A process is killed when its [`Process`] is dropped, and by the system when the thread that started it ends.
+
+mod log;
+mod pictures;
+
+use std::ffi::OsStr;
+use std::io::{self, BufRead, BufReader, Read};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub(crate) use self::log::ratio;
+pub(crate) use self::pictures::{PictureStream, picture_output};
+use crate::{Error, lock};
+
+/// A longer line is taken for several.
+const MAX_LINE_BYTES: u64 = 64 << 10;
+/// How long FFmpeg may be silent while it reads a file.
+pub(crate) const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The arguments of `ffmpeg` or of `ffprobe`.
+#[derive(Clone, Default)]
+pub(crate) struct Arguments(Vec<String>);
+
+impl Arguments {
+    /// Adds words that have spaces between them, and none within.
+    pub fn words(mut self, words: &str) -> Self {
+        self.0.extend(words.split_whitespace().map(str::to_owned));
+        self
+    }
+
+    /// Adds an option and its value.
+    pub fn option(mut self, name: &str, value: impl ToString) -> Self {
+        self.0.extend([name.to_owned(), value.to_string()]);
+        self
+    }
+
+    /// Adds further arguments.
+    pub fn then(mut self, later: Self) -> Self {
+        self.0.extend(later.0);
+        self
+    }
+}
+
+/// A running program.
+pub(crate) struct Process(Option<Child>);
+
+/// The pipes of a program.
+pub(crate) struct Pipes {
+    pub input: ChildStdin,
+    pub output: ChildStdout,
+    pub log: ChildStderr,
+}
+
+impl Process {
+    /// Starts `ffmpeg`, whose log has each line's level in it.
+    pub fn ffmpeg(log_level: &str, arguments: Arguments) -> Result<(Self, Pipes), Error> {
+        let common = Arguments::default().words("-nostdin -hide_banner -nostats");
+        Self::start("ffmpeg", common.option("-loglevel", format!("repeat+level+{log_level}")).then(arguments))
+    }
+
+    fn start(program: &'static str, arguments: Arguments) -> Result<(Self, Pipes), Error> {
+        let mut command = Command::new(program);
+        command.args(arguments.0.iter().map(OsStr::new)).env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Ctrl+C on the terminal must end the show, and not its decoders first.
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        cyclorama_platform::end_with_this_thread(&mut command);
+        let mut child = command.spawn().map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => Error::NoProgram(program),
+            _ => cause.into(),
+        })?;
+        let pipes = Pipes {
+            input: child.stdin.take().expect("it is a pipe"),
+            output: child.stdout.take().expect("it is a pipe"),
+            log: child.stderr.take().expect("it is a pipe"),
+        };
+        Ok((Self(Some(child)), pipes))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            child.kill().ok();
+            // Freeing a large decoder's memory takes longer than a frame.
+            std::thread::spawn(move || child.wait());
+        }
+    }
+}
+
+/// Runs `ffprobe`, and gives each line of its output to `take`. Returns the first error that it has logged, if any.
+pub(crate) fn probe(
+    arguments: Arguments,
+    mut take: impl FnMut(&str) -> Result<(), Error>,
+) -> Result<Option<String>, Error> {
+    let (_process, pipes) =
+        Process::start("ffprobe", Arguments::default().words("-loglevel level+error").then(arguments))?;
+    let errors = Errors::default();
+    let logger = std::thread::spawn(errors.collector(pipes.log));
+    let (sender, output) = flume::bounded(1024);
+    std::thread::spawn(move || lines(pipes.output).try_for_each(|line| sender.send(line).ok()));
+    loop {
+        match output.recv_timeout(SILENCE_TIMEOUT) {
+            Ok(line) => take(&line)?,
+            Err(flume::RecvTimeoutError::Timeout) => return Err(Error::Silent(SILENCE_TIMEOUT)),
+            Err(flume::RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    logger.join().ok();
+    Ok(errors.take())
+}
+
+/// The first error that a program has logged since it was last asked. Clones share it.
+#[derive(Clone, Default)]
+pub(crate) struct Errors(Arc<Mutex<Option<String>>>);
+
+impl Errors {
+    /// Returns work for a thread, which reads a log to its end.
+    pub fn collector(&self, log: ChildStderr) -> impl FnOnce() + Send + use<> {
+        let errors = self.clone();
+        move || lines(log).for_each(|line| errors.note(&line))
+    }
+
+    fn note(&self, line: &str) {
+        if let Some(error) = log::error(line) {
+            lock(&self.0).get_or_insert(error);
+        }
+    }
+
+    pub fn take(&self) -> Option<String> {
+        lock(&self.0).take()
+    }
+}
+
+fn lines(pipe: impl Read) -> impl Iterator<Item = String> {
+    let mut pipe = BufReader::new(pipe);
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        pipe.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok().filter(|&len| len > 0)?;
+        Some(String::from_utf8_lossy(line.trim_ascii_end()).into_owned())
+    })
+}
