@@ -21,6 +21,7 @@ const ASSETS: &[Asset] = &assets![
     "dom.js",
     "editor.js",
     "files.js",
+    "film.js",
     "gestures.js",
     "log.js",
     "main.js",

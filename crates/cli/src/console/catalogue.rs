@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::Metadata;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -9,7 +10,9 @@ use cyclorama_assets::read;
 use serde::Serialize;
 
 use super::folders::Folders;
+use super::live::LiveAddresses;
 use super::textures::{self, TextureIndex};
+use crate::cues::CueItem;
 
 const MAX_FILES: usize = 2000;
 /// The most files and folders of any kind that a listing looks at, so that a whole disk does not stall the page.
@@ -26,18 +29,31 @@ pub enum Kind {
     Picture,
     /// A PDF file.
     Slides,
+    Film,
+    /// An address of live pictures.
+    Live,
 }
 
 impl Kind {
-    /// Leaves out `txt`, `csv` and `raw` files, which are seldom shows of their own.
+    /// Goes by the name. Leaves out `txt`, `csv` and `raw` files, which are seldom shows of their own.
     pub fn of(path: &Path) -> Option<Self> {
         match textures::extension(path).as_str() {
             "gltf" | "glb" | "obj" | "stl" | "ply" | "xyz" | "xyzn" | "xyzrgb" | "pts" | "asc" => Some(Self::Model),
             "pdf" => Some(Self::Slides),
+            extension if read::FILM_EXTENSIONS.contains(&extension) => Some(Self::Film),
             _ if crate::cues::is_show_file(path) => Some(Self::Show),
             _ if read::has_volume_header(path) => Some(Self::Volume),
             _ if read::is_picture(path) => Some(Self::Picture),
             _ => None,
+        }
+    }
+
+    /// A show can also name numbered pictures, and films that only their first bytes give away.
+    pub fn of_item(item: &CueItem) -> Option<Self> {
+        match Self::of(item.file()) {
+            _ if item.live_address().is_some() => Some(Self::Live),
+            None | Some(Self::Picture) if cyclorama_media::is_film(item.file()) => Some(Self::Film),
+            kind => kind,
         }
     }
 }
@@ -49,7 +65,7 @@ pub struct Entry {
     /// The name of the operator's folder, and the path below it.
     #[serde(skip)]
     pub name: String,
-    /// The absolute path, with links resolved.
+    /// The absolute path, with links resolved, or the whole of a live address.
     #[serde(skip)]
     pub path: PathBuf,
 }
@@ -77,12 +93,13 @@ struct Found {
 
 pub struct Catalogue {
     folders: Folders,
+    live: LiveAddresses,
     textures: Mutex<TextureIndex>,
 }
 
 impl Catalogue {
-    pub fn new(folders: Folders) -> Self {
-        Self { folders, textures: Mutex::default() }
+    pub fn new(folders: Folders, live: LiveAddresses) -> Self {
+        Self { folders, live, textures: Mutex::default() }
     }
 
     /// Reads the folders anew.
@@ -92,9 +109,12 @@ impl Catalogue {
             let textures = self.textures.lock().unwrap_or_else(PoisonError::into_inner).update(referrers);
             entries.retain(|entry| !textures.contains(&entry.path));
         }
+        let live = self.live.iter();
+        let live =
+            live.map(|(name, address)| Entry { kind: Kind::Live, bytes: 0, name: name.into(), path: address.into() });
         Listing {
             is_cut_short: is_cut_short || entries.len() > MAX_FILES,
-            files: entries.into_iter().take(MAX_FILES).map(|entry| (entry.name.clone(), entry)).collect(),
+            files: entries.into_iter().take(MAX_FILES).chain(live).map(|entry| (entry.name.clone(), entry)).collect(),
         }
     }
 
@@ -139,7 +159,7 @@ impl Catalogue {
         }
         let Ok(path) = path.canonicalize() else { return };
         let Ok(metadata) = path.metadata() else { return };
-        if !metadata.is_file() || !self.folders.contains(&path) {
+        if !metadata.is_file() || !self.folders.contains(&path) || is_typescript(&path) {
             return;
         }
         if let Some(kind) = Kind::of(&path) {
@@ -149,6 +169,17 @@ impl Catalogue {
             found.referrers.push((path, metadata));
         }
     }
+}
+
+/// TypeScript shares two extensions with MPEG transport streams. Those are not text, and have a zero byte early on.
+fn is_typescript(path: &Path) -> bool {
+    const START_BYTES: u64 = 1024;
+    if !matches!(textures::extension(path).as_str(), "ts" | "mts") {
+        return false;
+    }
+    let mut start = Vec::new();
+    cyclorama_files::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut start)).ok();
+    !start.contains(&0)
 }
 
 /// The tiles of the Deep Zoom picture `NAME.dzi` are in the folder `NAME_files`.

@@ -10,6 +10,7 @@ use super::catalogue::{Catalogue, Entry, Kind};
 use super::document::Document;
 use super::folders::Folders;
 use super::hub::Hub;
+use super::live::LiveAddresses;
 use super::options::{Options, Scope};
 use super::playback::{Position, Program};
 use super::previews::Previews;
@@ -31,6 +32,7 @@ pub struct Context {
     pub state: SharedState,
     pub site: SiteFile,
     pub folders: Folders,
+    pub live: LiveAddresses,
     pub catalogue: Catalogue,
     pub storage: Storage,
     pub previews: Previews,
@@ -57,6 +59,8 @@ impl Context {
             ("model", Scope::File(Kind::Model)),
             ("volume", Scope::File(Kind::Volume)),
             ("picture", Scope::File(Kind::Picture)),
+            ("film", Scope::File(Kind::Film)),
+            ("live", Scope::File(Kind::Live)),
         ];
         json!({
             "listing": self.catalogue.list(),

@@ -59,7 +59,7 @@ impl Context {
         match request {
             DocumentRequest::New { discard } => {
                 check_may_close(slot.as_ref(), discard)?;
-                *slot = Some(Document::new(&self.folders)?);
+                *slot = Some(Document::new(&self.folders, &self.live)?);
             }
             DocumentRequest::Open { name, discard } => self.open(&mut slot, self.catalogue.find(&name)?, discard)?,
             DocumentRequest::Play { cue, is_paused } => self.play_cue(opened(&mut slot)?, cue, is_paused)?,
@@ -98,7 +98,7 @@ impl Context {
             return Ok(());
         }
         check_may_close(slot.as_ref(), discards)?;
-        let mut document = Document::open(entry, &self.folders)?;
+        let mut document = Document::open(entry, &self.folders, &self.live)?;
         // If this file's show is on the wall, the new version takes its place there.
         if let Some(playing) = self.state.lock().playback.wanted()
             && playing.file.as_deref() == document.file_name()
@@ -122,7 +122,7 @@ impl Context {
     pub fn publish_document(&self, document: &Document) -> Result<(), Error> {
         let jobs = document.preview_jobs();
         let description = document.describe(&jobs);
-        self.previews.offer(jobs);
+        self.previews.offer(jobs.into_iter().flatten().collect());
         self.state.lock().publish("document", description);
         self.update_playing(document.program()?);
         Ok(())

@@ -15,6 +15,7 @@ mod guard;
 mod hub;
 mod link;
 mod listener;
+mod live;
 mod monitor;
 mod options;
 mod parameters;
@@ -46,6 +47,7 @@ use self::folders::Folders;
 use self::guard::{Guard, Token};
 use self::hub::Hub;
 use self::listener::HttpListener;
+use self::live::{GivenAddress, LiveAddresses};
 use self::previews::Previews;
 use self::room::SiteFile;
 use self::runner::RunnerHandle;
@@ -59,9 +61,12 @@ pub struct Console {
     /// The site file [default: a 2x1 wall on this machine]
     #[arg(long, value_name = "FILE")]
     site: Option<PathBuf>,
-    /// Offer the shows, models, volumes and pictures in or below this folder, and save shows there; may be repeated
+    /// Offer the shows, models, volumes, pictures and films in or below this folder, and save shows there; may be repeated
     #[arg(long, value_name = "DIR")]
     models: Vec<PathBuf>,
+    /// Offer the live pictures at this address, and let shows name it; may be repeated
+    #[arg(long, value_name = "ADDRESS")]
+    live: Vec<GivenAddress>,
     /// The cluster's credentials, for a site whose nodes name hosts, and for --listen
     #[arg(long, value_name = "DIR", env = "CYCLORAMA_CLUSTER")]
     cluster: Option<PathBuf>,
@@ -92,6 +97,7 @@ impl Console {
         let site = SiteFile(self.site.clone());
         let room = room::describe(&site.load()?);
         let folders = Folders::new(&self.models)?;
+        let live = LiveAddresses::new(&self.live);
         let cluster = self.cluster.as_deref().map(Cluster::open).transpose()?;
         let listener = HttpListener::open(&self.listen, cluster.as_ref())?;
         let token = match &self.keep {
@@ -110,8 +116,9 @@ impl Console {
             state: SharedState::new(room, template.starts_blacked_out()),
             hub: cluster.as_ref().map(|cluster| Hub::new(cluster, site.clone())),
             site,
-            catalogue: Catalogue::new(folders.clone()),
+            catalogue: Catalogue::new(folders.clone(), live.clone()),
             folders,
+            live,
             previews: Previews::new(storage.previews_folder(), template.appearance_options()),
             storage,
             template,

@@ -22,6 +22,8 @@ pub struct Choice {
     values: &'static [&'static str],
 }
 
+const PICTURES: &[Scope] = &[Scope::File(Kind::Picture), Scope::File(Kind::Film), Scope::File(Kind::Live)];
+
 const CHOICES: [Choice; 7] = [
     Choice {
         name: "up",
@@ -33,8 +35,8 @@ const CHOICES: [Choice; 7] = [
         scopes: &[Scope::File(Kind::Volume)],
         values: &["amber", "grey", "bone", "fire", "diverging", "plant", "ct"],
     },
-    Choice { name: "picture", scopes: &[Scope::File(Kind::Picture)], values: &["wall", "panorama", "dome"] },
-    Choice { name: "stereo", scopes: &[Scope::File(Kind::Picture)], values: &["side_by_side", "top_bottom"] },
+    Choice { name: "picture", scopes: PICTURES, values: &["wall", "panorama", "dome"] },
+    Choice { name: "stereo", scopes: PICTURES, values: &["side_by_side", "top_bottom"] },
     Choice { name: "split", scopes: &[Scope::Process], values: &["screen", "data", "time", "eye"] },
     Choice { name: "samples", scopes: &[Scope::Process], values: &["1", "4"] },
     Choice { name: "target-fps", scopes: &[Scope::Process], values: &["30", "60"] },

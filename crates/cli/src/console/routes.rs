@@ -24,6 +24,7 @@ use super::runner::{Busy, Event};
 use super::state::Cursor;
 use super::storage::Owner;
 use super::viewpoints::ViewpointRequest;
+use crate::cues::FilmCommand;
 use crate::viewer::control::Command;
 
 const MAX_BODY_BYTES: usize = 16 << 10;
@@ -170,6 +171,7 @@ enum CueRequest {
     GoTo(String),
     Pause,
     Resume,
+    Film(FilmCommand),
 }
 
 async fn cue(State(context): SharedContext, Json(request): Json<CueRequest>) -> Answer {
@@ -179,6 +181,7 @@ async fn cue(State(context): SharedContext, Json(request): Json<CueRequest>) -> 
         CueRequest::GoTo(cue) => Command::GoTo(cue),
         CueRequest::Pause => Command::Pause,
         CueRequest::Resume => Command::Resume,
+        CueRequest::Film(command) => Command::Film(command),
     };
     run_blocking(move || Ok(context.ask(Request::Application(json!(command)))?)).await
 }

@@ -12,6 +12,7 @@ use super::document::{CueId, DocumentId};
 use super::link::{LinkError, PendingAnswer, ShowLink};
 use super::monitor::{Monitor, ShowNumber, push_bounded};
 use super::playback::{Playback, Position, Program};
+use crate::cues::FilmCommand;
 use crate::viewer::control::{Command, PlayerStatus};
 
 const MAX_LOG_LINES: usize = 1000;
@@ -76,6 +77,8 @@ pub struct State {
     pub is_blacked_out: bool,
     /// The controls that the console's own show last reported, which the next process takes over.
     pub controls: Option<Controls>,
+    /// The volume that the console's own show last reported, which any later process takes over.
+    volume: Option<f64>,
     /// Why the last process failed, or an empty string.
     failure: String,
     /// The latest warning of the present process, which may say what it waits for.
@@ -104,6 +107,7 @@ impl SharedState {
             playback: Playback::default(),
             is_blacked_out,
             controls: None,
+            volume: None,
             failure: String::new(),
             last_warning: None,
             crashes: None,
@@ -145,6 +149,7 @@ impl State {
             }
         }
         self.own = Some(monitor);
+        self.command_player(self.volume.map(|level| Command::Film(FilmCommand::Volume { level, fade: 0.0 })));
         let command = self.playback.resume();
         self.command_player(command);
     }
@@ -180,7 +185,7 @@ impl State {
         }
     }
 
-    /// Only the blackout lasts through a stop.
+    /// Only the blackout and the volume last through a stop.
     pub fn stop(&mut self) {
         self.phase = if self.own.is_some() { Phase::Stopping } else { Phase::Stopped };
         self.playback = Playback::default();
@@ -220,6 +225,10 @@ impl State {
             self.phase = Phase::Running;
         }
         if let Ok(player) = PlayerStatus::deserialize(&status.application) {
+            // A new process is sent the volume just before its first list. Until then it reports its default.
+            if player.edition > 0 {
+                self.volume = Some(player.volume);
+            }
             let commands = self.playback.on_status(&player);
             self.command_player(commands);
         }

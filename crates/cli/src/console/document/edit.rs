@@ -10,10 +10,10 @@ use toml_edit::{DocumentMut, Item, Table, Value};
 use super::tables::{self, TableMut};
 use super::{DocumentError, paths};
 use crate::console::catalogue::{Entry, Kind};
-use crate::console::options::{Options, Scope};
+use crate::console::options::Options;
 
-/// How long a new cue lasts.
-const DEFAULT_SECONDS: i64 = 10;
+/// How long a new cue lasts, unless it is of a film.
+pub const DEFAULT_SECONDS: f64 = 10.0;
 /// The keys that place an item, and that a `rect` excludes.
 const PLACING_KEYS: [&str; 4] = ["position", "scale", "units", "fixed_to"];
 /// Where a further item first appears. The next is a little to the right and down, and so on.
@@ -55,7 +55,7 @@ pub enum Edit<F> {
         item: usize,
         to: usize,
     },
-    /// Sets one of the [options](Scope) that the page offers.
+    /// Sets one of the [options](crate::console::options::Scope) that the page offers.
     SetItem {
         cue: CueId,
         item: usize,
@@ -91,6 +91,8 @@ pub enum Setting {
     Caption(String),
     View(String),
     Seconds(Option<f64>),
+    /// Either value takes the place of the cue's seconds.
+    EndsWithFilm(bool),
     Fade(Option<f64>),
     Motion(Motion),
 }
@@ -184,7 +186,7 @@ impl Draft {
             Edit::RemoveItem { cue, item } => move_table(&mut self.cue(cue)?, "item", item, None)?,
             Edit::MoveItem { cue, item, to } => move_table(&mut self.cue(cue)?, "item", item, Some(to))?,
             Edit::SetItem { cue, item, name, value } => {
-                set_option(&mut nth(self.cue(cue)?, "item", item)?, &name, value)?
+                set_option(&mut nth(self.cue(cue)?, "item", item)?, &name, value)
             }
             Edit::PlaceItem { cue, item, rect } => place(&mut nth(self.cue(cue)?, "item", item)?, rect),
             Edit::SetLoop(loops) => self.root().set("loop", Some(loops.into())),
@@ -217,6 +219,7 @@ impl Setting {
             Self::Caption(caption) => cue.set("caption", text(caption)),
             Self::View(name) => cue.set("view", text(name)),
             Self::Seconds(seconds) => cue.set("seconds", seconds.map(tables::number)),
+            Self::EndsWithFilm(ends) => cue.set("seconds", ends.then(|| "film".into())),
             Self::Fade(seconds) => cue.set("fade", seconds.map(tables::number)),
             Self::Motion(Motion::Still) => {
                 cue.set("turntable", None);
@@ -261,7 +264,12 @@ fn move_table(parent: &mut TableMut<'_>, key: &str, from: usize, to: Option<usiz
 fn new_cue(file: Option<NewItem>, folder: &Path) -> Result<Table, DocumentError> {
     let mut table = Table::new();
     let mut cue = TableMut::Standard(&mut table);
-    cue.set("seconds", Some(DEFAULT_SECONDS.into()));
+    let length = match file.as_ref().map(|file| file.entry.kind) {
+        Some(Kind::Film) => Setting::EndsWithFilm(true),
+        Some(Kind::Live) => Setting::Seconds(None),
+        _ => Setting::Seconds(Some(DEFAULT_SECONDS)),
+    };
+    length.apply(&mut cue);
     let Some(file) = file else {
         cue.set("title", Some("Title".into()));
         return Ok(table);
@@ -273,20 +281,23 @@ fn new_cue(file: Option<NewItem>, folder: &Path) -> Result<Table, DocumentError>
     Ok(table)
 }
 
-/// A flat picture that joins other items is put on the wall in front of them, where the operator can take hold of it.
+/// A flat picture or film that joins other items is put on the wall in front of them, where the operator can take hold of it.
 fn add_item(cue: &mut TableMut<'_>, file: &NewItem, folder: &Path) -> Result<(), DocumentError> {
     if file.entry.kind == Kind::Show {
         return Err(DocumentError::ShowAsItem);
     }
     let mut table = Table::new();
     let mut item = TableMut::Standard(&mut table);
-    item.set("file", Some(paths::relative(&file.entry.path, folder)?.into()));
+    match file.entry.kind {
+        Kind::Live => item.set("live", file.entry.path.to_str().map(Value::from)),
+        _ => item.set("file", Some(paths::relative(&file.entry.path, folder)?.into())),
+    }
     for (name, value) in &file.options {
         item.set(name, Some(value.into()));
     }
     let is_flat = file.options.get("picture").is_none_or(|kind| kind == "wall");
     if let Some(earlier) = cue.list("item").len().checked_sub(1)
-        && matches!(file.entry.kind, Kind::Picture | Kind::Slides)
+        && matches!(file.entry.kind, Kind::Picture | Kind::Slides | Kind::Film | Kind::Live)
         && is_flat
     {
         let [x, y, width, height] = FIRST_INSET;
@@ -297,14 +308,11 @@ fn add_item(cue: &mut TableMut<'_>, file: &NewItem, folder: &Path) -> Result<(),
     Ok(())
 }
 
-fn set_option(item: &mut TableMut<'_>, name: &str, value: Option<String>) -> Result<(), DocumentError> {
-    let file = item.keys().get("file").and_then(Item::as_str).unwrap_or_default();
-    Scope::File(Kind::of(Path::new(file)).unwrap_or(Kind::Show)).check(name, value.as_deref())?;
-    if name == "picture" && value.is_some() {
+fn set_option(item: &mut TableMut<'_>, name: &str, value: Option<String>) {
+    if name == "picture" && value.as_ref().is_some_and(|kind| kind != "wall") {
         item.set("rect", None);
     }
     item.set(name, value.map(Value::from));
-    Ok(())
 }
 
 fn place(item: &mut TableMut<'_>, rect: Option<[f64; 4]>) {

@@ -18,15 +18,16 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use toml_edit::DocumentMut;
 
-use self::edit::Draft;
 pub use self::edit::{CueId, Edit, NewItem};
+use self::edit::{DEFAULT_SECONDS, Draft, Setting};
 use self::encoding::Encoding;
 use self::file::ShowFile;
 use self::tables::TableMut;
 use super::catalogue::{Entry, Kind};
 use super::folders::Folders;
+use super::live::LiveAddresses;
 use super::monitor::push_bounded;
-use super::options::NotOffered;
+use super::options::{NotOffered, Scope};
 use super::playback::{PlayedDocument, Program};
 use super::previews::PreviewJob;
 use crate::cues::{Cue, CueList, Mistakes};
@@ -47,6 +48,12 @@ pub enum DocumentError {
     NotOffered(#[from] NotOffered),
     #[error("cue {cue} names {}, which is outside the console's folders; move it there, or add its folder with --models", path.display())]
     Outside { cue: usize, path: PathBuf },
+    #[error(
+        "cue {cue} names the live address {address}, which the console was not given; start it with --live and that address, written exactly as in the show"
+    )]
+    AddressNotGiven { cue: usize, address: String },
+    #[error("this cue has no film; add one first")]
+    NoFilm,
     #[error("that part of the show is gone; another browser may have removed it")]
     Gone,
     #[error("that file is no show")]
@@ -87,6 +94,7 @@ fn next_id() -> u64 {
 pub struct Document {
     pub id: DocumentId,
     folders: Folders,
+    live: LiveAddresses,
     /// Where its file is, or would be. Links are resolved.
     path: PathBuf,
     file: Option<ShowFile>,
@@ -103,26 +111,33 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn new(folders: &Folders) -> Result<Self, DocumentError> {
+    pub fn new(folders: &Folders, live: &LiveAddresses) -> Result<Self, DocumentError> {
         let (_, folder) = folders.iter().next().ok_or(DocumentError::NoFolder)?;
-        Self::of(NEW_SHOW, folder.join(file::file_name(NEW_TITLE)?), CueList::default(), folders)
+        Self::of(NEW_SHOW, folder.join(file::file_name(NEW_TITLE)?), CueList::default(), folders, live)
     }
 
-    pub fn open(entry: Entry, folders: &Folders) -> Result<Self, DocumentError> {
+    pub fn open(entry: Entry, folders: &Folders, live: &LiveAddresses) -> Result<Self, DocumentError> {
         if entry.kind != Kind::Show {
             return Err(DocumentError::NoShow);
         }
         let (file, text, encoding) = ShowFile::read(entry.name, &entry.path)?;
         let list = CueList::parse(&text, &entry.path)?;
-        paths::confine(&list, folders)?;
-        Ok(Self { file: Some(file), encoding, ..Self::of(&text, entry.path, list, folders)? })
+        paths::confine(&list, folders, live)?;
+        Ok(Self { file: Some(file), encoding, ..Self::of(&text, entry.path, list, folders, live)? })
     }
 
-    fn of(text: &str, path: PathBuf, list: CueList, folders: &Folders) -> Result<Self, DocumentError> {
+    fn of(
+        text: &str,
+        path: PathBuf,
+        list: CueList,
+        folders: &Folders,
+        live: &LiveAddresses,
+    ) -> Result<Self, DocumentError> {
         let toml: DocumentMut = text.parse().map_err(|_| DocumentError::NoShow)?;
         Ok(Self {
             id: DocumentId(next_id()),
             folders: folders.clone(),
+            live: live.clone(),
             path,
             file: None,
             encoding: Encoding::default(),
@@ -166,7 +181,7 @@ impl Document {
 
     /// What the player is to play. The folders are checked again, since links may have changed.
     pub fn program(&self) -> Result<Program, DocumentError> {
-        paths::confine(&self.list, &self.folders)?;
+        paths::confine(&self.list, &self.folders, &self.live)?;
         Ok(Program {
             title: self.title(),
             file: self.file_name().map(str::to_owned),
@@ -183,8 +198,12 @@ impl Document {
             _ => None,
         };
         let new_id = CueId(next_id());
+        self.check_suits_items(&edit)?;
+        let sequel = self.sequel_of(&edit)?;
         let mut draft = self.draft.clone();
-        draft.apply(edit, self.folder(), new_id)?;
+        for edit in std::iter::once(edit).chain(sequel) {
+            draft.apply(edit, self.folder(), new_id)?;
+        }
         self.list = self.check(&draft, &self.path)?;
         let before = std::mem::replace(&mut self.draft, draft);
         if placed.is_none() || placed != self.last_placed {
@@ -192,6 +211,27 @@ impl Document {
         }
         self.last_placed = placed;
         Ok(self.draft.ids.contains(&new_id).then_some(new_id))
+    }
+
+    /// Refuses an edit that is for another kind of item than its cue has.
+    fn check_suits_items(&self, edit: &Edit<NewItem>) -> Result<(), DocumentError> {
+        match edit {
+            Edit::SetItem { cue, item, name, value } => {
+                let item = self.cue(*cue)?.items.get(*item).ok_or(DocumentError::Gone)?;
+                Ok(Scope::File(Kind::of_item(item).ok_or(NotOffered)?).check(name, value.as_deref())?)
+            }
+            Edit::SetCue { cue, setting: Setting::EndsWithFilm(true) } if films_of(self.cue(*cue)?).is_empty() => {
+                Err(DocumentError::NoFilm)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The edit that must follow another. A cue that ends with its film gets a time when its last film is removed.
+    fn sequel_of(&self, edit: &Edit<NewItem>) -> Result<Option<Edit<NewItem>>, DocumentError> {
+        let &Edit::RemoveItem { cue, item } = edit else { return Ok(None) };
+        let loses_its_end = self.cue(cue)?.ends_with_film && films_of(self.cue(cue)?) == [item];
+        Ok(loses_its_end.then_some(Edit::SetCue { cue, setting: Setting::Seconds(Some(DEFAULT_SECONDS)) }))
     }
 
     pub fn undo(&mut self) -> Result<(), DocumentError> {
@@ -210,7 +250,7 @@ impl Document {
         // The numbers of lines would mean nothing to whoever edits in the page.
         let first_message = |mut mistakes: Mistakes| DocumentError::BadEdit(mistakes.all.swap_remove(0).message);
         let list = CueList::parse(&draft.toml.to_string(), path).map_err(first_message)?;
-        paths::confine(&list, &self.folders)?;
+        paths::confine(&list, &self.folders, &self.live)?;
         Ok(Arc::new(list))
     }
 
@@ -254,31 +294,39 @@ impl Document {
         Ok(())
     }
 
-    /// For each cue, a show of that cue alone, whose paths lead from the root of the file system.
-    pub fn preview_jobs(&self) -> Vec<PreviewJob> {
+    /// For each cue, a show of that cue alone, whose paths lead from the root of the file system. A cue with a live item
+    /// has none, since drawing it would take the source away from the wall.
+    pub fn preview_jobs(&self) -> Vec<Option<PreviewJob>> {
         let tables = tables::list(self.draft.toml.as_table(), "cue");
         let job = |(table, cue): (&dyn toml_edit::TableLike, &Cue)| {
+            if cue.items.iter().any(|item| item.live_address().is_some()) {
+                return None;
+            }
             let Some(toml_edit::Value::InlineTable(mut copy)) = tables::from_json(&tables::to_json(table)) else {
                 unreachable!("a table becomes a table");
             };
             copy.retain(|key, _| !TIMING_KEYS.contains(&key) && (cue.view.is_some() || !key.starts_with("viewpoint")));
             let cue = Cue { viewpoints: cue.viewpoints.clone().filter(|_| cue.view.is_some()), ..cue.clone() };
             paths::make_absolute(&mut TableMut::Inline(&mut copy), &cue);
-            PreviewJob::new(format!("version = 1\ncue = [{copy}]\n"), &CueList::of(cue).named_paths())
+            let first_pictures = Vec::from_iter(cue.items.iter().filter_map(|item| paths::pictures_of(item).next()));
+            let alone = CueList::of(cue);
+            let mut files = alone.named_paths();
+            files.extend(first_pictures.iter().map(PathBuf::as_path));
+            Some(PreviewJob::new(format!("version = 1\ncue = [{copy}]\n"), &files))
         };
         tables.into_iter().zip(&self.list.cues).map(job).collect()
     }
 
     /// The page's `ShowDocument`. `previews` are those of [`Self::preview_jobs`].
-    pub fn describe(&self, previews: &[PreviewJob]) -> Value {
+    pub fn describe(&self, previews: &[Option<PreviewJob>]) -> Value {
         let tables = tables::list(self.draft.toml.as_table(), "cue");
         let cues = self.list.cues.iter().enumerate().map(|(index, cue)| {
             json!({
                 "id": self.draft.ids[index],
                 "name": cue.name(),
-                "preview": previews[index].key,
-                "keys": tables::to_json(tables[index]),
-                "kinds": Vec::from_iter(cue.items.iter().map(|item| Kind::of(item.file()))),
+                "preview": previews[index].as_ref().map(|job| &job.key),
+                "keys": keys_for_page(tables[index], cue),
+                "kinds": Vec::from_iter(cue.items.iter().map(Kind::of_item)),
                 "viewpoints": viewpoint_names(cue),
             })
         });
@@ -292,6 +340,25 @@ impl Document {
             "cues": cues.collect::<Value>(),
         })
     }
+}
+
+/// A cue's keys, with no password in a live address, and with one spelling of `seconds = "film"`.
+fn keys_for_page(table: &dyn toml_edit::TableLike, cue: &Cue) -> Value {
+    let mut keys = tables::to_json(table);
+    if cue.ends_with_film {
+        keys["seconds"] = "film".into();
+    }
+    for (index, item) in cue.items.iter().enumerate() {
+        if let Some(address) = item.live_address() {
+            keys["item"][index]["live"] = address.to_string().into();
+        }
+    }
+    keys
+}
+
+/// The indices of a cue's films among its items.
+fn films_of(cue: &Cue) -> Vec<usize> {
+    (0..cue.items.len()).filter(|&index| Kind::of_item(&cue.items[index]) == Some(Kind::Film)).collect()
 }
 
 /// The names by which a cue can refer to viewpoints: its own, and those of its file, where a digit serves too.

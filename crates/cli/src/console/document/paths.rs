@@ -1,12 +1,16 @@
 //! The paths that a show names: writing them relative to its file, and keeping them inside the operator's folders.
+//! Its live addresses are confined here too.
 
 use std::convert::Infallible;
 use std::path::{Component, Path, PathBuf};
 
+use cyclorama_media::numbered_pictures;
+
 use super::DocumentError;
 use super::tables::TableMut;
 use crate::console::folders::Folders;
-use crate::cues::{Cue, CueList};
+use crate::console::live::LiveAddresses;
+use crate::cues::{Cue, CueItem, CueList};
 
 /// The way from `folder`, whose links are resolved, to the absolute `path`.
 pub fn relative(path: &Path, folder: &Path) -> Result<String, DocumentError> {
@@ -49,19 +53,37 @@ fn rewrite<E>(table: &mut TableMut<'_>, cue: &Cue, spell: impl Fn(&Path) -> Resu
     for (mut table, item) in table.list("item").into_iter().zip(&cue.items) {
         let reading = &item.item.reading;
         set(&mut table, "file", Some(item.file()))?;
+        set(&mut table, "sound", reading.sound.as_deref())?;
+        set(&mut table, "subtitles", item.subtitles.as_deref())?;
         set(&mut table, "transfer", reading.transfer.as_deref())?;
         set(&mut table, "allow_folder", reading.allowed_folders.first().map(PathBuf::as_path))?;
     }
     Ok(())
 }
 
-/// Refuses a show that names anything outside the folders, whether or not that exists.
-pub fn confine(list: &CueList, folders: &Folders) -> Result<(), DocumentError> {
-    for (index, cue) in list.cues.iter().enumerate() {
+/// Refuses a show that names anything outside the folders, whether or not that exists, or a live address that the console
+/// was not given.
+pub fn confine(list: &CueList, folders: &Folders, live: &LiveAddresses) -> Result<(), DocumentError> {
+    for (number, cue) in (1..).zip(&list.cues) {
         let alone = CueList::of(cue.clone());
         if let Some(path) = alone.named_paths().into_iter().find(|path| !folders.admits(path)) {
-            return Err(DocumentError::Outside { cue: index + 1, path: path.to_owned() });
+            return Err(DocumentError::Outside { cue: number, path: path.to_owned() });
+        }
+        // Numbered pictures lie in their pattern's folder, so only a link among them can lead out.
+        let mut pictures = cue.items.iter().flat_map(pictures_of);
+        if let Some(path) = pictures.find(|picture| picture.is_symlink() && !folders.admits(picture)) {
+            return Err(DocumentError::Outside { cue: number, path });
+        }
+        if let Some(address) =
+            cue.items.iter().filter_map(CueItem::live_address).find(|address| !live.contains(address))
+        {
+            return Err(DocumentError::AddressNotGiven { cue: number, address: address.to_string() });
         }
     }
     Ok(())
+}
+
+/// The numbered pictures that an item stands for. If they cannot be listed, the player opens none of them, and says why.
+pub fn pictures_of(item: &CueItem) -> impl Iterator<Item = PathBuf> {
+    numbered_pictures(item.file()).ok().flatten().into_iter().flatten().map(|(_, picture)| picture)
 }

@@ -1,10 +1,10 @@
 // Arranging a cue's items on the front wall: drag one, pinch it or pull its corner, or use the arrow keys, + and -.
 // Rectangles are in shares of the wall. One edit is out at a time, and only the latest place is sent next.
 
-/** @import { Rect, State } from "./types.js" */
+/** @import { Item, Rect, State } from "./types.js" */
 import { askDocument, command, edit } from "./api.js";
-import { fileName, fill, get, isIdle, keyed, make, onClick, place, setIdle } from "./dom.js";
-import { findCue, shownCueId, store } from "./store.js";
+import { fill, get, isIdle, keyed, make, onClick, place, setIdle } from "./dom.js";
+import { findCue, itemName, shownCueId, store } from "./store.js";
 
 /** @typedef {{x: number, y: number}} Point */
 
@@ -154,24 +154,24 @@ function onKey(event) {
   );
 }
 
-/** @param {string} file @param {number} index */
-function makeBox(file, index) {
-  const box = make("div", "box", make("span", "tag", fileName(file)), make("span", "corner"));
+/** @param {Item} item @param {number} index */
+function makeBox(item, index) {
+  const box = make("div", "box", make("span", "tag", itemName(item)), make("span", "corner"));
   box.tabIndex = 0;
   box.setAttribute("role", "group");
-  box.setAttribute("aria-label", `${fileName(file)}: the arrow keys move it, and + and - resize it`);
+  box.setAttribute("aria-label", `${itemName(item)}: the arrow keys move it, and + and - resize it`);
   box.addEventListener("focus", () => {
     if (fingers.size === 0) selected = index;
     showBoxes();
   });
   box.addEventListener("keydown", onKey);
-  return keyed(file, box);
+  return keyed(item.file ?? itemName(item), box);
 }
 
 function showBoxes() {
   const items = findCue(session?.cue ?? null)?.keys.item ?? [];
-  const files = items.map((item) => item.file);
-  fill(get("boxes"), files, () => files.map(makeBox));
+  const files = items.map((item) => item.file ?? item.live);
+  fill(get("boxes"), files, () => items.map(makeBox));
   selected = Math.min(selected, items.length - 1);
   [...get("boxes").children].forEach((box, index) => {
     if (!(box instanceof HTMLElement)) return;

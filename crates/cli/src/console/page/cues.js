@@ -32,7 +32,7 @@ let rows = [];
 
 /** Asks for the thumbnails that are missing, which has the console make them. */
 export async function fetchPreviews() {
-  const keys = new Set(store.show?.cues.map((cue) => cue.preview));
+  const keys = new Set(store.show?.cues.flatMap((cue) => cue.preview ?? []));
   for (const key of previews.keys()) if (!keys.has(key)) previews.delete(key);
   const missing = [...keys].filter((key) => !previews.has(key)).slice(0, MAX_ASKED);
   if (missing.length === 0 || get("cues").hidden || isEditing()) return;
@@ -45,9 +45,16 @@ export async function fetchPreviews() {
 export const mayDiscard = async () =>
   !store.show?.is_modified || confirmAction(`Discard the changes to ${store.show.title}?`, "Discard");
 
+/** @param {Cue["keys"]["seconds"]} seconds */
+function lengthText(seconds) {
+  if (seconds === undefined) return "Until Next";
+  return seconds === "film" ? "As long as its film" : duration(seconds);
+}
+
 /** @param {Cue} cue */
-function summary({ keys }) {
-  const facts = [keys.seconds === undefined ? "Until Next" : duration(keys.seconds)];
+function summary({ keys, kinds }) {
+  const facts = [lengthText(keys.seconds)];
+  if (kinds.includes("live")) facts.push("live");
   if (keys.fade) facts.push("fades in");
   if (keys.turntable) facts.push("turns");
   if (keys.flight?.length) facts.push("flies");
@@ -105,7 +112,7 @@ function markRow(rowIndex, player, playedIndex, isOn) {
 function showAttachedCues(player) {
   const cues = player?.cues.map(({ name, seconds }) => ({ name, seconds })) ?? [];
   const row = (/** @type {(typeof cues)[0]} */ { name, seconds }, /** @type {number} */ index) =>
-    makeRow(index, name, seconds === null ? "Until Next" : duration(seconds), () =>
+    makeRow(index, name, seconds === null ? "No fixed time" : duration(seconds), () =>
       command("cue", { go_to: String(index + 1) }),
     ).row;
   fill(get("cue-list"), { attached: cues }, () => {
@@ -133,7 +140,7 @@ function showOwnCues(show, player) {
   show.cues.forEach((cue, index) => {
     markRow(index, player, played.indexOf(cue.id), shownCueId() === cue.id);
     // The old thumbnail stays until the new one has been made.
-    const source = previews.get(cue.preview);
+    const source = cue.preview === null ? "" : previews.get(cue.preview);
     const image = rows[index]?.image;
     if (source === "") image?.removeAttribute("src");
     else if (source && image && image.src !== source) image.src = source;
@@ -145,8 +152,12 @@ function showOwnCues(show, player) {
 
 /** @param {ShowDocument} show */
 function showHeading(show) {
-  const total = show.cues.reduce((sum, cue) => sum + (cue.keys.seconds ?? 0), 0);
-  const facts = [counted(show.cues.length, "cue"), ...(total ? [duration(total)] : [])];
+  const lengths = show.cues.map((cue) => cue.keys.seconds);
+  const seconds = lengths.filter((length) => typeof length === "number").reduce((sum, length) => sum + length, 0);
+  // A film's length is known only once it is loaded.
+  const films = lengths.filter((length) => length === "film").length;
+  const total = [...(seconds ? [duration(seconds)] : []), ...(films ? [counted(films, "film")] : [])].join(" and ");
+  const facts = [counted(show.cues.length, "cue"), ...(total ? [total] : [])];
   setText("show-title", show.title);
   setText("show-about", [...facts, show.is_modified ? "not saved" : "saved"].join(" · "));
   get("save-show").classList.toggle("primary", show.is_modified);

@@ -4,25 +4,12 @@
 /** @import { Labels } from "./dom.js" */
 import { askDocument, edit } from "./api.js";
 import { beginArranging } from "./arrange.js";
-import {
-  fileName,
-  fill,
-  find,
-  get,
-  icon,
-  iconButton,
-  invalidate,
-  keyed,
-  make,
-  onClick,
-  options,
-  select,
-} from "./dom.js";
-import { setText, showChoices, toast } from "./dom.js";
+import { fill, find, get, icon, iconButton, invalidate, keyed, make, onClick, options, select } from "./dom.js";
+import { isPressed, setPressed, setText, showChoices, toast } from "./dom.js";
 import { pickFile } from "./files.js";
 import { optionMenus } from "./options.js";
 import { dragToReorder } from "./reorder.js";
-import { findCue, shownCueId, store } from "./store.js";
+import { findCue, itemName, shownCueId, store } from "./store.js";
 
 const TEXT_KEYS = /** @type {const} */ (["name", "title", "caption"]);
 const NUMBER_KEYS = /** @type {const} */ (["seconds", "fade", "turntable"]);
@@ -42,6 +29,13 @@ const unsent = new Set();
 
 const field = (/** @type {string} */ key) => find(`cue-${key}`, HTMLInputElement);
 const editedCue = () => (store.state?.attached ? undefined : findCue(editedId));
+
+/** @param {string} key @returns {string} what the edited cue has for that field */
+function textOf(key) {
+  const value = editedCue()?.keys[/** @type {"name" | "seconds"} */ (key)] ?? "";
+  return key === "seconds" && value === "film" ? "" : String(value);
+}
+
 export const isEditing = () => editedCue() !== undefined;
 
 /** Opens the editor, or closes it. @param {number | null} id */
@@ -119,7 +113,7 @@ function legRow(cue, index) {
 
 /** @param {Cue} cue @param {Item} item @param {number} index */
 function itemRow(cue, item, index) {
-  const name = fileName(item.file);
+  const name = itemName(item);
   const kind = cue.kinds[index] ?? null;
   const address = { cue: cue.id, item: index };
   const about = item.rect ? "Placed on the wall" : "In the scene";
@@ -137,7 +131,7 @@ function itemRow(cue, item, index) {
   if (cue.kinds.length > 1) {
     const handle = iconButton("grip", `Move ${name}: drag, or use the arrow keys`, () => {});
     dragToReorder(handle, row, (to) => change({ move_item: { ...address, to } }));
-    row.prepend(keyed(`move ${item.file}`, handle));
+    row.prepend(keyed(`move ${item.file ?? name}`, handle));
   }
   return row;
 }
@@ -151,10 +145,14 @@ export function showEditor({ phase }) {
   setText("edited-cue", `Cue ${(store.show?.cues.indexOf(cue) ?? 0) + 1}`);
   setText("show-cue", shownCueId() === cue.id && phase === "running" ? "On the wall" : "Show it");
   for (const key of [...TEXT_KEYS, ...NUMBER_KEYS]) {
-    const text = String(keys[key] ?? "");
+    const text = textOf(key);
     if (!unsent.has(field(key)) && field(key).value !== text) field(key).value = text;
   }
   field("name").placeholder = cue.name;
+  const endsWithFilm = keys.seconds === "film";
+  field("seconds").placeholder = endsWithFilm ? "Its film's length" : "Until Next";
+  get("ends-with-film").hidden = !endsWithFilm && !cue.kinds.includes("film");
+  setPressed(get("ends-with-film"), endsWithFilm);
 
   /** @type {Labels} */
   const views = cue.viewpoints.map((name) => [name, name]);
@@ -180,10 +178,7 @@ export function showEditor({ phase }) {
 function listenTo(key, settingOf) {
   const input = field(key);
   input.addEventListener("input", () => unsent.add(input));
-  input.addEventListener(
-    "blur",
-    () => input.value === String(editedCue()?.keys[/** @type {"name"} */ (key)] ?? "") && unsent.delete(input),
-  );
+  input.addEventListener("blur", () => input.value === textOf(key) && unsent.delete(input));
   input.addEventListener("change", async () => {
     const sent = input.value;
     await set(settingOf(input));
@@ -197,6 +192,7 @@ for (const key of ["seconds", "fade"]) listenTo(key, (input) => ({ [key]: number
 listenTo("turntable", (input) => ({ motion: { turntable: numberOf(input) ?? SECONDS_PER_TURN } }));
 
 get("cue-view").addEventListener("change", () => set({ view: find("cue-view", HTMLSelectElement).value }));
+onClick("ends-with-film", () => set({ ends_with_film: !isPressed(get("ends-with-film")) }));
 onClick("close-editor", () => editCue(null));
 onClick("show-cue", () => askDocument({ play: { cue: editedId } }));
 onClick("arrange", () => editedId !== null && beginArranging(editedId));

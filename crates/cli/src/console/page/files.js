@@ -29,17 +29,20 @@ export async function fetchCatalogue() {
   if (store.state) showFiles(store.state);
 }
 
-/** The files whose names have the text, with the shows first. @param {string} text */
+/** The files whose names have the text, with the shows first, and then the live addresses. @param {string} text */
 function matching(text) {
   const files = Object.entries(store.catalogue.listing.files);
   const found = files.filter(([name]) => name.toLowerCase().includes(text.trim().toLowerCase()));
-  return found.sort(([, one], [, other]) => Number(other.kind === "show") - Number(one.kind === "show"));
+  const rank = (/** @type {File} */ [, { kind }]) => ["live", "show"].indexOf(kind);
+  return found.sort((one, other) => rank(other) - rank(one));
 }
 
 /** @param {File} file */
 function label([name, { kind, bytes }]) {
   const title = kind === "show" ? fileName(name).replace(/\.show\.toml$/i, "") : fileName(name);
-  const about = [sentence(kind), ...(kind === "show" ? [] : [size(bytes)]), name.slice(0, name.lastIndexOf("/"))];
+  const about = [sentence(kind)];
+  if (kind !== "show" && kind !== "live") about.push(size(bytes));
+  if (kind !== "live") about.push(name.slice(0, name.lastIndexOf("/")));
   return [icon(kind), make("span", "", make("b", "", title), make("small", "", about.join(" · ")))];
 }
 

@@ -9,6 +9,7 @@ import { showDisplays } from "./displays.js";
 import { find, get } from "./dom.js";
 import { showEditor } from "./editor.js";
 import { fetchCatalogue, showFiles } from "./files.js";
+import { showFilm } from "./film.js";
 import { showLog } from "./log.js";
 import { showNodes } from "./nodes.js";
 import { openPanel, panelEvents } from "./panels.js";
@@ -33,6 +34,7 @@ const PARTS = [
   showArrangement,
   showRoom,
   showTransport,
+  showFilm,
   showViewpoints,
   showFiles,
   showEditor,

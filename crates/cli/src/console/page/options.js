@@ -74,6 +74,21 @@ export const OPTIONS = {
   },
 };
 
+/** By default a film is what its tags say, which need not be flat or mono. @type {Record<string, Labels>} */
+const FILM_VALUES = {
+  picture: [
+    ["", "As tagged"],
+    ["wall", "Flat"],
+    ["panorama", "Panorama"],
+    ["dome", "Dome"],
+  ],
+  stereo: [
+    ["", "Auto 3D"],
+    ["side_by_side", "Left, right"],
+    ["top_bottom", "Top, bottom"],
+  ],
+};
+
 /**
  * A menu for each option that a file of this kind has.
  * @param {string} subject names the file, for screen readers and for the focus
@@ -84,7 +99,8 @@ export function optionMenus(subject, kind, chosen, choose) {
   const names = kind === "show" ? [] : (store.catalogue.choices[kind ?? ""] ?? []);
   return names.map((name) => {
     const { label, values } = OPTIONS[name] ?? { label: name, values: [] };
-    const menu = select(`${label}: ${subject}`, values, String(chosen[name] ?? ""), (value) =>
+    const labels = (kind === "film" && FILM_VALUES[name]) || values;
+    const menu = select(`${label}: ${subject}`, labels, String(chosen[name] ?? ""), (value) =>
       choose(name, value || null),
     );
     menu.name = name;

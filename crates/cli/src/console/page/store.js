@@ -1,6 +1,7 @@
 // The latest that the page knows, for all of its parts.
 
-/** @import { Catalogue, Cue, KeptOptions, ShowDocument, State } from "./types.js" */
+/** @import { Catalogue, Cue, Item, KeptOptions, ShowDocument, State } from "./types.js" */
+import { fileName } from "./dom.js";
 
 /** @type {{state: State | undefined, show: ShowDocument | null, options: KeptOptions, catalogue: Catalogue}} */
 export const store = {
@@ -19,6 +20,9 @@ export function remember(state) {
 
 /** @param {number | null} id @returns {Cue | undefined} */
 export const findCue = (id) => store.show?.cues.find((cue) => cue.id === id);
+
+/** @param {Item} item */
+export const itemName = (item) => item.live ?? fileName(item.file ?? "");
 
 /** The ids of the cues that the player has, if it plays the show that is open. */
 export function playedCueIds() {

@@ -5,6 +5,8 @@ import { command } from "./api.js";
 import { isArranging } from "./arrange.js";
 import { duration, find, get, isPressed, onClick, setPressed, setText } from "./dom.js";
 
+const PAUSE_BUTTONS = ["pause", "film-pause"];
+
 /** @param {Player} player */
 export function timeLeft({ seconds_left, is_paused, is_steered, is_closed }) {
   if (is_closed) return "Closed";
@@ -13,11 +15,20 @@ export function timeLeft({ seconds_left, is_paused, is_steered, is_closed }) {
   return `${duration(seconds_left)} left${is_paused ? ", paused" : ""}`;
 }
 
+/** How much of the cue on the wall has passed. One with time left and no seconds ends with its film. */
+function elapsedShare(/** @type {Player} */ { cues, current, seconds_left, film }) {
+  if (!current || seconds_left === null) return 0;
+  const seconds = cues[current.cue]?.seconds;
+  if (seconds) return 1 - seconds_left / seconds;
+  return film?.duration ? film.seconds / film.duration : 0;
+}
+
 /** @param {State} state */
 export function showTransport({ player, shown, attached }) {
   const current = player?.current;
   const hasSteps = player && (player.cues.length > 1 || (current?.pages ?? 1) > 1 || (!attached && shown?.document));
   get("transport").hidden = !hasSteps || isArranging();
+  for (const id of PAUSE_BUTTONS) setPressed(get(id), player?.is_paused ?? false);
   if (!player || !hasSteps) return;
 
   const cue = current ? player.cues[current.cue] : undefined;
@@ -26,11 +37,9 @@ export function showTransport({ player, shown, attached }) {
   setText("time-left", current || player.is_closed ? timeLeft(player) : "");
   const next = player.next === null ? undefined : player.cues[player.next];
   setText("upcoming", next ? `Next: ${next.name}` : current ? "This is the last cue" : "");
-  const isTimed = cue?.seconds && player.seconds_left !== null;
-  find("elapsed", HTMLProgressElement).value = isTimed ? 1 - (player.seconds_left ?? 0) / (cue.seconds ?? 1) : 0;
-  setPressed(get("pause"), player.is_paused);
+  find("elapsed", HTMLProgressElement).value = elapsedShare(player);
 }
 
 onClick("back", () => command("cue", "back"));
 onClick("next", () => command("cue", "next"));
-onClick("pause", () => command("cue", isPressed(get("pause")) ? "resume" : "pause"));
+for (const id of PAUSE_BUTTONS) onClick(id, () => command("cue", isPressed(get(id)) ? "resume" : "pause"));

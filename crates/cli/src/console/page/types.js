@@ -32,6 +32,8 @@
  * @property {boolean} is_closed whether it is outside the opening hours
  * @property {{cue: number, doing: string, fraction: number} | null} loading
  * @property {number[]} item_aspects of the items of the cue that shows
+ * @property {{seconds: number, duration: number, speed: number} | null} film the longest of that cue
+ * @property {number} volume
  *
  * @typedef {object} Status
  * @property {Display[]} displays
@@ -53,16 +55,16 @@
  * @property {string | null} file its name in the catalogue; `null` for the demo scene and for a show without a file
  * @property {{id: number, cues: number[]} | null} document the show that it comes from, and the ids of its cues
  *
- * @typedef {"show" | "model" | "volume" | "picture" | "slides"} Kind
+ * @typedef {"show" | "model" | "volume" | "picture" | "slides" | "film" | "live"} Kind
  * @typedef {Record<string, string>} Options
  * @typedef {{to: string, seconds?: number, hold?: number}} Leg
- * @typedef {{file: string, rect?: Rect} & Record<string, unknown>} Item
+ * @typedef {{file?: string, live?: string, rect?: Rect} & Record<string, unknown>} Item `live` lacks its secrets
  *
  * @typedef {object} CueKeys a cue as the show file has it
  * @property {string} [name]
  * @property {string} [title]
  * @property {string} [caption]
- * @property {number} [seconds]
+ * @property {number | "film"} [seconds]
  * @property {number} [fade]
  * @property {string} [view]
  * @property {number} [turntable]
@@ -74,7 +76,7 @@
  * @typedef {object} Cue
  * @property {number} id stays the same when cues are reordered
  * @property {string} name
- * @property {string} preview the key of its thumbnail
+ * @property {string | null} preview the key of its thumbnail, if it can have one
  * @property {CueKeys} keys
  * @property {(Kind | null)[]} kinds of its items
  * @property {string[]} viewpoints their names

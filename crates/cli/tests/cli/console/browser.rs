@@ -35,6 +35,7 @@ pub const DEVICES: [Device; 5] = [
 
 /// WebDriver's codes for keys that are no letters.
 pub const ENTER: &str = "\u{e007}";
+pub const ARROW_LEFT: &str = "\u{e012}";
 pub const ARROW_UP: &str = "\u{e013}";
 
 pub struct Browser<'a> {

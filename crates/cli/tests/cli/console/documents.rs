@@ -67,19 +67,19 @@ rect = [0.5, 0, 0.5, 0.3333]
 
 impl Console<'_> {
     #[track_caller]
-    fn edit(&self, edit: Value) -> Value {
+    pub(super) fn edit(&self, edit: Value) -> Value {
         self.ask("document", json!({"edit": edit}))
     }
 
     /// Opens a show in place of any other, and returns the ids of its cues.
     #[track_caller]
-    fn open(&self, name: &str) -> Vec<Value> {
+    pub(super) fn open(&self, name: &str) -> Vec<Value> {
         self.ask("document", json!({"open": {"name": name, "discard": true}}));
         self.poll()["document"]["cues"].as_array().unwrap().iter().map(|cue| cue["id"].clone()).collect()
     }
 
     #[track_caller]
-    fn set(&self, cue: &Value, setting: Value) {
+    pub(super) fn set(&self, cue: &Value, setting: Value) {
         self.edit(json!({"set_cue": {"cue": cue, "setting": setting}}));
     }
 }

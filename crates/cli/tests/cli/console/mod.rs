@@ -4,6 +4,7 @@ mod browser;
 mod cluster;
 mod crashes;
 mod documents;
+mod films;
 mod guards;
 mod http;
 mod kept;
