@@ -36,7 +36,7 @@ from ._nodes import (
     Triangles,
     Visibility,
 )
-from ._show import Cue, Show, ShowStatus, connect_show
+from ._show import Cue, FilmStatus, Show, ShowStatus, connect_show
 from ._wall import Wall, connect
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "Drag",
     "EditError",
     "Error",
+    "FilmStatus",
     "Frame",
     "Input",
     "Item",

@@ -28,12 +28,22 @@ class Entry:
     def wire(self) -> dict[str, Any]:
         return {self.kind: {name: _arrays.wire(value) for name, value in self.fields.items()}}
 
+    def film(self) -> tuple[Any, Any]:
+        """An item's film starts again when this changes."""
+        return self.fields.get("source", {}).get("file"), self.fields.get("reading", {})
+
+    def is_paused(self) -> bool:
+        return bool(self.fields.get("playback", {}).get("paused"))
+
 
 class Graph:
     def __init__(self) -> None:
         self.entries = {ROOT: Entry(ROOT, "root", "root", {"background": [0, 0, 0, 255]})}
         self.unsent: list[dict[str, Any]] = []
         self._undo: list[Callable[[], object]] = []
+        # Where films are known to be, by their items' ids: after a seek that is unsent, or with a pause ever since one.
+        self._film_times: dict[int, float] = {}
+        self._settled_film_times: dict[int, float] = {}
         # None is used twice, so a child's is greater than its parent's, and a removed node stays unknown.
         self._ids = itertools.count(ROOT + 1)
 
@@ -55,7 +65,12 @@ class Graph:
         entry = self.entry(id)
         for value in (value for value in fields.values() if isinstance(value, str)):
             _arrays.text(value)
+        old_film = entry.film()
         old, entry.fields = entry.fields, entry.fields | fields
+        if id in self._film_times and entry.film() != old_film:
+            # The renderer would apply an unsent seek to the new film.
+            del self._film_times[id]
+            self.unsent = [edit for edit in self.unsent if edit.get("seek", {}).get("id") != id]
         # An item's source may be a large array, which the renderer has already.
         is_loaded = "source" in old and not {"source", "reading"} & fields.keys()
         sent = replace(entry, fields=entry.fields | {"source": {"unchanged": {}}}) if is_loaded else entry
@@ -73,21 +88,33 @@ class Graph:
         edit = {"change": {"id": id, "ids": _arrays.wire(at), "values": {name: _arrays.wire(new)}}}
         self._record(edit, partial(array.__setitem__, at, old))
 
+    def seek(self, id: int, seconds: float) -> None:
+        self.entry(id)
+        self._film_times[id] = seconds
+        self.unsent.append({"seek": {"id": id, "seconds": seconds}})
+
     def remove(self, id: int) -> None:
         if id == ROOT:
             raise EditError("the root cannot be removed")
         self._record({"remove": {"id": id}}, partial(self._attach, id, self._detach(id)))
 
     def whole(self) -> list[dict[str, Any]]:
-        """What turns any graph into this one."""
+        """What turns any graph into this one. A film that has played since its last seek begins at its start."""
         root = {"set": {"id": ROOT, "node": self.entries[ROOT].wire()}}
-        return [{"clear": {}}, root, *(self._addition(id) for id in sorted(self.entries) if id != ROOT)]
+        additions = [self._addition(id) for id in sorted(self.entries) if id != ROOT]
+        seeks = [{"seek": {"id": id, "seconds": time}} for id, time in self._film_times.items() if id in self.entries]
+        return [{"clear": {}}, root, *additions, *seeks]
 
     def settle(self, are_accepted: bool) -> None:
         """Keeps the unsent edits for good, or takes them back."""
-        if not are_accepted:
+        if are_accepted:
+            self._settled_film_times = {
+                id: time for id, time in self._film_times.items() if id in self.entries and self.entries[id].is_paused()
+            }
+        else:
             for undo in reversed(self._undo):
                 undo()
+        self._film_times = dict(self._settled_film_times)
         self.unsent, self._undo = [], []
 
     def _attach(self, id: int, subtree: dict[int, Entry]) -> None:

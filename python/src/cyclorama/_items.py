@@ -1,5 +1,6 @@
 """From the arguments of items and labels to the values of their fields."""
 
+import math
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -39,11 +40,25 @@ class ItemOptions(TypedDict, total=False):
     quality: float
     """How fine it is drawn, where 1 is usual."""
     picture: PictureKind | None
-    """What a picture is of."""
+    """What a picture or a film is of."""
     stereo: StereoLayout | None
-    """How a picture holds both eyes' pictures, of which the left eye's comes first."""
+    """How a picture or a film holds both eyes' pictures, of which the left eye's comes first."""
     page: int | None
     """The page of a PDF file, from 1."""
+    fps: float | None
+    """The frames in a second of numbered pictures, whose path is as in "dome_%05d.png"."""
+    sound: FilePath | None
+    """A file whose sound a film has in place of its own."""
+    paused: bool
+    """Whether a film stands still."""
+    speed: float
+    """The seconds of a film that pass in one second, from 1/16 to 16."""
+    loop: bool
+    """Whether a film's first frame follows its last, as it does at first. If not, the last stays."""
+    volume: float
+    """What a film's sound is multiplied by, from 0 to 4."""
+    volume_fade: float
+    """The seconds that a change of `volume` takes."""
     transfer: FilePath | None
     """A volume's transfer function: the name of a preset, or a file."""
     window: ArrayLike | None
@@ -105,6 +120,12 @@ def _page(number: Any) -> int:
     return page
 
 
+def _fps(number: Any) -> float:
+    if not 0.001 <= float(number) <= 1000:
+        raise EditError(f"expected a number from 0.001 to 1000, not {number!r}")
+    return float(number)
+
+
 def _path(path: FilePath) -> str:
     return _arrays.text(os.path.abspath(path))
 
@@ -131,12 +152,21 @@ _READING: dict[str, Callable[[Any], Any]] = {
     "picture": _or_none(_one_of(PictureKind)),
     "stereo": _or_none(_one_of(StereoLayout)),
     "page": _or_none(_page),
+    "fps": _or_none(_fps),
+    "sound": _or_none(_path),
     "transfer": _or_none(_preset_or_path),
     "window": _or_none(_reals(2)),
     "maximum": bool,
     "spacing": _or_none(_reals(3)),
     "raw": _or_none(_arrays.text),
     "allowed_folders": _paths,
+}
+_PLAYBACK: dict[str, Callable[[Any], Any]] = {
+    "paused": bool,
+    "speed": float,
+    "loop": bool,
+    "volume": float,
+    "volume_fade": float,
 }
 _LABEL: dict[str, Callable[[Any], Any]] = {
     **{name: _arrays.FIELDS[name] for name in ("height", "color", "background")},
@@ -158,13 +188,26 @@ def _convert(options: Mapping[str, Any], converters: Mapping[str, Callable[[Any]
     return converted
 
 
-def item_fields(source: dict[str, Any] | None, options: ItemOptions, reading: dict[str, Any]) -> dict[str, Any]:
-    """The fields that change. `reading` is that field as it was."""
-    converted = _convert(options, _OWN | _READING)
+def item_fields(source: dict[str, Any] | None, options: ItemOptions, old: dict[str, Any]) -> dict[str, Any]:
+    """The fields that change. `old` has the item's fields as they were."""
+    converted = _convert(options, _OWN | _READING | _PLAYBACK)
     fields = {name: value for name, value in converted.items() if name in _OWN}
     if new_reading := {name: value for name, value in converted.items() if name in _READING}:
-        fields["reading"] = reading | new_reading
+        fields["reading"] = old.get("reading", {}) | new_reading
+    if new_playback := {name: value for name, value in converted.items() if name in _PLAYBACK}:
+        if "loop" in new_playback:
+            new_playback["loops"] = new_playback.pop("loop")
+        fields["playback"] = old.get("playback", {}) | new_playback
     return fields if source is None else fields | {"source": source}
+
+
+def film_time(seconds: Any) -> float:
+    try:
+        if math.isfinite(seconds):
+            return float(seconds)
+    except TypeError:
+        pass
+    raise EditError(f"expected a time in seconds, not {seconds!r}")
 
 
 def label_fields(text: str | None, position: ArrayLike | None, options: LabelOptions) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from ._items import (
     ItemOptions,
     LabelOptions,
     file_source,
+    film_time,
     item_fields,
     label_fields,
     picture_source,
@@ -137,8 +138,9 @@ class Node:
         return Model(*self._add("model", name, {"path": os.path.abspath(path)}))
 
     def item(self, path: FilePath | None = None, *, name: str = "", **options: Unpack[ItemOptions]) -> Item:
-        """Draws a file of any kind: a model, a volume or a picture. The machine that runs `cyclorama graph` reads it.
-        Its place and its opacity hold for the nodes below it too, which is all that an item without a file is for."""
+        """Draws a file of any kind: a model, a volume, a picture or a film. The machine that runs `cyclorama graph`
+        reads it. Its place and its opacity hold for the nodes below it too, which is all that an item without a file is
+        for."""
         return Item(*self._add("item", name, item_fields(file_source(path), options, {})))
 
     def volume(self, values: ArrayLike, *, name: str = "", **options: Unpack[ItemOptions]) -> Item:
@@ -311,9 +313,12 @@ class Item(Node):
     def set_picture(self, image: ArrayLike, **options: Unpack[ItemOptions]) -> None:
         self._set_item(picture_source(image), options)
 
+    def seek(self, seconds: float) -> None:
+        """Has its film go on from that many seconds after its start. A time beyond its ends means that end."""
+        self._graph.seek(self.id, film_time(seconds))
+
     def _set_item(self, source: dict[str, Any] | None, options: ItemOptions) -> None:
-        reading = self._graph.entry(self.id).fields.get("reading", {})
-        self._graph.set(self.id, item_fields(source, options, reading))
+        self._graph.set(self.id, item_fields(source, options, self._graph.entry(self.id).fields))
 
 
 class Label(Node):

@@ -1,5 +1,6 @@
 """A remote control for a show that runs. It is the twin of crates/cyclorama/src/remote."""
 
+import math
 import os
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,9 +16,18 @@ ANSWER_SECONDS = 10.0
 class Cue:
     name: str
     seconds: float | None
-    """How long it lasts, unless it waits for the operator."""
+    """How long it lasts, unless it waits for the operator or ends with its film."""
     failure: str | None
     """Why it was skipped when it was last tried."""
+
+
+@dataclass(frozen=True)
+class FilmStatus:
+    seconds: float
+    """Where it is, from its start."""
+    duration: float
+    speed: float
+    """What the speed that its cue gives it is multiplied by."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,10 @@ class ShowStatus:
     closed: bool
     """Whether the wall is dark because of the opening hours."""
     blackout: bool
+    film: FilmStatus | None
+    """The longest film of the cue on the wall."""
+    volume: float
+    """What all sound's own volume is multiplied by."""
 
 
 class Show:
@@ -57,7 +71,7 @@ class Show:
         self._ask({"application": {"go_to": str(cue)}})
 
     def pause(self) -> None:
-        """Stops the cue's clock and its motion."""
+        """Stops the cue's clock, its motion and its films."""
         self._ask({"application": "pause"})
 
     def resume(self) -> None:
@@ -66,11 +80,28 @@ class Show:
     def blackout(self, on: bool = True) -> None:
         self._ask({"blackout": bool(on)})
 
+    def seek(self, seconds: float) -> None:
+        """Sends the cue's films to that many seconds after their start. A time beyond their ends means that end."""
+        self._steer_film({"seek": _finite(seconds)})
+
+    def skip(self, seconds: float) -> None:
+        """Sends the cue's films that many seconds on, or back if the number is negative."""
+        self._steer_film({"skip": _finite(seconds)})
+
+    def set_speed(self, factor: float) -> None:
+        """Plays the cue's films at this many times their own speed, until the cue ends."""
+        self._steer_film({"speed": _finite(factor)})
+
+    def set_volume(self, level: float, fade: float = 0) -> None:
+        """Plays all sound, in later cues too, at this many times its own volume. The change takes `fade` seconds."""
+        self._steer_film({"volume": {"level": _finite(level), "fade": _finite(fade)}})
+
     def status(self) -> ShowStatus:
         summary = self._ask("status")
         player = summary["application"] or {}
         current = player.get("current")
         upcoming = player.get("next")
+        film = player.get("film")
         return ShowStatus(
             cues=tuple(Cue(cue["name"], cue["seconds"], cue["failure"]) for cue in player.get("cues", [])),
             cue=current["cue"] + 1 if current else None,
@@ -80,6 +111,8 @@ class Show:
             paused=player.get("is_paused", False),
             closed=player.get("is_closed", False),
             blackout=summary["blackout"],
+            film=FilmStatus(film["seconds"], film["duration"], film["speed"]) if film else None,
+            volume=player.get("volume", 1.0),
         )
 
     def close(self) -> None:
@@ -93,6 +126,9 @@ class Show:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _steer_film(self, command: dict[str, Any]) -> None:
+        self._ask({"application": {"film": command}})
 
     def _ask(self, request: Any) -> Any:
         if not self._link:
@@ -111,6 +147,13 @@ class Show:
             case {"Answer": {"outcome": {"Err": message}}}:
                 raise Error(message)
         raise Error("the show answered another question")
+
+
+def _finite(number: float) -> float:
+    """The show takes its commands as JSON, which has no other numbers."""
+    if not math.isfinite(number):
+        raise Error(f"expected a finite number, not {number}")
+    return float(number)
 
 
 def connect_show(*, cluster: str | os.PathLike[str] | None = None, pid: int | None = None) -> Show:
