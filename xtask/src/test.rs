@@ -17,6 +17,7 @@ const PICTURE_TESTS: &[&str] = &[
     "display_clock::",
     "failure::",
     "fidelity::",
+    "films::looks::",
     "graph::",
     "hosts::shows::",
     "items::",

@@ -1,13 +1,13 @@
 //! Drawing a scene on one GPU: every kind of content adds its draws to one list, which is then drawn phase by phase.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use cyclorama_assets::{Bounds, Load};
 use cyclorama_gpu::resources::shader_bytes;
 use cyclorama_gpu::{Canvas, CanvasInternals, Gpu};
-use cyclorama_media::{Film, Holdings, Key};
+use cyclorama_media::{Film, Holdings, Key, Playhead};
 use cyclorama_scene::{Anchor, Edit, Id, MAX_WIDTH_PX, Node, Placement};
 use cyclorama_site::{DataRange, Detail, PixelRect, View};
 use glam::{DAffine3, Vec3};
@@ -33,6 +33,8 @@ pub struct SceneRenderer {
     assets: OpenAssets,
     /// The asset of each of the scene's items, as the kinds were last told.
     bound: Vec<AssetId>,
+    /// Those of the scene. A film that is opened in the background learns its own from here.
+    playheads: BTreeMap<AssetId, Playhead>,
     draws: DrawList,
     cells: RefCell<Option<KnownCells>>,
 }
@@ -52,12 +54,13 @@ impl SceneRenderer {
             contents: KINDS.iter().map(|_| None).collect(),
             assets: OpenAssets::new(),
             bound: Vec::new(),
+            playheads: scene.playheads.clone(),
             draws: DrawList::default(),
             cells: RefCell::default(),
         };
         renderer.make_contents(scene, scene.tree.subtree(Id::ROOT).map(|entry| &entry.node));
         renderer.open_assets(scene, requests)?;
-        renderer.want_frames(scene);
+        renderer.want_frames();
         renderer.compile_expected(scene);
         Ok(renderer)
     }
@@ -100,13 +103,15 @@ impl SceneRenderer {
         if update.may_rebind() || !requests.is_empty() {
             self.open_assets(scene, requests)?;
         }
-        self.want_frames(scene);
+        self.playheads.clone_from(&scene.playheads);
+        self.want_frames();
         self.compile_expected(scene);
         Ok(())
     }
 
     /// Takes in the assets that have been opened in the background, and returns the others.
     pub fn poll(&mut self) -> Unopened<'_> {
+        self.want_frames();
         self.assets.poll()
     }
 
@@ -125,8 +130,8 @@ impl SceneRenderer {
     }
 
     /// Hosts decode ahead whether or not a task shows the film.
-    fn want_frames(&self, scene: &Scene) {
-        for (&id, playhead) in &scene.playheads {
+    fn want_frames(&self) {
+        for (&id, playhead) in &self.playheads {
             if let Some(film) = self.assets.get(id).and_then(|asset| asset.opened.downcast_ref::<OpenFilm>()) {
                 film.frames.want([playhead.shown].into_iter().chain(playhead.ahead.iter().copied()));
             }

@@ -1,5 +1,4 @@
-//! Subtitles from SubRip and WebVTT files. Only their times and their words are used. The fuzzer includes this file, so it
-//! uses nothing of the crate.
+//! Subtitles from SubRip and WebVTT files. Only their times and their words are used.
 
 /// More is never on the wall at once.
 const MAX_LETTERS: usize = 1000;

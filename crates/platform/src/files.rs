@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, MemfdFlags, Mode, OFlags, XattrFlags};
@@ -47,10 +48,12 @@ pub fn is_descriptor_path(path: &Path) -> bool {
     path.starts_with("/proc")
 }
 
-/// Gives a pipe the largest buffer that Linux allows any user by default, so that its two ends wake each other less often.
-pub fn widen_pipe(pipe: impl AsFd) {
-    // A user who has used up the allowance for pipes keeps the usual buffer, which only costs time.
-    rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20).ok();
+/// A reading and a writing end that carry many bytes. They are sockets, since the two ends of a pipe take turns at one lock,
+/// which makes large frames take half as much processor time again.
+pub fn bulk_channel() -> io::Result<(UnixStream, OwnedFd)> {
+    let (reader, writer) = UnixStream::pair()?;
+    rustix::net::sockopt::set_socket_send_buffer_size(&writer, 1 << 20)?;
+    Ok((reader, writer.into()))
 }
 
 /// Gives `to` the access control list of `from`, if `from` has one.

@@ -16,8 +16,8 @@ mod sound_card;
 pub use allocator::{fit_allocator_to_address_space, keep_freed_memory, map_large_blocks, release_freed_memory};
 pub use devices::{has_video_hardware, is_same_input_device};
 pub use files::{
-    copy_access_list, descriptor_path, is_descriptor_path, link_descriptor, memory_file, own_descriptor_path,
-    unnamed_file_in, widen_pipe,
+    bulk_channel, copy_access_list, descriptor_path, is_descriptor_path, link_descriptor, memory_file,
+    own_descriptor_path, unnamed_file_in,
 };
 pub use process::{Priority, end_with_parent, end_with_this_thread, lower_thread_priority, running_program};
 pub use rendezvous::Rendezvous;

@@ -7,9 +7,11 @@
 
 mod damage;
 pub mod dvi;
+pub mod film;
 pub mod gpu;
 mod network;
 mod process;
+mod sound_server;
 mod x_server;
 
 use std::collections::BTreeMap;
@@ -23,6 +25,7 @@ use std::time::{Duration, Instant};
 pub use self::damage::damaged;
 pub use self::network::{Network, address};
 pub use self::process::Process;
+pub use self::sound_server::SoundServer;
 pub use self::x_server::XServer;
 
 /// The hosts and their services. Each host has a folder named after it, which no other sees.

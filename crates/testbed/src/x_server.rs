@@ -1,6 +1,7 @@
 //! An X server that no one sees.
 
 use std::io::{self, BufRead, BufReader};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::{Process, signal};
@@ -13,9 +14,20 @@ pub struct XServer {
 }
 
 impl XServer {
+    /// The file of [`Self::with_framebuffer`]. It ends with the screen's rows, in which a pixel is blue, green, red and a spare byte.
+    pub const FRAMEBUFFER: &str = "Xvfb_screen0";
+
     /// Starts one whose screen has that many pixels.
-    pub fn start([width, height]: [u32; 2]) -> io::Result<Self> {
-        let mut command = Command::new("Xvfb");
+    pub fn start(size: [u32; 2]) -> io::Result<Self> {
+        Self::spawn(&mut Command::new("Xvfb"), size)
+    }
+
+    /// Starts one that keeps its screen in a file in that folder.
+    pub fn with_framebuffer(size: [u32; 2], folder: &Path) -> io::Result<Self> {
+        Self::spawn(Command::new("Xvfb").arg("-fbdir").arg(folder), size)
+    }
+
+    fn spawn(command: &mut Command, [width, height]: [u32; 2]) -> io::Result<Self> {
         command.args("-displayfd 1 -nolisten tcp -noreset -screen 0".split(' ')).arg(format!("{width}x{height}x24"));
         let cannot_start = |error| io::Error::other(format!("cannot start Xvfb: {error}"));
         let mut process = Process(command.stdout(Stdio::piped()).spawn().map_err(cannot_start)?);

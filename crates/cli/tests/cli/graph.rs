@@ -4,7 +4,7 @@ use std::fs::File;
 use std::process::Command;
 
 use cyclorama::glam::Vec3;
-use cyclorama::graph::{Client, ClientError, Id, Node, Values};
+use cyclorama::graph::{Client, ClientError, Id, Item, Node, Source, Values};
 use cyclorama::stats::FrameStats;
 use cyclorama_testbed::{Testbed, wall};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
@@ -46,6 +46,9 @@ fn a_client_is_told_of_refusals_and_sends_its_graph_again_to_a_new_renderer() {
         let Err(ClientError::Refused(refusal)) = client.commit() else { panic!("{file} is not refused") };
         assert!(refusal.contains(file) && refusal.contains(cause) && !refusal.contains("os error"), "{refusal}");
     }
+    let live = Item::of(Source::Live("srt://127.0.0.1:9000?mode=listener".into()));
+    client.graph().add(Id::ROOT, "", Node::Item(live.into())).unwrap();
+    assert!(matches!(client.commit(), Err(ClientError::Refused(refusal)) if refusal.contains("may not name a live")));
     client.graph().change(points, [0], Values::Positions([Vec3::NEG_X].into())).unwrap();
     assert_eq!(client.commit().unwrap().number, 1);
     other.commit().unwrap();

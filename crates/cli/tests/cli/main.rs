@@ -7,6 +7,7 @@ mod display_clock;
 mod errors;
 mod failure;
 mod fidelity;
+mod films;
 mod graph;
 mod hosts;
 mod imports;

@@ -56,11 +56,11 @@ pub fn frame_rate(line: &str) -> Option<f64> {
 /// The text of an error, without what only a programmer could use.
 pub fn error(line: &str) -> Option<String> {
     let (_, text) = line.split_once("[error] ").or_else(|| line.split_once("[fatal] "))?;
+    let text = text.replace(char::is_control, " ");
     // The input's name is a descriptor's path, or an address that may have a password in it.
     let words = text.split_whitespace().filter(|word| !word.contains("/proc/") && !word.contains("://"));
-    let text = Vec::from_iter(words).join(" ");
-    Some(text.chars().filter(|letter| !letter.is_control()).take(MAX_ERROR_LETTERS).collect())
-        .filter(|_| !text.is_empty())
+    let text: String = Vec::from_iter(words).join(" ").chars().take(MAX_ERROR_LETTERS).collect();
+    (!text.is_empty()).then_some(text)
 }
 
 /// A positive number that is written as `30000/1001` or as `4:3`.

@@ -5,9 +5,10 @@
 mod log;
 mod pictures;
 
-use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read};
-use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -50,7 +51,7 @@ pub(crate) struct Process(Option<Child>);
 /// The pipes of a program.
 pub(crate) struct Pipes {
     pub input: ChildStdin,
-    pub output: ChildStdout,
+    pub output: UnixStream,
     pub log: ChildStderr,
 }
 
@@ -63,10 +64,11 @@ impl Process {
 
     fn start(program: &'static str, arguments: Arguments) -> Result<(Self, Pipes), Error> {
         let mut command = Command::new(program);
-        command.args(arguments.0.iter().map(OsStr::new)).env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(arguments.0).env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
+        let (output, its_output) = cyclorama_platform::bulk_channel()?;
+        command.stdin(Stdio::piped()).stdout(its_output).stderr(Stdio::piped());
         // Ctrl+C on the terminal must end the show, and not its decoders first.
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command.process_group(0);
         cyclorama_platform::end_with_this_thread(&mut command);
         let mut child = command.spawn().map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => Error::NoProgram(program),
@@ -74,7 +76,7 @@ impl Process {
         })?;
         let pipes = Pipes {
             input: child.stdin.take().expect("it is a pipe"),
-            output: child.stdout.take().expect("it is a pipe"),
+            output,
             log: child.stderr.take().expect("it is a pipe"),
         };
         Ok((Self(Some(child)), pipes))

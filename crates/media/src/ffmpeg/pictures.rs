@@ -1,7 +1,8 @@
 //! The pictures that an `ffmpeg` process writes to its pipe, as they were decoded. Their colours are left to the GPU.
 
 use std::io::Read;
-use std::process::{ChildStderr, ChildStdout};
+use std::os::unix::net::UnixStream;
+use std::process::ChildStderr;
 use std::time::Duration;
 
 use glam::UVec2;
@@ -37,7 +38,7 @@ pub(crate) struct Picture {
 }
 
 pub(crate) struct PictureStream {
-    output: ChildStdout,
+    output: UnixStream,
     descriptions: flume::Receiver<Description>,
     pub errors: Errors,
     /// That of the first picture. FFmpeg gives all later ones its size and its layout.
@@ -48,8 +49,7 @@ pub(crate) struct PictureStream {
 }
 
 impl PictureStream {
-    pub fn new(output: ChildStdout, log: ChildStderr, pool: Pool) -> Self {
-        cyclorama_platform::widen_pipe(&output);
+    pub fn new(output: UnixStream, log: ChildStderr, pool: Pool) -> Self {
         let errors = Errors::default();
         let (sender, descriptions) = flume::unbounded();
         let logged = errors.clone();

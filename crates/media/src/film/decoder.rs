@@ -165,17 +165,19 @@ fn start_numbered(
     let output = picture_output("0:0", "", |layout| is_jpeg || layout.rgb_order.is_some());
     let input = arguments.words("-protocol_whitelist pipe -probesize 32 -f ivf -i pipe:0");
     let (process, pipes) = Process::ffmpeg("info", input.then(output))?;
-    std::thread::spawn(move || write_ivf(pipes.input, source, &pictures));
+    // Without this tag, FFmpeg adds each PNG to the one before.
+    let tag = if facts.video.codec == "png" { *b"MPNG" } else { [0; 4] };
+    std::thread::spawn(move || write_ivf(pipes.input, tag, source, &pictures));
     Ok((Decoder { end, _process: process, _input: None }, PictureStream::new(pipes.output, pipes.log, pool.clone())))
 }
 
 /// IVF is the simplest container that gives each picture a length and a timestamp. `pictures` has those two.
-fn write_ivf(pipe: ChildStdin, mut source: impl Read, pictures: &[(i64, u64)]) -> io::Result<()> {
-    cyclorama_platform::widen_pipe(&pipe);
+fn write_ivf(pipe: ChildStdin, tag: [u8; 4], mut source: impl Read, pictures: &[(i64, u64)]) -> io::Result<()> {
     let mut pipe = BufWriter::with_capacity(256 << 10, pipe);
-    // The signature, version 0 and the header's length. The codec and the size are left out, and a tick is 1/25 second.
+    // The signature, version 0 and the header's length. The size is left out, and a tick is 1/25 second.
     pipe.write_all(b"DKIF\0\0\x20\0")?;
-    pipe.write_all([0, 0, 25, 1, 0, 0].map(u32::to_le_bytes).as_flattened())?;
+    pipe.write_all(&tag)?;
+    pipe.write_all([0, 25, 1, 0, 0].map(u32::to_le_bytes).as_flattened())?;
     for &(timestamp, bytes) in pictures.iter().filter(|&&(_, bytes)| bytes > 0) {
         pipe.write_all(&(bytes as u32).to_le_bytes())?;
         pipe.write_all(&timestamp.to_le_bytes())?;

@@ -24,6 +24,8 @@ pub use self::file::CopyPaths;
 use self::file::FilmFile;
 pub(crate) use self::file::Input;
 pub use self::index::Index;
+#[cfg(test)]
+pub(crate) use self::index::Packet;
 pub use self::numbered::numbered_pictures;
 use crate::Error;
 use crate::frame::FrameFormat;

@@ -82,6 +82,9 @@ fn each_mistake_is_named_with_its_line() {
         (at_top("hours = \"9-5\""), "2: expected hours such as"),
         (at_top("hours = [\"Mo-Fr 9:00-17:00\", \"Feiertag 10:00-12:00\"]"), "2: expected hours such as"),
         (at_top("osc = \"desk\""), "2: expected a port"),
+        (at_top("wand = { 0 = \"skip -10\", 1 = \"seek soon\" }"), "2: expected \"next\""),
+        (in_cue("seconds = \"flim\""), "3: expected a number without quotes, or \"film\""),
+        (in_item("live = \"x11::0\""), "5: an item has a file or a live address"),
         (at_top("wand = { 1 = \"go 7\" }"), "2: no cue has the name or the number \"7\""),
     ] {
         room.write("day.show.toml", text);

@@ -2,6 +2,7 @@
 
 mod cues;
 mod faults;
+mod films;
 mod management;
 mod shows;
 mod trust;

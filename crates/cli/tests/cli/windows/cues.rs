@@ -21,7 +21,7 @@ fn await_color(room: &Room, color: [u8; 3]) {
     until(|| found() == color, || format!("{:?} is not {color:?}\n{}", found(), room.read("log")));
 }
 
-fn status(room: &Room) -> Value {
+pub(super) fn status(room: &Room) -> Value {
     serde_json::from_str(&room.run("show status --json")[0]).unwrap()
 }
 
@@ -36,11 +36,11 @@ fn three_slides(room: &Room, keys: &str) {
     write_show(room, keys, &cues);
 }
 
-fn free_port() -> u16 {
+pub(super) fn free_port() -> u16 {
     UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-fn send_osc(port: u16, address: &str, args: Vec<OscType>) {
+pub(super) fn send_osc(port: u16, address: &str, args: Vec<OscType>) {
     let packet = rosc::encoder::encode(&OscPacket::Message(OscMessage { addr: address.into(), args })).unwrap();
     UdpSocket::bind("127.0.0.1:0").unwrap().send_to(&packet, ("127.0.0.1", port)).unwrap();
 }

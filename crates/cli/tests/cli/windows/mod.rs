@@ -2,6 +2,7 @@
 
 mod cues;
 mod desktops;
+mod films;
 mod swapchains;
 
 use std::collections::BTreeSet;
