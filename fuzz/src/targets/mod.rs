@@ -1,6 +1,7 @@
 //! One target for each parser. Each does what the product does with a file or a message, and checks what is promised.
 
 mod calibration;
+mod films;
 mod graph;
 mod models;
 mod pictures;
@@ -60,6 +61,8 @@ pub static TARGETS: &[Target] = &[
     binary("graph", graph::apply, graph::commits),
     text!("show", shows::read),
     binary("show-osc", shows::read_osc, shows::osc_packets),
+    text!("subtitles", films::read_subtitles),
+    text!("ffmpeg-log", films::read_log),
     text!("path", texts::camera_path),
     text!("batch", texts::batch),
     text!("address", texts::address),
