@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use cyclorama_testbed::gpu::{MockGpu, Monitors, Settings};
 use cyclorama_testbed::{Process, XServer, signal};
 
-use super::lab::{Lab, median, nodes, number, table};
+use super::lab::{Lab, median, nodes, number, table, usage};
 
 /// The changes of cue after which the processes are looked at.
 const CHECKPOINTS: [usize; 3] = [50, 250, 500];
@@ -80,14 +80,6 @@ fn play(lab: &Lab, gpu: Option<&MockGpu>) -> Result<()> {
     signal("INT", &[show.0.id()]);
     show.0.wait()?;
     Ok(())
-}
-
-/// A process's open descriptors, and its resident megabytes.
-fn usage(pid: u32) -> Result<[usize; 2]> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("the process has ended")?;
-    let kilobytes: usize = resident.trim_end_matches("kB").trim().parse()?;
-    Ok([fs::read_dir(format!("/proc/{pid}/fd"))?.count(), kilobytes / 1000])
 }
 
 /// An uncompressed TGA file of coloured ramps.

@@ -65,6 +65,14 @@ pub fn ratio(above: &[f64], below: &[f64]) -> String {
     format!("{:.2} ({least:.2} to {most:.2})", median(&ratios))
 }
 
+/// A process's open descriptors, and its resident megabytes.
+pub fn usage(pid: u32) -> Result<[usize; 2]> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
+    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("the process has ended")?;
+    let kilobytes: usize = resident.trim_end_matches("kB").trim().parse()?;
+    Ok([fs::read_dir(format!("/proc/{pid}/fd"))?.count(), kilobytes / 1000])
+}
+
 /// Prints a title and the head of a table whose columns are divided by `|`.
 pub fn table(title: &str, columns: &str) {
     println!("\n{title}\n\n| {columns} |\n|{}", "---|".repeat(columns.split('|').count()));

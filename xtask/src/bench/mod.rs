@@ -5,6 +5,7 @@ mod console;
 mod cues;
 mod data;
 mod displays;
+mod films;
 mod graph;
 mod help;
 mod hosts;
@@ -64,6 +65,7 @@ const WHEN_NAMED: &[Section] = &[
     ("graph", graph::graph),
     ("adding", adding::adding),
     ("cues", cues::cues),
+    ("films", films::films),
     ("console", console::console),
     ("preparing", resources::preparing),
     ("large", resources::large),
