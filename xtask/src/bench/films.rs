@@ -20,8 +20,9 @@ const WARMING_FRAMES: usize = 20;
 /// The loops after which the processes are looked at.
 const CHECKPOINTS: [u32; 3] = [20, 100, 200];
 const LOOP: Duration = Duration::from_millis(500);
-/// The size of the films that are watched, and of the wall of two displays that shows them.
-const WATCHED: [u32; 2] = [640, 360];
+/// The sizes of the wall of two displays that is watched. Software draws the small one about as soon as a GPU draws any.
+const SMALL: [u32; 2] = [256, 144];
+const LARGE: [u32; 2] = [640, 360];
 const WATCHING_TIME: Duration = Duration::from_secs(20);
 const STATS: &str = "films.jsonl";
 
@@ -30,9 +31,11 @@ pub fn films(lab: &Lab) -> Result<()> {
     loops(lab)?;
     table(
         "A live stream by SRT on loopback, on the 2x1 wall in software",
-        "Frames/s | Frames shown | Later than `ffmpeg` alone, ms: median | 99th percentile | Worst | Worst, in frames",
+        "Pixels | Frames/s | Frames shown | Later than `ffmpeg` alone, ms: median | 99th percentile | Worst | Worst, in frames",
     );
-    [30, 60].into_iter().try_for_each(|rate| live(lab, rate))?;
+    for size in [SMALL, LARGE] {
+        [30, 60].into_iter().try_for_each(|rate| live(lab, size, rate))?;
+    }
     click_and_flash(lab)
 }
 
@@ -78,7 +81,7 @@ fn loops(lab: &Lab) -> Result<()> {
     let seconds = LOOP.as_secs_f64();
     ffmpeg(&lab.folder, &format!("-f lavfi -i testsrc2=size=1280x720 -f lavfi -i sine -t {seconds} loop.mkv"));
     let sound = SoundServer::start(2)?;
-    let mut show = Show::start(lab, "loop.mkv", Some(&sound))?;
+    let mut show = Show::start(lab, LARGE, "loop.mkv", Some(&sound))?;
     let pids = show.pids(lab)?;
     let begun = Instant::now();
     table("Loops of a film with sound on the 2x1 wall, in software", "Loops | Descriptors: coordinator, nodes | MB");
@@ -93,26 +96,26 @@ fn loops(lab: &Lab) -> Result<()> {
     signal("INT", &[pids[0]]);
     show.process.0.wait()?;
     let left = decoders.iter().filter(|&&pid| is_running(pid)).count();
-    println!("\nOf {} decoders, {left} outlived the show.", decoders.len());
+    println!("\nDecoders at the end: {}. Those that outlived the show: {left}.", decoders.len());
     Ok(())
 }
 
 /// One encoder sends the same packets to the show and to an `ffmpeg` that holds no frame back.
-fn live(lab: &Lab, rate: u32) -> Result<()> {
+fn live(lab: &Lab, size: [u32; 2], rate: u32) -> Result<()> {
     let sockets = [UdpSocket::bind("127.0.0.1:0")?, UdpSocket::bind("127.0.0.1:0")?];
     let [to_show, to_ffmpeg] = sockets.map(|socket| format!("srt://{}", socket.local_addr().expect("it is bound")));
-    let show = Show::start(lab, &format!("{to_show}?mode=listener"), None)?;
+    let show = Show::start(lab, size, &format!("{to_show}?mode=listener"), None)?;
     let input = format!("-thread_type slice -analyzeduration 500000 -i {to_ffmpeg}?mode=listener");
     let mut alone = start_ffmpeg(lab, &format!("{input} -fps_mode passthrough -threads 1 -f rawvideo -"))?;
     std::thread::sleep(Duration::from_secs(1));
-    let source = counter(WATCHED, &rate.to_string(), 16_000);
+    let source = counter(size, &rate.to_string(), 16_000);
     let outputs = format!("-map 0 -f tee [f=mpegts]{to_show}|[f=mpegts]{to_ffmpeg}");
     let sender =
         start_ffmpeg(lab, &format!("-re {source} -c:v libx264 -preset ultrafast -tune zerolatency {outputs}"))?;
 
     let mut output = alone.0.stdout.take().expect("it is piped");
     let decoding = std::thread::spawn(move || {
-        let mut frame = vec![0; (WATCHED[0] * WATCHED[1] * 3 / 2) as usize];
+        let mut frame = vec![0; (size[0] * size[1] * 3 / 2) as usize];
         let mut times = BTreeMap::new();
         while output.read_exact(&mut frame).is_ok() {
             times.extend(number_in(&frame).map(|number| (number, Instant::now())));
@@ -128,7 +131,8 @@ fn live(lab: &Lab, rate: u32) -> Result<()> {
     let [middle, percentile_99, worst] = percentiles(delays.collect(), [50, 99, 100])?;
     let sent = shown[shown.len() - 1].0 - shown[0].0 + 1;
     let in_frames = worst * f64::from(rate) / 1e3;
-    println!("| {rate} | {} of {sent} | {middle:.1} | {percentile_99:.1} | {worst:.1} | {in_frames:.1} |", shown.len());
+    let case = format!("{}x{} | {rate} | {} of {sent}", size[0], size[1], shown.len());
+    println!("| {case} | {middle:.1} | {percentile_99:.1} | {worst:.1} | {in_frames:.1} |");
     Ok(())
 }
 
@@ -138,7 +142,7 @@ fn number_in(row: &[u8]) -> Option<u64> {
 
 /// The flash is timed on the X screen, and the click where the sound server gives it to a recorder.
 fn click_and_flash(lab: &Lab) -> Result<()> {
-    let flash = format!("color=size=16x9:rate=30,format=gray,geq=255*lt(mod(N\\,30)\\,6),scale={}:-1", WATCHED[0]);
+    let flash = format!("color=size=16x9:rate=30,format=gray,geq=255*lt(mod(N\\,30)\\,6),scale={}:-1", SMALL[0]);
     let click = "aevalsrc=lt(mod(t\\,1)\\,0.2)/2:s=48000";
     ffmpeg(&lab.folder, &format!("-f lavfi -i {flash} -f lavfi -i {click} -t 8 -c:a flac click.mkv"));
     let sound = SoundServer::start(2)?;
@@ -155,7 +159,7 @@ fn click_and_flash(lab: &Lab) -> Result<()> {
         }
         clicks
     });
-    let show = Show::start(lab, "click.mkv", Some(&sound))?;
+    let show = Show::start(lab, SMALL, "click.mkv", Some(&sound))?;
     std::thread::sleep(Duration::from_secs(3));
     let changes = show.watch(|row| Some(row[0] > 128))?;
     drop(recorder);
@@ -186,16 +190,17 @@ fn percentiles<const N: usize>(mut values: Vec<f64>, shares: [usize; N]) -> Resu
 /// `view` on a wall that fills an X screen.
 struct Show {
     process: Process,
+    size: [u32; 2],
     screen: File,
     _server: XServer,
 }
 
 impl Show {
     /// Returns once it has drawn a frame.
-    fn start(lab: &Lab, item: &str, sound: Option<&SoundServer>) -> Result<Self> {
-        let server = XServer::with_framebuffer(WATCHED, &lab.folder)?;
-        let width = WATCHED[0] / 2;
-        let mut site = wall([2, 1], [width, WATCHED[1]], &[0, 0]) + "[sound]\ndevice = 'pulse'\n";
+    fn start(lab: &Lab, size: [u32; 2], item: &str, sound: Option<&SoundServer>) -> Result<Self> {
+        let server = XServer::with_framebuffer(size, &lab.folder)?;
+        let width = size[0] / 2;
+        let mut site = wall([2, 1], [width, size[1]], &[0, 0]) + "[sound]\ndevice = 'pulse'\n";
         for index in 0..2 {
             let name = format!("name = 'd{index}'\n");
             site = site.replace(&name, &format!("{name}position = [{}, 0]\n", index * width));
@@ -209,7 +214,7 @@ impl Show {
             ensure!(process.0.try_wait()?.is_none(), "the show has ended; films.log says why");
             std::thread::sleep(Duration::from_millis(20));
         }
-        Ok(Self { process, screen: File::open(lab.folder.join(XServer::FRAMEBUFFER))?, _server: server })
+        Ok(Self { process, size, screen: File::open(lab.folder.join(XServer::FRAMEBUFFER))?, _server: server })
     }
 
     /// The coordinator's, and then the nodes'.
@@ -222,7 +227,7 @@ impl Show {
     /// Looks at the brightness along the screen's middle row each millisecond. Returns when what `read` makes of it changed.
     fn watch<T: PartialEq>(&self, read: impl Fn(&[u8]) -> Option<T>) -> Result<Vec<(T, Instant)>> {
         let mut row = [[0; 4]; CELL_PX as usize];
-        let place = self.screen.metadata()?.len() - u64::from(WATCHED[0] * WATCHED[1] / 2 * 4);
+        let place = self.screen.metadata()?.len() - u64::from(self.size[0] * self.size[1] / 2 * 4);
         let mut changes: Vec<(T, Instant)> = Vec::new();
         let begun = Instant::now();
         while begun.elapsed() < WATCHING_TIME {
