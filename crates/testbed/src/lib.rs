@@ -37,7 +37,8 @@ pub struct Testbed {
     program: PathBuf,
     folder: PathBuf,
     /// The environment of the mock GPU, if the hosts have one.
-    gpu_environment: Vec<(&'static str, OsString)>,
+    /// The variables of every process that is started from now on.
+    pub environment: Vec<(&'static str, OsString)>,
 }
 
 impl Testbed {
@@ -49,7 +50,7 @@ impl Testbed {
             network,
             program: program.into(),
             folder: desk.into(),
-            gpu_environment: Vec::new(),
+            environment: Vec::new(),
         };
         bed.run(0, &format!("cluster init credentials --hub {} {init_options}", address(0)));
         for host in 1..=hosts {
@@ -63,7 +64,7 @@ impl Testbed {
 
     /// Gives this GPU to every process that is started from now on. Nodes inherit it from their daemons.
     pub fn use_gpu(&mut self, gpu: &gpu::MockGpu) {
-        self.gpu_environment = gpu.environment();
+        self.environment = gpu.environment();
     }
 
     /// Returns a command that runs Cyclorama on that host, with its credentials. `arguments` are split at spaces.
@@ -78,7 +79,7 @@ impl Testbed {
         command.env("CYCLORAMA_CLUSTER", "credentials").env("XDG_CACHE_HOME", self.folder.join("cache"));
         command.env("MESA_SHADER_CACHE_DIR", self.program.with_file_name("shaders")).env("LP_NUM_THREADS", "0");
         command.env("TMPDIR", &self.folder).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
-        command.envs(self.gpu_environment.iter().cloned());
+        command.envs(self.environment.iter().cloned());
         command
     }
 

@@ -1,9 +1,10 @@
 //! Films and live pictures on a cluster.
 
+use std::fs::File;
 use std::path::Path;
 
 use cyclorama_testbed::film::{counter, decoders_of, is_running};
-use cyclorama_testbed::{Process, Tail, Testbed, XServer, signal, wall};
+use cyclorama_testbed::{Process, SoundServer, Tail, Testbed, XServer, signal, wall};
 
 use super::{Show, assert_says, testbed};
 use crate::films::DISPLAY;
@@ -237,4 +238,33 @@ fn live_pictures_are_the_same_everywhere_and_a_source_that_stops_shows_a_card_un
     assert!(std::collections::BTreeSet::from_iter(numbers(&room, 6)).len() > 4);
     let log = room.read("show.log");
     assert!(log.contains("srt://127.0.0.1:9000 has no signal") && !log.contains("secret"), "{log}");
+}
+
+#[test]
+fn the_chosen_host_plays_a_sound_file_that_it_was_sent_and_goes_on_after_its_node_is_killed() {
+    let room = Room::new();
+    let (Some(mut bed), Some(server)) = (testbed(&room, 1, ""), x_server()) else { return };
+    let Ok(sound) = SoundServer::start(2) else { return skip("PulseAudio") };
+    // Only the daemon knows the way to the sound server.
+    bed.environment = vec![sound.environment()];
+    bed.start_all("");
+    bed.environment.clear();
+    room.counter("a.mp4", [2, 1], "10", 100);
+    room.ffmpeg("-f lavfi -i aevalsrc=0.25|0.5:s=48000:d=10 a.wav");
+    let _recorder = sound.record(File::create(room.path("heard")).unwrap()).unwrap();
+    let hears = |levels: [f32; 2]| {
+        let heard = std::fs::read(room.path("heard")).unwrap();
+        let Some(last) = heard.as_chunks::<8>().0.last() else { return false };
+        last.as_chunks().0.iter().zip(levels).all(|(&sample, level)| (f32::from_le_bytes(sample) - level).abs() < 0.01)
+    };
+
+    let site = wall([2, 1], DISPLAY, &[0, 1]) + "[sound]\nhost = 'h1'\ndevice = 'pulse'\n";
+    let mut show = view(&bed, &room, &server, &site, "a.mp4 --sound a.wav");
+    bed.until(|| hears([0.25, 0.5]));
+    let frame = show.frame(&bed, |frame| frame.nodes.len() == 2);
+    signal("KILL", &[frame.nodes[1].pid]);
+    show.frame(&bed, |later| later.nodes.len() == 2 && later.nodes[1].pid != frame.nodes[1].pid);
+    bed.run(0, "show volume 0.5");
+    bed.until(|| hears([0.125, 0.25]));
+    stop(&bed, show);
 }
