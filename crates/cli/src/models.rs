@@ -29,6 +29,9 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<(), Error> {
+        if cyclorama_media::LiveAddress::is_meant_by(&self.model.to_string_lossy()) {
+            return Err("only files can be inspected; \"cyclorama view\" shows live pictures".into());
+        }
         if cyclorama_media::is_film(&self.model) {
             self.volume_format.refuse_if_given()?;
             return crate::films::inspect(&self.model, self.json);

@@ -2,16 +2,8 @@
 
 /// More is never on the wall at once.
 const MAX_LETTERS: usize = 1000;
-const ENTITIES: [(&str, &str); 8] = [
-    ("&lt;", "<"),
-    ("&gt;", ">"),
-    ("&nbsp;", "\u{a0}"),
-    ("&lrm;", "\u{200e}"),
-    ("&rlm;", "\u{200f}"),
-    ("&quot;", "\""),
-    ("&apos;", "'"),
-    ("&amp;", "&"),
-];
+/// What people write for the end of a line, within one.
+const LINE_BREAKS: [&str; 4] = ["\\N", "<br>", "<br/>", "<br />"];
 
 /// The subtitles of a film.
 #[derive(Debug, Clone, PartialEq)]
@@ -104,7 +96,8 @@ fn seconds(time: &str) -> Option<f64> {
 /// A line without its tags, such as `<i>` and `{\an8}`.
 fn words(line: &str) -> String {
     let mut words = String::new();
-    let mut rest = line;
+    let line = LINE_BREAKS.iter().fold(line.to_owned(), |line, mark| line.replace(mark, "\n"));
+    let mut rest = line.as_str();
     while let Some(start) = rest.find(['<', '{']) {
         let (before, tag) = rest.split_at(start);
         words += before;
@@ -121,12 +114,17 @@ fn words(line: &str) -> String {
         }
     }
     words += rest;
-    ENTITIES.iter().fold(words.trim().to_owned(), |words, (entity, letter)| words.replace(entity, letter))
+    html_escape::decode_html_entities(words.trim()).into_owned()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn entities_and_line_breaks_are_understood() {
+        assert_eq!(words("it&#39;s\\N<i>caf&eacute;</i><br>&amp;lt; R&D"), "it's\ncafé\n&lt; R&D");
+    }
 
     #[test]
     fn both_formats_give_their_words_at_their_times() {

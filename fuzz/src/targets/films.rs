@@ -19,6 +19,7 @@ pub fn read_log(input: &[u8]) {
         assert!(log::picture(line).and_then(|picture| picture.pixel_aspect).is_none_or(f64::is_normal));
         assert!(log::frame_rate(line).is_none_or(f64::is_normal));
         assert!(log::error(line).is_none_or(|error| !error.contains("://")));
+        assert!(log::sound_seconds(line).is_none_or(f64::is_finite));
         log::colors(line);
         if let Some((_, shown)) =
             line.parse::<LiveAddress>().map(|address| address.to_string()).unwrap_or_default().split_once("://")

@@ -141,6 +141,10 @@ impl Films {
             }
         }
 
+        let heard = self.playing.iter().filter(|(_, playback)| playback.volume > 0.0);
+        let channels = heard.filter_map(|(id, _)| self.entries.get(id)?.wanted_channels()).max();
+        self.sound.expect(channels.unwrap_or(0), self.time);
+
         let is_live = self.time.now.is_some();
         let interval = self.interval.unwrap_or(RENDER_INTERVAL);
         let tick = Tick { clock: self.clock, interval, is_live, sound_lead: self.sound.lead(self.time) };
@@ -185,6 +189,11 @@ impl Entry {
             has_told_of_damage: false,
             faulty: Vec::new(),
         }
+    }
+
+    fn wanted_channels(&self) -> Option<u32> {
+        let FrameSource::Film(film, _) = &self.source else { return None };
+        Some(film.facts.sound.as_ref()?.wanted_channels())
     }
 
     fn film_with(&self, key: Key) -> Option<Arc<Film>> {

@@ -23,7 +23,8 @@ pub(super) struct ShowSound {
     player: Option<SoundPlayer>,
     /// What the player last said.
     report: SoundReport,
-    /// The show's time at which there were first any voices.
+    /// The most channels that any film has needed, and the show's time at which the card was last opened for more.
+    channels: u32,
     ordered_at: f64,
 }
 
@@ -49,10 +50,19 @@ impl ShowSound {
         self.clock.advance(time.shown_at)
     }
 
+    /// Takes in the channels that the films which are heard need.
+    pub fn expect(&mut self, channels: u32, time: FrameTime) {
+        if channels > self.channels {
+            self.channels = channels;
+            self.ordered_at = time.shown_at;
+        }
+    }
+
     /// See [`Tick::sound_lead`](cyclorama_media::Tick::sound_lead).
     pub fn lead(&self, time: FrameTime) -> Option<f64> {
         let has_waited = self.orders.is_some() && time.shown_at - self.ordered_at > CARD_TIMEOUT_SECONDS;
-        match self.report.reading {
+        let is_wide_enough = self.place.channels.is_some() || self.report.wanted_channels >= self.channels;
+        match self.report.reading.filter(|_| is_wide_enough || has_waited) {
             Some(_) => Some(SoundOrders::lead_seconds(&self.place)),
             None => (has_waited || self.report.fault.is_some()).then_some(0.0),
         }

@@ -47,6 +47,12 @@ pub fn colors(line: &str) -> Option<ColorLine> {
     })
 }
 
+/// When a block of sound begins, as `ashowinfo` says it.
+pub fn sound_seconds(line: &str) -> Option<f64> {
+    field(line, " nb_samples:")?;
+    field(line, " pts_time:")?.parse().ok().filter(|seconds: &f64| seconds.is_finite())
+}
+
 /// The frames in a second, as FFmpeg guesses them for a stream.
 pub fn frame_rate(line: &str) -> Option<f64> {
     field(line, "config in time_base:")?;
@@ -55,7 +61,11 @@ pub fn frame_rate(line: &str) -> Option<f64> {
 
 /// The text of an error, without what only a programmer could use.
 pub fn error(line: &str) -> Option<String> {
-    let (_, text) = line.split_once("[error] ").or_else(|| line.split_once("[fatal] "))?;
+    let (before, text) = line.split_once("[error] ").or_else(|| line.split_once("[fatal] "))?;
+    // The first repeats a file's tag. The second is about FFmpeg's output, whose times are not used.
+    if before.contains("[info] ") || text.contains("increasing dts to muxer") {
+        return None;
+    }
     let text = text.replace(char::is_control, " ");
     // The input's name is a descriptor's path, or an address that may have a password in it.
     let words = text.split_whitespace().filter(|word| !word.contains("/proc/") && !word.contains("://"));
@@ -93,6 +103,6 @@ mod tests {
             assert_eq!(picture(line).as_ref(), Some(&expected));
         }
         assert_eq!(error("[error] rtsp://me:secret@camera/1: Connection refused").unwrap(), "Connection refused");
-        assert_eq!(error("[info] all is well"), None);
+        assert_eq!(error("[info]     title : The [error] of our ways"), None);
     }
 }

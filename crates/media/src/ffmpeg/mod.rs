@@ -50,7 +50,7 @@ pub(crate) struct Process(Option<Child>);
 
 /// The pipes of a program.
 pub(crate) struct Pipes {
-    pub input: ChildStdin,
+    pub input: Option<ChildStdin>,
     pub output: UnixStream,
     pub log: ChildStderr,
 }
@@ -74,11 +74,7 @@ impl Process {
             io::ErrorKind::NotFound => Error::NoProgram(program),
             _ => cause.into(),
         })?;
-        let pipes = Pipes {
-            input: child.stdin.take().expect("it is a pipe"),
-            output,
-            log: child.stderr.take().expect("it is a pipe"),
-        };
+        let pipes = Pipes { input: child.stdin.take(), output, log: child.stderr.take().expect("it is a pipe") };
         Ok((Self(Some(child)), pipes))
     }
 }
@@ -115,13 +111,29 @@ pub(crate) fn probe(
     Ok(errors.take())
 }
 
+/// Reads the log of a program whose sound passes the filter `ashowinfo`. Returns the time of its first sample, if any comes.
+pub(crate) fn await_sound(log: ChildStderr, errors: Errors) -> Option<f64> {
+    let (sender, times) = flume::bounded(1);
+    std::thread::spawn(move || {
+        let mut is_at_work = false;
+        for line in lines(log) {
+            errors.note(&line);
+            if let Some(seconds) = log::sound_seconds(&line).filter(|_| is_at_work) {
+                sender.try_send(seconds).ok();
+            }
+            is_at_work |= line == log::START_OF_WORK;
+        }
+    });
+    times.recv().ok()
+}
+
 /// The first error that a program has logged since it was last asked. Clones share it.
 #[derive(Clone, Default)]
 pub(crate) struct Errors(Arc<Mutex<Option<String>>>);
 
 impl Errors {
     /// Returns work for a thread, which reads a log to its end.
-    pub fn collector(&self, log: ChildStderr) -> impl FnOnce() + Send + use<> {
+    fn collector(&self, log: ChildStderr) -> impl FnOnce() + Send + use<> {
         let errors = self.clone();
         move || lines(log).for_each(|line| errors.note(&line))
     }

@@ -2,13 +2,12 @@
 
 use std::io::Read;
 use std::os::unix::net::UnixStream;
-use std::process::ChildStderr;
 use std::time::Duration;
 
 use glam::UVec2;
 
 use super::log::{self, ColorLine, PictureLine};
-use super::{Arguments, Errors, lines};
+use super::{Arguments, Errors, Pipes, lines};
 use crate::Error;
 use crate::frame::{Colors, Frame, FrameFormat, MAX_SIDE, PixelLayout, Pool};
 
@@ -49,14 +48,15 @@ pub(crate) struct PictureStream {
 }
 
 impl PictureStream {
-    pub fn new(output: UnixStream, log: ChildStderr, pool: Pool) -> Self {
+    /// No error repeats the `secret`.
+    pub fn new(Pipes { output, log, .. }: Pipes, pool: Pool, secret: Option<String>) -> Self {
         let errors = Errors::default();
         let (sender, descriptions) = flume::unbounded();
         let logged = errors.clone();
         std::thread::spawn(move || {
             let mut is_at_work = false;
             for line in lines(log) {
-                logged.note(&line);
+                logged.note(&secret.as_ref().map_or_else(|| line.clone(), |secret| line.replace(secret, "it")));
                 if let Some(description) = describe(&line).filter(|_| is_at_work) {
                     sender.send(description).ok();
                 }

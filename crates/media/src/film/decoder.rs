@@ -18,8 +18,23 @@ const EARLY_SECONDS: f64 = 1.0;
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct DecoderOptions {
     pub uses_hardware: bool,
-    /// Whether to seek to well before the keyframe, which is slower but works in any format.
-    pub seeks_early: bool,
+    pub seeking: Seeking,
+}
+
+/// Where a seek aims. Each way is slower than the one before, and works for more films.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Seeking {
+    #[default]
+    AtTheFrame,
+    BeforeItsKeyframe,
+    /// For a film whose keyframes refresh only a part of the picture.
+    BeforeTheKeyframeBefore,
+}
+
+impl Seeking {
+    pub fn safer(self) -> Option<Self> {
+        [Self::BeforeItsKeyframe, Self::BeforeTheKeyframeBefore].into_iter().find(|&other| other > self)
+    }
 }
 
 /// The process, which ends when this is dropped or its thread ends.
@@ -56,7 +71,9 @@ impl Decoder {
         pool: &Pool,
     ) -> Result<(Self, FrameReader), Error> {
         let (decoder, pictures) = start(&film.facts, &film.pictures, first, options, pool)?;
-        let settling_frames = match decoder.end == film.facts.index.frames() {
+        // Only JPEG is decoded in spite of its errors. Any other numbered picture is then left out, and can be named.
+        let leaves_damage_out = film.facts.container.is_none() && film.facts.video.codec != "mjpeg";
+        let settling_frames = match decoder.end == film.facts.index.frames() && !leaves_damage_out {
             true if first == 0 && !options.uses_hardware && film.facts.container.as_deref() != Some("mpegts") => 0,
             true => SETTLING_FRAMES,
             false => u64::MAX,
@@ -124,10 +141,12 @@ fn start(
     let Some(container) = &facts.container else { return start_numbered(facts, file, first, arguments, pool) };
 
     let keyframe = index.keyframe_of(first);
-    let seconds = if options.seeks_early {
-        index.seconds_in_file(keyframe) - EARLY_SECONDS
-    } else {
-        index.seconds_in_file(first)
+    let seconds = match options.seeking {
+        Seeking::AtTheFrame => index.seconds_in_file(first),
+        Seeking::BeforeItsKeyframe => index.seconds_in_file(keyframe) - EARLY_SECONDS,
+        Seeking::BeforeTheKeyframeBefore => {
+            index.seconds_in_file(index.keyframe_of(keyframe.saturating_sub(1))) - EARLY_SECONDS
+        }
     };
     if keyframe > 0 && seconds > index.seconds_in_file(0) {
         arguments = arguments.words("-seek_timestamp 1 -noaccurate_seek").option("-ss", format!("{seconds:.6}"));
@@ -140,10 +159,7 @@ fn start(
     let output = picture_output(&format!("0:{}", facts.video.stream), &selection, |_| true);
     let (process, pipes) = Process::ffmpeg("info", arguments.then(input.arguments.clone()).then(output))?;
     let end = if input.is_whole { index.frames() } else { index.frames_within(input.arrived_bytes) };
-    Ok((
-        Decoder { end, _process: process, _input: Some(input) },
-        PictureStream::new(pipes.output, pipes.log, pool.clone()),
-    ))
+    Ok((Decoder { end, _process: process, _input: Some(input) }, PictureStream::new(pipes, pool.clone(), None)))
 }
 
 /// Numbered pictures are written into FFmpeg's pipe, so it opens no file at all.
@@ -162,13 +178,17 @@ fn start_numbered(
 
     // All pictures get the pixel format of the first, which may be grey only because it is black.
     let is_jpeg = facts.video.codec == "mjpeg";
-    let output = picture_output("0:0", "", |layout| is_jpeg || layout.rgb_order.is_some());
-    let input = arguments.words("-protocol_whitelist pipe -probesize 32 -f ivf -i pipe:0");
-    let (process, pipes) = Process::ffmpeg("info", input.then(output))?;
+    let output = picture_output("0:0", "", |layout| {
+        is_jpeg || layout.rgb_order.is_some() && (layout.has_alpha || !facts.video.needs_alpha)
+    });
+    // FFmpeg's parser would join a picture that is cut short with the next ones.
+    let input = arguments.words("-protocol_whitelist pipe -probesize 32 -fflags +noparse -f ivf -i pipe:0");
+    let (process, mut pipes) = Process::ffmpeg("info", input.then(output))?;
+    let pipe = pipes.input.take().expect("nothing else writes to it");
     // Without this tag, FFmpeg adds each PNG to the one before.
     let tag = if facts.video.codec == "png" { *b"MPNG" } else { [0; 4] };
-    std::thread::spawn(move || write_ivf(pipes.input, tag, source, &pictures));
-    Ok((Decoder { end, _process: process, _input: None }, PictureStream::new(pipes.output, pipes.log, pool.clone())))
+    std::thread::spawn(move || write_ivf(pipe, tag, source, &pictures));
+    Ok((Decoder { end, _process: process, _input: None }, PictureStream::new(pipes, pool.clone(), None)))
 }
 
 /// IVF is the simplest container that gives each picture a length and a timestamp. `pictures` has those two.
@@ -178,7 +198,7 @@ fn write_ivf(pipe: ChildStdin, tag: [u8; 4], mut source: impl Read, pictures: &[
     pipe.write_all(b"DKIF\0\0\x20\0")?;
     pipe.write_all(&tag)?;
     pipe.write_all([0, 25, 1, 0, 0].map(u32::to_le_bytes).as_flattened())?;
-    for &(timestamp, bytes) in pictures.iter().filter(|&&(_, bytes)| bytes > 0) {
+    for &(timestamp, bytes) in pictures {
         pipe.write_all(&(bytes as u32).to_le_bytes())?;
         pipe.write_all(&timestamp.to_le_bytes())?;
         if io::copy(&mut source.by_ref().take(bytes), &mut pipe)? < bytes {

@@ -104,6 +104,11 @@ impl Index {
         }
     }
 
+    /// Makes the film longer, for the sake of its sound.
+    pub(super) fn hold_last_frame_until(&mut self, seconds: f64) {
+        self.seconds = seconds;
+    }
+
     /// How many frames it has, which is at least one.
     pub fn frames(&self) -> u64 {
         self.timestamps.len() as u64

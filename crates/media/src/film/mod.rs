@@ -19,7 +19,7 @@ use glam::{DQuat, Vec2};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-pub(crate) use self::decoder::{Decoded, Decoder, DecoderOptions, FrameReader};
+pub(crate) use self::decoder::{Decoded, Decoder, DecoderOptions, FrameReader, Seeking};
 pub use self::file::CopyPaths;
 use self::file::FilmFile;
 pub(crate) use self::file::Input;
@@ -31,7 +31,7 @@ use crate::Error;
 use crate::frame::FrameFormat;
 
 /// Raise this whenever probing finds other facts for the same file.
-const FACTS_VERSION: u32 = 1;
+const FACTS_VERSION: u32 = 2;
 
 /// Whether a path is that of a film, or stands for numbered pictures.
 pub fn is_film(path: &Path) -> bool {
@@ -95,6 +95,8 @@ pub struct Video {
     stream: u32,
     /// The decoder that it needs, if FFmpeg would not choose that.
     decoder: Option<String>,
+    /// Whether some of its numbered pictures have alpha, even if the first has none.
+    needs_alpha: bool,
 }
 
 /// A film's sound.
@@ -107,8 +109,19 @@ pub struct SoundTrack {
     pub(crate) stream: u32,
     /// The time in its file that goes with the film's start.
     pub(crate) start_seconds: f64,
+    /// The time in its file of its first sample.
+    pub(crate) first_seconds: f64,
+    /// The film's time at which it ends, if its file says that.
+    end_seconds: Option<f64>,
     /// Its own file and that file's format, unless it lies in the film's.
     file: Option<(FileFacts, String)>,
+}
+
+impl SoundTrack {
+    /// How many channels a card needs in order to play all of it.
+    pub fn wanted_channels(&self) -> u32 {
+        crate::sound::wanted_channels(self)
+    }
 }
 
 /// Where a host has its copies of a film's files. On the coordinator's machine there are none.
@@ -152,7 +165,8 @@ impl Film {
                 Some(pictures) => probe::numbered(pictures, options.fps),
                 None => probe::film(path, progress),
             };
-            let facts = facts.map_err(unreadable(path))?;
+            let mut facts = facts.map_err(unreadable(path))?;
+            facts.warnings.extend(sound.as_ref().and_then(|sound| probe::unlike_lengths(&facts.index, sound)));
             Ok(Facts { sound: sound.or(facts.sound), ..facts })
         };
         let sound = options.sound.map(|file| std::path::absolute(file).ok());
@@ -188,6 +202,17 @@ impl Film {
     /// The paths of its file, or of its numbered pictures, on the coordinator's machine.
     pub fn paths(&self) -> Vec<PathBuf> {
         self.facts.files.iter().map(|file| file.path.clone().into()).collect()
+    }
+
+    /// The name of a frame's file, if it has one of its own.
+    pub(crate) fn picture_name(&self, frame: u64) -> Option<impl std::fmt::Display> {
+        let file = self.facts.files.get(frame as usize).filter(|_| self.facts.container.is_none())?;
+        Some(Path::new(&file.path).file_name()?.display())
+    }
+
+    /// Whether its sound lies in a file whose timestamps are of no use.
+    pub(crate) fn counts_samples(&self) -> bool {
+        self.facts.index.is_counted && self.sound.is_none()
     }
 
     /// The size of its pictures on disk.

@@ -1,5 +1,6 @@
 //! Finding a film's facts. `ffprobe` lists its streams and its packets, and `ffmpeg` decodes its first frame.
 
+use std::collections::HashSet;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,8 @@ const DEFAULT_FPS: f64 = 30.0;
 const FRAME_RATES: std::ops::RangeInclusive<f64> = 0.001..=1000.0;
 /// A film with a longer tail can begin only when all of it has arrived.
 const MAX_TAIL_BYTES: u64 = 32 << 20;
+/// Sound and pictures whose ends are no farther apart than this count as equally long.
+const LENGTH_TOLERANCE_SECONDS: f64 = 0.5;
 /// What `ffprobe` says of a file's streams is not read beyond this.
 const MAX_TAGS_BYTES: usize = 16 << 20;
 
@@ -35,7 +38,7 @@ pub(super) fn film(path: &Path, progress: &dyn Fn(Progress)) -> Result<Facts, Er
     let listing = list_packets(&input, container, stream.index, progress)?;
     let seconds_per_tick = ratio(&stream.time_base).unwrap_or(1.0 / DEFAULT_FPS);
     let rate = ratio(&stream.r_frame_rate).filter(|rate| FRAME_RATES.contains(rate)).unwrap_or(DEFAULT_FPS);
-    let index = Index::new(&listing.packets, seconds_per_tick, rate)?;
+    let mut index = Index::new(&listing.packets, seconds_per_tick, rate)?;
 
     let mut tail = Vec::new();
     let tail_bytes = file.bytes.saturating_sub(listing.end_of_frames);
@@ -45,10 +48,20 @@ pub(super) fn film(path: &Path, progress: &dyn Fn(Progress)) -> Result<Facts, Er
     }
     // Without timestamps of use, all that is known is when the file says that the pictures begin.
     let start_seconds = if index.is_counted { stream.start_seconds() } else { index.seconds_in_file(0) };
+    let sound = tags.stream("audio").and_then(|sound| sound_track(&tags, sound, start_seconds));
+    let is_whole = listing.error.is_none() && !index.is_counted;
+    let mut warnings = warnings(&tags, stream, &index, listing.error);
+    if lacks_its_end(path, container, file.bytes)? {
+        warnings.insert(0, format!("it is cut short, so only {:.1} s are played", index.seconds()));
+    }
+    let sound_end = sound.as_ref().and_then(|sound| sound.end_seconds);
+    if let Some(end) = sound_end.filter(|end| is_whole && *end > index.seconds() + LENGTH_TOLERANCE_SECONDS) {
+        index.hold_last_frame_until(end);
+    }
     let mut facts = Facts {
         video: video(stream),
-        sound: tags.stream("audio").and_then(|sound| sound_track(sound, start_seconds)),
-        warnings: warnings(&tags, stream, &index, listing.error),
+        sound,
+        warnings,
         index,
         container: Some(container.into()),
         files: vec![file],
@@ -75,10 +88,19 @@ pub(super) fn numbered(pictures: &[(u32, PathBuf)], fps: Option<f64>) -> Result<
 
     let mut files = Vec::new();
     let mut packets = Vec::new();
+    let decoder = numbered::decoder(&pictures[0].1).expect("only such pictures are numbered");
     let mut needed_bytes = 0;
+    let mut needs_alpha = false;
+    let mut empty = None;
     for (number, path) in pictures {
         let named = |cause| Error::Unsuitable(format!("{}: {cause}", path.display()));
-        let bytes = cyclorama_files::open(path).and_then(|file| file.metadata()).map_err(named)?.len();
+        let file = cyclorama_files::open(path).map_err(named)?;
+        let bytes = file.metadata().map_err(named)?.len();
+        if bytes == 0 {
+            empty.get_or_insert(path);
+            continue;
+        }
+        needs_alpha |= decoder == "png" && png_may_have_alpha(&file);
         if bytes > i32::MAX as u64 {
             return Err(named(std::io::ErrorKind::FileTooLarge.into()));
         }
@@ -92,19 +114,19 @@ pub(super) fn numbered(pictures: &[(u32, PathBuf)], fps: Option<f64>) -> Result<
         });
     }
     let gap = pictures.windows(2).find(|pair| pair[1].0 != pair[0].0 + 1);
-    let warning =
-        gap.map(|pair| format!("picture {} is missing, so the one before it stays for longer", pair[0].0 + 1));
-    let decoder = numbered::decoder(&pictures[0].1).expect("only such pictures are numbered");
+    let missing = gap.map(|pair| format!("picture {} is missing", pair[0].0 + 1));
+    let faults = missing.into_iter().chain(empty.map(|path| format!("{} is empty", path.display())));
     let mut facts = Facts {
         video: Video {
             codec: decoder.into(),
             decoder: Some(decoder.into()),
             chroma_place: Vec2::splat(0.5),
+            needs_alpha,
             ..video(&Stream::default())
         },
         index: Index::new(&packets, 1.0 / fps, fps)?,
         sound: None,
-        warnings: Vec::from_iter(warning),
+        warnings: faults.map(|fault| format!("{fault}, so the picture before it stays for longer")).collect(),
         container: None,
         files,
         tail: Vec::new().into(),
@@ -115,9 +137,36 @@ pub(super) fn numbered(pictures: &[(u32, PathBuf)], fps: Option<f64>) -> Result<
 
 pub(super) fn sound_file(path: &Path) -> Result<SoundTrack, Error> {
     let (file, _, tags) = open(path)?;
-    let track = tags.stream("audio").and_then(|stream| sound_track(stream, stream.start_seconds()));
+    let track = tags.stream("audio").and_then(|stream| sound_track(&tags, stream, stream.start_seconds()));
     let track = track.ok_or_else(|| Error::Unsuitable("it holds no sound".into()))?;
     Ok(SoundTrack { file: Some((file, tags.container().into())), ..track })
+}
+
+/// A warning, if sound from a file of its own is not as long as the pictures.
+pub(super) fn unlike_lengths(index: &Index, sound: &SoundTrack) -> Option<String> {
+    let pictures = index.seconds();
+    let sound = sound.end_seconds.filter(|end| (end - pictures).abs() > LENGTH_TOLERANCE_SECONDS)?;
+    Some(format!("its pictures last {pictures:.1} s, but its file of sound lasts {sound:.1} s"))
+}
+
+/// Programs that shrink PNG files leave alpha out of those that are opaque.
+fn png_may_have_alpha(file: &std::fs::File) -> bool {
+    const COLOR_TYPE_OFFSET: u64 = 25;
+    const PALETTE_OR_ALPHA: [u8; 3] = [3, 4, 6];
+    let mut color_type = [0];
+    file.read_exact_at(&mut color_type, COLOR_TYPE_OFFSET).is_ok() && PALETTE_OR_ALPHA.contains(&color_type[0])
+}
+
+/// FFmpeg reads these formats to any end without complaint. An AVI begins with its length, and a GIF ends in a semicolon.
+fn lacks_its_end(path: &Path, container: &str, bytes: u64) -> std::io::Result<bool> {
+    let mut word = [0; 4];
+    let mut read_at = |offset: u64| cyclorama_files::open(path)?.read_exact_at(&mut word, offset).map(|()| word);
+    Ok(match container {
+        // One that was written to a pipe has no length.
+        "avi" => (bytes..u32::MAX.into()).contains(&u32::from_le_bytes(read_at(4)?).into()),
+        "gif" => !read_at(bytes.saturating_sub(4))?.contains(&b';'),
+        _ => false,
+    })
 }
 
 fn open(path: &Path) -> Result<(FileFacts, Input, Tags), Error> {
@@ -193,6 +242,11 @@ fn list_packets(input: &Input, container: &str, stream: u32, progress: &dyn Fn(P
     if container == "mpegts" && 3 * packets.iter().filter(|packet| packet.timestamp.is_some()).count() > packets.len() {
         packets.retain(|packet| packet.timestamp.is_some());
     }
+    // A program stream times only the first frame in each of its packs, and FFmpeg may guess wrongly at the others.
+    let has_twins = || HashSet::<_>::from_iter(packets.iter().map(|packet| packet.timestamp)).len() < packets.len();
+    if container == "mpeg" && has_twins() {
+        packets.iter_mut().for_each(|packet| packet.timestamp = None);
+    }
     Ok(Listing { packets, end_of_frames, error })
 }
 
@@ -211,12 +265,21 @@ fn video(stream: &Stream) -> Video {
         swaps_eyes: stereo.is_some_and(|(_, swaps_eyes)| swaps_eyes),
         stream: stream.index,
         decoder: stream.decoder().map(str::to_owned),
+        needs_alpha: false,
     }
 }
 
-fn sound_track(stream: &Stream, start_seconds: f64) -> Option<SoundTrack> {
+fn sound_track(tags: &Tags, stream: &Stream, start_seconds: f64) -> Option<SoundTrack> {
     let has_layout = stream.channels <= 2 || stream.channel_layout.as_ref().is_some_and(|name| name != "unknown");
-    let track = SoundTrack { channels: stream.channels, has_layout, stream: stream.index, start_seconds, file: None };
+    let track = SoundTrack {
+        channels: stream.channels,
+        has_layout,
+        stream: stream.index,
+        start_seconds,
+        first_seconds: stream.start_seconds(),
+        end_seconds: tags.end_seconds(stream).map(|end| end - start_seconds),
+        file: None,
+    };
     (1..=Sound::MAX_CHANNELS).contains(&stream.channels).then_some(track)
 }
 

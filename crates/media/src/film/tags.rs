@@ -93,6 +93,15 @@ impl Tags {
     pub fn claimed_seconds(&self, stream: &Stream) -> Option<f64> {
         stream.duration.as_ref().or(self.format.duration.as_ref())?.parse().ok()
     }
+
+    /// The time in the file at which a stream ends. Matroska says only when its longest one does.
+    pub fn end_seconds(&self, stream: &Stream) -> Option<f64> {
+        let end = match stream.duration {
+            Some(_) => stream.start_seconds() + self.claimed_seconds(stream)?,
+            None => self.claimed_seconds(stream).filter(|_| self.container() == "matroska")?,
+        };
+        end.is_finite().then_some(end)
+    }
 }
 
 impl Stream {

@@ -13,7 +13,7 @@ use glam::UVec2;
 
 use super::{Condition, Lender};
 use crate::Error;
-use crate::film::{Decoded, Decoder, DecoderOptions, Film, FrameReader};
+use crate::film::{Decoded, Decoder, DecoderOptions, Film, FrameReader, Seeking};
 use crate::frame::{Frame, FrameFormat, Pool};
 
 const MAX_DECODERS: usize = 4;
@@ -54,7 +54,10 @@ pub(super) fn start(name: &str, film: Arc<Film>) -> io::Result<Option<Lending>> 
     let on_want = sender.clone();
     let Some(lender) = Lender::open(name, move || drop(on_want.send(Event::Wanted)))? else { return Ok(None) };
     let decoders = Decoders {
-        options: DecoderOptions { uses_hardware: cyclorama_platform::has_video_hardware(), seeks_early: false },
+        options: DecoderOptions {
+            uses_hardware: cyclorama_platform::has_video_hardware(),
+            ..DecoderOptions::default()
+        },
         film,
         lender,
         pool: Pool::default(),
@@ -235,14 +238,18 @@ impl Decoders {
             Ok(None) => return self.on_early_end(&run, None),
             Err(cause) => return self.on_early_end(&run, Some(cause)),
         };
-        if number > run.next && run.next == run.first && run.first > 0 && !run.options.seeks_early {
-            return self.options.seeks_early = true;
+        let has_landed_late = number > run.next && run.next == run.first && run.first > 0;
+        if let Some(safer) = run.options.seeking.safer().filter(|_| has_landed_late) {
+            return self.options.seeking = self.options.seeking.max(safer);
         }
         if number >= run.decoder.end || number > run.next && !is_whole {
             return self.retry_at = Instant::now() + RETRY_INTERVAL;
         }
         if let Some(damage) = damage {
             self.note_damage(run.next, Some(Error::Ffmpeg(damage)));
+        }
+        if number > run.next && self.film.picture_name(run.next).is_some() {
+            self.note_damage(run.next, None);
         }
         self.condition.fault = None;
 
@@ -259,7 +266,8 @@ impl Decoders {
     /// A decoder of the whole file has ended before its last frame. If it gave any, another goes on when that is needed.
     fn on_early_end(&mut self, run: &Run, cause: Option<Error>) {
         let index = &self.film.facts.index;
-        let safest = DecoderOptions { uses_hardware: false, seeks_early: run.first > 0 || run.options.seeks_early };
+        let least = if run.first > 0 { Seeking::BeforeItsKeyframe } else { Seeking::AtTheFrame };
+        let safest = DecoderOptions { uses_hardware: false, seeking: run.options.seeking.max(least) };
         if run.next > run.first {
             let last = self.recent.iter().find(|(after, _)| *after == run.next).map(|(_, frame)| frame.clone());
             if let Some(last) = last.filter(|_| index.frames() - run.next <= MAX_MISSING_AT_END) {
@@ -293,8 +301,12 @@ impl Decoders {
 
     fn note_damage(&mut self, frame: u64, cause: Option<Error>) {
         let seconds = self.film.facts.index.seconds_of(frame);
-        let cause = cause.map_or(String::new(), |cause| format!("; {cause}"));
-        self.condition.damage.get_or_insert(format!("it is damaged near {seconds:.1} s{cause}"));
+        let place = self.film.picture_name(frame).map_or(format!("{seconds:.1} s"), |name| name.to_string());
+        let damage = match cause {
+            Some(cause) => format!("it is damaged near {place}; {cause}"),
+            None => format!("it is damaged at {place}"),
+        };
+        self.condition.damage.get_or_insert(damage);
     }
 }
 

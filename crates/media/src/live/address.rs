@@ -65,6 +65,11 @@ impl LiveAddress {
         self.kind == Kind::Srt && self.text.contains("mode=listener")
     }
 
+    /// All of it, if it may hold a password.
+    pub(super) fn secret(&self) -> Option<String> {
+        matches!(self.kind, Kind::Srt | Kind::Rtsp).then(|| self.text.clone())
+    }
+
     /// FFmpeg's arguments for reading it. What it sends cannot make FFmpeg open a file, or use another protocol.
     pub(super) fn input(&self) -> Arguments {
         // Decoding several frames at once would hold each of them back.

@@ -47,7 +47,7 @@ impl Receiver {
     fn dial(&self) -> Result<(Process, PictureStream), Error> {
         let output = picture_output("0:v:0", "", |layout| !layout.has_alpha);
         let (process, pipes) = Process::ffmpeg("info", self.address.input().then(output))?;
-        Ok((process, PictureStream::new(pipes.output, pipes.log, self.pool.clone())))
+        Ok((process, PictureStream::new(pipes, self.pool.clone(), self.address.secret())))
     }
 
     fn run(&mut self, first: (Process, PictureStream)) {

@@ -118,7 +118,8 @@ impl Transport {
 
     /// Has the film go on from that time, once the hosts have decoded it.
     pub fn seek(&mut self, index: &Index, seconds: f64, clock: f64) {
-        let last = index.seconds_of(index.frames() - 1);
+        // The last frame may stay for as long as there is sound.
+        let last = index.seconds_of(index.frames() - 1).max(index.seconds() - 0.1);
         self.timeline.end = self.timeline.end.map(|_| index.seconds());
         self.cue(seconds.clamp(0.0, last), clock);
     }

@@ -15,7 +15,7 @@ pub(super) struct Routing {
 }
 
 /// How many channels a card should have for that sound.
-pub(super) fn wanted(track: &SoundTrack) -> u32 {
+pub(crate) fn wanted(track: &SoundTrack) -> u32 {
     match track.channels {
         0..=2 => 2,
         3..=6 if track.has_layout => 6,

@@ -12,6 +12,7 @@ use cyclorama_platform::SoundCard;
 use cyclorama_site::Sound;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::channels::wanted as wanted_channels;
 pub(crate) use self::mixer::Mixer;
 use crate::{CardReading, Film, Key, Timeline, lock};
 
@@ -69,6 +70,8 @@ pub struct Voice {
 pub struct SoundReport {
     /// How far its card has played at this moment, if it is playing.
     pub reading: Option<CardReading>,
+    /// How many channels were asked of that card.
+    pub wanted_channels: u32,
     /// Why nothing can be heard.
     pub fault: Option<String>,
     /// What else people should hear.
@@ -154,7 +157,7 @@ fn play(shared: &Mutex<Shared>, mixer: &mut Mixer, wanted_channels: u32) -> std:
     let mut card = SoundCard::open(place.device.as_deref().unwrap_or("default"), RATE, counts, LATENCY)?;
     let id = getrandom::u64().expect("the system has random numbers");
     mixer.set_card(id, card.channels());
-    lock(shared).report = SoundReport::default();
+    lock(shared).report = SoundReport { wanted_channels, ..SoundReport::default() };
 
     let opened_at = Instant::now();
     let mut block = vec![0.0; BLOCK_SAMPLES * card.channels() as usize];

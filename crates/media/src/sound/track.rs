@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::RATE;
 use super::channels::Routing;
-use crate::ffmpeg::{Arguments, Errors, Process};
+use crate::ffmpeg::{Arguments, Errors, Process, await_sound};
 use crate::{Error, Film};
 
 /// A thread decodes this many blocks ahead, of this many samples each. That is 2 s, in which the next loop's decoder starts.
@@ -132,25 +132,32 @@ impl Feeder {
         let into_lap = self.start_seconds + self.sent as f64 * self.speed / f64::from(RATE) - lap_start;
         let in_file = sound.start_seconds + into_lap;
         let mut arguments = Arguments::default().words("-copyts");
-        if into_lap > 2.0 * PREROLL_SECONDS {
+        if into_lap > 2.0 * PREROLL_SECONDS && !self.film.counts_samples() {
             let seconds = format!("{:.6}", in_file - PREROLL_SECONDS);
             arguments = arguments.words("-seek_timestamp 1 -noaccurate_seek").option("-ss", seconds);
         }
-        // The resampler drops what lies before time 0, and fills gaps with silence.
-        let mut filters = format!("asetpts=PTS-({in_file:.6})/TB,atrim=start=0,aresample={RATE}:async=1:first_pts=0");
+        let times = match self.film.counts_samples() {
+            true => format!("(N/SR+({:.6}))/TB", sound.first_seconds),
+            false => "PTS".into(),
+        };
+        // The resampler fills gaps with silence. It is made anew whenever the sound's format changes, so it cannot fill the
+        // one before the first sample.
+        let mut filters = format!("asetpts={times}-({in_file:.6})/TB,atrim=start=0,aresample={RATE}:async=1");
         if let Some(layout) = self.layout {
             // Mixing down must not make sound louder than a card can play.
             filters += &format!(":rematrix_maxval=1,aformat=channel_layouts={layout}");
         }
+        filters += ",ashowinfo";
         if self.speed != 1.0 {
             filters += &format!(",atempo={}", self.speed);
         }
         let arguments = arguments.then(input.arguments.clone()).option("-map", format!("0:{}", sound.stream));
         let arguments = arguments.option("-filter:a", filters).option("-ac", self.channels).option("-ar", RATE);
         let format = if cfg!(target_endian = "little") { "f32le" } else { "f32be" };
-        let (_process, pipes) = Process::ffmpeg("error", arguments.option("-f", format).words("pipe:1"))?;
+        let (_process, pipes) = Process::ffmpeg("info", arguments.option("-f", format).words("pipe:1"))?;
         let errors = Errors::default();
-        std::thread::spawn(errors.collector(pipes.log));
+        let silent_seconds = await_sound(pipes.log, errors.clone()).unwrap_or(0.0);
+        self.send(std::io::empty(), self.sample_at(lap_start + into_lap + silent_seconds).min(end));
         let has_sound = self.send(pipes.output, end);
         errors.take().filter(|_| !has_sound).map_or(Ok(()), |error| Err(Error::Ffmpeg(error)))
     }

@@ -40,6 +40,7 @@ fn any_frame_is_found_in_each_codec_and_container() {
         (open_gop, "h264.mp4"),
         (open_gop, "h264.mkv"),
         (open_gop, "h264.ts"),
+        ("-c:v libx264 -g 12 -x264-params intra-refresh=1", "refresh.ts"),
         ("-c:v libx264 -g 12", "h264.avi"),
         ("-c:v libx264 -g 12", "bare.h264"),
         ("-c:v libx264 -g 12 -movflags frag_keyframe+empty_moov", "fragments.mp4"),
@@ -141,7 +142,7 @@ fn a_film_is_decoded_as_far_as_it_has_arrived_even_with_its_index_at_the_end() {
 fn a_machine_whose_hardware_cannot_decode_does_it_in_software() {
     let folder = Folder::new();
     let film = folder.film(&counter(SIZE, "25", 10), "a.mp4");
-    let options = DecoderOptions { uses_hardware: true, seeks_early: false };
+    let options = DecoderOptions { uses_hardware: true, ..DecoderOptions::default() };
     let (_decoder, mut reader) = Decoder::start(&film, 3, options, &Pool::default()).unwrap();
     let decoded = reader.next().unwrap().unwrap();
     assert_eq!((decoded.number, decoded.damage), (3, None));
@@ -199,4 +200,35 @@ fn a_file_can_make_ffmpeg_open_no_other_file_and_no_address() {
         std::fs::copy(&secret, folder.path(name)).unwrap();
         assert_eq!(fetch(&frames_of(&folder.prepare(name, FilmOptions::default()).unwrap()), 9), Some(9));
     }
+}
+
+#[test]
+fn formats_that_end_without_complaint_are_named_when_cut_short() {
+    let folder = Folder::new();
+    for name in ["a.avi", "a.gif"] {
+        let whole = folder.film(&format!("{} -vf noise=alls=20:allf=t", counter(SIZE, "25", 50)), name);
+        assert_eq!(whole.facts.warnings, [""; 0]);
+        let bytes = std::fs::read(folder.path(name)).unwrap();
+        std::fs::write(folder.path(&format!("cut-{name}")), &bytes[..bytes.len() / 2]).unwrap();
+        let cut = folder.prepare(&format!("cut-{name}"), FilmOptions::default()).unwrap();
+        assert!(cut.facts.warnings[0].contains("cut short"), "{name}");
+    }
+}
+
+#[test]
+fn a_bad_numbered_picture_is_named_and_costs_no_other_and_alpha_may_come_late() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{} -pix_fmt rgb24 -start_number 0 f%d.png", counter(SIZE, "25", 12)));
+    folder.ffmpeg("-i f11.png -pix_fmt rgba -update 1 f12.png");
+    let bytes = std::fs::read(folder.path("f4.png")).unwrap();
+    std::fs::write(folder.path("f4.png"), &bytes[..bytes.len() / 2]).unwrap();
+    std::fs::write(folder.path("f9.png"), "").unwrap();
+
+    let film = folder.prepare("f%d.png", FilmOptions::default()).unwrap();
+    assert!(film.facts.warnings[0].contains("f9.png is empty") && film.facts.video.format.layout.has_alpha);
+    let frames = frames_of(&film);
+    let found =
+        Vec::from_iter((0..12).filter_map(|at| fetch(&frames, film.facts.index.frame_at(f64::from(at) / 30.0))));
+    assert_eq!(found, [0, 1, 2, 3, 5, 5, 6, 7, 8, 8, 10, 11]);
+    assert_eq!(frames.holdings().condition.damage.unwrap(), "it is damaged at f4.png");
 }

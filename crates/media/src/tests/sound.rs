@@ -163,3 +163,32 @@ fn each_channel_reaches_its_loudspeaker_and_none_is_lost_in_stereo() {
         folder.film(&format!("{PICTURES}:d=1 -f lavfi -i aevalsrc=0|0|0.5|0|0|0:c=5.1:d=1 -c:a flac"), "c.mkv");
     assert!(heard(&centre, 2).iter().all(|&level| level > 10));
 }
+
+#[test]
+fn sound_keeps_its_place_when_it_begins_late_changes_its_format_is_joined_or_outlasts_the_pictures() {
+    let folder = Folder::new();
+    let beep = "-f lavfi -i aevalsrc=between(t\\,1\\,1.1)*sin(t*6000):s=48000:d=1.92";
+    let parts = [("stereo.ts", "-ac 2 -output_ts_offset 10"), ("six.ts", "-ac 6 -output_ts_offset 11.92")];
+    let [stereo, six] = parts.map(|(name, options)| {
+        folder.ffmpeg(&format!("{PICTURES}:d=1.92 {beep} -c:a ac3 {options} {name}"));
+        std::fs::read(folder.path(name)).unwrap()
+    });
+    std::fs::write(folder.path("changing.ts"), [&stereo[..], &six].concat()).unwrap();
+    std::fs::write(folder.path("joined.ts"), stereo.repeat(2)).unwrap();
+    folder.ffmpeg(&format!("{PICTURES}:d=3 -itsoffset 0.5 {beep} -c:a flac late.mkv"));
+    folder.ffmpeg(&format!("{PICTURES}:d=0.04 {beep} still.mp4"));
+    for (name, seconds, expected) in [
+        ("changing.ts", 0.0, [1.0, 2.92]),
+        ("joined.ts", 0.0, [1.0, 2.92]),
+        ("joined.ts", 2.5, [0.42, 2.34]),
+        ("late.mkv", 0.0, [1.5, 4.5]),
+        ("still.mp4", 0.0, [1.0, 2.92]),
+    ] {
+        let film = folder.prepare(name, FilmOptions::default()).unwrap();
+        let found = onsets(&play(&film, orders(Sound::default(), vec![voice(seconds, 1.0)]), 2, expected[1] + 0.2));
+        assert!(found.len() == 2 && (0..2).all(|at| (found[at] - expected[at]).abs() < 0.02), "{name}: {found:?}");
+    }
+
+    let apart = folder.prepare("late.mkv", FilmOptions { sound: Some(&folder.path("still.mp4")), fps: None }).unwrap();
+    assert_eq!(apart.facts.warnings, ["its pictures last 3.0 s, but its file of sound lasts 1.9 s"]);
+}

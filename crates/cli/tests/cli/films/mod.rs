@@ -124,3 +124,15 @@ fn what_cannot_be_played_is_named_with_its_cause() {
     assert!(log.contains("cut.mp4") && log.contains("and no film"), "{log}");
     assert_eq!(room.burnt_in("out", 0, 5), Some(2));
 }
+
+#[test]
+fn a_source_that_fails_gives_no_password_away() {
+    let room = room_with_wall(Room::new());
+    let silent = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    let address =
+        format!("srt://{}?connect_timeout=100&passphrase=correct horse battery", silent.local_addr().unwrap());
+    for (command, expected) in [("render --site wall.toml", "has no signal"), ("inspect", "only files")] {
+        let log = String::from_utf8(room.command(PROGRAM, command).arg(&address).output().unwrap().stderr).unwrap();
+        assert!(log.contains(expected) && !log.contains("horse"), "{log}");
+    }
+}
