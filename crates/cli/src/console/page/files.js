@@ -56,9 +56,18 @@ async function openShow(name, plays) {
   if (await opened) openPanel("cues");
 }
 
+/** The request for a new show, until the state has that show. @type {Promise<unknown> | undefined} */
+let opening;
+
 /** @param {string} name */
 async function addCue(name) {
-  if (!store.show && !(await askDocument({ new: { discard: false } }))) return;
+  if (!store.show) {
+    opening ??= askDocument({ new: { discard: false } });
+    if (!(await opening)) {
+      opening = undefined;
+      return;
+    }
+  }
   if (await edit({ add_cue: { file: name } }))
     toast(`${fileName(name)} is the last cue of ${store.show?.title ?? "a new show"}`);
 }
@@ -89,6 +98,7 @@ function row(name, kind, text) {
 
 /** @param {State} state */
 export function showFiles({ phase, attached, shown, requested, rejected }) {
+  if (store.show) opening = undefined;
   if (get("files").hidden) return;
   const { listing, choices } = store.catalogue;
   const count = Object.keys(listing.files).length;

@@ -220,9 +220,10 @@ fn an_operator_steers_a_film_by_touch_and_by_keys_in_chromium() {
         browser.inspect(device, "film");
     }
 
-    browser.tap(&format!("#models .entry:has([value='{FILM}']) .add"));
+    // The second file is added before the page has heard of the new show.
+    let add = |value: &str| format!("all(\"#models .entry:has([value^='{value}']) .add\")[0].click()");
+    browser.evaluate(&format!("({}, {})", add(FILM), add("srt")));
     browser.until_text("#toast", "last cue");
-    browser.tap("#models .entry:has([value^=srt]) .add");
     browser.tap("[data-panel=cues]");
     browser.until_text("#show-about", "2 cues · 1 film");
     browser.until_text("#cue-list li:first-child", "As long as its film");

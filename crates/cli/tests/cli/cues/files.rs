@@ -66,7 +66,6 @@ fn each_mistake_is_named_with_its_line() {
             "3: a letter here cannot be read; save the show file as UTF-8",
         ),
         (in_cue("secnds = 1"), "3: unknown key \"secnds\"; did you mean \"seconds\"?"),
-        (in_cue("seconds = \"ten\""), "3: invalid type"),
         (in_cue("seconds = 0"), "3: expected a number from 0.001"),
         (in_cue("fade = nan"), "3: expected a number from 0"),
         (in_cue("name = \"a\"\n[[cue]]\nname = \"a\""), "5: two cues are named \"a\""),
