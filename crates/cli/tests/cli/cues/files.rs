@@ -71,7 +71,7 @@ fn each_mistake_is_named_with_its_line() {
         (in_cue("name = \"a\"\n[[cue]]\nname = \"a\""), "5: two cues are named \"a\""),
         (in_cue("turntable = 5\nflight = [{ to = 1 }]"), "3: a cue has a turntable or a flight"),
         (in_cue("[[cue.label]]\ntext = \"a\"\ncolor = \"red\""), "5: expected a colour"),
-        (in_cue("[[cue.item]]\nup = \"z\""), "3: missing key \"file\""),
+        (in_cue("[[cue.item]]\nup = \"z\""), "3: an item needs the key \"file\""),
         (in_cue("[[cue.item]]\nfile = \"C:\\shows\\a.png\""), "4: this path names a drive"),
         (in_item("up = \"w\""), "5: unknown value \"w\""),
         (in_item("position = [1, 2]"), "5: expected 3 numbers"),
