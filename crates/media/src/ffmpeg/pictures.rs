@@ -56,7 +56,7 @@ impl PictureStream {
         std::thread::spawn(move || {
             let mut is_at_work = false;
             for line in lines(log) {
-                logged.note(&secret.as_ref().map_or_else(|| line.clone(), |secret| line.replace(secret, "it")));
+                logged.note(&secret.as_ref().map_or_else(|| line.clone(), |secret| line.replace(secret, "the source")));
                 if let Some(description) = describe(&line).filter(|_| is_at_work) {
                     sender.send(description).ok();
                 }
