@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use glam::{Affine2, DAffine3, DQuat, DVec3, Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
-/// Everything that one model file describes. Readers guarantee that every index is in range and every number finite.
+use crate::{Field, Metadata};
+
+/// Everything that one model file describes. Readers guarantee that every index is in range, and that every number but a
+/// field's is finite.
 #[derive(Debug, Default)]
 pub struct Model {
     /// Geometry, each piece with one material.
@@ -18,10 +21,18 @@ pub struct Model {
     pub has_exact_images: bool,
     /// The transform hierarchy. A parent comes before its children.
     pub joints: Vec<Joint>,
+    /// What the file calls each joint, which makes it one of the model's parts. This is empty or as long as `joints`.
+    pub joint_names: Vec<String>,
     /// Where each mesh is drawn.
     pub instances: Vec<Instance>,
     /// The tracks of the one animation that plays.
     pub tracks: Vec<Track>,
+    /// What [`Mesh::values`] holds.
+    pub fields: Vec<Field>,
+    /// The field that colours it unless the user chooses otherwise, as an index into `fields`.
+    pub default_field: Option<usize>,
+    /// What its file says of units, of the up axis and of time.
+    pub metadata: Metadata,
     /// Other files that were read or looked for, missing ones included: the model changes when they do.
     pub side_files: Vec<PathBuf>,
     /// What the user should hear each time the model is shown, such as a missing texture.
@@ -51,6 +62,10 @@ pub struct Mesh {
     pub colors: Vec<[u8; 4]>,
     /// Texture coordinates, with (0, 0) at the image's top left.
     pub uvs: Vec<Vec2>,
+    /// The values of each of the model's fields, with a value's components side by side. A field of points has a value for
+    /// each position. A field of cells has one for each triangle or line, or in a point cloud for each position. NaN is a
+    /// value that is missing. The mesh lacks a field whose list is empty or absent.
+    pub values: Vec<Vec<f32>>,
     /// Counter-clockwise triangles.
     pub triangles: Vec<[u32; 3]>,
     /// Line segments. A mesh has triangles or lines but never both, and with neither it is a point cloud.

@@ -21,7 +21,7 @@ pub struct ReadArgs {
 
 impl ReadArgs {
     pub fn options(&self) -> ReadOptions {
-        ReadOptions { allowed_folders: self.allow_folder.clone() }
+        ReadOptions { allowed_folders: self.allow_folder.clone(), step: 0 }
     }
 }
 

@@ -32,7 +32,7 @@ fn parse_spacing(text: &str) -> Result<[f64; 3], &'static str> {
 
 impl VolumeFormat {
     fn options(&self) -> VolumeOptions {
-        VolumeOptions { raw: self.raw, spacing: self.spacing }
+        VolumeOptions { raw: self.raw, spacing: self.spacing, ..VolumeOptions::default() }
     }
 
     pub fn is_volume(&self, path: &Path) -> bool {

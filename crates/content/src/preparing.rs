@@ -66,7 +66,7 @@ pub fn check_counts<'a>(assets: impl Iterator<Item = &'a Description> + Clone) -
 }
 
 pub(crate) fn read_options(item: &Item) -> ReadOptions {
-    ReadOptions { allowed_folders: item.reading.allowed_folders.clone() }
+    ReadOptions { allowed_folders: item.reading.allowed_folders.clone(), step: 0 }
 }
 
 fn reader_of(item: &Item) -> (&'static str, &'static Reader) {

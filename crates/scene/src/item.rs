@@ -5,8 +5,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use cyclorama_assets::Axis;
 use cyclorama_assets::{PictureKind, StereoLayout};
-use glam::{DMat3, DMat4, DVec3};
+use glam::DMat4;
 use serde::{Deserialize, Serialize};
 
 use crate::{Array, Color, Node, Playback};
@@ -231,35 +232,4 @@ pub enum Anchor {
     Sky,
     /// A sky that stands still, with its Y towards the middle of the site's dome, or else overhead.
     Dome,
-}
-
-/// A direction along an axis.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs, reason = "they are the axes")]
-pub enum Axis {
-    X,
-    Y,
-    Z,
-    #[serde(rename = "-x")]
-    NegativeX,
-    #[serde(rename = "-y")]
-    NegativeY,
-    #[serde(rename = "-z")]
-    NegativeZ,
-}
-
-impl Axis {
-    /// The rotation that takes this axis to Y.
-    pub fn to_upright(self) -> DMat3 {
-        let [x, y, z] = DVec3::AXES;
-        match self {
-            Self::X => DMat3::from_cols(y, -x, z),
-            Self::Y => DMat3::IDENTITY,
-            Self::Z => DMat3::from_cols(x, -z, y),
-            Self::NegativeX => DMat3::from_cols(-y, x, z),
-            Self::NegativeY => DMat3::from_cols(x, -y, -z),
-            Self::NegativeZ => DMat3::from_cols(x, z, -y),
-        }
-    }
 }

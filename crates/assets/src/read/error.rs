@@ -25,11 +25,7 @@ pub(crate) enum Cause {
     Io(#[from] std::io::Error),
     #[error("the file is empty")]
     Empty,
-    #[error(
-        "its extension names no known format; those are .ply, .gltf, .glb, .obj, .stl, tables of points such as .xyz, \
-         the volumes .nrrd, .nhdr, .mhd, .mha and .raw, pictures such as .png, .jpg, .tif, .dzi and .pdf, and films such as \
-         .mp4, .mov, .mkv and .webm"
-    )]
+    #[error("its extension names no known format; those are {}", super::formats::usual_extensions())]
     UnknownFormat,
     #[error("it lies outside the model's folder; allow it with --allow-folder {}", .0.display())]
     Outside(PathBuf),

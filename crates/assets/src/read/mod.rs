@@ -1,25 +1,30 @@
 //! Model files into [`Model`]s. Everything that a file says is checked here, so later stages need not.
 
+mod cad;
 mod error;
 mod faces;
 mod files;
-mod format;
+mod formats;
 mod gltf;
 mod images;
 mod ktx;
 mod limits;
 mod lines;
+mod medical;
+mod mistaken;
 mod obj;
 mod picture;
 mod ply;
 mod polygon;
 mod stl;
 mod summary;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
 mod vertices;
 mod volume;
+mod vtk;
 mod xyz;
 
 use std::path::{Path, PathBuf};
@@ -28,10 +33,10 @@ pub(crate) use self::error::Cause;
 pub use self::error::ReadError;
 use self::error::{Result, invalid};
 use self::files::SideFiles;
-use self::format::Format;
-pub use self::format::{FILM_EXTENSIONS, is_film};
+pub use self::formats::{FORMATS, Format, Kind, is_film, kind_of, list_formats};
+pub use self::medical::Series;
 pub(crate) use self::picture::{Colors, MAX_PICTURE_SIDE, Pixels, TileFormat, Tiles, catch_panic, crop};
-pub use self::picture::{Crop, PICTURE_EXTENSIONS, PageChoice, Picture, is_pdf, is_picture, read_picture};
+pub use self::picture::{Crop, PageChoice, Picture, is_pdf, is_picture, read_picture};
 pub use self::summary::Summary;
 pub use self::volume::{
     RawLayout, Sample, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume,
@@ -41,11 +46,13 @@ use crate::model::Model;
 
 const MOST_WARNINGS: usize = 50;
 
-/// What a model may do beyond the defaults.
+/// How a file of any kind is read.
 #[derive(Debug, Default, Clone)]
 pub struct ReadOptions {
     /// Folders beyond the model's own in or below which it may refer to files.
     pub allowed_folders: Vec<PathBuf>,
+    /// Which of a file's time steps is read, from 0.
+    pub step: usize,
 }
 
 /// Reads a model, in the format that its extension names. It has at least one triangle, line or point.
@@ -77,16 +84,9 @@ fn refuse_pointer(bytes: &[u8]) -> Result<()> {
 }
 
 fn read_contents(path: &Path, options: &ReadOptions) -> Result<Contents> {
-    let format = Format::of(path)?;
+    let read_model = mistaken::reader_of_model(path)?;
     let mut files = SideFiles::of(path, options)?;
-    let whole = || files::read(path);
-    let mut contents = match format {
-        Format::Ply => ply::read(path, &mut files)?,
-        Format::Gltf => gltf::read(&whole()?, &mut files)?,
-        Format::Obj => obj::read(&whole()?, &mut files)?,
-        Format::Stl => stl::read(&whole()?)?,
-        Format::Table => xyz::read(&whole()?, path)?,
-    };
+    let mut contents = read_model(path, options, &mut files)?;
     contents.model.side_files = files.finish()?;
     vertices::drop_blank_colors(&mut contents.model.meshes);
     let warnings = &mut contents.model.warnings;

@@ -26,7 +26,8 @@ pub use self::octree::Octree;
 pub use self::prepare::PreparedVolume;
 pub(crate) use self::transfer::stretch;
 pub use self::transfer::{CtScale, Preset, TABLE_ENTRIES, Transfer};
-use crate::Bounds;
+use crate::read::Series;
+use crate::{Bounds, Field, Metadata};
 
 /// How a voxel is kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,6 +112,12 @@ pub struct Volume {
     pub voxels: Vec<u8>,
     /// The stored value of the voxels that the file had no number for. It lies just below all others.
     pub missing: Option<f32>,
+    /// What its file says of units, of the up axis and of time.
+    pub metadata: Metadata,
+    /// All the fields of its file, if that names them. The voxels are those of one.
+    pub fields: Vec<Field>,
+    /// All the series of its folder, if it comes from DICOM files. The voxels are those of one.
+    pub series: Vec<Series>,
     /// The other files that were read for it.
     pub side_files: Vec<PathBuf>,
     /// What the user should hear.
@@ -120,7 +127,16 @@ pub struct Volume {
 impl Volume {
     /// A volume in which every voxel has a number.
     pub fn new(shape: Shape, voxels: Vec<u8>) -> Self {
-        Self { shape, voxels, missing: None, side_files: Vec::new(), warnings: Vec::new() }
+        Self {
+            shape,
+            voxels,
+            missing: None,
+            metadata: Metadata::default(),
+            fields: Vec::new(),
+            series: Vec::new(),
+            side_files: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// The stored value of the voxel at that [`index`].

@@ -35,16 +35,18 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Goes by the name. Leaves out `txt`, `csv` and `raw` files, which are seldom shows of their own.
+    /// Leaves out `txt`, `csv` and `raw` files, which are seldom shows of their own.
     pub fn of(path: &Path) -> Option<Self> {
         match textures::extension(path).as_str() {
-            "gltf" | "glb" | "obj" | "stl" | "ply" | "xyz" | "xyzn" | "xyzrgb" | "pts" | "asc" => Some(Self::Model),
+            "txt" | "csv" | "raw" => None,
             "pdf" => Some(Self::Slides),
-            extension if read::FILM_EXTENSIONS.contains(&extension) => Some(Self::Film),
             _ if crate::cues::is_show_file(path) => Some(Self::Show),
-            _ if read::has_volume_header(path) => Some(Self::Volume),
-            _ if read::is_picture(path) => Some(Self::Picture),
-            _ => None,
+            _ => Some(match read::kind_of(path)? {
+                read::Kind::Model => Self::Model,
+                read::Kind::Volume => Self::Volume,
+                read::Kind::Picture => Self::Picture,
+                read::Kind::Film => Self::Film,
+            }),
         }
     }
 

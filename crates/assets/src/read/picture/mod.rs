@@ -24,12 +24,8 @@ pub use self::panorama::Crop;
 pub use self::pdf::PageChoice;
 pub(crate) use self::tiles::{TileFormat, Tiles, crop};
 use super::error::{Cause, Result, invalid};
-use super::{ReadError, ReadOptions, extension, limits, refuse_pointer, volume};
+use super::{Kind, ReadError, ReadOptions, extension, kind_of, limits, refuse_pointer, volume};
 use crate::Orientation;
-
-/// How the names of pictures' files end, in lower case.
-pub const PICTURE_EXTENSIONS: &[&str] =
-    &["bmp", "btf", "dzi", "jfif", "jpeg", "jpg", "pdf", "png", "svs", "tga", "tif", "tiff", "webp"];
 
 /// The most pixels along a side of any picture.
 pub(crate) const MAX_PICTURE_SIDE: u32 = 1_000_000;
@@ -116,7 +112,7 @@ impl Picture {
 
 /// Whether [`read_picture`] is the reader for that file.
 pub fn is_picture(path: &Path) -> bool {
-    PICTURE_EXTENSIONS.contains(&&*extension(path)) || volume::holds_picture(path)
+    kind_of(path) == Some(Kind::Picture)
 }
 
 /// Whether [`read_picture`] takes that file for a PDF file.

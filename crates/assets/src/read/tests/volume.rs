@@ -95,7 +95,11 @@ fn every_format_type_and_encoding_gives_the_same_voxels() {
         }
     }
     assert_eq!(values(&open(&folder.write("big_3x2x2_int16.raw", &little)).unwrap()), VALUES.map(f64::from));
-    let given = VolumeOptions { raw: "3x2x2,uint16,big".parse().ok(), spacing: Some([1.0, 1.0, 4.0]) };
+    let given = VolumeOptions {
+        raw: "3x2x2,uint16,big".parse().ok(),
+        spacing: Some([1.0, 1.0, 4.0]),
+        ..VolumeOptions::default()
+    };
     let volume = read_volume(&folder.write("scan.dat", &little), &ReadOptions::default(), &given).unwrap();
     assert_eq!((values(&volume)[1], volume.shape.bounds().max), (2560.0, DVec3::new(2.0, 1.0, 4.0)));
 }

@@ -19,9 +19,12 @@ use glam::{DAffine3, DVec3, UVec3};
 pub(super) use self::colors::{holds_picture, read_colors};
 pub use self::raw::RawLayout;
 pub use self::transfer::{TransferFile, read_transfer};
+pub(super) use self::voxels::decode;
 use super::error::{Cause, Result, invalid};
 use super::files::SideFiles;
-use super::{ReadError, ReadOptions, extension, limits, refuse_pointer};
+use super::formats::{Format, Reader};
+use super::{Kind, ReadError, ReadOptions, extension, kind_of, limits, refuse_pointer};
+use crate::FieldChoice;
 use crate::volume::Volume;
 
 /// In voxels. That far out, double precision still places one to a ten-thousandth of itself.
@@ -37,6 +40,10 @@ pub struct VolumeOptions {
     pub raw: Option<RawLayout>,
     /// From voxel to voxel along each axis, in place of the file's.
     pub spacing: Option<[f64; 3]>,
+    /// The field that is read, of a file that has several.
+    pub field: Option<FieldChoice>,
+    /// The number of the series that is read, of a DICOM folder that has several.
+    pub series: Option<u32>,
 }
 
 /// A voxel's type in a file or an array, with its bytes.
@@ -96,7 +103,7 @@ struct Header {
 
 /// Whether [`read_volume`] is the reader for that file.
 pub fn is_volume(path: &Path, options: &VolumeOptions) -> bool {
-    options.raw.is_some() || has_volume_header(path) || extension(path) == "raw"
+    options.raw.is_some() || kind_of(path) == Some(Kind::Volume)
 }
 
 /// Whether the file is named as one whose header describes its voxels.
@@ -104,23 +111,43 @@ pub fn has_volume_header(path: &Path) -> bool {
     WITH_HEADER.contains(&&*extension(path))
 }
 
-/// Reads a volume, in the format that its extension names.
+/// Reads a volume, in the format that its name or its start shows. A file of no such format is taken for bare voxels.
 pub fn read_volume(path: &Path, options: &ReadOptions, given: &VolumeOptions) -> Result<Volume, ReadError> {
+    let read = || {
+        let read = match Format::of(path) {
+            Some(Format { reader: Reader::Volume(read), .. }) if given.raw.is_none() => *read,
+            _ => read_by_header,
+        };
+        let mut volume = read(path, options, given)?;
+        apply_spacing(&mut volume.shape.scene_from_grid, given)?;
+        Ok(volume)
+    };
+    read().map_err(|cause| ReadError::new(path, cause))
+}
+
+/// Reads NRRD, MetaImage and bare voxels.
+pub(super) fn read_by_header(path: &Path, options: &ReadOptions, given: &VolumeOptions) -> Result<Volume> {
     let read = |file: &File| {
-        let mut header = read_header(path, file, given.raw)?;
+        let header = read_header(path, file, given.raw)?;
         if header.color_axis.is_some() {
             return Err(invalid!(
                 "its header says that it is a colour picture, not a volume; show it with view or render"
             ));
         }
-        let axes = &mut header.scene_from_grid.matrix3;
-        for (axis, spacing) in given.spacing.into_iter().flatten().enumerate() {
-            *axes.col_mut(axis) = axes.col(axis).normalize_or(DVec3::AXES[axis]) * spacing;
-        }
-        check_placing(&header.scene_from_grid)?;
+        // A grid that cannot be placed is refused before its voxels are read.
+        apply_spacing(&mut header.scene_from_grid.clone(), given)?;
         voxels::read(header, file, SideFiles::of(path, options)?)
     };
-    data::while_unchanged(path, read).map_err(|cause| ReadError::new(path, cause))
+    data::while_unchanged(path, read)
+}
+
+/// Gives a grid the spacing that the user has given, if any, and checks it.
+fn apply_spacing(scene_from_grid: &mut DAffine3, given: &VolumeOptions) -> Result<()> {
+    let axes = &mut scene_from_grid.matrix3;
+    for (axis, spacing) in given.spacing.into_iter().flatten().enumerate() {
+        *axes.col_mut(axis) = axes.col(axis).normalize_or(DVec3::AXES[axis]) * spacing;
+    }
+    check_placing(scene_from_grid)
 }
 
 /// Makes a volume of a program's array, whose voxels are little-endian and run fastest along X.

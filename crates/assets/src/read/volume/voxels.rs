@@ -12,7 +12,7 @@ use crate::read::limits;
 use crate::volume::{Shape, Stored, Volume};
 
 impl Sample {
-    pub(super) fn bytes(self) -> usize {
+    pub(in crate::read) fn bytes(self) -> usize {
         let (Self::Unsigned(bytes) | Self::Signed(bytes) | Self::Float(bytes)) = self;
         bytes
     }
@@ -55,7 +55,12 @@ pub(super) fn read(header: Header, file: &File, mut side_files: SideFiles) -> Re
 }
 
 /// Makes a volume of little-endian samples.
-pub(super) fn decode(size: UVec3, scene_from_grid: DAffine3, sample: Sample, voxels: Vec<u8>) -> Result<Volume> {
+pub(in crate::read) fn decode(
+    size: UVec3,
+    scene_from_grid: DAffine3,
+    sample: Sample,
+    voxels: Vec<u8>,
+) -> Result<Volume> {
     let shape = Shape { size, scene_from_grid, stored: Stored::F32, offset: 0.0, range: [0.0; 2] };
     let mut volume = Volume::new(shape, voxels);
     match sample {

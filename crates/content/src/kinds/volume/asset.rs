@@ -60,7 +60,7 @@ pub(super) fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing
         Some(Source::File(path)) => {
             let parse =
                 |raw: String| raw.parse().map_err(|cause| Error::Unsuitable(format!("raw is {raw:?}: {cause}")));
-            let given = VolumeOptions { raw: raw.map(parse).transpose()?, spacing };
+            let given = VolumeOptions { raw: raw.map(parse).transpose()?, spacing, ..VolumeOptions::default() };
             cache.prepare_volume(path, &read_options(item), &given, &appearance, progress)?
         }
         Some(Source::Volume { size, voxels }) => {

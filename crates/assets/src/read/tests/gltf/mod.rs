@@ -160,7 +160,10 @@ fn a_buffer_must_be_whole_and_within_the_folder() {
         let message = read(&path, &ReadOptions::default()).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
-    assert_eq!(front_area(&read(&path, &ReadOptions { allowed_folders: vec![folder.0.path().into()] }).unwrap()), 1.0);
+    assert_eq!(
+        front_area(&read(&path, &ReadOptions { allowed_folders: vec![folder.0.path().into()], step: 0 }).unwrap()),
+        1.0
+    );
 }
 
 #[test]
