@@ -41,7 +41,7 @@ impl Inspect {
             return crate::pictures::inspect(&self.model, &self.reading.options(), self.json);
         }
         if self.volume_format.is_volume(&self.model) {
-            return self.volume_format.inspect(&self.model, &self.reading.options(), self.json);
+            return inspect_volume(&self.model, &self.reading.options(), &self.volume_format.options(), self.json);
         }
         self.volume_format.refuse_if_given()?;
         let summary = read::inspect(&self.model, &self.reading.options())?;
@@ -54,6 +54,24 @@ impl Inspect {
         let lines = if *lines > 0 { format!("lines      {lines}\n") } else { String::new() };
         print(format_args!("triangles  {triangles}\n{lines}points     {points}\nmin        {min}\nmax        {max}"))
     }
+}
+
+fn inspect_volume(
+    path: &std::path::Path,
+    options: &read::ReadOptions,
+    given: &read::VolumeOptions,
+    as_json: bool,
+) -> Result<(), Error> {
+    let cyclorama_assets::volume::Volume { shape, warnings, .. } = read::read_volume(path, options, given)?;
+    log_warnings(path, &warnings);
+    let [x, y, z] = shape.size.to_array();
+    let [least, most] = shape.range;
+    let spacing = shape.spacing().to_array();
+    if as_json {
+        return print(serde_json::json!({ "size": [x, y, z], "range": [least, most], "spacing": spacing }));
+    }
+    let spacing = spacing.map(|step| (step as f32).to_string()).join(" ");
+    print(format_args!("size     {x} {y} {z}\nrange    {least} {most}\nspacing  {spacing}"))
 }
 
 #[derive(Args)]

@@ -1,14 +1,11 @@
-//! The options that are about volumes, and what `inspect` says of one.
+//! The options that are about volumes.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use cyclorama::Error;
 use cyclorama::graph::Reading;
-use cyclorama_assets::read::{self, RawLayout, ReadOptions, VolumeOptions};
-use cyclorama_assets::volume::Volume;
-
-use crate::print::{log_warnings, print};
+use cyclorama_assets::read::{self, RawLayout, VolumeOptions};
 
 /// How a volume is read.
 #[derive(Args)]
@@ -31,7 +28,7 @@ fn parse_spacing(text: &str) -> Result<[f64; 3], &'static str> {
 }
 
 impl VolumeFormat {
-    fn options(&self) -> VolumeOptions {
+    pub fn options(&self) -> VolumeOptions {
         VolumeOptions { raw: self.raw, spacing: self.spacing, ..VolumeOptions::default() }
     }
 
@@ -48,19 +45,6 @@ impl VolumeFormat {
     pub fn apply(&self, reading: &mut Reading, may_be_bare: bool) {
         reading.raw = self.raw.filter(|_| may_be_bare).map(|raw| raw.to_string());
         reading.spacing = self.spacing;
-    }
-
-    pub fn inspect(&self, path: &Path, options: &ReadOptions, as_json: bool) -> Result<(), Error> {
-        let Volume { shape, warnings, .. } = read::read_volume(path, options, &self.options())?;
-        log_warnings(path, &warnings);
-        let [x, y, z] = shape.size.to_array();
-        let [least, most] = shape.range;
-        let spacing = shape.spacing().to_array();
-        if as_json {
-            return print(serde_json::json!({ "size": [x, y, z], "range": [least, most], "spacing": spacing }));
-        }
-        let spacing = spacing.map(|step| (step as f32).to_string()).join(" ");
-        print(format_args!("size     {x} {y} {z}\nrange    {least} {most}\nspacing  {spacing}"))
     }
 }
 

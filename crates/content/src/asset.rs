@@ -4,7 +4,7 @@ use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use cyclorama_assets::{Bounds, Packable, PictureKind, Span};
+use cyclorama_assets::{Bounds, Class, Field, Metadata, Packable, PictureKind, Span};
 use cyclorama_media::{Film, Key, LiveSource};
 use cyclorama_scene::Anchor;
 use serde::de::DeserializeOwned;
@@ -49,8 +49,27 @@ pub struct Description {
     pub picture: Option<PictureKind>,
     /// How many pages its file has.
     pub pages: u32,
+    /// What its file says of units, of the up axis and of time.
+    pub metadata: Metadata,
+    /// All the fields of its file.
+    pub fields: Vec<Field>,
+    /// The values that it is coloured by. A volume always has some, and their range is the window that it has by default.
+    pub field: Option<ShownField>,
     /// What only its kind understands, as CBOR.
     details: ByteBuf,
+}
+
+/// The values that an asset is coloured by.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ShownField {
+    /// What a legend calls them. It is empty if the file gives them no name.
+    pub name: String,
+    /// The values at the ends of the colour map, unless the item gives others.
+    pub range: [f64; 2],
+    /// Where a logarithmic scale begins, unless the item says.
+    pub least_positive: Option<f64>,
+    /// What the values stand for, if they are classes.
+    pub classes: Vec<Class>,
 }
 
 /// An item's data as the coordinator has prepared it.

@@ -24,7 +24,7 @@ mod task;
 mod tests;
 mod view;
 
-pub use asset::{AssetId, Description, FrameSource, Partition, PreparedAsset};
+pub use asset::{AssetId, Description, FrameSource, Partition, PreparedAsset, ShownField};
 pub use context::{Options, Selector};
 pub use error::Error;
 pub use kinds::model::asset_of_model;

@@ -115,6 +115,8 @@ fn item_alone(item: &Item) -> Result<(), String> {
     if item.quality.is_nan() || item.quality <= 0.0 {
         return Err(format!("its quality is {}, and must be above 0", item.quality));
     }
+    item.coloring.check()?;
+    item.volume.check()?;
     item.playback.check()?;
     affine(item.matrix)
 }

@@ -10,7 +10,7 @@ use cyclorama_assets::{PictureKind, StereoLayout};
 use glam::DMat4;
 use serde::{Deserialize, Serialize};
 
-use crate::{Array, Color, Node, Playback};
+use crate::{Array, Color, Coloring, Mesh, Node, Playback, VolumeLook};
 
 /// A model, a volume, a picture or a film. Its place, units, up axis, visibility and opacity hold for the nodes below it
 /// too, so an item without a source gives those to shapes and labels.
@@ -27,11 +27,11 @@ pub struct Item {
     pub fixed_to: Option<Anchor>,
     /// Places it, once it is upright and has its parent's units. It must be affine.
     pub matrix: DMat4,
-    /// The metres in one of its units, or in a pixel of a picture. Without this it has its parent's units, and a flat
-    /// picture is as large as fits between -1 and 1, or on the wall that it is fixed to.
+    /// The metres in one of its units, or in a pixel of a picture. Without this it has its file's units, or else its
+    /// parent's, and a flat picture is as large as fits between -1 and 1, or on the wall that it is fixed to.
     pub units: Option<f64>,
-    /// The axis that points up in it.
-    pub up: Axis,
+    /// The axis that points up in it. Without this it is the one that its file names, or else Y.
+    pub up: Option<Axis>,
     /// Whether it is shown. A hidden item stays loaded.
     pub visible: bool,
     /// From 0 to 1.
@@ -39,7 +39,13 @@ pub struct Item {
     /// How fine it is drawn, where 1 is usual. At 2, a model shows half of the error, and a volume has twice the samples.
     /// Infinity draws all of a model.
     pub quality: f32,
-    /// How a film plays. Other kinds of content ignore it.
+    /// How the values of its field become colours.
+    #[serde(skip_serializing_if = "Coloring::is_default")]
+    pub coloring: Coloring,
+    /// What is drawn of a volume. Other kinds of content ignore it.
+    #[serde(skip_serializing_if = "VolumeLook::is_default")]
+    pub volume: VolumeLook,
+    /// How a film or a series of time steps plays. Other content ignores it.
     #[serde(skip_serializing_if = "Playback::is_default")]
     pub playback: Playback,
 }
@@ -52,10 +58,12 @@ impl Default for Item {
             fixed_to: None,
             matrix: DMat4::IDENTITY,
             units: None,
-            up: Axis::Y,
+            up: None,
             visible: true,
             opacity: 1.0,
             quality: 1.0,
+            coloring: Coloring::default(),
+            volume: VolumeLook::default(),
             playback: Playback::default(),
         }
     }
@@ -75,7 +83,13 @@ impl Item {
     /// The same item with another source. Unlike a clone, this copies no array.
     #[must_use]
     pub fn with_source(&self, source: Option<Source>) -> Self {
-        Self { source, reading: self.reading.clone(), ..*self }
+        Self {
+            source,
+            reading: self.reading.clone(),
+            coloring: self.coloring.clone(),
+            volume: self.volume.clone(),
+            ..*self
+        }
     }
 
     /// The file that it shows, if its source is one.
@@ -103,6 +117,8 @@ pub enum Source {
     /// The address of live pictures: `srt://…`, `rtsp://…`, a capture device such as `/dev/video0`, or an X screen such as
     /// `x11::0`. The coordinator's machine receives them. A client of the generic renderer may not give one.
     Live(String),
+    /// A model.
+    Mesh(Box<Mesh>),
     /// A volume, whose first voxel lies at the origin.
     Volume {
         /// The voxels along X, Y and Z.
@@ -127,6 +143,11 @@ pub enum Source {
 }
 
 impl Source {
+    /// Whether it is a program's own data, which is not kept once it has been prepared.
+    pub fn is_array(&self) -> bool {
+        matches!(self, Self::Mesh(_) | Self::Volume { .. } | Self::Picture { .. })
+    }
+
     /// What it counts against the limit on the size of a graph.
     pub fn bytes(&self) -> usize {
         match self {
@@ -137,6 +158,7 @@ impl Source {
             Self::Volume { voxels: Voxels::I16(values), .. } => values.as_bytes().len(),
             Self::Volume { voxels: Voxels::F32(values), .. } => values.as_bytes().len(),
             Self::Picture { pixels, .. } => pixels.as_bytes().len(),
+            Self::Mesh(mesh) => mesh.bytes(),
             Self::Unchanged {} => 0,
             Self::Loaded(loaded) => loaded.source_bytes,
         }
@@ -197,11 +219,20 @@ pub struct Reading {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<u32>,
     /// The frames in a second of a film that is given as numbered pictures, as in `dome_%05d.png`. Without this it is 30.
+    /// For a series of time steps it is the steps in a second, which without this are 10.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fps: Option<f64>,
     /// A file whose sound a film has in place of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sound: Option<PathBuf>,
+    /// The field that colours a model, or that a volume shows: its name, with `:x`, `:y`, `:z` or a number from 0 added for
+    /// one component of a vector in place of its length. `none` gives a model its own colours. Without this the file
+    /// chooses. A model is not prepared again when this changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// The number of the series that is shown of a DICOM folder. Without this it is the largest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub series: Option<u32>,
     /// The size and type of a file of bare voxels, as in `256x256x128_uint16`.
     pub raw: Option<String>,
     /// The distances between a volume's voxels, in place of its own.

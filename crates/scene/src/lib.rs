@@ -8,26 +8,34 @@
 mod array;
 mod check;
 mod chunks;
+mod color_map;
+mod coloring;
 mod edit;
 mod error;
 mod item;
 mod label;
+mod mesh;
 mod node;
 mod playback;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod volume_look;
 mod walk;
 
 pub use self::array::{Array, Element, Number};
 pub use self::chunks::{Aabb, Chunks};
+pub use self::color_map::ColorMap;
+pub use self::coloring::Coloring;
 pub use self::edit::{Edit, Undo, Values, bytes_of};
 pub use self::error::EditError;
 pub use self::item::{Anchor, Axis, Item, Loaded, Reading, Source, Voxels};
 pub use self::label::{Align, Facing, Label, VerticalAlign};
+pub use self::mesh::Mesh;
 pub use self::node::{Color, Field, Id, Node};
 pub use self::playback::Playback;
 pub use self::tree::{Entry, Sources, Tree};
+pub use self::volume_look::VolumeLook;
 pub use self::walk::{Anchors, Placement};
 
 /// The widest line or point, in pixels.

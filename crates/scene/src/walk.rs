@@ -4,7 +4,7 @@ use cyclorama_assets::largest_stretch;
 use glam::{DAffine3, DVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{Anchor, Entry, Facing, Id, Item, Node, Tree};
+use crate::{Anchor, Axis, Entry, Facing, Id, Item, Node, Tree};
 
 /// Where in the room the things are that nodes can be fixed to, in one frame.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl Placement {
             self.fix_to(anchor, anchors);
         }
         let metres_per_unit = item.units.unwrap_or(self.metres_per_unit);
-        let upright_from_item = item.up.to_upright() * (metres_per_unit / self.metres_per_unit);
+        let upright_from_item = item.up.unwrap_or(Axis::Y).to_upright() * (metres_per_unit / self.metres_per_unit);
         self.enter(DAffine3::from_mat4(item.matrix) * DAffine3::from_mat3(upright_from_item));
         self.metres_per_unit = metres_per_unit;
         self.opacity *= item.opacity;

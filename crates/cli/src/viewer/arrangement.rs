@@ -75,7 +75,11 @@ impl Arrangement {
         let aspects = items.iter().map(|placed| aspect(placed.bounds.size())).collect();
 
         let mut shot = place_scene(&mut items);
-        shot.up = items.iter().find(|placed| placed.role == Role::Object).map_or(Axis::Y, |placed| placed.item.up);
+        shot.up = items
+            .iter()
+            .find(|placed| placed.role == Role::Object)
+            .and_then(|placed| placed.item.up)
+            .unwrap_or(Axis::Y);
         shot.units = cue.units;
         shot.navigate = cue.navigate;
         shot.viewpoints = loaded.viewpoints.clone();
@@ -105,6 +109,10 @@ impl Placed {
         let mut item = written.item.with_source(loaded.item.source.clone());
         item.reading = loaded.item.reading.clone();
         options.style(&mut item, kind, written);
+        // A file that names no up axis is taken to have the coordinates of those that it is shown with.
+        let up = item.up.or(loaded.up).or_else(|| cue.loaded.iter().find_map(|other| other.up)).unwrap_or(Axis::Y);
+        item.up = Some(up);
+        item.units = item.units.or(loaded.units);
 
         let picture = loaded.picture;
         let role = match (written.rect, picture) {
@@ -121,7 +129,7 @@ impl Placed {
             None if picture.is_some() && role != Role::InRow => 2.0 / size.max_element(),
             None => 1.0,
         };
-        let parent_from_item = DAffine3::from_mat4(item.matrix) * DAffine3::from_mat3(item.up.to_upright() * scale);
+        let parent_from_item = DAffine3::from_mat4(item.matrix) * DAffine3::from_mat3(up.to_upright() * scale);
         let in_parent = |[min, max]: [DVec3; 2]| Bounds { min, max }.transformed(&parent_from_item);
         Self { bounds: in_parent(loaded.bounds), bulk: in_parent(loaded.bulk), item, role }
     }

@@ -31,9 +31,9 @@ pub struct Options {
     /// Begin with no cues, whatever the files, and wait for the console's
     #[arg(long, hide = true, requires = "remote")]
     pub(super) empty: bool,
-    /// The axis that points up in the models and volumes
-    #[arg(long, value_enum, ignore_case = true, allow_hyphen_values = true, default_value_t = Up::Y)]
-    up: Up,
+    /// The axis that points up in the models and volumes [default: the one that their files name, or y]
+    #[arg(long, value_enum, ignore_case = true, allow_hyphen_values = true)]
+    up: Option<Up>,
     /// How surfaces are coloured
     #[arg(long, value_enum, default_value_t = Shading::Lit)]
     shading: Shading,
@@ -129,7 +129,8 @@ impl Options {
 
     /// Gives an item of that kind its up axis and its quality: as a show file has `written` them, or else as the options say.
     pub(super) fn style(&self, item: &mut Item, kind: &str, written: &CueItem) {
-        item.up = written.up.unwrap_or(if matches!(kind, "picture" | "film") { Axis::Y } else { self.up.into() });
+        item.up =
+            written.up.or(if matches!(kind, "picture" | "film") { Some(Axis::Y) } else { self.up.map(Into::into) });
         let error_px = written.error_px.unwrap_or(if kind == "model" { self.error } else { DEFAULT_ERROR_PX });
         item.quality = DEFAULT_ERROR_PX / error_px;
     }

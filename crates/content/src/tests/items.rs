@@ -37,8 +37,8 @@ fn units_the_up_axis_and_visibility_act_before_the_matrix() {
         fixture.edit(&[Edit::Set { id, node: item.into() }]);
         covered(&fixture.picture())
     };
-    assert_eq!(set(changed(item.clone(), |item| item.up = Axis::Z)), 0);
-    assert_eq!(set(changed(item.clone(), |item| item.up = Axis::NegativeX)), 32 * 32);
+    assert_eq!(set(changed(item.clone(), |item| item.up = Some(Axis::Z))), 0);
+    assert_eq!(set(changed(item.clone(), |item| item.up = Some(Axis::NegativeX))), 32 * 32);
     assert_eq!(set(changed(item, |item| item.visible = false)), 0);
 }
 

@@ -56,7 +56,7 @@ impl Items {
             let Some(asset) = asset else { continue };
             // An array has served its purpose, and a live source must not be opened again.
             if let Ok(Entry { node: Node::Item(item), .. }) = tree.get(id)
-                && matches!(item.source, Some(Source::Volume { .. } | Source::Picture { .. } | Source::Live(_)))
+                && item.source.as_ref().is_some_and(|source| source.is_array() || matches!(source, Source::Live(_)))
             {
                 let node = item.with_source(Some(asset.as_source())).into();
                 batch.undo.extend(tree.apply(&[Edit::Set { id, node }]).expect("only its source has changed"));
@@ -177,11 +177,16 @@ impl Items {
         Ok(())
     }
 
-    /// Makes an item what nodes are sent: it has no source, and says what it is fixed to.
+    /// Makes an item what nodes are sent: it has no source, and has its file's anchor, units and up axis.
     pub fn strip(&self, id: Id, item: &mut Item) {
         item.source = None;
         item.reading = Reading::default();
-        item.fixed_to = item.fixed_to.or_else(|| self.assets.get(&id)?.prepared.description.anchor);
+        if let Some(asset) = self.assets.get(&id) {
+            let description = &asset.prepared.description;
+            item.fixed_to = item.fixed_to.or(description.anchor);
+            item.units = item.units.or(description.metadata.units);
+            item.up = item.up.or(description.metadata.up);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use cyclorama_assets::{Bounds, PictureKind, Prepared};
 use cyclorama_platform::{Priority, lower_thread_priority};
-use cyclorama_scene::{Item, Source};
+use cyclorama_scene::{Axis, Item, Source};
 use glam::DVec3;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -63,8 +63,14 @@ pub struct LoadedItem {
     pub pages: u32,
     /// What it is of, if it is a picture or a film. A film's own tags may say that it is a panorama.
     pub picture: Option<PictureKind>,
-    /// The seconds that it lasts, if it is a film.
+    /// The seconds that it lasts, if it is a film or has time steps.
     pub duration: Option<f64>,
+    /// The metres in one of its units, if its file says.
+    pub units: Option<f64>,
+    /// The axis that points up in it, if its file says.
+    pub up: Option<Axis>,
+    /// The names of its fields.
+    pub fields: Vec<String>,
 }
 
 /// Why an item cannot be shown.
@@ -84,6 +90,9 @@ impl LoadedItem {
             pages: description.pages,
             picture: description.picture,
             duration: asset.duration(),
+            units: description.metadata.units,
+            up: description.metadata.up,
+            fields: description.fields.iter().map(|field| field.name.clone()).collect(),
         }
     }
 
@@ -122,12 +131,8 @@ impl Job {
         if let Some(assets) = items.iter().map(Asset::of_loaded).collect() {
             return Ok(assets);
         }
-        if !items.iter().all(|item| {
-            matches!(
-                item.source,
-                Some(Source::File(_) | Source::Live(_) | Source::Volume { .. } | Source::Picture { .. })
-            )
-        }) {
+        let can_be_loaded = |source: &Source| source.is_array() || matches!(source, Source::File(_) | Source::Live(_));
+        if !items.iter().all(|item| item.source.as_ref().is_some_and(can_be_loaded)) {
             return Err(LoadError(
                 "only an item whose source is a file, a live address or an array can be loaded".into(),
             ));

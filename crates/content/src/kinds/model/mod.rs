@@ -42,8 +42,12 @@ pub(super) const KIND: Kind = Kind {
 };
 
 fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
-    let Some(Source::File(path)) = &item.source else { unreachable!("other kinds read the arrays") };
-    Ok(asset_of_model(&cache.prepare(path, &read_options(item), progress)?))
+    let model = match &item.source {
+        Some(Source::File(path)) => cache.prepare(path, &read_options(item), progress)?,
+        Some(Source::Mesh(mesh)) => Prepared::from_model(mesh.to_model().map_err(Error::Unsuitable)?, progress)?,
+        _ => unreachable!("other kinds read the other sources"),
+    };
+    Ok(asset_of_model(&model))
 }
 
 /// The asset of a model that is prepared already.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cyclorama_assets::read::{self, Sample, VolumeOptions};
 use cyclorama_assets::volume::{Appearance, Bricked, Occupancy, PreparedVolume, TABLE_ENTRIES, Transfer, index};
-use cyclorama_assets::{Bounds, Error as AssetError};
+use cyclorama_assets::{Bounds, Error as AssetError, FieldChoice};
 use cyclorama_scene::{Item, Reading, Source, Voxels};
 use glam::{DVec3, UVec3};
 use serde::{Deserialize, Serialize};
@@ -51,7 +51,7 @@ pub(super) fn reads(item: &Item) -> bool {
 }
 
 pub(super) fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
-    let Reading { raw, spacing, transfer, window, maximum, .. } = item.reading.clone();
+    let Reading { raw, spacing, transfer, window, maximum, field, series, .. } = item.reading.clone();
     if let Some([low, high]) = window.filter(|[low, high]| !(low < high && low.abs().max(high.abs()) < 1e30)) {
         return Err(Error::Unsuitable(format!("the window is {low} to {high}, and must be two rising numbers")));
     }
@@ -60,7 +60,8 @@ pub(super) fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing
         Some(Source::File(path)) => {
             let parse =
                 |raw: String| raw.parse().map_err(|cause| Error::Unsuitable(format!("raw is {raw:?}: {cause}")));
-            let given = VolumeOptions { raw: raw.map(parse).transpose()?, spacing, ..VolumeOptions::default() };
+            let given =
+                VolumeOptions { raw: raw.map(parse).transpose()?, spacing, field: field.map(FieldChoice), series };
             cache.prepare_volume(path, &read_options(item), &given, &appearance, progress)?
         }
         Some(Source::Volume { size, voxels }) => {

@@ -104,7 +104,7 @@ fn items_and_labels_are_as_frozen() {
     file.fixed_to = Some(Anchor::Room);
     file.matrix = moved();
     file.units = Some(0.5);
-    file.up = Axis::NegativeZ;
+    file.up = Some(Axis::NegativeZ);
     file.visible = false;
     file.opacity = 0.25;
     file.quality = 2.0;
