@@ -26,6 +26,8 @@ struct Host {
     frames_per_tick: f64,
     /// It has the file as far as this frame.
     arrived: u64,
+    /// It never gets these frames, since their decoders hang.
+    lost: std::ops::Range<u64>,
     budget: f64,
     next: u64,
     held: Vec<u64>,
@@ -35,12 +37,12 @@ struct Host {
 impl Host {
     fn new(frames_per_tick: f64) -> Self {
         let reports = [Holdings::default(), Holdings::default()].into();
-        Self { frames_per_tick, arrived: u64::MAX, budget: 0.0, next: 0, held: Vec::new(), reports }
+        Self { frames_per_tick, arrived: u64::MAX, lost: 0..0, budget: 0.0, next: 0, held: Vec::new(), reports }
     }
 
     fn follow(&mut self, playhead: &Playhead) {
         let wanted = Vec::from_iter([playhead.shown].into_iter().chain(playhead.ahead.iter().copied()));
-        self.held.retain(|frame| wanted.contains(frame));
+        self.held.retain(|frame| wanted.contains(frame) && !self.lost.contains(frame));
         let mut holdings = Holdings { frames: self.held.clone(), ..Holdings::default() };
         holdings.condition.awaits_file = wanted.iter().any(|&frame| frame >= self.arrived);
         self.reports.push_back(holdings);
@@ -176,6 +178,15 @@ fn a_slow_host_is_named_and_all_displays_skip_so_as_to_stay_near_the_clock() {
     }
     assert!(show.seconds() > 49.0);
     assert_eq!(show.notices, [Notice::TooSlow("slow".into()), Notice::TooSlow("slow".into())]);
+}
+
+#[test]
+fn a_film_goes_on_though_the_decoder_of_the_keyframe_that_it_skips_to_hangs_too() {
+    let mut show = Show::new(60.0, 100_000, 100.0);
+    show.hosts[1].lost = 100..300;
+    let shown = show.run(600);
+    assert_eq!(shown[300], 99);
+    assert!(shown[599] > 580, "{}", shown[599]);
 }
 
 #[test]

@@ -29,6 +29,8 @@ const PLANNING_SHARE: f64 = 0.75;
 const MAX_LAG_SECONDS: f64 = 0.25;
 /// The least and the most time that hosts get to decode the keyframe to which the displays skip.
 const SKIP_LEAD_SECONDS: [f64; 2] = [0.5, 4.0];
+/// A keyframe that hosts still lack this long after its time is given up for a later one, since its decoder may hang.
+const MAX_SKIP_DELAY_SECONDS: f64 = 4.0;
 /// People are told of a start or a seek that takes this long, and of one film no more often than this.
 const NOTICEABLE_SECONDS: f64 = 3.0;
 const NOTICE_INTERVAL_SECONDS: f64 = 30.0;
@@ -290,7 +292,8 @@ impl Transport {
         if self.timeline.speed == 0.0 || lag <= MAX_LAG_SECONDS * self.timeline.speed {
             return None;
         }
-        if self.skip.is_none() {
+        let overdue = self.timeline.at(tick.clock - MAX_SKIP_DELAY_SECONDS);
+        if self.skip.is_none_or(|keyframe| laps.seconds_of(keyframe) < overdue) {
             let earliest = laps.frame_at(self.timeline.at(tick.clock + self.skip_lead_seconds));
             let last = self.planned.back().map_or(next.frame, |planned| planned.frame);
             self.skip = Some(laps.keyframe_from(earliest.max(last + 1))).filter(|&keyframe| laps.has(keyframe));

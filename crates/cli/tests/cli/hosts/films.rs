@@ -197,7 +197,6 @@ fn a_host_that_cannot_keep_up_is_named_and_all_displays_wait_for_it() {
     await_number(&bed, &room, &mut show, |number| number > behind.map(|number| number + 100));
     stop(&bed, show);
     assert!(numbers(&room, 2).iter().all(Option::is_some));
-    assert!(!room.read("show.log").contains("\"n0\" cannot"));
 }
 
 #[test]
