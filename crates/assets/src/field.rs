@@ -1,5 +1,7 @@
 //! Fields: the named arrays of numbers that a file gives to its points or cells.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// One array of a model or a volume, without its values.
@@ -63,9 +65,32 @@ impl Channel {
         match (self.component, value) {
             (Some(component), _) => value[component],
             (None, &[scalar]) => scalar,
-            (None, vector) => vector.iter().map(|&part| f64::from(part).powi(2)).sum::<f64>().sqrt() as f32,
+            (None, vector) => length(vector.iter().copied()),
         }
     }
+
+    /// What a legend calls it.
+    pub fn name(self, fields: &[Field]) -> String {
+        let Field { name, components, .. } = &fields[self.field];
+        match self.component {
+            Some(component) if *components <= 3 => format!("{name}:{}", ['x', 'y', 'z'][component]),
+            Some(component) => format!("{name}:{component}"),
+            None => name.clone(),
+        }
+    }
+
+    /// The components that it is made of, when those of all fields are counted in a row.
+    pub(crate) fn columns(self, fields: &[Field]) -> Range<usize> {
+        let first: usize = fields[..self.field].iter().map(|field| field.components as usize).sum();
+        match self.component {
+            Some(component) => first + component..first + component + 1,
+            None => first..first + fields[self.field].components as usize,
+        }
+    }
+}
+
+pub(crate) fn length(vector: impl Iterator<Item = f32>) -> f32 {
+    vector.map(|component| f64::from(component).powi(2)).sum::<f64>().sqrt() as f32
 }
 
 impl FieldChoice {

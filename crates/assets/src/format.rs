@@ -21,10 +21,11 @@ use crate::bounds::{Bounds, Deviation, Extent};
 use crate::instances::{Batch, Body};
 use crate::model::{Joint, Material, Track};
 use crate::texels::Image;
+use crate::{Field, FieldRanges, Metadata};
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same file.
-pub(crate) const VERSION: u64 = 8;
+pub(crate) const VERSION: u64 = 9;
 /// A set of a group's meshlets fits a `u64`.
 pub(crate) const MAX_GROUP_MESHLETS: usize = 64;
 const BLOB_ALIGNMENT: usize = 8;
@@ -125,6 +126,10 @@ pub(crate) struct Directory {
     /// Only those that the animation moves, and those above them.
     pub joints: Vec<Joint>,
     pub tracks: Vec<Track>,
+    pub fields: Vec<Field>,
+    pub field_ranges: FieldRanges,
+    pub default_field: Option<usize>,
+    pub metadata: Metadata,
     pub nodes: Blob,
     pub groups: Blob,
     pub meshlets: Blob,
@@ -235,7 +240,7 @@ impl Layout {
             Self::Plain => 16,
             Self::Colored | Self::Lines => 20,
             Self::Points => 24,
-            Self::Textured | Self::Impostors => size_of::<Vertex>(),
+            Self::Textured | Self::Impostors => 28,
         }
     }
 }
@@ -248,10 +253,12 @@ pub(crate) struct Vertex {
     pub position: Vec3,
     /// Three signed 10-bit numbers, X lowest. Zero for a point that has none.
     pub normal: u32,
-    /// sRGB colour and linear alpha.
+    /// sRGB colour and linear alpha. On the GPU, a field's value may take its place.
     pub color: [u8; 4],
     /// Texture coordinates, a point's radius in X, or an impostor's two radii.
     pub uv: Vec2,
+    /// Where its mesh has its values of the fields, while it is being prepared.
+    pub row: u32,
 }
 
 #[inline]

@@ -11,7 +11,9 @@ use crate::format::{Blob, Directory, Group, MAGIC, Meshlet, Node, Part, Stamp};
 use crate::instances::{Batch, Body, Cluster, Instance};
 use crate::model::{Alpha, Material, Model};
 use crate::texels::{self, Encoding, Image};
-use crate::{AssetFile, Bounds, Deviation, Error, Extent, Progress, Span, page, prepare};
+use crate::{
+    AssetFile, Bounds, Channel, Deviation, Error, Extent, Field, FieldRanges, Metadata, Progress, Span, page, prepare,
+};
 
 /// One model, ready to draw. Clones share the tables and the file.
 ///
@@ -21,6 +23,8 @@ pub struct Prepared {
     span: Span,
     tables: Arc<Tables>,
     warnings: Vec<String>,
+    /// What its pages have in place of colours.
+    channel: Option<Channel>,
 }
 
 /// One level of detail of a part.
@@ -65,7 +69,38 @@ impl Prepared {
             instances: span.table(directory.instances)?,
             directory,
         };
-        Ok(Self { span, warnings: tables.directory.warnings.clone(), tables: Arc::new(tables) })
+        Ok(Self { span, warnings: tables.directory.warnings.clone(), tables: Arc::new(tables), channel: None })
+    }
+
+    /// The same model, whose pages have the values of a channel of its [fields](Self::fields) in place of colours.
+    #[must_use]
+    pub fn with_channel(self, channel: Option<Channel>) -> Self {
+        Self { channel, ..self }
+    }
+
+    /// Whether its pages have values in place of colours.
+    pub fn shows_field(&self) -> bool {
+        self.channel.is_some()
+    }
+
+    /// Its fields.
+    pub fn fields(&self) -> &[Field] {
+        &self.directory().fields
+    }
+
+    /// The ranges of their values.
+    pub fn field_ranges(&self) -> &FieldRanges {
+        &self.directory().field_ranges
+    }
+
+    /// The one that colours it unless the user chooses otherwise.
+    pub fn default_field(&self) -> Option<usize> {
+        self.directory().default_field
+    }
+
+    /// What its file says of units, of the up axis and of time.
+    pub fn metadata(&self) -> &Metadata {
+        &self.directory().metadata
     }
 
     /// Where it lies.
@@ -201,7 +236,8 @@ impl Prepared {
     pub fn read_page(&self, group: &Group, bytes: &mut Vec<u8>) -> Result<(), Error> {
         let mut stored = Vec::new();
         self.read(group.page, &mut stored)?;
-        page::decode(group, &stored, bytes).ok_or_else(|| self.span.damaged().with_source(self.sources()))
+        let columns = self.channel.map(|channel| channel.columns(self.fields()));
+        page::decode(group, &stored, columns, bytes).ok_or_else(|| self.span.damaged().with_source(self.sources()))
     }
 
     /// The texels of one level of an image, as they are stored or else as RGBA8.

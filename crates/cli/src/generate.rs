@@ -1,4 +1,4 @@
-//! The commands that work on files without showing them.
+//! `generate`: made models for benchmarks.
 
 use std::path::PathBuf;
 
@@ -6,73 +6,8 @@ use clap::{Args, value_parser};
 use cyclorama::Error;
 use cyclorama_assets::generate;
 use cyclorama_assets::model::Model;
-use cyclorama_assets::read::{self, Summary};
 use cyclorama_files::OutputKind;
 use glam::Vec3;
-
-use crate::print::{log_warnings, print};
-use crate::sources::ReadArgs;
-use crate::volumes::VolumeFormat;
-
-#[derive(Args)]
-pub struct Inspect {
-    /// A glTF, GLB, OBJ, STL, PLY or point file; an NRRD, MetaImage or raw volume; a picture or a PDF file; or a film
-    model: PathBuf,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    reading: ReadArgs,
-    #[command(flatten)]
-    volume_format: VolumeFormat,
-}
-
-impl Inspect {
-    pub fn run(self) -> Result<(), Error> {
-        if cyclorama_media::LiveAddress::is_meant_by(&self.model.to_string_lossy()) {
-            return Err("only files can be inspected; \"cyclorama view\" shows live pictures".into());
-        }
-        if cyclorama_media::is_film(&self.model) {
-            self.volume_format.refuse_if_given()?;
-            return crate::films::inspect(&self.model, self.json);
-        }
-        if read::is_picture(&self.model) {
-            self.volume_format.refuse_if_given()?;
-            return crate::pictures::inspect(&self.model, &self.reading.options(), self.json);
-        }
-        if self.volume_format.is_volume(&self.model) {
-            return inspect_volume(&self.model, &self.reading.options(), &self.volume_format.options(), self.json);
-        }
-        self.volume_format.refuse_if_given()?;
-        let summary = read::inspect(&self.model, &self.reading.options())?;
-        let Summary { triangles, lines, points, min, max, warnings } = &summary;
-        log_warnings(&self.model, warnings);
-        if self.json {
-            return print(serde_json::to_string(&summary)?);
-        }
-        let [min, max] = [min, max].map(|corner| corner.map(|coordinate| format!("{coordinate:.6}")).join(" "));
-        let lines = if *lines > 0 { format!("lines      {lines}\n") } else { String::new() };
-        print(format_args!("triangles  {triangles}\n{lines}points     {points}\nmin        {min}\nmax        {max}"))
-    }
-}
-
-fn inspect_volume(
-    path: &std::path::Path,
-    options: &read::ReadOptions,
-    given: &read::VolumeOptions,
-    as_json: bool,
-) -> Result<(), Error> {
-    let cyclorama_assets::volume::Volume { shape, warnings, .. } = read::read_volume(path, options, given)?;
-    log_warnings(path, &warnings);
-    let [x, y, z] = shape.size.to_array();
-    let [least, most] = shape.range;
-    let spacing = shape.spacing().to_array();
-    if as_json {
-        return print(serde_json::json!({ "size": [x, y, z], "range": [least, most], "spacing": spacing }));
-    }
-    let spacing = spacing.map(|step| (step as f32).to_string()).join(" ");
-    print(format_args!("size     {x} {y} {z}\nrange    {least} {most}\nspacing  {spacing}"))
-}
 
 #[derive(Args)]
 pub struct Generate {

@@ -5,10 +5,12 @@
 mod calibrate;
 mod console;
 mod cues;
+mod fields;
 mod films;
+mod generate;
 mod help;
+mod inspect;
 mod manage;
-mod models;
 mod output;
 mod pictures;
 mod prepare;
@@ -55,11 +57,11 @@ enum Command {
     /// Serve a web page from which to run the room, on this machine or a tablet
     Console(console::Console),
     /// Count a model's triangles and points, and give its bounds; or a volume's size and range, or a picture's size and pages
-    Inspect(models::Inspect),
+    Inspect(inspect::Inspect),
     /// Put files, or all of a show file's, in the cache and on the hosts ahead of a show
     Prepare(prepare::Prepare),
     /// Write a test model of any size
-    Generate(models::Generate),
+    Generate(generate::Generate),
     /// Work with site files
     #[command(subcommand)]
     Site(site::Command),

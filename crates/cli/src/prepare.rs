@@ -16,11 +16,12 @@ use glam::UVec2;
 
 use crate::cues::{Cue, CueList};
 use crate::print::log_warnings;
-use crate::sources::Sources;
+use crate::sources::{Sources, formats_help};
 
 const HUB_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
+#[command(after_long_help = formats_help())]
 pub struct Prepare {
     /// Models, volumes, pictures and films, or one show file or folder
     #[arg(value_name = "FILE", required = true)]
@@ -111,12 +112,25 @@ impl Prepare {
             pages = cue.paged_item().map_or(1, |index| assets[index].description.pages);
             destinations.keep(&items, &assets, page == pages)?;
             page += 1;
+            for (item, first) in std::iter::zip(&items, &assets) {
+                destinations.keep_later_steps(item, first)?;
+            }
         }
         Ok(())
     }
 }
 
 impl Destinations {
+    fn keep_later_steps(&mut self, item: &Item, first: &PreparedAsset) -> Result<(), Error> {
+        let Some(steps) = &first.steps else { return Ok(()) };
+        for step in 1..steps.count {
+            self.progress.show("preparing the time steps", step as f32 / steps.count as f32);
+            let asset = steps.prepare(step, &first.description, &self.cache)?;
+            self.keep(std::slice::from_ref(item), &[asset], false)?;
+        }
+        Ok(())
+    }
+
     fn keep(&mut self, items: &[Item], assets: &[PreparedAsset], is_last_page: bool) -> Result<(), Error> {
         let Self { cache, hosts, progress, .. } = self;
         for (path, asset) in items.iter().filter_map(Item::path).zip(assets) {

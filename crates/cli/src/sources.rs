@@ -10,7 +10,13 @@ use cyclorama_content::kind_name;
 use cyclorama_media::{LiveAddress, is_film};
 
 use crate::cues::Cue;
+use crate::fields::FieldSource;
 use crate::volumes::{VolumeAppearance, VolumeFormat};
+
+/// The part of the long help that lists the formats.
+pub fn formats_help() -> String {
+    format!("Formats:\n  {}", read::list_formats().replace('\n', "\n  "))
+}
 
 #[derive(Args)]
 pub struct ReadArgs {
@@ -36,7 +42,8 @@ pub struct Sources {
     /// The page of PDF files, from 1 [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     page: Option<u32>,
-    /// The frames in a second of numbered pictures, which are given as in dome_%05d.png [default: 30]
+    /// The frames in a second of numbered pictures, which are given as in dome_%05d.png [default: 30], or the time
+    /// steps in a second of a model or a volume [default: 10]
     #[arg(long, value_name = "N", value_parser = parse_fps)]
     fps: Option<f64>,
     /// The film's sound, in place of its own
@@ -44,6 +51,8 @@ pub struct Sources {
     sound: Option<PathBuf>,
     #[command(flatten)]
     reading: ReadArgs,
+    #[command(flatten)]
+    field_source: FieldSource,
     #[command(flatten)]
     volume_format: VolumeFormat,
     #[command(flatten)]
@@ -117,7 +126,12 @@ impl Sources {
             item.reading.picture = self.picture.map(Into::into);
             item.reading.stereo = self.stereo.map(Into::into);
             item.reading.page = self.page;
-        } else if is_alone || read::is_volume(path, &Default::default()) {
+            return item;
+        }
+        item.reading.field = self.field_source.field.clone();
+        item.reading.series = self.field_source.series;
+        item.reading.fps = self.fps;
+        if is_alone || kind_name(&item) == "volume" {
             self.volume_format.apply(&mut item.reading, is_alone || !read::has_volume_header(path));
             self.appearance.apply(&mut item.reading);
         }
@@ -143,6 +157,8 @@ impl Sources {
             reading.page = own.page;
             reading.fps = own.fps.or(reading.fps);
             reading.sound = own.sound;
+            reading.field = own.field.or(reading.field.take());
+            reading.series = own.series.or(reading.series);
             reading.raw = own.raw.or(reading.raw.take());
             reading.spacing = own.spacing.or(reading.spacing);
             reading.window = own.window.or(reading.window);
@@ -166,9 +182,9 @@ impl Sources {
         let has = |kind| items.iter().any(|item| kind_name(item) == kind);
         for (option, is_given) in [("--picture", self.picture.is_some()), ("--stereo", self.stereo.is_some())] {
             if is_given && !has("picture") && !has("film") {
-                let formats = "PNG, JPEG, WebP, BMP, TGA, TIFF, Deep Zoom or PDF";
+                let formats = Vec::from_iter(read::Kind::Picture.formats().map(|format| format.name)).join(", ");
                 return Err(
-                    format!("{option} is for a picture or a film, and none is given; name a {formats} file").into()
+                    format!("{option} is for a picture or a film, and none is given; pictures are {formats}").into()
                 );
             }
         }
@@ -176,9 +192,12 @@ impl Sources {
         if self.sound.is_some() && films.len() != 1 {
             return Err("--sound is for one film; for several, give each its sound in a show file".into());
         }
-        if self.fps.is_some() && films.iter().all(|film| film.exists()) {
+        if self.field_source.field.is_some() && !has("model") && !has("volume") {
+            return Err("--field is for a model or a volume, and none is given; leave it out".into());
+        }
+        if self.fps.is_some() && films.iter().all(|film| film.exists()) && !has("model") && !has("volume") {
             return Err(
-                "--fps is for numbered pictures, such as dome_%05d.png, and none are given; leave it out".into()
+                "--fps is for numbered pictures, such as dome_%05d.png, or time steps, and none are given; leave it out".into()
             );
         }
         // A file that is missing has a better message of its own.

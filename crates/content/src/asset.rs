@@ -4,12 +4,14 @@ use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use cyclorama_assets::{Bounds, Class, Field, Metadata, Packable, PictureKind, Span};
+use cyclorama_assets::{Bounds, Field, Metadata, Packable, PictureKind, Span};
 use cyclorama_media::{Film, Key, LiveSource};
 use cyclorama_scene::Anchor;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+
+use crate::{ShownField, Steps};
 
 /// A hash of an asset, so that items which show the same data share it on the GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -59,19 +61,6 @@ pub struct Description {
     details: ByteBuf,
 }
 
-/// The values that an asset is coloured by.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct ShownField {
-    /// What a legend calls them. It is empty if the file gives them no name.
-    pub name: String,
-    /// The values at the ends of the colour map, unless the item gives others.
-    pub range: [f64; 2],
-    /// Where a logarithmic scale begins, unless the item says.
-    pub least_positive: Option<f64>,
-    /// What the values stand for, if they are classes.
-    pub classes: Vec<Class>,
-}
-
 /// An item's data as the coordinator has prepared it.
 #[derive(Debug, Clone)]
 pub struct PreparedAsset {
@@ -83,6 +72,8 @@ pub struct PreparedAsset {
     pub warnings: Vec<String>,
     /// Where its frames come from, if it has any.
     pub frames: Option<FrameSource>,
+    /// Where its later time steps come from, if it has any.
+    pub steps: Option<Steps>,
 }
 
 /// Moving pictures, as the coordinator has them.
@@ -99,19 +90,26 @@ impl PreparedAsset {
     pub fn new(kind: &str, bounds: Bounds, span: Option<Span>, details: &impl Serialize) -> Self {
         let mut description =
             Description { kind: kind.to_owned(), bounds, bulk: bounds, pages: 1, ..Description::default() };
-        ciborium::into_writer(details, &mut *description.details).expect("details are plain data");
-        Self { description, span, warnings: Vec::new(), frames: None }
+        description.set_details(details);
+        Self { description, span, warnings: Vec::new(), frames: None, steps: None }
     }
 
     /// The same for all assets that hold the same.
     pub fn id(&self) -> AssetId {
         let mut hasher = DefaultHasher::new();
         (&self.description.kind, &self.description.details, self.span.as_ref().map(Span::checksum)).hash(&mut hasher);
+        // The same data has other colours when it is one of several time steps.
+        self.description.field.as_ref().map(|field| field.range.map(f64::to_bits)).hash(&mut hasher);
         AssetId(hasher.finish())
     }
 }
 
 impl Description {
+    pub(crate) fn set_details(&mut self, details: &impl Serialize) {
+        self.details.clear();
+        ciborium::into_writer(details, &mut *self.details).expect("details are plain data");
+    }
+
     /// What its kind gave to [`PreparedAsset::new`].
     pub(crate) fn details<T: DeserializeOwned>(&self) -> T {
         ciborium::from_reader(&self.details[..]).expect("a show's processes are one build")

@@ -90,6 +90,8 @@ pub(crate) struct Preparing<'a> {
     pub progress: &'a (dyn Fn(Progress) + Sync),
     /// The pixels of the front wall.
     pub wall_px: UVec2,
+    /// Which of the file's time steps is prepared, from 0.
+    pub step: usize,
 }
 
 /// An asset that a node is to open.

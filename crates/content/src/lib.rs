@@ -7,29 +7,35 @@
 
 mod asset;
 mod cells;
+mod color_scale;
 mod content;
 mod context;
 mod draws;
 mod error;
 mod kinds;
+mod legend;
 mod open_assets;
 mod pipelines;
 mod preparing;
 mod readers;
 mod renderer;
 mod scene;
+mod steps;
 mod target;
 mod task;
 #[cfg(test)]
 mod tests;
 mod view;
 
-pub use asset::{AssetId, Description, FrameSource, Partition, PreparedAsset, ShownField};
+pub use asset::{AssetId, Description, FrameSource, Partition, PreparedAsset};
+pub use color_scale::ShownField;
 pub use context::{Options, Selector};
 pub use error::Error;
 pub use kinds::model::asset_of_model;
+pub use legend::{Legend, ShapedLegend};
 pub use open_assets::{FrameRoute, OpenRequest, Unopened};
 pub use preparing::{PrepareFailure, check_counts, kind_name, prepare, prepare_for_wall};
 pub use renderer::SceneRenderer;
 pub use scene::{Binding, Scene, Update};
+pub use steps::{Steps, numbered_steps};
 pub use task::Moment;

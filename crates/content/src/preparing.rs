@@ -2,13 +2,13 @@
 
 use cyclorama_assets::read::ReadOptions;
 use cyclorama_assets::{Cache, Progress};
-use cyclorama_scene::Item;
+use cyclorama_scene::{Item, Source};
 use cyclorama_site::Site;
 use glam::UVec2;
 
 use crate::content::{Preparing, Reader};
 use crate::kinds::readers;
-use crate::{Description, Error, PreparedAsset};
+use crate::{Description, Error, PreparedAsset, steps};
 
 /// One of several items cannot be prepared.
 #[derive(Debug)]
@@ -44,15 +44,19 @@ pub fn prepare_for_wall(
     progress: &(dyn Fn(&Item, Progress) + Sync),
 ) -> Result<Vec<PreparedAsset>, PrepareFailure> {
     let prepare = |&(index, item): &(usize, &Item)| {
-        let preparing = Preparing { cache, progress: &|done| progress(item, done), wall_px };
-        (reader_of(item).1.prepare)(item, &preparing).map_err(|cause| PrepareFailure { item: index, cause })
+        let preparing = Preparing { cache, progress: &|done| progress(item, done), wall_px, step: 0 };
+        steps::prepare_first(item, &preparing).map_err(|cause| PrepareFailure { item: index, cause })
     };
     cache.prepare_all(&Vec::from_iter(items.iter().copied().enumerate()), |(_, item)| item.path(), prepare)
 }
 
 /// The name of the kind that reads an item: `film`, `model`, `picture` or `volume`. Live pictures count as a film.
 pub fn kind_name(item: &Item) -> &'static str {
-    reader_of(item).0
+    let first_file = steps::numbered_steps(item).ok().flatten().map(|mut files| files.swap_remove(0));
+    match first_file {
+        Some(file) => reader_of(&item.with_source(Some(Source::File(file)))).0,
+        None => reader_of(item).0,
+    }
 }
 
 /// Fails if a scene with these assets would have too many of some kind.
@@ -65,10 +69,10 @@ pub fn check_counts<'a>(assets: impl Iterator<Item = &'a Description> + Clone) -
     Ok(())
 }
 
-pub(crate) fn read_options(item: &Item) -> ReadOptions {
-    ReadOptions { allowed_folders: item.reading.allowed_folders.clone(), step: 0 }
+pub(crate) fn read_options(item: &Item, step: usize) -> ReadOptions {
+    ReadOptions { allowed_folders: item.reading.allowed_folders.clone(), step }
 }
 
-fn reader_of(item: &Item) -> (&'static str, &'static Reader) {
+pub(crate) fn reader_of(item: &Item) -> (&'static str, &'static Reader) {
     readers().find(|(_, reader)| (reader.reads)(item)).expect("the last reader takes any item")
 }

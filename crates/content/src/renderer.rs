@@ -16,8 +16,8 @@ use crate::cells::{Cells, Weight};
 use crate::content::{Content, Takes};
 use crate::context::Context;
 use crate::draws::{DrawList, Phase, Run};
-use crate::kinds::KINDS;
 use crate::kinds::film::OpenFilm;
+use crate::kinds::{KINDS, LABELS};
 use crate::open_assets::{OpenAssets, OpenRequest, Unopened};
 use crate::pipelines::lock;
 use crate::target::PhaseTarget;
@@ -145,7 +145,7 @@ impl SceneRenderer {
 
     /// Makes the contents that draw these nodes, unless they are there.
     fn make_contents<'a>(&mut self, scene: &Scene, nodes: impl Iterator<Item = &'a Node>) {
-        for kind in nodes.filter_map(kind_of_node) {
+        for kind in nodes.filter_map(kind_of_node).chain((!scene.legends.is_empty()).then_some(LABELS)) {
             self.contents[kind].get_or_insert_with(|| (KINDS[kind].new)(&self.context, scene));
         }
     }
@@ -313,6 +313,9 @@ fn shown<'a>(assets: &'a OpenAssets, task: &Task<'a>, includes_unseen: bool) -> 
             && let Some(asset) = assets.get(binding.asset)
         {
             shown[asset.kind].push(Shown { entry, placement, asset: Some((binding.asset, &*asset.opened)) });
+        }
+        if task.scene.legends.contains_key(&entry.id) {
+            shown[LABELS].push(Shown { entry, placement: placement.on_wall(&task.moment.anchors), asset: None });
         }
     });
     shown

@@ -8,7 +8,7 @@ use cyclorama_scene::{Anchors, Edit, EditError, Id, Node, Tree};
 use glam::DAffine3;
 use serde::{Deserialize, Serialize};
 
-use crate::{AssetId, Error, Partition};
+use crate::{AssetId, Error, Legend, Partition};
 
 /// The retained scene.
 #[derive(Default, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Scene {
     pub(crate) bindings: BTreeMap<Id, Binding>,
     /// The glyphs of each label.
     pub(crate) layouts: BTreeMap<Id, Layout>,
+    /// The legend of each item that has one.
+    pub(crate) legends: BTreeMap<Id, Legend>,
     /// Every outline that a label has had. The fonts bound their number.
     pub(crate) outlines: BTreeMap<OutlineId, Outline>,
     /// Where each film is, whether or not an item shows it yet.
@@ -42,6 +44,9 @@ pub struct Update {
     pub bindings: Vec<(Id, Option<Binding>)>,
     /// The same for the glyphs of each label.
     pub layouts: Vec<(Id, Layout)>,
+    /// The same for the legend of each item.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub legends: Vec<(Id, Option<Legend>)>,
     /// The outlines of those glyphs, unless the scene has them.
     pub outlines: Vec<(OutlineId, Outline)>,
     /// Where all films now are, if that has changed.
@@ -55,6 +60,7 @@ impl Update {
         self.edits.extend(later.edits);
         self.bindings.extend(later.bindings);
         self.layouts.extend(later.layouts);
+        self.legends.extend(later.legends);
         self.outlines.extend(later.outlines);
         self.playheads = later.playheads.or(self.playheads.take());
     }
@@ -80,6 +86,12 @@ impl Scene {
             };
         }
         self.layouts.extend(update.layouts.iter().cloned());
+        for (id, legend) in &update.legends {
+            match legend {
+                Some(legend) => self.legends.insert(*id, legend.clone()),
+                None => self.legends.remove(id),
+            };
+        }
         self.outlines.extend(update.outlines.iter().cloned());
         if let Some(playheads) = &update.playheads {
             self.playheads.clone_from(playheads);
@@ -87,6 +99,7 @@ impl Scene {
         if update.has_removal() {
             let node = |id| self.tree.get(id).ok().map(|entry| &entry.node);
             self.bindings.retain(|&id, _| matches!(node(id), Some(Node::Item(_) | Node::Model { .. })));
+            self.legends.retain(|&id, _| matches!(node(id), Some(Node::Item(_))));
             self.layouts.retain(|&id, _| matches!(node(id), Some(Node::Label(_) | Node::Billboard { .. })));
         }
         Ok(())
@@ -111,10 +124,10 @@ impl Scene {
             |_, _| true,
             true,
             |entry, placement| {
-                let own = if let Some(binding) = self.bindings.get(&entry.id) {
-                    binding.partition
-                } else if self.layouts.contains_key(&entry.id) {
+                let own = if self.layouts.contains_key(&entry.id) || self.legends.contains_key(&entry.id) {
                     Partition::InOrder
+                } else if let Some(binding) = self.bindings.get(&entry.id) {
+                    binding.partition
                 } else if self.tree.drawn(entry) == 0 {
                     return;
                 } else if self.tree.has_translucent_colors(entry) {

@@ -228,6 +228,7 @@ pub struct Startup {
     /// All of the first shot but its bounds, its bulk and its placing.
     pub(crate) shot: Shot,
     pub(crate) wall_aspect: f64,
+    pub(crate) units: Option<f64>,
     pub(crate) shares: Shares,
     pub(crate) deliveries: Deliveries,
     /// Whether frames should begin before a slow item is loaded.
@@ -254,6 +255,11 @@ impl Startup {
     /// The width over the height of the wall that things can be [fixed to](crate::graph::Anchor::Wall).
     pub fn wall_aspect(&self) -> f64 {
         self.wall_aspect
+    }
+
+    /// The metres in one unit of the scene, if `--units` gives them.
+    pub fn units(&self) -> Option<f64> {
+        self.units
     }
 }
 

@@ -7,6 +7,7 @@ mod alike;
 mod identity;
 mod joined;
 mod message;
+pub mod numbered;
 mod output;
 mod read;
 mod replace;

@@ -66,6 +66,13 @@ impl Placement {
         DVec2::new(if item.fixed_to == Some(Anchor::Wall) { anchors.wall_aspect } else { 1.0 }, 1.0) * 2.0
     }
 
+    /// The place of what belongs to this node but is fixed to the wall.
+    #[must_use]
+    pub fn on_wall(mut self, anchors: &Anchors) -> Self {
+        self.fix_to(Anchor::Wall, anchors);
+        self
+    }
+
     fn fix_to(&mut self, anchor: Anchor, anchors: &Anchors) {
         self.anchor = anchor;
         self.anchor_from_node = DAffine3::IDENTITY;

@@ -172,6 +172,10 @@ impl<'a> Surface<'a> {
             encoded *= unpack(self.texel(texture, corners.iter().map(|corner| corner.uv).sum::<Vec2>() / 3.0));
             tolerance = MIN_TEXEL_DIFFERENCE;
         }
+        // Any two surfaces may differ in one of their fields.
+        if self.vertices.has_values {
+            tolerance = 0;
+        }
         let linear = srgb::decode(encoded.truncate()).extend(encoded.w);
         let lit = linear * self.material.base_color.unwrap_or(Vec4::ONE) + self.material.emissive.extend(0.0);
         Color { srgb: srgb::encode(lit), tolerance }

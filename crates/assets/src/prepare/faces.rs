@@ -27,6 +27,8 @@ pub(super) struct Vertices {
     /// For each vertex, the distance to a surface of another colour that runs beside it. Empty if there is none.
     pub clearances: Vec<f32>,
     pub layout: Layout,
+    /// Whether its model has fields.
+    pub has_values: bool,
     pub normals: Normals,
     pub dense: bool,
     /// See [`density::least`].
@@ -43,12 +45,17 @@ pub(super) struct Faces {
 }
 
 /// Winds a mesh's shells, and divides it into its one or two parts, and those into regions.
-pub(super) fn divide(mut mesh: Mesh, material: &Material, region_triangles: usize) -> (Vertices, Vec<Faces>) {
+pub(super) fn divide(
+    mut mesh: Mesh,
+    material: &Material,
+    has_values: bool,
+    region_triangles: usize,
+) -> (Vertices, Vec<Faces>) {
     let layout = if material.textures().iter().any(Option::is_some) && !mesh.uvs.is_empty() {
         Layout::Textured
     } else {
         mesh.uvs = Vec::new();
-        if mesh.colors.is_empty() { Layout::Plain } else { Layout::Colored }
+        if mesh.colors.is_empty() && !has_values { Layout::Plain } else { Layout::Colored }
     };
     let mut triangles = std::mem::take(&mut mesh.triangles);
     drop_degenerate(&mesh.positions, &mut triangles);
@@ -68,7 +75,7 @@ pub(super) fn divide(mut mesh: Mesh, material: &Material, region_triangles: usiz
         }
         separate_solids(regions, &shells, material)
     };
-    (Vertices { mesh, border, clearances: Vec::new(), layout, normals, dense, uv_density, diagonal }, parts)
+    (Vertices { mesh, border, clearances: Vec::new(), layout, has_values, normals, dense, uv_density, diagonal }, parts)
 }
 
 /// Leaves out the triangles that lack three distinct corners.

@@ -60,6 +60,7 @@ impl Impostor {
             normal: pack_normal(self.spheroid.axis),
             color: srgb::encode(self.paint.color.extend(1.0)),
             uv: self.spheroid.radii * growth,
+            row: 0,
         }
     }
 }
@@ -154,6 +155,7 @@ fn merge_pair(first: Vertex, second: Vertex) -> Vertex {
         normal: pack_normal(blend.axis),
         color: srgb::encode(linear(first.color).lerp(linear(second.color), share)),
         uv: blend.radii * (area / blend.mean_coverage()).sqrt(),
+        row: 0,
     }
 }
 

@@ -14,6 +14,7 @@ use super::patches::{self, Patch, elements};
 use super::points;
 use super::simplify::{Coarser, Moved, simplify};
 use super::tables::Tables;
+use super::values::Values;
 use super::weld::Geometry;
 use crate::bounds::{Deviation, Extent};
 use crate::format::{BlobWriter, Group, Layout, Meshlet, Part};
@@ -34,13 +35,15 @@ pub(super) struct Job<'a> {
     pub lock_borders: bool,
     /// Whether the mesh has many instances.
     pub is_crowd: bool,
+    /// The values of the mesh's fields, if its model has any.
+    pub values: Option<&'a Values>,
     /// Is told how many more elements have been written.
     pub advance: &'a (dyn Fn(usize) + Sync),
 }
 
 impl Job<'_> {
     /// One that reports no progress.
-    pub const QUIET: Self = Self { lock_borders: false, is_crowd: false, advance: &|_| () };
+    pub const QUIET: Self = Self { lock_borders: false, is_crowd: false, values: None, advance: &|_| () };
 }
 
 /// The levels of a part or of a region that have been written so far.
@@ -180,7 +183,8 @@ impl Levels {
 
 fn make(geometry: &Geometry, group: &[Patch], shared: &[bool], job: Job<'_>) -> Made {
     let mut page = Page::new(geometry, group);
-    let encoded = crate::page::encode(geometry.layout, &page.vertices, &page.indices);
+    let columns = job.values.into_iter().flat_map(|values| values.of_page(&page.vertices));
+    let encoded = crate::page::encode(geometry.layout, &page.vertices, &page.indices, columns);
     let meshlets = std::mem::take(&mut page.meshlets);
     let vertex_count = page.vertices.len();
     (job.advance)(elements(group));
@@ -190,7 +194,7 @@ fn make(geometry: &Geometry, group: &[Patch], shared: &[bool], job: Job<'_>) -> 
         Layout::Points => points::thin(page),
         Layout::Impostors => impostors::merge(page),
         Layout::Lines => Coarser::default(),
-        _ => simplify(geometry, page, finer_error, shared, job.lock_borders),
+        _ => simplify(geometry, page, finer_error, shared, job.lock_borders, job.values),
     };
     Made { page: encoded, meshlets, vertex_count, coarser }
 }

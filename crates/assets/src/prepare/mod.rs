@@ -31,6 +31,7 @@ mod stitch;
 mod survey;
 mod tables;
 pub(crate) mod triangle;
+mod values;
 mod weld;
 mod winding;
 
@@ -46,6 +47,7 @@ use self::levels::Job;
 use self::parts::{Paints, Written};
 use self::source::Source;
 use self::tables::Tables;
+use crate::FieldRanges;
 use crate::bulk::Bulk;
 use crate::format::{BlobWriter, Directory, MAGIC, Stamp};
 use crate::model::Model;
@@ -98,13 +100,15 @@ pub(crate) fn write_in_regions(
         directory.bulk = Some(bulk.bounds);
         model.warnings.push(left_out(bulk, directory.points));
     }
+    directory.field_ranges = FieldRanges::of(&model.fields, &model.meshes);
     let mut meshes = source::take(&mut model, region_triangles);
     clearance::measure(&mut meshes, &model);
     let thumbnails;
     (directory.images, thumbnails) =
         mipmaps::write(std::mem::take(&mut model.images), model.has_exact_images, &mut model.materials, &mut writer)?;
 
-    let may_merge = model.instances.len() >= MIN_MERGED_INSTANCES;
+    // An impostor has no values.
+    let may_merge = model.instances.len() >= MIN_MERGED_INSTANCES && model.fields.is_empty();
     let paints = may_merge.then_some(Paints { materials: &model.materials, thumbnails: &thumbnails });
     let (written, mut tables) = write_meshes(meshes, paints, &mut writer, progress)?;
     let by_mesh = bodies::by_mesh(&mut model);
@@ -121,6 +125,9 @@ pub(crate) fn write_in_regions(
 
     directory.joints = model.joints;
     directory.tracks = model.tracks;
+    directory.fields = model.fields;
+    directory.default_field = model.default_field;
+    directory.metadata = model.metadata;
     directory.warnings = model.warnings;
     directory.nodes = writer.push(cast_slice(&tables.nodes))?;
     directory.groups = writer.push(cast_slice(&tables.groups))?;
@@ -155,7 +162,7 @@ fn write_meshes(
         progress(Progress { stage: "preparing", fraction: (done as f32 / total as f32).min(1.0) });
     };
     let alone = sources.len() == 1;
-    let job = Job { lock_borders: !alone, is_crowd: false, advance: &advance };
+    let job = Job { lock_borders: !alone, advance: &advance, ..Job::QUIET };
 
     let mut parts = Vec::new();
     let mut tables = Tables::default();

@@ -59,7 +59,8 @@ pub(super) fn write(
     paints: Option<Paints<'_>>,
     writer: &mut BlobWriter<impl Write + Send>,
 ) -> io::Result<Vec<(Written, Tables)>> {
-    let Source { primitives, mesh, origin, material, colored, instance_count, .. } = source;
+    let Source { primitives, values, mesh, origin, material, colored, instance_count, .. } = source;
+    let job = Job { values: (!values.is_empty()).then_some(&values), ..job };
     let is_crowd = instance_count >= CROWD_INSTANCES;
     let palette = paints.map(|Paints { materials, thumbnails }| Palette {
         material: &materials[material as usize],

@@ -11,6 +11,7 @@ use super::page::Page;
 use super::patches::Patch;
 use super::renumber::renumber;
 use super::triangle::Triangle;
+use super::values::Values;
 use super::weld::Geometry;
 use crate::format::Vertex;
 
@@ -50,9 +51,11 @@ pub(super) fn simplify(
     finer_error: f32,
     shared: &[bool],
     lock_borders: bool,
+    values: Option<&Values>,
 ) -> Coarser {
     let group = Group::new(geometry, &page);
     let mut collapser = Collapser::new(&page.vertices, &group.sites, group.triangles, geometry.layout, lock_borders);
+    collapser.fields = values.map(|values| values.attributes(&page.vertices, group.triangles));
     (0..page.ids.len()).filter(|&v| shared[group.site_in_mesh(v)]).for_each(|v| collapser.lock(v));
 
     let mut collapsed = group.halve(&mut collapser, group.triangles, finer_error);

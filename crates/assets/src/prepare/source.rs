@@ -5,8 +5,10 @@ use rayon::prelude::*;
 
 use super::faces::{self, Faces, Vertices};
 use super::patches::Patch;
+use super::values::Values;
 use super::weld::Geometry;
 use super::{lines, points};
+use crate::Field;
 use crate::bounds::Extent;
 use crate::model::{Material, Mesh, Model};
 
@@ -15,6 +17,7 @@ const PLACED_ELEMENTS: usize = 2_000_000;
 
 pub(super) struct Source {
     pub primitives: Primitives,
+    pub values: Values,
     /// As [`Mesh::elements`] counts them.
     pub elements: usize,
     /// Added to every position.
@@ -54,14 +57,21 @@ pub(super) fn take(model: &mut Model, region_triangles: usize) -> Vec<Source> {
     let source = |(index, (mesh, places))| Source {
         mesh: index as u32,
         instance_count: instance_counts[index],
-        ..Source::new(mesh, &model.materials, places, region_triangles)
+        ..Source::new(mesh, &model.materials, &model.fields, places, region_triangles)
     };
     shown.map(source).collect()
 }
 
 impl Source {
-    fn new(mut mesh: Mesh, materials: &[Material], mut places: Vec<DAffine3>, region_triangles: usize) -> Self {
+    fn new(
+        mut mesh: Mesh,
+        materials: &[Material],
+        fields: &[Field],
+        mut places: Vec<DAffine3>,
+        region_triangles: usize,
+    ) -> Self {
         recenter(&mut mesh);
+        let values = Values::take(&mut mesh, fields);
         let Mesh { origin, material, .. } = mesh;
         let elements = mesh.elements();
         let is_cloud = mesh.triangles.is_empty() && mesh.lines.is_empty();
@@ -70,11 +80,12 @@ impl Source {
             let (geometry, patches) = if is_cloud { points::cut(mesh) } else { lines::cut(mesh) };
             Primitives::Marks(geometry, patches)
         } else {
-            let (vertices, parts) = faces::divide(mesh, &materials[material as usize], region_triangles);
+            let (vertices, parts) =
+                faces::divide(mesh, &materials[material as usize], !values.is_empty(), region_triangles);
             Primitives::Faces(vertices, parts)
         };
         places.iter_mut().for_each(|place| *place *= DAffine3::from_translation(origin));
-        Self { primitives, elements, origin, material, colored, mesh: 0, instance_count: places.len(), places }
+        Self { primitives, values, elements, origin, material, colored, mesh: 0, instance_count: places.len(), places }
     }
 }
 

@@ -42,7 +42,7 @@ pub(super) fn adapter(vertices: &[Vertex]) -> VertexDataAdapter<'_> {
 
 /// The attributes of a mesh, interleaved.
 pub(super) fn interleave(mesh: &Mesh) -> Vec<Vertex> {
-    (0..mesh.positions.len()).into_par_iter().map(|index| vertex(mesh, index)).collect()
+    (0..mesh.positions.len()).into_par_iter().map(|index| Vertex { row: index as u32, ..vertex(mesh, index) }).collect()
 }
 
 #[inline]
@@ -53,6 +53,7 @@ pub(super) fn vertex(mesh: &Mesh, index: usize) -> Vertex {
         normal: mesh.normals.get(index).map_or(0, |&normal| pack_normal(normal)),
         color: mesh.colors.get(index).copied().unwrap_or([255; 4]),
         uv: mesh.uvs.get(index).map_or(Vec2::ZERO, |&uv| uv + 0.0),
+        row: 0,
     }
 }
 
@@ -69,7 +70,9 @@ pub(super) fn weld(whole: &Vertices, region: Region) -> (Geometry, Vec<[u32; 3]>
     }
 
     let ids = renumber(triangles.as_flattened_mut());
-    let loose: Vec<Vertex> = ids.iter().map(|&id| vertex(&whole.mesh, id as usize)).collect();
+    // Vertices that have values are told apart by their rows, and so are never joined.
+    let row_of = |id: u32| if whole.has_values { id } else { 0 };
+    let loose = Vec::from_iter(ids.iter().map(|&id| Vertex { row: row_of(id), ..vertex(&whole.mesh, id as usize) }));
     let (count, remap) = meshopt::generate_vertex_remap(&loose, None);
     let vertices = meshopt::remap_vertex_buffer(&loose, count, &remap);
     drop(loose);

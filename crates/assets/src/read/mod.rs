@@ -37,7 +37,7 @@ pub use self::formats::{FORMATS, Format, Kind, is_film, kind_of, list_formats};
 pub use self::medical::Series;
 pub(crate) use self::picture::{Colors, MAX_PICTURE_SIDE, Pixels, TileFormat, Tiles, catch_panic, crop};
 pub use self::picture::{Crop, PageChoice, Picture, is_pdf, is_picture, read_picture};
-pub use self::summary::Summary;
+pub use self::summary::{NamedPart, Summary};
 pub use self::volume::{
     RawLayout, Sample, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume,
     volume_from_array,

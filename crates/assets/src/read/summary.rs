@@ -3,6 +3,8 @@
 use serde::Serialize;
 
 use super::Contents;
+use crate::model::Model;
+use crate::{Field, FieldRanges, Metadata};
 
 /// What a model holds, in the file's own coordinates and its rest pose.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -18,9 +20,52 @@ pub struct Summary {
     pub min: [f64; 3],
     /// The highest corner of the bounding box.
     pub max: [f64; 3],
+    /// Its fields.
+    #[serde(skip)]
+    pub fields: Vec<Field>,
+    /// The ranges of their values.
+    #[serde(skip)]
+    pub field_ranges: FieldRanges,
+    /// Its named parts. Each comes after the one that it belongs to, and before the next that does.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<NamedPart>,
+    /// What its file says of units, of the up axis and of time.
+    #[serde(skip)]
+    pub metadata: Metadata,
     /// As [`Model::warnings`](crate::model::Model::warnings).
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+/// One entry in the tree of a model's parts.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct NamedPart {
+    /// What the file calls it.
+    pub name: String,
+    /// How many named parts it lies within.
+    pub depth: usize,
+}
+
+/// Lists the joints that have names, depth first.
+fn named_parts(model: &Model) -> Vec<NamedPart> {
+    let mut children = vec![Vec::new(); model.joint_names.len()];
+    let mut pending = Vec::new();
+    for (index, joint) in model.joints.iter().enumerate().take(children.len()).rev() {
+        match joint.parent {
+            Some(parent) => children[parent as usize].push(index),
+            None => pending.push((index, 0)),
+        }
+    }
+    let mut parts = Vec::new();
+    while let Some((index, mut depth)) = pending.pop() {
+        let name = &model.joint_names[index];
+        if !name.is_empty() {
+            parts.push(NamedPart { name: name.clone(), depth });
+            depth += 1;
+        }
+        pending.extend(children[index].iter().map(|&child| (child, depth)));
+    }
+    parts
 }
 
 fn is_zero(count: &u64) -> bool {
@@ -37,6 +82,10 @@ impl Summary {
             points: listed_vertices.unwrap_or_else(|| drawn().map(|mesh| mesh.positions.len() as u64).sum()),
             min: bounds.min.into(),
             max: bounds.max.into(),
+            field_ranges: FieldRanges::of(&model.fields, &model.meshes),
+            parts: named_parts(&model),
+            fields: model.fields,
+            metadata: model.metadata,
             warnings: model.warnings,
         }
     }

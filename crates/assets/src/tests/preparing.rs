@@ -24,7 +24,9 @@ fn a_page_that_is_not_what_its_group_says_is_refused() {
     assert!(!read(Group { element_count: 2 * group.element_count, ..group }));
 
     let page: Vec<u8> = prepared.span().table(group.page).unwrap();
-    assert!((0..page.len()).all(|length| crate::page::decode(&group, &page[..length], &mut Vec::new()).is_none()));
+    assert!(
+        (0..page.len()).all(|length| crate::page::decode(&group, &page[..length], None, &mut Vec::new()).is_none())
+    );
 }
 
 #[test]

@@ -3,13 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use cyclorama::graph::Item;
-use cyclorama_assets::read;
+use cyclorama_assets::read::{self, Format, Kind};
 
 use super::{Cue, CueList, MAX_CUES, Mistakes};
 
 const FADE_SECONDS: f64 = 0.5;
-/// Tables are left out, since most `.txt` and `.csv` files hold no points.
-const MODEL_EXTENSIONS: [&str; 5] = ["glb", "gltf", "obj", "ply", "stl"];
 
 impl CueList {
     /// A loop through the pictures and the films in a folder, in the order of their names. Numbers in those count by their values.
@@ -51,8 +49,9 @@ impl CueList {
     }
 }
 
+/// Tables and bare voxels are left out, since most `.txt`, `.csv` and `.raw` files hold something else.
 fn is_object(file: &Path) -> bool {
-    let extension = file.extension().unwrap_or_default();
-    MODEL_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-        || read::has_volume_header(file) && !read::is_picture(file)
+    let is_object = |format: &Format| matches!(format.kind(), Kind::Model | Kind::Volume) && !format.is_table();
+    Format::of(file).is_some_and(is_object)
+        && !file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("raw"))
 }

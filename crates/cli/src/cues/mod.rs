@@ -140,7 +140,9 @@ impl CueList {
     /// The list of the show file or the folder among a command's files, if there is one. A folder's slides last `seconds`.
     pub fn of_show_among(files: &[PathBuf], seconds: f64) -> Result<Option<Self>, Mistakes> {
         match (files, files.iter().find(|file| is_show_file(file))) {
-            ([folder], _) if folder.is_dir() => Self::of_folder(folder, seconds).map(Some),
+            ([folder], _) if folder.is_dir() && cyclorama_assets::read::kind_of(folder).is_none() => {
+                Self::of_folder(folder, seconds).map(Some)
+            }
             (_, None) => Ok(None),
             ([file], _) => Self::load(file).map(Some),
             (_, Some(file)) => {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use cyclorama::{Error, Progress};
 use cyclorama_assets::Cache;
-use cyclorama_media::{is_film, numbered_pictures};
+use cyclorama_content::kind_name;
+use cyclorama_files::numbered;
+use cyclorama_media::is_film;
 use cyclorama_site::Site;
 
 use crate::cues::{Cue, CueItem, CueList, Mistake, Mistakes};
@@ -51,9 +53,10 @@ impl Check {
             mistakes.push(Mistake { line, message: cyclorama_files::without_error_numbers(cause) });
         };
         let mut descriptions = Vec::new();
-        if cue.ends_with_film && !cue.items.iter().any(|written| is_film(written.file())) {
-            note(cue.line, &NO_FILM);
-        }
+        // Only reading a model or a volume tells whether it has time steps.
+        let may_play =
+            |written: &CueItem| is_film(written.file()) || self.quick && kind_name(&written.item) != "picture";
+        let mut has_duration = cue.items.iter().any(may_play);
         // A live source is not opened, since it need not be there yet, and may be in use.
         for written in cue.items.iter().filter(|written| written.item.path().is_some()) {
             if let Some(Err(cause)) = written.subtitles.as_deref().map(read_subtitles) {
@@ -71,12 +74,16 @@ impl Check {
                     Ok(assets) => {
                         for asset in assets {
                             asset.warnings.iter().for_each(|warning| self.warn(written.line, warning, progress));
+                            has_duration |= asset.steps.is_some();
                             descriptions.push(asset.description);
                         }
                     }
                     Err(cause) => note(written.line, &cause),
                 }
             }
+        }
+        if cue.ends_with_film && !has_duration {
+            note(cue.line, &NO_FILM);
         }
         if let Err(cause) = cyclorama_content::check_counts(descriptions.iter()) {
             note(cue.line, &cause);
@@ -90,9 +97,14 @@ impl Check {
 
 /// Fails with the first of an item's files that is not there.
 fn find_files(written: &CueItem) -> Result<(), (&Path, Error)> {
-    let is_numbered = numbered_pictures(written.file()).map_err(|cause| (written.file(), cause.into()))?.is_some();
-    let mut files =
-        Some(written.file()).filter(|_| !is_numbered).into_iter().chain(written.item.reading.sound.as_deref());
+    let file = written.file();
+    let is_numbered = numbered::is_pattern(file);
+    if is_numbered {
+        numbered::files(file).map_err(|cause| (file, cause.into()))?;
+    }
+    let is_folder_of_slices = file.is_dir() && kind_name(&written.item) == "volume";
+    let own = Some(file).filter(|_| !is_numbered && !is_folder_of_slices);
+    let mut files = own.into_iter().chain(written.item.reading.sound.as_deref());
     files.try_for_each(|file| cyclorama_files::open(file).map(drop).map_err(|cause| (file, cause.into())))
 }
 

@@ -1,6 +1,8 @@
 //! Where the viewer puts a cue's files. Models and volumes keep their own coordinates, so those of one data set line up.
 
-use cyclorama::graph::{Anchor, Axis, Item, Label, PictureKind};
+use std::collections::HashMap;
+
+use cyclorama::graph::{Anchor, Axis, Item, Label, LoadedItem, PictureKind};
 use cyclorama::{Placing, Shot};
 use cyclorama_assets::Bounds;
 use cyclorama_content::kind_name;
@@ -50,6 +52,7 @@ enum Role {
 struct Placed {
     item: Item,
     role: Role,
+    is_volume: bool,
     /// In the coordinates of the item's parent. A picture in a row has its pixels here.
     bounds: Bounds,
     bulk: Bounds,
@@ -74,6 +77,7 @@ impl Arrangement {
         let aspect = |size: DVec3| Some(size.x / size.y).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
         let aspects = items.iter().map(|placed| aspect(placed.bounds.size())).collect();
 
+        share_ranges(&mut items, &loaded.loaded);
         let mut shot = place_scene(&mut items);
         shot.up = items
             .iter()
@@ -109,10 +113,13 @@ impl Placed {
         let mut item = written.item.with_source(loaded.item.source.clone());
         item.reading = loaded.item.reading.clone();
         options.style(&mut item, kind, written);
-        // A file that names no up axis is taken to have the coordinates of those that it is shown with.
+        // A file that names no up axis or no units is taken to have the coordinates of those that it is shown with.
         let up = item.up.or(loaded.up).or_else(|| cue.loaded.iter().find_map(|other| other.up)).unwrap_or(Axis::Y);
         item.up = Some(up);
-        item.units = item.units.or(loaded.units);
+        let scene_units = cue.cue.units.or(options.scene_units);
+        let common_units = cue.loaded.iter().find_map(|other| other.units);
+        let takes_common_units = scene_units.is_none() && loaded.picture.is_none();
+        item.units = item.units.or(loaded.units).or(common_units.filter(|_| takes_common_units));
 
         let picture = loaded.picture;
         let role = match (written.rect, picture) {
@@ -124,14 +131,14 @@ impl Placed {
         };
         let size = loaded.bounds[1] - loaded.bounds[0];
         let scale = match item.units {
-            Some(metres) => metres / cue.cue.units.unwrap_or(1.0),
+            Some(metres) => metres / scene_units.unwrap_or(1.0),
             // A picture without units reaches from -1 to 1 along its longer side.
             None if picture.is_some() && role != Role::InRow => 2.0 / size.max_element(),
             None => 1.0,
         };
         let parent_from_item = DAffine3::from_mat4(item.matrix) * DAffine3::from_mat3(up.to_upright() * scale);
         let in_parent = |[min, max]: [DVec3; 2]| Bounds { min, max }.transformed(&parent_from_item);
-        Self { bounds: in_parent(loaded.bounds), bulk: in_parent(loaded.bulk), item, role }
+        Self { bounds: in_parent(loaded.bounds), bulk: in_parent(loaded.bulk), item, role, is_volume: kind == "volume" }
     }
 
     fn fit_on_wall(self, [x, y, width, height]: [f64; 4], z: f64, wall_aspect: f64) -> Part {
@@ -145,6 +152,24 @@ impl Placed {
         place.fixed_to = Some(Anchor::Wall);
         place.matrix = DMat4::from_translation(middle.extend(z) - scale * pinned) * DMat4::from_scale(scale);
         Part::OnWall { place, item: Box::new(self.item) }
+    }
+}
+
+/// Gives the items that show one field one range, so that the tiles of a survey or the pieces of a simulation match.
+fn share_ranges(items: &mut [Placed], loaded: &[LoadedItem]) {
+    let mut by_field = HashMap::<_, Vec<_>>::new();
+    for (placed, loaded) in std::iter::zip(items, loaded) {
+        let coloring = &mut placed.item.coloring;
+        if let Some((name, range)) =
+            loaded.mapped_field(coloring).filter(|_| coloring.range.is_none() && !placed.is_volume)
+        {
+            by_field.entry((name, coloring.log)).or_default().push((coloring, range));
+        }
+    }
+    for sharers in by_field.into_values().filter(|sharers| sharers.len() > 1) {
+        let union =
+            sharers.iter().map(|(_, range)| *range).reduce(|one, other| [one[0].min(other[0]), one[1].max(other[1])]);
+        sharers.into_iter().for_each(|(coloring, _)| coloring.range = union);
     }
 }
 

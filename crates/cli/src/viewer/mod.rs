@@ -56,7 +56,8 @@ impl Application for Viewer {
     type Options = Options;
     type Renderer = GraphRenderer;
 
-    fn start(options: Options, startup: &mut Startup) -> Result<(Self, Replica), Error> {
+    fn start(mut options: Options, startup: &mut Startup) -> Result<(Self, Replica), Error> {
+        options.scene_units = startup.units();
         let is_mask = options.is_mask();
         if is_mask {
             startup.settings.exact = true;

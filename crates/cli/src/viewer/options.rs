@@ -8,12 +8,14 @@ use cyclorama::graph::{Axis, Item, Playback};
 use cyclorama_assets::DEFAULT_ERROR_PX;
 
 use crate::cues::{Cue, CueItem, CueList};
-use crate::sources::Sources;
+use crate::fields::FieldColors;
+use crate::sources::{Sources, formats_help};
 
 #[derive(Args)]
+#[command(after_long_help = formats_help())]
 pub struct Options {
-    /// Models (glTF, GLB, OBJ, STL, PLY or points), volumes (NRRD, MetaImage or raw), pictures, PDF files, films and live
-    /// addresses (srt://, rtsp://, /dev/video0, x11::0), shown together; or one show file; or a folder, as a slide show [default: a demo scene]
+    /// Models, volumes, pictures, PDF files, films and live addresses (srt://, rtsp://, /dev/video0, x11::0), shown together; or
+    /// one show file; or a folder, as a slide show [default: a demo scene]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Begin at the cue with this name or number
@@ -45,6 +47,11 @@ pub struct Options {
     memory_budget: Option<u32>,
     #[command(flatten)]
     sources: Sources,
+    #[command(flatten)]
+    colors: FieldColors,
+    /// What the library's `--units` says.
+    #[arg(skip)]
+    pub(super) scene_units: Option<f64>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -105,6 +112,7 @@ impl Options {
 
     /// What the files on the command line are played as.
     pub fn list(&self) -> Result<CueList, Error> {
+        self.colors.check()?;
         if let Some(list) = CueList::of_show_among(&self.files, self.seconds)? {
             if self.subtitles.is_some() || self.sources.has_sound() {
                 return Err(
@@ -127,10 +135,11 @@ impl Options {
         self.sources.items_of(cue, page)
     }
 
-    /// Gives an item of that kind its up axis and its quality: as a show file has `written` them, or else as the options say.
+    /// Gives an item of that kind its up axis, its colours and its quality: as a show file has `written` them, or else as the options say.
     pub(super) fn style(&self, item: &mut Item, kind: &str, written: &CueItem) {
         item.up =
             written.up.or(if matches!(kind, "picture" | "film") { Some(Axis::Y) } else { self.up.map(Into::into) });
+        self.colors.apply(&mut item.coloring);
         let error_px = written.error_px.unwrap_or(if kind == "model" { self.error } else { DEFAULT_ERROR_PX });
         item.quality = DEFAULT_ERROR_PX / error_px;
     }

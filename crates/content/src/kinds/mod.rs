@@ -22,6 +22,9 @@ pub(crate) const KINDS: &[Kind] = &[
     label::KIND,
 ];
 
+/// The kind that draws labels draws legends too.
+pub(crate) const LABELS: usize = KINDS.len() - 1;
+
 /// The kinds that read items, by their names.
 pub(crate) fn readers() -> impl Iterator<Item = (&'static str, &'static Reader)> {
     KINDS.iter().filter_map(|kind| match &kind.takes {

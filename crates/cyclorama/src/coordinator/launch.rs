@@ -166,6 +166,7 @@ fn launch<'a>(
         placing: shot.placing,
         shot,
         wall_aspect: camera::wall_aspect(&site),
+        units: options.camera.units,
         seed: options.seed.unwrap_or_else(|| if has_windows { digest(&began) } else { 0 }),
         has_controls: true,
         progress: Progress::default(),

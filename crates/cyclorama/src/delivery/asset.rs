@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use cyclorama_assets::{Cache, Progress};
-use cyclorama_content::{AssetId, Binding, FrameSource, PrepareFailure, PreparedAsset};
+use cyclorama_content::{AssetId, Binding, FrameSource, PrepareFailure, PreparedAsset, Steps};
 use cyclorama_scene::{Item, Loaded, Reading, Source};
 
 /// Nodes keep it open for as long as the coordinator has it, or the scene shows it.
@@ -48,6 +48,25 @@ impl Asset {
         Ok(items.iter().zip(prepared).map(|(item, prepared)| Self::new(item, prepared)).collect())
     }
 
+    /// Whether [`Self::with_field`] gives what that way of reading would.
+    pub fn differs_only_in_field(&self, reading: &Reading) -> bool {
+        let mut with_own_field = reading.clone();
+        with_own_field.field.clone_from(&self.reading.field);
+        self.prepared.holds_all_fields() && reading.field != self.reading.field && with_own_field == self.reading
+    }
+
+    /// The same model, coloured by another field. Nothing is prepared again.
+    pub fn with_field(&self, field: Option<String>) -> Result<Arc<Self>, cyclorama_content::Error> {
+        let mut prepared = self.prepared.with_field(field.as_deref())?;
+        if let Some(steps) = prepared.steps.take() {
+            prepared = steps.with_field(field.clone(), prepared, &Cache::user());
+        }
+        let mut reading = self.reading.clone();
+        reading.field = field;
+        let path = self.path.clone();
+        Ok(Arc::new(Self { id: prepared.id(), prepared, path, reading, outcome: OnceLock::new(), ..*self }))
+    }
+
     /// The asset of an item that was loaded ahead.
     pub fn of_loaded(item: &Item) -> Option<Arc<Self>> {
         match &item.source {
@@ -73,11 +92,11 @@ impl Asset {
         }
     }
 
-    /// The seconds that it lasts, if it is a film.
+    /// The seconds that it lasts, if it is a film or has time steps.
     pub fn duration(&self) -> Option<f64> {
         match &self.prepared.frames {
             Some(FrameSource::Film(film, _)) => Some(film.facts.index.seconds()),
-            _ => None,
+            _ => self.prepared.steps.as_ref().map(Steps::duration),
         }
     }
 

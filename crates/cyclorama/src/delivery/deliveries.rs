@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use cyclorama_assets::Span;
 use cyclorama_cluster::Cluster;
-use cyclorama_content::{AssetId, Description, OpenRequest, PreparedAsset};
+use cyclorama_content::{AssetId, Description, OpenRequest, PreparedAsset, Update};
 use serde::{Deserialize, Serialize};
 
 use super::asset::Asset;
@@ -16,6 +16,7 @@ use super::chunks::ChunkSource;
 use super::files::{AssetFiles, Pace, SharedAssetFile};
 use super::frames::{FrameDelivery, SharedFrames};
 use super::report::LoadReports;
+use super::stepping::Stepping;
 use crate::films::{FilmChanges, Films};
 use crate::shared::{ShareError, Shares};
 
@@ -135,6 +136,7 @@ pub(crate) struct Deliveries {
     /// What the nodes last said.
     pub reports: LoadReports,
     pub films: Films,
+    pub steps: Stepping,
 }
 
 impl fmt::Debug for Deliveries {
@@ -147,7 +149,14 @@ impl Deliveries {
     /// With a source of `chunks`, hosts are sent no whole files. Their nodes ask for the parts that they read.
     pub fn new(chunks: Option<ChunkSource>, cluster: Option<Cluster>) -> Self {
         let files = AssetFiles::new(chunks);
-        Self { files, cluster, by_id: BTreeMap::new(), reports: LoadReports::default(), films: Films::default() }
+        Self {
+            files,
+            cluster,
+            by_id: BTreeMap::new(),
+            reports: LoadReports::default(),
+            films: Films::default(),
+            steps: Stepping::default(),
+        }
     }
 
     /// Starts an asset on its way, unless it is.
@@ -234,6 +243,13 @@ impl Deliveries {
             !file.is_used_early || self.by_id.values().any(|delivery| delivery.frames.sends(file))
         });
         Announcements { released, ..Announcements::default() }
+    }
+
+    /// See [`Stepping::advance`].
+    pub fn advance_steps(&mut self, seconds: f64, is_live: bool, update: &mut Update) {
+        let mut steps = std::mem::take(&mut self.steps);
+        steps.advance(seconds, is_live, &mut |asset| self.want(asset), update);
+        self.steps = steps;
     }
 
     /// Moves on to the next frame in each film that nodes have been told of.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cyclorama_content::Update;
 use cyclorama_scene::{Edit, Id, Undo};
 
-use crate::delivery::Asset;
+use crate::delivery::{Asset, StepEdits};
 use crate::films::FilmEdits;
 
 /// Edits that have been checked, and are to appear in one frame.
@@ -16,6 +16,7 @@ pub(super) struct Batch {
     /// The asset of each item that the edits add or set.
     pub assets: Vec<Arc<Asset>>,
     pub films: FilmEdits,
+    pub steps: StepEdits,
     /// What takes the edits back.
     pub undo: Undo,
     /// The asset that each item had before an edit changed that, in the order of the edits.
@@ -29,7 +30,8 @@ impl Batch {
     pub fn clearing() -> Self {
         let update = Update { edits: vec![Edit::Clear {}], ..Update::default() };
         let films = FilmEdits { playing: Some(Vec::new()), ..FilmEdits::default() };
-        Self { update, films, is_first: true, ..Self::default() }
+        let steps = StepEdits { playing: Some(Vec::new()), ..StepEdits::default() };
+        Self { update, films, steps, is_first: true, ..Self::default() }
     }
 
     /// Adds edits that follow these.
@@ -37,6 +39,7 @@ impl Batch {
         self.update.append(later.update);
         self.assets.extend(later.assets);
         self.films.append(later.films);
+        self.steps.append(later.steps);
         self.undo.extend(later.undo);
         self.earlier_assets.extend(later.earlier_assets);
     }

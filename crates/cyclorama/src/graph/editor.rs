@@ -74,14 +74,19 @@ impl Graph {
         self.edit(vec![Edit::Change { id, ids: ids.into(), values }])
     }
 
-    /// Has an item's film go on from that many seconds after its start.
+    /// Has an item's film or time steps go on from that many seconds after its start.
     pub fn seek(&mut self, id: Id, seconds: f64) -> Result<(), EditError> {
         self.edit(vec![Edit::Seek { id, seconds }])
     }
 
-    /// Where an item's film is in this frame, before any edit that has not been shown yet. `None` if the item shows no film.
+    /// Where an item's film or time steps are in this frame, before any edit that has not been shown yet. `None` if the item has
+    /// neither.
     pub fn film_time(&self, id: Id, frame: &Frame<'_>) -> Option<FilmTime> {
-        let seconds = frame.deliveries.borrow().films.seconds(self.items.film(id)?);
+        let deliveries = frame.deliveries.borrow();
+        let seconds = match self.items.film(id) {
+            Some(film) => deliveries.films.seconds(film),
+            None => deliveries.steps.seconds(id),
+        };
         Some(FilmTime { seconds: seconds.unwrap_or(0.0), duration: self.items.duration(id)? })
     }
 
@@ -123,6 +128,8 @@ impl Graph {
         }
         if !self.is_for_client {
             self.labels.follow(&self.tree, &touched.replaced, &mut batch.update);
+            self.labels.follow_legends(&self.tree, &self.items, &touched.replaced, &mut batch.update);
+            batch.steps = self.items.step_edits(&self.tree, &edits);
             batch.films = self.items.film_edits(&self.tree, &edits);
         }
         batch.update.edits = edits;
@@ -179,6 +186,7 @@ impl Graph {
         let batch = std::mem::take(&mut self.unsent);
         batch.assets.iter().for_each(|asset| deliveries.want(asset));
         deliveries.films.follow(batch.films);
+        deliveries.steps.follow(batch.steps);
         Ok(Replica::of(batch.update, deliveries.announce_at_start(shares)?)?)
     }
 

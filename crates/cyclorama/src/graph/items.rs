@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use cyclorama_content::{AssetId, Partition, PrepareFailure, check_counts, kind_name};
+use cyclorama_content::{AssetId, Description, Partition, PrepareFailure, check_counts, kind_name};
 use cyclorama_scene::{Edit, EditError, Entry, Id, Item, Node, Reading, Source, Tree};
 
 use super::batch::{Batch, Touched};
-use super::loading::beside_frames;
-use crate::delivery::Asset;
+use crate::delivery::{Asset, StepEdits, beside_frames};
 use crate::films::FilmEdits;
 
 #[derive(Default)]
@@ -19,6 +18,8 @@ pub(super) struct Items {
     solitary: BTreeSet<Id>,
     /// Those that show films or live pictures.
     films: BTreeSet<Id>,
+    /// Those that have time steps.
+    stepped: BTreeSet<Id>,
 }
 
 /// The asset of each item that some edits have added or set.
@@ -54,9 +55,12 @@ impl Items {
             batch.update.bindings.push((id, asset.as_ref().map(|asset| asset.binding())));
             batch.earlier_assets.push((id, self.replace(id, asset.clone())));
             let Some(asset) = asset else { continue };
-            // An array has served its purpose, and a live source must not be opened again.
+            let has_other_asset = |item: &Item| Asset::of_loaded(item).is_some_and(|own| !Arc::ptr_eq(&own, &asset));
+            // An array has served its purpose, a live source must not be opened again, and loaded data may have another field.
             if let Ok(Entry { node: Node::Item(item), .. }) = tree.get(id)
-                && item.source.as_ref().is_some_and(|source| source.is_array() || matches!(source, Source::Live(_)))
+                && item.source.as_ref().is_some_and(|source| {
+                    source.is_array() || matches!(source, Source::Live(_)) || has_other_asset(item)
+                })
             {
                 let node = item.with_source(Some(asset.as_source())).into();
                 batch.undo.extend(tree.apply(&[Edit::Set { id, node }]).expect("only its source has changed"));
@@ -76,9 +80,13 @@ impl Items {
                 matches!(entry.node, Node::Item(_))
                     && !touched.added.contains(&entry.id)
                     && item.path().is_some_and(|path| known.path.as_deref() == Some(path))
-                    && known.reading == item.reading
+                    && (known.reading == item.reading || known.differs_only_in_field(&item.reading))
             };
             match Asset::of_loaded(&item).or_else(|| self.assets.get(&entry.id).filter(is_same_file).cloned()) {
+                Some(asset) if asset.differs_only_in_field(&item.reading) => {
+                    let asset = asset.with_field(item.reading.field.clone()).map_err(|cause| entry.invalid(cause))?;
+                    resolved.insert(entry.id, Some(asset));
+                }
                 Some(asset) if asset.reading != item.reading => {
                     return Err(
                         entry.invalid("it is loaded already, so it can be read otherwise only from a file or an array")
@@ -132,6 +140,7 @@ impl Items {
     pub fn replace(&mut self, id: Id, asset: Option<Arc<Asset>>) -> Option<Arc<Asset>> {
         self.solitary.remove(&id);
         self.films.remove(&id);
+        self.stepped.remove(&id);
         let Some(asset) = asset else { return self.assets.remove(&id) };
         if asset.binding().partition == Partition::Brightest {
             self.solitary.insert(id);
@@ -139,7 +148,28 @@ impl Items {
         if asset.prepared.frames.is_some() {
             self.films.insert(id);
         }
+        if asset.prepared.steps.is_some() {
+            self.stepped.insert(id);
+        }
         self.assets.insert(id, asset)
+    }
+
+    /// What is known of an item's asset.
+    pub fn description(&self, id: Id) -> Option<&Description> {
+        Some(&self.assets.get(&id)?.prepared.description)
+    }
+
+    /// What edits that have been made mean for the items that have time steps.
+    pub fn step_edits(&self, tree: &Tree, edits: &[Edit]) -> StepEdits {
+        let playing = |&id: &Id| Some((id, self.assets[&id].clone(), tree.get(id).ok()?.node.as_item()?.playback));
+        let seek = |edit: &Edit| match *edit {
+            Edit::Seek { id, seconds } => Some((id, seconds)),
+            _ => None,
+        };
+        StepEdits {
+            playing: Some(self.stepped.iter().filter_map(playing).collect()),
+            seeks: edits.iter().filter_map(seek).collect(),
+        }
     }
 
     /// The film or the live source that an item shows.
@@ -147,7 +177,7 @@ impl Items {
         Some(self.assets.get(self.films.get(&id)?)?.id)
     }
 
-    /// The seconds that an item's film lasts.
+    /// The seconds that an item's film or time steps last.
     pub fn duration(&self, id: Id) -> Option<f64> {
         self.assets.get(&id)?.duration()
     }

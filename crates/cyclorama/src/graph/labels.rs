@@ -1,10 +1,13 @@
-//! The glyphs of a graph's labels. Only the coordinator needs fonts, since nodes are sent each glyph's outline.
+//! The glyphs of a graph's labels and legends. Only the coordinator needs fonts, since nodes are sent each glyph's outline.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
 use cyclorama_assets::text::{Outline, OutlineId, shape};
-use cyclorama_content::Update;
-use cyclorama_scene::{Id, Tree};
+use cyclorama_content::{ShapedLegend, Update};
+use cyclorama_scene::{Id, Node, Tree};
+
+use super::items::Items;
 
 #[derive(Default)]
 pub(super) struct Labels {
@@ -26,10 +29,28 @@ impl Labels {
                     "no font on this machine has the letter {letter} (U+{code:04X}); install one for its script"
                 );
             }
-            let new_outlines = shaped.outlines.into_iter().filter(|&(id, _)| self.sent.insert(id));
-            update.outlines.extend(new_outlines.map(|(id, outline)| (id, Outline::clone(&outline))));
+            self.send(shaped.outlines, update);
             update.layouts.push((entry.id, shaped.layout));
         }
+    }
+
+    /// Lays out the legends of the items among `touched`, and adds the result to `update`.
+    pub fn follow_legends(&mut self, tree: &Tree, items: &Items, touched: &BTreeSet<Id>, update: &mut Update) {
+        for entry in touched.iter().filter_map(|&id| tree.get(id).ok()) {
+            let Node::Item(item) = &entry.node else { continue };
+            let shaped = items.description(entry.id).and_then(|asset| ShapedLegend::of(asset, &item.coloring));
+            let legend = shaped.map(|ShapedLegend { legend, outlines }| {
+                self.send(outlines, update);
+                legend
+            });
+            update.legends.push((entry.id, legend));
+        }
+    }
+
+    /// Adds the outlines that no earlier update has.
+    fn send(&mut self, outlines: BTreeMap<OutlineId, Arc<Outline>>, update: &mut Update) {
+        let new_outlines = outlines.into_iter().filter(|&(id, _)| self.sent.insert(id));
+        update.outlines.extend(new_outlines.map(|(id, outline)| (id, Outline::clone(&outline))));
     }
 
     /// Call it when an update has been taken back.

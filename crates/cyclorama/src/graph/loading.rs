@@ -1,34 +1,21 @@
 //! Loading items in the background, ahead of the edit that shows them.
 
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use cyclorama_assets::{Bounds, PictureKind, Prepared};
-use cyclorama_platform::{Priority, lower_thread_priority};
-use cyclorama_scene::{Axis, Item, Source};
+use cyclorama_content::ShownField;
+use cyclorama_scene::{Axis, Coloring, Item, Source};
 use glam::DVec3;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::application::Startup;
-use crate::delivery::{Asset, Readiness};
+use crate::delivery::{Asset, Readiness, beside_frames};
 
 /// How long the start of a show that people watch waits for its items.
 const MOMENT: Duration = Duration::from_millis(500);
 /// The most that such a start sends to other hosts, which is a moment's worth.
 const MAX_BYTES_AT_START: u64 = 32 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
-
-/// Runs `work`, with all its parallel steps, on threads that give way to the frames.
-pub(super) fn beside_frames<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-        let builder = ThreadPoolBuilder::new().thread_name(|_| "loading".into());
-        builder.start_handler(|_| lower_thread_priority(Priority::BelowNormal)).build().ok()
-    });
-    match &*POOL {
-        Some(pool) => pool.install(work),
-        None => work(),
-    }
-}
 
 /// Items that are being loaded. Get one from [`Graph::load`](crate::graph::Graph::load).
 pub struct Loading(Arc<Job>);
@@ -71,6 +58,7 @@ pub struct LoadedItem {
     pub up: Option<Axis>,
     /// The names of its fields.
     pub fields: Vec<String>,
+    shown_field: Option<ShownField>,
 }
 
 /// Why an item cannot be shown.
@@ -93,7 +81,15 @@ impl LoadedItem {
             units: description.metadata.units,
             up: description.metadata.up,
             fields: description.fields.iter().map(|field| field.name.clone()).collect(),
+            shown_field: description.field.clone(),
         }
+    }
+
+    /// The name of the field that colours it, and the values at the ends of its colour map under that colouring. `None` if
+    /// no colour map does.
+    pub fn mapped_field(&self, coloring: &Coloring) -> Option<(&str, [f64; 2])> {
+        let field = self.shown_field.as_ref().filter(|field| !field.shows_classes(coloring))?;
+        Some((&field.name, field.range_for(coloring)))
     }
 
     /// An item that shows a model which the project's own code has made.

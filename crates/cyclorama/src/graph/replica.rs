@@ -76,7 +76,7 @@ impl Replica {
             let shown = HashSet::<_>::from_iter(self.scene.assets());
             self.assets.retain(|id, _| self.held.contains(id) || shown.contains(id));
         }
-        !update.edits.is_empty() || update.playheads.is_some() || !announcements.is_empty()
+        !update.edits.is_empty() || update.may_rebind() || update.playheads.is_some() || !announcements.is_empty()
     }
 }
 
@@ -97,13 +97,15 @@ impl Changes {
     pub(super) fn new(batches: Vec<Batch>, frame: &Frame<'_>, is_ahead: bool) -> Result<Self, ShareError> {
         let deliveries = &mut *frame.deliveries.borrow_mut();
         let shares = &mut *frame.shares.borrow_mut();
-        let announcements =
-            if is_ahead { deliveries.advance(shares, frame.number) } else { deliveries.announce_now(shares)? };
         let mut update = Update::default();
         for batch in batches {
             update.append(batch.update);
             deliveries.films.follow(batch.films);
+            deliveries.steps.follow(batch.steps);
         }
+        deliveries.advance_steps(frame.seconds, is_ahead, &mut update);
+        let announcements =
+            if is_ahead { deliveries.advance(shares, frame.number) } else { deliveries.announce_now(shares)? };
         let FilmChanges { playheads, sound } = deliveries.advance_films();
         update.playheads = playheads;
         // The planner knows a still scene by a state that does not change.

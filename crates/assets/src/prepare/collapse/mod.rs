@@ -10,11 +10,14 @@ mod tests;
 use glam::{U8Vec4, Vec2, Vec3, Vec4};
 use meshopt::{SimplifyOptions, SimplifyVertex};
 
+use super::weld::adapter;
 use crate::format::{Layout, Vertex, pack_normal, unpack_normal};
 
 /// Shading shows a wrong normal long before the outline shows a wrong position.
 const NORMAL_WEIGHT: f32 = 0.52;
 const COLOR_WEIGHT: f32 = 2.0;
+/// The steepest colour maps change a colour about four times as fast as the value changes.
+const FIELD_WEIGHT: f32 = 4.0 * COLOR_WEIGHT;
 
 /// Normal, colour and texture coordinates.
 type Attributes = [f32; 9];
@@ -27,6 +30,8 @@ pub(super) struct Collapser<'a> {
     flags: Vec<SimplifyVertex>,
     weights: Vec<f32>,
     options: SimplifyOptions,
+    /// If the vertices have values, the lists of those that change among them.
+    pub fields: Option<Vec<Vec<f32>>>,
 }
 
 /// Fewer triangles over the same numbering of vertices.
@@ -64,7 +69,7 @@ impl<'a> Collapser<'a> {
         }
         let mut options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
         options.set(SimplifyOptions::LockBorder, lock_borders);
-        Self { vertices, sites, layout, flags, weights, options }
+        Self { vertices, sites, layout, flags, weights, options, fields: None }
     }
 
     /// Keeps a vertex as it is.
@@ -77,8 +82,11 @@ impl<'a> Collapser<'a> {
     }
 
     /// Collapses edges until `target` triangles are left or the error would pass `max_error`. Then moves the vertices
-    /// that remain to where they best fit what was removed (Hoppe 1999).
+    /// that remain to where they best fit what was removed (Hoppe 1999), unless they have values.
     pub fn collapse(&self, triangles: &[[u32; 3]], target: usize, max_error: f32) -> Collapsed {
+        if let Some(fields) = &self.fields {
+            return self.collapse_in_place(fields, triangles, target, max_error);
+        }
         let is_locked: Vec<bool> = (0..self.vertices.len()).map(|vertex| self.is_locked(vertex)).collect();
         let seamless = match self.layout {
             Layout::Plain => seamless::collapse::<1>,
@@ -90,6 +98,36 @@ impl<'a> Collapser<'a> {
         } else {
             self.collapse_any(triangles, target, max_error)
         }
+    }
+
+    /// Moves no vertex, so that each still lies where its values were measured.
+    fn collapse_in_place(
+        &self,
+        fields: &[Vec<f32>],
+        triangles: &[[u32; 3]],
+        target: usize,
+        max_error: f32,
+    ) -> Collapsed {
+        let weights = [self.weights.clone(), vec![FIELD_WEIGHT; fields.len()]].concat();
+        let mut all_attributes = Vec::with_capacity(weights.len() * self.vertices.len());
+        for (index, vertex) in self.vertices.iter().enumerate() {
+            all_attributes.extend(&attributes(vertex)[..self.weights.len()]);
+            all_attributes.extend(fields.iter().map(|field| field[index]));
+        }
+        let mut error = 0.0;
+        let corners = meshopt::simplify_with_attributes_and_locks(
+            triangles.as_flattened(),
+            &adapter(self.vertices),
+            &all_attributes,
+            &weights,
+            size_of_val(&weights[..]),
+            &self.flags,
+            3 * target,
+            max_error,
+            self.options,
+            Some(&mut error),
+        );
+        Collapsed { vertices: self.vertices.to_vec(), triangles: corners.as_chunks().0.to_vec(), error }
     }
 
     fn collapse_any(&self, triangles: &[[u32; 3]], target: usize, max_error: f32) -> Collapsed {
@@ -122,6 +160,7 @@ impl<'a> Collapser<'a> {
                 normal: if normal == 0 { vertex.normal } else { normal },
                 color: (Vec4::new(r, g, b, a) * 255.0 + 0.5).as_u8vec4().into(),
                 uv: Vec2::new(s, t),
+                ..*vertex
             };
         }
         Collapsed { vertices, triangles, error }

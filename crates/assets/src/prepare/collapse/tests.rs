@@ -9,7 +9,7 @@ fn stone() -> (Vec<Vertex>, Vec<[u32; 3]>) {
     let mesh = rock(2_000, 3).meshes.remove(0);
     let vertex = |&position: &Vec3| {
         let red = (127.0 + 120.0 * (4.0 * position.x).sin()) as u8;
-        Vertex { position, normal: pack_normal(position), color: [red, 90, 90, 255], uv: Vec2::ZERO }
+        Vertex { position, normal: pack_normal(position), color: [red, 90, 90, 255], uv: Vec2::ZERO, row: 0 }
     };
     (mesh.positions.iter().map(vertex).collect(), mesh.triangles)
 }

@@ -1,5 +1,7 @@
-//! Labels. Each glyph is a rectangle, whose shader finds from the glyph's outline how much of each pixel it covers. So
+//! Labels and legends. Each glyph is a rectangle, whose shader finds from the glyph's outline how much of each pixel it covers. So
 //! text is smooth at any size, and needs no texture.
+
+mod legends;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,13 +12,15 @@ use cyclorama_assets::Load;
 use cyclorama_assets::text::{Layout, OutlineId};
 use cyclorama_gpu::resources::{buffer_binding, group, group_layout};
 use cyclorama_gpu::{Canvas, GpuInternals, covered_rect};
-use cyclorama_scene::{Aabb, Edit, Facing, Id, Label, Node, VerticalAlign};
+use cyclorama_scene::{Aabb, Color, Edit, Facing, Id, Label, Node, VerticalAlign};
 use cyclorama_site::Surface;
 use glam::{DAffine3, DVec3, Vec2, Vec3};
 
+use self::legends::PlacedLegend;
 use crate::content::{Content, Kind, Takes};
 use crate::context::{Context, PinnedBuffer};
 use crate::draws::DrawList;
+use crate::legend::Swatch;
 use crate::pipelines::{Output, Pipelines, Recipe, Style, shader};
 use crate::target::PhaseTarget;
 use crate::task::{MAX_LOADS, Shown, Task, corners};
@@ -32,6 +36,9 @@ pub(super) const KIND: Kind = Kind {
 const BOARD_MARGIN: f32 = 0.2;
 /// The most by which label.wesl widens a rectangle, in heights of a line.
 const MAX_WIDENING: f32 = 0.5;
+const LEGEND_BOARD_COLOR: Color = [0, 0, 0, 160];
+/// How far a legend's board reaches beyond it on every side, in heights of a line.
+const LEGEND_MARGIN: f32 = 0.4;
 /// The buffers start this large, so that few shows ever have to replace them.
 const FIRST_BUFFER_BYTES: usize = 64 << 10;
 
@@ -127,7 +134,9 @@ impl Labels {
         if self.reaches.len() > scene.layouts.len() {
             self.reaches.retain(|id, _| scene.layouts.contains_key(id));
         }
-        let count: usize = scene.layouts.values().map(|layout| layout.glyphs.len() + 1).sum();
+        let of_labels = scene.layouts.values().map(|layout| layout.glyphs.len() + 1);
+        let of_legends = scene.legends.values().map(|legend| legend.text.glyphs.len() + legend.swatches.len() + 1);
+        let count: usize = of_labels.chain(of_legends).sum();
         self.rectangles.fit(&self.context, count * size_of::<Rectangle>());
     }
 
@@ -159,21 +168,51 @@ impl Labels {
     /// Adds a label's board, and then its glyphs.
     fn add_rectangles(&self, placed: &PlacedLabel<'_>, opacity: f32, rectangles: &mut Vec<Rectangle>) {
         let PlacedLabel { label, layout, room_from_text } = placed;
-        let rectangle = |origin: Vec2, corners, curves, color| Rectangle {
-            origin: room_from_text.transform_point3(origin.extend(0.0).as_dvec3()).as_vec3(),
+        if label.background[3] > 0 && layout.size.y > 0.0 {
+            rectangles.push(Rectangle::filled(room_from_text, board(layout), label.background, opacity));
+        }
+        rectangles.extend(self.glyph_rectangles(layout, room_from_text, label.color, opacity));
+    }
+
+    /// Adds a legend's board, its swatches and then its glyphs. A legend stays opaque, so that its colours stay true.
+    fn add_legend(
+        &self,
+        PlacedLegend { legend, room_from_legend, .. }: &PlacedLegend<'_>,
+        rectangles: &mut Vec<Rectangle>,
+    ) {
+        let board = [Vec2::splat(-LEGEND_MARGIN), legend.text.size + LEGEND_MARGIN];
+        rectangles.push(Rectangle::filled(room_from_legend, board, LEGEND_BOARD_COLOR, 1.0));
+        for &Swatch { corners, color: [red, green, blue] } in &legend.swatches {
+            rectangles.push(Rectangle::filled(room_from_legend, corners, [red, green, blue, u8::MAX], 1.0));
+        }
+        rectangles.extend(self.glyph_rectangles(&legend.text, room_from_legend, [u8::MAX; 4], 1.0));
+    }
+
+    fn glyph_rectangles(
+        &self,
+        layout: &Layout,
+        room_from_text: &DAffine3,
+        color: Color,
+        opacity: f32,
+    ) -> impl Iterator<Item = Rectangle> {
+        layout.glyphs.iter().map(move |(id, origin)| {
+            let Glyph { corners, curves } = self.glyphs[id];
+            let origin = room_from_text.transform_point3(origin.extend(0.0).as_dvec3()).as_vec3();
+            Rectangle { origin, curves, ..Rectangle::filled(room_from_text, corners, color, opacity) }
+        })
+    }
+}
+
+impl Rectangle {
+    fn filled(room_from_text: &DAffine3, corners: [Vec2; 2], color: Color, opacity: f32) -> Self {
+        Self {
+            origin: room_from_text.translation.as_vec3(),
             across: room_from_text.matrix3.x_axis.as_vec3(),
             down: room_from_text.matrix3.y_axis.as_vec3(),
             corners,
-            curves,
+            curves: [0, 0],
             color,
             opacity,
-        };
-        if label.background[3] > 0 && layout.size.y > 0.0 {
-            rectangles.push(rectangle(Vec2::ZERO, board(layout), [0, 0], label.background));
-        }
-        for (id, origin) in &layout.glyphs {
-            let glyph = &self.glyphs[id];
-            rectangles.push(rectangle(*origin, glyph.corners, glyph.curves, label.color));
         }
     }
 }
@@ -227,7 +266,8 @@ impl Content for Labels {
             Edit::Add { id, .. } | Edit::Set { id, .. } if scene.layouts.contains_key(id) => Some(*id),
             _ => None,
         });
-        if replaced.clone().next().is_some() || self.reaches.len() != scene.layouts.len() {
+        let may_have_new_legend = !edits.is_empty() && !scene.legends.is_empty();
+        if replaced.clone().next().is_some() || may_have_new_legend || self.reaches.len() != scene.layouts.len() {
             self.take_in(scene, replaced);
         }
     }
@@ -254,6 +294,18 @@ impl Content for Labels {
                 first..rectangles.len(),
             );
             draws.cover(covered_rect(&task.view, task.rect, corners(center, half), 1.0));
+        }
+        for placed in legends::place(task, nodes).iter().filter(|_| !self.context.options.mask) {
+            let margin = LEGEND_MARGIN + MAX_WIDENING;
+            let reach = Aabb(Vec2::splat(-margin).extend(0.0), (placed.legend.text.size + margin).extend(0.0));
+            let Some((center, half)) = reach.placed(&placed.room_from_legend) else { continue };
+            if task.sees(&placed.node.placement, center, half, 1.0) {
+                let first = rectangles.len();
+                self.add_legend(placed, &mut rectangles);
+                // No other draw on the wall is nearer.
+                draws.add_blended(&placed.node.placement, 0.0, first..rectangles.len());
+                draws.cover(covered_rect(&task.view, task.rect, corners(center, half), 1.0));
+            }
         }
         canvas.write_buffer(&self.rectangles, 0, bytemuck::cast_slice(&rectangles));
         Ok(())

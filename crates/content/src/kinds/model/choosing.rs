@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use cyclorama_assets::{MarkSize, ModelRange, Pick, PlacedModel, Query, Selection};
 use cyclorama_gpu::{Canvas, CanvasInternals, covered_rect};
+use cyclorama_scene::Node;
 use cyclorama_site::{DataRange, PixelRect};
 use glam::Vec3;
 
@@ -32,6 +33,11 @@ impl Models {
     ) -> Result<(), Error> {
         let Task { view, rect, detail, .. } = task;
         let model_slots = Vec::from_iter(nodes.iter().map(|node| self.slots.of(node.opened::<OpenModel>().0)));
+        for (node, &slot) in std::iter::zip(nodes, &model_slots) {
+            if let (Some(field), Node::Item(item)) = (&node.opened::<OpenModel>().1.field, &node.entry.node) {
+                self.materials.set_coloring(slot, node.entry.id, field, &item.coloring);
+            }
+        }
         let range = match &task.part {
             DataPart::Range(range) => Some(self.take_range(range, models, &model_slots)),
             _ => None,

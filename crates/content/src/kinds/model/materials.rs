@@ -7,13 +7,16 @@ use cyclorama_assets::model::{Texture, Wrap};
 use cyclorama_assets::{Image, SeenBatch};
 use cyclorama_gpu::resources::{group, shader_bytes, target, uniform_buffer};
 use cyclorama_gpu::{Gpu, GpuInternals, Uploader};
+use cyclorama_scene::{Coloring, Id};
 use glam::UVec2;
 
+use super::field::ScaleUniforms;
 use super::images::{self, image_bytes, largest_level};
 use super::slots::{Slot, Slots};
 use super::style::material_layout;
 use super::uniforms::Factors;
-use crate::Error;
+use crate::color_scale::ColorScale;
+use crate::{Error, ShownField};
 
 /// A material of one of the scene's models, as some batch uses it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,14 +26,16 @@ pub(super) struct MaterialId {
     /// For each texture that is sampled, the first level that is bound. A node may hold larger ones, but binding those
     /// would round otherwise than on a node that does not.
     first_levels: [Option<u8>; 5],
+    /// The item whose colour scale is bound, if a field colours it.
+    colored_item: Option<Id>,
 }
 
 impl MaterialId {
-    pub fn of(batch: &SeenBatch<'_>, slot: Slot, is_textured: bool) -> Self {
+    pub fn of(batch: &SeenBatch<'_>, slot: Slot, is_textured: bool, colored_item: Option<Id>) -> Self {
         let material = batch.batch().material;
         let textures = batch.body.model.materials()[material as usize].textures();
         let first_level = |texture: Option<Texture>| Some(batch.first_level(&texture.filter(|_| is_textured)?) as u8);
-        Self { slot, material, first_levels: textures.map(first_level) }
+        Self { slot, material, first_levels: textures.map(first_level), colored_item }
     }
 
     /// Each texture that is sampled, with its image and the first level of that.
@@ -83,6 +88,10 @@ pub(super) struct Materials {
     gpu: Gpu,
     /// By slot and material.
     factors: HashMap<(Slot, u32), wgpu::Buffer>,
+    /// The colour scale of each item that shows a field, by slot and item, with the colouring that it was made for.
+    scales: HashMap<(Slot, Id), (Coloring, wgpu::Buffer)>,
+    /// A colour scale to bind where there is no field. It is never read.
+    blank_scale: wgpu::Buffer,
     layout: wgpu::BindGroupLayout,
     groups: HashMap<MaterialId, wgpu::BindGroup>,
     images: HashMap<ImageId, Resident>,
@@ -103,6 +112,8 @@ impl Materials {
         Self {
             gpu: gpu.clone(),
             factors: HashMap::new(),
+            scales: HashMap::new(),
+            blank_scale: uniform_buffer::<ScaleUniforms>(&gpu.device, "no colour scale"),
             layout: material_layout(&gpu.device),
             groups: HashMap::new(),
             images: HashMap::new(),
@@ -119,9 +130,22 @@ impl Materials {
     /// Forgets all that belongs to the slots that were `emptied`.
     pub fn forget(&mut self, emptied: &[Slot]) {
         self.factors.retain(|(slot, _), _| !emptied.contains(slot));
-        self.groups.retain(|id, _| !emptied.contains(&id.slot));
+        // Items may have gone too, and the scales of the others are soon made again.
+        self.scales.clear();
+        self.groups.retain(|id, _| !emptied.contains(&id.slot) && id.colored_item.is_none());
         self.images.retain(|id, _| !emptied.contains(&id.slot));
         self.resident_bytes = self.images.values().map(|resident| resident.bytes).sum();
+    }
+
+    /// Makes the colour scale of an item that shows a field, unless it is up to date.
+    pub fn set_coloring(&mut self, slot: Slot, item: Id, field: &ShownField, coloring: &Coloring) {
+        if self.scales.get(&(slot, item)).is_none_or(|(known, _)| known != coloring) {
+            let buffer = uniform_buffer::<ScaleUniforms>(&self.gpu.device, "colour scale");
+            let uniforms = ScaleUniforms::of(&ColorScale::of(field, coloring));
+            self.gpu.queue.write_buffer(&buffer, 0, &shader_bytes(&uniforms));
+            self.scales.insert((slot, item), (coloring.clone(), buffer));
+            self.groups.retain(|id, _| id.colored_item != Some(item));
+        }
     }
 
     /// Takes over the images of the model in `slot`, which were uploaded ahead.
@@ -259,7 +283,9 @@ impl Materials {
         let resources = bound.iter().flat_map(|(view, sampler)| {
             [wgpu::BindingResource::TextureView(view), wgpu::BindingResource::Sampler(sampler)]
         });
-        group(&gpu.device, &self.layout, [factors.as_entire_binding()].into_iter().chain(resources))
+        let scale = id.colored_item.and_then(|item| self.scales.get(&(id.slot, item)));
+        let scale = scale.map_or(&self.blank_scale, |(_, buffer)| buffer).as_entire_binding();
+        group(&gpu.device, &self.layout, [factors.as_entire_binding()].into_iter().chain(resources).chain([scale]))
     }
 }
 

@@ -1,10 +1,11 @@
-// Triangles: as depth alone, as a mask, lit at their corners, or lit at each pixel.
+// Triangles: as depth alone, as a mask, lit at their corners, lit at each pixel, or coloured by a field.
 
 import common::geometry::unit;
 import common::srgb::from_srgba;
 import package::shader::light::shade;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{project, view};
+import super::field::{field_color, shade_field};
 import super::instance::{Instance, SEE_THROUGH, material, opacity, room_normal, room_position, untextured};
 
 override TWO_SIDED = false;
@@ -170,6 +171,31 @@ fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @locat
     let lit = shade(surface, select(-normal, normal, front), unit(corner.to_eye.xyz));
     let alpha = select(1.0, color.a, BLENDED) * select(1.0, corner.to_eye.w, SEE_THROUGH);
     var drawn = vec4(lit, alpha);
+    @if(needs_finish) drawn = finish(drawn, corner.clip);
+    return drawn;
+}
+
+struct FieldCorner {
+    @builtin(position) @invariant clip: vec4f,
+    // The way to the eye, and in W the surface's opacity.
+    @location(0) to_eye: vec4f,
+    // At the middle of a pixel that the triangle covers only in part, the value may be one that it has nowhere.
+    @location(1) @interpolate(perspective, centroid) normal_and_value: vec4f,
+}
+
+@vertex
+fn field_vertex(vertex: Vertex, @location(2) value: f32, instance: Instance) -> FieldCorner {
+    let position = room_position(instance, vertex.position);
+    let alpha = select(1.0, instance.color.a, BLENDED) * opacity(instance);
+    let normal = room_normal(instance, vertex.normal);
+    return FieldCorner(project(position), vec4(view.eye - position, alpha), vec4(normal, value));
+}
+
+@fragment
+fn field_fragment(corner: FieldCorner) -> @location(0) vec4f {
+    let color = field_color(corner.normal_and_value.w);
+    let lit = shade_field(color, unit(corner.normal_and_value.xyz), unit(corner.to_eye.xyz));
+    var drawn = vec4(lit, select(1.0, corner.to_eye.w, BLENDED || SEE_THROUGH));
     @if(needs_finish) drawn = finish(drawn, corner.clip);
     return drawn;
 }

@@ -4,6 +4,7 @@ mod choosing;
 mod compute;
 mod discs;
 mod drawing;
+mod field;
 mod images;
 mod materials;
 mod occlusion;
@@ -26,13 +27,14 @@ use cyclorama_gpu::{GpuInternals, Uploader};
 use cyclorama_scene::{Item, Source};
 
 use self::compute::Tables;
+use self::field::Details;
 use self::renderer::Models;
 use self::style::{Look, Style};
 use crate::asset::Opened;
 use crate::content::{Kind, Opening, Preparing, Reader, Takes};
 use crate::context::Context;
 use crate::preparing::read_options;
-use crate::{Error, Partition, PreparedAsset};
+use crate::{Error, Partition, PreparedAsset, ShownField};
 
 /// It reads any item, so that a file of no known kind gets the message of the models' reader.
 pub(super) const KIND: Kind = Kind {
@@ -41,18 +43,23 @@ pub(super) const KIND: Kind = Kind {
     new: |context, _| Box::new(Models::new(context)),
 };
 
-fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
+fn prepare(item: &Item, Preparing { cache, progress, step, .. }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
     let model = match &item.source {
-        Some(Source::File(path)) => cache.prepare(path, &read_options(item), progress)?,
+        Some(Source::File(path)) => cache.prepare(path, &read_options(item, *step), progress)?,
         Some(Source::Mesh(mesh)) => Prepared::from_model(mesh.to_model().map_err(Error::Unsuitable)?, progress)?,
         _ => unreachable!("other kinds read the other sources"),
     };
-    Ok(asset_of_model(&model))
+    asset_of_model(&model).with_field(item.reading.field.as_deref()).map_err(|cause| match item.path() {
+        Some(path) => Error::Unsuitable(format!("{}: {cause}", path.display())),
+        None => cause,
+    })
 }
 
-/// The asset of a model that is prepared already.
+/// The asset of a model that is prepared already, in its own colours.
 pub fn asset_of_model(model: &Prepared) -> PreparedAsset {
-    let mut asset = PreparedAsset::new(KIND.name, model.bounds(), Some(model.span().clone()), &());
+    let mut asset = PreparedAsset::new(KIND.name, model.bounds(), Some(model.span().clone()), &Details::of(model));
+    asset.description.fields = model.fields().to_vec();
+    asset.description.metadata = model.metadata().clone();
     asset.description.bulk = model.bulk();
     asset.description.is_animated = model.is_animated();
     asset.description.partition = if model.is_transparent() { Partition::InOrder } else { Partition::Anyhow };
@@ -63,6 +70,8 @@ pub fn asset_of_model(model: &Prepared) -> PreparedAsset {
 /// A model whose tables a node has read.
 struct OpenModel {
     pub prepared: Prepared,
+    /// What it is coloured by.
+    pub field: Option<ShownField>,
     images_ahead: Cell<Option<ImagesAhead>>,
     tables_ahead: Cell<Option<Tables>>,
 }
@@ -74,7 +83,8 @@ struct ImagesAhead {
 }
 
 fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
-    let prepared = Prepared::load(opening.span.expect("a model has a file"))?;
+    let Details { channel, .. } = opening.description.details();
+    let prepared = Prepared::load(opening.span.expect("a model has a file"))?.with_channel(channel);
     let mut images_ahead = None;
     if opening.is_ahead {
         // An item that is added to a running show is often faded in.
@@ -90,7 +100,12 @@ fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
         context.compiler.pipelines().compile(&context.compiler, Style::occluders_of(&prepared, usual_look(context)));
         tables_ahead = Tables::new(context, &prepared)?;
     }
-    Ok(Box::new(OpenModel { prepared, images_ahead: Cell::new(images_ahead), tables_ahead: Cell::new(tables_ahead) }))
+    Ok(Box::new(OpenModel {
+        prepared,
+        field: opening.description.field,
+        images_ahead: Cell::new(images_ahead),
+        tables_ahead: Cell::new(tables_ahead),
+    }))
 }
 
 fn usual_look(context: &Context) -> Look {

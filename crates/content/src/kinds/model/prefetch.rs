@@ -120,8 +120,10 @@ impl Prefetch {
         uploader: &Uploader,
     ) -> bool {
         let gpu = &uploader.gpu;
-        let textured = batches.iter().filter(|batch| batch.part().layout == Layout::Textured);
-        let wanted = textured.map(|batch| MaterialId::of(batch, model_slots[batch.body.model_index as usize], true));
+        let textured =
+            batches.iter().filter(|batch| batch.part().layout == Layout::Textured && !batch.body.model.shows_field());
+        let wanted =
+            textured.map(|batch| MaterialId::of(batch, model_slots[batch.body.model_index as usize], true, None));
         let mut images = wanted.flat_map(|material| material.images(gpu, slots));
         let Some((id, level)) = images.find(|&(id, level)| materials.could_use(slots, id, level)) else { return false };
         let model = slots[id.slot].clone();

@@ -124,7 +124,7 @@ impl Content for Models {
         self.range = None;
         let mut instance_count = 0;
         for &(id, opened) in assets {
-            let OpenModel { prepared, images_ahead, tables_ahead } =
+            let OpenModel { prepared, images_ahead, tables_ahead, .. } =
                 opened.downcast_ref().expect("this kind has opened it");
             instance_count += prepared.instances().len();
             if let Some(slot) = self.slots.add(id, prepared) {

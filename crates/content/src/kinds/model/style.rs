@@ -47,6 +47,8 @@ pub(super) struct Style {
     mirrored: bool,
     pub unlit: bool,
     is_see_through: bool,
+    /// Whether its vertices have values in place of colours.
+    pub has_field: bool,
     /// A bit for each of a material's textures that is sampled.
     pub textures: u8,
 }
@@ -57,12 +59,13 @@ impl Style {
         let material = &model.materials()[batch.material as usize];
         let mask = look == Look::Mask;
         let is_see_through = look == Look::SeeThrough;
+        let has_field = model.shows_field() && !mask;
         let shading = match material.alpha {
             _ if mask => Shading::Mask,
             _ if !layout.has_faces() => Shading::Corners,
             Alpha::Blend => Shading::Blended,
             Alpha::Mask(_) => Shading::Cutout,
-            _ if batch.is_lit_at_corners && !is_see_through => Shading::Corners,
+            _ if batch.is_lit_at_corners && !is_see_through && !has_field => Shading::Corners,
             _ => Shading::Pixels,
         };
         let present = material.textures().iter().rev().fold(0, |bits, texture| bits << 1 | u8::from(texture.is_some()));
@@ -74,7 +77,8 @@ impl Style {
             mirrored: mirrored && layout.has_faces() && !mask,
             unlit: material.unlit,
             is_see_through,
-            textures: if layout == Layout::Textured && !mask { present } else { 0 },
+            has_field,
+            textures: if layout == Layout::Textured && !mask && !has_field { present } else { 0 },
         }
     }
 
@@ -102,7 +106,14 @@ impl Style {
     pub fn as_occluder(self) -> Option<Self> {
         let occludes = self.layout.has_faces() && !self.is_blended() && self.shading != Shading::Cutout;
         let mirrored = self.mirrored && self.faces != Faces::Both;
-        occludes.then_some(Self { shading: Shading::Depth, mirrored, unlit: false, textures: 0, ..self })
+        occludes.then_some(Self {
+            shading: Shading::Depth,
+            mirrored,
+            unlit: false,
+            has_field: false,
+            textures: 0,
+            ..self
+        })
     }
 
     pub fn is_blended(self) -> bool {
@@ -129,6 +140,7 @@ impl Style {
             (Layout::Lines, _) => entry_points("line_vertex", "line_fragment", 0),
             (Layout::Impostors, _) => entry_points("impostor_vertex", "impostor_fragment", 0),
             (_, Shading::Depth | Shading::Mask) => entry_points("mask_vertex", "mask_fragment", 1),
+            _ if self.has_field => entry_points("field_vertex", "field_fragment", 3),
             (Layout::Plain, Shading::Corners) => entry_points("lit_vertex", "lit_fragment", 2),
             (Layout::Colored, Shading::Corners) => entry_points("lit_colored_vertex", "lit_fragment", 3),
             (Layout::Plain, _) => entry_points("plain_vertex", "shaded_fragment", 2),
@@ -153,6 +165,8 @@ impl pipelines::Style for Style {
     fn recipe(self, device: &wgpu::Device) -> Recipe {
         const OF_VERTEX: [wgpu::VertexAttribute; 4] =
             wgpu::vertex_attr_array![0 => Float32x3, 1 => Uint32, 2 => Unorm8x4, 3 => Float32x2];
+        const OF_FIELD_VERTEX: [wgpu::VertexAttribute; 3] =
+            wgpu::vertex_attr_array![0 => Float32x3, 1 => Uint32, 2 => Float32];
         const OF_INSTANCE: [wgpu::VertexAttribute; 5] =
             wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Float32x4, 8 => Float32x4];
         let shader = match self.layout {
@@ -169,6 +183,7 @@ impl pipelines::Style for Style {
             ("CUTOUT", (self.shading == Shading::Cutout).into()),
             ("BLENDED", (self.shading == Shading::Blended).into()),
             ("SEE_THROUGH", self.is_see_through.into()),
+            ("HAS_FIELD", self.has_field.into()),
             ("TEXTURES", self.textures.into()),
         ];
         if self.shading != Shading::Depth {
@@ -183,7 +198,7 @@ impl pipelines::Style for Style {
             recipe.buffers.push(Some(wgpu::VertexBufferLayout {
                 array_stride: self.layout.stride() as u64,
                 step_mode: wgpu::VertexStepMode::Vertex,
-                attributes: &OF_VERTEX[..attribute_count],
+                attributes: if self.has_field { &OF_FIELD_VERTEX } else { &OF_VERTEX[..attribute_count] },
             }));
         } else {
             recipe.groups.push(pool_layout(device));
@@ -200,7 +215,8 @@ impl pipelines::Style for Style {
 
 pub(super) fn material_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     let textures = [[filterable_texture(wgpu::TextureViewDimension::D2), FILTERING_SAMPLER]; 5];
-    let types = [buffer_binding(wgpu::BufferBindingType::Uniform)].into_iter().chain(textures.into_iter().flatten());
+    let uniform = buffer_binding(wgpu::BufferBindingType::Uniform);
+    let types = [uniform].into_iter().chain(textures.into_iter().flatten()).chain([uniform]);
     group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE, types)
 }
 

@@ -61,14 +61,14 @@ fn reads(item: &Item) -> bool {
 }
 
 fn prepare(item: &Item, preparing: &Preparing<'_>) -> Result<PreparedAsset, Error> {
-    let Preparing { cache, progress, wall_px } = *preparing;
+    let Preparing { cache, progress, wall_px, .. } = *preparing;
     let kind = item.reading.picture.unwrap_or_default();
     let stereo = item.reading.stereo;
     let pyramid = match &item.source {
         Some(Source::File(path)) => {
             let eyes = stereo.map_or(UVec2::ONE, |layout| UVec2::ONE + UVec2::AXES[layout.axis()]);
             let page = PageChoice { number: item.reading.page.unwrap_or(1), fits_px: Some(wall_px * eyes) };
-            cache.prepare_picture(path, &read_options(item), page, progress)?
+            cache.prepare_picture(path, &read_options(item, 0), page, progress)?
         }
         Some(Source::Picture { width, height, pixels }) => {
             let picture = Picture::from_array(*width, *height, pixels.as_bytes().to_vec());

@@ -50,7 +50,10 @@ pub(super) fn reads(item: &Item) -> bool {
     }
 }
 
-pub(super) fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing<'_>) -> Result<PreparedAsset, Error> {
+pub(super) fn prepare(
+    item: &Item,
+    Preparing { cache, progress, step, .. }: &Preparing<'_>,
+) -> Result<PreparedAsset, Error> {
     let Reading { raw, spacing, transfer, window, maximum, field, series, .. } = item.reading.clone();
     if let Some([low, high]) = window.filter(|[low, high]| !(low < high && low.abs().max(high.abs()) < 1e30)) {
         return Err(Error::Unsuitable(format!("the window is {low} to {high}, and must be two rising numbers")));
@@ -62,7 +65,7 @@ pub(super) fn prepare(item: &Item, Preparing { cache, progress, .. }: &Preparing
                 |raw: String| raw.parse().map_err(|cause| Error::Unsuitable(format!("raw is {raw:?}: {cause}")));
             let given =
                 VolumeOptions { raw: raw.map(parse).transpose()?, spacing, field: field.map(FieldChoice), series };
-            cache.prepare_volume(path, &read_options(item), &given, &appearance, progress)?
+            cache.prepare_volume(path, &read_options(item, *step), &given, &appearance, progress)?
         }
         Some(Source::Volume { size, voxels }) => {
             let (sample, bytes) = match voxels {

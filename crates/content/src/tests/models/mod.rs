@@ -2,6 +2,7 @@
 
 mod appearance;
 mod fidelity;
+mod fields;
 mod impostors;
 mod marks;
 mod sameness;

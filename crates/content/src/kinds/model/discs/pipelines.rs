@@ -17,12 +17,17 @@ struct Key {
     are_impostors: bool,
     is_unlit: bool,
     is_mask: bool,
+    has_field: bool,
 }
 
 /// The pipeline that rasterises the discs of a style. It is compiled if the GPU lacks it.
 pub(super) fn rasteriser(context: &Context, style: Style) -> wgpu::ComputePipeline {
-    let key =
-        Key { are_impostors: style.layout == Layout::Impostors, is_unlit: style.unlit, is_mask: context.options.mask };
+    let key = Key {
+        are_impostors: style.layout == Layout::Impostors,
+        is_unlit: style.unlit,
+        is_mask: context.options.mask,
+        has_field: style.has_field,
+    };
     let made = context.gpu.shared::<Mutex<HashMap<Key, wgpu::ComputePipeline>>>();
     let known = lock(&made).get(&key).cloned();
     known.unwrap_or_else(|| {
@@ -40,8 +45,12 @@ fn compile(context: &Context, key: Key) -> wgpu::ComputePipeline {
         bind_group_layouts: &groups.map(Some),
         immediate_size: size_of::<[u32; 2]>() as u32,
     });
-    let constants =
-        [("ARE_IMPOSTORS", key.are_impostors.into()), ("UNLIT", key.is_unlit.into()), ("MASK", key.is_mask.into())];
+    let constants = [
+        ("ARE_IMPOSTORS", key.are_impostors.into()),
+        ("UNLIT", key.is_unlit.into()),
+        ("MASK", key.is_mask.into()),
+        ("HAS_FIELD", key.has_field.into()),
+    ];
     device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: Some("discs"),
         layout: Some(&layout),
