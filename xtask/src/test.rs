@@ -30,6 +30,7 @@ const PICTURE_TESTS: &[&str] = &[
     "pieces::",
     "projectors::",
     "pyramids::",
+    "research::",
     "rooms::",
     "scenes::",
     "shapes::",

@@ -20,6 +20,7 @@ mod pictures;
 mod pieces;
 mod projectors;
 mod pyramids;
+mod research;
 mod rooms;
 mod scenes;
 mod selftest;

@@ -13,24 +13,24 @@ use crate::support::{Room, skip};
 /// Two nodes on each of two hosts, and two beside the coordinator.
 const HOSTS: [usize; 6] = [1, 1, 2, 2, 0, 0];
 
-fn cluster(room: &Room) -> Option<Testbed> {
+pub(super) fn cluster(room: &Room) -> Option<Testbed> {
     let mut bed = testbed(room, 2, "")?;
     bed.start_all("");
     Some(bed)
 }
 
 /// Starts `view` on a wall whose windows all open on that server. Its pictures go to `out`.
-fn view(bed: &Testbed, room: &Room, server: &XServer, site: &str, arguments: &str) -> Show {
+pub(super) fn view(bed: &Testbed, room: &Room, server: &XServer, site: &str, arguments: &str) -> Show {
     room.write("wall.toml", site.replace("[[node]]\n", &format!("[[node]]\ndesktop = '{}'\n", server.display)));
     let process = bed.spawn(0, &format!("view {arguments} --site wall.toml --stats live.jsonl --out out"), "show.log");
     Show { process, stats: Tail::new(room.path("live.jsonl")) }
 }
 
-fn x_server() -> Option<XServer> {
+pub(super) fn x_server() -> Option<XServer> {
     XServer::start([800, 300]).inspect_err(|_| skip("Xvfb")).ok()
 }
 
-fn stop(bed: &Testbed, mut show: Show) {
+pub(super) fn stop(bed: &Testbed, mut show: Show) {
     signal("INT", &[show.process.0.id()]);
     show.exit_code(bed);
 }

@@ -5,6 +5,7 @@ mod faults;
 mod films;
 mod management;
 mod shows;
+mod steps;
 mod trust;
 mod units;
 
