@@ -17,7 +17,7 @@ use super::appearance::Clearing;
 use super::{BLOCK_CELLS, Levels, Shape, Volume, index, lattice};
 use crate::cache::Cached;
 use crate::format::{Blob, BlobWriter, Header, Stamp};
-use crate::{AssetFile, Error, Span};
+use crate::{AssetFile, Error, Field, Metadata, Span};
 
 const MAGIC: [u8; 8] = *b"CYCLOVOL";
 /// The bricks along each side of a cube that lies together in the file.
@@ -70,7 +70,23 @@ pub(super) struct Origin {
     pub levels: Levels,
     /// What was done to its padding, if it has any.
     pub clearing: Option<Clearing>,
+    pub metadata: Metadata,
+    pub fields: Vec<Field>,
     pub warnings: Vec<String>,
+}
+
+impl Origin {
+    /// The origin of a volume that has no file, and whose padding is as it was.
+    pub fn of(volume: &Volume) -> Self {
+        Self {
+            sources: Vec::new(),
+            levels: volume.levels(),
+            clearing: None,
+            metadata: volume.metadata.clone(),
+            fields: volume.fields.clone(),
+            warnings: volume.warnings.clone(),
+        }
+    }
 }
 
 impl Shape {
@@ -195,7 +211,7 @@ impl Volume {
 impl Bricked {
     /// Writes a volume as it is to a temporary file without a name.
     pub fn from_volume(volume: &Volume) -> Result<Self, Error> {
-        let origin = Origin { sources: Vec::new(), levels: volume.levels(), clearing: None, warnings: Vec::new() };
+        let origin = Origin::of(volume);
         Self::load(Span::filling(AssetFile::temporary(|file| volume.write(origin, file, &|_| ()))?)?)
     }
 

@@ -9,7 +9,7 @@ use super::bricks::Origin;
 use super::{Bricked, Transfer, Volume};
 use crate::format::Stamp;
 use crate::read::{ReadOptions, VolumeOptions, read_volume};
-use crate::{AssetFile, Cache, Error, Progress, Span};
+use crate::{AssetFile, Cache, Error, Field, Metadata, Progress, Span};
 
 /// Bricks may take this much memory however few voxels they hold.
 const MAX_THIN_BYTES: usize = 1 << 30;
@@ -21,6 +21,10 @@ pub struct PreparedVolume {
     pub bricked: Bricked,
     /// The colour and opacity of each value.
     pub transfer: Transfer,
+    /// What its file says of units, of the up axis and of time.
+    pub metadata: Metadata,
+    /// All the fields of its file, if that names them. The voxels are those of one.
+    pub fields: Vec<Field>,
     /// What the user should hear.
     pub warnings: Vec<String>,
 }
@@ -71,9 +75,15 @@ impl PreparedVolume {
     }
 
     fn fit(bricked: Bricked, source: TransferSource<'_>, appearance: &Appearance) -> Result<Self, Error> {
-        let fitted = source.fit(&bricked.origin().levels, appearance.window)?;
-        let warnings = [bricked.origin().warnings.clone(), fitted.warnings].concat();
-        Ok(Self { bricked, transfer: fitted.transfer, warnings })
+        let origin = bricked.origin();
+        let fitted = source.fit(&origin.levels, appearance.window)?;
+        Ok(Self {
+            transfer: fitted.transfer,
+            metadata: origin.metadata.clone(),
+            fields: origin.fields.clone(),
+            warnings: [origin.warnings.clone(), fitted.warnings].concat(),
+            bricked,
+        })
     }
 }
 
@@ -83,11 +93,11 @@ fn clear_padding(
     source: TransferSource<'_>,
     appearance: &Appearance,
 ) -> Result<Origin, Error> {
-    let levels = volume.levels();
-    let clearing = source.fit(&levels, appearance.window)?.clearing;
-    let has_padding = !levels.padding.is_empty() || volume.missing.is_some();
-    volume.clear_padding(&levels, clearing.kept, clearing.empty);
-    Ok(Origin { sources, levels, clearing: has_padding.then_some(clearing), warnings: volume.warnings.clone() })
+    let origin = Origin::of(volume);
+    let clearing = source.fit(&origin.levels, appearance.window)?.clearing;
+    let has_padding = !origin.levels.padding.is_empty() || volume.missing.is_some();
+    volume.clear_padding(&origin.levels, clearing.kept, clearing.empty);
+    Ok(Origin { sources, clearing: has_padding.then_some(clearing), ..origin })
 }
 
 fn write_bricks(volume: &Volume, origin: Origin, file: &File, progress: &dyn Fn(Progress)) -> io::Result<()> {
