@@ -3,6 +3,7 @@
 mod calibration;
 mod films;
 mod graph;
+mod medical;
 mod models;
 mod pictures;
 mod pieces;
@@ -45,6 +46,9 @@ pub static TARGETS: &[Target] = &[
     binary("prepared", models::open_prepared, models::prepared),
     text!("volume", volumes::read),
     text!("transfer", volumes::read_transfer),
+    binary("nifti", |input| medical::read(input, "nii"), medical::nifti),
+    binary("dicom", |input| medical::read(input, "dcm"), medical::dicom),
+    binary("tiff-stack", |input| medical::read(input, "tif"), medical::tiff_stacks),
     binary("picture", |input| pictures::read(input, "jpg"), pictures::jpeg),
     binary("tiff", |input| pictures::read(input, "tif"), pictures::tiff),
     text!("dzi", pictures::read_deep_zoom),

@@ -57,6 +57,8 @@ pub const FORMATS: &[Format] = &[
     Format::new("VTK images", &["vti", "vtk", "pvti", "vtm", "pvd", "series"], Reader::Volume(vtk::read_volume))
         .only_if(vtk::holds_volume),
     Format::new("NIfTI", &["nii", "nii.gz"], Reader::Volume(medical::read_nifti)),
+    Format::new("NIfTI pairs", &["hdr", "img", "hdr.gz", "img.gz"], Reader::Volume(medical::read_nifti))
+        .only_if(medical::is_nifti_pair),
     Format::new("DICOM", &["dcm", "dicom", "ima"], Reader::Volume(medical::read_dicom)).also_if(medical::is_dicom),
     Format::new("TIFF stacks", &["tif", "tiff", "btf", "lsm"], Reader::Volume(medical::read_tiff_stack))
         .only_if(medical::is_tiff_stack)

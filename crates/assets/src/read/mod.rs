@@ -35,6 +35,7 @@ use self::error::{Result, invalid};
 use self::files::SideFiles;
 pub use self::formats::{FORMATS, Format, Kind, is_film, kind_of, list_formats};
 pub use self::medical::Series;
+pub(crate) use self::medical::fingerprint;
 pub(crate) use self::picture::{Colors, MAX_PICTURE_SIDE, Pixels, TileFormat, Tiles, catch_panic, crop};
 pub use self::picture::{Crop, PageChoice, Picture, is_pdf, is_picture, read_picture};
 pub use self::summary::{NamedPart, Summary};

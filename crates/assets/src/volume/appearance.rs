@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::bricks::Origin;
 use super::{CtScale, Levels, Preset, Transfer};
 use crate::{Error, read};
 
@@ -21,6 +22,8 @@ pub struct Appearance {
 /// A transfer function, before it is fitted to a volume.
 #[derive(Clone, Copy)]
 pub(super) enum TransferSource<'a> {
+    /// The user has chosen none, so it follows from the volume.
+    Default,
     Preset(Preset),
     File(&'a Path),
 }
@@ -45,7 +48,7 @@ pub(super) struct Clearing {
 impl Appearance {
     pub(super) fn transfer_source(&self) -> Result<TransferSource<'_>, Error> {
         let Some(given) = &self.transfer else {
-            return Ok(TransferSource::Preset(if self.maximum { Preset::Grey } else { Preset::Amber }));
+            return Ok(if self.maximum { TransferSource::Preset(Preset::Grey) } else { TransferSource::Default });
         };
         if let Some((_, preset)) = Preset::ALL.iter().find(|(name, _)| given.as_os_str().eq_ignore_ascii_case(name)) {
             return Ok(TransferSource::Preset(*preset));
@@ -61,17 +64,22 @@ impl Appearance {
 }
 
 impl TransferSource<'_> {
-    pub fn fit(self, levels: &Levels, given_window: Option<[f64; 2]>) -> Result<Fitted, Error> {
+    pub fn fit(self, origin: &Origin, given_window: Option<[f64; 2]>) -> Result<Fitted, Error> {
+        let levels = &origin.levels;
         let mut warnings = Vec::new();
         let window = given_window.unwrap_or(levels.window);
         let (mut transfer, follows_window) = match self {
+            Self::Default => {
+                let preset = if origin.is_hounsfield { Preset::Ct } else { Preset::Amber };
+                return Self::Preset(preset).fit(origin, given_window);
+            }
             Self::Preset(preset) => (preset.transfer(window), preset != Preset::Ct),
             Self::File(path) => read::read_transfer(path, window).map(|file| (file.transfer, file.follows_window))?,
         };
         match (given_window, follows_window) {
             (Some(window), false) => transfer = transfer.across(window),
             (None, true) => warnings.extend(outside_window_warning(levels)),
-            (None, false) if matches!(self, Self::Preset(Preset::Ct)) => {
+            (None, false) if matches!(self, Self::Preset(Preset::Ct)) && !origin.is_hounsfield => {
                 let scale = CtScale::of(levels);
                 warnings.extend(ct_scale_warning(scale, transfer.window()));
                 let window = transfer.window().map(|units| scale.value(units));

@@ -67,7 +67,10 @@ struct Directory {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Origin {
     pub sources: Vec<Stamp>,
+    /// Stands in for `sources` where their names may be a patient's.
+    pub fingerprint: Option<[u8; 32]>,
     pub levels: Levels,
+    pub is_hounsfield: bool,
     /// What was done to its padding, if it has any.
     pub clearing: Option<Clearing>,
     pub metadata: Metadata,
@@ -80,7 +83,9 @@ impl Origin {
     pub fn of(volume: &Volume) -> Self {
         Self {
             sources: Vec::new(),
+            fingerprint: None,
             levels: volume.levels(),
+            is_hounsfield: volume.is_hounsfield,
             clearing: None,
             metadata: volume.metadata.clone(),
             fields: volume.fields.clone(),

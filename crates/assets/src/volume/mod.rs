@@ -112,6 +112,8 @@ pub struct Volume {
     pub voxels: Vec<u8>,
     /// The stored value of the voxels that the file had no number for. It lies just below all others.
     pub missing: Option<f32>,
+    /// Whether its file says that its values are Hounsfield units, as that of a CT does.
+    pub is_hounsfield: bool,
     /// What its file says of units, of the up axis and of time.
     pub metadata: Metadata,
     /// All the fields of its file, if that names them. The voxels are those of one.
@@ -131,6 +133,7 @@ impl Volume {
             shape,
             voxels,
             missing: None,
+            is_hounsfield: false,
             metadata: Metadata::default(),
             fields: Vec::new(),
             series: Vec::new(),

@@ -8,7 +8,7 @@ use super::appearance::{Appearance, TransferSource};
 use super::bricks::Origin;
 use super::{Bricked, Transfer, Volume};
 use crate::format::Stamp;
-use crate::read::{ReadOptions, VolumeOptions, read_volume};
+use crate::read::{ReadOptions, VolumeOptions, fingerprint, read_volume};
 use crate::{AssetFile, Cache, Error, Field, Metadata, Progress, Span};
 
 /// Bricks may take this much memory however few voxels they hold.
@@ -21,6 +21,8 @@ pub struct PreparedVolume {
     pub bricked: Bricked,
     /// The colour and opacity of each value.
     pub transfer: Transfer,
+    /// Whether its file says that its values are Hounsfield units. It is then shown as a CT unless the user chooses.
+    pub is_hounsfield: bool,
     /// What its file says of units, of the up axis and of time.
     pub metadata: Metadata,
     /// All the fields of its file, if that names them. The voxels are those of one.
@@ -30,7 +32,8 @@ pub struct PreparedVolume {
 }
 
 impl Cache {
-    /// Like [`Self::prepare`], for a volume. One entry serves every appearance that treats its padding alike.
+    /// Like [`Self::prepare`], for a volume in a file or a folder. One entry serves every appearance that treats its
+    /// padding alike.
     pub fn prepare_volume(
         &self,
         path: &Path,
@@ -41,18 +44,23 @@ impl Cache {
     ) -> Result<PreparedVolume, Error> {
         // A mistake in the transfer function is reported before a large volume is read.
         let source = appearance.transfer_source()?;
+        // It is taken before the files are read, so that a change in between makes the entry stale.
+        let fingerprint = fingerprint(path);
         let is_suitable = |bricked: &Bricked| {
-            let Origin { levels, clearing, .. } = bricked.origin();
-            let differs = |done| source.fit(levels, appearance.window).is_ok_and(|fitted| fitted.clearing != done);
-            !clearing.is_some_and(differs)
+            let origin = bricked.origin();
+            let differs = |done| source.fit(origin, appearance.window).is_ok_and(|fitted| fitted.clearing != done);
+            origin.fingerprint == fingerprint && !origin.clearing.is_some_and(differs)
         };
         let write = |file: &File| {
             progress(Progress { stage: "reading", fraction: 0.0 });
             let mut sources = vec![Stamp::of(path)];
             let mut volume = read_volume(path, options, given)?;
             sources.extend(volume.side_files.iter().map(|side| Stamp::of(side)));
+            if fingerprint.is_some() {
+                sources.clear();
+            }
             check_thickness(&path.display().to_string(), &volume)?;
-            let origin = clear_padding(&mut volume, sources, source, appearance)?;
+            let origin = Origin { sources, fingerprint, ..clear_padding(&mut volume, source, appearance)? };
             Ok(write_bricks(&volume, origin, file, progress))
         };
         let bricked = self.obtain(path, &format!("{given:?} {options:?}"), &is_suitable, &write)?;
@@ -69,16 +77,17 @@ impl PreparedVolume {
     ) -> Result<Self, Error> {
         let source = appearance.transfer_source()?;
         check_thickness("the array", &volume)?;
-        let origin = clear_padding(&mut volume, Vec::new(), source, appearance)?;
+        let origin = clear_padding(&mut volume, source, appearance)?;
         let file = AssetFile::temporary(|file| write_bricks(&volume, origin, file, progress))?;
         Self::fit(Bricked::load(Span::filling(file)?)?, source, appearance)
     }
 
     fn fit(bricked: Bricked, source: TransferSource<'_>, appearance: &Appearance) -> Result<Self, Error> {
         let origin = bricked.origin();
-        let fitted = source.fit(&origin.levels, appearance.window)?;
+        let fitted = source.fit(origin, appearance.window)?;
         Ok(Self {
             transfer: fitted.transfer,
+            is_hounsfield: origin.is_hounsfield,
             metadata: origin.metadata.clone(),
             fields: origin.fields.clone(),
             warnings: [origin.warnings.clone(), fitted.warnings].concat(),
@@ -87,17 +96,12 @@ impl PreparedVolume {
     }
 }
 
-fn clear_padding(
-    volume: &mut Volume,
-    sources: Vec<Stamp>,
-    source: TransferSource<'_>,
-    appearance: &Appearance,
-) -> Result<Origin, Error> {
+fn clear_padding(volume: &mut Volume, source: TransferSource<'_>, appearance: &Appearance) -> Result<Origin, Error> {
     let origin = Origin::of(volume);
-    let clearing = source.fit(&origin.levels, appearance.window)?.clearing;
+    let clearing = source.fit(&origin, appearance.window)?.clearing;
     let has_padding = !origin.levels.padding.is_empty() || volume.missing.is_some();
     volume.clear_padding(&origin.levels, clearing.kept, clearing.empty);
-    Ok(Origin { sources, clearing: has_padding.then_some(clearing), ..origin })
+    Ok(Origin { clearing: has_padding.then_some(clearing), ..origin })
 }
 
 fn write_bricks(volume: &Volume, origin: Origin, file: &File, progress: &dyn Fn(Progress)) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 mod damage;
 mod gltf;
+mod medical;
 mod obj;
 mod picture;
 mod ply;

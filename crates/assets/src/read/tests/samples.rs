@@ -5,7 +5,7 @@ use std::path::Path;
 use super::*;
 
 /// The sample models beside the workspace. Only CI insists on them.
-fn folder() -> Option<PathBuf> {
+pub(super) fn folder() -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/models");
     if !folder.is_dir() {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", folder.display());

@@ -1,15 +1,16 @@
 //! What an NRRD header says of its axes: which of them run through space, and where.
 
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DMat3, DVec3, DVec4};
 
-use super::Sample;
 use super::fields::{self, Fields, numbers, phrase};
+use super::{Sample, TimeAxis, even_times};
 use crate::read::error::{Result, invalid};
 use crate::read::text;
 
 pub(super) struct Grid {
     pub size: [u64; 3],
     pub color_axis: Option<usize>,
+    pub time_axis: Option<TimeAxis>,
     pub scene_from_grid: DAffine3,
     pub warnings: Vec<String>,
 }
@@ -39,6 +40,12 @@ impl Axis {
         }
     }
 
+    /// Whether it may run from one volume to the next. 3D Slicer saves a sequence of volumes as a list.
+    fn may_be_time(&self) -> bool {
+        matches!(&*self.kind, "" | "???" | "none" | "domain" | "list" | "time")
+            && self.direction.is_none_or(|direction| direction == DVec3::ZERO)
+    }
+
     fn is_color(&self, sample: Sample) -> bool {
         let is_named = matches!(self.kind.trim_end_matches("color").trim_end_matches('-'), "rgb" | "rgba" | "3" | "4");
         // ITK saves a picture's channels as a vector.
@@ -53,14 +60,21 @@ pub(super) fn grid(fields: &Fields<'_>, sample: Sample) -> Result<Grid> {
 
     // An axis of one sample may stand for the channels or the time.
     axes.retain(|axis| axis.size > 1 || !axis.is_components());
+    let mut time_axis = None;
     while axes.len() > 3 {
         let single = (0..axes.len()).filter(|&at| axes[at].size == 1).min_by_key(|&at| axes[at].kind != "time");
-        axes.remove(
-            single.ok_or_else(|| invalid!("its sizes are {sizes:?}, and only one value per voxel can be shown"))?,
-        );
+        if let Some(at) = single {
+            axes.remove(at);
+        } else if let Some(at) = find_time(&axes) {
+            let axis = axes.remove(at);
+            time_axis = Some(TimeAxis { place: at, times: even_times(axis.size, axis.first, axis.spacing)? });
+        } else {
+            return Err(invalid!("its sizes are {sizes:?}, and only one value per voxel can be shown"));
+        }
     }
     let size = [0, 1, 2].map(|at| axes.get(at).map_or(1, |axis| axis.size));
-    let mut grid = Grid { size, color_axis: None, scene_from_grid: DAffine3::IDENTITY, warnings: Vec::new() };
+    let mut grid =
+        Grid { size, color_axis: None, time_axis, scene_from_grid: DAffine3::IDENTITY, warnings: Vec::new() };
 
     if let Some(at) = axes.iter().position(Axis::is_components) {
         let axis = &axes[at];
@@ -90,10 +104,18 @@ pub(super) fn grid(fields: &Fields<'_>, sample: Sample) -> Result<Grid> {
     if axes.len() < 3 {
         z = x.cross(y).normalize_or_zero() * x.length();
     }
-    let origin = fields.get(&["space origin"], |value| vectors(value, 1))?.map(|origin| origin[0]);
+    let origin = fields.get(&["space origin"], |value| vectors(value, 1))?.map(|origin| origin[0].truncate());
     let origin = origin.filter(|origin| origin.is_finite()).unwrap_or(first);
     grid.scene_from_grid = DAffine3::from_mat3_translation(DMat3::from_cols(x, y, z), origin * scene_from_space);
     Ok(grid)
+}
+
+/// The one of four axes that runs through time. Unless one says so, that is the last that may.
+fn find_time(axes: &[Axis]) -> Option<usize> {
+    let candidates = (0..axes.len()).filter(|&at| axes[at].may_be_time());
+    let time = candidates.max_by_key(|&at| (axes[at].kind == "time", axes[at].kind == "list"))?;
+    let is_rest_space = (0..axes.len()).all(|at| at == time || !axes[at].is_components());
+    (axes.len() == 4 && is_rest_space).then_some(time)
 }
 
 fn read_axes(fields: &Fields<'_>) -> Result<Vec<Axis>> {
@@ -115,11 +137,14 @@ fn read_axes(fields: &Fields<'_>) -> Result<Vec<Axis>> {
         let is_on_nodes = word(centers) == "node";
         let steps = if is_on_nodes { sizes[at] - 1 } else { sizes[at] };
         let by_extent = known(&mins).zip(known(&maxs)).map(|(min, max)| (max - min) / steps as f64);
-        let spacing = known(&spacings).or(by_extent.filter(|spacing| spacing.is_normal())).unwrap_or(1.0);
+        let direction = directions.as_ref().map(|all| all[at]);
+        // In a space of four dimensions, the last one is time.
+        let interval = direction.map(|direction| direction.w).filter(|interval| interval.is_normal());
+        let spacing = known(&spacings).or(by_extent.filter(|spacing| spacing.is_normal())).or(interval).unwrap_or(1.0);
         Axis {
             size: sizes[at],
             kind: word(kinds),
-            direction: directions.as_ref().map(|all| all[at]),
+            direction: direction.map(DVec4::truncate),
             spacing,
             first: known(&mins).map_or(0.0, |min| if is_on_nodes { min } else { min + spacing / 2.0 }),
             unit: units.get(at).cloned().unwrap_or_default(),
@@ -157,7 +182,8 @@ fn common_unit(units: &[String], warnings: &mut Vec<String>) -> DVec3 {
     DVec3::from([0, 1, 2].map(|at| units.get(at).and_then(|unit| millimetres(unit)).unwrap_or(1.0)))
 }
 
-fn millimetres(unit: &str) -> Option<f64> {
+/// The length of a unit that has that name.
+pub(in crate::read) fn millimetres(unit: &str) -> Option<f64> {
     let unit = unit.trim().to_lowercase().replace("metre", "meter");
     let singular = if unit.len() > 3 { unit.trim_end_matches('s') } else { &unit };
     Some(match singular {
@@ -186,15 +212,15 @@ fn quoted_words(value: &[u8]) -> Result<Vec<String>> {
     })
 }
 
-/// `count` of `(x,y,z)` or of `none`, which is zero. A vector in the plane lies at z = 0.
-fn vectors(mut value: &[u8], count: usize) -> Result<Vec<DVec3>> {
+/// `count` of `(x,y,z)`, `(x,y,z,t)` or of `none`, which is zero. A vector in the plane lies at z = 0.
+fn vectors(mut value: &[u8], count: usize) -> Result<Vec<DVec4>> {
     let mut vectors = Vec::new();
     while !value.is_empty() && vectors.len() <= count {
-        let mut vector = DVec3::ZERO;
+        let mut vector = DVec4::ZERO;
         let rest = match (value.strip_prefix(b"none"), memchr::memchr(b')', value)) {
             (Some(rest), _) => rest,
             (None, Some(end)) if value[0] == b'(' => {
-                for (axis, word) in value[1..end].split(|&byte| byte == b',').take(3).enumerate() {
+                for (axis, word) in value[1..end].split(|&byte| byte == b',').take(4).enumerate() {
                     vector[axis] = text::number(word.trim_ascii())?;
                 }
                 &value[end + 1..]
@@ -202,7 +228,7 @@ fn vectors(mut value: &[u8], count: usize) -> Result<Vec<DVec3>> {
             _ => return Err(invalid!("expected a vector such as (1,0,0), found {}", text::quoted(value))),
         };
         // Some writers spell "none" as a vector of NaN.
-        vectors.push(if vector.is_nan() { DVec3::ZERO } else { vector });
+        vectors.push(if vector.truncate().is_nan() { DVec4::ZERO } else { vector });
         value = rest.trim_ascii();
     }
     if vectors.len() == count { Ok(vectors) } else { Err(invalid!("expected {count} vectors")) }

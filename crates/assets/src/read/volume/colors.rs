@@ -24,7 +24,7 @@ pub(in crate::read) fn read_colors(path: &Path, options: &ReadOptions) -> Result
         let header = read_header(path, file, None)?;
         let color_axis = header.color_axis.ok_or_else(|| invalid!("it is a volume, and --picture is for pictures"))?;
         let sample = header.sample;
-        let volume = voxels::read(header, file, SideFiles::of(path, options)?)?;
+        let volume = voxels::read(header, 0, file, SideFiles::of(path, options)?)?;
         let shape = volume.shape;
 
         let white = match sample {

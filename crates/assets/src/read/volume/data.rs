@@ -2,22 +2,25 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 
 use super::fields::Lines;
+use super::steps::Selection;
 use super::{Data, Encoding, Header, Skip, read_start};
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::files::SideFiles;
 use crate::read::{limits, refuse_pointer, text};
 
 /// Deflate spends at least 2 bits on a run of 258 bytes.
-const MOST_DEFLATE_RATIO: u64 = 1032;
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+pub(in crate::read) const MOST_DEFLATE_RATIO: u64 = 1032;
+pub(in crate::read) const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const BLOCK_BYTES: u64 = 1 << 18;
 
 /// Opens a file for `read`. If the file changes meanwhile, that is the error, whatever `read` made of it.
-pub(super) fn while_unchanged<T>(path: &Path, read: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+pub(in crate::read) fn while_unchanged<T>(path: &Path, read: impl FnOnce(&File) -> Result<T>) -> Result<T> {
     let file = cyclorama_files::open(path)?;
     let before = file.metadata()?;
     let result = read(&file);
@@ -31,8 +34,11 @@ pub(super) fn while_unchanged<T>(path: &Path, read: impl FnOnce(&File) -> Result
 /// Collects the voxels' bytes, one data file after another.
 pub(super) struct Collector<'a> {
     header: &'a Header,
-    total_bytes: u64,
+    selection: Selection,
+    /// What each file holds, of all the steps.
     part_bytes: u64,
+    /// Where the present file's part starts among the bytes of all the steps.
+    part_start: u64,
     /// In the file's byte order. Text becomes little-endian 64-bit floats.
     pub bytes: Vec<u8>,
     /// Whether a file holds more than its part.
@@ -40,17 +46,25 @@ pub(super) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    /// Reads `count` voxels of `voxel_bytes` each.
-    pub fn read(header: &'a Header, own: &File, side: &mut SideFiles, count: u64, voxel_bytes: u64) -> Result<Self> {
+    /// Reads the voxels of one step.
+    pub fn read(header: &'a Header, selection: Selection, own: &File, side: &mut SideFiles) -> Result<Self> {
         let parts = if let Data::Files(names) = &header.data { names.len() as u64 } else { 1 };
+        let count = selection.all_bytes() / selection.voxel_bytes;
         if !count.is_multiple_of(parts) {
             return Err(invalid!("its {count} voxels cannot lie evenly in {parts} files"));
         }
-        let total_bytes = count * voxel_bytes;
-        let mut all = Self { header, total_bytes, part_bytes: total_bytes / parts, bytes: Vec::new(), has_more: false };
+        let part_bytes = selection.all_bytes() / parts;
+        let mut all = Self { header, selection, part_bytes, part_start: 0, bytes: Vec::new(), has_more: false };
         match &header.data {
             Data::Attached { header_lines } => all.add(own, *header_lines, header.encoding)?,
-            Data::Files(names) => names.iter().try_for_each(|name| all.add_file(side, name, header.encoding))?,
+            Data::Files(names) => {
+                for name in names {
+                    if !all.wanted().is_empty() {
+                        all.add_file(side, name, header.encoding)?;
+                    }
+                    all.part_start += part_bytes;
+                }
+            }
             Data::FileOrCompressed(name) => {
                 let mut packed_names = [".gz", ".Z"].into_iter().map(|suffix| format!("{name}{suffix}"));
                 let is_missing = side.locate_or_beside(name).is_err();
@@ -89,8 +103,9 @@ impl<'a> Collector<'a> {
         match (encoding, self.header.skip) {
             (Encoding::Raw, skip) => {
                 let leading = self.leading(skip, left)?;
-                stream.seek_relative(leading as i64)?;
-                self.add_stream(stream, skip)
+                let unwanted = self.wanted().start;
+                stream.seek_relative((leading + unwanted) as i64)?;
+                self.add_stream(stream, unwanted, skip)
             }
             (Encoding::Zlib, Skip::Leading(bytes)) => {
                 stream.seek_relative(bytes.min(left) as i64)?;
@@ -120,7 +135,7 @@ impl<'a> Collector<'a> {
         };
         let mut stream = decoder(&mut packed, is_gzip);
         io::copy(&mut stream.by_ref().take(leading), &mut io::sink()).map_err(damaged)?;
-        self.add_stream(stream, skip)
+        self.add_stream(stream, 0, skip)
     }
 
     /// How many of `length` bytes come before the voxels.
@@ -131,24 +146,35 @@ impl<'a> Collector<'a> {
         Ok(if skip == Skip::Leading(skipped) { skipped } else { spare })
     }
 
-    fn add_stream(&mut self, mut stream: impl Read, skip: Skip) -> Result<()> {
+    /// The stream has already passed `position` bytes of its part, none of which are wanted.
+    fn add_stream(&mut self, mut stream: impl Read, mut position: u64, skip: Skip) -> Result<()> {
         self.reserve()?;
-        let before = self.bytes.len();
-        let mut rest = Vec::new();
-        // Reading on also makes a decompressor check its sum.
-        let read = (stream.by_ref().take(self.part_bytes).read_to_end(&mut self.bytes))
-            .and_then(|_| stream.take(64).read_to_end(&mut rest));
-        if let Err(error) = read
-            && error.kind() != ErrorKind::UnexpectedEof
-        {
-            return Err(damaged(error));
+        let end = self.wanted().end;
+        let mut block = Vec::new();
+        while position < end {
+            block.clear();
+            let wanted = BLOCK_BYTES.min(end - position);
+            let found = read_up_to(&mut stream, wanted, &mut block)?;
+            if found < wanted {
+                return Err(self.short(position + found));
+            }
+            self.selection.copy(self.part_start + position, &block, &mut self.bytes);
+            position += found;
         }
-        let found = (self.bytes.len() - before) as u64;
-        if found < self.part_bytes {
-            return Err(self.short(found));
+        if end == self.part_bytes {
+            // Reading on also makes a decompressor check its sum.
+            block.clear();
+            read_up_to(&mut stream, 64, &mut block)?;
+            self.has_more |= matches!(skip, Skip::Leading(_)) && !block.trim_ascii().is_empty();
         }
-        self.has_more |= matches!(skip, Skip::Leading(_)) && !rest.trim_ascii().is_empty();
         Ok(())
+    }
+
+    /// The bytes of the present part from the first that is wanted to the last.
+    fn wanted(&self) -> Range<u64> {
+        let within_part = |position: u64| position.saturating_sub(self.part_start).min(self.part_bytes);
+        let span = self.selection.span();
+        within_part(span.start)..within_part(span.end)
     }
 
     fn add_text(&mut self, mut file: &File, header_lines: usize) -> Result<()> {
@@ -172,7 +198,7 @@ impl<'a> Collector<'a> {
         let count = self.part_bytes / 8;
         for found in 0..count {
             let word = words.next().ok_or_else(|| Cause::Truncated(format!("it has {found} of {count} voxels")))?;
-            limits::append(&mut self.bytes, &text::number(word)?.to_le_bytes())?;
+            self.add_bytes(8 * found, &text::number(word)?.to_le_bytes())?;
         }
         self.has_more |= words.next().is_some();
         Ok(())
@@ -187,16 +213,23 @@ impl<'a> Collector<'a> {
                 let wrong = || invalid!("expected a hexadecimal digit, found {}", text::quoted(&[digit]));
                 byte = byte << 4 | char::from(digit).to_digit(16).ok_or_else(wrong)? as u8;
             }
-            limits::append(&mut self.bytes, &[byte])?;
+            self.add_bytes(found, &[byte])?;
         }
         self.has_more |= digits.next().is_some();
         Ok(())
     }
 
+    /// Keeps what is wanted of the bytes at `position` in the present part.
+    fn add_bytes(&mut self, position: u64, bytes: &[u8]) -> Result<()> {
+        limits::reserve(&mut self.bytes, bytes.len())?;
+        self.selection.copy(self.part_start + position, bytes, &mut self.bytes);
+        Ok(())
+    }
+
     /// Makes room for all the voxels at once, so that a volume too large for this machine is refused before it is read.
     fn reserve(&mut self) -> Result<()> {
-        let more = self.total_bytes as usize - self.bytes.len();
-        self.bytes.try_reserve_exact(more).map_err(|_| Cause::Memory(self.total_bytes))
+        let total_bytes = self.selection.step_bytes;
+        self.bytes.try_reserve_exact(total_bytes as usize - self.bytes.len()).map_err(|_| Cause::Memory(total_bytes))
     }
 
     fn short(&self, found: u64) -> Cause {
@@ -215,11 +248,20 @@ fn header_bytes(file: &File, lines: usize) -> Result<u64> {
     Ok((start.len() - rest.0.len()) as u64)
 }
 
+/// Fills an empty `block`, and returns its length. That is less than `bytes` if the stream ends early.
+fn read_up_to(stream: &mut impl Read, bytes: u64, block: &mut Vec<u8>) -> Result<u64> {
+    match stream.take(bytes).read_to_end(block) {
+        Err(error) if error.kind() != ErrorKind::UnexpectedEof => Err(damaged(error)),
+        _ => Ok(block.len() as u64),
+    }
+}
+
 fn decoder<'a>(packed: &'a mut impl BufRead, is_gzip: bool) -> Box<dyn Read + 'a> {
     if is_gzip { Box::new(MultiGzDecoder::new(packed)) } else { Box::new(ZlibDecoder::new(packed)) }
 }
 
-fn damaged(error: io::Error) -> Cause {
+/// What an error in reading compressed voxels means.
+pub(in crate::read) fn damaged(error: io::Error) -> Cause {
     match error.kind() {
         ErrorKind::UnexpectedEof => Cause::Truncated("its compressed voxels end early".into()),
         _ if error.raw_os_error().is_some() => error.into(),

@@ -3,9 +3,14 @@
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::fields::{self, Fields, Lines, Series, count, first_numbers, phrase};
-use super::{Data, Encoding, Header, Sample, Skip};
+use super::{Data, Encoding, Header, Sample, Skip, TimeAxis, even_times};
 use crate::read::error::{Result, invalid};
 use crate::read::text;
+
+// Where a header has several keys of one list, MetaIO takes the one that comes first here.
+const SPACING_KEYS: [&str; 2] = ["ElementSpacing", "ElementSize"];
+const ORIGIN_KEYS: [&str; 5] = ["ElementOrigin", "ImagePosition", "Origin", "Position", "Offset"];
+const DIRECTION_KEYS: [&str; 4] = ["ElementDirection", "TransformMatrix", "Rotation", "Orientation"];
 
 pub(super) fn header(file: &[u8]) -> Result<Header> {
     let mut lines = Lines(file);
@@ -23,9 +28,13 @@ pub(super) fn header(file: &[u8]) -> Result<Header> {
     let size = [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1));
     let sample = fields.need("ElementType", sample)?;
     let channels = fields.get(&["ElementNumberOfChannels"], count)?.unwrap_or(1);
-    let is_picture = (3..=4).contains(&channels) && size[2] == 1 && matches!(sample, Sample::Unsigned(1 | 2));
-    if channels != 1 && !is_picture || sizes.iter().skip(3).any(|&size| size > 1) {
-        return Err(invalid!("it has several channels or times, and only one value per voxel can be shown"));
+    let time_axis = time_axis(&fields, &sizes)?;
+    let is_flat = size[2] == 1 && time_axis.is_none();
+    let is_picture = (3..=4).contains(&channels) && is_flat && matches!(sample, Sample::Unsigned(1 | 2));
+    if channels != 1 && !is_picture || sizes.iter().skip(4).any(|&size| size > 1) {
+        return Err(invalid!(
+            "it has several channels or more than four axes, and only one value per voxel can be shown"
+        ));
     }
 
     let data = fields.need("ElementDataFile", |value| match is_local(value) {
@@ -48,6 +57,7 @@ pub(super) fn header(file: &[u8]) -> Result<Header> {
     Ok(Header {
         size: if is_picture { [channels, size[0], size[1]] } else { size },
         color_axis: is_picture.then_some(0),
+        time_axis,
         sample,
         is_big_endian: flag(&["BinaryDataByteOrderMSB", "ElementByteOrderMSB"])? == Some(true),
         encoding: match (flag(&["BinaryData"])?, flag(&["CompressedData"])?) {
@@ -67,12 +77,20 @@ fn is_local(value: &[u8]) -> bool {
     value.eq_ignore_ascii_case(b"local")
 }
 
+/// The fourth axis, if it has several steps.
+fn time_axis(fields: &Fields<'_>, sizes: &[u64]) -> Result<Option<TimeAxis>> {
+    let Some(&steps) = sizes.get(3).filter(|&&steps| steps > 1) else { return Ok(None) };
+    let fourth = |keys: &[&str]| fields.get(keys, |value| Ok(first_numbers(value, 4)?[3]));
+    let first = fourth(&ORIGIN_KEYS)?.unwrap_or(0.0);
+    let interval = fourth(&SPACING_KEYS)?.unwrap_or(1.0);
+    Ok(Some(TimeAxis { place: 3, times: even_times(steps, first, interval)? }))
+}
+
 fn scene_from_grid(fields: &Fields<'_>, axes: usize, warnings: &mut Vec<String>) -> Result<DAffine3> {
-    // Where a header has several of these keys, MetaIO takes the one that comes first here.
     let list = |keys: &[&str], count| fields.get(keys, |value| first_numbers(value, count));
-    let spacings = list(&["ElementSpacing", "ElementSize"], axes)?.unwrap_or(vec![1.0; axes]);
-    let origin = list(&["ElementOrigin", "ImagePosition", "Origin", "Position", "Offset"], axes)?.unwrap_or_default();
-    let directions = list(&["ElementDirection", "TransformMatrix", "Rotation", "Orientation"], axes * axes)?;
+    let spacings = list(&SPACING_KEYS, axes)?.unwrap_or(vec![1.0; axes]);
+    let origin = list(&ORIGIN_KEYS, axes)?.unwrap_or_default();
+    let directions = list(&DIRECTION_KEYS, axes * axes)?;
 
     // ITK ignores these letters too. Some programs name where each axis starts and others where it ends, and the two
     // readings are mirror images. Under one or the other, RAI and LPS mean the directions that we take anyway.

@@ -7,6 +7,7 @@ mod fields;
 mod meta;
 mod nrrd;
 mod raw;
+mod steps;
 mod transfer;
 mod voxels;
 
@@ -16,8 +17,12 @@ use std::path::Path;
 
 use glam::{DAffine3, DVec3, UVec3};
 
+pub(super) use self::axes::millimetres;
 pub(super) use self::colors::{holds_picture, read_colors};
+pub(super) use self::data::{GZIP_MAGIC, MOST_DEFLATE_RATIO, damaged, while_unchanged};
 pub use self::raw::RawLayout;
+use self::steps::TimeAxis;
+pub(super) use self::steps::{choose_step, even_times};
 pub use self::transfer::{TransferFile, read_transfer};
 pub(super) use self::voxels::decode;
 use super::error::{Cause, Result, invalid};
@@ -89,6 +94,7 @@ struct Header {
     size: [u64; 3],
     /// The axis that holds red, green, blue and perhaps alpha, if the file is a picture.
     color_axis: Option<usize>,
+    time_axis: Option<TimeAxis>,
     sample: Sample,
     is_big_endian: bool,
     encoding: Encoding,
@@ -136,9 +142,9 @@ pub(super) fn read_by_header(path: &Path, options: &ReadOptions, given: &VolumeO
         }
         // A grid that cannot be placed is refused before its voxels are read.
         apply_spacing(&mut header.scene_from_grid.clone(), given)?;
-        voxels::read(header, file, SideFiles::of(path, options)?)
+        voxels::read(header, options.step, file, SideFiles::of(path, options)?)
     };
-    data::while_unchanged(path, read)
+    while_unchanged(path, read)
 }
 
 /// Gives a grid the spacing that the user has given, if any, and checks it.

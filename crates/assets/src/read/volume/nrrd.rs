@@ -41,6 +41,7 @@ pub(super) fn header(file: &[u8], may_be_detached: bool) -> Result<Header> {
     Ok(Header {
         size: grid.size,
         color_axis: grid.color_axis,
+        time_axis: grid.time_axis,
         sample,
         is_big_endian: sample.bytes() > 1 && encoding != Encoding::Text && fields.need("endian", is_big_endian)?,
         encoding,

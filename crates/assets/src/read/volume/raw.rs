@@ -67,6 +67,7 @@ pub(super) fn header(path: &Path, file_bytes: u64, given: Option<RawLayout>) -> 
     Ok(Header {
         size: size.map(u64::from),
         color_axis: None,
+        time_axis: None,
         sample,
         is_big_endian,
         encoding: Encoding::Raw,

@@ -5,6 +5,7 @@ use std::fs::File;
 use glam::{DAffine3, U64Vec3, UVec3};
 
 use super::data::Collector;
+use super::steps::Selection;
 use super::{Encoding, Header, Sample};
 use crate::read::error::{Result, invalid};
 use crate::read::files::SideFiles;
@@ -19,7 +20,7 @@ impl Sample {
 
     /// Of little-endian bytes.
     #[inline]
-    fn value(self, bytes: &[u8]) -> f64 {
+    pub(in crate::read) fn value(self, bytes: &[u8]) -> f64 {
         let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         match self {
             Self::Unsigned(_) => bits as f64,
@@ -30,15 +31,15 @@ impl Sample {
     }
 }
 
-pub(super) fn read(header: Header, file: &File, mut side_files: SideFiles) -> Result<Volume> {
+pub(super) fn read(header: Header, step: usize, file: &File, mut side_files: SideFiles) -> Result<Volume> {
     header.size.iter().try_for_each(|&side| limits::VOLUME_SIDE.check(side))?;
     let is_text = header.encoding == Encoding::Text;
     let sample = if is_text { Sample::Float(8) } else { header.sample };
     let count: u64 = header.size.iter().product();
     limits::VOLUME_BYTES.check(count * sample.bytes() as u64)?;
 
-    let Collector { bytes: mut voxels, has_more, .. } =
-        Collector::read(&header, file, &mut side_files, count, sample.bytes() as u64)?;
+    let selection = Selection::of(&header, step, sample.bytes() as u64)?;
+    let Collector { bytes: mut voxels, has_more, .. } = Collector::read(&header, selection, file, &mut side_files)?;
     if header.is_big_endian && !is_text {
         voxels.chunks_exact_mut(sample.bytes()).for_each(<[u8]>::reverse);
     }
@@ -50,6 +51,7 @@ pub(super) fn read(header: Header, file: &File, mut side_files: SideFiles) -> Re
     let size = U64Vec3::from(header.size).as_uvec3();
     let mut volume = decode(size, header.scene_from_grid, sample, voxels)?;
     volume.warnings.splice(..0, warnings);
+    volume.metadata.times = header.time_axis.map(|axis| axis.times).unwrap_or_default();
     volume.side_files = side_files.finish()?;
     Ok(volume)
 }
