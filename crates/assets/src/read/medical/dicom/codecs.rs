@@ -1,9 +1,9 @@
 //! Compressed frames. The decoders' own errors are not passed on, since they may quote the file.
 
 use glam::UVec2;
-use hayro_jpeg2000::{DecodeSettings, DecoderContext};
 
 use super::image::PixelFormat;
+use super::jpeg_2000;
 use super::syntax::{Syntax, unread};
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::{catch_panic, limits};
@@ -11,7 +11,6 @@ use crate::read::{catch_panic, limits};
 const MOST_PIXELS: u64 = 1 << 25;
 /// The most that a decoder takes for each pixel.
 const DECODER_BYTES: u64 = 32;
-const MOST_JPEG_2000_TILES: u64 = 4096;
 const RLE_HEADER_BYTES: usize = 64;
 
 /// The pixels of a frame, before their bits are masked.
@@ -32,7 +31,7 @@ pub(super) fn decode(bytes: &[u8], size: UVec2, format: &PixelFormat) -> Result<
         Syntax::Rle => rle(bytes, count as usize, format.bytes).ok_or_else(|| damaged("RLE")),
         Syntax::Jpeg => jpeg(bytes, size),
         Syntax::JpegLs => jpeg_ls(bytes, size, format.bits_stored),
-        Syntax::Jpeg2000 => jpeg_2000(bytes, size).ok_or_else(|| damaged("JPEG 2000")),
+        Syntax::Jpeg2000 => jpeg_2000::decode(bytes, size).ok_or_else(|| damaged("JPEG 2000")),
         _ => Err(invalid!("it is damaged: its pixels are compressed, but it does not say how")),
     })?;
     if decoded.words.len() as u64 == count { Ok(decoded) } else { Err(damaged("compressed")) }
@@ -121,26 +120,4 @@ fn jpeg_ls(bytes: &[u8], size: UVec2, bits_stored: u32) -> Result<Words> {
     let precision = frame_header.and_then(|(_, contents)| contents.first().copied());
     let bits = precision.map(|precision| bits_stored.min(precision.into()));
     Ok(Words { words: pixels.into_iter().map(u32::from).collect(), bits })
-}
-
-fn jpeg_2000(bytes: &[u8], size: UVec2) -> Option<Words> {
-    // Some programs wrap the codestream in a JP2 file. It starts with the segment SIZ.
-    let stream = &bytes[memchr::memmem::find(bytes, &[0xff, 0x4f, 0xff, 0x51])?..];
-    let numbers = stream.get(8..40)?.as_chunks().0;
-    let pair = |first: usize| UVec2::new(u32::from_be_bytes(numbers[first]), u32::from_be_bytes(numbers[first + 1]));
-    let tiles = pair(0).as_u64vec2() / pair(4).as_u64vec2().max(glam::U64Vec2::ONE);
-    let &[0, 1, depth] = stream.get(40..43)? else { return None };
-    if pair(0).checked_sub(pair(2)) != Some(size) || tiles.element_product() > MOST_JPEG_2000_TILES {
-        return None;
-    }
-
-    let image = hayro_jpeg2000::Image::new(stream, &DecodeSettings::default()).ok()?;
-    let mut context = DecoderContext::default();
-    let decoded = image.decode(&mut context).ok()?;
-    let bits = u32::from(depth & 0x7f) + 1;
-    let greatest = (1_i64 << bits) - 1;
-    // The decoder moves signed values up by half their range.
-    let shift = if depth & 0x80 == 0 { 0 } else { 1 << (bits - 1) };
-    let word = |sample: &f32| ((sample.round() as i64).clamp(0, greatest) - shift) as u32;
-    Some(Words { words: decoded.components().first()?.samples().iter().map(word).collect(), bits: Some(bits) })
 }

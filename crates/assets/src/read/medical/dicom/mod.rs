@@ -5,6 +5,7 @@ mod detect;
 mod frame;
 mod grid;
 mod image;
+mod jpeg_2000;
 mod mosaic;
 mod parse;
 mod pixels;

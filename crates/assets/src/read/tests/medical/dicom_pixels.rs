@@ -94,6 +94,18 @@ fn what_cannot_be_read_is_refused_by_its_cause() {
 }
 
 #[test]
+fn a_jpeg_2000_stream_of_countless_code_blocks_is_not_decoded() {
+    let mut stream = BASE64_STANDARD.decode(JPEG_2000).unwrap();
+    for offset in [8, 12, 24, 28] {
+        stream[offset..offset + 4].copy_from_slice(&512_u32.to_be_bytes());
+    }
+    let coding_style = memchr::memmem::find(&stream, &[0xff, 0x52]).unwrap();
+    stream[coding_style + 10..coding_style + 12].fill(0);
+    let slice = Dicom::slice(0.0, 0).short(ROWS, 512).short(COLUMNS, 512).fragments(&[&stream]);
+    assert_refused(&Folder::new().write("a.dcm", slice.file_in("1.2.840.10008.1.2.4.90")), "JPEG 2000");
+}
+
+#[test]
 fn damaged_files_are_refused() {
     files().iter().for_each(|file| assert_survives("a.dcm", file));
 }

@@ -74,6 +74,10 @@ impl Nifti {
     }
 }
 
+pub(super) fn two_voxels() -> Vec<u8> {
+    Nifti::new(&[2, 1, 1], 2).with_voxels(&[8, 9])
+}
+
 #[test]
 fn both_versions_and_byte_orders_are_scaled_and_placed_in_the_patients_frame() {
     let folder = Folder::new();

@@ -25,6 +25,15 @@ fn prepare(cache: &Cache, path: &Path) -> (PreparedVolume, bool) {
     (prepared.unwrap(), was_read.get())
 }
 
+#[track_caller]
+fn assert_entries_lack_the_name(cache: &Cache, count: usize) {
+    let entries = Vec::from_iter(fs::read_dir(cache.folder()).unwrap().map(|entry| entry.unwrap().path()));
+    assert_eq!(entries.len(), count);
+    for entry in entries {
+        assert_eq!(memchr::memmem::find(&fs::read(entry).unwrap(), NAME.as_bytes()), None);
+    }
+}
+
 #[test]
 fn the_name_is_in_no_message_and_in_no_entry_of_the_cache() {
     let folder = Folder::new();
@@ -46,11 +55,7 @@ fn the_name_is_in_no_message_and_in_no_entry_of_the_cache() {
     for path in [folder.0.path(), &folder.0.path().join(NAME), &first] {
         assert!(!format!("{:?}", prepare(&cache, path).0).contains(NAME));
     }
-    let entries = Vec::from_iter(fs::read_dir(cache.folder()).unwrap().map(|entry| entry.unwrap().path()));
-    assert_eq!(entries.len(), 3);
-    for entry in entries {
-        assert_eq!(memchr::memmem::find(&fs::read(entry).unwrap(), NAME.as_bytes()), None);
-    }
+    assert_entries_lack_the_name(&cache, 3);
 
     write("2", &named_slice(1.0).fragments(&[NAME.as_bytes()]).file_in("1.2.840.10008.1.2.4.70"));
     let error = open_with(folder.0.path(), 0, &VolumeOptions::default()).unwrap_err();
@@ -82,4 +87,26 @@ fn an_entry_goes_stale_when_a_slice_is_changed_added_or_removed() {
     assert_read_once(3);
     fs::remove_file(added).unwrap();
     assert_read_once(2);
+}
+
+#[test]
+fn the_cache_keeps_no_path_of_nifti_files_or_of_stacks_either() {
+    let folder = Folder::new();
+    let nifti = super::nifti::two_voxels();
+    folder.write(&format!("{NAME}.img"), &nifti);
+    let paths = [
+        folder.write(&format!("{NAME}.nii"), &nifti),
+        folder.write(&format!("{NAME}.hdr"), &nifti),
+        folder.write(&format!("{NAME}.tif"), super::stack::tiff(0..3, "")),
+        folder.0.path().join(NAME),
+    ];
+    for number in 0..3 {
+        folder.write(&format!("{NAME}/{NAME}{number}.tif"), super::stack::tiff(number..number + 1, ""));
+    }
+    let cache = Cache::at(folder.0.path().join("cache"));
+    for path in paths {
+        assert!(prepare(&cache, &path).1);
+        assert!(!prepare(&cache, &path).1);
+    }
+    assert_entries_lack_the_name(&cache, 4);
 }

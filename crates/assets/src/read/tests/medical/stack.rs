@@ -11,7 +11,7 @@ use crate::Axis;
 use crate::read::{Kind, kind_of};
 
 /// Compressed pages of 3 by 2 pixels, at 2 pixels to the unit. Each has its number as its value.
-fn tiff(pages: std::ops::Range<u16>, description: &str) -> Vec<u8> {
+pub(super) fn tiff(pages: std::ops::Range<u16>, description: &str) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
     let mut encoder = TiffEncoder::new_big(&mut file).unwrap().with_compression(Compression::Lzw);
     for page in pages {
