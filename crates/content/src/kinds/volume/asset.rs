@@ -59,7 +59,7 @@ pub(super) fn prepare(
         return Err(Error::Unsuitable(format!("the window is {low} to {high}, and must be two rising numbers")));
     }
     let appearance = Appearance { transfer, window, maximum };
-    let PreparedVolume { bricked, transfer, warnings } = match &item.source {
+    let PreparedVolume { bricked, transfer, warnings, .. } = match &item.source {
         Some(Source::File(path)) => {
             let parse =
                 |raw: String| raw.parse().map_err(|cause| Error::Unsuitable(format!("raw is {raw:?}: {cause}")));
