@@ -22,6 +22,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tiff_file;
 mod vertices;
 mod volume;
 mod vtk;

@@ -51,6 +51,7 @@ fn every_kind_of_tiff_and_png_has_the_pixels_that_libvips_reads() {
         ("rgb.png", "tif", "", 0),
         ("rgb.png", "tif", "compression=lzw,tile,tile-width=64,tile-height=32,bigtiff", 0),
         ("rgb.png", "tif", "compression=deflate,tile,pyramid", 0),
+        ("grey.png", "tif", "compression=lzw,predictor=none,tile,tile-width=32,tile-height=32", 0),
         ("rgb.png", "tif", "compression=packbits", 0),
         ("rgb.png", "tif", "compression=webp,lossless,tile", 0),
         ("rgb.png", "tif", "compression=jpeg", 4),

@@ -2,9 +2,9 @@
 
 use tiff::tags::Tag;
 
-use super::directory::Directory;
 use super::layout::{Calibration, Dimension, Layout, MOST_LONE_CHANNELS, pixel_size, seconds};
 use crate::read::error::Result;
+use crate::read::tiff_file::Directory;
 use crate::read::volume::millimetres;
 
 struct Description<'a>(&'a str);

@@ -3,10 +3,10 @@
 use glam::DVec3;
 use tiff::tags::{CompressionMethod, Tag};
 
-use super::directory::{Directory, MOST_PAGES, Tiff};
 use super::{imagej, lsm, ome};
 use crate::read::error::{Cause, Result};
 use crate::read::limits;
+use crate::read::tiff_file::{Directory, MOST_PAGES, Tiff};
 use crate::read::volume::even_times;
 
 /// Enough of a description to tell which program wrote it, and what the sizes are.

@@ -2,10 +2,10 @@
 
 use tiff::tags::Tag;
 
-use super::directory::Directory;
 use super::layout::{Calibration, Dimension, Layout};
 use crate::read::Sample;
 use crate::read::error::{Result, invalid};
+use crate::read::tiff_file::Directory;
 
 const INFO: Tag = Tag::Unknown(34_412);
 const INFO_BYTES: usize = 120;

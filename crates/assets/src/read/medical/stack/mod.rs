@@ -2,7 +2,6 @@
 //!
 //! X runs along a row, Y down the picture and Z from slice to slice.
 
-mod directory;
 mod imagej;
 mod layout;
 mod lsm;
@@ -17,12 +16,12 @@ use glam::DAffine3;
 use rayon::prelude::*;
 use tiff::tags::{PhotometricInterpretation, Tag};
 
-use self::directory::{Directory, PageFormat, Tiff};
 use self::layout::{Calibration, DESCRIPTION_START_BYTES, Layout};
 use self::numbered::Numbered;
 use super::folder::{Confinement, peek};
 use super::values::{Numbers, Rescale, check_size, choose_channel, swap_bytes, zeroed};
 use crate::read::error::{Cause, Result, invalid};
+use crate::read::tiff_file::{Directory, PageFormat, Tiff};
 use crate::read::volume::{choose_step, while_unchanged};
 use crate::read::{ReadOptions, VolumeOptions};
 use crate::volume::Volume;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::directory::{PageFormat, Tiff};
 use super::layout::is_slice;
 use crate::read::medical::folder::{entries, is_other_content, peek};
+use crate::read::tiff_file::{PageFormat, Tiff};
 use crate::read::{extension, limits};
 
 /// A few pictures of 8 bits are more likely to be slides.

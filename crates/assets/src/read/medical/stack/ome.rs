@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::directory::{Directory, MOST_PAGES};
 use super::layout::{Calibration, Dimension, Layout, MOST_LONE_CHANNELS, seconds};
 use crate::read::error::{Result, invalid};
+use crate::read::tiff_file::{Directory, MOST_PAGES};
 use crate::read::volume::millimetres;
 
 const MOST_NAME_LETTERS: usize = 64;

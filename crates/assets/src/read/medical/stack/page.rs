@@ -1,30 +1,17 @@
 //! The pixels of one page of a stack, as the numbers that the file holds.
 
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use tiff::TiffError;
 use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{CompressionMethod, PhotometricInterpretation, Tag};
 
-use super::directory::{Directory, PageFormat, Tiff};
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::medical::values::swap_bytes;
+use crate::read::tiff_file::{Directory, PageFormat, Patch, Patched};
 use crate::read::{catch_panic, limits};
 
 const MOST_CHUNK_BYTES: usize = 1 << 30;
-
-/// A file as it would be if one page were its first, and held plain greys.
-///
-/// The decoder refuses pages with a palette, which is how ImageJ saves a colour table, and inverts those whose zero is
-/// white. The numbers are wanted as they are.
-struct Patched<'a> {
-    tiff: &'a Tiff,
-    position: u64,
-    /// Each has an offset, and the bytes that are read there.
-    patches: Vec<(u64, Vec<u8>)>,
-}
 
 /// Fills `out` with some of the samples of each pixel, in little-endian order.
 pub(super) fn read(page: &Directory<'_>, format: PageFormat, samples: &Range<usize>, out: &mut [u8]) -> Result<()> {
@@ -42,7 +29,7 @@ pub(super) fn read(page: &Directory<'_>, format: PageFormat, samples: &Range<usi
 fn decode(page: &Directory<'_>, format: PageFormat, samples: &Range<usize>, out: &mut [u8]) -> Result<(), TiffError> {
     let mut generous = Limits::default();
     generous.intermediate_buffer_size = MOST_CHUNK_BYTES;
-    let mut decoder = Decoder::new(BufReader::with_capacity(1 << 15, Patched::of(page)))?.with_limits(generous);
+    let mut decoder = Decoder::new(Patched::buffered(page.tiff, patches(page)))?.with_limits(generous);
 
     let is_planar = page.number(Tag::PlanarConfiguration) == Some(2);
     let sample_bytes = format.bits as usize / 8;
@@ -97,49 +84,22 @@ fn cause_of(error: TiffError) -> Cause {
     }
 }
 
-impl<'a> Patched<'a> {
-    fn of(page: &Directory<'a>) -> Self {
-        let tiff = page.tiff;
-        let mut patches = vec![(tiff.offset_bytes as u64, tiff.encode(page.offset, tiff.offset_bytes))];
-        let is_jpeg = page.number(Tag::Compression) == Some(CompressionMethod::ModernJPEG.to_u16().into());
-        if let Some(entry) = page.entry(Tag::PhotometricInterpretation).filter(|_| !is_jpeg) {
-            patches.push((entry.offset, tiff.encode(PhotometricInterpretation::BlackIsZero.to_u16().into(), 2)));
-        }
-        if let Some((entry, bits)) = page.entry(Tag::BitsPerSample).zip(page.misplaced_bits()) {
-            patches.push((entry.offset, tiff.encode(bits, 2).repeat(2)));
-        }
-        // The decoder sometimes fails on an LZW tile that it must cut short, so the page is widened to whole tiles.
-        let tile_width = page.number(Tag::TileWidth).filter(|_| page.entry(Tag::TileOffsets).is_some());
-        let widened = tile_width.and_then(|tile_width| page.format().width.checked_next_multiple_of(tile_width));
-        if let Some((entry, width)) = page.entry(Tag::ImageWidth).zip(widened) {
-            patches.push((entry.offset, tiff.encode(width, entry.value_bytes() as usize)));
-        }
-        Self { tiff, position: 0, patches }
+/// What makes a page its file's first, and one of plain greys.
+///
+/// The decoder refuses pages with a palette, which is how ImageJ saves a colour table, and inverts those whose zero is
+/// white. The numbers are wanted as they are.
+fn patches(page: &Directory<'_>) -> Vec<Patch> {
+    let tiff = page.tiff;
+    let mut patches =
+        vec![Patch { offset: tiff.offset_bytes as u64, bytes: tiff.encode(page.offset, tiff.offset_bytes) }];
+    let is_jpeg = page.number(Tag::Compression) == Some(CompressionMethod::ModernJPEG.to_u16().into());
+    if let Some(entry) = page.entry(Tag::PhotometricInterpretation).filter(|_| !is_jpeg) {
+        let bytes = tiff.encode(PhotometricInterpretation::BlackIsZero.to_u16().into(), 2);
+        patches.push(Patch { offset: entry.offset, bytes });
     }
-}
-
-impl Read for Patched<'_> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let length = self.tiff.file.read_at(out, self.position)?;
-        let covered = self.position..self.position + length as u64;
-        for (offset, bytes) in &self.patches {
-            for (at, &byte) in (*offset..u64::MAX).zip(bytes).filter(|(at, _)| covered.contains(at)) {
-                out[(at - covered.start) as usize] = byte;
-            }
-        }
-        self.position = covered.end;
-        Ok(length)
+    if let Some((entry, bits)) = page.entry(Tag::BitsPerSample).zip(page.misplaced_bits()) {
+        patches.push(Patch { offset: entry.offset, bytes: tiff.encode(bits, 2).repeat(2) });
     }
-}
-
-impl Seek for Patched<'_> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::Current(step) => self.position.checked_add_signed(step),
-            SeekFrom::End(step) => self.tiff.bytes.checked_add_signed(step),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
-    }
+    patches.extend(page.patch_to_whole_tiles());
+    patches
 }

@@ -18,6 +18,7 @@ use super::{Colors, Picture, TILED, WHOLE, check_memory};
 use crate::Orientation;
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::images::ends_early;
+use crate::read::tiff_file::{Patched, Tiff};
 
 const MAX_FILE_BYTES: u64 = 1 << 40;
 const MAX_METADATA_BYTES: u64 = 16 << 20;
@@ -52,6 +53,9 @@ pub(super) fn open(path: &Path) -> Result<Picture> {
     let pixels = if is_jpeg(&mut tags) {
         jpeg::tiles(decoder, chunks, colors, &input)?
     } else {
+        let tiff = Tiff::of(cyclorama_files::open(path)?)?;
+        let patches = Vec::from_iter(tiff.first()?.patch_to_whole_tiles());
+        let decoder = samples::Decoder::new(Patched::buffered(tiff, patches))?;
         // All that the decoder will allocate has been checked.
         samples::rows(decoder.with_limits(Limits::unlimited()), chunks, colors)?
     };

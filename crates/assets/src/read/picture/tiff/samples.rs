@@ -1,19 +1,24 @@
 //! A TIFF whose chunks must be decoded, which is done one row of chunks at a time.
 
+use std::io::BufReader;
+
 use glam::UVec2;
 use image::RgbImage;
 use tiff::ColorType;
 use tiff::tags::Tag;
 
-use super::{Chunks, Decoder, unsupported};
+use super::{Chunks, unsupported};
 use crate::read::error::Result;
-use crate::read::picture::tiles::join;
+use crate::read::picture::tiles::{crop, join};
 use crate::read::picture::whole::image_of;
 use crate::read::picture::{Colors, Pixels, check_memory};
+use crate::read::tiff_file::{Patched, Tiff};
 
 /// The value of the tag `ExtraSamples` for an alpha that the colours are not yet multiplied by.
 const UNASSOCIATED_ALPHA: u16 = 2;
 const MAX_SAMPLES: u16 = 16;
+
+pub(super) type Decoder = tiff::decoder::Decoder<BufReader<Patched<Tiff>>>;
 
 struct Reader {
     decoder: Decoder,
@@ -73,6 +78,12 @@ impl Reader {
         if self.chunks.byte_counts[index] == 0 {
             return Ok(RgbImage::new(size.x, size.y));
         }
+        let whole = self.decode_chunk(index, size.with_x(self.decoder.chunk_data_dimensions(index as u32).0))?;
+        Ok(if whole.width() > size.x { crop(&whole, UVec2::ZERO, size) } else { whole })
+    }
+
+    /// The decoder may give a tile with the padding at its right.
+    fn decode_chunk(&mut self, index: usize, size: UVec2) -> Result<RgbImage> {
         let sample_bytes = usize::from(self.bits.div_ceil(8));
         let pixel_bytes = self.channels * sample_bytes;
         let count = size.x as usize * size.y as usize;

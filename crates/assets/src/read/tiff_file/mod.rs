@@ -2,12 +2,15 @@
 //!
 //! The `tiff` crate decodes the pixels. It cannot open many stacks as they are, nor walk their pages cheaply.
 
+mod patched;
+
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use tiff::tags::Tag;
 
+pub(super) use self::patched::{Patch, Patched};
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::images::ends_early;
 use crate::read::{Sample, limits};
