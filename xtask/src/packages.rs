@@ -1,9 +1,9 @@
 //! The system packages that building, running and testing need.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::run;
 
@@ -34,7 +34,7 @@ pub const TO_RUN: [Package; 9] = [
 pub const FOR_WINDOWS: [Package; 2] =
     [Package("xvfb", "Xvfb", Evidence::Program("Xvfb")), Package("xdotool", "xdotool", Evidence::Program("xdotool"))];
 
-pub const TO_TEST: [Package; 13] = [
+pub const TO_TEST: [Package; 15] = [
     Package("chromium", "Chromium", Evidence::Program("chromium")),
     Package("chromium-driver", "ChromeDriver", Evidence::Program("chromedriver")),
     Package("fonts-droid-fallback", "a font for Chinese", Evidence::File("/usr/share/fonts/truetype/droid")),
@@ -44,7 +44,13 @@ pub const TO_TEST: [Package; 13] = [
         "ALSA's way to PulseAudio",
         Evidence::File("/usr/share/alsa/alsa.conf.d/50-pulseaudio.conf"),
     ),
+    Package(
+        "libocct-draw-dev",
+        "the links to Open CASCADE's plug-ins",
+        Evidence::File("/usr/share/doc/libocct-draw-dev"),
+    ),
     Package("libvips-tools", "libvips", Evidence::Program("vips")),
+    Package("occt-draw", "Open CASCADE's DRAW", Evidence::Program("occt-draw")),
     Package("poppler-utils", "poppler", Evidence::Program("pdftoppm")),
     Package("procps", "kill", Evidence::Program("kill")),
     Package("pulseaudio", "PulseAudio", Evidence::Program("pulseaudio")),
@@ -132,4 +138,22 @@ pub fn provide<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Result<()
     }
     run(apt().arg("update"))?;
     run(apt().args(["install", "--no-install-recommends"]).args(names))
+}
+
+/// Installs IfcOpenShell as users are told to, unless a Python that the command would try has it.
+pub fn provide_ifc_converter() -> Result<()> {
+    let in_home = || Some(std::env::home_dir()?.join(".local/share"));
+    let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute()).or_else(in_home);
+    let environment = data.context("there is no home folder")?.join("cyclorama/ifcopenshell");
+    let python = environment.join("bin/python");
+    let has_converter = |python: &Path| {
+        Command::new(python).args(["-c", "import ifcopenshell.geom"]).output().is_ok_and(|it| it.status.success())
+    };
+    if has_converter(&python) || has_converter(Path::new("python3")) {
+        return Ok(());
+    }
+    provide(&FOR_PYTHON)?;
+    eprintln!("Installing IfcOpenShell into {}", environment.display());
+    run(Command::new("python3").args(["-m", "venv"]).arg(&environment))?;
+    run(Command::new(python).args(["-m", "pip", "install", "--quiet", "ifcopenshell"]))
 }

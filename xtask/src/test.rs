@@ -57,6 +57,7 @@ pub fn validate(filters: &[String]) -> Result<()> {
 
 fn prepare() -> Result<()> {
     packages::provide(packages::TO_RUN.iter().chain(&packages::FOR_WINDOWS).chain(&packages::TO_TEST))?;
+    packages::provide_ifc_converter()?;
     run(cargo("build").arg("--examples"))
 }
 

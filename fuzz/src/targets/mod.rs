@@ -1,5 +1,6 @@
 //! One target for each parser. Each does what the product does with a file or a message, and checks what is promised.
 
+mod cad;
 mod calibration;
 mod films;
 mod graph;
@@ -42,6 +43,9 @@ pub static TARGETS: &[Target] = &[
     text!("obj", |input| models::read(input, &["obj"])),
     text!("stl", |input| models::read(input, &["stl"]), models::binary_stl),
     text!("xyz", |input| models::read(input, &["xyz", "xyzrgb", "pts", "csv"])),
+    text!("fbx", |input| models::read(input, &["fbx"])),
+    text!("3mf", cad::read_3mf),
+    text!("step", cad::read_exchange_file),
     binary("ktx2", models::read_texture, models::ktx2),
     binary("prepared", models::open_prepared, models::prepared),
     text!("volume", volumes::read),

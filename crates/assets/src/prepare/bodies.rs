@@ -50,6 +50,7 @@ pub(super) fn by_mesh(model: &mut Model) -> Vec<Vec<Carried>> {
     }
     model.tracks.iter_mut().for_each(|track| track.joint = new_numbers[track.joint as usize]);
     model.joints = kept;
+    model.joint_names.clear();
     by_mesh
 }
 

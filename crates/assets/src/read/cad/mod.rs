@@ -1,23 +1,17 @@
 //! CAD and buildings: FBX, 3MF, STEP and IFC.
 
-use std::path::Path;
+mod archive;
+mod conversions;
+mod converter;
+mod exchange;
+mod fbx;
+mod ifc;
+mod step;
+mod three_mf;
+mod tree;
 
-use super::error::{Result, invalid};
-use super::files::SideFiles;
-use super::{Contents, ReadOptions};
-
-pub(super) fn read_fbx(_path: &Path, _options: &ReadOptions, _files: &mut SideFiles) -> Result<Contents> {
-    Err(invalid!("it is not read yet"))
-}
-
-pub(super) fn read_3mf(_path: &Path, _options: &ReadOptions, _files: &mut SideFiles) -> Result<Contents> {
-    Err(invalid!("it is not read yet"))
-}
-
-pub(super) fn read_step(_path: &Path, _options: &ReadOptions, _files: &mut SideFiles) -> Result<Contents> {
-    Err(invalid!("it is not read yet"))
-}
-
-pub(super) fn read_ifc(_path: &Path, _options: &ReadOptions, _files: &mut SideFiles) -> Result<Contents> {
-    Err(invalid!("it is not read yet"))
-}
+pub(super) use self::fbx::read as read_fbx;
+pub(super) use self::ifc::read as read_ifc;
+pub(super) use self::step::read as read_step;
+pub(super) use self::three_mf::read as read_3mf;
+pub(super) use self::tree::part_name;

@@ -5,7 +5,7 @@ use crate::read::error::{Cause, Result};
 
 /// The bytes that a model really holds: those of its own file and of its buffers, each counted once.
 #[derive(Clone, Copy)]
-pub(super) struct Allowance(pub u64);
+pub(in crate::read) struct Allowance(pub u64);
 
 impl Allowance {
     /// Vertices and triangles or lines to decode and prepare.

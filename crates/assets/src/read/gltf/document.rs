@@ -71,6 +71,8 @@ pub(super) struct Scene {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Node {
+    /// Some exporters write a number here.
+    pub name: Value,
     pub children: List<usize>,
     pub mesh: Option<usize>,
     pub skin: Option<usize>,
@@ -181,7 +183,7 @@ fn restore_integers(value: &mut Value) {
 }
 
 /// A JSON array whose length is limited.
-pub(super) struct List<T>(Vec<T>);
+pub(super) struct List<T>(pub Vec<T>);
 
 impl<T> List<T> {
     /// The item that the file refers to as `what` number `index`.

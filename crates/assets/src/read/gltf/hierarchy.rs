@@ -9,6 +9,7 @@ use super::document::{Document, Mesh, Node};
 use super::matrix::decompose;
 use super::primitives::accessor_of;
 use crate::model::{Joint, Model};
+use crate::read::cad::part_name;
 use crate::read::error::{Result, invalid};
 use crate::read::limits::{self, reserve};
 
@@ -44,7 +45,7 @@ impl<'a> Hierarchy<'a> {
     pub fn of(document: &'a Document, model: &mut Model) -> Result<Self> {
         let joints = vec![None; document.nodes.len()];
         let mut hierarchy = Self { document, joints, carriers: Vec::new(), shapes: Vec::new() };
-        let visible = hierarchy.add_trees(roots(document)?, &mut model.joints)?;
+        let visible = hierarchy.add_trees(roots(document)?, model)?;
         hierarchy.add_carriers(visible)?;
 
         if hierarchy.shapes.iter().any(|shape| shape.skin.is_some()) {
@@ -53,7 +54,7 @@ impl<'a> Hierarchy<'a> {
             if bones.any(|&bone| hierarchy.joints.get(bone) == Some(&None)) {
                 let mut others = parentless(document)?;
                 others.retain(|&node| hierarchy.joints[node].is_none());
-                hierarchy.add_trees(others, &mut model.joints)?;
+                hierarchy.add_trees(others, model)?;
             }
             if !document.animations.is_empty() {
                 model.warnings.push("skins are not animated: skinned meshes show their rest pose".into());
@@ -67,7 +68,7 @@ impl<'a> Hierarchy<'a> {
     }
 
     /// Returns the visible nodes of these trees. KHR_node_visibility hides a node with everything below it.
-    fn add_trees(&mut self, roots: Vec<usize>, joints: &mut Vec<Joint>) -> Result<Vec<usize>> {
+    fn add_trees(&mut self, roots: Vec<usize>, model: &mut Model) -> Result<Vec<usize>> {
         let mut visible = Vec::new();
         let mut waiting: Vec<_> = roots.into_iter().rev().map(|node| (node, None, 1, true)).collect();
         while let Some((index, parent, depth, is_parent_visible)) = waiting.pop() {
@@ -76,8 +77,11 @@ impl<'a> Hierarchy<'a> {
                 return Err(invalid!("node {index} has two parents, or is its own ancestor"));
             }
             limits::NESTING.check(depth)?;
-            add_joints(node, parent, joints).map_err(|cause| cause.at(format_args!("node {index}")))?;
-            self.joints[index] = Some(joints.len() as u32 - 1);
+            add_joints(node, parent, &mut model.joints).map_err(|cause| cause.at(format_args!("node {index}")))?;
+            reserve(&mut model.joint_names, 2)?;
+            model.joint_names.push(part_name(node.name.as_str().unwrap_or_default()));
+            model.joint_names.resize(model.joints.len(), String::new());
+            self.joints[index] = Some(model.joints.len() as u32 - 1);
             let is_visible = is_parent_visible && node.extensions.visibility.visible != Some(false);
             visible.extend(is_visible.then_some(index));
             reserve(&mut waiting, node.children.len())?;

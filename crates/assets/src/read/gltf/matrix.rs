@@ -7,7 +7,7 @@ const PERPENDICULAR: f64 = 1e-6;
 
 /// `matrix = outer * scale * inner`, where `inner` is exactly the identity unless the matrix shears. glTF forbids
 /// shear, but CAD converters write it. A singular value decomposition by one-sided Jacobi rotations.
-pub(super) fn decompose(mut matrix: DMat3) -> (DQuat, DVec3, DQuat) {
+pub(in crate::read) fn decompose(mut matrix: DMat3) -> (DQuat, DVec3, DQuat) {
     let others = |axis: usize| ((axis + 1) % 3, (axis + 2) % 3);
     let mut turned = DQuat::IDENTITY;
     // Convergence is quadratic, so eight sweeps are plenty.

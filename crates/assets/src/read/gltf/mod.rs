@@ -1,7 +1,7 @@
 //! glTF 2.0, as text with side files and as GLB.
 
 mod accessors;
-mod allowance;
+pub(super) mod allowance;
 mod animation;
 mod buffers;
 mod document;
@@ -10,18 +10,19 @@ mod glossiness;
 mod hierarchy;
 mod instances;
 mod materials;
-mod matrix;
+pub(super) mod matrix;
 mod meshes;
 mod meshopt;
 mod primitives;
 mod skin;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use gltf::Glb;
 
 use self::buffers::Buffers;
-use self::document::Document;
+use self::document::{Document, Mesh};
 use self::hierarchy::Hierarchy;
 use super::Contents;
 use super::error::{Cause, Result, invalid};
@@ -29,10 +30,33 @@ use super::files::SideFiles;
 use crate::model::Model;
 
 pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
+    read_edited(file, files, |_| ())
+}
+
+/// Reads what a converter wrote. Open CASCADE lists a part's mesh anew for each of its copies.
+pub(super) fn read_converted(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
+    read_edited(file, files, share_equal_meshes)
+}
+
+/// Makes the nodes whose meshes have the same primitives refer to the first of those meshes.
+fn share_equal_meshes(document: &mut Document) {
+    let mut first_by_primitives = HashMap::new();
+    let first_equal = |(index, mesh): (usize, &Mesh)| match serde_json::to_string(&mesh.primitives[..]) {
+        Ok(primitives) => *first_by_primitives.entry(primitives).or_insert(index),
+        Err(_) => index,
+    };
+    let first_equal = Vec::from_iter(document.meshes.iter().enumerate().map(first_equal));
+    for mesh in document.nodes.0.iter_mut().filter_map(|node| node.mesh.as_mut()) {
+        *mesh = first_equal.get(*mesh).copied().unwrap_or(*mesh);
+    }
+}
+
+fn read_edited(file: &[u8], files: &mut SideFiles, edit: fn(&mut Document)) -> Result<Contents> {
     let glb = file.starts_with(b"glTF").then(|| unpack(file)).transpose()?;
     let json = glb.as_ref().map_or(file, |glb| &glb.json);
     // Some exporters pad to four or eight bytes with zeros in place of spaces.
-    let document = Document::parse(cyclorama_files::text(json).trim_end_matches('\0').as_bytes())?;
+    let mut document = Document::parse(cyclorama_files::text(json).trim_end_matches('\0').as_bytes())?;
+    edit(&mut document);
     let binary_chunk = glb.as_ref().and_then(|glb| glb.bin.as_ref()).map(Cow::as_ref);
     let buffers = Buffers::open(&document, file.len(), binary_chunk, files)?;
 

@@ -1,5 +1,6 @@
 //! Each reader is tested through the public functions, on files that the tests write.
 
+mod cad;
 mod damage;
 mod gltf;
 mod medical;
