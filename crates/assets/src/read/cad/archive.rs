@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{BufReader, ErrorKind, Read};
 use std::path::Path;
 
+use cyclorama_files::InputFile;
 use zip::ZipArchive;
 
 use crate::read::error::{Cause, Result, invalid};
@@ -12,6 +13,9 @@ use crate::read::limits;
 use crate::read::text::quoted;
 
 pub(super) const SIGNATURE: &[u8] = b"PK\x03\x04";
+const END_SIGNATURE: &[u8] = b"PK\x05\x06";
+/// Only a comment of up to 64 KiB follows the directory.
+const END_BYTES: u64 = 128 << 10;
 
 pub(super) struct Archive {
     zip: ZipArchive<BufReader<File>>,
@@ -25,15 +29,16 @@ pub(super) struct Archive {
 
 impl Archive {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut file = cyclorama_files::open(path)?;
-        let packed_bytes = file.metadata()?.len();
-        let mut start = [0; SIGNATURE.len()];
-        if file.read_exact(&mut start).is_err() || start != SIGNATURE {
+        let file = InputFile::open(path, limits::FILE_BYTES)?;
+        let packed_bytes = file.bytes();
+        if file.read(0..SIGNATURE.len() as u64)? != SIGNATURE {
             return Err(invalid!("it is not a zip archive, as a file of this format must be"));
         }
-        let zip = ZipArchive::new(BufReader::new(file)).map_err(|_| {
-            Cause::Truncated("the directory at the end of its zip archive is missing or damaged".into())
-        })?;
+        let truncated = || Cause::Truncated("the directory at the end of its zip archive is missing or damaged".into());
+        // The library would search the whole file for a directory that is missing.
+        let end = file.read(packed_bytes.saturating_sub(END_BYTES)..packed_bytes)?;
+        memchr::memmem::rfind(&end, END_SIGNATURE).ok_or_else(truncated)?;
+        let zip = ZipArchive::new(BufReader::new(cyclorama_files::open(path)?)).map_err(|_| truncated())?;
         let members = (0..zip.len()).filter_map(|index| Some((key(zip.name_for_index(index)?), index))).collect();
         Ok(Self { zip, members, packed_bytes, unpacked_bytes: 0 })
     }

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::Path;
 
+use cyclorama_files::InputFile;
 use glam::{DAffine3, DQuat, DVec3, DVec4};
 use ufbx::{AllocatorOpts, CoordinateAxis, ElementType, ErrorType, LoadOpts, Node, Scene, SceneRoot};
 
@@ -30,6 +31,7 @@ struct Placed {
 }
 
 pub(in crate::read) fn read(path: &Path, _: &ReadOptions, files: &mut SideFiles) -> Result<Contents> {
+    check_ends(path)?;
     let bytes = files::read(path)?;
     let file_bytes = bytes.len();
     let scene = load(&bytes)?;
@@ -54,6 +56,28 @@ fn allocator(file_bytes: usize) -> AllocatorOpts {
     AllocatorOpts { memory_limit: (64 << 20) + 64 * file_bytes, ..AllocatorOpts::default() }
 }
 
+/// ufbx takes an ASCII file that is cut short, or a binary one that ends in zeros, for a whole one with fewer parts.
+fn check_ends(path: &Path) -> Result<()> {
+    const END_BYTES: u64 = 4096;
+    let file = InputFile::open(path, limits::FILE_BYTES)?;
+    let start = file.read(0..END_BYTES)?;
+    let end = file.read(file.bytes().saturating_sub(END_BYTES)..file.bytes())?;
+    if memchr::memmem::find(&start, b"FBX").is_none() {
+        return Err(invalid!("it is not an FBX file"));
+    }
+    let is_whole = if start.starts_with(b"Kaydara FBX Binary") {
+        end.iter().any(|&byte| byte != 0)
+    } else {
+        let mut lines = end.rsplit(|byte| b"\r\n\0".contains(byte)).map(<[u8]>::trim_ascii);
+        lines.find(|line| !line.is_empty() && !line.starts_with(b";")).is_some_and(|line| line.ends_with(b"}"))
+    };
+    if is_whole { Ok(()) } else { Err(cut_short()) }
+}
+
+fn cut_short() -> Cause {
+    Cause::Truncated("it was cut short within a record".into())
+}
+
 fn load(bytes: &[u8]) -> Result<SceneRoot> {
     let options = LoadOpts {
         temp_allocator: allocator(bytes.len()),
@@ -66,11 +90,8 @@ fn load(bytes: &[u8]) -> Result<SceneRoot> {
         inherit_mode_handling: ufbx::InheritModeHandling::HelperNodes,
         ..LoadOpts::default()
     };
-    // Both forms name the format near their start.
-    let is_fbx = memchr::memmem::find(&bytes[..bytes.len().min(4096)], b"FBX").is_some();
     ufbx::load_memory(bytes, options).map_err(|error| match error.type_ {
-        _ if !is_fbx => invalid!("it is not an FBX file"),
-        ErrorType::TruncatedFile => Cause::Truncated("it was cut short within a record".into()),
+        ErrorType::TruncatedFile => cut_short(),
         ErrorType::MemoryLimit => invalid!("it asks for far more memory than a file of {} bytes should", bytes.len()),
         ErrorType::UnsupportedVersion => invalid!("it is damaged, or its version of FBX is not read"),
         ErrorType::OutOfMemory => invalid!("there is not enough memory for it"),

@@ -189,6 +189,8 @@ def units_of(model):
 
 def convert():
     model = ifcopenshell.open("model.ifc")
+    if "not found" in ifcopenshell.get_log():
+        note("warning", "some of its entities are missing, so elements may be left out")
     glb = Glb(units_of(model))
     note("units", glb.metres_per_unit)
     products = [product for product in model.by_type("IfcProduct") if product.Representation]
@@ -208,7 +210,8 @@ def convert():
     failed = [product for product in products if product.id() not in placements and has_body(product)]
     if failed:
         note(
-            "warning", f'{len(failed)} elements are left out: their shapes cannot be made, as of "{name_of(failed[0])}"'
+            "warning",
+            f'elements whose shapes cannot be made are left out: {len(failed)}, such as "{name_of(failed[0])}"',
         )
     if drawn:
         glb.write("model.glb")

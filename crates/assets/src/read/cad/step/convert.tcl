@@ -30,7 +30,7 @@ proc convert_model {} {
     set size [expr {hypot(hypot($x1 - $x0, $y1 - $y0), $z1 - $z0)}]
     incmesh shape [expr {$size / 2000}] -angular 30 -parallel
     if {[regexp {([1-9][0-9]*) empty faces} [trinfo shape] -> count]} {
-        note warning "$count faces are left out: they cannot be cut into triangles"
+        note warning "faces that cannot be cut into triangles are left out: $count"
     }
     WriteGltf document model.glb -systemCoordSys Yup -mergeFaces -nodeNameFormat prodOrInst
 }

@@ -190,6 +190,7 @@ fn bones_place_a_skinned_mesh() {
 
 #[test]
 fn damage_is_refused() {
+    assert_refused("a.fbx", [&b"Kaydara FBX Binary  \0\x1a\0\xe8\x1c"[..], &[0; 5000]].concat(), "cut short");
     assert_refused("a.fbx", "<html></html>", "not an FBX file");
     assert_refused("a.fbx", &SCENE[..SCENE.len() / 2], "cut short");
     assert_refused("a.fbx", &SCENE[..SCENE.find("C: \"OO\",1,12").unwrap()], "cut short");

@@ -85,6 +85,7 @@ fn what_cannot_be_built_is_named() {
     let path = folder.write("a.ifc", HOUSE.replace("#21=IFCEXTRUDEDAREASOLID(#20", "#21=IFCEXTRUDEDAREASOLID(#999"));
     let Some(model) = converted(&path, &ReadOptions::default()) else { return };
     assert_warns(&model, "Wall");
+    assert_warns(&model, "entities are missing");
     assert_refused("a.ifc", HOUSE.replace("'IFC4'", "'IFC99'"), "IfcOpenShell cannot convert it");
 }
 
