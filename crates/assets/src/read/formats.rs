@@ -54,8 +54,12 @@ pub(super) enum Reader {
 
 /// A file has the first format that fits it.
 pub const FORMATS: &[Format] = &[
-    Format::new("VTK images", &["vti", "vtk", "pvti", "vtm", "pvd", "series"], Reader::Volume(vtk::read_volume))
-        .only_if(vtk::holds_volume),
+    Format::new(
+        "VTK images",
+        &["vti", "vtk", "pvti", "pvtk", "vtm", "vtmb", "vtpc", "vtpd", "pvd", "series"],
+        Reader::Volume(vtk::read_volume),
+    )
+    .only_if(vtk::holds_volume),
     Format::new("NIfTI", &["nii", "nii.gz"], Reader::Volume(medical::read_nifti)),
     Format::new("NIfTI pairs", &["hdr", "img", "hdr.gz", "img.gz"], Reader::Volume(medical::read_nifti))
         .only_if(medical::is_nifti_pair),
@@ -81,7 +85,7 @@ pub const FORMATS: &[Format] = &[
     Format::new("VTK", &["vtk", "vtp", "vtu", "vts", "vtr", "vti"], Reader::Model(vtk::read_model)),
     Format::new(
         "VTK collections",
-        &["vtm", "pvd", "series", "vtmb", "pvtk", "pvtp", "pvtu", "pvts", "pvtr", "pvti"],
+        &["vtm", "pvd", "series", "vtmb", "vtpc", "vtpd", "vthb", "pvtk", "pvtp", "pvtu", "pvts", "pvtr", "pvti"],
         Reader::Model(vtk::read_model),
     ),
     Format::new(

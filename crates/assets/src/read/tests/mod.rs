@@ -10,6 +10,7 @@ mod ply;
 mod samples;
 mod stl;
 mod volume;
+mod vtk;
 mod xyz;
 
 use std::fs;
