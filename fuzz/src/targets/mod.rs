@@ -15,6 +15,7 @@ mod streams;
 mod texts;
 mod trackers;
 mod volumes;
+mod vtk;
 
 pub struct Target {
     pub name: &'static str,
@@ -46,6 +47,7 @@ pub static TARGETS: &[Target] = &[
     text!("fbx", |input| models::read(input, &["fbx"])),
     text!("3mf", cad::read_3mf),
     text!("step", cad::read_exchange_file),
+    text!("vtk", vtk::read),
     binary("ktx2", models::read_texture, models::ktx2),
     binary("prepared", models::open_prepared, models::prepared),
     text!("volume", volumes::read),

@@ -32,6 +32,8 @@ pub(super) enum Content {
     },
     File(String),
     Blocks(Vec<Block>),
+    /// Blocks of which the finer lie within the coarser.
+    Levels(Vec<Block>),
     /// Data that has no geometry or is not read, with the reason.
     Unread(String),
 }

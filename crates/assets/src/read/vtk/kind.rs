@@ -67,7 +67,9 @@ fn gather_datasets(content: Content, names: &mut Vec<String>) {
             let first = files.into_iter().find(|file| file.extent.is_some_and(|extent| extent.count() > 0));
             names.extend(first.map(|file| file.name));
         }
-        Content::Blocks(blocks) => blocks.into_iter().for_each(|block| gather_datasets(block.content, names)),
+        Content::Blocks(blocks) | Content::Levels(blocks) => {
+            blocks.into_iter().for_each(|block| gather_datasets(block.content, names))
+        }
         Content::Pieces(_) | Content::Unread(_) => {}
     }
 }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::document::{Block, Content, Document, PieceFile, without_preamble};
+use super::maxima;
 use super::xml::{self, Element};
 use crate::read::error::{Result, invalid};
 
@@ -20,7 +21,8 @@ pub(super) fn of_xml(root: &Element, step: usize) -> Result<Option<Document>> {
             let scene_from_extent = body.attribute("Spacing").map(|_| xml::scene_from_extent(body)).transpose()?;
             timeless(Content::PieceFiles { files: piece_files(body, "Source", "Extent")?, scene_from_extent })
         }
-        name if name.starts_with("vtk") => timeless(blocks(body)),
+        "vtkOverlappingAMR" | "vtkHierarchicalBoxDataSet" => timeless(Content::Levels(blocks(body))),
+        name if name.starts_with("vtk") => timeless(Content::Blocks(blocks(body))),
         _ => Ok(None),
     }
 }
@@ -36,7 +38,7 @@ fn piece_files(parent: &Element, name_key: &str, extent_key: &str) -> Result<Vec
 }
 
 /// The blocks of a multi-block, partitioned or adaptively refined dataset.
-fn blocks(parent: &Element) -> Content {
+fn blocks(parent: &Element) -> Vec<Block> {
     let is_block = |child: &&Element| ["Block", "Piece", "Partitions", "DataSet"].contains(&&*child.name);
     let block = |(index, child): (usize, &Element)| {
         let name = match (child.attribute("name"), child.attribute("level")) {
@@ -44,10 +46,12 @@ fn blocks(parent: &Element) -> Content {
             (None, Some(level)) => format!("level {level}"),
             (None, None) => format!("block {index}"),
         };
-        let content = child.attribute("file").map_or_else(|| blocks(child), |file| Content::File(file.to_owned()));
+        let content = child
+            .attribute("file")
+            .map_or_else(|| Content::Blocks(blocks(child)), |file| Content::File(file.to_owned()));
         Block { name, content }
     };
-    Content::Blocks(parent.children.iter().filter(is_block).enumerate().map(block).collect())
+    parent.children.iter().filter(is_block).enumerate().map(block).collect()
 }
 
 /// ParaView's .pvd file. A dataset without a time belongs to every step.
@@ -79,6 +83,7 @@ pub(super) fn series(bytes: &[u8], step: usize) -> Result<Document> {
         time: Option<f64>,
     }
 
+    maxima::SERIES_BYTES.check(bytes.len())?;
     let series: Series = serde_json::from_slice(without_preamble(bytes))
         .map_err(|error| invalid!("it is no list of files and times: {}", cyclorama_files::with_plain_quotes(error)))?;
     let entry = |(index, file): (usize, File)| Entry {

@@ -101,6 +101,14 @@ impl Loader<'_> {
                 parts.push(Part { name: block.name, parent: place.part });
                 self.visit(block.content, Place { part, depth, ..place })
             }),
+            Content::Levels(levels) => {
+                if levels.len() > 1 {
+                    let warning =
+                        "all its levels of refinement are drawn, and overlap unless their files hide refined cells";
+                    self.outline.warnings.push(warning.to_owned());
+                }
+                self.visit(Content::Blocks(levels), place)
+            }
             Content::Unread(reason) => {
                 let name = place.part.map_or(place.file, |part| &self.outline.parts[part as usize].name);
                 self.outline.warnings.push(format!("{name} is left out: {reason}"));

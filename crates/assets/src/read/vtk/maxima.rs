@@ -14,7 +14,9 @@ pub(super) const GRID_POINTS: Limit = Limit { what: "points in a grid", most: 64
 pub(super) const ARRAY_BYTES: Limit = Limit { what: "bytes in an array", most: 64 << 30 };
 pub(super) const FIELDS: Limit = Limit { what: "arrays", most: 2_000 };
 pub(super) const COMPONENTS: Limit = Limit { what: "components in an array", most: 10_000 };
-pub(super) const ELEMENTS: Limit = Limit { what: "XML elements", most: 1_000_000 };
+pub(super) const ELEMENTS: Limit = Limit { what: "XML elements and attributes", most: 2_000_000 };
+pub(super) const STEPS: Limit = Limit { what: "time steps", most: 1_000_000 };
+pub(super) const SERIES_BYTES: Limit = Limit { what: "bytes in a list of files", most: 16 << 20 };
 pub(super) const BLOCKS: Limit = Limit { what: "blocks", most: 100_000 };
 pub(super) const NESTING: Limit = Limit { what: "levels of nesting", most: 64 };
 /// Each point of a Bézier cell's face depends on all the others.

@@ -67,6 +67,8 @@ impl MeshMaker<'_> {
             let normal = |&point: &u32| Vec3::from([0, 1, 2].map(|axis| self.value(normals, point, axis)));
             mesh.normals = collect(points.iter().map(normal).map(|at| if at.is_finite() { at } else { Vec3::ZERO }))?;
         }
+        let field_count = self.fields.iter().flatten().max().map_or(0, |last| last + 1);
+        mesh.values = collect(std::iter::repeat_n(Vec::new(), field_count))?;
         for (array, &field) in self.dataset.arrays.iter().zip(self.fields) {
             let Some(field) = field else { continue };
             let mut values = Vec::new();
@@ -74,9 +76,7 @@ impl MeshMaker<'_> {
             for &owner in owners(array) {
                 values.extend((0..array.components()).map(|component| self.value(array, owner, component)));
             }
-            if mesh.values.len() <= field {
-                mesh.values.resize(field + 1, Vec::new());
-            }
+
             mesh.values[field] = values;
         }
         Ok(mesh)

@@ -15,8 +15,9 @@ use crate::read::Contents;
 use crate::read::error::Result;
 use crate::{Field, Location};
 
-/// A grid without values or listed points costs its file next to nothing. Above this size, only its box is kept.
-const MOST_BARE_POINTS: usize = 10_000;
+/// A grid without values or listed points costs its file next to nothing. Beyond this many points of such grids in
+/// one model, only their boxes are kept.
+const MOST_BARE_POINTS: usize = 1_000_000;
 
 #[derive(Default)]
 pub(super) struct ModelBuilder {
@@ -26,6 +27,7 @@ pub(super) struct ModelBuilder {
     /// The best [rank](Array::default_rank) so far, which is that of the default field.
     default_rank: Option<u8>,
     listed_points: u64,
+    bare_points: usize,
     /// How many triangles, lines and points have a corner at no finite place.
     unplaced: usize,
 }
@@ -36,8 +38,11 @@ impl ModelBuilder {
         for piece in &mut pieces {
             self.listed_points += piece.geometry.count(Location::Points) as u64;
             piece.arrays.retain(|array| array.numbers.len() > 0);
-            if piece.arrays.is_empty() && piece.geometry.count(Location::Points) > MOST_BARE_POINTS {
-                reduce_to_box(&mut piece.geometry);
+            if piece.arrays.is_empty() && matches!(piece.geometry, Geometry::Grid { .. }) {
+                self.bare_points += piece.geometry.count(Location::Points);
+                if self.bare_points > MOST_BARE_POINTS {
+                    reduce_to_box(&mut piece.geometry);
+                }
             }
         }
         let surfaces = surface::of_pieces(&pieces)?;

@@ -120,6 +120,15 @@ fn a_face_that_two_cells_share_is_left_out() {
 }
 
 #[test]
+fn curved_cells_cover_each_other_only_if_neither_is_inside_out() {
+    let points = "0 0 0 2 0 0 0 2 0 0 0 2 1 0 0 1 1 0 0 1 0 0 0 1 1 0 1 0 1 1 0 0 -2 0 0 -1 1 0 -1 0 1 -1";
+    for (below, count) in [("0 2 1 10 6 5 4 11 13 12", 24), ("0 1 2 10 4 5 6 11 12 13", 32)] {
+        let text = unstructured(points, &[(24, "0 1 2 3 4 5 6 7 8 9"), (24, below)], "", "");
+        assert_encloses(&vtk_model("a.vtu", text), count, 8.0 / 3.0);
+    }
+}
+
+#[test]
 fn a_duplicate_cell_covers_its_neighbour_and_a_hidden_one_does_not() {
     for (name, ghosts, count) in
         [("vtkGhostType", "0 1", 10), ("vtkGhostType", "0 32", 12), ("vtkGhostLevels", "0 2", 10)]

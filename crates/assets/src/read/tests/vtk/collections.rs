@@ -39,6 +39,17 @@ fn nested_blocks_are_named_parts_that_share_their_fields() {
 }
 
 #[test]
+fn levels_of_refinement_that_may_overlap_are_warned_of() {
+    let folder = Folder::new();
+    folder.write("0.vti", image("0 1 0 1 0 1", "", ""));
+    folder.write("1.vti", image("0 1 0 1 0 1", "Spacing='0.5 0.5 0.5'", ""));
+    let levels = "<Block level='0'><DataSet file='0.vti'/></Block><Block level='1'><DataSet file='1.vti'/></Block>";
+    let model = folder.model("a.vthb", xml("vtkOverlappingAMR", "", levels));
+    assert_eq!(model.joint_names, ["level 0", "block 0", "level 1", "block 0"]);
+    assert_warns(&model, "overlap");
+}
+
+#[test]
 fn faces_between_pieces_are_left_out() {
     let folder = Folder::new();
     for (name, x) in [("0.vtu", 0), ("1.vtu", 1), ("again.vtu", 1)] {

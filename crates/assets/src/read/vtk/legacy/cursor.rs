@@ -2,6 +2,7 @@
 
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::text::{self, Words};
+use crate::read::vtk::document::without_preamble;
 use crate::read::vtk::maxima;
 use crate::read::vtk::numbers::{self, BYTE, DOUBLE, Numbers};
 use crate::read::{Sample, limits};
@@ -11,9 +12,15 @@ pub(super) struct Cursor<'a> {
     pub words: Words<'a>,
     /// Whether arrays are big-endian bytes in place of text.
     pub is_binary: bool,
+    /// How many blocks have been announced so far.
+    pub blocks: usize,
 }
 
 impl<'a> Cursor<'a> {
+    pub fn new(file: &'a [u8]) -> Self {
+        Self { words: Words(without_preamble(file)), is_binary: false, blocks: 0 }
+    }
+
     pub fn word(&mut self) -> Result<&'a [u8]> {
         self.words.next().ok_or_else(|| Cause::Truncated("it ends within a heading".to_owned()))
     }

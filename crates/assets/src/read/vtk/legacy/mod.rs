@@ -7,7 +7,7 @@ mod geometry;
 use self::arrays::Arrays;
 use self::cursor::Cursor;
 use self::geometry::Sections;
-use super::document::{Block, Content, without_preamble};
+use super::document::{Block, Content};
 use super::maxima;
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::text::{self, Words};
@@ -18,12 +18,12 @@ struct Header {
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Content> {
-    read_file(&mut Cursor { words: Words(without_preamble(bytes)), is_binary: false }, 0)
+    read_file(&mut Cursor::new(bytes), 0)
 }
 
 /// Whether the start of a file announces an image that spans three axes and has values.
 pub(super) fn announces_volume(start: &[u8]) -> bool {
-    let mut cursor = Cursor { words: Words(without_preamble(start)), is_binary: false };
+    let mut cursor = Cursor::new(start);
     if !read_header(&mut cursor).is_ok_and(|header| header.dataset_type == "STRUCTURED_POINTS") {
         return false;
     }
@@ -47,11 +47,14 @@ pub(super) fn announces_volume(start: &[u8]) -> bool {
 }
 
 fn read_header(cursor: &mut Cursor) -> Result<Header> {
-    let signature = cursor.line().to_ascii_lowercase();
-    if memchr::memmem::find(&signature, b"vtk").is_none() {
+    let signature = cursor.line();
+    if !Words(signature.strip_prefix(b"#").unwrap_or_default())
+        .next()
+        .is_some_and(|word| word.eq_ignore_ascii_case(b"vtk"))
+    {
         return Err(invalid!("it is not a VTK file, which starts with \"# vtk DataFile\" or is XML"));
     }
-    let version = Words(&signature).last().and_then(|word| text::number(word).ok()).unwrap_or(0.0);
+    let version = Words(signature).last().and_then(|word| text::number(word).ok()).unwrap_or(0.0);
     let _title = cursor.line();
     cursor.is_binary = match cursor.keyword().as_deref() {
         Some("ASCII") => false,
@@ -103,7 +106,8 @@ fn read_blocks(cursor: &mut Cursor, depth: usize) -> Result<Content> {
         return Err(invalid!("it does not say how many CHILDREN it has"));
     }
     let count = cursor.count()?;
-    maxima::BLOCKS.check(count)?;
+    cursor.blocks += count;
+    maxima::BLOCKS.check(cursor.blocks)?;
     let mut blocks = Vec::new();
     for index in 0..count {
         if !cursor.accept("CHILD") {

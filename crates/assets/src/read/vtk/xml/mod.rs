@@ -32,6 +32,7 @@ pub(super) fn parse(bytes: &[u8], request: Request) -> Result<Document> {
     maxima::BLOCKS.check(body.children.len())?;
 
     let time_values = body.attribute("TimeValues").unwrap_or_default();
+    maxima::STEPS.check(Words(time_values.as_bytes()).count())?;
     let times = Words(time_values.as_bytes()).map(text::number).collect::<Result<Vec<_>>>()?;
     Document::at_step(times.clone(), request.step, |time| {
         let mut reader = PieceReader {

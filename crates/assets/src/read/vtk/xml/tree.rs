@@ -11,6 +11,8 @@ use crate::read::vtk::{maxima, numbers};
 
 /// No element of VTK's has as many. Any more are ignored.
 const MOST_ATTRIBUTES: usize = 32;
+/// A longer attribute is ignored, unless it lists times or steps.
+const MOST_VALUE_BYTES: usize = 4096;
 
 pub(in crate::read::vtk) struct Element<'a> {
     pub name: String,
@@ -43,10 +45,11 @@ impl<'a> Element<'a> {
             };
             let end = reader.buffer_position() as usize;
             if let Event::Start(tag) | Event::Empty(tag) = &event {
-                count += 1;
+                let element = Self::of(tag)?;
+                count += 1 + element.attributes.len();
                 maxima::ELEMENTS.check(count)?;
                 maxima::NESTING.check(open.len())?;
-                open.push(Self::of(tag)?);
+                open.push(element);
             }
             let is_in_root = open.len() == 1;
             match (event, open.last_mut()) {
@@ -75,6 +78,9 @@ impl<'a> Element<'a> {
         let mut attributes = Vec::new();
         for attribute in tag.attributes().with_checks(false).take(MOST_ATTRIBUTES) {
             let attribute = attribute.map_err(|_| invalid!("its XML is damaged in the attributes of {name:.40}"))?;
+            if attribute.value.len() > MOST_VALUE_BYTES && !attribute.key.as_ref().starts_with(b"Time") {
+                continue;
+            }
             // Many programs write names without escaping them.
             let value = attribute.normalized_value(XmlVersion::Implicit1_0);
             let value = value.map_or_else(|_| text(&attribute.value), String::from);
