@@ -27,7 +27,7 @@ pub(super) struct Cells {
     pub faces: Lists,
     /// The cell that has each of `faces`.
     pub face_owners: Vec<u32>,
-    /// Whether Lagrange hexahedra list their last two edges in the other order, as before VTK 9.
+    /// Whether Lagrange and Bézier hexahedra list their last two edges in the other order, as before VTK 9.
     pub has_old_hexahedra: bool,
 }
 

@@ -120,7 +120,7 @@ impl<'a> Tessellator<'a> {
             CellType::Lattice { shape, is_bezier } => {
                 let first = 3 * self.cell as usize;
                 let degrees = self.degrees.map(|degrees| [0, 1, 2].map(|axis| degrees.numbers.get(first + axis)));
-                let is_old = !is_bezier && self.view.listed().is_some_and(|cells| cells.has_old_hexahedra);
+                let is_old = self.view.listed().is_some_and(|cells| cells.has_old_hexahedra);
                 let patch = Lattice::new(shape, points.len(), degrees, is_old)?.face(number, points);
                 if is_bezier {
                     self.surface.blends.add(&patch, self.weights)?;
