@@ -31,6 +31,7 @@ pub struct Item {
     /// parent's, and a flat picture is as large as fits between -1 and 1, or on the wall that it is fixed to.
     pub units: Option<f64>,
     /// The axis that points up in it. Without this it is the one that its file names, or else Y.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub up: Option<Axis>,
     /// Whether it is shown. A hidden item stays loaded.
     pub visible: bool,

@@ -10,6 +10,7 @@ mod images;
 mod ktx;
 mod limits;
 mod lines;
+mod maps;
 mod medical;
 mod mistaken;
 mod obj;

@@ -9,7 +9,8 @@ use super::mtl::{self, Definition, Map};
 use crate::model::{Alpha, Material, Model, Texture};
 use crate::read::error::Result;
 use crate::read::files::SideFiles;
-use crate::read::{images, limits, text};
+use crate::read::maps::{MaskedImages, holds_normals};
+use crate::read::{images, text};
 use crate::srgb;
 
 /// Adds those of `names` that the libraries define to `model`, and returns their indices.
@@ -66,7 +67,7 @@ fn translate(definition: &Definition, textures: &mut Textures, images: &mut Vec<
         _ => Alpha::Blend,
     };
     if let (Some(color), Some(mask)) = (&mut base_color_texture, textures.of(&definition.opacity_map)) {
-        color.image = textures.masked(color.image, mask.image, images)?;
+        color.image = textures.masked.get(color.image, mask.image, images)?;
         alpha = if opacity < 1.0 { Alpha::Blend } else { Alpha::Mask(0.5) };
     }
     // Exporters mean a map to replace its colour: beside one, Maya writes black and 3ds Max grey.
@@ -100,17 +101,10 @@ fn opacity(definition: &Definition) -> f32 {
     }
 }
 
-/// Normals in tangent space are mostly blue, and heights are grey.
-fn holds_normals(image: &RgbaImage) -> bool {
-    let sample = image.pixels().step_by(1 + image.len() / 4096);
-    sample.map(|pixel| i32::from(pixel[2]) - i32::from(pixel[0].max(pixel[1])) - 32).sum::<i32>() > 0
-}
-
 struct Textures<'a> {
     /// By folder and name.
     loaded: BTreeMap<(&'a str, &'a str), Option<Texture>>,
-    /// By the images of the colour and the mask.
-    masked: BTreeMap<(u32, u32), u32>,
+    masked: MaskedImages,
 }
 
 impl<'a> Textures<'a> {
@@ -127,29 +121,12 @@ impl<'a> Textures<'a> {
             (name.to_owned(), beside_library.map_or_else(|| files.open_or_beside(name), Ok))
         };
         let loaded = images::load(model, keys.iter().map(open).collect())?;
-        Ok(Self { loaded: keys.into_iter().zip(loaded).collect(), masked: BTreeMap::new() })
+        Ok(Self { loaded: keys.into_iter().zip(loaded).collect(), masked: MaskedImages::default() })
     }
 
     fn of(&self, map: &Option<Map>) -> Option<Texture> {
         let map = map.as_ref()?;
         let texture = self.loaded[&(&*map.folder, &*map.name)]?;
         Some(Texture { wrap: [map.wrap; 2], image_from_uv: map.image_from_uv, ..texture })
-    }
-
-    /// The image `color` with the alpha of `mask`, or with its brightness if it has no alpha.
-    fn masked(&mut self, color: u32, mask: u32, images: &mut Vec<RgbaImage>) -> Result<u32> {
-        if let Some(&image) = self.masked.get(&(color, mask)).or((color == mask).then_some(&color)) {
-            return Ok(image);
-        }
-        let (source, cutout) = (&images[color as usize], &images[mask as usize]);
-        limits::TEXTURE_BYTES.check(images.iter().chain([source]).map(|image| image.len() as u64).sum())?;
-        limits::probe_memory(source.len() as u64)?;
-        let channel = if cutout.pixels().any(|pixel| pixel[3] < 255) { 3 } else { 0 };
-        let mut merged = source.clone();
-        for (x, y, pixel) in merged.enumerate_pixels_mut() {
-            pixel[3] = cutout[(x * cutout.width() / source.width(), y * cutout.height() / source.height())][channel];
-        }
-        images.push(merged);
-        Ok(*self.masked.entry((color, mask)).or_insert(images.len() as u32 - 1))
     }
 }

@@ -12,6 +12,7 @@ use crate::model::{Alpha, Material, Model, Texture};
 use crate::read::cad::part_name;
 use crate::read::error::Result;
 use crate::read::files::SideFiles;
+use crate::read::maps::{holds_normals, is_cutout};
 use crate::read::{images, limits};
 use crate::srgb;
 
@@ -86,7 +87,7 @@ fn translate(
     let mut alpha = if opacity < 1.0 { Alpha::Blend } else { Alpha::Opaque };
     let mask = opacity_maps(source).into_iter().find_map(|map| textures.of(map));
     if let (Some(color), Some(mask)) = (&mut base_color_texture, mask) {
-        color.image = textures.masked(color.image, mask.image, images)?;
+        color.image = textures.masked.get(color.image, mask.image, images)?;
         opacity = 1.0;
         alpha = if is_cutout(&images[color.image as usize]) { Alpha::Mask(0.5) } else { Alpha::Blend };
     }
@@ -131,18 +132,4 @@ fn share(map: &MaterialMap) -> Option<f32> {
 fn color(map: &MaterialMap) -> Option<Vec3> {
     let color = Vec3::from([map.value_vec4.x, map.value_vec4.y, map.value_vec4.z].map(|channel| channel as f32));
     (map.has_value && color.is_finite()).then(|| color.clamp(Vec3::ZERO, Vec3::ONE))
-}
-
-fn sample(image: &RgbaImage) -> impl Iterator<Item = [u8; 4]> {
-    image.pixels().step_by(1 + image.len() / 16_381).map(|pixel| pixel.0)
-}
-
-/// Normals in tangent space are mostly blue, and the heights of a bump map are grey.
-fn holds_normals(image: &RgbaImage) -> bool {
-    sample(image).map(|[red, green, blue, _]| i32::from(blue) - i32::from(red.max(green)) - 32).sum::<i32>() > 0
-}
-
-/// Whether nearly every texel is clear or opaque, as in a picture of leaves.
-fn is_cutout(image: &RgbaImage) -> bool {
-    sample(image).map(|[.., alpha]| if (16..240).contains(&alpha) { -4 } else { 1 }).sum::<i32>() > 0
 }

@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use glam::{Affine2, Vec2};
-use image::RgbaImage;
 use ufbx::{MaterialMap, Scene, WrapMode};
 
 use crate::model::{Model, Texture, Wrap};
 use crate::read::cad::part_name;
 use crate::read::error::Result;
 use crate::read::files::SideFiles;
+use crate::read::maps::MaskedImages;
 use crate::read::{images, limits};
 
 pub(super) struct Textures {
     /// By ufbx's number for each file.
     loaded: BTreeMap<u32, Option<Texture>>,
-    /// By the images of the colour and the mask.
-    masked: BTreeMap<(u32, u32), u32>,
+    pub masked: MaskedImages,
 }
 
 impl Textures {
@@ -32,7 +31,7 @@ impl Textures {
         let used: BTreeMap<_, _> = indices.map(|index| (index, &scene.texture_files[index as usize])).collect();
         let sources = used.values().map(|file| (part_name(file_name(&file.filename)), open(file, path, files)));
         let loaded = images::load(model, sources.collect())?;
-        Ok(Self { loaded: used.into_keys().zip(loaded).collect(), masked: BTreeMap::new() })
+        Ok(Self { loaded: used.into_keys().zip(loaded).collect(), masked: MaskedImages::default() })
     }
 
     pub fn of(&self, map: &MaterialMap) -> Option<Texture> {
@@ -46,24 +45,6 @@ impl Textures {
         let image_from_uv = Some(flip * transform * flip).filter(|own| source.has_uv_transform && own.is_finite());
         let image_from_uv = image_from_uv.unwrap_or_default();
         Some(Texture { wrap: [source.wrap_u, source.wrap_v].map(wrap), image_from_uv, ..texture })
-    }
-
-    /// The image `color` with the alpha of `mask`, or with its brightness if it has no alpha.
-    pub fn masked(&mut self, color: u32, mask: u32, images: &mut Vec<RgbaImage>) -> Result<u32> {
-        if let Some(&image) = self.masked.get(&(color, mask)).or((color == mask).then_some(&color)) {
-            return Ok(image);
-        }
-        let source = &images[color as usize];
-        let cutout = &images[mask as usize];
-        limits::TEXTURE_BYTES.check(images.iter().chain([source]).map(|image| image.len() as u64).sum())?;
-        limits::probe_memory(source.len() as u64)?;
-        let channel = if cutout.pixels().any(|pixel| pixel[3] < 255) { 3 } else { 0 };
-        let mut merged = source.clone();
-        for (x, y, pixel) in merged.enumerate_pixels_mut() {
-            pixel[3] = cutout[(x * cutout.width() / source.width(), y * cutout.height() / source.height())][channel];
-        }
-        images.push(merged);
-        Ok(*self.masked.entry((color, mask)).or_insert(images.len() as u32 - 1))
     }
 }
 
