@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import cyclorama
+
 PROGRAM = os.environ["CYCLORAMA_PROGRAM"]
 # One display, on which the root's origin is in the middle.
 SITE = """version = 1
@@ -75,3 +77,30 @@ def room(tmp_path, tmp_path_factory, monkeypatch):
     for process in reversed(room.processes):
         process.terminate()
         process.wait()
+
+
+@pytest.fixture
+def wall(room):
+    """A renderer of the test's own, with one small display."""
+    with cyclorama.start(size=(160, 120)) as wall:
+        yield wall
+
+
+def color_at(wall, point, picture=None):
+    """The colour at a point of the scene, on a wall whose viewer stands before its middle."""
+    picture = wall.screenshot() if picture is None else picture
+    position, focal_point, up = map(np.array, wall.camera_position)
+    forward = (focal_point - position) / np.linalg.norm(focal_point - position)
+    right = np.cross(forward, up) / np.linalg.norm(np.cross(forward, up))
+    x, y, depth = np.array([right, np.cross(right, forward), forward]) @ (point - position)
+    rows, columns, _ = picture.shape
+    pixels_per_unit = rows / 2 / np.tan(np.radians(wall.camera.view_angle / 2)) / depth
+    row, column = int(rows / 2 - y * pixels_per_unit), int(columns / 2 + x * pixels_per_unit)
+    assert 0 <= row < rows and 0 <= column < columns
+    return picture[row, column].astype(int)
+
+
+def hue_at(wall, point):
+    """The letters of the channels that stand out there, whatever the lighting. Black has none."""
+    color = color_at(wall, point)
+    return "".join(letter for letter, value in zip("rgb", color, strict=True) if value > max(0.7 * color.max(), 20))

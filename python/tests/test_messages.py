@@ -53,6 +53,16 @@ def build(wall):
     return edit
 
 
+def test_the_camera_and_screenshots_are_as_frozen():
+    link = Recording("accepted", "camera", "screenshot")
+    wall = cyclorama.Wall("graph", lambda: link, 1)
+    wall._session._has_graph = True
+    wall.camera_position = [(0, 0, 5), (0, 0, 0), (0, 1, 1)]
+    assert wall.camera_position == ((0, 0, 5), (0, 0, 0), (0, 1, 1))
+    assert wall.screenshot().tolist() == [[[0, 0, 0], [255, 0, 0]]]
+    assert link.asked == [sample(name) for name in ["move-camera", "ask-camera", "ask-screenshot"]]
+
+
 def test_what_is_sent_and_read_is_as_frozen():
     link = Recording("accepted", "refused", "values", "displaced")
     wall = cyclorama.Wall("graph", lambda: link, 1)

@@ -227,6 +227,7 @@ def test_a_secured_cluster_serves_its_members_only_and_gives_them_parameters(roo
         wall.root.points(np.zeros((1_000_000, 3)))
         dot(wall, GREEN)
         assert room.middle("out", wall.commit()) == GREEN
+        assert wall.screenshot()[48, 48].tolist() == GREEN
         room.run("set desk plot tone 2.5")
         room.run("set laptop plot tone 3")
         assert wall.parameters("plot") == {"tone": "2.5", "unit": "kHz"}

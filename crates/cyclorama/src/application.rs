@@ -15,11 +15,13 @@ use glam::{DAffine3, DVec3, Vec2, Vec3};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::camera::{CameraChange, CameraInfo};
 use crate::delivery::{Deliveries, LoadReport};
 use crate::digest::digest;
 use crate::error::Error;
 use crate::input::{Input, Wand};
 use crate::progress::Progress;
+use crate::screenshot::ScreenshotSender;
 use crate::shared::{SharedFile, Shares};
 use crate::shot::{Placing, Shot};
 
@@ -52,6 +54,12 @@ pub trait Application: Sized + 'static {
     fn is_ready(&mut self, timeout: Duration) -> bool {
         let _ = timeout;
         true
+    }
+
+    /// Is called just before each update. Unlike a cut, the change that it returns shows in that very frame.
+    #[doc(hidden)]
+    fn change_camera(&mut self) -> Option<CameraChange> {
+        None
     }
 
     /// Carries out a remote control's command. `is_from_parent` is whether that is the console which started the show.
@@ -322,12 +330,16 @@ impl Frame<'_> {
     }
 }
 
-/// What an update can ask of the show.
+/// What an update can ask of the show, and learn from it.
 #[derive(Debug, Default)]
 pub(crate) struct Directions {
     pub cut: Option<Cut>,
     pub is_motion_paused: bool,
     pub blackout: bool,
+    /// Who wants the pictures of this frame.
+    pub screenshot: Option<ScreenshotSender>,
+    /// The camera in this frame.
+    pub camera: Option<CameraInfo>,
 }
 
 #[derive(Debug)]

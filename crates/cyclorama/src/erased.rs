@@ -10,6 +10,7 @@ use cyclorama_plan::NodeId;
 use cyclorama_site::{DataRange, View};
 use serde_bytes::ByteBuf;
 
+use crate::camera::CameraChange;
 use crate::cbor::{decode, encode};
 use crate::delivery::LoadReport;
 use crate::digest::digest;
@@ -19,6 +20,7 @@ use crate::{Application, Error, Estimate, Frame, Input, Renderer, Settings};
 /// An application, with the coordinator's copy of its world: the one by which all others are judged.
 pub(crate) trait DynApplication {
     fn is_ready(&mut self, timeout: Duration) -> bool;
+    fn change_camera(&mut self) -> Option<CameraChange>;
     fn takes_input(&mut self, input: &Input) -> bool;
     fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error>;
     fn status(&self) -> serde_json::Value;
@@ -33,6 +35,10 @@ pub(crate) trait DynApplication {
 impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
     fn is_ready(&mut self, timeout: Duration) -> bool {
         self.0.is_ready(timeout)
+    }
+
+    fn change_camera(&mut self) -> Option<CameraChange> {
+        self.0.change_camera()
     }
 
     fn takes_input(&mut self, input: &Input) -> bool {

@@ -40,6 +40,7 @@ mod protocol;
 #[doc(hidden)]
 pub mod remote;
 mod report;
+mod screenshot;
 mod shared;
 mod shot;
 mod show;

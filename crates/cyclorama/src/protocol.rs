@@ -131,6 +131,12 @@ pub(crate) enum Auxiliary {
         display: usize,
         jpeg: ByteBuf,
     },
+    /// A display's [pixels](crate::screenshot::DisplayPicture::pixels), if the frame's state has asked for them.
+    Screenshot {
+        frame: u64,
+        display: usize,
+        pixels: ByteBuf,
+    },
     Input(Input),
     WindowClosed,
 }
@@ -264,6 +270,8 @@ pub(crate) struct FrameState {
     pub fade: Fade,
     /// Whether owners send small pictures of their displays.
     pub has_thumbnails: bool,
+    /// Whether owners send the whole pictures of their displays.
+    pub has_screenshot: bool,
     /// Where each viewer's head is in the room.
     pub heads: Vec<DAffine3>,
     /// Who estimates which view. The list is empty if the planner needs no estimates.

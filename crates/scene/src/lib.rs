@@ -31,7 +31,7 @@ pub use self::edit::{Edit, Undo, Values, bytes_of};
 pub use self::error::EditError;
 pub use self::item::{Anchor, Axis, Item, Loaded, Reading, Source, Voxels};
 pub use self::label::{Align, Facing, Label, VerticalAlign};
-pub use self::mesh::Mesh;
+pub use self::mesh::{Mesh, MeshField, MeshPart, MeshTexture};
 pub use self::node::{Color, Field, Id, Node};
 pub use self::playback::Playback;
 pub use self::tree::{Entry, Sources, Tree};

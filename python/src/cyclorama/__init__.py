@@ -1,6 +1,13 @@
-"""Show numpy arrays on a display wall, a CAVE or a dome.
+"""Show meshes, volumes, pictures and numpy arrays on a display wall, a CAVE or a dome.
 
-Start the generic renderer with `cyclorama graph view`, and then build its scene graph:
+    import cyclorama
+    import pyvista
+
+    wall = cyclorama.start()
+    wall.add(pyvista.ParametricTorus().elevation(), cmap="plasma")
+    wall.screenshot("torus.png")
+
+Or start the generic renderer with `cyclorama graph view`, and then build its scene graph:
 
     import numpy as np
     import cyclorama
@@ -11,10 +18,12 @@ Start the generic renderer with `cyclorama graph view`, and then build its scene
         wall.commit()
 """
 
+from ._actor import Actor
 from ._arrays import Colors
+from ._camera import Camera, CameraPosition
 from ._errors import Displaced, EditError, Error, Unreachable
 from ._frame import Drag, Frame, Input, Key, Release, Scroll
-from ._items import ItemOptions, LabelOptions
+from ._items import AddOptions, ItemOptions, LabelOptions
 from ._nodes import (
     Billboard,
     BoundingSphere,
@@ -37,11 +46,15 @@ from ._nodes import (
     Visibility,
 )
 from ._show import Cue, FilmStatus, Show, ShowStatus, connect_show
-from ._wall import Wall, connect
+from ._wall import Wall, connect, start
 
 __all__ = [
+    "Actor",
+    "AddOptions",
     "Billboard",
     "BoundingSphere",
+    "Camera",
+    "CameraPosition",
     "ColoredLines",
     "ColoredPoints",
     "ColoredTriangles",
@@ -79,4 +92,5 @@ __all__ = [
     "Wall",
     "connect",
     "connect_show",
+    "start",
 ]

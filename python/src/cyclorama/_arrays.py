@@ -14,13 +14,15 @@ Colors: TypeAlias = ArrayLike
 as floats from 0 to 1. What has less than full alpha is blended with what lies behind it."""
 
 # RFC 8746, little-endian.
-_TAGS = {"|u1": 64, "<u2": 69, "<u4": 70, "<i2": 77, "<f4": 85}
+_TAGS = {"|u1": 64, "<u2": 69, "<u4": 70, "<i2": 77, "<f4": 85, "<f8": 86}
 
 
 def wire(value: Any) -> Any:
     """A field's value as it is sent. It no longer follows changes to an array."""
     if isinstance(value, dict):
         return {name: wire(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [wire(part) for part in value]
     return cbor2.CBORTag(_TAGS[value.dtype.str], value.tobytes()) if isinstance(value, np.ndarray) else value
 
 
@@ -40,6 +42,13 @@ def numbers(values: ArrayLike, kinds: str, what: str) -> NDArray[Any]:
     if array.size > 0 and array.dtype.kind not in kinds:
         raise EditError(f"{what} must be {'real numbers' if 'f' in kinds else 'integers'}, not {array.dtype}")
     return array
+
+
+def reals(values: Any, count: int) -> list[float]:
+    array = np.asarray(values, float)
+    if array.shape != (count,):
+        raise EditError(f"expected {count} numbers, not {values!r}")
+    return [float(value) for value in array]
 
 
 def floats(values: ArrayLike, width: int, what: str) -> NDArray[np.float32]:

@@ -15,6 +15,8 @@ from . import _arrays
 from ._errors import EditError
 
 ROOT = 0
+HIDDEN = "_hidden"
+"""An item that has this field set is sent as hidden. No field whose name begins so is sent itself."""
 
 
 @dataclass
@@ -26,11 +28,16 @@ class Entry:
     children: set[int] = field(default_factory=set)
 
     def wire(self) -> dict[str, Any]:
-        return {self.kind: {name: _arrays.wire(value) for name, value in self.fields.items()}}
+        sent = {name: _arrays.wire(value) for name, value in self.fields.items() if not name.startswith("_")}
+        return {self.kind: sent | {"visible": False} if self.fields.get(HIDDEN) else sent}
+
+    def reading(self) -> dict[str, Any]:
+        """An item is loaded again when this changes. The choice of a field loads nothing."""
+        return {name: value for name, value in self.fields.get("reading", {}).items() if name != "field"}
 
     def film(self) -> tuple[Any, Any]:
         """An item's film starts again when this changes."""
-        return self.fields.get("source", {}).get("file"), self.fields.get("reading", {})
+        return self.fields.get("source", {}).get("file"), self.reading()
 
     def is_paused(self) -> bool:
         return bool(self.fields.get("playback", {}).get("paused"))
@@ -62,17 +69,23 @@ class Graph:
         return id
 
     def set(self, id: int, fields: dict[str, Any]) -> None:
+        """Changes these fields, and keeps the others."""
+        self.replace(id, self.entry(id).fields | fields)
+
+    def replace(self, id: int, fields: dict[str, Any]) -> None:
         entry = self.entry(id)
         for value in (value for value in fields.values() if isinstance(value, str)):
             _arrays.text(value)
         old_film = entry.film()
-        old, entry.fields = entry.fields, entry.fields | fields
+        old_reading = entry.reading()
+        old = entry.fields
+        entry.fields = fields
         if id in self._film_times and entry.film() != old_film:
             # The renderer would apply an unsent seek to the new film.
             del self._film_times[id]
             self.unsent = [edit for edit in self.unsent if edit.get("seek", {}).get("id") != id]
         # An item's source may be a large array, which the renderer has already.
-        is_loaded = "source" in old and not {"source", "reading"} & fields.keys()
+        is_loaded = "source" in old and fields.get("source") is old["source"] and entry.reading() == old_reading
         sent = replace(entry, fields=entry.fields | {"source": {"unchanged": {}}}) if is_loaded else entry
         self._record({"set": {"id": id, "node": sent.wire()}}, partial(setattr, entry, "fields", old))
 

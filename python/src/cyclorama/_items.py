@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arrays
+from . import _arrays, _color_maps, _volume_look
 from ._errors import EditError
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -22,9 +22,7 @@ Align: TypeAlias = Literal["left", "center", "right"]
 VerticalAlign: TypeAlias = Literal["top", "middle", "bottom"]
 
 
-class ItemOptions(TypedDict, total=False):
-    """What an item can be given. An option that may be `None` is taken back by that."""
-
+class _CommonOptions(TypedDict, total=False):
     matrix: ArrayLike
     """Places it, once it is upright and has its parent's units."""
     units: float | None
@@ -35,8 +33,6 @@ class ItemOptions(TypedDict, total=False):
     """What it is fixed to, in place of its parent."""
     visible: bool
     """A hidden item stays loaded."""
-    opacity: float
-    """From 0 to 1."""
     quality: float
     """How fine it is drawn, where 1 is usual."""
     picture: PictureKind | None
@@ -46,7 +42,7 @@ class ItemOptions(TypedDict, total=False):
     page: int | None
     """The page of a PDF file, from 1."""
     fps: float | None
-    """The frames in a second of numbered pictures, whose path is as in "dome_%05d.png"."""
+    """The frames in a second of numbered pictures, whose path is as in "dome_%05d.png", or the time steps."""
     sound: FilePath | None
     """A file whose sound a film has in place of its own."""
     paused: bool
@@ -71,6 +67,46 @@ class ItemOptions(TypedDict, total=False):
     """The size and type of a file of bare voxels, as in "256x256x128_uint16"."""
     allowed_folders: FilePath | Iterable[FilePath]
     """Folders beyond the file's own, in or below which it may refer to other files."""
+    series: int | None
+    """The number of the series that is shown of a DICOM folder."""
+    cmap: Any
+    """The colour map of its field: a name, a Matplotlib `Colormap`, or a list of colours."""
+    clim: ArrayLike | None
+    """The values at the two ends of the colour map."""
+    log_scale: bool
+    """Whether the scale between those is logarithmic."""
+    show_scalar_bar: bool | None
+    """Whether the wall shows a legend."""
+    slices: Any
+    """A volume's slices: letters as in "xyz", normals, or mappings with a `normal` and an `origin` or a `share`."""
+    isosurfaces: Any
+    """A volume's isosurfaces: values, or mappings with a `value` and perhaps a `color` and an `opacity`."""
+    cloud: bool | None
+    """Whether a volume itself is drawn. By default it is, unless it has slices or isosurfaces."""
+
+
+class ItemOptions(_CommonOptions, total=False):
+    """What an item can be given. An option that may be `None` is taken back by that."""
+
+    opacity: float
+    """From 0 to 1."""
+    scalars: str | None
+    """The name of the field that colours it."""
+
+
+class AddOptions(_CommonOptions, total=False):
+    """What `Wall.add` and an `Actor` can be given: the options of items, and these."""
+
+    opacity: ArrayLike
+    """From 0 to 1. A volume may have several, at even steps across `clim`, or a name such as "linear" or "sigmoid"."""
+    scalars: ArrayLike | None
+    """The name of the field that colours it, or a value for each point, cell or voxel."""
+    color: Any
+    """One colour for all of it: a name, "#rrggbb", or three or four numbers."""
+    rgb: bool
+    """Whether `scalars` are colours."""
+    texture: Any
+    """A picture for a mesh that has texture coordinates."""
 
 
 class LabelOptions(TypedDict, total=False):
@@ -104,13 +140,7 @@ def _or_none(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def _reals(count: int) -> Callable[[Any], list[float]]:
-    def convert(values: Any) -> list[float]:
-        array = np.asarray(values, float)
-        if array.shape != (count,):
-            raise EditError(f"expected {count} numbers, not {values!r}")
-        return [float(value) for value in array]
-
-    return convert
+    return lambda values: _arrays.reals(values, count)
 
 
 def _page(number: Any) -> int:
@@ -120,23 +150,30 @@ def _page(number: Any) -> int:
     return page
 
 
+def _series(number: Any) -> int:
+    series = operator.index(number)
+    if not 0 <= series < 2**32:
+        raise EditError(f"expected a series' number, not {number!r}")
+    return series
+
+
 def _fps(number: Any) -> float:
     if not 0.001 <= float(number) <= 1000:
         raise EditError(f"expected a number from 0.001 to 1000, not {number!r}")
     return float(number)
 
 
-def _path(path: FilePath) -> str:
+def absolute_path(path: FilePath) -> str:
     return _arrays.text(os.path.abspath(path))
 
 
 def _paths(paths: FilePath | Iterable[FilePath]) -> list[str]:
-    return [_path(paths)] if isinstance(paths, str | os.PathLike) else [_path(path) for path in paths]
+    return [absolute_path(paths)] if isinstance(paths, str | os.PathLike) else [absolute_path(path) for path in paths]
 
 
 def _preset_or_path(transfer: FilePath) -> str:
     is_preset = isinstance(transfer, str) and transfer.isalpha() and not os.path.isfile(transfer)
-    return str(transfer) if is_preset else _path(transfer)
+    return str(transfer) if is_preset else absolute_path(transfer)
 
 
 _OWN: dict[str, Callable[[Any], Any]] = {
@@ -153,13 +190,26 @@ _READING: dict[str, Callable[[Any], Any]] = {
     "stereo": _or_none(_one_of(StereoLayout)),
     "page": _or_none(_page),
     "fps": _or_none(_fps),
-    "sound": _or_none(_path),
+    "sound": _or_none(absolute_path),
     "transfer": _or_none(_preset_or_path),
     "window": _or_none(_reals(2)),
     "maximum": bool,
     "spacing": _or_none(_reals(3)),
     "raw": _or_none(_arrays.text),
     "allowed_folders": _paths,
+    "series": _or_none(_series),
+    "scalars": _or_none(_arrays.text),
+}
+_COLORING: dict[str, Callable[[Any], Any]] = {
+    "cmap": _or_none(_color_maps.color_map),
+    "clim": _or_none(_reals(2)),
+    "log_scale": bool,
+    "show_scalar_bar": _or_none(bool),
+}
+_VOLUME: dict[str, Callable[[Any], Any]] = {
+    "slices": _volume_look.slices,
+    "isosurfaces": _volume_look.isosurfaces,
+    "cloud": _or_none(bool),
 }
 _PLAYBACK: dict[str, Callable[[Any], Any]] = {
     "paused": bool,
@@ -167,6 +217,17 @@ _PLAYBACK: dict[str, Callable[[Any], Any]] = {
     "loop": bool,
     "volume": float,
     "volume_fade": float,
+}
+# The fields of an item that each hold several options.
+_GROUPS = {"reading": _READING, "coloring": _COLORING, "volume": _VOLUME, "playback": _PLAYBACK}
+# The options that have other names in messages.
+_SENT_NAMES = {
+    "scalars": "field",
+    "cmap": "map",
+    "clim": "range",
+    "log_scale": "log",
+    "show_scalar_bar": "legend",
+    "loop": "loops",
 }
 _LABEL: dict[str, Callable[[Any], Any]] = {
     **{name: _arrays.FIELDS[name] for name in ("height", "color", "background")},
@@ -188,16 +249,13 @@ def _convert(options: Mapping[str, Any], converters: Mapping[str, Callable[[Any]
     return converted
 
 
-def item_fields(source: dict[str, Any] | None, options: ItemOptions, old: dict[str, Any]) -> dict[str, Any]:
+def item_fields(source: dict[str, Any] | None, options: Mapping[str, Any], old: dict[str, Any]) -> dict[str, Any]:
     """The fields that change. `old` has the item's fields as they were."""
-    converted = _convert(options, _OWN | _READING | _PLAYBACK)
+    converted = _convert(options, _OWN | _READING | _COLORING | _VOLUME | _PLAYBACK)
     fields = {name: value for name, value in converted.items() if name in _OWN}
-    if new_reading := {name: value for name, value in converted.items() if name in _READING}:
-        fields["reading"] = old.get("reading", {}) | new_reading
-    if new_playback := {name: value for name, value in converted.items() if name in _PLAYBACK}:
-        if "loop" in new_playback:
-            new_playback["loops"] = new_playback.pop("loop")
-        fields["playback"] = old.get("playback", {}) | new_playback
+    for group, names in _GROUPS.items():
+        if changed := {_SENT_NAMES.get(name, name): value for name, value in converted.items() if name in names}:
+            fields[group] = old.get(group, {}) | changed
     return fields if source is None else fields | {"source": source}
 
 
@@ -216,7 +274,7 @@ def label_fields(text: str | None, position: ArrayLike | None, options: LabelOpt
 
 def file_source(path: FilePath | None) -> dict[str, Any] | None:
     try:
-        return None if path is None else {"file": _path(path)}
+        return None if path is None else {"file": absolute_path(path)}
     except TypeError:
         raise EditError("an item's file is given by its path; an array is given to `volume` or `picture`") from None
 

@@ -7,6 +7,7 @@ mod motion;
 mod navigator;
 mod path;
 mod placing;
+mod pose;
 mod record;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use self::motion::{Flight, Key, Pose, Trajectory};
 use self::navigator::{Navigator, Sticks, dead_zone};
 pub(crate) use self::path::CameraPath;
 pub(crate) use self::placing::wall_aspect;
+pub(crate) use self::pose::{CameraChange, CameraInfo, CameraPose};
 pub(crate) use self::record::is_recording;
 use self::user_transform::Wall;
 use crate::input::{Button, Input};

@@ -22,6 +22,7 @@ use crate::error::Error;
 use crate::input::Input;
 use crate::options::ShowOptions;
 use crate::protocol::{Auxiliary, FromNode, ToNode};
+use crate::screenshot::Screenshots;
 
 /// What other threads report to the driver's.
 pub(super) enum Incoming {
@@ -70,6 +71,7 @@ struct Driver<'a> {
     orders: VecDeque<PendingOrder>,
     /// The way to the thread that reads chunks, once it has been needed.
     chunk_reader: Option<flume::Sender<(Incarnation, ChunkId)>>,
+    screenshots: Screenshots,
 }
 
 /// Runs a show to its end. Its nodes have ended when this returns.
@@ -88,6 +90,7 @@ pub(super) fn run(parts: Parts<'_>, config: Config, inputs: &flume::Receiver<Inc
         reload: None,
         orders: VecDeque::new(),
         chunk_reader: None,
+        screenshots: Screenshots::default(),
     };
     loop {
         while let Some(action) = driver.actions.pop_front() {
@@ -162,6 +165,7 @@ impl Driver<'_> {
                 self.handle(event);
             }
             Incoming::Updater(FromUpdater::Recorded(lines)) => self.parts.reporter.add_recorded(lines),
+            Incoming::Updater(FromUpdater::Screenshot(frame, sender)) => self.screenshots.expect(frame, sender),
             Incoming::Updater(FromUpdater::Files(edition, files)) => {
                 self.later_files = (edition, files);
                 self.share_files();
@@ -198,6 +202,7 @@ impl Driver<'_> {
             Action::Update(request) => self.tell_updater(ToUpdater::Update(request)),
             Action::Snapshot { incarnation, exact } => self.tell_updater(ToUpdater::Snapshot { incarnation, exact }),
             Action::Record(record) => {
+                self.screenshots.finish(record.frame, site);
                 self.parts.reporter.record(&record)?;
                 if self.parts.console.remotes.is_watched() {
                     self.parts.console.count(&record, self.parts.reporter.tasks(&record));
@@ -311,6 +316,7 @@ impl Driver<'_> {
                     self.parts.reporter.add_picture(&display.name, frame, png.into_vec());
                 }
             }
+            Auxiliary::Screenshot { frame, display, pixels } => self.screenshots.add(frame, display, pixels),
             Auxiliary::Thumbnail { display, jpeg } => {
                 if let Some(display) = show.site.displays.get(display) {
                     self.parts.console.remotes.post_thumbnail(display.name.clone(), jpeg);

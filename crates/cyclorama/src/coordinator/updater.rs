@@ -29,6 +29,7 @@ use crate::options::{Balancer, ShowOptions};
 use crate::pattern::Pattern;
 use crate::protocol::{Fade, FrameState, SharedBytes, Show};
 use crate::remote::{Controls, Navigation, Outcome, Received, Reply, Request, Summary};
+use crate::screenshot::ScreenshotSender;
 use crate::shared::Shares;
 
 /// How long one request waits for an application that is not ready. Other requests wait meanwhile.
@@ -54,6 +55,8 @@ pub(super) enum FromUpdater {
     Event(Event),
     /// The lines that the next frame adds to the recording.
     Recorded(String),
+    /// The application wants the pictures of that frame, which is the next.
+    Screenshot(u64, ScreenshotSender),
     /// The files that the application has shared since it started have changed, and this is their edition.
     Files(u64, Vec<ShowFile>),
     /// What the console shows of the controls.
@@ -225,6 +228,9 @@ impl Updater {
         if !recorded.is_empty() {
             reply(FromUpdater::Recorded(recorded));
         }
+        if let Some(sender) = self.directions.get_mut().screenshot.take() {
+            reply(FromUpdater::Screenshot(state.frame, sender));
+        }
         let step = state.steps.then(|| state.state.clone());
         reply(FromUpdater::Event(Event::Updated(state)));
         step.map_or(Ok(()), |step| self.snapshots.record(step, || self.application.snapshot()))
@@ -235,7 +241,11 @@ impl Updater {
         let _span = tracing::trace_span!(target: "cyclorama::frame", "update", frame = number).entered();
         let elapsed = request.shown_at.saturating_sub(*self.first_frame_at.get_or_insert(request.shown_at));
         let seconds = if self.is_live { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
+        if let Some(change) = self.application.change_camera() {
+            self.camera.change(change);
+        }
         let room_from_scene = self.camera.advance(number, seconds);
+        self.directions.get_mut().camera = Some(self.camera.info());
         let is_steered = self.camera.take_is_steered();
         let time = FrameTime {
             shown_at: if self.is_live { request.shown_at.as_secs_f64() } else { seconds },
@@ -278,6 +288,7 @@ impl Updater {
             pattern: if self.directions.get_mut().blackout { Some(Pattern::Black) } else { self.pattern },
             fade: Fade { kept_share, keeps_views: false },
             has_thumbnails: std::mem::take(&mut self.wants_thumbnails),
+            has_screenshot: self.directions.get_mut().screenshot.is_some(),
             heads: self.camera.tracking.heads.clone(),
             estimators: Vec::new(),
             film_holders: self.deliveries.get_mut().films.take_holders(),

@@ -73,6 +73,7 @@ impl Application {
             pattern: None,
             fade: Default::default(),
             has_thumbnails: frame.is_multiple_of(5),
+            has_screenshot: false,
             heads: vec![DAffine3::IDENTITY],
             estimators: Vec::new(),
             film_holders: None,

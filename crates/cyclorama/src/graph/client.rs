@@ -98,10 +98,10 @@ impl Client {
         self.graph.adopt_for_client();
         let answer = self.request(|graph, has_graph| {
             let edits = if has_graph { Cow::Borrowed(graph.unsent()) } else { Cow::Owned(graph.edits_from_scratch()) };
-            Request::Commit { edits, wait }
+            Request::Commit { edits, wait, camera: None }
         })?;
         match answer {
-            Answer::Accepted { frame } => {
+            Answer::Accepted { frame, .. } => {
                 self.set_has_graph(true);
                 self.graph.accept_unsent();
                 return Ok(frame);
@@ -109,7 +109,7 @@ impl Client {
             Answer::Refused { .. } => self.graph.undo_unsent(),
             // The edits are kept, and the next commit sends the whole graph.
             Answer::Displaced {} => self.set_has_graph(false),
-            Answer::Parameters { .. } => {
+            Answer::Parameters { .. } | Answer::Camera { .. } | Answer::Screenshot { .. } => {
                 self.set_has_graph(false);
                 self.graph.undo_unsent();
             }

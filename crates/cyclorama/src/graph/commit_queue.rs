@@ -9,9 +9,11 @@ use ciborium::Value;
 use cyclorama_cluster::service::Caller;
 
 use super::batch::Batch;
-use super::messages::{Answer, FrameInfo};
+use super::messages::{Answer, FrameInfo, ItemInfo};
 use crate::application::Frame;
+use crate::camera::{CameraChange, CameraInfo, CameraPose};
 use crate::delivery::{Asset, Readiness};
+use crate::screenshot::ScreenshotSender;
 
 /// How far clients may run ahead of the frames. A larger commit is let in alone.
 const MAX_COMMITS: usize = 64;
@@ -37,11 +39,31 @@ pub(super) struct FrameCommits {
     pub replies: Vec<Reply>,
 }
 
+/// A commit that has been checked.
+pub(super) struct CheckedCommit {
+    pub batch: Batch,
+    /// The size of its edits as they came, with the arrays of their items.
+    pub bytes: usize,
+    pub camera: Option<CameraPose>,
+    pub waits_for_frame: bool,
+}
+
+/// The commits that the next frame will take.
+pub(super) struct DueCommits {
+    pub count: usize,
+    /// The last change of the camera among them.
+    pub camera: Option<CameraChange>,
+}
+
+#[derive(Default)]
 struct Commit {
     batch: Batch,
     bytes: usize,
+    camera: Option<CameraChange>,
     /// The caller who is answered when a frame takes the commit.
     waiting: Option<Caller>,
+    /// Who wants the pictures of that frame.
+    screenshot: Option<ScreenshotSender>,
 }
 
 #[derive(Default)]
@@ -57,15 +79,19 @@ struct QueueState {
     latest: FrameInfo,
     /// The wand's buttons that are down in the latest frame.
     buttons_down: u32,
+    /// The camera in the latest frame.
+    camera: Option<CameraInfo>,
+    /// Whether the owner has moved the camera, which the next owner must not inherit.
+    is_camera_moved: bool,
     is_closed: bool,
 }
 
 impl QueueState {
     /// The answer to a commit. Only the owner is given the input.
-    fn accept(&mut self, caller: Caller) -> Answer {
+    fn accept(&mut self, caller: Caller, batch: &Batch) -> Answer {
         let inputs = if self.owner == Some(caller) { std::mem::take(&mut self.latest.inputs) } else { Vec::new() };
         let buttons = std::mem::take(&mut self.latest.buttons) | self.buttons_down;
-        Answer::Accepted { frame: FrameInfo { inputs, buttons, ..self.latest.clone() } }
+        Answer::Accepted { frame: FrameInfo { inputs, buttons, ..self.latest.clone() }, items: ItemInfo::all_in(batch) }
     }
 
     fn has_room_for(&self, bytes: usize) -> bool {
@@ -114,18 +140,37 @@ impl CommitQueue {
         self.lock().owner == Some(caller)
     }
 
-    /// Waits for room, and makes the caller the owner. Returns the answer, unless the caller waits for a frame. `bytes`
-    /// are those of the edits as they came, with the arrays of their items.
-    pub fn push(&self, caller: Caller, batch: Batch, bytes: usize, waits_for_frame: bool) -> Option<Answer> {
+    /// Waits for room, and makes the caller the owner. Returns the answer, unless the caller waits for a frame.
+    pub fn push(&self, caller: Caller, commit: CheckedCommit) -> Option<Answer> {
+        let CheckedCommit { batch, bytes, camera: pose, waits_for_frame } = commit;
         let mut state = self.lock_when(|state| state.has_room_for(bytes))?;
+        let mut camera = None;
         if state.owner != Some(caller) {
             state.owner = Some(caller);
             state.latest.inputs.clear();
             state.latest.buttons = 0;
+            camera = std::mem::take(&mut state.is_camera_moved).then_some(CameraChange::Restore);
         }
+        if let Some(pose) = pose {
+            state.is_camera_moved = true;
+            camera = Some(CameraChange::MoveTo(pose));
+        }
+        let answer = (!waits_for_frame).then(|| state.accept(caller, &batch));
         let waiting = waits_for_frame.then_some(caller);
-        state.commits.push_back(Commit { batch, bytes, waiting });
-        if waits_for_frame { None } else { Some(state.accept(caller)) }
+        state.commits.push_back(Commit { batch, bytes, camera, waiting, screenshot: None });
+        answer
+    }
+
+    /// Waits for room, and asks for the pictures of a frame that follows all commits so far.
+    pub fn push_screenshot(&self, sender: ScreenshotSender) {
+        if let Some(mut state) = self.lock_when(|state| state.has_room_for(0)) {
+            state.commits.push_back(Commit { screenshot: Some(sender), ..Commit::default() });
+        }
+    }
+
+    /// The camera in the latest frame.
+    pub fn camera(&self) -> Option<CameraInfo> {
+        self.lock().camera
     }
 
     /// Has the frames deliver these assets, and waits for the outcome. Returns `None` once the show has ended.
@@ -141,20 +186,31 @@ impl CommitQueue {
         !waited.unwrap_or_else(PoisonError::into_inner).0.commits.is_empty()
     }
 
+    /// Looks at the next commits, up to `max_count`.
+    pub fn due(&self, max_count: usize) -> DueCommits {
+        let state = self.lock();
+        let commits = state.commits.iter().take(max_count);
+        DueCommits { count: commits.len(), camera: commits.rev().find_map(|commit| commit.camera) }
+    }
+
     /// Takes the next commits, up to `max_count`, and starts all assets that are needed on their way.
     pub fn take_for(&self, frame: &Frame<'_>, max_count: usize) -> FrameCommits {
         let mut state = self.lock();
         state.latest.advance(frame);
         state.buttons_down = frame.wand.map_or(0, |wand| wand.buttons);
+        state.camera = frame.directions.borrow().camera;
 
         let mut taken = FrameCommits::default();
         while taken.batches.len() < max_count
             && let Some(commit) = state.commits.pop_front()
         {
-            taken.batches.push(commit.batch);
             if let Some(caller) = commit.waiting {
-                taken.replies.push(Reply { caller, answer: state.accept(caller) });
+                taken.replies.push(Reply { caller, answer: state.accept(caller, &commit.batch) });
             }
+            if commit.screenshot.is_some() {
+                frame.directions.borrow_mut().screenshot = commit.screenshot;
+            }
+            taken.batches.push(commit.batch);
         }
         let awaited = std::mem::take(&mut state.awaited);
         for asset in taken.batches.iter().flat_map(|batch| &batch.assets).chain(&awaited) {
@@ -164,6 +220,9 @@ impl CommitQueue {
     }
 
     pub fn close(&self) {
-        self.lock().is_closed = true;
+        let mut state = self.lock();
+        state.is_closed = true;
+        // This ends the wait for a screenshot.
+        state.commits.clear();
     }
 }

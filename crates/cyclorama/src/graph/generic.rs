@@ -9,14 +9,21 @@ use cyclorama_cluster::service::Service;
 use cyclorama_scene::{Edit, EditError, MAX_GRAPH_BYTES, Node, Source, Undo, bytes_of};
 
 use super::batch::Batch;
-use super::commit_queue::{CommitQueue, PendingRequest, Reply};
+use super::commit_queue::{CheckedCommit, CommitQueue, PendingRequest, Reply};
 use super::editor::Graph;
 use super::messages::{self, Answer, Message, MessageError, Request};
 use super::renderer::GraphRenderer;
 use super::replica::{Changes, Replica};
 use crate::application::{Application, Frame, Startup};
+use crate::camera::CameraChange;
 use crate::delivery::Readiness;
 use crate::error::Error;
+use crate::screenshot::MissingDisplay;
+
+/// How long a screenshot may take, with the frames that are queued before it.
+const SCREENSHOT_TIMEOUT: Duration = Duration::from_secs(600);
+/// How long a renderer whose standard input has closed may take to end in good order.
+const END_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -35,6 +42,9 @@ pub struct Options {
     /// The geometry, textures or voxels that each node may keep on its GPU [default: what the GPU has room for]
     #[arg(long, value_name = "MB", value_parser = clap::value_parser!(u32).range(4..))]
     memory_budget: Option<u32>,
+    /// End when standard input is closed, and so with the program that holds it open
+    #[arg(long)]
+    end_with_stdin: bool,
 }
 
 /// A parameter from the command line.
@@ -60,6 +70,8 @@ pub struct Generic {
     queue: Arc<CommitQueue>,
     /// Whether each commit gets one frame, and no frame is drawn without one.
     is_in_lockstep: bool,
+    /// How many commits the next frame takes. The camera has been moved for these, and for no later ones.
+    due_count: usize,
 }
 
 impl Application for Generic {
@@ -67,6 +79,9 @@ impl Application for Generic {
     type Renderer = GraphRenderer;
 
     fn start(options: Options, startup: &mut Startup) -> Result<(Self, Replica), Error> {
+        if options.end_with_stdin {
+            std::thread::spawn(end_with_stdin);
+        }
         startup.has_controls = !options.no_controls;
         let registration = startup.registration.as_deref();
         let queue = Arc::<CommitQueue>::default();
@@ -87,16 +102,24 @@ impl Application for Generic {
         startup.progress.suspend(|| tracing::info!("the renderer \"{}\" waits for an application", options.name));
 
         let memory_budget = options.memory_budget.map(|megabytes| u64::from(megabytes) * 1_000_000);
-        Ok((Self { service, queue, is_in_lockstep }, Replica::default().with_memory_budget(memory_budget)))
+        Ok((
+            Self { service, queue, is_in_lockstep, due_count: 0 },
+            Replica::default().with_memory_budget(memory_budget),
+        ))
     }
 
     fn is_ready(&mut self, timeout: Duration) -> bool {
         !self.is_in_lockstep || self.queue.has_commit(timeout)
     }
 
+    fn change_camera(&mut self) -> Option<CameraChange> {
+        let due = self.queue.due(if self.is_in_lockstep { 1 } else { usize::MAX });
+        self.due_count = due.count;
+        due.camera
+    }
+
     fn update(&mut self, _: &Replica, frame: &Frame<'_>) -> Result<Changes, Error> {
-        let max_count = if self.is_in_lockstep { 1 } else { usize::MAX };
-        let commits = self.queue.take_for(frame, max_count);
+        let commits = self.queue.take_for(frame, self.due_count);
         for Reply { caller, answer } in commits.replies {
             self.service.send(caller, &Message::new(answer));
         }
@@ -107,6 +130,15 @@ impl Application for Generic {
 impl Drop for Generic {
     fn drop(&mut self) {
         self.queue.close();
+    }
+}
+
+/// The first signal stops the show, and the second ends a process that is still there.
+fn end_with_stdin() {
+    std::io::copy(&mut std::io::stdin(), &mut std::io::sink()).ok();
+    loop {
+        signal_hook::low_level::raise(signal_hook::consts::SIGTERM).ok();
+        std::thread::sleep(END_TIMEOUT);
     }
 }
 
@@ -123,6 +155,12 @@ enum RequestError {
     Live,
     #[error("{0}")]
     NotDelivered(String),
+    #[error("{0}")]
+    Camera(&'static str),
+    #[error("the renderer has drawn no frame for the screenshot; it has ended, hangs, or only simulates its nodes")]
+    NoScreenshot,
+    #[error(transparent)]
+    MissingDisplay(#[from] MissingDisplay),
     #[error(transparent)]
     Unreadable(#[from] MessageError),
     #[error(transparent)]
@@ -161,9 +199,11 @@ impl RequestHandler {
     /// Returns `None` if a frame is to give the answer.
     fn handle(&mut self, PendingRequest { caller, message }: PendingRequest) -> Result<Option<Answer>, RequestError> {
         let message = message.ok_or(RequestError::Overlapping)?;
-        let (edits, wait) = match messages::read(&message)? {
+        let (edits, wait, camera) = match messages::read(&message)? {
             Request::Parameters { host, group } => return self.parameters(host, &group).map(Some),
-            Request::Commit { edits, wait } => (edits.into_owned(), wait),
+            Request::Camera {} => return Ok(Some(Answer::Camera { camera: self.queue.camera() })),
+            Request::Screenshot {} => return self.screenshot().map(Some),
+            Request::Commit { edits, wait, camera } => (edits.into_owned(), wait, camera),
         };
         drop(message);
 
@@ -178,6 +218,9 @@ impl RequestHandler {
         if edits.iter().any(names_live_address) {
             return Err(RequestError::Live);
         }
+        if let Some(pose) = camera {
+            pose.check().map_err(RequestError::Camera)?;
+        }
         self.graph.edit(edits)?;
 
         let mut batch = self.graph.take_unsent();
@@ -187,7 +230,14 @@ impl RequestHandler {
         }
         // It can no longer be taken back, so the arrays that it replaces need not wait in the queue.
         batch.undo = Undo::default();
-        Ok(self.queue.push(caller, batch, bytes, wait))
+        Ok(self.queue.push(caller, CheckedCommit { batch, bytes, camera, waits_for_frame: wait }))
+    }
+
+    fn screenshot(&self) -> Result<Answer, RequestError> {
+        let (sender, receiver) = flume::bounded(1);
+        self.queue.push_screenshot(sender);
+        let displays = receiver.recv_timeout(SCREENSHOT_TIMEOUT).map_err(|_| RequestError::NoScreenshot)??;
+        Ok(Answer::Screenshot { displays })
     }
 
     /// Waits until every node has the batch's items. In lockstep no frame is drawn meanwhile, so the nodes open them in the

@@ -6,13 +6,18 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use ciborium::Value;
-use cyclorama_scene::Edit;
-use glam::{DMat4, Vec2};
+use cyclorama_assets::{Field, Location, PictureKind};
+use cyclorama_scene::{Anchor, Axis, Edit, Id};
+use glam::{DMat4, DVec3, Vec2};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::batch::Batch;
 use crate::application::Frame;
+use crate::camera::{CameraInfo, CameraPose};
+use crate::delivery::Asset;
 use crate::input::Input;
+use crate::screenshot::DisplayPicture;
 
 const VERSION: u32 = 1;
 
@@ -55,9 +60,19 @@ pub(super) fn read<T: DeserializeOwned>(message: &Value) -> Result<T, MessageErr
 pub(super) enum Request<'a> {
     /// Edits for one frame. If the first clears the graph, the sender takes the wall over. The answer comes when a
     /// frame has taken them or, without `wait`, when they are queued.
-    Commit { edits: Cow<'a, [Edit]>, wait: bool },
+    Commit {
+        edits: Cow<'a, [Edit]>,
+        wait: bool,
+        /// Where the camera is from that frame on.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        camera: Option<CameraPose>,
+    },
     /// A group of a host's parameters, by default of the renderer's host.
     Parameters { host: Option<String>, group: String },
+    /// The camera in the latest frame.
+    Camera {},
+    /// The pictures of a frame that follows all commits so far.
+    Screenshot {},
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +81,16 @@ pub(super) enum Request<'a> {
 pub(super) enum Answer {
     Accepted {
         frame: FrameInfo,
+        /// The items with a source that the commit has added or set.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        items: Vec<ItemInfo>,
+    },
+    Camera {
+        /// `None` before the first frame.
+        camera: Option<CameraInfo>,
+    },
+    Screenshot {
+        displays: Vec<DisplayPicture>,
     },
     Parameters {
         values: BTreeMap<String, String>,
@@ -75,6 +100,77 @@ pub(super) enum Answer {
     },
     /// Another client has taken the wall over.
     Displaced {},
+}
+
+/// What a client is told of an item's data. None of it depends on the item's place.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct ItemInfo {
+    pub id: Id,
+    /// `model`, `volume`, `picture` or `film`.
+    pub kind: String,
+    /// The least and the greatest corner of the data without a few strays. Those of a flat picture are pixels.
+    pub bounds: [DVec3; 2],
+    /// What it is of, if it is a picture or a film.
+    pub picture: Option<PictureKind>,
+    /// What it is fixed to, unless the item says.
+    pub fixed_to: Option<Anchor>,
+    /// The metres in one of its units, if its file says.
+    pub units: Option<f64>,
+    /// The axis that points up in it, if its file says.
+    pub up: Option<Axis>,
+    /// The seconds that it lasts, if it is a film or has time steps.
+    pub duration: Option<f64>,
+    /// How many time steps it has, or else 0.
+    pub steps: usize,
+    pub fields: Vec<FieldInfo>,
+    /// What a legend calls the values that it is coloured by.
+    pub field: Option<String>,
+    /// The values at the ends of its colour map, unless the item gives others.
+    pub range: Option<[f64; 2]>,
+    pub warnings: Vec<String>,
+}
+
+/// One of the fields of an item's data.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct FieldInfo {
+    pub name: String,
+    /// Whether each cell has a value, and not each point.
+    pub by_cell: bool,
+    pub components: u32,
+}
+
+impl FieldInfo {
+    fn new(field: &Field) -> Self {
+        Self { name: field.name.clone(), by_cell: field.location == Location::Cells, components: field.components }
+    }
+}
+
+impl ItemInfo {
+    /// The items whose assets a batch names.
+    pub fn all_in(batch: &Batch) -> Vec<Self> {
+        let assets = BTreeMap::from_iter(batch.assets.iter().map(|asset| (asset.id, asset)));
+        let bindings = batch.update.bindings.iter();
+        bindings.filter_map(|(id, binding)| Some(Self::new(*id, assets.get(&binding.as_ref()?.asset)?))).collect()
+    }
+
+    fn new(id: Id, asset: &Asset) -> Self {
+        let description = &asset.prepared.description;
+        Self {
+            id,
+            kind: description.kind.clone(),
+            bounds: [description.bulk.min, description.bulk.max],
+            picture: description.picture,
+            fixed_to: description.anchor,
+            units: description.metadata.units,
+            up: description.metadata.up,
+            duration: asset.duration(),
+            steps: description.metadata.times.len(),
+            fields: description.fields.iter().map(FieldInfo::new).collect(),
+            field: description.field.as_ref().map(|field| field.name.clone()),
+            range: description.field.as_ref().map(|field| field.range),
+            warnings: asset.prepared.warnings.clone(),
+        }
+    }
 }
 
 /// What a client is told of the renderer's latest frame.

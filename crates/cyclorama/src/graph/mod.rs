@@ -36,8 +36,8 @@ mod tests;
 
 pub use cyclorama_assets::{PictureKind, StereoLayout};
 pub use cyclorama_scene::{
-    Align, Anchor, Axis, Color, ColorMap, Coloring, Edit, EditError, Facing, Id, Item, Label, Loaded, Mesh, Node,
-    Playback, Reading, Source, Values, VerticalAlign, VolumeLook, Voxels,
+    Align, Anchor, Axis, Color, ColorMap, Coloring, Edit, EditError, Facing, Id, Item, Label, Loaded, Mesh, MeshField,
+    MeshPart, MeshTexture, Node, Playback, Reading, Source, Values, VerticalAlign, VolumeLook, Voxels,
 };
 
 pub use self::client::{Client, ClientError};

@@ -26,7 +26,7 @@ use crate::calibration;
 use crate::digest::digest;
 use crate::erased::{DecodedState, DynRenderer, RendererFactory, Turn};
 use crate::error::Error;
-use crate::protocol::{Activity, FrameState, Hardware, Show, Snapshot};
+use crate::protocol::{Activity, Auxiliary, FrameState, FromNode, Hardware, Show, Snapshot};
 use crate::tint::tint;
 
 /// What the renderer keeps of a frame until it is retired.
@@ -35,7 +35,7 @@ struct FrameData {
     decoded: DecodedState,
     /// The pictures of the displays that are composed, if their thumbnails are wanted.
     composed: BTreeMap<usize, Picture>,
-    /// The same as they were read back, if pictures are being written.
+    /// The same as they were read back for `--out` or for a screenshot.
     read_back: Vec<(usize, Readback)>,
 }
 
@@ -256,9 +256,16 @@ impl NodeRenderer {
 
     fn retire(&mut self, frame: u64, pictures: PictureSink<'_>) -> Result<Event<Pixels>, Error> {
         self.pieces.retire(frame);
-        for (display, pixels) in self.frames.remove(&frame).map(|data| data.read_back).unwrap_or_default() {
-            let png = crate::outputs::encode_frame(pixels.rect().size(), &pixels.to_rgb()?)?;
-            pictures(&self.show.site, frame, display, png)?;
+        let Some(data) = self.frames.remove(&frame) else { return Ok(Event::Retired(frame)) };
+        for (display, pixels) in data.read_back {
+            let rgb = pixels.to_rgb()?;
+            if self.show.out.is_some() {
+                pictures(&self.show.site, frame, display, crate::outputs::encode_frame(pixels.rect().size(), &rgb)?)?;
+            }
+            if data.state.has_screenshot {
+                let pixels = crate::screenshot::compress(&rgb)?;
+                self.uplink.send(&FromNode::Auxiliary(Auxiliary::Screenshot { frame, display, pixels }))?;
+            }
         }
         Ok(Event::Retired(frame))
     }
@@ -435,8 +442,7 @@ impl NodeRenderer {
         Ok(())
     }
 
-    /// Submits the making of a display's picture, its copy to the display's window, and its readback if pictures are
-    /// being written.
+    /// Submits the making of a display's picture, its copy to the display's window, and its readback if that is wanted.
     fn compose(&mut self, frame: u64, display: usize, tints: &[Tint], surfaces: &Mutex<Surfaces>) {
         let begun = Instant::now();
         let data = self.frames.get_mut(&frame).expect("a frame is applied before it is composed");
@@ -448,7 +454,7 @@ impl NodeRenderer {
         };
         recording.divide();
         self.displays.record(&mut recording.encoder, &data.state, tints, &composition);
-        if self.show.out.is_some() {
+        if self.show.out.is_some() || data.state.has_screenshot {
             data.read_back.push((display, self.painter.read_picture(&mut recording, &composition.picture)));
         }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cyclorama_cluster::Incarnation;
-use cyclorama_plan::{Loads, NodeId, Plan, Split, ViewId};
+use cyclorama_plan::{Loads, NodeId, Plan, Quality, Split, ViewId};
 use cyclorama_site::Latency;
 
 use super::display_clock::DisplayClock;
@@ -101,7 +101,7 @@ impl Frames {
         context: &mut Context<'_>,
     ) {
         self.learn(planning, context);
-        state.quality = planning.quality();
+        state.quality = if state.has_screenshot { Quality::FULL } else { planning.quality() };
         let wall = planning.wall_of(&state, membership);
         state.estimators = planning.estimators(&wall);
 

@@ -68,8 +68,14 @@ fn send_warm_up(
     context: &mut Context<'_>,
 ) {
     // The newcomer's world has taken that frame's step already.
-    let state =
-        FrameState { steps: false, digest: None, has_thumbnails: false, estimators: Vec::new(), ..last_state.clone() };
+    let state = FrameState {
+        steps: false,
+        digest: None,
+        has_thumbnails: false,
+        has_screenshot: false,
+        estimators: Vec::new(),
+        ..last_state.clone()
+    };
     let assignment = planning.warm_up(node, membership, state.quality);
     let incarnation = assignment.members[node];
     context.send(incarnation, ToNode::State(state));

@@ -3,13 +3,15 @@
 use std::fmt::Debug;
 
 use ciborium::Value;
-use glam::{DMat4, DVec3, Vec2, Vec3};
+use glam::{DMat4, DVec3, UVec2, Vec2, Vec3};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::graph::messages::{Answer, Message, Request, read};
+use crate::camera::{CameraInfo, CameraPose};
+use crate::graph::messages::{Answer, FieldInfo, ItemInfo, Message, Request, read};
 use crate::graph::*;
 use crate::input::{Button, Input};
+use crate::screenshot::DisplayPicture;
 
 const RED: Color = [255, 0, 0, 255];
 
@@ -69,7 +71,7 @@ fn requests_are_as_frozen() {
     let whole = graph.edits_from_scratch();
     assert_frozen(
         include_bytes!("../samples/graph-v1.cbor"),
-        Request::Commit { edits: whole.as_slice().into(), wait: true },
+        Request::Commit { edits: whole.as_slice().into(), wait: true, camera: None },
     );
 
     graph.accept_unsent();
@@ -83,7 +85,7 @@ fn requests_are_as_frozen() {
     assert_eq!(graph.remove(last), Err(EditError::UnknownId(last)));
     assert_frozen(
         include_bytes!("../samples/changes-v1.cbor"),
-        Request::Commit { edits: graph.unsent().into(), wait: false },
+        Request::Commit { edits: graph.unsent().into(), wait: false, camera: None },
     );
     graph.undo_unsent();
     assert_eq!(graph.edits_from_scratch(), whole);
@@ -128,7 +130,7 @@ fn items_and_labels_are_as_frozen() {
         Node::PointNormals { normals: [Vec3::Z].into() },
     ];
     let edits = Vec::from_iter(nodes.map(|node| Edit::Set { id: Id(1), node }));
-    let request = Request::Commit { edits: edits.into(), wait: true };
+    let request = Request::Commit { edits: edits.into(), wait: true, camera: None };
     let sample: Value = ciborium::from_reader(&include_bytes!("../samples/items-v1.cbor")[..]).unwrap();
     assert_eq!(Value::serialized(&Message::new(&request)).unwrap(), sample);
     assert_eq!(read::<Request<'_>>(&sample).unwrap(), request);
@@ -147,7 +149,7 @@ fn answers_are_as_frozen() {
         stick: Vec2::Y,
         inputs: [keys, [Input::Drag(Button::Primary, Vec2::X), Input::Scroll(-1.0)]].concat(),
     };
-    assert_frozen(include_bytes!("../samples/accepted-v1.cbor"), Answer::Accepted { frame });
+    assert_frozen(include_bytes!("../samples/accepted-v1.cbor"), Answer::Accepted { frame, items: Vec::new() });
     assert_frozen(
         include_bytes!("../samples/values-v1.cbor"),
         Answer::Parameters { values: [("tone".into(), "2.5".into())].into() },
@@ -157,6 +159,80 @@ fn answers_are_as_frozen() {
         Answer::Refused { message: "no node has the id 9".into() },
     );
     assert_frozen(include_bytes!("../samples/displaced-v1.cbor"), Answer::Displaced {});
+}
+
+fn read_sample<T: DeserializeOwned>(sample: &[u8]) -> T {
+    read(&ciborium::from_reader(sample).unwrap()).unwrap()
+}
+
+#[test]
+fn the_camera_and_screenshots_are_as_frozen() {
+    let pose = CameraPose { position: DVec3::Z * 5.0, focal_point: DVec3::ZERO, up: DVec3::Y };
+    let commit = Request::Commit { edits: Vec::new().into(), wait: true, camera: Some(pose) };
+    assert_eq!(read_sample::<Request<'_>>(include_bytes!("../samples/move-camera-v1.cbor")), commit);
+    assert_frozen(include_bytes!("../samples/ask-camera-v1.cbor"), Request::Camera {});
+    assert_frozen(include_bytes!("../samples/ask-screenshot-v1.cbor"), Request::Screenshot {});
+
+    let camera = Some(CameraInfo { pose, view_angle: 30.0, aspect: 2.0, units: None });
+    assert_frozen(include_bytes!("../samples/camera-v1.cbor"), Answer::Camera { camera });
+    let red_pixel = vec![120, 156, 251, 207, 192, 0, 0, 3, 0, 1, 0];
+    let display =
+        DisplayPicture { name: "right".into(), position: UVec2::X, size: UVec2::ONE, pixels: red_pixel.into() };
+    assert_frozen(include_bytes!("../samples/screenshot-v1.cbor"), Answer::Screenshot { displays: vec![display] });
+}
+
+#[test]
+fn meshes_and_what_is_told_of_items_are_as_frozen() {
+    let mut part = MeshPart::default();
+    part.origin = DVec3::X;
+    part.positions = Vec3::AXES.into();
+    part.triangles = [[0, 1, 2]].into();
+    part.normals = Vec3::AXES.into();
+    part.colors = [RED; 3].into();
+    part.coordinates = [Vec2::ZERO; 3].into();
+    part.texture = Some(0);
+    part.color = Some(RED);
+    part.values = vec![[9.0].into()];
+    part.matrices = [DMat4::IDENTITY].into();
+    let mut field = MeshField::default();
+    field.name = "heat".into();
+    field.by_cell = true;
+    field.components = 1;
+    let mut texture = MeshTexture::default();
+    texture.width = 1;
+    texture.height = 1;
+    texture.pixels = [RED].into();
+    let mut mesh = Mesh::default();
+    mesh.parts = vec![part];
+    mesh.fields = vec![field];
+    mesh.textures = vec![texture];
+    let mut item = Item::of(Source::Mesh(mesh.into()));
+    item.reading.field = Some("heat".into());
+    item.coloring.map = Some(ColorMap::Colors(vec![[255, 0, 0]]));
+    item.coloring.range = Some([1.0, 9.0]);
+    item.coloring.log = true;
+    item.coloring.legend = Some(false);
+    let edits = vec![Edit::Set { id: Id(1), node: item.into() }];
+    let commit = Request::Commit { edits: edits.into(), wait: true, camera: None };
+    assert_eq!(read_sample::<Request<'_>>(include_bytes!("../samples/mesh-v1.cbor")), commit);
+
+    let info = ItemInfo {
+        id: Id(1),
+        kind: "model".into(),
+        bounds: [DVec3::ZERO, DVec3::ONE],
+        picture: None,
+        fixed_to: None,
+        units: Some(0.5),
+        up: Some(Axis::Z),
+        duration: Some(0.5),
+        steps: 5,
+        fields: vec![FieldInfo { name: "heat".into(), by_cell: true, components: 1 }],
+        field: Some("heat".into()),
+        range: Some([0.0, 9.0]),
+        warnings: vec!["a texture is missing".into()],
+    };
+    let Answer::Accepted { frame, .. } = read_sample(include_bytes!("../samples/accepted-v1.cbor")) else { panic!() };
+    assert_frozen(include_bytes!("../samples/described-v1.cbor"), Answer::Accepted { frame, items: vec![info] });
 }
 
 #[test]
