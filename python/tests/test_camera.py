@@ -20,7 +20,7 @@ def add_balls(wall):
     """A red one on X, a green one on Y and a blue one on Z."""
     with wall.batch():
         for center, color in zip(10 * np.eye(3), ["#ff0000", "#00ff00", "#0000ff"], strict=True):
-            wall.add(pv.Sphere(2, center, theta_resolution=8, phi_resolution=8), color=color)
+            wall.add(pv.Sphere(radius=2, center=center, theta_resolution=8, phi_resolution=8), color=color)
 
 
 def test_the_camera_moves_as_vtks_does_and_is_read_back(wall):

@@ -42,7 +42,7 @@ def _content_of_array(data: Any, kind: Kind | None) -> Content:
     match kind, array.shape:
         case (None, (_, 3)) | ("points", (*_, 3)) if array.size > 0:
             return Mesh([cloud(array.reshape(-1, 3))])
-        case (None, (_, 1 | 2)):
+        case (None, (_, 1 | 2 | 3)):
             pass
         case (None, (_, _) | (_, _, 1 | 3 | 4)) | ("picture", _):
             return Picture(_pictures.pixels_of(array))
