@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -130,6 +131,40 @@ def test_a_file_is_framed_wherever_it_lies_and_one_that_fails_leaves_nothing(wal
     assert rock.opacity == 1 and np.array_equal(wall.screenshot().any(axis=2), shown)
     rock.remove()
     assert not wall.screenshot().any()
+
+
+def write_square(path, x):
+    Path(path).write_text(f"v {x} 0 0\nv {x + 1} 0 0\nv {x + 1} 1 0\nv {x} 1 0\nf 1 2 3 4\n")
+
+
+def places_with_squares(wall):
+    picture = wall.screenshot()
+    return [x for x in range(3) if color_at(wall, (x + 0.5, 0.5, 0), picture).any()]
+
+
+def test_time_steps_are_framed_together_and_are_controlled_like_a_film(wall):
+    for x in range(3):
+        write_square(f"step_{x}.obj", x)
+    series = wall.add("step_%d.obj", fps=2, paused=True)
+    assert (series.steps, series.duration) == (3, 1.5) and places_with_squares(wall) == [0]
+    series.go_to_step(-1)
+    assert places_with_squares(wall) == [2]
+    series.seek(0.6)
+    assert places_with_squares(wall) == [1]
+    series.set(paused=False, speed=16, loop=False)
+    for _ in range(4):
+        wall.commit()
+    assert places_with_squares(wall) == [2]
+    with pytest.raises(cyclorama.EditError, match="there are 3"):
+        series.go_to_step(3)
+
+
+def test_a_file_that_is_added_again_under_its_name_is_read_again(wall):
+    wall.camera_position = [(1.5, 0.5, 6), (1.5, 0.5, 0), (0, 1, 0)]
+    for x in (0, 2):
+        write_square("square.obj", x)
+        wall.add("square.obj", name="square")
+        assert places_with_squares(wall) == [x]
 
 
 def test_a_batch_takes_two_frames_and_nothing_is_seen_before_it_is_framed(room):

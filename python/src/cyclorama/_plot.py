@@ -27,6 +27,8 @@ PLACED = "_placed"
 
 X, Y, Z = np.eye(3)
 NOTEBOOK_SIDE = 2048
+# About what a legend takes at the wall's right edge, in halves of the wall's height.
+LEGEND_WIDTH = 0.5
 
 
 class Plot:
@@ -93,10 +95,7 @@ class Plot:
         if old_id is not None and CONTENT in (old := self.graph.entries[old_id].fields):
             # It keeps the old one's place until its own is known, so that an animation does not flicker.
             placed = old.get(PLACED, {}) if type(old[CONTENT]) is type(content) else {}
-            self.graph.replace(old_id, placed | fields | {PLACED: placed, HIDDEN: old[HIDDEN]})
-            self._newcomers.setdefault(old_id, False)
-            self.update()
-            return old_id
+            return self._replace(old_id, placed | fields | {PLACED: placed, HIDDEN: old[HIDDEN]})
 
         # It stays hidden until it has its place, and the camera has taken it in.
         id = self.graph.add(ROOT, name, "item", fields | {HIDDEN: True})
@@ -108,6 +107,18 @@ class Plot:
             if id in self.graph.entries:
                 self.graph.remove(id)
             raise
+        return id
+
+    def _replace(self, id: int, fields: dict[str, Any]) -> int:
+        entry = self.graph.entries[id]
+        if isinstance(fields[CONTENT], File) and fields["source"] == entry.fields["source"]:
+            # The file may have changed, and only an item that is new reads it again.
+            self.graph.remove(id)
+            id = self.graph.add(ROOT, entry.name, "item", fields)
+        else:
+            self.graph.replace(id, fields)
+        self._newcomers[id] = fields[HIDDEN]
+        self.update()
         return id
 
     def change(self, id: int, content: Content | None, options: dict[str, Any]) -> None:
@@ -240,7 +251,16 @@ class Plot:
         if len(corners) == 0:
             corners = np.array([-X - Y - Z, X + Y + Z])
         is_close = bool(self._loose_pictures())
-        self._aim(_framing.fit(corners, backward, up, camera["view_angle"], camera["aspect"], is_close))
+        aspect = camera["aspect"]
+        if any(self._has_legend(id) for id in self.session.infos if id in self.graph.entries):
+            aspect = max(aspect - LEGEND_WIDTH, aspect / 2)
+        self._aim(_framing.fit(corners, backward, up, camera["view_angle"], aspect, is_close))
+
+    def _has_legend(self, id: int) -> bool:
+        info = self.session.infos[id]
+        coloring = self.graph.entries[id].fields.get("coloring", {})
+        by_default = info["kind"] == "model" or coloring.get("map") is not None
+        return info["field"] is not None and bool(by_default if coloring.get("legend") is None else coloring["legend"])
 
     def _aim(self, pose: Pose) -> None:
         self.session.unsent_camera = pose.wire()

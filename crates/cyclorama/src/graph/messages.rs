@@ -164,7 +164,7 @@ impl ItemInfo {
             units: description.metadata.units,
             up: description.metadata.up,
             duration: asset.duration(),
-            steps: description.metadata.times.len(),
+            steps: asset.prepared.steps.as_ref().map_or(0, |steps| steps.count),
             fields: description.fields.iter().map(FieldInfo::new).collect(),
             field: description.field.as_ref().map(|field| field.name.clone()),
             range: description.field.as_ref().map(|field| field.range),
