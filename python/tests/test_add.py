@@ -75,7 +75,9 @@ def test_a_picture_hides_nothing_of_a_cloud_that_is_added_after_it(wall):
     wall.add(filled(BLUE))
     cloud = np.random.default_rng(1).uniform(1000, 1010, (20_000, 3))
     cloud[0] = np.nan
-    wall.add(cloud, scalars=np.tile(np.uint8(RED), (len(cloud), 1)), rgb=True)
+    points = wall.add(cloud, color="white")
+    assert hue_at(wall, (1005, 1005, 1010)) == "rgb"
+    points.set(scalars=np.tile(np.uint8(RED), (len(cloud), 1)), rgb=True)
     assert hue_at(wall, (1005, 1005, 1005)) == "r"
     shot = wall.screenshot()
     is_red = shot[..., 0] > 100
@@ -84,15 +86,15 @@ def test_a_picture_hides_nothing_of_a_cloud_that_is_added_after_it(wall):
 
 
 def test_a_picture_of_values_has_the_colours_of_imshow(wall):
-    values = np.repeat([[1.0, 30.0, 200.0, np.nan]], 20, axis=1).repeat(80, axis=0)
+    values = np.array([[1.0, 30.0, 200.0, np.nan]] * 4)
     picture = wall.add(values, cmap="magma", clim=(0, 100))
 
     def stripes():
-        return np.array([color_at(wall, (x, 0, 0)) for x in (-0.75, -0.25, 0.25, 0.75)])
+        return np.array([color_at(wall, (x, 0, 0)) for x in (-0.55, -0.45, 0.45, 0.55)])
 
-    assert np.abs(stripes() - colormaps["magma"](values[0, ::20] / 100, bytes=True)[:, :3]).max() <= 2
+    assert np.abs(stripes() - colormaps["magma"](values[0] / 100, bytes=True)[:, :3]).max() <= 2
     picture.set(cmap="PuOr", clim=None, log_scale=True)
-    assert np.abs(stripes() - colormaps["PuOr"](LogNorm(1, 200)(values[0, ::20]), bytes=True)[:, :3]).max() <= 2
+    assert np.abs(stripes() - colormaps["PuOr"](LogNorm(1, 200)(values[0]), bytes=True)[:, :3]).max() <= 2
 
 
 def test_a_volume_has_its_axes_as_z_y_and_x_and_takes_a_look(wall):

@@ -238,11 +238,14 @@ impl MeshPart {
         for &matrix in matrices {
             model.instances.push(Instance { mesh, joint: None, joint_from_mesh: DAffine3::from_mat4(matrix) });
         }
+        // A cloud whose points have no colours would be coloured by height.
+        let is_plain_cloud = self.triangles.is_empty() && self.lines.is_empty() && self.colors.is_empty();
+        let needs_white = is_plain_cloud && self.color.is_some();
         model.meshes.push(model::Mesh {
             origin: self.origin,
             positions: self.positions.to_vec(),
             normals: self.normals.to_vec(),
-            colors: self.colors.to_vec(),
+            colors: if needs_white { vec![[u8::MAX; 4]; self.positions.len()] } else { self.colors.to_vec() },
             uvs: self.coordinates.to_vec(),
             values: self.values.iter().map(|values| values.to_vec()).collect(),
             triangles: self.triangles.to_vec(),

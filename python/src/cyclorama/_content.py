@@ -17,6 +17,7 @@ from ._placing import upright_from_item
 
 ARRAY_NAME = "Data"
 """The name of a field that is given as an array. It is PyVista's."""
+_VALUES_SIDE = 512
 PICTURE_COLORING: tuple[str, ...] = ("cmap", "clim", "log_scale")
 
 
@@ -154,9 +155,19 @@ class Picture(Content):
         cmap = self.coloring.get("cmap")
         is_log = bool(self.coloring.get("log_scale"))
         clim = None if (given := self.coloring.get("clim")) is None else _arrays.reals(given, 2)
-        if cmap is None and clim is None and not is_log and self.pixels.dtype == np.uint8:
-            return _items.picture_source(self.pixels)
-        return _items.picture_source(_color_maps.paint(self.pixels, "gray" if cmap is None else cmap, clim, is_log))
+        is_plain = cmap is None and clim is None and not is_log and self.pixels.dtype == np.uint8
+        pixels = (
+            self.pixels if is_plain else _color_maps.paint(self.pixels, "gray" if cmap is None else cmap, clim, is_log)
+        )
+        return _items.picture_source(pixels.repeat(self._repeats(), axis=0).repeat(self._repeats(), axis=1))
+
+    def _repeats(self) -> int:
+        """The renderer blurs what it magnifies, so each value of a small array is sent as a square of pixels."""
+        return max(1, _VALUES_SIDE // int(max(self.pixels.shape))) if self.pixels.ndim == 2 else 1
+
+    def finish(self, fields: dict[str, Any], options: Mapping[str, Any]) -> None:
+        if options.get("units") is not None:
+            fields["units"] = float(options["units"]) / self._repeats()
 
     def styled(self, options: dict[str, Any]) -> Self:
         refuse(options, "a picture", "scalars", "color", "rgb", "texture")

@@ -126,7 +126,8 @@ class Block:
             if values is None or values.shape[1] != count:
                 sent["values"].append(np.empty(0, "<f4"))
             else:
-                sent["values"].append(values[part.cell_ids if key.by_cell else part.point_ids].astype("<f4"))
+                with np.errstate(over="ignore"):
+                    sent["values"].append(values[part.cell_ids if key.by_cell else part.point_ids].astype("<f4"))
         return sent
 
 

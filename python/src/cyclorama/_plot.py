@@ -14,7 +14,7 @@ from ._errors import EditError
 from ._frame import Frame
 from ._framing import Pose
 from ._graph import HIDDEN, ROOT
-from ._items import item_fields
+from ._items import AddOptions, item_fields
 from ._placing import shown_corners
 from ._session import Session
 
@@ -269,6 +269,8 @@ class Plot:
 
 def _fields(content: Content | None, options: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
     """The fields of an added item that change. Without `content`, it keeps that which is among its `old` fields."""
+    for name in options.keys() - AddOptions.__annotations__.keys():
+        raise EditError(f"there is no option {name!r}; there are {', '.join(sorted(AddOptions.__annotations__))}")
     all_options = old.get(OPTIONS, {}) | options
     left = dict(options)
     try:
