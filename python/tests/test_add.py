@@ -1,5 +1,6 @@
 """`Wall.add` with arrays, pictures, figures and files."""
 
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -167,6 +168,31 @@ def test_a_file_that_is_added_again_under_its_name_is_read_again(wall):
         write_square("square.obj", x)
         wall.add("square.obj", name="square")
         assert places_with_squares(wall) == [x]
+
+
+def write_nifti(path, spacing, unit_code):
+    """A cube of three voxels along each side."""
+    header = bytearray(352)
+    struct.pack_into("<i", header, 0, 348)
+    struct.pack_into("<8h", header, 40, 3, 3, 3, 3, 1, 1, 1, 1)
+    struct.pack_into("<3h4f", header, 70, 2, 8, 0, 1, spacing, spacing, spacing)
+    struct.pack_into("<f", header, 108, 352)
+    header[123] = unit_code
+    struct.pack_into("<h", header, 254, 1)
+    struct.pack_into("<12f", header, 280, *(np.diag([-spacing, -spacing, spacing, 0])[:3].ravel()))
+    header[344:347] = b"n+1"
+    Path(path).write_bytes(header + bytes(range(27)))
+
+
+def test_the_first_file_keeps_its_coordinates_and_a_later_one_is_scaled_to_them(wall):
+    write_nifti("millimetres.nii", 10, unit_code=2)
+    write_nifti("metres.nii", 0.03, unit_code=1)
+    first = wall.add("millimetres.nii")
+    assert np.allclose(wall.camera.focal_point, 10) and wall.camera.up == (0, 0, 1) and wall.camera.position[1] < 0
+    assert wall.screenshot()[60, 80].any()
+    first.remove()
+    wall.add("metres.nii")
+    assert np.allclose(wall.camera.focal_point, 30) and wall.screenshot()[60, 80].any()
 
 
 def test_a_batch_takes_two_frames_and_nothing_is_seen_before_it_is_framed(room):

@@ -88,6 +88,11 @@ def test_faces_lines_and_points_of_one_data_set_each_keep_their_cell():
     assert lines["positions"][lines["lines"]][..., 0].tolist() == [[5, 6], [6, 7]]
 
 
+def test_an_image_of_one_row_is_a_line():
+    [part] = cyclorama._recognising.content_of(pv.ImageData(dimensions=(1, 3, 1)), None, None).source()["mesh"]["parts"]
+    assert part["lines"].tolist() == [[0, 1], [1, 2]]
+
+
 def test_grids_in_nested_blocks_show_their_surfaces_with_their_colours(wall):
     def colored(grid, color):
         grid.cell_data["RGB"] = np.tile(np.uint8(color), (grid.n_cells, 1))

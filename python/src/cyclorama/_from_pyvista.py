@@ -86,6 +86,9 @@ def _surface_parts(data: Any) -> list[Part]:
     surface = data.copy(deep=False)
     surface.point_data[_POINT_IDS] = np.arange(data.n_points)
     surface.cell_data[_CELL_IDS] = np.arange(data.n_cells)
+    if is_instance(surface, "pyvista", "ImageData") and sorted(surface.dimensions)[1] == 1:
+        # VTK finds no surface in an image of one row.
+        surface = surface.cast_to_unstructured_grid()
     if not is_instance(surface, "pyvista", "PolyData"):
         # Later releases of PyVista have several algorithms, and warn unless one is named.
         has_algorithms = "algorithm" in inspect.signature(surface.extract_surface).parameters
