@@ -110,9 +110,15 @@ fn items_and_labels_are_as_frozen() {
     file.visible = false;
     file.opacity = 0.25;
     file.quality = 2.0;
-    let mut picture = Item::of(Source::Picture { width: 1, height: 1, pixels: [RED].into() });
+    // An item that names no up axis now takes its file's, so the sample's items name theirs.
+    let upright = |source| {
+        let mut item = Item::of(source);
+        item.up = Some(Axis::Y);
+        item
+    };
+    let mut picture = upright(Source::Picture { width: 1, height: 1, pixels: [RED].into() });
     picture.reading.picture = Some(PictureKind::Panorama);
-    let volume = |voxels| Item::of(Source::Volume { size: [2, 1, 1], voxels }).into();
+    let volume = |voxels| upright(Source::Volume { size: [2, 1, 1], voxels }).into();
     let mut label = Label::new("π");
     label.facing = Facing::Wall;
     label.align = Align::Left;
@@ -124,7 +130,7 @@ fn items_and_labels_are_as_frozen() {
         volume(Voxels::U16([0, 9].into())),
         volume(Voxels::I16([-9, 9].into())),
         volume(Voxels::F32([0.0, 9.0].into())),
-        Item::of(Source::Unchanged {}).into(),
+        upright(Source::Unchanged {}).into(),
         label.into(),
         Node::PointColors { colors: [RED].into() },
         Node::PointNormals { normals: [Vec3::Z].into() },
