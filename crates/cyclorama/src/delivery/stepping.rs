@@ -53,6 +53,11 @@ impl Stepping {
         Some(self.players.get(&id)?.seconds)
     }
 
+    /// Whether an item shows an earlier step in place of the one that is due, which the nodes still lack.
+    pub fn is_behind(&self) -> bool {
+        self.players.values().any(|player| player.is_behind)
+    }
+
     pub fn follow(&mut self, edits: StepEdits) {
         self.edits.append(edits);
     }
@@ -99,6 +104,8 @@ struct Player {
     shown: Option<Arc<Asset>>,
     /// Whether the nodes are yet to be told of that.
     has_changed: bool,
+    /// Whether it is not the step that is due.
+    is_behind: bool,
     /// Whether people have been told of each step that cannot be shown.
     has_warned: Vec<bool>,
 }
@@ -119,6 +126,7 @@ impl Player {
             job: None,
             shown: earlier.map_or(Some(first.clone()), |earlier| earlier.shown),
             has_changed: false,
+            is_behind: false,
             has_warned: vec![false; steps.count],
             first,
             steps,
@@ -182,7 +190,8 @@ impl Player {
         if let Some(Readiness::Failed(cause)) = self.loaded.get(&due).map(Asset::readiness) {
             self.give_up(due, &cause);
         }
-        if !is_live || self.is_ready(due) {
+        self.is_behind = is_live && !self.is_ready(due);
+        if !self.is_behind {
             let asset = self.loaded[&due].clone();
             self.has_changed |= asset.as_ref().map(|asset| asset.id) != self.shown.as_ref().map(|asset| asset.id);
             self.shown = asset;

@@ -201,8 +201,11 @@ impl CommitQueue {
         state.camera = frame.directions.borrow().camera;
 
         let mut taken = FrameCommits::default();
+        // A screenshot waits for the time steps that earlier commits have asked for.
+        let has_steps_to_come = frame.deliveries.borrow().steps.is_behind();
+        let is_due = |commit: &Commit, is_first: bool| commit.screenshot.is_none() || is_first && !has_steps_to_come;
         while taken.batches.len() < max_count
-            && let Some(commit) = state.commits.pop_front()
+            && let Some(commit) = state.commits.pop_front_if(|commit| is_due(commit, taken.batches.is_empty()))
         {
             if let Some(caller) = commit.waiting {
                 taken.replies.push(Reply { caller, answer: state.accept(caller, &commit.batch) });
