@@ -4,6 +4,7 @@
 //! core is long is a stray. More is given up only where what is left would otherwise be a dot.
 
 mod samples;
+pub(crate) mod streamed;
 
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;

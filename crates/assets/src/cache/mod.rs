@@ -19,7 +19,8 @@ use self::ledger::Ledger;
 pub use self::pack::Packable;
 pub use self::record::Record;
 use crate::format::{Stamp, VERSION};
-use crate::read::{ReadOptions, read};
+use crate::prepare::cloud::{self, Failure, TILE_POINTS};
+use crate::read::{self, Opened, ReadError, ReadOptions};
 use crate::{AssetFile, Error, Prepared, Progress, Span, prepare};
 
 const DEFAULT_LIMIT_GB: f64 = 20.0;
@@ -76,15 +77,23 @@ impl Cache {
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Prepared, Error> {
         let path = path.as_ref();
-        let write = |file: &File| {
+        let write = |file: &File, folder: &Path| {
             progress(Progress { stage: "reading", fraction: 0.0 });
             // Stamped before it is read, so that a change in between makes the entry stale.
             let mut sources = vec![Stamp::of(path)];
-            let model = read(path, options)?;
-            sources.extend(model.side_files.iter().map(|side| Stamp::of(side)));
-            Ok(prepare::write(model, sources, file, progress))
+            match read::open(path, options)? {
+                Opened::Model(model) => {
+                    sources.extend(model.side_files.iter().map(|side| Stamp::of(side)));
+                    Ok(prepare::write(*model, sources, file, progress))
+                }
+                Opened::Survey(survey) => match cloud::write(*survey, TILE_POINTS, sources, file, folder, progress) {
+                    Ok(()) => Ok(Ok(())),
+                    Err(Failure::Writing(error)) => Ok(Err(error)),
+                    Err(Failure::Reading(cause)) => Err(ReadError::new(path, cause).into()),
+                },
+            }
         };
-        self.obtain(path, &format!("{options:?}"), &|_| true, &write)
+        self.obtain_with_folder(path, &format!("{options:?}"), &|_| true, &write)
     }
 
     /// Returns the entry for that variant of a file if it `is_suitable`, or else the one that `write` makes. That returns
@@ -96,6 +105,17 @@ impl Cache {
         is_suitable: &dyn Fn(&T) -> bool,
         write: &dyn Fn(&File) -> Result<io::Result<()>, Error>,
     ) -> Result<T, Error> {
+        self.obtain_with_folder(path, variant, is_suitable, &|file, _| write(file))
+    }
+
+    /// As [`Self::obtain`], but `write` is also given the folder that its file lies in, for large temporary files.
+    fn obtain_with_folder<T: Cached>(
+        &self,
+        path: &Path,
+        variant: &str,
+        is_suitable: &dyn Fn(&T) -> bool,
+        write: &impl Fn(&File, &Path) -> Result<io::Result<()>, Error>,
+    ) -> Result<T, Error> {
         let entry = self.entry(path, variant);
         if let Some(asset) = reuse(&entry, is_suitable) {
             return Ok(asset);
@@ -104,7 +124,7 @@ impl Cache {
         let build = |folder: &Path| {
             let unwritten = |cause| Error::Write { folder: folder.into(), cause };
             let file = tempfile::tempfile_in(folder).map_err(unwritten)?;
-            write(&file)?.map_err(unwritten)?;
+            write(&file, folder)?.map_err(unwritten)?;
             Ok(AssetFile::new(file, folder))
         };
         let in_cache = fs::create_dir_all(&self.folder)

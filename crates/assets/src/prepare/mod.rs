@@ -2,6 +2,7 @@
 
 mod bodies;
 mod clearance;
+pub(crate) mod cloud;
 mod collapse;
 mod components;
 mod coverage;
@@ -36,7 +37,7 @@ mod weld;
 mod winding;
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::cast_slice;
@@ -110,7 +111,20 @@ pub(crate) fn write_in_regions(
     // An impostor has no values.
     let may_merge = model.instances.len() >= MIN_MERGED_INSTANCES && model.fields.is_empty();
     let paints = may_merge.then_some(Paints { materials: &model.materials, thumbnails: &thumbnails });
-    let (written, mut tables) = write_meshes(meshes, paints, &mut writer, progress)?;
+    let (written, tables) = write_meshes(meshes, paints, &mut writer, progress)?;
+    finish(model, directory, &written, tables, writer)?;
+    progress(Progress { stage: "preparing", fraction: 1.0 });
+    Ok(())
+}
+
+/// Writes all that follows the pages. `directory` has what was measured of the model, and its images.
+fn finish(
+    mut model: Model,
+    mut directory: Directory,
+    written: &[Written],
+    mut tables: Tables,
+    mut writer: BlobWriter<BufWriter<&File>>,
+) -> io::Result<()> {
     let by_mesh = bodies::by_mesh(&mut model);
     directory.materials = model.materials;
     let mut hierarchy = Hierarchy {
@@ -120,7 +134,7 @@ pub(crate) fn write_in_regions(
         clusters: Vec::new(),
         instances: Vec::new(),
     };
-    hierarchy.build(&written, &by_mesh)?;
+    hierarchy.build(written, &by_mesh)?;
     let Hierarchy { clusters, instances, .. } = hierarchy;
 
     directory.joints = model.joints;
@@ -134,9 +148,7 @@ pub(crate) fn write_in_regions(
     directory.meshlets = writer.push(cast_slice(&tables.meshlets))?;
     directory.clusters = writer.push(cast_slice(&clusters))?;
     directory.instances = writer.push(cast_slice(&instances))?;
-    writer.finish(MAGIC, &directory)?;
-    progress(Progress { stage: "preparing", fraction: 1.0 });
-    Ok(())
+    writer.finish(MAGIC, &directory)
 }
 
 /// Tells the user what the start view does not frame.

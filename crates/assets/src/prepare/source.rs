@@ -63,7 +63,7 @@ pub(super) fn take(model: &mut Model, region_triangles: usize) -> Vec<Source> {
 }
 
 impl Source {
-    fn new(
+    pub fn new(
         mut mesh: Mesh,
         materials: &[Material],
         fields: &[Field],

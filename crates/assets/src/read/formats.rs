@@ -40,11 +40,14 @@ pub struct Format {
 }
 
 pub(super) type ReadModel = fn(&Path, &ReadOptions, &mut SideFiles) -> Result<Contents>;
+pub(super) type OpenSurvey = fn(&Path) -> Result<survey::Survey>;
 
 pub(super) enum Reader {
     Model(ReadModel),
     /// Tables of points. Most files with such names hold something else, so they are left out of lists of a folder's files.
     Table(ReadModel),
+    /// Points that may be too many for memory.
+    Survey(OpenSurvey),
     Volume(fn(&Path, &ReadOptions, &VolumeOptions) -> Result<Volume>),
     /// Pictures are told apart by their first bytes.
     Picture,
@@ -80,8 +83,8 @@ pub const FORMATS: &[Format] = &[
     Format::new("3MF", &["3mf"], Reader::Model(cad::read_3mf)),
     Format::new("STEP", &["step", "stp", "stpz"], Reader::Model(cad::read_step)),
     Format::new("IFC", &["ifc", "ifczip"], Reader::Model(cad::read_ifc)),
-    Format::new("LAS, LAZ and COPC", &["las", "laz"], Reader::Model(survey::read_las)),
-    Format::new("E57", &["e57"], Reader::Model(survey::read_e57)),
+    Format::new("LAS, LAZ and COPC", &["las", "laz"], Reader::Survey(survey::open_las)),
+    Format::new("E57", &["e57"], Reader::Survey(survey::open_e57)),
     Format::new("VTK", &["vtk", "vtp", "vtu", "vts", "vtr", "vti"], Reader::Model(vtk::read_model)),
     Format::new(
         "VTK collections",
@@ -153,7 +156,7 @@ impl Format {
     /// What its files hold.
     pub fn kind(&self) -> Kind {
         match self.reader {
-            Reader::Model(_) | Reader::Table(_) => Kind::Model,
+            Reader::Model(_) | Reader::Table(_) | Reader::Survey(_) => Kind::Model,
             Reader::Volume(_) => Kind::Volume,
             Reader::Picture => Kind::Picture,
             Reader::Film => Kind::Film,

@@ -6,7 +6,7 @@ use std::path::Path;
 use image::ImageFormat;
 
 use super::error::{Cause, Result, invalid};
-use super::formats::{Format, ReadModel, Reader, UNREAD_PICTURES, has_film_signature};
+use super::formats::{Format, OpenSurvey, ReadModel, Reader, UNREAD_PICTURES, has_film_signature};
 use super::{extension, refuse_pointer, text};
 
 const START_BYTES: u64 = 1024;
@@ -15,8 +15,14 @@ const SITES: [&str; 5] = ["toml", "eqc", "pvx", "ndisplay", "mpcdi"];
 /// Other programs' site files have these extensions, and so do many other files.
 const PERHAPS_SITES: [&str; 3] = ["json", "xml", "cfg"];
 
+/// How a model's file is read.
+pub(super) enum ModelReader {
+    Whole(ReadModel),
+    Streamed(OpenSurvey),
+}
+
 /// Returns the reader of a model, or says what the file is instead.
-pub(super) fn reader_of_model(path: &Path) -> Result<ReadModel> {
+pub(super) fn reader_of_model(path: &Path) -> Result<ModelReader> {
     let mut start = Vec::new();
     cyclorama_files::open(path)?.take(START_BYTES).read_to_end(&mut start)?;
     refuse_pointer(&start)?;
@@ -24,7 +30,8 @@ pub(super) fn reader_of_model(path: &Path) -> Result<ReadModel> {
         return Err(by_name(path).or_else(|| by_signature(&start)).unwrap_or_else(|| unknown(path)));
     };
     let read = match format.reader {
-        Reader::Model(read) | Reader::Table(read) => read,
+        Reader::Model(read) | Reader::Table(read) => ModelReader::Whole(read),
+        Reader::Survey(open) => ModelReader::Streamed(open),
         Reader::Volume(_) => {
             return Err(invalid!("it is a volume, not a model; give it to view or render, which show volumes"));
         }

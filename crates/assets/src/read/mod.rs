@@ -19,7 +19,7 @@ mod ply;
 mod polygon;
 mod stl;
 mod summary;
-mod survey;
+pub(crate) mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -38,9 +38,11 @@ use self::files::SideFiles;
 pub use self::formats::{FORMATS, Format, Kind, is_film, kind_of, list_formats};
 pub use self::medical::Series;
 pub(crate) use self::medical::fingerprint;
+use self::mistaken::ModelReader;
 pub(crate) use self::picture::{Colors, MAX_PICTURE_SIDE, Pixels, TileFormat, Tiles, catch_panic, crop};
 pub use self::picture::{Crop, PageChoice, Picture, is_pdf, is_picture, read_picture};
 pub use self::summary::{NamedPart, Summary};
+use self::survey::Survey;
 pub use self::volume::{
     RawLayout, Sample, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume,
     volume_from_array,
@@ -65,7 +67,27 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Model, ReadError> {
 
 /// Reads a model and measures it.
 pub fn inspect(path: &Path, options: &ReadOptions) -> Result<Summary, ReadError> {
-    read_contents(path, options).map(Summary::of).map_err(|cause| ReadError::new(path, cause))
+    let summary = mistaken::reader_of_model(path).and_then(|reader| match reader {
+        ModelReader::Whole(_) => read_contents(path, options).map(Summary::of),
+        ModelReader::Streamed(open) => open(path)?.measure().map(Summary::of_survey),
+    });
+    summary.map_err(|cause| ReadError::new(path, cause))
+}
+
+/// A model's file, as preparing takes it.
+pub(crate) enum Opened {
+    Model(Box<Model>),
+    /// Its points have not been read yet.
+    Survey(Box<Survey>),
+}
+
+/// Reads a model, unless it is a survey, which may not fit in memory.
+pub(crate) fn open(path: &Path, options: &ReadOptions) -> Result<Opened, ReadError> {
+    let opened = mistaken::reader_of_model(path).and_then(|reader| match reader {
+        ModelReader::Whole(_) => Ok(Opened::Model(Box::new(read_contents(path, options)?.model))),
+        ModelReader::Streamed(open) => Ok(Opened::Survey(Box::new(open(path)?))),
+    });
+    opened.map_err(|cause| ReadError::new(path, cause))
 }
 
 /// What the reader of each format returns.
@@ -87,7 +109,10 @@ fn refuse_pointer(bytes: &[u8]) -> Result<()> {
 }
 
 fn read_contents(path: &Path, options: &ReadOptions) -> Result<Contents> {
-    let read_model = mistaken::reader_of_model(path)?;
+    let read_model = match mistaken::reader_of_model(path)? {
+        ModelReader::Whole(read) => read,
+        ModelReader::Streamed(open) => return Ok(Contents { model: open(path)?.into_model()?, listed_vertices: None }),
+    };
     let mut files = SideFiles::of(path, options)?;
     let mut contents = read_model(path, options, &mut files)?;
     contents.model.side_files = files.finish()?;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Contents;
+use super::survey::Outline;
 use crate::model::Model;
 use crate::{Field, FieldRanges, Metadata};
 
@@ -73,6 +74,11 @@ fn is_zero(count: &u64) -> bool {
 }
 
 impl Summary {
+    pub(super) fn of_survey(Outline { model, field_ranges, listed_points, listed_bounds, .. }: Outline) -> Self {
+        let of_model = Self::of(Contents { model, listed_vertices: Some(listed_points) });
+        Self { min: listed_bounds.min.into(), max: listed_bounds.max.into(), field_ranges, ..of_model }
+    }
+
     pub(super) fn of(Contents { model, listed_vertices }: Contents) -> Self {
         let drawn = || model.instances.iter().map(|instance| &model.meshes[instance.mesh as usize]);
         let bounds = model.bounds(true).unwrap_or_default();

@@ -9,6 +9,7 @@ mod picture;
 mod ply;
 mod samples;
 mod stl;
+mod survey;
 mod volume;
 mod vtk;
 mod xyz;
