@@ -12,6 +12,7 @@ mod shader;
 mod shows;
 mod sites;
 mod streams;
+mod surveys;
 mod texts;
 mod trackers;
 mod volumes;
@@ -48,6 +49,8 @@ pub static TARGETS: &[Target] = &[
     text!("3mf", cad::read_3mf),
     text!("step", cad::read_exchange_file),
     text!("vtk", vtk::read),
+    binary("las", surveys::read_las, surveys::las),
+    binary("e57", surveys::read_e57, surveys::e57),
     binary("ktx2", models::read_texture, models::ktx2),
     binary("prepared", models::open_prepared, models::prepared),
     text!("volume", volumes::read),
