@@ -21,6 +21,7 @@ mod resources;
 mod selection;
 mod speed;
 mod steadiness;
+mod surveys;
 mod watched_show;
 
 use std::path::PathBuf;
@@ -69,6 +70,7 @@ const WHEN_NAMED: &[Section] = &[
     ("console", console::console),
     ("preparing", resources::preparing),
     ("large", resources::large),
+    ("surveys", surveys::surveys),
     ("scenes", selection::scenes),
     ("roth", papers::roth),
     ("erol", papers::erol),
