@@ -2,6 +2,8 @@
 //!
 //! The `laz` crate believes every size in a file, so each is checked here before its decoders see it.
 
+use std::io::ErrorKind;
+
 use cyclorama_files::InputFile;
 use laz::record::{LayeredPointRecordDecompressor, RecordDecompressor, SequentialPointRecordDecompressor};
 use laz::{DecompressionSelection, LazItem, LazItemRecordBuilder, LazItemType, LazVlr};
@@ -9,6 +11,7 @@ use rayon::prelude::*;
 
 use super::chunks::{self, Chunk};
 use super::records::Layout;
+use super::times::TimeSkipper;
 use crate::read::catch_panic;
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::survey::BATCH_POINTS;
@@ -43,8 +46,7 @@ struct Decoder<'a> {
 impl Laz {
     /// `record` is the one in which LASzip describes the compression. The compressed data begins at `start`.
     pub fn open(file: &InputFile, record: &[u8], layout: &Layout, start: u64, points: u64) -> Result<Self> {
-        let description =
-            LazVlr::from_buffer(record).map_err(|error| invalid!("its compression is not known: {error}"))?;
+        let description = LazVlr::from_buffer(record).map_err(unknown)?;
         RECORD_BYTES.check(layout.record_bytes as u64)?;
         if !fits(description.items(), layout) {
             return Err(invalid!("its header is damaged: its compression does not fit its point format"));
@@ -111,15 +113,24 @@ impl Laz {
         let after_first = chunk.bytes.start + layout.record_bytes as u64;
         let mut records: Box<dyn RecordDecompressor<_>> = if layout.format.is_extended {
             check_layers(file, chunk, after_first, items)?;
-            Box::new(LayeredPointRecordDecompressor::new(section))
+            let mut records = LayeredPointRecordDecompressor::new(section);
+            records.set_fields_from(items).map_err(unknown)?;
+            Box::new(records)
         } else {
-            // No encoder begins so, and on a run of such bytes the decoder of times calls itself without end.
+            // No encoder begins so, and the decoder would start outside its own range.
             if file.read(after_first..after_first + 3)? == [0xff; 3] {
                 return Err(damaged());
             }
-            Box::new(SequentialPointRecordDecompressor::new(section))
+            let mut records = SequentialPointRecordDecompressor::new(section);
+            for &item in items {
+                if item.item_type() == LazItemType::GpsTime && item.version() == 2 {
+                    records.add_field_decompressor(TimeSkipper::new());
+                } else {
+                    records.set_fields_from(&vec![item]).map_err(unknown)?;
+                }
+            }
+            Box::new(records)
         };
-        records.set_fields_from(items).map_err(|error| invalid!("its compression is not known: {error}"))?;
         let wanted = DecompressionSelection::base().decompress_z().decompress_intensity().decompress_rgb();
         records.set_selection(wanted.decompress_classification().decompress_flags());
         Ok(Decoder { records, layout })
@@ -134,7 +145,7 @@ impl Decoder<'_> {
             for run in points.chunks_mut(RUN_POINTS) {
                 let records = &mut records[..run.len() * self.layout.record_bytes];
                 self.records.decompress_many(records).map_err(|error| match error.kind() {
-                    std::io::ErrorKind::UnexpectedEof => damaged(),
+                    ErrorKind::UnexpectedEof | ErrorKind::InvalidData => damaged(),
                     _ => error.into(),
                 })?;
                 self.layout.decode(records, run);
@@ -181,6 +192,10 @@ fn check_layers(file: &InputFile, chunk: &Chunk, after_first: u64, items: &[LazI
         return Err(damaged());
     }
     LAYERED_CHUNK_BYTES.check(layer_bytes)
+}
+
+fn unknown(error: laz::LasZipError) -> Cause {
+    invalid!("its compression is not known: {error}")
 }
 
 fn damaged() -> Cause {

@@ -3,6 +3,7 @@
 mod chunks;
 mod laz;
 mod records;
+mod times;
 mod vlrs;
 
 use cyclorama_files::InputFile;

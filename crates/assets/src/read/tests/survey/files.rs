@@ -25,7 +25,7 @@ pub fn las(header: las::Builder, points: &[las::Point]) -> Vec<u8> {
     let mut writer = las::Writer::new(Cursor::new(Vec::new()), header.into_header().unwrap()).unwrap();
     for (index, point) in points.iter().enumerate() {
         let point = las::Point {
-            gps_time: format.has_gps_time.then_some(index as f64),
+            gps_time: format.has_gps_time.then_some(point.gps_time.unwrap_or(index as f64)),
             color: format.has_color.then_some(point.color.unwrap_or_default()),
             nir: format.has_nir.then_some(index as u16),
             waveform: format.has_waveform.then(Default::default),

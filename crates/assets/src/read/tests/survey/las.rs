@@ -61,6 +61,38 @@ fn chunks_keep_their_order() {
     assert_near(&found, &Vec::from_iter(points.iter().map(position)), 1e-4);
 }
 
+/// Times of five flight lines that take turns, with steps of every size in both directions. Times are coded by their bits.
+fn with_restless_times(mut points: Vec<Point>) -> Vec<Point> {
+    let mut bits = [1.0, 2.0, 3.0, 4.0, 5.0].map(f64::to_bits);
+    for (index, point) in (0..).zip(&mut points) {
+        let multiples = [0, 1, 1, 1, 2, 9, 10, 499, 500, 3000, -1, -9, -10, -3000, 1 << 30];
+        let time = &mut bits[crate::mix(index / 40) as usize % 5];
+        *time = time.wrapping_add_signed(100 * multiples[crate::mix(!index / 2) as usize % multiples.len()]);
+        point.gps_time = Some(f64::from_bits(*time));
+    }
+    points
+}
+
+#[test]
+fn times_of_every_kind_are_passed_over() {
+    let points = with_restless_times(slope(20_000));
+    let found = positions(&model("a.laz", las(las_header(1, true), &points)));
+    assert_near(&found, &Vec::from_iter(points.iter().map(position)), 1e-4);
+}
+
+#[test]
+fn erased_bytes_within_a_chunk_do_not_overflow_the_stack() {
+    let file = las(las_header(1, true), &with_restless_times(slope(2000)));
+    let start = number_at(&file, POINTS_OFFSET);
+    let end = number_at(&file, start);
+    let folder = Folder::new();
+    let is_refused = |from: &usize| {
+        let path = folder.write("a.laz", patched(&file, *from, &vec![0xff; end - from]));
+        inspect(&path, &ReadOptions::default()).is_err()
+    };
+    assert!((start + 50..start + 250).filter(is_refused).count() > 0);
+}
+
 #[test]
 fn a_chunk_table_is_found_from_the_end_and_early_files_need_none() {
     let file = las(las_header(1, true), &slope(50));
