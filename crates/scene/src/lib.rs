@@ -35,7 +35,7 @@ pub use self::mesh::{Mesh, MeshField, MeshPart, MeshTexture};
 pub use self::node::{Color, Field, Id, Node};
 pub use self::playback::Playback;
 pub use self::tree::{Entry, Sources, Tree};
-pub use self::volume_look::VolumeLook;
+pub use self::volume_look::{Isosurface, Preset, Slice, VolumeLook};
 pub use self::walk::{Anchors, Placement};
 
 /// The widest line or point, in pixels.

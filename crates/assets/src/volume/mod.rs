@@ -5,6 +5,7 @@
 mod appearance;
 mod bricks;
 mod coarser;
+mod histogram;
 mod levels;
 mod occupancy;
 mod octree;
@@ -20,8 +21,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::appearance::Appearance;
 pub use self::bricks::{BRICK_CELLS, BRICK_VOXELS, Brick, Bricked};
+pub use self::histogram::Histogram;
 pub use self::levels::Levels;
-pub use self::occupancy::{BLOCK_CELLS, Occupancy};
+pub use self::occupancy::{BLOCK_CELLS, CROSSED_BAND, Occupancy, Visibility};
 pub use self::octree::Octree;
 pub use self::prepare::PreparedVolume;
 pub(crate) use self::transfer::stretch;

@@ -1,5 +1,7 @@
 //! Transfer functions: the colour and opacity of each value.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::Levels;
@@ -18,7 +20,8 @@ pub struct Transfer {
 }
 
 /// The functions that come with the viewer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Preset {
     /// A faint blue haze around amber and white solids: a first look at anything.
     Amber,
@@ -47,6 +50,19 @@ impl Preset {
         ("plant", Self::Plant),
         ("ct", Self::Ct),
     ];
+
+    /// The one that is meant by a transfer function's name, unless that names a file.
+    pub fn named(name: &Path) -> Option<Self> {
+        Self::ALL.into_iter().find(|(known, _)| name.as_os_str().eq_ignore_ascii_case(known)).map(|(_, preset)| preset)
+    }
+
+    /// The values that it spans in a volume, unless it is given a window.
+    pub fn window(self, levels: &Levels) -> [f64; 2] {
+        match self {
+            Self::Ct => self.transfer(levels.window).window().map(|units| CtScale::of(levels).value(units)),
+            _ => levels.window,
+        }
+    }
 
     /// Across the values in `window`, which rise. `Ct` is in Hounsfield units whatever that is: see [`CtScale`].
     pub fn transfer(self, window: [f64; 2]) -> Transfer {
@@ -141,11 +157,21 @@ impl CtScale {
 
 impl Transfer {
     /// The same, with its first point and its last moved to the ends of `window`.
-    pub fn across(mut self, window: [f64; 2]) -> Self {
+    pub fn across(self, window: [f64; 2]) -> Self {
         let own = self.window();
-        stretch(&mut self.colors, own, window);
-        stretch(&mut self.opacities, own, window);
+        self.stretched(own, window)
+    }
+
+    /// The same, with its points moved so that the values `from` become the values `to`.
+    pub fn stretched(mut self, from: [f64; 2], to: [f64; 2]) -> Self {
+        stretch(&mut self.colors, from, to);
+        stretch(&mut self.opacities, from, to);
         self
+    }
+
+    /// The sRGB of a value.
+    pub fn color(&self, value: f64) -> [f32; 3] {
+        at(&self.colors, value)
     }
 
     /// What stands for empty space among the values in `window`: the lowest, or zero if that is clearer.
@@ -162,7 +188,11 @@ impl Transfer {
 
     /// Linear light and opacity across its window, for samples that stand for `thickness` layers each.
     pub fn table(&self, thickness: f32) -> Vec<[f32; 4]> {
-        let [least, most] = self.window();
+        self.table_across(self.window(), thickness)
+    }
+
+    /// The same across other values.
+    pub fn table_across(&self, [least, most]: [f64; 2], thickness: f32) -> Vec<[f32; 4]> {
         let entry = |index: usize| {
             let value = least + (most - least) * index as f64 / (TABLE_ENTRIES - 1) as f64;
             let (color, [opacity]) = (srgb::decode(at(&self.colors, value).into()), at(&self.opacities, value));

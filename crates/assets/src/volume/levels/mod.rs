@@ -13,7 +13,7 @@ use std::ops::RangeInclusive;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Stored, Volume};
+use super::{Bricked, Histogram, Stored, Volume};
 
 const SAMPLE_VOXELS: usize = 1 << 16;
 
@@ -28,8 +28,17 @@ pub struct Levels {
     pub padding: Vec<f64>,
     /// How many other voxels lie outside the window.
     pub strays: u64,
+    /// How often the values in the window occur.
+    pub histogram: Histogram,
     /// The stored values that are not padding.
     measured: RangeInclusive<f32>,
+}
+
+impl Bricked {
+    /// What its values are like.
+    pub fn levels(&self) -> &Levels {
+        &self.origin().levels
+    }
 }
 
 impl Volume {
@@ -57,7 +66,9 @@ impl Volume {
 
         let faint = sample.partition_point(|&value| file_value(value) <= low + 0.1 * (high - low));
         let typical = sample.get(faint.midpoint(sample.len())).map_or(high, |&value| file_value(value).min(high));
-        Levels { window: [low, high], typical, padding, strays: bulk.map_or(0, |bulk| bulk.strays), measured }
+        let strays = bulk.map_or(0, |bulk| bulk.strays);
+        let histogram = Histogram::of(self, [low, high], &measured);
+        Levels { window: [low, high], typical, padding, strays, histogram, measured }
     }
 
     /// Gives the value `empty` to the voxels that the file had no number for, and to the padding outside `kept`.
