@@ -32,6 +32,7 @@ pub use color_scale::ShownField;
 pub use context::{Options, Selector};
 pub use error::Error;
 pub use kinds::model::asset_of_model;
+pub use kinds::volume::VolumeSummary;
 pub use legend::{Legend, ShapedLegend};
 pub use open_assets::{FrameRoute, OpenRequest, Unopened};
 pub use preparing::{PrepareFailure, check_counts, kind_name, prepare, prepare_for_wall};

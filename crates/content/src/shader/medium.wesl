@@ -3,63 +3,20 @@
 // A ray's samples of a volume lie at whole steps from the eye, wherever it enters a box. So boxes that share a face share
 // out the samples, with none twice and none left out. The samples of several volumes are taken in the order of distance.
 
+import super::crossings::{begin_search, take_crossing};
 import super::view::{IS_IN_CELL, MASK, metres_deep, reciprocal, span_in_box, span_in_cell, view};
+import super::voxels::{
+    ALL_ARE_PLAIN, BLOCK, BRICK, IS_LOADED, LAST_ENTRY, MAX_INDEX, MAX_VOLUMES, VOLUME_COUNT, entry_of, look_up,
+    slot_corner_of, steps_to_leave, trilinear, volumes, voxels_per_cell_of,
+    atlas_0, atlas_1, atlas_2, atlas_3, atlas_4, atlas_5, atlas_6, atlas_7,
+    blocks_0, blocks_1, blocks_2, blocks_3, blocks_4, blocks_5, blocks_6, blocks_7,
+};
 
-override VOLUME_COUNT: u32;
 // A bit for each volume that shows the greatest value along the ray.
 override MAXIMA: u32;
 
-const MAX_VOLUMES = 8u;
-const BLOCK = 8.0;
-const BRICK = 16.0;
-const SLOT = 18.0;
-const IS_LOADED = 0x80000000u;
-const LAST_ENTRY = 4095.0;
 // A ray stops when less than this share of light gets through, which changes no pixel by a whole level.
 const OPAQUE = 1.5e-4;
-// Beyond this, adding one to a float changes nothing.
-const MAX_INDEX = 16e6;
-
-struct Volume {
-    // From a pixel's coordinates to its ray in the grid.
-    grid_from_pixel: mat3x3f,
-    // Turns a gradient into one in the room, per step.
-    room_from_gradient: mat3x3f,
-    eye: vec3f,
-    // The distance from one sample to the next, in the room.
-    step: f32,
-    // The box in which anything shows. It has no size if the volume is hidden.
-    box_min: vec3f,
-    // With table_offset, this turns a texel into an entry of the table.
-    table_scale: f32,
-    box_max: vec3f,
-    table_offset: f32,
-    last_point: vec3f,
-    atlas_per_texel: vec3f,
-}
-
-@group(3) @binding(0) var<uniform> volumes: array<Volume, MAX_VOLUMES>;
-@group(3) @binding(1) var trilinear: sampler;
-// A row of colours and opacities for each volume.
-@group(3) @binding(2) var tables: texture_2d<f32>;
-// Each volume has its bricks in an atlas. For each block it has that brick's slot and level, or else how many blocks around it are
-// empty too.
-@group(3) @binding(3) var blocks_0: texture_3d<u32>;
-@group(3) @binding(4) var atlas_0: texture_3d<f32>;
-@group(3) @binding(5) var blocks_1: texture_3d<u32>;
-@group(3) @binding(6) var atlas_1: texture_3d<f32>;
-@group(3) @binding(7) var blocks_2: texture_3d<u32>;
-@group(3) @binding(8) var atlas_2: texture_3d<f32>;
-@group(3) @binding(9) var blocks_3: texture_3d<u32>;
-@group(3) @binding(10) var atlas_3: texture_3d<f32>;
-@group(3) @binding(11) var blocks_4: texture_3d<u32>;
-@group(3) @binding(12) var atlas_4: texture_3d<f32>;
-@group(3) @binding(13) var blocks_5: texture_3d<u32>;
-@group(3) @binding(14) var atlas_5: texture_3d<f32>;
-@group(3) @binding(15) var blocks_6: texture_3d<u32>;
-@group(3) @binding(16) var atlas_6: texture_3d<f32>;
-@group(3) @binding(17) var blocks_7: texture_3d<u32>;
-@group(3) @binding(18) var atlas_7: texture_3d<f32>;
 
 // How far the ray has come in one volume. Samples are numbered from the eye.
 struct Ray {
@@ -91,6 +48,12 @@ fn begin_ray(pixel: vec2f) {
             rays[volume] = enter_volume(volume, pixel);
         }
     }
+    if !ALL_ARE_PLAIN {
+        let in_cell = span_in_cell(pixel);
+        for (var volume = 0u; volume < VOLUME_COUNT; volume++) {
+            begin_search(volume, rays[volume].stride, volumes[volume].step / metres_per_depth, in_cell);
+        }
+    }
 }
 
 fn enter_volume(volume: u32, pixel: vec2f) -> Ray {
@@ -109,8 +72,29 @@ fn end_at(volume: u32, depth: f32) -> f32 {
     return min(rays[volume].end, ceil(depth * (metres_per_depth / volumes[volume].step)));
 }
 
-// Takes the samples of all volumes that lie before a depth in metres.
+// Takes in all that lies before a depth in metres: the clouds, and the slices and isosurfaces within them.
 fn cast_to(depth: f32) {
+    if ALL_ARE_PLAIN {
+        cast_clouds_to(depth);
+        return;
+    }
+    loop {
+        let crossing = take_crossing(depth, sight);
+        cast_clouds_to(crossing.depth);
+        if MASK && crossing.color.a > 0.0 {
+            gathered = vec3f(1.0);
+            clear = 0.0;
+        }
+        gathered += crossing.color.rgb * (clear * crossing.color.a);
+        clear *= 1.0 - crossing.color.a;
+        continuing {
+            break if crossing.depth >= depth || clear <= OPAQUE;
+        }
+    }
+}
+
+// Takes the samples of all volumes that lie before a depth in metres.
+fn cast_clouds_to(depth: f32) {
     if VOLUME_COUNT == 1u {
         rays[0] = march(0u, blocks_0, atlas_0, rays[0], end_at(0u, depth));
         return;
@@ -154,12 +138,7 @@ fn shows_maximum(volume: u32) -> bool {
 
 // The result is not yet clamped to the table.
 fn table_entry(volume: u32, atlas: texture_3d<f32>, texel: vec3f) -> f32 {
-    let value = textureSampleLevel(atlas, trilinear, texel * volumes[volume].atlas_per_texel, 0.0).r;
-    return value * volumes[volume].table_scale + volumes[volume].table_offset;
-}
-
-fn look_up(volume: u32, entry: f32) -> vec4f {
-    return textureLoad(tables, vec2i(i32(clamp(entry, 0.0, LAST_ENTRY)), i32(volume)), 0);
+    return entry_of(volume, textureSampleLevel(atlas, trilinear, texel * volumes[volume].atlas_per_texel, 0.0).r);
 }
 
 // A headlight on both sides of a surface. Where values hardly change there is no surface, and no shading.
@@ -193,19 +172,14 @@ fn march(volume: u32, blocks: texture_3d<u32>, atlas: texture_3d<f32>, start: Ra
         loop {
             // Snap to a lattice that the filter's weights hold exactly, so a brick's place in the atlas cannot show.
             let point = clamp(round((eye + ray.stride * ray.index) * 256.0) / 256.0, vec3f(0.0), last_point);
-            let block = floor(point / BLOCK);
-            let word = textureLoad(blocks, vec3i(block), 0).r;
+            let word = textureLoad(blocks, vec3i(floor(point / BLOCK)), 0).r;
             if word < IS_LOADED {
-                let wall = (block + select(vec3f(1.0 - f32(word)), vec3f(f32(word)), is_rising)) * BLOCK;
-                let leap = (wall - point) * steps_per_cell;
-                ray.index += max(floor(min(min(leap.x, leap.y), leap.z)), 1.0);
+                ray.index += max(floor(steps_to_leave(point, f32(word & 255u), is_rising, steps_per_cell)), 1.0);
                 continue;
             }
-            let slot = vec3f((vec3u(word) >> vec3u(0, 9, 18)) & vec3u(511));
-            // Two to the power of minus the level.
-            voxels_per_cell = bitcast<f32>((127u - ((word >> 27u) & 15u)) << 23u);
+            voxels_per_cell = voxels_per_cell_of(word);
             let in_level = floor(point * (voxels_per_cell * 256.0)) / 256.0;
-            texel = slot * SLOT + (in_level - floor(in_level / BRICK) * BRICK) + (0.5 + 1.0 / 1024.0);
+            texel = slot_corner_of(word) + (in_level - floor(in_level / BRICK) * BRICK) + (0.5 + 1.0 / 1024.0);
             here = table_entry(volume, atlas, texel);
             ray.index += 1.0;
             if shows_maximum(volume) {

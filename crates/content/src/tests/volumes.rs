@@ -1,5 +1,7 @@
 //! Volumes, alone and with what stands inside them.
 
+mod looks;
+
 use cyclorama_assets::volume::{BRICK_CELLS, Bricked, Shape, Stored, Transfer, Volume, lattice};
 use cyclorama_scene::{Edit, Item};
 use glam::{DAffine3, DMat4, DVec3, UVec3};

@@ -4,43 +4,54 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use cyclorama_assets::read::{self, Sample, VolumeOptions};
-use cyclorama_assets::volume::{Appearance, Bricked, Occupancy, PreparedVolume, TABLE_ENTRIES, Transfer, index};
+use cyclorama_assets::volume::{Appearance, Bricked, Occupancy, PreparedVolume, Preset, Transfer, Visibility, index};
 use cyclorama_assets::{Bounds, Error as AssetError, FieldChoice};
-use cyclorama_scene::{Item, Reading, Source, Voxels};
+use cyclorama_scene::{Coloring, Item, Reading, Source, VolumeLook, Voxels};
 use glam::{DVec3, UVec3};
-use serde::{Deserialize, Serialize};
 
 use super::KIND;
 use super::atlas::{self, brick_bounds};
 use super::holding::Holding;
-use super::march::{MarchStyle, reference_thickness, step};
+use super::look::{Details, Look};
+use super::march::MarchStyle;
 use crate::asset::Opened;
 use crate::content::{Opening, Preparing};
 use crate::context::Context;
 use crate::pipelines::{MAX_VOLUMES, Variant, Volumes, lock};
 use crate::preparing::read_options;
-use crate::{Error, Partition, PreparedAsset};
+use crate::{Error, Partition, PreparedAsset, ShownField};
 
 /// For estimating, bricks are merged into at most this many boxes along each axis.
 const ESTIMATE_SIDE: u32 = 8;
 
-/// How a volume looks.
-#[derive(Serialize, Deserialize)]
-struct Details {
-    transfer: Transfer,
-    /// Whether a pixel shows the greatest value along its ray instead, in grey across the function's window.
-    maximum: bool,
-}
-
 /// A volume whose tables a node has read.
 pub(super) struct OpenVolume {
-    pub bricked: Arc<Bricked>,
-    pub occupancy: Arc<Occupancy>,
-    /// Boxes in the grid around the visible bricks, from which work is estimated.
-    pub boxes: Vec<Bounds>,
+    pub volume: Arc<Volume>,
     /// Its bricks, if they were uploaded before its first frame.
     pub holding_ahead: Cell<Option<Holding>>,
-    details: Details,
+}
+
+/// What the items that show a volume share.
+pub(super) struct Volume {
+    pub bricked: Bricked,
+    pub details: Details,
+    /// What shows of it in an item that leaves its look alone.
+    pub usual: Arc<VisibleParts>,
+}
+
+/// What shows of a volume under some looks.
+pub(super) struct VisibleParts {
+    pub visibility: Visibility,
+    pub occupancy: Occupancy,
+    /// Boxes in the grid around the visible bricks, from which work is estimated.
+    pub boxes: Vec<Bounds>,
+}
+
+impl VisibleParts {
+    pub fn under(bricked: &Bricked, visibility: Visibility) -> Result<Arc<Self>, Error> {
+        let occupancy = Occupancy::under(bricked, &visibility)?;
+        Ok(Arc::new(Self { boxes: estimate_boxes(bricked, &occupancy.bricks), visibility, occupancy }))
+    }
 }
 
 pub(super) fn reads(item: &Item) -> bool {
@@ -81,14 +92,42 @@ pub(super) fn prepare(
         }
         _ => unreachable!("the kind reads no other source"),
     };
-    Ok(PreparedAsset { warnings, ..asset_of_volume(&bricked, transfer, maximum) })
+    let details = details_of(&bricked, transfer, &appearance)?;
+    Ok(PreparedAsset { warnings, ..asset_of(&bricked, &details) })
 }
 
-pub(crate) fn asset_of_volume(bricked: &Bricked, transfer: Transfer, maximum: bool) -> PreparedAsset {
-    let span = Some(bricked.span().clone());
-    let mut asset = PreparedAsset::new(KIND.name, bricked.shape().bounds(), span, &Details { transfer, maximum });
-    asset.description.partition = if maximum { Partition::Brightest } else { Partition::InOrder };
+/// `transfer` is the function that was fitted to the volume for that appearance.
+fn details_of(bricked: &Bricked, transfer: Transfer, appearance: &Appearance) -> Result<Details, Error> {
+    let levels = bricked.levels().clone();
+    let usual_preset = if appearance.maximum { Preset::Grey } else { Preset::Amber };
+    let preset = appearance.transfer.as_deref().map_or(Some(usual_preset), Preset::named);
+    let window = match (appearance.window, preset, &appearance.transfer) {
+        (Some(window), ..) => window,
+        (None, Some(preset), _) => preset.window(&levels),
+        (None, None, Some(file))
+            if read::read_transfer(file, levels.window).map_err(AssetError::from)?.follows_window =>
+        {
+            levels.window
+        }
+        (None, None, _) => transfer.window(),
+    };
+    let is_window_given = appearance.window.is_some();
+    Ok(Details { transfer, preset, window, is_window_given, maximum: appearance.maximum, levels })
+}
+
+fn asset_of(bricked: &Bricked, details: &Details) -> PreparedAsset {
+    let mut asset = PreparedAsset::new(KIND.name, bricked.shape().bounds(), Some(bricked.span().clone()), details);
+    asset.description.partition = if details.maximum { Partition::Brightest } else { Partition::InOrder };
+    let least_positive = details.positive_part(details.window).map(|[low, _]| low);
+    asset.description.field = Some(ShownField { range: details.window, least_positive, ..ShownField::default() });
     asset
+}
+
+#[cfg(test)]
+pub(crate) fn asset_of_volume(bricked: &Bricked, transfer: Transfer, maximum: bool) -> PreparedAsset {
+    let window = transfer.window();
+    let levels = bricked.levels().clone();
+    asset_of(bricked, &Details { transfer, preset: None, window, is_window_given: false, maximum, levels })
 }
 
 pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
@@ -102,23 +141,17 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
     }
 
     let details: Details = opening.description.details();
-    let table = details.table(&bricked, context.options.mask, 1.0, 1.0);
-    let occupancy = Occupancy::of(&bricked, details.transfer.window(), |entry| table[entry][3] > 0.0)?;
-    let boxes = estimate_boxes(&bricked, &occupancy.bricks);
-    let volume = OpenVolume {
-        bricked: bricked.into(),
-        occupancy: occupancy.into(),
-        boxes,
-        holding_ahead: Cell::new(None),
-        details,
-    };
+    let look = Look::new(&details, &Coloring::default(), &VolumeLook::default());
+    let usual = VisibleParts::under(&bricked, look.visibility(bricked.shape(), context.options.mask))?;
+    let mut holding_ahead = None;
     if opening.is_ahead {
-        compile_ahead(context, volume.shows_maximum());
+        compile_ahead(context, details.maximum);
         if !context.options.is_split_by_data {
-            volume.holding_ahead.set(Some(Holding::whole_ahead(&volume.bricked, &volume.occupancy, context)?));
+            holding_ahead = Some(Holding::whole_ahead(&bricked, &usual.occupancy, context)?);
         }
     }
-    Ok(Box::new(volume))
+    let volume = Arc::new(Volume { bricked, details, usual });
+    Ok(Box::new(OpenVolume { volume, holding_ahead: Cell::new(holding_ahead) }))
 }
 
 /// Compiles all that the scene will need with one volume more.
@@ -126,41 +159,9 @@ fn compile_ahead(context: &Context, shows_maximum: bool) {
     let compiler = &context.compiler;
     let Volumes { count, maxima } = lock(&compiler.expected).volumes;
     if usize::from(count) < MAX_VOLUMES {
-        compiler.pipelines().expect([MarchStyle { is_multisampled: context.options.samples > 1 }]);
+        compiler.pipelines().expect(MarchStyle::both(context));
         let volumes = Volumes { count: count + 1, maxima: maxima | u8::from(shows_maximum) << count };
         compiler.compile_expected(Variant { is_in_cell: context.options.is_split_by_data, volumes });
-    }
-}
-
-impl Details {
-    fn table(&self, bricked: &Bricked, mask: bool, opacity: f32, quality: f32) -> Vec<[f32; 4]> {
-        if self.maximum {
-            // For a mask, the tiny exponent makes every entry but the first white.
-            let exponent = if mask { 1e-9 } else { 2.2 };
-            let grey = |entry: usize| opacity * (entry as f32 / (TABLE_ENTRIES - 1) as f32).powf(exponent);
-            return (0..TABLE_ENTRIES).map(|entry| [grey(entry); 4]).collect();
-        }
-        let mut transfer = self.transfer.clone();
-        for (_, [own]) in &mut transfer.opacities {
-            *own *= opacity;
-        }
-        transfer.table((step(bricked.shape(), quality) / reference_thickness(bricked.shape())) as f32)
-    }
-}
-
-impl OpenVolume {
-    /// Linear light and the opacity of one sample, across the window.
-    pub fn table(&self, mask: bool, opacity: f32, quality: f32) -> Vec<[f32; 4]> {
-        self.details.table(&self.bricked, mask, opacity, quality)
-    }
-
-    /// The values that its table spans.
-    pub fn window(&self) -> [f64; 2] {
-        self.details.transfer.window()
-    }
-
-    pub fn shows_maximum(&self) -> bool {
-        self.details.maximum
     }
 }
 

@@ -18,7 +18,9 @@ use crate::readers::read_each;
 /// This bit says that a block's word holds its brick's slot and level, and not a clearance.
 const IS_LOADED: u32 = 1 << 31;
 /// The bits of a slot along each axis. The level follows them.
-const SLOT_BITS: u32 = 9;
+const SLOT_BITS: u32 = 8;
+/// Where every word has its block's band.
+const BAND_SHIFT: u32 = 28;
 /// An atlas's longest side is at most this many times its shortest.
 const MAX_ASPECT: u32 = 2;
 /// So many bricks are read side by side.
@@ -83,6 +85,11 @@ impl Reservation {
         Self { gpu: context.gpu.clone(), slots, pinned: context.budget.pin(bytes) }
     }
 
+    /// How many slots an atlas has that is reserved for so many.
+    pub fn granted_slots(gpu: &Gpu, shape: &Shape, slot_count: usize) -> usize {
+        Self::measure(gpu, shape, slot_count).0.element_product() as usize
+    }
+
     /// The slots along each axis, and the bytes of both textures.
     fn measure(gpu: &Gpu, shape: &Shape, slot_count: usize) -> (UVec3, u64) {
         let max_side = (gpu.device.limits().max_texture_dimension_3d / BRICK_VOXELS).min(1 << SLOT_BITS);
@@ -143,20 +150,24 @@ impl Atlas {
         Ok(())
     }
 
-    /// Writes each block's word: the slot and the level of its brick, or the clearance by which rays may skip ahead. Only
-    /// those within the `new` bricks have changed, unless there is no table yet.
+    /// Writes each block's word: its band, and the slot and the level of its brick or the clearance by which rays may skip
+    /// ahead. Only those within the `new` bricks have changed, unless there is no table yet.
     fn write_table(&mut self, new: &[Brick], shape: &Shape, occupancy: &Occupancy, gpu: &Gpu) {
         let blocks = shape.blocks();
         let blocks_of = |brick: Brick| {
             let side = (BRICK_CELLS / BLOCK_CELLS) << brick.level;
             (brick.at * side, (blocks - brick.at * side).min(UVec3::splat(side)))
         };
-        let word = |block: UVec3, brick: Brick| match occupancy.clearances[index(blocks, block)] {
-            0 => {
-                let slot = self.loaded[&brick];
-                IS_LOADED | slot.x | slot.y << SLOT_BITS | slot.z << (2 * SLOT_BITS) | brick.level << (3 * SLOT_BITS)
+        let band = |block: usize| u32::from(occupancy.bands.get(block).copied().unwrap_or(0)) << BAND_SHIFT;
+        let empty_word = |block: usize| band(block) | u32::from(occupancy.clearances[block].max(1));
+        let word = |block: UVec3, brick: Brick| {
+            let block = index(blocks, block);
+            if occupancy.clearances[block] > 0 {
+                return empty_word(block);
             }
-            clearance => u32::from(clearance),
+            let slot = self.loaded[&brick];
+            let place = slot.x | slot.y << SLOT_BITS | slot.z << (2 * SLOT_BITS) | brick.level << (3 * SLOT_BITS);
+            IS_LOADED | band(block) | place
         };
 
         if self.has_table && new.len() * BLOCKS_PER_TABLE_WRITE < occupancy.clearances.len() {
@@ -168,7 +179,7 @@ impl Atlas {
             return;
         }
         // A block that belongs to another range counts as empty here.
-        let mut words = Vec::from_iter(occupancy.clearances.iter().map(|&clearance| u32::from(clearance.max(1))));
+        let mut words = Vec::from_iter((0..occupancy.clearances.len()).map(empty_word));
         for &brick in self.loaded.keys() {
             let (corner, size) = blocks_of(brick);
             for block in lattice(size).map(|within| corner + within) {

@@ -3,11 +3,15 @@
 use cyclorama_assets::volume::{Shape, Stored, TABLE_ENTRIES};
 use cyclorama_assets::{Bounds, largest_stretch};
 use cyclorama_gpu::resources::group_layout;
+use cyclorama_scene::Placement;
 use cyclorama_site::View;
 use encase::ShaderType;
-use glam::{DAffine3, Mat3, Vec3};
+use glam::{Mat3, Vec2, Vec3};
 
 use super::atlas::Atlas;
+use super::look::{Look, Scale};
+use super::surfaces::SurfaceUniforms;
+use crate::context::Context;
 use crate::pipelines::{Output, Recipe, Style, shader};
 use crate::view::room_from_pixel;
 
@@ -33,7 +37,7 @@ pub(super) fn step(shape: &Shape, quality: f32) -> f64 {
     usual / f64::from(quality.clamp(QUALITIES[0], QUALITIES[1]))
 }
 
-/// shader/medium.wesl describes the fields.
+/// shader/voxels.wesl describes the fields.
 #[derive(Clone, Copy, Default, ShaderType)]
 pub(super) struct VolumeUniforms {
     grid_from_pixel: Mat3,
@@ -45,7 +49,13 @@ pub(super) struct VolumeUniforms {
     box_max: Vec3,
     table_offset: f32,
     last_point: Vec3,
+    stored_per_texel: f32,
     atlas_per_texel: Vec3,
+    stored_offset: f32,
+    grey_from_entry: Vec2,
+    is_grey: u32,
+    is_logarithmic: u32,
+    surfaces: SurfaceUniforms,
 }
 
 impl VolumeUniforms {
@@ -54,15 +64,8 @@ impl VolumeUniforms {
         Self { step: 1.0, ..Self::default() }
     }
 
-    /// `window` holds the values that the volume's table spans.
-    pub fn of(
-        view: &View,
-        room_from_volume: &DAffine3,
-        quality: f32,
-        shape: &Shape,
-        window: [f64; 2],
-        atlas: &Atlas,
-    ) -> Self {
+    pub fn of(view: &View, placement: &Placement, quality: f32, shape: &Shape, look: &Look, atlas: &Atlas) -> Self {
+        let room_from_volume = &placement.room_from_node;
         let grid_from_room = (*room_from_volume * shape.scene_from_grid).inverse();
         let step = step(shape, quality) * f64::from(largest_stretch(room_from_volume.matrix3));
         let stored_per_texel = match shape.stored {
@@ -70,30 +73,55 @@ impl VolumeUniforms {
             Stored::U16 => 65_535.0,
             Stored::F32 => 1.0,
         };
-        let [low, high] = window;
-        let entries_per_value = (TABLE_ENTRIES - 1) as f64 / (high - low);
-        let Bounds { min, max } = atlas.bounds.unwrap_or_default();
+        let [first, last] = look.span;
+        let entries_per_value = (TABLE_ENTRIES - 1) as f64 / (last - first);
+        // The shader takes the logarithm of the file's value, and otherwise goes straight from the texel to the entry.
+        let (table_scale, table_offset) = match look.scale {
+            Scale::Linear => (stored_per_texel * entries_per_value, (shape.offset - first) * entries_per_value),
+            Scale::Logarithmic => (entries_per_value, -first * entries_per_value),
+        };
+        let [low, high] = look.scaled_window();
+        let grey_from_entry = [entries_per_value.recip(), first - low].map(|part| (part / (high - low)) as f32);
+        let Bounds { min, max } = atlas.bounds.filter(|_| look.shows_cloud).unwrap_or_default();
+        let eye = grid_from_room.transform_point3(view.eye.as_dvec3());
         Self {
             grid_from_pixel: (grid_from_room.matrix3 * room_from_pixel(view)).as_mat3(),
             room_from_gradient: (grid_from_room.matrix3.transpose() * step).as_mat3(),
-            eye: grid_from_room.transform_point3(view.eye.as_dvec3()).as_vec3(),
+            eye: eye.as_vec3(),
             step: step as f32,
             box_min: min.as_vec3(),
-            table_scale: (stored_per_texel * entries_per_value) as f32,
+            table_scale: table_scale as f32,
             box_max: max.as_vec3(),
-            table_offset: ((shape.offset - low) * entries_per_value) as f32,
+            table_offset: table_offset as f32,
             last_point: (shape.cells().as_dvec3() - 1.0 / 256.0).as_vec3(),
+            stored_per_texel: stored_per_texel as f32,
             atlas_per_texel: atlas.texels().as_dvec3().recip().as_vec3(),
+            stored_offset: shape.offset as f32,
+            grey_from_entry: grey_from_entry.into(),
+            is_grey: (!look.has_own_colors).into(),
+            is_logarithmic: (look.scale == Scale::Logarithmic).into(),
+            surfaces: look.surfaces.uniforms(shape, eye, placement.opacity),
         }
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct MarchStyle {
-    pub is_multisampled: bool,
+    is_multisampled: bool,
+    /// Whether no volume has a slice, an isosurface or a logarithmic scale, so that the shader can leave those out.
+    is_plain: bool,
 }
 
 impl MarchStyle {
+    pub fn new(context: &Context, is_plain: bool) -> Self {
+        Self { is_multisampled: context.options.samples > 1, is_plain }
+    }
+
+    /// The styles that a show may come to need, since any volume can be given a slice.
+    pub fn both(context: &Context) -> [Self; 2] {
+        [true, false].map(|is_plain| Self::new(context, is_plain))
+    }
+
     pub fn depth_layout(self, device: &wgpu::Device) -> wgpu::BindGroupLayout {
         let depth = wgpu::BindingType::Texture {
             sample_type: wgpu::TextureSampleType::Depth,
@@ -112,6 +140,7 @@ impl Style for MarchStyle {
     fn recipe(self, device: &wgpu::Device) -> Recipe {
         let fragment = if self.is_multisampled { "multisampled_volume_fragment" } else { "volume_fragment" };
         let recipe = Recipe::new(shader!("kinds/volume/march"), "volume_vertex", fragment);
-        Recipe { groups: vec![self.depth_layout(device)], ..recipe }
+        let constants = vec![("ALL_ARE_PLAIN", self.is_plain.into())];
+        Recipe { constants, groups: vec![self.depth_layout(device)], ..recipe }
     }
 }

@@ -3,14 +3,19 @@
 mod asset;
 mod atlas;
 mod holding;
+mod look;
 mod march;
 mod renderer;
+mod residency;
+mod summary;
+mod surfaces;
 mod texture;
 
 #[cfg(test)]
 pub(crate) use self::asset::asset_of_volume;
 use self::asset::{open, prepare, reads};
 use self::renderer::VolumeRenderer;
+pub use self::summary::VolumeSummary;
 use crate::content::{Kind, Reader, Takes};
 use crate::pipelines::MAX_VOLUMES;
 

@@ -1,23 +1,23 @@
 //! Drawing all of a scene's volumes in one pass, and lending them to the surfaces that are blended with them.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cyclorama_assets::volume::{Bricked, Occupancy, TABLE_ENTRIES};
-use cyclorama_assets::{Bounds, Load};
+use cyclorama_assets::volume::{TABLE_ENTRIES, Visibility};
+use cyclorama_assets::{Bounds, Load, largest_stretch};
 use cyclorama_gpu::memory::Pinned;
 use cyclorama_gpu::resources::{clamping_sampler, group, shader_bytes, uniform_buffer};
 use cyclorama_gpu::{Canvas, covered_rect};
-use cyclorama_scene::Anchor;
+use cyclorama_scene::{Anchor, Coloring, Edit, Id, Node, VolumeLook};
 use cyclorama_site::{PixelRect, Surface};
-use glam::{DAffine3, DVec3, UVec3};
+use glam::{DVec3, UVec3};
 
-use super::asset::OpenVolume;
+use super::asset::{OpenVolume, Volume};
 use super::atlas::brick_bounds;
 use super::holding::Holding;
-use super::march::{MarchStyle, VolumeUniforms};
+use super::look::Look;
+use super::march::{MarchStyle, VolumeUniforms, step};
+use super::residency::{BRICK_MARGIN, Extent, Place, Resident};
 use super::texture::{texture, write};
 use crate::asset::Opened;
 use crate::content::Content;
@@ -26,18 +26,19 @@ use crate::draws::{DrawList, Medium};
 use crate::pipelines::{MAX_VOLUMES, Pipelines, Volumes, lock};
 use crate::target::PhaseTarget;
 use crate::task::{Cell, DataPart, Shown, Task};
-use crate::{AssetId, Error};
-
-/// A brick counts as this many cells larger when it is tested against a box of space, which covers rounding.
-const BRICK_MARGIN: f64 = 0.05;
+use crate::{AssetId, Error, Scene};
 
 pub(super) struct VolumeRenderer {
     context: Context,
     pipelines: Arc<Pipelines<MarchStyle>>,
-    /// One for each of the scene's volume items, shown or hidden, so that hiding one needs no other pipelines.
+    /// The volume of each of the scene's volume items, in the order of their ids.
+    assets: Vec<(AssetId, Arc<Volume>)>,
+    /// One for each of those items, shown or hidden, so that hiding one needs no other pipelines.
     slots: Vec<Slot>,
+    /// Whether the items may have changed since the slots were made.
+    are_slots_stale: bool,
     volumes: Volumes,
-    loaded: HashMap<AssetId, Loaded>,
+    residents: Vec<Resident>,
     uniforms: wgpu::Buffer,
     sampler: wgpu::Sampler,
     /// A row for each slot.
@@ -54,41 +55,41 @@ pub(super) struct VolumeRenderer {
 }
 
 struct Slot {
+    item: Id,
     asset: AssetId,
-    bricked: Arc<Bricked>,
-    occupancy: Arc<Occupancy>,
+    volume: Arc<Volume>,
+    /// What the item gives. The next two follow from it.
+    given: (Coloring, VolumeLook),
+    look: Look,
+    visibility: Visibility,
+    /// The place of its bricks among the residents.
+    resident: usize,
     /// The opacity and the quality that its row of the tables was made for.
     row: Option<[f32; 2]>,
 }
 
-struct Loaded {
-    holding: Holding,
-    /// `None` if it stands for every visible brick.
-    part: Option<Part>,
-}
-
-/// The bricks of a volume that meet a box of the scene, wherever the volume's items are.
-#[derive(PartialEq)]
-struct Part {
-    cell: Bounds,
-    scene_from_volumes: Vec<DAffine3>,
-}
-
-impl Part {
-    fn of<'a>(cell: &Cell, nodes: impl Iterator<Item = &'a Shown<'a>>) -> Self {
-        let scene_from_volume = |node: &Shown<'_>| match node.placement.anchor {
-            Anchor::Scene => node.placement.anchor_from_node,
-            _ => cell.scene_from_room * node.placement.room_from_node,
-        };
-        Self { cell: cell.bounds, scene_from_volumes: nodes.map(scene_from_volume).collect() }
+impl Slot {
+    fn new(item: Id, asset: AssetId, volume: &Arc<Volume>, given: (Coloring, VolumeLook), mask: bool) -> Self {
+        let look = Look::new(&volume.details, &given.0, &given.1);
+        let visibility = look.visibility(volume.bricked.shape(), mask);
+        Self { item, asset, volume: volume.clone(), given, look, visibility, resident: 0, row: None }
     }
 
-    fn has(&self, volume: &OpenVolume, brick: UVec3) -> bool {
-        let shape = volume.bricked.shape();
-        let Bounds { min, max } = brick_bounds(shape, brick);
-        let in_volume = Bounds { min: min - BRICK_MARGIN, max: max + BRICK_MARGIN }.transformed(&shape.scene_from_grid);
-        let meets = |place| in_volume.transformed(place).intersection(self.cell).size().min_element() >= 0.0;
-        self.scene_from_volumes.iter().any(meets)
+    /// The search for an isosurface begins and ends up to two steps outside a cell, and a gradient reaches a voxel further.
+    fn place(&self, node: &Shown<'_>, cell: &Cell) -> Place {
+        let room_from_volume = node.placement.room_from_node;
+        let scene_from_volume = match node.placement.anchor {
+            Anchor::Scene => node.placement.anchor_from_node,
+            _ => cell.scene_from_room * room_from_volume,
+        };
+        let mut margin = DVec3::splat(BRICK_MARGIN);
+        if !self.visibility.isovalues.is_empty() {
+            let shape = self.volume.bricked.shape();
+            let step = step(shape, node.quality()) * f64::from(largest_stretch(scene_from_volume.matrix3));
+            let grid_from_scene = (scene_from_volume * shape.scene_from_grid).matrix3.inverse();
+            margin += 1.0 + 2.0 * step * DVec3::from([0, 1, 2].map(|axis| grid_from_scene.row(axis).length()));
+        }
+        Place { scene_from_volume, margin }
     }
 }
 
@@ -96,7 +97,7 @@ impl VolumeRenderer {
     pub fn new(context: &Context) -> Self {
         let gpu = &context.gpu;
         let pipelines = context.compiler.pipelines();
-        pipelines.expect([Self::style(context)]);
+        pipelines.expect(MarchStyle::both(context));
         let size = UVec3::new(TABLE_ENTRIES as u32, MAX_VOLUMES as u32, 1);
         let tables = texture(gpu, size, wgpu::TextureDimension::D2, wgpu::TextureFormat::Rgba32Float);
         let blank =
@@ -104,9 +105,11 @@ impl VolumeRenderer {
         Self {
             context: context.clone(),
             pipelines,
+            assets: Vec::new(),
             slots: Vec::new(),
+            are_slots_stale: true,
             volumes: Volumes::default(),
-            loaded: HashMap::new(),
+            residents: Vec::new(),
             uniforms: uniform_buffer::<[VolumeUniforms; MAX_VOLUMES]>(&gpu.device, "volumes"),
             sampler: clamping_sampler(&gpu.device, wgpu::FilterMode::Linear),
             _pinned_tables: context.budget.pin(tables.format().theoretical_memory_footprint(tables.size())),
@@ -118,51 +121,94 @@ impl VolumeRenderer {
         }
     }
 
-    fn style(context: &Context) -> MarchStyle {
-        MarchStyle { is_multisampled: context.options.samples > 1 }
+    /// Gives each of the scene's volume items its slot. One whose look is unchanged keeps its row of the tables.
+    fn fill_slots(&mut self, scene: &Scene) {
+        let mut old_slots = std::mem::take(&mut self.slots).into_iter();
+        for (&item, binding) in &scene.bindings {
+            let Some((asset, volume)) = self.assets.iter().find(|(asset, _)| *asset == binding.asset) else { continue };
+            let given = match scene.tree.get(item).map(|entry| &entry.node) {
+                Ok(Node::Item(item)) => (item.coloring.clone(), item.volume.clone()),
+                _ => Default::default(),
+            };
+            self.slots.push(match old_slots.next().filter(|old| old.asset == *asset && old.given == given) {
+                Some(old) => Slot { item, ..old },
+                None => Slot::new(item, *asset, volume, given, self.context.options.mask),
+            });
+        }
+    }
+
+    /// Gives each slot its resident. A look that is new takes over the bricks of one that no item has any longer.
+    fn assign_residents(&mut self) -> Result<(), Error> {
+        let is_unused =
+            |resident: &mut Resident| !self.slots.iter().any(|it| resident.serves(it.asset, &it.visibility));
+        let mut unused = Vec::from_iter(self.residents.extract_if(.., is_unused));
+        for slot in &mut self.slots {
+            let known = self.residents.iter().position(|resident| resident.serves(slot.asset, &slot.visibility));
+            slot.resident = known.unwrap_or(self.residents.len());
+            if known.is_none() {
+                let old = unused.extract_if(.., |resident| resident.asset == slot.asset).next();
+                self.residents.push(Resident::new(slot.asset, &slot.volume, &slot.visibility, old)?);
+            }
+        }
+        self.binding = None;
+        Ok(())
     }
 
     /// Loads the volumes that were not loaded ahead, even hidden ones, so that showing one later costs no time. This waits
     /// for a task, since only then does the budget know of the render targets.
     fn load_all(&mut self) -> Result<(), Error> {
-        for Slot { asset, bricked, occupancy, .. } in &self.slots {
-            if let Entry::Vacant(entry) = self.loaded.entry(*asset) {
-                let holding = Holding::of(None, &occupancy.bricks, bricked, occupancy, &self.context)?;
-                entry.insert(Loaded { holding, part: None });
+        for slot in &self.slots {
+            let resident = &mut self.residents[slot.resident];
+            if !resident.is_loaded() {
+                resident.load(Extent::Whole, &self.context)?;
             }
         }
         Ok(())
     }
 
-    /// Loads the bricks that the task needs of a volume, unless they are there.
-    fn load(&mut self, id: AssetId, volume: &OpenVolume, part: Option<Part>) -> Result<(), Error> {
-        if self.loaded.get(&id).is_some_and(|loaded| loaded.part == part) {
-            return Ok(());
+    /// Loads the bricks that the task needs of one resident, unless they are there.
+    fn load(&mut self, resident: usize, task: &Task<'_>, nodes: &[Shown<'_>]) -> Result<(), Error> {
+        let users = nodes.iter().map(|node| (node, &self.slots[self.slot_of(node)]));
+        let users = Vec::from_iter(users.filter(|(_, slot)| slot.resident == resident));
+        let extent = match &task.part {
+            DataPart::All => Extent::Whole,
+            DataPart::Cell(cell) => {
+                let places = users.iter().map(|(node, slot)| slot.place(node, cell)).collect();
+                Extent::Part { cell: cell.bounds, places }
+            }
+            DataPart::Range(_) => return Err(Error::Unsuitable("the ranges of a volume must be blended".into())),
+        };
+        let head = head_in_grid(task, users.iter().map(|&(node, _)| node));
+
+        let resident = &mut self.residents[resident];
+        if resident.load(extent, &self.context)? {
+            self.binding = None;
         }
-        let mut bricks = volume.occupancy.bricks.clone();
-        bricks.retain(|&brick| part.as_ref().is_none_or(|part| part.has(volume, brick)));
-        self.binding = None;
-        let old = self.loaded.remove(&id).map(|loaded| loaded.holding);
-        let holding = Holding::of(old, &bricks, &volume.bricked, &volume.occupancy, &self.context)?;
-        self.loaded.insert(id, Loaded { holding, part });
-        Ok(())
+        let holding = resident.holding.as_mut().expect("it has just been loaded");
+        holding.follow(head, &resident.volume.bricked, &resident.visible.occupancy, &self.context)
     }
 
-    fn write_row(&mut self, slot: usize, volume: &OpenVolume, opacity: f32, quality: f32) {
-        if self.slots[slot].row.replace([opacity, quality]) != Some([opacity, quality]) {
-            let table = volume.table(self.context.options.mask, opacity, quality);
+    fn slot_of(&self, node: &Shown<'_>) -> usize {
+        self.slots.iter().position(|slot| slot.item == node.entry.id).expect("each item has a slot")
+    }
+
+    fn write_row(&mut self, index: usize, opacity: f32, quality: f32) {
+        let slot = &mut self.slots[index];
+        if slot.row.replace([opacity, quality]) != Some([opacity, quality]) {
+            let table = slot.look.table(slot.volume.bricked.shape(), self.context.options.mask, opacity, quality);
             let size = UVec3::new(TABLE_ENTRIES as u32, 1, 1);
-            write(&self.context.gpu, &self.tables, UVec3::Y * slot as u32, size, bytemuck::cast_slice(&table));
+            write(&self.context.gpu, &self.tables, UVec3::Y * index as u32, size, bytemuck::cast_slice(&table));
         }
     }
 
     fn bind(&self) -> wgpu::BindGroup {
         use wgpu::BindingResource::{Sampler, TextureView};
         let view = |texture: &wgpu::Texture| texture.create_view(&Default::default());
-        let views_of = |slot: usize| match self.slots.get(slot).and_then(|slot| self.loaded.get(&slot.asset)) {
-            Some(Loaded { holding: Holding { atlas, .. }, .. }) => [view(&atlas.blocks), view(&atlas.voxels)],
-            None => self.blanks.clone(),
-        };
+        let views_of =
+            |slot: usize| match self.slots.get(slot).and_then(|slot| self.residents[slot.resident].holding.as_ref()) {
+                Some(Holding { atlas, .. }) => [view(&atlas.blocks), view(&atlas.voxels)],
+                None => self.blanks.clone(),
+            };
         let views = Vec::from_iter([view(&self.tables)].into_iter().chain((0..MAX_VOLUMES).flat_map(views_of)));
         let resources = [self.uniforms.as_entire_binding(), Sampler(&self.sampler)];
         let layout = &self.context.compiler.medium_layout;
@@ -176,37 +222,46 @@ fn is_drawn(node: &Shown<'_>) -> bool {
 }
 
 /// Where the head is in the grid of a volume. Of several items that show it, the nearest counts.
-fn head_in_grid(task: &Task<'_>, nodes: &[Shown<'_>], id: AssetId) -> DVec3 {
+fn head_in_grid<'a>(task: &Task<'_>, nodes: impl Iterator<Item = &'a Shown<'a>>) -> DVec3 {
     let in_grid = |node: &Shown<'_>| {
-        let shape = node.opened::<OpenVolume>().1.bricked.shape();
+        let shape = volume_of(node).bricked.shape();
         let head =
             (node.placement.room_from_node * shape.scene_from_grid).inverse().transform_point3(task.detail.head.into());
         (head.distance(shape.cells().as_dvec3() / 2.0), head)
     };
-    let heads = nodes.iter().filter(|node| is_drawn(node) && node.opened::<OpenVolume>().0 == id).map(in_grid);
+    let heads = nodes.filter(|node| is_drawn(node)).map(in_grid);
     heads.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(DVec3::ZERO, |(_, head)| head)
 }
 
+fn volume_of<'a>(node: &Shown<'a>) -> &'a Volume {
+    &node.opened::<OpenVolume>().1.volume
+}
+
 impl Content for VolumeRenderer {
+    fn follow(&mut self, _: &Scene, edits: &[Edit]) {
+        self.are_slots_stale |= edits.iter().any(|edit| match edit {
+            Edit::Add { node, .. } | Edit::Set { node, .. } => matches!(node, Node::Item(_) | Node::Model { .. }),
+            _ => false,
+        });
+    }
+
     fn set_assets(&mut self, assets: &[(AssetId, &Opened)]) {
-        self.slots.clear();
+        self.assets.clear();
+        self.are_slots_stale = true;
         self.binding = None;
-        let loaded_count = self.loaded.len();
-        self.loaded.retain(|id, _| assets.iter().any(|(kept, _)| kept == id));
-        let has_more_room = self.loaded.len() < loaded_count;
+        self.slots.clear();
+        let resident_count = self.residents.len();
+        self.residents.retain(|resident| assets.iter().any(|(kept, _)| *kept == resident.asset));
+        let has_more_room = self.residents.len() < resident_count;
         self.volumes = Volumes { count: assets.len() as u8, maxima: 0 };
         for (slot, &(asset, opened)) in assets.iter().enumerate() {
-            let volume: &OpenVolume = opened.downcast_ref().expect("this kind has opened it");
-            self.slots.push(Slot {
-                asset,
-                bricked: volume.bricked.clone(),
-                occupancy: volume.occupancy.clone(),
-                row: None,
-            });
-            self.volumes.maxima |= u8::from(volume.shows_maximum()) << slot;
-            self.loaded.extend(volume.holding_ahead.take().map(|holding| (asset, Loaded { holding, part: None })));
+            let OpenVolume { volume, holding_ahead } = opened.downcast_ref().expect("this kind has opened it");
+            self.assets.push((asset, volume.clone()));
+            self.volumes.maxima |= u8::from(volume.details.maximum) << slot;
+            self.residents.extend(holding_ahead.take().map(|holding| Resident::ahead(asset, volume, holding)));
         }
-        self.loaded.retain(|_, loaded| !(has_more_room && loaded.holding.is_reduced()));
+        let is_reduced = |resident: &Resident| resident.holding.as_ref().is_some_and(Holding::is_reduced);
+        self.residents.retain(|resident| !(has_more_room && is_reduced(resident)));
         lock(&self.context.compiler.expected).volumes = self.volumes;
     }
 
@@ -217,6 +272,11 @@ impl Content for VolumeRenderer {
         canvas: &mut Canvas<'_>,
         draws: &mut DrawList,
     ) -> Result<(), Error> {
+        if self.are_slots_stale {
+            self.fill_slots(task.scene);
+            self.assign_residents()?;
+            self.are_slots_stale = false;
+        }
         if !self.context.options.is_split_by_data {
             self.load_all()?;
         }
@@ -224,35 +284,26 @@ impl Content for VolumeRenderer {
         if !nodes.iter().any(is_drawn) {
             return Ok(());
         }
-        let mut uniforms = [None; MAX_VOLUMES];
+        let mut uniforms = [VolumeUniforms::hidden(); MAX_VOLUMES];
         self.rect = PixelRect::default();
         for node in nodes.iter().filter(|node| is_drawn(node)) {
-            let (id, volume) = node.opened::<OpenVolume>();
-            let part = match &task.part {
-                DataPart::All => None,
-                DataPart::Cell(cell) => {
-                    Some(Part::of(cell, nodes.iter().filter(|node| node.opened::<OpenVolume>().0 == id)))
-                }
-                DataPart::Range(_) => return Err(Error::Unsuitable("the ranges of a volume must be blended".into())),
-            };
-            self.load(id, volume, part)?;
-            let is_free = |&slot: &usize| self.slots[slot].asset == id && uniforms[slot].is_none();
-            let slot = (0..self.slots.len()).find(is_free).expect("each item has a slot");
-            self.write_row(slot, volume, node.placement.opacity, node.quality());
+            let index = self.slot_of(node);
+            self.load(self.slots[index].resident, task, nodes)?;
+            self.write_row(index, node.placement.opacity, node.quality());
 
-            let holding = &mut self.loaded.get_mut(&id).expect("it has just been loaded").holding;
-            holding.follow(head_in_grid(task, nodes, id), &volume.bricked, &volume.occupancy, &self.context)?;
-            let atlas = &holding.atlas;
-            let room_from_volume = &node.placement.room_from_node;
+            let Slot { look, volume, resident, .. } = &self.slots[index];
+            let atlas = &self.residents[*resident].holding.as_ref().expect("it has just been loaded").atlas;
             let shape = volume.bricked.shape();
-            uniforms[slot] =
-                Some(VolumeUniforms::of(&task.view, room_from_volume, node.quality(), shape, volume.window(), atlas));
-            let room_from_grid = *room_from_volume * shape.scene_from_grid;
-            let corners = atlas.bounds.into_iter().flat_map(Bounds::corners);
+            uniforms[index] = VolumeUniforms::of(&task.view, &node.placement, node.quality(), shape, look, atlas);
+
+            // A slice shows a little beyond the volume, so that one which lies in its face is whole.
+            let margin = if look.surfaces.is_empty() { 0.0 } else { BRICK_MARGIN };
+            let bounds = atlas.bounds.map(|Bounds { min, max }| Bounds { min: min - margin, max: max + margin });
+            let room_from_grid = node.placement.room_from_node * shape.scene_from_grid;
+            let corners = bounds.into_iter().flat_map(Bounds::corners);
             let hull = corners.map(|corner| room_from_grid.transform_point3(corner).as_vec3());
             self.rect = self.rect.union(covered_rect(&task.view, task.rect, hull, 0.0));
         }
-        let uniforms = uniforms.map(|uniforms| uniforms.unwrap_or_else(VolumeUniforms::hidden));
         canvas.write_buffer(&self.uniforms, 0, &shader_bytes(&uniforms));
 
         let binding = self.binding.take().unwrap_or_else(|| self.bind());
@@ -268,7 +319,7 @@ impl Content for VolumeRenderer {
             return Ok(());
         }
         let device = &self.context.gpu.device;
-        let style = Self::style(&self.context);
+        let style = MarchStyle::new(&self.context, self.slots.iter().all(|slot| slot.look.is_plain()));
         let pipeline = self.pipelines.get(&self.context.compiler, style, target.variant());
         target.read_depth(|pass, depth| {
             self.depth.take_if(|(last, _)| last != depth);
@@ -285,18 +336,23 @@ impl Content for VolumeRenderer {
 
     fn estimate(&self, task: &Task<'_>, nodes: &[Shown<'_>], report: &mut dyn FnMut(Load)) {
         for node in nodes.iter().filter(|node| is_drawn(node)) {
-            let volume = node.opened::<OpenVolume>().1;
+            let volume = volume_of(node);
+            // The look that was last drawn will do.
+            let drawn = self.slots.iter().find(|slot| slot.item == node.entry.id);
+            let visible =
+                drawn.and_then(|slot| self.residents.get(slot.resident)).map_or(&volume.usual, |it| &it.visible);
             let room_from_grid = node.placement.room_from_node * volume.bricked.shape().scene_from_grid;
-            for bounds in volume.boxes.iter().map(|bounds| bounds.transformed(&room_from_grid)) {
+            for bounds in visible.boxes.iter().map(|bounds| bounds.transformed(&room_from_grid)) {
                 task.load(bounds.center(), bounds.size() / 2.0, 0, Surface::Shaded).into_iter().for_each(&mut *report);
             }
         }
     }
 
+    /// The weights do not follow an item's look, so that changing that moves no cell.
     fn weigh(&self, _: &Task<'_>, node: &Shown<'_>, report: &mut dyn FnMut(Bounds, f64)) {
-        let volume = node.opened::<OpenVolume>().1;
+        let volume = volume_of(node);
         let shape = volume.bricked.shape();
-        for &brick in &volume.occupancy.bricks {
+        for &brick in &volume.usual.occupancy.bricks {
             report(brick_bounds(shape, brick).transformed(&shape.scene_from_grid), shape.brick_bytes() as f64);
         }
     }
