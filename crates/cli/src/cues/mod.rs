@@ -20,6 +20,7 @@ pub use self::film_command::FilmCommand;
 pub use self::hours::Hours;
 pub use self::mistakes::{Mistake, Mistakes};
 pub use self::paths::with_forward_slashes;
+pub use self::resolve::{parse_color, slice_across};
 
 /// The largest show file.
 pub const MAX_BYTES: u64 = 4 << 20;

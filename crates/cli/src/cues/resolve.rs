@@ -1,5 +1,7 @@
 //! From the keys of a show file to a checked cue list.
 
+mod look;
+
 use std::collections::{BTreeMap, HashSet};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
@@ -12,6 +14,7 @@ use cyclorama_media::LiveAddress;
 use glam::{DMat4, DVec3};
 use toml::Spanned;
 
+pub use self::look::{parse_color, slice_across};
 use super::syntax::{self, Key, Texts, Word};
 use super::{
     Action, Cue, CueItem, CueLeg, CueList, FilmCommand, Hours, MAX_CUES, Mistake, Mistakes, ViewpointName, paths,
@@ -186,6 +189,8 @@ impl Checker<'_> {
 
         let mut item = Item::of(self.source(table).unwrap_or(Source::File(PathBuf::new())));
         item.reading = self.reading(written);
+        item.coloring = self.coloring(written);
+        item.volume = self.volume_look(written);
         item.fixed_to = written.fixed_to;
         item.matrix = DMat4::from_scale_rotation_translation(
             DVec3::splat(scale.unwrap_or(1.0)),
@@ -261,6 +266,8 @@ impl Checker<'_> {
             self.note(key, "expected two rising numbers, as in [-200, 1200]");
         }
         reading.maximum = written.maximum;
+        reading.field = self.text(&written.field);
+        reading.series = written.series;
         if let Some(transfer) = &written.transfer {
             let preset = Some(PathBuf::from(transfer.get_ref())).filter(|name| paths::is_preset(name));
             reading.transfer = preset.or_else(|| self.path(transfer));
@@ -285,11 +292,7 @@ impl Checker<'_> {
 
     fn color(&mut self, key: &Key<String>) -> Option<Color> {
         let key = key.as_ref()?;
-        let digits =
-            key.get_ref().strip_prefix('#').filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
-        let rgba = digits.filter(|digits| matches!(digits.len(), 6 | 8)).map(|digits| format!("{digits:f<8}"));
-        let rgba = rgba.and_then(|digits| u32::from_str_radix(&digits, 16).ok());
-        self.check(key, rgba.map(u32::to_be_bytes).ok_or("expected a colour such as \"#ffc040\" or \"#00000080\""))
+        self.check(key, parse_color(key.get_ref()).ok_or("expected a colour such as \"#ffc040\" or \"#00000080\""))
     }
 
     fn units(&mut self, key: &Key<Word>) -> Option<f64> {

@@ -88,6 +88,20 @@ pub struct Item {
     pub window: Key<Vec<f64>>,
     #[serde(default)]
     pub maximum: bool,
+    pub series: Option<u32>,
+    pub opacities: Key<Vec<Vec<f64>>>,
+    #[serde(default)]
+    pub slices: Vec<Spanned<Slice>>,
+    #[serde(default)]
+    pub isosurfaces: Vec<Spanned<Isosurface>>,
+    pub cloud: Option<bool>,
+
+    pub field: Key<String>,
+    pub colormap: Key<String>,
+    pub range: Key<Vec<f64>>,
+    #[serde(default)]
+    pub log: bool,
+    pub legend: Option<bool>,
 
     pub up: Option<Axis>,
     pub units: Key<Word>,
@@ -100,6 +114,25 @@ pub struct Item {
     pub visible: Option<bool>,
     pub opacity: Key<f64>,
     pub error: Key<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Slice {
+    pub x: Option<Word>,
+    pub y: Option<Word>,
+    pub z: Option<Word>,
+    pub normal: Key<Vec<f64>>,
+    pub point: Key<Vec<f64>>,
+    pub share: Key<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Isosurface {
+    pub value: f64,
+    pub color: Key<String>,
+    pub opacity: Key<f64>,
 }
 
 /// The values of `--picture`.

@@ -1,5 +1,6 @@
 //! What remote controls say to the player, and what they are told of it. The Python package relies on these names.
 
+use cyclorama::remote::ItemLook;
 use serde::{Deserialize, Serialize};
 
 use crate::cues::{Action, CueList, FilmCommand};
@@ -98,6 +99,8 @@ pub struct PlayerStatus {
     pub wall_aspect: f64,
     /// The same for each item of the cue on the wall.
     pub item_aspects: Vec<f64>,
+    /// The look of each of those items, if it is a volume or has fields.
+    pub looks: Vec<Option<ItemLook>>,
     /// Where its longest film is, if it has any.
     pub film: Option<FilmStatus>,
     /// What all sound's own volume is multiplied by.

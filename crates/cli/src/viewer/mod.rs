@@ -8,6 +8,7 @@ mod buttons;
 pub mod control;
 mod films;
 mod loader;
+mod looks;
 mod options;
 mod osc;
 mod player;

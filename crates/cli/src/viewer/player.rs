@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use cyclorama::graph::{Graph, LoadedItem};
+use cyclorama::remote::ItemLook;
 use cyclorama::{Error, Frame, Motion, Placing, Shot, Startup};
 use glam::DVec3;
 
@@ -15,7 +16,7 @@ use super::films::FilmControls;
 use super::loader::{CueLoad, LoadedCue, Loader, Progress};
 use super::sequence::{Direction, Position, Sequence};
 use super::stage::Stage;
-use super::titles;
+use super::{looks, titles};
 use crate::cues::{CueList, FilmCommand, Hours};
 
 /// The time from one frame to the next. In `render` it is exact, so cues change on exactly the right frame.
@@ -39,6 +40,7 @@ struct Shown {
     shot: Shot,
     aspects: Vec<f64>,
     text_z: f32,
+    looks: Vec<Option<ItemLook>>,
     /// Its clock, which stands still during a pause and while a visitor steers.
     seconds: f64,
     /// When a visitor last steered, unless the show has taken the cue back since.
@@ -52,6 +54,8 @@ struct Upcoming {
     ready: Option<LoadedCue>,
     /// Whether it is to be shown as soon as it is ready, whatever the clock says.
     is_called: bool,
+    /// Whether it is the cue on the wall with other values, so that it keeps that one's clock and view.
+    is_edit: bool,
     /// Since when it has been due without being ready, and whether that has been logged.
     late: Option<(f64, bool)>,
     /// Where the search goes on if it fails.
@@ -172,25 +176,37 @@ impl Player {
         self.call(position, Direction::Forwards);
     }
 
-    /// Makes the scene on the wall that of a position in the list, if that has the same files. Returns whether it has.
+    /// Makes the scene on the wall that of a position in the list, if that has the same files. Returns whether it has. If
+    /// other values must be read from them, the scene changes once those have loaded.
     fn edit_shown(&mut self, position: Position) -> bool {
         let requested = self.loader.items(&self.sequence.list.cues[position.cue], position.page);
-        let Some(shown) = self.shown.as_mut().filter(|shown| shown.loaded.requested == requested) else { return false };
-        let Ok(mut loaded) = self.loader.finish(&self.sequence.list, position, shown.loaded.loaded.clone()) else {
-            return false;
-        };
+        let Some(shown) = &self.shown else { return false };
+        if looks::can_show(&shown.loaded, &requested) {
+            let loaded = self.loader.finish(&self.sequence.list, position, shown.loaded.loaded.clone());
+            return loaded.map(|loaded| self.replace_shown(position, loaded)).is_ok();
+        }
+        let has_same_shapes = looks::has_shapes_of(&shown.loaded, &requested);
+        if has_same_shapes {
+            self.upcoming = Some(Upcoming { is_called: true, is_edit: true, ..self.begin_loading(position) });
+        }
+        has_same_shapes
+    }
+
+    /// Shows another version of the cue on the wall, which keeps its clock, and its view if that is framed alike.
+    fn replace_shown(&mut self, position: Position, mut loaded: LoadedCue) {
+        let Some(shown) = &mut self.shown else { return };
         if loaded.cue.viewpoints == shown.loaded.cue.viewpoints {
             loaded.viewpoints = shown.loaded.viewpoints.clone();
         }
-        let Arrangement { parts, shot, aspects, text_z } =
+        let Arrangement { mut parts, shot, aspects, text_z } =
             Arrangement::of(&loaded, &self.loader.options, self.wall_aspect);
+        let looks = looks::restyle(&mut parts, &loaded);
         if shot != shown.shot {
             self.next_cut = Some((shot.clone(), 0.0));
         }
         self.next_parts = Some(parts);
         self.sequence.findings[position.cue].pages = loaded.pages();
-        *shown = Shown { position, edition: self.edition, loaded, shot, aspects, text_z, ..*shown };
-        true
+        *shown = Shown { position, edition: self.edition, loaded, shot, aspects, text_z, looks, ..*shown };
     }
 
     /// Goes one page or one cue on, or back.
@@ -272,6 +288,7 @@ impl Player {
             load,
             ready: None,
             is_called: false,
+            is_edit: false,
             late: None,
             direction: Direction::Forwards,
             failed_cues: 0,
@@ -487,19 +504,23 @@ impl Player {
 
     /// Makes the upcoming cue, which must be ready, the one on the wall. Its clock is set to `seconds`.
     fn cut_to_upcoming(&mut self, seconds: f64) {
-        let Some(Upcoming { position, ready: Some(loaded), .. }) = self.upcoming.take() else { return };
+        let Some(Upcoming { position, ready: Some(loaded), is_edit, .. }) = self.upcoming.take() else { return };
+        self.sequence.findings[position.cue].failure = None;
+        if is_edit && self.shown.is_some() {
+            return self.replace_shown(position, loaded);
+        }
         if self.sequence.has_steps() {
             tracing::info!("{}", self.sequence.describe(position));
         }
-        self.sequence.findings[position.cue].failure = None;
-        let Arrangement { parts, shot, aspects, text_z } =
+        let Arrangement { mut parts, shot, aspects, text_z } =
             Arrangement::of(&loaded, &self.loader.options, self.wall_aspect);
+        let looks = looks::restyle(&mut parts, &loaded);
         let fade_seconds = loaded.cue.fade_seconds;
         self.next_cut = Some((shot.clone(), fade_seconds));
         self.next_parts = Some(parts);
         self.films.begin_cue();
         let edition = self.edition;
-        self.shown = Some(Shown { position, edition, loaded, shot, aspects, text_z, seconds, steered_at: None });
+        self.shown = Some(Shown { position, edition, loaded, shot, aspects, text_z, looks, seconds, steered_at: None });
         self.has_shown_a_cue = true;
         self.retry_at = 0.0;
     }
@@ -537,6 +558,7 @@ impl Player {
             loading,
             wall_aspect: self.wall_aspect,
             item_aspects: shown.map(|shown| shown.aspects.clone()).unwrap_or_default(),
+            looks: shown.map(|shown| shown.looks.clone()).unwrap_or_default(),
             film: shown.and_then(|shown| self.films.status(&shown.loaded.films)),
             volume: self.films.volume,
         }

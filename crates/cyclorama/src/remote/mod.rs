@@ -6,12 +6,14 @@
 
 mod attached;
 mod log;
+mod looks;
 mod messages;
 mod outbox;
 mod remotes;
 
 pub use self::attached::Attached;
 pub use self::log::{LogLevel, LogRecord};
+pub use self::looks::ItemLook;
 pub use self::messages::{
     Call, Controls, Crashes, Ending, FromShow, Health, Load, Navigation, NodeStatus, OPTION, Outcome, Pace, Request,
     SavedViewpoint, Status, Summary, receive, send,
