@@ -24,6 +24,8 @@ const ASSETS: &[Asset] = &assets![
     "film.js",
     "gestures.js",
     "log.js",
+    "look.js",
+    "look_draft.js",
     "main.js",
     "nodes.js",
     "options.js",
@@ -33,7 +35,9 @@ const ASSETS: &[Asset] = &assets![
     "reorder.js",
     "room.js",
     "store.js",
+    "surfaces.js",
     "token.js",
+    "transfer.js",
     "transport.js",
     "viewpoints.js"
 ];

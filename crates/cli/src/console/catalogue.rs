@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use cyclorama_assets::read;
+use cyclorama_assets::read::{self, Format};
 use serde::Serialize;
 
 use super::folders::Folders;
@@ -88,7 +88,7 @@ pub struct NotListed;
 struct Found {
     /// The nearest to the top come first.
     entries: Vec<Entry>,
-    /// The files that may name textures.
+    /// The files that may name textures or pieces.
     referrers: Vec<(PathBuf, Metadata)>,
     is_cut_short: bool,
 }
@@ -107,7 +107,8 @@ impl Catalogue {
     /// Reads the folders anew.
     pub fn list(&self) -> Listing {
         let Found { mut entries, referrers, is_cut_short } = self.walk();
-        if entries.iter().any(|entry| entry.kind == Kind::Picture) {
+        let has_collection = referrers.iter().any(|(path, _)| textures::is_collection(path));
+        if has_collection || entries.iter().any(|entry| entry.kind == Kind::Picture) {
             let textures = self.textures.lock().unwrap_or_else(PoisonError::into_inner).update(referrers);
             entries.retain(|entry| !textures.contains(&entry.path));
         }
@@ -124,13 +125,20 @@ impl Catalogue {
         self.list().files.remove(name).ok_or(NotListed)
     }
 
-    /// Goes breadth first. Hidden files, links to folders and the tiles of Deep Zoom pictures are left out.
+    /// Goes breadth first. Hidden files, links to folders, the slices of volumes and the tiles of Deep Zoom pictures are
+    /// left out.
     fn walk(&self) -> Found {
         let mut found = Found::default();
         let mut visited = 0;
         let mut queue = VecDeque::from_iter(self.folders.iter().map(|(name, path)| (name.to_owned(), path.to_owned())));
         while let Some((folder_name, folder)) = queue.pop_front() {
             let Ok(children) = folder.read_dir() else { continue };
+            let stack = stack_format(&folder);
+            let stack_index = found.entries.len();
+            if stack.is_some() {
+                let name = folder_name.clone();
+                found.entries.push(Entry { kind: Kind::Volume, bytes: 0, name, path: folder.clone() });
+            }
             for child in children.flatten() {
                 visited += 1;
                 if visited > MAX_VISITED || found.entries.len() == MAX_EXAMINED {
@@ -143,10 +151,12 @@ impl Catalogue {
                 }
                 let name = format!("{folder_name}/{file_name}");
                 let path = child.path();
-                if !child.file_type().is_ok_and(|kind| kind.is_dir()) {
+                if child.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    queue.extend((!holds_tiles(&path)).then_some((name, path)));
+                } else if stack.is_some_and(|format| is_slice(&path, format)) {
+                    found.entries[stack_index].bytes += child.metadata().map_or(0, |metadata| metadata.len());
+                } else {
                     self.examine(name, &path, &mut found);
-                } else if !holds_tiles(&path) {
-                    queue.push_back((name, path));
                 }
             }
         }
@@ -171,6 +181,20 @@ impl Catalogue {
             found.referrers.push((path, metadata));
         }
     }
+}
+
+/// The format of a folder that holds the slices of a volume. A folder that is only named like a volume's file has none.
+fn stack_format(folder: &Path) -> Option<&'static Format> {
+    let has_slices = |format: &&Format| ["dcm", "tif"].contains(&format.extensions[0]);
+    Format::of(folder).filter(|format| format.kind() == read::Kind::Volume).filter(has_slices)
+}
+
+/// Whether a file is one of the slices of a folder that has that format. Scanners often number them without an extension.
+fn is_slice(file: &Path, format: &Format) -> bool {
+    let extension = textures::extension(file);
+    format.extensions.contains(&&*extension)
+        || extension.bytes().all(|byte| byte.is_ascii_digit())
+        || Format::of(file).is_some_and(|own| own.name == format.name)
 }
 
 /// TypeScript shares two extensions with MPEG transport streams. Those are not text, and have a zero byte early on.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use cyclorama::Error;
+use cyclorama::graph::{ColorMap, Item};
 use serde_json::{Value, json};
 
 use super::catalogue::{Catalogue, Entry, Kind};
-use super::document::Document;
+use super::document::{Document, LookKeys};
 use super::folders::Folders;
 use super::hub::Hub;
 use super::live::LiveAddresses;
@@ -66,6 +67,7 @@ impl Context {
             "listing": self.catalogue.list(),
             "folders": Vec::from_iter(self.folders.iter().map(|(name, _)| name)),
             "choices": BTreeMap::from(scopes.map(|(name, scope)| (name, self.template.open_choices(scope)))),
+            "color_maps": Vec::from_iter(ColorMap::names()),
             "has_cluster": self.hub.is_some(),
         })
     }
@@ -94,7 +96,7 @@ impl Context {
         self.template.usable(Scope::File(entry.kind), self.storage.options(&Owner::File(entry.name.clone())))
     }
 
-    /// One file as a list of one cue, with the options and the viewpoints that are kept for it.
+    /// One file as a list of one cue, with the options, the look and the viewpoints that are kept for it.
     fn program_of(&self, entry: Option<&Entry>) -> Result<Program, Error> {
         let name = entry.map(|entry| entry.name.as_str());
         let options = entry.map(|entry| self.options_of(entry)).unwrap_or_default();
@@ -104,6 +106,12 @@ impl Context {
             && !self.template.has_option("viewpoints")
         {
             cue.viewpoints = Some(self.storage.viewpoints_file(name));
+        }
+        if let Some(entry) = entry
+            && let Some(written) = list.cues.first_mut().and_then(|cue| cue.items.first_mut())
+            && let Err(error) = self.storage.look(&entry.name).apply(entry.kind, &mut written.item)
+        {
+            tracing::warn!("the look that is kept for {} is not used: {error}", entry.name);
         }
         Ok(Program {
             title: name.and_then(|name| name.rsplit('/').next()).unwrap_or("Demo scene").to_owned(),
@@ -129,6 +137,17 @@ impl Context {
             None if is_change => self.runner.try_send(Event::Restart)?,
             None => {}
         }
+        Ok(kept.map_err(OptionNotKept)?)
+    }
+
+    /// Keeps a change to a file's look, and applies it to what is playing.
+    pub fn change_look(&self, file: &str, changes: &LookKeys) -> Result<(), Error> {
+        let entry = self.catalogue.find(file)?;
+        let mut look = self.storage.look(file);
+        look.change(changes);
+        look.apply(entry.kind, &mut Item::default())?;
+        let kept = self.storage.change_look(file, changes);
+        self.update_playing(self.program_of(Some(&entry))?);
         Ok(kept.map_err(OptionNotKept)?)
     }
 

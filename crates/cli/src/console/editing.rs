@@ -128,7 +128,7 @@ impl Context {
         Ok(())
     }
 
-    /// A file takes the options and the viewpoints that are kept for it into the show, which then needs no `--keep`.
+    /// A file takes the options, the look and the viewpoints that are kept for it into the show, which then needs no `--keep`.
     fn new_item(&self, entry: Entry) -> NewItem {
         let kept = Viewpoints::in_file(self.storage.viewpoints_file(Some(&entry.name)));
         if let Err(error) = kept.read() {
@@ -141,7 +141,8 @@ impl Context {
                 viewpoints.push(viewpoint);
             }
         }
-        NewItem { options: self.options_of(&entry), viewpoints, entry }
+        let look = Some(self.storage.look(&entry.name)).filter(|look| look.check(entry.kind).is_ok());
+        NewItem { options: self.options_of(&entry), look: look.unwrap_or_default(), viewpoints, entry }
     }
 }
 

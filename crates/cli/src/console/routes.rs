@@ -17,6 +17,7 @@ use tokio::sync::Semaphore;
 use super::assets::Asset;
 use super::attach::attach;
 use super::context::Context;
+use super::document::LookKeys;
 use super::editing::DocumentRequest;
 use super::guard::{self, Guard};
 use super::link::PendingAnswer;
@@ -70,6 +71,7 @@ pub fn router(context: Arc<Context>, guard: Guard) -> Router {
         .route("/api/steer", post(steer))
         .route("/api/cue", post(cue))
         .route("/api/option", post(option))
+        .route("/api/look", post(look))
         .route("/api/viewpoints", post(viewpoints))
         .route("/api/document", post(document))
         .route("/api/previews", post(previews))
@@ -197,6 +199,18 @@ struct OptionRequest {
 
 async fn option(State(context): SharedContext, Json(request): Json<OptionRequest>) -> Answer {
     run_blocking(move || context.set_option(&request.of, &request.name, request.value.as_deref())).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LookRequest {
+    /// A name from the catalogue.
+    file: String,
+    keys: LookKeys,
+}
+
+async fn look(State(context): SharedContext, Json(request): Json<LookRequest>) -> Answer {
+    run_blocking(move || context.change_look(&request.file, &request.keys)).await
 }
 
 async fn viewpoints(State(context): SharedContext, Json(request): Json<ViewpointRequest>) -> Answer {

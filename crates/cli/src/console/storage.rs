@@ -1,4 +1,4 @@
-//! What the console keeps about the operator's files: their options, their viewpoints and the thumbnails of cues.
+//! What the console keeps about the operator's files: their options, looks and viewpoints, and the thumbnails of cues.
 //!
 //! All of it is in the folder of `--keep`, or else in one that is removed when the console ends.
 
@@ -11,6 +11,7 @@ use cyclorama_files::{with_plain_quotes, without_error_numbers};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::document::LookKeys;
 use super::options::Options;
 
 const VERSION: u32 = 1;
@@ -31,6 +32,8 @@ pub enum Owner {
 pub struct KeptOptions {
     show: Options,
     files: BTreeMap<String, Options>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    looks: BTreeMap<String, LookKeys>,
 }
 
 impl KeptOptions {
@@ -111,12 +114,28 @@ impl Storage {
         }
     }
 
-    /// Changes the file as it is now. If that fails, the option still holds until the console ends.
     pub fn set_option(&self, owner: &Owner, name: &str, value: Option<&str>) -> Result<(), StorageError> {
+        self.change(|options| options.set(owner, name, value))
+    }
+
+    /// The look of the catalogue's file `name`.
+    pub fn look(&self, name: &str) -> LookKeys {
+        self.lock().looks.get(name).cloned().unwrap_or_default()
+    }
+
+    pub fn change_look(&self, name: &str, changes: &LookKeys) -> Result<(), StorageError> {
+        self.change(|options| {
+            options.looks.entry(name.to_owned()).or_default().change(changes);
+            options.looks.retain(|_, look| !look.is_empty());
+        })
+    }
+
+    /// Changes the file as it is now. If that fails, the change still holds until the console ends.
+    fn change(&self, change: impl Fn(&mut KeptOptions)) -> Result<(), StorageError> {
         let mut kept = self.lock();
-        kept.set(owner, name, value);
+        change(&mut kept);
         let mut options = self.read_options()?;
-        options.set(owner, name, value);
+        change(&mut options);
         let path = self.options_file();
         let write = |out: &mut io::BufWriter<&std::fs::File>| {
             serde_json::to_writer_pretty(&mut *out, &OptionsFile { version: VERSION, options })?;

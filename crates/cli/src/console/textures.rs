@@ -1,4 +1,4 @@
-//! Finding the pictures that are textures of models, without reading the models' geometry.
+//! Finding the pictures that are textures of models, and the pieces of collections, without reading any geometry.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
@@ -55,9 +55,15 @@ impl Textures {
     }
 }
 
-/// Whether a file of this name can name textures.
+/// Whether a file of this name can name textures or pieces.
 pub fn may_name_textures(path: &Path) -> bool {
-    matches!(extension(path).as_str(), "mtl" | "gltf" | "glb" | "ply")
+    matches!(extension(path).as_str(), "mtl" | "gltf" | "glb" | "ply") || is_collection(path)
+}
+
+/// Whether a file of this name is one of VTK's lists of other files.
+pub fn is_collection(path: &Path) -> bool {
+    let extension = extension(path);
+    matches!(extension.as_str(), "pvd" | "vtm" | "vtmb" | "series") || extension.starts_with("pvt")
 }
 
 pub fn extension(path: &Path) -> String {
@@ -96,8 +102,22 @@ fn read(path: &Path) -> io::Result<Vec<String>> {
     Ok(match extension.as_str() {
         "mtl" => of_material_library(&text),
         "ply" => of_ply_header(&text),
+        _ if is_collection(path) => of_collection(&text),
         _ => of_gltf(&text)?,
     })
+}
+
+/// In XML and in JSON alike, the name of a piece stands in quotes after its key.
+fn of_collection(text: &str) -> Vec<String> {
+    let parts = Vec::from_iter(text.split(['"', '\'']).map(str::trim));
+    let mut names = Vec::new();
+    for &[earlier, before, value] in parts.array_windows() {
+        let attribute = before.strip_suffix('=').and_then(|tag| tag.split_whitespace().next_back());
+        if matches!(attribute, Some("file" | "fileName" | "Source")) || earlier == "name" && before == ":" {
+            names.push(value.replace("&amp;", "&"));
+        }
+    }
+    names
 }
 
 /// Options come before a map's name, which may hold spaces. So each tail of the line counts as a name.

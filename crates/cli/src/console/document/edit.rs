@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
+use super::look::LookKeys;
 use super::tables::{self, TableMut};
 use super::{DocumentError, paths};
 use crate::console::catalogue::{Entry, Kind};
@@ -61,6 +62,13 @@ pub enum Edit<F> {
         item: usize,
         name: String,
         value: Option<String>,
+    },
+    /// With `continues`, it goes on with the drag that made the last edit, and is undone together with that.
+    SetLook {
+        cue: CueId,
+        item: usize,
+        keys: LookKeys,
+        continues: bool,
     },
     PlaceItem {
         cue: CueId,
@@ -119,6 +127,7 @@ pub struct Leg {
 pub struct NewItem {
     pub entry: Entry,
     pub options: Options,
+    pub look: LookKeys,
     /// Each has a name of its own.
     pub viewpoints: Vec<Viewpoint>,
 }
@@ -134,6 +143,7 @@ impl Edit<String> {
             Self::RemoveItem { cue, item } => Edit::RemoveItem { cue, item },
             Self::MoveItem { cue, item, to } => Edit::MoveItem { cue, item, to },
             Self::SetItem { cue, item, name, value } => Edit::SetItem { cue, item, name, value },
+            Self::SetLook { cue, item, keys, continues } => Edit::SetLook { cue, item, keys, continues },
             Self::PlaceItem { cue, item, rect } => Edit::PlaceItem { cue, item, rect },
             Self::SetLoop(loops) => Edit::SetLoop(loops),
             Self::AddViewpoint { cue, viewpoint } => Edit::AddViewpoint { cue, viewpoint },
@@ -188,6 +198,7 @@ impl Draft {
             Edit::SetItem { cue, item, name, value } => {
                 set_option(&mut nth(self.cue(cue)?, "item", item)?, &name, value)
             }
+            Edit::SetLook { cue, item, keys, .. } => keys.write(&mut nth(self.cue(cue)?, "item", item)?),
             Edit::PlaceItem { cue, item, rect } => place(&mut nth(self.cue(cue)?, "item", item)?, rect),
             Edit::SetLoop(loops) => self.root().set("loop", Some(loops.into())),
             Edit::AddViewpoint { cue, viewpoint } => self.cue(cue)?.push("viewpoint", viewpoint_table(&viewpoint)),
@@ -295,6 +306,7 @@ fn add_item(cue: &mut TableMut<'_>, file: &NewItem, folder: &Path) -> Result<(),
     for (name, value) in &file.options {
         item.set(name, Some(value.into()));
     }
+    file.look.write(&mut item);
     let is_flat = file.options.get("picture").is_none_or(|kind| kind == "wall");
     if let Some(earlier) = cue.list("item").len().checked_sub(1)
         && matches!(file.entry.kind, Kind::Picture | Kind::Slides | Kind::Film | Kind::Live)

@@ -4,6 +4,7 @@
 mod edit;
 mod encoding;
 mod file;
+mod look;
 mod paths;
 mod tables;
 
@@ -22,6 +23,7 @@ pub use self::edit::{CueId, Edit, NewItem};
 use self::edit::{DEFAULT_SECONDS, Draft, Setting};
 use self::encoding::Encoding;
 use self::file::ShowFile;
+pub use self::look::LookKeys;
 use self::tables::TableMut;
 use super::catalogue::{Entry, Kind};
 use super::folders::Folders;
@@ -106,8 +108,14 @@ pub struct Document {
     list: Arc<CueList>,
     /// The oldest comes first.
     earlier: VecDeque<Draft>,
-    /// The item that the last edit placed, since a drag is many edits and is undone as one.
-    last_placed: Option<(CueId, usize)>,
+    /// What the last edit dragged, since a drag is many edits and is undone as one.
+    last_drag: Option<Drag>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Drag {
+    Place { cue: CueId, item: usize },
+    Look { cue: CueId, item: usize },
 }
 
 impl Document {
@@ -145,7 +153,7 @@ impl Document {
             draft: Draft { toml, ids: list.cues.iter().map(|_| CueId(next_id())).collect() },
             list: Arc::new(list),
             earlier: VecDeque::new(),
-            last_placed: None,
+            last_drag: None,
         })
     }
 
@@ -193,10 +201,13 @@ impl Document {
 
     /// Makes an edit, unless the show would then have a mistake. Returns the id of the cue that it adds, if any.
     pub fn edit(&mut self, edit: Edit<NewItem>) -> Result<Option<CueId>, DocumentError> {
-        let placed = match edit {
-            Edit::PlaceItem { cue, item, rect: Some(_) } => Some((cue, item)),
+        let drag = match edit {
+            Edit::PlaceItem { cue, item, rect: Some(_) } => Some(Drag::Place { cue, item }),
+            Edit::SetLook { cue, item, .. } => Some(Drag::Look { cue, item }),
             _ => None,
         };
+        let continues =
+            drag.is_some() && drag == self.last_drag && !matches!(edit, Edit::SetLook { continues: false, .. });
         let new_id = CueId(next_id());
         self.check_suits_items(&edit)?;
         let sequel = self.sequel_of(&edit)?;
@@ -206,10 +217,10 @@ impl Document {
         }
         self.list = self.check(&draft, &self.path)?;
         let before = std::mem::replace(&mut self.draft, draft);
-        if placed.is_none() || placed != self.last_placed {
+        if !continues {
             push_bounded(&mut self.earlier, before, MAX_UNDO_STEPS);
         }
-        self.last_placed = placed;
+        self.last_drag = drag;
         Ok(self.draft.ids.contains(&new_id).then_some(new_id))
     }
 
@@ -217,20 +228,27 @@ impl Document {
     fn check_suits_items(&self, edit: &Edit<NewItem>) -> Result<(), DocumentError> {
         match edit {
             Edit::SetItem { cue, item, name, value } => {
-                let item = self.cue(*cue)?.items.get(*item).ok_or(DocumentError::Gone)?;
-                Ok(Scope::File(Kind::of_item(item).ok_or(NotOffered)?).check(name, value.as_deref())?)
+                Ok(Scope::File(self.kind_of(*cue, *item)?).check(name, value.as_deref())?)
             }
-            Edit::SetCue { cue, setting: Setting::EndsWithFilm(true) } if films_of(self.cue(*cue)?).is_empty() => {
+            Edit::SetLook { cue, item, keys, .. } => Ok(keys.check(self.kind_of(*cue, *item)?)?),
+            Edit::SetCue { cue, setting: Setting::EndsWithFilm(true) } if timed_items(self.cue(*cue)?).is_empty() => {
                 Err(DocumentError::NoFilm)
             }
             _ => Ok(()),
         }
     }
 
-    /// The edit that must follow another. A cue that ends with its film gets a time when its last film is removed.
+    fn kind_of(&self, cue: CueId, item: usize) -> Result<Kind, DocumentError> {
+        Ok(Kind::of_item(self.cue(cue)?.items.get(item).ok_or(DocumentError::Gone)?).ok_or(NotOffered)?)
+    }
+
+    /// The edit that must follow another. A cue that ends with its film gets a time when what may be its last film is removed.
     fn sequel_of(&self, edit: &Edit<NewItem>) -> Result<Option<Edit<NewItem>>, DocumentError> {
         let &Edit::RemoveItem { cue, item } = edit else { return Ok(None) };
-        let loses_its_end = self.cue(cue)?.ends_with_film && films_of(self.cue(cue)?) == [item];
+        let timed = timed_items(self.cue(cue)?);
+        let keeps_a_film =
+            timed.iter().any(|&other| other != item && self.kind_of(cue, other).ok() == Some(Kind::Film));
+        let loses_its_end = self.cue(cue)?.ends_with_film && timed.contains(&item) && !keeps_a_film;
         Ok(loses_its_end.then_some(Edit::SetCue { cue, setting: Setting::Seconds(Some(DEFAULT_SECONDS)) }))
     }
 
@@ -238,7 +256,7 @@ impl Document {
         if let Some(draft) = self.earlier.pop_back() {
             self.list = self.check(&draft, &self.path)?;
             self.draft = draft;
-            self.last_placed = None;
+            self.last_drag = None;
         }
         Ok(())
     }
@@ -265,7 +283,7 @@ impl Document {
         let bytes = self.bytes_of(&self.draft)?;
         self.file.as_mut().ok_or(DocumentError::Unnamed)?.replace(&self.path, bytes)?;
         self.saved_text = self.draft.toml.to_string();
-        self.last_placed = None;
+        self.last_drag = None;
         Ok(())
     }
 
@@ -356,9 +374,10 @@ fn keys_for_page(table: &dyn toml_edit::TableLike, cue: &Cue) -> Value {
     keys
 }
 
-/// The indices of a cue's films among its items.
-fn films_of(cue: &Cue) -> Vec<usize> {
-    (0..cue.items.len()).filter(|&index| Kind::of_item(&cue.items[index]) == Some(Kind::Film)).collect()
+/// The indices of a cue's films among its items, and of its models and volumes, which may have time steps.
+fn timed_items(cue: &Cue) -> Vec<usize> {
+    let is_timed = |item| matches!(Kind::of_item(item), Some(Kind::Film | Kind::Model | Kind::Volume));
+    (0..cue.items.len()).filter(|&index| is_timed(&cue.items[index])).collect()
 }
 
 /// The names by which a cue can refer to viewpoints: its own, and those of its file, where a digit serves too.

@@ -7,6 +7,7 @@ import { beginArranging } from "./arrange.js";
 import { fill, find, get, icon, iconButton, invalidate, keyed, make, onClick, options, select } from "./dom.js";
 import { isPressed, setPressed, setText, showChoices, toast } from "./dom.js";
 import { pickFile } from "./files.js";
+import { editLook } from "./look.js";
 import { optionMenus } from "./options.js";
 import { dragToReorder } from "./reorder.js";
 import { findCue, itemName, shownCueId, store } from "./store.js";
@@ -111,6 +112,9 @@ function legRow(cue, index) {
   );
 }
 
+/** Whether a model has fields is known only once it is on the wall. @param {Cue} cue @param {number} index */
+const hasLook = (cue, index) => shownCueId() === cue.id && Boolean(store.state?.player?.looks[index]);
+
 /** @param {Cue} cue @param {Item} item @param {number} index */
 function itemRow(cue, item, index) {
   const name = itemName(item);
@@ -127,6 +131,9 @@ function itemRow(cue, item, index) {
     change({ set_item: { ...address, name: option, value } }),
   );
   const row = make("li", "entry", text, make("div", "menus", ...menus));
+  if (kind === "volume" || (kind === "model" && hasLook(cue, index))) {
+    row.append(iconButton("look", `Change the look of ${name}`, () => editLook(cue.id, index)));
+  }
   row.append(iconButton("remove", `Remove ${name}`, () => change({ remove_item: address })));
   if (cue.kinds.length > 1) {
     const handle = iconButton("grip", `Move ${name}: drag, or use the arrow keys`, () => {});
@@ -151,7 +158,9 @@ export function showEditor({ phase }) {
   field("name").placeholder = cue.name;
   const endsWithFilm = keys.seconds === "film";
   field("seconds").placeholder = endsWithFilm ? "Its film's length" : "Until Next";
-  get("ends-with-film").hidden = !endsWithFilm && !cue.kinds.includes("film");
+  // Time steps play as a film does, but are known only once the cue is on the wall.
+  const hasFilm = cue.kinds.includes("film") || (shownCueId() === cue.id && Boolean(store.state?.player?.film));
+  get("ends-with-film").hidden = !endsWithFilm && !hasFilm;
   setPressed(get("ends-with-film"), endsWithFilm);
 
   /** @type {Labels} */
@@ -166,7 +175,7 @@ export function showEditor({ phase }) {
   fill(get("legs"), [cue.id, legs, views], () => legs.map((_, index) => legRow(cue, index)));
 
   const items = keys.item ?? [];
-  const listed = items.map((item) => ({ ...item, rect: item.rect !== undefined }));
+  const listed = items.map((item, index) => ({ ...item, rect: item.rect !== undefined, look: hasLook(cue, index) }));
   fill(get("items"), [cue.id, listed, store.catalogue.choices], () =>
     items.map((item, index) => itemRow(cue, item, index)),
   );

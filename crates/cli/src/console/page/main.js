@@ -11,6 +11,7 @@ import { showEditor } from "./editor.js";
 import { fetchCatalogue, showFiles } from "./files.js";
 import { showFilm } from "./film.js";
 import { showLog } from "./log.js";
+import { showLook } from "./look.js";
 import { showNodes } from "./nodes.js";
 import { openPanel, panelEvents } from "./panels.js";
 import { fetchParameters } from "./parameters.js";
@@ -39,6 +40,7 @@ const PARTS = [
   showFiles,
   showEditor,
   showCues,
+  showLook,
   showDisplays,
   showNodes,
   showLog,

@@ -8,7 +8,13 @@ export const store = {
   state: undefined,
   show: null,
   options: { show: {}, files: {} },
-  catalogue: { listing: { files: {}, is_cut_short: false }, folders: [], choices: {}, has_cluster: false },
+  catalogue: {
+    listing: { files: {}, is_cut_short: false },
+    folders: [],
+    choices: {},
+    color_maps: [],
+    has_cluster: false,
+  },
 };
 
 /** @param {State} state */

@@ -22,6 +22,27 @@
  * @property {string | null} gpu
  * @property {number[]} color in linear RGB
  *
+ * @typedef {{name: string, location: "points" | "cells", components: number}} Field
+ * @typedef {{normal: number[], point: number[] | null, share: number}} Slice
+ * @typedef {{value: number, color: number[] | null, opacity: number}} Isosurface
+ *
+ * @typedef {object} Volume as an item shows it
+ * @property {{range: [number, number], counts: number[], least_positive: number | null}} histogram
+ * @property {{min: number[], max: number[]}} bounds
+ * @property {[number, number]} window
+ * @property {boolean} maximum
+ * @property {string | null} preset `null` for a function from a file
+ * @property {number[][]} colors in sRGB, at even steps across the window
+ * @property {[share: number, opacity: number][]} opacities
+ * @property {{slices: Slice[], isosurfaces: Isosurface[], cloud: boolean}} look
+ *
+ * @typedef {object} ItemLook
+ * @property {Field[]} fields
+ * @property {string | null} field the one that the item names
+ * @property {{range: [number, number], least_positive: number | null} | null} shown the values that colour it
+ * @property {{map: string | number[][] | null, range: [number, number] | null, log: boolean, legend: boolean | null}} coloring
+ * @property {Volume | null} volume
+ *
  * @typedef {object} Player
  * @property {{name: string, seconds: number | null, failure: string | null}[]} cues
  * @property {{cue: number, page: number, pages: number} | null} current
@@ -32,6 +53,7 @@
  * @property {boolean} is_closed whether it is outside the opening hours
  * @property {{cue: number, doing: string, fraction: number} | null} loading
  * @property {number[]} item_aspects of the items of the cue that shows
+ * @property {(ItemLook | null)[]} looks of the same
  * @property {{seconds: number, duration: number, speed: number} | null} film the longest of that cue
  * @property {number} volume
  *
@@ -119,6 +141,7 @@
  * @property {{files: Record<string, {kind: Kind, bytes: number}>, is_cut_short: boolean}} listing
  * @property {string[]} folders
  * @property {Record<string, string[]>} choices the names of the options of each kind, and of the whole `show`
+ * @property {string[]} color_maps
  * @property {boolean} has_cluster
  */
 

@@ -13,7 +13,7 @@ use super::{Console, frames, thumbnails};
 use crate::support::{Room, signal, until};
 
 /// Each with a body that it would take.
-const ROUTES: [(&str, &str); 12] = [
+const ROUTES: [(&str, &str); 13] = [
     ("/api/poll", r#"{"run": 0, "serial": 0}"#),
     ("/api/models", "null"),
     ("/api/start", r#"{"model": null}"#),
@@ -24,6 +24,7 @@ const ROUTES: [(&str, &str); 12] = [
     ("/api/document", r#"{"new": {"discard": true}}"#),
     ("/api/previews", "[]"),
     ("/api/option", r#"{"of": "show", "name": "samples", "value": "4"}"#),
+    ("/api/look", r#"{"file": "none", "keys": {}}"#),
     ("/api/cluster", r#""overview""#),
     ("/api/stop", "null"),
 ];
@@ -83,8 +84,8 @@ fn without_the_token_or_from_another_origin_nothing_is_changed_or_revealed() {
     // The same requests do work from the page.
     let own = format!("{}Origin: http://{host}\r\n", console.headers());
     let statuses = ROUTES.map(|(path, body)| send(&console, &format!("POST {path}"), &own, body).status);
-    // This console has no folder for a new show, and no cluster.
-    assert_eq!(statuses, [200, 200, 200, 200, 200, 200, 200, 409, 200, 200, 409, 200]);
+    // This console has no folder for a new show, no file to give a look, and no cluster.
+    assert_eq!(statuses, [200, 200, 200, 200, 200, 200, 200, 409, 200, 200, 409, 409, 200]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod films;
 mod guards;
 mod http;
 mod kept;
+mod looks;
 mod page;
 mod shows;
 
