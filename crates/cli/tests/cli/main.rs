@@ -25,6 +25,7 @@ mod rooms;
 mod scenes;
 mod selftest;
 mod sites;
+mod slices;
 mod slides;
 mod splits;
 mod steady;
