@@ -507,6 +507,8 @@ impl Player {
         let Some(Upcoming { position, ready: Some(loaded), is_edit, .. }) = self.upcoming.take() else { return };
         self.sequence.findings[position.cue].failure = None;
         if is_edit && self.shown.is_some() {
+            // Films and time steps have been loaded again too, and go on where they were.
+            self.films.obey(FilmCommand::Skip(0.0), Some(&loaded.films)).ok();
             return self.replace_shown(position, loaded);
         }
         if self.sequence.has_steps() {

@@ -12,6 +12,8 @@ import { showSurfaces } from "./surfaces.js";
 import { showTransfer } from "./transfer.js";
 
 const FILE_FUNCTION = "From a file";
+/** @type {Labels} */
+const NO_FIELD = [["none", "None"]];
 const KEYS_OF_COLORS = ["colormap", "range", "log", "legend"];
 const KEYS_OF_VOLUMES = ["opacities", "slices", "isosurfaces", "cloud"];
 
@@ -63,7 +65,11 @@ function showDraft() {
   const { volume, coloring, fields } = look;
 
   get("look-field-label").hidden = fields.length < (volume ? 2 : 1) && !fields.some((field) => field.components > 1);
-  showMenu("field", [["", "As the file has it"], ...fieldLabels(fields)], look.field ?? "");
+  showMenu(
+    "field",
+    [["", "As the file has it"], ...(volume ? [] : NO_FIELD), ...fieldLabels(fields)],
+    look.field ?? "",
+  );
   get("look-colors").hidden = !look.shown;
   const offersPresets = store.catalogue.choices.volume?.includes("transfer");
   get("look-preset-label").hidden = !volume || volume.maximum || !offersPresets;
@@ -143,9 +149,14 @@ onClick("look-log", () => {
   const isOn = !isPressed(get("look-log"));
   // A logarithmic scale begins above zero.
   const dropsRange = isOn && (draft.look.coloring.range?.[0] ?? 1) <= 0;
+  draft.look.coloring.log = isOn;
   setKeys({ log: isOn || null, ...(dropsRange && { range: null }) });
 });
-onClick("look-legend", () => setKeys({ legend: !isPressed(get("look-legend")) }));
+onClick("look-legend", () => {
+  const legend = !isPressed(get("look-legend"));
+  if (draft) draft.look.coloring.legend = legend;
+  setKeys({ legend });
+});
 onClick("look-reset", () => {
   const keys = draft?.look.volume ? [...KEYS_OF_COLORS, ...KEYS_OF_VOLUMES] : KEYS_OF_COLORS;
   setKeys(Object.fromEntries(keys.map((key) => [key, null])));

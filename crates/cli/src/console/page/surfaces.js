@@ -49,24 +49,38 @@ const isosurfaceKeys = ({ value, color, opacity }) => ({
 
 /** @param {(slices: Slice[]) => unknown} change */
 function changeSlices(change) {
-  const slices = draft?.look.volume?.look.slices;
-  if (!slices) return;
+  const look = draft?.look.volume?.look;
+  if (!look) return;
+  const { slices } = look;
+  const hadSurfaces = hasSurfaces(look);
   change(slices);
-  setKeys({ slices: slices.length ? slices.map(sliceKeys) : null, ...keysOfCloud() });
+  setKeys({ slices: slices.length ? slices.map(sliceKeys) : null, ...followSurfaces(look, hadSurfaces) });
 }
 
 /** @param {(isosurfaces: Isosurface[]) => unknown} change */
 function changeIsosurfaces(change) {
-  const isosurfaces = draft?.look.volume?.look.isosurfaces;
-  if (!isosurfaces) return;
+  const look = draft?.look.volume?.look;
+  if (!look) return;
+  const { isosurfaces } = look;
+  const hadSurfaces = hasSurfaces(look);
   change(isosurfaces);
-  setKeys({ isosurfaces: isosurfaces.length ? isosurfaces.map(isosurfaceKeys) : null, ...keysOfCloud() });
+  setKeys({
+    isosurfaces: isosurfaces.length ? isosurfaces.map(isosurfaceKeys) : null,
+    ...followSurfaces(look, hadSurfaces),
+  });
 }
 
-/** The cloud returns when the last slice or isosurface goes. */
-function keysOfCloud() {
-  const look = draft?.look.volume?.look;
-  return look?.slices.length || look?.isosurfaces.length ? {} : { cloud: null };
+/** @param {Volume["look"]} look */
+const hasSurfaces = ({ slices, isosurfaces }) => slices.length + isosurfaces.length > 0;
+
+/**
+ * The cloud goes with the first slice or isosurface, and returns when the last is removed.
+ * @param {Volume["look"]} look @param {boolean} hadSurfaces
+ */
+function followSurfaces(look, hadSurfaces) {
+  if (hasSurfaces(look) === hadSurfaces) return {};
+  look.cloud = hadSurfaces;
+  return { cloud: null };
 }
 
 /** @param {string} type @param {string} label @param {(input: HTMLInputElement) => unknown} act */
@@ -135,7 +149,7 @@ export function showSurfaces(volume) {
   for (const update of [...updates.slices, ...updates.isosurfaces]) update(volume);
   for (const axis of AXES) setIdle(get(`add-slice-${axis}`), slices.length >= MAX_SLICES);
   setIdle(get("add-isosurface"), isosurfaces.length >= MAX_ISOSURFACES);
-  get("cloud").hidden = slices.length + isosurfaces.length === 0 && cloud;
+  get("cloud").hidden = !hasSurfaces(volume.look) && cloud;
   setPressed(get("cloud"), cloud);
 }
 
@@ -153,4 +167,8 @@ onClick("add-isosurface", () => {
     isosurfaces.push({ value: tidy(highest + (high - highest) / 3, high - low), color: null, opacity: 1 });
   });
 });
-onClick("cloud", () => setKeys({ cloud: !isPressed(get("cloud")) }));
+onClick("cloud", () => {
+  const cloud = !isPressed(get("cloud"));
+  if (draft?.look.volume) draft.look.volume.look.cloud = cloud;
+  setKeys({ cloud });
+});

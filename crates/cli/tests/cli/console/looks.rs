@@ -28,6 +28,14 @@ fn volume(state: &Value) -> &Value {
     &state["player"]["looks"][0]["volume"]
 }
 
+impl Console<'_> {
+    /// Waits until the second cue's item has the wanted keys, and the wall has followed.
+    #[track_caller]
+    fn until_keys(&self, is_so: impl Fn(&Value) -> bool) -> Value {
+        self.state(|state| is_settled(state) && is_so(&state["document"]["cues"][1]["keys"]["item"][0]))
+    }
+}
+
 fn has_pixel(pictures: &[RgbImage], is_so: impl Fn([u8; 3]) -> bool) -> bool {
     pictures.iter().flat_map(RgbImage::pixels).any(|pixel| is_so(pixel.0))
 }
@@ -109,6 +117,32 @@ fn a_files_look_is_kept_and_goes_with_it_into_a_show() {
 }
 
 #[test]
+fn time_steps_share_one_window_and_are_steered_as_a_film_whose_time_outlasts_a_change_of_look() {
+    let room = gallery();
+    for (step, greatest) in [50, 100, 200].into_iter().enumerate() {
+        let header = "NRRD0004\ntype: uchar\nencoding: ascii\ndimension: 3\nsizes: 2 2 3\n\n";
+        room.write(
+            &format!("models/step_{step}.nrrd"),
+            format!("{header}0 0 0 0 {}", format!("{greatest} ").repeat(8)),
+        );
+    }
+    room.write(
+        DAY,
+        "version = 1\n[[cue]]\nitem = [{ file = 'step_%d.nrrd', fps = 0.001, slices = [{ z = '100%' }] }]\n",
+    );
+    let console = Console::start(&room, GALLERY);
+    let cue = &console.show(Some(DAY))["document"]["cues"][0]["id"];
+    let until_grey = |level: u8| console.pictures(|pictures| is_near(&pictures[0][(60, 24)], [level; 3]));
+    until_grey(64);
+    console.edit(json!({"set_cue": {"cue": cue, "setting": {"ends_with_film": true}}}));
+    console.state(is_settled);
+    console.ask("cue", json!({"film": {"seek": 1500}}));
+    until_grey(128);
+    console.edit(json!({"set_look": {"cue": cue, "item": 0, "keys": {"range": [0, 125]}, "continues": false}}));
+    until_grey(204);
+}
+
+#[test]
 fn the_pieces_of_a_collection_are_not_listed() {
     let room = gallery();
     fs::create_dir(room.path("models/flow")).unwrap();
@@ -129,9 +163,6 @@ fn an_operator_drags_the_window_the_opacity_and_a_slice_in_chromium() {
     let Some(browser) = Browser::open(&room) else { return };
     room.write(DAY, "version = 1\n[[cue]]\ntitle = 'Hills'\n[[cue]]\nitem = [{ file = 'hill.nrrd' }]\n");
     let console = Console::start(&room, GALLERY);
-    let until_keys = |is_so: &dyn Fn(&Value) -> bool| {
-        console.state(|state| is_settled(state) && is_so(&state["document"]["cues"][1]["keys"]["item"][0]))
-    };
     let near =
         |value: &Value, expected: f64, bound: f64| value.as_f64().is_some_and(|it| (it - expected).abs() < bound);
     browser.go(&console.link);
@@ -147,21 +178,21 @@ fn an_operator_drags_the_window_the_opacity_and_a_slice_in_chromium() {
         browser.touch(&[[[x, y], [x + right, y + down]]]);
     };
     drag("#window-high", [-width / 2.0, 0.0]);
-    until_keys(&|keys| keys["range"][0] == 0 && near(&keys["range"][1], 100.0, 2.0));
+    console.until_keys(|keys| keys["range"][0] == 0 && near(&keys["range"][1], 100.0, 2.0));
     drag("#window", [width / 4.0, 0.0]);
-    until_keys(&|keys| near(&keys["range"][0], 50.0, 2.0) && near(&keys["range"][1], 150.0, 2.0));
+    console.until_keys(|keys| near(&keys["range"][0], 50.0, 2.0) && near(&keys["range"][1], 150.0, 2.0));
     drag(".point:nth-child(4)", [0.0, 150.0]);
-    until_keys(&|keys| near(&keys["opacities"][3][0], 0.6, 0.01) && keys["opacities"][3][1] == 0);
+    console.until_keys(|keys| near(&keys["opacities"][3][0], 0.6, 0.01) && keys["opacities"][3][1] == 0);
     browser.evaluate("all('.point')[3].focus()");
     browser.press(&ARROW_UP.repeat(10));
-    until_keys(&|keys| near(&keys["opacities"][3][1], 0.01, 0.002));
+    console.until_keys(|keys| near(&keys["opacities"][3][1], 0.01, 0.002));
     browser.tap("#remove-point");
-    until_keys(&|keys| keys["opacities"].as_array().unwrap().len() == 4);
+    console.until_keys(|keys| keys["opacities"].as_array().unwrap().len() == 4);
     browser.choose("#look-preset", "fire");
-    until_keys(&|keys| keys["transfer"] == "fire" && keys["opacities"].is_null());
+    console.until_keys(|keys| keys["transfer"] == "fire" && keys["opacities"].is_null());
     browser.until("all('.point').length === 4");
     browser.enter("#look-low", "20");
-    until_keys(&|keys| keys["range"][0] == 20);
+    console.until_keys(|keys| keys["range"][0] == 20);
 
     browser.tap("#add-slice-z");
     drag("#slices input", [-40.0, 0.0]);
@@ -170,7 +201,7 @@ fn an_operator_drags_the_window_the_opacity_and_a_slice_in_chromium() {
     browser.tap("#add-isosurface");
     browser.enter("#isosurfaces [type=number]", "90");
     browser.tap("#cloud");
-    let state = until_keys(&|keys| keys["cloud"] == true);
+    let state = console.until_keys(|keys| keys["cloud"] == true);
     assert_eq!(volume(&state)["look"]["isosurfaces"][0]["value"], 90.0);
     assert_eq!(state["player"]["looks"][0]["coloring"]["map"], "Greens");
     for device in DEVICES {
@@ -180,7 +211,7 @@ fn an_operator_drags_the_window_the_opacity_and_a_slice_in_chromium() {
 
     browser.emulate(TABLET);
     browser.tap("#look-reset");
-    until_keys(&|keys| *keys == json!({"file": "hill.nrrd", "transfer": "fire"}));
+    console.until_keys(|keys| *keys == json!({"file": "hill.nrrd", "transfer": "fire"}));
     browser.until("all('#slices input').length === 0");
     assert_eq!(browser.complaints(), Vec::<Value>::new());
 }

@@ -112,22 +112,22 @@ fn details_of(bricked: &Bricked, transfer: Transfer, appearance: &Appearance) ->
         (None, None, _) => transfer.window(),
     };
     let is_window_given = appearance.window.is_some();
-    Ok(Details { transfer, preset, window, is_window_given, maximum: appearance.maximum, levels })
+    let least_positive = if window[0] > 0.0 { Some(window[0]) } else { levels.histogram.least_positive };
+    let field = ShownField { range: window, least_positive, ..ShownField::default() };
+    Ok(Details { transfer, preset, window, is_window_given, maximum: appearance.maximum, levels, field })
 }
 
 fn asset_of(bricked: &Bricked, details: &Details) -> PreparedAsset {
     let mut asset = PreparedAsset::new(KIND.name, bricked.shape().bounds(), Some(bricked.span().clone()), details);
     asset.description.partition = if details.maximum { Partition::Brightest } else { Partition::InOrder };
-    let least_positive = details.positive_part(details.window).map(|[low, _]| low);
-    asset.description.field = Some(ShownField { range: details.window, least_positive, ..ShownField::default() });
+    asset.description.field = Some(details.field.clone());
     asset
 }
 
 #[cfg(test)]
 pub(crate) fn asset_of_volume(bricked: &Bricked, transfer: Transfer, maximum: bool) -> PreparedAsset {
-    let window = transfer.window();
-    let levels = bricked.levels().clone();
-    asset_of(bricked, &Details { transfer, preset: None, window, is_window_given: false, maximum, levels })
+    let appearance = Appearance { transfer: None, window: Some(transfer.window()), maximum };
+    asset_of(bricked, &Details { preset: None, ..details_of(bricked, transfer, &appearance).unwrap() })
 }
 
 pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
@@ -140,7 +140,7 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
         return Err(Error::UnsupportedVoxels(format));
     }
 
-    let details: Details = opening.description.details();
+    let details = Details::of(&opening.description);
     let look = Look::new(&details, &Coloring::default(), &VolumeLook::default());
     let usual = VisibleParts::under(&bricked, look.visibility(bricked.shape(), context.options.mask))?;
     let mut holding_ahead = None;

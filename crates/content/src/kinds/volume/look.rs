@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::march::{reference_thickness, step};
 use super::surfaces::Surfaces;
+use crate::{Description, ShownField};
 
 /// How a volume looks unless its item says otherwise.
 #[derive(Serialize, Deserialize)]
@@ -20,6 +21,9 @@ pub(super) struct Details {
     /// Whether a pixel shows the greatest value along its ray instead, in grey across the function's window.
     pub maximum: bool,
     pub levels: Levels,
+    /// What the description says of its values. Nodes are sent that apart from the details.
+    #[serde(skip)]
+    pub field: ShownField,
 }
 
 /// How values lie along the window.
@@ -46,16 +50,26 @@ pub(super) struct Look {
 }
 
 impl Details {
-    /// The values at which a logarithmic scale can begin and end within a window, if there are any.
-    pub fn positive_part(&self, [low, high]: [f64; 2]) -> Option<[f64; 2]> {
-        let low = if low > 0.0 { low } else { self.levels.histogram.least_positive? };
-        (low < high).then_some([low, high])
+    /// The window follows the description's field, which all time steps of a volume share.
+    pub fn of(description: &Description) -> Self {
+        let mut details: Self = description.details();
+        details.field = description.field.clone().expect("a volume has a field");
+        let window = details.field.range;
+        if details.levels.window == details.window {
+            details.levels.window = window;
+        }
+        Self { transfer: details.transfer_across(window, None), window, ..details }
     }
 
-    /// A preset has a window of its own, except under a colour map, whose legend shows the asset's.
+    /// A preset has a window of its own, except on a logarithmic scale, and under a colour map, whose legend shows the
+    /// asset's.
     fn window_for(&self, coloring: &Coloring, preset: Option<Preset>) -> [f64; 2] {
-        let preset = preset.filter(|_| !self.is_window_given && coloring.map.is_none());
-        coloring.range.or(preset.map(|preset| preset.window(&self.levels))).unwrap_or(self.window)
+        match preset {
+            Some(preset) if !self.is_window_given && coloring.map.is_none() && !coloring.log => {
+                coloring.range.unwrap_or_else(|| preset.window(&self.levels))
+            }
+            _ => self.field.range_for(coloring),
+        }
     }
 
     fn transfer_across(&self, window: [f64; 2], preset: Option<Preset>) -> Transfer {
@@ -91,10 +105,7 @@ impl Look {
         let map = coloring.map.as_ref().filter(|_| !details.maximum);
 
         let window = details.window_for(coloring, given.preset);
-        let (scale, window) = match details.positive_part(window).filter(|_| coloring.log) {
-            Some(positive) => (Scale::Logarithmic, positive),
-            None => (Scale::Linear, window),
-        };
+        let scale = if coloring.log { Scale::Logarithmic } else { Scale::Linear };
         let [low, high] = window.map(|value| scale.apply(value));
         let at = |share: f64| low + (high - low) * share;
 

@@ -36,7 +36,7 @@ pub struct VolumeSummary {
 impl VolumeSummary {
     /// `None` unless the item's asset is a volume.
     pub fn of(description: &Description, item: &Item) -> Option<Self> {
-        let details: Details = (description.kind == KIND.name).then(|| description.details())?;
+        let details = (description.kind == KIND.name).then(|| Details::of(description))?;
         let look = Look::new(&details, &item.coloring, &item.volume);
         let [low, high] = look.scaled_window();
         let color = |stop: usize| {
