@@ -56,12 +56,18 @@ impl Preset {
         Self::ALL.into_iter().find(|(known, _)| name.as_os_str().eq_ignore_ascii_case(known)).map(|(_, preset)| preset)
     }
 
+    /// The one that a volume has if none is chosen. `is_hounsfield` is whether its file says that it has those units.
+    pub fn usual(is_hounsfield: bool) -> Self {
+        if is_hounsfield { Self::Ct } else { Self::Amber }
+    }
+
     /// The values that it spans in a volume, unless it is given a window.
-    pub fn window(self, levels: &Levels) -> [f64; 2] {
-        match self {
-            Self::Ct => self.transfer(levels.window).window().map(|units| CtScale::of(levels).value(units)),
-            _ => levels.window,
+    pub fn window(self, levels: &Levels, is_hounsfield: bool) -> [f64; 2] {
+        if self != Self::Ct {
+            return levels.window;
         }
+        let scale = if is_hounsfield { CtScale::Hounsfield } else { CtScale::of(levels) };
+        self.transfer(levels.window).window().map(|units| scale.value(units))
     }
 
     /// Across the values in `window`, which rise. `Ct` is in Hounsfield units whatever that is: see [`CtScale`].

@@ -14,7 +14,7 @@ pub(super) fn can_show(cue: &LoadedCue, requested: &[Item]) -> bool {
     let can_follow = |(loaded, wanted): (&Reading, &Reading)| {
         let mut changed = loaded.clone();
         changed.window = wanted.window.or(loaded.window);
-        if preset_of(loaded).and(preset_of(wanted)).is_some() {
+        if has_preset(loaded) && has_preset(wanted) {
             changed.transfer = wanted.transfer.clone();
         }
         changed == *wanted
@@ -43,9 +43,9 @@ fn readings<'a>(cue: &'a LoadedCue, requested: &'a [Item]) -> impl Iterator<Item
     cue.loaded.iter().zip(requested).map(|(loaded, wanted)| (&loaded.item.reading, &wanted.reading))
 }
 
-/// `None` for a function from a file.
-fn preset_of(reading: &Reading) -> Option<Preset> {
-    reading.transfer.as_deref().map_or(Some(Preset::Amber), Preset::named)
+/// Whether its transfer function is from no file.
+fn has_preset(reading: &Reading) -> bool {
+    reading.transfer.as_deref().is_none_or(|name| Preset::named(name).is_some())
 }
 
 /// Gives the parts that show a cue's items the looks that were asked for, and returns those.
@@ -66,13 +66,15 @@ fn restyle_item(item: &mut Item, wanted: &Item) -> Option<ItemLook> {
     if wanted.reading.window != item.reading.window {
         item.coloring.range = item.coloring.range.or(wanted.reading.window);
     }
-    if preset_of(&wanted.reading) != preset_of(&item.reading) {
-        item.volume.preset = preset_of(&wanted.reading);
+    if wanted.reading.transfer != item.reading.transfer {
+        let chosen = wanted.reading.transfer.as_deref().and_then(Preset::named);
+        item.volume.preset = chosen.or_else(|| Some(ItemLook::of(item)?.volume?.usual_preset));
         // Under a colour map, an item takes a preset's own window only if it is given that.
         if item.coloring.map.is_some() {
             let mut unmapped = item.clone();
             unmapped.coloring.map = None;
-            item.coloring.range = Some(ItemLook::of(&unmapped)?.volume?.window);
+            let window = ItemLook::of(&unmapped).and_then(|look| look.volume).map(|volume| volume.window);
+            item.coloring.range = item.coloring.range.or(window);
         }
     }
     ItemLook::of(item)

@@ -41,8 +41,9 @@ function matching(text) {
 function label([name, { kind, bytes }]) {
   const title = kind === "show" ? fileName(name).replace(/\.show\.toml$/i, "") : fileName(name);
   const about = [sentence(kind)];
-  if (kind !== "show" && kind !== "live") about.push(size(bytes));
-  if (kind !== "live") about.push(name.slice(0, name.lastIndexOf("/")));
+  // A folder whose slices lie further down has no size of its own.
+  if (kind !== "show" && bytes > 0) about.push(size(bytes));
+  if (kind !== "live" && name.includes("/")) about.push(name.slice(0, name.lastIndexOf("/")));
   return [icon(kind), make("span", "", make("b", "", title), make("small", "", about.join(" · ")))];
 }
 

@@ -73,8 +73,7 @@ function showDraft() {
   get("look-colors").hidden = !look.shown;
   const offersPresets = store.catalogue.choices.volume?.includes("transfer");
   get("look-preset-label").hidden = !volume || volume.maximum || !offersPresets;
-  /** @type {Labels} */
-  const presets = (OPTIONS.transfer?.values ?? []).map(([value, label]) => [value || "amber", label]);
+  const presets = (OPTIONS.transfer?.values ?? []).filter(([value]) => value !== "");
   showMenu("preset", presets, volume?.preset ?? FILE_FUNCTION);
   get("look-map-label").hidden = volume?.maximum ?? false;
   /** @type {Labels} */

@@ -12,7 +12,8 @@ export const OPTIONS = {
   up: {
     label: "Which way is up",
     values: [
-      ["", "Y up"],
+      ["", "Auto up"],
+      ["y", "Y up"],
       ["z", "Z up"],
       ["x", "X up"],
       ["-y", "−Y up"],
@@ -23,7 +24,8 @@ export const OPTIONS = {
   transfer: {
     label: "Colours",
     values: [
-      ["", "Amber"],
+      ["", "Auto colour"],
+      ["amber", "Amber"],
       ["grey", "Grey"],
       ["bone", "Bone"],
       ["fire", "Fire"],

@@ -142,6 +142,33 @@ fn time_steps_share_one_window_and_are_steered_as_a_film_whose_time_outlasts_a_c
     until_grey(204);
 }
 
+/// A TIFF file of 4 by 4 grey pixels of 16 bits, which follow its header.
+fn tiff_of(value: u16) -> Vec<u8> {
+    const SHORT: u16 = 3;
+    let tags = [(256, 4), (257, 4), (258, 16), (259, 1), (262, 1), (273, 8), (277, 1), (278, 4), (279, 32)];
+    let mut words = vec![0x4949, 42, 40, 0];
+    words.extend([value; 16]);
+    words.push(tags.len() as u16);
+    words.extend(tags.into_iter().flat_map(|(tag, number)| [tag, SHORT, 1, 0, number, 0]));
+    words.extend([0, 0]);
+    words.into_iter().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn a_folder_of_tiff_slices_is_listed_and_played_as_one_volume() {
+    let room = gallery();
+    fs::create_dir(room.path("models/stack")).unwrap();
+    for slice in 0..24 {
+        room.write(&format!("models/stack/slice_{slice:03}.tif"), tiff_of(10 * slice));
+    }
+    let console = Console::start(&room, GALLERY);
+    let catalogue = console.ask("models", Value::Null);
+    let files = catalogue["listing"]["files"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(files.keys().filter(|name| name.contains("stack"))), ["models/stack"]);
+    assert_eq!(files["models/stack"]["kind"], "volume");
+    assert_eq!(volume(&console.show(Some("models/stack")))["window"], json!([0.0, 230.0]));
+}
+
 #[test]
 fn the_pieces_of_a_collection_are_not_listed() {
     let room = gallery();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cyclorama_assets::read::{self, Sample, VolumeOptions};
 use cyclorama_assets::volume::{Appearance, Bricked, Occupancy, PreparedVolume, Preset, Transfer, Visibility, index};
-use cyclorama_assets::{Bounds, Error as AssetError, FieldChoice};
+use cyclorama_assets::{Bounds, Channel, Error as AssetError, Field, FieldChoice};
 use cyclorama_scene::{Coloring, Item, Reading, Source, VolumeLook, Voxels};
 use glam::{DVec3, UVec3};
 
@@ -70,12 +70,13 @@ pub(super) fn prepare(
         return Err(Error::Unsuitable(format!("the window is {low} to {high}, and must be two rising numbers")));
     }
     let appearance = Appearance { transfer, window, maximum };
-    let PreparedVolume { bricked, transfer, warnings, .. } = match &item.source {
+    // A later time step asks for the first one's field, which may have no name.
+    let field = field.filter(|name| !name.is_empty()).map(FieldChoice);
+    let volume = match &item.source {
         Some(Source::File(path)) => {
             let parse =
                 |raw: String| raw.parse().map_err(|cause| Error::Unsuitable(format!("raw is {raw:?}: {cause}")));
-            let given =
-                VolumeOptions { raw: raw.map(parse).transpose()?, spacing, field: field.map(FieldChoice), series };
+            let given = VolumeOptions { raw: raw.map(parse).transpose()?, spacing, field: field.clone(), series };
             cache.prepare_volume(path, &read_options(item, *step), &given, &appearance, progress)?
         }
         Some(Source::Volume { size, voxels }) => {
@@ -92,29 +93,52 @@ pub(super) fn prepare(
         }
         _ => unreachable!("the kind reads no other source"),
     };
-    let details = details_of(&bricked, transfer, &appearance)?;
-    Ok(PreparedAsset { warnings, ..asset_of(&bricked, &details) })
+    let PreparedVolume { bricked, transfer, is_hounsfield, metadata, fields, warnings } = volume;
+    let mut details = details_of(&bricked, transfer, is_hounsfield, &appearance)?;
+    details.field.name = field_name(field.as_ref(), &fields).unwrap_or_default();
+    let mut asset = asset_of(&bricked, &details);
+    asset.description.metadata = metadata;
+    asset.description.fields = fields;
+    Ok(PreparedAsset { warnings, ..asset })
+}
+
+/// `None` unless it is certain which of its file's fields a volume shows.
+fn field_name(choice: Option<&FieldChoice>, fields: &[Field]) -> Option<String> {
+    let channel = match choice {
+        Some(choice) => choice.among(fields).ok(),
+        None => (fields.len() == 1).then_some(Channel { field: 0, component: None }),
+    };
+    channel.map(|channel| channel.name(fields))
 }
 
 /// `transfer` is the function that was fitted to the volume for that appearance.
-fn details_of(bricked: &Bricked, transfer: Transfer, appearance: &Appearance) -> Result<Details, Error> {
+fn details_of(
+    bricked: &Bricked,
+    transfer: Transfer,
+    is_hounsfield: bool,
+    appearance: &Appearance,
+) -> Result<Details, Error> {
     let levels = bricked.levels().clone();
-    let usual_preset = if appearance.maximum { Preset::Grey } else { Preset::Amber };
+    let usual_preset = if appearance.maximum { Preset::Grey } else { Preset::usual(is_hounsfield) };
     let preset = appearance.transfer.as_deref().map_or(Some(usual_preset), Preset::named);
+    let follows_window = |file| read::read_transfer(file, levels.window).map(|file| file.follows_window);
     let window = match (appearance.window, preset, &appearance.transfer) {
         (Some(window), ..) => window,
-        (None, Some(preset), _) => preset.window(&levels),
-        (None, None, Some(file))
-            if read::read_transfer(file, levels.window).map_err(AssetError::from)?.follows_window =>
-        {
-            levels.window
-        }
+        (None, Some(preset), _) => preset.window(&levels, is_hounsfield),
+        (None, None, Some(file)) if follows_window(file).map_err(AssetError::from)? => levels.window,
         (None, None, _) => transfer.window(),
     };
-    let is_window_given = appearance.window.is_some();
     let least_positive = if window[0] > 0.0 { Some(window[0]) } else { levels.histogram.least_positive };
-    let field = ShownField { range: window, least_positive, ..ShownField::default() };
-    Ok(Details { transfer, preset, window, is_window_given, maximum: appearance.maximum, levels, field })
+    Ok(Details {
+        transfer,
+        preset,
+        window,
+        is_window_given: appearance.window.is_some(),
+        is_hounsfield,
+        maximum: appearance.maximum,
+        levels,
+        field: ShownField { range: window, least_positive, ..ShownField::default() },
+    })
 }
 
 fn asset_of(bricked: &Bricked, details: &Details) -> PreparedAsset {
@@ -127,7 +151,7 @@ fn asset_of(bricked: &Bricked, details: &Details) -> PreparedAsset {
 #[cfg(test)]
 pub(crate) fn asset_of_volume(bricked: &Bricked, transfer: Transfer, maximum: bool) -> PreparedAsset {
     let appearance = Appearance { transfer: None, window: Some(transfer.window()), maximum };
-    asset_of(bricked, &Details { preset: None, ..details_of(bricked, transfer, &appearance).unwrap() })
+    asset_of(bricked, &Details { preset: None, ..details_of(bricked, transfer, false, &appearance).unwrap() })
 }
 
 pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {

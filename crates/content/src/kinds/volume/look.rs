@@ -18,6 +18,8 @@ pub(super) struct Details {
     pub window: [f64; 2],
     /// Whether those were given, and so hold for every preset.
     pub is_window_given: bool,
+    /// Whether its file says that its values are Hounsfield units.
+    pub is_hounsfield: bool,
     /// Whether a pixel shows the greatest value along its ray instead, in grey across the function's window.
     pub maximum: bool,
     pub levels: Levels,
@@ -66,7 +68,7 @@ impl Details {
     fn window_for(&self, coloring: &Coloring, preset: Option<Preset>) -> [f64; 2] {
         match preset {
             Some(preset) if !self.is_window_given && coloring.map.is_none() && !coloring.log => {
-                coloring.range.unwrap_or_else(|| preset.window(&self.levels))
+                coloring.range.unwrap_or_else(|| preset.window(&self.levels, self.is_hounsfield))
             }
             _ => self.field.range_for(coloring),
         }

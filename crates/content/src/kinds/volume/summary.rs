@@ -25,6 +25,8 @@ pub struct VolumeSummary {
     pub maximum: bool,
     /// Its transfer function, unless that is from a file.
     pub preset: Option<Preset>,
+    /// The transfer function that it has if none is chosen.
+    pub usual_preset: Preset,
     /// The function's sRGB, at even steps from one end of the window to the other.
     pub colors: Vec<[u8; 3]>,
     /// The function's opacities, at shares of the window.
@@ -51,6 +53,7 @@ impl VolumeSummary {
             window: look.window,
             maximum: details.maximum,
             preset: item.volume.preset.or(details.preset),
+            usual_preset: Preset::usual(details.is_hounsfield),
             colors: (0..COLOR_STOPS).map(color).collect(),
             opacities: thinned(look.transfer.opacities.iter().map(opacity).collect()),
             look: given,
