@@ -133,7 +133,7 @@ impl Sources {
         item.reading.fps = self.fps;
         if is_alone || kind_name(&item) == "volume" {
             self.volume_format.apply(&mut item.reading, is_alone || !read::has_volume_header(path));
-            self.appearance.apply(&mut item.reading);
+            self.appearance.apply(&mut item);
         }
         item
     }

@@ -58,6 +58,8 @@ pub(crate) struct Volumes {
     pub count: u8,
     /// A bit for each that shows its maximum.
     pub maxima: u8,
+    /// Whether any has a slice, an isosurface or a logarithmic scale. Shaders are faster without those.
+    pub has_extras: bool,
 }
 
 /// How fragments are written.
@@ -259,6 +261,7 @@ impl Compiler {
             ("IS_IN_CELL", variant.is_in_cell.into()),
             ("VOLUME_COUNT", variant.volumes.count.into()),
             ("MAXIMA", variant.volumes.maxima.into()),
+            ("ALL_ARE_PLAIN", (!variant.volumes.has_extras).into()),
         ]);
         // Linking drops the overrides that a shader does not use, and wgpu refuses values for those.
         recipe.constants.retain(|(name, _)| source.contains(&format!("override {name}")));

@@ -22,6 +22,11 @@ impl Stage {
         if parts == self.parts {
             return Ok(());
         }
+        if let Some(edits) = self.edits_in_place(&parts) {
+            self.graph.edit(edits)?;
+            self.parts = parts;
+            return Ok(());
+        }
         let mut edits = Vec::from_iter(self.ids.iter().chain(&self.subtitle).map(|&id| Edit::Remove { id }));
         let mut add = |parent, node: Node| {
             self.last_id += 1;
@@ -46,6 +51,23 @@ impl Stage {
         self.own_ids = own_ids;
         self.subtitle = None;
         Ok(())
+    }
+
+    /// `None` unless the parts differ only within items that keep their data. Time steps then go on where they are.
+    fn edits_in_place(&self, parts: &[Part]) -> Option<Vec<Edit>> {
+        let mut edits = Vec::new();
+        for ((old, new), &id) in self.parts.iter().zip(parts).zip(&self.own_ids) {
+            let (old, new) = match (old, new) {
+                _ if old == new => continue,
+                (Part::Item(old), Part::Item(new)) => (old, new),
+                (Part::OnWall { place: was, item: old }, Part::OnWall { place, item }) if was == place => {
+                    (&**old, &**item)
+                }
+                _ => return None,
+            };
+            edits.push((old.source == new.source).then(|| Edit::Set { id, node: new.clone().into() })?);
+        }
+        (parts.len() == self.parts.len()).then_some(edits)
     }
 
     /// The node that shows the part at that place.

@@ -181,11 +181,14 @@ pub(super) fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, E
 /// Compiles all that the scene will need with one volume more.
 fn compile_ahead(context: &Context, shows_maximum: bool) {
     let compiler = &context.compiler;
-    let Volumes { count, maxima } = lock(&compiler.expected).volumes;
+    let Volumes { count, maxima, .. } = lock(&compiler.expected).volumes;
     if usize::from(count) < MAX_VOLUMES {
-        compiler.pipelines().expect(MarchStyle::both(context));
-        let volumes = Volumes { count: count + 1, maxima: maxima | u8::from(shows_maximum) << count };
-        compiler.compile_expected(Variant { is_in_cell: context.options.is_split_by_data, volumes });
+        compiler.pipelines().expect([MarchStyle::new(context)]);
+        // Any volume can be given a slice.
+        for has_extras in [false, true] {
+            let volumes = Volumes { count: count + 1, maxima: maxima | u8::from(shows_maximum) << count, has_extras };
+            compiler.compile_expected(Variant { is_in_cell: context.options.is_split_by_data, volumes });
+        }
     }
 }
 

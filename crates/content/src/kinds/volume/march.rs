@@ -108,18 +108,11 @@ impl VolumeUniforms {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct MarchStyle {
     is_multisampled: bool,
-    /// Whether no volume has a slice, an isosurface or a logarithmic scale, so that the shader can leave those out.
-    is_plain: bool,
 }
 
 impl MarchStyle {
-    pub fn new(context: &Context, is_plain: bool) -> Self {
-        Self { is_multisampled: context.options.samples > 1, is_plain }
-    }
-
-    /// The styles that a show may come to need, since any volume can be given a slice.
-    pub fn both(context: &Context) -> [Self; 2] {
-        [true, false].map(|is_plain| Self::new(context, is_plain))
+    pub fn new(context: &Context) -> Self {
+        Self { is_multisampled: context.options.samples > 1 }
     }
 
     pub fn depth_layout(self, device: &wgpu::Device) -> wgpu::BindGroupLayout {
@@ -140,7 +133,6 @@ impl Style for MarchStyle {
     fn recipe(self, device: &wgpu::Device) -> Recipe {
         let fragment = if self.is_multisampled { "multisampled_volume_fragment" } else { "volume_fragment" };
         let recipe = Recipe::new(shader!("kinds/volume/march"), "volume_vertex", fragment);
-        let constants = vec![("ALL_ARE_PLAIN", self.is_plain.into())];
-        Recipe { constants, groups: vec![self.depth_layout(device)], ..recipe }
+        Recipe { groups: vec![self.depth_layout(device)], ..recipe }
     }
 }

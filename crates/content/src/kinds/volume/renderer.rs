@@ -97,7 +97,7 @@ impl VolumeRenderer {
     pub fn new(context: &Context) -> Self {
         let gpu = &context.gpu;
         let pipelines = context.compiler.pipelines();
-        pipelines.expect(MarchStyle::both(context));
+        pipelines.expect([MarchStyle::new(context)]);
         let size = UVec3::new(TABLE_ENTRIES as u32, MAX_VOLUMES as u32, 1);
         let tables = texture(gpu, size, wgpu::TextureDimension::D2, wgpu::TextureFormat::Rgba32Float);
         let blank =
@@ -253,7 +253,8 @@ impl Content for VolumeRenderer {
         let resident_count = self.residents.len();
         self.residents.retain(|resident| assets.iter().any(|(kept, _)| *kept == resident.asset));
         let has_more_room = self.residents.len() < resident_count;
-        self.volumes = Volumes { count: assets.len() as u8, maxima: 0 };
+        let has_extras = self.volumes.has_extras && !assets.is_empty();
+        self.volumes = Volumes { count: assets.len() as u8, maxima: 0, has_extras };
         for (slot, &(asset, opened)) in assets.iter().enumerate() {
             let OpenVolume { volume, holding_ahead } = opened.downcast_ref().expect("this kind has opened it");
             self.assets.push((asset, volume.clone()));
@@ -276,6 +277,8 @@ impl Content for VolumeRenderer {
             self.fill_slots(task.scene);
             self.assign_residents()?;
             self.are_slots_stale = false;
+            self.volumes.has_extras = !self.slots.iter().all(|slot| slot.look.is_plain());
+            lock(&self.context.compiler.expected).volumes = self.volumes;
         }
         if !self.context.options.is_split_by_data {
             self.load_all()?;
@@ -319,7 +322,7 @@ impl Content for VolumeRenderer {
             return Ok(());
         }
         let device = &self.context.gpu.device;
-        let style = MarchStyle::new(&self.context, self.slots.iter().all(|slot| slot.look.is_plain()));
+        let style = MarchStyle::new(&self.context);
         let pipeline = self.pipelines.get(&self.context.compiler, style, target.variant());
         target.read_depth(|pass, depth| {
             self.depth.take_if(|(last, _)| last != depth);
