@@ -14,7 +14,7 @@ use crate::format::{Group, Layout, Vertex};
 
 /// A page's triangles have indices of two bytes, and no page has more points or triangles either.
 const MAX_COUNT: u32 = 1 << 16;
-/// Shaders know no NaN. They are given this for a missing value, and no other value above [`MAX_VALUE`].
+/// Shaders know no NaN. They are given this for a value that is missing or infinite, and no other value above [`MAX_VALUE`].
 const MISSING_VALUE: f32 = 3e38;
 const MAX_VALUE: f32 = 1e30;
 
@@ -121,7 +121,7 @@ fn decode_values<'a>(
             [column] => column[vertex],
             _ => length(columns.iter().map(|column| column[vertex])),
         };
-        if value.is_nan() { MISSING_VALUE } else { value.clamp(-MAX_VALUE, MAX_VALUE) }
+        if value.is_finite() { value.clamp(-MAX_VALUE, MAX_VALUE) } else { MISSING_VALUE }
     };
     Some((0..vertex_count).map(value_of).collect())
 }

@@ -19,8 +19,8 @@ const GAP: f32 = 0.4;
 const TICK_SIZE: Vec2 = Vec2::new(0.25, 0.06);
 /// About how many round values are marked along a bar.
 const TICK_COUNT: f64 = 5.0;
-/// Each colour of a bar reaches this far under the next, so that no smooth edge lets the board show through.
-const OVERLAP: f32 = 0.5;
+/// Each colour of a bar reaches this far under the next, so that rounding leaves no gap.
+const OVERLAP: f32 = 0.01;
 const MAX_TITLE_LETTERS: usize = 32;
 const MAX_CLASSES: usize = 24;
 const WHITE: [u8; 3] = [255; 3];
@@ -41,6 +41,8 @@ pub(crate) struct Swatch {
     pub corners: [Vec2; 2],
     /// In sRGB.
     pub color: [u8; 3],
+    /// Whether it covers whole pixels only. Between smooth edges, the board would show through a bar.
+    pub is_sharp: bool,
 }
 
 /// A legend that has just been laid out.
@@ -86,7 +88,8 @@ impl ShapedLegend {
         let y_at = |place: f64| top + BAR_SIZE.y * (1.0 - place as f32);
         for (entry, &color) in scale.colors.iter().enumerate() {
             let [bottom, end] = [entry, entry + 1].map(|entry| y_at(entry as f64 / scale.colors.len() as f64));
-            self.add_swatch([Vec2::new(0.0, (end - OVERLAP).max(top)), Vec2::new(BAR_SIZE.x, bottom)], color);
+            let corners = [Vec2::new(0.0, (end - OVERLAP).max(top)), Vec2::new(BAR_SIZE.x, bottom)];
+            self.legend.swatches.push(Swatch { corners, color, is_sharp: true });
         }
 
         // Both ends are marked, and the round values between them that have room for their text.
@@ -104,7 +107,7 @@ impl ShapedLegend {
     }
 
     fn add_swatch(&mut self, corners: [Vec2; 2], color: [u8; 3]) {
-        self.legend.swatches.push(Swatch { corners, color });
+        self.legend.swatches.push(Swatch { corners, color, is_sharp: false });
     }
 
     fn add_text(&mut self, text: &str, top_left: Vec2) {

@@ -138,7 +138,7 @@ impl Measure {
     fn scaled(&self, value: f32) -> f32 {
         let value = if self.is_logarithmic { value.ln() } else { value };
         let scaled = (value - self.middle) / self.spread;
-        if scaled.is_nan() { -MAX_ATTRIBUTE } else { scaled.clamp(-MAX_ATTRIBUTE, MAX_ATTRIBUTE) }
+        if value.is_finite() { scaled.clamp(-MAX_ATTRIBUTE, MAX_ATTRIBUTE) } else { -MAX_ATTRIBUTE }
     }
 }
 

@@ -66,7 +66,7 @@ fn a_field_has_a_legend_on_every_split_and_changing_it_prepares_nothing_again() 
     room.write("path.txt", "0 0 0\n1 -1 -0.5 -3 0 0 0\n2 -1.2 -0.5 -3 0 10 0\n");
     let show = "plate.vtk --scale 0.5 --path path.txt";
     room.render("one", &format!("{show} --local 1"));
-    for (name, split) in [("screen", "--local 4 --balance cross-segment"), ("data", "--local 3 --split data")] {
+    for (name, split) in [("screen", "--local 4 --balance estimate"), ("data", "--local 3 --split data")] {
         room.render(name, &format!("{show} {split}"));
         let [one, other] = ["one", name].map(|out| room.picture(&format!("{out}/right/00001.png")));
         let worst = std::iter::zip(one.as_raw(), other.as_raw()).map(|(one, other)| one.abs_diff(*other)).max();

@@ -4,7 +4,7 @@
 use std::convert::Infallible;
 use std::path::{Component, Path, PathBuf};
 
-use cyclorama_media::numbered_pictures;
+use cyclorama_files::numbered;
 
 use super::DocumentError;
 use super::tables::TableMut;
@@ -69,9 +69,9 @@ pub fn confine(list: &CueList, folders: &Folders, live: &LiveAddresses) -> Resul
         if let Some(path) = alone.named_paths().into_iter().find(|path| !folders.admits(path)) {
             return Err(DocumentError::Outside { cue: number, path: path.to_owned() });
         }
-        // Numbered pictures lie in their pattern's folder, so only a link among them can lead out.
-        let mut pictures = cue.items.iter().flat_map(pictures_of);
-        if let Some(path) = pictures.find(|picture| picture.is_symlink() && !folders.admits(picture)) {
+        // Numbered files lie in their pattern's folder, so only a link among them can lead out.
+        let mut files = cue.items.iter().flat_map(numbered_files_of);
+        if let Some(path) = files.find(|file| file.is_symlink() && !folders.admits(file)) {
             return Err(DocumentError::Outside { cue: number, path });
         }
         if let Some(address) =
@@ -83,7 +83,8 @@ pub fn confine(list: &CueList, folders: &Folders, live: &LiveAddresses) -> Resul
     Ok(())
 }
 
-/// The numbered pictures that an item stands for. If they cannot be listed, the player opens none of them, and says why.
-pub fn pictures_of(item: &CueItem) -> impl Iterator<Item = PathBuf> {
-    numbered_pictures(item.file()).ok().flatten().into_iter().flatten().map(|(_, picture)| picture)
+/// The numbered files that an item stands for. If they cannot be listed, the player opens none of them, and says why.
+pub fn numbered_files_of(item: &CueItem) -> impl Iterator<Item = PathBuf> {
+    let files = Some(item.file()).filter(|file| numbered::is_pattern(file)).and_then(|file| numbered::files(file).ok());
+    files.into_iter().flatten().map(|(_, file)| file)
 }

@@ -17,7 +17,7 @@ struct Rectangle {
     @location(2) down: vec3f,
     // The least corner, and then the greatest.
     @location(3) corners: vec4f,
-    // The first of its curves, and the one after its last. A board has none.
+    // The first of its curves, and the one after its last. A filled rectangle has none, and with (1, 1) its edges are sharp.
     @location(4) curves: vec2u,
     @location(5) color: vec4f,
     @location(6) opacity: f32,
@@ -91,7 +91,8 @@ fn label_fragment(corner: Corner) -> @location(0) vec4f {
     var covered = 0.0;
     if corner.curves.x == corner.curves.y {
         let overlap = saturate((corner.corners.zw - least) / size) - saturate((corner.corners.xy - least) / size);
-        covered = overlap.x * overlap.y;
+        let is_inside = all(corner.point >= corner.corners.xy) && all(corner.point < corner.corners.zw);
+        covered = select(overlap.x * overlap.y, f32(is_inside), corner.curves.x == 1u);
     }
     for (var index = corner.curves.x; index < corner.curves.y; index++) {
         let curve = curves[index];

@@ -182,8 +182,9 @@ impl Labels {
     ) {
         let board = [Vec2::splat(-LEGEND_MARGIN), legend.text.size + LEGEND_MARGIN];
         rectangles.push(Rectangle::filled(room_from_legend, board, LEGEND_BOARD_COLOR, 1.0));
-        for &Swatch { corners, color: [red, green, blue] } in &legend.swatches {
-            rectangles.push(Rectangle::filled(room_from_legend, corners, [red, green, blue, u8::MAX], 1.0));
+        for &Swatch { corners, color: [red, green, blue], is_sharp } in &legend.swatches {
+            let swatch = Rectangle::filled(room_from_legend, corners, [red, green, blue, u8::MAX], 1.0);
+            rectangles.push(Rectangle { curves: [is_sharp.into(); 2], ..swatch });
         }
         rectangles.extend(self.glyph_rectangles(&legend.text, room_from_legend, [u8::MAX; 4], 1.0));
     }

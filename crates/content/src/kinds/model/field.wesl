@@ -4,6 +4,8 @@ import common::srgb::from_srgba;
 
 // Values above this are missing.
 const MAX_VALUE = 1.5e30;
+// In entries. An even value that lies just between two must not flicker with the rounding of its interpolation.
+const ROUNDING = 2e-3;
 // A surface that faces the eye at least this well has just the colour of its value, so that it matches the legend.
 const FULL_COSINE = 0.8;
 // The share of that light which a surface has when it is seen edge on.
@@ -27,7 +29,7 @@ override HAS_FIELD = false;
 
 fn field_color(value: f32) -> vec3f {
     let measure = select(value, log2(max(value, 1e-37)), scale.is_logarithmic != 0u);
-    let entry = u32(clamp((measure - scale.low) * scale.entries_per_unit, 0.0, scale.last_entry));
+    let entry = u32(clamp((measure - scale.low) * scale.entries_per_unit + ROUNDING, 0.0, scale.last_entry));
     let packed = select(scale.colors[entry / 4u][entry % 4u], scale.missing_color, value > MAX_VALUE);
     return from_srgba(unpack4x8unorm(packed)).rgb;
 }
