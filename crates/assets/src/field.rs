@@ -15,12 +15,14 @@ pub struct Field {
     pub components: u32,
     /// What its values stand for, if they are classes and not amounts.
     pub classes: Vec<Class>,
+    /// What a colour map spans by default, if a few outliers lie far beyond the other values.
+    pub usual_range: Option<[f32; 2]>,
 }
 
 impl Field {
     /// A field of amounts.
     pub fn new(name: impl Into<String>, location: Location, components: u32) -> Self {
-        Self { name: name.into(), location, components, classes: Vec::new() }
+        Self { name: name.into(), location, components, classes: Vec::new(), usual_range: None }
     }
 }
 

@@ -137,7 +137,7 @@ impl Report {
 
     fn add_fields(&mut self, fields: &[Field], ranges: Option<&FieldRanges>) {
         let mut listed = Vec::new();
-        for (index, Field { name, location, components, classes }) in fields.iter().enumerate() {
+        for (index, Field { name, location, components, classes, .. }) in fields.iter().enumerate() {
             let range = ranges.and_then(|ranges| ranges.get(Channel { field: index, component: None }));
             let range = range.map(|range| [range.least, range.greatest]);
             let mut text = format!("{name}: on {}", if *location == Location::Cells { "cells" } else { "points" });

@@ -1,6 +1,6 @@
 //! From an item's colouring and its field to the colour of each value.
 
-use cyclorama_assets::{Class, ValueRange};
+use cyclorama_assets::{Class, Field, ValueRange};
 use cyclorama_scene::{ColorMap, Coloring};
 use serde::{Deserialize, Serialize};
 
@@ -23,12 +23,13 @@ pub struct ShownField {
 }
 
 impl ShownField {
-    pub(crate) fn new(name: String, range: Option<ValueRange>, classes: Vec<Class>) -> Self {
+    pub(crate) fn new(name: String, field: &Field, range: Option<ValueRange>) -> Self {
+        let ends = field.usual_range.or(range.map(|range| [range.least, range.greatest]));
         Self {
             name,
-            range: range.map_or([0.0, 1.0], |range| [range.least, range.greatest].map(f64::from)),
+            range: ends.unwrap_or([0.0, 1.0]).map(f64::from),
             least_positive: range.and_then(|range| range.least_positive).map(f64::from),
-            classes,
+            classes: field.classes.clone(),
         }
     }
 
@@ -49,7 +50,9 @@ impl ShownField {
         match (coloring.range, coloring.log, self.least_positive) {
             (Some(given), ..) => given,
             (None, true, None) => [1.0, 10.0],
-            (None, true, Some(least)) if least < greatest => [least.max(greatest / MAX_LOGARITHMIC_RATIO), greatest],
+            (None, true, Some(least)) if least < greatest => {
+                [least.max(self.range[0]).max(greatest / MAX_LOGARITHMIC_RATIO), greatest]
+            }
             (None, true, Some(only)) => [only / 2.0, only * 2.0],
             (None, false, _) if least < greatest => self.range,
             // A field with one value has the colour in the middle.

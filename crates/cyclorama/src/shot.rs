@@ -42,6 +42,8 @@ pub struct Shot {
     pub viewpoints: Option<Viewpoints>,
     /// The first view, if that is not the one that the placing gives.
     pub view: Option<Viewpoint>,
+    /// The radians by which the placing's view looks down on the scene. A camera path ignores them, and so does a scene at its true size.
+    pub tilt: f64,
     /// How the view moves until the user steers.
     pub motion: Motion,
 }
@@ -58,6 +60,7 @@ impl Shot {
             navigate: None,
             viewpoints: None,
             view: None,
+            tilt: 0.0,
             motion: Motion::Still,
         }
     }

@@ -3,7 +3,7 @@
 use super::error::{Cause, Result};
 
 pub(super) struct Limit {
-    what: &'static str,
+    pub what: &'static str,
     pub most: u64,
 }
 

@@ -6,7 +6,7 @@ use cyclorama::graph::{Anchor, Axis, Item, Label, LoadedItem, PictureKind};
 use cyclorama::{Placing, Shot};
 use cyclorama_assets::Bounds;
 use cyclorama_content::kind_name;
-use glam::{DAffine3, DMat4, DVec2, DVec3};
+use glam::{DAffine3, DMat4, DVec2, DVec3, Vec3Swizzles};
 
 use super::loader::LoadedCue;
 use super::options::Options;
@@ -19,6 +19,10 @@ const GAP: f64 = 0.04;
 const BACKDROP_HEIGHT: f64 = 1.2;
 /// The gap between those pictures and the objects, in the same measure.
 const BACKDROP_DISTANCE: f64 = 0.1;
+/// A file that names its up axis, and is lower than this share of its width and its depth, is first seen from above by
+/// this angle. A landscape would otherwise be only a line.
+const FLAT_HEIGHT: f64 = 0.2;
+const FLAT_TILT: f64 = std::f64::consts::FRAC_PI_4;
 /// An item on the wall lies this far in front of one that it overlaps, in halves of the wall's height.
 const LAYER_DISTANCE: f64 = 0.001;
 
@@ -84,6 +88,11 @@ impl Arrangement {
             .find(|placed| placed.role == Role::Object)
             .and_then(|placed| placed.item.up)
             .unwrap_or(Axis::Y);
+        let [min, max] = shot.bulk.unwrap_or(shot.bounds);
+        let is_flat = max.y - min.y < FLAT_HEIGHT * (max - min).xz().min_element();
+        if is_flat && shot.placing == Placing::Stage && loaded.loaded.iter().any(|item| item.up.is_some()) {
+            shot.tilt = FLAT_TILT;
+        }
         shot.units = cue.units;
         shot.navigate = cue.navigate;
         shot.viewpoints = loaded.viewpoints.clone();

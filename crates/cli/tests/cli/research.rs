@@ -151,3 +151,22 @@ fn every_sample_has_the_count_and_the_bounds_that_other_readers_find_and_is_draw
         assert!(["left", "right"].into_iter().any(is_drawn), "{name}");
     }
 }
+
+#[test]
+fn a_file_keeps_its_own_units_and_a_landscape_is_first_seen_from_above() {
+    let Some(room) = Room::with_shared() else { return };
+    // The columns and the rows of the left display that are not black.
+    let extent = |file: &str| {
+        room.run(&format!("render shared/models/research/{file} --no-legend --frames 1 --scale 0.5 --out out --force"));
+        let picture = room.picture("out/left/00000.png");
+        let lit = Vec::from_iter(picture.enumerate_pixels().filter(|(.., pixel)| pixel.0 != [0; 3]));
+        let count = |along: Vec<u32>| std::collections::BTreeSet::from_iter(along).len();
+        [count(lit.iter().map(|pixel| pixel.0).collect()), count(lit.iter().map(|pixel| pixel.1).collect())]
+    };
+    let part = extent("cad/featuretype.3MF --units m");
+    assert!(part[0] > 8 && part[0] < extent("cad/featuretype.3MF")[0] / 2, "{part:?}");
+    assert_eq!(extent("cad/featuretype.3MF --units mm"), part);
+
+    let [columns, rows] = extent("survey/autzen.las");
+    assert!(rows > columns, "{columns} by {rows}");
+}

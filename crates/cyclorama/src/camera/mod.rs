@@ -150,7 +150,11 @@ impl Camera {
     fn go_to_first_view(&mut self) {
         match self.shot.view.clone().or_else(|| self.viewpoints().get(self.visited?)) {
             Some(viewpoint) => self.set_pose(self.pose_of(&viewpoint)),
-            None => self.navigator.transform.set(DQuat::IDENTITY, self.placed().translation),
+            None => {
+                let is_tilted = self.path.is_none() && self.metres_per_unit().is_none();
+                let rotation = DQuat::from_rotation_x(if is_tilted { self.shot.tilt } else { 0.0 });
+                self.navigator.transform.set(rotation, self.placed().translation);
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use cyclorama_assets::read::is_of_a_patient;
 use cyclorama_assets::{Bounds, PictureKind, Prepared};
 use cyclorama_content::ShownField;
 use cyclorama_scene::{Axis, Coloring, Item, Source};
@@ -133,8 +134,13 @@ impl Job {
                 "only an item whose source is a file, a live address or an array can be loaded".into(),
             ));
         }
+        // The wall shows the progress.
+        let scans = Vec::from_iter(items.iter().filter_map(Item::path).filter(|path| is_of_a_patient(path)));
         let progress = |item: &Item, done: cyclorama_assets::Progress| {
-            let name = item.path().and_then(|path| path.file_name()).unwrap_or("the array".as_ref());
+            let name = match item.path() {
+                Some(path) if scans.contains(&path) => "the scan".as_ref(),
+                path => path.and_then(|path| path.file_name()).unwrap_or("the array".as_ref()),
+            };
             let mut state = self.lock();
             state.doing = format!("{} {}", done.stage, name.display());
             state.fraction = done.fraction;

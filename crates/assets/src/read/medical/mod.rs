@@ -30,6 +30,11 @@ pub struct Series {
     pub size: [u32; 3],
 }
 
+/// Whether a path is a patient's scan. Its name may be theirs, and is then not for the wall.
+pub fn is_of_a_patient(path: &Path) -> bool {
+    Format::of(path).is_some_and(|format| matches!(format.name, "NIfTI" | "NIfTI pairs" | "DICOM"))
+}
+
 /// A hash of the names, sizes and times of all the files that a medical volume may be read from, or `None` for any other
 /// format. The cache keeps this in place of their paths, since files and folders are often named after the patient.
 pub(crate) fn fingerprint(path: &Path) -> Option<[u8; 32]> {

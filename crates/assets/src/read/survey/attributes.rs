@@ -2,12 +2,16 @@
 
 use super::classes;
 use super::point::Point;
-use super::tally::{Extremes, Ranges};
+use super::tally::{Extremes, Ranges, Tally};
 use crate::model::Mesh;
-use crate::{Class, Field, FieldRanges, Location};
+use crate::{Channel, Class, Field, FieldRanges, Location};
 
 /// The colour of a point that has none, in a survey whose other points do.
 const GREY: [u8; 4] = [160, 160, 160, 255];
+/// At each end of a field's range, one value in this many may be an outlier.
+const OUTLIERS_ONE_IN: usize = 200;
+/// Outliers are left out of the usual range only if they would make it this many times as wide.
+const MIN_OUTLIER_STRETCH: f32 = 2.0;
 
 /// Those attributes that differ from point to point. Writers fill the others with zeros or with some other constant.
 pub(crate) struct Attributes {
@@ -44,7 +48,7 @@ impl Attributes {
         Self { color_shift: has_colors.then_some(color_shift), quantities, classes, height_scale }
     }
 
-    pub(super) fn fields(&self) -> Vec<Field> {
+    fn fields(&self) -> Vec<Field> {
         let named = |name| Field::new(name, Location::Points, 1);
         let field = |quantity: &Quantity| match quantity {
             Quantity::Intensity => named("intensity"),
@@ -52,6 +56,25 @@ impl Attributes {
             Quantity::Height => named("height"),
         };
         self.quantities.iter().map(field).collect()
+    }
+
+    /// A few reflectors or birds would otherwise leave all other points one colour.
+    pub(super) fn fields_with_usual_ranges(&self, tally: &Tally) -> Vec<Field> {
+        let ranges = self.field_ranges(&tally.drawn);
+        let mut fields = self.fields();
+        for (index, field) in fields.iter_mut().enumerate().filter(|(_, field)| field.classes.is_empty()) {
+            let mut sample = self.values(self.quantities[index], &tally.sample);
+            sample.retain(|value| value.is_finite());
+            sample.sort_by(f32::total_cmp);
+            let tail = sample.len() / OUTLIERS_ONE_IN;
+            let Some(all) = ranges.get(Channel { field: index, component: None }).filter(|_| tail > 0) else {
+                continue;
+            };
+            let [low, high] = [sample[tail], sample[sample.len() - 1 - tail]];
+            let has_outliers = low < high && all.greatest - all.least > MIN_OUTLIER_STRETCH * (high - low);
+            field.usual_range = has_outliers.then_some([low, high]);
+        }
+        fields
     }
 
     /// The ranges of the fields, given those of all points.

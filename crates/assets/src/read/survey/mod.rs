@@ -5,7 +5,6 @@ mod classes;
 mod crs;
 mod e57;
 mod las;
-mod limit;
 pub(crate) mod meshes;
 mod point;
 mod section;
@@ -20,11 +19,11 @@ pub(crate) use self::attributes::Attributes;
 use self::crs::{Conversion, Crs};
 use self::e57::E57;
 use self::las::Las;
-use self::limit::Limit;
 pub(crate) use self::point::Point;
 use self::tally::Tally;
 use super::error::{Cause, Result, invalid};
 use super::limits;
+use super::limits::Limit;
 use crate::model::{Joint, Material, Model};
 use crate::{Axis, Bounds, FieldRanges, Metadata};
 
@@ -132,7 +131,7 @@ impl Survey {
             materials: vec![Material::default()],
             joints: vec![joint; joint_names.len()],
             joint_names,
-            fields: attributes.fields(),
+            fields: attributes.fields_with_usual_ranges(&tally),
             default_field: attributes.default_field(),
             metadata: Metadata { units: Some(conversion.units), up: Some(Axis::Z), ..Metadata::default() },
             warnings: conversion.warning.into_iter().chain(tally.warnings()).collect(),
@@ -144,7 +143,7 @@ impl Survey {
             attributes,
             points: tally.points,
             bounds,
-            sample: tally.sample,
+            sample: tally.sample.iter().map(|point| point.position).collect(),
             listed_points: tally.points + tally.withheld,
             listed_bounds,
         })

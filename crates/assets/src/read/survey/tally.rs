@@ -18,7 +18,7 @@ pub(super) struct Tally {
     /// How many points are drawn.
     pub points: u64,
     pub drawn: Ranges,
-    pub sample: Vec<DVec3>,
+    pub sample: Vec<Point>,
     /// A point joins the sample if the hash of its number is at most this.
     sample_threshold: u64,
     /// The box around the points as the file has them, with those that it withholds.
@@ -66,7 +66,7 @@ impl Tally {
         let ranges = points.par_chunks(RUN_POINTS).map(Ranges::of).reduce(Ranges::default, Ranges::union);
         self.drawn = self.drawn.union(ranges);
         let taken = (self.points..).zip(points).filter(|&(number, _)| mix(number) <= self.sample_threshold);
-        self.sample.extend(taken.map(|(_, point)| point.position));
+        self.sample.extend(taken.map(|(_, point)| *point));
         self.points += points.len() as u64;
     }
 

@@ -326,7 +326,8 @@ impl Document {
             copy.retain(|key, _| !TIMING_KEYS.contains(&key) && (cue.view.is_some() || !key.starts_with("viewpoint")));
             let cue = Cue { viewpoints: cue.viewpoints.clone().filter(|_| cue.view.is_some()), ..cue.clone() };
             paths::make_absolute(&mut TableMut::Inline(&mut copy), &cue);
-            let first_pictures = Vec::from_iter(cue.items.iter().filter_map(|item| paths::numbered_files_of(item).next()));
+            let first_pictures =
+                Vec::from_iter(cue.items.iter().filter_map(|item| paths::numbered_files_of(item).next()));
             let alone = CueList::of(cue);
             let mut files = alone.named_paths();
             files.extend(first_pictures.iter().map(PathBuf::as_path));

@@ -52,9 +52,9 @@ impl PreparedAsset {
             Some((_, Err(cause))) => return Err(Error::Unsuitable(cause)),
         };
 
-        asset.description.field = details.channel.map(|channel| {
-            ShownField::new(channel.name(fields), details.ranges.get(channel), fields[channel.field].classes.clone())
-        });
+        asset.description.field = details
+            .channel
+            .map(|channel| ShownField::new(channel.name(fields), &fields[channel.field], details.ranges.get(channel)));
         asset.description.set_details(&details);
         Ok(asset)
     }

@@ -7,7 +7,7 @@ use cyclorama_files::InputFile;
 use quick_xml::events::Event;
 
 use crate::read::error::{Cause, Result, invalid};
-use crate::read::survey::limit::Limit;
+use crate::read::limits::Limit;
 use crate::read::survey::section::Section;
 
 const XML_BYTES: Limit = Limit { what: "bytes of XML", most: 32 << 20 };

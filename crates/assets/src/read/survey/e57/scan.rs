@@ -4,7 +4,7 @@ use e57::{PointCloud, RecordDataType, RecordName, RecordValue, Transform};
 use glam::{DAffine3, DQuat, DVec3};
 
 use crate::read::error::{Result, invalid};
-use crate::read::survey::limit::Limit;
+use crate::read::limits::Limit;
 use crate::read::survey::point::Point;
 
 /// The crate unpacks a whole packet of each at once.

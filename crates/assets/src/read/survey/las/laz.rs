@@ -14,8 +14,8 @@ use super::records::Layout;
 use super::times::TimeSkipper;
 use crate::read::catch_panic;
 use crate::read::error::{Cause, Result, invalid};
+use crate::read::limits::Limit;
 use crate::read::survey::BATCH_POINTS;
-use crate::read::survey::limit::Limit;
 use crate::read::survey::point::Point;
 use crate::read::survey::section::Section;
 

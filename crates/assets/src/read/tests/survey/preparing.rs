@@ -121,3 +121,20 @@ fn the_cache_prepares_a_survey_with_progress_and_names_a_damaged_one() {
     let error = cache.prepare(folder.write("b.laz", file), &ReadOptions::default(), &|_| ()).unwrap_err();
     assert!(matches!(&error, crate::Error::Read(error) if error.to_string().contains("b.laz")), "{error}");
 }
+
+#[test]
+fn a_stray_far_above_is_left_out_of_the_usual_range_of_heights() {
+    let folder = Folder::new();
+    let heights = |points: &[::las::Point]| {
+        let prepared = prepared_in_tiles(&folder, &folder.write("a.las", las(las_header(1, false), points)));
+        prepared.fields().iter().find(|field| field.name == "height").unwrap().usual_range
+    };
+    let mut points = slope(10_000);
+    assert_eq!(heights(&points), None);
+
+    let mut sorted = Vec::from_iter(points.iter().map(|point| point.z as f32));
+    sorted.sort_by(f32::total_cmp);
+    points[17].z = 90_000.0;
+    let [low, high] = heights(&points).unwrap();
+    assert!(low <= sorted[100] + 1e-3 && high >= sorted[9900] - 1e-3 && high <= sorted[9999] + 1e-3, "{low} to {high}");
+}
