@@ -6,7 +6,7 @@ pub use self::viewpoints::Viewpoint;
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
-#[allow(dead_code, reason = "no cue is played")]
+#[allow(dead_code, unused_imports, reason = "no cue is played")]
 #[path = "../../crates/cli/src/cues/mod.rs"]
 pub mod cues;
 #[path = "../../crates/cli/src/output.rs"]
@@ -37,6 +37,10 @@ pub mod hub {
         pub key: String,
         pub value: Option<String>,
     }
+}
+
+pub mod remote {
+    pub type ItemLook = serde_json::Value;
 }
 
 pub mod rustls {

@@ -71,13 +71,16 @@ impl Channel {
         }
     }
 
-    /// What a legend calls it.
+    /// What a legend calls it, and the choice that finds it again.
     pub fn name(self, fields: &[Field]) -> String {
-        let Field { name, components, .. } = &fields[self.field];
+        let Field { name, location, components, .. } = &fields[self.field];
+        let has_namesake = fields.iter().any(|other| other.name == *name && other.location == Location::Points)
+            && *location == Location::Cells;
+        let name = if has_namesake { format!("{name}:cells") } else { name.clone() };
         match self.component {
             Some(component) if *components <= 3 => format!("{name}:{}", ['x', 'y', 'z'][component]),
             Some(component) => format!("{name}:{component}"),
-            None => name.clone(),
+            None => name,
         }
     }
 
@@ -112,7 +115,8 @@ impl FieldChoice {
 
 fn find(text: &str, fields: &[Field]) -> Option<Channel> {
     let whole = |field| Channel { field, component: None };
-    let exact = fields.iter().position(|field| field.name == text);
+    let namesakes = (0..fields.len()).filter(|&field| fields[field].name == text);
+    let exact = namesakes.min_by_key(|&field| fields[field].location == Location::Cells);
     let alike = || fields.iter().position(|field| field.name.trim().eq_ignore_ascii_case(text.trim()));
     if let Some(field) = exact.or_else(alike) {
         return Some(whole(field));

@@ -56,10 +56,9 @@ impl FieldColors {
     /// Fills in what a show file has not said.
     pub fn apply(&self, coloring: &mut Coloring) {
         coloring.map = coloring.map.take().or_else(|| self.colormap.clone());
-        if coloring.range.is_none() {
-            coloring.range = self.range;
-            coloring.log |= self.log;
-        }
+        coloring.log |= self.log && coloring.range.is_none_or(|[low, _]| low > 0.0);
+        let suits = |[low, _]: &[f64; 2]| self.log || !coloring.log || *low > 0.0;
+        coloring.range = coloring.range.or(self.range.filter(suits));
         coloring.legend = coloring.legend.or(self.no_legend.then_some(false));
     }
 }

@@ -125,8 +125,10 @@ impl Destinations {
         let Some(steps) = &first.steps else { return Ok(()) };
         for step in 1..steps.count {
             self.progress.show("preparing the time steps", step as f32 / steps.count as f32);
-            let asset = steps.prepare(step, &first.description, &self.cache)?;
-            self.keep(std::slice::from_ref(item), &[asset], false)?;
+            match steps.prepare(step, &first.description, &self.cache) {
+                Ok(asset) => self.keep(std::slice::from_ref(item), &[asset], false)?,
+                Err(cause) => self.progress.suspend(|| tracing::warn!("step {} will show nothing: {cause}", step + 1)),
+            }
         }
         Ok(())
     }

@@ -128,7 +128,8 @@ impl Sources {
             item.reading.page = self.page;
             return item;
         }
-        item.reading.field = self.field_source.field.clone();
+        // A scan seldom has the field that is meant for what is shown beside it.
+        item.reading.field = self.field_source.field.clone().filter(|_| is_alone || !read::is_of_a_patient(path));
         item.reading.series = self.field_source.series;
         item.reading.fps = self.fps;
         if is_alone || kind_name(&item) == "volume" {

@@ -4,6 +4,8 @@ use cyclorama_assets::{Class, Field, ValueRange};
 use cyclorama_scene::{ColorMap, Coloring};
 use serde::{Deserialize, Serialize};
 
+/// The choice of a field that gives a model its own colours.
+pub(crate) const NO_FIELD: &str = "none";
 /// A value that is missing or has no class is this grey, in sRGB.
 pub(crate) const MISSING_COLOR: [u8; 3] = [128; 3];
 /// A logarithmic scale that the user has given no range spans at most this factor, since values near zero are often noise.
@@ -16,6 +18,8 @@ pub struct ShownField {
     pub name: String,
     /// The values at the ends of the colour map, unless the item gives others.
     pub range: [f64; 2],
+    /// The same with nothing made up: `None` if there are no values, and one value twice if there is only that.
+    pub values: Option<[f64; 2]>,
     /// Where a logarithmic scale begins, unless the item says.
     pub least_positive: Option<f64>,
     /// What the values stand for, if they are classes.
@@ -25,17 +29,25 @@ pub struct ShownField {
 impl ShownField {
     pub(crate) fn new(name: String, field: &Field, range: Option<ValueRange>) -> Self {
         let ends = field.usual_range.or(range.map(|range| [range.least, range.greatest]));
+        let values = ends.map(|ends| ends.map(f64::from));
         Self {
             name,
-            range: ends.unwrap_or([0.0, 1.0]).map(f64::from),
+            range: values.unwrap_or([0.0, 1.0]),
+            values,
             least_positive: range.and_then(|range| range.least_positive).map(f64::from),
             classes: field.classes.clone(),
         }
     }
 
-    /// Takes in the range of the same field in other data.
+    /// Takes in the range and the classes of the same field in other data.
     pub fn widen(&mut self, other: &Self) {
-        self.range = [self.range[0].min(other.range[0]), self.range[1].max(other.range[1])];
+        let had_values = self.values.is_some();
+        self.values =
+            self.values.into_iter().chain(other.values).reduce(|[low, high], own| [low.min(own[0]), high.max(own[1])]);
+        self.range = self.values.filter(|[low, high]| low < high || !had_values).unwrap_or(self.range);
+        self.classes.extend_from_slice(&other.classes);
+        self.classes.sort_by_key(|class| class.value);
+        self.classes.dedup_by_key(|class| class.value);
         self.least_positive = self.least_positive.into_iter().chain(other.least_positive).reduce(f64::min);
     }
 

@@ -12,7 +12,7 @@ use glam::Vec2;
 use serde::{Deserialize, Serialize};
 
 use crate::color_scale::ColorScale;
-use crate::{Description, Partition};
+use crate::{Description, Partition, ShownField};
 
 const BAR_SIZE: Vec2 = Vec2::new(1.0, 10.0);
 const GAP: f32 = 0.4;
@@ -55,9 +55,8 @@ pub struct ShapedLegend {
 }
 
 impl ShapedLegend {
-    /// The legend of an item, if it has one.
-    pub fn of(asset: &Description, coloring: &Coloring) -> Option<Self> {
-        let field = asset.field.as_ref()?;
+    /// The legend of an item that shows that field of that asset, if it has one.
+    pub fn of(asset: &Description, field: &ShownField, coloring: &Coloring) -> Option<Self> {
         let is_wanted = coloring.legend.unwrap_or(asset.kind == "model" || coloring.map.is_some());
         // A split by data can show nothing beside the maximum of a volume.
         if !is_wanted || asset.partition == Partition::Brightest {

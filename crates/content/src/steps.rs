@@ -8,6 +8,7 @@ use cyclorama_files::numbered;
 use cyclorama_scene::{Item, Source};
 use glam::UVec2;
 
+use crate::color_scale::NO_FIELD;
 use crate::content::Preparing;
 use crate::preparing::reader_of;
 use crate::{Description, Error, PreparedAsset};
@@ -55,11 +56,8 @@ impl Steps {
     ) -> Result<PreparedAsset, Error> {
         let mut item = self.item.clone();
         // Another step may have another field by default.
-        item.reading.field = match &first.field {
-            _ if first.fields.is_empty() && first.kind != "model" => None,
-            Some(field) => item.reading.field.or(Some(field.name.clone())),
-            None => Some("none".into()),
-        };
+        let of_first = first.field.as_ref().map_or(NO_FIELD, |field| &field.name);
+        let choice = item.reading.field.get_or_insert_with(|| of_first.into()).clone();
         let mut preparing = *preparing;
         match &self.files {
             Some(files) => item.source = Some(Source::File(files[step].clone())),
@@ -69,7 +67,13 @@ impl Steps {
         if kind != first.kind {
             return Err(Error::Unsuitable(format!("step {step} is a {kind}, and the first is a {}", first.kind)));
         }
-        (reader.prepare)(&item, &preparing)
+        if kind != "model" {
+            return (reader.prepare)(&item, &preparing);
+        }
+        // A step that lacks the field keeps its own colours.
+        item.reading.field = Some(NO_FIELD.into());
+        let plain = (reader.prepare)(&item, &preparing)?;
+        Ok(plain.with_field(Some(&choice)).unwrap_or(plain))
     }
 
     /// Has the first step's asset stand for them all. It takes in the bounds and the values of the middle one and the last.
@@ -82,8 +86,10 @@ impl Steps {
             };
             description.bounds = description.bounds.union(other.bounds);
             description.bulk = description.bulk.union(other.bulk);
-            if let Some((field, other)) = description.field.as_mut().zip(other.field) {
-                field.widen(&other);
+            match (&mut description.field, other.field) {
+                (Some(field), Some(other)) => field.widen(&other),
+                (None, other) => description.field = other,
+                (Some(_), None) => {}
             }
         }
         PreparedAsset { steps: Some(self), ..first }
@@ -109,16 +115,28 @@ pub(crate) fn prepare_first(item: &Item, preparing: &Preparing<'_>) -> Result<Pr
     let files = numbered_steps(item)?;
     let of_first_file = files.as_ref().map(|files| item.with_source(Some(Source::File(files[0].clone()))));
     let first_item = of_first_file.as_ref().unwrap_or(item);
-    let first = (reader_of(first_item).1.prepare)(first_item, preparing)?;
+    let (kind, reader) = reader_of(first_item);
+    // A simulation may begin without a field that its later steps have.
+    let mut lack_of_field = None;
+    let first = match (reader.prepare)(first_item, preparing) {
+        Err(cause @ Error::Unsuitable(_)) if kind == "model" && item.reading.field.is_some() => {
+            let mut plain = first_item.clone();
+            plain.reading.field = Some(NO_FIELD.into());
+            lack_of_field = Some(cause);
+            (reader.prepare)(&plain, preparing)?
+        }
+        first => first?,
+    };
 
     let count = files.as_ref().map_or(first.description.metadata.times.len(), Vec::len);
     if count < 2 {
-        return Ok(first);
+        return lack_of_field.map_or(Ok(first), Err);
     }
     let per_second = item.reading.fps.unwrap_or(DEFAULT_STEPS_PER_SECOND);
     if !(0.001..=1000.0).contains(&per_second) {
         return Err(Error::Unsuitable(format!("the steps in a second must be from 0.001 to 1000, not {per_second}")));
     }
     let steps = Steps { item: item.clone(), files: files.map(Into::into), count, per_second };
-    Ok(steps.describe_all(first, preparing))
+    let first = steps.describe_all(first, preparing);
+    lack_of_field.filter(|_| first.description.field.is_none()).map_or(Ok(first), Err)
 }

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::field::{Field, Location};
+use crate::field::{Channel, Field, Location};
 use crate::format::Vertex;
 use crate::model::Mesh;
 
@@ -17,6 +17,8 @@ const SPREAD_SAMPLES: usize = 4096;
 const SPREAD_TAIL: f64 = 0.02;
 /// Positive values that differ by more than this factor may be shown on a logarithmic scale.
 const LOGARITHMIC_RATIO: f32 = 100.0;
+/// No logarithmic scale spans more than this factor by default.
+const MAX_LOGARITHMIC_RATIO: f32 = 1e12;
 /// Differences below this share of a value are rounding.
 const ROUNDING: f32 = 1e-5;
 /// An attribute stays within this many spreads, so that its square keeps some precision.
@@ -32,11 +34,11 @@ pub(super) struct Values {
     measures: Vec<Measure>,
 }
 
-/// One component of a field.
+/// One number of each value of a field.
 #[derive(Clone, Copy)]
 struct Column {
-    field: usize,
-    component: usize,
+    channel: Channel,
+    /// How many numbers a value has.
     components: usize,
 }
 
@@ -44,7 +46,9 @@ struct Column {
 #[derive(Clone, Copy)]
 struct Measure {
     column: Column,
-    is_logarithmic: bool,
+    /// What is taken of each value. Smaller values count as `least`.
+    function: fn(f32) -> f32,
+    least: f32,
     middle: f32,
     spread: f32,
 }
@@ -64,14 +68,18 @@ impl Values {
             mesh.triangles = triangles;
         }
 
-        let columns_of = |(field, of): (usize, &Field)| {
+        let mut values = Self { lists, ..Self::default() };
+        for (field, of) in fields.iter().enumerate() {
             let components = of.components as usize;
-            (0..components).map(move |component| Column { field, component, components })
-        };
-        let columns = Vec::from_iter(fields.iter().enumerate().flat_map(columns_of));
-        let mut values = Self { lists, columns, measures: Vec::new() };
-        if !mesh.triangles.is_empty() {
-            values.measures = values.columns.iter().flat_map(|&column| values.measures_of(column)).collect();
+            let column = |component| Column { channel: Channel { field, component }, components };
+            let columns = (0..components).map(|component| column(Some(component)));
+            values.columns.extend(columns.clone());
+            if !mesh.triangles.is_empty() {
+                // A vector's length can bend where none of its components does.
+                let measured = columns.chain((components > 1).then(|| column(None)));
+                let measures = Vec::from_iter(measured.flat_map(|column| values.measures_of(column)));
+                values.measures.extend(measures);
+            }
         }
         values
     }
@@ -104,17 +112,19 @@ impl Values {
     }
 
     fn at(&self, column: Column, row: u32) -> Option<f32> {
-        self.lists[column.field].get(row as usize * column.components + column.component).copied()
+        let rest = self.lists[column.channel.field].get(row as usize * column.components..)?;
+        Some(column.channel.of(rest.get(..column.components)?))
     }
 
-    /// A linear measure of a column, and a logarithmic one if it spans orders of magnitude.
+    /// A linear measure of a column, and logarithmic ones if it spans orders of magnitude.
     fn measures_of(&self, column: Column) -> Vec<Measure> {
-        let list = self.lists[column.field].iter().skip(column.component).step_by(column.components);
-        let finite = list.copied().filter(|value| value.is_finite());
+        let rows = self.lists[column.channel.field].chunks_exact(column.components);
+        let row_count = rows.len();
+        let finite = rows.map(|value| column.channel.of(value)).filter(|value| value.is_finite());
         let Some(least) = finite.clone().reduce(f32::min) else { return Vec::new() };
         let greatest = finite.clone().fold(least, f32::max);
 
-        let row_count = self.lists[column.field].len() / column.components;
+        let least_positive = finite.clone().filter(|&value| value > 0.0).fold(greatest, f32::min);
         let mut sample = Vec::from_iter(finite.step_by(row_count / SPREAD_SAMPLES + 1));
         sample.sort_by(f32::total_cmp);
         let tail = (sample.len() as f64 * SPREAD_TAIL) as usize;
@@ -124,10 +134,20 @@ impl Values {
         let middle = sample[sample.len() / 2];
         let spread = spread.max(ROUNDING * middle.abs()).max(f32::MIN_POSITIVE);
 
-        let mut measures = vec![Measure { column, is_logarithmic: false, middle, spread }];
-        if least > 0.0 && greatest > LOGARITHMIC_RATIO * least {
+        let mut measures = vec![Measure { column, function: |value| value, least, middle, spread }];
+        if least >= 0.0 && greatest > LOGARITHMIC_RATIO * least_positive {
+            // Pixels interpolate values, not their logarithms. So the logarithm must not pass for even where it changes
+            // evenly, and is wound round a circle too.
+            let functions: [fn(f32) -> f32; 3] = [f32::ln, |value| value.ln().sin(), |value| value.ln().cos()];
+            let least = least_positive.max(greatest / MAX_LOGARITHMIC_RATIO);
             let spread = greatest.ln() - least.ln();
-            measures.push(Measure { column, is_logarithmic: true, middle: least.ln(), spread });
+            measures.extend(functions.map(|function| Measure {
+                column,
+                function,
+                least,
+                middle: function(least),
+                spread,
+            }));
         }
         measures
     }
@@ -136,8 +156,7 @@ impl Values {
 impl Measure {
     /// A missing value lies far from all others, so that the edge of a gap stays where it is.
     fn scaled(&self, value: f32) -> f32 {
-        let value = if self.is_logarithmic { value.ln() } else { value };
-        let scaled = (value - self.middle) / self.spread;
+        let scaled = ((self.function)(value.max(self.least)) - self.middle) / self.spread;
         if value.is_finite() { scaled.clamp(-MAX_ATTRIBUTE, MAX_ATTRIBUTE) } else { -MAX_ATTRIBUTE }
     }
 }

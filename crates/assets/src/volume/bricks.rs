@@ -75,6 +75,7 @@ pub(super) struct Origin {
     pub clearing: Option<Clearing>,
     pub metadata: Metadata,
     pub fields: Vec<Field>,
+    pub default_field: usize,
     pub warnings: Vec<String>,
 }
 
@@ -89,6 +90,7 @@ impl Origin {
             clearing: None,
             metadata: volume.metadata.clone(),
             fields: volume.fields.clone(),
+            default_field: volume.default_field,
             warnings: volume.warnings.clone(),
         }
     }

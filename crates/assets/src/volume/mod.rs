@@ -120,6 +120,8 @@ pub struct Volume {
     pub metadata: Metadata,
     /// All the fields of its file, if that names them. The voxels are those of one.
     pub fields: Vec<Field>,
+    /// The place among those of the field that is read unless the user chooses.
+    pub default_field: usize,
     /// All the series of its folder, if it comes from DICOM files. The voxels are those of one.
     pub series: Vec<Series>,
     /// The other files that were read for it.
@@ -138,6 +140,7 @@ impl Volume {
             is_hounsfield: false,
             metadata: Metadata::default(),
             fields: Vec::new(),
+            default_field: 0,
             series: Vec::new(),
             side_files: Vec::new(),
             warnings: Vec::new(),

@@ -27,6 +27,8 @@ pub struct PreparedVolume {
     pub metadata: Metadata,
     /// All the fields of its file, if that names them. The voxels are those of one.
     pub fields: Vec<Field>,
+    /// As [`Volume::default_field`].
+    pub default_field: usize,
     /// What the user should hear.
     pub warnings: Vec<String>,
 }
@@ -90,6 +92,7 @@ impl PreparedVolume {
             is_hounsfield: origin.is_hounsfield,
             metadata: origin.metadata.clone(),
             fields: origin.fields.clone(),
+            default_field: origin.default_field,
             warnings: [origin.warnings.clone(), fitted.warnings].concat(),
             bricked,
         })

@@ -25,6 +25,11 @@ impl CueList {
             alphanumeric_sort::compare_str(one.to_string_lossy().to_lowercase(), other.to_string_lossy().to_lowercase())
         });
 
+        // Each cue is named after its file, in the log and in the console.
+        if files.iter().any(|file| read::is_of_a_patient(file)) {
+            let cause = "it holds medical scans, which may be named after their patients, so it is no slide show; name one of them";
+            return Err(Mistakes::of_file(folder, cause));
+        }
         let has_objects = files.iter().any(|file| is_object(file));
         files.retain(|file| if has_objects { is_object(file) } else { read::is_picture(file) || read::is_film(file) });
         if files.is_empty() {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use cyclorama::graph::{Anchor, Axis, Item, Label, LoadedItem, PictureKind};
 use cyclorama::{Placing, Shot};
 use cyclorama_assets::Bounds;
+use cyclorama_assets::read::Format;
 use cyclorama_content::kind_name;
 use glam::{DAffine3, DMat4, DVec2, DVec3, Vec3Swizzles};
 
@@ -123,10 +124,13 @@ impl Placed {
         item.reading = loaded.item.reading.clone();
         options.style(&mut item, kind, written);
         // A file that names no up axis or no units is taken to have the coordinates of those that it is shown with.
-        let up = item.up.or(loaded.up).or_else(|| cue.loaded.iter().find_map(|other| other.up)).unwrap_or(Axis::Y);
+        // glTF is always in metres, with Y up.
+        let format = cue.requested[index].path().and_then(Format::of);
+        let neighbours = if format.is_some_and(|format| format.name == "glTF") { &[][..] } else { &cue.loaded };
+        let up = item.up.or(loaded.up).or_else(|| neighbours.iter().find_map(|other| other.up)).unwrap_or(Axis::Y);
         item.up = Some(up);
         let scene_units = cue.cue.units.or(options.scene_units);
-        let common_units = cue.loaded.iter().find_map(|other| other.units);
+        let common_units = neighbours.iter().find_map(|other| other.units);
         let takes_common_units = scene_units.is_none() && loaded.picture.is_none();
         item.units = item.units.or(loaded.units).or(common_units.filter(|_| takes_common_units));
 
@@ -169,16 +173,13 @@ fn share_ranges(items: &mut [Placed], loaded: &[LoadedItem]) {
     let mut by_field = HashMap::<_, Vec<_>>::new();
     for (placed, loaded) in std::iter::zip(items, loaded) {
         let coloring = &mut placed.item.coloring;
-        if let Some((name, range)) =
-            loaded.mapped_field(coloring).filter(|_| coloring.range.is_none() && !placed.is_volume)
-        {
-            by_field.entry((name, coloring.log)).or_default().push((coloring, range));
+        if let Some(name) = loaded.mapped_field(coloring).filter(|_| coloring.range.is_none() && !placed.is_volume) {
+            by_field.entry((name, coloring.log)).or_default().push((coloring, loaded));
         }
     }
     for sharers in by_field.into_values().filter(|sharers| sharers.len() > 1) {
-        let union =
-            sharers.iter().map(|(_, range)| *range).reduce(|one, other| [one[0].min(other[0]), one[1].max(other[1])]);
-        sharers.into_iter().for_each(|(coloring, _)| coloring.range = union);
+        let range = LoadedItem::common_range(sharers.iter().map(|&(_, loaded)| loaded), sharers[0].0);
+        sharers.into_iter().for_each(|(coloring, _)| coloring.range = range);
     }
 }
 

@@ -87,7 +87,9 @@ fn files_that_show_one_field_share_its_range() {
     let room = Room::new();
     room.write("cold.vtk", plate(0.0, [0.0, 1.0]));
     room.write("warm.vtk", plate(1.0, [99.0, 100.0]));
-    room.render("out", "cold.vtk warm.vtk --scale 0.2 --frames 1 --no-legend");
+    // A file of one value does not widen it.
+    room.write("even.vtk", plate(1.0, [100.0; 2]));
+    room.render("out", "cold.vtk warm.vtk even.vtk --scale 0.2 --frames 1 --no-legend");
     let [left, right] = ["left", "right"].map(|name| room.picture(&format!("out/{name}/00000.png")));
     assert_eq!([LOWEST, HIGHEST].map(|color| has_color(&left, color)), [true, false]);
     assert_eq!([LOWEST, HIGHEST].map(|color| has_color(&right, color)), [false, true]);
@@ -169,4 +171,41 @@ fn a_file_keeps_its_own_units_and_a_landscape_is_first_seen_from_above() {
 
     let [columns, rows] = extent("survey/autzen.las");
     assert!(rows > columns, "{columns} by {rows}");
+}
+
+#[test]
+fn steps_may_lack_the_field_or_its_values_or_be_empty_and_the_others_keep_their_colours() {
+    let room = Room::new();
+    write_steps(&room, 5);
+    room.write("plate_0.vtk", plate(0.0, [0.0; 2]).replace("heat", "other"));
+    room.write("plate_1.vtk", "# vtk DataFile Version 3.0\nnothing\nASCII\nDATASET POLYDATA\nPOINTS 0 float\n");
+    room.write("plate_2.vtk", plate(0.0, [f64::NAN; 2]));
+    let [_, log] = room.run("prepare plate_%d.vtk --field heat");
+    assert!(log.contains("step 2 will show nothing") && cache_entries(&room) == 4, "{log}");
+
+    room.write("plate_4.vtk", plate(0.0, [40.5, 60.5]));
+    room.render("out", "plate_%d.vtk --field heat --colormap gray --no-legend --fps 60 --scale 0.1 --frames 4");
+    let red = |frame: usize| room.picture(&format!("out/left/{frame:05}.png")).pixels().map(|it| it[0]).max().unwrap();
+    assert!(red(0) > 0);
+    assert_eq!([1, 2, 3].map(red), [0, 128, 128]);
+    assert!(!room.output("render plate_%d.vtk --field speed --frames 1").status.success());
+}
+
+#[test]
+fn a_volume_that_begins_uniform_takes_the_window_of_its_later_steps() {
+    let room = Room::new();
+    for (step, peak) in [300, 310, 320].into_iter().enumerate() {
+        let values = Vec::from_iter((0..125).map(|voxel| if voxel == 62 { peak } else { 300 }.to_string())).join(" ");
+        let header =
+            "# vtk DataFile Version 3.0\nheat\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 5 5 5\nPOINT_DATA 125";
+        room.write(
+            &format!("heat_{step}.vtk"),
+            format!("{header}\nSCALARS heat float\nLOOKUP_TABLE default\n{values}\n"),
+        );
+    }
+    room.render("all", "heat_%d.vtk --fps 60 --scale 0.2 --frames 3");
+    room.render("last", "heat_2.vtk --scale 0.2 --frames 1");
+    let last = room.picture("last/left/00000.png");
+    assert!(last.iter().any(|&byte| byte > 0) && room.picture("all/left/00002.png") == last);
+    assert!(room.picture("all/left/00000.png").iter().all(|&byte| byte == 0));
 }

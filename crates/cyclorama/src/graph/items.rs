@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use cyclorama_content::{AssetId, Description, Partition, PrepareFailure, check_counts, kind_name};
+use cyclorama_content::{AssetId, Description, Partition, PrepareFailure, ShownField, check_counts, kind_name};
 use cyclorama_scene::{Edit, EditError, Entry, Id, Item, Node, Reading, Source, Tree};
 
 use super::batch::{Batch, Touched};
@@ -157,6 +157,14 @@ impl Items {
     /// What is known of an item's asset.
     pub fn description(&self, id: Id) -> Option<&Description> {
         Some(&self.assets.get(&id)?.prepared.description)
+    }
+
+    /// A field, with what all items that show one of its name have of it.
+    pub fn in_all_items(&self, field: &ShownField) -> ShownField {
+        let mut common = field.clone();
+        let others = self.assets.values().filter_map(|asset| asset.prepared.description.field.as_ref());
+        others.filter(|other| other.name == field.name).for_each(|other| common.widen(other));
+        common
     }
 
     /// What edits that have been made mean for the items that have time steps.

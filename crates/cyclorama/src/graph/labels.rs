@@ -36,9 +36,18 @@ impl Labels {
 
     /// Lays out the legends of the items among `touched`, and adds the result to `update`.
     pub fn follow_legends(&mut self, tree: &Tree, items: &Items, touched: &BTreeSet<Id>, update: &mut Update) {
+        // The tiles of a survey have different classes, and one legend lists them all.
+        let mut all_classes = BTreeMap::new();
         for entry in touched.iter().filter_map(|&id| tree.get(id).ok()) {
             let Node::Item(item) = &entry.node else { continue };
-            let shaped = items.description(entry.id).and_then(|asset| ShapedLegend::of(asset, &item.coloring));
+            let shaped = items.description(entry.id).and_then(|asset| {
+                let own = asset.field.as_ref()?;
+                let field = match own.shows_classes(&item.coloring) {
+                    true => all_classes.entry(&own.name).or_insert_with(|| items.in_all_items(own)),
+                    false => own,
+                };
+                ShapedLegend::of(asset, field, &item.coloring)
+            });
             let legend = shaped.map(|ShapedLegend { legend, outlines }| {
                 self.send(outlines, update);
                 legend

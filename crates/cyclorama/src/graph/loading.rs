@@ -86,11 +86,17 @@ impl LoadedItem {
         }
     }
 
-    /// The name of the field that colours it, and the values at the ends of its colour map under that colouring. `None` if
-    /// no colour map does.
-    pub fn mapped_field(&self, coloring: &Coloring) -> Option<(&str, [f64; 2])> {
-        let field = self.shown_field.as_ref().filter(|field| !field.shows_classes(coloring))?;
-        Some((&field.name, field.range_for(coloring)))
+    /// The name of the field that colours it, unless no colour map does under that colouring.
+    pub fn mapped_field(&self, coloring: &Coloring) -> Option<&str> {
+        self.shown_field.as_ref().filter(|field| !field.shows_classes(coloring)).map(|field| &*field.name)
+    }
+
+    /// The values at the ends of a colour map that spans the fields of all these items.
+    pub fn common_range<'a>(items: impl IntoIterator<Item = &'a Self>, coloring: &Coloring) -> Option<[f64; 2]> {
+        let mut fields = items.into_iter().filter_map(|item| item.shown_field.as_ref());
+        let mut common = fields.next()?.clone();
+        fields.for_each(|field| common.widen(field));
+        Some(common.range_for(coloring))
     }
 
     /// An item that shows a model which the project's own code has made.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use cyclorama_assets::read::{Kind, kind_of};
 use cyclorama_files::numbered;
 
 use super::index::MAX_FRAMES;
@@ -24,9 +25,10 @@ const DECODERS: [(&str, &str); 13] = [
     ("webp", "webp"),
 ];
 
-/// Whether a path stands for numbered pictures. A file that really has such a name does not.
+/// Whether a path stands for numbered pictures. A file that really has such a name does not, and nor do TIFF stacks.
 pub(super) fn is_pattern(path: &Path) -> bool {
-    decoder(path).is_some() && numbered::is_pattern(path)
+    let is_of_stacks = || numbered::files(path).is_ok_and(|files| kind_of(&files[0].1) == Some(Kind::Volume));
+    numbered::is_pattern(path) && decoder(path).is_some_and(|decoder| decoder != "tiff" || !is_of_stacks())
 }
 
 /// FFmpeg's decoder for pictures of that name.

@@ -30,6 +30,8 @@ pub(super) fn into_volume(mut image: DataSet, given: &VolumeOptions) -> Result<V
     };
     let fields = fields(&image.arrays);
     let channel = choose(&image.arrays, given)?;
+    let usual = &image.arrays[choose(&image.arrays, &VolumeOptions::default())?.field].field;
+    let default_field = fields.iter().position(|field| field == usual).unwrap_or(0);
     let array = image.arrays.swap_remove(channel.field);
     let location = array.field.location;
     let voxels = extent.of(location);
@@ -61,5 +63,5 @@ pub(super) fn into_volume(mut image: DataSet, given: &VolumeOptions) -> Result<V
     let shift = if location == Location::Cells { DVec3::splat(0.5) } else { DVec3::ZERO };
     let scene_from_grid = scene_from_extent * DAffine3::from_translation(extent.first.as_dvec3() + shift);
     let volume = volume::decode(voxels.size.as_uvec3(), scene_from_grid, numbers.sample, numbers.bytes)?;
-    Ok(Volume { fields, ..volume })
+    Ok(Volume { fields, default_field, ..volume })
 }

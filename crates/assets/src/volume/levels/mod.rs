@@ -24,6 +24,8 @@ pub struct Levels {
     pub window: [f64; 2],
     /// The median of what stands out from the window's low end. In a CT, that is flesh.
     pub typical: f64,
+    /// Whether all that the window is meant to span is one value, so that the window's low end is made up.
+    pub is_uniform: bool,
     /// The values that fill the space where nothing was measured.
     pub padding: Vec<f64>,
     /// How many other voxels lie outside the window.
@@ -59,7 +61,8 @@ impl Volume {
         let whole = if padding.is_empty() { self.shape.range } else { self.extremes(&measured).map(file_value) };
         let bulk = strays::bulk(self, &sample, &measured);
         let [mut low, high] = bulk.as_ref().map_or(whole, |bulk| bulk.extremes.map(file_value));
-        if low == high {
+        let is_uniform = low == high;
+        if is_uniform {
             // A volume of one value shows as its greatest would.
             low -= low.abs().max(1.0);
         }
@@ -68,7 +71,7 @@ impl Volume {
         let typical = sample.get(faint.midpoint(sample.len())).map_or(high, |&value| file_value(value).min(high));
         let strays = bulk.map_or(0, |bulk| bulk.strays);
         let histogram = Histogram::of(self, [low, high], &measured);
-        Levels { window: [low, high], typical, padding, strays, histogram, measured }
+        Levels { window: [low, high], typical, is_uniform, padding, strays, histogram, measured }
     }
 
     /// Gives the value `empty` to the voxels that the file had no number for, and to the padding outside `kept`.

@@ -7,11 +7,8 @@ use glam::UVec4;
 use serde::{Deserialize, Serialize};
 
 use super::KIND;
-use crate::color_scale::{ColorScale, MISSING_COLOR};
+use crate::color_scale::{ColorScale, MISSING_COLOR, NO_FIELD};
 use crate::{Error, PreparedAsset, ShownField};
-
-/// The choice that gives a model its own colours.
-const NO_FIELD: &str = "none";
 
 /// What a model's asset knows of its fields.
 #[derive(Serialize, Deserialize)]

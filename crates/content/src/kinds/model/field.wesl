@@ -27,10 +27,17 @@ struct ColorScale {
 // Whether points and lines have values.
 override HAS_FIELD = false;
 
-fn field_color(value: f32) -> vec3f {
+// A vertex's value, and then 1 if that is missing. The number that stands for a missing value is too large to be interpolated.
+fn field_sample(stored: f32) -> vec2f {
+    return select(vec2(stored, 0.0), vec2(0.0, 1.0), stored > MAX_VALUE);
+}
+
+// A pixel has no value if any of the vertices that it lies between has none.
+fn field_color(sample: vec2f) -> vec3f {
+    let value = sample.x;
     let measure = select(value, log2(max(value, 1e-37)), scale.is_logarithmic != 0u);
     let entry = u32(clamp((measure - scale.low) * scale.entries_per_unit + ROUNDING, 0.0, scale.last_entry));
-    let packed = select(scale.colors[entry / 4u][entry % 4u], scale.missing_color, value > MAX_VALUE);
+    let packed = select(scale.colors[entry / 4u][entry % 4u], scale.missing_color, sample.y > 0.0);
     return from_srgba(unpack4x8unorm(packed)).rgb;
 }
 

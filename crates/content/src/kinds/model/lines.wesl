@@ -3,7 +3,7 @@
 import common::srgb::from_srgba;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
-import super::field::{HAS_FIELD, field_color};
+import super::field::{HAS_FIELD, field_color, field_sample};
 import super::instance::{Instance, SEE_THROUGH, opacity, pool, room_position};
 
 const END_WORDS = 5u;
@@ -12,7 +12,7 @@ const LINE_LIFT_PX = 2.0;
 
 struct Stroke {
     @builtin(position) clip: vec4f,
-    // With a field, red has the value.
+    // With a field, red and green have its sample.
     @location(0) color: vec4f,
 }
 
@@ -21,7 +21,7 @@ fn line_end(end: u32, instance: Instance) -> Stroke {
     let position = room_position(instance, bitcast<vec3f>(vec3(pool[at], pool[at + 1u], pool[at + 2u])));
     var color = instance.color.rgb * from_srgba(unpack4x8unorm(pool[at + 4u])).rgb;
     if HAS_FIELD {
-        color.r = bitcast<f32>(pool[at + 4u]);
+        color = vec3(field_sample(bitcast<f32>(pool[at + 4u])), 0.0);
     }
     return Stroke(project(position), vec4(color, opacity(instance)));
 }
@@ -65,7 +65,7 @@ fn line_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Stroke 
 fn line_fragment(stroke: Stroke) -> @location(0) vec4f {
     var color = stroke.color.rgb;
     if HAS_FIELD {
-        color = field_color(color.r);
+        color = field_color(color.rg);
     }
     var drawn = vec4(color, select(1.0, stroke.color.a, SEE_THROUGH));
     @if(needs_finish) drawn = finish(drawn, stroke.clip);

@@ -5,7 +5,7 @@ import common::srgb::from_srgba;
 import package::shader::light::shade;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{project, view};
-import super::field::{field_color, shade_field};
+import super::field::{field_color, field_sample, shade_field};
 import super::instance::{Instance, SEE_THROUGH, material, opacity, room_normal, room_position, untextured};
 
 override TWO_SIDED = false;
@@ -179,8 +179,9 @@ struct FieldCorner {
     @builtin(position) @invariant clip: vec4f,
     // The way to the eye, and in W the surface's opacity.
     @location(0) to_eye: vec4f,
+    @location(1) normal: vec3f,
     // At the middle of a pixel that the triangle covers only in part, the value may be one that it has nowhere.
-    @location(1) @interpolate(perspective, centroid) normal_and_value: vec4f,
+    @location(2) @interpolate(perspective, centroid) field: vec2f,
 }
 
 @vertex
@@ -188,13 +189,13 @@ fn field_vertex(vertex: Vertex, @location(2) value: f32, instance: Instance) -> 
     let position = room_position(instance, vertex.position);
     let alpha = select(1.0, instance.color.a, BLENDED) * opacity(instance);
     let normal = room_normal(instance, vertex.normal);
-    return FieldCorner(project(position), vec4(view.eye - position, alpha), vec4(normal, value));
+    return FieldCorner(project(position), vec4(view.eye - position, alpha), normal, field_sample(value));
 }
 
 @fragment
 fn field_fragment(corner: FieldCorner) -> @location(0) vec4f {
-    let color = field_color(corner.normal_and_value.w);
-    let lit = shade_field(color, unit(corner.normal_and_value.xyz), unit(corner.to_eye.xyz));
+    let color = field_color(corner.field);
+    let lit = shade_field(color, unit(corner.normal), unit(corner.to_eye.xyz));
     var drawn = vec4(lit, select(1.0, corner.to_eye.w, BLENDED || SEE_THROUGH));
     @if(needs_finish) drawn = finish(drawn, corner.clip);
     return drawn;

@@ -6,7 +6,7 @@ import package::shader::light::shade;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, project, view};
 import super::disc::{Disc, color_on, point_on};
-import super::field::{HAS_FIELD, field_color, shade_field};
+import super::field::{HAS_FIELD, field_color, field_sample, shade_field};
 import super::instance::{Instance, SEE_THROUGH, opacity, pool, room_normal, room_position, stretch, untextured};
 
 const POINT_WORDS = 6u;
@@ -24,7 +24,7 @@ fn point_disc(point: u32, instance: Instance) -> Disc {
     let normal_bits = pool[at + 3u];
     var color = instance.color.rgb * from_srgba(unpack4x8unorm(pool[at + 4u])).rgb;
     if HAS_FIELD {
-        color = field_color(bitcast<f32>(pool[at + 4u]));
+        color = field_color(field_sample(bitcast<f32>(pool[at + 4u])));
     }
     if normal_bits != 0u && HAS_FIELD {
         color = shade_field(color, room_normal(instance, normal_bits), unit(view.eye - position));

@@ -15,6 +15,7 @@ use super::holding::Holding;
 use super::look::{Details, Look};
 use super::march::MarchStyle;
 use crate::asset::Opened;
+use crate::color_scale::NO_FIELD;
 use crate::content::{Opening, Preparing};
 use crate::context::Context;
 use crate::pipelines::{MAX_VOLUMES, Variant, Volumes, lock};
@@ -71,7 +72,7 @@ pub(super) fn prepare(
     }
     let appearance = Appearance { transfer, window, maximum };
     // A later time step asks for the first one's field, which may have no name.
-    let field = field.filter(|name| !name.is_empty()).map(FieldChoice);
+    let field = field.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case(NO_FIELD)).map(FieldChoice);
     let volume = match &item.source {
         Some(Source::File(path)) => {
             let parse =
@@ -93,20 +94,20 @@ pub(super) fn prepare(
         }
         _ => unreachable!("the kind reads no other source"),
     };
-    let PreparedVolume { bricked, transfer, is_hounsfield, metadata, fields, warnings } = volume;
+    let PreparedVolume { bricked, transfer, is_hounsfield, metadata, fields, default_field, warnings } = volume;
     let mut details = details_of(&bricked, transfer, is_hounsfield, &appearance)?;
-    details.field.name = field_name(field.as_ref(), &fields).unwrap_or_default();
+    details.field.name = field_name(field.as_ref(), &fields, default_field).unwrap_or_default();
     let mut asset = asset_of(&bricked, &details);
     asset.description.metadata = metadata;
     asset.description.fields = fields;
     Ok(PreparedAsset { warnings, ..asset })
 }
 
-/// `None` unless it is certain which of its file's fields a volume shows.
-fn field_name(choice: Option<&FieldChoice>, fields: &[Field]) -> Option<String> {
+/// `None` if a volume's file names no fields.
+fn field_name(choice: Option<&FieldChoice>, fields: &[Field], default_field: usize) -> Option<String> {
     let channel = match choice {
         Some(choice) => choice.among(fields).ok(),
-        None => (fields.len() == 1).then_some(Channel { field: 0, component: None }),
+        None => (!fields.is_empty()).then_some(Channel { field: default_field, component: None }),
     };
     channel.map(|channel| channel.name(fields))
 }
@@ -129,6 +130,8 @@ fn details_of(
         (None, None, _) => transfer.window(),
     };
     let least_positive = if window[0] > 0.0 { Some(window[0]) } else { levels.histogram.least_positive };
+    let is_made_up = levels.is_uniform && window == levels.window;
+    let values = Some(if is_made_up { [window[1]; 2] } else { window });
     Ok(Details {
         transfer,
         preset,
@@ -137,7 +140,7 @@ fn details_of(
         is_hounsfield,
         maximum: appearance.maximum,
         levels,
-        field: ShownField { range: window, least_positive, ..ShownField::default() },
+        field: ShownField { range: window, values, least_positive, ..ShownField::default() },
     })
 }
 

@@ -106,6 +106,11 @@ fn cells_vectors_classes_and_missing_values_each_have_their_colours() {
     assert_eq!(halves("Velocity:Z"), [entry("viridis", 0.5); 2]);
     assert_eq!(halves("kind"), [[200, 100, 0], [0, 0, 255]]);
     assert_eq!(halves("f0"), [MISSING_COLOR; 2]);
+    let hole = super::asset(sheet(8, &[|point| if point == Vec2::ZERO { f32::NAN } else { 1.0 }]));
+    let pixels = showing_field(&hole, "f0", Item::default(), Options::default()).picture();
+    let middle = crop(&pixels, PixelRect::from([40, 40, 48, 48]));
+    assert!(middle.iter().all(|pixel| [MISSING_COLOR, entry("viridis", 0.5)].contains(pixel)));
+    assert_eq!(at(&pixels, 0.1, 0.1), MISSING_COLOR);
     let plain = picture(Model { fields: Vec::new(), ..sheet(1, &[]) }, Options::default(), &ahead(2.0));
     assert_eq!(halves("none")[0], at(&plain, 0.5, 0.4));
     let refusal = asset.with_field(Some("speed")).unwrap_err().to_string();
@@ -131,6 +136,26 @@ fn detail_keeps_every_field_of_a_flat_sheet_though_there_are_more_than_can_be_we
         // The step at the right may move by a pixel.
         let left = PixelRect::from([0, 0, 119, SIDE]);
         let worst = worst_difference(&crop(&whole, left), &crop(&coarse, left));
-        assert!(worst <= 12, "{field}: {worst}");
+        // At its steepest, the bump changes by this much in half a pixel.
+        assert!(worst <= 24, "{field}: {worst}");
+    }
+}
+
+#[test]
+fn detail_keeps_the_length_of_an_even_vector_and_the_decades_of_a_field_that_has_a_zero() {
+    let mut vector = sheet(200, &[|point| point.x, |point| point.y]);
+    let mesh = &mut vector.meshes[0];
+    mesh.values = vec![std::iter::zip(&mesh.values[0], &mesh.values[1]).flat_map(|(&x, &y)| [x, y]).collect()];
+    vector.fields = vec![Field::new("f0", Location::Points, 2)];
+    let decades = sheet(200, &[|point| if point == Vec2::NEG_ONE { 0.0 } else { 1e4_f32.powf(point.x) }]);
+    for (model, log) in [(vector, false), (decades, true)] {
+        let asset = asset(model);
+        let [(whole, all), (coarse, some)] = [exact(), Options::default()].map(|options| {
+            let mut item = colored(|coloring| coloring.map = "gray".parse().ok());
+            item.coloring.log = log;
+            showing_field(&asset, "f0", item, options).task(&ahead(2.0), WHOLE)
+        });
+        let worst = worst_difference(&whole, &coarse);
+        assert!(some < all / 2 && worst <= 12, "{log}: {worst}, with {some} of {all}");
     }
 }
