@@ -93,7 +93,7 @@ fn what_cannot_be_played_is_named_with_its_cause() {
         ("empty.mov", ["empty.mov", "empty"]),
         ("sound.mp4", ["sound.mp4", "no pictures"]),
         ("none.mkv", ["none.mkv", "No such file"]),
-        ("none_%04d.png", ["none_%04d.png", "no pictures with such names"]),
+        ("none_%04d.png", ["none_%04d.png", "no files with such names"]),
         ("a.mp4 --sound red.png", ["red.png", "format"]),
         ("a.mp4 --subtitles a.srt", ["a.srt", "line 2"]),
         ("a.mp4 --fps 25", ["--fps", "numbered pictures"]),
