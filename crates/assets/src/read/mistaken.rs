@@ -61,6 +61,8 @@ fn by_name(path: &Path) -> Option<Cause> {
         invalid!("it is a show file, not a model; give it alone to view, render or prepare")
     } else if SITES.contains(&&*extension) {
         invalid!("it is a site file, not a model; give it with --site")
+    } else if extension == "vtkhdf" {
+        invalid!("VTK's files in HDF5 are not read; save it from ParaView as .vtu, .vtp or .pvd")
     } else if extension == "mtl" {
         invalid!("it is a material library; give the .obj file that uses it")
     } else {
