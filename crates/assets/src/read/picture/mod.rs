@@ -11,7 +11,6 @@ mod tiles;
 mod whole;
 
 use std::io::Read;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -24,7 +23,7 @@ pub use self::panorama::Crop;
 pub use self::pdf::PageChoice;
 pub(crate) use self::tiles::{TileFormat, Tiles, crop};
 use super::error::{Cause, Result, invalid};
-use super::{Kind, ReadError, ReadOptions, extension, kind_of, limits, refuse_pointer, volume};
+use super::{Kind, ReadError, ReadOptions, catch_panic, extension, kind_of, limits, refuse_pointer, volume};
 use crate::Orientation;
 
 /// The most pixels along a side of any picture.
@@ -143,11 +142,6 @@ pub fn read_picture(path: &Path, options: &ReadOptions, page: PageChoice) -> Res
     };
     let picture = catch_panic(read).map_err(|cause| ReadError::new(path, cause))?;
     Ok(Picture { path: path.to_owned(), ..picture })
-}
-
-/// Turns a panic of another crate's decoder into an error, so that a damaged file ends no show.
-pub(crate) fn catch_panic<T, E: From<Cause>>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(invalid!("it cannot be decoded").into()))
 }
 
 #[derive(PartialEq)]
