@@ -19,13 +19,13 @@ fn open(path: &Path) -> Result<Volume, String> {
     read_volume(path, &ReadOptions::default(), &VolumeOptions::default()).map_err(|error| error.to_string())
 }
 
-fn values(volume: &Volume) -> Vec<f64> {
+pub(super) fn values(volume: &Volume) -> Vec<f64> {
     let mut values = Vec::new();
     volume.shape.stored.each(&volume.voxels, |voxel| values.push(f64::from(voxel) + volume.shape.offset));
     values
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(super) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
 }

@@ -9,15 +9,13 @@ mod samples;
 mod stack;
 mod steps;
 
-use std::io::Write;
 use std::path::Path;
 
 use cyclorama_testbed::damaged;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use glam::DVec3;
 
 use super::Folder;
+use super::volume::{gzip, values};
 use crate::FieldChoice;
 use crate::read::{ReadOptions, VolumeOptions, read_volume};
 use crate::volume::Volume;
@@ -55,17 +53,6 @@ fn assert_warns(volume: &Volume, text: &str) {
 fn assert_lies_at(volume: &Volume, voxel: [f64; 3], expected: [f64; 3]) {
     let found = volume.shape.scene_from_grid.transform_point3(voxel.into());
     assert!(found.abs_diff_eq(DVec3::from(expected), 1e-4), "{voxel:?} lies at {found}, not at {expected:?}");
-}
-
-fn values(volume: &Volume) -> Vec<f64> {
-    let mut values = Vec::new();
-    volume.shape.stored.each(&volume.voxels, |voxel| values.push(f64::from(voxel) + volume.shape.offset));
-    values
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
 }
 
 /// Damages a file in many seeded ways. Each gives a sound volume, or an error that names it.

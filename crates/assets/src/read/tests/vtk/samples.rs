@@ -4,13 +4,7 @@ use super::*;
 
 /// The researchers' samples beside the workspace. Only CI insists on them.
 fn folder() -> Option<PathBuf> {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/models/research");
-    if !folder.is_dir() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", folder.display());
-        eprintln!("skipped: {} is missing", folder.display());
-        return None;
-    }
-    Some(folder)
+    crate::read::tests::samples::folder().map(|folder| folder.join("research"))
 }
 
 #[test]
