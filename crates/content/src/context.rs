@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cyclorama_gpu::Gpu;
 use cyclorama_gpu::memory::{MemoryBudget, Pinned};
 use cyclorama_gpu::resources::{buffer, group, uniform_buffer};
+use cyclorama_site::Effects;
 
 use crate::pipelines::Compiler;
 use crate::view::ViewUniforms;
@@ -18,6 +19,8 @@ pub struct Options {
     pub exact: bool,
     /// The samples per pixel of the canvases that will be drawn on.
     pub samples: u32,
+    /// The effects that tasks may have. Each task's detail has its own.
+    pub effects: Effects,
     /// Whether tasks will draw ranges of the data.
     pub is_split_by_data: bool,
     /// The bytes of data to keep on the GPU. With `None`, it follows the room that the GPU has.
@@ -51,7 +54,15 @@ impl Selector {
 impl Default for Options {
     fn default() -> Self {
         let selector = Selector::of_environment();
-        Self { mask: false, exact: false, samples: 1, is_split_by_data: false, memory_budget: None, selector }
+        Self {
+            mask: false,
+            exact: false,
+            samples: 1,
+            effects: Effects::NONE,
+            is_split_by_data: false,
+            memory_budget: None,
+            selector,
+        }
     }
 }
 

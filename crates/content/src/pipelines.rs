@@ -258,6 +258,7 @@ impl Compiler {
 
         recipe.constants.extend([
             ("MASK", self.options.mask.into()),
+            ("HAS_LIGHTING", self.options.effects.lighting.into()),
             ("IS_IN_CELL", variant.is_in_cell.into()),
             ("VOLUME_COUNT", variant.volumes.count.into()),
             ("MAXIMA", variant.volumes.maxima.into()),

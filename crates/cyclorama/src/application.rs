@@ -10,7 +10,7 @@ use cyclorama_gpu::{COLOR_FORMAT, Canvas, Gpu, TRANSLUCENT_FORMAT};
 use cyclorama_pixels::Compositing;
 use cyclorama_plan::Loads;
 use cyclorama_scene::Anchors;
-use cyclorama_site::{DataRange, Detail, Surface, View};
+use cyclorama_site::{DataRange, Detail, Effects, Surface, View};
 use glam::{DAffine3, DVec3, Vec2, Vec3};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -178,6 +178,8 @@ pub struct Settings {
     pub guard_px: u32,
     /// Whether domes and warps mix neighbouring pixels, as they do at first. Not for pictures of masks or ids.
     pub interpolates: bool,
+    /// The effects that the show may have. [`Detail::effects`] has those of each frame.
+    pub effects: Effects,
     pub(crate) is_split_by_data: bool,
     /// Whether ranges of the data are blended, as the show starts.
     pub(crate) is_translucent: bool,
@@ -185,7 +187,15 @@ pub struct Settings {
 
 impl Settings {
     pub(crate) fn new(exact: bool, samples: u32) -> Self {
-        Self { exact, samples, guard_px: 0, interpolates: true, is_split_by_data: false, is_translucent: false }
+        Self {
+            exact,
+            samples,
+            guard_px: 0,
+            interpolates: true,
+            effects: Effects::NONE,
+            is_split_by_data: false,
+            is_translucent: false,
+        }
     }
 
     /// The format that a renderer's pipelines must write: [`COLOR_FORMAT`], unless the data is split and its operator

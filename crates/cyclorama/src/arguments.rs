@@ -135,6 +135,10 @@ fn frame_arguments() -> Vec<Argument> {
 fn picture_arguments() -> Vec<Argument> {
     let sample_counts = PossibleValuesParser::new(["1", "4"]).try_map(|text| text.parse::<u32>());
     vec![
+        value("look", "LOOK", EnumValueParser::new(), |options, look| options.look = look)
+            .with(|arg| arg.env("CYCLORAMA_LOOK"))
+            .default_value("full")
+            .help("The effects to draw with"),
         flag("exact", |options| &mut options.exact).help("Draw full detail, at full resolution"),
         value("samples", "N", sample_counts, |options, count| options.samples = count)
             .default_value("1")

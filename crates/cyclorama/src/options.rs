@@ -8,6 +8,7 @@ use cyclorama_plan::{Balance, Exchange, Split, Strategy};
 use cyclorama_site::{MAX_NODES, Site, SiteError, UNITS_METRES};
 use serde::{Deserialize, Serialize};
 
+use crate::look::Look;
 use crate::pattern::Pattern;
 
 pub(crate) const SCALES: RangeInclusive<f64> = 1e-6..=1e6;
@@ -64,6 +65,8 @@ pub struct ShowOptions {
     /// The same for [`Mode::View`] once its frames are flowing, unless they usually take longer. By default 1.5.
     pub stall_timeout: f64,
 
+    /// The effects that scenes are drawn with.
+    pub look: Look,
     /// Draws full detail, at full resolution.
     pub exact: bool,
     /// Samples per pixel: 1, which is the default, or 4.
@@ -121,6 +124,7 @@ impl Default for ShowOptions {
             seed: None,
             deadline: 30.0,
             stall_timeout: 1.5,
+            look: Look::default(),
             exact: false,
             samples: 1,
             target_fps: None,

@@ -11,6 +11,7 @@ mod correction;
 mod cube;
 mod curved;
 mod display;
+mod effects;
 mod error;
 mod file;
 #[cfg(feature = "files")]
@@ -37,6 +38,7 @@ pub use correction::{
 };
 pub use curved::{Curved, FACES, Mirror, Shape};
 pub use display::{Display, Projection, Stereo, Viewport, Window};
+pub use effects::Effects;
 pub use error::SiteError;
 #[cfg(feature = "files")]
 pub use import::Reading;

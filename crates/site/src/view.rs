@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DMat4, Mat4, UVec2, Vec2, Vec3, Vec4};
 
-use crate::{Angles, Curved, Eye, PixelRect, Projection, Site, Viewer, Viewport};
+use crate::{Angles, Curved, Effects, Eye, PixelRect, Projection, Site, Viewer, Viewport};
 
 /// One planar perspective image.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -87,6 +87,8 @@ pub struct Detail {
     /// What a pixel subtends where a screen is nearest to its viewer at rest, for the screen on which that is least.
     /// It turns a size in pixels into an angle that all views share.
     pub nominal_pixel_angle: f32,
+    /// The effects of this frame. They are fewer than the show's while they are traded for frame rate.
+    pub effects: Effects,
 }
 
 /// Materials by the cost of their pixels.
@@ -131,6 +133,7 @@ impl Site {
             head: self.viewers[0].position.as_vec3(),
             pixel_angle: pixel_angle as f32,
             nominal_pixel_angle: nominal_pixel_angle as f32,
+            effects: Effects::NONE,
         }
     }
 

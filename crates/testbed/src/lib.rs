@@ -78,6 +78,7 @@ impl Testbed {
         command.arg("--chdir").arg(&self.folder).arg(program).args(arguments.split_whitespace());
         command.env("CYCLORAMA_CLUSTER", "credentials").env("XDG_CACHE_HOME", self.folder.join("cache"));
         command.env("MESA_SHADER_CACHE_DIR", self.program.with_file_name("shaders")).env("LP_NUM_THREADS", "0");
+        command.env("CYCLORAMA_LOOK", "plain");
         command.env("TMPDIR", &self.folder).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         command.envs(self.environment.iter().cloned());
         command

@@ -128,6 +128,7 @@ impl Lab {
             .current_dir(&self.folder)
             .stdout(Stdio::null())
             .stderr(Stdio::piped());
+        command.env("CYCLORAMA_LOOK", "plain");
         command.env("LP_NUM_THREADS", "0").env("XDG_CACHE_HOME", self.folder.join("cache"));
         command
     }

@@ -21,7 +21,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use cyclorama::graph::{Changes, GraphRenderer, Replica};
-use cyclorama::{Application, Error, Frame, Input, Startup};
+use cyclorama::{Application, Effects, Error, Frame, Input, Startup};
 
 use self::bookmark::{Bookmark, Place};
 use self::buttons::{Buttons, KeyUse, film_key};
@@ -63,6 +63,7 @@ impl Application for Viewer {
         if is_mask {
             startup.settings.exact = true;
             startup.settings.samples = 1;
+            startup.settings.effects = Effects::NONE;
             startup.settings.interpolates = false;
         }
         let memory_budget = options.memory_budget();

@@ -160,7 +160,11 @@ fn launch<'a>(
     let shot = Shot::new([DVec3::NEG_ONE, DVec3::ONE], Placing::Stage);
     let cluster = hub.registration.as_ref().map(|registration| registration.cluster.clone());
     let mut startup = Startup {
-        settings: Settings { is_split_by_data, ..Settings::new(options.exact, options.samples) },
+        settings: Settings {
+            is_split_by_data,
+            effects: options.look.effects(),
+            ..Settings::new(options.exact, options.samples)
+        },
         bounds: shot.bounds,
         bulk: shot.bulk,
         placing: shot.placing,

@@ -51,6 +51,7 @@ impl Renderer for GraphRenderer {
             mask: world.is_mask,
             exact: settings.exact,
             samples: settings.samples,
+            effects: settings.effects,
             is_split_by_data: settings.is_split_by_data,
             memory_budget: world.memory_budget,
             ..Options::default()

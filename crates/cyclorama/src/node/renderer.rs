@@ -125,7 +125,7 @@ impl NodeRenderer {
         let painter = Painter::new(gpu, show.settings.samples, move |finished| listener.on_finished(finished));
         Ok(Self {
             painter: painter.with_guard(show.settings.guard_px),
-            views: Views::new(gpu, &show.site),
+            views: Views::new(gpu, &show),
             displays: Displays::new(gpu, &show, node)?,
             gpu: gpu.clone(),
             submitted: 0,
@@ -273,7 +273,7 @@ impl NodeRenderer {
     /// Rebuilds all that depends on the site. The GPU and the application's renderer stay.
     fn reconfigure(&mut self, show: Show) -> Result<(), Error> {
         self.displays = Displays::new(&self.gpu, &show, self.node)?;
-        self.views = Views::new(&self.gpu, &show.site);
+        self.views = Views::new(&self.gpu, &show);
         self.thumbnails = None;
         self.show = show;
         Ok(())

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use cyclorama_gpu::{Gpu, Picture};
 use cyclorama_plan::ViewId;
-use cyclorama_site::{Detail, Site, SiteView, View};
+use cyclorama_site::{Detail, SiteView, View};
 
-use crate::protocol::{FrameState, drawn_size};
+use crate::protocol::{FrameState, Show, drawn_size};
 
 struct ViewPicture {
     picture: Picture,
@@ -22,8 +22,10 @@ pub(super) struct Views {
 }
 
 impl Views {
-    pub fn new(gpu: &Gpu, site: &Site) -> Self {
-        Self { gpu: gpu.clone(), of_site: site.views(), detail: site.detail(), pictures: HashMap::new() }
+    pub fn new(gpu: &Gpu, show: &Show) -> Self {
+        let mut detail = show.site.detail();
+        detail.effects = show.settings.effects;
+        Self { gpu: gpu.clone(), of_site: show.site.views(), detail, pictures: HashMap::new() }
     }
 
     /// A view as it is in a frame, and what its level of detail is chosen from.

@@ -49,7 +49,7 @@ fn impostor_disc(impostor: u32, instance: Instance) -> Disc {
         let offset = disc_corner(corner) * 0.5 * LIT_RADIUS;
         let on_ball = ball_from_outline * vec3(offset, LIT_RADIUS);
         let normal = turn_normal(instance, mesh_from_ball * (on_ball * radii.yyx / radii.x));
-        let share = shade(untextured(color, instance.factors.zw), normal, unit(sight)) / 3.0;
+        let share = shade(untextured(color, instance.factors.zw), view.eye - sight, normal, unit(sight)) / 3.0;
         light += share;
         gradient += mat2x3(share * offset.x, share * offset.y) * (2.0 / dot(offset, offset));
     }

@@ -1,7 +1,7 @@
 // What meshes, points and lines share: their material, and their place.
 
 import common::geometry::unit;
-import package::shader::light::Surface;
+import package::shader::material::Surface;
 
 // What the materials of a batch have in common. The rest comes with each instance.
 struct Material {

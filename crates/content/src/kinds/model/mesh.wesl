@@ -59,9 +59,9 @@ fn light_corner(vertex: Vertex, instance: Instance, color: vec3f) -> LitCorner {
     let normal = room_normal(instance, vertex.normal);
     let to_eye = unit(view.eye - position);
     let surface = untextured(instance.color.rgb * color, instance.factors.zw);
-    var corner = LitCorner(project(position), shade(surface, normal, to_eye), vec3(0.0));
+    var corner = LitCorner(project(position), shade(surface, position, normal, to_eye), vec3(0.0));
     if TWO_SIDED {
-        corner.back = shade(surface, -normal, to_eye);
+        corner.back = shade(surface, position, -normal, to_eye);
     }
     return corner;
 }
@@ -168,7 +168,7 @@ fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @locat
     if CUTOUT && color.a < material.alpha_cutoff {
         discard;
     }
-    let lit = shade(surface, select(-normal, normal, front), unit(corner.to_eye.xyz));
+    let lit = shade(surface, view.eye - corner.to_eye.xyz, select(-normal, normal, front), unit(corner.to_eye.xyz));
     let alpha = select(1.0, color.a, BLENDED) * select(1.0, corner.to_eye.w, SEE_THROUGH);
     var drawn = vec4(lit, alpha);
     @if(needs_finish) drawn = finish(drawn, corner.clip);

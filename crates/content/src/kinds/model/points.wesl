@@ -32,7 +32,8 @@ fn point_disc(point: u32, instance: Instance) -> Disc {
         // Scanners do not agree on which way a normal points.
         let normal = room_normal(instance, normal_bits);
         let to_eye = unit(view.eye - position);
-        color = shade(untextured(color, instance.factors.zw), select(-normal, normal, dot(normal, to_eye) >= 0.0), to_eye);
+        let facing_normal = select(-normal, normal, dot(normal, to_eye) >= 0.0);
+        color = shade(untextured(color, instance.factors.zw), position, facing_normal, to_eye);
     }
 
     // The picture stretches what lies far from straight ahead, and more so outwards than sideways. So a disc that must

@@ -2,7 +2,8 @@
 
 import common::geometry::{disc_corner, square_corner, unit};
 import common::srgb::from_srgba;
-import package::shader::light::{Surface, shade};
+import package::shader::light::shade;
+import package::shader::material::Surface;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{MASK, view};
 
@@ -202,7 +203,8 @@ fn face_fragment(face: Face) -> @location(0) vec4f {
     if TEXTURED {
         color *= textureSample(picture, filtering, face.uv);
     }
-    let lit = shade(Surface(color.rgb, 0.0, ROUGHNESS, 1.0, vec3(0.0)), unit(face.normal), unit(face.to_eye));
+    let surface = Surface(color.rgb, 0.0, ROUGHNESS, 1.0, vec3(0.0));
+    let lit = shade(surface, view.eye - face.to_eye, unit(face.normal), unit(face.to_eye));
     var drawn = drawn_color(vec4(lit, color.a));
     @if(needs_finish) drawn = finish(drawn, face.clip);
     return drawn;
