@@ -6,30 +6,10 @@ import package::shader::light::shade;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{project, view};
 import super::field::{field_color, field_sample, shade_field};
-import super::instance::{Instance, SEE_THROUGH, material, opacity, room_normal, room_position, untextured};
+import super::fragment::{BLENDED, Fragment, shade_fragment};
+import super::instance::{Instance, SEE_THROUGH, opacity, room_normal, room_position, untextured};
 
 override TWO_SIDED = false;
-override CUTOUT = false;
-override BLENDED = false;
-// A bit for each texture that the material has.
-override TEXTURES = 0u;
-
-const BASE_COLOR = 0u;
-const METALLIC_ROUGHNESS = 1u;
-const NORMAL = 2u;
-const OCCLUSION = 3u;
-const EMISSIVE = 4u;
-
-@group(1) @binding(1) var base_color_image: texture_2d<f32>;
-@group(1) @binding(2) var base_color_sampler: sampler;
-@group(1) @binding(3) var metallic_roughness_image: texture_2d<f32>;
-@group(1) @binding(4) var metallic_roughness_sampler: sampler;
-@group(1) @binding(5) var normal_image: texture_2d<f32>;
-@group(1) @binding(6) var normal_sampler: sampler;
-@group(1) @binding(7) var occlusion_image: texture_2d<f32>;
-@group(1) @binding(8) var occlusion_sampler: sampler;
-@group(1) @binding(9) var emissive_image: texture_2d<f32>;
-@group(1) @binding(10) var emissive_sampler: sampler;
 
 struct Vertex {
     @location(0) position: vec3f,
@@ -115,62 +95,12 @@ fn textured_vertex(vertex: Vertex, @location(2) color: vec4f, @location(3) uv: v
     return place_corner(vertex, instance, from_srgba(color), uv);
 }
 
-fn has(slot: u32) -> bool {
-    return (TEXTURES & (1u << slot)) != 0u;
-}
-
-fn image_point(slot: u32, uv: vec2f) -> vec2f {
-    let point = vec3(uv, 1.0);
-    let row = 2u * slot;
-    return vec2(dot(material.image_from_uv[row].xyz, point), dot(material.image_from_uv[row + 1u].xyz, point));
-}
-
-// The tangents come from screen-space derivatives, so they suit every level of detail and mirrored textures too.
-fn bend(normal: vec3f, position: vec3f, uv: vec2f) -> vec3f {
-    let texel = textureSample(normal_image, normal_sampler, uv).xyz * 2.0 - 1.0;
-    let uv_x = dpdx(uv);
-    let uv_y = dpdy(uv);
-    let handedness = sign(uv_x.x * uv_y.y - uv_x.y * uv_y.x);
-    let right = (dpdx(position) * uv_y.y - dpdy(position) * uv_x.y) * handedness;
-    // Green points up the image, against V.
-    let up = (dpdx(position) * uv_y.x - dpdy(position) * uv_x.x) * handedness;
-    let tangent = unit(right - normal * dot(normal, right));
-    let across = cross(normal, tangent);
-    let bitangent = across * sign(dot(across, up));
-    return unit((tangent * texel.x + bitangent * texel.y) * material.normal_scale + normal * texel.z);
-}
-
 @fragment
 fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
     let uv = corner.uv_and_factors.xy;
-    var color = corner.color;
-    if has(BASE_COLOR) {
-        color *= textureSample(base_color_image, base_color_sampler, image_point(BASE_COLOR, uv));
-    }
-    var surface = untextured(color.rgb, corner.uv_and_factors.zw);
-    if has(METALLIC_ROUGHNESS) {
-        let at = image_point(METALLIC_ROUGHNESS, uv);
-        let texel = textureSample(metallic_roughness_image, metallic_roughness_sampler, at);
-        surface.roughness *= texel.g;
-        surface.metallic *= texel.b;
-    }
-    if has(OCCLUSION) {
-        let texel = textureSample(occlusion_image, occlusion_sampler, image_point(OCCLUSION, uv));
-        surface.occlusion = mix(1.0, texel.r, material.occlusion_strength);
-    }
-    if has(EMISSIVE) {
-        surface.emissive *= textureSample(emissive_image, emissive_sampler, image_point(EMISSIVE, uv)).rgb;
-    }
-    var normal = unit(corner.normal);
-    if has(NORMAL) {
-        normal = bend(normal, -corner.to_eye.xyz, image_point(NORMAL, uv));
-    }
-    if CUTOUT && color.a < material.alpha_cutoff {
-        discard;
-    }
-    let lit = shade(surface, view.eye - corner.to_eye.xyz, select(-normal, normal, front), unit(corner.to_eye.xyz));
-    let alpha = select(1.0, color.a, BLENDED) * select(1.0, corner.to_eye.w, SEE_THROUGH);
-    var drawn = vec4(lit, alpha);
+    let fragment = Fragment(corner.to_eye.xyz, corner.normal, front, corner.color, corner.uv_and_factors.zw, uv);
+    var drawn = shade_fragment(fragment);
+    drawn.a *= select(1.0, corner.to_eye.w, SEE_THROUGH);
     @if(needs_finish) drawn = finish(drawn, corner.clip);
     return drawn;
 }
