@@ -67,6 +67,7 @@ def room(tmp_path, tmp_path_factory, monkeypatch):
     for name in ["XDG_RUNTIME_DIR", "XDG_CACHE_HOME", "TMPDIR"]:
         monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setenv("MESA_SHADER_CACHE_DIR", str(tmp_path_factory.getbasetemp()))
+    monkeypatch.setenv("CYCLORAMA_LOOK", "plain")
     monkeypatch.setenv("LP_NUM_THREADS", "0")
     monkeypatch.setenv("NODEVICE_SELECT", "1")
     for name in ["DISPLAY", "WAYLAND_DISPLAY", "CYCLORAMA_CLUSTER"]:

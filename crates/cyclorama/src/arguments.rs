@@ -137,8 +137,13 @@ fn picture_arguments() -> Vec<Argument> {
     vec![
         value("look", "LOOK", EnumValueParser::new(), |options, look| options.look = look)
             .with(|arg| arg.env("CYCLORAMA_LOOK"))
-            .default_value("full")
+            .default_value("auto")
             .help("The effects to draw with"),
+        flag("no-shadows", |options| &mut options.no_shadows).help("Leave out the sun's shadows"),
+        flag("no-occlusion", |options| &mut options.no_occlusion)
+            .help("Leave out ambient occlusion, which darkens corners and hollows"),
+        flag("no-eye-dome", |options| &mut options.no_eye_dome)
+            .help("Leave out eye-dome lighting, which outlines the shapes in a point cloud"),
         flag("exact", |options| &mut options.exact).help("Draw full detail, at full resolution"),
         value("samples", "N", sample_counts, |options, count| options.samples = count)
             .default_value("1")
@@ -327,7 +332,7 @@ mod tests {
 
     fn render_command<O: Args>() -> Command {
         let command = add_simulate_argument::<O>(add_show_arguments::<O>(O::augment_args(Command::new("render"))));
-        command.mut_arg("cluster", |arg| arg.env(None))
+        command.mut_arg("cluster", |arg| arg.env(None)).mut_arg("look", |arg| arg.env(None))
     }
 
     fn parse<O: Args>(line: &str) -> Result<(O, ShowOptions, Mode), clap::Error> {
@@ -345,6 +350,7 @@ mod tests {
             let name = arg.get_id().as_str();
             let value = match name {
                 _ if !arg.get_action().takes_values() => "",
+                "look" => "=plain",
                 "pattern" => "=grid",
                 "balance" => "=off",
                 "split" => "=time",

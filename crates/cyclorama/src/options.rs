@@ -67,6 +67,12 @@ pub struct ShowOptions {
 
     /// The effects that scenes are drawn with.
     pub look: Look,
+    /// Leaves out the sun's shadows.
+    pub no_shadows: bool,
+    /// Leaves out ambient occlusion.
+    pub no_occlusion: bool,
+    /// Leaves out eye-dome lighting.
+    pub no_eye_dome: bool,
     /// Draws full detail, at full resolution.
     pub exact: bool,
     /// Samples per pixel: 1, which is the default, or 4.
@@ -125,6 +131,9 @@ impl Default for ShowOptions {
             deadline: 30.0,
             stall_timeout: 1.5,
             look: Look::default(),
+            no_shadows: false,
+            no_occlusion: false,
+            no_eye_dome: false,
             exact: false,
             samples: 1,
             target_fps: None,

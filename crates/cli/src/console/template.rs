@@ -13,7 +13,9 @@ use crate::cues::CueList;
 use crate::viewer;
 
 /// The options of `view` that change how any cue looks, and so its thumbnail too.
-const APPEARANCE_OPTIONS: [&str; 4] = ["up", "units", "allow-folder", "shading"];
+const APPEARANCE_OPTIONS: [&str; 5] = ["up", "units", "allow-folder", "shading", "look"];
+/// The same for those that take no value.
+const APPEARANCE_FLAGS: [&str; 3] = ["no-shadows", "no-occlusion", "no-eye-dome"];
 
 /// What the console's own command line says about every show.
 pub struct FixedOptions<'a> {
@@ -137,6 +139,8 @@ impl CommandTemplate {
             let values = self.given.get_raw(&name.replace('-', "_")).into_iter().flatten();
             options.extend(values.map(|value| option(name, value)));
         }
+        let flags = APPEARANCE_FLAGS.into_iter().filter(|name| self.has_option(name));
+        options.extend(flags.map(|name| OsString::from(format!("--{name}"))));
         options
     }
 }

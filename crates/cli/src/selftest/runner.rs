@@ -104,12 +104,12 @@ impl Runner {
         Ok(Show { folder, frames })
     }
 
-    /// The show leaves nothing outside the folder, and takes no cluster or filter of the log from the user.
+    /// The show leaves nothing outside the folder, and takes no cluster, look or filter of the log from the user.
     fn command(&self) -> Command {
         let mut command = Command::new(cyclorama_platform::running_program());
         command.arg0("cyclorama").current_dir(self.folder.path()).stdin(Stdio::null()).stdout(Stdio::null());
         command.env("XDG_CACHE_HOME", self.path("cache")).env("TMPDIR", self.folder.path());
-        command.env_remove("CYCLORAMA_CLUSTER").env_remove("CYCLORAMA_LOG");
+        command.env_remove("CYCLORAMA_CLUSTER").env_remove("CYCLORAMA_LOG").env("CYCLORAMA_LOOK", "plain");
         cyclorama_platform::end_with_this_thread(&mut command);
         command
     }

@@ -64,8 +64,8 @@ impl Room {
         let mut command = Command::new(program);
         command.args(arguments.split_whitespace()).current_dir(self.path("")).env("LP_NUM_THREADS", "0");
         command.env("XDG_CACHE_HOME", self.path("cache")).env("TMPDIR", self.path("temporary files"));
-        // Compiled shaders are shared between tests.
         command.env("CYCLORAMA_LOOK", "plain");
+        // Compiled shaders are shared between tests.
         command.env("MESA_SHADER_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"));
         command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env_remove("CYCLORAMA_CLUSTER");
         command

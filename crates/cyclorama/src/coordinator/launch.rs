@@ -162,7 +162,7 @@ fn launch<'a>(
     let mut startup = Startup {
         settings: Settings {
             is_split_by_data,
-            effects: options.look.effects(),
+            effects: options.effects(),
             ..Settings::new(options.exact, options.samples)
         },
         bounds: shot.bounds,

@@ -4,7 +4,7 @@ use cyclorama_content::{Options, Partition, SceneRenderer};
 use cyclorama_gpu::{Canvas, Gpu};
 use cyclorama_pixels::{Blend, Compositing, Nearest};
 use cyclorama_scene::EditError;
-use cyclorama_site::{DataRange, View};
+use cyclorama_site::{DataRange, Effects, View};
 
 use super::replica::{Changes, Replica};
 use crate::application::{Estimate, Renderer, Settings};
@@ -51,7 +51,7 @@ impl Renderer for GraphRenderer {
             mask: world.is_mask,
             exact: settings.exact,
             samples: settings.samples,
-            effects: settings.effects,
+            effects: if world.is_mask { Effects::NONE } else { settings.effects },
             is_split_by_data: settings.is_split_by_data,
             memory_budget: world.memory_budget,
             ..Options::default()
