@@ -16,6 +16,7 @@ mod pictures;
 mod prepare;
 mod print;
 mod report;
+mod scenery;
 mod selftest;
 mod show;
 mod site;

@@ -32,6 +32,18 @@ pub enum Partition {
     Brightest,
 }
 
+/// The triangles that an asset has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Faces {
+    /// It has none.
+    #[default]
+    None,
+    /// All show their own colours, whatever the light.
+    Unlit,
+    /// Some are lit.
+    Lit,
+}
+
 /// What every process knows of an asset without opening it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Description {
@@ -41,6 +53,8 @@ pub struct Description {
     pub bounds: Bounds,
     /// The part of that box that a start view should frame.
     pub bulk: Bounds,
+    /// Its triangles, which cast shadows.
+    pub faces: Faces,
     /// Whether it changes with time.
     pub is_animated: bool,
     /// How it can be divided while it has its full opacity.

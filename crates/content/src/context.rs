@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use cyclorama_gpu::Gpu;
 use cyclorama_gpu::memory::{MemoryBudget, Pinned};
-use cyclorama_gpu::resources::{buffer, group, uniform_buffer};
+use cyclorama_gpu::resources::buffer;
 use cyclorama_site::Effects;
 
 use crate::pipelines::Compiler;
-use crate::view::ViewUniforms;
+use crate::view_group::ViewGroup;
 
 /// How a scene is drawn. Only the memory budget and the selector may differ between nodes without changing the picture.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -73,21 +73,17 @@ pub(crate) struct Context {
     pub options: Options,
     pub budget: MemoryBudget,
     pub compiler: Arc<Compiler>,
-    /// The uniform buffer of the task's view, as shader/view.wesl reads it.
-    pub view_buffer: wgpu::Buffer,
-    pub view_binding: wgpu::BindGroup,
+    pub view_group: Arc<ViewGroup>,
 }
 
 impl Context {
     pub fn new(gpu: &Gpu, options: Options) -> Self {
-        let compiler = Arc::new(Compiler::new(&gpu.device, options));
-        let view_buffer = uniform_buffer::<ViewUniforms>(&gpu.device, "view");
+        let compiler = Arc::new(Compiler::new(gpu, options));
         Self {
             gpu: gpu.clone(),
             options,
             budget: MemoryBudget::new(gpu, options.memory_budget),
-            view_binding: group(&gpu.device, &compiler.view_layout, [view_buffer.as_entire_binding()]),
-            view_buffer,
+            view_group: Arc::new(ViewGroup::new(gpu, &compiler.view_layout)),
             compiler,
         }
     }

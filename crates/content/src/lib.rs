@@ -14,6 +14,7 @@ mod draws;
 mod error;
 mod kinds;
 mod legend;
+mod lighting;
 mod open_assets;
 mod pipelines;
 mod preparing;
@@ -26,8 +27,9 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod view;
+mod view_group;
 
-pub use asset::{AssetId, Description, FrameSource, Partition, PreparedAsset};
+pub use asset::{AssetId, Description, Faces, FrameSource, Partition, PreparedAsset};
 pub use color_scale::ShownField;
 pub use context::{Options, Selector};
 pub use error::Error;

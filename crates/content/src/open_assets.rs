@@ -47,6 +47,7 @@ pub struct Unopened<'a> {
 pub(crate) struct OpenAsset {
     /// Its kind's place among [`KINDS`].
     pub kind: usize,
+    pub description: Description,
     pub opened: Box<Opened>,
 }
 
@@ -67,8 +68,9 @@ impl OpenRequest {
         let Some((kind, Takes::Items(reader))) = kind.map(|kind| (kind, &KINDS[kind].takes)) else {
             unreachable!("a show's processes are one build");
         };
-        let opening = Opening { description: self.description, span: (self.find)()?, route: self.route, is_ahead };
-        Ok(OpenAsset { kind, opened: (reader.open)(context, opening)? })
+        let description = self.description;
+        let opening = Opening { description: description.clone(), span: (self.find)()?, route: self.route, is_ahead };
+        Ok(OpenAsset { kind, description, opened: (reader.open)(context, opening)? })
     }
 }
 

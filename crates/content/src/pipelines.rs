@@ -9,15 +9,21 @@ use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cyclorama_gpu::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group_layout, shader_module};
-use cyclorama_gpu::{COLOR_FORMAT, DEPTH_FORMAT, TRANSLUCENT_FORMAT};
+use cyclorama_gpu::{COLOR_FORMAT, DEPTH_FORMAT, Gpu, TRANSLUCENT_FORMAT};
+use cyclorama_site::Effects;
 use wgpu::{TextureSampleType, TextureViewDimension};
 
 use crate::Options;
+use crate::lighting::voxel_layout;
+use crate::task::Purpose;
+use crate::view_group::view_layout;
 
 /// The bind group of shader/view.wesl. A kind's own are 1 and 2.
 pub(crate) const VIEW_GROUP: u32 = 0;
 /// The bind group of shader/medium.wesl.
 pub(crate) const MEDIUM_GROUP: u32 = 3;
+/// The bind group of lighting/voxelise.wesl.
+pub(crate) const VOXEL_GROUP: u32 = 3;
 /// The volumes that shader/medium.wesl has bindings for.
 pub(crate) const MAX_VOLUMES: usize = 8;
 
@@ -50,6 +56,40 @@ pub struct Variant {
     pub(crate) is_in_cell: bool,
     /// The volumes that it looks through.
     pub(crate) volumes: Volumes,
+    pub(crate) lights: Lights,
+    pub(crate) purpose: Purpose,
+}
+
+/// What lit surfaces read of the light around them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Lights {
+    pub has_shadows: bool,
+    pub has_occlusion: bool,
+    /// Whether there may be finer maps around the head.
+    pub has_near_regions: bool,
+    /// Whether the sky comes from a file.
+    pub has_sky_map: bool,
+}
+
+impl Lights {
+    /// A GPU is always ready for near regions, so that no pipeline is compiled as the viewer moves.
+    pub fn of(gpu: &Gpu, effects: Effects) -> Self {
+        let has_shadows = effects.lighting && effects.shadows;
+        let has_occlusion = effects.lighting && effects.occlusion;
+        let has_near_regions = (has_shadows || has_occlusion) && !gpu.is_software();
+        Self { has_shadows, has_occlusion, has_near_regions, has_sky_map: false }
+    }
+
+    /// The values of the shaders' overrides.
+    pub fn constants(self, has_lighting: bool) -> [(&'static str, f64); 5] {
+        [
+            ("HAS_LIGHTING", has_lighting.into()),
+            ("HAS_SHADOWS", self.has_shadows.into()),
+            ("HAS_OCCLUSION", self.has_occlusion.into()),
+            ("HAS_NEAR_REGIONS", self.has_near_regions.into()),
+            ("HAS_SKY_MAP", self.has_sky_map.into()),
+        ]
+    }
 }
 
 /// The volumes of a scene.
@@ -82,6 +122,11 @@ impl Output {
 
 /// One of a kind's ways of drawing.
 pub(crate) trait Style: Copy + Eq + Hash + Send + Sync + 'static {
+    /// The style that stands in for this one in a show with those effects.
+    fn with_effects(self, effects: Effects) -> Self {
+        let _ = effects;
+        self
+    }
     fn output(self) -> Output;
     fn recipe(self, device: &wgpu::Device) -> Recipe;
 }
@@ -147,7 +192,8 @@ impl<S: Style> Pipelines<S> {
         self.compile_for(compiler, styles, variant);
     }
 
-    fn compile_for(&self, compiler: &Compiler, styles: impl IntoIterator<Item = S>, variant: Variant) {
+    /// Compiles styles now, for one variant.
+    pub fn compile_for(&self, compiler: &Compiler, styles: impl IntoIterator<Item = S>, variant: Variant) {
         let without_volumes = Variant { volumes: Volumes::default(), ..variant };
         for style in styles {
             // The background and the overlay are never seen through volumes.
@@ -162,11 +208,12 @@ impl<S: Style> Pipelines<S> {
 
     /// Compiles the pipeline if need be. Its style is then expected, for when the scene needs another variant.
     pub fn get(&self, compiler: &Compiler, style: S, variant: Variant) -> wgpu::RenderPipeline {
+        let style = style.with_effects(compiler.options.effects);
         let known = lock(&self.made).get(&(style, variant)).cloned();
         known.unwrap_or_else(|| {
             let pipeline = compiler.make(style.recipe(&compiler.device), style.output(), variant);
             lock(&self.made).insert((style, variant), pipeline.clone());
-            self.expect([style]);
+            self.expect((variant.purpose == Purpose::Picture).then_some(style));
             pipeline
         })
     }
@@ -180,7 +227,8 @@ impl<S: Style> AnyPipelines for Pipelines<S> {
 }
 
 impl Compiler {
-    pub fn new(device: &wgpu::Device, options: Options) -> Self {
+    pub fn new(gpu: &Gpu, options: Options) -> Self {
+        let device = &gpu.device;
         let uniform = buffer_binding(wgpu::BufferBindingType::Uniform);
         let unfiltered = |sample_type, view_dimension| wgpu::BindingType::Texture {
             sample_type,
@@ -197,15 +245,11 @@ impl Compiler {
         Self {
             device: device.clone(),
             options,
-            view_layout: group_layout(
-                device,
-                wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE,
-                [uniform],
-            ),
+            view_layout: view_layout(device),
             medium_layout: group_layout(device, wgpu::ShaderStages::FRAGMENT, medium),
             modules: Mutex::default(),
             sets: Mutex::default(),
-            expected: Mutex::default(),
+            expected: Mutex::new(Variant { lights: Lights::of(gpu, options.effects), ..Variant::default() }),
         }
     }
 
@@ -236,10 +280,14 @@ impl Compiler {
         })
     }
 
-    fn layout(&self, own_groups: &[wgpu::BindGroupLayout], is_in_volumes: bool) -> wgpu::PipelineLayout {
+    fn layout(&self, own_groups: &[wgpu::BindGroupLayout], variant: Variant) -> wgpu::PipelineLayout {
+        let of_voxels = (variant.purpose == Purpose::Voxels).then(|| voxel_layout(&self.device));
         let mut groups = vec![Some(&self.view_layout)];
         groups.extend(own_groups.iter().map(Some));
-        if is_in_volumes {
+        if of_voxels.is_some() {
+            groups.resize(VOXEL_GROUP as usize, None);
+            groups.push(of_voxels.as_ref());
+        } else if variant.volumes.count > 0 {
             groups.resize(MEDIUM_GROUP as usize, None);
             groups.push(Some(&self.medium_layout));
         }
@@ -256,9 +304,10 @@ impl Compiler {
         };
         let module = &self.module(recipe.shader.name, source);
 
+        let is_picture = variant.purpose == Purpose::Picture;
+        recipe.constants.extend(variant.lights.constants(self.options.effects.lighting && is_picture));
         recipe.constants.extend([
             ("MASK", self.options.mask.into()),
-            ("HAS_LIGHTING", self.options.effects.lighting.into()),
             ("IS_IN_CELL", variant.is_in_cell.into()),
             ("VOLUME_COUNT", variant.volumes.count.into()),
             ("MAXIMA", variant.volumes.maxima.into()),
@@ -278,6 +327,7 @@ impl Compiler {
         };
         // A tie goes to what was drawn first, but a blended decal shows on the surface that it lies in.
         let (depth_stencil, blend) = match output {
+            _ if variant.purpose == Purpose::Voxels => (Some(depth(false, wgpu::CompareFunction::Always)), None),
             Output::Opaque | Output::Depth => (Some(depth(true, wgpu::CompareFunction::Greater)), None),
             Output::Blended => {
                 (Some(depth(false, wgpu::CompareFunction::GreaterEqual)), Some(wgpu::BlendState::ALPHA_BLENDING))
@@ -286,24 +336,32 @@ impl Compiler {
         };
         let format = if variant.is_in_cell { TRANSLUCENT_FORMAT } else { COLOR_FORMAT };
         let targets = [Some(wgpu::ColorTargetState { blend, ..format.into() })];
+        let mut fragment = wgpu::FragmentState {
+            module,
+            entry_point: Some(recipe.fragment),
+            compilation_options: compilation_options.clone(),
+            targets: if is_picture { &targets } else { &[] },
+        };
+        let voxeliser = (variant.purpose == Purpose::Voxels)
+            .then(|| self.module("voxelise", cyclorama_gpu::linked_shader!("lighting/voxelise")));
+        if let Some(module) = &voxeliser {
+            fragment =
+                wgpu::FragmentState { module, entry_point: None, compilation_options: <_>::default(), ..fragment };
+        }
+        let count = if is_picture { self.options.samples } else { 1 };
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(recipe.shader.name),
-            layout: Some(&self.layout(&recipe.groups, is_in_volumes)),
+            layout: Some(&self.layout(&recipe.groups, variant)),
             vertex: wgpu::VertexState {
                 module,
                 entry_point: Some(recipe.vertex),
-                compilation_options: compilation_options.clone(),
+                compilation_options,
                 buffers: &recipe.buffers,
             },
             primitive: recipe.primitive,
             depth_stencil,
-            multisample: wgpu::MultisampleState { count: self.options.samples, ..Default::default() },
-            fragment: (output != Output::Depth).then_some(wgpu::FragmentState {
-                module,
-                entry_point: Some(recipe.fragment),
-                compilation_options,
-                targets: &targets,
-            }),
+            multisample: wgpu::MultisampleState { count, ..Default::default() },
+            fragment: (output != Output::Depth).then_some(fragment),
             multiview_mask: None,
             cache: None,
         })

@@ -18,10 +18,11 @@ use crate::context::Context;
 use crate::draws::{DrawList, Phase, Run};
 use crate::kinds::film::OpenFilm;
 use crate::kinds::{KINDS, LABELS};
+use crate::lighting::{CasterPainter, Layer, Lighting};
 use crate::open_assets::{OpenAssets, OpenRequest, Unopened};
-use crate::pipelines::lock;
+use crate::pipelines::{Lights, lock};
 use crate::target::PhaseTarget;
-use crate::task::{Cell, DataPart, Shown, Task, reach_px};
+use crate::task::{Cell, DataPart, Purpose, Shown, Task, reach_px};
 use crate::view::ViewUniforms;
 use crate::{AssetId, Error, Moment, Options, Partition, Scene, Update};
 
@@ -36,6 +37,7 @@ pub struct SceneRenderer {
     /// Those of the scene. A film that is opened in the background learns its own from here.
     playheads: BTreeMap<AssetId, Playhead>,
     draws: DrawList,
+    lighting: Lighting,
     cells: RefCell<Option<KnownCells>>,
 }
 
@@ -49,8 +51,10 @@ struct KnownCells {
 impl SceneRenderer {
     /// Opens the requested assets, among which must be those of the scene's items.
     pub fn new(gpu: &Gpu, options: Options, scene: &Scene, requests: Vec<OpenRequest>) -> Result<Self, Error> {
+        let context = Context::new(gpu, options);
         let mut renderer = Self {
-            context: Context::new(gpu, options),
+            lighting: Lighting::new(&context),
+            context,
             contents: KINDS.iter().map(|_| None).collect(),
             assets: OpenAssets::new(),
             bound: Vec::new(),
@@ -95,6 +99,7 @@ impl SceneRenderer {
         for content in self.contents.iter_mut().flatten() {
             content.follow(scene, &update.edits);
         }
+        self.lighting.follow(update);
         let added = update.edits.iter().filter_map(|edit| match edit {
             Edit::Add { node, .. } => Some(node),
             _ => None,
@@ -195,8 +200,12 @@ impl SceneRenderer {
         canvas: &mut Canvas<'_>,
         draw_own: Option<impl FnOnce(&mut Canvas<'_>) -> Result<u64, E>>,
     ) -> Result<u64, E> {
-        self.prepare_task(scene, moment, canvas)?;
-        let background = scene.background();
+        let lights = self.prepare_lighting(scene, moment, canvas)?;
+        let backdrop_rect = self.prepare_task(scene, moment, canvas)?;
+        if self.lighting.shows(Layer::Sky) || self.lighting.shows(Layer::Ground) {
+            self.draws.cover(backdrop_rect);
+        }
+        let background = self.lighting.background(scene);
         if draw_own.is_none() && canvas.is_layer() {
             canvas.confine_to(self.draws.covered);
             // A range that begins no pass is not read back at all.
@@ -207,24 +216,40 @@ impl SceneRenderer {
 
         let runs = self.draws.runs();
         let (early, late) = runs.split_at(runs.partition_point(|run| run.phase <= Phase::Opaque));
-        let mut target = PhaseTarget::new(canvas, background, &self.context.view_binding, self.draws.medium.as_ref());
+        let (behind, opaque) = early.split_at(early.partition_point(|run| run.phase == Phase::Background));
+        let view_binding = self.context.view_group.binding();
+        let mut target =
+            PhaseTarget::new(canvas, background, &view_binding, self.draws.medium.as_ref()).with_lights(lights);
         let mut draw_runs = |runs: &[Run], target: &mut PhaseTarget<'_, '_>| {
             runs.iter().try_for_each(|run| {
                 target.enter(run.phase);
                 self.contents[run.kind].as_mut().expect("it added the draws").draw(run.draws.clone(), target)
             })
         };
-        draw_runs(early, &mut target)?;
+        target.enter(Phase::Background);
+        self.lighting.draw(Layer::Sky, backdrop_rect, &mut target);
+        draw_runs(behind, &mut target)?;
+        self.lighting.draw(Layer::Ground, backdrop_rect, &mut target);
+        draw_runs(opaque, &mut target)?;
         let own_triangles = draw_own.map_or(Ok(0), |draw| draw(target.canvas()))?;
         draw_runs(late, &mut target)?;
         target.clear();
         Ok(target.triangles() + own_triangles)
     }
 
-    /// Fills the list of draws, and sorts it.
-    fn prepare_task(&mut self, scene: &Scene, moment: &Moment, canvas: &mut Canvas<'_>) -> Result<(), Error> {
+    /// Draws the shadow maps and the voxels that the task needs and the GPU does not hold.
+    fn prepare_lighting(&mut self, scene: &Scene, moment: &Moment, canvas: &mut Canvas<'_>) -> Result<Lights, Error> {
+        let Self { context, contents, assets, lighting, .. } = self;
+        let mut painter = CasterPainter { context, contents, assets, scene, moment };
+        let lights = lighting.prepare(&mut painter, canvas)?;
+        lock(&context.compiler.expected).lights = lights;
+        Ok(lights)
+    }
+
+    /// Fills the list of draws, and sorts it. Returns the pixels in which the task draws the sky.
+    fn prepare_task(&mut self, scene: &Scene, moment: &Moment, canvas: &mut Canvas<'_>) -> Result<PixelRect, Error> {
         let Canvas { view, rect, detail, .. } = *canvas;
-        let mut task = Task { scene, moment, view, rect, detail, part: DataPart::All };
+        let mut task = Task { scene, moment, view, rect, detail, part: DataPart::All, purpose: Purpose::Picture };
         let shown = shown(&self.assets, &task, canvas.is_layer());
         if canvas.is_blended_layer() {
             let cells = self.cells_in_order(&task, &shown, canvas.range.cuts());
@@ -235,7 +260,7 @@ impl SceneRenderer {
             task.part = DataPart::Range(canvas.range.clone());
         }
 
-        canvas.write_buffer(&self.context.view_buffer, 0, &shader_bytes(&ViewUniforms::of(&task)));
+        canvas.write_buffer(&self.context.view_group.view, 0, &shader_bytes(&ViewUniforms::of(&task)));
         self.draws.clear();
         for (kind, (content, nodes)) in self.contents.iter_mut().zip(&shown).enumerate() {
             if let Some(content) = content {
@@ -247,12 +272,20 @@ impl SceneRenderer {
         for content in self.contents.iter_mut().flatten() {
             content.fit_budget();
         }
-        Ok(())
+        Ok(task.own_rect())
     }
 
     /// Reports where the work of a view lies.
     pub fn estimate(&self, scene: &Scene, moment: &Moment, view: View, detail: Detail, report: &mut dyn FnMut(Load)) {
-        let task = Task { scene, moment, view, rect: PixelRect::whole(view.size), detail, part: DataPart::All };
+        let task = Task {
+            scene,
+            moment,
+            view,
+            rect: PixelRect::whole(view.size),
+            detail,
+            part: DataPart::All,
+            purpose: Purpose::Picture,
+        };
         for (content, nodes) in self.contents.iter().zip(shown(&self.assets, &task, false)) {
             if let Some(content) = content {
                 content.estimate(&task, &nodes, report);
@@ -265,7 +298,15 @@ impl SceneRenderer {
         let Some(first) = ranges.first() else { return };
         // The cells do not depend on the detail.
         let detail = Detail::default();
-        let task = Task { scene, moment, view, rect: PixelRect::whole(view.size), detail, part: DataPart::All };
+        let task = Task {
+            scene,
+            moment,
+            view,
+            rect: PixelRect::whole(view.size),
+            detail,
+            part: DataPart::All,
+            purpose: Purpose::Picture,
+        };
         let cells = self.cells_in_order(&task, &shown(&self.assets, &task, true), first.cuts());
         ranges.sort_by_cached_key(|range| cells.iter().position(|cell| cell.0 == range.index()));
     }

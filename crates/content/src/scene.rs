@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cyclorama_assets::text::{Layout, Outline, OutlineId};
 use cyclorama_media::Playhead;
-use cyclorama_scene::{Anchors, Edit, EditError, Id, Node, Tree};
+use cyclorama_scene::{Anchors, Color, Edit, EditError, Id, Node, Tree};
 use glam::DAffine3;
 use serde::{Deserialize, Serialize};
 
@@ -151,10 +151,15 @@ impl Scene {
         let Ok(Node::Root { background }) = self.tree.get(Id::ROOT).map(|root| &root.node) else {
             return wgpu::Color::BLACK;
         };
-        let linear = |value: f64| if value <= 0.040_45 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) };
-        let [r, g, b, _] = background.map(|byte| linear(f64::from(byte) / 255.0));
-        wgpu::Color { r, g, b, a: 1.0 }
+        linear(*background)
     }
+}
+
+/// An opaque colour in linear light.
+pub(crate) fn linear(color: Color) -> wgpu::Color {
+    let decode = |value: f64| if value <= 0.040_45 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) };
+    let [r, g, b, _] = color.map(|byte| decode(f64::from(byte) / 255.0));
+    wgpu::Color { r, g, b, a: 1.0 }
 }
 
 impl Partition {

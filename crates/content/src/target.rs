@@ -1,14 +1,50 @@
 //! The render passes that all kinds of content share.
 
 use cyclorama_gpu::{Canvas, CanvasInternals};
+use cyclorama_site::PixelRect;
+use glam::UVec2;
 
 use crate::draws::{Medium, Phase};
-use crate::pipelines::{MEDIUM_GROUP, VIEW_GROUP, Variant, Volumes};
+use crate::pipelines::{Lights, MEDIUM_GROUP, VIEW_GROUP, VOXEL_GROUP, Variant, Volumes};
+use crate::task::Purpose;
 
 /// Mesa's software driver bins a whole pass before it rasterises. The bins of this many triangles stay in the CPU's
 /// cache, and are too small for the allocator to hand back to the system after each frame. Passes are not split with
 /// multisampling, because each would resolve the whole view.
 const SOFTWARE_PASS_TRIANGLES: u64 = 6_000;
+
+/// What casters are drawn on, in place of the task's canvas.
+#[derive(Clone, Copy)]
+pub(crate) struct Offscreen<'a> {
+    pub depth: &'a wgpu::TextureView,
+    /// How much of that is used.
+    pub size: UVec2,
+    /// The grid that the fragments are added to, unless they make a shadow map.
+    pub voxels: Option<&'a wgpu::BindGroup>,
+}
+
+impl Offscreen<'_> {
+    pub fn purpose(&self) -> Purpose {
+        if self.voxels.is_some() { Purpose::Voxels } else { Purpose::Shadows }
+    }
+
+    fn pass<'a>(&self, encoder: &'a mut wgpu::CommandEncoder, is_first: bool) -> wgpu::RenderPass<'a> {
+        let load = if is_first { wgpu::LoadOp::Clear(0.0) } else { wgpu::LoadOp::Load };
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some("casters"),
+            depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
+                view: self.depth,
+                depth_ops: Some(wgpu::Operations { load, store: wgpu::StoreOp::Store }),
+                stencil_ops: None,
+            }),
+            ..Default::default()
+        });
+        if let Some(voxels) = self.voxels {
+            pass.set_bind_group(VOXEL_GROUP, voxels, &[]);
+        }
+        pass
+    }
+}
 
 /// Where a kind of content records its draws. One pass stays open from kind to kind, and from phase to phase.
 pub struct PhaseTarget<'a, 'gpu> {
@@ -19,6 +55,8 @@ pub struct PhaseTarget<'a, 'gpu> {
     background: wgpu::Color,
     view: &'a wgpu::BindGroup,
     medium: Option<&'a Medium>,
+    lights: Lights,
+    offscreen: Option<Offscreen<'a>>,
     has_begun_pass: bool,
     pass_triangles: u64,
     max_pass_triangles: u64,
@@ -40,6 +78,8 @@ impl<'a, 'gpu> PhaseTarget<'a, 'gpu> {
             background,
             view,
             medium,
+            lights: Lights::default(),
+            offscreen: None,
             has_begun_pass: false,
             pass_triangles: 0,
             max_pass_triangles: if has_short_passes { SOFTWARE_PASS_TRIANGLES } else { u64::MAX },
@@ -47,23 +87,45 @@ impl<'a, 'gpu> PhaseTarget<'a, 'gpu> {
         }
     }
 
+    pub(crate) fn with_lights(self, lights: Lights) -> Self {
+        Self { lights, ..self }
+    }
+
+    pub(crate) fn offscreen(self, offscreen: Offscreen<'a>) -> Self {
+        Self { offscreen: Some(offscreen), ..self }
+    }
+
     /// What pipelines must be made for in this phase.
     pub fn variant(&self) -> Variant {
         let medium = self.medium.filter(|_| matches!(self.phase, Phase::Volume | Phase::Transparent));
         let volumes = medium.map_or(Volumes::default(), |medium| medium.volumes);
-        Variant { is_in_cell: self.canvas.is_blended_layer(), volumes }
+        let purpose = self.offscreen.map_or(Purpose::Picture, |offscreen| offscreen.purpose());
+        Variant { is_in_cell: self.canvas.is_blended_layer(), volumes, lights: self.lights, purpose }
     }
 
     /// The pass to draw in, which has the view's and the volumes' bind groups.
     pub fn pass(&mut self) -> &mut wgpu::RenderPass<'static> {
         if self.pass.is_none() {
-            let mut pass = self.canvas.pass(self.background).forget_lifetime();
+            let pass = match &self.offscreen {
+                Some(offscreen) => offscreen.pass(&mut self.canvas.encoder, !self.has_begun_pass),
+                None => self.canvas.pass(self.background),
+            };
+            let mut pass = pass.forget_lifetime();
             self.bind(&mut pass);
             self.has_begun_pass = true;
             self.pass = Some(pass);
             self.set_depth_range();
         }
         self.pass.as_mut().expect("it was just begun")
+    }
+
+    /// Has `record` draw in some pixels of the task only.
+    pub(crate) fn within(&mut self, rect: PixelRect, record: impl FnOnce(&mut wgpu::RenderPass<'_>)) {
+        let whole = self.canvas.rect;
+        let pass = self.pass();
+        pass.set_scissor_rect(rect.x, rect.y, rect.width, rect.height);
+        record(pass);
+        pass.set_scissor_rect(whole.x, whole.y, whole.width, whole.height);
     }
 
     /// Whether the next call of [`Self::pass`] begins another, so that a kind must bind its own resources again.
@@ -138,7 +200,7 @@ impl<'a, 'gpu> PhaseTarget<'a, 'gpu> {
 
     fn set_depth_range(&mut self) {
         let [least, most] = self.phase.depth_range();
-        let size = self.canvas.view.size.as_vec2();
+        let size = self.offscreen.map_or(self.canvas.view.size, |offscreen| offscreen.size).as_vec2();
         if let Some(pass) = &mut self.pass {
             pass.set_viewport(0.0, 0.0, size.x, size.y, least, most);
         }

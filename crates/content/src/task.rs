@@ -3,7 +3,7 @@
 use cyclorama_assets::{Bounds, Load};
 use cyclorama_scene::{Anchors, Entry, Placement};
 use cyclorama_site::{DataRange, Detail, PixelRect, Surface, View};
-use glam::{DAffine3, DVec3, Vec3};
+use glam::{DAffine3, DVec3, UVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::asset::Opened;
@@ -32,6 +32,19 @@ pub struct Task<'a> {
     pub rect: PixelRect,
     pub detail: Detail,
     pub part: DataPart,
+    pub purpose: Purpose,
+}
+
+/// What a task is drawn for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    /// A display shows it.
+    #[default]
+    Picture,
+    /// Its depth is a shadow map. It has only opaque faces, from both sides, to an error of one of its pixels.
+    Shadows,
+    /// The same faces fill a grid of voxels.
+    Voxels,
 }
 
 /// The data that a task draws.
@@ -77,6 +90,15 @@ impl<'a> Shown<'a> {
 }
 
 impl Task<'_> {
+    /// The pixels in which it draws pictures and the sky. A range of the data has its share of the view's rows, and so of the
+    /// texels.
+    pub fn own_rect(&self) -> PixelRect {
+        let DataPart::Range(range) = &self.part else { return self.rect };
+        let rows = range.of(self.view.size.y as usize);
+        let band = PixelRect::between(UVec2::new(0, rows.start as u32), self.view.size.with_y(rows.end as u32));
+        band.intersect(self.rect)
+    }
+
     /// Whether a box of the room can show in the task, if what is in it is drawn up to `padding_px` wider.
     pub fn sees(&self, placement: &Placement, center: DVec3, half: DVec3, padding_px: f32) -> bool {
         let planes = self.view.planes(self.rect, padding_px).map(|plane| plane.as_dvec4());

@@ -67,6 +67,7 @@ fn alone(entry: &Entry) -> Result<(), String> {
         return Err(format!("it may have at most {} {}", MAX_ARRAY_BYTES / field.stride(), field.name()));
     }
     Err(match entry.node {
+        Node::Scenery(scenery) => return Ok(scenery.check()?),
         Node::Transform { matrix } => return affine(matrix),
         Node::Item(ref item) => return item_alone(item),
         Node::BoundingSphere { center, radius } if !center.is_finite() || !is_length(radius) => {

@@ -17,6 +17,7 @@ mod label;
 mod mesh;
 mod node;
 mod playback;
+mod scenery;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -34,6 +35,7 @@ pub use self::label::{Align, Facing, Label, VerticalAlign};
 pub use self::mesh::{Mesh, MeshField, MeshPart, MeshTexture};
 pub use self::node::{Color, Field, Id, Node};
 pub use self::playback::Playback;
+pub use self::scenery::{Background, Scenery};
 pub use self::tree::{Entry, Sources, Tree};
 pub use self::volume_look::{Isosurface, Preset, Slice, VolumeLook};
 pub use self::walk::{Anchors, Placement};

@@ -6,7 +6,7 @@ use std::fmt;
 use glam::{DMat4, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{Array, Element, Item, Label};
+use crate::{Array, Element, Item, Label, Scenery};
 
 /// Red, green, blue and alpha, in sRGB. What has an alpha below 255 is blended with what lies behind it.
 pub type Color = [u8; 4];
@@ -143,6 +143,8 @@ pub enum Node {
         /// On the coordinator's machine. Other hosts are sent a copy.
         path: String,
     },
+    /// Chooses the background, the ground and the sun.
+    Scenery(Scenery),
     /// Draws a model, a volume or a picture.
     Item(Box<Item>),
     /// Draws text.
@@ -262,6 +264,7 @@ impl Node {
             Self::Model { .. } => "model",
             Self::PointNormals { .. } => "point_normals",
             Self::PointColors { .. } => "point_colors",
+            Self::Scenery(_) => "scenery",
             Self::Item(_) => "item",
             Self::Label(_) => "label",
         }

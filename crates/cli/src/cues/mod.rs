@@ -20,7 +20,7 @@ pub use self::film_command::FilmCommand;
 pub use self::hours::Hours;
 pub use self::mistakes::{Mistake, Mistakes};
 pub use self::paths::with_forward_slashes;
-pub use self::resolve::{parse_color, slice_across};
+pub use self::resolve::{CueScenery, check_sun, parse_background, parse_color, slice_across};
 
 /// The largest show file.
 pub const MAX_BYTES: u64 = 4 << 20;
@@ -60,6 +60,7 @@ pub struct Cue {
     pub title: Option<String>,
     pub caption: Option<String>,
     pub labels: Vec<Label>,
+    pub scenery: CueScenery,
     /// The metres in one unit of its scene, which then has its true size.
     pub units: Option<f64>,
     pub navigate: Option<NavigationMode>,

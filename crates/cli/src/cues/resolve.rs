@@ -1,6 +1,7 @@
 //! From the keys of a show file to a checked cue list.
 
 mod look;
+mod scenery;
 
 use std::collections::{BTreeMap, HashSet};
 use std::net::{Ipv4Addr, SocketAddr};
@@ -15,6 +16,7 @@ use glam::{DMat4, DVec3};
 use toml::Spanned;
 
 pub use self::look::{parse_color, slice_across};
+pub use self::scenery::{CueScenery, check_sun, parse_background};
 use super::syntax::{self, Key, Texts, Word};
 use super::{
     Action, Cue, CueItem, CueLeg, CueList, FilmCommand, Hours, MAX_CUES, Mistake, Mistakes, ViewpointName, paths,
@@ -149,6 +151,7 @@ impl Checker<'_> {
             title: self.text(&cue.title),
             caption: self.text(&cue.caption),
             labels: cue.label.iter().map(|label| self.label(label)).collect(),
+            scenery: self.scenery(cue),
             units: self.units(&cue.units),
             navigate: cue.navigate,
             viewpoints: cue.viewpoints.as_ref().and_then(|file| self.path(file)),

@@ -45,6 +45,10 @@ pub struct Cue {
     pub viewpoints: Key<String>,
     pub view: Key<Word>,
     pub turntable: Key<f64>,
+    pub background: Key<String>,
+    pub ground: Option<bool>,
+    pub sun: Key<Vec<f64>>,
+    pub exposure: Key<f64>,
     #[serde(default)]
     pub flight: Vec<Leg>,
     #[serde(default)]

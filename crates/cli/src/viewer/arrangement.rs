@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cyclorama::graph::{Anchor, Axis, Item, Label, LoadedItem, PictureKind};
+use cyclorama::graph::{Anchor, Axis, Item, Label, LoadedItem, PictureKind, Scenery};
 use cyclorama::{Placing, Shot};
 use cyclorama_assets::Bounds;
 use cyclorama_assets::read::Format;
@@ -37,6 +37,7 @@ pub(super) enum Part {
         item: Box<Item>,
     },
     Label(Label),
+    Scenery(Scenery),
 }
 
 /// What an item is to the arrangement.
@@ -110,6 +111,7 @@ impl Arrangement {
         }
         let front = layers.iter().map(|&(_, z)| z).fold(0.0, f64::max) + LAYER_DISTANCE;
         parts.extend(cue.labels.iter().cloned().chain(titles(cue, wall_aspect, front as f32)).map(Part::Label));
+        parts.extend(options.scenery.of_cue(&cue.scenery).map(Part::Scenery));
         Self { parts, shot, aspects, text_z: front as f32 }
     }
 }

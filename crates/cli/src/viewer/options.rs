@@ -9,6 +9,7 @@ use cyclorama_assets::DEFAULT_ERROR_PX;
 
 use crate::cues::{Cue, CueItem, CueList};
 use crate::fields::FieldColors;
+use crate::scenery::SceneryOptions;
 use crate::sources::{Sources, formats_help};
 
 #[derive(Args)]
@@ -49,6 +50,8 @@ pub struct Options {
     sources: Sources,
     #[command(flatten)]
     colors: FieldColors,
+    #[command(flatten)]
+    pub(super) scenery: SceneryOptions,
     /// What the library's `--units` says.
     #[arg(skip)]
     pub(super) scene_units: Option<f64>,
@@ -119,6 +122,9 @@ impl Options {
                     "--sound and --subtitles are for one film; in a show file, give them as keys of its item".into()
                 );
             }
+            if self.scenery.panorama().is_some() {
+                return Err("in a show, a panorama behind a scene is an item of its cue, and no --background".into());
+            }
             return Ok(list);
         }
         let mut cue = Cue::of(self.sources.items(&self.files)?);
@@ -127,7 +133,9 @@ impl Options {
             film.ok_or("--subtitles is for a film, and none is given; leave it out")?.subtitles =
                 self.subtitles.clone();
         }
-        Ok(if cue.items.is_empty() { CueList::demo() } else { CueList::of(cue) })
+        let mut list = if cue.items.is_empty() { CueList::demo() } else { CueList::of(cue) };
+        list.cues[0].items.extend(self.scenery.panorama().map(|item| CueItem { item, ..CueItem::default() }));
+        Ok(list)
     }
 
     /// See [`Sources::items_of`].

@@ -38,6 +38,7 @@ impl Stage {
         for part in parts.iter().cloned() {
             let (place, node) = match part {
                 Part::Item(item) => (None, item.into()),
+                Part::Scenery(scenery) => (None, scenery.into()),
                 Part::Label(label) => (None, label.into()),
                 Part::OnWall { place, item } => (Some(add(Id::ROOT, place.into())), Node::Item(item)),
             };

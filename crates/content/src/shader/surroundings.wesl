@@ -1,10 +1,13 @@
 // The light that reaches a point from the sky and the sun. Positions and directions are in the room, and a light's colour
 // is what a white surface that faces it reflects.
 
-const SUN_DIRECTION = vec3(-0.52, 0.64, 0.5657);
-const SUN_COLOR = vec3(0.62, 0.58, 0.52);
-const ZENITH_COLOR = vec3(0.62, 0.68, 0.78);
-const NADIR_COLOR = vec3(0.26, 0.24, 0.22);
+import super::occlusion::openness;
+import super::setting::setting;
+import super::shadows::sunlit_share;
+import super::sky::{sky_irradiance, sky_radiance};
+
+override HAS_SHADOWS = false;
+override HAS_OCCLUSION = false;
 
 struct Light {
     // Towards the light.
@@ -14,20 +17,27 @@ struct Light {
 
 // The sun, as far as it reaches a point of a surface.
 fn sun_at(position: vec3f, normal: vec3f) -> Light {
-    return Light(SUN_DIRECTION, SUN_COLOR);
+    var color = setting.sun_color;
+    if HAS_SHADOWS {
+        color *= sunlit_share(position, normal);
+    }
+    return Light(setting.sun_direction, color);
 }
 
 // The share of the sky's light that reaches a point of a surface.
 fn openness_at(position: vec3f, normal: vec3f) -> f32 {
+    if HAS_OCCLUSION {
+        return openness(position, normal);
+    }
     return 1.0;
 }
 
 // What a matt white surface reflects of the whole sky.
 fn irradiance(normal: vec3f) -> vec3f {
-    return mix(NADIR_COLOR, ZENITH_COLOR, 0.5 + 0.5 * normal.y);
+    return sky_irradiance(setting.sky_from_room * normal);
 }
 
 // The sky in one direction, blurred as a mirror of that roughness shows it.
 fn radiance(direction: vec3f, roughness: f32) -> vec3f {
-    return mix(NADIR_COLOR, ZENITH_COLOR, saturate(0.5 + 0.5 * direction.y / (0.05 + roughness * roughness)));
+    return sky_radiance(setting.sky_from_room * direction, roughness);
 }

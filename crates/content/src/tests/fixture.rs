@@ -109,6 +109,7 @@ impl Fixture {
         view.is_cube_face = self.is_cube_face;
         view.stereo_eye = self.eye;
         let mut job = TaskView { view, rect, detail: Site::small_wall().detail() };
+        job.detail.effects = self.options.effects;
         job.detail.pixel_angle = 0.8 / SIDE as f32;
         job.detail.nominal_pixel_angle = 1.0 / SIDE as f32;
         let (triangles, done) =

@@ -33,5 +33,6 @@ fn every_shader_is_valid_and_has_the_view_that_it_is_sent() {
         modules.iter().flat_map(|module| module.types.iter()).filter(|(_, ty)| ty.name.as_deref() == Some("View"));
     let bytes = ViewUniforms::min_size().get();
     let fits = |inner: &TypeInner| matches!(inner, TypeInner::Struct { span, .. } if u64::from(*span) == bytes);
-    assert_eq!(views.filter(|(_, ty)| fits(&ty.inner)).count(), 33);
+    let views = Vec::from_iter(views);
+    assert!(views.len() > 30 && views.iter().all(|(_, ty)| fits(&ty.inner)));
 }

@@ -39,6 +39,7 @@ pub use cyclorama_scene::{
     Align, Anchor, Axis, Color, ColorMap, Coloring, Edit, EditError, Facing, Id, Item, Label, Loaded, Mesh, MeshField,
     MeshPart, MeshTexture, Node, Playback, Reading, Source, Values, VerticalAlign, VolumeLook, Voxels,
 };
+pub use cyclorama_scene::{Background, Scenery};
 pub use cyclorama_scene::{Isosurface, Preset, Slice};
 
 pub use self::client::{Client, ClientError};

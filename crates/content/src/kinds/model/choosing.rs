@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use cyclorama_assets::{MarkSize, ModelRange, Pick, PlacedModel, Query, Selection};
+use cyclorama_assets::{Layout, MarkSize, ModelRange, Pick, PlacedModel, Query, SeenBatch, Selection};
 use cyclorama_gpu::{Canvas, CanvasInternals, covered_rect};
 use cyclorama_scene::Node;
 use cyclorama_site::{DataRange, PixelRect};
@@ -18,7 +18,7 @@ use super::style::Look;
 use super::uniforms::Instance;
 use super::{Models, OpenModel, discs, occlusion, usual_look};
 use crate::draws::DrawList;
-use crate::task::{DataPart, Shown, Task, corners};
+use crate::task::{DataPart, Purpose, Shown, Task, corners};
 use crate::{Error, Selector};
 
 impl Models {
@@ -32,6 +32,7 @@ impl Models {
         list: &mut DrawList,
     ) -> Result<(), Error> {
         let Task { view, rect, detail, .. } = task;
+        let is_picture = task.purpose == Purpose::Picture;
         let model_slots = Vec::from_iter(nodes.iter().map(|node| self.slots.of(node.opened::<OpenModel>().0)));
         for (node, &slot) in std::iter::zip(nodes, &model_slots) {
             if let (Some(field), Node::Item(item)) = (&node.opened::<OpenModel>().1.field, &node.entry.node) {
@@ -53,24 +54,29 @@ impl Models {
             view,
             rect: *rect,
             detail,
-            both_sides: self.context.options.mask,
+            both_sides: self.context.options.mask || !is_picture,
         };
-        let mut subjects = Vec::from_iter(query.batches().into_iter().map(|batch| {
-            let index = batch.body.model_index as usize;
-            let look = match usual_look(&self.context) {
-                Look::Own if models[index].is_see_through => Look::SeeThrough,
-                usual => usual,
-            };
-            let subject = Subject::new(batch, model_slots[index], look, &nodes[index]);
-            Subject { is_in_compute: subject.is_solid() && discs::suits(&self.context, batch.part(), view), ..subject }
-        }));
+        let mut subjects =
+            Vec::from_iter(query.batches().into_iter().filter(|batch| is_picture || casts(batch)).map(|batch| {
+                let index = batch.body.model_index as usize;
+                let look = match usual_look(&self.context) {
+                    _ if !is_picture => Look::Caster,
+                    Look::Own if models[index].is_see_through => Look::SeeThrough,
+                    usual => usual,
+                };
+                let subject = Subject::new(batch, model_slots[index], look, &nodes[index]);
+                Subject {
+                    is_in_compute: is_picture && subject.is_solid() && discs::suits(&self.context, batch.part(), view),
+                    ..subject
+                }
+            }));
 
         self.uploader.begin_task();
-        let has_gpu_subjects = self.choose_with_gpu(task, &mut subjects)?;
+        let has_gpu_subjects = is_picture && self.choose_with_gpu(task, &mut subjects)?;
         if !has_gpu_subjects {
             self.choose_without_gpu(task, &mut subjects);
         }
-        if !matches!(task.part, DataPart::Cell(_)) {
+        if is_picture && !matches!(task.part, DataPart::Cell(_)) {
             let Self { slots, pages, materials, uploader, prefetch, all_image_bytes, .. } = self;
             let materials = (materials.resident_bytes() < *all_image_bytes).then_some(materials);
             prefetch.advance(&query, &model_slots, Stores { slots, pages, materials, uploader })?;
@@ -78,7 +84,7 @@ impl Models {
         self.write_instances(&subjects, canvas);
         if has_gpu_subjects {
             self.cull_on_gpu(&query, &subjects, canvas);
-        } else if self.context.options.selector == Selector::Fastest && self.context.gpu.is_software() {
+        } else if is_picture && self.context.options.selector == Selector::Fastest && self.context.gpu.is_software() {
             self.cull_in_software(&query, &subjects, canvas)?;
         }
 
@@ -237,4 +243,10 @@ impl Models {
         };
         of_gpu.chain(of_processor).map(covered).fold(PixelRect::default(), PixelRect::union)
     }
+}
+
+/// Whether a batch casts shadows and occludes. Light passes through what is blended, and between points and lines.
+fn casts(batch: &SeenBatch<'_>) -> bool {
+    let layout = batch.part().layout;
+    (layout.has_faces() || layout == Layout::Impostors) && !batch.body.model.is_blended(batch.batch())
 }

@@ -33,8 +33,10 @@ use self::style::{Look, Style};
 use crate::asset::Opened;
 use crate::content::{Kind, Opening, Preparing, Reader, Takes};
 use crate::context::Context;
+use crate::pipelines::{Lights, Variant};
 use crate::preparing::read_options;
-use crate::{Error, Partition, PreparedAsset, ShownField};
+use crate::task::Purpose;
+use crate::{Error, Faces, Partition, PreparedAsset, ShownField};
 
 /// It reads any item, so that a file of no known kind gets the message of the models' reader.
 pub(super) const KIND: Kind = Kind {
@@ -61,10 +63,18 @@ pub fn asset_of_model(model: &Prepared) -> PreparedAsset {
     asset.description.fields = model.fields().to_vec();
     asset.description.metadata = model.metadata().clone();
     asset.description.bulk = model.bulk();
+    asset.description.faces = faces_of(model);
     asset.description.is_animated = model.is_animated();
     asset.description.partition = if model.is_transparent() { Partition::InOrder } else { Partition::Anyhow };
     asset.warnings = model.warnings().to_vec();
     asset
+}
+
+fn faces_of(model: &Prepared) -> Faces {
+    let with_faces = model.parts().iter().filter(|part| part.layout.has_faces());
+    let faces =
+        with_faces.map(|part| if model.materials()[part.material as usize].unlit { Faces::Unlit } else { Faces::Lit });
+    faces.max().unwrap_or_default()
 }
 
 /// A model whose tables a node has read.
@@ -93,6 +103,7 @@ fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
         context.compiler.pipelines().compile(&context.compiler, styles);
         images_ahead = upload_ahead(context, &prepared)?;
     }
+    compile_casters(context, &prepared);
     discs::compile(context, &prepared, usual_look(context));
     let mut tables_ahead = None;
     if compute::may_choose_for(context, &prepared) {
@@ -106,6 +117,16 @@ fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
         images_ahead: Cell::new(images_ahead),
         tables_ahead: Cell::new(tables_ahead),
     }))
+}
+
+/// Compiles the pipelines that draw a model's shadows and voxels.
+fn compile_casters(context: &Context, model: &Prepared) {
+    let lights = Lights::of(&context.gpu, context.options.effects);
+    for (purpose, is_needed) in [(Purpose::Shadows, lights.has_shadows), (Purpose::Voxels, lights.has_occlusion)] {
+        let styles =
+            Style::all_of(model, Look::Caster).into_iter().filter(|style| is_needed && style.layout.has_faces());
+        context.compiler.pipelines().compile_for(&context.compiler, styles, Variant { purpose, ..Variant::default() });
+    }
 }
 
 fn usual_look(context: &Context) -> Look {

@@ -28,7 +28,7 @@ impl Sources<'_> {
     /// Draws occluders in a pass of only depth.
     pub fn draw_depth(&self, occluders: &[Draw], canvas: &mut Canvas<'_>) {
         let mut pass = canvas.depth_only_pass();
-        pass.set_bind_group(VIEW_GROUP, &self.context.view_binding, &[]);
+        pass.set_bind_group(VIEW_GROUP, &self.context.view_group.binding(), &[]);
         let mut bound = Bound::default();
         for draw in occluders {
             bound.record(&mut pass, self, Variant::default(), draw);

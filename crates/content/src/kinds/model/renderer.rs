@@ -28,7 +28,7 @@ use crate::context::{Context, PinnedBuffer};
 use crate::draws::DrawList;
 use crate::pipelines::Pipelines;
 use crate::target::PhaseTarget;
-use crate::task::{Shown, Task};
+use crate::task::{Purpose, Shown, Task};
 use crate::{AssetId, Error};
 
 /// About what a triangle or a point takes on the GPU, with its coarser levels.
@@ -87,14 +87,18 @@ impl Models {
         }
     }
 
-    fn placed<'a>(&self, nodes: &[Shown<'a>]) -> Vec<PlacedModel<'a>> {
+    fn placed<'a>(&self, task: &Task<'_>, nodes: &[Shown<'a>]) -> Vec<PlacedModel<'a>> {
         let options = self.context.options;
         let place = |node: &Shown<'a>| {
             let is_exact = options.exact || options.mask || node.quality().is_infinite();
+            let error_px = match task.purpose {
+                Purpose::Picture => (!is_exact).then(|| DEFAULT_ERROR_PX / node.quality()),
+                Purpose::Shadows | Purpose::Voxels => Some(1.0),
+            };
             PlacedModel {
                 model: &node.opened::<OpenModel>().1.prepared,
                 room_from_model: node.placement.room_from_node,
-                tolerance: Tolerance { error_px: (!is_exact).then(|| DEFAULT_ERROR_PX / node.quality()) },
+                tolerance: Tolerance { error_px },
                 is_see_through: node.placement.opacity < 1.0,
                 is_in_sight: node.placement.is_in_sight,
             }
@@ -153,7 +157,7 @@ impl Content for Models {
         canvas: &mut Canvas<'_>,
         draws: &mut DrawList,
     ) -> Result<(), Error> {
-        self.prepare_placed(task, nodes, &self.placed(nodes), canvas, draws)
+        self.prepare_placed(task, nodes, &self.placed(task, nodes), canvas, draws)
     }
 
     fn fit_budget(&mut self) {
@@ -175,7 +179,7 @@ impl Content for Models {
     }
 
     fn estimate(&self, task: &Task<'_>, nodes: &[Shown<'_>], report: &mut dyn FnMut(Load)) {
-        loads(&self.placed(nodes), task.moment.seconds, &task.view, &task.detail, report);
+        loads(&self.placed(task, nodes), task.moment.seconds, &task.view, &task.detail, report);
     }
 
     fn weigh(&self, _: &Task<'_>, node: &Shown<'_>, report: &mut dyn FnMut(Bounds, f64)) {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use cyclorama_assets::model::Alpha;
 use cyclorama_assets::{Batch, Layout, Part, Prepared};
 use cyclorama_gpu::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group_layout};
+use cyclorama_site::Effects;
 
 use super::uniforms::Instance;
 use crate::pipelines::{self, Output, Recipe, shader};
@@ -36,6 +37,8 @@ pub(super) enum Look {
     /// All of it is blended, by its item's opacity.
     SeeThrough,
     Mask,
+    /// Only its shape counts, for shadows and occlusion.
+    Caster,
 }
 
 /// A model's part of a pipeline.
@@ -57,7 +60,8 @@ impl Style {
     pub fn of(model: &Prepared, batch: &Batch, look: Look, cull_back: bool, mirrored: bool) -> Self {
         let layout = model.parts()[batch.part as usize].layout;
         let material = &model.materials()[batch.material as usize];
-        let mask = look == Look::Mask;
+        let is_cutout = matches!(material.alpha, Alpha::Mask(_));
+        let mask = look == Look::Mask || look == Look::Caster && !is_cutout;
         let is_see_through = look == Look::SeeThrough;
         let has_field = model.shows_field() && !mask;
         let shading = match material.alpha {
@@ -87,7 +91,7 @@ impl Style {
         let mut styles = HashSet::new();
         for batch in model.batches() {
             let part = &model.parts()[batch.part as usize];
-            let can_cull_back = look != Look::Mask && model.can_cull_back(batch);
+            let can_cull_back = !matches!(look, Look::Mask | Look::Caster) && model.can_cull_back(batch);
             for mirrored in [false, true] {
                 for cull_back in [can_cull_back, false] {
                     styles.extend(Self::of(model, batch, look, cull_back, mirrored).sides(part));
@@ -158,6 +162,12 @@ struct EntryPoints {
 }
 
 impl pipelines::Style for Style {
+    /// A shadow's edge may cross a triangle, which coarse detail makes large.
+    fn with_effects(self, effects: Effects) -> Self {
+        let needs_pixels = effects.lighting && self.shading == Shading::Corners && self.layout.has_faces();
+        if needs_pixels { Self { shading: Shading::Pixels, ..self } } else { self }
+    }
+
     fn output(self) -> Output {
         if self.shading == Shading::Depth { Output::Depth } else { Output::of_surface(self.is_blended()) }
     }

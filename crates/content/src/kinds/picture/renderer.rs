@@ -16,7 +16,7 @@ use crate::asset::Opened;
 use crate::content::Content;
 use crate::context::Context;
 use crate::draws::DrawList;
-use crate::kinds::projection::{Draw, Draws, Placed, Projected, own_rect};
+use crate::kinds::projection::{Draw, Draws, Placed, Projected};
 use crate::pipelines::{Pipelines, lock};
 use crate::readers::Background;
 use crate::target::PhaseTarget;
@@ -64,7 +64,7 @@ impl Pictures {
     fn plan_tiles(&mut self, task: &Task<'_>, asset: AssetId, numbers: &[usize]) {
         let shared = &self.atlases[&asset];
         let mut atlas = lock(shared);
-        atlas.begin_task(task.view.id, own_rect(task));
+        atlas.begin_task(task.view.id, task.own_rect());
         let levels = atlas.levels;
 
         let mut missing = Vec::new();

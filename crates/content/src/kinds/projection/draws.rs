@@ -7,7 +7,7 @@ use cyclorama_gpu::resources::{group, group_layout, shader_bytes};
 use cyclorama_gpu::{Canvas, covered_rect};
 use cyclorama_scene::{Node, Placement};
 use cyclorama_site::{PixelRect, Surface};
-use glam::{DAffine3, DQuat, DVec2, DVec3, UVec2};
+use glam::{DAffine3, DQuat, DVec2, DVec3};
 
 use super::uniforms::{PictureUniforms, Side};
 use super::{Mapping, Sight};
@@ -15,7 +15,7 @@ use crate::AssetId;
 use crate::context::{Context, PinnedBuffer};
 use crate::draws::{DrawList, Phase};
 use crate::pipelines::{Output, Recipe, Shader};
-use crate::task::{DataPart, Shown, Task, corners};
+use crate::task::{Shown, Task, corners};
 
 /// The uniforms of draws lie this far apart, which suits every GPU.
 const UNIFORM_STRIDE: usize = 256;
@@ -83,7 +83,7 @@ impl Placed {
 
     /// The pixels of the task that it may cover, unless there are none.
     pub fn rect(&self, task: &Task<'_>, node: &Shown<'_>) -> Option<PixelRect> {
-        let rect = covered_rect(&task.view, own_rect(task), corners(self.center, self.half), 1.0);
+        let rect = covered_rect(&task.view, task.own_rect(), corners(self.center, self.half), 1.0);
         let is_seen =
             node.placement.is_in_sight && !rect.is_empty() && task.sees(&node.placement, self.center, self.half, 1.0);
         is_seen.then_some(rect)
@@ -104,14 +104,6 @@ fn node_from_picture(task: &Task<'_>, node: &Shown<'_>, size: DVec3) -> DAffine3
         _ => DVec2::splat(2.0),
     };
     DAffine3::from_scale(DVec3::splat((room / size.truncate()).min_element()))
-}
-
-/// The pixels in which a task draws pictures. A range of the data has its share of the view's rows, and so of the texels.
-pub(in crate::kinds) fn own_rect(task: &Task<'_>) -> PixelRect {
-    let DataPart::Range(range) = &task.part else { return task.rect };
-    let rows = range.of(task.view.size.y as usize);
-    let band = PixelRect::between(UVec2::new(0, rows.start as u32), task.view.size.with_y(rows.end as u32));
-    band.intersect(task.rect)
 }
 
 /// What is to be drawn of one item.

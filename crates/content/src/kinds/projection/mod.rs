@@ -9,7 +9,7 @@ mod uniforms;
 use cyclorama_assets::PictureKind;
 use cyclorama_scene::Anchor;
 
-pub(super) use self::draws::{Draw, Draws, Placed, Projected, Way, own_rect};
+pub(super) use self::draws::{Draw, Draws, Placed, Projected, Way};
 pub(super) use self::mapping::{Mapping, Patch, Stored};
 pub(super) use self::sight::Sight;
 

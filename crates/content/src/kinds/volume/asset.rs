@@ -190,7 +190,8 @@ fn compile_ahead(context: &Context, shows_maximum: bool) {
         // Any volume can be given a slice.
         for has_extras in [false, true] {
             let volumes = Volumes { count: count + 1, maxima: maxima | u8::from(shows_maximum) << count, has_extras };
-            compiler.compile_expected(Variant { is_in_cell: context.options.is_split_by_data, volumes });
+            let expected = *crate::pipelines::lock(&compiler.expected);
+            compiler.compile_expected(Variant { is_in_cell: context.options.is_split_by_data, volumes, ..expected });
         }
     }
 }

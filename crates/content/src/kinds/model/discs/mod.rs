@@ -188,7 +188,7 @@ impl Discs {
         let list = group(device, &list_layout(device), buffers.map(|buffer| buffer.as_entire_binding()));
         let mut pass = canvas.encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&rasteriser(&self.context, bindings.style));
-        pass.set_bind_group(VIEW_GROUP, &self.context.view_binding, &[]);
+        pass.set_bind_group(VIEW_GROUP, &self.context.view_group.binding(), &[]);
         pass.set_bind_group(MATERIAL_GROUP, &bindings.material, &[]);
         pass.set_bind_group(POOL_GROUP, &bindings.pool, &[]);
         pass.set_bind_group(LIST_GROUP, &list, &[]);

@@ -9,7 +9,7 @@ use cyclorama_gpu::{GpuInternals, linked_shader};
 
 use crate::context::Context;
 use crate::kinds::model::style::{Style, material_layout, pool_layout};
-use crate::pipelines::{self, Output, Recipe, lock, shader};
+use crate::pipelines::{self, Lights, Output, Recipe, lock, shader};
 
 /// The values of draw.wesl's overrides.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,6 +17,8 @@ struct Key {
     are_impostors: bool,
     is_unlit: bool,
     is_mask: bool,
+    has_lighting: bool,
+    lights: Lights,
     has_field: bool,
 }
 
@@ -26,6 +28,8 @@ pub(super) fn rasteriser(context: &Context, style: Style) -> wgpu::ComputePipeli
         are_impostors: style.layout == Layout::Impostors,
         is_unlit: style.unlit,
         is_mask: context.options.mask,
+        has_lighting: context.options.effects.lighting,
+        lights: lock(&context.compiler.expected).lights,
         has_field: style.has_field,
     };
     let made = context.gpu.shared::<Mutex<HashMap<Key, wgpu::ComputePipeline>>>();
@@ -45,12 +49,13 @@ fn compile(context: &Context, key: Key) -> wgpu::ComputePipeline {
         bind_group_layouts: &groups.map(Some),
         immediate_size: size_of::<[u32; 2]>() as u32,
     });
-    let constants = [
+    let mut constants = vec![
         ("ARE_IMPOSTORS", key.are_impostors.into()),
         ("UNLIT", key.is_unlit.into()),
         ("MASK", key.is_mask.into()),
         ("HAS_FIELD", key.has_field.into()),
     ];
+    constants.extend(key.lights.constants(key.has_lighting));
     device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: Some("discs"),
         layout: Some(&layout),

@@ -1,0 +1,215 @@
+//! The light around a scene: the sky, the sun and its shadows, ambient occlusion, and the ground. docs/looks.md describes it.
+//!
+//! All of it is fixed to the scene, and none of it reads a view's pixels. So no display's edge can show, and a node draws its
+//! maps again only when the scene changes or the viewer has moved some way.
+
+mod backdrop;
+mod casters;
+mod grids;
+mod regions;
+mod setting;
+mod shadows;
+mod uniforms;
+mod voxels;
+
+use cyclorama_assets::DEFAULT_ERROR_PX;
+use cyclorama_gpu::Canvas;
+use cyclorama_gpu::resources::shader_bytes;
+use cyclorama_scene::{Background, Edit, Node};
+use cyclorama_site::{Detail, PixelRect};
+use glam::{DMat3, DVec3, Vec3};
+
+use self::backdrop::Backdrop;
+pub(crate) use self::backdrop::Layer;
+pub(crate) use self::casters::CasterPainter;
+use self::grids::{Grid, grids};
+use self::regions::Head;
+use self::setting::Setting;
+use self::shadows::{Cascade, ShadowMaps, cascades};
+pub(crate) use self::uniforms::SettingUniforms;
+use self::voxels::Voxels;
+pub(crate) use self::voxels::voxel_layout;
+use crate::context::Context;
+use crate::open_assets::OpenAssets;
+use crate::pipelines::Lights;
+use crate::scene::linear;
+use crate::target::PhaseTarget;
+use crate::view_group::LightMaps;
+use crate::{Error, Moment, Scene, Update};
+
+/// The built-in sun: its degrees to the right of the scene's front and above the horizon, and its colour.
+const SUN_ANGLES: [f64; 2] = [-40.0, 42.0];
+const SUN_COLOR: Vec3 = Vec3::new(0.68, 0.63, 0.55);
+/// The ground's radius, as a multiple of the scene's diagonal.
+const GROUND_REACH: f64 = 2.0;
+/// How much of the ground's own colour shows over the background.
+const GROUND_OPACITY: f32 = 0.6;
+
+pub(crate) struct Lighting {
+    context: Context,
+    setting: Setting,
+    /// Whether the scene has been edited since the setting was found.
+    is_stale: bool,
+    /// The time at which the maps show animated casters.
+    seconds: f64,
+    shadows: ShadowMaps,
+    voxels: Option<Voxels>,
+    backdrop: Backdrop,
+}
+
+/// The regions that one task reads.
+#[derive(Default)]
+struct Regions {
+    cascades: Vec<Cascade>,
+    grids: Vec<Grid>,
+}
+
+impl Lighting {
+    pub fn new(context: &Context) -> Self {
+        Self {
+            context: context.clone(),
+            setting: Setting::default(),
+            is_stale: true,
+            seconds: 0.0,
+            shadows: ShadowMaps::default(),
+            voxels: context.options.effects.occlusion.then(|| Voxels::new(&context.gpu)),
+            backdrop: Backdrop::new(context),
+        }
+    }
+
+    /// Notes an update that has just been made to the scene.
+    pub fn follow(&mut self, update: &Update) {
+        self.is_stale |= update.may_rebind();
+        for edit in &update.edits {
+            self.is_stale |= !matches!(edit, Edit::Change { .. });
+            // Whatever has changed in a caster may have changed its shape.
+            if let Edit::Set { id, node: Node::Item(_) } | Edit::Add { id, node: Node::Item(_), .. } = edit
+                && self.setting.casters.iter().any(|caster| caster.id == *id)
+            {
+                self.setting.casters.clear();
+            }
+        }
+    }
+
+    /// Brings the maps and the uniforms up to date for a task, and returns what its pipelines must be made for.
+    pub fn prepare(&mut self, painter: &mut CasterPainter<'_>, canvas: &mut Canvas<'_>) -> Result<Lights, Error> {
+        let CasterPainter { scene, assets, moment, .. } = *painter;
+        self.find_setting(scene, assets, moment);
+        let mut lights = Lights::of(&self.context.gpu, canvas.detail.effects);
+        if !self.context.options.effects.lighting {
+            return Ok(lights);
+        }
+        let Regions { cascades, grids } = self.regions(moment, &canvas.detail, lights);
+        lights.has_near_regions |= cascades.len().max(grids.len()) > 1;
+
+        let casters = &self.setting.casters;
+        self.shadows
+            .update(&cascades, canvas, &mut |view, offscreen, canvas| painter.draw(casters, view, offscreen, canvas))?;
+        if let Some(voxels) = &mut self.voxels {
+            voxels.update(&grids, canvas, &mut |view, offscreen, canvas| {
+                painter.draw(casters, view, offscreen, canvas)
+            })?;
+        }
+        let uniforms = self.uniforms(moment, &canvas.detail, &Regions { cascades, grids });
+        canvas.write_buffer(&self.context.view_group.setting, 0, &shader_bytes(&uniforms));
+        self.context.view_group.set_maps(&self.maps());
+        Ok(lights)
+    }
+
+    /// The colour behind everything, in linear light.
+    pub fn background(&self, scene: &Scene) -> wgpu::Color {
+        match self.setting.scenery.background {
+            Some(Background::Color(color)) => linear(color),
+            _ => scene.background(),
+        }
+    }
+
+    /// Whether a layer of the backdrop is drawn.
+    pub fn shows(&self, layer: Layer) -> bool {
+        self.context.options.effects.lighting
+            && match layer {
+                Layer::Sky => self.setting.shows_sky,
+                Layer::Ground => self.setting.scenery.ground && self.setting.bounds.is_some(),
+            }
+    }
+
+    /// Draws a layer of the backdrop in some pixels of the task, if it is shown.
+    pub fn draw(&self, layer: Layer, rect: PixelRect, target: &mut PhaseTarget<'_, '_>) {
+        if self.shows(layer) && !rect.is_empty() {
+            self.backdrop.draw(layer, rect, target);
+        }
+    }
+
+    /// Finds the setting again if need be, and gives up the maps if they no longer show its casters.
+    fn find_setting(&mut self, scene: &Scene, assets: &OpenAssets, moment: &Moment) {
+        let metres_per_scene_unit = moment.anchors.metres_per_scene_unit;
+        let mut has_changed = std::mem::replace(&mut self.seconds, moment.seconds) != moment.seconds;
+        has_changed &= self.setting.is_animated;
+        if std::mem::take(&mut self.is_stale) || self.setting.metres_per_scene_unit != metres_per_scene_unit {
+            let setting = Setting::of(scene, assets, metres_per_scene_unit);
+            has_changed |= setting.casters != self.setting.casters;
+            self.setting = setting;
+        }
+        if has_changed {
+            self.shadows.invalidate();
+            self.voxels.iter_mut().for_each(Voxels::invalidate);
+        }
+    }
+
+    fn regions(&self, moment: &Moment, detail: &Detail, lights: Lights) -> Regions {
+        let mut regions = Regions::default();
+        let Some(bounds) = self.setting.caster_bounds.filter(|_| self.setting.has_receivers) else { return regions };
+        let room_from_scene = moment.anchors.room_from_scene;
+        let head = Head {
+            position: room_from_scene.inverse().transform_point3(detail.head.as_dvec3()),
+            metres_per_unit: room_from_scene.matrix3.y_axis.length(),
+        };
+        if lights.has_shadows {
+            regions.cascades = cascades(bounds, self.to_sun(), head, detail.nominal_pixel_angle);
+        }
+        if lights.has_occlusion && self.voxels.is_some() {
+            regions.grids = grids(bounds, head);
+        }
+        regions
+    }
+
+    /// The direction of the sun in the scene.
+    fn to_sun(&self) -> DVec3 {
+        let [azimuth, elevation] = self.setting.scenery.sun.unwrap_or(SUN_ANGLES).map(f64::to_radians);
+        DVec3::new(azimuth.sin() * elevation.cos(), elevation.sin(), azimuth.cos() * elevation.cos())
+    }
+
+    fn maps(&self) -> LightMaps {
+        let no_maps = &self.context.view_group.no_maps;
+        let voxels = self.voxels.as_ref();
+        LightMaps {
+            shadows: self.shadows.texture().unwrap_or(&no_maps.shadows).clone(),
+            whole_grid: voxels.and_then(Voxels::whole_texture).unwrap_or(&no_maps.whole_grid).clone(),
+            near_grids: voxels.and_then(Voxels::near_texture).unwrap_or(&no_maps.near_grids).clone(),
+            sky: no_maps.sky.clone(),
+        }
+    }
+
+    fn uniforms(&self, moment: &Moment, detail: &Detail, regions: &Regions) -> SettingUniforms {
+        let room_from_scene = &moment.anchors.room_from_scene;
+        let (scale, rotation, _) = room_from_scene.to_scale_rotation_translation();
+        let bounds = self.setting.bounds.unwrap_or_default();
+        let error_px = if self.context.options.exact { 0.0 } else { DEFAULT_ERROR_PX / self.setting.least_quality };
+        SettingUniforms {
+            sky_from_room: DMat3::from_quat(rotation.inverse()).as_mat3(),
+            sun_direction: (rotation * self.to_sun()).as_vec3(),
+            exposure: self.setting.scenery.exposure.exp2() as f32,
+            sun_color: SUN_COLOR,
+            error_angle: error_px * detail.pixel_angle,
+            head: detail.head,
+            shadow_count: regions.cascades.len() as u32,
+            ground_center: room_from_scene.transform_point3(bounds.center().with_y(bounds.min.y)).as_vec3(),
+            grid_count: regions.grids.len() as u32,
+            ground_radius: (GROUND_REACH * bounds.size().length() * scale.y) as f32,
+            ground_opacity: GROUND_OPACITY,
+            shadows: uniforms::in_room(regions.cascades.iter().map(Cascade::region), room_from_scene),
+            grids: uniforms::in_room(regions.grids.iter().map(Grid::region), room_from_scene),
+            harmonics: [Vec3::ZERO; 9],
+        }
+    }
+}
