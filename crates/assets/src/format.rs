@@ -21,11 +21,11 @@ use crate::bounds::{Bounds, Deviation, Extent};
 use crate::instances::{Batch, Body};
 use crate::model::{Joint, Material, Track};
 use crate::texels::Image;
-use crate::{Field, FieldRanges, Metadata};
+use crate::{Field, FieldRanges, Metadata, NamedPart};
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same file.
-pub(crate) const VERSION: u64 = 9;
+pub(crate) const VERSION: u64 = 10;
 /// A set of a group's meshlets fits a `u64`.
 pub(crate) const MAX_GROUP_MESHLETS: usize = 64;
 const BLOB_ALIGNMENT: usize = 8;
@@ -119,6 +119,7 @@ impl<'a> BlobWriter<BufWriter<&'a File>> {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Directory {
     pub parts: Vec<Part>,
+    pub part_tree: Vec<NamedPart>,
     pub bodies: Vec<Body>,
     pub batches: Vec<Batch>,
     pub materials: Vec<Material>,

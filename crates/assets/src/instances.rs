@@ -79,7 +79,8 @@ pub struct Instance {
     /// Index into [`Prepared::clusters`](crate::Prepared::clusters).
     pub(crate) cluster: u32,
     pub(crate) translation: Vec3,
-    padding: u32,
+    /// One more than an index into [`Prepared::part_tree`](crate::Prepared::part_tree), or zero.
+    named_part: u32,
     /// What rounding the translation to single precision has left out.
     pub(crate) remainder: Vec3,
     end_padding: u32,
@@ -97,10 +98,21 @@ impl Instance {
             z_axis: axes.z_axis,
             cluster,
             translation,
-            padding: 0,
+            named_part: 0,
             remainder: (body_from_mesh.translation - translation.as_dvec3()).as_vec3(),
             end_padding: 0,
         }
+    }
+
+    /// The same instance as a piece of a named part.
+    pub(crate) fn in_named_part(self, named_part: Option<u32>) -> Self {
+        Self { named_part: named_part.map_or(0, |index| index + 1), ..self }
+    }
+
+    /// The leaf of [`Prepared::part_tree`](crate::Prepared::part_tree) that it belongs to. The instance of a batch of
+    /// impostors belongs to none.
+    pub fn named_part(&self) -> Option<u32> {
+        self.named_part.checked_sub(1)
     }
 
     pub(crate) fn body_from_mesh(&self) -> DAffine3 {

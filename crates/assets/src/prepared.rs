@@ -12,7 +12,8 @@ use crate::instances::{Batch, Body, Cluster, Instance};
 use crate::model::{Alpha, Material, Model};
 use crate::texels::{self, Encoding, Image};
 use crate::{
-    AssetFile, Bounds, Channel, Deviation, Error, Extent, Field, FieldRanges, Metadata, Progress, Span, page, prepare,
+    AssetFile, Bounds, Channel, Deviation, Error, Extent, Field, FieldRanges, Metadata, NamedPart, Progress, Span,
+    page, prepare,
 };
 
 /// One model, ready to draw. Clones share the tables and the file.
@@ -136,6 +137,11 @@ impl Prepared {
     /// Its meshes.
     pub fn parts(&self) -> &[Part] {
         &self.directory().parts
+    }
+
+    /// Its named parts. A model without names has none.
+    pub fn part_tree(&self) -> &[NamedPart] {
+        &self.directory().part_tree
     }
 
     /// Its materials, whose textures refer to [`Self::images`].

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use cyclorama_assets::{Bounds, Field, Metadata, Packable, PictureKind, Span};
+use cyclorama_assets::{Bounds, Field, Metadata, NamedPart, Packable, PictureKind, Span};
 use cyclorama_media::{Film, Key, LiveSource};
 use cyclorama_scene::Anchor;
 use serde::de::DeserializeOwned;
@@ -88,6 +88,8 @@ pub struct PreparedAsset {
     pub frames: Option<FrameSource>,
     /// Where its later time steps come from, if it has any.
     pub steps: Option<Steps>,
+    /// The named parts of a model.
+    pub part_tree: Arc<[NamedPart]>,
 }
 
 /// Moving pictures, as the coordinator has them.
@@ -105,7 +107,7 @@ impl PreparedAsset {
         let mut description =
             Description { kind: kind.to_owned(), bounds, bulk: bounds, pages: 1, ..Description::default() };
         description.set_details(details);
-        Self { description, span, warnings: Vec::new(), frames: None, steps: None }
+        Self { description, span, warnings: Vec::new(), frames: None, steps: None, part_tree: Arc::default() }
     }
 
     /// The same for all assets that hold the same.

@@ -31,6 +31,7 @@ impl Doubts<'_> {
             alone(entry).map_err(|problem| entry.invalid(problem))?;
             in_place(tree, entry)?;
         }
+        tree.check_section_planes().map_err(|problem| root.invalid(problem))?;
         for (id, field, ids) in self.indices {
             let (words, each) = (words(tree.array(Some(id), field)), field.stride() / 4);
             let greatest = ids.iter().filter_map(|&at| words.get(at as usize * each..)?.get(..each)).flatten().max();
@@ -70,6 +71,7 @@ fn alone(entry: &Entry) -> Result<(), String> {
         Node::Scenery(scenery) => return Ok(scenery.check()?),
         Node::Transform { matrix } => return affine(matrix),
         Node::Item(ref item) => return item_alone(item),
+        Node::Section(ref section) => return section.check(),
         Node::BoundingSphere { center, radius } if !center.is_finite() || !is_length(radius) => {
             "its centre and radius must be finite, and its radius not negative".into()
         }

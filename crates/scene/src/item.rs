@@ -10,7 +10,7 @@ use cyclorama_assets::{PictureKind, StereoLayout};
 use glam::DMat4;
 use serde::{Deserialize, Serialize};
 
-use crate::{Array, Color, Coloring, Mesh, Node, Playback, VolumeLook};
+use crate::{Array, Color, Coloring, Mesh, Node, PartLooks, Playback, VolumeLook};
 
 /// A model, a volume, a picture or a film. Its place, units, up axis, visibility and opacity hold for the nodes below it
 /// too, so an item without a source gives those to shapes and labels.
@@ -49,6 +49,9 @@ pub struct Item {
     /// How a film or a series of time steps plays. Other content ignores it.
     #[serde(skip_serializing_if = "Playback::is_default")]
     pub playback: Playback,
+    /// Which named parts of a model are hidden, ghosted or highlighted. Other content ignores it.
+    #[serde(skip_serializing_if = "PartLooks::is_default")]
+    pub parts: PartLooks,
 }
 
 impl Default for Item {
@@ -66,6 +69,7 @@ impl Default for Item {
             coloring: Coloring::default(),
             volume: VolumeLook::default(),
             playback: Playback::default(),
+            parts: PartLooks::default(),
         }
     }
 }
@@ -89,6 +93,7 @@ impl Item {
             reading: self.reading.clone(),
             coloring: self.coloring.clone(),
             volume: self.volume.clone(),
+            parts: self.parts.clone(),
             ..*self
         }
     }

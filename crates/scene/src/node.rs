@@ -6,7 +6,7 @@ use std::fmt;
 use glam::{DMat4, Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
-use crate::{Array, Element, Item, Label, Scenery};
+use crate::{Array, Element, Item, Label, Scenery, Section};
 
 /// Red, green, blue and alpha, in sRGB. What has an alpha below 255 is blended with what lies behind it.
 pub type Color = [u8; 4];
@@ -149,6 +149,8 @@ pub enum Node {
     Item(Box<Item>),
     /// Draws text.
     Label(Label),
+    /// Cuts the scene open.
+    Section(Section),
 }
 
 /// One of a node's arrays.
@@ -267,6 +269,7 @@ impl Node {
             Self::Scenery(_) => "scenery",
             Self::Item(_) => "item",
             Self::Label(_) => "label",
+            Self::Section(_) => "section",
         }
     }
 }

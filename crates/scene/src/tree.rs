@@ -82,6 +82,9 @@ impl Entry {
             Node::Item(item) => {
                 note(&(item.fixed_to, item.units, item.up, item.visible, item.opacity, item.quality));
                 hasher.update(item.matrix.to_cols_array().map(f64::to_le_bytes).as_flattened());
+                for list in item.parts.lists().into_iter().filter(|_| !item.parts.is_default()) {
+                    hasher.update(&list.len().to_le_bytes()).update(bytemuck::cast_slice(list));
+                }
             }
             Node::Texture { width, .. } => note(width),
             Node::ColoredPoints { width, .. } | Node::ColoredLines { width, .. } => note(width),
@@ -102,7 +105,7 @@ pub(crate) fn bytes(node: &Node) -> usize {
     match node {
         Node::Model { path } => path.len(),
         Node::Billboard { text, .. } | Node::Label(Label { text, .. }) => text.len() * BYTES_PER_LETTER,
-        Node::Item(item) => item.source.as_ref().map_or(0, Source::bytes),
+        Node::Item(item) => item.source.as_ref().map_or(0, Source::bytes) + item.parts.bytes(),
         _ => arrays(node).map(|array| array.1.len()).sum(),
     }
 }
@@ -127,6 +130,8 @@ pub struct Tree {
     names: BTreeMap<String, Id>,
     /// How many translucent colours or pixels each node has, if it has any.
     pub(crate) translucent_colors: BTreeMap<Id, usize>,
+    /// The nodes that are sections.
+    pub(crate) sections: BTreeSet<Id>,
     pub(crate) digest: u64,
     pub(crate) bytes: usize,
 }
@@ -145,6 +150,7 @@ impl Tree {
             family: BTreeSet::new(),
             names: BTreeMap::new(),
             translucent_colors: BTreeMap::new(),
+            sections: BTreeSet::new(),
             digest: 0,
             bytes: 0,
         };
@@ -215,6 +221,9 @@ impl Tree {
         if translucent_count > 0 {
             self.translucent_colors.insert(entry.id, translucent_count);
         }
+        if matches!(entry.node, Node::Section(_)) {
+            self.sections.insert(entry.id);
+        }
         self.family.insert((entry.parent, entry.id));
         self.names.extend((!entry.name.is_empty()).then(|| (entry.name.clone(), entry.id)));
         self.entries.insert(entry.id, entry);
@@ -225,6 +234,7 @@ impl Tree {
         let entry = self.entries.remove(&id).expect("the caller has found it");
         (self.digest, self.bytes) = (self.digest.wrapping_sub(entry.digest()), self.bytes - entry.bytes());
         self.translucent_colors.remove(&id);
+        self.sections.remove(&id);
         self.family.remove(&(entry.parent, id));
         self.names.remove(&entry.name);
         entry

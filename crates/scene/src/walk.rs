@@ -73,6 +73,31 @@ impl Placement {
         self
     }
 
+    fn of_root(anchors: &Anchors) -> Self {
+        Self {
+            anchor: Anchor::Scene,
+            anchor_from_node: DAffine3::IDENTITY,
+            room_from_node: anchors.room_from_scene,
+            opacity: 1.0,
+            is_in_sight: true,
+            metres_per_unit: anchors.metres_per_scene_unit,
+        }
+    }
+
+    /// Goes from a node's parent to the node, and returns whether that is shown.
+    fn enter_node(&mut self, node: &Node, anchors: &Anchors) -> bool {
+        match node {
+            Node::Transform { matrix } => self.enter(DAffine3::from_mat4(*matrix)),
+            Node::Room {} => self.fix_to(Anchor::Room, anchors),
+            Node::Visibility { visible: false } => return false,
+            Node::Item(item) if !item.visible || item.opacity * self.opacity == 0.0 => return false,
+            Node::Item(item) => self.enter_item(item, anchors),
+            Node::Label(label) if label.facing == Facing::Wall => self.fix_to(Anchor::Wall, anchors),
+            _ => {}
+        }
+        true
+    }
+
     fn fix_to(&mut self, anchor: Anchor, anchors: &Anchors) {
         self.anchor = anchor;
         self.anchor_from_node = DAffine3::IDENTITY;
@@ -101,6 +126,14 @@ impl Placement {
 }
 
 impl Tree {
+    /// Where one node is, unless it is hidden or unknown. Bounding spheres are not looked at.
+    pub fn placement(&self, id: Id, anchors: &Anchors) -> Option<Placement> {
+        let parent = |entry: &&Entry| self.entries.get(&entry.parent).filter(|_| entry.id != Id::ROOT);
+        let path = Vec::from_iter(std::iter::successors(Some(self.entries.get(&id)?), parent));
+        let mut placement = Placement::of_root(anchors);
+        path.iter().rev().all(|entry| placement.enter_node(&entry.node, anchors)).then_some(placement)
+    }
+
     /// Visits what is shown, in the order of drawing. `sees` is given the centre and the radius of each bounding sphere in
     /// the room. What is below one that it does not see is visited only if the walk `includes_unseen`.
     pub fn walk<'a>(
@@ -110,32 +143,18 @@ impl Tree {
         includes_unseen: bool,
         mut visit: impl FnMut(&'a Entry, Placement),
     ) {
-        let root = Placement {
-            anchor: Anchor::Scene,
-            anchor_from_node: DAffine3::IDENTITY,
-            room_from_node: anchors.room_from_scene,
-            opacity: 1.0,
-            is_in_sight: true,
-            metres_per_unit: anchors.metres_per_scene_unit,
-        };
-        let mut stack = vec![(Id::ROOT, root)];
+        let mut stack = vec![(Id::ROOT, Placement::of_root(anchors))];
         while let Some((id, mut placement)) = stack.pop() {
             let entry = &self.entries[&id];
-            match &entry.node {
-                Node::Transform { matrix } => placement.enter(DAffine3::from_mat4(*matrix)),
-                Node::Room {} => placement.fix_to(Anchor::Room, anchors),
-                Node::Visibility { visible: false } => continue,
-                Node::Item(item) if !item.visible || item.opacity * placement.opacity == 0.0 => continue,
-                Node::Item(item) => placement.enter_item(item, anchors),
-                Node::Label(label) if label.facing == Facing::Wall => placement.fix_to(Anchor::Wall, anchors),
-                &Node::BoundingSphere { center, radius } => {
-                    let center = placement.room_from_node.transform_point3(center.into()).as_vec3();
-                    placement.is_in_sight &= sees(center, radius * largest_stretch(placement.room_from_node.matrix3));
-                    if !placement.is_in_sight && !includes_unseen {
-                        continue;
-                    }
+            if !placement.enter_node(&entry.node, anchors) {
+                continue;
+            }
+            if let Node::BoundingSphere { center, radius } = entry.node {
+                let center = placement.room_from_node.transform_point3(center.into()).as_vec3();
+                placement.is_in_sight &= sees(center, radius * largest_stretch(placement.room_from_node.matrix3));
+                if !placement.is_in_sight && !includes_unseen {
+                    continue;
                 }
-                _ => {}
             }
             visit(entry, placement);
             stack.extend(self.children(id).rev().map(|child| (child, placement)));

@@ -3,6 +3,7 @@
 use glam::DAffine3;
 
 use crate::model::{Joint, Model};
+use crate::part_tree::PartTree;
 
 /// Where a mesh stands on the joint that moves it.
 #[derive(Clone, Copy)]
@@ -10,10 +11,12 @@ pub(super) struct Carried {
     /// The nearest joint above it that the animation moves, if there is one.
     pub carrier: Option<u32>,
     pub carrier_from_mesh: DAffine3,
+    /// The leaf of the tree of parts that it belongs to.
+    pub named_part: Option<u32>,
 }
 
 /// Returns the instances of each mesh, and leaves the model only the joints that their carriers depend on.
-pub(super) fn by_mesh(model: &mut Model) -> Vec<Vec<Carried>> {
+pub(super) fn by_mesh(model: &mut Model, part_tree: &PartTree) -> Vec<Vec<Carried>> {
     let mut are_moved = vec![false; model.joints.len()];
     model.tracks.iter().for_each(|track| are_moved[track.joint as usize] = true);
 
@@ -25,7 +28,7 @@ pub(super) fn by_mesh(model: &mut Model) -> Vec<Vec<Carried>> {
         }
     }
 
-    let on_model = Carried { carrier: None, carrier_from_mesh: DAffine3::IDENTITY };
+    let on_model = Carried { carrier: None, carrier_from_mesh: DAffine3::IDENTITY, named_part: None };
     let mut kept = Vec::new();
     let mut new_numbers = Vec::with_capacity(model.joints.len());
     let mut on_carriers: Vec<Carried> = Vec::with_capacity(model.joints.len());
@@ -46,7 +49,8 @@ pub(super) fn by_mesh(model: &mut Model) -> Vec<Vec<Carried>> {
     for instance in std::mem::take(&mut model.instances) {
         by_mesh.resize(by_mesh.len().max(instance.mesh as usize + 1), Vec::new());
         let joint = instance.joint.map_or(on_model, |joint| on_carriers[joint as usize]);
-        by_mesh[instance.mesh as usize].push(joint.then(instance.joint_from_mesh));
+        let named_part = part_tree.leaf_of(instance.joint);
+        by_mesh[instance.mesh as usize].push(Carried { named_part, ..joint.then(instance.joint_from_mesh) });
     }
     model.tracks.iter_mut().for_each(|track| track.joint = new_numbers[track.joint as usize]);
     model.joints = kept;

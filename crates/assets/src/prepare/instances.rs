@@ -59,6 +59,7 @@ struct Entry {
     batch: BatchKey,
     cluster: ClusterKey,
     part: u32,
+    named_part: Option<u32>,
     body_from_mesh: DAffine3,
     bounds: Bounds,
     impostor: Option<Impostor>,
@@ -107,7 +108,10 @@ impl<W: Write> Hierarchy<'_, W> {
                     (self.tables.groups.len() + merged.len() - 1) as u32
                 });
                 let bounds = cluster.iter().map(|entry| entry.bounds).reduce(Bounds::union).unwrap_or_default();
-                let members = cluster.iter().map(|entry| (entry.part, entry.body_from_mesh));
+                let index = self.clusters.len() as u32;
+                let members = cluster.iter().map(|entry| {
+                    Instance::new(entry.part, index, &entry.body_from_mesh).in_named_part(entry.named_part)
+                });
                 self.add_cluster(Extent::of(bounds), group, members);
             }
         }
@@ -122,10 +126,9 @@ impl<W: Write> Hierarchy<'_, W> {
         if merged.is_empty() { Ok(()) } else { self.add_impostors(merged, material) }
     }
 
-    fn add_cluster(&mut self, extent: Extent, merged: u32, members: impl Iterator<Item = (u32, DAffine3)>) {
-        let cluster = self.clusters.len() as u32;
+    fn add_cluster(&mut self, extent: Extent, merged: u32, members: impl Iterator<Item = Instance>) {
         let first_instance = self.instances.len() as u32;
-        self.instances.extend(members.map(|(part, body_from_mesh)| Instance::new(part, cluster, &body_from_mesh)));
+        self.instances.extend(members);
         let instance_count = self.instances.len() as u32 - first_instance;
         self.clusters.push(Cluster { extent, merged, first_instance, instance_count });
     }
@@ -151,7 +154,8 @@ impl<W: Write> Hierarchy<'_, W> {
             extent,
             clusters: self.clusters.len() as u32..self.clusters.len() as u32 + 1,
         });
-        self.add_cluster(extent, Cluster::UNMERGED, [(index, DAffine3::IDENTITY)].into_iter());
+        let instance = Instance::new(index, self.clusters.len() as u32, &DAffine3::IDENTITY);
+        self.add_cluster(extent, Cluster::UNMERGED, [instance].into_iter());
         Ok(())
     }
 }
@@ -168,13 +172,14 @@ fn entries(
     let mut placed = Vec::new();
     for (index, written) in (0..).zip(written) {
         for instance in &by_mesh[written.mesh as usize] {
-            let Carried { carrier, carrier_from_mesh } = instance.then(DAffine3::from_translation(written.origin));
+            let Carried { carrier, carrier_from_mesh, .. } = instance.then(DAffine3::from_translation(written.origin));
             let origin = *origins.entry(carrier).or_insert(carrier_from_mesh.translation);
-            placed.push((index, carrier, DAffine3::from_translation(-origin) * carrier_from_mesh));
+            placed.push((index, instance, DAffine3::from_translation(-origin) * carrier_from_mesh));
         }
     }
 
-    let entry = |(index, carrier, body_from_mesh): (u32, Option<u32>, DAffine3)| {
+    let entry = |(index, instance, body_from_mesh): (u32, &Carried, DAffine3)| {
+        let Carried { carrier, named_part, .. } = *instance;
         let Written { part, mesh, likeness, .. } = &written[index as usize];
         let material = &directory.materials[part.material as usize];
         let bounds = part.extent.bounds().transformed(&body_from_mesh);
@@ -200,7 +205,7 @@ fn entries(
             own_part: has_own_clusters.then_some(index),
             size_class: impostor.map(|impostor| (impostor.error.log2() / 2.0).floor() as i32),
         };
-        Entry { batch, cluster, part: index, body_from_mesh, bounds, impostor }
+        Entry { batch, cluster, part: index, named_part, body_from_mesh, bounds, impostor }
     };
     (placed.into_par_iter().map(entry).collect(), origins)
 }

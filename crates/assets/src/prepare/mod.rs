@@ -52,6 +52,7 @@ use crate::FieldRanges;
 use crate::bulk::Bulk;
 use crate::format::{BlobWriter, Directory, MAGIC, Stamp};
 use crate::model::Model;
+use crate::part_tree::PartTree;
 
 /// A mesh with more triangles or points than this is written as it is made. Smaller ones are made side by side in
 /// memory, this many elements at a time.
@@ -125,7 +126,9 @@ fn finish(
     mut tables: Tables,
     mut writer: BlobWriter<BufWriter<&File>>,
 ) -> io::Result<()> {
-    let by_mesh = bodies::by_mesh(&mut model);
+    let part_tree = PartTree::of(&model);
+    let by_mesh = bodies::by_mesh(&mut model, &part_tree);
+    directory.part_tree = part_tree.parts;
     directory.materials = model.materials;
     let mut hierarchy = Hierarchy {
         directory: &mut directory,

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Weak;
 use std::time::Duration;
 
+use cyclorama_assets::NamedPart;
 use cyclorama_scene::{Array, Edit, EditError, Id, Item, Node, Source, Tree, Values};
 use glam::DAffine3;
 
@@ -169,6 +170,12 @@ impl Graph {
     /// What a node holds. An item that was given an array has the loaded data for its source.
     pub fn get(&self, id: Id) -> Option<&Node> {
         self.tree.get(id).ok().map(|entry| &entry.node)
+    }
+
+    /// The named parts of an item's model, which [`Item::parts`] refers to by their indices. Other nodes have none, nor
+    /// has any in a [`Client`](crate::graph::Client)'s graph.
+    pub fn parts(&self, id: Id) -> Vec<NamedPart> {
+        self.items.part_tree(id).to_vec()
     }
 
     /// The node with that name.

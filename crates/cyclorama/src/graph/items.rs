@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use cyclorama_assets::NamedPart;
 use cyclorama_content::{AssetId, Description, Partition, PrepareFailure, ShownField, check_counts, kind_name};
 use cyclorama_scene::{Edit, EditError, Entry, Id, Item, Node, Reading, Source, Tree};
 
@@ -157,6 +158,11 @@ impl Items {
     /// What is known of an item's asset.
     pub fn description(&self, id: Id) -> Option<&Description> {
         Some(&self.assets.get(&id)?.prepared.description)
+    }
+
+    /// The named parts of an item's model.
+    pub fn part_tree(&self, id: Id) -> &[NamedPart] {
+        self.assets.get(&id).map_or(&[], |asset| &asset.prepared.part_tree)
     }
 
     /// A field, with what all items that show one of its name have of it.

@@ -34,13 +34,13 @@ mod replica;
 #[cfg(test)]
 mod tests;
 
-pub use cyclorama_assets::{PictureKind, StereoLayout};
+pub use cyclorama_assets::{NamedPart, PictureKind, StereoLayout};
 pub use cyclorama_scene::{
     Align, Anchor, Axis, Color, ColorMap, Coloring, Edit, EditError, Facing, Id, Item, Label, Loaded, Mesh, MeshField,
     MeshPart, MeshTexture, Node, Playback, Reading, Source, Values, VerticalAlign, VolumeLook, Voxels,
 };
 pub use cyclorama_scene::{Background, Scenery};
-pub use cyclorama_scene::{Isosurface, Preset, Slice};
+pub use cyclorama_scene::{Isosurface, PartLooks, PartState, PartStates, Preset, Section, Slice};
 
 pub use self::client::{Client, ClientError};
 pub use self::editor::Graph;

@@ -66,6 +66,7 @@ pub fn asset_of_model(model: &Prepared) -> PreparedAsset {
     asset.description.faces = faces_of(model);
     asset.description.is_animated = model.is_animated();
     asset.description.partition = if model.is_transparent() { Partition::InOrder } else { Partition::Anyhow };
+    asset.part_tree = model.part_tree().into();
     asset.warnings = model.warnings().to_vec();
     asset
 }
