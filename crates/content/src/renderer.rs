@@ -205,7 +205,7 @@ impl SceneRenderer {
         if self.lighting.shows(Layer::Sky) || self.lighting.shows(Layer::Ground) {
             self.draws.cover(backdrop_rect);
         }
-        let background = self.lighting.background(scene);
+        let background = canvas.backdrop().unwrap_or_else(|| self.lighting.background(scene));
         if draw_own.is_none() && canvas.is_layer() {
             canvas.confine_to(self.draws.covered);
             // A range that begins no pass is not read back at all.

@@ -20,6 +20,7 @@ use crate::delivery::{Deliveries, LoadReport};
 use crate::digest::digest;
 use crate::error::Error;
 use crate::input::{Input, Wand};
+use crate::notices::{KeyList, Notifier};
 use crate::progress::Progress;
 use crate::screenshot::ScreenshotSender;
 use crate::shared::{SharedFile, Shares};
@@ -253,6 +254,8 @@ pub struct Startup {
     pub(crate) opens_at_once: bool,
     /// The show's link to its cluster's hub, if it has a cluster.
     pub(crate) registration: Option<Arc<Registration>>,
+    /// The keys that the application has described.
+    pub(crate) keys: KeyList,
 }
 
 impl Startup {
@@ -260,6 +263,12 @@ impl Startup {
     /// not change while the show runs.
     pub fn share(&mut self, path: impl AsRef<Path>) -> Result<SharedFile, Error> {
         Ok(self.shares.share(path.as_ref(), None)?)
+    }
+
+    /// Adds a line to the list of keys that `?` and F1 show, as in `describe_key("X, Y", "Cut the model")`. A key that
+    /// is named here is left out of the library's own lines.
+    pub fn describe_key(&mut self, keys: &str, action: &str) {
+        self.keys.add(keys, action);
     }
 
     /// Has the show begin with a shot. This sets [`Self::bounds`], [`Self::bulk`] and [`Self::placing`] too.
@@ -324,6 +333,12 @@ impl Frame<'_> {
         self.directions.borrow_mut().is_motion_paused = is_paused;
     }
 
+    /// Shows a few words on the operator's display for a moment, in place of any earlier notice. Only a window shows
+    /// them, so they are in no picture that is saved.
+    pub fn notify(&self, text: impl Into<String>) {
+        self.directions.borrow().notifier.notify(text);
+    }
+
     /// Whether the displays are blacked out.
     pub fn blackout(&self) -> bool {
         self.directions.borrow().blackout
@@ -350,6 +365,7 @@ pub(crate) struct Directions {
     pub screenshot: Option<ScreenshotSender>,
     /// The camera in this frame.
     pub camera: Option<CameraInfo>,
+    pub notifier: Notifier,
 }
 
 #[derive(Debug)]

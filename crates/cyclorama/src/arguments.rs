@@ -90,11 +90,14 @@ fn path(name: &'static str, value_name: &'static str, set: fn(&mut ShowOptions, 
     value(name, value_name, PathBufValueParser::new(), set)
 }
 
-fn site_arguments() -> Vec<Argument> {
+fn site_arguments(taken: &TakenNames) -> Vec<Argument> {
     let node_counts = value_parser!(u16).range(1..=MAX_NODES as i64);
     vec![
         path("site", "FILE", |options, file| options.site = Some(file))
             .help("The site file [default: a 2x1 wall on this machine]"),
+        value("size", "WxH", parse_size, |options, size| options.size = Some(size))
+            .with(|arg| if taken.contains("site") { arg } else { arg.conflicts_with("site") })
+            .help("Draw one picture of this size in pixels, in place of a site"),
         path("cluster", "DIR", |options, folder| options.cluster = Some(folder))
             .with(|arg| arg.env("CYCLORAMA_CLUSTER"))
             .help("The cluster's credentials, for a site whose nodes name hosts"),
@@ -240,7 +243,7 @@ fn gamepad_argument() -> Argument {
 /// The library's arguments whose names the application has not taken, in the order of `--help`.
 fn library_arguments(taken: &TakenNames) -> Vec<Argument> {
     let sections = [
-        ("Site", site_arguments()),
+        ("Site", site_arguments(taken)),
         ("Frames", frame_arguments()),
         ("Picture", picture_arguments()),
         ("Balancing", balancing_arguments()),
@@ -314,6 +317,14 @@ fn within(range: RangeInclusive<f64>) -> impl TypedValueParser<Value = f64> {
     }
 }
 
+fn parse_size(text: &str) -> Result<[u32; 2], &'static str> {
+    let sides = text.split_once(['x', 'X']).map(|(width, height)| [width, height].map(str::parse));
+    match sides {
+        Some([Ok(width @ 1..), Ok(height @ 1..)]) => Ok([width, height]),
+        _ => Err("expected a width and a height in pixels, such as 3840x2160"),
+    }
+}
+
 fn parse_schedule(text: &str) -> Result<Schedule, &'static str> {
     let radix = text.strip_prefix("radix-").and_then(|radix| radix.parse().ok());
     match (text, radix) {
@@ -352,6 +363,7 @@ mod tests {
                 _ if !arg.get_action().takes_values() => "",
                 "look" => "=plain",
                 "pattern" => "=grid",
+                "size" => "=4x3",
                 "balance" => "=off",
                 "split" => "=time",
                 "schedule" => "=radix-4",

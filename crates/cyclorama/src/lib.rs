@@ -33,6 +33,7 @@ mod line_writer;
 mod logging;
 mod look;
 mod node;
+mod notices;
 mod options;
 mod outputs;
 mod pattern;

@@ -38,6 +38,8 @@ pub enum Mode {
 pub struct ShowOptions {
     /// The site file. By default the site is a 2x1 wall on this machine.
     pub site: Option<PathBuf>,
+    /// The width and height of one picture, in place of a site.
+    pub size: Option<[u32; 2]>,
     /// The folder of the cluster's credentials, for a site whose nodes name hosts.
     pub cluster: Option<PathBuf>,
     /// Runs this many nodes on this machine in place of the site's, and deals the displays out to them.
@@ -118,6 +120,7 @@ impl Default for ShowOptions {
     fn default() -> Self {
         Self {
             site: None,
+            size: None,
             cluster: None,
             local: None,
             scale: None,
@@ -325,6 +328,9 @@ impl ShowOptions {
         } else if let Some(speed) = self.gpu_speed {
             return Err(invalid("gpu_speed", speed, "left out, unless the show is simulated"));
         }
+        if self.size.is_some_and(|size| size.contains(&0)) {
+            return Err(invalid("size", 0, "1 or more"));
+        }
         if self.frames == Some(0) {
             return Err(invalid("frames", 0, "1 or more"));
         }
@@ -350,7 +356,7 @@ impl ShowOptions {
                 cyclorama_files::note_input(file);
                 Site::load(file)?
             }
-            None => Site::small_wall(),
+            None => self.size.map_or_else(Site::small_wall, |size| Site::of_size(size.into())),
         };
         if let Some(count) = self.local {
             site.make_local(count.into());

@@ -52,13 +52,15 @@ impl Canvas<'_> {
     }
 
     /// Begins a pass over the task's pixels. The first clears depth, and colour to `background`; later ones keep both.
-    /// A blended range is cleared to nothing instead, and the background goes behind all ranges.
+    /// A blended range is cleared to nothing instead, and the background goes behind all ranges. A
+    /// [backdrop](Detail::backdrop) takes the background's place.
     pub fn pass(&mut self, background: wgpu::Color) -> wgpu::RenderPass<'_> {
         fn operations<T>(keep: bool, clear: T) -> wgpu::Operations<T> {
             let load = if keep { wgpu::LoadOp::Load } else { wgpu::LoadOp::Clear(clear) };
             wgpu::Operations { load, store: wgpu::StoreOp::Store }
         }
         let keep = self.background.is_some();
+        let background = self.backdrop().unwrap_or(background);
         self.background.get_or_insert(background);
         let background = if self.is_blended_layer() { wgpu::Color::TRANSPARENT } else { background };
         let mut pass = self.encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
@@ -78,6 +80,12 @@ impl Canvas<'_> {
         });
         pass.set_scissor_rect(self.rect.x, self.rect.y, self.rect.width, self.rect.height);
         pass
+    }
+
+    /// The [backdrop](Detail::backdrop), if the frame has one.
+    pub fn backdrop(&self) -> Option<wgpu::Color> {
+        let color = self.detail.backdrop?.as_dvec3();
+        Some(wgpu::Color { r: color.x, g: color.y, b: color.z, a: 1.0 })
     }
 
     /// Writes `bytes` into `buffer` for the passes that begin after this call. Unlike the queue's writes, this creates

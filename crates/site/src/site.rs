@@ -136,6 +136,20 @@ impl Site {
         site
     }
 
+    /// One display of that size, a metre ahead. Its shorter side spans what the [small wall's](Self::small_wall) does,
+    /// which is 53 degrees, unless its longer side would then span more than 90 degrees.
+    pub fn of_size(size: UVec2) -> Self {
+        let metres_per_px = (1.0 / f64::from(size.min_element())).min(2.0 / f64::from(size.max_element()));
+        let half = size.as_dvec2() * metres_per_px / 2.0;
+        let projection = Projection::Flat(Screen {
+            lower_left: DVec3::new(-half.x, -half.y, -1.0),
+            lower_right: DVec3::new(half.x, -half.y, -1.0),
+            upper_left: DVec3::new(-half.x, half.y, -1.0),
+        });
+        let display = Display::new("main", 0, size, vec![Viewport::new(PixelRect::whole(size), projection)]);
+        Self::new(vec![Node::new("main")], vec![display])
+    }
+
     /// Replaces the nodes by `count` on this machine, at least one, and deals the displays out to them in turn.
     /// Places on other desktops mean nothing here, so every window becomes a preview.
     pub fn make_local(&mut self, count: usize) {

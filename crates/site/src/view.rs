@@ -89,6 +89,9 @@ pub struct Detail {
     pub nominal_pixel_angle: f32,
     /// The effects of this frame. They are fewer than the show's while they are traded for frame rate.
     pub effects: Effects,
+    /// A colour in linear light that takes the place of every background, sky and ground. `--transparent` draws each
+    /// picture over two of them, and finds the alpha from the difference.
+    pub backdrop: Option<Vec3>,
 }
 
 /// Materials by the cost of their pixels.
@@ -134,6 +137,7 @@ impl Site {
             pixel_angle: pixel_angle as f32,
             nominal_pixel_angle: nominal_pixel_angle as f32,
             effects: Effects::NONE,
+            backdrop: None,
         }
     }
 

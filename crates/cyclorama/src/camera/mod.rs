@@ -25,6 +25,7 @@ pub(crate) use self::pose::{CameraChange, CameraInfo, CameraPose};
 pub(crate) use self::record::is_recording;
 use self::user_transform::Wall;
 use crate::input::{Button, Input};
+use crate::notices::Notifier;
 use crate::options::{CameraOptions, NavigationMode};
 use crate::remote::{Navigation, SavedViewpoint};
 use crate::shot::{Motion, Placing, Shot};
@@ -39,6 +40,8 @@ const MAX_NAME_LETTERS: usize = 100;
 
 pub(crate) struct Camera {
     pub tracking: Tracking,
+    /// Takes the notices for the operator's display.
+    pub notifier: Notifier,
     shot: Shot,
     /// What holds wherever a shot does not say otherwise.
     options: CameraOptions,
@@ -90,6 +93,7 @@ impl Camera {
         }
         let mut camera = Self {
             tracking: Tracking::default(),
+            notifier: Notifier::default(),
             navigator: Navigator::new(options.navigate, shot.placing, false),
             shot,
             options: options.clone(),

@@ -179,6 +179,7 @@ fn launch<'a>(
         opens_at_once: has_windows && !keeps_frames,
         is_live,
         registration: hub.registration.clone(),
+        keys: Default::default(),
     };
     crate::delivery::wall::set_site(&site);
     let application = start(&mut startup)?;

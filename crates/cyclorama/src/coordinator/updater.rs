@@ -134,6 +134,7 @@ impl Updater {
         let mut deliveries = started.deliveries;
         deliveries.films.set_place(&show.site.sound);
         let blackout = options.pattern == Some(Pattern::Black);
+        let notifier = camera.notifier.clone();
         Self {
             application: started.application,
             seed: started.seed,
@@ -147,7 +148,7 @@ impl Updater {
             inputs: Vec::new(),
             tint: options.tint,
             pattern: options.pattern.filter(|_| !blackout),
-            directions: Directions { blackout, ..Directions::default() }.into(),
+            directions: Directions { blackout, notifier, ..Directions::default() }.into(),
             fading: None,
             status_due: options.remote.then(Instant::now),
             balancer: options.balance,
@@ -274,6 +275,9 @@ impl Updater {
             is_split_by_data: self.is_split_by_data,
         })?;
         self.inputs.clear();
+        if let Some(notice) = self.directions.get_mut().notifier.take() {
+            tracing::debug!("notice: {notice}");
+        }
         if steps && self.is_split_by_data {
             self.application.compositing().map_err(SplitError::NoOperator)?;
         }

@@ -27,6 +27,7 @@ impl<T: Send + 'static> Painter<T> {
         let timer = self.timers.take(&self.gpu);
         timer.stamp(&mut canvas.encoder, Timestamp::Begun);
         let outcome = draw(&mut canvas)?;
+        let backdrop = canvas.backdrop();
         let Canvas { encoder, background, layer_rect, triangles, .. } = canvas;
         let mut recording = Recording::new(encoder, timer);
         recording.pending.triangles = triangles;
@@ -38,7 +39,7 @@ impl<T: Send + 'static> Painter<T> {
             targets.pack(&mut recording.encoder, rect);
         }
 
-        let wgpu::Color { r, g, b, .. } = background.unwrap_or_default();
+        let wgpu::Color { r, g, b, .. } = background.or(backdrop).unwrap_or_default();
         let format = targets.format();
         let drawn = Drawn {
             format,
