@@ -28,6 +28,7 @@ mod placed;
 mod prepare;
 mod prepared;
 mod ranges;
+pub mod ray;
 pub mod read;
 mod rest;
 mod select;

@@ -15,7 +15,7 @@ use glam::{DAffine3, DVec3, Vec2, Vec3};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::camera::{CameraChange, CameraInfo};
+use crate::camera::{CameraChange, CameraInfo, CameraLink};
 use crate::delivery::{Deliveries, LoadReport};
 use crate::digest::digest;
 use crate::error::Error;
@@ -339,6 +339,13 @@ impl Frame<'_> {
         self.directions.borrow().notifier.notify(text);
     }
 
+    /// Puts the viewer's feet at a point of the room, from the next frame on. In orbit, the point becomes the centre of
+    /// turning instead.
+    pub fn teleport(&self, room_point: DVec3) {
+        let destination = self.room_from_scene.inverse().transform_point3(room_point);
+        self.directions.borrow_mut().navigation.destination = Some(destination).filter(|point| point.is_finite());
+    }
+
     /// Whether the displays are blacked out.
     pub fn blackout(&self) -> bool {
         self.directions.borrow().blackout
@@ -365,6 +372,7 @@ pub(crate) struct Directions {
     pub screenshot: Option<ScreenshotSender>,
     /// The camera in this frame.
     pub camera: Option<CameraInfo>,
+    pub navigation: CameraLink,
     pub notifier: Notifier,
 }
 

@@ -42,7 +42,7 @@ pub use self::scenery::{Background, Scenery};
 pub use self::section::Section;
 pub use self::tree::{Entry, Sources, Tree};
 pub use self::volume_look::{Isosurface, Preset, Slice, VolumeLook};
-pub use self::walk::{Anchors, Placement};
+pub use self::walk::{Anchors, AsShown, Placement};
 
 /// The widest line or point, in pixels.
 pub const MAX_WIDTH_PX: f32 = 64.0;

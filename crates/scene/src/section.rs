@@ -1,9 +1,11 @@
 //! Sections: planes that cut the scene open.
 
+use std::borrow::Cow;
+
 use glam::{DAffine3, DMat4, DVec3, DVec4};
 use serde::{Deserialize, Serialize};
 
-use crate::{Anchors, Node, Tree};
+use crate::{Anchors, AsShown, Node, Tree};
 
 /// Planes that cut all that is fixed to the scene, apart from labels. Closed solids get a cap where they are cut.
 ///
@@ -58,8 +60,13 @@ impl Tree {
     /// The planes that are in force, in the room's coordinates and in the order of their nodes' ids. Their normals have
     /// unit length, and point to what stays. There are at most [`Section::MAX_PLANES`].
     pub fn section_planes(&self, anchors: &Anchors) -> Vec<DVec4> {
+        self.section_planes_as(anchors, &|entry| Cow::Borrowed(&entry.node))
+    }
+
+    /// The same with the places that [`Self::placement_as`] gives.
+    pub fn section_planes_as(&self, anchors: &Anchors, as_shown: &AsShown<'_>) -> Vec<DVec4> {
         let mut planes = Vec::new();
-        for (section, room_from_node) in self.shown_sections(anchors) {
+        for (section, room_from_node) in self.shown_sections(anchors, as_shown) {
             // A transform that flattens space leaves no plane.
             let room_from_plane = DMat4::from(room_from_node.inverse()).transpose();
             planes.extend(section.planes.iter().filter_map(|&plane| normalized(room_from_plane * plane)));
@@ -70,7 +77,10 @@ impl Tree {
     /// Fails if more planes are in force than can be drawn.
     pub(crate) fn check_section_planes(&self) -> Result<(), String> {
         let anchors = Anchors::of_scene(DAffine3::IDENTITY);
-        let count: usize = self.shown_sections(&anchors).map(|(section, _)| section.planes.len()).sum();
+        let count: usize = self
+            .shown_sections(&anchors, &|entry| Cow::Borrowed(&entry.node))
+            .map(|(section, _)| section.planes.len())
+            .sum();
         if count > Section::MAX_PLANES {
             let most = Section::MAX_PLANES;
             return Err(format!("its sections have {count} planes, and at most {most} can be in force; a box has 6"));
@@ -79,9 +89,9 @@ impl Tree {
     }
 
     /// Each section that is shown, with its place in the room.
-    fn shown_sections(&self, anchors: &Anchors) -> impl Iterator<Item = (&Section, DAffine3)> {
+    fn shown_sections(&self, anchors: &Anchors, as_shown: &AsShown<'_>) -> impl Iterator<Item = (&Section, DAffine3)> {
         self.sections.iter().filter_map(|&id| match &self.entries[&id].node {
-            Node::Section(section) => Some((section, self.placement(id, anchors)?.room_from_node)),
+            Node::Section(section) => Some((section, self.placement_as(id, anchors, as_shown)?.room_from_node)),
             _ => None,
         })
     }

@@ -1,5 +1,7 @@
 //! Walking a tree, to find what is shown and where.
 
+use std::borrow::Cow;
+
 use cyclorama_assets::largest_stretch;
 use glam::{DAffine3, DVec2, Vec3};
 use serde::{Deserialize, Serialize};
@@ -43,6 +45,9 @@ impl Anchors {
         }
     }
 }
+
+/// Gives a node as it is shown.
+pub type AsShown<'a> = dyn Fn(&Entry) -> Cow<'_, Node> + 'a;
 
 /// Where a node is, and what it inherits from those above it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -128,10 +133,15 @@ impl Placement {
 impl Tree {
     /// Where one node is, unless it is hidden or unknown. Bounding spheres are not looked at.
     pub fn placement(&self, id: Id, anchors: &Anchors) -> Option<Placement> {
+        self.placement_as(id, anchors, &|entry| Cow::Borrowed(&entry.node))
+    }
+
+    /// The same in a tree whose nodes are shown as something else, such as items that take units from their files.
+    pub fn placement_as(&self, id: Id, anchors: &Anchors, as_shown: &AsShown<'_>) -> Option<Placement> {
         let parent = |entry: &&Entry| self.entries.get(&entry.parent).filter(|_| entry.id != Id::ROOT);
         let path = Vec::from_iter(std::iter::successors(Some(self.entries.get(&id)?), parent));
         let mut placement = Placement::of_root(anchors);
-        path.iter().rev().all(|entry| placement.enter_node(&entry.node, anchors)).then_some(placement)
+        path.iter().rev().all(|entry| placement.enter_node(&as_shown(entry), anchors)).then_some(placement)
     }
 
     /// Visits what is shown, in the order of drawing. `sees` is given the centre and the radius of each bounding sphere in

@@ -3,9 +3,6 @@
 use cyclorama_site::{Detail, PixelRect, View};
 use glam::Vec4;
 
-/// The largest radius of a point, in the site's nominal pixels.
-const MAX_POINT_RADIUS_PX: f32 = 12.0;
-
 /// The sizes of one view's points and lines.
 ///
 /// A point is a disc that faces the eye, and its size is an angle. So it looks the same in any view that shows it, be
@@ -21,10 +18,12 @@ pub struct MarkSize {
 impl MarkSize {
     /// The least radius of a point, and half the width of a line. It covers the centre of a pixel wherever it lies.
     pub const MIN_RADIUS_PX: f32 = 0.75;
+    /// The largest radius of a point, in the site's nominal pixels.
+    pub const MAX_POINT_RADIUS_PX: f32 = 12.0;
 
     /// The sizes in `view`.
     pub fn new(view: &View, detail: &Detail) -> Self {
-        let max_point_angle = MAX_POINT_RADIUS_PX * detail.nominal_pixel_angle;
+        let max_point_angle = Self::MAX_POINT_RADIUS_PX * detail.nominal_pixel_angle;
         Self { max_point_angle, reach_px: span_px(view, max_point_angle).max(2.0 * Self::MIN_RADIUS_PX) }
     }
 }

@@ -10,6 +10,7 @@ mod levels;
 mod occupancy;
 mod octree;
 mod prepare;
+mod sampler;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -26,6 +27,7 @@ pub use self::levels::Levels;
 pub use self::occupancy::{BLOCK_CELLS, CROSSED_BAND, Occupancy, Visibility};
 pub use self::octree::Octree;
 pub use self::prepare::PreparedVolume;
+pub use self::sampler::Sampler;
 pub(crate) use self::transfer::stretch;
 pub use self::transfer::{CtScale, Preset, TABLE_ENTRIES, Transfer};
 use crate::read::Series;

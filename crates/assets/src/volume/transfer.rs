@@ -180,6 +180,11 @@ impl Transfer {
         at(&self.colors, value)
     }
 
+    /// The opacity of a value.
+    pub fn opacity(&self, value: f64) -> f32 {
+        at(&self.opacities, value)[0]
+    }
+
     /// What stands for empty space among the values in `window`: the lowest, or zero if that is clearer.
     pub fn empty_value(&self, [low, high]: [f64; 2]) -> f64 {
         let zero = 0.0_f64.clamp(low, high);

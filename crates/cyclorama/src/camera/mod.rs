@@ -3,6 +3,7 @@
 
 #[cfg(feature = "gamepad")]
 mod gamepad;
+mod link;
 mod motion;
 mod navigator;
 mod path;
@@ -17,6 +18,7 @@ use cyclorama_scene::Anchors;
 use cyclorama_site::{Angles, Site};
 use glam::{DAffine3, DQuat, DVec3, Vec2};
 
+pub(crate) use self::link::CameraLink;
 use self::motion::{Flight, Key, Pose, Trajectory};
 use self::navigator::{Navigator, Sticks, dead_zone};
 pub(crate) use self::path::CameraPath;
@@ -55,6 +57,8 @@ pub(crate) struct Camera {
     first_place: DAffine3,
     /// Where the first viewer's head is at rest.
     resting_head: DVec3,
+    /// What a pixel of the site subtends, in radians.
+    pixel_angle: f64,
     navigator: Navigator,
     #[cfg(feature = "gamepad")]
     gamepad: Option<gamepad::Gamepad>,
@@ -103,6 +107,7 @@ impl Camera {
             anchors: Anchors::of_scene(DAffine3::IDENTITY),
             first_place: DAffine3::IDENTITY,
             resting_head: DVec3::ZERO,
+            pixel_angle: 0.0,
             #[cfg(feature = "gamepad")]
             gamepad: options.gamepad.clone().and_then(gamepad::Gamepad::open),
             common_viewpoints,
@@ -152,6 +157,7 @@ impl Camera {
     }
 
     fn go_to_first_view(&mut self) {
+        self.navigator.transform.forget_pivot();
         match self.shot.view.clone().or_else(|| self.viewpoints().get(self.visited?)) {
             Some(viewpoint) => self.set_pose(self.pose_of(&viewpoint)),
             None => {
@@ -212,6 +218,7 @@ impl Camera {
         self.anchors = placing::anchors(site, self.metres_per_unit());
         self.first_place = placing::room_from_centred(site, self.shot.placing, self.size(), self.metres_per_unit());
         self.resting_head = site.viewers[0].position;
+        self.pixel_angle = site.detail().nominal_pixel_angle.into();
         self.navigator.transform.placed_middle = self.placed().translation;
         self.navigator.transform.head = self.resting_head;
         let stays_on_wall = self.shot.placing == Placing::Wall && self.path.is_none();

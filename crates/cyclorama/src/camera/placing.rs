@@ -24,9 +24,8 @@ pub(super) fn room_from_centred(site: &Site, placing: Placing, size: DVec3, metr
         (Placing::Stage, None) => place(stage.radius / radius, DQuat::IDENTITY, stage.center),
         (Placing::Stage, Some(scale)) => {
             // A scene that is too large to float on the stage stands on the floor.
-            let floor = if head.y > 1.0 { 0.0 } else { head.y - EYE_HEIGHT_METRES };
             let is_large = radius * scale > stage.radius;
-            let height = if is_large { floor + size.y * scale / 2.0 } else { stage.center.y };
+            let height = if is_large { floor_height(head) + size.y * scale / 2.0 } else { stage.center.y };
             place(scale, DQuat::IDENTITY, stage.center.with_y(height))
         }
         (Placing::Wall, _) => {
@@ -39,6 +38,11 @@ pub(super) fn room_from_centred(site: &Site, placing: Placing, size: DVec3, metr
         (Placing::Around, _) => place(surround_scale, DQuat::IDENTITY, head),
         (Placing::Dome, _) => place(surround_scale, dome_rotation(site).unwrap_or_default(), head),
     }
+}
+
+/// The height of the room's floor, for a viewer whose head rests there.
+pub(super) fn floor_height(resting_head: DVec3) -> f64 {
+    if resting_head.y > 1.0 { 0.0 } else { resting_head.y - EYE_HEIGHT_METRES }
 }
 
 /// The places that things can be fixed to, before the scene has been placed.

@@ -113,7 +113,8 @@ impl Camera {
         let scene_from_camera = rotation.inverse() * in_room.rotation;
         let position = room_from_scene.inverse().transform_point3(in_room.position);
         let forward = scene_from_camera * DVec3::NEG_Z;
-        let depth = (self.middle() - position).dot(forward);
+        let pivot = self.navigator.transform.head + self.navigator.transform.head_to_pivot();
+        let depth = (room_from_scene.inverse().transform_point3(pivot) - position).dot(forward);
         let distance = if depth > 0.0 { depth } else { in_room.distance / scale.x };
 
         let height = self.site.stage().wall.up().length();

@@ -17,6 +17,8 @@ pub(super) struct UserTransform {
     rotation: DQuat,
     /// How far the scene's middle has been moved.
     offset: DVec3,
+    /// From the scene's middle to the centre of turning, before the rotation.
+    pivot: DVec3,
     /// Where the scene's middle was placed.
     pub placed_middle: DVec3,
     /// Where the first viewer's head is.
@@ -60,13 +62,30 @@ impl UserTransform {
         self.placed_middle + self.offset - self.head
     }
 
+    /// From the head to the point that the scene turns about, and that zooming approaches.
+    pub fn head_to_pivot(&self) -> DVec3 {
+        self.head_to_middle() + self.rotation * self.pivot
+    }
+
+    /// Has the scene turn about the point of it that is now there.
+    pub fn set_pivot(&mut self, point: DVec3) {
+        self.pivot = self.rotation.inverse() * (point - self.placed_middle - self.offset);
+    }
+
+    /// Has the scene turn about its middle.
+    pub fn forget_pivot(&mut self) {
+        self.pivot = DVec3::ZERO;
+    }
+
     /// `radians` is right and down. In orbit the scene turns that way, and otherwise the gaze does.
     pub fn look(&mut self, mode: NavigationMode, radians: DVec2) {
         let yaw = radians.x;
         let pitch = if mode == NavigationMode::Walk { 0.0 } else { radians.y };
         match mode {
             NavigationMode::Orbit => {
-                self.rotation = (DQuat::from_scaled_axis(DVec3::new(pitch, yaw, 0.0)) * self.rotation).normalize();
+                let turned = (DQuat::from_scaled_axis(DVec3::new(pitch, yaw, 0.0)) * self.rotation).normalize();
+                self.offset += self.rotation * self.pivot - turned * self.pivot;
+                self.rotation = turned;
             }
             NavigationMode::Walk | NavigationMode::Fly => {
                 // The yaw is about the scene's own up, so that the horizon never rolls.
@@ -91,7 +110,7 @@ impl UserTransform {
             Some((Wall { screen, .. }, zoom)) => {
                 (screen.across().normalize() * by.x - screen.up().normalize() * by.y) * screen.up().length() / zoom
             }
-            None => DVec3::new(by.x, -by.y, 0.0) * self.head_to_middle().length(),
+            None => DVec3::new(by.x, -by.y, 0.0) * self.head_to_pivot().length(),
         };
     }
 
@@ -104,11 +123,11 @@ impl UserTransform {
             self.offset += (self.placed_middle - wall.eye) * (new_zoom.recip() - zoom.recip());
             return;
         }
-        let head_to_middle = self.head_to_middle();
+        let head_to_pivot = self.head_to_pivot();
         let first_distance = self.placed_middle.distance(self.head);
-        let distance = head_to_middle.length() * factor;
+        let distance = head_to_pivot.length() * factor;
         let distance = distance.clamp(first_distance / MAX_ZOOM, first_distance * MAX_ZOOM);
-        self.offset += head_to_middle.normalize_or_zero() * distance - head_to_middle;
+        self.offset += head_to_pivot.normalize_or_zero() * distance - head_to_pivot;
     }
 
     pub fn move_viewer(&mut self, metres: DVec3) {

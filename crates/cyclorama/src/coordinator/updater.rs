@@ -247,6 +247,7 @@ impl Updater {
         }
         let room_from_scene = self.camera.advance(number, seconds);
         self.directions.get_mut().camera = Some(self.camera.info());
+        self.directions.get_mut().navigation = self.camera.link();
         let is_steered = self.camera.take_is_steered();
         let time = FrameTime {
             shown_at: if self.is_live { request.shown_at.as_secs_f64() } else { seconds },
@@ -303,6 +304,7 @@ impl Updater {
     fn follow_directions(&mut self, state: &mut FrameState) -> bool {
         let directions = self.directions.get_mut();
         self.camera.is_motion_paused = directions.is_motion_paused;
+        self.camera.follow(std::mem::take(&mut directions.navigation));
         let Some(Cut { shot, fade_seconds }) = directions.cut.take() else { return false };
         self.camera.cut_to(shot);
         self.fading = (fade_seconds > 0.0).then_some(Fading { seconds: fade_seconds, began: None });

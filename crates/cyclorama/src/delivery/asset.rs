@@ -1,10 +1,10 @@
 //! An item's prepared data, as the coordinator holds it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use cyclorama_assets::{Cache, Progress};
-use cyclorama_content::{AssetId, Binding, FrameSource, PrepareFailure, PreparedAsset, Steps};
+use cyclorama_content::{AssetId, Binding, FrameSource, Pickable, PrepareFailure, PreparedAsset, Steps};
 use cyclorama_scene::{Item, Loaded, Reading, Source};
 
 /// Nodes keep it open for as long as the coordinator has it, or the scene shows it.
@@ -17,6 +17,9 @@ pub(crate) struct Asset {
     pub reading: Reading,
     source_bytes: usize,
     outcome: OnceLock<Result<(), String>>,
+    /// It is opened when the first ray comes near.
+    pickable: OnceLock<Pickable>,
+    ray_warning: Once,
 }
 
 /// Whether every node can show something.
@@ -36,6 +39,8 @@ impl Asset {
             reading: item.reading.clone(),
             source_bytes: item.source.as_ref().map_or(0, Source::bytes),
             outcome: OnceLock::new(),
+            pickable: OnceLock::new(),
+            ray_warning: Once::new(),
         })
     }
 
@@ -63,8 +68,16 @@ impl Asset {
         }
         let mut reading = self.reading.clone();
         reading.field = field;
-        let path = self.path.clone();
-        Ok(Arc::new(Self { id: prepared.id(), prepared, path, reading, outcome: OnceLock::new(), ..*self }))
+        Ok(Arc::new(Self {
+            id: prepared.id(),
+            prepared,
+            path: self.path.clone(),
+            reading,
+            source_bytes: self.source_bytes,
+            outcome: OnceLock::new(),
+            pickable: OnceLock::new(),
+            ray_warning: Once::new(),
+        }))
     }
 
     /// The asset of an item that was loaded ahead.
@@ -110,6 +123,18 @@ impl Asset {
         for warning in &self.prepared.warnings {
             tracing::warn!("{}: {warning}", self.name());
         }
+    }
+
+    /// What rays are cast at. They pass through an asset that cannot be read.
+    pub fn pickable(&self) -> &Pickable {
+        self.pickable.get_or_init(|| {
+            Pickable::open(&self.prepared).inspect_err(|error| self.warn_of_rays(error)).unwrap_or(Pickable::Nothing)
+        })
+    }
+
+    /// Says, only once, that a ray could not read it.
+    pub fn warn_of_rays(&self, error: &cyclorama_assets::Error) {
+        self.ray_warning.call_once(|| tracing::warn!("{} cannot be picked or walked on: {error}", self.name()));
     }
 
     /// Notes how its delivery has ended, unless one has before.

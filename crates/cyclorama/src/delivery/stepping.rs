@@ -53,6 +53,12 @@ impl Stepping {
         Some(self.players.get(&id)?.seconds)
     }
 
+    /// The step that an item shows in place of its `first`, if it shows any.
+    pub fn shown(&self, id: Id, first: &Arc<Asset>) -> Option<Arc<Asset>> {
+        let player = self.players.get(&id).filter(|player| Arc::ptr_eq(&player.first, first));
+        player.map_or(Some(first.clone()), |player| player.shown.clone())
+    }
+
     /// Whether an item shows an earlier step in place of the one that is due, which the nodes still lack.
     pub fn is_behind(&self) -> bool {
         self.players.values().any(|player| player.is_behind)

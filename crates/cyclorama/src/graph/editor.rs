@@ -5,6 +5,7 @@ use std::sync::Weak;
 use std::time::Duration;
 
 use cyclorama_assets::NamedPart;
+use cyclorama_assets::ray::Ray;
 use cyclorama_scene::{Array, Edit, EditError, Id, Item, Node, Source, Tree, Values};
 use glam::DAffine3;
 
@@ -12,6 +13,7 @@ use super::batch::{Batch, Touched};
 use super::items::Items;
 use super::labels::Labels;
 use super::loading::{Job, LoadError, Loading};
+use super::picking::{Hit, SharedPages, Targets};
 use super::replica::{Changes, Replica};
 use crate::application::{Frame, Startup};
 use crate::delivery::{Asset, Deliveries, Readiness};
@@ -38,6 +40,7 @@ pub struct Graph {
     has_begun: bool,
     /// Whether those frames are split by data.
     is_split_by_data: bool,
+    pages: SharedPages,
 }
 
 impl Default for Graph {
@@ -53,6 +56,7 @@ impl Default for Graph {
             is_for_client: false,
             has_begun: false,
             is_split_by_data: false,
+            pages: SharedPages::default(),
         }
     }
 }
@@ -176,6 +180,21 @@ impl Graph {
     /// has any in a [`Client`](crate::graph::Client)'s graph.
     pub fn parts(&self, id: Id) -> Vec<NamedPart> {
         self.items.part_tree(id).to_vec()
+    }
+
+    /// The first item that a ray of the room meets in this frame, at its full detail and after all edits so far.
+    ///
+    /// The ray passes through shapes, labels, the sky, hidden and ghosted parts, and all that a section cuts away. The first
+    /// ray that comes near an item reads its tables.
+    pub fn pick(&self, frame: &Frame<'_>, ray: Ray) -> Option<Hit> {
+        let reach = frame.directions.borrow().navigation.pick_reach();
+        self.targets(frame).pick(ray, reach)
+    }
+
+    fn targets(&self, frame: &Frame<'_>) -> Targets {
+        let steps = &frame.deliveries.borrow().steps;
+        let assets = self.items.assets().filter_map(|(id, first)| Some((id, steps.shown(id, first)?)));
+        Targets::new(&self.tree, assets, &|entry| self.items.as_shown(entry), frame, self.pages.clone())
     }
 
     /// The node with that name.

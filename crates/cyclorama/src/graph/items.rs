@@ -1,5 +1,6 @@
 //! The assets that a graph's items show.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -219,6 +220,19 @@ impl Items {
             return Err(refusal(tree, solitary, Partition::ONLY_ALONE));
         }
         Ok(())
+    }
+
+    /// The asset of each item that has a source.
+    pub fn assets(&self) -> impl Iterator<Item = (Id, &Arc<Asset>)> {
+        self.assets.iter().map(|(&id, asset)| (id, asset))
+    }
+
+    /// A node as the site's nodes have it.
+    pub fn as_shown<'a>(&self, entry: &'a Entry) -> Cow<'a, Node> {
+        let Node::Item(item) = &entry.node else { return Cow::Borrowed(&entry.node) };
+        let mut item = item.with_source(None);
+        self.strip(entry.id, &mut item);
+        Cow::Owned(item.into())
     }
 
     /// Makes an item what nodes are sent: it has no source, and has its file's anchor, units and up axis.

@@ -29,11 +29,13 @@ mod items;
 mod labels;
 mod loading;
 mod messages;
+mod picking;
 mod renderer;
 mod replica;
 #[cfg(test)]
 mod tests;
 
+pub use cyclorama_assets::ray::Ray;
 pub use cyclorama_assets::{NamedPart, PictureKind, StereoLayout};
 pub use cyclorama_scene::{
     Align, Anchor, Axis, Color, ColorMap, Coloring, Edit, EditError, Facing, Id, Item, Label, Loaded, Mesh, MeshField,
@@ -48,6 +50,7 @@ pub use self::editor::Graph;
 pub use self::generic::Generic;
 pub use self::loading::{LoadError, LoadStatus, LoadedItem, Loading};
 pub use self::messages::FrameInfo;
+pub use self::picking::Hit;
 pub use self::renderer::GraphRenderer;
 pub use self::replica::{Changes, Replica};
 pub use crate::films::FilmTime;

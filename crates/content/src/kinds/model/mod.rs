@@ -39,7 +39,7 @@ use crate::task::Purpose;
 use crate::{Error, Faces, Partition, PreparedAsset, ShownField};
 
 /// It reads any item, so that a file of no known kind gets the message of the models' reader.
-pub(super) const KIND: Kind = Kind {
+pub(crate) const KIND: Kind = Kind {
     name: "model",
     takes: Takes::Items(Reader { reads: |_| true, prepare, open, max_items: usize::MAX }),
     new: |context, _| Box::new(Models::new(context)),
