@@ -202,7 +202,8 @@ impl SceneRenderer {
     ) -> Result<u64, E> {
         let lights = self.prepare_lighting(scene, moment, canvas)?;
         let backdrop_rect = self.prepare_task(scene, moment, canvas)?;
-        if self.lighting.shows(Layer::Sky) || self.lighting.shows(Layer::Ground) {
+        let detail = canvas.detail;
+        if self.lighting.shows(Layer::Sky, &detail) || self.lighting.shows(Layer::Ground, &detail) {
             self.draws.cover(backdrop_rect);
         }
         let background = canvas.backdrop().unwrap_or_else(|| self.lighting.background(scene));
@@ -227,9 +228,9 @@ impl SceneRenderer {
             })
         };
         target.enter(Phase::Background);
-        self.lighting.draw(Layer::Sky, backdrop_rect, &mut target);
+        self.lighting.draw(Layer::Sky, backdrop_rect, &detail, &mut target);
         draw_runs(behind, &mut target)?;
-        self.lighting.draw(Layer::Ground, backdrop_rect, &mut target);
+        self.lighting.draw(Layer::Ground, backdrop_rect, &detail, &mut target);
         draw_runs(opaque, &mut target)?;
         let own_triangles = draw_own.map_or(Ok(0), |draw| draw(target.canvas()))?;
         draw_runs(late, &mut target)?;

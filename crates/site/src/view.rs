@@ -89,7 +89,7 @@ pub struct Detail {
     pub nominal_pixel_angle: f32,
     /// The effects of this frame. They are fewer than the show's while they are traded for frame rate.
     pub effects: Effects,
-    /// A colour in linear light that takes the place of every background, sky and ground. `--transparent` draws each
+    /// A colour in linear light that takes the place of every background and sky. `--transparent` draws each
     /// picture over two of them, and finds the alpha from the difference.
     pub backdrop: Option<Vec3>,
 }

@@ -39,7 +39,7 @@ use crate::{Error, Moment, Scene, Update};
 
 /// The built-in sun: its degrees to the right of the scene's front and above the horizon, and its colour.
 const SUN_ANGLES: [f64; 2] = [-40.0, 42.0];
-const SUN_COLOR: Vec3 = Vec3::new(0.68, 0.63, 0.55);
+const SUN_COLOR: Vec3 = Vec3::new(0.62, 0.575, 0.50);
 /// The ground's radius, as a multiple of the scene's diagonal.
 const GROUND_REACH: f64 = 2.0;
 /// How much of the ground's own colour shows over the background.
@@ -125,17 +125,17 @@ impl Lighting {
     }
 
     /// Whether a layer of the backdrop is drawn.
-    pub fn shows(&self, layer: Layer) -> bool {
+    pub fn shows(&self, layer: Layer, detail: &Detail) -> bool {
         self.context.options.effects.lighting
             && match layer {
-                Layer::Sky => self.setting.shows_sky,
+                Layer::Sky => self.setting.shows_sky && detail.backdrop.is_none(),
                 Layer::Ground => self.setting.scenery.ground && self.setting.bounds.is_some(),
             }
     }
 
-    /// Draws a layer of the backdrop in some pixels of the task, if it is shown.
-    pub fn draw(&self, layer: Layer, rect: PixelRect, target: &mut PhaseTarget<'_, '_>) {
-        if self.shows(layer) && !rect.is_empty() {
+    /// Draws a layer of the backdrop in some pixels of a task, if it is shown.
+    pub fn draw(&self, layer: Layer, rect: PixelRect, detail: &Detail, target: &mut PhaseTarget<'_, '_>) {
+        if self.shows(layer, detail) && !rect.is_empty() {
             self.backdrop.draw(layer, rect, target);
         }
     }
@@ -159,11 +159,7 @@ impl Lighting {
     fn regions(&self, moment: &Moment, detail: &Detail, lights: Lights) -> Regions {
         let mut regions = Regions::default();
         let Some(bounds) = self.setting.caster_bounds.filter(|_| self.setting.has_receivers) else { return regions };
-        let room_from_scene = moment.anchors.room_from_scene;
-        let head = Head {
-            position: room_from_scene.inverse().transform_point3(detail.head.as_dvec3()),
-            metres_per_unit: room_from_scene.matrix3.y_axis.length(),
-        };
+        let head = Head::of(moment, detail);
         if lights.has_shadows {
             regions.cascades = cascades(bounds, self.to_sun(), head, detail.nominal_pixel_angle);
         }
@@ -206,7 +202,9 @@ impl Lighting {
             ground_center: room_from_scene.transform_point3(bounds.center().with_y(bounds.min.y)).as_vec3(),
             grid_count: regions.grids.len() as u32,
             ground_radius: (GROUND_REACH * bounds.size().length() * scale.y) as f32,
-            ground_opacity: GROUND_OPACITY,
+            ground_opacity: if detail.backdrop.is_some() { 0.0 } else { GROUND_OPACITY },
+            indoors: self.setting.indoors(Head::of(moment, detail).position),
+            pixel_angle: detail.nominal_pixel_angle,
             shadows: uniforms::in_room(regions.cascades.iter().map(Cascade::region), room_from_scene),
             grids: uniforms::in_room(regions.grids.iter().map(Grid::region), room_from_scene),
             harmonics: [Vec3::ZERO; 9],

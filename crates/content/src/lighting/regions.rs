@@ -1,7 +1,10 @@
 //! The regions around the head, in which a large scene has finer shadows and finer occlusion.
 
 use cyclorama_assets::Bounds;
+use cyclorama_site::Detail;
 use glam::DVec3;
+
+use crate::Moment;
 
 /// A scene has at most this many regions of each sort, beside the one that covers all of it.
 pub(super) const MAX_NEAR_REGIONS: usize = 3;
@@ -20,6 +23,16 @@ pub(super) struct Head {
     pub position: DVec3,
     /// The metres of the room in one unit of the scene.
     pub metres_per_unit: f64,
+}
+
+impl Head {
+    pub fn of(moment: &Moment, detail: &Detail) -> Self {
+        let room_from_scene = moment.anchors.room_from_scene;
+        Self {
+            position: room_from_scene.inverse().transform_point3(detail.head.as_dvec3()),
+            metres_per_unit: room_from_scene.matrix3.y_axis.length(),
+        }
+    }
 }
 
 /// A cube in the scene's coordinates.

@@ -2,11 +2,14 @@
 
 use cyclorama_assets::Bounds;
 use cyclorama_scene::{Anchor, Anchors, Background, Id, Node, Placement, Scenery};
-use glam::DAffine3;
+use glam::{DAffine3, DVec3};
 
 use crate::asset::Faces;
 use crate::open_assets::OpenAssets;
 use crate::{AssetId, Scene};
+
+/// The light adapts to being indoors over this share of the scene's diagonal.
+const ADAPTING_DISTANCE: f64 = 0.1;
 
 /// An item whose surfaces cast shadows and occlude.
 #[derive(Clone, Copy, PartialEq)]
@@ -80,6 +83,13 @@ impl Setting {
             None => suits_sky && scene.background() == wgpu::Color::BLACK,
         };
         setting
+    }
+
+    /// From 0 for a head that is clear of the casters to 1 for one that is within their box.
+    pub fn indoors(&self, head: DVec3) -> f32 {
+        let Some(bounds) = self.caster_bounds else { return 0.0 };
+        let distance = head.distance(head.clamp(bounds.min, bounds.max));
+        (1.0 - distance / (ADAPTING_DISTANCE * bounds.size().length())).max(0.0) as f32
     }
 }
 

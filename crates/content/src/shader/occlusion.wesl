@@ -8,7 +8,7 @@ const STEP_TEXELS = 1.7;
 // What is left of the surface there.
 const OWN_DENSITY = 0.04;
 // The share of the light that a full voxel takes at one step.
-const STEP_STRENGTH = 0.3;
+const STEP_STRENGTH = 0.34;
 // The light that bounces into the darkest corner.
 const LEAST_OPENNESS = 0.15;
 const NEAR_GRID_COUNT = 3.0;

@@ -23,6 +23,10 @@ struct Setting {
     ground_radius: f32,
     // How much of the ground's own colour shows over the background.
     ground_opacity: f32,
+    // From 0 while the head is clear of the scene to 1 while it is within the scene's box.
+    indoors: f32,
+    // What a pixel of the site subtends, in radians.
+    pixel_angle: f32,
     // The first of each covers the whole scene. The others lie around the head, and each is smaller than the one before.
     shadows: array<Region, 4>,
     grids: array<Region, 4>,

@@ -7,15 +7,16 @@ import super::setting::{map_sampler, setting};
 override HAS_SKY_MAP = false;
 
 const PI = 3.14159265;
-const ZENITH_COLOR = vec3(0.20, 0.33, 0.58);
-const HORIZON_COLOR = vec3(0.62, 0.68, 0.74);
-const LAND_COLOR = vec3(0.20, 0.19, 0.18);
-// What matt surfaces get from above and from below. It is less blue than the sky, so that colours stay true, and brighter
-// than the ground, which stands for the light that bounces about in a room.
-const LIGHT_FROM_ABOVE = vec3(0.56, 0.59, 0.64);
-const LIGHT_FROM_BELOW = vec3(0.46, 0.44, 0.41);
+const ZENITH_COLOR = vec3(0.20, 0.34, 0.62);
+const HORIZON_COLOR = vec3(0.64, 0.70, 0.77);
+const LAND_COLOR = vec3(0.19, 0.20, 0.21);
+// What matt surfaces get from above and from below. It is less blue than the sky, so that colours stay true.
+const LIGHT_FROM_ABOVE = vec3(0.50, 0.53, 0.58);
+const LIGHT_FROM_BELOW = vec3(0.38, 0.365, 0.345);
 // The sky is brighter in front and to the right, so that walls which face different ways differ in the shade too.
 const LIGHT_FROM_SIDE = vec3(0.07, 0.0, 0.045);
+// Indoors, the eye adapts to the shade, and a ceiling gets as much light as a floor, but warmer.
+const INDOOR_GAIN = 1.55;
 
 // Its levels are blurred for evenly spaced roughnesses, from 0 to 1.
 @group(0) @binding(6) var sky_map: texture_2d<f32>;
@@ -28,7 +29,9 @@ fn sky_irradiance(normal: vec3f) -> vec3f {
         let squared = setting.harmonics[6] * (3.0 * n.z * n.z - 1.0) + setting.harmonics[8] * (n.x * n.x - n.y * n.y);
         return max(setting.harmonics[0] + linear + mixed + squared, vec3(0.0));
     }
-    return mix(LIGHT_FROM_BELOW, LIGHT_FROM_ABOVE, 0.5 + 0.5 * normal.y) + dot(normal, LIGHT_FROM_SIDE);
+    let below = mix(LIGHT_FROM_BELOW, LIGHT_FROM_ABOVE.bgr, setting.indoors);
+    let light = mix(below, LIGHT_FROM_ABOVE, 0.5 + 0.5 * normal.y) + dot(normal, LIGHT_FROM_SIDE);
+    return light * mix(1.0, INDOOR_GAIN, setting.indoors);
 }
 
 fn sky_radiance(direction: vec3f, roughness: f32) -> vec3f {

@@ -3,6 +3,7 @@
 mod fixture;
 mod items;
 mod labels;
+mod lighting;
 mod models;
 pub(crate) mod pane;
 mod pictures;
