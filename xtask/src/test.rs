@@ -22,6 +22,7 @@ const PICTURE_TESTS: &[&str] = &[
     "hosts::shows::",
     "items::",
     "labels::",
+    "lighting::",
     "models::",
     "operators::",
     "painter::",

@@ -3,7 +3,7 @@
 use cyclorama_assets::Bounds;
 use cyclorama_gpu::resources::texture_2d;
 use cyclorama_gpu::{Canvas, DEPTH_FORMAT};
-use glam::{DAffine3, DMat4, DVec2, DVec3, UVec2};
+use glam::{DAffine3, DMat4, DVec3, UVec2};
 
 use super::casters::{CasterView, DrawCasters, screen_around};
 use super::regions::{Head, near_regions};
@@ -11,8 +11,9 @@ use super::uniforms::Region;
 use crate::Error;
 use crate::target::Offscreen;
 
-/// The sun is this many of the scene's radii away. From farther, depth would be too coarse for the finest cascade.
-const SUN_DISTANCE: f64 = 32.0;
+/// The sun is this many of a map's half sides away, which is beyond the scene even for the finest cascade. From farther, depth
+/// would be too coarse.
+const SUN_DISTANCE: f64 = 1024.0;
 /// A map is this much larger than what it must cover, which leaves its rim empty.
 const MARGIN: f64 = 1.06;
 /// A site whose pixels subtend less than this many radians gets the large maps.
@@ -40,39 +41,34 @@ impl Cascade {
     }
 }
 
-/// The cascades for casters within `bounds`. All have one eye and lie in one plane, and the near ones move by whole texels,
-/// so that shadows do not crawl while the viewer moves.
+/// The cascades for casters within `bounds`. The near ones move by whole texels, so that shadows do not crawl while the viewer
+/// moves.
 pub(super) fn cascades(bounds: Bounds, to_sun: DVec3, head: Head, pixel_angle: f32) -> Vec<Cascade> {
     let side = if pixel_angle < FINE_PIXEL_ANGLE { LARGE_SIDE } else { SMALL_SIDE };
-    let radius = bounds.size().length() / 2.0;
-    let eye = bounds.center() + to_sun * (SUN_DISTANCE * radius);
     let right = DVec3::Y.cross(to_sun).try_normalize().unwrap_or(DVec3::X);
     let up = to_sun.cross(right);
-    let in_plane = |point: DVec3| {
-        let ray = point - eye;
-        DVec2::new(ray.dot(right), ray.dot(up)) * (SUN_DISTANCE * radius / -ray.dot(to_sun))
-    };
-    let cascade = |middle: DVec2, half_side: f64, reach: f64| {
-        let origin = bounds.center() + right * middle.x + up * middle.y;
-        let frame_from_scene =
-            DAffine3::from_scale(DVec3::splat(half_side.recip())) * DAffine3::from_translation(-origin);
+    let scene_from_sun = DAffine3::from_cols(right, up, to_sun, bounds.center());
+    let cascade = |middle: DVec3, half_side: f64, reach: f64| {
         let view = CasterView {
-            frame_from_scene,
+            frame_from_scene: DAffine3::from_scale(DVec3::splat(half_side.recip()))
+                * DAffine3::from_translation(-middle),
             screen: screen_around(DVec3::ZERO, right, up),
-            eye: frame_from_scene.transform_point3(eye),
+            eye: to_sun * SUN_DISTANCE,
             size: UVec2::splat(side),
         };
         Cascade { view, reach }
     };
 
-    let extents = bounds.corners().map(|corner| in_plane(corner).abs().max_element());
-    let whole_half_side = MARGIN * extents.into_iter().fold(1e-3 * radius, f64::max);
+    let seen_size = bounds.transformed(&scene_from_sun.inverse()).size();
+    // A long, thin scene that points at the sun must not reach it.
+    let whole_half_side = MARGIN * seen_size.x.max(seen_size.y).max(seen_size.z / 8.0) / 2.0;
     let near = near_regions(bounds, whole_half_side, head).map(|region| {
         let half_side = MARGIN * region.half_side;
         let texel = 2.0 * half_side / f64::from(side);
-        cascade((in_plane(region.center) / texel).round() * texel, half_side, region.reach())
+        let middle = (scene_from_sun.inverse().transform_point3(region.center) / texel).round() * texel;
+        cascade(scene_from_sun.transform_point3(middle), half_side, region.reach())
     });
-    std::iter::once(cascade(DVec2::ZERO, whole_half_side, 0.0)).chain(near).collect()
+    std::iter::once(cascade(bounds.center(), whole_half_side, 0.0)).chain(near).collect()
 }
 
 /// The maps on the GPU.
