@@ -130,9 +130,11 @@ impl<'a> Sample<'a> {
 }
 
 fn surface(batch: &SeenBatch<'_>) -> Surface {
-    match batch.body.model.materials()[batch.batch().material as usize].textures() {
+    let material = &batch.body.model.materials()[batch.batch().material as usize];
+    match material.textures() {
+        _ if material.layers.is_some() => Surface::Shaded,
         _ if batch.part().layout != Layout::Textured => Surface::Plain,
-        [_, None, None, None, None] => Surface::Textured,
+        [_, None, None, None, None, ..] => Surface::Textured,
         _ => Surface::Shaded,
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use glam::{Affine2, DAffine3, DQuat, DVec3, Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
+pub use crate::layers::{Layers, MAX_LAYER_TEXTURES, TextureRole};
 use crate::{Field, Metadata};
 
 /// Everything that one model file describes. Readers guarantee that every index is in range, and that every number but a
@@ -15,6 +16,8 @@ pub struct Model {
     pub meshes: Vec<Mesh>,
     /// What [`Mesh::material`] refers to.
     pub materials: Vec<Material>,
+    /// The names of the sets of materials that its file offers.
+    pub variants: Vec<String>,
     /// What [`Texture::image`] refers to.
     pub images: Vec<image::RgbaImage>,
     /// Whether every image must keep its very texels, and is not compressed.
@@ -107,9 +110,18 @@ pub struct Material {
     pub single_sided: bool,
     /// Whether the colour is shown as it is, without lighting.
     pub unlit: bool,
+    /// Whether its colours seem to be photographed, and so have their light in them already.
+    pub is_photographed: bool,
+    /// What glTF's extensions add, if that is anything.
+    pub layers: Option<Box<Layers>>,
 }
 
 impl Material {
+    /// The textures that a material without layers may have.
+    pub const CORE_TEXTURES: usize = 5;
+    /// The textures that any material may have.
+    pub const MAX_TEXTURES: usize = Self::CORE_TEXTURES + MAX_LAYER_TEXTURES;
+
     /// Its base colour, or else one that suits. `is_colored` says whether vertices or a texture colour the surface.
     pub fn color(&self, is_colored: bool) -> Vec4 {
         /// A warm grey that shows shape well.
@@ -117,26 +129,43 @@ impl Material {
         self.base_color.unwrap_or(if is_colored { Vec4::ONE } else { CLAY })
     }
 
-    /// Base colour, metallic-roughness, normal, occlusion and emissive.
-    pub fn textures(&self) -> [Option<Texture>; 5] {
-        [
+    /// Base colour, metallic-roughness, normal, occlusion and emissive, and then those of its layers.
+    pub fn textures(&self) -> [Option<Texture>; Self::MAX_TEXTURES] {
+        let mut textures = [None; _];
+        let (core, of_layers) = textures.split_at_mut(Self::CORE_TEXTURES);
+        core.copy_from_slice(&[
             self.base_color_texture,
             self.metallic_roughness_texture,
             self.normal_texture,
             self.occlusion_texture,
             self.emissive_texture,
-        ]
+        ]);
+        if let Some(layers) = &self.layers {
+            of_layers.copy_from_slice(&layers.textures);
+        }
+        textures
     }
 
     /// In the same order.
-    pub(crate) fn textures_mut(&mut self) -> [&mut Option<Texture>; 5] {
-        [
+    pub(crate) fn textures_mut(&mut self) -> impl Iterator<Item = &mut Option<Texture>> {
+        let core = [
             &mut self.base_color_texture,
             &mut self.metallic_roughness_texture,
             &mut self.normal_texture,
             &mut self.occlusion_texture,
             &mut self.emissive_texture,
-        ]
+        ];
+        core.into_iter().chain(self.layers.iter_mut().flat_map(|layers| &mut layers.textures))
+    }
+
+    /// Whether it uses texture coordinates, for its textures or for the direction of its anisotropy.
+    pub(crate) fn needs_uvs(&self) -> bool {
+        self.textures().iter().any(Option::is_some) || self.layers.as_ref().is_some_and(|it| it.anisotropy > 0.0)
+    }
+
+    /// What its base colour's alpha means. Only for glass is that not how it is drawn.
+    pub fn color_alpha(&self) -> Alpha {
+        self.layers.as_ref().filter(|layers| layers.transmission > 0.0).map_or(self.alpha, |layers| layers.alpha)
     }
 }
 
@@ -157,6 +186,8 @@ impl Default for Material {
             alpha: Alpha::Opaque,
             single_sided: false,
             unlit: false,
+            is_photographed: false,
+            layers: None,
         }
     }
 }

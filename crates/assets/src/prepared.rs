@@ -12,8 +12,8 @@ use crate::instances::{Batch, Body, Cluster, Instance};
 use crate::model::{Alpha, Material, Model};
 use crate::texels::{self, Encoding, Image};
 use crate::{
-    AssetFile, Bounds, Channel, Deviation, Error, Extent, Field, FieldRanges, Metadata, NamedPart, Progress, Span,
-    page, prepare,
+    AssetFile, Bounds, Channel, Deviation, Error, Extent, Field, FieldRanges, Metadata, NamedPart, Progress, Shading,
+    Span, page, prepare,
 };
 
 /// One model, ready to draw. Clones share the tables and the file.
@@ -26,6 +26,8 @@ pub struct Prepared {
     warnings: Vec<String>,
     /// What its pages have in place of colours.
     channel: Option<Channel>,
+    /// Its materials as they are drawn, where those are not the file's.
+    shown_materials: Option<Arc<[Material]>>,
 }
 
 /// One level of detail of a part.
@@ -70,13 +72,29 @@ impl Prepared {
             instances: span.table(directory.instances)?,
             directory,
         };
-        Ok(Self { span, warnings: tables.directory.warnings.clone(), tables: Arc::new(tables), channel: None })
+        Ok(Self {
+            span,
+            warnings: tables.directory.warnings.clone(),
+            tables: Arc::new(tables),
+            channel: None,
+            shown_materials: None,
+        })
     }
 
     /// The same model, whose pages have the values of a channel of its [fields](Self::fields) in place of colours.
     #[must_use]
     pub fn with_channel(self, channel: Option<Channel>) -> Self {
         Self { channel, ..self }
+    }
+
+    /// The same model, with its materials as the user's choice and the look show them. The plain look has no lighting.
+    #[must_use]
+    pub fn with_shading(self, shading: Option<Shading>, has_lighting: bool) -> Self {
+        let read = &self.directory().materials;
+        let change = |material: &Material| material.as_shown(shading, has_lighting);
+        let shown = read.iter().map(|material| change(material).unwrap_or_else(|| material.clone()));
+        let shown_materials = read.iter().any(|material| change(material).is_some()).then(|| shown.collect());
+        Self { shown_materials, ..self }
     }
 
     /// Whether its pages have values in place of colours.
@@ -146,7 +164,7 @@ impl Prepared {
 
     /// Its materials, whose textures refer to [`Self::images`].
     pub fn materials(&self) -> &[Material] {
-        &self.directory().materials
+        self.shown_materials.as_deref().unwrap_or(&self.directory().materials)
     }
 
     /// Whether it has an animation that plays.

@@ -110,6 +110,7 @@ fn describe_model(path: &Path, options: &ReadOptions) -> Result<(Report, Metadat
     report.add_line("min", spaced(summary.min.map(|coordinate| format!("{coordinate:.6}"))));
     report.add_line("max", spaced(summary.max.map(|coordinate| format!("{coordinate:.6}"))));
     report.add_fields(&summary.fields, Some(&summary.field_ranges));
+    summary.variants.iter().for_each(|name| report.add_line("variants", name));
     report.add_parts(&summary.parts);
     Ok((report, summary.metadata))
 }

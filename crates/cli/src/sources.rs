@@ -27,7 +27,7 @@ pub struct ReadArgs {
 
 impl ReadArgs {
     pub fn options(&self) -> ReadOptions {
-        ReadOptions { allowed_folders: self.allow_folder.clone(), step: 0 }
+        ReadOptions { allowed_folders: self.allow_folder.clone(), ..ReadOptions::default() }
     }
 }
 
@@ -49,6 +49,9 @@ pub struct Sources {
     /// The film's sound, in place of its own
     #[arg(long, value_name = "FILE")]
     sound: Option<PathBuf>,
+    /// The set of materials that glTF files are shown with; "cyclorama inspect" lists them [default: the file's own]
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
     #[command(flatten)]
     reading: ReadArgs,
     #[command(flatten)]
@@ -130,6 +133,7 @@ impl Sources {
         }
         // A scan seldom has the field that is meant for what is shown beside it.
         item.reading.field = self.field_source.field.clone().filter(|_| is_alone || !read::is_of_a_patient(path));
+        item.reading.variant.clone_from(&self.variant);
         item.reading.series = self.field_source.series;
         item.reading.fps = self.fps;
         if is_alone || kind_name(&item) == "volume" {
@@ -159,6 +163,8 @@ impl Sources {
             reading.fps = own.fps.or(reading.fps);
             reading.sound = own.sound;
             reading.field = own.field.or(reading.field.take());
+            reading.variant = own.variant.or(reading.variant.take());
+            reading.shading = own.shading;
             reading.series = own.series.or(reading.series);
             reading.raw = own.raw.or(reading.raw.take());
             reading.spacing = own.spacing.or(reading.spacing);
@@ -195,6 +201,9 @@ impl Sources {
         }
         if self.field_source.field.is_some() && !has("model") && !has("volume") {
             return Err("--field is for a model or a volume, and none is given; leave it out".into());
+        }
+        if self.variant.is_some() && !items.iter().filter_map(Item::path).any(read::may_have_variants) {
+            return Err("--variant is for a glTF file, and none is given; leave it out".into());
         }
         if self.fps.is_some() && films.iter().all(|film| film.exists()) && !has("model") && !has("volume") {
             return Err(

@@ -1,6 +1,6 @@
 //! Preparing items on the coordinator, each by the kind that reads it.
 
-use cyclorama_assets::read::ReadOptions;
+use cyclorama_assets::read::{ReadOptions, may_have_variants};
 use cyclorama_assets::{Cache, Progress};
 use cyclorama_scene::{Item, Source};
 use cyclorama_site::Site;
@@ -70,7 +70,9 @@ pub fn check_counts<'a>(assets: impl Iterator<Item = &'a Description> + Clone) -
 }
 
 pub(crate) fn read_options(item: &Item, step: usize) -> ReadOptions {
-    ReadOptions { allowed_folders: item.reading.allowed_folders.clone(), step }
+    // Other files would be prepared again for nothing.
+    let variant = item.reading.variant.clone().filter(|_| item.path().is_some_and(may_have_variants));
+    ReadOptions { allowed_folders: item.reading.allowed_folders.clone(), step, variant }
 }
 
 pub(crate) fn reader_of(item: &Item) -> (&'static str, &'static Reader) {

@@ -23,6 +23,7 @@ pub(crate) struct ViewUniforms {
     cell_min: Vec3,
     near: f32,
     cell_max: Vec3,
+    pixel_angle: f32,
 }
 
 /// From a pixel's coordinates to the point of its ray that lies at a depth of one, as seen from the eye.
@@ -59,6 +60,7 @@ impl ViewUniforms {
             cell_min,
             near: view.clip_from_room.w_axis.z,
             cell_max,
+            pixel_angle: task.detail.nominal_pixel_angle,
         }
     }
 }

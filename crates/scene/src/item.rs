@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use cyclorama_assets::Axis;
+pub use cyclorama_assets::{Axis, Shading};
 use cyclorama_assets::{PictureKind, StereoLayout};
 use glam::DMat4;
 use serde::{Deserialize, Serialize};
@@ -236,6 +236,12 @@ pub struct Reading {
     /// chooses. A model is not prepared again when this changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// The name of the set of materials that a glTF file is shown with. Without this it has its default materials.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
+    /// Whether a model is lit. Without this it is, unless the look is the full one and its colours seem to be photographed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shading: Option<Shading>,
     /// The number of the series that is shown of a DICOM folder. Without this it is the largest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub series: Option<u32>,

@@ -51,7 +51,7 @@ pub(super) fn divide(
     has_values: bool,
     region_triangles: usize,
 ) -> (Vertices, Vec<Faces>) {
-    let layout = if material.textures().iter().any(Option::is_some) && !mesh.uvs.is_empty() {
+    let layout = if material.needs_uvs() && !mesh.uvs.is_empty() {
         Layout::Textured
     } else {
         mesh.uvs = Vec::new();

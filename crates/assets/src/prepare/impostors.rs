@@ -65,8 +65,8 @@ impl Impostor {
     }
 }
 
-/// One material for all of these impostors. Each has its own colour.
-pub(super) fn material<'a>(impostors: impl Iterator<Item = &'a Impostor>, unlit: bool) -> Material {
+/// One material for all of these impostors, whose instances have the material `own`. Each has its own colour.
+pub(super) fn material<'a>(impostors: impl Iterator<Item = &'a Impostor>, own: &Material) -> Material {
     let mut sum = Paint::default();
     let mut area = 0.0;
     for impostor in impostors {
@@ -74,7 +74,16 @@ pub(super) fn material<'a>(impostors: impl Iterator<Item = &'a Impostor>, unlit:
         area += impostor.spheroid.mean_coverage();
     }
     let Paint { emissive, metallic, roughness, .. } = sum.divided_by(area);
-    Material { base_color: Some(Vec4::ONE), emissive, metallic, roughness, unlit, ..Material::default() }
+    let Material { unlit, is_photographed, .. } = *own;
+    Material {
+        base_color: Some(Vec4::ONE),
+        emissive,
+        metallic,
+        roughness,
+        unlit,
+        is_photographed,
+        ..Material::default()
+    }
 }
 
 /// Writes all levels of the impostors of some clusters. The tables begin with a group for each cluster.

@@ -136,7 +136,7 @@ impl<W: Write> Hierarchy<'_, W> {
     /// Adds a part that has the impostors of some clusters, as a batch of one instance.
     fn add_impostors(&mut self, clusters: Vec<Vec<Impostor>>, material: u32) -> io::Result<()> {
         let Directory { materials, parts, batches, .. } = self.directory;
-        materials.push(impostors::material(clusters.iter().flatten(), materials[material as usize].unlit));
+        materials.push(impostors::material(clusters.iter().flatten(), &materials[material as usize]));
         let material = materials.len() as u32 - 1;
         let (part, tables) = impostors::write(clusters, material, self.writer)?;
         let part = self.tables.append_part(part, tables, 0);

@@ -9,7 +9,7 @@ use image::RgbaImage;
 use rayon::prelude::*;
 
 use crate::format::BlobWriter;
-use crate::model::{Alpha, Material};
+use crate::model::{Alpha, Material, TextureRole};
 use crate::srgb;
 use crate::texels::{self, Encoding, Image};
 
@@ -40,9 +40,12 @@ pub(super) fn write(
     let mut thumbnails = Vec::new();
     let (mut images, mut written) = (Vec::new(), std::collections::HashMap::new());
     for material in materials {
-        let base_color = if material.alpha == Alpha::Opaque { Content::Color } else { Content::Cutout };
+        let base_color = if material.color_alpha() == Alpha::Opaque { Content::Color } else { Content::Cutout };
         let contents = [base_color, Content::Data, Content::Data, Content::Data, Content::Color];
-        for (texture, content) in std::iter::zip(material.textures_mut(), contents) {
+        let roles = material.layers.as_ref().map(|layers| layers.texture_roles).unwrap_or_default();
+        let of_layers =
+            roles.map(|role| if role.is_some_and(TextureRole::is_srgb) { Content::Color } else { Content::Data });
+        for (texture, content) in material.textures_mut().zip(contents.into_iter().chain(of_layers)) {
             let Some(texture) = texture else { continue };
             let source = &sources[texture.image as usize];
             let size = UVec2::from(source.dimensions());

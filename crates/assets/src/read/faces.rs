@@ -3,6 +3,7 @@
 use super::Contents;
 use super::error::Result;
 use super::limits::{self, collect, reserve};
+use super::photographs;
 use super::vertices::make_finite;
 use crate::model::{Mesh, Model};
 
@@ -84,6 +85,8 @@ pub(super) fn place_once(mut model: Model, mut meshes: Vec<Mesh>, listed_vertice
     }
     meshes.retain(|mesh| !mesh.positions.is_empty());
     let Model { meshes, instances, .. } = Model::from_meshes(meshes, Vec::new());
+    let mut model = Model { meshes, instances, ..model };
+    photographs::confirm(&mut model);
     let listed_vertices = Some((listed_vertices - dropped) as u64);
-    Ok(Contents { model: Model { meshes, instances, ..model }, listed_vertices })
+    Ok(Contents { model, listed_vertices })
 }

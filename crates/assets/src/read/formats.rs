@@ -75,7 +75,11 @@ pub const FORMATS: &[Format] = &[
     Format::new("MetaImage", &["mhd", "mha"], Reader::Volume(volume::read_by_header))
         .only_if(|path| !volume::holds_picture(path)),
     Format::new("bare voxels", &["raw"], Reader::Volume(volume::read_by_header)),
-    Format::new("glTF", &["glb", "gltf"], Reader::Model(|path, _, sides| gltf::read(&files::read(path)?, sides))),
+    Format::new(
+        "glTF",
+        &["glb", "gltf"],
+        Reader::Model(|path, options, sides| gltf::read(&files::read(path)?, options.variant.as_deref(), sides)),
+    ),
     Format::new("OBJ", &["obj"], Reader::Model(|path, _, sides| obj::read(&files::read(path)?, sides))),
     Format::new("STL", &["stl"], Reader::Model(|path, _, _| stl::read(&files::read(path)?))),
     Format::new("PLY", &["ply"], Reader::Model(|path, _, sides| ply::read(path, sides))),

@@ -15,6 +15,7 @@ mod medical;
 mod mistaken;
 mod obj;
 mod panics;
+mod photographs;
 mod picture;
 mod ply;
 mod polygon;
@@ -60,11 +61,18 @@ pub struct ReadOptions {
     pub allowed_folders: Vec<PathBuf>,
     /// Which of a file's time steps is read, from 0.
     pub step: usize,
+    /// The name of the set of materials that a glTF file is read with.
+    pub variant: Option<String>,
 }
 
 /// Reads a model, in the format that its extension names. It has at least one triangle, line or point.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Model, ReadError> {
     Ok(read_contents(path, options).map_err(|cause| ReadError::new(path, cause))?.model)
+}
+
+/// Whether a file is of a format that heeds [`ReadOptions::variant`].
+pub fn may_have_variants(path: &Path) -> bool {
+    matches!(&*extension(path), "gltf" | "glb")
 }
 
 /// Reads a model and measures it.

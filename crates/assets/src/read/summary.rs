@@ -30,6 +30,9 @@ pub struct Summary {
     /// Its named parts. Each comes after the one that it belongs to, and before the next that does.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<NamedPart>,
+    /// The names of the sets of materials that its file offers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<String>,
     /// What its file says of units, of the up axis and of time.
     #[serde(skip)]
     pub metadata: Metadata,
@@ -91,6 +94,7 @@ impl Summary {
             field_ranges: FieldRanges::of(&model.fields, &model.meshes),
             parts: named_parts(&model),
             fields: model.fields,
+            variants: model.variants,
             metadata: model.metadata,
             warnings: model.warnings,
         }

@@ -13,7 +13,7 @@ use crate::cues::CueList;
 use crate::viewer;
 
 /// The options of `view` that change how any cue looks, and so its thumbnail too.
-const APPEARANCE_OPTIONS: [&str; 5] = ["up", "units", "allow-folder", "shading", "look"];
+const APPEARANCE_OPTIONS: [&str; 6] = ["up", "units", "allow-folder", "shading", "variant", "look"];
 /// The same for those that take no value.
 const APPEARANCE_FLAGS: [&str; 3] = ["no-shadows", "no-occlusion", "no-eye-dome"];
 

@@ -270,6 +270,8 @@ impl Checker<'_> {
         }
         reading.maximum = written.maximum;
         reading.field = self.text(&written.field);
+        reading.variant = self.text(&written.variant);
+        reading.shading = written.shading;
         reading.series = written.series;
         if let Some(transfer) = &written.transfer {
             let preset = Some(PathBuf::from(transfer.get_ref())).filter(|name| paths::is_preset(name));

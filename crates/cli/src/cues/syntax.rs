@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use cyclorama::graph::{Align, Anchor, Axis, Facing, StereoLayout, VerticalAlign};
+use cyclorama::graph::{Align, Anchor, Axis, Facing, Shading, StereoLayout, VerticalAlign};
 use cyclorama::{Angles, NavigationMode, Viewpoint};
 use serde::Deserialize;
 use toml::Spanned;
@@ -99,6 +99,9 @@ pub struct Item {
     #[serde(default)]
     pub isosurfaces: Vec<Spanned<Isosurface>>,
     pub cloud: Option<bool>,
+
+    pub variant: Key<String>,
+    pub shading: Option<Shading>,
 
     pub field: Key<String>,
     pub colormap: Key<String>,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
 use cyclorama::Error;
-use cyclorama::graph::{Axis, Item, Playback};
+use cyclorama::graph::{self, Axis, Item, Playback};
 use cyclorama_assets::DEFAULT_ERROR_PX;
 
 use crate::cues::{Cue, CueItem, CueList};
@@ -38,7 +38,7 @@ pub struct Options {
     #[arg(long, value_enum, ignore_case = true, allow_hyphen_values = true)]
     up: Option<Up>,
     /// How surfaces are coloured
-    #[arg(long, value_enum, default_value_t = Shading::Lit)]
+    #[arg(long, value_enum, default_value_t = Shading::Auto)]
     shading: Shading,
     /// The error that the level of detail may show
     #[arg(long, value_name = "PIXELS", default_value_t = DEFAULT_ERROR_PX, value_parser = parse_error_px)]
@@ -85,8 +85,12 @@ impl From<Up> for Axis {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Shading {
-    /// By their materials, lit from the room
+    /// By their materials, but a scan whose colours are photographed shows those as they are
+    Auto,
+    /// By their materials, with light on scans too
     Lit,
+    /// In their very colours, without light
+    Unlit,
     /// White where there is geometry; implies --exact and one sample
     Mask,
 }
@@ -140,7 +144,14 @@ impl Options {
 
     /// See [`Sources::items_of`].
     pub(super) fn items_of(&self, cue: &Cue, page: u32) -> Vec<Item> {
-        self.sources.items_of(cue, page)
+        let shading = match self.shading {
+            Shading::Lit => Some(graph::Shading::Lit),
+            Shading::Unlit => Some(graph::Shading::Unlit),
+            Shading::Auto | Shading::Mask => None,
+        };
+        let mut items = self.sources.items_of(cue, page);
+        items.iter_mut().for_each(|item| item.reading.shading = item.reading.shading.or(shading));
+        items
     }
 
     /// Gives an item of that kind its up axis, its colours and its quality: as a show file has `written` them, or else as the options say.

@@ -1,21 +1,32 @@
 // The light that a surface reflects towards the eye, by glTF's metallic-roughness model.
 
-import super::material::Surface;
-import super::plain::{MIN_ROUGHNESS, highlight};
-import super::surroundings::{irradiance, openness_at, radiance, sun_at};
+import common::geometry::unit;
+import super::material::{Surface, SurfacePoint};
+import super::microfacets::{
+    DIELECTRIC_REFLECTANCE, eye_cosine, ggx_lobe, grazing_share, integrate_lobe, mirrored_sky, sky_reflectance,
+};
+import super::surroundings::{Light, irradiance, openness_at, sun_at};
 
-fn reflected_light(surface: Surface, position: vec3f, normal: vec3f, to_eye: vec3f) -> vec3f {
-    let roughness = clamp(surface.roughness, MIN_ROUGHNESS, 1.0);
-    let alpha = roughness * roughness;
-    let head_on = mix(vec3(0.04), surface.color, surface.metallic);
-    let matt = surface.color * (1.0 - surface.metallic);
+fn reflected_light(surface: Surface, point: SurfacePoint) -> vec3f {
+    var light = reflect_sky(surface, point) + reflect_light(surface, point, sun_at(point.position, point.normal));
+    return light;
+}
 
-    let sun = sun_at(position, normal);
-    let lobe = highlight(normal, to_eye, sun.direction, alpha * alpha);
-    let from_sun = sun.color * max(dot(normal, sun.direction), 0.0) * (matt + head_on * lobe);
+fn reflect_sky(surface: Surface, point: SurfacePoint) -> vec3f {
+    let openness = min(surface.occlusion, openness_at(point.position, point.normal));
+    let diffuse = surface.color * irradiance(point.bent_normal) * openness;
+    let mirrored = mirrored_sky(point, point.bent_normal, surface.roughness, openness);
 
-    let grazing = pow(1.0 - saturate(dot(normal, to_eye)), 5.0);
-    let fresnel = mix(head_on, max(head_on, vec3(1.0 - roughness)), grazing);
-    let from_sky = matt * irradiance(normal) + fresnel * radiance(reflect(-to_eye, normal), roughness);
-    return from_sun + from_sky * min(surface.occlusion, openness_at(position, normal));
+    let integral = integrate_lobe(eye_cosine(point.bent_normal, point.to_eye), surface.roughness);
+    let dielectric = mix(diffuse, mirrored, sky_reflectance(integral, vec3(DIELECTRIC_REFLECTANCE), 1.0));
+    let metal = mirrored * sky_reflectance(integral, surface.color, 1.0);
+    return mix(dielectric, metal, surface.metallic);
+}
+
+fn reflect_light(surface: Surface, point: SurfacePoint, light: Light) -> vec3f {
+    let lobe = ggx_lobe(point.bent_normal, point.to_eye, light.direction, surface.roughness);
+    let grazing = grazing_share(dot(point.to_eye, unit(point.to_eye + light.direction)));
+    let dielectric = mix(surface.color, vec3(lobe), mix(DIELECTRIC_REFLECTANCE, 1.0, grazing));
+    let metal = lobe * mix(surface.color, vec3(1.0), grazing);
+    return mix(dielectric, metal, surface.metallic) * light.color * saturate(dot(point.bent_normal, light.direction));
 }

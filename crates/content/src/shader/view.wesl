@@ -17,6 +17,8 @@ struct View {
     // The depth of the near plane.
     near: f32,
     cell_max: vec3f,
+    // What a pixel subtends, in radians. It is the same in all of the site's views.
+    pixel_angle: f32,
 }
 
 // Whether to draw white wherever there is something.

@@ -16,18 +16,27 @@ use crate::read::text::quoted;
 
 pub(super) type Extensions = serde_json::Map<String, Value>;
 
-/// Extensions that a file may require. Lights and variants change nothing that we draw.
-const UNDERSTOOD: [&str; 15] = [
+/// Extensions that a file may require.
+const UNDERSTOOD: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
+    "KHR_materials_anisotropy",
+    "KHR_materials_clearcoat",
+    "KHR_materials_diffuse_transmission",
+    "KHR_materials_dispersion",
     "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_materials_iridescence",
     "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_sheen",
+    "KHR_materials_specular",
     "KHR_materials_transmission",
     "KHR_materials_unlit",
     "KHR_materials_variants",
+    "KHR_materials_volume",
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_node_visibility",
@@ -51,6 +60,7 @@ pub(super) struct Document {
     pub animations: List<Animation>,
     pub buffers: List<json::Buffer>,
     pub buffer_views: List<json::buffer::View>,
+    pub extensions: Extensions,
     pub images: List<json::Image>,
     pub materials: List<json::Material>,
     pub meshes: List<Mesh>,

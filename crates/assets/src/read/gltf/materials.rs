@@ -13,14 +13,13 @@ use serde::Deserialize;
 use super::buffers::{Buffers, Bytes, fetch};
 use super::document::{Document, Extensions, extension, valid};
 use super::glossiness::{self, Pending};
+use super::layers;
 use super::primitives::Drawn;
-use crate::model::{Alpha, Material, Model, Texture, Wrap};
+use crate::model::{Alpha, Layers, MAX_LAYER_TEXTURES, Material, Model, Texture, TextureRole, Wrap};
 use crate::read::error::{Result, invalid};
 use crate::read::files::SideFiles;
 use crate::read::{images, limits};
 
-/// Glass is blended, and keeps this much of its opacity so that it can still be seen.
-const GLASS_ALPHA: f32 = 0.25;
 /// A dielectric's specular colour and a middling glossiness, in place of a texture of them that cannot be had.
 const PLAIN_SPECULAR: Vec4 = Vec4::new(0.04, 0.04, 0.04, 0.5);
 
@@ -74,12 +73,16 @@ pub(super) fn read(buffers: &Buffers, drawn: &[Drawn], files: &mut SideFiles, mo
         pending.specular = PLAIN_SPECULAR;
     }
     for material in &mut model.materials {
-        // The factors of a missing texture would make the whole surface glow, or turn it to metal.
+        // The factors of a missing texture would make the whole surface glow, or turn it to metal or to glass.
         if is_lost(material.emissive_texture) {
             material.emissive = Vec3::ZERO;
         }
         if is_lost(material.metallic_roughness_texture) {
             material.metallic = 0.0;
+        }
+        if let Some(layers) = material.layers.as_mut().filter(|it| is_lost(it.texture(TextureRole::Transmission))) {
+            layers.transmission = 0.0;
+            material.alpha = layers.alpha;
         }
         for slot in material.textures_mut() {
             *slot = slot.and_then(|texture| Some(Texture { image: loaded[&texture.image]?.image, ..texture }));
@@ -148,8 +151,6 @@ struct Additions {
     glossiness_factor: Option<f32>,
     specular_glossiness_texture: Option<Info>,
     emissive_strength: Option<f32>,
-    transmission_factor: f32,
-    transmission_texture: Option<Info>,
     source: Option<u32>,
 }
 
@@ -198,10 +199,9 @@ impl Reader<'_> {
             AlphaMode::Mask => Alpha::Mask(material.alpha_cutoff.map_or(0.5, |cutoff| cutoff.0.clamp(0.0, 2.0))),
             AlphaMode::Blend => Alpha::Blend,
         };
-        let glass = addition("KHR_materials_transmission")?.unwrap_or_default();
-        if glass.transmission_factor > 0.0 && glass.transmission_texture.is_none() && read.alpha == Alpha::Opaque {
-            let alpha = 1.0 - (1.0 - GLASS_ALPHA) * glass.transmission_factor.min(1.0);
-            (read.alpha, read.base_color) = (Alpha::Blend, read.base_color.map(|color| color.with_w(alpha)));
+        // The extensions exclude those two kinds of material.
+        if !read.unlit && self.specular.is_none() {
+            self.add_layers(material.extensions.as_ref().map(|all| &all.others), &mut read)?;
         }
 
         if !(read.emissive.is_finite() && read.normal_scale.is_finite()) {
@@ -213,6 +213,26 @@ impl Reader<'_> {
             roughness: read.roughness.clamp(0.0, 1.0),
             ..read
         })
+    }
+
+    fn add_layers(&mut self, extensions: Option<&Extensions>, material: &mut Material) -> Result<()> {
+        let layers::Written { mut layers, textures } = layers::read(extensions)?;
+        for (place, (role, info)) in textures.into_iter().enumerate() {
+            if place >= MAX_LAYER_TEXTURES {
+                let cause = format!("a material's extensions may have at most {MAX_LAYER_TEXTURES} textures");
+                self.warnings.push(format!("texture {} is left out: {cause}", info.index));
+            } else if let Some(texture) = self.info(&Some(info))? {
+                layers.add_texture(role, texture);
+            }
+        }
+        if layers.anisotropy > 0.0 {
+            self.uv_set.get_or_insert(0);
+        }
+        if layers.transmission > 0.0 {
+            layers.alpha = std::mem::replace(&mut material.alpha, Alpha::Blend);
+        }
+        material.layers = (layers != Layers::default()).then(|| Box::new(layers));
+        Ok(())
     }
 
     /// Gives the material as [`Pending`] describes it.

@@ -9,12 +9,14 @@ mod draco;
 mod glossiness;
 mod hierarchy;
 mod instances;
+mod layers;
 mod materials;
 pub(super) mod matrix;
 mod meshes;
 mod meshopt;
 mod primitives;
 mod skin;
+mod variants;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -29,13 +31,13 @@ use super::error::{Cause, Result, invalid};
 use super::files::SideFiles;
 use crate::model::Model;
 
-pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
-    read_edited(file, files, |_| ())
+pub(super) fn read(file: &[u8], variant: Option<&str>, files: &mut SideFiles) -> Result<Contents> {
+    read_edited(file, variant, files, |_| ())
 }
 
 /// Reads what a converter wrote. Open CASCADE lists a part's mesh anew for each of its copies.
 pub(super) fn read_converted(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
-    read_edited(file, files, share_equal_meshes)
+    read_edited(file, None, files, share_equal_meshes)
 }
 
 /// Makes the nodes whose meshes have the same primitives refer to the first of those meshes.
@@ -51,22 +53,24 @@ fn share_equal_meshes(document: &mut Document) {
     }
 }
 
-fn read_edited(file: &[u8], files: &mut SideFiles, edit: fn(&mut Document)) -> Result<Contents> {
+fn read_edited(file: &[u8], variant: Option<&str>, files: &mut SideFiles, edit: fn(&mut Document)) -> Result<Contents> {
     let glb = file.starts_with(b"glTF").then(|| unpack(file)).transpose()?;
     let json = glb.as_ref().map_or(file, |glb| &glb.json);
     // Some exporters pad to four or eight bytes with zeros in place of spaces.
     let mut document = Document::parse(cyclorama_files::text(json).trim_end_matches('\0').as_bytes())?;
     edit(&mut document);
+    let mut model = Model::default();
+    variants::choose(&mut document, variant, &mut model)?;
     let binary_chunk = glb.as_ref().and_then(|glb| glb.bin.as_ref()).map(Cow::as_ref);
     let buffers = Buffers::open(&document, file.len(), binary_chunk, files)?;
 
-    let mut model = Model::default();
     let hierarchy = Hierarchy::of(&document, &mut model)?;
     let primitives = primitives::drawn(&buffers, &hierarchy, &mut model)?;
     let skins = skin::read(&buffers, &hierarchy, &model.joints)?;
     let bindings = materials::read(&buffers, &primitives, files, &mut model)?;
     let parts = meshes::read(&buffers, &primitives, &hierarchy.shapes, &skins, &bindings, &mut model)?;
     let listed_vertices = instances::place(&buffers, &hierarchy, &parts, &skins, &mut model)?;
+    layers::fit_volumes(&mut model)?;
     animation::read(&buffers, &hierarchy, &mut model)?;
     Ok(Contents { model, listed_vertices: Some(listed_vertices) })
 }

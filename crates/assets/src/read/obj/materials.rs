@@ -86,8 +86,20 @@ fn translate(definition: &Definition, textures: &mut Textures, images: &mut Vec<
         base_color_texture,
         emissive_texture,
         alpha,
+        is_photographed: opacity == 1.0 && has_only_color(definition),
         ..default
     })
+}
+
+/// Whether it has no highlight, no glow and no map but of its colour, as the programs for photogrammetry write it.
+fn has_only_color(definition: &Definition) -> bool {
+    let is_black = |color: Option<Vec3>| color.is_none_or(|color| color == Vec3::ZERO);
+    let is_matt = is_black(definition.specular)
+        || definition.shininess.is_none_or(|exponent| exponent <= 1.0)
+        || definition.is_without_highlights;
+    let has_maps = definition.has_other_maps
+        || [&definition.emissive_map, &definition.opacity_map, &definition.bump_map].iter().any(|map| map.is_some());
+    is_matt && !has_maps && is_black(definition.emissive) && definition.roughness.or(definition.metallic).is_none()
 }
 
 fn opacity(definition: &Definition) -> f32 {

@@ -14,8 +14,8 @@ use super::error::Result;
 use super::faces::{Seams, place_once};
 use super::files::SideFiles;
 use super::limits::collect;
-use super::{Contents, lines, text};
-use crate::model::{Material, Mesh, Model};
+use super::{Contents, lines, photographs, text};
+use crate::model::{Mesh, Model};
 
 pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let decoded = cyclorama_files::text(file);
@@ -25,7 +25,7 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let Groups { mut by_style, libraries, left_out, bad_indices } = Groups::read(file, &blocks, &attributes)?;
     let listed_vertices = attributes.shared.positions.len();
 
-    let mut model = Model { materials: vec![Material::default()], ..Model::default() };
+    let mut model = Model { materials: vec![photographs::bare_material()], ..Model::default() };
     model.warnings.extend(lines::bad_index_warning(bad_indices));
     if by_style.is_empty() {
         model.warnings.push("it has no faces, so its vertices are shown as points".into());

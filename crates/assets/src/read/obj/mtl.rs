@@ -13,6 +13,7 @@ use crate::read::text::{self, Words};
 #[derive(Default)]
 pub(super) struct Definition {
     pub diffuse: Option<Vec3>,
+    pub specular: Option<Vec3>,
     pub emissive: Option<Vec3>,
     pub shininess: Option<f32>,
     pub roughness: Option<f32>,
@@ -24,6 +25,10 @@ pub(super) struct Definition {
     pub opacity_map: Option<Map>,
     /// Heights by the standard, but Blender and many others put normals here.
     pub bump_map: Option<Map>,
+    /// Whether it names maps of its gloss or its metalness, which are not read.
+    pub has_other_maps: bool,
+    /// Whether its model of illumination is one of the two that have no highlights.
+    pub is_without_highlights: bool,
 }
 
 pub(super) struct Map {
@@ -56,6 +61,7 @@ impl Definition {
     fn set(&mut self, keyword: &[u8], mut words: Words, folder: &str) -> Result<()> {
         match keyword {
             b"kd" => self.diffuse = Some(color(words)?),
+            b"ks" => self.specular = color(words).ok(),
             b"ke" => self.emissive = Some(color(words)?),
             b"ns" => self.shininess = Some(factor(&mut words)?),
             b"pr" => self.roughness = Some(factor(&mut words)?),
@@ -66,6 +72,8 @@ impl Definition {
             b"map_ke" => self.emissive_map = map(words, folder)?,
             b"map_d" => self.opacity_map = map(words, folder)?,
             b"norm" | b"map_bump" | b"bump" => self.bump_map = map(words, folder)?,
+            b"map_ks" | b"map_ns" | b"map_pr" | b"map_pm" => self.has_other_maps = true,
+            b"illum" => self.is_without_highlights = matches!(words.next(), Some(b"0" | b"1")),
             _ => {}
         }
         Ok(())

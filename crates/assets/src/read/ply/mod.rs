@@ -18,7 +18,7 @@ use super::error::{Result, invalid};
 use super::faces::{Seams, place_once};
 use super::files::SideFiles;
 use super::vertices::is_black;
-use super::{Contents, images, limits, lines, text};
+use super::{Contents, images, limits, lines, photographs, text};
 use crate::model::{Material, Mesh, Model};
 
 /// Nearly every header ends within this many bytes.
@@ -49,11 +49,11 @@ pub(super) fn read(path: &Path, files: &mut SideFiles) -> Result<Contents> {
         let sources = header.textures.iter().map(|name| (name.clone(), files.open_or_beside(name))).collect();
         for texture in images::load(&mut model, sources)? {
             let base_color = texture.map(|_| Vec4::ONE);
-            model.materials.push(Material { base_color, base_color_texture: texture, ..Material::default() });
+            model.materials.push(Material { base_color, base_color_texture: texture, ..photographs::bare_material() });
         }
     }
     let untextured = model.materials.len() as u32;
-    model.materials.push(Material::default());
+    model.materials.push(photographs::bare_material());
     model.warnings.extend(lines::bad_index_warning(edges.bad_indices));
     let mut loose = lines_and_points(&shared, &faces, edges)?;
     loose.iter_mut().for_each(|mesh| mesh.material = untextured);

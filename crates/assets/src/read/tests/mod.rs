@@ -5,6 +5,7 @@ mod damage;
 mod gltf;
 mod medical;
 mod obj;
+mod photographs;
 mod picture;
 mod ply;
 mod samples;

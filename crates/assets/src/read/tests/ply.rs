@@ -225,7 +225,7 @@ fn files_outside_the_folder_need_permission() {
         std::os::unix::fs::symlink(&outside, folder.write("model/a.ply", "").with_file_name("link.png")).unwrap();
         names.push("link.png");
     }
-    let allowed = ReadOptions { allowed_folders: vec![folder.0.path().join("maps")], step: 0 };
+    let allowed = ReadOptions { allowed_folders: vec![folder.0.path().join("maps")], ..ReadOptions::default() };
     for name in names {
         let model = folder.model("model/a.ply", textured(name));
         assert!(model.images.is_empty());

@@ -19,9 +19,10 @@ use self::rows::{Cell, Rows, Separator};
 use self::sample::Sample;
 use super::error::{Cause, Result, invalid};
 use super::faces::place_once;
+use super::photographs;
 use super::vertices::{UNPAINTED, VertexBlock, Vertices};
 use super::{Contents, extension, limits, text};
-use crate::model::{Material, Model};
+use crate::model::Model;
 
 pub(super) fn read(file: &[u8], path: &Path) -> Result<Contents> {
     let decoded = cyclorama_files::text(file);
@@ -32,7 +33,7 @@ pub(super) fn read(file: &[u8], path: &Path) -> Result<Contents> {
     let has_counts = extension(path) == "pts";
     let mut promised = text::lines(head.text).filter(|_| has_counts).filter_map(count).last().unwrap_or(0);
 
-    let mut model = Model { materials: vec![Material::default()], ..Model::default() };
+    let mut model = Model { materials: vec![photographs::bare_material()], ..Model::default() };
     let table = Table::of(head, &blocks, path, &mut model.warnings)?;
     let mut vertices = Vertices::default();
     let parse = |block: &&[u8]| {

@@ -1,6 +1,6 @@
 //! Choosing the field that colours a model, and giving the GPU its colours.
 
-use cyclorama_assets::{Channel, FieldChoice, FieldRanges, Prepared};
+use cyclorama_assets::{Channel, FieldChoice, FieldRanges, Prepared, Shading};
 use cyclorama_scene::ColorMap;
 use encase::ShaderType;
 use glam::UVec4;
@@ -10,11 +10,13 @@ use super::KIND;
 use crate::color_scale::{ColorScale, MISSING_COLOR, NO_FIELD};
 use crate::{Error, PreparedAsset, ShownField};
 
-/// What a model's asset knows of its fields.
+/// What a model's asset knows of its fields and its shading.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Details {
     /// What colours it.
     pub channel: Option<Channel>,
+    /// Whether the user has it lit.
+    pub shading: Option<Shading>,
     default_field: Option<usize>,
     ranges: FieldRanges,
 }
@@ -22,7 +24,12 @@ pub(super) struct Details {
 impl Details {
     /// Those of a model that has its own colours.
     pub fn of(model: &Prepared) -> Self {
-        Self { channel: None, default_field: model.default_field(), ranges: model.field_ranges().clone() }
+        Self {
+            channel: None,
+            shading: None,
+            default_field: model.default_field(),
+            ranges: model.field_ranges().clone(),
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 // The colour of one pixel of a mesh, from its material's factors and textures.
 
 import common::geometry::unit;
-import package::shader::light::shade;
+import package::shader::light::{HAS_LIGHTING, shade_bent};
+import package::shader::material::{Surface, SurfacePoint};
+import package::shader::microfacets::widen_roughness;
 import package::shader::view::view;
 import super::instance::{material, untextured};
 
@@ -15,6 +17,11 @@ const METALLIC_ROUGHNESS = 1u;
 const NORMAL = 2u;
 const OCCLUSION = 3u;
 const EMISSIVE = 4u;
+
+// The variance of the filter that a pixel stands for, in square pixels.
+const PIXEL_VARIANCE = 0.16;
+// At an outline the normal turns without bound.
+const MAX_NORMAL_VARIANCE = 0.09;
 
 @group(1) @binding(1) var base_color_image: texture_2d<f32>;
 @group(1) @binding(2) var base_color_sampler: sampler;
@@ -49,9 +56,20 @@ fn image_point(slot: u32, uv: vec2f) -> vec2f {
     return vec2(dot(material.image_from_uv[row].xyz, point), dot(material.image_from_uv[row + 1u].xyz, point));
 }
 
-// The tangents come from screen-space derivatives, so they suit every level of detail and mirrored textures too.
-fn bend(normal: vec3f, position: vec3f, uv: vec2f) -> vec3f {
-    let texel = textureSample(normal_image, normal_sampler, uv).xyz * 2.0 - 1.0;
+// What a pixel's core textures make of its material.
+struct Painted {
+    surface: Surface,
+    alpha: f32,
+    point: SurfacePoint,
+    // How much the geometry's normal varies within the pixel.
+    normal_variance: f32,
+}
+
+// The directions along the surface in which U grows and V falls, and the normal. They come from screen-space derivatives, so
+// they suit every level of detail and mirrored textures too.
+fn tangent_frame(fragment: Fragment, uv: vec2f) -> mat3x3f {
+    let normal = unit(fragment.normal);
+    let position = -fragment.to_eye;
     let uv_x = dpdx(uv);
     let uv_y = dpdy(uv);
     let handedness = sign(uv_x.x * uv_y.y - uv_x.y * uv_y.x);
@@ -60,12 +78,36 @@ fn bend(normal: vec3f, position: vec3f, uv: vec2f) -> vec3f {
     let up = (dpdx(position) * uv_y.x - dpdy(position) * uv_x.x) * handedness;
     let tangent = unit(right - normal * dot(normal, right));
     let across = cross(normal, tangent);
-    let bitangent = across * sign(dot(across, up));
-    return unit((tangent * texel.x + bitangent * texel.y) * material.normal_scale + normal * texel.z);
+    return mat3x3(tangent, across * sign(dot(across, up)), normal);
 }
 
-// The colour and its alpha. It takes derivatives, so it must be called before any pixel is discarded.
-fn shade_fragment(fragment: Fragment) -> vec4f {
+// The normal that a texel of a normal map stands for. `uv` is where it lies in its image.
+fn bend(fragment: Fragment, texel: vec3f, uv: vec2f, scale: f32) -> vec3f {
+    let frame = tangent_frame(fragment, uv);
+    let normal = texel * 2.0 - 1.0;
+    return on_seen_side(fragment, unit((frame[0] * normal.x + frame[1] * normal.y) * scale + frame[2] * normal.z));
+}
+
+fn on_seen_side(fragment: Fragment, normal: vec3f) -> vec3f {
+    return select(-normal, normal, fragment.is_front);
+}
+
+// Tokuyoshi and Kaplanyan 2019. They measure how the normal turns from pixel to pixel, which differs between views. This
+// measures it per radian of the eye's direction, which does not.
+fn normal_variance(point: SurfacePoint) -> f32 {
+    let sight_x = dpdx(point.to_eye);
+    let sight_y = dpdy(point.to_eye);
+    let normal_x = dpdx(point.normal);
+    let normal_y = dpdy(point.normal);
+    let solid_angle = cross(sight_x, sight_y);
+    let turns = dot(sight_y, sight_y) * dot(normal_x, normal_x) + dot(sight_x, sight_x) * dot(normal_y, normal_y)
+        - 2.0 * dot(sight_x, sight_y) * dot(normal_x, normal_y);
+    let per_square_radian = turns / max(dot(solid_angle, solid_angle), 1e-30);
+    return clamp(per_square_radian * view.pixel_angle * view.pixel_angle * PIXEL_VARIANCE, 0.0, MAX_NORMAL_VARIANCE);
+}
+
+// It takes derivatives, so it must be called before any pixel is discarded.
+fn paint_fragment(fragment: Fragment) -> Painted {
     let uv = fragment.uv;
     var color = fragment.color;
     if has(BASE_COLOR) {
@@ -85,13 +127,25 @@ fn shade_fragment(fragment: Fragment) -> vec4f {
     if has(EMISSIVE) {
         surface.emissive *= textureSample(emissive_image, emissive_sampler, image_point(EMISSIVE, uv)).rgb;
     }
-    var normal = unit(fragment.normal);
+    let normal = on_seen_side(fragment, unit(fragment.normal));
+    var point = SurfacePoint(view.eye - fragment.to_eye, normal, normal, unit(fragment.to_eye));
     if has(NORMAL) {
-        normal = bend(normal, -fragment.to_eye, image_point(NORMAL, uv));
+        let at = image_point(NORMAL, uv);
+        point.bent_normal = bend(fragment, textureSample(normal_image, normal_sampler, at).xyz, at, material.normal_scale);
     }
-    if CUTOUT && color.a < material.alpha_cutoff {
+    var variance = 0.0;
+    if HAS_LIGHTING {
+        variance = normal_variance(point);
+        surface.roughness = widen_roughness(surface.roughness, variance);
+    }
+    return Painted(surface, color.a, point, variance);
+}
+
+// The colour and its alpha. It takes derivatives, so it must be called before any pixel is discarded.
+fn shade_fragment(fragment: Fragment) -> vec4f {
+    let painted = paint_fragment(fragment);
+    if CUTOUT && painted.alpha < material.alpha_cutoff {
         discard;
     }
-    let lit = shade(surface, view.eye - fragment.to_eye, select(-normal, normal, fragment.is_front), unit(fragment.to_eye));
-    return vec4(lit, select(1.0, color.a, BLENDED));
+    return vec4(shade_bent(painted.surface, painted.point), select(1.0, painted.alpha, BLENDED));
 }

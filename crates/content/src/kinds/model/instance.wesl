@@ -3,6 +3,33 @@
 import common::geometry::unit;
 import package::shader::material::Surface;
 
+// The factors of glTF's material extensions, which their textures multiply. Most are those of shader/layers/values.wesl.
+struct LayerFactors {
+    // What the dielectric reflects head on. It may exceed one until its texture has been applied.
+    head_on: vec3f,
+    specular: f32,
+    sheen_color: vec3f,
+    sheen_roughness: f32,
+    // The negative logarithm of the attenuation.
+    optical_depth: vec3f,
+    relative_thickness: f32,
+    diffuse_transmission_color: vec3f,
+    diffuse_transmission: f32,
+    // Where its texture is 0 and where it is 1.
+    film_thickness_nm: vec2f,
+    film_ior: f32,
+    iridescence: f32,
+    // Its cosine and its sine.
+    anisotropy_rotation: vec2f,
+    anisotropy: f32,
+    clearcoat: f32,
+    clearcoat_roughness: f32,
+    clearcoat_normal_scale: f32,
+    transmission: f32,
+    ior: f32,
+    dispersion: f32,
+}
+
 // What the materials of a batch have in common. The rest comes with each instance.
 struct Material {
     emissive: vec3f,
@@ -10,7 +37,8 @@ struct Material {
     normal_scale: f32,
     occlusion_strength: f32,
     // Two rows for each texture.
-    image_from_uv: array<vec4f, 10>,
+    image_from_uv: array<vec4f, 24>,
+    layers: LayerFactors,
 }
 
 struct Instance {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use cyclorama_assets::model::{Texture, Wrap};
+use cyclorama_assets::model::{Material, Texture, Wrap};
 use cyclorama_assets::{Image, SeenBatch};
 use cyclorama_gpu::resources::{group, shader_bytes, target, uniform_buffer};
 use cyclorama_gpu::{Gpu, GpuInternals, Uploader};
@@ -12,8 +12,9 @@ use glam::UVec2;
 
 use super::field::ScaleUniforms;
 use super::images::{self, image_bytes, largest_level};
+use super::layers::LayerStyle;
 use super::slots::{Slot, Slots};
-use super::style::material_layout;
+use super::style::{Style, layered_material_layout, material_layout};
 use super::uniforms::Factors;
 use crate::color_scale::ColorScale;
 use crate::{Error, ShownField};
@@ -25,7 +26,9 @@ pub(super) struct MaterialId {
     material: u32,
     /// For each texture that is sampled, the first level that is bound. A node may hold larger ones, but binding those
     /// would round otherwise than on a node that does not.
-    first_levels: [Option<u8>; 5],
+    first_levels: [Option<u8>; Material::MAX_TEXTURES],
+    /// Whether it is bound with the textures of its layers.
+    is_layered: bool,
     /// The item whose colour scale is bound, if a field colours it.
     colored_item: Option<Id>,
 }
@@ -35,11 +38,18 @@ impl MaterialId {
         let material = batch.batch().material;
         let textures = batch.body.model.materials()[material as usize].textures();
         let first_level = |texture: Option<Texture>| Some(batch.first_level(&texture.filter(|_| is_textured)?) as u8);
-        Self { slot, material, first_levels: textures.map(first_level), colored_item }
+        Self { slot, material, first_levels: textures.map(first_level), is_layered: false, colored_item }
+    }
+
+    /// The material as that style binds it.
+    pub fn for_style(batch: &SeenBatch<'_>, slot: Slot, style: Style, item: Id) -> Self {
+        let is_textured = style.textures != 0 || style.layers.is_some_and(LayerStyle::has_textures);
+        let material = Self::of(batch, slot, is_textured, style.has_field.then_some(item));
+        Self { is_layered: style.layers.is_some(), ..material }
     }
 
     /// Each texture that is sampled, with its image and the first level of that.
-    fn textures(self, gpu: &Gpu, slots: &Slots) -> [Option<(Texture, ImageId, u32)>; 5] {
+    fn textures(self, gpu: &Gpu, slots: &Slots) -> [Option<(Texture, ImageId, u32)>; Material::MAX_TEXTURES] {
         let textures = slots[self.slot].materials()[self.material as usize].textures();
         std::array::from_fn(|index| {
             let (texture, level) = textures[index].zip(self.first_levels[index])?;
@@ -93,6 +103,7 @@ pub(super) struct Materials {
     /// A colour scale to bind where there is no field. It is never read.
     blank_scale: wgpu::Buffer,
     layout: wgpu::BindGroupLayout,
+    layered_layout: wgpu::BindGroupLayout,
     groups: HashMap<MaterialId, wgpu::BindGroup>,
     images: HashMap<ImageId, Resident>,
     samplers: HashMap<SamplerKey, wgpu::Sampler>,
@@ -115,6 +126,7 @@ impl Materials {
             scales: HashMap::new(),
             blank_scale: uniform_buffer::<ScaleUniforms>(&gpu.device, "no colour scale"),
             layout: material_layout(&gpu.device),
+            layered_layout: layered_material_layout(&gpu.device),
             groups: HashMap::new(),
             images: HashMap::new(),
             samplers: HashMap::new(),
@@ -280,12 +292,15 @@ impl Materials {
             };
             (view, self.samplers.entry(key).or_insert_with(|| sampler(gpu, key)).clone())
         });
-        let resources = bound.iter().flat_map(|(view, sampler)| {
-            [wgpu::BindingResource::TextureView(view), wgpu::BindingResource::Sampler(sampler)]
-        });
+        let pairs = bound
+            .iter()
+            .map(|(view, sampler)| [wgpu::BindingResource::TextureView(view), wgpu::BindingResource::Sampler(sampler)]);
+        let core = pairs.clone().take(Material::CORE_TEXTURES).flatten();
+        let of_layers = pairs.skip(Material::CORE_TEXTURES).filter(|_| id.is_layered).flatten();
         let scale = id.colored_item.and_then(|item| self.scales.get(&(id.slot, item)));
         let scale = scale.map_or(&self.blank_scale, |(_, buffer)| buffer).as_entire_binding();
-        group(&gpu.device, &self.layout, [factors.as_entire_binding()].into_iter().chain(resources).chain([scale]))
+        let resources = [factors.as_entire_binding()].into_iter().chain(core).chain([scale]).chain(of_layers);
+        group(&gpu.device, if id.is_layered { &self.layered_layout } else { &self.layout }, resources)
     }
 }
 

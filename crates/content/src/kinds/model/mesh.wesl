@@ -8,6 +8,7 @@ import package::shader::view::{project, view};
 import super::field::{field_color, field_sample, shade_field};
 import super::fragment::{BLENDED, Fragment, shade_fragment};
 import super::instance::{Instance, SEE_THROUGH, opacity, room_normal, room_position, untextured};
+import super::layers::shade_layered_fragment;
 
 override TWO_SIDED = false;
 
@@ -95,14 +96,26 @@ fn textured_vertex(vertex: Vertex, @location(2) color: vec4f, @location(3) uv: v
     return place_corner(vertex, instance, from_srgba(color), uv);
 }
 
-@fragment
-fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+fn fragment_of(corner: Corner, front: bool) -> Fragment {
     let uv = corner.uv_and_factors.xy;
-    let fragment = Fragment(corner.to_eye.xyz, corner.normal, front, corner.color, corner.uv_and_factors.zw, uv);
-    var drawn = shade_fragment(fragment);
+    return Fragment(corner.to_eye.xyz, corner.normal, front, corner.color, corner.uv_and_factors.zw, uv);
+}
+
+fn finish_shaded(corner: Corner, shaded: vec4f) -> vec4f {
+    var drawn = shaded;
     drawn.a *= select(1.0, corner.to_eye.w, SEE_THROUGH);
     @if(needs_finish) drawn = finish(drawn, corner.clip);
     return drawn;
+}
+
+@fragment
+fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    return finish_shaded(corner, shade_fragment(fragment_of(corner, front)));
+}
+
+@fragment
+fn layered_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    return finish_shaded(corner, shade_layered_fragment(fragment_of(corner, front)));
 }
 
 struct FieldCorner {

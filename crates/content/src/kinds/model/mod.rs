@@ -6,6 +6,7 @@ mod discs;
 mod drawing;
 mod field;
 mod images;
+mod layers;
 mod materials;
 mod occlusion;
 mod order;
@@ -51,7 +52,12 @@ fn prepare(item: &Item, Preparing { cache, progress, step, .. }: &Preparing<'_>)
         Some(Source::Mesh(mesh)) => Prepared::from_model(mesh.to_model().map_err(Error::Unsuitable)?, progress)?,
         _ => unreachable!("other kinds read the other sources"),
     };
-    asset_of_model(&model).with_field(item.reading.field.as_deref()).map_err(|cause| match item.path() {
+    // Whether its faces are lit matters only in the full look.
+    let mut asset = asset_of_model(&model.with_shading(item.reading.shading, true));
+    let mut details: Details = asset.description.details();
+    details.shading = item.reading.shading;
+    asset.description.set_details(&details);
+    asset.with_field(item.reading.field.as_deref()).map_err(|cause| match item.path() {
         Some(path) => Error::Unsuitable(format!("{}: {cause}", path.display())),
         None => cause,
     })
@@ -94,8 +100,9 @@ struct ImagesAhead {
 }
 
 fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
-    let Details { channel, .. } = opening.description.details();
+    let Details { channel, shading, .. } = opening.description.details();
     let prepared = Prepared::load(opening.span.expect("a model has a file"))?.with_channel(channel);
+    let prepared = prepared.with_shading(shading, context.options.effects.lighting);
     let mut images_ahead = None;
     if opening.is_ahead {
         // An item that is added to a running show is often faded in.

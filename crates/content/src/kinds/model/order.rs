@@ -36,7 +36,7 @@ pub(super) struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn new(batch: SeenBatch<'a>, slot: Slot, look: Look, node: &'a Shown<'_>) -> Self {
         let style = Style::of(batch.body.model, batch.batch(), look, batch.culls_back, batch.is_mirrored);
-        let material = MaterialId::of(&batch, slot, style.textures != 0, style.has_field.then_some(node.entry.id));
+        let material = MaterialId::for_style(&batch, slot, style, node.entry.id);
         Self {
             batch,
             style,

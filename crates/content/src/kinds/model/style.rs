@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use cyclorama_assets::model::Alpha;
+use cyclorama_assets::model::{Alpha, MAX_LAYER_TEXTURES, Material};
 use cyclorama_assets::{Batch, Layout, Part, Prepared};
 use cyclorama_gpu::resources::{FILTERING_SAMPLER, buffer_binding, filterable_texture, group_layout};
 use cyclorama_site::Effects;
 
+use super::layers::LayerStyle;
 use super::uniforms::Instance;
 use crate::pipelines::{self, Output, Recipe, shader};
 
@@ -52,8 +53,9 @@ pub(super) struct Style {
     is_see_through: bool,
     /// Whether its vertices have values in place of colours.
     pub has_field: bool,
-    /// A bit for each of a material's textures that is sampled.
+    /// A bit for each of a material's core textures that is sampled.
     pub textures: u8,
+    pub layers: Option<LayerStyle>,
 }
 
 impl Style {
@@ -64,15 +66,18 @@ impl Style {
         let mask = look == Look::Mask || look == Look::Caster && !is_cutout;
         let is_see_through = look == Look::SeeThrough;
         let has_field = model.shows_field() && !mask;
+        let shows_layers = layout.has_faces() && !mask && !has_field;
+        let layers = LayerStyle::of(material, layout == Layout::Textured).filter(|_| shows_layers);
         let shading = match material.alpha {
             _ if mask => Shading::Mask,
             _ if !layout.has_faces() => Shading::Corners,
             Alpha::Blend => Shading::Blended,
             Alpha::Mask(_) => Shading::Cutout,
-            _ if batch.is_lit_at_corners && !is_see_through && !has_field => Shading::Corners,
+            _ if batch.is_lit_at_corners && !is_see_through && !has_field && layers.is_none() => Shading::Corners,
             _ => Shading::Pixels,
         };
-        let present = material.textures().iter().rev().fold(0, |bits, texture| bits << 1 | u8::from(texture.is_some()));
+        let core_textures = &material.textures()[..Material::CORE_TEXTURES];
+        let present = core_textures.iter().rev().fold(0, |bits, texture| bits << 1 | u8::from(texture.is_some()));
         Self {
             shading,
             layout,
@@ -83,6 +88,7 @@ impl Style {
             is_see_through,
             has_field,
             textures: if layout == Layout::Textured && !mask && !has_field { present } else { 0 },
+            layers,
         }
     }
 
@@ -116,6 +122,7 @@ impl Style {
             unlit: false,
             has_field: false,
             textures: 0,
+            layers: None,
             ..self
         })
     }
@@ -139,6 +146,7 @@ impl Style {
 
     fn entry_points(self) -> EntryPoints {
         let entry_points = |vertex, fragment, attribute_count| EntryPoints { vertex, fragment, attribute_count };
+        let shaded = if self.layers.is_some() { "layered_fragment" } else { "shaded_fragment" };
         match (self.layout, self.shading) {
             (Layout::Points, _) => entry_points("point_vertex", "point_fragment", 0),
             (Layout::Lines, _) => entry_points("line_vertex", "line_fragment", 0),
@@ -147,9 +155,9 @@ impl Style {
             _ if self.has_field => entry_points("field_vertex", "field_fragment", 3),
             (Layout::Plain, Shading::Corners) => entry_points("lit_vertex", "lit_fragment", 2),
             (Layout::Colored, Shading::Corners) => entry_points("lit_colored_vertex", "lit_fragment", 3),
-            (Layout::Plain, _) => entry_points("plain_vertex", "shaded_fragment", 2),
-            (Layout::Colored, _) => entry_points("colored_vertex", "shaded_fragment", 3),
-            (Layout::Textured, _) => entry_points("textured_vertex", "shaded_fragment", 4),
+            (Layout::Plain, _) => entry_points("plain_vertex", shaded, 2),
+            (Layout::Colored, _) => entry_points("colored_vertex", shaded, 3),
+            (Layout::Textured, _) => entry_points("textured_vertex", shaded, 4),
         }
     }
 }
@@ -196,7 +204,10 @@ impl pipelines::Style for Style {
             ("HAS_FIELD", self.has_field.into()),
             ("TEXTURES", self.textures.into()),
         ];
-        if self.shading != Shading::Depth {
+        recipe.constants.extend(self.layers.into_iter().flat_map(LayerStyle::constants));
+        if self.layers.is_some() {
+            recipe.groups.push(layered_material_layout(device));
+        } else if self.shading != Shading::Depth {
             recipe.groups.push(material_layout(device));
         }
         recipe.buffers.push(Some(wgpu::VertexBufferLayout {
@@ -224,9 +235,18 @@ impl pipelines::Style for Style {
 }
 
 pub(super) fn material_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
-    let textures = [[filterable_texture(wgpu::TextureViewDimension::D2), FILTERING_SAMPLER]; 5];
-    let uniform = buffer_binding(wgpu::BufferBindingType::Uniform);
-    let types = [uniform].into_iter().chain(textures.into_iter().flatten()).chain([uniform]);
+    material_layout_with(device, 0)
+}
+
+/// The same with the textures of a material's layers after it.
+pub(super) fn layered_material_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
+    material_layout_with(device, MAX_LAYER_TEXTURES)
+}
+
+fn material_layout_with(device: &wgpu::Device, layer_textures: usize) -> wgpu::BindGroupLayout {
+    let textures = |count| [filterable_texture(wgpu::TextureViewDimension::D2), FILTERING_SAMPLER].repeat(count);
+    let uniform = vec![buffer_binding(wgpu::BufferBindingType::Uniform)];
+    let types = [uniform.clone(), textures(Material::CORE_TEXTURES), uniform, textures(layer_textures)].concat();
     group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE, types)
 }
 

@@ -1,10 +1,12 @@
 //! What the shaders read of an instance and of a material. instance.wesl describes the fields.
 
 use bytemuck::{Pod, Zeroable};
-use cyclorama_assets::model::{Alpha, Material};
+use cyclorama_assets::model::{Alpha, Layers, Material};
 use cyclorama_assets::{Layout, Part, Place, Prepared};
 use encase::ShaderType;
 use glam::{Affine2, Mat4, Vec3, Vec4};
+
+use super::layers::LayerFactors;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -42,7 +44,8 @@ pub(super) struct Factors {
     alpha_cutoff: f32,
     normal_scale: f32,
     occlusion_strength: f32,
-    image_from_uv: [[Vec4; 2]; 5],
+    image_from_uv: [[Vec4; 2]; Material::MAX_TEXTURES],
+    layers: LayerFactors,
 }
 
 impl Factors {
@@ -51,12 +54,13 @@ impl Factors {
             |Affine2 { matrix2, translation }| [0, 1].map(|row| matrix2.row(row).extend(translation[row]).extend(0.0));
         Self {
             emissive: material.emissive,
-            alpha_cutoff: if let Alpha::Mask(cutoff) = material.alpha { cutoff } else { 0.0 },
+            alpha_cutoff: if let Alpha::Mask(cutoff) = material.color_alpha() { cutoff } else { 0.0 },
             normal_scale: material.normal_scale,
             occlusion_strength: material.occlusion_strength,
             image_from_uv: material
                 .textures()
                 .map(|slot| rows(slot.map(|texture| texture.image_from_uv).unwrap_or_default())),
+            layers: LayerFactors::of(material.layers.as_deref().unwrap_or(&Layers::default())),
         }
     }
 }

@@ -72,8 +72,8 @@ fn the_base_colour_chooses_the_texture_coordinates() {
 #[test]
 fn glass_is_blended() {
     let model = painted(json!({"extensions": {"KHR_materials_transmission": {"transmissionFactor": 1}}})).model();
-    let Material { base_color, alpha, .. } = model.materials[0];
-    assert_eq!((base_color, alpha), (Some(Vec4::new(1.0, 1.0, 1.0, 0.25)), Alpha::Blend));
+    let glass = &model.materials[0];
+    assert_eq!((glass.base_color, glass.alpha, glass.color_alpha()), (Some(Vec4::ONE), Alpha::Blend, Alpha::Opaque));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod allowance;
 mod compression;
 mod geometry;
 mod ktx;
+mod layers;
 mod materials;
 mod poses;
 mod scene;
@@ -161,7 +162,10 @@ fn a_buffer_must_be_whole_and_within_the_folder() {
         assert!(message.contains(cause), "{message}");
     }
     assert_eq!(
-        front_area(&read(&path, &ReadOptions { allowed_folders: vec![folder.0.path().into()], step: 0 }).unwrap()),
+        front_area(
+            &read(&path, &ReadOptions { allowed_folders: vec![folder.0.path().into()], ..ReadOptions::default() })
+                .unwrap()
+        ),
         1.0
     );
 }
