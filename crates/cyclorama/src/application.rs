@@ -10,7 +10,7 @@ use cyclorama_gpu::{COLOR_FORMAT, Canvas, Gpu, TRANSLUCENT_FORMAT};
 use cyclorama_pixels::Compositing;
 use cyclorama_plan::Loads;
 use cyclorama_scene::Anchors;
-use cyclorama_site::{DataRange, Detail, Effects, Surface, View};
+use cyclorama_site::{DataRange, Detail, Effects, Site, Surface, View};
 use glam::{DAffine3, DVec3, Vec2, Vec3};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,8 @@ use crate::camera::{CameraChange, CameraInfo, CameraLink};
 use crate::delivery::{Deliveries, LoadReport};
 use crate::digest::digest;
 use crate::error::Error;
-use crate::input::{Input, Wand};
+use crate::graph::Ray;
+use crate::input::{Input, Place, Wand};
 use crate::notices::{KeyList, Notifier};
 use crate::progress::Progress;
 use crate::screenshot::ScreenshotSender;
@@ -63,10 +64,16 @@ pub trait Application: Sized + 'static {
         None
     }
 
-    /// Carries out a remote control's command. `is_from_parent` is whether that is the console which started the show.
+    /// Carries out a remote control's command. `is_from_parent` is whether that is the console which started the show,
+    /// and `frame` is the latest. Returns the answer.
     #[doc(hidden)]
-    fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error> {
-        let _ = (command, is_from_parent);
+    fn obey(
+        &mut self,
+        command: serde_json::Value,
+        is_from_parent: bool,
+        frame: &Frame<'_>,
+    ) -> Result<serde_json::Value, Error> {
+        let _ = (command, is_from_parent, frame);
         Err("this show has no cues".into())
     }
 
@@ -312,6 +319,9 @@ pub struct Frame<'a> {
     /// Whether a user has moved the scene since the last frame, by any means.
     pub is_steered: bool,
     pub(crate) anchors: Anchors,
+    pub(crate) site: &'a Site,
+    /// The metres in one unit of the scene, if it has its true size.
+    pub(crate) scene_units: Option<f64>,
     pub(crate) shares: &'a RefCell<Shares>,
     pub(crate) deliveries: &'a RefCell<Deliveries>,
     pub(crate) directions: &'a RefCell<Directions>,
@@ -344,6 +354,12 @@ impl Frame<'_> {
     pub fn teleport(&self, room_point: DVec3) {
         let destination = self.room_from_scene.inverse().transform_point3(room_point);
         self.directions.borrow_mut().navigation.destination = Some(destination).filter(|point| point.is_finite());
+    }
+
+    /// The ray from the eye through a point of a display, in the room. `None` where the display shows nothing.
+    pub fn ray_through(&self, place: Place) -> Option<Ray> {
+        let line = self.site.sight_line(place.display, place.at.as_dvec2(), self.room_from_heads)?;
+        Some(Ray { origin: line.eye, direction: line.direction })
     }
 
     /// Whether the displays are blacked out.

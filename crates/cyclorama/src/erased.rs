@@ -22,7 +22,12 @@ pub(crate) trait DynApplication {
     fn is_ready(&mut self, timeout: Duration) -> bool;
     fn change_camera(&mut self) -> Option<CameraChange>;
     fn takes_input(&mut self, input: &Input) -> bool;
-    fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error>;
+    fn obey(
+        &mut self,
+        command: serde_json::Value,
+        is_from_parent: bool,
+        frame: &Frame<'_>,
+    ) -> Result<serde_json::Value, Error>;
     fn status(&self) -> serde_json::Value;
     fn finish(&mut self);
     /// Returns the frame's state, and whether the world changed.
@@ -45,8 +50,13 @@ impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
         self.0.takes_input(input)
     }
 
-    fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error> {
-        self.0.obey(command, is_from_parent)
+    fn obey(
+        &mut self,
+        command: serde_json::Value,
+        is_from_parent: bool,
+        frame: &Frame<'_>,
+    ) -> Result<serde_json::Value, Error> {
+        self.0.obey(command, is_from_parent, frame)
     }
 
     fn status(&self) -> serde_json::Value {

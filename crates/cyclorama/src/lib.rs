@@ -49,6 +49,7 @@ mod show;
 pub mod stats;
 mod stderr;
 mod tint;
+pub mod tools;
 mod tracking;
 mod viewpoints;
 
@@ -64,7 +65,7 @@ pub use delivery::LoadReport;
 pub use delivery::files_of_film;
 pub use digest::digest;
 pub use error::Error;
-pub use input::{Button, Input, Wand};
+pub use input::{Button, Input, PadButton, Place, Wand};
 pub use look::Look;
 pub use options::{Balancer, CameraOptions, Decomposition, Mode, NavigationMode, OptionsError, Schedule, ShowOptions};
 pub use pattern::Pattern;

@@ -46,7 +46,7 @@ pub use overlap::{MAX_NEIGHBOURS, Overlaps};
 pub use range::DataRange;
 pub use rect::PixelRect;
 pub use screen::Screen;
-pub use sheet::{Sheet, SiteView};
+pub use sheet::{Sheet, SightLine, SiteView};
 pub use site::{Choice, Latency, MAX_NODES, MAX_SIDE, Node, Site};
 pub use sound::Sound;
 pub use stage::Stage;

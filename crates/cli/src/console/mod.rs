@@ -43,6 +43,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::catalogue::Catalogue;
 use self::context::Context;
+pub use self::document::{save_markup, save_new_show};
 use self::folders::Folders;
 use self::guard::{Guard, Token};
 use self::hub::Hub;

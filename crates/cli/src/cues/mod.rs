@@ -12,6 +12,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use cyclorama::graph::{Axis, Item, Label, Source};
+use cyclorama::tools::Markup;
 use cyclorama::{NavigationMode, Viewpoint};
 use cyclorama_media::LiveAddress;
 use serde::{Deserialize, Serialize};
@@ -60,6 +61,8 @@ pub struct Cue {
     pub title: Option<String>,
     pub caption: Option<String>,
     pub labels: Vec<Label>,
+    /// Its sections, and its items' labels and hidden and ghosted parts.
+    pub markup: Markup,
     pub scenery: CueScenery,
     /// The metres in one unit of its scene, which then has its true size.
     pub units: Option<f64>,
@@ -117,6 +120,8 @@ pub enum Action {
     GoTo(String),
     TogglePause,
     ToggleBlackout,
+    /// Opens or closes the menu of tools.
+    ToggleMenu,
     Film(FilmCommand),
 }
 
@@ -204,7 +209,8 @@ impl Cue {
 
     /// All the text that it puts on the wall.
     pub fn texts(&self) -> impl Iterator<Item = &String> {
-        self.title.iter().chain(&self.caption).chain(self.labels.iter().map(|label| &label.text))
+        let at_points = self.markup.items.iter().flat_map(|item| &item.labels).map(|label| &label.text);
+        self.title.iter().chain(&self.caption).chain(self.labels.iter().map(|label| &label.text)).chain(at_points)
     }
 
     /// The place of the item through whose pages the cue steps, which is the first PDF file without a page.

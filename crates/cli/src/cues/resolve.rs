@@ -1,6 +1,7 @@
 //! From the keys of a show file to a checked cue list.
 
 mod look;
+mod markup;
 mod scenery;
 
 use std::collections::{BTreeMap, HashSet};
@@ -112,6 +113,7 @@ impl Checker<'_> {
                 "back" => Ok(Action::Back),
                 "pause" => Ok(Action::TogglePause),
                 "blackout" => Ok(Action::ToggleBlackout),
+                "menu" => Ok(Action::ToggleMenu),
                 other => match other.strip_prefix("go ") {
                     Some(cue) if list.find(cue).is_some() => Ok(Action::GoTo(cue.into())),
                     Some(cue) => Err(format!("no cue has the name or the number \"{cue}\"")),
@@ -152,6 +154,7 @@ impl Checker<'_> {
             caption: self.text(&cue.caption),
             labels: cue.label.iter().map(|label| self.label(label)).collect(),
             scenery: self.scenery(cue),
+            markup: self.markup(cue),
             units: self.units(&cue.units),
             navigate: cue.navigate,
             viewpoints: cue.viewpoints.as_ref().and_then(|file| self.path(file)),
@@ -349,7 +352,7 @@ impl Checker<'_> {
 
 fn film_action(text: &str) -> Result<Action, String> {
     let command = text.split_once(' ').and_then(|(name, value)| FilmCommand::named(name, value.trim().parse().ok()?));
-    let expected = "expected \"next\", \"back\", \"pause\", \"blackout\", or \"go\" and a cue, or \"seek\", \"skip\", \"speed\" \
+    let expected = "expected \"next\", \"back\", \"pause\", \"blackout\", \"menu\", or \"go\" and a cue, or \"seek\", \"skip\", \"speed\" \
         or \"volume\" and a number";
     command.ok_or(expected)?.check().map(Action::Film)
 }

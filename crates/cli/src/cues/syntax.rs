@@ -57,6 +57,25 @@ pub struct Cue {
     pub item: Vec<Spanned<Item>>,
     #[serde(default)]
     pub label: Vec<Label>,
+    #[serde(default)]
+    pub sections: Vec<Spanned<Section>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Section {
+    pub point: Key<Vec<f64>>,
+    pub normal: Key<Vec<f64>>,
+    pub center: Key<Vec<f64>>,
+    pub size: Key<Vec<f64>>,
+    pub orientation: Option<Angles>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PointLabel {
+    pub text: Spanned<String>,
+    pub point: Spanned<Vec<f64>>,
 }
 
 #[derive(Deserialize)]
@@ -121,6 +140,13 @@ pub struct Item {
     pub visible: Option<bool>,
     pub opacity: Key<f64>,
     pub error: Key<f64>,
+
+    #[serde(default)]
+    pub hidden: Vec<String>,
+    #[serde(default)]
+    pub ghosted: Vec<String>,
+    #[serde(default)]
+    pub labels: Vec<PointLabel>,
 }
 
 #[derive(Deserialize)]

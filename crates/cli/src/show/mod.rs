@@ -5,8 +5,8 @@ mod check;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use cyclorama::Error;
 use cyclorama::remote::{Attached, Request, Summary};
+use cyclorama::{Error, tools};
 use cyclorama_cluster::Cluster;
 use cyclorama_cluster::hub::Client;
 use cyclorama_cluster::service::RunningShow;
@@ -75,6 +75,14 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Give the tools a command, and print their state as JSON
+    Tools {
+        /// A word such as save, or JSON such as {"add_plane": "y"}
+        #[arg(default_value = "status", value_parser = parse_tool_command)]
+        command: tools::Command,
+        #[command(flatten)]
+        target: Target,
+    },
     /// List the cues, and say which is on and for how long
     Status {
         /// Print JSON
@@ -116,6 +124,9 @@ impl Command {
             Self::Speed { factor, target } => target.steer_film(FilmCommand::Speed(factor)),
             Self::Volume { level, fade, target } => target.steer_film(FilmCommand::Volume { level, fade }),
             Self::Blackout { state, target } => target.ask(Request::Blackout(state == Switch::On)).map(drop),
+            Self::Tools { command, target } => {
+                print(target.ask(Request::Application(serde_json::to_value(control::Command::Tools(command))?))?)
+            }
             Self::Status { json, target } => {
                 let Summary { blackout, application } = serde_json::from_value(target.ask(Request::Status)?)?;
                 let status = serde_json::from_value::<Option<PlayerStatus>>(application)?.unwrap_or_default();
@@ -158,6 +169,17 @@ impl Target {
             }
         }
     }
+}
+
+fn parse_tool_command(text: &str) -> Result<tools::Command, String> {
+    let parsed = match text.trim_start().starts_with('{') {
+        true => serde_json::from_str(text),
+        // A word also stands for a command whose one argument is left out.
+        false => {
+            serde_json::from_value(text.into()).or_else(|_| serde_json::from_value(serde_json::json!({ text: null })))
+        }
+    };
+    parsed.map_err(cyclorama_files::with_plain_quotes)
 }
 
 /// Cues count from 1 here, as they do for `go`.

@@ -1,5 +1,7 @@
 //! The keys and the wand's buttons that step through cues.
 
+use cyclorama::tools::MENU_BUTTON;
+
 use super::control::Command;
 use crate::cues::{Action, FilmCommand};
 
@@ -32,6 +34,17 @@ pub(super) fn film_key(key: &str) -> Option<Command> {
         ">" => FilmCommand::SpeedUp(2.0),
         _ => return None,
     }))
+}
+
+/// The wand's buttons that open the menu of tools, a bit for each. `actions` are those of the show file.
+pub(super) fn menu_buttons(has_cues: bool, actions: Option<&[(u8, Action)]>) -> u32 {
+    // Many wands have only three buttons.
+    let mut buttons = 1 << MENU_BUTTON | u32::from(!has_cues) << 1;
+    for (button, action) in actions.unwrap_or_default() {
+        buttons &= !(1 << button);
+        buttons |= u32::from(*action == Action::ToggleMenu) << button;
+    }
+    buttons
 }
 
 #[derive(Default)]
@@ -69,9 +82,10 @@ impl Buttons {
         })
     }
 
-    /// The commands of the wand's buttons that are `down` now, and were not in the last frame.
-    pub fn follow_wand(&mut self, down: u32, actions: Option<&[(u8, Action)]>) -> Vec<Command> {
-        let pressed = down & !std::mem::replace(&mut self.wand_down, down);
+    /// The commands of the wand's buttons that are `down` now, and were not in the last frame. The tools have those that are
+    /// `taken`.
+    pub fn follow_wand(&mut self, down: u32, taken: u32, actions: Option<&[(u8, Action)]>) -> Vec<Command> {
+        let pressed = down & !taken & !std::mem::replace(&mut self.wand_down, down);
         let defaults = DEFAULT_WAND;
         let actions = actions.unwrap_or(&defaults).iter().filter(|(button, _)| pressed >> button & 1 == 1);
         actions.map(|(_, action)| action.clone().into()).collect()

@@ -1,6 +1,7 @@
 //! What remote controls say to the player, and what they are told of it. The Python package relies on these names.
 
 use cyclorama::remote::ItemLook;
+use cyclorama::tools;
 use serde::{Deserialize, Serialize};
 
 use crate::cues::{Action, CueList, FilmCommand};
@@ -19,6 +20,8 @@ pub enum Command {
     Blackout(bool),
     ToggleBlackout,
     Film(FilmCommand),
+    /// It is answered with a [`ToolsAnswer`].
+    Tools(tools::Command),
     /// Plays another list. What is on the wall stays until a cue of that list is ready. Only the console that started the
     /// show may send this.
     Play {
@@ -35,6 +38,7 @@ impl From<Action> for Command {
             Action::GoTo(cue) => Self::GoTo(cue),
             Action::TogglePause => Self::TogglePause,
             Action::ToggleBlackout => Self::ToggleBlackout,
+            Action::ToggleMenu => Self::Tools(tools::Command::ToggleMenu),
             Action::Film(command) => Self::Film(command),
         }
     }
@@ -72,6 +76,20 @@ pub enum Refusal {
     OutOfRange(String),
     #[error("only the console that started a show can give it other cues")]
     NotParent,
+    #[error(transparent)]
+    Tool(#[from] tools::ToolError),
+    #[error("nothing is saved: {0}")]
+    NotSaved(String),
+}
+
+/// The state of the tools after a command.
+#[derive(Serialize)]
+pub struct ToolsAnswer {
+    #[serde(flatten)]
+    pub status: tools::Status,
+    /// The show file that the command has written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved_to: Option<String>,
 }
 
 /// Cues count from 0.
@@ -105,6 +123,8 @@ pub struct PlayerStatus {
     pub film: Option<FilmStatus>,
     /// What all sound's own volume is multiplied by.
     pub volume: f64,
+    /// The first of its items is the cue's first.
+    pub tools: tools::Status,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ mod looks;
 mod options;
 mod osc;
 mod player;
+mod saving;
 mod sequence;
 mod stage;
 mod titles;
@@ -21,10 +22,11 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use cyclorama::graph::{Changes, GraphRenderer, Replica};
+use cyclorama::tools::TRIGGER_BUTTON;
 use cyclorama::{Application, Effects, Error, Frame, Input, Startup};
 
 use self::bookmark::{Bookmark, Place};
-use self::buttons::{Buttons, KeyUse, film_key};
+use self::buttons::{Buttons, KeyUse, film_key, menu_buttons};
 use self::control::{Command, Refusal};
 use self::loader::Loader;
 pub use self::options::Options;
@@ -98,6 +100,7 @@ impl Application for Viewer {
             player.open(first, startup)?;
         }
 
+        player.tools().describe_keys(startup);
         let replica = player.graph().replica(startup)?;
         let replica = replica.with_mask(is_mask).with_memory_budget(memory_budget).with_pipelines_ahead(expects_text);
         let viewer = Self {
@@ -129,6 +132,7 @@ impl Application for Viewer {
         }
 
         self.player.update(frame)?;
+        self.player.update_tools(frame);
         if let Some(bookmark) = &mut self.bookmark {
             let position = self.player.position().unwrap_or(Position::FIRST);
             bookmark.note(Place { position, is_paused: self.player.is_paused, blackout: self.blackout });
@@ -137,6 +141,9 @@ impl Application for Viewer {
     }
 
     fn takes_input(&mut self, input: &Input) -> bool {
+        if self.player.tools().takes_input(input) {
+            return true;
+        }
         let Input::Key(key) = input else { return false };
         if let Some(command) = film_key(key).filter(|_| self.player.has_film()) {
             self.run_unanswered(command);
@@ -163,10 +170,16 @@ impl Application for Viewer {
         self.is_live || !self.player.is_empty() && self.player.is_ready(timeout)
     }
 
-    fn obey(&mut self, command: serde_json::Value, is_from_parent: bool) -> Result<(), Error> {
+    fn obey(
+        &mut self,
+        command: serde_json::Value,
+        is_from_parent: bool,
+        frame: &Frame<'_>,
+    ) -> Result<serde_json::Value, Error> {
         match serde_json::from_value(command).map_err(cyclorama_files::with_plain_quotes)? {
             Command::Play { .. } if !is_from_parent => Err(Refusal::NotParent.into()),
-            command => Ok(self.run(command)?),
+            Command::Tools(command) => Ok(serde_json::to_value(self.player.run_tool(command, frame)?)?),
+            command => Ok(self.run(command).map(|()| serde_json::Value::Null)?),
         }
     }
 
@@ -185,7 +198,10 @@ impl Viewer {
     /// The commands of the wand and of OSC since the last frame.
     fn take_commands(&mut self, frame: &Frame<'_>) -> Vec<Command> {
         let down = frame.wand.filter(|_| self.has_cues()).map_or(0, |wand| wand.buttons);
-        let mut commands = self.buttons.follow_wand(down, self.player.sequence().list.wand.as_deref());
+        let for_menu = menu_buttons(self.has_cues(), self.player.sequence().list.wand.as_deref());
+        self.player.tools().set_menu_buttons(for_menu);
+        let taken = for_menu | u32::from(self.player.tools().takes_trigger()) << TRIGGER_BUTTON;
+        let mut commands = self.buttons.follow_wand(down, taken, self.player.sequence().list.wand.as_deref());
         if let Some((_, Some(listener))) = &self.osc {
             commands.extend(listener.take_commands());
         }
@@ -229,6 +245,8 @@ impl Viewer {
             Command::Blackout(blackout) => self.next_blackout = Some(blackout),
             Command::ToggleBlackout => self.next_blackout = Some(!self.next_blackout.unwrap_or(self.blackout)),
             Command::Film(command) => self.player.steer_film(command)?,
+            // These need a frame, so `obey` carries them out. The tools watch the wand's button for the menu themselves.
+            Command::Tools(_) => {}
             Command::Play { list, start } => {
                 self.player.play(*list, start);
                 self.next_check_seconds = 0.0;

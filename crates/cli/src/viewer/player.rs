@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use cyclorama::graph::{Graph, LoadedItem};
 use cyclorama::remote::ItemLook;
+use cyclorama::tools::{self, Markup, Tools};
 use cyclorama::{Error, Frame, Motion, Placing, Shot, Startup};
 use glam::DVec3;
 
 use super::arrangement::{Arrangement, Part};
-use super::control::{CueStatus, Current, LoadingStatus, PlayerStatus, Refusal, Start};
+use super::control::{CueStatus, Current, LoadingStatus, PlayerStatus, Refusal, Start, ToolsAnswer};
 use super::films::FilmControls;
 use super::loader::{CueLoad, LoadedCue, Loader, Progress};
+use super::saving::Saver;
 use super::sequence::{Direction, Position, Sequence};
 use super::stage::Stage;
 use super::{looks, titles};
@@ -74,6 +76,9 @@ pub(super) struct Player {
     upcoming: Option<Upcoming>,
     /// The scene of the next frame, if that is to change.
     next_parts: Option<Vec<Part>>,
+    /// The markup of that scene, unless it is to keep the present one.
+    next_markup: Option<Markup>,
+    saver: Saver,
     /// A cut that the next update must announce, with its fade.
     next_cut: Option<(Shot, f64)>,
     pub is_paused: bool,
@@ -90,7 +95,7 @@ pub(super) struct Player {
 impl Player {
     pub fn new(loader: Loader, list: CueList, is_within_hours: bool, wall_aspect: f64) -> Self {
         Self {
-            stage: Stage::default(),
+            stage: Stage::new(),
             films: FilmControls::new(loader.options.sound_volume),
             loader,
             sequence: Sequence::new(list),
@@ -98,6 +103,8 @@ impl Player {
             shown: None,
             upcoming: None,
             next_parts: None,
+            next_markup: None,
+            saver: Saver::default(),
             next_cut: None,
             is_paused: false,
             is_within_hours,
@@ -111,6 +118,40 @@ impl Player {
 
     pub fn graph(&mut self) -> &mut Graph {
         &mut self.stage.graph
+    }
+
+    pub fn tools(&mut self) -> &mut Tools {
+        &mut self.stage.tools
+    }
+
+    pub fn run_tool(&mut self, command: tools::Command, frame: &Frame<'_>) -> Result<ToolsAnswer, Refusal> {
+        let saved_to = (command == tools::Command::Save).then(|| self.save(frame)).transpose()?;
+        let command = if saved_to.is_some() { tools::Command::Status } else { command };
+        Ok(ToolsAnswer { status: self.stage.tools.run(command, &mut self.stage.graph, frame)?, saved_to })
+    }
+
+    /// Saves the markup of the cue on the wall, which then has it whenever it returns. Returns the show file.
+    fn save(&mut self, frame: &Frame<'_>) -> Result<String, Refusal> {
+        let shown = self.shown.as_ref().filter(|shown| shown.edition == self.edition && self.next_parts.is_none());
+        let shown = shown.ok_or_else(|| Refusal::NotSaved("no cue is on the wall just now".into()))?;
+        let markup = self.stage.markup();
+        let index = shown.position.cue;
+        let path = self.saver.save(&self.sequence.list, index, &shown.loaded, &markup, &self.loader.options)?;
+        self.sequence.list.cues[index].markup = markup;
+        tracing::info!("saved to {}", path.display());
+        frame.notify(format!("Saved to {}", path.file_name().unwrap_or_default().display()));
+        Ok(path.display().to_string())
+    }
+
+    /// Has the tools act on the devices. Call it after [`Self::update`].
+    pub fn update_tools(&mut self, frame: &Frame<'_>) {
+        self.stage.tools.update(&mut self.stage.graph, frame);
+        if self.stage.tools.take_is_save_requested()
+            && let Err(refusal) = self.save(frame)
+        {
+            tracing::warn!("{refusal}");
+            frame.notify(refusal.to_string());
+        }
     }
 
     pub fn sequence(&self) -> &Sequence {
@@ -142,7 +183,7 @@ impl Player {
         if let Some((shot, _)) = self.next_cut.take() {
             startup.begin_with(shot);
         }
-        Ok(self.stage.replace(self.next_parts.take().unwrap_or_default())?)
+        Ok(self.stage.show(self.next_parts.take().unwrap_or_default(), self.next_markup.take())?)
     }
 
     /// Plays another list.
@@ -152,6 +193,9 @@ impl Player {
         self.upcoming = None;
         self.retry_at = 0.0;
         self.loader.forget_viewpoints();
+        if !matches!(start, Start::Keep { .. }) {
+            self.saver = Saver::default();
+        }
         let Some(last) = self.sequence.list.cues.len().checked_sub(1) else { return self.go_dark(0.0) };
         let position = match start {
             Start::First => {
@@ -205,6 +249,9 @@ impl Player {
             self.next_cut = Some((shot.clone(), 0.0));
         }
         self.next_parts = Some(parts);
+        if loaded.cue.markup != shown.loaded.cue.markup {
+            self.next_markup = Some(loaded.cue.markup.clone());
+        }
         self.sequence.findings[position.cue].pages = loaded.pages();
         *shown = Shown { position, edition: self.edition, loaded, shot, aspects, text_z, looks, ..*shown };
     }
@@ -270,6 +317,7 @@ impl Player {
         self.upcoming = None;
         self.next_cut = Some((Shot::new([DVec3::NEG_ONE, DVec3::ONE], Placing::Stage), fade_seconds));
         self.next_parts = Some(Vec::new());
+        self.next_markup = Some(Markup::default());
     }
 
     /// Shows a position as soon as it is ready.
@@ -471,7 +519,8 @@ impl Player {
 
     /// A scene that the graph refuses, as in a split by data, counts as a cue that has failed.
     fn change_scene(&mut self) -> Result<(), Error> {
-        let Some(Err(refusal)) = self.next_parts.take().map(|parts| self.stage.replace(parts)) else { return Ok(()) };
+        let Some(parts) = self.next_parts.take() else { return Ok(()) };
+        let Err(refusal) = self.stage.show(parts, self.next_markup.take()) else { return Ok(()) };
         if let Some(position) = self.shown_position() {
             self.report(position, refusal.to_string());
         }
@@ -484,10 +533,11 @@ impl Player {
     /// Runs the clock of the cue on the wall, and takes the cue back from a visitor who has left it.
     fn run_clock(&mut self, frame: &Frame<'_>) {
         let elapsed = frame.seconds - std::mem::replace(&mut self.now, frame.seconds);
+        let is_steered = self.stage.tools.take_is_used() || frame.is_steered;
         let Some(shown) = &mut self.shown else { return };
         let runs_by_itself = shown.loaded.cue.seconds.is_some() || shown.shot.motion != Motion::Still;
         let idle_seconds = self.sequence.list.idle_seconds.or(runs_by_itself.then_some(DEFAULT_IDLE_SECONDS));
-        if frame.is_steered && idle_seconds.is_some() {
+        if is_steered && idle_seconds.is_some() {
             shown.steered_at = Some(self.now);
         }
         match shown.steered_at {
@@ -520,6 +570,7 @@ impl Player {
         let fade_seconds = loaded.cue.fade_seconds;
         self.next_cut = Some((shot.clone(), fade_seconds));
         self.next_parts = Some(parts);
+        self.next_markup = Some(self.sequence.list.cues[position.cue].markup.clone());
         self.films.begin_cue();
         let edition = self.edition;
         self.shown = Some(Shown { position, edition, loaded, shot, aspects, text_z, looks, seconds, steered_at: None });
@@ -563,6 +614,7 @@ impl Player {
             looks: shown.map(|shown| shown.looks.clone()).unwrap_or_default(),
             film: shown.and_then(|shown| self.films.status(&shown.loaded.films)),
             volume: self.films.volume,
+            tools: self.stage.tools.status(&self.stage.graph),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! The scene graph, which holds the parts of one cue at a time.
 
 use cyclorama::graph::{Edit, EditError, Graph, Id, Label, Node, Playback};
+use cyclorama::tools::{Markup, Tools};
 
 use super::arrangement::Part;
 
-#[derive(Default)]
 pub(super) struct Stage {
     pub graph: Graph,
+    pub tools: Tools,
     parts: Vec<Part>,
     /// The top node of each part.
     ids: Vec<Id>,
@@ -17,6 +18,42 @@ pub(super) struct Stage {
 }
 
 impl Stage {
+    pub fn new() -> Self {
+        Self {
+            graph: Graph::default(),
+            tools: Tools::with_saving(),
+            parts: Vec::new(),
+            ids: Vec::new(),
+            own_ids: Vec::new(),
+            subtitle: None,
+            last_id: 0,
+        }
+    }
+
+    /// Shows these parts, and clears the tools for this markup. Without one, the present markup stays.
+    pub fn show(&mut self, parts: Vec<Part>, markup: Option<Markup>) -> Result<(), EditError> {
+        let keeps_nodes = parts == self.parts || self.edits_in_place(&parts).is_some();
+        let Some(markup) = markup.or_else(|| (!keeps_nodes).then(|| self.markup())) else { return self.replace(parts) };
+        self.tools.clear(&mut self.graph);
+        self.replace(parts)?;
+        let items = self.item_ids();
+        for warning in self.tools.restore(&mut self.graph, &items, &markup) {
+            tracing::warn!("{warning}");
+        }
+        Ok(())
+    }
+
+    /// What the tools have left in the scene.
+    pub fn markup(&self) -> Markup {
+        self.tools.markup(&self.graph, &self.item_ids())
+    }
+
+    /// The nodes of the cue's items.
+    fn item_ids(&self) -> Vec<Id> {
+        let is_item = |part: &Part| matches!(part, Part::Item(_) | Part::OnWall { .. });
+        self.parts.iter().zip(&self.own_ids).filter(|(part, _)| is_item(part)).map(|(_, &id)| id).collect()
+    }
+
     /// Shows these parts in place of the present ones, all in one frame. An error changes nothing.
     pub fn replace(&mut self, parts: Vec<Part>) -> Result<(), EditError> {
         if parts == self.parts {

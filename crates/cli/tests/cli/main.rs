@@ -12,6 +12,7 @@ mod graph;
 mod hosts;
 mod imports;
 mod manual;
+mod markup;
 mod mock_gpu;
 mod models;
 mod operators;

@@ -6,12 +6,15 @@ use gilrs::{Axis, Button, EventType, GamepadId, Gilrs, GilrsBuilder, LinuxGamepa
 use glam::{DVec2, DVec3};
 
 use super::navigator::{Sticks, dead_zone};
+use crate::input::PadButton;
 
 /// What the gamepad gives one frame.
 pub(super) struct GamepadSample {
     pub sticks: Sticks,
     /// The keys that stand for the buttons that were pressed since the last sample.
     pub keys: Vec<&'static str>,
+    /// The other buttons that were pressed.
+    pub buttons: Vec<PadButton>,
 }
 
 pub(super) struct Gamepad {
@@ -38,9 +41,13 @@ impl Gamepad {
 
     pub fn sample(&mut self) -> GamepadSample {
         let mut keys = Vec::new();
+        let mut buttons = Vec::new();
         while let Some(event) = self.pads.next_event() {
             match event.event {
-                EventType::ButtonPressed(button, _) if self.chosen == Some(event.id) => keys.extend(key(button)),
+                EventType::ButtonPressed(button, _) if self.chosen == Some(event.id) => {
+                    keys.extend(key(button));
+                    buttons.extend(pad_button(button));
+                }
                 EventType::Disconnected if self.chosen == Some(event.id) => self.chosen = None,
                 _ => {}
             }
@@ -52,7 +59,7 @@ impl Gamepad {
             Some(pad) => read_sticks(|axis| pad.value(axis), |button| pad.is_pressed(button)),
             None => Sticks::default(),
         };
-        GamepadSample { sticks, keys }
+        GamepadSample { sticks, keys, buttons }
     }
 
     fn choose(&mut self) {
@@ -81,6 +88,19 @@ fn key(button: Button) -> Option<&'static str> {
         Button::South => Some("Tab"),
         Button::East => Some("r"),
         Button::North => Some("m"),
+        _ => None,
+    }
+}
+
+/// The buttons that the application is told of. In gilrs the second "trigger" is the real one.
+fn pad_button(button: Button) -> Option<PadButton> {
+    match button {
+        Button::Start => Some(PadButton::Menu),
+        Button::RightTrigger2 => Some(PadButton::Trigger),
+        Button::DPadUp => Some(PadButton::Up),
+        Button::DPadDown => Some(PadButton::Down),
+        Button::DPadLeft => Some(PadButton::Left),
+        Button::DPadRight => Some(PadButton::Right),
         _ => None,
     }
 }

@@ -26,7 +26,7 @@ pub(crate) use self::placing::wall_aspect;
 pub(crate) use self::pose::{CameraChange, CameraInfo, CameraPose};
 pub(crate) use self::record::is_recording;
 use self::user_transform::Wall;
-use crate::input::{Button, Input};
+use crate::input::{Button, Input, PadButton};
 use crate::notices::Notifier;
 use crate::options::{CameraOptions, NavigationMode};
 use crate::remote::{Navigation, SavedViewpoint};
@@ -62,6 +62,8 @@ pub(crate) struct Camera {
     navigator: Navigator,
     #[cfg(feature = "gamepad")]
     gamepad: Option<gamepad::Gamepad>,
+    /// The gamepad's buttons that were pressed and do not steer, until they are taken.
+    pub pad_buttons: Vec<PadButton>,
     /// The viewpoints of shots that have none of their own.
     common_viewpoints: Viewpoints,
     /// The shot's motion, until the user steers.
@@ -110,6 +112,7 @@ impl Camera {
             pixel_angle: 0.0,
             #[cfg(feature = "gamepad")]
             gamepad: options.gamepad.clone().and_then(gamepad::Gamepad::open),
+            pad_buttons: Vec::new(),
             common_viewpoints,
             trajectory: None,
             motion_seconds: None,
@@ -197,8 +200,12 @@ impl Camera {
     }
 
     /// The length of the scene's unit, if the scene is shown at its true size.
-    fn metres_per_unit(&self) -> Option<f64> {
+    pub fn metres_per_unit(&self) -> Option<f64> {
         self.shot.units.or(self.options.units)
+    }
+
+    pub fn site(&self) -> &Site {
+        &self.site
     }
 
     fn viewpoints(&self) -> &Viewpoints {
@@ -275,7 +282,7 @@ impl Camera {
         match input {
             Input::Key(key) => self.press(key),
             Input::Drag(..) | Input::Scroll(_) => self.take_over(),
-            Input::Release(_) => {}
+            _ => {}
         }
         self.navigator.steer(input);
     }
@@ -455,6 +462,7 @@ impl Camera {
             for key in sample.keys {
                 self.press(key);
             }
+            self.pad_buttons.extend(sample.buttons);
             return sample.sticks;
         }
         Sticks::default()

@@ -82,6 +82,7 @@ impl Navigator {
             Input::Release(key) => {
                 self.held_keys.remove(&key.to_lowercase());
             }
+            _ => {}
         }
     }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use cyclorama_cluster::ShowFile;
 use cyclorama_plan::Quality;
+use glam::DAffine3;
 use serde_json::Value;
 
 use super::machine::{Event, UpdateRequest};
@@ -93,6 +94,15 @@ impl Fading {
     }
 }
 
+/// What only its own update knows of the latest frame.
+#[derive(Clone, Copy, Default)]
+struct Latest {
+    number: u64,
+    seconds: f64,
+    room_from_scene: DAffine3,
+    is_steered: bool,
+}
+
 pub(super) struct Updater {
     application: Box<dyn DynApplication>,
     seed: u64,
@@ -104,6 +114,7 @@ pub(super) struct Updater {
     told_edition: u64,
     snapshots: SnapshotLog,
     camera: Camera,
+    latest: Latest,
     /// The input that has come since the last frame.
     inputs: Vec<Input>,
     tint: bool,
@@ -145,6 +156,7 @@ impl Updater {
             told_edition: 0,
             snapshots: SnapshotLog::new(started.factory.fold),
             camera,
+            latest: Latest::default(),
             inputs: Vec::new(),
             tint: options.tint,
             pattern: options.pattern.filter(|_| !blackout),
@@ -248,6 +260,9 @@ impl Updater {
         let room_from_scene = self.camera.advance(number, seconds);
         self.directions.get_mut().camera = Some(self.camera.info());
         self.directions.get_mut().navigation = self.camera.link();
+        for button in std::mem::take(&mut self.camera.pad_buttons) {
+            self.on_input(Input::Pad(button));
+        }
         let is_steered = self.camera.take_is_steered();
         let time = FrameTime {
             shown_at: if self.is_live { request.shown_at.as_secs_f64() } else { seconds },
@@ -259,22 +274,8 @@ impl Updater {
                 .map_or(0.0, |fading| fading.seconds),
         };
         self.deliveries.get_mut().films.begin_frame(time, &request.load_reports);
-        let (state, steps) = self.application.update(&Frame {
-            number,
-            seconds,
-            room_from_scene,
-            inputs: &self.inputs,
-            room_from_heads: &self.camera.tracking.heads,
-            wand: self.camera.tracking.wand,
-            seed: digest(&(self.seed, number)),
-            anchors: self.camera.anchors(),
-            shares: &self.shares,
-            deliveries: &self.deliveries,
-            directions: &self.directions,
-            is_steered,
-            is_live: self.is_live,
-            is_split_by_data: self.is_split_by_data,
-        })?;
+        self.latest = Latest { number, seconds, room_from_scene, is_steered };
+        let (state, steps) = self.with_frame(|application, frame| application.update(frame))?;
         self.inputs.clear();
         if let Some(notice) = self.directions.get_mut().notifier.take() {
             tracing::debug!("notice: {notice}");
@@ -298,6 +299,30 @@ impl Updater {
             estimators: Vec::new(),
             film_holders: self.deliveries.get_mut().films.take_holders(),
         })
+    }
+
+    /// Calls the application with the latest frame.
+    fn with_frame<T>(&mut self, call: impl FnOnce(&mut dyn DynApplication, &Frame<'_>) -> T) -> T {
+        let Latest { number, seconds, room_from_scene, is_steered } = self.latest;
+        let frame = Frame {
+            number,
+            seconds,
+            room_from_scene,
+            inputs: &self.inputs,
+            room_from_heads: &self.camera.tracking.heads,
+            wand: self.camera.tracking.wand,
+            seed: digest(&(self.seed, number)),
+            anchors: self.camera.anchors(),
+            site: self.camera.site(),
+            scene_units: self.camera.metres_per_unit(),
+            shares: &self.shares,
+            deliveries: &self.deliveries,
+            directions: &self.directions,
+            is_steered,
+            is_live: self.is_live,
+            is_split_by_data: self.is_split_by_data,
+        };
+        call(&mut *self.application, &frame)
     }
 
     /// Does what the update that made `state` has asked for, and returns whether that was a cut.
@@ -326,6 +351,9 @@ impl Updater {
                 self.pattern = Pattern::after_key(self.pattern, key);
             }
             _ => self.camera.steer(&input),
+        }
+        if matches!(input, Input::Pointer(_)) {
+            self.inputs.retain(|earlier| !matches!(earlier, Input::Pointer(_)));
         }
         self.inputs.push(input);
     }
@@ -381,7 +409,8 @@ impl Updater {
                 reply(FromUpdater::Event(Event::SetBalance(balancer.for_planner())));
             }
             Request::Application(command) => {
-                self.application.obey(command, is_from_parent).map_err(cyclorama_files::without_error_numbers)?;
+                let answer = self.with_frame(|application, frame| application.obey(command, is_from_parent, frame));
+                return answer.map_err(cyclorama_files::without_error_numbers);
             }
             Request::Watch | Request::Save(_) | Request::Rename { .. } | Request::Forget(_) => {}
         }

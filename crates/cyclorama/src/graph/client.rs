@@ -11,6 +11,7 @@ use cyclorama_cluster::{Cluster, ClusterError};
 
 use super::editor::Graph;
 use super::messages::{self, Answer, FrameInfo, Message, Request};
+use crate::tools;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// A longer wait would overflow the clock.
@@ -94,6 +95,15 @@ impl Client {
         }
     }
 
+    /// Has the renderer's [tools](crate::tools) carry out a command, after all commits so far. In `render` that takes a
+    /// frame, as a commit does.
+    pub fn tools(&mut self, command: tools::Command) -> Result<tools::Status, ClientError> {
+        match self.request(|_, _| Request::Tools { command: command.clone() })? {
+            Answer::Tools { status } => Ok(status),
+            other => Err(refusal(other)),
+        }
+    }
+
     fn send(&mut self, wait: bool) -> Result<FrameInfo, ClientError> {
         self.graph.adopt_for_client();
         let answer = self.request(|graph, has_graph| {
@@ -109,7 +119,7 @@ impl Client {
             Answer::Refused { .. } => self.graph.undo_unsent(),
             // The edits are kept, and the next commit sends the whole graph.
             Answer::Displaced {} => self.set_has_graph(false),
-            Answer::Parameters { .. } | Answer::Camera { .. } | Answer::Screenshot { .. } => {
+            Answer::Parameters { .. } | Answer::Camera { .. } | Answer::Screenshot { .. } | Answer::Tools { .. } => {
                 self.set_has_graph(false);
                 self.graph.undo_unsent();
             }

@@ -14,6 +14,7 @@ use crate::application::Frame;
 use crate::camera::{CameraChange, CameraInfo, CameraPose};
 use crate::delivery::{Asset, Readiness};
 use crate::screenshot::ScreenshotSender;
+use crate::tools;
 
 /// How far clients may run ahead of the frames. A larger commit is let in alone.
 const MAX_COMMITS: usize = 64;
@@ -37,6 +38,14 @@ pub(super) struct Reply {
 pub(super) struct FrameCommits {
     pub batches: Vec<Batch>,
     pub replies: Vec<Reply>,
+    /// A command that follows those batches.
+    pub tool_call: Option<ToolCall>,
+}
+
+/// A command to the tools, and who waits for its answer.
+pub(super) struct ToolCall {
+    pub caller: Caller,
+    pub command: tools::Command,
 }
 
 /// A commit that has been checked.
@@ -64,6 +73,7 @@ struct Commit {
     waiting: Option<Caller>,
     /// Who wants the pictures of that frame.
     screenshot: Option<ScreenshotSender>,
+    tool_call: Option<ToolCall>,
 }
 
 #[derive(Default)]
@@ -157,7 +167,7 @@ impl CommitQueue {
         }
         let answer = (!waits_for_frame).then(|| state.accept(caller, &batch));
         let waiting = waits_for_frame.then_some(caller);
-        state.commits.push_back(Commit { batch, bytes, camera, waiting, screenshot: None });
+        state.commits.push_back(Commit { batch, bytes, camera, waiting, ..Commit::default() });
         answer
     }
 
@@ -165,6 +175,13 @@ impl CommitQueue {
     pub fn push_screenshot(&self, sender: ScreenshotSender) {
         if let Some(mut state) = self.lock_when(|state| state.has_room_for(0)) {
             state.commits.push_back(Commit { screenshot: Some(sender), ..Commit::default() });
+        }
+    }
+
+    /// Waits for room, and has a frame carry out a command after all commits so far.
+    pub fn push_tool_call(&self, call: ToolCall) {
+        if let Some(mut state) = self.lock_when(|state| state.has_room_for(0)) {
+            state.commits.push_back(Commit { tool_call: Some(call), ..Commit::default() });
         }
     }
 
@@ -205,6 +222,7 @@ impl CommitQueue {
         let has_steps_to_come = frame.deliveries.borrow().steps.is_behind();
         let is_due = |commit: &Commit, is_first: bool| commit.screenshot.is_none() || is_first && !has_steps_to_come;
         while taken.batches.len() < max_count
+            && taken.tool_call.is_none()
             && let Some(commit) = state.commits.pop_front_if(|commit| is_due(commit, taken.batches.is_empty()))
         {
             if let Some(caller) = commit.waiting {
@@ -213,6 +231,7 @@ impl CommitQueue {
             if commit.screenshot.is_some() {
                 frame.directions.borrow_mut().screenshot = commit.screenshot;
             }
+            taken.tool_call = commit.tool_call;
             taken.batches.push(commit.batch);
         }
         let awaited = std::mem::take(&mut state.awaited);

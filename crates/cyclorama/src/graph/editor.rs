@@ -25,9 +25,9 @@ use crate::shared::Shares;
 ///
 /// To start over, put a new one in its place: its first changes clear what is shown.
 pub struct Graph {
-    tree: Tree,
+    pub(super) tree: Tree,
     greatest_id: u64,
-    items: Items,
+    pub(super) items: Items,
     labels: Labels,
     unsent: Batch,
     /// Earlier edits that wait until every node has their items, the oldest first. The unsent edits wait behind them.
@@ -122,7 +122,9 @@ impl Graph {
             return Err(error);
         }
         for edit in &mut edits {
-            if let Edit::Add { id, .. } = edit {
+            if let Edit::Add { id, .. } = edit
+                && *id < crate::tools::FIRST_ID
+            {
                 self.greatest_id = self.greatest_id.max(id.0);
             }
             if let Edit::Add { id, node: Node::Item(item), .. } | Edit::Set { id, node: Node::Item(item) } = edit

@@ -9,16 +9,19 @@ use cyclorama_cluster::service::Service;
 use cyclorama_scene::{Edit, EditError, MAX_GRAPH_BYTES, Node, Source, Undo, bytes_of};
 
 use super::batch::Batch;
-use super::commit_queue::{CheckedCommit, CommitQueue, PendingRequest, Reply};
+use super::commit_queue::{CheckedCommit, CommitQueue, PendingRequest, Reply, ToolCall};
 use super::editor::Graph;
 use super::messages::{self, Answer, Message, MessageError, Request};
 use super::renderer::GraphRenderer;
 use super::replica::{Changes, Replica};
+use super::shown::ShownGraph;
 use crate::application::{Application, Frame, Startup};
 use crate::camera::CameraChange;
 use crate::delivery::Readiness;
 use crate::error::Error;
+use crate::input::Input;
 use crate::screenshot::MissingDisplay;
+use crate::tools;
 
 /// How long a screenshot may take, with the frames that are queued before it.
 const SCREENSHOT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -72,6 +75,15 @@ pub struct Generic {
     is_in_lockstep: bool,
     /// How many commits the next frame takes. The camera has been moved for these, and for no later ones.
     due_count: usize,
+    shown: ShownGraph,
+    has_controls: bool,
+}
+
+/// What a remote control may ask of the generic renderer. The viewer's commands have the same form.
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum RemoteCommand {
+    Tools(tools::Command),
 }
 
 impl Application for Generic {
@@ -101,9 +113,15 @@ impl Application for Generic {
         std::thread::spawn(move || handler.run());
         startup.progress.suspend(|| tracing::info!("the renderer \"{}\" waits for an application", options.name));
 
+        let mut shown = ShownGraph::new(startup.settings.is_split_by_data);
+        match startup.has_controls {
+            true => shown.tools.describe_keys(startup),
+            false => shown.tools.set_menu_buttons(0),
+        }
+
         let memory_budget = options.memory_budget.map(|megabytes| u64::from(megabytes) * 1_000_000);
         Ok((
-            Self { service, queue, is_in_lockstep, due_count: 0 },
+            Self { service, queue, is_in_lockstep, due_count: 0, shown, has_controls: startup.has_controls },
             Replica::default().with_memory_budget(memory_budget),
         ))
     }
@@ -123,7 +141,28 @@ impl Application for Generic {
         for Reply { caller, answer } in commits.replies {
             self.service.send(caller, &Message::new(answer));
         }
-        Ok(Changes::new(commits.batches, frame, !self.is_in_lockstep)?)
+        commits.batches.into_iter().for_each(|batch| self.shown.follow(batch));
+        if let Some(ToolCall { caller, command }) = commits.tool_call {
+            let answer = match self.shown.run(command, frame) {
+                Ok(status) => Answer::Tools { status },
+                Err(error) => Answer::Refused { message: error.to_string() },
+            };
+            self.service.send(caller, &Message::new(answer));
+        }
+        Ok(Changes::new(self.shown.finish_frame(frame), frame, !self.is_in_lockstep)?)
+    }
+
+    fn takes_input(&mut self, input: &Input) -> bool {
+        self.has_controls && self.shown.tools.takes_input(input)
+    }
+
+    fn obey(&mut self, command: serde_json::Value, _: bool, frame: &Frame<'_>) -> Result<serde_json::Value, Error> {
+        if command.get("tools").is_none() {
+            return Err("this show has no cues".into());
+        }
+        let RemoteCommand::Tools(command) =
+            serde_json::from_value(command).map_err(cyclorama_files::with_plain_quotes)?;
+        Ok(serde_json::to_value(self.shown.run(command, frame)?)?)
     }
 }
 
@@ -153,6 +192,8 @@ enum RequestError {
     NoHub,
     #[error("a client may not name a live address; give it to \"cyclorama view\", or in a show file")]
     Live,
+    #[error("the ids from {} on are those of the tools; choose lower ones", tools::FIRST_ID)]
+    ReservedId,
     #[error("{0}")]
     NotDelivered(String),
     #[error("{0}")]
@@ -203,6 +244,10 @@ impl RequestHandler {
             Request::Parameters { host, group } => return self.parameters(host, &group).map(Some),
             Request::Camera {} => return Ok(Some(Answer::Camera { camera: self.queue.camera() })),
             Request::Screenshot {} => return self.screenshot().map(Some),
+            Request::Tools { command } => {
+                self.queue.push_tool_call(ToolCall { caller, command });
+                return Ok(None);
+            }
             Request::Commit { edits, wait, camera } => (edits.into_owned(), wait, camera),
         };
         drop(message);
@@ -217,6 +262,9 @@ impl RequestHandler {
         }
         if edits.iter().any(names_live_address) {
             return Err(RequestError::Live);
+        }
+        if edits.iter().any(|edit| matches!(edit, Edit::Add { id, .. } if *id >= tools::FIRST_ID)) {
+            return Err(RequestError::ReservedId);
         }
         if let Some(pose) = camera {
             pose.check().map_err(RequestError::Camera)?;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 
 use cyclorama_assets::NamedPart;
@@ -164,6 +165,16 @@ impl Items {
     /// The named parts of an item's model.
     pub fn part_tree(&self, id: Id) -> &[NamedPart] {
         self.assets.get(&id).map_or(&[], |asset| &asset.prepared.part_tree)
+    }
+
+    /// The file that an item's asset was read from.
+    pub fn path(&self, id: Id) -> Option<&Path> {
+        self.assets.get(&id)?.path.as_deref()
+    }
+
+    /// Whether it has an item that a split by data can divide only if it is alone.
+    pub fn has_solitary(&self) -> bool {
+        !self.solitary.is_empty()
     }
 
     /// A field, with what all items that show one of its name have of it.

@@ -18,6 +18,7 @@ use crate::camera::{CameraInfo, CameraPose};
 use crate::delivery::Asset;
 use crate::input::Input;
 use crate::screenshot::DisplayPicture;
+use crate::tools;
 
 const VERSION: u32 = 1;
 
@@ -73,6 +74,8 @@ pub(super) enum Request<'a> {
     Camera {},
     /// The pictures of a frame that follows all commits so far.
     Screenshot {},
+    /// A command to the tools, which a frame carries out after all commits so far.
+    Tools { command: tools::Command },
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -91,6 +94,9 @@ pub(super) enum Answer {
     },
     Screenshot {
         displays: Vec<DisplayPicture>,
+    },
+    Tools {
+        status: tools::Status,
     },
     Parameters {
         values: BTreeMap<String, String>,
@@ -208,7 +214,8 @@ impl FrameInfo {
         self.room_from_wand = frame.wand.map(|wand| wand.room_from_wand.into());
         self.buttons |= frame.wand.map_or(0, |wand| wand.buttons);
         self.stick = frame.wand.map_or(Vec2::ZERO, |wand| wand.stick);
-        self.inputs.extend_from_slice(frame.inputs);
+        // The mouse's moves would crowd the keys out.
+        self.inputs.extend(frame.inputs.iter().filter(|input| !matches!(input, Input::Pointer(_))).cloned());
         self.inputs.drain(..self.inputs.len().saturating_sub(Self::MAX_INPUTS));
     }
 }

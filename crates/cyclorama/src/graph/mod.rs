@@ -24,6 +24,7 @@ mod batch;
 mod client;
 mod commit_queue;
 mod editor;
+mod for_tools;
 mod generic;
 mod items;
 mod labels;
@@ -32,6 +33,7 @@ mod messages;
 mod picking;
 mod renderer;
 mod replica;
+mod shown;
 #[cfg(test)]
 mod tests;
 

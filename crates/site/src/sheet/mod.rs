@@ -1,10 +1,13 @@
 //! From viewports to views: a sheet for each eye, and for each sheet one view or some faces of a cube.
 
+mod sight_line;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use glam::{DAffine3, DVec2, DVec3, UVec2};
 
+pub use self::sight_line::SightLine;
 use crate::camera::{Anchor, Camera};
 use crate::cube::{Needs, face_side};
 use crate::{

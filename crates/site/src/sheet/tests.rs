@@ -24,6 +24,33 @@ fn only_the_needed_parts_of_the_needed_faces_are_drawn() {
 }
 
 #[test]
+fn a_line_of_sight_leads_back_to_its_point_of_the_display() {
+    let head = [glam::DAffine3::from_translation([0.3, 0.2, 0.1].into())];
+    // Each site is given with a point of its display, the view that shows that, and the same point in the view.
+    for (keys, at, index, in_view) in [
+        ("", [0.25, 0.1], 0, [0.25, 0.1]),
+        ("stereo = 'side_by_side'", [0.6, 0.1], 1, [0.2, 0.1]),
+        ("rotate = 180\neye = 'left'", [0.25, 0.1], 0, [0.75, 0.9]),
+    ] {
+        let site = site([400, 200], &format!("{SCREEN}\n{keys}"));
+        let line = site.sight_line(0, at.into(), &head).unwrap();
+        let view = site.views()[index].seen(&head, 0);
+        let point = (line.eye + 5.0 * line.direction).as_vec3();
+        let [pixel, _] = view.project_box(point, point).unwrap();
+        assert!(line.eye.as_vec3().abs_diff_eq(view.eye, 1e-6), "{keys}");
+        assert!((pixel / view.size.as_vec2()).abs_diff_eq(in_view.into(), 1e-4), "{keys}: {pixel}");
+    }
+
+    let dome = site([400, 400], "dome = { tilt = 30 }");
+    let direction = |at: [f64; 2]| Some(dome.sight_line(0, at.into(), &dome.heads())?.direction);
+    let (sin, cos) = 30_f64.to_radians().sin_cos();
+    assert!(direction([0.5, 0.5]).unwrap().abs_diff_eq([0.0, cos, -sin].into(), 1e-9));
+    assert!(direction([0.5, 1.0]).unwrap().abs_diff_eq([0.0, -sin, -cos].into(), 1e-9));
+    assert!(direction([1.0, 0.5]).unwrap().abs_diff_eq([1.0, 0.0, 0.0].into(), 1e-9));
+    assert_eq!([direction([0.0, 0.0]), direction([0.5, 1.5])], [None; 2]);
+}
+
+#[test]
 fn every_pixel_of_a_curved_picture_is_in_one_of_its_views() {
     for keys in [
         "dome = { aperture = 200, tilt = 27, orientation = { yaw = 10 } }\ntile = [0.3, 0.1, 0.6, 0.5]",

@@ -5,6 +5,7 @@ mod edit;
 mod encoding;
 mod file;
 mod look;
+mod markup;
 mod paths;
 mod tables;
 
@@ -24,6 +25,7 @@ use self::edit::{DEFAULT_SECONDS, Draft, Setting};
 use self::encoding::Encoding;
 use self::file::ShowFile;
 pub use self::look::LookKeys;
+pub use self::markup::{save_markup, save_new_show};
 use self::tables::TableMut;
 use super::catalogue::{Entry, Kind};
 use super::folders::Folders;
@@ -76,6 +78,8 @@ pub enum DocumentError {
     Exists(String),
     #[error("{0} has changed since it was opened, and is left as it is; save under another name, or read it again")]
     Changed(String),
+    #[error("cue {cue} of {} no longer has the files that are shown; start the show again", path.display())]
+    OtherCue { path: PathBuf, cue: usize },
     #[error("the show's file has letters that are not UTF-8, and saving would damage them; convert it in an editor")]
     NotUnicode,
     #[error("cannot read {}: {cause}", path.display())]

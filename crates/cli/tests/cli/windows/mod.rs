@@ -4,6 +4,7 @@ mod cues;
 mod desktops;
 mod films;
 mod swapchains;
+mod tools;
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};

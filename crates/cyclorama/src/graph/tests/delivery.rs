@@ -50,6 +50,8 @@ impl Show {
             wand: None,
             seed: 0,
             anchors: Anchors::of_scene(DAffine3::IDENTITY),
+            site: &cyclorama_site::Site::small_wall(),
+            scene_units: None,
             shares: &self.shares,
             deliveries: &self.deliveries,
             directions: &RefCell::default(),

@@ -4,6 +4,7 @@ mod awake;
 mod display_window;
 mod feedback;
 mod monitor;
+mod mouse;
 mod placement;
 mod server;
 mod surfaces;
@@ -21,19 +22,20 @@ use cyclorama_site::{Display, Site, Stereo, Window as SiteWindow};
 use glam::{DVec2, Vec2};
 use winit::application::ApplicationHandler;
 use winit::dpi::{PhysicalPosition, PhysicalSize};
-use winit::event::{MouseButton, MouseScrollDelta, WindowEvent};
+use winit::event::{MouseScrollDelta, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::keyboard::Key;
 use winit::platform::x11::ActiveEventLoopExtX11;
 use winit::window::{Window, WindowId};
 
 pub(crate) use self::display_window::DisplayWindow;
+use self::mouse::{Mouse, WindowPoint};
 use self::placement::{CHECK_EVERY, Place, Placement};
 use self::server::Server;
 pub(crate) use self::surfaces::{Shown, SurfaceEvent, Surfaces};
 use super::exit::exit;
 use crate::error::Error;
-use crate::input::{Button, Input};
+use crate::input::Input;
 use crate::protocol::{Auxiliary, FromNode};
 
 /// How far a touchpad scrolls for one notch of a wheel, in pixels.
@@ -58,9 +60,7 @@ pub(super) fn run(
         windows: Vec::new(),
         placements: Vec::new(),
         next_check: Instant::now() + CHECK_EVERY,
-        held: None,
-        pointer: None,
-        has_shift: false,
+        mouse: Mouse::default(),
         keys: HashSet::new(),
     };
     if let Err(error) = event_loop.run_app(&mut handler) {
@@ -96,9 +96,7 @@ struct WindowHandler<'a, F> {
     /// Those of the windows that have a place of their own, and when they are next checked.
     placements: Vec<Placement>,
     next_check: Instant,
-    held: Option<MouseButton>,
-    pointer: Option<(WindowId, Vec2)>,
-    has_shift: bool,
+    mouse: Mouse,
     /// The keys that are down.
     keys: HashSet<String>,
 }
@@ -154,26 +152,27 @@ impl<F> WindowHandler<'_, F> {
         self.uplink.send(&FromNode::Auxiliary(message)).ok();
     }
 
-    /// Follows the pointer, and returns the drag that it makes if a button is held. Its unit is the window's height.
-    fn drag(&mut self, id: WindowId, position: Vec2) -> Option<Input> {
-        let (last_id, last_position) = self.pointer.replace((id, position))?;
-        let is_primary = self.held? == MouseButton::Left && !self.has_shift;
-        if last_id != id {
-            return None;
+    /// Returns the inputs that a move or a button of the mouse makes.
+    fn follow_mouse(&mut self, id: WindowId, event: &WindowEvent) -> Vec<Input> {
+        match *event {
+            WindowEvent::MouseInput { state, button, .. } if state.is_pressed() => self.mouse.press(button),
+            WindowEvent::MouseInput { .. } => self.mouse.release(),
+            WindowEvent::CursorLeft { .. } => self.mouse.leave(),
+            WindowEvent::CursorMoved { position, .. } => {
+                let Some(window) = self.windows.iter().find(|window| window.winit.id() == id) else {
+                    return Vec::new();
+                };
+                let pixel = Vec2::new(position.x as f32, position.y as f32);
+                let window_size = cyclorama_output::Window::size(&**window).as_vec2().max(Vec2::ONE);
+                self.mouse.move_to(WindowPoint { display: window.display, pixel, window_size })
+            }
+            _ => Vec::new(),
         }
-        let button = if is_primary { Button::Primary } else { Button::Secondary };
-        let window = self.windows.iter().find(|window| window.winit.id() == id)?;
-        let height = window.winit.inner_size().height.max(1);
-        Some(Input::Drag(button, (position - last_position) / height as f32))
     }
 
-    fn input(&mut self, id: WindowId, event: WindowEvent) -> Option<Input> {
+    fn input(&mut self, event: WindowEvent) -> Option<Input> {
         match event {
-            WindowEvent::ModifiersChanged(modifiers) => self.has_shift = modifiers.state().shift_key(),
-            WindowEvent::MouseInput { state, button, .. } => self.held = state.is_pressed().then_some(button),
-            WindowEvent::CursorMoved { position, .. } => {
-                return self.drag(id, Vec2::new(position.x as f32, position.y as f32));
-            }
+            WindowEvent::ModifiersChanged(modifiers) => self.mouse.has_shift = modifiers.state().shift_key(),
             WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, notches), .. } => {
                 return Some(Input::Scroll(notches));
             }
@@ -249,9 +248,12 @@ impl<F: FnOnce(Vec<Arc<DisplayWindow>>)> ApplicationHandler for WindowHandler<'_
         if let Some(window) = self.windows.iter().find(|window| window.winit.id() == id) {
             window.on_event(&event);
         }
+        for input in self.follow_mouse(id, &event) {
+            self.send(Auxiliary::Input(input));
+        }
         if event == WindowEvent::CloseRequested {
             self.send(Auxiliary::WindowClosed);
-        } else if let Some(input) = self.input(id, event) {
+        } else if let Some(input) = self.input(event) {
             self.send(Auxiliary::Input(input));
         }
     }
