@@ -34,6 +34,7 @@ pub mod read;
 mod rest;
 mod select;
 mod shading;
+mod sky;
 mod srgb;
 #[cfg(test)]
 mod tests;
@@ -60,4 +61,5 @@ pub use prepared::{Level, Prepared};
 pub use ranges::ModelRange;
 pub use select::{Lod, MarkSize, Pick, Place, PlacedBody, Placement, Pose, Query, SeenBatch, Selection};
 pub use shading::Shading;
+pub use sky::{Sky, SkyImage, SkyLight};
 pub use texels::{Encoding, Image};

@@ -57,6 +57,9 @@ impl Inspect {
             self.volume_format.refuse_if_given()?;
             return crate::films::inspect(&self.path, self.json);
         }
+        if read::is_sky(&self.path) && !numbered::is_pattern(&self.path) {
+            return crate::pictures::inspect_sky(&self.path, self.json);
+        }
         let options = self.reading.options();
         if read::is_picture(&self.path) {
             self.volume_format.refuse_if_given()?;

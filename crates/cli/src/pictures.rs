@@ -1,4 +1,4 @@
-//! What `inspect` says of a picture.
+//! What `inspect` says of a picture or a sky.
 
 use std::path::Path;
 
@@ -17,4 +17,12 @@ pub fn inspect(path: &Path, options: &ReadOptions, as_json: bool) -> Result<(), 
         return print(serde_json::json!({ "size": [width, height], "pages": pages }));
     }
     print(format_args!("size   {width} {height}\npages  {pages}"))
+}
+
+pub fn inspect_sky(path: &Path, as_json: bool) -> Result<(), Error> {
+    let [width, height] = read::sky_size(path)?.to_array();
+    if as_json {
+        return print(serde_json::json!({ "size": [width, height] }));
+    }
+    print(format_args!("size  {width} {height}"))
 }

@@ -11,7 +11,7 @@ use crate::cues::{CueScenery, check_sun, parse_background};
 #[derive(Args)]
 #[command(next_help_heading = "Scenery")]
 pub struct SceneryOptions {
-    /// What shows behind the scene: sky, a colour such as white or #203040, or the file of a panorama [default: the sky
+    /// What shows behind the scene: sky, a colour such as white or #203040, or the file of a panorama or of an HDR sky [default: the sky
     /// behind surfaces, and otherwise black]
     #[arg(long, value_name = "WHAT", value_parser = parse_backdrop)]
     background: Option<Backdrop>,

@@ -50,7 +50,7 @@ pub fn prepare_for_wall(
     cache.prepare_all(&Vec::from_iter(items.iter().copied().enumerate()), |(_, item)| item.path(), prepare)
 }
 
-/// The name of the kind that reads an item: `film`, `model`, `picture` or `volume`. Live pictures count as a film.
+/// The name of the kind that reads an item: `film`, `model`, `picture`, `sky` or `volume`. Live pictures count as a film.
 pub fn kind_name(item: &Item) -> &'static str {
     let first_file = steps::numbered_steps(item).ok().flatten().map(|mut files| files.swap_remove(0));
     match first_file {

@@ -9,8 +9,8 @@ use cyclorama_gpu::resources::shader_bytes;
 use cyclorama_gpu::{Canvas, CanvasInternals, Gpu};
 use cyclorama_media::{Film, Holdings, Key, Playhead};
 use cyclorama_scene::{Anchor, Edit, Id, MAX_WIDTH_PX, Node, Placement};
-use cyclorama_site::{DataRange, Detail, PixelRect, View};
-use glam::{DAffine3, Vec3};
+use cyclorama_site::{DataRange, Detail, PixelRect, Surface, View};
+use glam::{DAffine3, Vec2, Vec3};
 
 use crate::cells::{Cells, Weight};
 use crate::content::{Content, Takes};
@@ -53,7 +53,7 @@ impl SceneRenderer {
     pub fn new(gpu: &Gpu, options: Options, scene: &Scene, requests: Vec<OpenRequest>) -> Result<Self, Error> {
         let context = Context::new(gpu, options);
         let mut renderer = Self {
-            lighting: Lighting::new(&context),
+            lighting: Lighting::new(&context, scene),
             context,
             contents: KINDS.iter().map(|_| None).collect(),
             assets: OpenAssets::new(),
@@ -99,7 +99,7 @@ impl SceneRenderer {
         for content in self.contents.iter_mut().flatten() {
             content.follow(scene, &update.edits);
         }
-        self.lighting.follow(update);
+        self.lighting.follow(scene, update);
         let added = update.edits.iter().filter_map(|edit| match edit {
             Edit::Add { node, .. } => Some(node),
             _ => None,
@@ -287,6 +287,9 @@ impl SceneRenderer {
             part: DataPart::All,
             purpose: Purpose::Picture,
         };
+        if self.lighting.shows(Layer::Sky, &detail) {
+            report(Load { min: Vec2::ZERO, max: view.size.as_vec2(), triangles: 0, surface: Surface::Plain });
+        }
         for (content, nodes) in self.contents.iter().zip(shown(&self.assets, &task, false)) {
             if let Some(content) = content {
                 content.estimate(&task, &nodes, report);

@@ -24,6 +24,8 @@ pub enum Kind {
     Picture,
     /// Moving pictures.
     Film,
+    /// The light from all directions.
+    Sky,
 }
 
 /// One format of files.
@@ -53,6 +55,7 @@ pub(super) enum Reader {
     Picture,
     /// FFmpeg tells films apart.
     Film,
+    Sky,
 }
 
 /// A file has the first format that fits it.
@@ -109,6 +112,8 @@ pub const FORMATS: &[Format] = &[
     Format::new("Deep Zoom", &["dzi"], Reader::Picture),
     Format::new("PDF", &["pdf"], Reader::Picture),
     Format::new("NRRD and MetaImage in colour", &["nrrd", "nhdr", "mhd", "mha"], Reader::Picture),
+    Format::new("Radiance", &["hdr"], Reader::Sky),
+    Format::new("OpenEXR", &["exr"], Reader::Sky),
     Format::new("whatever FFmpeg reads", FILM_EXTENSIONS, Reader::Film).also_if(begins_as_film),
 ];
 
@@ -118,7 +123,7 @@ const FILM_EXTENSIONS: &[&str] = &[
 ];
 
 impl Kind {
-    const ALL: [Self; 4] = [Self::Model, Self::Volume, Self::Picture, Self::Film];
+    const ALL: [Self; 5] = [Self::Model, Self::Volume, Self::Picture, Self::Film, Self::Sky];
 
     /// What messages call it.
     pub fn name(self) -> &'static str {
@@ -127,7 +132,12 @@ impl Kind {
             Self::Volume => "volume",
             Self::Picture => "picture",
             Self::Film => "film",
+            Self::Sky => "sky",
         }
+    }
+
+    fn plural(self) -> String {
+        if self == Self::Sky { "skies".into() } else { format!("{}s", self.name()) }
     }
 
     /// The formats that hold it.
@@ -164,6 +174,7 @@ impl Format {
             Reader::Volume(_) => Kind::Volume,
             Reader::Picture => Kind::Picture,
             Reader::Film => Kind::Film,
+            Reader::Sky => Kind::Sky,
         }
     }
 
@@ -198,7 +209,7 @@ pub(super) fn has_film_signature(start: &[u8]) -> bool {
 /// A line for each kind of file, with the names and the extensions of its formats.
 pub fn list_formats() -> String {
     let describe = |format: &Format| format!("{} (.{})", format.name, format.extensions.join(" ."));
-    let line = |kind: Kind| format!("{}s: {}", kind.name(), Vec::from_iter(kind.formats().map(describe)).join(", "));
+    let line = |kind: Kind| format!("{}: {}", kind.plural(), Vec::from_iter(kind.formats().map(describe)).join(", "));
     Kind::ALL.map(line).join("\n")
 }
 
@@ -206,7 +217,7 @@ pub fn list_formats() -> String {
 pub(super) fn usual_extensions() -> String {
     let list = |kind: Kind| {
         let extensions = Vec::from_iter(kind.formats().map(|format| format.extensions[0]));
-        format!("{}s such as .{}", kind.name(), extensions.join(", ."))
+        format!("{} such as .{}", kind.plural(), extensions.join(", ."))
     };
     Kind::ALL.map(list).join("; ")
 }

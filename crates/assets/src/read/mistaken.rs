@@ -39,6 +39,7 @@ pub(super) fn reader_of_model(path: &Path) -> Result<ModelReader> {
             return Err(invalid!("it is a picture, not a model; view and render show pictures as they are"));
         }
         Reader::Film => return Err(film()),
+        Reader::Sky => return Err(invalid!("it is a sky, not a model; give it to view or render beside a model")),
     };
     if start.is_empty() {
         return Err(Cause::Empty);

@@ -19,6 +19,7 @@ mod photographs;
 mod picture;
 mod ply;
 mod polygon;
+mod sky;
 mod stl;
 mod summary;
 pub(crate) mod survey;
@@ -44,6 +45,8 @@ use self::mistaken::ModelReader;
 pub(crate) use self::panics::catch_panic;
 pub(crate) use self::picture::{Colors, MAX_PICTURE_SIDE, Pixels, TileFormat, Tiles, crop};
 pub use self::picture::{Crop, PageChoice, Picture, is_pdf, is_picture, read_picture};
+pub(crate) use self::sky::read_sky;
+pub use self::sky::{is_sky, sky_size};
 pub use self::summary::{NamedPart, Summary};
 use self::survey::Survey;
 pub use self::volume::{

@@ -46,6 +46,7 @@ impl Kind {
                 read::Kind::Volume => Self::Volume,
                 read::Kind::Picture => Self::Picture,
                 read::Kind::Film => Self::Film,
+                read::Kind::Sky => return None,
             }),
         }
     }

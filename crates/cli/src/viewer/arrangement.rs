@@ -138,6 +138,7 @@ impl Placed {
 
         let picture = loaded.picture;
         let role = match (written.rect, picture) {
+            _ if kind == "sky" => Role::Fixed,
             (Some(rect), None | Some(PictureKind::Flat)) => Role::OnWall(rect),
             _ if item.fixed_to.is_some_and(|anchor| anchor != Anchor::Scene) => Role::Fixed,
             (_, Some(PictureKind::Flat)) if !written.is_placed => Role::InRow,

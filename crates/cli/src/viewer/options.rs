@@ -156,8 +156,11 @@ impl Options {
 
     /// Gives an item of that kind its up axis, its colours and its quality: as a show file has `written` them, or else as the options say.
     pub(super) fn style(&self, item: &mut Item, kind: &str, written: &CueItem) {
-        item.up =
-            written.up.or(if matches!(kind, "picture" | "film") { Some(Axis::Y) } else { self.up.map(Into::into) });
+        item.up = written.up.or(if matches!(kind, "picture" | "film" | "sky") {
+            Some(Axis::Y)
+        } else {
+            self.up.map(Into::into)
+        });
         self.colors.apply(&mut item.coloring);
         let error_px = written.error_px.unwrap_or(if kind == "model" { self.error } else { DEFAULT_ERROR_PX });
         item.quality = DEFAULT_ERROR_PX / error_px;

@@ -11,6 +11,7 @@ mod films;
 mod graph;
 mod hosts;
 mod imports;
+mod lighting;
 mod manual;
 mod markup;
 mod mock_gpu;

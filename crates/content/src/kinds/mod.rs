@@ -6,6 +6,7 @@ pub(crate) mod model;
 mod picture;
 mod projection;
 mod shapes;
+pub(crate) mod sky;
 pub(crate) mod volume;
 
 use crate::content::{Kind, Reader, Takes};
@@ -16,6 +17,7 @@ pub(crate) const KINDS: &[Kind] = &[
     crate::tests::pane::KIND,
     shapes::KIND,
     film::KIND,
+    sky::KIND,
     picture::KIND,
     volume::KIND,
     model::KIND,

@@ -39,7 +39,7 @@ fn panorama_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
 }
 
 /// The bind group by which the sky shows a panorama.
-pub(crate) fn panorama_binding(device: &wgpu::Device, panorama: &wgpu::TextureView) -> wgpu::BindGroup {
+pub(super) fn panorama_binding(device: &wgpu::Device, panorama: &wgpu::TextureView) -> wgpu::BindGroup {
     group(device, &panorama_layout(device), [wgpu::BindingResource::TextureView(panorama)])
 }
 
@@ -58,11 +58,17 @@ impl Backdrop {
     }
 
     /// Draws a layer in some pixels of the task.
-    pub fn draw(&self, layer: Layer, rect: PixelRect, target: &mut PhaseTarget<'_, '_>) {
+    pub fn draw(
+        &self,
+        layer: Layer,
+        rect: PixelRect,
+        panorama: Option<&wgpu::BindGroup>,
+        target: &mut PhaseTarget<'_, '_>,
+    ) {
         let pipeline = self.pipelines.get(&self.context.compiler, layer, target.variant());
         target.within(rect, |pass| {
             pass.set_pipeline(&pipeline);
-            pass.set_bind_group(PANORAMA_GROUP, &self.no_panorama, &[]);
+            pass.set_bind_group(PANORAMA_GROUP, panorama.unwrap_or(&self.no_panorama), &[]);
             pass.draw(0..3, 0..1);
         });
     }

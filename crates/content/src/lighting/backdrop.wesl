@@ -2,7 +2,7 @@
 
 import common::geometry::whole_view_corner;
 import package::shader::setting::{map_sampler, setting};
-import package::shader::sky::{HAS_SKY_MAP, clear_sky, panorama_point};
+import package::shader::sky::{HAS_SKY_MAP, PI, clear_sky, panorama_point};
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::surroundings::{irradiance, openness_at, sun_at};
 import package::shader::tone::tone_map;
@@ -34,7 +34,8 @@ fn sky_fragment(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
     let direction = setting.sky_from_room * ray_through(pixel);
     var light = clear_sky(direction, HAZE_RADIANS);
     if HAS_SKY_MAP {
-        light = textureSampleLevel(panorama, map_sampler, panorama_point(direction), 0.0).rgb;
+        let texels_per_pixel = setting.pixel_angle * f32(textureDimensions(panorama).y) / PI;
+        light = textureSampleLevel(panorama, map_sampler, panorama_point(direction), floor(log2(texels_per_pixel))).rgb;
     }
     var drawn = vec4(tone_map(light), 1.0);
     @if(needs_finish) drawn = finish(drawn, pixel);
@@ -50,7 +51,7 @@ fn ground_vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f 
 @fragment
 fn ground_fragment(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
     let ray = ray_through(pixel);
-    let up = vec3(0.0, 1.0, 0.0) * setting.sky_from_room;
+    let up = setting.ground_normal;
     let height = dot(view.eye - setting.ground_center, up);
     let descent = -dot(ray, up);
     let position = view.eye + ray * (height / max(descent, 1e-6));

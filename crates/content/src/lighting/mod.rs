@@ -12,12 +12,14 @@ mod shadows;
 mod uniforms;
 mod voxels;
 
-use cyclorama_assets::DEFAULT_ERROR_PX;
+use std::collections::BTreeSet;
+
+use cyclorama_assets::{DEFAULT_ERROR_PX, SkyLight};
 use cyclorama_gpu::Canvas;
 use cyclorama_gpu::resources::shader_bytes;
-use cyclorama_scene::{Background, Edit, Node};
+use cyclorama_scene::{Background, Edit, Id, Node};
 use cyclorama_site::{Detail, PixelRect};
-use glam::{DMat3, DVec3, Vec3};
+use glam::{DMat3, DQuat, DVec3, Vec3};
 
 use self::backdrop::Backdrop;
 pub(crate) use self::backdrop::Layer;
@@ -48,6 +50,8 @@ const GROUND_OPACITY: f32 = 0.6;
 pub(crate) struct Lighting {
     context: Context,
     setting: Setting,
+    /// The scene's nodes of that kind.
+    sceneries: BTreeSet<Id>,
     /// Whether the scene has been edited since the setting was found.
     is_stale: bool,
     /// The time at which the maps show animated casters.
@@ -65,10 +69,12 @@ struct Regions {
 }
 
 impl Lighting {
-    pub fn new(context: &Context) -> Self {
+    pub fn new(context: &Context, scene: &Scene) -> Self {
+        let sceneries = scene.tree.subtree(Id::ROOT).filter(|entry| matches!(entry.node, Node::Scenery(_)));
         Self {
             context: context.clone(),
             setting: Setting::default(),
+            sceneries: sceneries.map(|entry| entry.id).collect(),
             is_stale: true,
             seconds: 0.0,
             shadows: ShadowMaps::default(),
@@ -78,7 +84,7 @@ impl Lighting {
     }
 
     /// Notes an update that has just been made to the scene.
-    pub fn follow(&mut self, update: &Update) {
+    pub fn follow(&mut self, scene: &Scene, update: &Update) {
         self.is_stale |= update.may_rebind();
         for edit in &update.edits {
             self.is_stale |= !matches!(edit, Edit::Change { .. });
@@ -88,7 +94,11 @@ impl Lighting {
             {
                 self.setting.casters.clear();
             }
+            if let Edit::Add { id, node: Node::Scenery(_), .. } = edit {
+                self.sceneries.insert(*id);
+            }
         }
+        self.sceneries.retain(|&id| scene.tree.get(id).is_ok());
     }
 
     /// Brings the maps and the uniforms up to date for a task, and returns what its pipelines must be made for.
@@ -100,6 +110,7 @@ impl Lighting {
             return Ok(lights);
         }
         let Regions { cascades, grids } = self.regions(moment, &canvas.detail, lights);
+        lights.has_sky_map = self.setting.sky.is_some();
         lights.has_near_regions |= cascades.len().max(grids.len()) > 1;
 
         let casters = &self.setting.casters;
@@ -136,7 +147,7 @@ impl Lighting {
     /// Draws a layer of the backdrop in some pixels of a task, if it is shown.
     pub fn draw(&self, layer: Layer, rect: PixelRect, detail: &Detail, target: &mut PhaseTarget<'_, '_>) {
         if self.shows(layer, detail) && !rect.is_empty() {
-            self.backdrop.draw(layer, rect, target);
+            self.backdrop.draw(layer, rect, self.setting.sky.as_ref().map(|sky| &sky.panorama), target);
         }
     }
 
@@ -146,7 +157,7 @@ impl Lighting {
         let mut has_changed = std::mem::replace(&mut self.seconds, moment.seconds) != moment.seconds;
         has_changed &= self.setting.is_animated;
         if std::mem::take(&mut self.is_stale) || self.setting.metres_per_scene_unit != metres_per_scene_unit {
-            let setting = Setting::of(scene, assets, metres_per_scene_unit);
+            let setting = Setting::of(&self.context, scene, &self.sceneries, assets, metres_per_scene_unit);
             has_changed |= setting.casters != self.setting.casters;
             self.setting = setting;
         }
@@ -160,8 +171,10 @@ impl Lighting {
         let mut regions = Regions::default();
         let Some(bounds) = self.setting.caster_bounds.filter(|_| self.setting.has_receivers) else { return regions };
         let head = Head::of(moment, detail);
-        if lights.has_shadows {
-            regions.cascades = cascades(bounds, self.to_sun(), head, detail.nominal_pixel_angle);
+        let (light, scene_from_sky) = self.sky_light();
+        if lights.has_shadows && light.sun_color != Vec3::ZERO {
+            let to_sun = (scene_from_sky * light.sun_direction.as_dvec3()).normalize();
+            regions.cascades = cascades(bounds, to_sun, head, detail.nominal_pixel_angle);
         }
         if lights.has_occlusion && self.voxels.is_some() {
             regions.grids = grids(bounds, head);
@@ -169,10 +182,14 @@ impl Lighting {
         regions
     }
 
-    /// The direction of the sun in the scene.
-    fn to_sun(&self) -> DVec3 {
+    /// The sky's light, and how the sky is turned in the scene. Of the built-in sky, this has only the sun.
+    fn sky_light(&self) -> (SkyLight, DQuat) {
+        if let Some(sky) = &self.setting.sky {
+            return (sky.light, sky.scene_from_sky);
+        }
         let [azimuth, elevation] = self.setting.scenery.sun.unwrap_or(SUN_ANGLES).map(f64::to_radians);
-        DVec3::new(azimuth.sin() * elevation.cos(), elevation.sin(), azimuth.cos() * elevation.cos())
+        let to_sun = DVec3::new(azimuth.sin() * elevation.cos(), elevation.sin(), azimuth.cos() * elevation.cos());
+        (SkyLight { sun_direction: to_sun.as_vec3(), sun_color: SUN_COLOR, ..SkyLight::default() }, DQuat::IDENTITY)
     }
 
     fn maps(&self) -> LightMaps {
@@ -182,7 +199,7 @@ impl Lighting {
             shadows: self.shadows.texture().unwrap_or(&no_maps.shadows).clone(),
             whole_grid: voxels.and_then(Voxels::whole_texture).unwrap_or(&no_maps.whole_grid).clone(),
             near_grids: voxels.and_then(Voxels::near_texture).unwrap_or(&no_maps.near_grids).clone(),
-            sky: no_maps.sky.clone(),
+            sky: self.setting.sky.as_ref().map_or(&no_maps.sky, |sky| &sky.reflections).clone(),
         }
     }
 
@@ -191,23 +208,26 @@ impl Lighting {
         let (scale, rotation, _) = room_from_scene.to_scale_rotation_translation();
         let bounds = self.setting.bounds.unwrap_or_default();
         let error_px = if self.context.options.exact { 0.0 } else { DEFAULT_ERROR_PX / self.setting.least_quality };
+        let (light, scene_from_sky) = self.sky_light();
+        let room_from_sky = rotation * scene_from_sky;
         SettingUniforms {
-            sky_from_room: DMat3::from_quat(rotation.inverse()).as_mat3(),
-            sun_direction: (rotation * self.to_sun()).as_vec3(),
+            sky_from_room: DMat3::from_quat(room_from_sky.inverse()).as_mat3(),
+            sun_direction: room_from_sky.as_quat() * light.sun_direction,
             exposure: self.setting.scenery.exposure.exp2() as f32,
-            sun_color: SUN_COLOR,
+            sun_color: light.sun_color,
             error_angle: error_px * detail.pixel_angle,
             head: detail.head,
             shadow_count: regions.cascades.len() as u32,
             ground_center: room_from_scene.transform_point3(bounds.center().with_y(bounds.min.y)).as_vec3(),
             grid_count: regions.grids.len() as u32,
             ground_radius: (GROUND_REACH * bounds.size().length() * scale.y) as f32,
+            ground_normal: (rotation * DVec3::Y).as_vec3(),
             ground_opacity: if detail.backdrop.is_some() { 0.0 } else { GROUND_OPACITY },
             indoors: self.setting.indoors(Head::of(moment, detail).position),
             pixel_angle: detail.nominal_pixel_angle,
             shadows: uniforms::in_room(regions.cascades.iter().map(Cascade::region), room_from_scene),
             grids: uniforms::in_room(regions.grids.iter().map(Grid::region), room_from_scene),
-            harmonics: [Vec3::ZERO; 9],
+            harmonics: light.harmonics,
         }
     }
 }

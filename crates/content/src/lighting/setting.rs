@@ -1,12 +1,17 @@
 //! What a scene has that bears on its lighting. It is found again only when the scene is edited.
 
-use cyclorama_assets::Bounds;
-use cyclorama_scene::{Anchor, Anchors, Background, Id, Node, Placement, Scenery};
-use glam::{DAffine3, DVec3};
+use std::collections::BTreeSet;
 
+use cyclorama_assets::{Bounds, SkyLight};
+use cyclorama_scene::{Anchor, Anchors, Background, Id, Node, Placement, Scenery};
+use glam::{DAffine3, DQuat, DVec3};
+
+use super::backdrop::panorama_binding;
 use crate::asset::Faces;
+use crate::context::Context;
+use crate::kinds::sky::OpenSky;
 use crate::open_assets::OpenAssets;
-use crate::{AssetId, Scene};
+use crate::{AssetId, Binding, Description, Scene};
 
 /// The light adapts to being indoors over this share of the scene's diagonal.
 const ADAPTING_DISTANCE: f64 = 0.1;
@@ -18,6 +23,13 @@ pub(super) struct Caster {
     pub asset: AssetId,
     /// Its place in a room that has the scene's coordinates.
     pub placement: Placement,
+}
+
+pub(super) struct FileSky {
+    pub scene_from_sky: DQuat,
+    pub light: SkyLight,
+    pub reflections: wgpu::TextureView,
+    pub panorama: wgpu::BindGroup,
 }
 
 #[derive(Default)]
@@ -37,52 +49,83 @@ pub(super) struct Setting {
     /// That of the lit item whose detail is coarsest.
     pub least_quality: f32,
     pub shows_sky: bool,
+    /// The last sky from a file that is shown.
+    pub sky: Option<FileSky>,
+}
+
+impl FileSky {
+    fn new(device: &wgpu::Device, sky: &OpenSky, placement: &Placement) -> Self {
+        let (_, rotation, _) = placement.anchor_from_node.to_scale_rotation_translation();
+        Self {
+            scene_from_sky: if rotation.is_finite() { rotation.normalize() } else { DQuat::IDENTITY },
+            light: sky.light,
+            reflections: sky.reflections.clone(),
+            panorama: panorama_binding(device, &sky.panorama),
+        }
+    }
 }
 
 impl Setting {
-    pub fn of(scene: &Scene, assets: &OpenAssets, metres_per_scene_unit: f64) -> Self {
-        let mut setting = Self { metres_per_scene_unit, least_quality: f32::INFINITY, ..Self::default() };
-        let mut suits_sky = false;
+    /// Only items and `sceneries` are looked at, however many other nodes the scene has.
+    pub fn of(
+        context: &Context,
+        scene: &Scene,
+        sceneries: &BTreeSet<Id>,
+        assets: &OpenAssets,
+        metres_per_scene_unit: f64,
+    ) -> Self {
         let anchors = Anchors { metres_per_scene_unit, ..Anchors::of_scene(DAffine3::IDENTITY) };
-        scene.tree.walk(
-            &anchors,
-            |_, _| true,
-            true,
-            |entry, placement| {
-                if let Node::Scenery(scenery) = entry.node {
-                    setting.scenery = scenery;
-                }
-                let Some(asset) = scene.bindings.get(&entry.id).map(|binding| binding.asset) else { return };
-                let Some(open) = assets.get(asset).filter(|_| placement.anchor == Anchor::Scene) else { return };
-                let description = &open.description;
-                let bulk = description.bulk.transformed(&placement.anchor_from_node);
-                if description.anchor.is_none() {
-                    widen(&mut setting.bounds, bulk);
-                }
-                if description.faces == Faces::None {
-                    return;
-                }
-                let has_field = description.field.is_some();
-                suits_sky |= !has_field;
-                if description.faces == Faces::Lit && !has_field {
-                    setting.has_receivers = true;
-                    let quality = entry.node.as_item().map_or(1.0, |item| item.quality);
-                    setting.least_quality = setting.least_quality.min(quality);
-                }
-                if placement.opacity == 1.0 {
-                    setting.casters.push(Caster { id: entry.id, asset, placement });
-                    setting.is_animated |= description.is_animated;
-                    widen(&mut setting.caster_bounds, bulk);
-                }
-            },
-        );
+        let shown = |id: Id| Some((&scene.tree.get(id).ok()?.node, scene.tree.placement(id, &anchors)?));
+        let scenery = sceneries.iter().rev().find_map(|&id| match shown(id)? {
+            (&Node::Scenery(scenery), _) => Some(scenery),
+            _ => None,
+        });
+        let scenery = scenery.unwrap_or_default();
+        let mut setting = Self {
+            metres_per_scene_unit,
+            scenery,
+            has_receivers: scenery.ground,
+            least_quality: f32::INFINITY,
+            ..Self::default()
+        };
+        if !context.options.effects.lighting {
+            return setting;
+        }
+
+        for (&id, &Binding { asset, .. }) in &scene.bindings {
+            let Some(((node, placement), open)) = shown(id).zip(assets.get(asset)) else { continue };
+            if let Some(sky) = open.opened.downcast_ref::<OpenSky>() {
+                setting.sky = Some(FileSky::new(&context.gpu.device, sky, &placement));
+                setting.shows_sky = true;
+            } else if placement.anchor == Anchor::Scene && open.description.anchor.is_none() {
+                setting.add_item(Caster { id, asset, placement }, node, &open.description);
+            }
+        }
         setting.caster_bounds.take_if(|bounds| !bounds.size().length().is_normal());
-        setting.has_receivers |= setting.scenery.ground;
-        setting.shows_sky = match setting.scenery.background {
+        setting.shows_sky = match scenery.background {
             Some(background) => background == Background::Sky,
-            None => suits_sky && scene.background() == wgpu::Color::BLACK,
+            None => setting.shows_sky && scene.background() == wgpu::Color::BLACK,
         };
         setting
+    }
+
+    fn add_item(&mut self, item: Caster, node: &Node, description: &Description) {
+        let bulk = description.bulk.transformed(&item.placement.anchor_from_node);
+        widen(&mut self.bounds, bulk);
+        if description.faces == Faces::None {
+            return;
+        }
+        let has_field = description.field.is_some();
+        self.shows_sky |= !has_field;
+        if description.faces == Faces::Lit && !has_field {
+            self.has_receivers = true;
+            self.least_quality = self.least_quality.min(node.as_item().map_or(1.0, |item| item.quality));
+        }
+        if item.placement.opacity == 1.0 {
+            self.casters.push(item);
+            self.is_animated |= description.is_animated;
+            widen(&mut self.caster_bounds, bulk);
+        }
     }
 
     /// From 0 for a head that is clear of the casters to 1 for one that is within their box.

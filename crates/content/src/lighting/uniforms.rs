@@ -30,6 +30,7 @@ pub(crate) struct SettingUniforms {
     pub(super) shadow_count: u32,
     pub(super) ground_center: Vec3,
     pub(super) grid_count: u32,
+    pub(super) ground_normal: Vec3,
     pub(super) ground_radius: f32,
     pub(super) ground_opacity: f32,
     pub(super) indoors: f32,

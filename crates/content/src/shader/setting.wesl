@@ -20,6 +20,7 @@ struct Setting {
     shadow_count: u32,
     ground_center: vec3f,
     grid_count: u32,
+    ground_normal: vec3f,
     ground_radius: f32,
     // How much of the ground's own colour shows over the background.
     ground_opacity: f32,

@@ -131,9 +131,13 @@ impl Job {
 
     fn prepare(&self, items: &[Item]) -> Result<Vec<Arc<Asset>>, LoadError> {
         // Items that have been prepared before need only be sent.
-        if let Some(assets) = items.iter().map(Asset::of_loaded).collect() {
-            return Ok(assets);
-        }
+        let loaded = Vec::from_iter(items.iter().map(Asset::of_loaded));
+        let unprepared = Vec::from_iter(items.iter().filter(|item| Asset::of_loaded(item).is_none()));
+        let mut prepared = if unprepared.is_empty() { Vec::new() } else { self.prepare_anew(&unprepared)? }.into_iter();
+        Ok(loaded.into_iter().filter_map(|known| known.or_else(|| prepared.next())).collect())
+    }
+
+    fn prepare_anew(&self, items: &[&Item]) -> Result<Vec<Arc<Asset>>, LoadError> {
         let can_be_loaded = |source: &Source| source.is_array() || matches!(source, Source::File(_) | Source::Live(_));
         if !items.iter().all(|item| item.source.as_ref().is_some_and(can_be_loaded)) {
             return Err(LoadError(
@@ -141,7 +145,7 @@ impl Job {
             ));
         }
         // The wall shows the progress.
-        let scans = Vec::from_iter(items.iter().filter_map(Item::path).filter(|path| is_of_a_patient(path)));
+        let scans = Vec::from_iter(items.iter().filter_map(|item| item.path()).filter(|path| is_of_a_patient(path)));
         let progress = |item: &Item, done: cyclorama_assets::Progress| {
             let name = match item.path() {
                 Some(path) if scans.contains(&path) => "the scan".as_ref(),
@@ -151,7 +155,7 @@ impl Job {
             state.doing = format!("{} {}", done.stage, name.display());
             state.fraction = done.fraction;
         };
-        let assets = Asset::prepare_all(&Vec::from_iter(items), &progress).map_err(|failure| failure.cause);
+        let assets = Asset::prepare_all(items, &progress).map_err(|failure| failure.cause);
         let counted = assets.and_then(|assets| {
             cyclorama_content::check_counts(assets.iter().map(|asset| &asset.prepared.description))?;
             Ok(assets)

@@ -126,7 +126,7 @@ fn a_pair_opens_by_either_file() {
         assert_eq!(kind_of(&path), Some(Kind::Volume));
         assert_eq!(values(&open(&path)), [8.0, 9.0]);
     }
-    assert_eq!(kind_of(&folder.write("sky.hdr", "#?RADIANCE\n")), None);
+    assert_eq!(kind_of(&folder.write("sky.hdr", "#?RADIANCE\n")), Some(Kind::Sky));
 }
 
 #[test]
