@@ -362,6 +362,14 @@ impl Frame<'_> {
         Some(Ray { origin: line.eye, direction: line.direction })
     }
 
+    /// Adds a line to the list of keys for this frame alone, as [`Startup::describe_key`] does for all. It is for keys that
+    /// work only at times, and does nothing while the list is hidden.
+    pub fn describe_key(&self, keys: &str, action: &str) {
+        if let Some(list) = &mut self.directions.borrow_mut().keys {
+            list.add(keys, action);
+        }
+    }
+
     /// Whether the displays are blacked out.
     pub fn blackout(&self) -> bool {
         self.directions.borrow().blackout
@@ -390,6 +398,8 @@ pub(crate) struct Directions {
     pub camera: Option<CameraInfo>,
     pub navigation: CameraLink,
     pub notifier: Notifier,
+    /// The keys that the update has described. It is `None` while the list of keys is hidden.
+    pub keys: Option<KeyList>,
 }
 
 #[derive(Debug)]

@@ -12,7 +12,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, value_parser};
 use cyclorama_site::{MAX_NODES, parse_unit};
 
 use crate::options::{
-    DEADLINES_SECONDS, FRAME_RATES, GPU_SPEEDS, LINK_SPEEDS_GBIT, Mode, SCALES, Schedule, ShowOptions,
+    DEADLINES_SECONDS, FRAME_RATES, GPU_SPEEDS, LINK_SPEEDS_GBIT, Mode, SCALES, Schedule, ShowOptions, check_size,
 };
 
 /// The names that an application's arguments and groups have taken. Fields count as the flags that they would make.
@@ -111,14 +111,23 @@ fn site_arguments(taken: &TakenNames) -> Vec<Argument> {
     ]
 }
 
-fn frame_arguments() -> Vec<Argument> {
+fn frame_arguments(taken: &TakenNames) -> Vec<Argument> {
+    let needs_out = |arg: Arg| if taken.contains("out") { arg } else { arg.requires("out") };
     vec![
         path("path", "FILE", |options, file| options.path = Some(file))
             .help("Follow an eqPly camera path, which also centres and scales the scene"),
         value("frames", "N", value_parser!(u64).range(1..), |options, count| options.frames = Some(count))
             .help("How many frames to draw [default: \"view\" until quit; \"render\" the path once, or one frame]"),
-        path("out", "DIR", |options, folder| options.out = Some(folder))
-            .help("Write each display's pictures to DIR/<display>/<frame>.png, in place of an earlier show's"),
+        path("out", "DIR|FILE", |options, path| options.out = Some(path)).help(
+            "Write each display's pictures to DIR/<display>/<frame>.png, in place of an earlier show's. \"render\" also \
+             writes one FILE.png, or a film: FILE.mp4, .mov, .mkv or .webm",
+        ),
+        flag("transparent", |options| &mut options.transparent)
+            .with(needs_out)
+            .help("Give the pictures of --out an alpha channel in place of the background"),
+        flag("unfold", |options| &mut options.unfold)
+            .with(needs_out)
+            .help("Let --out write one picture of all displays, as the room would look unfolded"),
         path("stats", "FILE", |options, file| options.stats = Some(file)).help("Write one line of JSON per frame"),
         flag("force", |options| &mut options.force)
             .help("Let --out, --stats and --record replace files that no earlier show wrote"),
@@ -197,6 +206,8 @@ fn experiment_arguments() -> Vec<Argument> {
             .help("Wait for each whole readback before drawing on"),
         flag("no-shared-memory", |options| &mut options.no_shared_memory)
             .help("Send pieces through sockets, instead of shared memory"),
+        value("max-tile", "WxH", parse_size, |options, size| options.max_tile = Some(size))
+            .help("Draw the picture of --size in tiles of about this size"),
         flag("remote", |options| &mut options.remote)
             .with(|arg| arg.hide(true))
             .help("Obey the console that is the standard input"),
@@ -244,7 +255,7 @@ fn gamepad_argument() -> Argument {
 fn library_arguments(taken: &TakenNames) -> Vec<Argument> {
     let sections = [
         ("Site", site_arguments(taken)),
-        ("Frames", frame_arguments()),
+        ("Frames", frame_arguments(taken)),
         ("Picture", picture_arguments()),
         ("Balancing", balancing_arguments()),
         ("Experiments", experiment_arguments()),
@@ -317,12 +328,13 @@ fn within(range: RangeInclusive<f64>) -> impl TypedValueParser<Value = f64> {
     }
 }
 
-fn parse_size(text: &str) -> Result<[u32; 2], &'static str> {
-    let sides = text.split_once(['x', 'X']).map(|(width, height)| [width, height].map(str::parse));
-    match sides {
-        Some([Ok(width @ 1..), Ok(height @ 1..)]) => Ok([width, height]),
-        _ => Err("expected a width and a height in pixels, such as 3840x2160"),
-    }
+fn parse_size(text: &str) -> Result<[u32; 2], String> {
+    let sides = text.split_once(['x', 'X']).map(|(width, height)| [width, height].map(str::parse::<u64>));
+    let Some([Ok(width), Ok(height)]) = sides else {
+        return Err("expected a width and a height in pixels, such as 3840x2160".into());
+    };
+    let size = [width, height].map(|side| side.try_into().unwrap_or(u32::MAX));
+    check_size(size).map_err(|expected| format!("expected {expected}"))
 }
 
 fn parse_schedule(text: &str) -> Result<Schedule, &'static str> {
@@ -360,10 +372,11 @@ mod tests {
         for Argument { arg, .. } in library_arguments(&TakenNames::of::<()>()) {
             let name = arg.get_id().as_str();
             let value = match name {
+                "transparent" | "unfold" => " --out=4",
                 _ if !arg.get_action().takes_values() => "",
                 "look" => "=plain",
                 "pattern" => "=grid",
-                "size" => "=4x3",
+                "size" | "max-tile" => "=4x3",
                 "balance" => "=off",
                 "split" => "=time",
                 "schedule" => "=radix-4",

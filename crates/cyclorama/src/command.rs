@@ -19,7 +19,7 @@ use crate::{arguments, logging, stderr};
 const VIEW_SUMMARY: &str = "Show the scene in a window per display";
 const VIEW_CONTROLS: &str = "Drag to orbit; drag with the right button or with Shift to pan; scroll to zoom. R resets the \
     view, T tints each region by the node that drew it, and Q or Escape quits. M changes between orbiting, walking and \
-    flying, and W, A, S and D move.";
+    flying, and W, A, S and D move. F1 or ? lists all keys, and F12 saves a screenshot.";
 const RENDER_SUMMARY: &str = "Draw the same frames without windows";
 
 /// The subcommands `view` and `render`, for a program that has others too. Flatten it into the program's top-level

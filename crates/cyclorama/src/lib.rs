@@ -39,6 +39,7 @@ mod outputs;
 mod pattern;
 mod progress;
 mod protocol;
+mod raster;
 #[doc(hidden)]
 pub mod remote;
 mod report;
@@ -48,6 +49,7 @@ mod shot;
 mod show;
 pub mod stats;
 mod stderr;
+mod subframes;
 mod tint;
 pub mod tools;
 mod tracking;

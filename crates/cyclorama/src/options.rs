@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use cyclorama_plan::{Balance, Exchange, Split, Strategy};
-use cyclorama_site::{MAX_NODES, Site, SiteError, UNITS_METRES};
+use cyclorama_site::{MAX_NODES, MAX_SIDE, Site, SiteError, UNITS_METRES};
+use glam::UVec2;
 use serde::{Deserialize, Serialize};
 
 use crate::look::Look;
 use crate::pattern::Pattern;
+use crate::subframes::{MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE};
 
 pub(crate) const SCALES: RangeInclusive<f64> = 1e-6..=1e6;
 pub(crate) const DEADLINES_SECONDS: RangeInclusive<f64> = 0.1..=86_400.0;
@@ -38,7 +40,7 @@ pub enum Mode {
 pub struct ShowOptions {
     /// The site file. By default the site is a 2x1 wall on this machine.
     pub site: Option<PathBuf>,
-    /// The width and height of one picture, in place of a site.
+    /// The width and height of one picture, in place of a site. One that is too large for a GPU is drawn in tiles.
     pub size: Option<[u32; 2]>,
     /// The folder of the cluster's credentials, for a site whose nodes name hosts.
     pub cluster: Option<PathBuf>,
@@ -54,8 +56,13 @@ pub struct ShowOptions {
     /// How many frames to draw. By default [`Mode::View`] has no end, and the other modes draw the path once, or one
     /// frame.
     pub frames: Option<u64>,
-    /// The folder that gets each display's pictures, as `<display>/<frame>.png`.
+    /// The folder that gets each display's pictures, as `<display>/<frame>.png`. In [`Mode::Render`] it may also be one
+    /// PNG file, or a film that ends in `.mp4`, `.mov`, `.mkv` or `.webm`.
     pub out: Option<PathBuf>,
+    /// Gives the pictures of [`Self::out`] straight alpha, and no background.
+    pub transparent: bool,
+    /// Makes each picture of [`Self::out`] one of all displays, as the room would look unfolded.
+    pub unfold: bool,
     /// The file that gets a line of [stats](crate::stats) for each frame.
     pub stats: Option<PathBuf>,
     /// Lets the outputs replace files that no earlier show wrote.
@@ -112,6 +119,8 @@ pub struct ShowOptions {
     pub(crate) blocking_readback: bool,
     /// An experiment: pieces travel through sockets within a host too.
     pub(crate) no_shared_memory: bool,
+    /// An experiment: the picture of `size` is drawn in tiles of at most about this size.
+    pub(crate) max_tile: Option<[u32; 2]>,
     /// Whether the standard input is a console, which the show obeys.
     pub(crate) remote: bool,
 }
@@ -128,6 +137,8 @@ impl Default for ShowOptions {
             path: None,
             frames: None,
             out: None,
+            transparent: false,
+            unfold: false,
             stats: None,
             force: false,
             seed: None,
@@ -154,6 +165,7 @@ impl Default for ShowOptions {
             only_cost: None,
             blocking_readback: false,
             no_shared_memory: false,
+            max_tile: None,
             remote: false,
         }
     }
@@ -308,6 +320,15 @@ where
     }
 }
 
+/// Returns a size that a picture may have, or else what is expected of one.
+pub(crate) fn check_size(size: [u32; 2]) -> Result<[u32; 2], String> {
+    let has_fit_sides = size.iter().all(|side| (1..=MAX_PICTURE_SIDE).contains(side));
+    if has_fit_sides && u64::from(size[0]) * u64::from(size[1]) <= MAX_PICTURE_PIXELS {
+        return Ok(size);
+    }
+    Err(format!("from 1 to {MAX_PICTURE_SIDE} pixels along a side, and at most {MAX_PICTURE_PIXELS} in all"))
+}
+
 fn invalid(option: &'static str, value: impl ToString, expected: &str) -> OptionsError {
     OptionsError::Invalid { option, value: value.to_string(), expected: expected.to_owned() }
 }
@@ -328,9 +349,8 @@ impl ShowOptions {
         } else if let Some(speed) = self.gpu_speed {
             return Err(invalid("gpu_speed", speed, "left out, unless the show is simulated"));
         }
-        if self.size.is_some_and(|size| size.contains(&0)) {
-            return Err(invalid("size", 0, "1 or more"));
-        }
+        self.validate_size(mode)?;
+        crate::outputs::validate(self, mode)?;
         if self.frames == Some(0) {
             return Err(invalid("frames", 0, "1 or more"));
         }
@@ -349,14 +369,38 @@ impl ShowOptions {
         Ok(())
     }
 
-    /// Reads a site file, or gives the default wall, and applies `local`. The site is not yet scaled.
+    fn validate_size(&self, mode: Mode) -> Result<(), OptionsError> {
+        let (Some(given), Some(scaled)) = (self.size, self.picture_size()) else { return Ok(()) };
+        if self.site.is_some() {
+            return Err(OptionsError::Conflict { option: "size", other: "site" });
+        }
+        let refuse = |expected: &str| Err(invalid("size", format!("{}x{}", scaled.x, scaled.y), expected));
+        if let Err(expected) = check_size(given).and_then(|_| check_size(scaled.into())) {
+            return refuse(&expected);
+        }
+        if mode == Mode::View && scaled.max_element() > MAX_SIDE {
+            return refuse(&format!(
+                "at most {MAX_SIDE} pixels along a side of a window; \"render\" draws larger ones"
+            ));
+        }
+        Ok(())
+    }
+
+    /// The size of the one picture, with `scale` applied.
+    pub(crate) fn picture_size(&self) -> Option<UVec2> {
+        let scaled = UVec2::from(self.size?).as_dvec2() * self.scale.unwrap_or(1.0);
+        Some(scaled.round().as_uvec2().max(UVec2::ONE))
+    }
+
+    /// Reads a site file, or gives that of `size` or the default wall, and applies `local`. Only the site of `size` is
+    /// scaled already.
     pub(crate) fn load_site(&self, file: Option<&Path>) -> Result<Site, SiteError> {
         let mut site = match file {
             Some(file) => {
                 cyclorama_files::note_input(file);
                 Site::load(file)?
             }
-            None => self.size.map_or_else(Site::small_wall, |size| Site::of_size(size.into())),
+            None => self.picture_size().map_or_else(Site::small_wall, Site::of_size),
         };
         if let Some(count) = self.local {
             site.make_local(count.into());
@@ -411,6 +455,10 @@ mod tests {
         assert_refused("deadline", |options| options.deadline = f64::INFINITY);
         assert_refused("target_fps", |options| options.target_fps = Some(0.0));
         assert_refused("frames", |options| options.frames = Some(0));
+        assert_refused("size", |options| options.size = Some([0, 1]));
+        assert_refused("size", |options| options.size = Some([100_000, 100_000]));
+        assert_refused("out", |options| options.transparent = true);
+        assert_refused("out", |options| options.out = Some("poster.jpg".into()));
         assert_refused("samples", |options| options.samples = 2);
         assert_refused("schedule", |options| options.schedule = Schedule::Radix(1));
         assert_refused("units", |options| options.camera.units = Some(0.0));

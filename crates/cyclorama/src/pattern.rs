@@ -45,6 +45,11 @@ impl Pattern {
         }
     }
 
+    /// The notice for a key that has brought up a pattern, or has taken the last one away.
+    pub(crate) fn notice(shown: Option<Self>) -> String {
+        shown.map_or("no test pattern".into(), |pattern| format!("test pattern: {pattern:?}").to_lowercase())
+    }
+
     /// What the displays compose for this pattern.
     pub(crate) fn content(self) -> Content {
         match self {

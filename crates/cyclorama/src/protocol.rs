@@ -17,8 +17,10 @@ use crate::application::Settings;
 use crate::corrections::Corrections;
 use crate::delivery::chunks::{Chunk, ChunkId};
 use crate::input::Input;
+use crate::notices::Panels;
 use crate::pattern::Pattern;
 use crate::report::Report;
+use crate::subframes::Subframes;
 
 /// A message from the coordinator to a node.
 #[derive(Clone, Serialize, Deserialize)]
@@ -138,6 +140,10 @@ pub(crate) enum Auxiliary {
         pixels: ByteBuf,
     },
     Input(Input),
+    /// A key or a button was pressed in that display's window.
+    Pressed {
+        display: usize,
+    },
     WindowClosed,
 }
 
@@ -200,8 +206,11 @@ pub(crate) struct Show {
     pub blocks_on_readback: bool,
     /// Whether this is `view`, which people watch.
     pub has_windows: bool,
-    /// The folder of `--out`.
+    /// The folder of `--out`, if owners make the pictures for it.
     pub out: Option<OsString>,
+    /// Whether owners send the pixels of every frame, from which the coordinator makes the files of `--out`.
+    pub sends_pixels: bool,
+    pub subframes: Subframes,
     /// Whether the nodes of a host leave pieces for each other in shared memory.
     pub shares_memory: bool,
     pub deadline: Duration,
@@ -214,6 +223,11 @@ impl Show {
     /// The indices of a node's displays.
     pub fn displays_of(&self, node: NodeId) -> impl Iterator<Item = usize> + '_ {
         (0..self.site.displays.len()).filter(move |&display| self.site.displays[display].node == node.0)
+    }
+
+    /// Whether every display's picture of every frame is needed for `--out`.
+    pub fn keeps_pictures(&self) -> bool {
+        self.out.is_some() || self.sends_pixels
     }
 
     pub fn owns_displays(&self, node: NodeId) -> bool {
@@ -272,6 +286,9 @@ pub(crate) struct FrameState {
     pub has_thumbnails: bool,
     /// Whether owners send the whole pictures of their displays.
     pub has_screenshot: bool,
+    /// What the operator's display shows over the scene from now on, if that has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub panels: Option<Box<Panels>>,
     /// Where each viewer's head is in the room.
     pub heads: Vec<DAffine3>,
     /// Who estimates which view. The list is empty if the planner needs no estimates.

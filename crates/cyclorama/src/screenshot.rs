@@ -1,11 +1,8 @@
 //! Screenshots: the pictures of all displays in one frame, on their way from the nodes to the application that asked.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 
 use cyclorama_site::Site;
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use glam::UVec2;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -26,45 +23,56 @@ pub(crate) struct DisplayPicture {
 
 #[derive(Debug, thiserror::Error)]
 #[error("the display \"{0}\" has no picture, because its node is not drawing")]
-pub(crate) struct MissingDisplay(String);
-
-/// Makes [`DisplayPicture::pixels`].
-pub(crate) fn compress(rgb: &[u8]) -> std::io::Result<ByteBuf> {
-    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(rgb)?;
-    Ok(encoder.finish()?.into())
-}
+pub(crate) struct MissingDisplay(pub String);
 
 struct Pending {
     sender: ScreenshotSender,
     /// The pixels that have come, by display.
     pixels: BTreeMap<usize, ByteBuf>,
+    is_presented: bool,
 }
 
-/// The screenshots of the frames in flight, by frame.
+/// The screenshots that are under way, by frame. A node with windows compresses its pixels beside its frames, so those
+/// may come after their frame has been presented.
 #[derive(Default)]
 pub(crate) struct Screenshots(BTreeMap<u64, Pending>);
 
 impl Screenshots {
     pub fn expect(&mut self, frame: u64, sender: ScreenshotSender) {
-        self.0.insert(frame, Pending { sender, pixels: BTreeMap::new() });
+        self.0.insert(frame, Pending { sender, pixels: BTreeMap::new(), is_presented: false });
     }
 
-    pub fn add(&mut self, frame: u64, display: usize, pixels: ByteBuf) {
+    pub fn add(&mut self, frame: u64, display: usize, pixels: ByteBuf, site: &Site) {
         if let Some(pending) = self.0.get_mut(&frame) {
             pending.pixels.insert(display, pixels);
+            if pending.is_presented && pending.pixels.len() == site.displays.len() {
+                self.deliver(frame, site);
+            }
         }
     }
 
-    /// Call it when a frame has been presented, since nodes send their pixels before they say so.
-    pub fn finish(&mut self, frame: u64, site: &Site) {
-        for (_, Pending { sender, mut pixels }) in self.0.extract_if(..=frame, |_, _| true) {
-            let pictures = site.displays.iter().zip(site.layout()).enumerate().map(|(index, (display, rect))| {
-                let pixels = pixels.remove(&index).ok_or_else(|| MissingDisplay(display.name.clone()))?;
-                Ok(DisplayPicture { name: display.name.clone(), position: rect.min(), size: rect.size(), pixels })
-            });
-            sender.try_send(pictures.collect()).ok();
+    /// Call it when a frame is over. `has_presented` says whether a node took part in it to the end.
+    pub fn finish(&mut self, frame: u64, site: &Site, has_presented: impl Fn(usize) -> bool) {
+        // Whoever waits for a screenshot gives up in time, should a node be lost before it has sent its pixels.
+        self.0.retain(|_, pending| !pending.sender.is_disconnected());
+        let Some(pending) = self.0.get_mut(&frame) else { return };
+        pending.is_presented = true;
+        let mut displays = site.displays.iter().enumerate();
+        if !displays.any(|(index, display)| !pending.pixels.contains_key(&index) && has_presented(display.node)) {
+            self.deliver(frame, site);
+        } else if let Some(lost) = site.displays.iter().find(|display| !has_presented(display.node)) {
+            pending.sender.try_send(Err(MissingDisplay(lost.name.clone()))).ok();
+            self.0.remove(&frame);
         }
+    }
+
+    fn deliver(&mut self, frame: u64, site: &Site) {
+        let Some(Pending { sender, mut pixels, .. }) = self.0.remove(&frame) else { return };
+        let pictures = site.displays.iter().zip(site.layout()).enumerate().map(|(index, (display, rect))| {
+            let pixels = pixels.remove(&index).ok_or_else(|| MissingDisplay(display.name.clone()))?;
+            Ok(DisplayPicture { name: display.name.clone(), position: rect.min(), size: rect.size(), pixels })
+        });
+        sender.try_send(pictures.collect()).ok();
     }
 }
 
@@ -78,11 +86,24 @@ mod tests {
         let (sender, receiver) = flume::bounded(1);
         let mut screenshots = Screenshots::default();
         screenshots.expect(7, sender);
-        screenshots.add(7, 0, ByteBuf::new());
-        screenshots.add(6, 1, ByteBuf::new());
-        screenshots.finish(6, &site);
+        screenshots.add(6, 1, ByteBuf::new(), &site);
+        screenshots.finish(6, &site, |_| true);
         assert!(receiver.is_empty());
-        screenshots.finish(7, &site);
+        screenshots.finish(7, &site, |node| node == 0);
         assert!(receiver.try_recv().unwrap().unwrap_err().to_string().contains("\"right\""));
+    }
+
+    #[test]
+    fn pixels_may_come_after_their_frame_is_over() {
+        let site = Site::small_wall();
+        let (sender, receiver) = flume::bounded(1);
+        let mut screenshots = Screenshots::default();
+        screenshots.expect(7, sender);
+        screenshots.add(7, 0, ByteBuf::new(), &site);
+        screenshots.finish(7, &site, |_| true);
+        screenshots.finish(8, &site, |_| true);
+        assert!(receiver.is_empty());
+        screenshots.add(7, 1, ByteBuf::new(), &site);
+        assert_eq!(receiver.try_recv().unwrap().unwrap().len(), 2);
     }
 }

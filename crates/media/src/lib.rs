@@ -9,6 +9,7 @@
 
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
+mod encoder;
 mod error;
 mod ffmpeg;
 mod film;
@@ -23,6 +24,7 @@ mod tests;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use encoder::{Container, FilmEncoder, is_own_film};
 pub use error::Error;
 pub use film::{Copies, CopyPaths, Facts, Film, FilmOptions, Index, SoundTrack, Video, is_film, numbered_pictures};
 pub use frame::{Colors, FrameFormat, Matrix, Packing, PixelLayout, Plane, Primaries, Transfer};

@@ -22,6 +22,15 @@ pub enum Overlay<'a> {
     Tint([u8; 3]),
 }
 
+/// A picture that covers a rectangle of a window, for both eyes.
+#[derive(Clone)]
+pub struct Inset {
+    /// In the window's pixels.
+    pub rect: PixelRect,
+    /// It is stretched to fit.
+    pub picture: Picture,
+}
+
 /// Lays pictures and tints over a target of one format.
 pub struct Blitter {
     device: wgpu::Device,
@@ -115,14 +124,30 @@ impl Blitter {
         Self { device: gpu.device.clone(), pipelines }
     }
 
-    /// Records `picture`, stretched over all of `target`, with as many bits as both have.
-    pub(crate) fn fill(&self, encoder: &mut wgpu::CommandEncoder, target: &wgpu::TextureView, picture: &Picture) {
+    /// Records `picture`, stretched over all of `target`, with as many bits as both have. The insets that fit go over it.
+    pub(crate) fn fill(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        target: &wgpu::TextureView,
+        picture: &Picture,
+        insets: &[Inset],
+    ) {
         let deep = self.pipelines.stretch_deep.as_ref().zip(picture.deep_view());
         let (pipeline, source) = deep.unwrap_or((&self.pipelines.stretch, picture.view()));
         let mut pass = color_pass(encoder, "fill", target, wgpu::LoadOp::Clear(wgpu::Color::BLACK));
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &self.bind(pipeline, source), &[]);
         pass.draw(0..4, 0..1);
+
+        let whole = PixelRect::whole(UVec2::new(target.texture().width(), target.texture().height()));
+        for Inset { rect, picture } in
+            insets.iter().filter(|inset| !inset.rect.is_empty() && whole.contains(inset.rect))
+        {
+            pass.set_viewport(rect.x as f32, rect.y as f32, rect.width as f32, rect.height as f32, 0.0, 1.0);
+            pass.set_pipeline(&self.pipelines.stretch);
+            pass.set_bind_group(0, &self.bind(&self.pipelines.stretch, picture.view()), &[]);
+            pass.draw(0..4, 0..1);
+        }
     }
 
     /// Records `overlays` over `target`, in order. A picture that fits as it is keeps its bytes.

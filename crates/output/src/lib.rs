@@ -6,7 +6,7 @@ mod blit;
 mod correct;
 mod present;
 
-pub use blit::{Blitter, Overlay};
+pub use blit::{Blitter, Inset, Overlay};
 pub use correct::{Content, Corrected, Corrector, Showing};
 pub use present::{
     CALIBRATION_FRAMES, Output, OutputError, OutputOptions, PendingPresent, Refresh, SwapchainError, Trouble, Window,

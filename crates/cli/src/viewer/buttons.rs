@@ -1,5 +1,6 @@
 //! The keys and the wand's buttons that step through cues.
 
+use cyclorama::Frame;
 use cyclorama::tools::MENU_BUTTON;
 
 use super::control::Command;
@@ -47,6 +48,30 @@ pub(super) fn menu_buttons(has_cues: bool, actions: Option<&[(u8, Action)]>) -> 
     buttons
 }
 
+/// Adds the keys of [`film_key`] to the frame's list.
+pub(super) fn describe_film_keys(frame: &Frame<'_>) {
+    frame.describe_key("J, L", "Skip back and on in the film");
+    frame.describe_key("<, >", "Play slower and faster");
+}
+
+/// Adds the keys of [`Buttons::press`] to the frame's list.
+pub(super) fn describe_cue_keys(frame: &Frame<'_>) {
+    frame.describe_key("Space, Right, Page Down", "Go to the next cue");
+    frame.describe_key("Backspace, Left, Page Up", "Go to the cue before");
+    frame.describe_key("Home", "Go to the first cue");
+    frame.describe_key("G, a number and Enter", "Go to that cue");
+}
+
+/// The notice for a key's command that has been carried out. A change of cue needs none, and an audience would see it.
+pub(super) fn notice_of(command: &Command, is_paused: bool) -> Option<String> {
+    Some(match *command {
+        Command::TogglePause => if is_paused { "paused" } else { "playing" }.into(),
+        Command::Film(FilmCommand::Skip(seconds)) => format!("{seconds:+} seconds"),
+        Command::Film(FilmCommand::SpeedUp(factor)) => if factor > 1.0 { "faster" } else { "slower" }.into(),
+        _ => return None,
+    })
+}
+
 #[derive(Default)]
 pub(super) struct Buttons {
     /// The digits since G was pressed, if it was.
@@ -80,6 +105,11 @@ impl Buttons {
             }
             _ => return KeyUse::None,
         })
+    }
+
+    /// The notice that shows the digits since G was pressed.
+    pub fn typed_notice(&self) -> Option<String> {
+        self.typed.as_ref().map(|digits| format!("go to cue {digits}_"))
     }
 
     /// The commands of the wand's buttons that are `down` now, and were not in the last frame. The tools have those that are

@@ -26,7 +26,7 @@ use cyclorama::tools::TRIGGER_BUTTON;
 use cyclorama::{Application, Effects, Error, Frame, Input, Startup};
 
 use self::bookmark::{Bookmark, Place};
-use self::buttons::{Buttons, KeyUse, film_key, menu_buttons};
+use self::buttons::{Buttons, KeyUse, describe_cue_keys, describe_film_keys, film_key, menu_buttons, notice_of};
 use self::control::{Command, Refusal};
 use self::loader::Loader;
 pub use self::options::Options;
@@ -53,6 +53,8 @@ pub struct Viewer {
     /// A change of the blackout that the next frame makes.
     next_blackout: Option<bool>,
     next_check_seconds: f64,
+    /// What the next frame tells the operator of the last key.
+    notice: Option<String>,
 }
 
 impl Application for Viewer {
@@ -112,6 +114,7 @@ impl Application for Viewer {
             blackout: false,
             next_blackout: resumed.and_then(|place| place.blackout.then_some(true)),
             next_check_seconds: 0.0,
+            notice: None,
         };
         Ok((viewer, replica))
     }
@@ -131,6 +134,7 @@ impl Application for Viewer {
             frame.set_blackout(blackout);
         }
 
+        self.tell_operator(frame);
         self.player.update(frame)?;
         self.player.update_tools(frame);
         if let Some(bookmark) = &mut self.bookmark {
@@ -146,7 +150,7 @@ impl Application for Viewer {
         }
         let Input::Key(key) = input else { return false };
         if let Some(command) = film_key(key).filter(|_| self.player.has_film()) {
-            self.run_unanswered(command);
+            self.run_key(command);
             return true;
         }
         if !self.has_cues() {
@@ -154,8 +158,8 @@ impl Application for Viewer {
         }
         match self.buttons.press(key) {
             KeyUse::None => return false,
-            KeyUse::Typed => {}
-            KeyUse::Command(command) => self.run_unanswered(command),
+            KeyUse::Typed => self.notice = self.buttons.typed_notice(),
+            KeyUse::Command(command) => self.run_key(command),
         }
         true
     }
@@ -226,6 +230,32 @@ impl Viewer {
             Err(_) => None,
         });
         self.osc = Some((address, listener));
+    }
+
+    /// Passes on the last key's notice, and describes the keys that work now.
+    fn tell_operator(&mut self, frame: &Frame<'_>) {
+        if let Some(notice) = self.notice.take() {
+            frame.notify(notice);
+        }
+        if self.has_cues() {
+            describe_cue_keys(frame);
+        }
+        if self.has_cues() || self.player.has_film() {
+            frame.describe_key("K", "Pause, or go on");
+        }
+        if self.player.has_film() {
+            describe_film_keys(frame);
+        }
+    }
+
+    fn run_key(&mut self, command: Command) {
+        self.notice = match self.run(command.clone()) {
+            Ok(()) => notice_of(&command, self.player.is_paused),
+            Err(refusal) => {
+                tracing::info!("{refusal}");
+                Some(refusal.to_string())
+            }
+        };
     }
 
     fn run_unanswered(&mut self, command: Command) {

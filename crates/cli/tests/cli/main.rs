@@ -20,6 +20,7 @@ mod operators;
 mod outputs;
 mod pictures;
 mod pieces;
+mod press;
 mod projectors;
 mod pyramids;
 mod research;

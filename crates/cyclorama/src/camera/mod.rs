@@ -3,6 +3,7 @@
 
 #[cfg(feature = "gamepad")]
 mod gamepad;
+mod keys;
 mod link;
 mod motion;
 mod navigator;

@@ -33,7 +33,9 @@ pub(super) fn adjust_site(
     has_windows: bool,
 ) -> Result<Site, Error> {
     hub.override_displays(&mut site)?;
-    site.scale(options.scale.unwrap_or(1.0))?;
+    if options.size.is_none() {
+        site.scale(options.scale.unwrap_or(1.0))?;
+    }
     if options.uncorrected {
         corrections::take_out(&mut site);
     }
@@ -45,6 +47,9 @@ pub(super) fn adjust_site(
 impl Deployment {
     /// The same application on its site as that is now, or on another. This reads files and asks the hub.
     pub fn reloaded(&self, other_site: Option<PathBuf>, options: &ShowOptions, hub: &HubClient) -> Result<Self, Error> {
+        if self.show.sends_pixels || self.show.subframes.tiling.is_some() {
+            return Err("a show that puts its pictures together cannot change its site".into());
+        }
         let site_file = other_site.or_else(|| self.site_file.clone());
         let mut site = adjust_site(options.load_site(site_file.as_deref())?, options, hub, self.show.has_windows)?;
         let mut shares = self.shares.clone();

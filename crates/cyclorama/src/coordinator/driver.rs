@@ -202,7 +202,7 @@ impl Driver<'_> {
             Action::Update(request) => self.tell_updater(ToUpdater::Update(request)),
             Action::Snapshot { incarnation, exact } => self.tell_updater(ToUpdater::Snapshot { incarnation, exact }),
             Action::Record(record) => {
-                self.screenshots.finish(record.frame, site);
+                self.screenshots.finish(record.frame, site, |node| record.nodes.get(node).is_some_and(Option::is_some));
                 self.parts.reporter.record(&record)?;
                 if self.parts.console.remotes.is_watched() {
                     self.parts.console.count(&record, self.parts.reporter.tasks(&record));
@@ -310,13 +310,17 @@ impl Driver<'_> {
             // This must work while the application is stuck.
             Auxiliary::Input(Input::Key(key)) if key == "Escape" => self.parts.stop.store(true, Ordering::Relaxed),
             Auxiliary::Input(input) => self.tell_updater(ToUpdater::Input(input)),
+            Auxiliary::Pressed { display } => self.tell_updater(ToUpdater::Pressed { display }),
             Auxiliary::WindowClosed => self.parts.stop.store(true, Ordering::Relaxed),
             Auxiliary::Picture { frame, display, png } => {
                 if let Some(display) = show.site.displays.get(display) {
                     self.parts.reporter.add_picture(&display.name, frame, png.into_vec());
                 }
             }
-            Auxiliary::Screenshot { frame, display, pixels } => self.screenshots.add(frame, display, pixels),
+            Auxiliary::Screenshot { frame, display, pixels } => {
+                self.parts.reporter.add_pixels(frame, display, &pixels);
+                self.screenshots.add(frame, display, pixels, &show.site);
+            }
             Auxiliary::Thumbnail { display, jpeg } => {
                 if let Some(display) = show.site.displays.get(display) {
                     self.parts.console.remotes.post_thumbnail(display.name.clone(), jpeg);

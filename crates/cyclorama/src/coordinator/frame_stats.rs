@@ -66,6 +66,22 @@ pub(super) fn display_stats(site: &Site) -> Vec<DisplayStats> {
     displays.map(|(display, rect)| DisplayStats { name: display.name.clone(), rect }).collect()
 }
 
+/// Makes a subframe's record count the work of its frame's earlier subframes too. It keeps its own plan.
+pub(super) fn add_earlier_subframes(record: &mut FrameRecord, earlier: FrameRecord) {
+    record.frame_ms += earlier.frame_ms;
+    record.barrier_ms += earlier.barrier_ms;
+    for (node, earlier) in record.nodes.iter_mut().zip(earlier.nodes) {
+        let (Some(node), Some(earlier)) = (node, earlier) else { continue };
+        let report = &mut node.report;
+        report.triangles += earlier.report.triangles;
+        report.stall_ms += earlier.report.stall_ms;
+        report.bytes_sent += earlier.report.bytes_sent;
+        report.latency_ms = report.latency_ms.max(earlier.report.latency_ms);
+        let later_spans = std::mem::replace(&mut report.spans, earlier.report.spans);
+        report.spans.extend(later_spans);
+    }
+}
+
 pub(super) fn bytes_sent(record: &FrameRecord) -> u64 {
     record.nodes.iter().flatten().map(|node| node.report.bytes_sent).sum()
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime};
 
 use cyclorama_cluster::service::Service;
-use cyclorama_plan::Link;
+use cyclorama_plan::{Balance, Link, Split};
 use glam::DVec3;
 
 use super::console::Console;
@@ -25,12 +25,13 @@ use crate::digest::digest;
 use crate::erased::{DynApplication, RendererFactory};
 use crate::error::{Error, ShowError};
 use crate::options::{Mode, ShowOptions};
-use crate::outputs::Outputs;
+use crate::outputs::{Outputs, is_assembled};
 use crate::progress::Progress;
 use crate::protocol::Show;
 use crate::remote::Remotes;
 use crate::shared::Shares;
 use crate::shot::{Placing, Shot};
+use crate::subframes::Subframes;
 use crate::{experiments, stderr};
 
 /// What a real network is believed to carry until its links are measured.
@@ -153,7 +154,12 @@ fn launch<'a>(
     let outputs = Outputs::new(options, &site, frame_count, mode, &stop)?;
 
     // Start the application.
-    let strategy = experiments::strategy(options);
+    let subframes = Subframes::new(options, mode);
+    let mut strategy = experiments::strategy(options);
+    if subframes.tiling.is_some() && strategy.split == Split::Screen && strategy.balance == Balance::Auto {
+        // One tile's timings say nothing of the next, so nodes draw whole tiles in turn.
+        strategy.split = Split::Time;
+    }
     let is_split_by_data = strategy.split.is_sort_last();
     let chunks = ChunkSource::default();
     let keeps_frames = options.out.is_some() || options.frames.is_some() || options.camera.record.is_some();
@@ -183,6 +189,7 @@ fn launch<'a>(
     };
     crate::delivery::wall::set_site(&site);
     let application = start(&mut startup)?;
+    let keys = std::mem::take(&mut startup.keys);
     let Startup { settings, bounds, bulk, placing, shot, seed, has_controls, progress, shares, deliveries, .. } =
         startup;
     drop(progress);
@@ -193,7 +200,9 @@ fn launch<'a>(
     if settings.exact && options.target_fps.is_some() {
         tracing::warn!("--target-fps does nothing at full detail");
     }
-    let reporter = Reporter::new(outputs, &site, mode, frame_count);
+    let site = subframes.site_of_tile(&site);
+    let sends_pixels = is_assembled(options, mode);
+    let reporter = Reporter::new(outputs, &site, mode, frame_count, subframes);
     let separates_nodes = is_simulated && site.nodes.iter().all(|node| node.host.is_none());
     let show = Show {
         renderer: factory.name.to_owned(),
@@ -203,7 +212,9 @@ fn launch<'a>(
         split: strategy.split,
         blocks_on_readback: options.blocking_readback,
         has_windows,
-        out: options.out.clone().map(Into::into),
+        out: options.out.clone().filter(|_| !sends_pixels).map(Into::into),
+        sends_pixels,
+        subframes,
         shares_memory: !options.no_shared_memory && !separates_nodes,
         deadline,
         stall_timeout: Duration::from_secs_f64(options.stall_timeout),
@@ -213,13 +224,13 @@ fn launch<'a>(
         strategy,
         mixes_gpus: options.mix_gpus,
         target_fps: options.target_fps.filter(|_| !settings.exact),
-        frame_count,
+        frame_count: frame_count.map(|count| count.saturating_mul(subframes.per_frame())),
         between_hosts: Link::network(if let Mode::Simulate(gbit) = mode { gbit } else { ASSUMED_GBIT }),
         separates_nodes: is_simulated,
     };
     let later_shares = Shares::new(hub.registration.is_some());
     let started =
-        Started { application, factory, seed, has_controls, shares: later_shares, deliveries, is_split_by_data };
+        Started { application, factory, seed, has_controls, keys, shares: later_shares, deliveries, is_split_by_data };
     let deployment = Deployment { show: Arc::new(show), site_file: options.site.clone(), shares };
     let updater = Updater::new(started, camera, &deployment.show, options, is_live, stop);
     Ok((Launched { options, mode, factory, config, deployment, chunks, hub, reporter }, updater))
@@ -254,7 +265,7 @@ impl Launched<'_> {
         stop: &AtomicBool,
     ) -> Result<(), Error> {
         let Self { options, mode, factory, config, deployment, chunks, hub, mut reporter } = self;
-        let frame_count = config.frame_count;
+        let frame_count = config.frame_count.map(|count| count / deployment.show.subframes.per_frame());
         let ended = if matches!(mode, Mode::Simulate(_)) {
             let parts = simulate::Parts {
                 show: deployment.show,

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use cyclorama_plan::NodeId;
 use cyclorama_site::{Site, SiteView};
+use serde_bytes::ByteBuf;
 
-use super::frame_stats::{bytes_sent, display_stats, frame_stats, round, task_stats};
+use super::frame_stats::{add_earlier_subframes, bytes_sent, display_stats, frame_stats, round, task_stats};
 use super::machine::FrameRecord;
 use crate::clock::ms;
 use crate::error::Error;
@@ -14,6 +15,7 @@ use crate::options::Mode;
 use crate::outputs::Outputs;
 use crate::progress::Progress;
 use crate::stats::TaskStats;
+use crate::subframes::Subframes;
 
 /// What the summary says.
 #[derive(Default)]
@@ -41,10 +43,13 @@ pub(super) struct Reporter {
     /// Whether the next line is the first on its site, and so gives the layout.
     is_new_site: bool,
     totals: Totals,
+    subframes: Subframes,
+    /// The sum of the subframes that are over, of a frame that has more.
+    unfinished: Option<FrameRecord>,
 }
 
 impl Reporter {
-    pub fn new(outputs: Outputs, site: &Site, mode: Mode, frame_count: Option<u64>) -> Self {
+    pub fn new(outputs: Outputs, site: &Site, mode: Mode, frame_count: Option<u64>, subframes: Subframes) -> Self {
         Self {
             outputs,
             site: site.clone(),
@@ -56,6 +61,8 @@ impl Reporter {
             planning: Duration::ZERO,
             is_new_site: true,
             totals: Totals::default(),
+            subframes,
+            unfinished: None,
         }
     }
 
@@ -85,6 +92,11 @@ impl Reporter {
         self.outputs.add_picture(display, frame, png);
     }
 
+    /// Takes a display's compressed pixels, in case the coordinator makes the files of `--out`.
+    pub fn add_pixels(&mut self, subframe: u64, display: usize, pixels: &ByteBuf) {
+        self.outputs.add_pixels(subframe, display, pixels);
+    }
+
     pub fn add_planning(&mut self, took: Duration) {
         self.planning += took;
     }
@@ -96,7 +108,27 @@ impl Reporter {
     pub fn record(&mut self, record: &FrameRecord) -> Result<(), Error> {
         let _span = tracing::trace_span!(target: "cyclorama::frame", "record", frame = record.frame).entered();
         // Whoever reads a frame's line of stats can open its pictures.
-        self.outputs.flush_pictures()?;
+        self.outputs.finish_subframe(record.frame, &self.site)?;
+        if let Some(frame_count) = self.frame_count {
+            let frames_done = (record.frame + 1) as f32 / self.subframes.per_frame() as f32;
+            self.progress.get_or_insert_default().show("drawing", frames_done / frame_count as f32);
+        }
+        if self.subframes.per_frame() == 1 {
+            return self.record_frame(record);
+        }
+        let mut sum = FrameRecord { frame: self.subframes.at(record.frame).frame, ..record.clone() };
+        if let Some(earlier) = self.unfinished.take() {
+            add_earlier_subframes(&mut sum, earlier);
+        }
+        if self.subframes.ends_frame(record.frame) {
+            return self.record_frame(&sum);
+        }
+        self.unfinished = Some(sum);
+        Ok(())
+    }
+
+    /// Counts one of the application's frames, and writes its lines.
+    fn record_frame(&mut self, record: &FrameRecord) -> Result<(), Error> {
         let totals = &mut self.totals;
         if totals.frames == 0 {
             totals.first_release_ms = record.released_ms;
@@ -106,9 +138,6 @@ impl Reporter {
         totals.frames += 1;
         totals.last_release_ms = record.released_ms;
         totals.bytes_sent += bytes_sent(record);
-        if let Some(frame_count) = self.frame_count {
-            self.progress.get_or_insert_default().show("drawing", totals.frames as f32 / frame_count as f32);
-        }
 
         if let Some(lines) = self.recorded.pop_front() {
             self.outputs.record(&lines)?;
@@ -119,7 +148,7 @@ impl Reporter {
             stats.plan_ms = round(ms(planning));
             stats.simulated = self.is_simulated;
             if std::mem::take(&mut self.is_new_site) {
-                stats.displays = display_stats(&self.site);
+                stats.displays = display_stats(&self.subframes.site_of_picture(&self.site));
             }
             let mut line = serde_json::to_vec(&stats)?;
             line.push(b'\n');

@@ -26,7 +26,9 @@ use crate::erased::{DynApplication, RendererFactory};
 use crate::error::Error;
 use crate::films::FrameTime;
 use crate::input::Input;
+use crate::notices::{KeyList, Notices, Panels};
 use crate::options::{Balancer, ShowOptions};
+use crate::outputs::ScreenshotFiles;
 use crate::pattern::Pattern;
 use crate::protocol::{Fade, FrameState, SharedBytes, Show};
 use crate::remote::{Controls, Navigation, Outcome, Received, Reply, Request, Summary};
@@ -46,6 +48,10 @@ pub(super) enum ToUpdater {
         exact: bool,
     },
     Input(Input),
+    /// A key or a button was pressed in that display's window.
+    Pressed {
+        display: usize,
+    },
     Remote(Received),
     /// The show has been reloaded.
     SetSite(Arc<Show>),
@@ -74,6 +80,8 @@ pub(super) struct Started {
     pub factory: RendererFactory,
     pub seed: u64,
     pub has_controls: bool,
+    /// The keys that the application has described.
+    pub keys: KeyList,
     /// Where the application lists the files that it shares from now on.
     pub shares: Shares,
     pub deliveries: Deliveries,
@@ -121,6 +129,13 @@ pub(super) struct Updater {
     pattern: Option<Pattern>,
     directions: RefCell<Directions>,
     fading: Option<Fading>,
+    show: Arc<Show>,
+    /// The state of the latest frame, if that has several subframes.
+    repeated: Option<FrameState>,
+    notices: Notices,
+    own_keys: KeyList,
+    lists_keys: bool,
+    screenshot_files: ScreenshotFiles,
     balancer: Balancer,
     /// When consoles are next told of the application. `None` until one has looked.
     status_due: Option<Instant>,
@@ -137,7 +152,7 @@ impl Updater {
     pub fn new(
         started: Started,
         camera: Camera,
-        show: &Show,
+        show: &Arc<Show>,
         options: &ShowOptions,
         is_live: bool,
         stop: Arc<AtomicBool>,
@@ -162,6 +177,12 @@ impl Updater {
             pattern: options.pattern.filter(|_| !blackout),
             directions: Directions { blackout, notifier, ..Directions::default() }.into(),
             fading: None,
+            show: show.clone(),
+            repeated: None,
+            notices: Notices::default(),
+            own_keys: started.keys,
+            lists_keys: false,
+            screenshot_files: ScreenshotFiles::default(),
             status_due: options.remote.then(Instant::now),
             balancer: options.balance,
             wants_thumbnails: false,
@@ -185,11 +206,19 @@ impl Updater {
     /// Tells the application that the show has ended well.
     pub fn finish(&mut self) {
         self.application.finish();
+        self.screenshot_files.finish();
     }
 
     fn answer(&mut self, request: ToUpdater, reply: &dyn Fn(FromUpdater)) -> Result<(), Error> {
         match request {
-            ToUpdater::Update(request) => self.answer_update(&request, reply)?,
+            ToUpdater::Update(request) if self.show.subframes.at(request.frame).index > 0 => {
+                reply(FromUpdater::Event(Event::Updated(self.repeat(&request))));
+            }
+            ToUpdater::Update(mut request) => {
+                let reported_frame = &mut request.load_reports.frame;
+                *reported_frame = reported_frame.map(|subframe| self.show.subframes.at(subframe).frame);
+                self.answer_update(&request, reply)?;
+            }
             ToUpdater::Snapshot { incarnation, exact } => {
                 let _span = tracing::trace_span!(target: "cyclorama::frame", "snapshot").entered();
                 let snapshot = self.snapshots.snapshot(exact, || self.application.snapshot())?;
@@ -202,11 +231,13 @@ impl Updater {
                     self.tell_controls(reply);
                 }
             }
+            ToUpdater::Pressed { display } => self.notices.display = display,
             ToUpdater::Remote(received) => self.on_remote_request(received, reply),
             ToUpdater::SetSite(show) => {
                 crate::delivery::wall::set_site(&show.site);
                 self.camera.set_site(&show.site);
                 self.deliveries.get_mut().films.set_place(&show.site.sound);
+                self.show = show;
             }
         }
         Ok(())
@@ -244,13 +275,26 @@ impl Updater {
         if let Some(sender) = self.directions.get_mut().screenshot.take() {
             reply(FromUpdater::Screenshot(state.frame, sender));
         }
+        self.repeated = (self.show.subframes.per_frame() > 1).then(|| state.clone());
         let step = state.steps.then(|| state.state.clone());
         reply(FromUpdater::Event(Event::Updated(state)));
         step.map_or(Ok(()), |step| self.snapshots.record(step, || self.application.snapshot()))
     }
 
+    /// The state of a further subframe of the latest frame.
+    fn repeat(&self, request: &UpdateRequest) -> FrameState {
+        FrameState {
+            frame: request.frame,
+            steps: false,
+            digest: request.needs_digest.then(|| self.application.digest()),
+            has_thumbnails: false,
+            has_screenshot: self.show.sends_pixels,
+            ..self.repeated.clone().expect("a frame's first subframe comes first")
+        }
+    }
+
     fn update(&mut self, request: &UpdateRequest) -> Result<FrameState, Error> {
-        let number = request.frame;
+        let number = self.show.subframes.at(request.frame).frame;
         let _span = tracing::trace_span!(target: "cyclorama::frame", "update", frame = number).entered();
         let elapsed = request.shown_at.saturating_sub(*self.first_frame_at.get_or_insert(request.shown_at));
         let seconds = if self.is_live { elapsed.as_secs_f64() } else { number as f64 / 60.0 };
@@ -274,18 +318,20 @@ impl Updater {
                 .map_or(0.0, |fading| fading.seconds),
         };
         self.deliveries.get_mut().films.begin_frame(time, &request.load_reports);
+        self.directions.get_mut().keys = self.lists_keys.then(KeyList::default);
         self.latest = Latest { number, seconds, room_from_scene, is_steered };
         let (state, steps) = self.with_frame(|application, frame| application.update(frame))?;
         self.inputs.clear();
-        if let Some(notice) = self.directions.get_mut().notifier.take() {
-            tracing::debug!("notice: {notice}");
+        let directions = self.directions.get_mut();
+        if directions.screenshot.is_none() {
+            directions.screenshot = self.screenshot_files.begin(&self.show.site, &directions.notifier);
         }
         if steps && self.is_split_by_data {
             self.application.compositing().map_err(SplitError::NoOperator)?;
         }
         let kept_share = self.fading.as_mut().map_or(0.0, |fading| fading.kept_share(seconds));
         Ok(FrameState {
-            frame: number,
+            frame: request.frame,
             state: SharedBytes::from(state),
             steps,
             digest: (steps || request.needs_digest).then(|| self.application.digest()),
@@ -294,7 +340,8 @@ impl Updater {
             pattern: if self.directions.get_mut().blackout { Some(Pattern::Black) } else { self.pattern },
             fade: Fade { kept_share, keeps_views: false },
             has_thumbnails: std::mem::take(&mut self.wants_thumbnails),
-            has_screenshot: self.directions.get_mut().screenshot.is_some(),
+            has_screenshot: self.show.sends_pixels || self.directions.get_mut().screenshot.is_some(),
+            panels: self.advance_notices(request.needs_digest),
             heads: self.camera.tracking.heads.clone(),
             estimators: Vec::new(),
             film_holders: self.deliveries.get_mut().films.take_holders(),
@@ -325,6 +372,27 @@ impl Updater {
         call(&mut *self.application, &frame)
     }
 
+    /// Returns what the operator's display is to show, if the nodes must be told.
+    fn advance_notices(&mut self, has_newcomer: bool) -> Option<Box<Panels>> {
+        let directions = self.directions.get_mut();
+        let notice = directions.notifier.take();
+        if !self.show.has_windows {
+            return None;
+        }
+        if let Some(notice) = notice {
+            tracing::debug!("notice: {notice}");
+            self.notices.show(&notice);
+        }
+        let keys = directions.keys.take().map(|mut keys| {
+            let mut library_keys = self.camera.keys();
+            library_keys.add_show_keys();
+            keys.add_unless_taken(&self.own_keys);
+            keys.add_unless_taken(&library_keys);
+            keys
+        });
+        self.notices.advance(&self.show.site, keys, has_newcomer)
+    }
+
     /// Does what the update that made `state` has asked for, and returns whether that was a cut.
     fn follow_directions(&mut self, state: &mut FrameState) -> bool {
         let directions = self.directions.get_mut();
@@ -344,11 +412,23 @@ impl Updater {
         match &input {
             _ if !self.has_controls => {}
             Input::Key(key) if key.eq_ignore_ascii_case("q") => self.stop.store(true, Ordering::Relaxed),
-            Input::Key(key) if key.eq_ignore_ascii_case("t") => self.tint = !self.tint,
-            Input::Key(key) if key.eq_ignore_ascii_case("b") => self.directions.get_mut().blackout ^= true,
+            Input::Key(key) if key.eq_ignore_ascii_case("t") => {
+                self.tint = !self.tint;
+                self.directions.get_mut().notifier.notify(if self.tint { "tinted by node" } else { "no tint" });
+            }
+            Input::Key(key) if key.eq_ignore_ascii_case("b") => {
+                let directions = self.directions.get_mut();
+                directions.blackout = !directions.blackout;
+                directions.notifier.notify(if directions.blackout { "blackout" } else { "blackout ended" });
+            }
+            Input::Key(key) if key == "?" || key == "F1" => self.lists_keys = !self.lists_keys,
+            Input::Key(key) if key == "F12" => self.screenshot_files.is_wanted = true,
             Input::Key(key) => {
                 self.camera.steer(&input);
-                self.pattern = Pattern::after_key(self.pattern, key);
+                let pattern = Pattern::after_key(self.pattern, key);
+                if std::mem::replace(&mut self.pattern, pattern) != pattern {
+                    self.directions.get_mut().notifier.notify(Pattern::notice(pattern));
+                }
             }
             _ => self.camera.steer(&input),
         }

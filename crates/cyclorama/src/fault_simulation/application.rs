@@ -74,6 +74,7 @@ impl Application {
             fade: Default::default(),
             has_thumbnails: frame.is_multiple_of(5),
             has_screenshot: false,
+            panels: None,
             heads: vec![DAffine3::IDENTITY],
             estimators: Vec::new(),
             film_holders: None,

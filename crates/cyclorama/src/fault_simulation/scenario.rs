@@ -256,6 +256,8 @@ impl Scenario {
             blocks_on_readback: false,
             has_windows: self.is_live,
             out: None,
+            sends_pixels: false,
+            subframes: Default::default(),
             shares_memory: true,
             deadline: DEADLINE,
             stall_timeout: Duration::from_secs_f64(crate::ShowOptions::default().stall_timeout),

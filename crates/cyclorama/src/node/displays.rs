@@ -15,6 +15,7 @@ use crate::corrections::SheetKey;
 use crate::error::Error;
 use crate::pattern::Pattern;
 use crate::protocol::{FrameState, Show};
+use crate::subframes::Subframes;
 use crate::tint::tint;
 
 const EYES: [Eye; 2] = [Eye::Left, Eye::Right];
@@ -33,7 +34,9 @@ pub(super) struct Displays {
     plain_pictures: HashMap<usize, Picture>,
     /// The pictures that the corrector draws on, by display. A quad-buffer display has one for each eye.
     corrected_pictures: HashMap<usize, Vec<Picture>>,
-    kept_views: KeptViews,
+    /// By the index of the subframe that they were kept in.
+    kept_views: HashMap<u32, KeptViews>,
+    subframes: Subframes,
     has_windows: bool,
 }
 
@@ -77,7 +80,8 @@ impl Displays {
             cards: HashMap::new(),
             plain_pictures: HashMap::new(),
             corrected_pictures: HashMap::new(),
-            kept_views: KeptViews::default(),
+            kept_views: HashMap::new(),
+            subframes: show.subframes,
             has_windows: show.has_windows,
         })
     }
@@ -93,7 +97,8 @@ impl Displays {
         let size = self.site.displays[display].size;
         let is_corrected = state.pattern.is_some() || !is_plain(&self.site.displays[display]);
         if is_corrected {
-            return Composition { picture: self.corrected_picture(display, state.frame), display, views, is_corrected };
+            let frame = self.subframes.at(state.frame).frame;
+            return Composition { picture: self.corrected_picture(display, frame), display, views, is_corrected };
         }
 
         // A view that is the whole display needs no copy.
@@ -128,8 +133,9 @@ impl Displays {
         composition: &Composition,
     ) {
         let Composition { picture, display, views, is_corrected } = composition;
+        let kept_views = self.kept_views.entry(self.subframes.at(state.frame).index).or_default();
         for (&view, picture) in views {
-            self.kept_views.record(&self.gpu, &self.blitter, encoder, state.fade, view, picture);
+            kept_views.record(&self.gpu, &self.blitter, encoder, state.fade, view, picture);
         }
         for region in tints {
             if let Some(view) = views.get(&region.view.0) {
@@ -153,7 +159,8 @@ impl Displays {
                 }
             }
             Stereo::Sequential => {
-                self.record_sheets(encoder, state, composition, picture, Some(EYES[eye_in_turn(state.frame)]));
+                let eye = EYES[eye_in_turn(self.subframes.at(state.frame).frame)];
+                self.record_sheets(encoder, state, composition, picture, Some(eye));
             }
             _ => self.record_sheets(encoder, state, composition, picture, None),
         }
@@ -195,7 +202,7 @@ impl Displays {
             };
             shown.push(Showing { sheet: &self.corrected[&index], pictures, to_center: to_center.as_vec3() });
         }
-        self.corrector.correct(encoder, picture, &shown, content, state.frame);
+        self.corrector.correct(encoder, picture, &shown, content, self.subframes.at(state.frame).frame);
     }
 }
 

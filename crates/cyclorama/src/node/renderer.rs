@@ -13,8 +13,10 @@ use serde_bytes::ByteBuf;
 
 use super::displays::Displays;
 use super::machine::{Applied, Composite, Draw, DrawCost, Event, Job, OperatorTraits, Region, StepRef, Tint};
+use super::panels::PanelPictures;
 use super::pieces::{FrameOptions, Pieces, measure_costs};
 use super::pixels::Pixels;
+use super::screenshot::Screenshot;
 use super::submission::{Recorded, Submission, Timed, answers};
 use super::thumbnails::Thumbnails;
 use super::uploads::{OpenUploads, Upload};
@@ -26,7 +28,7 @@ use crate::calibration;
 use crate::digest::digest;
 use crate::erased::{DecodedState, DynRenderer, RendererFactory, Turn};
 use crate::error::Error;
-use crate::protocol::{Activity, Auxiliary, FrameState, FromNode, Hardware, Show, Snapshot};
+use crate::protocol::{Activity, FrameState, Hardware, Show, Snapshot};
 use crate::tint::tint;
 
 /// What the renderer keeps of a frame until it is retired.
@@ -86,6 +88,7 @@ pub(crate) struct NodeRenderer {
     piece_costs: PieceCosts,
     views: Views,
     displays: Displays,
+    panels: PanelPictures,
     /// The maker of thumbnails, from when the first is asked for.
     thumbnails: Option<Arc<Mutex<Thumbnails>>>,
     uplink: Uplink,
@@ -127,6 +130,7 @@ impl NodeRenderer {
             painter: painter.with_guard(show.settings.guard_px),
             views: Views::new(gpu, &show),
             displays: Displays::new(gpu, &show, node)?,
+            panels: PanelPictures::default(),
             gpu: gpu.clone(),
             submitted: 0,
             held: Vec::new(),
@@ -258,13 +262,13 @@ impl NodeRenderer {
         self.pieces.retire(frame);
         let Some(data) = self.frames.remove(&frame) else { return Ok(Event::Retired(frame)) };
         for (display, pixels) in data.read_back {
-            let rgb = pixels.to_rgb()?;
             if self.show.out.is_some() {
-                pictures(&self.show.site, frame, display, crate::outputs::encode_frame(pixels.rect().size(), &rgb)?)?;
+                let png = crate::outputs::encode_frame(pixels.rect().size(), &pixels.to_rgb()?)?;
+                pictures(&self.show.site, frame, display, png)?;
             }
             if data.state.has_screenshot {
-                let pixels = crate::screenshot::compress(&rgb)?;
-                self.uplink.send(&FromNode::Auxiliary(Auxiliary::Screenshot { frame, display, pixels }))?;
+                let screenshot = Screenshot { frame, display, pixels, uplink: self.uplink.clone() };
+                if self.show.has_windows { screenshot.send_beside_frames() } else { screenshot.send()? }
             }
         }
         Ok(Event::Retired(frame))
@@ -279,7 +283,10 @@ impl NodeRenderer {
         Ok(())
     }
 
-    fn apply(&mut self, state: FrameState) -> Result<Event<Pixels>, Error> {
+    fn apply(&mut self, mut state: FrameState) -> Result<Event<Pixels>, Error> {
+        if let Some(panels) = state.panels.take() {
+            self.panels = PanelPictures::new(*panels);
+        }
         let decoded = self.app_renderer.decode(&state.state)?;
         if state.steps {
             self.app_renderer.step(&self.gpu, &decoded, state.digest)?;
@@ -362,8 +369,8 @@ impl NodeRenderer {
             Some((picture, false)) => Destination::Into(picture),
             None => Destination::Target,
         };
-        let record =
-            |canvas: &mut Canvas<'_>| self.app_renderer.draw(Turn { frame, node: task.node }, &data.decoded, canvas);
+        let turn = Turn { frame: self.show.subframes.at(frame).frame, node: task.node };
+        let record = |canvas: &mut Canvas<'_>| self.app_renderer.draw(turn, &data.decoded, canvas);
         let (triangles, mut recording, drawn) = self.painter.draw(job, destination, record)?;
         let mut read = None;
         if let Some(band) = band {
@@ -393,9 +400,8 @@ impl NodeRenderer {
 
         let is_translucent = self.pieces.compositing().is_some_and(Compositing::is_translucent);
         let range = data_ranges(&draw.tasks).swap_remove(draw.task);
-        let record = |canvas: &mut Canvas<'_>| {
-            self.app_renderer.draw(Turn { frame, node: task.node }, &self.frames[&frame].decoded, canvas)
-        };
+        let turn = Turn { frame: self.show.subframes.at(frame).frame, node: task.node };
+        let record = |canvas: &mut Canvas<'_>| self.app_renderer.draw(turn, &self.frames[&frame].decoded, canvas);
         let (triangles, mut recording, drawn) = self.painter.draw_range(job, range, is_translucent, record)?;
         let depth = self.pieces.read_depth(&mut recording, &drawn, frame)?;
         let commands = recording.finish();
@@ -461,7 +467,8 @@ impl NodeRenderer {
         // Staging may wait for the window's next image, which is not work.
         let before_staging = begun.elapsed();
         let mut surfaces = surfaces.lock().unwrap_or_else(PoisonError::into_inner);
-        surfaces.stage(&mut recording.encoder, display, &composition.picture);
+        let panels = self.panels.of(&self.gpu, &self.show.site, display, || surfaces.size_of(display));
+        surfaces.stage(&mut recording.encoder, display, &composition.picture, panels);
         drop(surfaces);
         let staged = Instant::now();
         if data.state.has_thumbnails {

@@ -7,6 +7,7 @@ use cyclorama_plan::ViewId;
 use cyclorama_site::{Detail, SiteView, View};
 
 use crate::protocol::{FrameState, Show, drawn_size};
+use crate::subframes::Subframes;
 
 struct ViewPicture {
     picture: Picture,
@@ -18,24 +19,33 @@ pub(super) struct Views {
     gpu: Gpu,
     of_site: Vec<SiteView>,
     detail: Detail,
+    subframes: Subframes,
     pictures: HashMap<ViewId, ViewPicture>,
 }
 
 impl Views {
     pub fn new(gpu: &Gpu, show: &Show) -> Self {
-        let mut detail = show.site.detail();
+        let mut detail = show.subframes.site_of_picture(&show.site).detail();
         detail.effects = show.settings.effects;
-        Self { gpu: gpu.clone(), of_site: show.site.views(), detail, pictures: HashMap::new() }
+        Self {
+            gpu: gpu.clone(),
+            of_site: show.site.views(),
+            detail,
+            subframes: show.subframes,
+            pictures: HashMap::new(),
+        }
     }
 
     /// A view as it is in a frame, and what its level of detail is chosen from.
     pub fn seen(&self, id: ViewId, state: &FrameState) -> (View, Detail) {
         let of_site = &self.of_site[id];
-        let mut view = of_site.seen(&state.heads, state.frame);
+        let subframe = self.subframes.at(state.frame);
+        let mut view = of_site.tile(subframe.tile).seen(&state.heads, subframe.frame);
         view.size = drawn_size(view.size, state.quality);
         let mut detail = self.detail;
         detail.head = state.heads[of_site.viewer].translation.as_vec3();
         detail.pixel_angle *= state.quality.coarseness / state.quality.resolution;
+        detail.backdrop = subframe.backdrop;
         (view, detail)
     }
 

@@ -19,6 +19,10 @@ pub(crate) enum OutputError {
     Interrupted(PathBuf),
     #[error("cannot write to {}: it took no picture for {timeout:?}; check its disk", folder.display())]
     PictureStalled { folder: PathBuf, timeout: Duration },
+    #[error("cannot write {}: it took no picture for {timeout:?}; check its disk, or raise --deadline", path.display())]
+    AssemblyStalled { path: PathBuf, timeout: Duration },
+    #[error("interrupted before {} was finished", .0.display())]
+    Unfinished(PathBuf),
 }
 
 pub(super) fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> OutputError {

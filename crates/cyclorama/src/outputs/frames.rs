@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use cyclorama_files::{OutputKind, check_folder, is_stream, resolve, same_file};
@@ -12,21 +12,45 @@ use glam::UVec2;
 use super::error::{FORCE_OPTION, OutputError, unwritable};
 use crate::error::Error;
 
-const FRAME: OutputKind =
+/// The folder of the pictures that show all displays.
+pub(super) const UNFOLDED_FOLDER: &str = "room";
+/// The size of a large picture's chunks.
+const CHUNK_BYTES: usize = 1 << 20;
+
+pub(super) const FRAME: OutputKind =
     OutputKind { earlier: "an earlier show's picture", recognise: is_frame, force_option: FORCE_OPTION };
 
 /// The keyword and the text of the chunk that marks a picture as ours.
 const MARK_KEYWORD: &str = "Software";
 const MARK_TEXT: &str = "Cyclorama";
 
-pub(crate) fn encode_frame(size: UVec2, rgb: &[u8]) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, size.x, size.y);
-    encoder.set_color(png::ColorType::Rgb);
+/// Writes all that comes before a picture's pixels.
+fn begin_png<W: Write>(out: W, size: UVec2, has_alpha: bool) -> Result<png::Writer<W>, png::EncodingError> {
+    let mut encoder = png::Encoder::new(out, size.x, size.y);
+    encoder.set_color(if has_alpha { png::ColorType::Rgba } else { png::ColorType::Rgb });
     encoder.set_compression(png::Compression::Fast);
     encoder.set_filter(png::Filter::Up);
     encoder.add_text_chunk(MARK_KEYWORD.into(), MARK_TEXT.into())?;
-    let mut writer = encoder.write_header()?;
+    encoder.write_header()
+}
+
+/// Writes a PNG file whose rows come from `write_rows`, without holding them all.
+pub(crate) fn write_png(
+    out: impl Write,
+    size: UVec2,
+    has_alpha: bool,
+    write_rows: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut writer = begin_png(out, size, has_alpha)?;
+    let mut rows = writer.stream_writer_with_size(CHUNK_BYTES)?;
+    write_rows(&mut rows)?;
+    rows.finish()?;
+    Ok(writer.finish()?)
+}
+
+pub(crate) fn encode_frame(size: UVec2, rgb: &[u8]) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::new();
+    let mut writer = begin_png(&mut bytes, size, false)?;
     writer.write_image_data(rgb)?;
     writer.finish()?;
     Ok(bytes)
@@ -34,8 +58,12 @@ pub(crate) fn encode_frame(size: UVec2, rgb: &[u8]) -> Result<Vec<u8>, Error> {
 
 /// The file appears whole or not at all.
 pub(crate) fn save_frame(root: &Path, display: &str, frame: u64, png: &[u8]) -> Result<(), Error> {
-    let path = root.join(display).join(file_name(frame));
+    let path = frame_path(root, display, frame);
     Ok(cyclorama_files::create(&path, png).map_err(unwritable(&path))?)
+}
+
+pub(super) fn frame_path(root: &Path, display: &str, frame: u64) -> PathBuf {
+    root.join(display).join(file_name(frame))
 }
 
 fn file_name(frame: u64) -> String {
@@ -54,9 +82,11 @@ fn is_frame(mut file: File) -> io::Result<bool> {
     // The signature, the header chunk, and the next chunk's length and type.
     let mut start = [0; 41];
     file.read_exact(&mut start)?;
-    let is_plain_rgb = start.starts_with(b"\x89PNG\r\n\x1a\n") && start[24..29] == [8, 2, 0, 0, 0];
+    let is_png = start.starts_with(b"\x89PNG\r\n\x1a\n");
+    let is_plain_rgb = is_png && start[24..29] == [8, 2, 0, 0, 0];
+    let is_plain_rgba = is_png && start[24..29] == [8, 6, 0, 0, 0];
     match &start[37..] {
-        b"tEXt" if is_plain_rgb => {
+        b"tEXt" if is_plain_rgb || is_plain_rgba => {
             let mark = format!("{MARK_KEYWORD}\0{MARK_TEXT}");
             let mut text = vec![0; mark.len()];
             file.read_exact(&mut text)?;
@@ -80,17 +110,22 @@ pub(super) struct FrameFolders {
     root: PathBuf,
     /// `None` for a show without an end.
     frame_count: Option<u64>,
+    /// Whether all displays share one picture.
+    unfolds: bool,
     is_forced: bool,
     /// The folders whose pictures are this show's own.
     cleared: HashSet<PathBuf>,
 }
 
 impl FrameFolders {
-    pub fn new(root: PathBuf, frame_count: Option<u64>, is_forced: bool) -> Self {
-        Self { root, frame_count, is_forced, cleared: HashSet::new() }
+    pub fn new(root: PathBuf, frame_count: Option<u64>, unfolds: bool, is_forced: bool) -> Self {
+        Self { root, frame_count, unfolds, is_forced, cleared: HashSet::new() }
     }
 
     fn folders(&self, site: &Site) -> Vec<PathBuf> {
+        if self.unfolds {
+            return vec![self.root.join(UNFOLDED_FOLDER)];
+        }
         site.displays.iter().map(|display| self.root.join(&display.name)).collect()
     }
 

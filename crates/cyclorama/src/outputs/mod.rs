@@ -1,10 +1,16 @@
 //! The files that a show writes. They are checked before anything slow is done, and left alone until the show has
 //! started.
 
+mod alpha;
+mod assembler;
+mod assembly;
 mod error;
 mod frames;
 mod lines;
 mod picture_writer;
+mod screenshot_files;
+mod target;
+mod unfolding;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
@@ -15,16 +21,23 @@ use std::time::Duration;
 
 use cyclorama_files::{OutputKind, check_folder, is_stream, resolve, same_file};
 use cyclorama_site::Site;
+use serde_bytes::ByteBuf;
 
+use self::assembler::Assembler;
+use self::assembly::Order;
 use self::error::{FORCE_OPTION, OutputError, unwritable};
 use self::frames::FrameFolders;
 pub(crate) use self::frames::{encode_frame, save_frame};
 use self::lines::LineFile;
 use self::picture_writer::PictureWriter;
+pub(crate) use self::screenshot_files::ScreenshotFiles;
+use self::target::Target;
+pub(crate) use self::target::{is_assembled, validate};
 use crate::camera::is_recording;
 use crate::error::Error;
 use crate::options::{Mode, ShowOptions};
 use crate::stats::FrameStats;
+use crate::subframes::Subframes;
 
 const STATS: OutputKind =
     OutputKind { earlier: "an earlier show's stats", recognise: is_stats, force_option: FORCE_OPTION };
@@ -47,7 +60,14 @@ pub(crate) struct Outputs {
     recording: Option<LineFile>,
     frames: Option<FrameFolders>,
     pictures: Option<PictureWriter>,
+    /// What the coordinator is to make of the nodes' pixels, unless they save their own pictures.
+    order: Option<Order>,
+    /// It carries that order out, from the first frame on.
+    assembler: Option<Assembler>,
     named: Vec<NamedFile>,
+    is_forced: bool,
+    deadline: Duration,
+    stop: Arc<AtomicBool>,
     /// Whether all is ready for the frames of the present site.
     is_open: bool,
 }
@@ -62,7 +82,19 @@ impl Outputs {
         stop: &Arc<AtomicBool>,
     ) -> Result<Self, Error> {
         let name = |option, path: &Option<PathBuf>| Some(NamedFile { option, path: path.clone()? });
+        let folder = options.out.clone().filter(|out| Target::of(out) == Target::Folder);
+        let order = options.out.clone().filter(|_| is_assembled(options, mode)).map(|path| Order {
+            target: Target::of(&path),
+            path,
+            subframes: Subframes::new(options, mode),
+            unfolds: options.unfold,
+            frame_count: frame_count.expect("only \"render\" assembles pictures, and it has an end"),
+        });
+        if let Some(Order { path, target, unfolds, frame_count, .. }) = &order {
+            target.check_fit(path, site, *unfolds, *frame_count)?;
+        }
         let named = [
+            name("--out", &options.out).filter(|_| folder.is_none()),
             name("--stats", &options.stats),
             name("--record", &options.camera.record),
             name("--viewpoints", &options.camera.viewpoints),
@@ -75,9 +107,14 @@ impl Outputs {
                 .record
                 .as_deref()
                 .map(|path| LineFile::new(path, &RECORDING, options, mode, stop.clone())),
-            frames: options.out.clone().map(|root| FrameFolders::new(root, frame_count, options.force)),
-            pictures: options.out.clone().map(|root| PictureWriter::start(root, deadline)),
+            frames: folder.clone().map(|root| FrameFolders::new(root, frame_count, options.unfold, options.force)),
+            pictures: folder.filter(|_| order.is_none()).map(|root| PictureWriter::start(root, deadline)),
+            order,
+            assembler: None,
             named: named.into_iter().flatten().collect(),
+            is_forced: options.force,
+            deadline,
+            stop: stop.clone(),
             is_open: false,
         };
         outputs.check(site)?;
@@ -99,6 +136,13 @@ impl Outputs {
         }
         if let Some(frames) = &self.frames {
             frames.check(site)?;
+        }
+        if let Some(Order { path, target, .. }) = &self.order
+            && let Some(kind) = target.kind()
+        {
+            kind.check(path, self.is_forced)
+                .and_then(|()| self.check_folder_of(path, site))
+                .map_err(unwritable(path))?;
         }
         Ok(())
     }
@@ -149,6 +193,9 @@ impl Outputs {
         if let Some(frames) = &mut self.frames {
             frames.clear(site)?;
         }
+        if let Some(order) = &self.order {
+            self.assembler = Some(Assembler::start(order.clone(), site, self.deadline, self.stop.clone()));
+        }
         self.is_open = true;
         Ok(())
     }
@@ -184,8 +231,21 @@ impl Outputs {
         }
     }
 
+    /// Takes a display's compressed pixels, if the coordinator makes the files.
+    pub fn add_pixels(&mut self, subframe: u64, display: usize, pixels: &ByteBuf) {
+        if let Some(assembler) = &mut self.assembler {
+            assembler.add(subframe, display, pixels.clone());
+        }
+    }
+
+    /// Call it when a subframe has been presented. It waits until each file that this completes is saved.
+    pub fn finish_subframe(&mut self, subframe: u64, site: &Site) -> Result<(), Error> {
+        self.flush_pictures()?;
+        self.assembler.as_mut().map_or(Ok(()), |assembler| assembler.finish(subframe, site))
+    }
+
     /// Waits until the pictures that were added are saved, and fails after the show's deadline.
-    pub fn flush_pictures(&mut self) -> Result<(), Error> {
+    fn flush_pictures(&mut self) -> Result<(), Error> {
         self.pictures.as_mut().map_or(Ok(()), PictureWriter::flush)
     }
 

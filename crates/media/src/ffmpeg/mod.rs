@@ -5,10 +5,11 @@
 mod log;
 mod pictures;
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
+use std::process::{Child, ChildStderr, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -58,25 +59,54 @@ pub(crate) struct Pipes {
 impl Process {
     /// Starts `ffmpeg`, whose log has each line's level in it.
     pub fn ffmpeg(log_level: &str, arguments: Arguments) -> Result<(Self, Pipes), Error> {
-        let common = Arguments::default().words("-nostdin -hide_banner -nostats");
-        Self::start("ffmpeg", common.option("-loglevel", format!("repeat+level+{log_level}")).then(arguments))
+        Self::start("ffmpeg", common_arguments(log_level).then(arguments))
+    }
+
+    /// Starts `ffmpeg` with a file as its standard output, and returns its input and its log of errors.
+    pub fn ffmpeg_into(file: File, arguments: Arguments) -> Result<(Self, ChildStdin, ChildStderr), Error> {
+        let mut child = spawn("ffmpeg", common_arguments("error").then(arguments), file.into())?;
+        let input = child.stdin.take().expect("it is a pipe");
+        let log = child.stderr.take().expect("it is a pipe");
+        Ok((Self(Some(child)), input, log))
+    }
+
+    /// Waits until the program has ended.
+    pub fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.0.as_mut().expect("only dropping takes the child").wait()
     }
 
     fn start(program: &'static str, arguments: Arguments) -> Result<(Self, Pipes), Error> {
-        let mut command = Command::new(program);
-        command.args(arguments.0).env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
         let (output, its_output) = cyclorama_platform::bulk_channel()?;
-        command.stdin(Stdio::piped()).stdout(its_output).stderr(Stdio::piped());
-        // Ctrl+C on the terminal must end the show, and not its decoders first.
-        command.process_group(0);
-        cyclorama_platform::end_with_this_thread(&mut command);
-        let mut child = command.spawn().map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => Error::NoProgram(program),
-            _ => cause.into(),
-        })?;
+        let mut child = spawn(program, arguments, its_output.into())?;
         let pipes = Pipes { input: child.stdin.take(), output, log: child.stderr.take().expect("it is a pipe") };
         Ok((Self(Some(child)), pipes))
     }
+}
+
+fn common_arguments(log_level: &str) -> Arguments {
+    Arguments::default()
+        .words("-nostdin -hide_banner -nostats")
+        .option("-loglevel", format!("repeat+level+{log_level}"))
+}
+
+fn spawn(program: &'static str, arguments: Arguments, output: Stdio) -> Result<Child, Error> {
+    let mut command = Command::new(program);
+    command.args(arguments.0).env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
+    command.stdin(Stdio::piped()).stdout(output).stderr(Stdio::piped());
+    // Ctrl+C on the terminal must end the show, and not its decoders first.
+    command.process_group(0);
+    cyclorama_platform::end_with_this_thread(&mut command);
+    command.spawn().map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => Error::NoProgram(program),
+        _ => cause.into(),
+    })
+}
+
+/// Whether this machine's `ffmpeg` has the encoder of that name.
+pub(crate) fn has_encoder(name: &str) -> Result<bool, Error> {
+    let (_process, pipes) = Process::ffmpeg("error", Arguments::default().words("-encoders"))?;
+    pipes.output.set_read_timeout(Some(SILENCE_TIMEOUT))?;
+    Ok(lines(pipes.output).any(|line| line.split_whitespace().nth(1) == Some(name)))
 }
 
 impl Drop for Process {
@@ -133,7 +163,7 @@ pub(crate) struct Errors(Arc<Mutex<Option<String>>>);
 
 impl Errors {
     /// Returns work for a thread, which reads a log to its end.
-    fn collector(&self, log: ChildStderr) -> impl FnOnce() + Send + use<> {
+    pub fn collector(&self, log: ChildStderr) -> impl FnOnce() + Send + use<> {
         let errors = self.clone();
         move || lines(log).for_each(|line| errors.note(&line))
     }

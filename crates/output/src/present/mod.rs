@@ -26,7 +26,7 @@ use self::swapchain::{BackBuffer, Features, PresentWait, Swapchain};
 pub use self::trouble::{OutputError, Trouble};
 use self::waiter::{Job, LONGEST_WAIT, Present, Reply};
 pub use self::window::{OutputOptions, Window};
-use crate::blit::Blitter;
+use crate::blit::{Blitter, Inset};
 use cyclorama_gpu::Gpu;
 use cyclorama_gpu::Picture;
 
@@ -117,8 +117,9 @@ impl Output {
         std::mem::take(&mut self.troubles)
     }
 
-    /// Records `picture`, stretched over the window. A window that is hidden gets nothing, unless the others wait for it.
-    pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &Picture) {
+    /// Records `picture`, stretched over the window, and `insets` over that. A window that is hidden gets nothing, unless
+    /// the others wait for it.
+    pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, picture: &Picture, insets: &[Inset]) {
         self.is_staged = false;
         let size = self.window.size();
         if size.min_element() == 0 || (self.window.is_hidden() && !self.features.has_present_barrier) {
@@ -126,7 +127,7 @@ impl Output {
         }
         self.acquire(size);
         if let Some(back_buffer) = self.back_buffer.as_ref().filter(|_| self.configured_size == Some(size)) {
-            back_buffer.fill(encoder, &self.blitter, picture);
+            back_buffer.fill(encoder, &self.blitter, picture, insets);
             self.is_staged = true;
         }
     }

@@ -7,7 +7,7 @@ use ash::vk;
 use cyclorama_gpu::{Gpu, GpuInternals};
 use glam::UVec2;
 
-use crate::blit::{Blitter, TargetFormat};
+use crate::blit::{Blitter, Inset, TargetFormat};
 use cyclorama_gpu::Picture;
 
 /// Why a swap chain gives no image.
@@ -46,10 +46,10 @@ pub(super) struct BackBuffer {
 }
 
 impl BackBuffer {
-    /// Records `picture` over all of it, and leaves it ready for the present.
-    pub fn fill(&self, encoder: &mut wgpu::CommandEncoder, blitter: &Blitter, picture: &Picture) {
+    /// Records `picture` over all of it, and `insets` over that, and leaves it ready for the present.
+    pub fn fill(&self, encoder: &mut wgpu::CommandEncoder, blitter: &Blitter, picture: &Picture, insets: &[Inset]) {
         for (index, layer) in self.layers.iter().enumerate() {
-            blitter.fill(encoder, layer, if self.layers.len() == 1 { picture } else { picture.eye(index) });
+            blitter.fill(encoder, layer, if self.layers.len() == 1 { picture } else { picture.eye(index) }, insets);
         }
         if self.is_copied {
             let texture = self.layers[0].texture();

@@ -60,6 +60,11 @@ impl SiteView {
         let view = self.cameras[frame as usize % 2].view(room_from_heads[self.viewer], self.view.size);
         View { id: self.view.id, is_cube_face: self.face.is_some(), ..view }
     }
+
+    /// The view whose pixels show only that part of this one's picture.
+    pub fn tile(self, tile: Tile) -> Self {
+        Self { cameras: self.cameras.map(|camera| camera.tile(tile)), ..self }
+    }
 }
 
 impl Viewport {

@@ -215,3 +215,22 @@ fn reload_changes_a_display_and_moves_the_show_while_it_runs() {
     let count = room.path("out/d0").read_dir().unwrap().count();
     assert!((0..count).all(|frame| room.path(&format!("out/d0/{frame:05}.png")).exists()));
 }
+
+#[test]
+fn the_displays_of_other_hosts_come_together_in_the_film_that_one_node_gives() {
+    let room = Room::with_rock();
+    if !room.run_tool("ffmpeg", "-version") {
+        return;
+    }
+    let Some(mut bed) = testbed(&room, 2, "") else { return };
+    room.write("wall.toml", wall([2, 1], [120, 90], &[1, 2]));
+    for host in 0..=2 {
+        bed.start(host, "");
+    }
+    room.run(&format!("render {ROCK} --unfold --local 1 --out one.mp4"));
+    bed.run(0, &format!("render {ROCK} --unfold --out hosts.mp4"));
+    let [one, hosts] = ["one.mp4", "hosts.mp4"].map(|name| {
+        room.command("ffmpeg", &format!("-v error -i {name} -f rawvideo -pix_fmt rgb24 -")).output().unwrap().stdout
+    });
+    assert!(one.len() == 240 * 90 * 3 * 12 && one == hosts);
+}

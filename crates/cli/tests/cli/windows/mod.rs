@@ -3,6 +3,7 @@
 mod cues;
 mod desktops;
 mod films;
+mod notices;
 mod swapchains;
 mod tools;
 

@@ -78,6 +78,6 @@ impl NodeWait {
     fn has_enough_displays(&self, takes_part: impl Fn(NodeId) -> bool, context: &Context<'_>) -> bool {
         let mut owners = context.show.site.displays.iter().map(|display| NodeId(display.node));
         let is_shown = |owner: NodeId| !self.awaited.contains(&owner) || takes_part(owner);
-        if context.show.out.is_some() { owners.all(is_shown) } else { owners.any(is_shown) }
+        if context.show.keeps_pictures() { owners.all(is_shown) } else { owners.any(is_shown) }
     }
 }

@@ -204,6 +204,17 @@ impl<F> WindowHandler<'_, F> {
     }
 }
 
+/// Whether the user has just pressed a key or a button.
+fn is_press(event: &WindowEvent) -> bool {
+    match event {
+        WindowEvent::MouseInput { state, .. } => state.is_pressed(),
+        WindowEvent::KeyboardInput { event, is_synthetic, .. } => {
+            event.state.is_pressed() && !event.repeat && !is_synthetic
+        }
+        _ => false,
+    }
+}
+
 /// How much a preview of the whole wall must shrink to fit the desktop's main monitor.
 fn preview_scale(desktop: &ActiveEventLoop, wall_size: DVec2) -> f64 {
     let Some(monitor) = desktop.primary_monitor().or_else(|| desktop.available_monitors().next()) else { return 1.0 };
@@ -247,6 +258,9 @@ impl<F: FnOnce(Vec<Arc<DisplayWindow>>)> ApplicationHandler for WindowHandler<'_
     fn window_event(&mut self, _: &ActiveEventLoop, id: WindowId, event: WindowEvent) {
         if let Some(window) = self.windows.iter().find(|window| window.winit.id() == id) {
             window.on_event(&event);
+            if is_press(&event) {
+                self.send(Auxiliary::Pressed { display: window.display });
+            }
         }
         for input in self.follow_mouse(id, &event) {
             self.send(Auxiliary::Input(input));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cyclorama_gpu::{Gpu, Picture};
-use cyclorama_output::{CALIBRATION_FRAMES, Output, PendingPresent};
+use cyclorama_output::{CALIBRATION_FRAMES, Inset, Output, PendingPresent, Window};
 use cyclorama_site::Site;
 use glam::UVec2;
 
@@ -83,10 +83,16 @@ impl Surfaces {
         }
     }
 
-    /// Records the copy of a display's picture to its window, if it has one.
-    pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, display: usize, picture: &Picture) {
+    /// The size of a display's window, which is zero if it has none.
+    pub fn size_of(&self, display: usize) -> UVec2 {
+        let surface = self.surfaces.iter().find(|surface| surface.window.display == display);
+        surface.map_or(UVec2::ZERO, |surface| surface.window.size())
+    }
+
+    /// Records the copy of a display's picture to its window, if it has one. The insets go over it there.
+    pub fn stage(&mut self, encoder: &mut wgpu::CommandEncoder, display: usize, picture: &Picture, insets: &[Inset]) {
         for surface in self.surfaces.iter_mut().filter(|surface| surface.window.display == display) {
-            surface.output.stage(encoder, picture);
+            surface.output.stage(encoder, picture, insets);
         }
     }
 
@@ -106,7 +112,7 @@ impl Surfaces {
         let black = Picture::new(gpu, UVec2::ONE);
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
         for surface in &mut self.surfaces {
-            surface.output.stage(&mut encoder, &black);
+            surface.output.stage(&mut encoder, &black, &[]);
         }
         gpu.queue.submit([encoder.finish()]);
         await_shown(self.present_staged());
