@@ -1,7 +1,7 @@
 //! The layout of a prepared model. A prepared volume has the same header, blobs and stamps.
 //!
 //! ```text
-//! header | pages and mipmaps ... | nodes | groups | meshlets | clusters | instances | directory
+//! header | pages and mipmaps ... | nodes | groups | meshlets | clusters | instances | deformation table | directory
 //! ```
 //!
 //! Everything after the header is a [`Blob`] with a checksum of its own, and there are no gaps. Numbers are in the
@@ -17,11 +17,12 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Vec2, Vec3};
 use serde::{Deserialize, Serialize};
 
+use crate::animation::rig::Rigs;
 use crate::bounds::{Bounds, Deviation, Extent};
 use crate::instances::{Batch, Body};
-use crate::model::{Joint, Material, Track};
+use crate::model::{Animation, Joint, MAX_UV_SETS, Material, Track};
 use crate::texels::Image;
-use crate::{Field, FieldRanges, Metadata, NamedPart};
+use crate::{Camera, Field, FieldRanges, Metadata, NamedPart};
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same file.
@@ -124,9 +125,13 @@ pub(crate) struct Directory {
     pub batches: Vec<Batch>,
     pub materials: Vec<Material>,
     pub images: Vec<Image>,
-    /// Only those that the animation moves, and those above them.
+    /// Only those that an animation moves or that a rig needs, and those above them.
     pub joints: Vec<Joint>,
+    pub hidden_joints: Vec<u32>,
+    pub animations: Vec<Animation>,
     pub tracks: Vec<Track>,
+    pub rigs: Rigs,
+    pub cameras: Vec<Camera>,
     pub fields: Vec<Field>,
     pub field_ranges: FieldRanges,
     pub default_field: Option<usize>,
@@ -136,6 +141,7 @@ pub(crate) struct Directory {
     pub meshlets: Blob,
     pub clusters: Blob,
     pub instances: Blob,
+    pub deformation_table: Blob,
     pub triangles: u64,
     pub points: u64,
     pub bounds: Option<Bounds>,
@@ -224,15 +230,51 @@ pub enum Layout {
     Textured,
     /// Spheroids that stand for far instances: the axis as the normal, colour, and the radii across and along the axis.
     Impostors,
+    /// Colour, texture coordinates, and where its record begins in the deformation table.
+    Deformed,
+    /// A second set of texture coordinates too. The record may be the one that deforms nothing.
+    TwoUvSets,
+    /// A third and a fourth set too.
+    FourUvSets,
 }
 
 impl Layout {
     /// In the order of their numbers.
-    const ALL: [Self; 6] = [Self::Plain, Self::Colored, Self::Lines, Self::Points, Self::Textured, Self::Impostors];
+    const ALL: [Self; 9] = [
+        Self::Plain,
+        Self::Colored,
+        Self::Lines,
+        Self::Points,
+        Self::Textured,
+        Self::Impostors,
+        Self::Deformed,
+        Self::TwoUvSets,
+        Self::FourUvSets,
+    ];
 
     /// Whether its vertices are the corners of triangles, and not points or the ends of lines.
     pub const fn has_faces(self) -> bool {
         !matches!(self, Self::Lines | Self::Points | Self::Impostors)
+    }
+
+    /// How many sets of texture coordinates its vertices have.
+    pub const fn uv_set_count(self) -> usize {
+        match self {
+            Self::Textured | Self::Deformed => 1,
+            Self::TwoUvSets => 2,
+            Self::FourUvSets => 4,
+            _ => 0,
+        }
+    }
+
+    /// Whether its vertices have texture coordinates.
+    pub const fn has_uvs(self) -> bool {
+        self.uv_set_count() > 0
+    }
+
+    /// Whether its vertices have a record in the deformation table.
+    pub const fn has_extras(self) -> bool {
+        matches!(self, Self::Deformed | Self::TwoUvSets | Self::FourUvSets)
     }
 
     /// Bytes per vertex.
@@ -242,6 +284,9 @@ impl Layout {
             Self::Colored | Self::Lines => 20,
             Self::Points => 24,
             Self::Textured | Self::Impostors => 28,
+            Self::Deformed => 32,
+            Self::TwoUvSets => 40,
+            Self::FourUvSets => 56,
         }
     }
 }
@@ -252,14 +297,23 @@ impl Layout {
 pub(crate) struct Vertex {
     /// Relative to the part's origin.
     pub position: Vec3,
-    /// Three signed 10-bit numbers, X lowest. Zero for a point that has none.
+    /// Three signed 10-bit numbers, X lowest. Zero for a point that has none, and on faces that deform and are shaded flat.
     pub normal: u32,
     /// sRGB colour and linear alpha. On the GPU, a field's value may take its place.
     pub color: [u8; 4],
     /// Texture coordinates, a point's radius in X, or an impostor's two radii.
     pub uv: Vec2,
-    /// Where its mesh has its values of the fields, while it is being prepared.
+    /// Where its mesh has its values of the fields or its [`Extra`], while it is being prepared.
     pub row: u32,
+}
+
+/// What follows a vertex's texture coordinates in the layouts that [have extras](Layout::has_extras).
+#[repr(C)]
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+pub(crate) struct Extra {
+    /// The first word of its record in the deformation table.
+    pub record: u32,
+    pub uvs: [Vec2; MAX_UV_SETS - 1],
 }
 
 #[inline]

@@ -14,9 +14,9 @@ use crate::bounds::{Extent, largest_stretch};
 /// The instances that move as one. A model without an animation is one body.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Body {
-    /// The joint that carries it, if it is animated.
-    pub(crate) joint: Option<u32>,
-    /// Its origin in the coordinates of that joint, or of the model.
+    /// What carries it, if it is animated. The model's joints are numbered first, and then its rigs.
+    pub(crate) carrier: Option<u32>,
+    /// Its origin in the coordinates of that carrier, or of the model.
     pub(crate) origin: DVec3,
     /// Its batches in the model's table.
     pub batches: Range<u32>,
@@ -118,13 +118,5 @@ impl Instance {
     pub(crate) fn body_from_mesh(&self) -> DAffine3 {
         let axes = DMat3::from_cols(self.x_axis.as_dvec3(), self.y_axis.as_dvec3(), self.z_axis.as_dvec3());
         DAffine3::from_mat3_translation(axes, self.translation.as_dvec3() + self.remainder.as_dvec3())
-    }
-}
-
-impl Body {
-    /// `model_from_joints` has the place of each of the model's joints.
-    pub(crate) fn model_from_body(&self, model_from_joints: &[DAffine3]) -> DAffine3 {
-        let model_from_joint = self.joint.map_or(DAffine3::IDENTITY, |joint| model_from_joints[joint as usize]);
-        model_from_joint * DAffine3::from_translation(self.origin)
     }
 }

@@ -3,7 +3,7 @@
 use cyclorama_site::{Detail, PixelRect, Surface, View};
 use glam::{Mat4, Vec2, Vec3, Vec3A, Vec4Swizzles};
 
-use crate::format::{Layout, Node};
+use crate::format::Node;
 use crate::select::walk::{Reached, Walk};
 use crate::{Bounds, Extent, PlacedModel, Query, SeenBatch};
 
@@ -133,7 +133,7 @@ fn surface(batch: &SeenBatch<'_>) -> Surface {
     let material = &batch.body.model.materials()[batch.batch().material as usize];
     match material.textures() {
         _ if material.layers.is_some() => Surface::Shaded,
-        _ if batch.part().layout != Layout::Textured => Surface::Plain,
+        _ if !batch.part().layout.has_uvs() => Surface::Plain,
         [_, None, None, None, None, ..] => Surface::Textured,
         _ => Surface::Shaded,
     }

@@ -1,12 +1,17 @@
 //! A model as a reader hands it over: nothing welded, simplified or reordered yet.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use glam::{Affine2, DAffine3, DQuat, DVec3, Vec2, Vec3, Vec4};
 use serde::{Deserialize, Serialize};
 
+pub use crate::deformation::{Bone, Deformation, Displacement, Influence, Skin};
 pub use crate::layers::{Layers, MAX_LAYER_TEXTURES, TextureRole};
-use crate::{Field, Metadata};
+use crate::{Camera, Field, Metadata};
+
+/// The textures of one material use at most this many sets of texture coordinates.
+pub const MAX_UV_SETS: usize = 4;
 
 /// Everything that one model file describes. Readers guarantee that every index is in range, and that every number but a
 /// field's is finite.
@@ -28,8 +33,16 @@ pub struct Model {
     pub joint_names: Vec<String>,
     /// Where each mesh is drawn.
     pub instances: Vec<Instance>,
-    /// The tracks of the one animation that plays.
+    /// In the order of the file. Add to them with [`Self::add_animation`].
+    pub animations: Vec<Animation>,
+    /// What [`Animation::tracks`] refers to.
     pub tracks: Vec<Track>,
+    /// The joints that are hidden, with all below them, until a track shows them.
+    pub hidden_joints: Vec<u32>,
+    /// What [`Deformation::skin`] refers to.
+    pub skins: Vec<Skin>,
+    /// The places from which its author looks at it.
+    pub cameras: Vec<Camera>,
     /// What [`Mesh::values`] holds.
     pub fields: Vec<Field>,
     /// The field that colours it unless the user chooses otherwise, as an index into `fields`.
@@ -50,6 +63,14 @@ impl Model {
             .collect();
         Self { meshes, materials, instances, ..Self::default() }
     }
+
+    /// Adds an animation that repeats when its longest track ends.
+    pub fn add_animation(&mut self, name: String, tracks: Vec<Track>) {
+        let seconds = tracks.iter().filter_map(|track| track.times.last().copied()).fold(0.0, f32::max).into();
+        let first = self.tracks.len() as u32;
+        self.tracks.extend(tracks);
+        self.animations.push(Animation { name, seconds, tracks: first..self.tracks.len() as u32 });
+    }
 }
 
 /// Triangles, lines or points with one material. An attribute is either empty or as long as `positions`.
@@ -65,6 +86,10 @@ pub struct Mesh {
     pub colors: Vec<[u8; 4]>,
     /// Texture coordinates, with (0, 0) at the image's top left.
     pub uvs: Vec<Vec2>,
+    /// The further sets of texture coordinates that its material's textures use, from [`Texture::uv_set`] 1 on. None is empty.
+    pub more_uvs: Vec<Vec<Vec2>>,
+    /// How an animation changes its shape.
+    pub deformation: Option<Box<Deformation>>,
     /// The values of each of the model's fields, with a value's components side by side. A field of points has a value for
     /// each position. A field of cells has one for each triangle or line, or in a point cloud for each position. NaN is a
     /// value that is missing. The mesh lacks a field whose list is empty or absent.
@@ -214,6 +239,8 @@ pub struct Texture {
     pub nearest: bool,
     /// Applied to the mesh's texture coordinates.
     pub image_from_uv: Affine2,
+    /// Which of those it uses: 0 for [`Mesh::uvs`], and from 1 on one of [`Mesh::more_uvs`]. Less than [`MAX_UV_SETS`].
+    pub uv_set: u8,
 }
 
 /// What lies outside an image.
@@ -251,6 +278,24 @@ pub struct Instance {
     pub joint_from_mesh: DAffine3,
 }
 
+/// Some tracks that play together.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Animation {
+    /// What the file calls it. This may be empty.
+    pub name: String,
+    /// The time after which it repeats.
+    pub seconds: f64,
+    /// Its tracks in [`Model::tracks`].
+    pub tracks: Range<u32>,
+}
+
+impl Animation {
+    /// Whether it changes anything that is drawn.
+    pub fn moves_anything(&self) -> bool {
+        !self.tracks.is_empty()
+    }
+}
+
 /// Keyframes for one property of one joint.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Track {
@@ -262,7 +307,8 @@ pub struct Track {
     pub interpolation: Interpolation,
     /// Seconds, ascending, at least one.
     pub times: Vec<f32>,
-    /// One per time, or three for a cubic spline: in-tangent, value, out-tangent. W is unused but for rotations.
+    /// One per time, or three for a cubic spline: in-tangent, value, out-tangent. Each takes as many vectors as
+    /// [`Property::width`] says, and fills them from the first X on.
     pub values: Vec<Vec4>,
 }
 
@@ -275,6 +321,25 @@ pub enum Property {
     Rotation,
     /// [`Joint::scale`]
     Scale,
+    /// Some of the [`Deformation::weights`] of the joint's instances.
+    Weights {
+        /// The first morph target.
+        first: u32,
+        /// How many there are. At least one.
+        count: u32,
+    },
+    /// Whether the joint and all below it are shown, which they are unless the value is zero.
+    Visibility,
+}
+
+impl Property {
+    /// How many vectors one value takes.
+    pub fn width(self) -> usize {
+        match self {
+            Self::Weights { count, .. } => count.div_ceil(4) as usize,
+            _ => 1,
+        }
+    }
 }
 
 /// glTF 2.0, appendix C.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 
 use crate::field::length;
-use crate::format::{Group, Layout, Vertex};
+use crate::format::{Extra, Group, Layout, Vertex};
 
 /// A page's triangles have indices of two bytes, and no page has more points or triangles either.
 const MAX_COUNT: u32 = 1 << 16;
@@ -26,15 +26,19 @@ macro_rules! for_layout {
             Layout::Colored | Layout::Lines => $function::<{ Layout::Colored.stride() / 4 }>($($argument),*),
             Layout::Points => $function::<{ Layout::Points.stride() / 4 }>($($argument),*),
             Layout::Textured | Layout::Impostors => $function::<{ Layout::Textured.stride() / 4 }>($($argument),*),
+            Layout::Deformed => $function::<{ Layout::Deformed.stride() / 4 }>($($argument),*),
+            Layout::TwoUvSets => $function::<{ Layout::TwoUvSets.stride() / 4 }>($($argument),*),
+            Layout::FourUvSets => $function::<{ Layout::FourUvSets.stride() / 4 }>($($argument),*),
         }
     };
 }
 
 /// `indices` has three for each triangle. A triangle may come back starting with another of its corners. Each of `columns`
-/// has a value for every vertex, or none.
+/// has a value for every vertex, or none. `extras` has those of each row, if the layout has any.
 pub(crate) fn encode(
     layout: Layout,
     vertices: &[Vertex],
+    extras: &[Extra],
     indices: &[u32],
     columns: impl Iterator<Item = Vec<f32>>,
 ) -> Vec<u8> {
@@ -43,7 +47,7 @@ pub(crate) fn encode(
         page.extend((section.len() as u32).to_ne_bytes());
         page.extend(section);
     };
-    add_section(for_layout!(layout, encode_vertices(vertices)));
+    add_section(for_layout!(layout, encode_vertices(vertices, extras)));
     add_section(match layout.has_faces() {
         true => meshopt::encode_index_buffer(indices, vertices.len()).expect("encoding cannot fail"),
         false => Vec::new(),
@@ -54,10 +58,12 @@ pub(crate) fn encode(
     page
 }
 
-fn encode_vertices<const WORDS: usize>(vertices: &[Vertex]) -> Vec<u8> {
+fn encode_vertices<const WORDS: usize>(vertices: &[Vertex], extras: &[Extra]) -> Vec<u8> {
+    const OWN_WORDS: usize = Layout::Textured.stride() / 4;
     let prefix = |vertex: &Vertex| -> [u32; WORDS] {
         let words: &[u32] = cast_slice(std::slice::from_ref(vertex));
-        *words.first_chunk().expect("a layout is a prefix of a vertex")
+        let extra = || cast_slice::<Extra, u32>(std::slice::from_ref(&extras[vertex.row as usize]));
+        std::array::from_fn(|word| if word < OWN_WORDS { words[word] } else { extra()[word - OWN_WORDS] })
     };
     compress(&Vec::from_iter(vertices.iter().map(prefix)))
 }

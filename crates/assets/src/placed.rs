@@ -2,7 +2,7 @@
 
 use glam::DAffine3;
 
-use crate::Prepared;
+use crate::{AnimationChoice, Prepared};
 
 /// Hard to tell from the original: errors are pessimistic and count shading too, so outlines move by about a pixel.
 pub const DEFAULT_ERROR_PX: f32 = 3.0;
@@ -20,12 +20,21 @@ pub struct PlacedModel<'a> {
     pub is_see_through: bool,
     /// Whether any of it may show. One that is out of sight still takes up its part of the data.
     pub is_in_sight: bool,
+    /// Which of its animations play.
+    pub animation: &'a AnimationChoice,
 }
 
 impl<'a> PlacedModel<'a> {
     /// An opaque model in that place.
     pub fn new(model: &'a Prepared, room_from_model: DAffine3, tolerance: Tolerance) -> Self {
-        Self { model, room_from_model, tolerance, is_see_through: false, is_in_sight: true }
+        Self {
+            model,
+            room_from_model,
+            tolerance,
+            is_see_through: false,
+            is_in_sight: true,
+            animation: &AnimationChoice::First,
+        }
     }
 }
 

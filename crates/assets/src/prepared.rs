@@ -9,11 +9,11 @@ use rayon::prelude::*;
 use crate::cache::Cached;
 use crate::format::{Blob, Directory, Group, MAGIC, Meshlet, Node, Part, Stamp};
 use crate::instances::{Batch, Body, Cluster, Instance};
-use crate::model::{Alpha, Material, Model};
+use crate::model::{Alpha, Animation, Material, Model};
 use crate::texels::{self, Encoding, Image};
 use crate::{
-    AssetFile, Bounds, Channel, Deviation, Error, Extent, Field, FieldRanges, Metadata, NamedPart, Progress, Shading,
-    Span, page, prepare,
+    AssetFile, Bounds, Camera, Channel, Deviation, Error, Extent, Field, FieldRanges, Metadata, NamedPart, Progress,
+    Shading, Span, page, prepare,
 };
 
 /// One model, ready to draw. Clones share the tables and the file.
@@ -47,6 +47,7 @@ struct Tables {
     meshlets: Vec<Meshlet>,
     clusters: Vec<Cluster>,
     instances: Vec<Instance>,
+    deformation_table: Vec<u32>,
 }
 
 impl Prepared {
@@ -70,6 +71,7 @@ impl Prepared {
             meshlets: span.table(directory.meshlets)?,
             clusters: span.table(directory.clusters)?,
             instances: span.table(directory.instances)?,
+            deformation_table: span.table(directory.deformation_table)?,
             directory,
         };
         Ok(Self {
@@ -142,7 +144,7 @@ impl Prepared {
         self.directory().points
     }
 
-    /// The box around the rest pose.
+    /// The box around the rest pose, and around where the animations take the meshes that deform.
     pub fn bounds(&self) -> Bounds {
         self.directory().bounds.unwrap_or_default()
     }
@@ -170,6 +172,21 @@ impl Prepared {
     /// Whether it has an animation that plays.
     pub fn is_animated(&self) -> bool {
         !self.directory().tracks.is_empty()
+    }
+
+    /// Its animations, in the order of its file.
+    pub fn animations(&self) -> &[Animation] {
+        &self.directory().animations
+    }
+
+    /// The cameras of its file.
+    pub fn cameras(&self) -> &[Camera] {
+        &self.directory().cameras
+    }
+
+    /// The bones and the morph targets of its vertices, as shaders read them. This is empty if nothing deforms.
+    pub fn deformation_table(&self) -> &[u32] {
+        &self.tables.deformation_table
     }
 
     /// Whether any of its surfaces is blended with what lies behind it.

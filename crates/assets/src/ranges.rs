@@ -10,7 +10,7 @@ use glam::DAffine3;
 
 use crate::format::{Layout, Node, Part};
 use crate::prepare::spatial;
-use crate::{Bounds, Prepared, animation};
+use crate::{AnimationChoice, Bounds, Prepared};
 
 /// A model is described in about this many boxes, unless it has more instances.
 const WEIGHED_BOXES: usize = 256;
@@ -100,9 +100,11 @@ impl Prepared {
 
     /// The index of each instance, its part and its place in the model at rest. Impostors are left out.
     fn instances_at_rest(&self) -> impl Iterator<Item = (u32, &Part, DAffine3)> {
-        let model_from_joints = animation::model_from_joints(&self.directory().joints, &[], 0.0);
+        let posture = self.posture(&AnimationChoice::None, 0.0);
         let instances = self.bodies().iter().flat_map(move |body| {
-            let model_from_body = body.model_from_body(&model_from_joints);
+            // What is hidden at rest still needs its share of the data.
+            let model_from_body =
+                posture.model_from_body(body).unwrap_or(DAffine3::from_translation(self.bounds().center()));
             self.instances_of(body).map(move |index| {
                 let instance = &self.instances()[index as usize];
                 (index, &self.parts()[instance.part as usize], model_from_body * instance.body_from_mesh())

@@ -9,7 +9,7 @@ use crate::{Bounds, animation};
 impl Model {
     /// Each instance with its model-from-mesh transform.
     pub(crate) fn placements(&self) -> impl Iterator<Item = (&Instance, DAffine3)> + Clone {
-        let model_from_joint = animation::model_from_joints(&self.joints, &[], 0.0);
+        let model_from_joint = animation::model_from_joints(&self.joints);
         self.instances.iter().map(move |instance| match instance.joint {
             Some(joint) => (instance, model_from_joint[joint as usize] * instance.joint_from_mesh),
             None => (instance, instance.joint_from_mesh),

@@ -56,7 +56,13 @@ fn textured(is_fully_shaded: bool) -> Model {
         mesh.uvs = mesh.positions.iter().map(|position| Vec2::new(position.x, position.y)).collect();
     }
     model.images.push(RgbaImage::from_fn(1024, 1024, |x, y| Rgba([x as u8, y as u8, 255, 255])));
-    let texture = Some(Texture { image: 0, wrap: [Wrap::Repeat; 2], nearest: false, image_from_uv: Affine2::IDENTITY });
+    let texture = Some(Texture {
+        image: 0,
+        wrap: [Wrap::Repeat; 2],
+        nearest: false,
+        image_from_uv: Affine2::IDENTITY,
+        uv_set: 0,
+    });
     let material = &mut model.materials[0];
     material.base_color_texture = texture;
     if is_fully_shaded {

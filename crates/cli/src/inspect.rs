@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use cyclorama::Error;
+use cyclorama_assets::model::Animation;
 use cyclorama_assets::read::{self, NamedPart, ReadOptions, Series, Summary, VolumeOptions};
 use cyclorama_assets::volume::Volume;
-use cyclorama_assets::{Channel, Field, FieldChoice, FieldRanges, Location, Metadata};
+use cyclorama_assets::{Camera, Channel, Field, FieldChoice, FieldRanges, Location, Metadata};
 use cyclorama_files::numbered;
 use serde_json::{Value, json};
 
@@ -114,12 +115,18 @@ fn describe_model(path: &Path, options: &ReadOptions) -> Result<(Report, Metadat
     report.add_line("max", spaced(summary.max.map(|coordinate| format!("{coordinate:.6}"))));
     report.add_fields(&summary.fields, Some(&summary.field_ranges));
     summary.variants.iter().for_each(|name| report.add_line("variants", name));
+    report.add_animations(&summary.animations);
+    report.add_cameras(&summary.cameras);
     report.add_parts(&summary.parts);
     Ok((report, summary.metadata))
 }
 
 fn spaced(values: impl IntoIterator<Item = impl Display>) -> String {
     Vec::from_iter(values.into_iter().map(|value| value.to_string())).join(" ")
+}
+
+fn numbered_name(number: usize, name: &str) -> String {
+    if name.is_empty() { number.to_string() } else { format!("{number} \"{name}\"") }
 }
 
 /// What is said of a file, both for people and as JSON.
@@ -159,6 +166,28 @@ impl Report {
         }
         if !listed.is_empty() {
             self.json["fields"] = listed.into();
+        }
+    }
+
+    fn add_animations(&mut self, animations: &[Animation]) {
+        for (number, animation) in (1..).zip(animations) {
+            let length = match animation.moves_anything() {
+                true => format!("{:.2} s", animation.seconds),
+                false => "moves nothing that is drawn".into(),
+            };
+            self.add_line("animations", format_args!("{}: {length}", numbered_name(number, &animation.name)));
+        }
+        if !animations.is_empty() {
+            let listed =
+                animations.iter().map(|Animation { name, seconds, .. }| json!({ "name": name, "seconds": seconds }));
+            self.json["animations"] = listed.collect();
+        }
+    }
+
+    fn add_cameras(&mut self, cameras: &[Camera]) {
+        for (number, Camera { name, position, .. }) in (1..).zip(cameras) {
+            let place = spaced(position.to_array().map(|coordinate| format!("{coordinate:.6}")));
+            self.add_line("cameras", format_args!("{}: at {place}", numbered_name(number, name)));
         }
     }
 

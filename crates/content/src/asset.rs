@@ -4,7 +4,8 @@ use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use cyclorama_assets::{Bounds, Field, Metadata, NamedPart, Packable, PictureKind, Span};
+use cyclorama_assets::model::Animation;
+use cyclorama_assets::{Bounds, Camera, Field, Metadata, NamedPart, Packable, PictureKind, Span};
 use cyclorama_media::{Film, Key, LiveSource};
 use cyclorama_scene::Anchor;
 use serde::de::DeserializeOwned;
@@ -57,6 +58,10 @@ pub struct Description {
     pub faces: Faces,
     /// Whether it changes with time.
     pub is_animated: bool,
+    /// The animations of a model.
+    pub animations: Vec<Animation>,
+    /// The cameras of a model's file.
+    pub cameras: Vec<Camera>,
     /// How it can be divided while it has its full opacity.
     pub partition: Partition,
     /// What it is fixed to, unless its item says otherwise.

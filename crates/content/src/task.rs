@@ -1,6 +1,6 @@
 //! What a kind of content is told of one task.
 
-use cyclorama_assets::{Bounds, Load};
+use cyclorama_assets::{AnimationChoice, Bounds, Load};
 use cyclorama_scene::{Anchors, Entry, Placement};
 use cyclorama_site::{DataRange, Detail, PixelRect, Surface, View};
 use glam::{DAffine3, DVec3, UVec2, Vec3};
@@ -78,6 +78,14 @@ impl<'a> Shown<'a> {
     pub fn opened<T: 'static>(&self) -> (AssetId, &'a T) {
         let (id, opened) = self.asset.expect("a kind that reads items is given only those");
         (id, opened.downcast_ref().expect("a kind is given only what it has opened"))
+    }
+
+    /// Which of a model's animations play.
+    pub fn animation(&self) -> &'a AnimationChoice {
+        match &self.entry.node {
+            cyclorama_scene::Node::Item(item) => &item.animation,
+            _ => &AnimationChoice::First,
+        }
     }
 
     /// How fine an item is to be drawn, where 1 is usual.

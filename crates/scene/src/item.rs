@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use cyclorama_assets::{Axis, Shading};
+pub use cyclorama_assets::{AnimationChoice, Axis, Shading};
 use cyclorama_assets::{PictureKind, StereoLayout};
 use glam::DMat4;
 use serde::{Deserialize, Serialize};
@@ -49,6 +49,9 @@ pub struct Item {
     /// How a film or a series of time steps plays. Other content ignores it.
     #[serde(skip_serializing_if = "Playback::is_default")]
     pub playback: Playback,
+    /// Which of a model's animations play. Changing it prepares nothing again. Other content ignores it.
+    #[serde(skip_serializing_if = "AnimationChoice::is_default")]
+    pub animation: AnimationChoice,
     /// Which named parts of a model are hidden, ghosted or highlighted. Other content ignores it.
     #[serde(skip_serializing_if = "PartLooks::is_default")]
     pub parts: PartLooks,
@@ -69,6 +72,7 @@ impl Default for Item {
             coloring: Coloring::default(),
             volume: VolumeLook::default(),
             playback: Playback::default(),
+            animation: AnimationChoice::default(),
             parts: PartLooks::default(),
         }
     }
@@ -93,6 +97,7 @@ impl Item {
             reading: self.reading.clone(),
             coloring: self.coloring.clone(),
             volume: self.volume.clone(),
+            animation: self.animation.clone(),
             parts: self.parts.clone(),
             ..*self
         }

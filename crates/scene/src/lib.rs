@@ -32,7 +32,7 @@ pub use self::color_map::ColorMap;
 pub use self::coloring::Coloring;
 pub use self::edit::{Edit, Undo, Values, bytes_of};
 pub use self::error::EditError;
-pub use self::item::{Anchor, Axis, Item, Loaded, Reading, Shading, Source, Voxels};
+pub use self::item::{Anchor, AnimationChoice, Axis, Item, Loaded, Reading, Shading, Source, Voxels};
 pub use self::label::{Align, Facing, Label, VerticalAlign};
 pub use self::mesh::{Mesh, MeshField, MeshPart, MeshTexture};
 pub use self::node::{Color, Field, Id, Node};

@@ -218,8 +218,13 @@ impl MeshPart {
     fn material(&self, has_translucent_texture: bool) -> Material {
         let is_blended =
             has_translucent_texture || is_translucent(&self.colors) || is_translucent(self.color.as_slice());
-        let texture =
-            |image| Texture { image, wrap: [Wrap::Repeat; 2], nearest: false, image_from_uv: Affine2::IDENTITY };
+        let texture = |image| Texture {
+            image,
+            wrap: [Wrap::Repeat; 2],
+            nearest: false,
+            image_from_uv: Affine2::IDENTITY,
+            uv_set: 0,
+        };
         Material {
             base_color: self.color.map(linear),
             base_color_texture: self.texture.map(texture),

@@ -2,13 +2,14 @@
 
 use glam::DAffine3;
 
+use super::rigs::Deformed;
 use crate::model::{Joint, Model};
 use crate::part_tree::PartTree;
 
 /// Where a mesh stands on the joint that moves it.
 #[derive(Clone, Copy)]
 pub(super) struct Carried {
-    /// The nearest joint above it that the animation moves, if there is one.
+    /// Its rig, or else the nearest joint above it that an animation moves, as [`Body::carrier`](crate::Body) numbers them.
     pub carrier: Option<u32>,
     pub carrier_from_mesh: DAffine3,
     /// The leaf of the tree of parts that it belongs to.
@@ -16,12 +17,13 @@ pub(super) struct Carried {
 }
 
 /// Returns the instances of each mesh, and leaves the model only the joints that their carriers depend on.
-pub(super) fn by_mesh(model: &mut Model, part_tree: &PartTree) -> Vec<Vec<Carried>> {
+pub(super) fn by_mesh(model: &mut Model, part_tree: &PartTree, deformed: &mut Deformed) -> Vec<Vec<Carried>> {
     let mut are_moved = vec![false; model.joints.len()];
     model.tracks.iter().for_each(|track| are_moved[track.joint as usize] = true);
 
-    // A parent comes before its children.
     let mut are_kept = are_moved.clone();
+    deformed.rigs.joints_mut().for_each(|joint| are_kept[*joint as usize] = true);
+    // A parent comes before its children.
     for (index, joint) in model.joints.iter().enumerate().rev() {
         if let Some(parent) = joint.parent {
             are_kept[parent as usize] |= are_kept[index];
@@ -46,13 +48,21 @@ pub(super) fn by_mesh(model: &mut Model, part_tree: &PartTree) -> Vec<Vec<Carrie
     }
 
     let mut by_mesh = Vec::new();
-    for instance in std::mem::take(&mut model.instances) {
+    for (index, instance) in std::mem::take(&mut model.instances).into_iter().enumerate() {
         by_mesh.resize(by_mesh.len().max(instance.mesh as usize + 1), Vec::new());
         let joint = instance.joint.map_or(on_model, |joint| on_carriers[joint as usize]);
+        let carried = match deformed.rig_of_instance.get(&index) {
+            Some(rig) => Carried { carrier: Some(kept.len() as u32 + rig), ..on_model },
+            None => joint.then(instance.joint_from_mesh),
+        };
         let named_part = part_tree.leaf_of(instance.joint);
-        by_mesh[instance.mesh as usize].push(Carried { named_part, ..joint.then(instance.joint_from_mesh) });
+        by_mesh[instance.mesh as usize].push(Carried { named_part, ..carried });
     }
     model.tracks.iter_mut().for_each(|track| track.joint = new_numbers[track.joint as usize]);
+    model.hidden_joints.retain(|&joint| are_kept[joint as usize]);
+    for joint in model.hidden_joints.iter_mut().chain(deformed.rigs.joints_mut()) {
+        *joint = new_numbers[*joint as usize];
+    }
     model.joints = kept;
     model.joint_names.clear();
     by_mesh

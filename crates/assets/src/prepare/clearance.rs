@@ -135,7 +135,8 @@ impl<'a> Surface<'a> {
         for (index, source) in sources.iter().enumerate() {
             let Primitives::Faces(vertices, parts) = &source.primitives else { continue };
             let material = &model.materials[source.material as usize];
-            for place in &source.places {
+            // A mesh that deforms stays beside no other surface.
+            for place in source.places.iter().filter(|_| !vertices.deforms) {
                 let translation = place.translation - sources[0].places[0].translation;
                 let stretch = largest_stretch(place.matrix3);
                 let regions = parts.iter().flat_map(|faces| faces.regions.iter().map(move |region| (faces, region)));
@@ -168,7 +169,7 @@ impl<'a> Surface<'a> {
         let unpack = |color: [u8; 4]| Vec4::from(color.map(f32::from)) / 255.0;
         let mut encoded = corners.iter().map(|corner| unpack(corner.color)).sum::<Vec4>() / 3.0;
         let mut tolerance = MIN_COLOR_DIFFERENCE;
-        if let Some(texture) = self.material.base_color_texture.filter(|_| self.vertices.layout == Layout::Textured) {
+        if let Some(texture) = self.material.base_color_texture.filter(|_| self.vertices.layout.has_uvs()) {
             encoded *= unpack(self.texel(texture, corners.iter().map(|corner| corner.uv).sum::<Vec2>() / 3.0));
             tolerance = MIN_TEXEL_DIFFERENCE;
         }

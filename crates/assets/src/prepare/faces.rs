@@ -1,9 +1,10 @@
 //! What must be known of a whole mesh of triangles, before its regions are prepared one by one.
 
-use glam::{DVec2, Vec3};
+use glam::{DVec2, Vec2, Vec3};
 use rayon::prelude::*;
 
 use super::density;
+use super::extras::Extras;
 use super::normals::{self, Normals};
 use super::regions::{self, Border, Region};
 use super::shells::Shells;
@@ -29,6 +30,9 @@ pub(super) struct Vertices {
     pub layout: Layout,
     /// Whether its model has fields.
     pub has_values: bool,
+    pub extras: Extras,
+    /// Whether a skin or morph targets move it.
+    pub deforms: bool,
     pub normals: Normals,
     pub dense: bool,
     /// See [`density::least`].
@@ -44,29 +48,50 @@ pub(super) struct Faces {
     pub closed: bool,
 }
 
-/// Winds a mesh's shells, and divides it into its one or two parts, and those into regions.
+/// Winds a mesh's shells, and divides it into its one or two parts, and those into regions. `records` has an entry for
+/// each vertex of a mesh that deforms.
 pub(super) fn divide(
     mut mesh: Mesh,
+    records: &[u32],
     material: &Material,
     has_values: bool,
     region_triangles: usize,
 ) -> (Vertices, Vec<Faces>) {
-    let layout = if material.needs_uvs() && !mesh.uvs.is_empty() {
-        Layout::Textured
-    } else {
+    let deforms = !records.is_empty();
+    if !material.needs_uvs() {
         mesh.uvs = Vec::new();
-        if mesh.colors.is_empty() && !has_values { Layout::Plain } else { Layout::Colored }
+    }
+    // A vertex has one row, for its values or for its extras.
+    if mesh.uvs.is_empty() || has_values {
+        mesh.more_uvs = Vec::new();
+    }
+    let layout = match mesh.more_uvs.len() {
+        0 if deforms => Layout::Deformed,
+        0 if !mesh.uvs.is_empty() => Layout::Textured,
+        0 if mesh.colors.is_empty() && !has_values => Layout::Plain,
+        0 => Layout::Colored,
+        1 => Layout::TwoUvSets,
+        _ => Layout::FourUvSets,
     };
+    let extras = if layout.has_extras() { Extras::of(&mesh, records) } else { Extras::default() };
     let mut triangles = std::mem::take(&mut mesh.triangles);
-    drop_degenerate(&mesh.positions, &mut triangles);
+    // A triangle without an area may get one as it deforms.
+    if !deforms {
+        drop_degenerate(&mesh.positions, &mut triangles);
+    }
     let diagonal = diagonal(&mesh.positions, &triangles);
     let dense = is_dense(&mesh.positions, &triangles, diagonal);
-    let uv_density = if mesh.uvs.is_empty() { 0.0 } else { density::least(&mesh.positions, &mesh.uvs, &triangles) };
-    let normals = Normals::of(&mesh, dense);
+    let more_uvs = std::mem::take(&mut mesh.more_uvs);
+    let density_of = |uvs: &Vec<Vec2>| density::least(&mesh.positions, uvs, &triangles);
+    let uv_density = match mesh.uvs.is_empty() || deforms {
+        true => 0.0,
+        false => more_uvs.iter().map(density_of).fold(density_of(&mesh.uvs), f32::min),
+    };
+    let normals = if deforms && mesh.faceted { Normals::Flat } else { Normals::of(&mesh, dense) };
     let (mut regions, border) = regions::split(&mesh.positions, triangles, region_triangles);
 
-    // A single-sided material is culled by the winding that its author gave it.
-    let parts = if material.single_sided {
+    // A single-sided material is culled by the winding that its author gave it. A shell that deforms may open.
+    let parts = if material.single_sided || deforms {
         vec![Faces { regions, closed: false }]
     } else {
         let shells = Shells::orient(&mut regions, &mesh.positions, &border);
@@ -75,7 +100,23 @@ pub(super) fn divide(
         }
         separate_solids(regions, &shells, material)
     };
-    (Vertices { mesh, border, clearances: Vec::new(), layout, has_values, normals, dense, uv_density, diagonal }, parts)
+    let clearances = Vec::new();
+    (
+        Vertices {
+            mesh,
+            border,
+            clearances,
+            layout,
+            has_values,
+            extras,
+            deforms,
+            normals,
+            dense,
+            uv_density,
+            diagonal,
+        },
+        parts,
+    )
 }
 
 /// Leaves out the triangles that lack three distinct corners.

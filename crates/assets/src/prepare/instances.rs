@@ -81,13 +81,13 @@ impl<W: Write> Hierarchy<'_, W> {
         let (mut entries, origins) = entries(self.directory, written, by_mesh);
         entries.par_sort_by_key(|entry| (entry.batch, entry.cluster));
         for body in entries.chunk_by_mut(|a, b| a.batch.carrier == b.batch.carrier) {
-            let joint = body[0].batch.carrier;
+            let carrier = body[0].batch.carrier;
             let first_batch = self.directory.batches.len() as u32;
             for batch in body.chunk_by_mut(|a, b| a.batch == b.batch) {
                 self.add_batch(batch)?;
             }
             let batches = first_batch..self.directory.batches.len() as u32;
-            self.directory.bodies.push(Body { joint, origin: origins[&joint], batches });
+            self.directory.bodies.push(Body { carrier, origin: origins[&carrier], batches });
         }
         Ok(())
     }
@@ -211,7 +211,7 @@ fn entries(
 }
 
 fn is_lit_at_corners(part: &Part, material: &Material) -> bool {
-    part.dense && part.layout != Layout::Textured && material.roughness >= LIT_CORNERS_MIN_ROUGHNESS
+    part.dense && !part.layout.has_uvs() && material.roughness >= LIT_CORNERS_MIN_ROUGHNESS
 }
 
 /// For each material, the first that differs from it only in what instances carry with them.

@@ -16,8 +16,9 @@ use super::simplify::{Coarser, Moved, simplify};
 use super::tables::Tables;
 use super::values::Values;
 use super::weld::Geometry;
+use crate::animation::rig::CUBE;
 use crate::bounds::{Deviation, Extent};
-use crate::format::{BlobWriter, Group, Layout, Meshlet, Part};
+use crate::format::{BlobWriter, Extra, Group, Layout, Meshlet, Part};
 
 /// Groups that are in memory at once.
 const BATCH_GROUPS: usize = 512;
@@ -37,13 +38,18 @@ pub(super) struct Job<'a> {
     pub is_crowd: bool,
     /// The values of the mesh's fields, if its model has any.
     pub values: Option<&'a Values>,
+    /// The extras of the mesh's vertices by their rows, if its layout has any.
+    pub extras: &'a [Extra],
+    /// Whether the mesh deforms. It then has one level.
+    pub deforms: bool,
     /// Is told how many more elements have been written.
     pub advance: &'a (dyn Fn(usize) + Sync),
 }
 
 impl Job<'_> {
     /// One that reports no progress.
-    pub const QUIET: Self = Self { lock_borders: false, is_crowd: false, values: None, advance: &|_| () };
+    pub const QUIET: Self =
+        Self { lock_borders: false, is_crowd: false, values: None, extras: &[], deforms: false, advance: &|_| () };
 }
 
 /// The levels of a part or of a region that have been written so far.
@@ -184,8 +190,12 @@ impl Levels {
 fn make(geometry: &Geometry, group: &[Patch], shared: &[bool], job: Job<'_>) -> Made {
     let mut page = Page::new(geometry, group);
     let columns = job.values.into_iter().flat_map(|values| values.of_page(&page.vertices));
-    let encoded = crate::page::encode(geometry.layout, &page.vertices, &page.indices, columns);
-    let meshlets = std::mem::take(&mut page.meshlets);
+    let encoded = crate::page::encode(geometry.layout, &page.vertices, job.extras, &page.indices, columns);
+    let mut meshlets = std::mem::take(&mut page.meshlets);
+    if job.deforms {
+        // They may lie anywhere in their rig's box, and face any way.
+        meshlets.iter_mut().for_each(|meshlet| *meshlet = Meshlet { extent: CUBE, cone_cutoff: 1.0, ..*meshlet });
+    }
     let vertex_count = page.vertices.len();
     (job.advance)(elements(group));
 
@@ -194,7 +204,8 @@ fn make(geometry: &Geometry, group: &[Patch], shared: &[bool], job: Job<'_>) -> 
         Layout::Points => points::thin(page),
         Layout::Impostors => impostors::merge(page),
         Layout::Lines => Coarser::default(),
-        _ => simplify(geometry, page, finer_error, shared, job.lock_borders, job.values),
+        _ if job.deforms => Coarser::default(),
+        _ => simplify(geometry, page, finer_error, shared, job),
     };
     Made { page: encoded, meshlets, vertex_count, coarser }
 }

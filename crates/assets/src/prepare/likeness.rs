@@ -116,7 +116,7 @@ impl Palette<'_> {
 
         let material = self.material;
         let texel = |texture: Option<Texture>| {
-            texture.filter(|_| layout == Layout::Textured).map(|texture| self.texel(&texture, uv))
+            texture.filter(|texture| layout.has_uvs() && texture.uv_set == 0).map(|texture| self.texel(&texture, uv))
         };
         let base_texel = texel(material.base_color_texture);
         let color = material.color(self.colored || base_texel.is_some()) * tint * base_texel.map_or(Vec4::ONE, linear);

@@ -8,6 +8,7 @@ mod components;
 mod coverage;
 mod density;
 mod enclosure;
+mod extras;
 mod faces;
 mod hierarchy;
 mod impostors;
@@ -24,6 +25,7 @@ mod patches;
 mod points;
 mod regions;
 mod renumber;
+mod rigs;
 mod shells;
 mod simplify;
 mod source;
@@ -46,6 +48,7 @@ use rayon::prelude::*;
 use self::instances::{Hierarchy, MIN_MERGED_INSTANCES};
 use self::levels::Job;
 use self::parts::{Paints, Written};
+use self::rigs::Deformed;
 use self::source::Source;
 use self::tables::Tables;
 use crate::FieldRanges;
@@ -103,7 +106,8 @@ pub(crate) fn write_in_regions(
         model.warnings.push(left_out(bulk, directory.points));
     }
     directory.field_ranges = FieldRanges::of(&model.fields, &model.meshes);
-    let mut meshes = source::take(&mut model, region_triangles);
+    let deformed = Deformed::take(&mut model);
+    let mut meshes = source::take(&mut model, &deformed, region_triangles);
     clearance::measure(&mut meshes, &model);
     let thumbnails;
     (directory.images, thumbnails) =
@@ -113,7 +117,7 @@ pub(crate) fn write_in_regions(
     let may_merge = model.instances.len() >= MIN_MERGED_INSTANCES && model.fields.is_empty();
     let paints = may_merge.then_some(Paints { materials: &model.materials, thumbnails: &thumbnails });
     let (written, tables) = write_meshes(meshes, paints, &mut writer, progress)?;
-    finish(model, directory, &written, tables, writer)?;
+    finish(model, deformed, directory, &written, tables, writer)?;
     progress(Progress { stage: "preparing", fraction: 1.0 });
     Ok(())
 }
@@ -121,13 +125,14 @@ pub(crate) fn write_in_regions(
 /// Writes all that follows the pages. `directory` has what was measured of the model, and its images.
 fn finish(
     mut model: Model,
+    mut deformed: Deformed,
     mut directory: Directory,
     written: &[Written],
     mut tables: Tables,
     mut writer: BlobWriter<BufWriter<&File>>,
 ) -> io::Result<()> {
     let part_tree = PartTree::of(&model);
-    let by_mesh = bodies::by_mesh(&mut model, &part_tree);
+    let by_mesh = bodies::by_mesh(&mut model, &part_tree, &mut deformed);
     directory.part_tree = part_tree.parts;
     directory.materials = model.materials;
     let mut hierarchy = Hierarchy {
@@ -141,7 +146,15 @@ fn finish(
     let Hierarchy { clusters, instances, .. } = hierarchy;
 
     directory.joints = model.joints;
+    directory.hidden_joints = model.hidden_joints;
+    directory.animations = model.animations;
     directory.tracks = model.tracks;
+    directory.rigs = std::mem::take(&mut deformed.rigs);
+    if let Some(swept) = deformed.swept_bounds(&directory) {
+        directory.bounds = directory.bounds.map(|bounds| bounds.union(swept));
+        directory.bulk = directory.bulk.map(|bulk| bulk.union(swept));
+    }
+    directory.cameras = model.cameras;
     directory.fields = model.fields;
     directory.default_field = model.default_field;
     directory.metadata = model.metadata;
@@ -151,6 +164,7 @@ fn finish(
     directory.meshlets = writer.push(cast_slice(&tables.meshlets))?;
     directory.clusters = writer.push(cast_slice(&clusters))?;
     directory.instances = writer.push(cast_slice(&instances))?;
+    directory.deformation_table = writer.push(cast_slice(&deformed.table))?;
     writer.finish(MAGIC, &directory)
 }
 

@@ -26,6 +26,8 @@ pub(super) enum Normals {
     Smooth,
     /// Faces that meet at more than this many degrees keep a hard edge.
     Creased(f32),
+    /// It has none. Each pixel takes that of its triangle, however that has been deformed.
+    Flat,
 }
 
 impl Normals {
@@ -43,6 +45,7 @@ impl Normals {
         match self {
             Self::Given | Self::Smooth => fill_smooth(geometry, triangles),
             Self::Creased(degrees) => crease(geometry, triangles, degrees),
+            Self::Flat => {}
         }
     }
 }

@@ -81,9 +81,10 @@ pub(super) fn write(
     let mut written = Vec::new();
     match primitives {
         Primitives::Faces(vertices, parts) => {
+            let job = Job { is_crowd, extras: &vertices.extras.by_row, deforms: vertices.deforms, ..job };
+            let palette = palette.filter(|_| !vertices.deforms);
             for faces in parts {
-                let (levels, likeness) =
-                    write_faces(&vertices, faces.regions, Job { is_crowd, ..job }, palette, writer)?;
+                let (levels, likeness) = write_faces(&vertices, faces.regions, job, palette, writer)?;
                 written.push(finish(levels, vertices.layout, vertices.dense, faces.closed, likeness));
             }
         }

@@ -6,12 +6,12 @@
 use super::collapse::{Collapsed, Collapser};
 use super::components::{self, Components};
 use super::coverage::{self, Component};
+use super::levels::Job;
 use super::meshlets;
 use super::page::Page;
 use super::patches::Patch;
 use super::renumber::renumber;
 use super::triangle::Triangle;
-use super::values::Values;
 use super::weld::Geometry;
 use crate::format::Vertex;
 
@@ -45,17 +45,15 @@ pub(super) struct Moved {
 
 /// `shared` says of each site whether another group touches it. `finer_error` is how far the group itself strays from
 /// the original.
-pub(super) fn simplify(
-    geometry: &Geometry,
-    page: Page,
-    finer_error: f32,
-    shared: &[bool],
-    lock_borders: bool,
-    values: Option<&Values>,
-) -> Coarser {
+pub(super) fn simplify(geometry: &Geometry, page: Page, finer_error: f32, shared: &[bool], job: Job<'_>) -> Coarser {
     let group = Group::new(geometry, &page);
-    let mut collapser = Collapser::new(&page.vertices, &group.sites, group.triangles, geometry.layout, lock_borders);
-    collapser.fields = values.map(|values| values.attributes(&page.vertices, group.triangles));
+    let mut collapser =
+        Collapser::new(&page.vertices, &group.sites, group.triangles, geometry.layout, job.lock_borders);
+    collapser.fields = job.values.map(|values| values.attributes(&page.vertices, group.triangles));
+    for set in 1..geometry.layout.uv_set_count() {
+        let uvs = Vec::from_iter(page.vertices.iter().map(|vertex| job.extras[vertex.row as usize].uvs[set - 1]));
+        collapser.add_uv_set(&uvs, group.triangles);
+    }
     (0..page.ids.len()).filter(|&v| shared[group.site_in_mesh(v)]).for_each(|v| collapser.lock(v));
 
     let mut collapsed = group.halve(&mut collapser, group.triangles, finer_error);

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::faces::{self, Faces, Vertices};
 use super::patches::Patch;
+use super::rigs::Deformed;
 use super::values::Values;
 use super::weld::Geometry;
 use super::{lines, points};
@@ -33,13 +34,13 @@ pub(super) struct Source {
 }
 
 pub(super) enum Primitives {
-    Faces(Vertices, Vec<Faces>),
+    Faces(Box<Vertices>, Vec<Faces>),
     /// Points or lines, which are cut already.
     Marks(Geometry, Vec<Patch>),
 }
 
 /// Takes the meshes that are shown out of `model`.
-pub(super) fn take(model: &mut Model, region_triangles: usize) -> Vec<Source> {
+pub(super) fn take(model: &mut Model, deformed: &Deformed, region_triangles: usize) -> Vec<Source> {
     let mut places = vec![Vec::new(); model.meshes.len()];
     let mut instance_counts = vec![0; model.meshes.len()];
     let mut placed_elements = 0;
@@ -57,20 +58,24 @@ pub(super) fn take(model: &mut Model, region_triangles: usize) -> Vec<Source> {
     let source = |(index, (mesh, places))| Source {
         mesh: index as u32,
         instance_count: instance_counts[index],
-        ..Source::new(mesh, &model.materials, &model.fields, places, region_triangles)
+        ..Source::new(mesh, deformed.records_of(index), &model.materials, &model.fields, places, region_triangles)
     };
     shown.map(source).collect()
 }
 
 impl Source {
+    /// `records` says where each vertex has its record in the deformation table. It is empty unless the mesh deforms.
     pub fn new(
         mut mesh: Mesh,
+        records: &[u32],
         materials: &[Material],
         fields: &[Field],
         mut places: Vec<DAffine3>,
         region_triangles: usize,
     ) -> Self {
-        recenter(&mut mesh);
+        if records.is_empty() {
+            recenter(&mut mesh);
+        }
         let values = Values::take(&mut mesh, fields);
         let Mesh { origin, material, .. } = mesh;
         let elements = mesh.elements();
@@ -81,8 +86,8 @@ impl Source {
             Primitives::Marks(geometry, patches)
         } else {
             let (vertices, parts) =
-                faces::divide(mesh, &materials[material as usize], !values.is_empty(), region_triangles);
-            Primitives::Faces(vertices, parts)
+                faces::divide(mesh, records, &materials[material as usize], !values.is_empty(), region_triangles);
+            Primitives::Faces(Box::new(vertices), parts)
         };
         places.iter_mut().for_each(|place| *place *= DAffine3::from_translation(origin));
         Self { primitives, values, elements, origin, material, colored, mesh: 0, instance_count: places.len(), places }

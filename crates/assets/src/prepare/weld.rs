@@ -71,7 +71,7 @@ pub(super) fn weld(whole: &Vertices, region: Region) -> (Geometry, Vec<[u32; 3]>
 
     let ids = renumber(triangles.as_flattened_mut());
     // Vertices that have values are told apart by their rows, and so are never joined.
-    let row_of = |id: u32| if whole.has_values { id } else { 0 };
+    let row_of = |id: u32| if whole.has_values { id } else { whole.extras.rows.get(id as usize).copied().unwrap_or(0) };
     let loose = Vec::from_iter(ids.iter().map(|&id| Vertex { row: row_of(id), ..vertex(&whole.mesh, id as usize) }));
     let (count, remap) = meshopt::generate_vertex_remap(&loose, None);
     let vertices = meshopt::remap_vertex_buffer(&loose, count, &remap);

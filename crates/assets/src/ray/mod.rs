@@ -16,7 +16,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use self::cluster_tree::ClusterTree;
 pub use self::pages::PageCache;
 use self::search::Search;
-use crate::{Bounds, Error, Extent, Prepared};
+use crate::{AnimationChoice, Bounds, Error, Extent, Prepared};
 
 /// Half of a straight line.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -82,6 +82,8 @@ pub struct Cast<'a> {
     pub room_from_model: DAffine3,
     /// The animation clock.
     pub seconds: f64,
+    /// Which of the model's animations play.
+    pub animation: &'a AnimationChoice,
     /// Whether back faces are hit even where their material says that they are not drawn.
     pub both_sides: bool,
     /// Says of a named part whether the ray passes through it.

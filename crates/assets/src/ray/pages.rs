@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use glam::{DVec3, Vec3};
 
 use crate::format::{Vertex, unpack_normal};
-use crate::{Error, Group, Prepared};
+use crate::{Error, Group, Prepared, RigPose};
 
 /// This holds some 500 pages, which is more than the surroundings of a walker take.
 const MAX_BYTES: usize = 16 << 20;
@@ -65,7 +65,7 @@ impl PageCache {
 
         let stride = group.layout().expect("a page without a layout cannot be decoded").stride();
         let (vertices, indices) = cached.bytes.split_at(group.vertex_count as usize * stride);
-        Ok(Page { vertices, indices, stride })
+        Ok(Page { vertices, indices, stride, posed: None })
     }
 
     fn decode(&mut self, model: &Prepared, group: &Group) -> Result<Vec<u8>, Error> {
@@ -89,11 +89,21 @@ pub(super) struct Page<'a> {
     vertices: &'a [u8],
     indices: &'a [u8],
     stride: usize,
+    /// Its model and the pose of its body, if it deforms.
+    posed: Option<(&'a Prepared, &'a RigPose)>,
 }
 
-impl Page<'_> {
+impl<'a> Page<'a> {
+    /// The same page with its vertices in that pose.
+    pub fn posed(self, model: &'a Prepared, pose: Option<&'a RigPose>) -> Self {
+        Self { posed: pose.map(|pose| (model, pose)), ..self }
+    }
+
     pub fn position(&self, vertex: usize) -> DVec3 {
-        self.attribute::<Vec3>(vertex, std::mem::offset_of!(Vertex, position)).as_dvec3()
+        let Some((model, pose)) = self.posed else {
+            return self.attribute::<Vec3>(vertex, std::mem::offset_of!(Vertex, position)).as_dvec3();
+        };
+        model.posed_position(&self.vertices[vertex * self.stride..][..self.stride], Some(pose)).as_dvec3()
     }
 
     /// It is zero for a point that has none.

@@ -12,11 +12,13 @@ use super::meshlet::{Found, PlacedMeshlet};
 use super::pages::PageCache;
 use super::{Cast, RayCaster, RayHit};
 use crate::format::{Layout, Node};
-use crate::{Error, Extent, Instance, Part, Prepared, animation};
+use crate::{Error, Extent, Instance, Part, Posture, Prepared};
 
 /// An instance whose box the ray meets.
 #[derive(Clone, Copy)]
 struct Met<'a> {
+    /// Index into [`Prepared::bodies`].
+    body: usize,
     instance: &'a Instance,
     part: &'a Part,
     ray_from_mesh: DAffine3,
@@ -44,7 +46,9 @@ pub(super) struct Search<'a> {
     trees: &'a [ClusterTree],
     cast: &'a Cast<'a>,
     pages: &'a mut PageCache,
-    ray_from_bodies: Vec<DAffine3>,
+    posture: Posture,
+    /// `None` for a body that is hidden.
+    ray_from_bodies: Vec<Option<DAffine3>>,
     met: Vec<Met<'a>>,
     pending: BinaryHeap<Pending<'a>>,
     /// The distances at which a hit still counts.
@@ -55,17 +59,17 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(RayCaster { model, trees }: &'a RayCaster, cast: &'a Cast<'a>, pages: &'a mut PageCache) -> Self {
-        let directory = model.directory();
-        let model_from_joints = animation::model_from_joints(&directory.joints, &directory.tracks, cast.seconds);
+        let posture = model.posture(cast.animation, cast.seconds);
         let ray_from_model = cast.ray.room_from_ray().inverse() * cast.room_from_model;
         let ray_from_bodies =
-            model.bodies().iter().map(|body| ray_from_model * body.model_from_body(&model_from_joints)).collect();
+            model.bodies().iter().map(|body| Some(ray_from_model * posture.model_from_body(body)?)).collect();
         let span = cast.span.clone();
         Self {
             model,
             trees,
             cast,
             pages,
+            posture,
             ray_from_bodies,
             met: Vec::new(),
             pending: BinaryHeap::new(),
@@ -147,7 +151,8 @@ impl<'a> Search<'a> {
 
     fn add_clusters(&mut self, body: usize, node: u32) {
         let own = &self.trees[body].0[node as usize];
-        if let Some(distance) = self.enter(&own.extent, &self.ray_from_bodies[body], own.has_marks) {
+        let Some(ray_from_body) = &self.ray_from_bodies[body] else { return };
+        if let Some(distance) = self.enter(&own.extent, ray_from_body, own.has_marks) {
             self.pending.push(Pending { distance, contents: Contents::Clusters { body, node } });
         }
     }
@@ -158,9 +163,10 @@ impl<'a> Search<'a> {
             Below::Nodes(children) => return children.into_iter().for_each(|child| self.add_clusters(body, child)),
             Below::Cluster(cluster) => &model.clusters()[cluster as usize],
         };
+        let Some(ray_from_body) = self.ray_from_bodies[body] else { return };
         for instance in cluster.instances().map(|index| &model.instances()[index as usize]) {
             let part = &model.parts()[instance.part as usize];
-            let ray_from_mesh = self.ray_from_bodies[body] * instance.body_from_mesh();
+            let ray_from_mesh = ray_from_body * instance.body_from_mesh();
             if self.enter(&part.extent, &ray_from_mesh, !part.layout.has_faces()).is_none()
                 || instance.named_part().is_some_and(self.cast.passes)
             {
@@ -169,7 +175,7 @@ impl<'a> Search<'a> {
             let is_single_sided = !self.cast.both_sides
                 && model.materials()[part.material as usize].single_sided
                 && instance.body_from_mesh().matrix3.determinant() != 0.0;
-            self.met.push(Met { instance, part, ray_from_mesh, is_single_sided });
+            self.met.push(Met { body, instance, part, ray_from_mesh, is_single_sided });
             self.add_instance(self.met.len() - 1);
         }
     }
@@ -196,7 +202,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             let elements = usize::from(meshlet.first)..usize::from(meshlet.first) + usize::from(meshlet.count);
-            let page = self.pages.get(model, group)?;
+            let page = self.pages.get(model, group)?.posed(model, self.posture.pose_of(&model.bodies()[met.body]));
             let placed = PlacedMeshlet { page, elements, ray_from_mesh: met.ray_from_mesh, span: self.span.clone() };
             let found = match met.part.layout {
                 Layout::Points => placed.nearest_point(&self.cast.reach),

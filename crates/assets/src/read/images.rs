@@ -56,7 +56,13 @@ where
         Ok(pixels) => {
             let image = model.images.len() as u32;
             model.images.push(pixels);
-            Ok(Some(Texture { image, wrap: [Wrap::Repeat; 2], nearest: false, image_from_uv: Affine2::IDENTITY }))
+            Ok(Some(Texture {
+                image,
+                wrap: [Wrap::Repeat; 2],
+                nearest: false,
+                image_from_uv: Affine2::IDENTITY,
+                uv_set: 0,
+            }))
         }
         Err(cause @ Cause::Memory(_)) => Err(cause.at(format!("texture {name}"))),
         Err(cause) => {

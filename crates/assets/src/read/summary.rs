@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::Contents;
 use super::survey::Outline;
-use crate::model::Model;
-use crate::{Field, FieldRanges, Metadata};
+use crate::model::{Animation, Model};
+use crate::{Camera, Field, FieldRanges, Metadata};
 
 /// What a model holds, in the file's own coordinates and its rest pose.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -33,6 +33,12 @@ pub struct Summary {
     /// The names of the sets of materials that its file offers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub variants: Vec<String>,
+    /// Its animations.
+    #[serde(skip)]
+    pub animations: Vec<Animation>,
+    /// Its cameras.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cameras: Vec<Camera>,
     /// What its file says of units, of the up axis and of time.
     #[serde(skip)]
     pub metadata: Metadata,
@@ -95,6 +101,8 @@ impl Summary {
             parts: named_parts(&model),
             fields: model.fields,
             variants: model.variants,
+            animations: model.animations,
+            cameras: model.cameras,
             metadata: model.metadata,
             warnings: model.warnings,
         }

@@ -126,7 +126,9 @@ fn is_usable(position: Vec3) -> bool {
 /// and plotted lines their gaps; a triangle with such a corner is damage.
 pub(super) fn make_finite(mesh: &mut Mesh) -> Result<usize> {
     mesh.normals.par_iter_mut().filter(|normal| !normal.is_finite()).for_each(|normal| *normal = Vec3::ZERO);
-    mesh.uvs.par_iter_mut().filter(|uv| !uv.is_finite()).for_each(|uv| *uv = Vec2::ZERO);
+    for uvs in [&mut mesh.uvs].into_iter().chain(&mut mesh.more_uvs) {
+        uvs.par_iter_mut().filter(|uv| !uv.is_finite()).for_each(|uv| *uv = Vec2::ZERO);
+    }
     if mesh.positions.par_iter().all(|&position| is_usable(position)) {
         return Ok(0);
     }
@@ -153,6 +155,7 @@ pub(super) fn make_finite(mesh: &mut Mesh) -> Result<usize> {
     retain(&mut mesh.normals, &kept);
     retain(&mut mesh.colors, &kept);
     retain(&mut mesh.uvs, &kept);
+    mesh.more_uvs.iter_mut().for_each(|uvs| retain(uvs, &kept));
     Ok(unusable)
 }
 

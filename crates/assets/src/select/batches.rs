@@ -11,7 +11,7 @@ use crate::bounds::Extent;
 use crate::format::{Layout, Part};
 use crate::instances::{Batch, Cluster};
 use crate::model::{Alpha, Texture};
-use crate::{DEFAULT_ERROR_PX, ModelRange, Prepared, animation};
+use crate::{DEFAULT_ERROR_PX, ModelRange, Prepared};
 
 /// Covers the snapping of vertices to the rasteriser's grid.
 const PADDING_PX: f32 = 1.0;
@@ -112,13 +112,12 @@ impl<'a> Query<'a> {
         let Self { models, seconds, detail, .. } = *self;
         (0..).zip(models).filter(|(_, placed)| placed.is_in_sight).flat_map(move |(model_index, placed)| {
             let model = placed.model;
-            let directory = model.directory();
-            let model_from_joints = animation::model_from_joints(&directory.joints, &directory.tracks, seconds);
+            let posture = model.posture(placed.animation, seconds);
             let lod = Lod::new(detail.head, placed.tolerance.error_px.map(|error_px| error_px * detail.pixel_angle));
-            (0..).zip(model.bodies()).map(move |(index, body)| {
-                let room_from_body = placed.room_from_model * body.model_from_body(&model_from_joints);
+            (0..).zip(model.bodies()).filter_map(move |(index, body)| {
+                let room_from_body = placed.room_from_model * posture.model_from_body(body)?;
                 let pose = Pose::new(&room_from_body, detail.head);
-                PlacedBody { model, model_index, index, pose, place: pose.own_place(), lod, room_from_body }
+                Some(PlacedBody { model, model_index, index, pose, place: pose.own_place(), lod, room_from_body })
             })
         })
     }

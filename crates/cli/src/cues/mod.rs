@@ -73,6 +73,8 @@ pub struct Cue {
     pub own_viewpoints: Vec<Viewpoint>,
     /// Where its view starts.
     pub view: Option<ViewpointName>,
+    /// The name or the number of the camera of one of its models, at which its view starts in place of that.
+    pub camera: Option<String>,
     /// The seconds for one turn of the scene.
     pub turntable: Option<f64>,
     pub flight: Vec<CueLeg>,

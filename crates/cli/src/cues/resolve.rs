@@ -141,6 +141,9 @@ impl Checker<'_> {
                 self.note(viewpoint, format!("two viewpoints of this cue are named \"{name}\""));
             }
         }
+        if let Some(camera) = cue.camera.as_ref().filter(|_| cue.view.is_some()) {
+            self.note(camera, "a cue starts at a view or at a camera, but not both");
+        }
         let (seconds, ends_with_film) = self.length(&cue.seconds);
         Cue {
             line: self.line(written),
@@ -160,6 +163,7 @@ impl Checker<'_> {
             viewpoints: cue.viewpoints.as_ref().and_then(|file| self.path(file)),
             own_viewpoints: cue.viewpoint.iter().map(|viewpoint| viewpoint.get_ref().clone()).collect(),
             view: cue.view.as_ref().map(|name| self.viewpoint_name(name)),
+            camera: cue.camera.as_ref().map(|name| name.get_ref().to_string()),
             turntable,
             flight: cue.flight.iter().map(|leg| self.leg(leg)).collect(),
         }
@@ -197,6 +201,9 @@ impl Checker<'_> {
         item.reading = self.reading(written);
         item.coloring = self.coloring(written);
         item.volume = self.volume_look(written);
+        if let Some(Ok(choice)) = written.animation.as_ref().map(|key| key.get_ref().to_string().parse()) {
+            item.animation = choice;
+        }
         item.fixed_to = written.fixed_to;
         item.matrix = DMat4::from_scale_rotation_translation(
             DVec3::splat(scale.unwrap_or(1.0)),

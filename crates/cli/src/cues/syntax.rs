@@ -44,6 +44,7 @@ pub struct Cue {
     pub navigate: Option<NavigationMode>,
     pub viewpoints: Key<String>,
     pub view: Key<Word>,
+    pub camera: Key<Word>,
     pub turntable: Key<f64>,
     pub background: Key<String>,
     pub ground: Option<bool>,
@@ -128,6 +129,8 @@ pub struct Item {
     #[serde(default)]
     pub log: bool,
     pub legend: Option<bool>,
+
+    pub animation: Key<Word>,
 
     pub up: Option<Axis>,
     pub units: Key<Word>,

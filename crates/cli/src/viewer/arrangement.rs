@@ -59,6 +59,7 @@ struct Placed {
     item: Item,
     role: Role,
     is_volume: bool,
+    parent_from_item: DAffine3,
     /// In the coordinates of the item's parent. A picture in a row has its pixels here.
     bounds: Bounds,
     bulk: Bounds,
@@ -98,7 +99,8 @@ impl Arrangement {
         shot.units = cue.units;
         shot.navigate = cue.navigate;
         shot.viewpoints = loaded.viewpoints.clone();
-        shot.view = loaded.views.first.clone();
+        let at_camera = loaded.camera.as_ref().map(|camera| camera.viewpoint(&items[camera.item].parent_from_item));
+        shot.view = at_camera.or_else(|| loaded.views.first.clone());
         shot.motion = loaded.views.motion.clone();
 
         let mut parts = Vec::new();
@@ -125,6 +127,7 @@ impl Placed {
         let mut item = written.item.with_source(loaded.item.source.clone());
         item.reading = loaded.item.reading.clone();
         options.style(&mut item, kind, written);
+        options.authored.choose_animation(&mut item, loaded);
         // A file that names no up axis or no units is taken to have the coordinates of those that it is shown with.
         // glTF is always in metres, with Y up.
         let format = cue.requested[index].path().and_then(Format::of);
@@ -154,7 +157,14 @@ impl Placed {
         };
         let parent_from_item = DAffine3::from_mat4(item.matrix) * DAffine3::from_mat3(up.to_upright() * scale);
         let in_parent = |[min, max]: [DVec3; 2]| Bounds { min, max }.transformed(&parent_from_item);
-        Self { bounds: in_parent(loaded.bounds), bulk: in_parent(loaded.bulk), item, role, is_volume: kind == "volume" }
+        Self {
+            bounds: in_parent(loaded.bounds),
+            bulk: in_parent(loaded.bulk),
+            item,
+            role,
+            is_volume: kind == "volume",
+            parent_from_item,
+        }
     }
 
     fn fit_on_wall(self, [x, y, width, height]: [f64; 4], z: f64, wall_aspect: f64) -> Part {

@@ -7,6 +7,7 @@ use cyclorama::graph::{Graph, Item, LoadStatus, LoadedItem, Loading};
 use cyclorama::{Error, Startup, Viewpoints};
 use cyclorama_assets::{Prepared, generate};
 
+use super::authored::ChosenCamera;
 use super::films::CueFilms;
 use super::options::Options;
 use super::sequence::Position;
@@ -22,6 +23,8 @@ pub(super) struct LoadedCue {
     /// `None` for the viewpoints of `--viewpoints`.
     pub viewpoints: Option<Viewpoints>,
     pub views: Views,
+    /// Where its view starts, in place of the first of `views`.
+    pub camera: Option<ChosenCamera>,
     pub films: CueFilms,
 }
 
@@ -119,7 +122,18 @@ impl Loader {
         };
         let has_own = list.cues.len() > 1 || cue.viewpoints.is_some() || !cue.own_viewpoints.is_empty();
         let requested = self.items(cue, position.page);
+        let is_alone = list.cues.len() == 1;
+        self.options.authored.check_animations(cue, &loaded, is_alone)?;
+        let camera = self.options.authored.find_camera(cue, &loaded, is_alone)?;
         let films = CueFilms::of(cue, &loaded)?;
-        Ok(LoadedCue { cue: cue.clone(), requested, loaded, viewpoints: has_own.then_some(viewpoints), views, films })
+        Ok(LoadedCue {
+            cue: cue.clone(),
+            requested,
+            loaded,
+            viewpoints: has_own.then_some(viewpoints),
+            views,
+            camera,
+            films,
+        })
     }
 }

@@ -3,6 +3,7 @@
 //! This file connects the [player](player) to the keys, the wand, OSC, remote controls and the time of day.
 
 mod arrangement;
+mod authored;
 mod bookmark;
 mod buttons;
 pub mod control;
@@ -55,6 +56,8 @@ pub struct Viewer {
     next_check_seconds: f64,
     /// What the next frame tells the operator of the last key.
     notice: Option<String>,
+    /// How often the key for the next animation has been pressed since the last frame.
+    animation_steps: u32,
 }
 
 impl Application for Viewer {
@@ -115,6 +118,7 @@ impl Application for Viewer {
             next_blackout: resumed.and_then(|place| place.blackout.then_some(true)),
             next_check_seconds: 0.0,
             notice: None,
+            animation_steps: 0,
         };
         Ok((viewer, replica))
     }
@@ -137,6 +141,9 @@ impl Application for Viewer {
         self.tell_operator(frame);
         self.player.update(frame)?;
         self.player.update_tools(frame);
+        for _ in 0..std::mem::take(&mut self.animation_steps) {
+            self.player.play_next_animation(frame)?;
+        }
         if let Some(bookmark) = &mut self.bookmark {
             let position = self.player.position().unwrap_or(Position::FIRST);
             bookmark.note(Place { position, is_paused: self.player.is_paused, blackout: self.blackout });
@@ -149,6 +156,11 @@ impl Application for Viewer {
             return true;
         }
         let Input::Key(key) = input else { return false };
+        // Without an animation, or with Shift, the key shows the displays' names.
+        if key == "n" && self.player.has_animation() {
+            self.animation_steps += 1;
+            return true;
+        }
         if let Some(command) = film_key(key).filter(|_| self.player.has_film()) {
             self.run_key(command);
             return true;
@@ -234,6 +246,10 @@ impl Viewer {
 
     /// Passes on the last key's notice, and describes the keys that work now.
     fn tell_operator(&mut self, frame: &Frame<'_>) {
+        if self.player.has_animation() {
+            frame.describe_key("N", "Play the next animation");
+            frame.describe_key("Shift and N", "Show the displays' names");
+        }
         if let Some(notice) = self.notice.take() {
             frame.notify(notice);
         }

@@ -7,6 +7,7 @@ use cyclorama::Error;
 use cyclorama::graph::{self, Axis, Item, Playback};
 use cyclorama_assets::DEFAULT_ERROR_PX;
 
+use super::authored::Authored;
 use crate::cues::{Cue, CueItem, CueList};
 use crate::fields::FieldColors;
 use crate::scenery::SceneryOptions;
@@ -50,6 +51,8 @@ pub struct Options {
     sources: Sources,
     #[command(flatten)]
     colors: FieldColors,
+    #[command(flatten)]
+    pub(super) authored: Authored,
     #[command(flatten)]
     pub(super) scenery: SceneryOptions,
     /// What the library's `--units` says.

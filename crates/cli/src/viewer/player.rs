@@ -18,7 +18,7 @@ use super::loader::{CueLoad, LoadedCue, Loader, Progress};
 use super::saving::Saver;
 use super::sequence::{Direction, Position, Sequence};
 use super::stage::Stage;
-use super::{looks, titles};
+use super::{authored, looks, titles};
 use crate::cues::{CueList, FilmCommand, Hours};
 
 /// The time from one frame to the next. In `render` it is exact, so cues change on exactly the right frame.
@@ -282,6 +282,23 @@ impl Player {
         let list = &self.sequence.list;
         let cue = if name.is_empty() { list.cues.first().map(|_| 0) } else { list.find(name) };
         self.call(Position::of_cue(cue.ok_or_else(|| Refusal::UnknownCue(name.into()))?), Direction::Forwards);
+        Ok(())
+    }
+
+    pub fn has_animation(&self) -> bool {
+        self.shown.as_ref().is_some_and(|shown| shown.loaded.loaded.iter().any(authored::is_animated))
+    }
+
+    /// Has each model on the wall play its next animation, and tells the operator.
+    pub fn play_next_animation(&mut self, frame: &Frame<'_>) -> Result<(), Error> {
+        let Some(shown) = self.shown.as_ref().filter(|_| self.next_parts.is_none()) else { return Ok(()) };
+        let mut notices = Vec::new();
+        for (part, loaded) in shown.loaded.loaded.iter().enumerate().filter(|(_, it)| authored::is_animated(it)) {
+            notices.extend(self.stage.change_item(part, |item| authored::play_next(item, loaded))?);
+        }
+        if let Some(notice) = notices.first() {
+            frame.notify(notice);
+        }
         Ok(())
     }
 

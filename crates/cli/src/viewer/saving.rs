@@ -36,14 +36,16 @@ impl Saver {
         }
 
         let first = shown.cue.items.first().ok_or_else(|| Refusal::NotSaved("this scene has no file".into()))?;
-        let items = shown.cue.items.iter().zip(&shown.requested).map(|(written, requested)| {
-            let mut item = written.item.with_source(requested.source.clone());
-            item.reading = requested.reading.clone();
-            item.volume = requested.volume.clone();
-            options.style(&mut item, cyclorama_content::kind_name(requested), written);
-            item_keys(&item, written.subtitles.as_deref())
-        });
-        let cue_keys = json!({ "units": options.scene_units });
+        let items =
+            shown.cue.items.iter().zip(&shown.requested).zip(&shown.loaded).map(|((written, requested), loaded)| {
+                let mut item = written.item.with_source(requested.source.clone());
+                item.reading = requested.reading.clone();
+                item.volume = requested.volume.clone();
+                options.style(&mut item, cyclorama_content::kind_name(requested), written);
+                options.authored.choose_animation(&mut item, loaded);
+                item_keys(&item, written.subtitles.as_deref())
+            });
+        let cue_keys = json!({ "units": options.scene_units, "camera": shown.camera.as_ref().map(|it| &it.name) });
         let path = save_new_show(&title(first.file()), &cue_keys, &Vec::from_iter(items), markup).map_err(refusal)?;
         self.0.insert(index, path.clone());
         Ok(path)
@@ -82,6 +84,7 @@ fn item_keys(item: &Item, subtitles: Option<&Path>) -> Value {
         "range": coloring.range,
         "log": coloring.log.then_some(true),
         "legend": coloring.legend,
+        "animation": item.animation.to_text(),
         "up": item.up,
     });
     if let Some(Source::Live(address)) = &item.source {

@@ -1,6 +1,6 @@
 //! The scene graph, which holds the parts of one cue at a time.
 
-use cyclorama::graph::{Edit, EditError, Graph, Id, Label, Node, Playback};
+use cyclorama::graph::{Edit, EditError, Graph, Id, Item, Label, Node, Playback};
 use cyclorama::tools::{Markup, Tools};
 
 use super::arrangement::Part;
@@ -122,6 +122,15 @@ impl Stage {
         let mut item = item.clone();
         item.playback = playback;
         self.graph.set(id, Node::Item(item))
+    }
+
+    /// Changes the item of the part at that place, and returns what `change` does. A label is left as it is.
+    pub fn change_item<T>(&mut self, part: usize, change: impl FnOnce(&mut Item) -> T) -> Result<Option<T>, EditError> {
+        let Some(id) = self.id(part) else { return Ok(None) };
+        let Some(Node::Item(item)) = self.graph.get(id) else { return Ok(None) };
+        let mut item = item.clone();
+        let outcome = change(&mut item);
+        self.graph.set(id, Node::Item(item)).map(|()| Some(outcome))
     }
 
     pub fn has_subtitle(&self) -> bool {

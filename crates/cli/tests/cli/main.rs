@@ -1,5 +1,6 @@
 //! The `cyclorama` binary as users run it: real processes, real sockets and the real renderer.
 
+mod animation;
 mod applications;
 mod console;
 mod cues;

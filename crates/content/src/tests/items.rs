@@ -85,7 +85,8 @@ fn textured_rock(seed: u64) -> PreparedAsset {
     for mesh in &mut model.meshes {
         mesh.uvs = mesh.positions.iter().map(|position| Vec2::new(position.x, position.y)).collect();
     }
-    let texture = Texture { image: 0, wrap: [Wrap::Repeat; 2], nearest: false, image_from_uv: Default::default() };
+    let texture =
+        Texture { image: 0, wrap: [Wrap::Repeat; 2], nearest: false, image_from_uv: Default::default(), uv_set: 0 };
     let images = vec![RgbaImage::from_fn(880, 880, |x, y| Rgba([x as u8, y as u8, 12 * seed as u8, 255]))];
     asset(Model {
         images,

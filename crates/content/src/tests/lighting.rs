@@ -75,7 +75,8 @@ fn a_shadow_falls_where_the_sun_is_hidden_and_follows_its_caster() {
 #[test]
 fn light_passes_through_glass_and_through_what_is_cut_out() {
     let [sunny] = sunlit_wall(|_| ()).at([(0.0, 0.0)]);
-    let texture = Texture { image: 0, wrap: [Wrap::Clamp; 2], nearest: true, image_from_uv: Affine2::IDENTITY };
+    let texture =
+        Texture { image: 0, wrap: [Wrap::Clamp; 2], nearest: true, image_from_uv: Affine2::IDENTITY, uv_set: 0 };
     let half_clear = image::RgbaImage::from_fn(2, 1, |x, _| image::Rgba([255, 255, 255, 255 * x as u8]));
     for (alpha, shades) in [(Alpha::Mask(0.5), [false, true]), (Alpha::Blend, [false, false])] {
         let material = Material { alpha, base_color_texture: Some(texture), ..matt() };

@@ -39,6 +39,7 @@ impl Items {
         batch: &mut Batch,
     ) -> Result<(), EditError> {
         let resolved = self.resolve(tree, touched, in_show)?;
+        check_animations(tree, &resolved)?;
         let is_item = |id| tree.get(id).is_ok_and(|entry| matches!(entry.node, Node::Item(_) | Node::Model { .. }));
         let is_new = |id: &Id, asset: &Arc<Asset>| self.assets.get(id).is_none_or(|known| known.id != asset.id);
         if let Some((&id, _)) =
@@ -257,6 +258,19 @@ impl Items {
             item.up = item.up.or(description.metadata.up);
         }
     }
+}
+
+/// Fails if an item chooses an animation that its model does not have.
+fn check_animations(tree: &Tree, resolved: &Resolved) -> Result<(), EditError> {
+    for (&id, asset) in resolved {
+        let description = asset.as_ref().map(|asset| &asset.prepared.description);
+        if let Ok(entry @ Entry { node: Node::Item(item), .. }) = tree.get(id)
+            && let Some(model) = description.filter(|description| description.kind == "model")
+        {
+            item.animation.find(&model.animations).map_err(|cause| entry.invalid(cause))?;
+        }
+    }
+    Ok(())
 }
 
 fn refusal(tree: &Tree, id: Id, cause: impl ToString) -> EditError {

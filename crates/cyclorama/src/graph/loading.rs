@@ -3,8 +3,9 @@
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use cyclorama_assets::model::Animation;
 use cyclorama_assets::read::is_of_a_patient;
-use cyclorama_assets::{Bounds, PictureKind, Prepared};
+use cyclorama_assets::{Bounds, Camera, PictureKind, Prepared};
 use cyclorama_content::ShownField;
 use cyclorama_scene::{Axis, Coloring, Item, Source};
 use glam::DVec3;
@@ -59,6 +60,10 @@ pub struct LoadedItem {
     pub up: Option<Axis>,
     /// The names of its fields.
     pub fields: Vec<String>,
+    /// The animations of its model.
+    pub animations: Vec<Animation>,
+    /// The cameras of its file.
+    pub cameras: Vec<Camera>,
     shown_field: Option<ShownField>,
 }
 
@@ -82,6 +87,8 @@ impl LoadedItem {
             units: description.metadata.units,
             up: description.metadata.up,
             fields: description.fields.iter().map(|field| field.name.clone()).collect(),
+            animations: description.animations.clone(),
+            cameras: description.cameras.clone(),
             shown_field: description.field.clone(),
         }
     }

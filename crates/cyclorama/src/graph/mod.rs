@@ -37,8 +37,9 @@ mod shown;
 #[cfg(test)]
 mod tests;
 
+pub use cyclorama_assets::model::Animation;
 pub use cyclorama_assets::ray::Ray;
-pub use cyclorama_assets::{NamedPart, PictureKind, Shading, StereoLayout};
+pub use cyclorama_assets::{AnimationChoice, Camera, NamedPart, PictureKind, Shading, StereoLayout};
 pub use cyclorama_scene::{
     Align, Anchor, Axis, Color, ColorMap, Coloring, Edit, EditError, Facing, Id, Item, Label, Loaded, Mesh, MeshField,
     MeshPart, MeshTexture, Node, Playback, Reading, Source, Values, VerticalAlign, VolumeLook, Voxels,

@@ -141,7 +141,8 @@ impl Target {
         };
         let Query { ray, reach, .. } = *query;
         let room_from_model = self.room_from_asset;
-        let cast = Cast { ray, span, reach, room_from_model, seconds, both_sides: false, passes: &passes };
+        let animation = &self.item.animation;
+        let cast = Cast { ray, span, reach, room_from_model, seconds, animation, both_sides: false, passes: &passes };
 
         // An asset's tables are read only once a ray has come near it.
         let description = &self.asset.prepared.description;

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use self::spill::{Bucket, Spill};
 use super::levels::Job;
 use super::parts::{self, Written};
+use super::rigs::Deformed;
 use super::source::Source;
 use super::tables::Tables;
 use super::{Progress, REGION_TRIANGLES, append, finish, left_out};
@@ -87,7 +88,7 @@ pub(crate) fn write(
     model.instances = written.iter().map(place).collect();
     let bulk = bulk.map(|bulk| bulk.bounds);
     let directory = Directory { sources, points, bounds: Some(bounds), bulk, field_ranges, ..Directory::default() };
-    finish(model, directory, &written, tables, writer)?;
+    finish(model, Deformed::default(), directory, &written, tables, writer)?;
     progress(Progress { stage: "preparing", fraction: 1.0 });
     Ok(())
 }
@@ -136,7 +137,7 @@ fn make(tile: &Bucket, spill: &Spill, outline: &Outline, mut fences: Fences, job
     let mut parts = Vec::new();
     for mesh in meshes::of(points, &outline.attributes) {
         let model = &outline.model;
-        let source = Source::new(colored(mesh), &model.materials, &model.fields, Vec::new(), REGION_TRIANGLES);
+        let source = Source::new(colored(mesh), &[], &model.materials, &model.fields, Vec::new(), REGION_TRIANGLES);
         parts.extend(parts::write(source, job, None, &mut pages)?);
     }
     Ok(Made { parts, pages, fences })

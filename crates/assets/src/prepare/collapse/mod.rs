@@ -56,20 +56,23 @@ impl<'a> Collapser<'a> {
         if layout != Layout::Plain {
             weights.extend([COLOR_WEIGHT; 4]);
         }
-        if layout == Layout::Textured {
-            weights.extend([uv_weight(vertices, triangles); 2]);
-            // A hard edge may soften with distance, but a triangle across a texture's seam shows the wrong texels.
-            let mut by_site: Vec<usize> = (0..vertices.len()).collect();
-            by_site.sort_by_key(|&v| sites[v]);
-            for wedges in by_site.chunk_by(|&a, &b| sites[a] == sites[b]) {
-                if wedges.iter().any(|&v| vertices[v].uv != vertices[wedges[0]].uv) {
-                    wedges.iter().for_each(|&v| flags[v] |= SimplifyVertex::Protect);
-                }
-            }
+        if layout.has_uvs() {
+            let uvs = Vec::from_iter(vertices.iter().map(|vertex| vertex.uv));
+            weights.extend([uv_weight(&uvs, triangles); 2]);
+            protect_seams(&uvs, sites, &mut flags);
         }
         let mut options = SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
         options.set(SimplifyOptions::LockBorder, lock_borders);
         Self { vertices, sites, layout, flags, weights, options, fields: None }
+    }
+
+    /// Keeps the seams of a further set of texture coordinates, and weighs its errors as those of the first. Vertices then
+    /// stay in place.
+    pub fn add_uv_set(&mut self, uvs: &[Vec2], triangles: &[[u32; 3]]) {
+        protect_seams(uvs, self.sites, &mut self.flags);
+        let scale = uv_weight(uvs, triangles) / FIELD_WEIGHT;
+        let list = |axis: usize| Vec::from_iter(uvs.iter().map(|uv| uv[axis] * scale));
+        self.fields.get_or_insert_default().extend([list(0), list(1)]);
     }
 
     /// Keeps a vertex as it is.
@@ -173,9 +176,20 @@ fn attributes(vertex: &Vertex) -> Attributes {
     [normal.x, normal.y, normal.z, color.x, color.y, color.z, color.w, vertex.uv.x, vertex.uv.y]
 }
 
+/// A hard edge may soften with distance, but a triangle across a texture's seam shows the wrong texels.
+fn protect_seams(uvs: &[Vec2], sites: &[u32], flags: &mut [SimplifyVertex]) {
+    let mut by_site: Vec<usize> = (0..uvs.len()).collect();
+    by_site.sort_by_key(|&v| sites[v]);
+    for wedges in by_site.chunk_by(|&a, &b| sites[a] == sites[b]) {
+        if wedges.iter().any(|&v| uvs[v] != uvs[wedges[0]]) {
+            wedges.iter().for_each(|&v| flags[v] |= SimplifyVertex::Protect);
+        }
+    }
+}
+
 /// Makes a texture that slides by one edge's length cost as much as a vertex that moves that far.
-fn uv_weight(vertices: &[Vertex], triangles: &[[u32; 3]]) -> f32 {
-    let edge = |&[a, b, _]: &[u32; 3]| vertices[a as usize].uv.distance(vertices[b as usize].uv);
+fn uv_weight(uvs: &[Vec2], triangles: &[[u32; 3]]) -> f32 {
+    let edge = |&[a, b, _]: &[u32; 3]| uvs[a as usize].distance(uvs[b as usize]);
     let mean = triangles.iter().map(edge).sum::<f32>() / triangles.len() as f32;
     if mean > 1e-6 { 0.5 / mean } else { 0.0 }
 }

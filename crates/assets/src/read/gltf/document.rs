@@ -21,6 +21,7 @@ const UNDERSTOOD: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
+    "KHR_animation_pointer",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
     "KHR_materials_anisotropy",
@@ -60,6 +61,7 @@ pub(super) struct Document {
     pub animations: List<Animation>,
     pub buffers: List<json::Buffer>,
     pub buffer_views: List<json::buffer::View>,
+    pub cameras: List<Camera>,
     pub extensions: Extensions,
     pub images: List<json::Image>,
     pub materials: List<json::Material>,
@@ -86,6 +88,7 @@ pub(super) struct Node {
     pub children: List<usize>,
     pub mesh: Option<usize>,
     pub skin: Option<usize>,
+    pub camera: Option<usize>,
     pub weights: Option<List<f32>>,
     pub matrix: Option<[f64; 16]>,
     pub translation: [f64; 3],
@@ -128,7 +131,14 @@ pub(super) struct Mesh {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
+pub(super) struct Camera {
+    pub name: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub(super) struct Animation {
+    pub name: Value,
     pub channels: List<Channel>,
     pub samplers: List<json::animation::Sampler>,
 }
@@ -143,6 +153,19 @@ pub(super) struct Channel {
 pub(super) struct Target {
     pub node: Option<usize>,
     pub path: Checked<json::animation::Property>,
+    #[serde(default)]
+    pub extensions: TargetExtensions,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct TargetExtensions {
+    #[serde(rename = "KHR_animation_pointer")]
+    pub pointer: Option<Pointer>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Pointer {
+    pub pointer: String,
 }
 
 impl Document {

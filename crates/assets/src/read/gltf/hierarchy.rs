@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use glam::{DMat3, DMat4, DQuat, DVec3, DVec4};
 use gltf::json::mesh::Semantic;
 
+use super::channels::Animated;
 use super::document::{Document, Mesh, Node};
 use super::matrix::decompose;
 use super::primitives::accessor_of;
@@ -15,6 +16,7 @@ use crate::read::limits::{self, reserve};
 
 pub(super) struct Hierarchy<'a> {
     document: &'a Document,
+    animated: &'a Animated,
     /// For each node, its joint if it is part of the scene or of a skeleton.
     joints: Vec<Option<u32>>,
     /// In the order of the nodes.
@@ -23,7 +25,7 @@ pub(super) struct Hierarchy<'a> {
     pub shapes: Vec<Shape<'a>>,
 }
 
-/// A visible node of the scene that has a mesh.
+/// A node of the scene that has a mesh, and that is visible or may become so.
 pub(super) struct Carrier {
     pub node: usize,
     pub joint: u32,
@@ -37,14 +39,16 @@ pub(super) struct Shape<'a> {
     pub mesh: usize,
     /// Of the morph targets.
     pub weights: &'a [f32],
+    /// How many of those an animation may change: all or none.
+    pub moving_targets: u32,
     pub skin: Option<usize>,
 }
 
 impl<'a> Hierarchy<'a> {
     /// Adds the joints to `model`.
-    pub fn of(document: &'a Document, model: &mut Model) -> Result<Self> {
+    pub fn of(document: &'a Document, animated: &'a Animated, model: &mut Model) -> Result<Self> {
         let joints = vec![None; document.nodes.len()];
-        let mut hierarchy = Self { document, joints, carriers: Vec::new(), shapes: Vec::new() };
+        let mut hierarchy = Self { document, animated, joints, carriers: Vec::new(), shapes: Vec::new() };
         let visible = hierarchy.add_trees(roots(document)?, model)?;
         hierarchy.add_carriers(visible)?;
 
@@ -56,9 +60,6 @@ impl<'a> Hierarchy<'a> {
                 others.retain(|&node| hierarchy.joints[node].is_none());
                 hierarchy.add_trees(others, model)?;
             }
-            if !document.animations.is_empty() {
-                model.warnings.push("skins are not animated: skinned meshes show their rest pose".into());
-            }
         }
         Ok(hierarchy)
     }
@@ -67,7 +68,7 @@ impl<'a> Hierarchy<'a> {
         self.document.nodes.item("node", node).map(|_| self.joints[node])
     }
 
-    /// Returns the visible nodes of these trees. KHR_node_visibility hides a node with everything below it.
+    /// Returns the nodes of these trees that are visible or may become so. KHR_node_visibility hides a node with everything below it.
     fn add_trees(&mut self, roots: Vec<usize>, model: &mut Model) -> Result<Vec<usize>> {
         let mut visible = Vec::new();
         let mut waiting: Vec<_> = roots.into_iter().rev().map(|node| (node, None, 1, true)).collect();
@@ -82,7 +83,10 @@ impl<'a> Hierarchy<'a> {
             model.joint_names.push(part_name(node.name.as_str().unwrap_or_default()));
             model.joint_names.resize(model.joints.len(), String::new());
             self.joints[index] = Some(model.joints.len() as u32 - 1);
-            let is_visible = is_parent_visible && node.extensions.visibility.visible != Some(false);
+            let is_hidden = node.extensions.visibility.visible == Some(false);
+            let is_switched = self.animated.switched.contains(&index);
+            model.hidden_joints.extend(self.joints[index].filter(|_| is_hidden && is_switched));
+            let is_visible = is_parent_visible && (is_switched || !is_hidden);
             visible.extend(is_visible.then_some(index));
             reserve(&mut waiting, node.children.len())?;
             waiting.extend(node.children.iter().rev().map(|&child| (child, self.joints[index], depth + 1, is_visible)));
@@ -103,8 +107,10 @@ impl<'a> Hierarchy<'a> {
             let weights = node.weights.as_ref().unwrap_or(&document.meshes.item("mesh", mesh)?.weights);
             let skin = node.skin.filter(|_| is_skinned[mesh]);
             let own_weights: Option<&[u32]> = node.weights.as_deref().map(bytemuck::cast_slice);
-            let shape = Shape { mesh, weights, skin };
-            by_shape.entry((mesh, skin, own_weights)).or_insert((shape, Vec::new())).1.push(index);
+            let is_morphed = self.animated.morphed.contains(&index);
+            let moving_targets = if is_morphed { self.animated.target_counts[mesh] } else { 0 };
+            let shape = Shape { mesh, weights, moving_targets, skin };
+            by_shape.entry((mesh, skin, own_weights, is_morphed)).or_insert((shape, Vec::new())).1.push(index);
         }
         for (shape, nodes) in by_shape.into_values() {
             let carrier = |node: usize| Some(Carrier { node, joint: self.joints[node]?, shape: self.shapes.len() });

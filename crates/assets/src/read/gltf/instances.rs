@@ -10,6 +10,7 @@ use super::document::{Document, Node};
 use super::hierarchy::{Hierarchy, is_usable, unit_rotation};
 use super::meshes::Parts;
 use super::skin::Skin;
+use crate::animation::model_from_joints;
 use crate::model::{Instance, Model};
 use crate::read::error::{Result, invalid};
 use crate::read::limits::{self, reserve};
@@ -48,16 +49,24 @@ pub(super) fn place(
         .map_err(|cause| cause.at(format_args!("{instances} instances")))?;
     reserve(&mut model.instances, instances as usize)?;
 
+    let model_from_joint = if skins.is_empty() { Vec::new() } else { model_from_joints(&model.joints) };
     for carrier in drawn() {
         let node = &document.nodes[carrier.node];
-        // Only its bones place a skinned mesh, and they have done so already.
-        let (joint, joint_from_copy) = match hierarchy.shapes[carrier.shape].skin {
-            Some(skin) => (skins[&skin].carrier, skins[&skin].carrier_from_model),
-            None => (Some(carrier.joint), DAffine3::IDENTITY),
+        // Only its bones place a skinned mesh, and they have done so already. One that deforms needs its own node still.
+        let skin = hierarchy.shapes[carrier.shape].skin.map(|skin| &skins[&skin]);
+        let node_from_model =
+            skin.map(|_| model_from_joint[carrier.joint as usize].inverse()).filter(DAffine3::is_finite);
+        let hanging = |deforms: bool| match (skin, node_from_model.filter(|_| deforms)) {
+            (_, Some(node_from_model)) => (Some(carrier.joint), node_from_model),
+            (Some(skin), None) => (skin.carrier, skin.carrier_from_model),
+            (None, None) => (Some(carrier.joint), DAffine3::IDENTITY),
         };
         let transforms = transforms(buffers, node, copies(document, node)? as usize);
         for transform in transforms.map_err(|cause| cause.at(format_args!("instances of node {}", carrier.node)))? {
-            let instance = |&mesh| Instance { mesh, joint, joint_from_mesh: joint_from_copy * transform };
+            let instance = |&mesh: &u32| {
+                let (joint, joint_from_copy) = hanging(model.meshes[mesh as usize].deformation.is_some());
+                Instance { mesh, joint, joint_from_mesh: joint_from_copy * transform }
+            };
             model.instances.extend(parts[carrier.shape].meshes.iter().map(instance));
         }
     }
@@ -67,7 +76,7 @@ pub(super) fn place(
     Ok(vertices)
 }
 
-fn copies(document: &Document, node: &Node) -> Result<u64> {
+pub(super) fn copies(document: &Document, node: &Node) -> Result<u64> {
     let attribute = node.extensions.instancing.as_ref().and_then(|all| all.attributes.values().next());
     attribute.map_or(Ok(1), |&accessor| declared_count(document, accessor))
 }

@@ -15,7 +15,7 @@ use super::document::{Document, Extensions, extension, valid};
 use super::glossiness::{self, Pending};
 use super::layers;
 use super::primitives::Drawn;
-use crate::model::{Alpha, Layers, MAX_LAYER_TEXTURES, Material, Model, Texture, TextureRole, Wrap};
+use crate::model::{Alpha, Layers, MAX_LAYER_TEXTURES, MAX_UV_SETS, Material, Model, Texture, TextureRole, Wrap};
 use crate::read::error::{Result, invalid};
 use crate::read::files::SideFiles;
 use crate::read::{images, limits};
@@ -23,12 +23,11 @@ use crate::read::{images, limits};
 /// A dielectric's specular colour and a middling glossiness, in place of a texture of them that cannot be had.
 const PLAIN_SPECULAR: Vec4 = Vec4::new(0.04, 0.04, 0.04, 0.5);
 
-#[derive(Clone, Copy)]
 pub(super) struct Binding {
     /// Index into [`Model::materials`].
     pub material: u32,
-    /// The texture coordinates that its textures use.
-    pub uv_set: Option<u32>,
+    /// For each [`Texture::uv_set`] of its textures, the file's own number of that set.
+    pub uv_sets: Vec<u32>,
 }
 
 /// By the file's own index of the material.
@@ -36,8 +35,8 @@ pub(super) struct Bindings(BTreeMap<Option<usize>, Binding>);
 
 impl Bindings {
     /// `primitive` is one of those that [`read`] was given.
-    pub fn of(&self, primitive: &Primitive) -> Binding {
-        self.0[&primitive.material.map(|index| index.value())]
+    pub fn of(&self, primitive: &Primitive) -> &Binding {
+        &self.0[&primitive.material.map(|index| index.value())]
     }
 }
 
@@ -45,7 +44,7 @@ pub(super) fn read(buffers: &Buffers, drawn: &[Drawn], files: &mut SideFiles, mo
     let mut reader = Reader {
         document: buffers.document,
         images: BTreeMap::new(),
-        uv_set: None,
+        uv_sets: Vec::new(),
         specular: None,
         warnings: Vec::new(),
     };
@@ -61,7 +60,10 @@ pub(super) fn read(buffers: &Buffers, drawn: &[Drawn], files: &mut SideFiles, mo
             let material = buffers.document.materials.item("material", index)?;
             reader.material(material).map_err(|cause| cause.at(format_args!("material {index}")))
         })?;
-        bindings.insert(index, Binding { material: model.materials.len() as u32, uv_set: reader.uv_set.take() });
+        bindings.insert(
+            index,
+            Binding { material: model.materials.len() as u32, uv_sets: std::mem::take(&mut reader.uv_sets) },
+        );
         glossy.extend(reader.specular.take().map(|specular| Pending { material: model.materials.len(), specular }));
         model.materials.push(material);
     }
@@ -158,8 +160,8 @@ struct Additions {
 struct Reader<'a> {
     document: &'a Document,
     images: BTreeMap<u32, &'a json::Image>,
-    /// That of the current material's first texture.
-    uv_set: Option<u32>,
+    /// As [`Binding::uv_sets`], of the current material.
+    uv_sets: Vec<u32>,
     /// As [`Pending::specular`], if the current material is a specular-glossiness one.
     specular: Option<Vec4>,
     warnings: Vec<String>,
@@ -226,7 +228,7 @@ impl Reader<'_> {
             }
         }
         if layers.anisotropy > 0.0 {
-            self.uv_set.get_or_insert(0);
+            self.uv_sets.extend(self.uv_sets.is_empty().then_some(0));
         }
         if layers.transmission > 0.0 {
             layers.alpha = std::mem::replace(&mut material.alpha, Alpha::Blend);
@@ -238,7 +240,14 @@ impl Reader<'_> {
     /// Gives the material as [`Pending`] describes it.
     fn specular_glossiness(&mut self, old: &Additions) -> Result<Material> {
         let base_color_texture = self.info(&old.diffuse_texture)?;
-        let metallic_roughness_texture = self.info(&old.specular_glossiness_texture)?;
+        let mut metallic_roughness_texture = self.info(&old.specular_glossiness_texture)?;
+        // The two are converted together, texel by texel.
+        if metallic_roughness_texture
+            .take_if(|own| base_color_texture.is_some_and(|it| it.uv_set != own.uv_set))
+            .is_some()
+        {
+            self.warnings.push("a specular texture is left out: its diffuse one has other texture coordinates".into());
+        }
         let factors = old.specular_factor.unwrap_or(Vec3::ONE).extend(old.glossiness_factor.unwrap_or(1.0));
         let is_lost = old.specular_glossiness_texture.is_some() && metallic_roughness_texture.is_none();
         self.specular = Some(if is_lost { PLAIN_SPECULAR } else { factors.clamp(Vec4::ZERO, Vec4::ONE) });
@@ -269,11 +278,11 @@ impl Reader<'_> {
             return Ok(None);
         };
         let transform: TextureTransform = extension(extensions, "KHR_texture_transform")?.unwrap_or_default();
-        let uv_set = transform.tex_coord.unwrap_or(uv_set);
-        if *self.uv_set.get_or_insert(uv_set) != uv_set {
-            self.warnings.push(format!("texture {index} is left out: it needs a second set of texture coordinates"));
+        let Some(uv_set) = self.place_of_set(transform.tex_coord.unwrap_or(uv_set)) else {
+            let cause = format_args!("its material has {MAX_UV_SETS} other sets of texture coordinates");
+            self.warnings.push(format!("texture {index} is left out: {cause}"));
             return Ok(None);
-        }
+        };
         // The angle is counter-clockwise in an image whose V points down.
         let scale = transform.scale.unwrap_or(Vec2::ONE);
         let image_from_uv = Affine2::from_scale_angle_translation(scale, -transform.rotation, transform.offset);
@@ -289,7 +298,16 @@ impl Reader<'_> {
             wrap: sampler.map_or([Wrap::Repeat; 2], |sampler| [sampler.wrap_s, sampler.wrap_t].map(wrap)),
             nearest: sampler.is_some_and(|sampler| sampler.mag_filter == Some(Valid(MagFilter::Nearest))),
             image_from_uv,
+            uv_set,
         }))
+    }
+
+    /// Numbers the sets of texture coordinates in the order in which a material first uses them.
+    fn place_of_set(&mut self, set: u32) -> Option<u8> {
+        if !self.uv_sets.contains(&set) && self.uv_sets.len() < MAX_UV_SETS {
+            self.uv_sets.push(set);
+        }
+        self.uv_sets.iter().position(|&known| known == set).map(|place| place as u8)
     }
 }
 

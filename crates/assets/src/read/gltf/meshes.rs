@@ -2,21 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use glam::{Vec3, Vec4, Vec4Swizzles};
+use glam::{Vec2, Vec3, Vec4, Vec4Swizzles};
 use gltf::json::mesh::{Mode, Primitive, Semantic};
 use gltf::json::{self, Index};
 use rayon::prelude::*;
 
 use super::accessors::Accessor;
 use super::buffers::Buffers;
+use super::deforming::{Deformer, Undeformed};
 use super::draco::Decoded;
-use super::hierarchy::Shape;
+use super::hierarchy::{Hierarchy, Shape};
 use super::materials::Bindings;
 use super::primitives::{Drawn, accessor_of, targets};
 use super::skin::{Influences, Skin};
 use crate::model::{Mesh, Model};
-use crate::read::error::{Result, invalid};
-use crate::read::limits::collect;
+use crate::read::error::{Cause, Result, invalid};
+use crate::read::limits::{collect, resize};
 use crate::read::vertices::make_finite;
 use crate::srgb;
 
@@ -30,43 +31,68 @@ pub(super) struct Parts {
     pub elements: u64,
 }
 
+/// A primitive in its rest pose.
+struct AtRest<'a> {
+    mesh: Mesh,
+    /// How many vertices the file lists for it, and how many of those are left out.
+    count: usize,
+    dropped: usize,
+    /// What it is made from, if an animation deforms it.
+    deforming: Option<(Attributes<'a>, Undeformed)>,
+}
+
 /// Adds the meshes to `model`, and says which came from each of the shapes.
-pub(super) fn read(
-    buffers: &Buffers,
-    primitives: &[Drawn],
-    shapes: &[Shape],
+pub(super) fn read<'a>(
+    buffers: &'a Buffers,
+    primitives: &[Drawn<'a>],
+    hierarchy: &Hierarchy,
     skins: &BTreeMap<usize, Skin>,
     bindings: &Bindings,
     model: &mut Model,
 ) -> Result<Vec<Parts>> {
-    let read = |drawn: &Drawn| {
+    let shapes = &hierarchy.shapes;
+    let read = |drawn: &Drawn<'a>| {
         let shape = &shapes[drawn.shape];
         let binding = bindings.of(drawn.primitive);
         let draco = Decoded::of(buffers, drawn.primitive, drawn.corners)?;
         let count = draco.as_ref().map_or(drawn.vertices as usize, Decoded::points);
         let mut source = Attributes { buffers, primitive: drawn.primitive, draco, count, picked: None };
-        let mut mesh = geometry(&mut source, drawn.mode, binding.uv_set)?;
+        let mut mesh = geometry(&mut source, drawn.mode, &binding.uv_sets)?;
         mesh.material = binding.material;
         mesh.faceted = mesh.normals.is_empty();
+
+        let has_moving_targets =
+            shape.moving_targets > 0 && drawn.primitive.targets.as_ref().is_some_and(|all| !all.is_empty());
+        let skin = shape.skin.filter(|_| accessor_of(drawn.primitive, &Semantic::Joints(0)).is_some());
+        let deforms = has_moving_targets || skin.is_some_and(|skin| skins[&skin].deforms);
+        let mut undeformed = has_moving_targets.then(|| Undeformed::of(&mesh)).transpose()?;
         morph(&mut mesh, &source, shape)?;
+        if deforms && !has_moving_targets {
+            undeformed = Some(Undeformed::of(&mesh)?);
+        }
         if let Some(skin) = shape.skin {
             let influences = influences(&source)?;
             if !influences.is_empty() {
                 skins[&skin].pose(&mut mesh, &influences)?;
             }
         }
-        make_finite(&mut mesh).map(|dropped| (mesh, count, dropped))
+        let dropped = make_finite(&mut mesh)?;
+        Ok(AtRest { mesh, count, dropped, deforming: undeformed.map(|undeformed| (source, undeformed)) })
     };
-    let meshes: Vec<_> = primitives.par_iter().map(read).collect();
+    let meshes: Vec<Result<AtRest>> = primitives.par_iter().map(read).collect();
 
     let mut parts = vec![Parts::default(); shapes.len()];
     let mut all_dropped = 0;
+    let mut deformer = Deformer::new(buffers, hierarchy, skins)?;
     for (drawn, mesh) in primitives.iter().zip(meshes) {
-        let (mesh, count, dropped) =
-            mesh.map_err(|cause| cause.at(format_args!("mesh {}", shapes[drawn.shape].mesh)))?;
+        let at = |cause: Cause| cause.at(format_args!("mesh {}", shapes[drawn.shape].mesh));
+        let AtRest { mut mesh, count, dropped, deforming } = mesh.map_err(at)?;
         all_dropped += dropped;
         let joined = mesh.triangles.len() + mesh.lines.len();
         if !mesh.positions.is_empty() && (drawn.mode == Mode::Points || joined > 0) {
+            if let Some((source, undeformed)) = deforming {
+                deformer.attach(&mut mesh, drawn.shape, &source, undeformed, model).map_err(at)?;
+            }
             let parts = &mut parts[drawn.shape];
             parts.meshes.push(model.meshes.len() as u32);
             parts.listed_vertices += (count - dropped) as u64;
@@ -74,13 +100,14 @@ pub(super) fn read(
             model.meshes.push(mesh);
         }
     }
+    deformer.warn(&mut model.warnings);
     if all_dropped > 0 {
         model.warnings.push(format!("{all_dropped} points are left out: they are not finite numbers"));
     }
     Ok(parts)
 }
 
-fn geometry(source: &mut Attributes, mode: Mode, uv_set: Option<u32>) -> Result<Mesh> {
+fn geometry(source: &mut Attributes, mode: Mode, uv_sets: &[u32]) -> Result<Mesh> {
     let Attributes { buffers, primitive, count, .. } = *source;
     let is_lines = matches!(mode, Mode::Lines | Mode::LineStrip | Mode::LineLoop);
     // A last corner without a partner is no line, and a mesh of lines has no vertex to spare.
@@ -105,16 +132,28 @@ fn geometry(source: &mut Attributes, mode: Mode, uv_set: Option<u32>) -> Result<
             assemble(mode, source.count, |corner| corner as u32)?
         }
     };
-    let uvs = uv_set.map(|set| source.read(Semantic::TexCoords(set), &[2], |uv, _| uv.xy()));
+    let mut more_uvs = texture_coordinates(source, uv_sets)?;
+    let uvs = if more_uvs.is_empty() { Vec::new() } else { more_uvs.remove(0) };
     Ok(Mesh {
         positions: source.read(Semantic::Positions, &[3], |position, _| position.xyz())?,
         normals: source.read(Semantic::Normals, &[3], |normal, _| normal.xyz())?,
         colors: source.read(Semantic::Colors(0), &[3, 4], |color, components| {
             srgb::encode(if components == 4 { color } else { color.with_w(1.0) })
         })?,
-        uvs: uvs.transpose()?.unwrap_or_default(),
+        uvs,
+        more_uvs,
         ..joined
     })
+}
+
+/// One list for each of the file's `sets`. A set that the primitive lacks is zero, but if it lacks all there are no lists.
+fn texture_coordinates(source: &Attributes, sets: &[u32]) -> Result<Vec<Vec<Vec2>>> {
+    let read = |&set: &u32| source.read(Semantic::TexCoords(set), &[2], |uv, _| uv.xy());
+    let mut lists = sets.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let count = lists.iter().map(Vec::len).max().unwrap_or(0);
+    lists.iter_mut().try_for_each(|list| resize(list, count, Vec2::ZERO))?;
+    lists.retain(|list| !list.is_empty());
+    Ok(lists)
 }
 
 /// glTF 2.0, section 3.7.2.2.
@@ -130,7 +169,7 @@ fn morph(mesh: &mut Mesh, source: &Attributes, shape: &Shape) -> Result<()> {
 }
 
 /// The sets of bones and weights, up to the first that the primitive lacks.
-fn influences(source: &Attributes) -> Result<Vec<Influences>> {
+pub(super) fn influences(source: &Attributes) -> Result<Vec<Influences>> {
     let mut sets = Vec::new();
     loop {
         let bones = source.read(Semantic::Joints(sets.len() as u32), &[4], |bones, _| bones.as_uvec4())?;
@@ -183,9 +222,9 @@ fn assemble(mode: Mode, corners: usize, vertex: impl Fn(usize) -> u32) -> Result
     Ok(mesh)
 }
 
-struct Attributes<'a> {
+pub(super) struct Attributes<'a> {
     buffers: &'a Buffers<'a>,
-    primitive: &'a Primitive,
+    pub primitive: &'a Primitive,
     draco: Option<Decoded>,
     count: usize,
     /// The vertices to keep, where that is not all of them.
@@ -193,6 +232,10 @@ struct Attributes<'a> {
 }
 
 impl Attributes<'_> {
+    pub fn has_normals(&self) -> bool {
+        accessor_of(self.primitive, &Semantic::Normals).is_some()
+    }
+
     /// Empty if the primitive lacks the attribute. `convert` is told how many components the file has.
     fn read<T>(&self, semantic: Semantic, components: &[usize], convert: impl Fn(Vec4, usize) -> T) -> Result<Vec<T>> {
         let Some(index) = accessor_of(self.primitive, &semantic) else { return Ok(Vec::new()) };
@@ -207,7 +250,7 @@ impl Attributes<'_> {
     }
 
     /// One for each vertex that is kept, from an accessor that is not compressed by Draco.
-    fn elements<T>(
+    pub fn elements<T>(
         &self,
         index: Index<json::Accessor>,
         name: &str,

@@ -4,6 +4,9 @@ mod accessors;
 pub(super) mod allowance;
 mod animation;
 mod buffers;
+mod cameras;
+mod channels;
+mod deforming;
 mod document;
 mod draco;
 mod glossiness;
@@ -24,6 +27,7 @@ use std::collections::HashMap;
 use gltf::Glb;
 
 use self::buffers::Buffers;
+use self::channels::Animated;
 use self::document::{Document, Mesh};
 use self::hierarchy::Hierarchy;
 use super::Contents;
@@ -64,14 +68,16 @@ fn read_edited(file: &[u8], variant: Option<&str>, files: &mut SideFiles, edit: 
     let binary_chunk = glb.as_ref().and_then(|glb| glb.bin.as_ref()).map(Cow::as_ref);
     let buffers = Buffers::open(&document, file.len(), binary_chunk, files)?;
 
-    let hierarchy = Hierarchy::of(&document, &mut model)?;
-    let primitives = primitives::drawn(&buffers, &hierarchy, &mut model)?;
-    let skins = skin::read(&buffers, &hierarchy, &model.joints)?;
+    let animated = Animated::of(&document);
+    let hierarchy = Hierarchy::of(&document, &animated, &mut model)?;
+    let primitives = primitives::drawn(&buffers, &hierarchy)?;
+    let skins = skin::read(&buffers, &hierarchy, &animated, &model.joints)?;
     let bindings = materials::read(&buffers, &primitives, files, &mut model)?;
-    let parts = meshes::read(&buffers, &primitives, &hierarchy.shapes, &skins, &bindings, &mut model)?;
+    let parts = meshes::read(&buffers, &primitives, &hierarchy, &skins, &bindings, &mut model)?;
     let listed_vertices = instances::place(&buffers, &hierarchy, &parts, &skins, &mut model)?;
     layers::fit_volumes(&mut model)?;
-    animation::read(&buffers, &hierarchy, &mut model)?;
+    animation::read(&buffers, &hierarchy, &animated, &mut model)?;
+    cameras::read(&document, &hierarchy, &mut model)?;
     Ok(Contents { model, listed_vertices: Some(listed_vertices) })
 }
 

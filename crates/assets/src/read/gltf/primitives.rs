@@ -11,7 +11,6 @@ use super::buffers::Buffers;
 use super::document::{Document, valid};
 use super::draco;
 use super::hierarchy::{Hierarchy, Shape};
-use crate::model::Model;
 use crate::read::error::Result;
 use crate::read::limits;
 
@@ -72,7 +71,9 @@ impl Drawn<'_> {
 
     /// Of reading and preparing it, in vertices. Its counts are known to be within the limits.
     fn cost(&self, document: &Document, shape: &Shape) -> u64 {
-        let targets = targets(self.primitive, shape).flat_map(|(target, _)| [target.positions, target.normals]);
+        let moving = self.primitive.targets.iter().flatten().take(shape.moving_targets as usize);
+        let targets = targets(self.primitive, shape).map(|(target, _)| target).chain(moving);
+        let targets = targets.flat_map(|target| [target.positions, target.normals]);
         let accessors =
             self.primitive.attributes.values().copied().chain(self.primitive.indices).chain(targets.flatten());
         // A sparse accessor is copied whole, however little of it is used.
@@ -87,7 +88,7 @@ impl Drawn<'_> {
     }
 }
 
-pub(super) fn drawn<'a>(buffers: &Buffers<'a>, hierarchy: &Hierarchy, model: &mut Model) -> Result<Vec<Drawn<'a>>> {
+pub(super) fn drawn<'a>(buffers: &Buffers<'a>, hierarchy: &Hierarchy) -> Result<Vec<Drawn<'a>>> {
     let document = buffers.document;
     let mut drawn = Vec::new();
     let mut cost = 0_u64;
@@ -111,10 +112,6 @@ pub(super) fn drawn<'a>(buffers: &Buffers<'a>, hierarchy: &Hierarchy, model: &mu
             limits::reserve(&mut drawn, 1)?;
             drawn.push(next);
         }
-    }
-    let has_targets = drawn.iter().any(|drawn| drawn.primitive.targets.as_ref().is_some_and(|all| !all.is_empty()));
-    if has_targets && !document.animations.is_empty() {
-        model.warnings.push("morph targets are not animated: meshes show their rest pose".into());
     }
 
     let total = |count: &dyn Fn(&Drawn) -> u64| drawn.iter().map(count).sum();

@@ -1,4 +1,4 @@
-//! Skinned meshes, fixed in the pose that the file gives their bones. glTF 2.0, section 3.7.3.
+//! Skins, and skinned meshes in the pose that the file gives their bones. glTF 2.0, section 3.7.3.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,14 +6,18 @@ use glam::{DAffine3, DMat3, DVec3, UVec4, Vec4};
 
 use super::accessors::Accessor;
 use super::buffers::Buffers;
+use super::channels::Animated;
 use super::hierarchy::Hierarchy;
 use crate::animation::model_from_joints;
-use crate::model::{Joint, Mesh};
+use crate::model::{Bone, Joint, Mesh};
 use crate::read::error::{Result, invalid};
 use crate::read::limits::collect;
 use crate::read::vertices::origin_near;
 
 pub(super) struct Skin {
+    pub bones: Vec<Bone>,
+    /// Whether its meshes follow the animations only by deforming, and not by moving with `carrier`.
+    pub deforms: bool,
     /// For each bone, where it takes a vertex.
     model_from_mesh: Vec<DAffine3>,
     /// The nearest joint above all the bones. The mesh moves with it as a whole.
@@ -28,14 +32,50 @@ pub(super) struct Influences {
 }
 
 /// The skins in use, by the file's own index.
-pub(super) fn read(buffers: &Buffers, hierarchy: &Hierarchy, joints: &[Joint]) -> Result<BTreeMap<usize, Skin>> {
+pub(super) fn read(
+    buffers: &Buffers,
+    hierarchy: &Hierarchy,
+    animated: &Animated,
+    joints: &[Joint],
+) -> Result<BTreeMap<usize, Skin>> {
     let used: BTreeSet<_> = hierarchy.shapes.iter().filter_map(|shape| shape.skin).collect();
-    let model_from_joint = if used.is_empty() { Vec::new() } else { model_from_joints(joints, &[], 0.0) };
+    if used.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let model_from_joint = model_from_joints(joints);
+    let movers = nearest_movers(hierarchy, animated, joints);
+    let deforms = |skin: &Skin| {
+        let of_carrier = skin.carrier.and_then(|carrier| movers[carrier as usize]);
+        // Only a mesh that deforms is shown and hidden with its own node, since the others hang from the carrier.
+        !animated.switched.is_empty() || skin.bones.iter().any(|bone| movers[bone.joint as usize] != of_carrier)
+    };
     let read = |index| match Skin::read(buffers, index, hierarchy, joints, &model_from_joint) {
-        Ok(skin) => Ok((index, skin)),
+        Ok(skin) => Ok((index, Skin { deforms: deforms(&skin), ..skin })),
         Err(cause) => Err(cause.at(format_args!("skin {index}"))),
     };
     used.into_iter().map(read).collect()
+}
+
+/// For each joint, the nearest one at or above it that an animation moves.
+fn nearest_movers(hierarchy: &Hierarchy, animated: &Animated, joints: &[Joint]) -> Vec<Option<u32>> {
+    let mut movers = vec![None; joints.len()];
+    for joint in animated.moved.iter().filter_map(|&node| hierarchy.joint(node).ok()?) {
+        movers[joint as usize] = Some(joint);
+    }
+    for (index, joint) in joints.iter().enumerate() {
+        movers[index] = movers[index].or(joint.parent.and_then(|parent| movers[parent as usize]));
+    }
+    movers
+}
+
+/// The bones that move a vertex, each with its weight. There is at least one.
+pub(super) fn pulls(influences: &[Influences], vertex: usize) -> impl Iterator<Item = (u32, f64)> + Clone {
+    let of_set =
+        move |set: &Influences| set.bones[vertex].to_array().into_iter().zip(set.weights[vertex].as_dvec4().to_array());
+    // A bone without weight need not exist.
+    let weighted = influences.iter().flat_map(of_set).filter(|&(_, weight)| weight > 0.0);
+    let first_bone = weighted.clone().next().is_none().then(|| (influences[0].bones[vertex].x, 1.0));
+    weighted.chain(first_bone)
 }
 
 impl Skin {
@@ -54,15 +94,21 @@ impl Skin {
         if let Some(bind) = bind.as_ref().filter(|bind| bind.count < bones.len()) {
             return Err(invalid!("it has {} inverse bind matrices for {} joints", bind.count, bones.len()));
         }
-        let model_from_mesh = bones.iter().enumerate().map(|(bone, &joint)| {
+        let bound = bones.iter().enumerate().map(|(bone, &joint)| {
             let joint_from_mesh = bind.as_ref().map_or(Ok(DAffine3::IDENTITY), |bind| bind.matrix(bone))?;
-            Ok(model_from_joint[joint as usize] * joint_from_mesh)
+            Ok(Bone { joint, joint_from_mesh })
         });
+        let bound = bound.collect::<Result<Vec<_>>>()?;
 
         let inverse = |joint: u32| model_from_joint[joint as usize].inverse();
         let carrier = joint_above(&bones, joints).filter(|&joint| inverse(joint).is_finite());
         Ok(Self {
-            model_from_mesh: model_from_mesh.collect::<Result<_>>()?,
+            model_from_mesh: bound
+                .iter()
+                .map(|bone| model_from_joint[bone.joint as usize] * bone.joint_from_mesh)
+                .collect(),
+            bones: bound,
+            deforms: false,
             carrier,
             carrier_from_model: carrier.map_or(DAffine3::IDENTITY, inverse),
         })
@@ -100,18 +146,11 @@ impl Skin {
         let mut linear = DMat3::ZERO;
         let mut translation = DVec3::ZERO;
         let mut total = 0.0;
-        for set in influences {
-            let pulls = std::iter::zip(set.bones[vertex].to_array(), set.weights[vertex].as_dvec4().to_array());
-            // A bone without weight need not exist.
-            for (bone, weight) in pulls.filter(|&(_, weight)| weight > 0.0) {
-                let transform = transform(bone)?;
-                linear += transform.matrix3 * weight;
-                translation += transform.translation * weight;
-                total += weight;
-            }
-        }
-        if total == 0.0 {
-            return transform(influences[0].bones[vertex].x);
+        for (bone, weight) in pulls(influences, vertex) {
+            let transform = transform(bone)?;
+            linear += transform.matrix3 * weight;
+            translation += transform.translation * weight;
+            total += weight;
         }
         // Weights should add up to one, but quantized and carelessly exported ones do not.
         Ok(DAffine3::from_mat3_translation(linear / total, translation / total))

@@ -116,6 +116,22 @@ fn assert_sound(model: &Model) {
         let ends: std::collections::BTreeSet<_> = mesh.lines.as_flattened().iter().map(|&end| end as usize).collect();
         assert!(ends.is_empty() || mesh.triangles.is_empty() && ends.into_iter().eq(0..count));
         within(mesh.material, model.materials.len());
+        assert!(mesh.more_uvs.iter().all(|uvs| uvs.len() == count && uvs.iter().all(|uv| uv.is_finite())));
+        if let Some(deformation) = &mesh.deformation {
+            assert!(deformation.positions.len() == count && [0, count].contains(&deformation.normals.len()));
+            assert!(deformation.positions.iter().chain(&deformation.normals).all(|vector| vector.is_finite()));
+            for displacement in &deformation.displacements {
+                within(displacement.vertex, count);
+                within(displacement.target, deformation.weights.len());
+                assert!(displacement.position.is_finite() && displacement.normal.is_finite());
+            }
+            let bone_count = deformation.skin.map_or(0, |skin| model.skins[skin as usize].bones.len());
+            for influence in &deformation.influences {
+                within(influence.vertex, count);
+                within(influence.bone, bone_count);
+                assert!((0.0..=1.0).contains(&influence.weight));
+            }
+        }
     }
     for material in &model.materials {
         assert!(material.base_color.is_none_or(|color| color.is_finite()) && material.emissive.is_finite());
@@ -138,7 +154,13 @@ fn assert_sound(model: &Model) {
         within(track.joint, model.joints.len());
         let per_key = if track.interpolation == crate::model::Interpolation::CubicSpline { 3 } else { 1 };
         assert!(!track.times.is_empty() && track.times.is_sorted() && track.times.iter().all(|time| time.is_finite()));
-        assert!(track.values.len() == per_key * track.times.len() && track.values.iter().all(|key| key.is_finite()));
+        assert_eq!(track.values.len(), per_key * track.property.width() * track.times.len());
+        assert!(track.values.iter().all(|key| key.is_finite()));
+    }
+    let bones = model.skins.iter().flat_map(|skin| &skin.bones).map(|bone| &bone.joint);
+    bones.chain(&model.hidden_joints).for_each(|&joint| within(joint, model.joints.len()));
+    for camera in &model.cameras {
+        assert!(camera.position.is_finite() && camera.direction.is_normalized() && camera.up.is_normalized());
     }
 }
 

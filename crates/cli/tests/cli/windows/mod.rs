@@ -1,5 +1,6 @@
 //! `view` in real windows, on an X server of the test's own.
 
+mod animation;
 mod cues;
 mod desktops;
 mod films;

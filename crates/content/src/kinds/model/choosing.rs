@@ -71,6 +71,7 @@ impl Models {
                 }
             }));
 
+        self.poses.write(&self.context, &query, nodes, &mut subjects, canvas);
         self.uploader.begin_task();
         let has_gpu_subjects = is_picture && self.choose_with_gpu(task, &mut subjects)?;
         if !has_gpu_subjects {
@@ -179,11 +180,11 @@ impl Models {
     }
 
     fn cull_on_gpu(&mut self, query: &Query<'_>, subjects: &[Subject<'_>], canvas: &mut Canvas<'_>) {
-        let Self { context, pipelines, slots, instances, selection, gpu_selector, pages, .. } = self;
+        let Self { context, pipelines, slots, instances, selection, gpu_selector, pages, poses, .. } = self;
         let mut occluders = occlusion::occluders(subjects, selection, query.view);
         gpu_selector.cull(query, subjects, pages, canvas, |its_own, pages, canvas| {
             occluders.extend(its_own);
-            Sources { context, pipelines, slots, pages, instances }.draw_depth(&occluders, canvas);
+            Sources { context, pipelines, slots, pages, poses, instances }.draw_depth(&occluders, canvas);
         });
     }
 
@@ -205,8 +206,8 @@ impl Models {
         if occluders.is_empty() {
             return Ok(());
         }
-        let Self { context, pipelines, slots, instances, pages, .. } = &*self;
-        Sources { context, pipelines, slots, pages, instances }.draw_depth(&occluders, canvas);
+        let Self { context, pipelines, slots, instances, pages, poses, .. } = &*self;
+        Sources { context, pipelines, slots, pages, poses, instances }.draw_depth(&occluders, canvas);
         self.depth_readback.cull(query, subjects, &mut self.selection, canvas)
     }
 

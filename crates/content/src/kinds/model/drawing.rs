@@ -52,8 +52,8 @@ impl Models {
                 pass.set_bind_group(MATERIAL_GROUP, &binding, &[]);
                 bound_material = Some(draw.material);
             }
-            let Self { context, pipelines, slots, pages, instances, .. } = &*self;
-            bound.record(pass, &Sources { context, pipelines, slots, pages, instances }, variant, &draw);
+            let Self { context, pipelines, slots, pages, poses, instances, .. } = &*self;
+            bound.record(pass, &Sources { context, pipelines, slots, pages, poses, instances }, variant, &draw);
             target.count(draw.triangles());
         }
         Ok(())

@@ -6,6 +6,7 @@ import package::shader::material::{Surface, SurfacePoint};
 import package::shader::microfacets::widen_roughness;
 import package::shader::view::view;
 import super::instance::{material, untextured};
+import super::uv_sets::uv_in_set;
 
 override CUTOUT = false;
 override BLENDED = false;
@@ -51,8 +52,8 @@ fn has(slot: u32) -> bool {
 }
 
 fn image_point(slot: u32, uv: vec2f) -> vec2f {
-    let point = vec3(uv, 1.0);
     let row = 2u * slot;
+    let point = vec3(uv_in_set(material.image_from_uv[row].w, uv), 1.0);
     return vec2(dot(material.image_from_uv[row].xyz, point), dot(material.image_from_uv[row + 1u].xyz, point));
 }
 

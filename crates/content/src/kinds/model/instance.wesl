@@ -36,7 +36,7 @@ struct Material {
     alpha_cutoff: f32,
     normal_scale: f32,
     occlusion_strength: f32,
-    // Two rows for each texture.
+    // Two rows for each texture, with the number of its set of coordinates in W.
     image_from_uv: array<vec4f, 24>,
     layers: LayerFactors,
 }

@@ -5,10 +5,13 @@ import common::srgb::from_srgba;
 import package::shader::light::shade;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::view::{project, view};
+import super::deformation::deform;
 import super::field::{field_color, field_sample, shade_field};
 import super::fragment::{BLENDED, Fragment, shade_fragment};
 import super::instance::{Instance, SEE_THROUGH, opacity, room_normal, room_position, untextured};
+import super::instance::{turn_normal, unpack_normal};
 import super::layers::shade_layered_fragment;
+import super::uv_sets::more_uvs;
 
 override TWO_SIDED = false;
 
@@ -116,6 +119,67 @@ fn shaded_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @locat
 @fragment
 fn layered_fragment(corner: Corner, @builtin(front_facing) front: bool) -> @location(0) vec4f {
     return finish_shaded(corner, shade_layered_fragment(fragment_of(corner, front)));
+}
+
+// What a vertex that deforms, or that has several sets of texture coordinates, has beyond its position and its normal.
+struct Extras {
+    @location(2) color: vec4f,
+    @location(3) uv: vec2f,
+    @location(9) record: u32,
+    @location(10) second_uv: vec2f,
+    @location(11) third_uv: vec2f,
+    @location(12) fourth_uv: vec2f,
+}
+
+// A `Corner`, with the further texture coordinates.
+struct ExtendedCorner {
+    @builtin(position) @invariant clip: vec4f,
+    @location(0) to_eye: vec4f,
+    @location(1) normal: vec3f,
+    @location(2) color: vec4f,
+    @location(3) uv_and_factors: vec4f,
+    @location(9) second_uv: vec2f,
+    @location(10) last_uvs: vec4f,
+}
+
+@vertex
+fn extended_mask_vertex(vertex: Vertex, extras: Extras, instance: Instance) -> @builtin(position) @invariant vec4f {
+    return project(room_position(instance, deform(extras.record, vertex.position, vec3(0.0)).position));
+}
+
+@vertex
+fn extended_vertex(vertex: Vertex, extras: Extras, instance: Instance) -> ExtendedCorner {
+    let deformed = deform(extras.record, vertex.position, unpack_normal(vertex.normal));
+    let corner = place_corner(Vertex(deformed.position, 0u), instance, from_srgba(extras.color), extras.uv);
+    let normal = turn_normal(instance, deformed.normal);
+    let last_uvs = vec4(extras.third_uv, extras.fourth_uv);
+    return ExtendedCorner(corner.clip, corner.to_eye, normal, corner.color, corner.uv_and_factors, extras.second_uv, last_uvs);
+}
+
+// What an `ExtendedCorner` has beyond a `Corner`.
+struct MoreUvs {
+    @location(9) second: vec2f,
+    @location(10) last: vec4f,
+}
+
+fn extended_fragment_of(corner: Corner, more: MoreUvs, front: bool) -> Fragment {
+    more_uvs = array(more.second, more.last.xy, more.last.zw);
+    // Vertices without normals ask for flat shading. The side that shows is the one which faces the eye.
+    let across = cross(unit(dpdx(corner.to_eye.xyz)), unit(dpdy(corner.to_eye.xyz)));
+    let of_front = select(-across, across, (dot(across, corner.to_eye.xyz) > 0.0) == front);
+    var fragment = fragment_of(corner, front);
+    fragment.normal = select(corner.normal, of_front, all(corner.normal == vec3(0.0)));
+    return fragment;
+}
+
+@fragment
+fn extended_fragment(corner: Corner, more: MoreUvs, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    return finish_shaded(corner, shade_fragment(extended_fragment_of(corner, more, front)));
+}
+
+@fragment
+fn extended_layered_fragment(corner: Corner, more: MoreUvs, @builtin(front_facing) front: bool) -> @location(0) vec4f {
+    return finish_shaded(corner, shade_layered_fragment(extended_fragment_of(corner, more, front)));
 }
 
 struct FieldCorner {

@@ -12,6 +12,7 @@ mod occlusion;
 mod order;
 mod pages;
 mod pool;
+mod poses;
 mod prefetch;
 mod record;
 mod renderer;
@@ -33,7 +34,7 @@ use self::renderer::Models;
 use self::style::{Look, Style};
 use crate::asset::Opened;
 use crate::content::{Kind, Opening, Preparing, Reader, Takes};
-use crate::context::Context;
+use crate::context::{Context, PinnedBuffer};
 use crate::pipelines::{Lights, Variant};
 use crate::preparing::read_options;
 use crate::task::Purpose;
@@ -70,6 +71,8 @@ pub fn asset_of_model(model: &Prepared) -> PreparedAsset {
     asset.description.metadata = model.metadata().clone();
     asset.description.bulk = model.bulk();
     asset.description.faces = faces_of(model);
+    asset.description.animations = model.animations().to_vec();
+    asset.description.cameras = model.cameras().to_vec();
     asset.description.is_animated = model.is_animated();
     asset.description.partition = if model.is_transparent() { Partition::InOrder } else { Partition::Anyhow };
     asset.part_tree = model.part_tree().into();
@@ -89,6 +92,8 @@ struct OpenModel {
     pub prepared: Prepared,
     /// What it is coloured by.
     pub field: Option<ShownField>,
+    /// It has one if any of its layouts has extras.
+    pub deformation_table: Option<PinnedBuffer>,
     images_ahead: Cell<Option<ImagesAhead>>,
     tables_ahead: Cell<Option<Tables>>,
 }
@@ -120,6 +125,7 @@ fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
         tables_ahead = Tables::new(context, &prepared)?;
     }
     Ok(Box::new(OpenModel {
+        deformation_table: poses::upload_table(context, &prepared)?,
         prepared,
         field: opening.description.field,
         images_ahead: Cell::new(images_ahead),

@@ -27,6 +27,8 @@ pub(super) struct Subject<'a> {
     pub item: Id,
     /// That of its item.
     pub placement: &'a Placement,
+    /// Where the pose of its body begins in the task's buffer, if it deforms.
+    pub pose_offset: u32,
     /// Whether the GPU chooses its meshlets.
     pub is_on_gpu: bool,
     /// Whether its discs are rasterised in compute.
@@ -43,6 +45,7 @@ impl<'a> Subject<'a> {
             material,
             item: node.entry.id,
             placement: &node.placement,
+            pose_offset: 0,
             is_on_gpu: false,
             is_in_compute: false,
         }
@@ -68,6 +71,8 @@ impl<'a> Subject<'a> {
 pub(super) struct Draw {
     pub style: Style,
     pub material: MaterialId,
+    /// As [`Subject::pose_offset`].
+    pub pose_offset: u32,
     pub geometry: Geometry,
 }
 
@@ -108,6 +113,7 @@ impl Draw {
         let (Geometry::Run(run), Some(next_run)) = (&mut self.geometry, next.run()) else { return false };
         let is_alike = run.page == next_run.page && run.elements == next_run.elements;
         let is_alike = is_alike && self.style == next.style && self.material == next.material;
+        let is_alike = is_alike && self.pose_offset == next.pose_offset;
         let joins = is_alike && run.instances.end == next_run.instances.start;
         if joins {
             run.instances.end = next_run.instances.end;
@@ -127,7 +133,7 @@ pub(super) fn calls<'a>(
         let last = meshlets[meshlets.len() - 1];
         let elements = u32::from(meshlets[0].first)..u32::from(last.first + last.count);
         let run = Run { page: subject.page(pick.group), elements, instances: pick.placement..pick.placement + 1 };
-        Draw { style, material: subject.material, geometry: Geometry::Run(run) }
+        Draw { style, material: subject.material, pose_offset: subject.pose_offset, geometry: Geometry::Run(run) }
     })
 }
 
@@ -160,7 +166,12 @@ pub(super) fn arrange(
         let first = own.len();
         if subject.is_on_gpu {
             let geometry = Geometry::Commands(commands(subject));
-            own.push(Draw { style: subject.style, material: subject.material, geometry });
+            own.push(Draw {
+                style: subject.style,
+                material: subject.material,
+                pose_offset: subject.pose_offset,
+                geometry,
+            });
         }
         while let Some(pick) = picks.next_if(|pick| number_of(pick) == number) {
             if subject.style.is_blended() {

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use cyclorama_assets::{Layout, Query, SeenBatch};
+use cyclorama_assets::{Query, SeenBatch};
 use cyclorama_gpu::Uploader;
 
 use super::images::{self, Texels, Upload};
@@ -120,8 +120,7 @@ impl Prefetch {
         uploader: &Uploader,
     ) -> bool {
         let gpu = &uploader.gpu;
-        let textured =
-            batches.iter().filter(|batch| batch.part().layout == Layout::Textured && !batch.body.model.shows_field());
+        let textured = batches.iter().filter(|batch| batch.part().layout.has_uvs() && !batch.body.model.shows_field());
         let wanted =
             textured.map(|batch| MaterialId::of(batch, model_slots[batch.body.model_index as usize], true, None));
         let mut images = wanted.flat_map(|material| material.images(gpu, slots));

@@ -5,7 +5,8 @@ use cyclorama_gpu::{Canvas, CanvasInternals};
 use super::compute::Commands;
 use super::order::{Draw, Geometry, Run};
 use super::pages::Pages;
-use super::slots::Slots;
+use super::poses::Poses;
+use super::slots::{Slot, Slots};
 use super::style::Style;
 use crate::context::Context;
 use crate::pipelines::{Pipelines, VIEW_GROUP, Variant};
@@ -13,6 +14,8 @@ use crate::pipelines::{Pipelines, VIEW_GROUP, Variant};
 const INSTANCE_SLOT: u32 = 0;
 const VERTEX_SLOT: u32 = 1;
 const POOL_GROUP: u32 = 2;
+/// Only marks need the pool bound, and only faces deform.
+const POSE_GROUP: u32 = POOL_GROUP;
 
 /// All that a call draws from, but for its material.
 pub(super) struct Sources<'a> {
@@ -20,6 +23,7 @@ pub(super) struct Sources<'a> {
     pub pipelines: &'a Pipelines<Style>,
     pub slots: &'a Slots,
     pub pages: &'a Pages,
+    pub poses: &'a Poses,
     /// The instances that the processor has placed.
     pub instances: &'a wgpu::Buffer,
 }
@@ -44,6 +48,8 @@ pub(super) struct Bound {
     indices: Option<wgpu::Buffer>,
     has_vertices: bool,
     window: Option<usize>,
+    /// The model and the offset of the pose.
+    pose: Option<(Slot, u32)>,
 }
 
 impl Bound {
@@ -51,6 +57,9 @@ impl Bound {
     pub fn record(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, variant: Variant, draw: &Draw) {
         if self.style.replace(draw.style) != Some(draw.style) {
             pass.set_pipeline(&sources.pipelines.get(&sources.context.compiler, draw.style, variant));
+        }
+        if draw.style.layout.has_extras() {
+            self.bind_pose(pass, sources, draw.material.slot, draw.pose_offset);
         }
         match &draw.geometry {
             Geometry::Run(run) => self.record_run(pass, sources, draw.style, run),
@@ -123,6 +132,14 @@ impl Bound {
     fn bind_window(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, window: usize) {
         if self.window.replace(window) != Some(window) {
             pass.set_bind_group(POOL_GROUP, sources.pages.pool.window(window), &[]);
+            self.pose = None;
+        }
+    }
+
+    fn bind_pose(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, slot: Slot, offset: u32) {
+        if self.pose.replace((slot, offset)) != Some((slot, offset)) {
+            pass.set_bind_group(POSE_GROUP, sources.poses.binding(slot), &[offset]);
+            self.window = None;
         }
     }
 }

@@ -17,6 +17,7 @@ use super::materials::Materials;
 use super::occlusion::Readback;
 use super::order::Draw;
 use super::pages::Pages;
+use super::poses::Poses;
 use super::prefetch::Prefetch;
 use super::slots::{Slot, Slots};
 use super::style::Style;
@@ -48,6 +49,7 @@ pub(crate) struct Models {
     pub(super) materials: Materials,
     pub(super) uploader: Uploader,
     pub(super) instances: PinnedBuffer,
+    pub(super) poses: Poses,
     pub(super) selection: Selection,
     pub(super) gpu_selector: GpuSelector,
     pub(super) depth_readback: Readback,
@@ -75,6 +77,7 @@ impl Models {
             materials: Materials::new(&context.gpu),
             uploader: Uploader::new(&context.gpu),
             instances: context.buffer("instances", size_of::<Instance>(), wgpu::BufferUsages::VERTEX),
+            poses: Poses::new(context),
             selection: Selection::default(),
             gpu_selector: GpuSelector::new(context),
             depth_readback: Readback::default(),
@@ -101,6 +104,7 @@ impl Models {
                 tolerance: Tolerance { error_px },
                 is_see_through: node.placement.opacity < 1.0,
                 is_in_sight: node.placement.is_in_sight,
+                animation: node.animation(),
             }
         };
         nodes.iter().map(place).collect()
@@ -125,6 +129,7 @@ impl Content for Models {
             self.prefetch = Prefetch::default();
         }
         self.materials.forget(&Vec::from_iter(emptied.into_iter().map(|(slot, _)| slot)));
+        self.poses.forget_models();
         self.range = None;
         let mut instance_count = 0;
         for &(id, opened) in assets {

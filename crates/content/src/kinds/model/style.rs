@@ -8,6 +8,7 @@ use cyclorama_gpu::resources::{FILTERING_SAMPLER, buffer_binding, filterable_tex
 use cyclorama_site::Effects;
 
 use super::layers::LayerStyle;
+use super::poses::pose_layout;
 use super::uniforms::Instance;
 use crate::pipelines::{self, Output, Recipe, shader};
 
@@ -67,7 +68,7 @@ impl Style {
         let is_see_through = look == Look::SeeThrough;
         let has_field = model.shows_field() && !mask;
         let shows_layers = layout.has_faces() && !mask && !has_field;
-        let layers = LayerStyle::of(material, layout == Layout::Textured).filter(|_| shows_layers);
+        let layers = LayerStyle::of(material, layout.has_uvs()).filter(|_| shows_layers);
         let shading = match material.alpha {
             _ if mask => Shading::Mask,
             _ if !layout.has_faces() => Shading::Corners,
@@ -87,7 +88,7 @@ impl Style {
             unlit: material.unlit,
             is_see_through,
             has_field,
-            textures: if layout == Layout::Textured && !mask && !has_field { present } else { 0 },
+            textures: if layout.has_uvs() && !mask && !has_field { present } else { 0 },
             layers,
         }
     }
@@ -151,6 +152,9 @@ impl Style {
             (Layout::Points, _) => entry_points("point_vertex", "point_fragment", 0),
             (Layout::Lines, _) => entry_points("line_vertex", "line_fragment", 0),
             (Layout::Impostors, _) => entry_points("impostor_vertex", "impostor_fragment", 0),
+            (layout, Shading::Depth | Shading::Mask) if layout.has_extras() => {
+                entry_points("extended_mask_vertex", "mask_fragment", 4)
+            }
             (_, Shading::Depth | Shading::Mask) => entry_points("mask_vertex", "mask_fragment", 1),
             _ if self.has_field => entry_points("field_vertex", "field_fragment", 3),
             (Layout::Plain, Shading::Corners) => entry_points("lit_vertex", "lit_fragment", 2),
@@ -158,6 +162,10 @@ impl Style {
             (Layout::Plain, _) => entry_points("plain_vertex", shaded, 2),
             (Layout::Colored, _) => entry_points("colored_vertex", shaded, 3),
             (Layout::Textured, _) => entry_points("textured_vertex", shaded, 4),
+            (Layout::Deformed | Layout::TwoUvSets | Layout::FourUvSets, _) => {
+                let shaded = if self.layers.is_some() { "extended_layered_fragment" } else { "extended_fragment" };
+                entry_points("extended_vertex", shaded, 4)
+            }
         }
     }
 }
@@ -203,12 +211,18 @@ impl pipelines::Style for Style {
             ("SEE_THROUGH", self.is_see_through.into()),
             ("HAS_FIELD", self.has_field.into()),
             ("TEXTURES", self.textures.into()),
+            ("HAS_MORE_UVS", (self.layout.uv_set_count() > 1).into()),
         ];
         recipe.constants.extend(self.layers.into_iter().flat_map(LayerStyle::constants));
         if self.layers.is_some() {
             recipe.groups.push(layered_material_layout(device));
         } else if self.shading != Shading::Depth {
             recipe.groups.push(material_layout(device));
+        }
+        if self.layout.has_extras() {
+            // An occluder has no material, and an empty layout stands for none.
+            recipe.groups.resize_with(1, || group_layout(device, wgpu::ShaderStages::VERTEX, []));
+            recipe.groups.push(pose_layout(device));
         }
         recipe.buffers.push(Some(wgpu::VertexBufferLayout {
             array_stride: size_of::<Instance>() as u64,
@@ -219,7 +233,13 @@ impl pipelines::Style for Style {
             recipe.buffers.push(Some(wgpu::VertexBufferLayout {
                 array_stride: self.layout.stride() as u64,
                 step_mode: wgpu::VertexStepMode::Vertex,
-                attributes: if self.has_field { &OF_FIELD_VERTEX } else { &OF_VERTEX[..attribute_count] },
+                attributes: match self.layout {
+                    _ if self.has_field => &OF_FIELD_VERTEX,
+                    Layout::Deformed => const { &extended_attributes(Layout::Deformed) },
+                    Layout::TwoUvSets => const { &extended_attributes(Layout::TwoUvSets) },
+                    Layout::FourUvSets => const { &extended_attributes(Layout::FourUvSets) },
+                    _ => &OF_VERTEX[..attribute_count],
+                },
             }));
         } else {
             recipe.groups.push(pool_layout(device));
@@ -232,6 +252,21 @@ impl pipelines::Style for Style {
         };
         recipe
     }
+}
+
+/// The attributes of a layout that has extras. The sets of texture coordinates that it lacks are read from its first.
+const fn extended_attributes(layout: Layout) -> [wgpu::VertexAttribute; 8] {
+    const FIRST_UV: usize = 3;
+    const RECORD: usize = 4;
+    let mut attributes = wgpu::vertex_attr_array![
+        0 => Float32x3, 1 => Uint32, 2 => Unorm8x4, 3 => Float32x2, 9 => Uint32, 10 => Float32x2, 11 => Float32x2, 12 => Float32x2
+    ];
+    let mut lacking = RECORD + layout.uv_set_count();
+    while lacking < attributes.len() {
+        attributes[lacking].offset = attributes[FIRST_UV].offset;
+        lacking += 1;
+    }
+    attributes
 }
 
 pub(super) fn material_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {

@@ -1,10 +1,10 @@
 //! What the shaders read of an instance and of a material. instance.wesl describes the fields.
 
 use bytemuck::{Pod, Zeroable};
-use cyclorama_assets::model::{Alpha, Layers, Material};
-use cyclorama_assets::{Layout, Part, Place, Prepared};
+use cyclorama_assets::model::{Alpha, Layers, Material, Texture};
+use cyclorama_assets::{Part, Place, Prepared};
 use encase::ShaderType;
-use glam::{Affine2, Mat4, Vec3, Vec4};
+use glam::{Mat4, Vec3, Vec4};
 
 use super::layers::LayerFactors;
 
@@ -35,7 +35,7 @@ impl Instance {
 }
 
 pub(super) fn base_color(part: &Part, material: &Material) -> Vec4 {
-    material.color(part.colored || part.layout == Layout::Textured && material.base_color_texture.is_some())
+    material.color(part.colored || part.layout.has_uvs() && material.base_color_texture.is_some())
 }
 
 #[derive(ShaderType)]
@@ -50,16 +50,15 @@ pub(super) struct Factors {
 
 impl Factors {
     pub fn of(material: &Material) -> Self {
-        let rows =
-            |Affine2 { matrix2, translation }| [0, 1].map(|row| matrix2.row(row).extend(translation[row]).extend(0.0));
+        let rows = |Texture { image_from_uv: uv, uv_set, .. }| {
+            [0, 1].map(|row| uv.matrix2.row(row).extend(uv.translation[row]).extend(uv_set.into()))
+        };
         Self {
             emissive: material.emissive,
             alpha_cutoff: if let Alpha::Mask(cutoff) = material.color_alpha() { cutoff } else { 0.0 },
             normal_scale: material.normal_scale,
             occlusion_strength: material.occlusion_strength,
-            image_from_uv: material
-                .textures()
-                .map(|slot| rows(slot.map(|texture| texture.image_from_uv).unwrap_or_default())),
+            image_from_uv: material.textures().map(|slot| slot.map(rows).unwrap_or_default()),
             layers: LayerFactors::of(material.layers.as_deref().unwrap_or(&Layers::default())),
         }
     }

@@ -108,13 +108,10 @@ fn an_animated_joint_carries_its_instance() {
     model.instances = vec![Instance { mesh: 0, joint: Some(0), joint_from_mesh: DAffine3::IDENTITY }];
     let property = Property::Translation;
     let interpolation = Interpolation::Linear;
-    model.tracks.push(Track {
-        joint: 0,
-        property,
-        interpolation,
-        times: vec![0., 2.],
-        values: vec![Vec4::ZERO, Vec4::X],
-    });
+    model.add_animation(
+        String::new(),
+        vec![Track { joint: 0, property, interpolation, times: vec![0., 2.], values: vec![Vec4::ZERO, Vec4::X] }],
+    );
     let pixels = picture(model, exact(), &Moment { seconds: 1.0, ..ahead(2.0) });
     assert_eq!([at(&pixels, -0.02, 0.0), at(&pixels, 0.02, 0.0), at(&pixels, 0.98, 0.0)], [BLACK, [255; 3], [255; 3]]);
 }

@@ -1,6 +1,7 @@
 //! Models.
 
 mod appearance;
+mod deformation;
 mod fidelity;
 mod fields;
 mod impostors;
@@ -8,6 +9,7 @@ mod marks;
 mod sameness;
 mod selectors;
 mod streaming;
+mod uv_sets;
 
 use cyclorama_assets::model::{Material, Mesh, Model, Texture, Wrap};
 use cyclorama_scene::Item;
@@ -46,5 +48,5 @@ fn point_grid(side: u32) -> Model {
 }
 
 fn texture(image: u32) -> Option<Texture> {
-    Some(Texture { image, wrap: [Wrap::Clamp; 2], nearest: false, image_from_uv: Default::default() })
+    Some(Texture { image, wrap: [Wrap::Clamp; 2], nearest: false, image_from_uv: Default::default(), uv_set: 0 })
 }

@@ -1,16 +1,17 @@
-//! The first take that moves a mesh, into tracks.
+//! Each take into an animation.
 
 use glam::{DVec4, Vec4};
-use ufbx::{BakeOpts, BakedNode, Scene};
+use ufbx::{AnimStack, BakeOpts, BakedNode, Scene};
 
 use super::{Placed, allocator, quaternion, vector};
 use crate::model::{Interpolation, Joint, Model, Property, Track};
+use crate::read::cad::part_name;
 use crate::read::error::Result;
 use crate::read::gltf::allowance::Allowance;
 use crate::read::limits::{self, collect};
 
-/// Each take is sampled whole to see whether it moves anything, so only the first few are tried.
-const MOST_TAKES: usize = 4;
+/// Each take is sampled whole, which takes time however little of the file it is.
+const MOST_TAKES: usize = 64;
 
 struct Key {
     seconds: f64,
@@ -21,13 +22,17 @@ pub(super) fn read(scene: &Scene, placed: &[Placed], file_bytes: usize, model: &
     if scene.anim_curves.is_empty() {
         return Ok(());
     }
-    if !scene.skin_deformers.is_empty() {
-        model.warnings.push("skins are not animated: skinned meshes show their rest pose".into());
+    if !scene.blend_deformers.is_empty() {
+        model.warnings.push("blend shapes are not animated, and keep the weights that they have at rest".into());
+    }
+    if scene.anim_stacks.len() > MOST_TAKES {
+        model.warnings.push(format!("only the first {MOST_TAKES} of its {} takes are read", scene.anim_stacks.len()));
     }
     let are_carriers = carriers(model);
     if !are_carriers.contains(&true) {
         return Ok(());
     }
+    let mut all_keyframes = 0;
     for take in scene.anim_stacks.iter().take(MOST_TAKES) {
         let options = BakeOpts {
             temp_allocator: allocator(file_bytes),
@@ -36,7 +41,7 @@ pub(super) fn read(scene: &Scene, placed: &[Placed], file_bytes: usize, model: &
             ..BakeOpts::default()
         };
         let Ok(baked) = ufbx::bake_anim(scene, &take.anim, options) else {
-            model.warnings.push("its animation is left out: it is damaged or too large".into());
+            model.warnings.push(left_out(take));
             return Ok(());
         };
         let mut tracks = Vec::new();
@@ -46,21 +51,35 @@ pub(super) fn read(scene: &Scene, placed: &[Placed], file_bytes: usize, model: &
                 add_tracks(node, joint, &model.joints[joint as usize], &mut tracks)?;
             }
         }
-        let keyframes = tracks.iter().map(|track| track.times.len() as u64).sum();
-        limits::KEYFRAMES.check(keyframes)?;
-        Allowance(file_bytes as u64).check_keyframes(keyframes)?;
-        if tracks.iter().any(|track| track.times.len() > 1) {
-            model.tracks = tracks;
-            break;
+        if tracks.iter().all(|track| track.times.len() == 1) {
+            tracks.clear();
         }
+        all_keyframes += tracks.iter().map(|track| track.times.len() as u64).sum::<u64>();
+        if limits::KEYFRAMES
+            .check(all_keyframes)
+            .and(Allowance(file_bytes as u64).check_keyframes(all_keyframes))
+            .is_err()
+        {
+            model.warnings.push(left_out(take));
+            return Ok(());
+        }
+        model.add_animation(part_name(&take.element.name), tracks);
     }
     Ok(())
 }
 
-/// Whether each joint has a mesh on or below it.
+fn left_out(take: &AnimStack) -> String {
+    format!(
+        "its animation is left out from the take \"{}\" on: it is damaged or too large",
+        part_name(&take.element.name)
+    )
+}
+
+/// Whether each joint has a mesh or a bone on or below it.
 fn carriers(model: &Model) -> Vec<bool> {
     let mut are_carriers = vec![false; model.joints.len()];
     model.instances.iter().filter_map(|instance| instance.joint).for_each(|joint| are_carriers[joint as usize] = true);
+    model.skins.iter().flat_map(|skin| &skin.bones).for_each(|bone| are_carriers[bone.joint as usize] = true);
     for (index, joint) in model.joints.iter().enumerate().rev() {
         if let Some(parent) = joint.parent {
             are_carriers[parent as usize] |= are_carriers[index];

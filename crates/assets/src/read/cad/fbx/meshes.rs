@@ -4,6 +4,7 @@ use glam::{Vec2, Vec3, Vec4};
 use ufbx::List;
 
 use super::materials::Binding;
+use super::skins::Skinning;
 use super::vector;
 use crate::model::{Mesh, Model};
 use crate::read::error::{Result, invalid};
@@ -15,13 +16,20 @@ use crate::read::vertices::{make_finite, origin_near};
 /// What a face gives each of its corners.
 #[derive(Clone, Copy, PartialEq)]
 struct Corner {
+    /// The file's own number of its vertex.
+    vertex: u32,
     normal: Vec3,
     uv: Vec2,
     color: [u8; 4],
 }
 
 /// Adds the meshes to `model`, and returns their indices. `materials` is not empty.
-pub(super) fn add(source: &ufbx::Mesh, materials: &[Binding], model: &mut Model) -> Result<Vec<u32>> {
+pub(super) fn add(
+    source: &ufbx::Mesh,
+    materials: &[Binding],
+    skinning: Option<&Skinning>,
+    model: &mut Model,
+) -> Result<Vec<u32>> {
     limits::VERTICES.check(source.num_indices as u64)?;
     // These are the plain positions where nothing deforms the mesh.
     let positions = collect(source.skinned_position.values.iter().copied().map(vector))?;
@@ -54,6 +62,12 @@ pub(super) fn add(source: &ufbx::Mesh, materials: &[Binding], model: &mut Model)
             mesh.colors = collect(corners.iter().map(|corner| corner.color))?;
         }
         make_finite(&mut mesh)?;
+        if let Some(skinning) = skinning.filter(|_| mesh.positions.len() == corners.len()) {
+            mesh.deformation = skinning.deformation(&mesh, corners.iter().map(|corner| corner.vertex))?.map(Box::new);
+            if mesh.deformation.is_none() {
+                model.warnings.push("a skin is not animated: its rest pose flattens its mesh".into());
+            }
+        }
         indices.push(model.meshes.len() as u32);
         reserve(&mut model.meshes, 1)?;
         model.meshes.push(mesh);
@@ -83,6 +97,7 @@ fn corner(source: &ufbx::Mesh, uvs: &ufbx::VertexVec2, place: usize) -> Corner {
     let color = value(&source.vertex_color.values, &source.vertex_color.indices, place);
     let color = color.map_or(Vec4::ONE, |color| Vec4::from([color.x, color.y, color.z, color.w].map(|own| own as f32)));
     Corner {
+        vertex: source.skinned_position.indices[place],
         normal: normal.map_or(Vec3::ZERO, |normal| vector(normal).as_vec3()),
         // In FBX, V points up.
         uv: uv.map_or(Vec2::ZERO, |uv| Vec2::new(uv.x as f32, 1.0 - uv.y as f32)),

@@ -3,6 +3,7 @@
 mod animation;
 mod materials;
 mod meshes;
+mod skins;
 mod textures;
 
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ use glam::{DAffine3, DQuat, DVec3, DVec4};
 use ufbx::{AllocatorOpts, CoordinateAxis, ElementType, ErrorType, LoadOpts, Node, Scene, SceneRoot};
 
 use self::materials::Materials;
+use self::skins::Skinning;
 use super::tree;
 use crate::Axis;
 use crate::model::{Joint, Model};
@@ -44,9 +46,14 @@ pub(in crate::read) fn read(path: &Path, _: &ReadOptions, files: &mut SideFiles)
     let drawn = drawn_nodes(&scene, &placed);
     let materials = Materials::read(&scene, &drawn, path, files, &mut model)?;
     let allowance = Allowance(file_bytes as u64);
-    let listed_vertices = add_meshes(&drawn, &placed, &materials, allowance, &mut model)?;
+    let listed_vertices =
+        add_meshes(&drawn, &placed, &materials, !scene.anim_curves.is_empty(), allowance, &mut model)?;
     tree::check(&model, allowance)?;
+    skins::check_room(&mut model);
     animation::read(&scene, &placed, file_bytes, &mut model)?;
+    if model.tracks.is_empty() {
+        skins::remove(&mut model);
+    }
     add_warnings(&scene, &mut model.warnings);
     Ok(Contents { model, listed_vertices: Some(listed_vertices) })
 }
@@ -159,6 +166,7 @@ fn add_meshes(
     drawn: &[&Node],
     placed: &[Placed],
     materials: &Materials,
+    is_animated: bool,
     allowance: Allowance,
     model: &mut Model,
 ) -> Result<u64> {
@@ -175,7 +183,8 @@ fn add_meshes(
                 converted_corners += mesh.num_indices.max(mesh.num_vertices) as u64;
                 allowance.check_geometry(converted_corners)?;
                 let at_part = |cause: Cause| cause.at(tree::part_name(&node.element.name));
-                entry.insert(meshes::add(mesh, &materials, model).map_err(at_part)?)
+                let skinning = is_animated.then(|| Skinning::add(node, placed, model)).flatten();
+                entry.insert(meshes::add(mesh, &materials, skinning.as_ref(), model).map_err(at_part)?)
             }
         };
         let joint = placed[index(node)].joint;

@@ -7,6 +7,7 @@ use glam::Vec2;
 use super::*;
 use crate::model::{Alpha, Property};
 use crate::read::tests::damage::assert_file_survives;
+use crate::read::tests::gltf::animation::posed;
 
 /// A square and a triangle with a material each, drawn by two children of one node.
 const SCENE: &str = r#"; FBX 7.4.0 project file
@@ -167,9 +168,8 @@ fn nodes_are_animated() {
     assert_eq!(track.values.last().unwrap().x, 14.0);
 }
 
-#[test]
-fn bones_place_a_skinned_mesh() {
-    let objects = r#"Model: 50, "Model::bone", "LimbNode" {
+/// A bone that carries all five vertices.
+const SKIN: &str = r#"Model: 50, "Model::bone", "LimbNode" {
         Properties70: {
             P: "Lcl Translation", "Lcl Translation", "", "A",0,50,0
         }
@@ -182,8 +182,29 @@ fn bones_place_a_skinned_mesh() {
         Transform: *16 { a: 1,0,0,0, 0,1,0,0, 0,0,1,0, 0,0,0,1 }
         TransformLink: *16 { a: 1,0,0,0, 0,1,0,0, 0,0,1,0, 0,0,0,1 }
     }"#;
-    let text = with(objects, &[r#""OO",50,0"#, r#""OO",51,1"#, r#""OO",52,51"#, r#""OO",50,52"#]);
-    let model = model("a.fbx", text);
+const SKIN_CONNECTIONS: [&str; 4] = [r#""OO",50,0"#, r#""OO",51,1"#, r#""OO",52,51"#, r#""OO",50,52"#];
+
+/// The bone goes from 10 to 14 on the X axis in two seconds. It does not carry the top vertex.
+fn with_moving_bone() -> String {
+    let objects = format!("{MOTION}\n{SKIN}").replace("a: 1,1,1,1,1", "a: 1,1,1,1,0");
+    with(&objects, &[MOTION_CONNECTIONS, SKIN_CONNECTIONS].concat()).replace(r#""OP",42,10,"#, r#""OP",42,50,"#)
+}
+
+#[test]
+fn a_skin_follows_its_bones_also_in_a_left_handed_file() {
+    let left_handed = with_moving_bone().replace(r#""Integer", "",-1"#, r#""Integer", "",1"#);
+    for (text, y) in [(with_moving_bone(), 1.0), (left_handed, -1.0)] {
+        let model = crate::Prepared::from_model(model("a.fbx", text), &|_| ()).unwrap();
+        let positions = posed(&model, "take", 1.0);
+        let corners = [[12.0, 0.0, 0.0], [13.0, y, 0.0], [10.0, 2.0 * y, 0.0]].map(glam::DVec3::from);
+        let is_found = |corner: &glam::DVec3| positions.iter().any(|position| position.distance(*corner) < 1e-4);
+        assert!(corners.iter().all(is_found), "{positions:?}");
+    }
+}
+
+#[test]
+fn bones_place_a_skinned_mesh() {
+    let model = model("a.fbx", with(SKIN, &SKIN_CONNECTIONS));
     assert_bounds(&model, [0.0, 50.0, 0.0], [1.0, 52.0, 0.0]);
     assert_eq!(parts(&model)[0], "house/front");
 }
@@ -196,5 +217,6 @@ fn damage_is_refused() {
     assert_refused("a.fbx", &SCENE[..SCENE.find("C: \"OO\",1,12").unwrap()], "cut short");
     assert_refused("a.fbx", SCENE.replace("a: 0,0,0, 1,0,0", "a: 0,0,0, 1e30,0,0"), "not a finite number");
     assert_file_survives("a.fbx", with(MOTION, &MOTION_CONNECTIONS));
+    assert_file_survives("a.fbx", with_moving_bone());
     assert_file_survives("a.fbx", with_texture("a.png", &png(1, [9; 4])));
 }

@@ -62,11 +62,23 @@ fn a_missing_texture_is_named_and_does_not_glow() {
 }
 
 #[test]
-fn the_base_colour_chooses_the_texture_coordinates() {
+fn each_texture_has_the_coordinates_that_it_names() {
+    let moved = json!({"index": 0, "texCoord": 5, "extensions": {"KHR_texture_transform": {"texCoord": 1}}});
     let pbr = json!({"baseColorTexture": {"index": 0, "texCoord": 1}});
-    let model = painted(json!({"pbrMetallicRoughness": pbr, "occlusionTexture": {"index": 1}})).model();
-    assert_eq!((&model.meshes[0].uvs[..], model.materials[0].occlusion_texture), (&[Vec2::ONE; 4][..], None));
-    assert_warns(&model, "second set");
+    let gltf = painted(json!({"pbrMetallicRoughness": pbr, "occlusionTexture": {"index": 1}, "normalTexture": moved}));
+    let model = gltf.model();
+    let Material { base_color_texture, occlusion_texture, normal_texture, .. } = model.materials[0];
+    assert_eq!([base_color_texture, occlusion_texture, normal_texture].map(|it| it.unwrap().uv_set), [0, 1, 0]);
+    assert_eq!(model.meshes[0].uvs, [Vec2::ONE; 4]);
+    assert!(model.meshes[0].more_uvs.len() == 1 && model.meshes[0].more_uvs[0] != model.meshes[0].uvs);
+    assert!(model.warnings.is_empty(), "{:?}", model.warnings);
+
+    let in_set = |set: u32| json!({"index": 0, "texCoord": set});
+    let pbr = json!({"baseColorTexture": in_set(0), "metallicRoughnessTexture": in_set(1)});
+    let five = json!({"pbrMetallicRoughness": pbr, "normalTexture": in_set(2), "emissiveTexture": in_set(3), "occlusionTexture": in_set(4)});
+    let model = painted(five).model();
+    assert_warns(&model, "4 other sets");
+    assert_eq!(model.meshes[0].more_uvs[2], [Vec2::ZERO; 4]);
 }
 
 #[test]

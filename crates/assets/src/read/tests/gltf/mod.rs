@@ -1,6 +1,7 @@
 //! A builder of glTF files, and the tests of their containers.
 
 mod allowance;
+pub(super) mod animation;
 mod compression;
 mod geometry;
 mod ktx;

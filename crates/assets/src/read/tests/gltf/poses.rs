@@ -36,7 +36,6 @@ fn morph_targets_have_the_weights_of_the_node_or_else_of_the_mesh() {
     let gltf = gltf.with("nodes", nodes).with("scenes", json!([]));
     assert_bounds(&gltf, [-2.0, 0.0, 0.0], [2.0, 5.0, 0.0]);
     assert_eq!(gltf.model().meshes.len(), 2);
-    assert_warns(&gltf.with("animations", json!([{}])).model(), "morph targets are not animated");
 }
 
 /// The square's lower edge follows node 2, and its upper edge nodes 2 and 3 by halves. Node 1 carries both.
@@ -85,10 +84,10 @@ fn only_its_bones_place_a_skinned_mesh() {
 fn a_skinned_mesh_moves_with_what_carries_its_skeleton() {
     let mut gltf = skinned();
     let sampler = json!({"input": gltf.floats(&[[0.0]]), "output": gltf.floats(&[[1.0; 3]])});
-    let channels = [1, 3].map(|node| json!({"sampler": 0, "target": {"node": node, "path": "translation"}}));
+    let channels = [json!({"sampler": 0, "target": {"node": 1, "path": "translation"}})];
     let model = gltf.with("animations", json!([{"channels": channels, "samplers": [sampler]}])).model();
     assert_eq!(model.tracks.iter().map(|track| Some(track.joint)).collect::<Vec<_>>(), [model.instances[0].joint]);
-    assert_warns(&model, "skins are not animated");
+    assert!(model.meshes[0].deformation.is_none(), "it would lose its levels of detail");
 }
 
 #[test]

@@ -102,13 +102,15 @@ fn animated(times: [f32; 2]) -> Gltf {
 #[test]
 fn the_first_animation_that_moves_a_mesh_plays() {
     let model = animated([0.0, 2.0]).model();
-    let kinds: Vec<_> = model.tracks.iter().map(|track| (track.joint, track.property, track.interpolation)).collect();
+    assert_eq!(crate::AnimationChoice::First.find(&model.animations), Ok(1..2));
+    assert_eq!(Vec::from_iter(model.animations.iter().map(|it| it.tracks.clone())), [0..0, 0..2, 2..3]);
+    let kinds: Vec<_> =
+        model.tracks[..2].iter().map(|track| (track.joint, track.property, track.interpolation)).collect();
     assert_eq!(
         kinds,
         [(0, Property::Rotation, Interpolation::Linear), (2, Property::Translation, Interpolation::CubicSpline)]
     );
     assert_eq!((&model.tracks[0].times[..], model.tracks[0].values[0]), (&[0.0, 2.0][..], Vec4::W));
-    assert_warns(&model, "only the first of 2 animations");
     animated([2.0, 0.0]).assert_refused("animation 1: the times in accessor 2 do not ascend");
     animated([0.0, 2.0]).with("accessors/4/count", json!(2)).assert_refused("2 values for 2 times");
 }

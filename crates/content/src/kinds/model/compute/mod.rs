@@ -239,7 +239,7 @@ impl GpuSelector {
                 let occluder = |subject: &Subject<'_>| {
                     let style = subject.style.as_occluder()?;
                     let geometry = Geometry::Commands(self.commands(subject, Pass::Occluders));
-                    Some(Draw { style, material: subject.material, geometry })
+                    Some(Draw { style, material: subject.material, pose_offset: subject.pose_offset, geometry })
                 };
                 let draws = subjects.iter().filter(|subject| subject.is_on_gpu).filter_map(occluder).collect();
                 draw_occluders(draws, pages, canvas);
