@@ -22,7 +22,7 @@ use crate::bounds::{Bounds, Deviation, Extent};
 use crate::instances::{Batch, Body};
 use crate::model::{Animation, Joint, MAX_UV_SETS, Material, Track};
 use crate::texels::Image;
-use crate::{Camera, Field, FieldRanges, Metadata, NamedPart};
+use crate::{Camera, Field, FieldRanges, Metadata, NamedPart, Solid};
 
 pub(crate) const MAGIC: [u8; 8] = *b"CYCLOMDL";
 /// Raise this whenever preparing gives other bytes for the same file.
@@ -192,6 +192,8 @@ pub struct Part {
     pub colored: bool,
     /// Whether all its shells are closed and wound outwards.
     pub closed: bool,
+    /// The solid that it bounds, if any.
+    pub solid: Option<Solid>,
     /// Whether it has so many instances that drawing whole groups beats culling their meshlets one by one.
     pub is_crowd: bool,
     /// Whether its pages are loaded by what is in sight. Those of small parts and of crowds are loaded all together.

@@ -10,6 +10,7 @@ use glam::{DAffine3, DMat3, DVec3, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::bounds::{Extent, largest_stretch};
+use crate::solid::BatchSolids;
 
 /// The instances that move as one. A model without an animation is one body.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,6 +36,8 @@ pub struct Batch {
     pub is_mirrored: bool,
     /// Whether its instances have no thickness.
     pub(crate) is_flat: bool,
+    /// What it has of solids, if anything.
+    pub(crate) solids: Option<BatchSolids>,
     /// The least change of its texture coordinates along one unit of its body.
     pub(crate) uv_density: f32,
     /// The box around it in its body.

@@ -38,6 +38,7 @@ mod rest;
 mod select;
 mod shading;
 mod sky;
+mod solid;
 mod srgb;
 #[cfg(test)]
 mod tests;
@@ -64,7 +65,9 @@ pub use placed::{DEFAULT_ERROR_PX, PlacedModel, Tolerance};
 pub use prepare::Progress;
 pub use prepared::{Level, Prepared};
 pub use ranges::ModelRange;
+pub use select::{InstanceLook, InstanceLooks, SectionTest};
 pub use select::{Lod, MarkSize, Pick, Place, PlacedBody, Placement, Pose, Query, SeenBatch, Selection};
 pub use shading::Shading;
 pub use sky::{Sky, SkyImage, SkyLight};
+pub use solid::Solid;
 pub use texels::{Encoding, Image};

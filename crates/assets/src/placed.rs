@@ -1,8 +1,8 @@
 //! Prepared models in their places.
 
-use glam::DAffine3;
+use glam::{DAffine3, Vec4};
 
-use crate::{AnimationChoice, Prepared};
+use crate::{AnimationChoice, InstanceLooks, Prepared};
 
 /// Hard to tell from the original: errors are pessimistic and count shading too, so outlines move by about a pixel.
 pub const DEFAULT_ERROR_PX: f32 = 3.0;
@@ -22,6 +22,10 @@ pub struct PlacedModel<'a> {
     pub is_in_sight: bool,
     /// Which of its animations play.
     pub animation: &'a AnimationChoice,
+    /// The looks of its instances, unless all are drawn as usual.
+    pub looks: Option<&'a InstanceLooks>,
+    /// The planes that cut it, in the room. Their normals have unit length, and point to what stays.
+    pub section: &'a [Vec4],
 }
 
 impl<'a> PlacedModel<'a> {
@@ -34,6 +38,8 @@ impl<'a> PlacedModel<'a> {
             is_see_through: false,
             is_in_sight: true,
             animation: &AnimationChoice::First,
+            looks: None,
+            section: &[],
         }
     }
 }

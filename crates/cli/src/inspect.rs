@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use cyclorama::Error;
 use cyclorama_assets::model::Animation;
-use cyclorama_assets::read::{self, NamedPart, ReadOptions, Series, Summary, VolumeOptions};
+use cyclorama_assets::read::{self, ListedPart, ReadOptions, Series, Summary, VolumeOptions};
 use cyclorama_assets::volume::Volume;
-use cyclorama_assets::{Camera, Channel, Field, FieldChoice, FieldRanges, Location, Metadata};
+use cyclorama_assets::{Camera, Channel, Field, FieldChoice, FieldRanges, Location, Metadata, NamedPart};
 use cyclorama_files::numbered;
 use serde_json::{Value, json};
 
@@ -41,6 +41,9 @@ pub struct Inspect {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print only the tree of the parts that can be hidden, with their numbers
+    #[arg(long)]
+    parts: bool,
     #[command(flatten)]
     reading: ReadArgs,
     #[command(flatten)]
@@ -53,6 +56,12 @@ impl Inspect {
     pub fn run(self) -> Result<(), Error> {
         if cyclorama_media::LiveAddress::is_meant_by(&self.path.to_string_lossy()) {
             return Err("only files can be inspected; \"cyclorama view\" shows live pictures".into());
+        }
+        let is_model = !cyclorama_media::is_film(&self.path)
+            && !read::is_picture(&self.path)
+            && !self.volume_format.is_volume(&self.path);
+        if self.parts && !is_model {
+            return Err(format!("{} is no model, so it has no parts", self.path.display()).into());
         }
         if cyclorama_media::is_film(&self.path) {
             self.volume_format.refuse_if_given()?;
@@ -71,6 +80,9 @@ impl Inspect {
         let files = numbered::is_pattern(&self.path).then(|| numbered::files(&self.path)).transpose();
         let files = files.map_err(|cause| format!("cannot read {}: {cause}", self.path.display()))?.unwrap_or_default();
         let path = files.first().map_or(&self.path, |(_, first)| first);
+        if self.parts {
+            return print_part_tree(&read::inspect(path, &options)?.part_tree, self.json);
+        }
         let (mut report, mut metadata) = if self.volume_format.is_volume(path) {
             self.describe_volume(path, &options)?
         } else {
@@ -119,6 +131,23 @@ fn describe_model(path: &Path, options: &ReadOptions) -> Result<(Report, Metadat
     report.add_cameras(&summary.cameras);
     report.add_parts(&summary.parts);
     Ok((report, summary.metadata))
+}
+
+fn print_part_tree(tree: &[NamedPart], is_json: bool) -> Result<(), Error> {
+    if is_json {
+        return print(json!(tree).to_string());
+    } else if tree.is_empty() {
+        return print("it has no named parts");
+    }
+    let width = (tree.len() - 1).to_string().len();
+    let mut depths = Vec::with_capacity(tree.len());
+    let mut lines = Vec::new();
+    for (number, NamedPart { name, parent }) in tree.iter().enumerate() {
+        let depth = parent.map_or(0, |parent| depths[parent as usize] + 1);
+        depths.push(depth);
+        lines.push(format!("{number:width$}  {}{}", "  ".repeat(depth), name.replace(char::is_control, " ")));
+    }
+    print(lines.join("\n"))
 }
 
 fn spaced(values: impl IntoIterator<Item = impl Display>) -> String {
@@ -191,8 +220,8 @@ impl Report {
         }
     }
 
-    fn add_parts(&mut self, parts: &[NamedPart]) {
-        for NamedPart { name, depth } in parts.iter().take(MAX_LISTED_PARTS) {
+    fn add_parts(&mut self, parts: &[ListedPart]) {
+        for ListedPart { name, depth } in parts.iter().take(MAX_LISTED_PARTS) {
             self.add_line("parts", format_args!("{}{name}", "  ".repeat(*depth)));
         }
         if parts.len() > MAX_LISTED_PARTS {

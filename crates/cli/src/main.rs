@@ -17,6 +17,7 @@ mod prepare;
 mod print;
 mod report;
 mod scenery;
+mod sections;
 mod selftest;
 mod show;
 mod site;

@@ -56,6 +56,8 @@ pub(crate) struct Run {
     /// comes first.
     far_to_near: Option<Reverse<u32>>,
     pub kind: usize,
+    /// Whether the scene's sections cut it.
+    pub is_cut: bool,
     pub draws: Range<usize>,
 }
 
@@ -71,6 +73,8 @@ pub struct DrawList {
     runs: Vec<Run>,
     /// The kind that is adding its draws.
     pub(crate) kind: usize,
+    /// Whether sections cut what that kind has fixed to the scene.
+    pub(crate) cuts_kind: bool,
     /// The pixels that the draws may cover.
     pub(crate) covered: PixelRect,
     pub(crate) medium: Option<Medium>,
@@ -85,18 +89,19 @@ impl DrawList {
 
     /// Adds draws that write depth. They keep their order.
     pub fn add_opaque(&mut self, placement: &Placement, draws: Range<usize>) {
-        self.add(Phase::of(placement.anchor, false), None, draws);
+        self.add(Phase::of(placement.anchor, false), None, self.cuts(placement), draws);
     }
 
     /// Adds draws that blend. They are sorted among those of all kinds by the square of their distance from the eye.
     pub fn add_blended(&mut self, placement: &Placement, distance_squared: f32, draws: Range<usize>) {
-        self.add(Phase::of(placement.anchor, true), Some(Reverse(distance_squared.to_bits())), draws);
+        let far_to_near = Some(Reverse(distance_squared.to_bits()));
+        self.add(Phase::of(placement.anchor, true), far_to_near, self.cuts(placement), draws);
     }
 
     /// Adds the draw of all volumes.
     pub(crate) fn add_volumes(&mut self, medium: Medium) {
         self.medium = Some(medium);
-        self.add(Phase::Volume, None, 0..1);
+        self.add(Phase::Volume, None, false, 0..1);
     }
 
     /// Notes pixels that the kind's draws may cover. In a split by data, no others are read back.
@@ -104,11 +109,15 @@ impl DrawList {
         self.covered = self.covered.union(rect);
     }
 
-    fn add(&mut self, phase: Phase, far_to_near: Option<Reverse<u32>>, draws: Range<usize>) {
+    fn cuts(&self, placement: &Placement) -> bool {
+        self.cuts_kind && placement.anchor == Anchor::Scene
+    }
+
+    fn add(&mut self, phase: Phase, far_to_near: Option<Reverse<u32>>, is_cut: bool, draws: Range<usize>) {
         if draws.is_empty() {
             return;
         }
-        let run = Run { phase, far_to_near, kind: self.kind, draws };
+        let run = Run { phase, far_to_near, kind: self.kind, is_cut, draws };
         match self.runs.last_mut() {
             Some(last) if last.far_to_near == run.far_to_near && last.leads_to(&run) => last.draws.end = run.draws.end,
             _ => self.runs.push(run),
@@ -134,6 +143,9 @@ impl DrawList {
 
 impl Run {
     fn leads_to(&self, next: &Self) -> bool {
-        self.phase == next.phase && self.kind == next.kind && self.draws.end == next.draws.start
+        self.phase == next.phase
+            && self.kind == next.kind
+            && self.is_cut == next.is_cut
+            && self.draws.end == next.draws.start
     }
 }

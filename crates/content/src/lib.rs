@@ -22,6 +22,7 @@ mod preparing;
 mod readers;
 mod renderer;
 mod scene;
+mod section;
 mod steps;
 mod target;
 mod task;

@@ -54,6 +54,8 @@ pub(crate) use shader;
 pub struct Variant {
     /// Whether it draws a cell of space, for blending with other cells.
     pub(crate) is_in_cell: bool,
+    /// Whether the scene's sections cut what it draws.
+    pub(crate) is_cut: bool,
     /// The volumes that it looks through.
     pub(crate) volumes: Volumes,
     pub(crate) lights: Lights,
@@ -100,6 +102,8 @@ pub(crate) struct Volumes {
     pub maxima: u8,
     /// Whether any has a slice, an isosurface or a logarithmic scale. Shaders are faster without those.
     pub has_extras: bool,
+    /// Whether a section cuts any.
+    pub are_cut: bool,
 }
 
 /// How fragments are written.
@@ -142,13 +146,24 @@ pub(crate) struct Recipe {
     pub groups: Vec<wgpu::BindGroupLayout>,
     pub buffers: Vec<Option<wgpu::VertexBufferLayout<'static>>>,
     pub primitive: wgpu::PrimitiveState,
+    /// Whether it needs `finish` of shader/surface.wesl in every variant.
+    pub needs_finish: bool,
 }
 
 impl Recipe {
     /// Triangles that the vertex shader makes by itself.
     pub fn new(shader: Shader, vertex: &'static str, fragment: &'static str) -> Self {
         let primitive = wgpu::PrimitiveState::default();
-        Self { shader, vertex, fragment, constants: Vec::new(), groups: Vec::new(), buffers: Vec::new(), primitive }
+        Self {
+            shader,
+            vertex,
+            fragment,
+            constants: Vec::new(),
+            groups: Vec::new(),
+            buffers: Vec::new(),
+            primitive,
+            needs_finish: false,
+        }
     }
 }
 
@@ -176,6 +191,12 @@ trait AnyPipelines: Any + Send + Sync {
     fn compile_expected(&self, compiler: &Compiler, variant: Variant);
 }
 
+/// Whether a shader has an override of just that name.
+fn has_override(source: &str, name: &str) -> bool {
+    let declaration = format!("override {name}");
+    source.split(&declaration).skip(1).any(|rest| rest.starts_with([' ', ':', ';']))
+}
+
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -194,14 +215,19 @@ impl<S: Style> Pipelines<S> {
 
     /// Compiles styles now, for one variant.
     pub fn compile_for(&self, compiler: &Compiler, styles: impl IntoIterator<Item = S>, variant: Variant) {
-        let without_volumes = Variant { volumes: Volumes::default(), ..variant };
+        // What is fixed to the room is never cut, and volumes and occluders see to that themselves.
+        let uncut = Variant { is_cut: false, ..variant };
         for style in styles {
-            // The background and the overlay are never seen through volumes.
-            if style.output() != Output::Volume {
-                self.get(compiler, style, without_volumes);
-            }
-            if matches!(style.output(), Output::Blended | Output::Volume) && variant != without_volumes {
-                self.get(compiler, style, variant);
+            let is_surface = matches!(style.output(), Output::Opaque | Output::Blended);
+            for variant in [uncut, Variant { is_cut: variant.is_cut && is_surface, ..variant }] {
+                let without_volumes = Variant { volumes: Volumes::default(), ..variant };
+                // The background and the overlay are never seen through volumes.
+                if style.output() != Output::Volume {
+                    self.get(compiler, style, without_volumes);
+                }
+                if matches!(style.output(), Output::Blended | Output::Volume) && variant != without_volumes {
+                    self.get(compiler, style, variant);
+                }
             }
         }
     }
@@ -297,7 +323,7 @@ impl Compiler {
 
     fn make(&self, mut recipe: Recipe, output: Output, variant: Variant) -> wgpu::RenderPipeline {
         let is_in_volumes = variant.volumes.count > 0;
-        let source = match (is_in_volumes, variant.is_in_cell) {
+        let source = match (is_in_volumes, variant.is_in_cell || variant.is_cut || recipe.needs_finish) {
             (true, _) => recipe.shader.in_volumes,
             (false, true) => recipe.shader.in_cell,
             (false, false) => recipe.shader.plain,
@@ -309,12 +335,15 @@ impl Compiler {
         recipe.constants.extend([
             ("MASK", self.options.mask.into()),
             ("IS_IN_CELL", variant.is_in_cell.into()),
+            ("IS_CUT", variant.is_cut.into()),
+            ("IS_MULTISAMPLED", (is_picture && self.options.samples > 1).into()),
+            ("HAS_CUT_VOLUMES", variant.volumes.are_cut.into()),
             ("VOLUME_COUNT", variant.volumes.count.into()),
             ("MAXIMA", variant.volumes.maxima.into()),
             ("ALL_ARE_PLAIN", (!variant.volumes.has_extras).into()),
         ]);
         // Linking drops the overrides that a shader does not use, and wgpu refuses values for those.
-        recipe.constants.retain(|(name, _)| source.contains(&format!("override {name}")));
+        recipe.constants.retain(|(name, _)| has_override(source, name));
         let compilation_options =
             wgpu::PipelineCompilationOptions { constants: &recipe.constants, ..Default::default() };
 
@@ -342,11 +371,12 @@ impl Compiler {
             compilation_options: compilation_options.clone(),
             targets: if is_picture { &targets } else { &[] },
         };
+        let is_cut = [("IS_CUT", variant.is_cut.into())];
         let voxeliser = (variant.purpose == Purpose::Voxels)
             .then(|| self.module("voxelise", cyclorama_gpu::linked_shader!("lighting/voxelise")));
         if let Some(module) = &voxeliser {
-            fragment =
-                wgpu::FragmentState { module, entry_point: None, compilation_options: <_>::default(), ..fragment };
+            let compilation_options = wgpu::PipelineCompilationOptions { constants: &is_cut, ..Default::default() };
+            fragment = wgpu::FragmentState { module, entry_point: None, compilation_options, ..fragment };
         }
         let count = if is_picture { self.options.samples } else { 1 };
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {

@@ -22,7 +22,7 @@ use crate::lighting::{CasterPainter, Layer, Lighting};
 use crate::open_assets::{OpenAssets, OpenRequest, Unopened};
 use crate::pipelines::{Lights, lock};
 use crate::target::PhaseTarget;
-use crate::task::{Cell, DataPart, Purpose, Shown, Task, reach_px};
+use crate::task::{Cell, DataPart, Shown, Task, reach_px};
 use crate::view::ViewUniforms;
 use crate::{AssetId, Error, Moment, Options, Partition, Scene, Update};
 
@@ -181,6 +181,7 @@ impl SceneRenderer {
         let variant = {
             let mut expected = lock(&compiler.expected);
             expected.is_in_cell = has_cells;
+            expected.is_cut = scene.tree.has_sections();
             *expected
         };
         compiler.compile_expected(variant);
@@ -224,12 +225,14 @@ impl SceneRenderer {
         let mut draw_runs = |runs: &[Run], target: &mut PhaseTarget<'_, '_>| {
             runs.iter().try_for_each(|run| {
                 target.enter(run.phase);
+                target.is_cut = run.is_cut;
                 self.contents[run.kind].as_mut().expect("it added the draws").draw(run.draws.clone(), target)
             })
         };
         target.enter(Phase::Background);
         self.lighting.draw(Layer::Sky, backdrop_rect, &detail, &mut target);
         draw_runs(behind, &mut target)?;
+        target.is_cut = false;
         self.lighting.draw(Layer::Ground, backdrop_rect, &detail, &mut target);
         draw_runs(opaque, &mut target)?;
         let own_triangles = draw_own.map_or(Ok(0), |draw| draw(target.canvas()))?;
@@ -250,7 +253,7 @@ impl SceneRenderer {
     /// Fills the list of draws, and sorts it. Returns the pixels in which the task draws the sky.
     fn prepare_task(&mut self, scene: &Scene, moment: &Moment, canvas: &mut Canvas<'_>) -> Result<PixelRect, Error> {
         let Canvas { view, rect, detail, .. } = *canvas;
-        let mut task = Task { scene, moment, view, rect, detail, part: DataPart::All, purpose: Purpose::Picture };
+        let mut task = Task::new(scene, moment, view, rect, detail);
         let shown = shown(&self.assets, &task, canvas.is_layer());
         if canvas.is_blended_layer() {
             let cells = self.cells_in_order(&task, &shown, canvas.range.cuts());
@@ -266,6 +269,7 @@ impl SceneRenderer {
         for (kind, (content, nodes)) in self.contents.iter_mut().zip(&shown).enumerate() {
             if let Some(content) = content {
                 self.draws.kind = kind;
+                self.draws.cuts_kind = !task.section.is_empty() && kind != LABELS;
                 content.prepare_task(&task, nodes, canvas, &mut self.draws)?;
             }
         }
@@ -278,15 +282,7 @@ impl SceneRenderer {
 
     /// Reports where the work of a view lies.
     pub fn estimate(&self, scene: &Scene, moment: &Moment, view: View, detail: Detail, report: &mut dyn FnMut(Load)) {
-        let task = Task {
-            scene,
-            moment,
-            view,
-            rect: PixelRect::whole(view.size),
-            detail,
-            part: DataPart::All,
-            purpose: Purpose::Picture,
-        };
+        let task = Task::new(scene, moment, view, PixelRect::whole(view.size), detail);
         if self.lighting.shows(Layer::Sky, &detail) {
             report(Load { min: Vec2::ZERO, max: view.size.as_vec2(), triangles: 0, surface: Surface::Plain });
         }
@@ -302,15 +298,7 @@ impl SceneRenderer {
         let Some(first) = ranges.first() else { return };
         // The cells do not depend on the detail.
         let detail = Detail::default();
-        let task = Task {
-            scene,
-            moment,
-            view,
-            rect: PixelRect::whole(view.size),
-            detail,
-            part: DataPart::All,
-            purpose: Purpose::Picture,
-        };
+        let task = Task::new(scene, moment, view, PixelRect::whole(view.size), detail);
         let cells = self.cells_in_order(&task, &shown(&self.assets, &task, true), first.cuts());
         ranges.sort_by_cached_key(|range| cells.iter().position(|cell| cell.0 == range.index()));
     }

@@ -135,7 +135,9 @@ impl Scene {
                 } else {
                     Partition::Anyhow
                 };
-                let inherited = if placement.opacity < 1.0 { Partition::InOrder } else { Partition::Anyhow };
+                let has_ghosts = matches!(&entry.node, Node::Item(item) if !item.parts.ghosted.is_empty());
+                let inherited =
+                    if placement.opacity < 1.0 || has_ghosts { Partition::InOrder } else { Partition::Anyhow };
                 strictest = strictest.max(own).max(inherited);
                 drawn_count += 1;
             },

@@ -52,6 +52,8 @@ pub struct PhaseTarget<'a, 'gpu> {
     pass: Option<wgpu::RenderPass<'static>>,
     canvas: &'a mut Canvas<'gpu>,
     phase: Phase,
+    /// Whether sections cut the present draws.
+    pub(crate) is_cut: bool,
     background: wgpu::Color,
     view: &'a wgpu::BindGroup,
     medium: Option<&'a Medium>,
@@ -75,6 +77,7 @@ impl<'a, 'gpu> PhaseTarget<'a, 'gpu> {
             pass: None,
             canvas,
             phase: Phase::Opaque,
+            is_cut: false,
             background,
             view,
             medium,
@@ -100,7 +103,13 @@ impl<'a, 'gpu> PhaseTarget<'a, 'gpu> {
         let medium = self.medium.filter(|_| matches!(self.phase, Phase::Volume | Phase::Transparent));
         let volumes = medium.map_or(Volumes::default(), |medium| medium.volumes);
         let purpose = self.offscreen.map_or(Purpose::Picture, |offscreen| offscreen.purpose());
-        Variant { is_in_cell: self.canvas.is_blended_layer(), volumes, lights: self.lights, purpose }
+        Variant {
+            is_in_cell: self.canvas.is_blended_layer(),
+            is_cut: self.is_cut,
+            volumes,
+            lights: self.lights,
+            purpose,
+        }
     }
 
     /// The pass to draw in, which has the view's and the volumes' bind groups.

@@ -1,9 +1,9 @@
 //! What a kind of content is told of one task.
 
 use cyclorama_assets::{AnimationChoice, Bounds, Load};
-use cyclorama_scene::{Anchors, Entry, Placement};
+use cyclorama_scene::{Anchor, Anchors, Entry, Placement};
 use cyclorama_site::{DataRange, Detail, PixelRect, Surface, View};
-use glam::{DAffine3, DVec3, UVec2, Vec3};
+use glam::{DAffine3, DVec3, DVec4, UVec2, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::asset::Opened;
@@ -33,6 +33,8 @@ pub struct Task<'a> {
     pub detail: Detail,
     pub part: DataPart,
     pub purpose: Purpose,
+    /// The planes that cut what is fixed to the scene, in the room.
+    pub section: Vec<DVec4>,
 }
 
 /// What a task is drawn for.
@@ -97,7 +99,18 @@ impl<'a> Shown<'a> {
     }
 }
 
-impl Task<'_> {
+impl<'a> Task<'a> {
+    /// A task that draws all of the data for a display.
+    pub fn new(scene: &'a Scene, moment: &'a Moment, view: View, rect: PixelRect, detail: Detail) -> Self {
+        let section = scene.tree.section_planes(&moment.anchors);
+        Self { scene, moment, view, rect, detail, part: DataPart::All, purpose: Purpose::Picture, section }
+    }
+
+    /// Whether a section cuts what is placed there.
+    pub fn cuts(&self, placement: &Placement) -> bool {
+        !self.section.is_empty() && placement.anchor == Anchor::Scene
+    }
+
     /// The pixels in which it draws pictures and the sky. A range of the data has its share of the view's rows, and so of the
     /// texels.
     pub fn own_rect(&self) -> PixelRect {

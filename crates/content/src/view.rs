@@ -1,10 +1,12 @@
 //! What every shader knows of its task's view. shader/view.wesl describes the fields.
 
 use cyclorama_assets::MarkSize;
+use cyclorama_scene::Section;
 use cyclorama_site::View;
 use encase::ShaderType;
-use glam::{DMat3, DVec3, Mat3, Mat4, Vec2, Vec3};
+use glam::{DMat3, DVec3, Mat3, Mat4, Vec2, Vec3, Vec4};
 
+use crate::section::{plane_array, plane_in_pixels};
 use crate::task::{DataPart, Task};
 
 /// The outer cells end this many metres away, which is beyond the background.
@@ -24,6 +26,9 @@ pub(crate) struct ViewUniforms {
     near: f32,
     cell_max: Vec3,
     pixel_angle: f32,
+    section_count: u32,
+    section_planes: [Vec4; Section::MAX_PLANES],
+    section_normals: [Vec4; Section::MAX_PLANES],
 }
 
 /// From a pixel's coordinates to the point of its ray that lies at a depth of one, as seen from the eye.
@@ -61,6 +66,9 @@ impl ViewUniforms {
             near: view.clip_from_room.w_axis.z,
             cell_max,
             pixel_angle: task.detail.nominal_pixel_angle,
+            section_count: task.section.len() as u32,
+            section_planes: plane_array(task.section.iter().map(|&plane| plane_in_pixels(plane, task))),
+            section_normals: plane_array(task.section.iter().map(|plane| -plane.as_vec4())),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use glam::{DAffine3, DMat4, DVec3, DVec4};
 use serde::{Deserialize, Serialize};
 
-use crate::{Anchors, AsShown, Node, Tree};
+use crate::{Anchor, Anchors, AsShown, Node, Placement, Tree};
 
 /// Planes that cut all that is fixed to the scene, apart from labels. Closed solids get a cap where they are cut.
 ///
@@ -39,6 +39,12 @@ impl Section {
         Self::of_planes(DVec3::AXES.into_iter().flat_map(sides).collect())
     }
 
+    /// Its planes in other coordinates, with normals of unit length. A transform that flattens space leaves none.
+    pub fn planes_in(&self, other_from_own: DAffine3) -> impl Iterator<Item = DVec4> {
+        let transform = DMat4::from(other_from_own.inverse()).transpose();
+        self.planes.iter().filter_map(move |&plane| normalized(transform * plane))
+    }
+
     pub(crate) fn check(&self) -> Result<(), String> {
         if self.planes.len() > Self::MAX_PLANES {
             return Err(format!("it has {} planes, and may have at most {}", self.planes.len(), Self::MAX_PLANES));
@@ -65,13 +71,23 @@ impl Tree {
 
     /// The same with the places that [`Self::placement_as`] gives.
     pub fn section_planes_as(&self, anchors: &Anchors, as_shown: &AsShown<'_>) -> Vec<DVec4> {
-        let mut planes = Vec::new();
-        for (section, room_from_node) in self.shown_sections(anchors, as_shown) {
-            // A transform that flattens space leaves no plane.
-            let room_from_plane = DMat4::from(room_from_node.inverse()).transpose();
-            planes.extend(section.planes.iter().filter_map(|&plane| normalized(room_from_plane * plane)));
-        }
-        planes
+        let sections = self.shown_sections(anchors, as_shown);
+        sections.flat_map(|(section, placement)| section.planes_in(placement.room_from_node)).collect()
+    }
+
+    /// The same in the scene's coordinates. Those that are fixed to the scene keep their very bits as the user moves it.
+    pub fn section_planes_in_scene(&self, anchors: &Anchors) -> Vec<DVec4> {
+        let scene_from_node = |placement: Placement| match placement.anchor {
+            Anchor::Scene => placement.anchor_from_node,
+            _ => anchors.room_from_scene.inverse() * placement.room_from_node,
+        };
+        let sections = self.shown_sections(anchors, &|entry| Cow::Borrowed(&entry.node));
+        sections.flat_map(|(section, placement)| section.planes_in(scene_from_node(placement))).collect()
+    }
+
+    /// Whether it has a section, shown or hidden.
+    pub fn has_sections(&self) -> bool {
+        !self.sections.is_empty()
     }
 
     /// Fails if more planes are in force than can be drawn.
@@ -88,10 +104,10 @@ impl Tree {
         Ok(())
     }
 
-    /// Each section that is shown, with its place in the room.
-    fn shown_sections(&self, anchors: &Anchors, as_shown: &AsShown<'_>) -> impl Iterator<Item = (&Section, DAffine3)> {
+    /// Each section that is shown, with its place.
+    fn shown_sections(&self, anchors: &Anchors, as_shown: &AsShown<'_>) -> impl Iterator<Item = (&Section, Placement)> {
         self.sections.iter().filter_map(|&id| match &self.entries[&id].node {
-            Node::Section(section) => Some((section, self.placement_as(id, anchors, as_shown)?.room_from_node)),
+            Node::Section(section) => Some((section, self.placement_as(id, anchors, as_shown)?)),
             _ => None,
         })
     }

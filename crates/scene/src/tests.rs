@@ -183,3 +183,24 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn sections_follow_their_parents_and_have_at_most_eight_planes_in_force() {
+    let mut tree = Tree::default();
+    let matrix = DMat4::from_translation(DVec3::X) * DMat4::from_scale(DVec3::splat(2.0));
+    let cube = || Section::of_box(DVec3::ZERO, DVec3::ONE).into();
+    let plane = Section::plane(DVec3::X, DVec3::X * 5.0).into();
+    let hidden = Node::Visibility { visible: false };
+    tree.apply(&[add(1, 0, Node::Transform { matrix }), add(2, 1, plane), add(3, 0, hidden), add(4, 3, cube())])
+        .unwrap();
+    let anchors = Anchors::of_scene(DAffine3::from_translation(DVec3::X));
+    assert_eq!(tree.section_planes(&anchors), [DVec3::NEG_X.extend(4.0)]);
+    assert_eq!(tree.section_planes_in_scene(&anchors), [DVec3::NEG_X.extend(3.0)]);
+
+    tree.apply(&[add(5, 0, cube())]).unwrap();
+    let refusal = tree.apply(&[set(3, Node::Visibility { visible: true })]).err().unwrap().to_string();
+    assert!(refusal.contains("13 planes") && tree.section_planes(&anchors).len() == 7, "{refusal}");
+    for normal in [DVec3::ZERO, DVec3::NAN] {
+        assert!(tree.apply(&[set(2, Section::plane(DVec3::X, normal).into())]).is_err());
+    }
+}

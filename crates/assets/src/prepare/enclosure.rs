@@ -77,6 +77,11 @@ impl Enclosure {
         self.balance == 0 && self.whole.volume * self.without_spikes.volume >= 0.0
     }
 
+    /// What it holds, if it is closed.
+    pub fn volume(&self) -> f64 {
+        self.whole.volume.abs() / 6.0
+    }
+
     /// Whether it is closed, and wound inwards.
     pub fn is_inside_out(&self) -> bool {
         self.is_closed() && self.whole.volume < 0.0

@@ -9,6 +9,7 @@ use super::normals::{self, Normals};
 use super::regions::{self, Border, Region};
 use super::shells::Shells;
 use super::triangle::Triangle;
+use crate::Solid;
 use crate::bounds::Extent;
 use crate::format::Layout;
 use crate::model::{Alpha, Material, Mesh};
@@ -17,8 +18,6 @@ use crate::model::{Alpha, Material, Mesh};
 const DENSE_EDGE: f64 = 0.015;
 /// The diagonal is measured between about this many corners.
 const DIAGONAL_SAMPLES: usize = 1 << 16;
-/// Culling fewer triangles than this does not pay for drawing a mesh in two parts.
-const MIN_CULLED_TRIANGLES: usize = 2048;
 
 /// The vertices of a mesh of triangles, as its file has them.
 pub(super) struct Vertices {
@@ -46,6 +45,8 @@ pub(super) struct Faces {
     pub regions: Vec<Region>,
     /// Whether all of them are closed and wound outwards.
     pub closed: bool,
+    /// The solid that they bound. This is found once all meshes have been divided.
+    pub solid: Option<Solid>,
 }
 
 /// Winds a mesh's shells, and divides it into its one or two parts, and those into regions. `records` has an entry for
@@ -92,7 +93,7 @@ pub(super) fn divide(
 
     // A single-sided material is culled by the winding that its author gave it. A shell that deforms may open.
     let parts = if material.single_sided || deforms {
-        vec![Faces { regions, closed: false }]
+        vec![Faces { regions, closed: false, solid: None }]
     } else {
         let shells = Shells::orient(&mut regions, &mesh.positions, &border);
         if normals == Normals::Given {
@@ -130,7 +131,7 @@ fn drop_degenerate(positions: &[Vec3], triangles: &mut Vec<[u32; 3]>) {
     }
 }
 
-/// Puts closed shells apart from open ones, where culling their back faces pays.
+/// Puts closed shells apart from open ones, so that their back faces can be culled and sections can cap them.
 fn separate_solids(mut regions: Vec<Region>, shells: &Shells, material: &Material) -> Vec<Faces> {
     let count = |is_solid: bool| -> usize {
         let runs = shells.runs.iter().flatten().filter(|run| shells.shell_of(run).is_solid == is_solid);
@@ -138,8 +139,8 @@ fn separate_solids(mut regions: Vec<Region>, shells: &Shells, material: &Materia
     };
     let solid_count = count(true);
     let open_count = count(false);
-    if open_count == 0 || solid_count < MIN_CULLED_TRIANGLES || material.alpha != Alpha::Opaque {
-        return vec![Faces { regions, closed: open_count == 0 }];
+    if open_count == 0 || solid_count == 0 || material.alpha != Alpha::Opaque {
+        return vec![Faces { regions, closed: open_count == 0, solid: None }];
     }
 
     // The larger part stays where it is.
@@ -164,7 +165,7 @@ fn separate_solids(mut regions: Vec<Region>, shells: &Shells, material: &Materia
     let (solid, open) = if solids_stay { (regions, moved) } else { (moved, regions) };
     let faces = |mut regions: Vec<Region>, closed: bool| {
         regions.retain(|region| !region.triangles.is_empty());
-        Faces { regions, closed }
+        Faces { regions, closed, solid: None }
     };
     vec![faces(solid, true), faces(open, false)]
 }

@@ -16,6 +16,7 @@ use crate::bounds::Extent;
 use crate::format::{BlobWriter, Directory, Layout, Part};
 use crate::instances::{Batch, Body, Cluster, Instance};
 use crate::model::{Alpha, Material};
+use crate::solid::BatchSolids;
 
 /// As many as a meshlet has impostors.
 const CLUSTER_INSTANCES: usize = 128;
@@ -121,7 +122,9 @@ impl<W: Write> Hierarchy<'_, W> {
         let density = |instance: &Instance| self.directory.parts[instance.part as usize].uv_density / instance.stretch;
         let instances = &self.instances[self.instances.len() - entries.len()..];
         let uv_density = instances.iter().map(density).fold(f32::MAX, f32::min);
-        let batch = Batch { part, material, is_lit_at_corners, is_mirrored, is_flat, uv_density, extent, clusters };
+        let solids = solids_of(entries, &self.directory.parts);
+        let batch =
+            Batch { part, material, is_lit_at_corners, is_mirrored, is_flat, solids, uv_density, extent, clusters };
         self.directory.batches.push(batch);
         if merged.is_empty() { Ok(()) } else { self.add_impostors(merged, material) }
     }
@@ -150,6 +153,7 @@ impl<W: Write> Hierarchy<'_, W> {
             is_lit_at_corners: true,
             is_mirrored: false,
             is_flat: false,
+            solids: None,
             uv_density: 0.0,
             extent,
             clusters: self.clusters.len() as u32..self.clusters.len() as u32 + 1,
@@ -208,6 +212,17 @@ fn entries(
         Entry { batch, cluster, part: index, named_part, body_from_mesh, bounds, impostor }
     };
     (placed.into_par_iter().map(entry).collect(), origins)
+}
+
+fn solids_of(entries: &[Entry], parts: &[Part]) -> Option<BatchSolids> {
+    let margin = |entry: &Entry| {
+        let part = &parts[entry.part as usize];
+        let whole = part.solid?.extent.bounds().transformed(&entry.body_from_mesh);
+        let beyond = (entry.bounds.min - whole.min).max(whole.max - entry.bounds.max).max_element();
+        Some(if part.solid?.is_in_pieces { (beyond as f32).max(f32::MIN_POSITIVE) } else { 0.0 })
+    };
+    let are_all = entries.iter().all(|entry| parts[entry.part as usize].solid.is_some());
+    entries.iter().filter_map(margin).reduce(f32::max).map(|margin| BatchSolids { are_all, margin })
 }
 
 fn is_lit_at_corners(part: &Part, material: &Material) -> bool {

@@ -129,6 +129,7 @@ impl Levels {
             dense: true,
             colored: true,
             closed: false,
+            solid: None,
             is_crowd: false,
             is_large: groups.iter().map(Group::page_bytes).sum::<u64>() > LARGE_PART_BYTES,
             elements: nodes.first().map_or(0, |root| root.elements),

@@ -130,7 +130,7 @@ impl Palette<'_> {
         })
     }
 
-    fn texel(&self, texture: &Texture, uv: Vec2) -> [u8; 4] {
+    pub fn texel(&self, texture: &Texture, uv: Vec2) -> [u8; 4] {
         let image = &self.thumbnails[texture.image as usize];
         let point = texture.image_from_uv.transform_point2(uv);
         let index = |axis: usize, size: u32| {

@@ -1,6 +1,7 @@
 //! From a [`Model`] to a prepared file. The bytes do not depend on the number of threads.
 
 mod bodies;
+mod cavities;
 mod clearance;
 pub(crate) mod cloud;
 mod collapse;
@@ -28,6 +29,7 @@ mod renumber;
 mod rigs;
 mod shells;
 mod simplify;
+mod solids;
 mod source;
 pub(crate) mod spatial;
 mod stitch;
@@ -112,6 +114,8 @@ pub(crate) fn write_in_regions(
     let thumbnails;
     (directory.images, thumbnails) =
         mipmaps::write(std::mem::take(&mut model.images), model.has_exact_images, &mut model.materials, &mut writer)?;
+
+    solids::find(&mut meshes, &model, &thumbnails);
 
     // An impostor has no values.
     let may_merge = model.instances.len() >= MIN_MERGED_INSTANCES && model.fields.is_empty();

@@ -84,8 +84,13 @@ pub(super) fn write(
             let job = Job { is_crowd, extras: &vertices.extras.by_row, deforms: vertices.deforms, ..job };
             let palette = palette.filter(|_| !vertices.deforms);
             for faces in parts {
+                // The cracks of a solid must not open as it is simplified.
+                let lock_borders = job.lock_borders || faces.solid.is_some() && !faces.closed;
+                let job = Job { lock_borders, ..job };
                 let (levels, likeness) = write_faces(&vertices, faces.regions, job, palette, writer)?;
-                written.push(finish(levels, vertices.layout, vertices.dense, faces.closed, likeness));
+                let (mut own, tables) = finish(levels, vertices.layout, vertices.dense, faces.closed, likeness);
+                own.part.solid = faces.solid;
+                written.push((own, tables));
             }
         }
         Primitives::Marks(mut geometry, patches) => {

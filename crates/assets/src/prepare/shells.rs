@@ -10,6 +10,7 @@ use std::ops::Range;
 use glam::Vec3;
 use rayon::prelude::*;
 
+use super::cavities::{self, Role};
 use super::components;
 use super::enclosure::Enclosure;
 use super::regions::{Border, Region};
@@ -49,7 +50,8 @@ struct Total {
 }
 
 impl Shells {
-    /// Winds each shell one way: outwards if it is closed, and otherwise as most of its triangles were.
+    /// Winds each shell one way: outwards if it is closed, and otherwise as most of its triangles were. The wall of a
+    /// cavity faces into that.
     pub fn orient(regions: &mut [Region], positions: &[Vec3], border: &Border) -> Self {
         let survey = |region: &mut Region| Survey::take(&mut region.triangles, positions, border);
         let surveys: Vec<Survey> = regions.par_iter_mut().map(survey).collect();
@@ -77,13 +79,14 @@ impl Shells {
         let shells = judge(&totals, touches);
 
         let mut remaining = windings.iter();
-        for (region, runs) in std::iter::zip(regions, &runs) {
+        for (region, runs) in std::iter::zip(&mut *regions, &runs) {
             for (run, winding) in std::iter::zip(runs, &mut remaining) {
                 if winding.is_reversed != shells[run.shell as usize].is_backwards {
                     region.triangles[run.span.clone()].iter_mut().for_each(|triangle| triangle.swap(1, 2));
                 }
             }
         }
+        cavities::turn_inwards(regions, &runs, &roles(&totals), positions);
         Self { shells, runs }
     }
 
@@ -124,6 +127,19 @@ impl Joined {
         }
         joined
     }
+}
+
+/// Compares how the file has wound each closed shell with how it has wound the largest.
+fn roles(totals: &[Total]) -> Vec<Role> {
+    let was_inside_out = |total: &Total| total.enclosure.is_inside_out() != (2 * total.reversed > total.triangles);
+    let closed = totals.iter().filter(|total| total.enclosure.is_closed());
+    let largest = closed.max_by(|one, other| one.enclosure.volume().total_cmp(&other.enclosure.volume()));
+    let role = |total: &Total| match largest.filter(|_| total.enclosure.is_closed() && total.enclosure.volume() > 0.0) {
+        None => Role::Open,
+        Some(largest) if was_inside_out(largest) == was_inside_out(total) => Role::Outer,
+        Some(_) => Role::Opposed,
+    };
+    totals.iter().map(role).collect()
 }
 
 /// Decides each shell's winding, and whether it is solid. `touches` pairs the shells that share a position.

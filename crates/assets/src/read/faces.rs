@@ -1,6 +1,9 @@
 //! Turns faces and lines whose corners carry attributes of their own into meshes, where only vertices do.
 
+use glam::DAffine3;
+
 use super::Contents;
+use super::cad::add_part;
 use super::error::Result;
 use super::limits::{self, collect, reserve};
 use super::photographs;
@@ -76,15 +79,33 @@ impl<'a, Key: Copy + PartialEq> Seams<'a, Key> {
 }
 
 /// Completes a model of a format without hierarchy, in which each mesh is drawn once.
-pub(super) fn place_once(mut model: Model, mut meshes: Vec<Mesh>, listed_vertices: usize) -> Result<Contents> {
+pub(super) fn place_once(model: Model, meshes: Vec<Mesh>, listed_vertices: usize) -> Result<Contents> {
+    place_in_parts(model, meshes, &[], listed_vertices)
+}
+
+/// Adds a part that moves nothing, and returns its joint.
+pub(super) fn add_named_part(model: &mut Model, name: &str, parent: Option<u32>) -> Result<u32> {
+    add_part(model, name, parent, DAffine3::IDENTITY)
+}
+
+/// Like [`place_once`], with the joints of the first meshes' parts.
+pub(super) fn place_in_parts(
+    mut model: Model,
+    mut meshes: Vec<Mesh>,
+    joints: &[Option<u32>],
+    listed_vertices: usize,
+) -> Result<Contents> {
     // A vertex that several meshes share is counted by each.
     let dropped = meshes.iter_mut().map(make_finite).sum::<Result<usize>>()?.min(listed_vertices);
     if dropped > 0 {
         let cause = "a coordinate is missing or is not a finite number";
         model.warnings.push(format!("{dropped} of {listed_vertices} points are left out: {cause}"));
     }
+    let kept = std::iter::zip(&meshes, joints).filter(|(mesh, _)| !mesh.positions.is_empty());
+    let joints = Vec::from_iter(kept.map(|(_, &joint)| joint));
     meshes.retain(|mesh| !mesh.positions.is_empty());
-    let Model { meshes, instances, .. } = Model::from_meshes(meshes, Vec::new());
+    let Model { meshes, mut instances, .. } = Model::from_meshes(meshes, Vec::new());
+    std::iter::zip(&mut instances, joints).for_each(|(instance, joint)| instance.joint = joint);
     let mut model = Model { meshes, instances, ..model };
     photographs::confirm(&mut model);
     let listed_vertices = Some((listed_vertices - dropped) as u64);

@@ -47,7 +47,7 @@ pub(crate) use self::picture::{Colors, MAX_PICTURE_SIDE, Pixels, TileFormat, Til
 pub use self::picture::{Crop, PageChoice, Picture, is_pdf, is_picture, read_picture};
 pub(crate) use self::sky::read_sky;
 pub use self::sky::{is_sky, sky_size};
-pub use self::summary::{NamedPart, Summary};
+pub use self::summary::{ListedPart, Summary};
 use self::survey::Survey;
 pub use self::volume::{
     RawLayout, Sample, TransferFile, VolumeOptions, has_volume_header, is_volume, read_transfer, read_volume,

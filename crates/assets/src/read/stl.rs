@@ -4,7 +4,7 @@ use glam::{DVec3, Vec3};
 
 use super::Contents;
 use super::error::{Cause, Result, invalid};
-use super::faces::place_once;
+use super::faces::{add_named_part, place_in_parts};
 use super::limits::{self, collect};
 use super::polygon::Triangulator;
 use super::text::{self, Words, quoted};
@@ -18,13 +18,42 @@ const UNPAINTED: [u8; 4] = [200, 200, 200, 255];
 /// What MeshLab writes for the object's colour, whatever that is.
 const MESHLAB_FILLER: [u8; 3] = [127; 3];
 
+/// The solids of a text file are its named parts, unless there are more than this many.
+const MAX_PARTS: usize = 10_000;
+
+/// Where a solid of a text file begins.
+struct Solid {
+    name: String,
+    first_vertex: usize,
+}
+
 pub(super) fn read(file: &[u8]) -> Result<Contents> {
     let mut model = Model { materials: vec![Material::default()], ..Model::default() };
-    let mut mesh = if is_text(file) { ascii(file, &mut model.warnings) } else { binary(file, &mut model.warnings) }?;
+    let mut solids = Vec::new();
+    let whole =
+        if is_text(file) { ascii(file, &mut solids, &mut model.warnings) } else { binary(file, &mut model.warnings) }?;
+    let vertices = whole.positions.len();
+    let mut meshes = Vec::new();
+    let mut joints = Vec::new();
+    if (2..=MAX_PARTS).contains(&solids.len()) {
+        let ends = solids.iter().skip(1).map(|next| next.first_vertex).chain([vertices]);
+        for (Solid { name, first_vertex }, end) in solids.iter().zip(ends) {
+            let name = if name.is_empty() { format!("solid {}", meshes.len() + 1) } else { name.clone() };
+            joints.push(Some(add_named_part(&mut model, &name, None)?));
+            let positions = collect(whole.positions[*first_vertex..end].iter().copied())?;
+            meshes.push(Mesh { origin: whole.origin, positions, ..Mesh::default() });
+        }
+    } else {
+        meshes.push(whole);
+    }
+
     // The stored normals are ignored: they are often zero or stale, and the winding says the same.
-    let vertices = mesh.positions.len();
-    mesh.triangles = collect((0..vertices as u32 / 3).map(|facet| [0, 1, 2].map(|corner| 3 * facet + corner)))?;
-    place_once(model, vec![Mesh { faceted: true, ..mesh }], vertices)
+    for mesh in &mut meshes {
+        let facets = 0..mesh.positions.len() as u32 / 3;
+        mesh.triangles = collect(facets.map(|facet| [0, 1, 2].map(|corner| 3 * facet + corner)))?;
+        mesh.faceted = true;
+    }
+    place_in_parts(model, meshes, &joints, vertices)
 }
 
 fn declared_facets(file: &[u8]) -> Option<u64> {
@@ -89,7 +118,7 @@ fn colors(header: &[u8], facets: &[[u8; FACET_BYTES]]) -> Result<Vec<[u8; 4]>> {
     collect((0..3 * facets.len()).map(|vertex| own(&facets[vertex / 3]).or(object).unwrap_or(UNPAINTED)))
 }
 
-fn ascii(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
+fn ascii(file: &[u8], solids: &mut Vec<Solid>, warnings: &mut Vec<String>) -> Result<Mesh> {
     let decoded = cyclorama_files::text(file);
     let file = text::plain(decoded.as_bytes())?;
     let starts =
@@ -99,7 +128,13 @@ fn ascii(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
     }
     let mut vertices = Vertices::default();
     let blocks = text::blocks(file, |line| starts(line, b"endfacet"));
-    text::in_order(&blocks, |block| facets(file, block), |block| vertices.append(&block))?;
+    let take = |(block, own_solids): (VertexBlock, Vec<Solid>)| {
+        let before = vertices.mesh.positions.len();
+        let own_solids = own_solids.into_iter().take((MAX_PARTS + 1).saturating_sub(solids.len()));
+        solids.extend(own_solids.map(|solid| Solid { first_vertex: before + solid.first_vertex, ..solid }));
+        vertices.append(&block)
+    };
+    text::in_order(&blocks, |block| facets(file, block), take)?;
 
     let last_line = file.trim_ascii_end().rsplit(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
     if !starts(last_line.trim_ascii(), b"endsolid") {
@@ -108,8 +143,9 @@ fn ascii(file: &[u8], warnings: &mut Vec<String>) -> Result<Mesh> {
     Ok(vertices.mesh)
 }
 
-/// Three vertices for each triangle of `block`, a run of whole facets within `file`.
-fn facets(file: &[u8], block: &[u8]) -> Result<VertexBlock> {
+/// Three vertices for each triangle of `block`, a run of whole facets within `file`, and the solids that begin there.
+fn facets(file: &[u8], block: &[u8]) -> Result<(VertexBlock, Vec<Solid>)> {
+    let mut solids = Vec::new();
     let (mut parsed, mut triangulator) = (VertexBlock::default(), Triangulator::default());
     // The corners so far, inside a facet.
     let (mut corners, mut is_open) = (Vec::<DVec3>::new(), false);
@@ -132,6 +168,9 @@ fn facets(file: &[u8], block: &[u8]) -> Result<VertexBlock> {
                 }
                 corners.clear();
                 is_open = false;
+            } else if !is_open && is("solid") && solids.len() <= MAX_PARTS {
+                solids.push(Solid { name: text::name(words.0.trim_ascii()), first_vertex: parsed.positions.len() });
+                break;
             } else if !is_open && (is("solid") || is("endsolid") || is("color")) {
                 break;
             } else if !(is("outer") || is("loop") || is("endloop")) {
@@ -141,5 +180,5 @@ fn facets(file: &[u8], block: &[u8]) -> Result<VertexBlock> {
         Ok(())
     };
     text::lines(block).try_for_each(|line| parse(Words(line)).map_err(|cause| text::at_line(cause, file, line)))?;
-    if is_open { Err(Cause::Truncated("it ends inside a facet".into())) } else { Ok(parsed) }
+    if is_open { Err(Cause::Truncated("it ends inside a facet".into())) } else { Ok((parsed, solids)) }
 }

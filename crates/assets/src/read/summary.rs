@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::Contents;
 use super::survey::Outline;
 use crate::model::{Animation, Model};
-use crate::{Camera, Field, FieldRanges, Metadata};
+use crate::part_tree::PartTree;
+use crate::{Camera, Field, FieldRanges, Metadata, NamedPart};
 
 /// What a model holds, in the file's own coordinates and its rest pose.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -29,7 +30,7 @@ pub struct Summary {
     pub field_ranges: FieldRanges,
     /// Its named parts. Each comes after the one that it belongs to, and before the next that does.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub parts: Vec<NamedPart>,
+    pub parts: Vec<ListedPart>,
     /// The names of the sets of materials that its file offers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub variants: Vec<String>,
@@ -39,6 +40,9 @@ pub struct Summary {
     /// Its cameras.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cameras: Vec<Camera>,
+    /// Those that hold geometry, as [`Prepared::part_tree`](crate::Prepared::part_tree) has them.
+    #[serde(skip)]
+    pub part_tree: Vec<NamedPart>,
     /// What its file says of units, of the up axis and of time.
     #[serde(skip)]
     pub metadata: Metadata,
@@ -49,7 +53,7 @@ pub struct Summary {
 
 /// One entry in the tree of a model's parts.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct NamedPart {
+pub struct ListedPart {
     /// What the file calls it.
     pub name: String,
     /// How many named parts it lies within.
@@ -57,7 +61,7 @@ pub struct NamedPart {
 }
 
 /// Lists the joints that have names, depth first.
-fn named_parts(model: &Model) -> Vec<NamedPart> {
+fn named_parts(model: &Model) -> Vec<ListedPart> {
     let mut children = vec![Vec::new(); model.joint_names.len()];
     let mut pending = Vec::new();
     for (index, joint) in model.joints.iter().enumerate().take(children.len()).rev() {
@@ -70,7 +74,7 @@ fn named_parts(model: &Model) -> Vec<NamedPart> {
     while let Some((index, mut depth)) = pending.pop() {
         let name = &model.joint_names[index];
         if !name.is_empty() {
-            parts.push(NamedPart { name: name.clone(), depth });
+            parts.push(ListedPart { name: name.clone(), depth });
             depth += 1;
         }
         pending.extend(children[index].iter().map(|&child| (child, depth)));
@@ -99,6 +103,7 @@ impl Summary {
             max: bounds.max.into(),
             field_ranges: FieldRanges::of(&model.fields, &model.meshes),
             parts: named_parts(&model),
+            part_tree: PartTree::of(&model).parts,
             fields: model.fields,
             variants: model.variants,
             animations: model.animations,

@@ -4,14 +4,16 @@ use cyclorama_site::View;
 use glam::{DAffine3, DVec3, Mat2, UVec2, Vec3, Vec3A, Vec4};
 
 use super::frustum::Frustum;
+use super::looks::{InstanceLook, InstanceLooks};
 use super::pose::{Lod, Place, Pose};
+use super::section::SectionTest;
 use super::walk::Walk;
 use super::{MarkSize, Query};
 use crate::bounds::Extent;
 use crate::format::{Layout, Part};
 use crate::instances::{Batch, Cluster};
 use crate::model::{Alpha, Texture};
-use crate::{DEFAULT_ERROR_PX, ModelRange, Prepared};
+use crate::{DEFAULT_ERROR_PX, ModelRange, PlacedModel, Prepared};
 
 /// Covers the snapping of vertices to the rasteriser's grid.
 const PADDING_PX: f32 = 1.0;
@@ -31,10 +33,12 @@ pub struct PlacedBody<'a> {
     pub place: Place,
     /// What its detail is chosen by.
     pub lod: Lod,
+    /// The looks of its model's instances, unless all are drawn as usual.
+    pub looks: Option<&'a InstanceLooks>,
     room_from_body: DAffine3,
 }
 
-/// A batch that may show in a task.
+/// The instances of a batch that have one look, and that may show in a task.
 #[derive(Debug, Clone, Copy)]
 pub struct SeenBatch<'a> {
     /// Its body.
@@ -45,6 +49,12 @@ pub struct SeenBatch<'a> {
     pub is_mirrored: bool,
     /// Whether its back faces are culled. That depends on the eye, and never on the task's rectangle.
     pub culls_back: bool,
+    /// The look of its instances.
+    pub look: InstanceLook,
+    /// Whether it has only the solids that a section cuts, with all their faces behind the cut.
+    pub is_for_caps: bool,
+    /// The planes that cut it.
+    pub section: SectionTest<'a>,
     pub(crate) planes: [Vec4; 5],
     eye: Vec3,
     range: Option<&'a ModelRange>,
@@ -59,7 +69,17 @@ impl PlacedBody<'_> {
     /// Whether a cluster's instances are drawn, and not their impostors.
     pub fn shows_instances(&self, cluster: &Cluster) -> bool {
         cluster.merged == Cluster::UNMERGED
+            || self.looks.is_some_and(|looks| looks.is_unmerged(cluster.first_instance))
             || self.lod.shows(&self.model.groups()[cluster.merged as usize].coarser, &self.place)
+    }
+
+    /// The look of one of its model's instances, unless that is hidden.
+    pub fn look_of(&self, instance: u32) -> Option<InstanceLook> {
+        self.looks.map_or(Some(InstanceLook::USUAL), |looks| looks.of(instance))
+    }
+
+    fn has_look(&self, batch: u32, look: InstanceLook) -> bool {
+        self.looks.map_or(look == InstanceLook::USUAL, |looks| looks.batch_has(batch, look))
     }
 }
 
@@ -79,13 +99,52 @@ impl<'a> Query<'a> {
         self.batches_with_margin(0.0)
     }
 
+    /// The batches with the solids through which the eye may see a cut. Blended items and ghosted parts have none.
+    pub fn batches_of_cut_solids(&self) -> Vec<SeenBatch<'a>> {
+        let eye = self.view.eye;
+        let is_capped = |placed: &PlacedModel<'_>| {
+            !placed.is_see_through && placed.section.iter().any(|plane| plane.dot(eye.extend(1.0)) < 0.0)
+        };
+        let mut seen = Vec::new();
+        if !self.models.iter().any(is_capped) {
+            return seen;
+        }
+        let [planes, _] = self.planes();
+        for body in self.bodies() {
+            let placed = &self.models[body.model_index as usize];
+            let section = SectionTest::new(placed.section, self.view, 0.0).keeping_far_side();
+            for index in body.model.bodies()[body.index as usize].batches.clone().filter(|_| is_capped(placed)) {
+                let batch = &body.model.batches()[index as usize];
+                if batch
+                    .solids
+                    .is_some_and(|solids| section.shows_cut_through(&solids.around(&batch.extent), &body.place))
+                {
+                    seen.push(SeenBatch {
+                        body,
+                        index,
+                        is_mirrored: batch.is_mirrored != body.is_mirrored(),
+                        culls_back: false,
+                        look: InstanceLook::USUAL,
+                        is_for_caps: true,
+                        section,
+                        planes,
+                        eye,
+                        range: None,
+                    });
+                }
+            }
+        }
+        seen
+    }
+
     pub(super) fn batches_with_margin(&self, margin_px: f32) -> Vec<SeenBatch<'a>> {
         let [face_planes, mark_planes] = self.planes_with_margin(margin_px);
         let near_reach = near_reach(self.view);
+        let mark_reach_px = MarkSize::new(self.view, self.detail).reach_px;
         let mut seen = Vec::new();
         for body in self.bodies() {
             let determinant = body.room_from_body.matrix3.determinant();
-            let is_see_through = self.models[body.model_index as usize].is_see_through;
+            let PlacedModel { is_see_through, section, .. } = self.models[body.model_index as usize];
             for index in body.model.bodies()[body.index as usize].batches.clone() {
                 let batch = &body.model.batches()[index as usize];
                 let part = &body.model.parts()[batch.part as usize];
@@ -95,14 +154,33 @@ impl<'a> Query<'a> {
                 if is_unused || !frustum.meets(&batch.extent) {
                     continue;
                 }
+                let section =
+                    SectionTest::new(section, self.view, if part.layout.has_faces() { 0.0 } else { mark_reach_px });
+                if section.hides(&batch.extent, &body.place) {
+                    continue;
+                }
+                // A cut shows the inside of whatever gets no cap.
+                let is_capped = !is_see_through && batch.solids.is_some_and(|solids| solids.are_all);
                 let culls_back = !self.both_sides
+                    && (is_capped || !section.cuts())
                     && determinant != 0.0
                     && body.model.can_cull_back(batch)
                     && (body.model.materials()[batch.material as usize].single_sided
                         || !is_see_through && is_outside_all(&body, batch, self.view.eye, near_reach));
-                let is_mirrored = batch.is_mirrored != body.is_mirrored();
-                let eye = self.view.eye;
-                seen.push(SeenBatch { body, index, is_mirrored, culls_back, planes, eye, range: self.range });
+                for look in InstanceLook::ALL.into_iter().filter(|&look| body.has_look(index, look)) {
+                    seen.push(SeenBatch {
+                        body,
+                        index,
+                        is_mirrored: batch.is_mirrored != body.is_mirrored(),
+                        culls_back: culls_back && !look.is_ghosted,
+                        look,
+                        is_for_caps: false,
+                        section,
+                        planes,
+                        eye: self.view.eye,
+                        range: self.range,
+                    });
+                }
             }
         }
         seen
@@ -117,7 +195,17 @@ impl<'a> Query<'a> {
             (0..).zip(model.bodies()).filter_map(move |(index, body)| {
                 let room_from_body = placed.room_from_model * posture.model_from_body(body)?;
                 let pose = Pose::new(&room_from_body, detail.head);
-                Some(PlacedBody { model, model_index, index, pose, place: pose.own_place(), lod, room_from_body })
+                let looks = placed.looks;
+                Some(PlacedBody {
+                    model,
+                    model_index,
+                    index,
+                    pose,
+                    place: pose.own_place(),
+                    lod,
+                    looks,
+                    room_from_body,
+                })
             })
         })
     }
@@ -176,8 +264,29 @@ impl<'a> SeenBatch<'a> {
     pub fn clusters(&self) -> impl Iterator<Item = &'a Cluster> {
         let batch = self.batch();
         let frustum = Frustum::in_mesh(&self.planes, &self.body.place.room_from_mesh, &batch.extent);
-        let clusters = self.body.model.clusters_of(batch).iter();
-        clusters.filter(move |cluster| frustum.meets(&cluster.extent) && self.body.shows_instances(cluster))
+        let clusters = batch.clusters.clone().zip(self.body.model.clusters_of(batch));
+        let taken =
+            clusters.filter(move |&(index, cluster)| frustum.meets(&cluster.extent) && self.takes(index, cluster));
+        taken.map(|(_, cluster)| cluster)
+    }
+
+    fn takes(&self, index: u32, cluster: &Cluster) -> bool {
+        let Self { body, look, section, .. } = self;
+        if let Some(solids) = self.batch().solids.filter(|_| self.is_for_caps) {
+            // The other pieces of a solid may be in a cluster that is not merged.
+            return (solids.margin > 0.0 || body.shows_instances(cluster))
+                && section.shows_cut_through(&solids.around(&cluster.extent), &body.place);
+        }
+        body.looks.is_none_or(|looks| looks.cluster_has(index, *look))
+            && (*look != InstanceLook::USUAL || body.shows_instances(cluster))
+            && !section.hides(&cluster.extent, &body.place)
+    }
+
+    /// Whether an instance of a part that stands there bounds a solid, whose cap may show.
+    fn is_capped(&self, part: &Part, place: &Place) -> bool {
+        let is_opened = self.body.looks.is_some_and(InstanceLooks::has_opened_solid);
+        let solid = part.solid.filter(|solid| !(solid.spans_named_parts && is_opened));
+        solid.is_some_and(|solid| self.section.shows_cut_through(&solid.extent, place))
     }
 
     /// The way down each of its instances that is in sight.
@@ -185,16 +294,18 @@ impl<'a> SeenBatch<'a> {
         self.clusters().flat_map(Cluster::instances).filter_map(|instance| self.walk(instance))
     }
 
-    pub(crate) fn walk(&self, instance: u32) -> Option<Walk<'a>> {
+    pub(crate) fn walk(&self, index: u32) -> Option<Walk<'a>> {
         let PlacedBody { model, model_index, pose, lod, .. } = self.body;
-        let share = self.range.map_or(Some(0.0..1.0), |range| range.share(model_index, instance))?;
-        let instance = &model.instances()[instance as usize];
-        let extent = &model.parts()[instance.part as usize].extent;
+        self.body.look_of(index).filter(|look| if self.is_for_caps { !look.is_ghosted } else { *look == self.look })?;
+        let share = self.range.map_or(Some(0.0..1.0), |range| range.share(model_index, index))?;
+        let instance = &model.instances()[index as usize];
+        let part = &model.parts()[instance.part as usize];
+        let extent = &part.extent;
         let place = pose.place(instance);
         let frustum = Frustum::in_mesh(&self.planes, &place.room_from_mesh, extent);
-        frustum.meets(extent).then(|| {
+        (frustum.meets(extent) && (!self.is_for_caps || self.is_capped(part, &place))).then(|| {
             let eye = self.culls_meshlets_by_facing().then(|| place.eye_in_mesh(self.eye));
-            Walk { model, part: instance.part, place, frustum, lod, share, eye }
+            Walk { model, instance: index, part: instance.part, place, frustum, section: self.section, lod, share, eye }
         })
     }
 }

@@ -5,17 +5,21 @@
 
 mod batches;
 mod frustum;
+mod looks;
 mod marks;
 mod pages;
 mod pose;
+mod section;
 pub(crate) mod walk;
 
 use cyclorama_site::{Detail, PixelRect, View};
 use glam::Vec3;
 
 pub use self::batches::{PlacedBody, SeenBatch};
+pub use self::looks::{InstanceLook, InstanceLooks};
 pub use self::marks::MarkSize;
 pub use self::pose::{Lod, Place, Pose};
+pub use self::section::SectionTest;
 use crate::bounds::Bounds;
 use crate::{ModelRange, PlacedModel};
 
@@ -43,6 +47,8 @@ pub struct Query<'a> {
 pub struct Placement {
     /// The number that its batch was selected under.
     pub batch: u32,
+    /// Index into [`Prepared::instances`](crate::Prepared::instances).
+    pub instance: u32,
     /// Index into [`Prepared::parts`](crate::Prepared::parts).
     pub part: u32,
     /// Where it stands.
@@ -104,7 +110,12 @@ impl Selection {
                 }
             });
             if self.picks.len() > pick_count {
-                self.placements.push(Placement { batch: number, part: walk.part, place: walk.place });
+                self.placements.push(Placement {
+                    batch: number,
+                    instance: walk.instance,
+                    part: walk.part,
+                    place: walk.place,
+                });
             }
         }
     }

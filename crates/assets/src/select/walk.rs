@@ -6,16 +6,20 @@ use glam::Vec3A;
 
 use super::frustum::{Frustum, Side};
 use super::pose::{Lod, Place};
+use super::section::SectionTest;
 use crate::format::{Group, Meshlet, Node, Part};
 use crate::{Prepared, ranges};
 
 /// One instance's way down the hierarchy.
 pub(crate) struct Walk<'a> {
     pub model: &'a Prepared,
+    /// Index into [`Prepared::instances`].
+    pub instance: u32,
     /// Index into [`Prepared::parts`].
     pub part: u32,
     pub place: Place,
     pub frustum: Frustum,
+    pub section: SectionTest<'a>,
     pub lod: Lod,
     /// The part of the instance that lies in the task's range of the data.
     pub share: Range<f64>,
@@ -59,7 +63,7 @@ impl<'a> Walk<'a> {
             return;
         }
         let side = if is_inside { Side::Inside } else { self.frustum.side(&node.extent) };
-        if side == Side::Outside {
+        if side == Side::Outside || self.section.hides(&node.extent, &self.place) {
             return;
         }
         let is_inside = side == Side::Inside;

@@ -11,6 +11,7 @@ use super::authored::Authored;
 use crate::cues::{Cue, CueItem, CueList};
 use crate::fields::FieldColors;
 use crate::scenery::SceneryOptions;
+use crate::sections::SectionOptions;
 use crate::sources::{Sources, formats_help};
 
 #[derive(Args)]
@@ -55,6 +56,8 @@ pub struct Options {
     pub(super) authored: Authored,
     #[command(flatten)]
     pub(super) scenery: SceneryOptions,
+    #[command(flatten)]
+    pub(super) sections: SectionOptions,
     /// What the library's `--units` says.
     #[arg(skip)]
     pub(super) scene_units: Option<f64>,
@@ -123,6 +126,7 @@ impl Options {
     /// What the files on the command line are played as.
     pub fn list(&self) -> Result<CueList, Error> {
         self.colors.check()?;
+        self.sections.check()?;
         if let Some(list) = CueList::of_show_among(&self.files, self.seconds)? {
             if self.subtitles.is_some() || self.sources.has_sound() {
                 return Err(

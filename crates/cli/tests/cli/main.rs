@@ -27,6 +27,7 @@ mod pyramids;
 mod research;
 mod rooms;
 mod scenes;
+mod sections;
 mod selftest;
 mod sites;
 mod slices;

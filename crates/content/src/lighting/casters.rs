@@ -2,6 +2,7 @@
 
 use cyclorama_gpu::Canvas;
 use cyclorama_gpu::resources::shader_bytes;
+use cyclorama_scene::Section;
 use cyclorama_site::{Detail, PixelRect, Screen};
 use glam::{DAffine3, DMat4, DVec3, UVec2};
 
@@ -69,6 +70,7 @@ impl CasterPainter<'_> {
     ) -> Result<(), Error> {
         let mut moment = *self.moment;
         moment.anchors.room_from_scene = seen.frame_from_scene;
+        let in_scene = Section::of_planes(self.scene.tree.section_planes_in_scene(&self.moment.anchors));
         let task = Task {
             scene: self.scene,
             moment: &moment,
@@ -77,6 +79,7 @@ impl CasterPainter<'_> {
             detail: seen.detail(),
             part: DataPart::All,
             purpose: offscreen.purpose(),
+            section: in_scene.planes_in(seen.frame_from_scene).collect(),
         };
         let view_group = &self.context.view_group;
         canvas.write_buffer(&view_group.view, 0, &shader_bytes(&ViewUniforms::of(&task)));
@@ -97,6 +100,7 @@ impl CasterPainter<'_> {
             }
         }
         let mut target = PhaseTarget::new(canvas, wgpu::Color::BLACK, &binding, None).offscreen(offscreen);
+        target.is_cut = !task.section.is_empty();
         for run in draws.runs() {
             self.contents[run.kind].as_mut().expect("it added the draws").draw(run.draws.clone(), &mut target)?;
         }

@@ -19,7 +19,7 @@ use cyclorama_gpu::Canvas;
 use cyclorama_gpu::resources::shader_bytes;
 use cyclorama_scene::{Background, Edit, Id, Node};
 use cyclorama_site::{Detail, PixelRect};
-use glam::{DMat3, DQuat, DVec3, Vec3};
+use glam::{DMat3, DQuat, DVec3, DVec4, Vec3};
 
 use self::backdrop::Backdrop;
 pub(crate) use self::backdrop::Layer;
@@ -56,6 +56,8 @@ pub(crate) struct Lighting {
     is_stale: bool,
     /// The time at which the maps show animated casters.
     seconds: f64,
+    /// The planes that cut the casters in the maps, in the scene.
+    section: Vec<DVec4>,
     shadows: ShadowMaps,
     voxels: Option<Voxels>,
     backdrop: Backdrop,
@@ -77,6 +79,7 @@ impl Lighting {
             sceneries: sceneries.map(|entry| entry.id).collect(),
             is_stale: true,
             seconds: 0.0,
+            section: Vec::new(),
             shadows: ShadowMaps::default(),
             voxels: context.options.effects.occlusion.then(|| Voxels::new(&context.gpu)),
             backdrop: Backdrop::new(context),
@@ -156,6 +159,9 @@ impl Lighting {
         let metres_per_scene_unit = moment.anchors.metres_per_scene_unit;
         let mut has_changed = std::mem::replace(&mut self.seconds, moment.seconds) != moment.seconds;
         has_changed &= self.setting.is_animated;
+        let section = scene.tree.section_planes_in_scene(&moment.anchors);
+        has_changed |= section != self.section;
+        self.section = section;
         if std::mem::take(&mut self.is_stale) || self.setting.metres_per_scene_unit != metres_per_scene_unit {
             let setting = Setting::of(&self.context, scene, &self.sceneries, assets, metres_per_scene_unit);
             has_changed |= setting.casters != self.setting.casters;

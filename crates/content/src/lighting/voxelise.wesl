@@ -1,6 +1,7 @@
 // Adding the area of surfaces to a grid of voxels. The surfaces are drawn along each axis, with four pixels to a voxel's
 // face. The sums are whole numbers, so the order of the fragments cannot show.
 
+import package::shader::section::{IS_CUT, is_cut_away};
 import package::shader::view::{metres_deep, view};
 
 // What a fragment adds in all. density.wesl has the same.
@@ -12,6 +13,9 @@ const FRAGMENT_WEIGHT = 256.0;
 
 @fragment
 fn voxel_fragment(@builtin(position) pixel: vec4f) {
+    if IS_CUT && is_cut_away(pixel.xy, pixel.z) {
+        return;
+    }
     let position = view.eye + view.room_from_pixel * vec3(pixel.xy, 1.0) * metres_deep(pixel.z);
     let size = grid_size.xyz;
     let among_voxels = position + 0.5 * vec3f(size) - 0.5;

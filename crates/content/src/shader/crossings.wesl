@@ -8,8 +8,8 @@
 import common::srgb::from_srgb;
 import super::view::{IS_IN_CELL, reciprocal, span_in_box};
 import super::voxels::{
-    IS_LOADED, MAX_INDEX, MAX_VOLUMES, VOLUME_COUNT, entry_of, look_up, point_in_brick, steps_to_leave, stored_at, volumes,
-    word_at,
+    HAS_CUT_VOLUMES, IS_LOADED, MAX_INDEX, MAX_VOLUMES, VOLUME_COUNT, entry_of, look_up, point_in_brick, steps_to_leave,
+    stored_at, volumes, word_at,
 };
 
 // A depth beyond that of any background.
@@ -38,31 +38,31 @@ struct SurfaceSearch {
     passed_slices: u32,
     // The next isosurface, once it has been found.
     found: Crossing,
+    // The depths between which the ray is in the task's cell, and no section hides the volume.
+    drawn_depths: vec2f,
 }
 
 var<private> searches: array<SurfaceSearch, MAX_VOLUMES>;
-// The depths at which the ray enters and leaves the task's cell.
-var<private> cell_depths: vec2f;
 
-fn begin_search(volume: u32, stride: vec3f, depth_per_step: f32, in_cell: vec2f) {
+fn begin_search(volume: u32, stride: vec3f, depth_per_step: f32, drawn_depths: vec2f) {
     let eye = volumes[volume].eye;
     var span = span_in_box(stride, -eye, volumes[volume].last_point - eye);
-    if IS_IN_CELL {
-        // The samples on both sides of the cell's faces are taken.
-        let steps = in_cell / depth_per_step;
+    if IS_IN_CELL || HAS_CUT_VOLUMES {
+        // The samples on both sides of each end are taken.
+        let steps = drawn_depths / depth_per_step;
         span = vec2f(max(span.x, floor(steps.x - 0.5)), min(span.y, ceil(steps.y + 0.5)));
     }
     let end = select(0.0, min(span.y, MAX_INDEX), volumes[volume].surfaces.isosurface_count > 0u);
-    searches[volume] = SurfaceSearch(stride, depth_per_step, span.x, end, CROSSED_BAND, 0u, no_crossing());
-    cell_depths = in_cell;
+    searches[volume] = SurfaceSearch(stride, depth_per_step, span.x, end, CROSSED_BAND, 0u, no_crossing(), drawn_depths);
 }
 
 fn no_crossing() -> Crossing {
     return Crossing(NO_CROSSING, vec4f(0.0));
 }
 
-fn is_depth_in_cell(depth: f32) -> bool {
-    return !IS_IN_CELL || (depth >= cell_depths.x && depth < cell_depths.y);
+fn is_depth_drawn(volume: u32, depth: f32) -> bool {
+    let drawn = searches[volume].drawn_depths;
+    return !(IS_IN_CELL || HAS_CUT_VOLUMES) || (depth >= drawn.x && depth < drawn.y);
 }
 
 // Passes the next crossing before a depth, and returns it. If there is none, the result is clear and has that depth.
@@ -117,7 +117,7 @@ fn slice_depth(volume: u32, slice: u32) -> f32 {
     let is_inside = steps > 0.0 && all(abs(point - point_on_ray(volume, steps)) <= vec3f(SLICE_OVERHANG));
     let is_passed = (searches[volume].passed_slices & (1u << slice)) != 0u;
     let depth = steps * searches[volume].depth_per_step;
-    return select(NO_CROSSING, depth, is_inside && !is_passed && is_depth_in_cell(depth));
+    return select(NO_CROSSING, depth, is_inside && !is_passed && is_depth_drawn(volume, depth));
 }
 
 fn slice_color(volume: u32, steps: f32) -> vec4f {
@@ -174,7 +174,7 @@ fn find_isosurface(volume: u32, depth: f32, sight: vec3f) {
             search.reached = bisect(volume, search.reached, next, isosurface, is_ascending);
             search.band = select(isosurface, isosurface + 1u, is_ascending);
             let own_depth = search.reached * search.depth_per_step;
-            if is_depth_in_cell(own_depth) {
+            if is_depth_drawn(volume, own_depth) {
                 search.found = Crossing(own_depth, isosurface_color(volume, isosurface, search.reached, sight));
             }
         }

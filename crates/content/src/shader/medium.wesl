@@ -4,10 +4,11 @@
 // out the samples, with none twice and none left out. The samples of several volumes are taken in the order of distance.
 
 import super::crossings::{begin_search, take_crossing};
+import super::section::kept_span;
 import super::view::{IS_IN_CELL, MASK, metres_deep, reciprocal, span_in_box, span_in_cell, view};
 import super::voxels::{
-    ALL_ARE_PLAIN, BLOCK, BRICK, IS_LOADED, LAST_ENTRY, MAX_INDEX, MAX_VOLUMES, VOLUME_COUNT, entry_of, look_up,
-    slot_corner_of, steps_to_leave, trilinear, volumes, voxels_per_cell_of,
+    ALL_ARE_PLAIN, BLOCK, BRICK, HAS_CUT_VOLUMES, IS_LOADED, LAST_ENTRY, MAX_INDEX, MAX_VOLUMES, VOLUME_COUNT,
+    entry_of, look_up, slot_corner_of, steps_to_leave, trilinear, volumes, voxels_per_cell_of,
     atlas_0, atlas_1, atlas_2, atlas_3, atlas_4, atlas_5, atlas_6, atlas_7,
     blocks_0, blocks_1, blocks_2, blocks_3, blocks_4, blocks_5, blocks_6, blocks_7,
 };
@@ -49,20 +50,32 @@ fn begin_ray(pixel: vec2f) {
         }
     }
     if !ALL_ARE_PLAIN {
-        let in_cell = span_in_cell(pixel);
         for (var volume = 0u; volume < VOLUME_COUNT; volume++) {
-            begin_search(volume, rays[volume].stride, volumes[volume].step / metres_per_depth, in_cell);
+            begin_search(volume, rays[volume].stride, volumes[volume].step / metres_per_depth, drawn_depths(volume, pixel));
         }
     }
+}
+
+// The depths in metres between which the task draws a volume: within its cell, and where no section hides it.
+fn drawn_depths(volume: u32, pixel: vec2f) -> vec2f {
+    var depths = vec2f(0.0, 1e20);
+    if IS_IN_CELL {
+        depths = span_in_cell(pixel);
+    }
+    if HAS_CUT_VOLUMES && volumes[volume].is_cut != 0u {
+        let kept = kept_span(pixel);
+        depths = vec2f(max(depths.x, metres_deep(kept.entry_depth)), min(depths.y, metres_deep(kept.exit_depth)));
+    }
+    return depths;
 }
 
 fn enter_volume(volume: u32, pixel: vec2f) -> Ray {
     let own = volumes[volume];
     let stride = own.grid_from_pixel * vec3f(pixel, 1.0) * (own.step / metres_per_depth);
     var span = span_in_box(stride, own.box_min - own.eye, own.box_max - own.eye);
-    if IS_IN_CELL {
-        let in_cell = span_in_cell(pixel) * (metres_per_depth / own.step);
-        span = vec2f(max(span.x, in_cell.x), min(span.y, in_cell.y));
+    if IS_IN_CELL || HAS_CUT_VOLUMES {
+        let drawn = drawn_depths(volume, pixel) * (metres_per_depth / own.step);
+        span = vec2f(max(span.x, drawn.x), min(span.y, drawn.y));
     }
     return Ray(stride, ceil(span.x), ceil(min(span.y, MAX_INDEX)), 0.0);
 }

@@ -19,6 +19,11 @@ struct View {
     cell_max: vec3f,
     // What a pixel subtends, in radians. It is the same in all of the site's views.
     pixel_angle: f32,
+    section_count: u32,
+    // What section.wesl tests pixels against.
+    section_planes: array<vec4f, 8>,
+    // The normals of those planes in the room. They point to what is hidden.
+    section_normals: array<vec4f, 8>,
 }
 
 // Whether to draw white wherever there is something.

@@ -3,6 +3,8 @@
 override VOLUME_COUNT: u32;
 // Whether it is known that no volume has a slice, an isosurface or a logarithmic scale.
 override ALL_ARE_PLAIN = false;
+// Whether a section cuts any volume.
+override HAS_CUT_VOLUMES = false;
 
 const MAX_VOLUMES = 8u;
 const BLOCK = 8.0;
@@ -49,6 +51,7 @@ struct Volume {
     // Whether slices are grey, and do not have the table's colours.
     is_grey: u32,
     is_logarithmic: u32,
+    is_cut: u32,
     surfaces: VolumeSurfaces,
 }
 

@@ -7,6 +7,7 @@ mod lighting;
 mod models;
 pub(crate) mod pane;
 mod pictures;
+mod sections;
 mod shaders;
 mod shapes;
 mod volumes;

@@ -11,10 +11,10 @@ use crate::kinds::volume::asset_of_volume;
 use crate::{Options, PreparedAsset};
 
 /// What has no gradient is lit by this much.
-const LIT: f32 = 0.7;
+pub const LIT: f32 = 0.7;
 
 /// A cube from -0.5 to 0.5.
-fn cube(size: UVec3, stored: Stored, offset: f64, voxel: impl Fn(UVec3) -> u8) -> Bricked {
+pub fn cube(size: UVec3, stored: Stored, offset: f64, voxel: impl Fn(UVec3) -> u8) -> Bricked {
     let encode = |value: u8| match stored {
         Stored::U8 => vec![value],
         Stored::U16 => u16::from(value).to_le_bytes().into(),
@@ -27,13 +27,13 @@ fn cube(size: UVec3, stored: Stored, offset: f64, voxel: impl Fn(UVec3) -> u8) -
 }
 
 /// An even fog, of which each 256th of the cube's side has that opacity.
-fn fog(color: [f32; 3], opacity: f32) -> PreparedAsset {
+pub fn fog(color: [f32; 3], opacity: f32) -> PreparedAsset {
     let transfer = Transfer { colors: vec![(0.0, color)], opacities: vec![(0.0, [opacity]), (9.0, [opacity])] };
     asset_of_volume(&cube(UVec3::splat(4 * BRICK_CELLS + 1), Stored::U8, 0.0, |_| 9), transfer, false)
 }
 
 /// The share of light that gets through such a fog.
-fn clear(opacity: f32, thickness: f32) -> f32 {
+pub fn clear(opacity: f32, thickness: f32) -> f32 {
     (1.0 - opacity).powf(256.0 * thickness)
 }
 

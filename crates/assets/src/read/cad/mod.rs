@@ -14,4 +14,4 @@ pub(super) use self::fbx::read as read_fbx;
 pub(super) use self::ifc::read as read_ifc;
 pub(super) use self::step::read as read_step;
 pub(super) use self::three_mf::read as read_3mf;
-pub(super) use self::tree::part_name;
+pub(super) use self::tree::{add_part, part_name};

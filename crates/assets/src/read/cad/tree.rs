@@ -29,7 +29,12 @@ pub(super) fn add_joint(model: &mut Model, name: &str, joint: Joint) -> Result<u
 }
 
 /// Returns the joint that carries the part. A transform that shears takes a second joint, which has no name.
-pub(super) fn add_part(model: &mut Model, name: &str, parent: Option<u32>, parent_from_part: DAffine3) -> Result<u32> {
+pub(in crate::read) fn add_part(
+    model: &mut Model,
+    name: &str,
+    parent: Option<u32>,
+    parent_from_part: DAffine3,
+) -> Result<u32> {
     let (rotation, scale, inner) = decompose(parent_from_part.matrix3);
     let outer = add_joint(model, name, Joint { parent, translation: parent_from_part.translation, rotation, scale })?;
     if inner == DQuat::IDENTITY {

@@ -125,6 +125,7 @@ pub(super) struct Instancing {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Mesh {
+    pub name: Value,
     pub primitives: List<json::mesh::Primitive>,
     pub weights: List<f32>,
 }

@@ -80,7 +80,9 @@ impl<'a> Hierarchy<'a> {
             limits::NESTING.check(depth)?;
             add_joints(node, parent, &mut model.joints).map_err(|cause| cause.at(format_args!("node {index}")))?;
             reserve(&mut model.joint_names, 2)?;
-            model.joint_names.push(part_name(node.name.as_str().unwrap_or_default()));
+            // Some exporters name only the meshes.
+            let of_mesh = || self.document.meshes.get(node.mesh?)?.name.as_str();
+            model.joint_names.push(part_name(node.name.as_str().or_else(of_mesh).unwrap_or_default()));
             model.joint_names.resize(model.joints.len(), String::new());
             self.joints[index] = Some(model.joints.len() as u32 - 1);
             let is_hidden = node.extensions.visibility.visible == Some(false);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::attributes::{Attributes, Counts};
+use super::parts::MAX_PARTS;
 use super::statements;
 use crate::read::error::{Result, invalid};
 use crate::read::limits::{self, append, resize};
@@ -43,6 +44,8 @@ pub(super) struct Group {
 pub(super) struct Style {
     pub material: Option<Vec<u8>>,
     pub is_smooth: Option<bool>,
+    pub object: Option<Vec<u8>>,
+    pub group: Option<Vec<u8>>,
 }
 
 #[derive(Default)]
@@ -66,16 +69,20 @@ struct Block {
 }
 
 impl Groups {
-    pub fn read(file: &[u8], blocks: &[&[u8]], attributes: &Attributes) -> Result<Self> {
+    /// With `has_parts`, objects and groups are kept apart, as long as they are not far too many.
+    pub fn read(file: &[u8], blocks: &[&[u8]], attributes: &Attributes, has_parts: bool) -> Result<Self> {
         let mut groups = Self::default();
         let mut style = Style::default();
         let mut all_triangles = 0;
         let mut all_lines = 0;
         let take = |block: Block| {
             for (change, Group { triangles: Triangles(lists), lines, points }) in block.runs {
+                let keeps_names = has_parts && groups.by_style.len() <= 10 * MAX_PARTS;
                 style = Style {
                     material: change.material.or(style.material.take()),
                     is_smooth: change.is_smooth.or(style.is_smooth),
+                    object: change.object.or(style.object.take()).filter(|_| keeps_names),
+                    group: change.group.or(style.group.take()).filter(|_| keeps_names),
                 };
                 if lists[0].is_empty() && lines.is_empty() && points.is_empty() {
                     continue;
@@ -115,8 +122,10 @@ fn parse(file: &[u8], block: &[u8], mut so_far: Counts, attributes: &Attributes)
             b"v" => so_far[0] += 1,
             b"vt" => so_far[1] += 1,
             b"vn" => so_far[2] += 1,
-            b"usemtl" => start(Style { material: Some(argument.to_vec()), is_smooth: None }),
-            b"s" => start(Style { material: None, is_smooth: Some(!matches!(argument, b"off" | b"0")) }),
+            b"usemtl" => start(Style { material: Some(argument.to_vec()), ..Style::default() }),
+            b"s" => start(Style { is_smooth: Some(!matches!(argument, b"off" | b"0")), ..Style::default() }),
+            b"o" => start(Style { object: Some(argument.to_vec()), group: Some(Vec::new()), ..Style::default() }),
+            b"g" => start(Style { group: Some(argument.to_vec()), ..Style::default() }),
             b"mtllib" => parsed.libraries.push(text::name(argument)),
             b"curv" | b"surf" => parsed.left_out += 1,
             b"p" => {

@@ -4,6 +4,7 @@ mod attributes;
 mod groups;
 mod materials;
 mod mtl;
+mod parts;
 mod statements;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use self::attributes::Attributes;
 use self::groups::{ABSENT, Group, Groups, Style, Triangles};
 use super::error::Result;
-use super::faces::{Seams, place_once};
+use super::faces::{Seams, place_in_parts, place_once};
 use super::files::SideFiles;
 use super::limits::collect;
 use super::{Contents, lines, photographs, text};
@@ -22,8 +23,13 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let file = text::plain(decoded.as_bytes())?;
     let blocks = statements::blocks(file);
     let attributes = Attributes::read(file, &blocks)?;
-    let Groups { mut by_style, libraries, left_out, bad_indices } = Groups::read(file, &blocks, &attributes)?;
     let listed_vertices = attributes.shared.positions.len();
+    let mut groups = Groups::read(file, &blocks, &attributes, true)?;
+    if !parts::can_divide(&groups.by_style, listed_vertices)? {
+        groups.by_style.clear();
+        groups = Groups::read(file, &blocks, &attributes, false)?;
+    }
+    let Groups { mut by_style, libraries, left_out, bad_indices } = groups;
 
     let mut model = Model { materials: vec![photographs::bare_material()], ..Model::default() };
     model.warnings.extend(lines::bad_index_warning(bad_indices));
@@ -47,6 +53,7 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
     let faces = by_style.into_iter().map(|(style, group)| (style, group.triangles));
     let (styles, groups): (Vec<_>, Vec<_>) = faces.filter(|(_, Triangles(lists))| !lists[0].is_empty()).unzip();
     let mut meshes = meshes(attributes, groups)?;
+    let joints = parts::add(&styles, &mut model)?;
     for (mesh, style) in meshes.iter_mut().zip(styles) {
         mesh.material = material_of(&style);
         // By the standard smoothing starts off, but scanners never turn it on.
@@ -57,7 +64,7 @@ pub(super) fn read(file: &[u8], files: &mut SideFiles) -> Result<Contents> {
         }
     }
     meshes.append(&mut loose);
-    place_once(model, meshes, listed_vertices)
+    place_in_parts(model, meshes, &joints, listed_vertices)
 }
 
 /// A mesh for the lines of each group, and one for its points. Some of them may be empty.

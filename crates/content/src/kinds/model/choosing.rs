@@ -8,9 +8,11 @@ use cyclorama_scene::Node;
 use cyclorama_site::{DataRange, PixelRect};
 use glam::Vec3;
 
+use super::caps::{self, Caps};
 use super::compute::Pass;
 use super::order::{self, Subject};
 use super::pages::{Evicts, PageId};
+use super::parts::GHOST_OPACITY;
 use super::prefetch::{Prefetch, Stores};
 use super::record::Sources;
 use super::slots::Slot;
@@ -56,20 +58,32 @@ impl Models {
             detail,
             both_sides: self.context.options.mask || !is_picture,
         };
-        let mut subjects =
-            Vec::from_iter(query.batches().into_iter().filter(|batch| is_picture || casts(batch)).map(|batch| {
-                let index = batch.body.model_index as usize;
-                let look = match usual_look(&self.context) {
-                    _ if !is_picture => Look::Caster,
-                    Look::Own if models[index].is_see_through => Look::SeeThrough,
-                    usual => usual,
-                };
-                let subject = Subject::new(batch, model_slots[index], look, &nodes[index]);
-                Subject {
-                    is_in_compute: is_picture && subject.is_solid() && discs::suits(&self.context, batch.part(), view),
-                    ..subject
-                }
-            }));
+        let mut batches = query.batches();
+        if is_picture {
+            batches.extend(caps::batches(task, &query));
+        } else {
+            batches.retain(casts);
+        }
+        if range.is_some() && batches.last().is_some_and(|batch| batch.is_for_caps) {
+            // Caps need the pages of other ranges too.
+            self.pages.count_bytes();
+        }
+        let mut subjects = Vec::from_iter(batches.into_iter().map(|batch| {
+            let index = batch.body.model_index as usize;
+            let look = match usual_look(&self.context) {
+                _ if !is_picture => Look::Caster,
+                _ if batch.is_for_caps => Look::Mask,
+                Look::Own if models[index].is_see_through || batch.look.is_ghosted => Look::SeeThrough,
+                usual => usual,
+            };
+            let subject = Subject::new(batch, model_slots[index], look, &nodes[index]);
+            Subject {
+                is_in_compute: is_picture
+                    && subject.is_plain_solid()
+                    && discs::suits(&self.context, batch.part(), view),
+                ..subject
+            }
+        }));
 
         self.poses.write(&self.context, &query, nodes, &mut subjects, canvas);
         self.uploader.begin_task();
@@ -91,6 +105,10 @@ impl Models {
 
         let commands = |subject: &Subject<'_>| self.gpu_selector.commands(subject, Pass::Main);
         self.in_compute = order::arrange(&subjects, &self.selection, commands, view, &mut self.draws, list);
+        self.caps = Caps::arrange(task, &subjects, &self.selection, &mut self.draws);
+        if let Some(last) = subjects.last() {
+            list.add_opaque(last.placement, self.caps.draws.clone());
+        }
         if !self.in_compute.is_empty() {
             self.disc_area = self.area_of_discs(&query, &subjects);
         }
@@ -154,7 +172,17 @@ impl Models {
         let subject_of = |pick: &Pick| &subjects[placements[pick.placement as usize].batch as usize];
         if matches!(task.part, DataPart::Cell(_)) {
             let reach_px = MarkSize::new(&task.view, &task.detail).reach_px;
-            picks.retain(|pick| task.holds(subject_of(pick).placement, pick.center.into(), pick.half.into(), reach_px));
+            picks.retain(|pick| {
+                let Subject { batch, placement, .. } = subject_of(pick);
+                let placed = &placements[pick.placement as usize];
+                // A cap needs all faces of its solid, in whichever cell those lie.
+                let (center, half) = if batch.is_for_caps {
+                    caps::solid_of(batch, placed).extent.transformed(&placed.place.room_from_mesh)
+                } else {
+                    (pick.center.into(), pick.half.into())
+                };
+                task.holds(placement, center.as_dvec3(), half.as_dvec3(), reach_px)
+            });
         }
         let needed = picks.iter().map(|pick| subject_of(pick).page(pick.group));
         needed.filter(|&page| self.pages.need(page) && self.pages.room(page).is_none()).collect()
@@ -164,13 +192,13 @@ impl Models {
         self.placed = Vec::from_iter(self.selection.placements.iter().map(|placed| {
             let Subject { batch, placement, .. } = &subjects[placed.batch as usize];
             let model = batch.body.model;
-            Instance::new(
-                model,
-                &model.parts()[placed.part as usize],
-                &placed.place,
-                batch.is_mirrored,
-                placement.opacity,
-            )
+            let opacity = placement.opacity * if batch.look.is_ghosted { GHOST_OPACITY } else { 1.0 };
+            let part = &model.parts()[placed.part as usize];
+            let mut instance = Instance::new(model, part, &placed.place, batch.is_mirrored, opacity);
+            if batch.is_for_caps {
+                instance.color = caps::tallied_value(batch, placed).into();
+            }
+            instance
         }));
         let bytes: &[u8] = bytemuck::cast_slice(&self.placed);
         if bytes.len() as u64 > self.instances.size() {
@@ -249,5 +277,7 @@ impl Models {
 /// Whether a batch casts shadows and occludes. Light passes through what is blended, and between points and lines.
 fn casts(batch: &SeenBatch<'_>) -> bool {
     let layout = batch.part().layout;
-    (layout.has_faces() || layout == Layout::Impostors) && !batch.body.model.is_blended(batch.batch())
+    (layout.has_faces() || layout == Layout::Impostors)
+        && !batch.look.is_ghosted
+        && !batch.body.model.is_blended(batch.batch())
 }

@@ -19,12 +19,18 @@ const LOADS_PER_POOL: u64 = 8;
 const MATERIAL_GROUP: u32 = 1;
 
 impl Models {
+    /// Records calls, some of which may be rasterised in compute.
+    pub(super) fn draw_surfaces(&mut self, draws: Range<usize>, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
+        // Only the opaque phase has the calls that are rasterised in compute, and it has all of them, last.
+        if draws.is_empty() || self.in_compute.is_empty() || draws.end != self.in_compute.end {
+            return self.draw_triangles(draws, target);
+        }
+        self.draw_triangles(draws.start..self.in_compute.start, target)?;
+        self.draw_discs(target)
+    }
+
     /// The order is the same however many passes and submissions the loading takes.
-    pub(super) fn draw_triangles(
-        &mut self,
-        draws: Range<usize>,
-        target: &mut PhaseTarget<'_, '_>,
-    ) -> Result<(), Error> {
+    fn draw_triangles(&mut self, draws: Range<usize>, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
         let mut bound = Bound::default();
         let mut bound_material = None;
         let mut index = draws.start;
@@ -60,7 +66,7 @@ impl Models {
     }
 
     /// Draws all calls that are rasterised in compute.
-    pub(super) fn draw_discs(&mut self, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
+    fn draw_discs(&mut self, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
         if self.disc_area.is_empty() {
             return Ok(());
         }
@@ -77,7 +83,12 @@ impl Models {
                 continue;
             };
             let pool = &self.pages.pool;
-            let bindings = |window| Bindings { style: draw.style, material, pool: pool.window(window).clone() };
+            let bindings = |window| Bindings {
+                style: draw.style,
+                is_cut: draw.is_cut,
+                material,
+                pool: pool.window(window).clone(),
+            };
             match &draw.geometry {
                 Geometry::Commands(list) => discs.add_commands(&bindings(0), list, target.canvas()),
                 Geometry::Run(run) => {
@@ -95,7 +106,7 @@ impl Models {
 
     /// Loads the page of a draw if need be, and with it those of the next draws. Returns false if there is no room until the
     /// recorded draws have been submitted.
-    fn fetch_page(&mut self, index: usize) -> Result<bool, Error> {
+    pub(super) fn fetch_page(&mut self, index: usize) -> Result<bool, Error> {
         let Some(page) = self.draws[index].run().map(|run| run.page) else { return Ok(true) };
         if self.pages.room(page).is_none() {
             let max_bytes = self.pages.pool.bytes() / LOADS_PER_POOL;
@@ -127,7 +138,7 @@ impl Models {
     }
 
     /// Submits the recorded draws, which frees their pages and their images.
-    fn flush(&mut self, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
+    pub(super) fn flush(&mut self, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
         let submission = target.flush();
         if self.all_image_bytes > self.materials.resident_bytes() {
             // An image's memory is free only once the GPU has done with it.

@@ -1,5 +1,6 @@
 //! Models: meshes, points and lines, in levels of detail. docs/detail.md describes what is drawn and how it is lit.
 
+mod caps;
 mod choosing;
 mod compute;
 mod discs;
@@ -11,6 +12,7 @@ mod materials;
 mod occlusion;
 mod order;
 mod pages;
+mod parts;
 mod pool;
 mod poses;
 mod prefetch;

@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use cyclorama_assets::{Meshlet, Pick, SeenBatch, Selection};
+use cyclorama_assets::{InstanceLook, Meshlet, Pick, SeenBatch, Selection};
 use cyclorama_scene::{Id, Placement};
 use cyclorama_site::View;
 
@@ -37,7 +37,8 @@ pub(super) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn new(batch: SeenBatch<'a>, slot: Slot, look: Look, node: &'a Shown<'_>) -> Self {
-        let style = Style::of(batch.body.model, batch.batch(), look, batch.culls_back, batch.is_mirrored);
+        let mut style = Style::of(batch.body.model, batch.batch(), look, batch.culls_back, batch.is_mirrored);
+        style.is_highlighted = batch.look.is_highlighted && matches!(look, Look::Own | Look::SeeThrough);
         let material = MaterialId::for_style(&batch, slot, style, node.entry.id);
         Self {
             batch,
@@ -58,7 +59,23 @@ impl<'a> Subject<'a> {
 
     /// Whether it writes its true depth.
     pub fn is_solid(&self) -> bool {
-        self.has_true_depth() && !self.style.is_blended()
+        self.has_true_depth() && !self.style.is_blended() && !self.batch.is_for_caps
+    }
+
+    /// Whether it is solid, and neither ghosted nor highlighted. Only such subjects are left to compute passes.
+    pub fn is_plain_solid(&self) -> bool {
+        self.is_solid() && self.batch.look == InstanceLook::USUAL
+    }
+
+    /// One of its calls.
+    pub fn call(&self, style: Style, geometry: Geometry) -> Draw {
+        Draw {
+            style,
+            material: self.material,
+            pose_offset: self.pose_offset,
+            is_cut: self.batch.section.cuts(),
+            geometry,
+        }
     }
 
     pub fn page(&self, group: u32) -> PageId {
@@ -73,6 +90,8 @@ pub(super) struct Draw {
     pub material: MaterialId,
     /// As [`Subject::pose_offset`].
     pub pose_offset: u32,
+    /// Whether a section cuts it.
+    pub is_cut: bool,
     pub geometry: Geometry,
 }
 
@@ -133,7 +152,7 @@ pub(super) fn calls<'a>(
         let last = meshlets[meshlets.len() - 1];
         let elements = u32::from(meshlets[0].first)..u32::from(last.first + last.count);
         let run = Run { page: subject.page(pick.group), elements, instances: pick.placement..pick.placement + 1 };
-        Draw { style, material: subject.material, pose_offset: subject.pose_offset, geometry: Geometry::Run(run) }
+        subject.call(style, Geometry::Run(run))
     })
 }
 
@@ -161,17 +180,12 @@ pub(super) fn arrange(
     let mut discs = Vec::new();
     let mut blended = Vec::new();
     let mut meshlets = Vec::new();
-    for (number, subject) in subjects.iter().enumerate() {
+    for (number, subject) in subjects.iter().enumerate().filter(|(_, subject)| !subject.batch.is_for_caps) {
         let own = if subject.is_in_compute { &mut discs } else { &mut *draws };
         let first = own.len();
         if subject.is_on_gpu {
             let geometry = Geometry::Commands(commands(subject));
-            own.push(Draw {
-                style: subject.style,
-                material: subject.material,
-                pose_offset: subject.pose_offset,
-                geometry,
-            });
+            own.push(subject.call(subject.style, geometry));
         }
         while let Some(pick) = picks.next_if(|pick| number_of(pick) == number) {
             if subject.style.is_blended() {

@@ -67,7 +67,8 @@ impl Bound {
         }
     }
 
-    fn record_run(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, style: Style, run: &Run) {
+    /// The same for a run, with the pipeline that is set.
+    pub fn record_run(&mut self, pass: &mut wgpu::RenderPass<'_>, sources: &Sources<'_>, style: Style, run: &Run) {
         let first_vertex = sources.pages.room(run.page).expect("the page is loaded").first_vertex;
         let corners = |first: u32| first + 3 * run.elements.start..first + 3 * run.elements.end;
         self.bind_instances(pass, sources.instances);

@@ -3,13 +3,19 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use cyclorama_assets::{Bounds, DEFAULT_ERROR_PX, Load, ModelRange, PlacedModel, Selection, Tolerance, loads};
+use cyclorama_assets::{
+    Bounds, DEFAULT_ERROR_PX, InstanceLooks, Load, ModelRange, PlacedModel, Selection, Tolerance, loads,
+};
 use cyclorama_gpu::memory::Claim;
 use cyclorama_gpu::{Canvas, Uploader};
+use cyclorama_scene::Edit;
 use cyclorama_site::PixelRect;
+use glam::Vec4;
 
+use super::caps::{Caps, Tallies};
 use super::compute::GpuSelector;
 use super::discs::Discs;
 use super::images::image_bytes;
@@ -17,6 +23,7 @@ use super::materials::Materials;
 use super::occlusion::Readback;
 use super::order::Draw;
 use super::pages::Pages;
+use super::parts::ItemLooks;
 use super::poses::Poses;
 use super::prefetch::Prefetch;
 use super::slots::{Slot, Slots};
@@ -30,7 +37,7 @@ use crate::draws::DrawList;
 use crate::pipelines::Pipelines;
 use crate::target::PhaseTarget;
 use crate::task::{Purpose, Shown, Task};
-use crate::{AssetId, Error};
+use crate::{AssetId, Error, Scene};
 
 /// About what a triangle or a point takes on the GPU, with its coarser levels.
 const BYTES_PER_ELEMENT: f64 = 32.0;
@@ -60,8 +67,19 @@ pub(crate) struct Models {
     pub(super) in_compute: Range<usize>,
     pub(super) disc_area: PixelRect,
     pub(super) discs: Option<Discs>,
+    pub(super) caps: Caps,
+    /// They are kept for as long as the scene has a section.
+    pub(super) tallies: Option<Tallies>,
+    item_looks: ItemLooks,
     /// The last range of the data that was drawn, and the models that it divides.
     pub(super) range: Option<(ModelRange, Vec<Slot>)>,
+}
+
+/// What the placed models of a task borrow.
+struct Alterations {
+    /// For each node.
+    looks: Vec<Option<Rc<InstanceLooks>>>,
+    section: Vec<Vec4>,
 }
 
 impl Models {
@@ -86,13 +104,23 @@ impl Models {
             in_compute: 0..0,
             disc_area: PixelRect::default(),
             discs: None,
+            caps: Caps::default(),
+            tallies: None,
+            item_looks: ItemLooks::default(),
             range: None,
         }
     }
 
-    fn placed<'a>(&self, task: &Task<'_>, nodes: &[Shown<'a>]) -> Vec<PlacedModel<'a>> {
+    fn alterations(&self, task: &Task<'_>, nodes: &[Shown<'_>]) -> Alterations {
+        Alterations {
+            looks: nodes.iter().map(|node| self.item_looks.of(node)).collect(),
+            section: task.section.iter().map(|plane| plane.as_vec4()).collect(),
+        }
+    }
+
+    fn placed<'a>(&self, task: &Task<'_>, nodes: &[Shown<'a>], alterations: &'a Alterations) -> Vec<PlacedModel<'a>> {
         let options = self.context.options;
-        let place = |node: &Shown<'a>| {
+        let place = |(node, looks): (&Shown<'a>, &'a Option<Rc<InstanceLooks>>)| {
             let is_exact = options.exact || options.mask || node.quality().is_infinite();
             let error_px = match task.purpose {
                 Purpose::Picture => (!is_exact).then(|| DEFAULT_ERROR_PX / node.quality()),
@@ -105,9 +133,11 @@ impl Models {
                 is_see_through: node.placement.opacity < 1.0,
                 is_in_sight: node.placement.is_in_sight,
                 animation: node.animation(),
+                looks: looks.as_deref(),
+                section: if task.cuts(&node.placement) { &alterations.section } else { &[] },
             }
         };
-        nodes.iter().map(place).collect()
+        nodes.iter().zip(&alterations.looks).map(place).collect()
     }
 
     /// Tells the budget what is on the GPU, and divides what it allows. Images get what all of them take, but leave the
@@ -121,6 +151,11 @@ impl Models {
 }
 
 impl Content for Models {
+    fn follow(&mut self, scene: &Scene, edits: &[Edit]) {
+        self.item_looks.follow(scene, edits);
+        self.tallies.take_if(|_| !scene.tree.has_sections());
+    }
+
     fn set_assets(&mut self, assets: &[(AssetId, &Opened)]) {
         let emptied = self.slots.retain(&HashSet::from_iter(assets.iter().map(|&(id, _)| id)));
         for (slot, model) in &emptied {
@@ -162,7 +197,8 @@ impl Content for Models {
         canvas: &mut Canvas<'_>,
         draws: &mut DrawList,
     ) -> Result<(), Error> {
-        self.prepare_placed(task, nodes, &self.placed(task, nodes), canvas, draws)
+        let alterations = self.alterations(task, nodes);
+        self.prepare_placed(task, nodes, &self.placed(task, nodes, &alterations), canvas, draws)
     }
 
     fn fit_budget(&mut self) {
@@ -175,16 +211,17 @@ impl Content for Models {
     }
 
     fn draw(&mut self, draws: Range<usize>, target: &mut PhaseTarget<'_, '_>) -> Result<(), Error> {
-        // Only the opaque phase has the calls that are rasterised in compute, and it has all of them, last.
-        if self.in_compute.is_empty() || draws.end != self.in_compute.end {
-            return self.draw_triangles(draws, target);
+        // The caps come after all other opaque calls.
+        if !self.caps.draws.is_empty() && draws.end == self.caps.draws.end && draws.start <= self.caps.draws.start {
+            self.draw_surfaces(draws.start..self.caps.draws.start, target)?;
+            return self.draw_caps(target);
         }
-        self.draw_triangles(draws.start..self.in_compute.start, target)?;
-        self.draw_discs(target)
+        self.draw_surfaces(draws, target)
     }
 
     fn estimate(&self, task: &Task<'_>, nodes: &[Shown<'_>], report: &mut dyn FnMut(Load)) {
-        loads(&self.placed(task, nodes), task.moment.seconds, &task.view, &task.detail, report);
+        let alterations = self.alterations(task, nodes);
+        loads(&self.placed(task, nodes, &alterations), task.moment.seconds, &task.view, &task.detail, report);
     }
 
     fn weigh(&self, _: &Task<'_>, node: &Shown<'_>, report: &mut dyn FnMut(Bounds, f64)) {

@@ -52,6 +52,7 @@ pub(super) struct Style {
     mirrored: bool,
     pub unlit: bool,
     is_see_through: bool,
+    pub is_highlighted: bool,
     /// Whether its vertices have values in place of colours.
     pub has_field: bool,
     /// A bit for each of a material's core textures that is sampled.
@@ -87,6 +88,7 @@ impl Style {
             mirrored: mirrored && layout.has_faces() && !mask,
             unlit: material.unlit,
             is_see_through,
+            is_highlighted: false,
             has_field,
             textures: if layout.has_uvs() && !mask && !has_field { present } else { 0 },
             layers,
@@ -121,6 +123,7 @@ impl Style {
             shading: Shading::Depth,
             mirrored,
             unlit: false,
+            is_highlighted: false,
             has_field: false,
             textures: 0,
             layers: None,
@@ -193,8 +196,6 @@ impl pipelines::Style for Style {
             wgpu::vertex_attr_array![0 => Float32x3, 1 => Uint32, 2 => Unorm8x4, 3 => Float32x2];
         const OF_FIELD_VERTEX: [wgpu::VertexAttribute; 3] =
             wgpu::vertex_attr_array![0 => Float32x3, 1 => Uint32, 2 => Float32];
-        const OF_INSTANCE: [wgpu::VertexAttribute; 5] =
-            wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Float32x4, 8 => Float32x4];
         let shader = match self.layout {
             Layout::Points => shader!("kinds/model/points"),
             Layout::Lines => shader!("kinds/model/lines"),
@@ -203,12 +204,15 @@ impl pipelines::Style for Style {
         };
         let EntryPoints { vertex, fragment, attribute_count } = self.entry_points();
         let mut recipe = Recipe::new(shader, vertex, fragment);
+        recipe.needs_finish = self.is_highlighted;
         recipe.constants = vec![
             ("UNLIT", self.unlit.into()),
             ("TWO_SIDED", (self.faces != Faces::Front).into()),
             ("CUTOUT", (self.shading == Shading::Cutout).into()),
             ("BLENDED", (self.shading == Shading::Blended).into()),
             ("SEE_THROUGH", self.is_see_through.into()),
+            ("HAS_WHOLE_FACES", (self.layout.has_faces() && self.shading != Shading::Cutout).into()),
+            ("IS_HIGHLIGHTED", self.is_highlighted.into()),
             ("HAS_FIELD", self.has_field.into()),
             ("TEXTURES", self.textures.into()),
             ("HAS_MORE_UVS", (self.layout.uv_set_count() > 1).into()),
@@ -224,11 +228,7 @@ impl pipelines::Style for Style {
             recipe.groups.resize_with(1, || group_layout(device, wgpu::ShaderStages::VERTEX, []));
             recipe.groups.push(pose_layout(device));
         }
-        recipe.buffers.push(Some(wgpu::VertexBufferLayout {
-            array_stride: size_of::<Instance>() as u64,
-            step_mode: wgpu::VertexStepMode::Instance,
-            attributes: &OF_INSTANCE,
-        }));
+        recipe.buffers.push(Some(Instance::BUFFER_LAYOUT));
         if self.layout.has_faces() {
             recipe.buffers.push(Some(wgpu::VertexBufferLayout {
                 array_stride: self.layout.stride() as u64,

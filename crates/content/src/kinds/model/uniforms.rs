@@ -16,10 +16,16 @@ pub(super) struct Instance {
     opacity: f32,
     metallic: f32,
     roughness: f32,
-    color: [f32; 4],
+    pub color: [f32; 4],
 }
 
 impl Instance {
+    pub const BUFFER_LAYOUT: wgpu::VertexBufferLayout<'static> = wgpu::VertexBufferLayout {
+        array_stride: size_of::<Self>() as u64,
+        step_mode: wgpu::VertexStepMode::Instance,
+        attributes: &wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Float32x4, 8 => Float32x4],
+    };
+
     pub fn new(model: &Prepared, part: &Part, place: &Place, is_mirrored: bool, opacity: f32) -> Self {
         let room_from_mesh = Mat4::from(place.room_from_mesh);
         let material = &model.materials()[part.material as usize];

@@ -96,6 +96,7 @@ impl pipelines::Style for Style {
         recipe.constants = vec![
             ("UNLIT", matches!(self.primitive, Primitive::Faces { lit: false, .. }).into()),
             ("TEXTURED", matches!(self.primitive, Primitive::Faces { textured: true, .. }).into()),
+            ("HAS_WHOLE_FACES", matches!(self.primitive, Primitive::Faces { .. }).into()),
             ("BLENDED", self.is_blended.into()),
             ("HAS_POINT_COLORS", self.has_point_colors.into()),
         ];

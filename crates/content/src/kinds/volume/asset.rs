@@ -189,8 +189,9 @@ fn compile_ahead(context: &Context, shows_maximum: bool) {
         compiler.pipelines().expect([MarchStyle::new(context)]);
         // Any volume can be given a slice.
         for has_extras in [false, true] {
-            let volumes = Volumes { count: count + 1, maxima: maxima | u8::from(shows_maximum) << count, has_extras };
             let expected = *crate::pipelines::lock(&compiler.expected);
+            let maxima = maxima | u8::from(shows_maximum) << count;
+            let volumes = Volumes { count: count + 1, maxima, has_extras, are_cut: expected.is_cut };
             compiler.compile_expected(Variant { is_in_cell: context.options.is_split_by_data, volumes, ..expected });
         }
     }

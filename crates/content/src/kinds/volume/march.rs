@@ -4,7 +4,6 @@ use cyclorama_assets::volume::{Shape, Stored, TABLE_ENTRIES};
 use cyclorama_assets::{Bounds, largest_stretch};
 use cyclorama_gpu::resources::group_layout;
 use cyclorama_scene::Placement;
-use cyclorama_site::View;
 use encase::ShaderType;
 use glam::{Mat3, Vec2, Vec3};
 
@@ -13,6 +12,7 @@ use super::look::{Look, Scale};
 use super::surfaces::SurfaceUniforms;
 use crate::context::Context;
 use crate::pipelines::{Output, Recipe, Style, shader};
+use crate::task::Task;
 use crate::view::room_from_pixel;
 
 /// The qualities that make a difference to a volume.
@@ -55,6 +55,7 @@ pub(super) struct VolumeUniforms {
     grey_from_entry: Vec2,
     is_grey: u32,
     is_logarithmic: u32,
+    is_cut: u32,
     surfaces: SurfaceUniforms,
 }
 
@@ -64,7 +65,8 @@ impl VolumeUniforms {
         Self { step: 1.0, ..Self::default() }
     }
 
-    pub fn of(view: &View, placement: &Placement, quality: f32, shape: &Shape, look: &Look, atlas: &Atlas) -> Self {
+    pub fn of(task: &Task<'_>, placement: &Placement, quality: f32, shape: &Shape, look: &Look, atlas: &Atlas) -> Self {
+        let view = &task.view;
         let room_from_volume = &placement.room_from_node;
         let grid_from_room = (*room_from_volume * shape.scene_from_grid).inverse();
         let step = step(shape, quality) * f64::from(largest_stretch(room_from_volume.matrix3));
@@ -100,6 +102,7 @@ impl VolumeUniforms {
             grey_from_entry: grey_from_entry.into(),
             is_grey: (!look.has_own_colors).into(),
             is_logarithmic: (look.scale == Scale::Logarithmic).into(),
+            is_cut: task.cuts(placement).into(),
             surfaces: look.surfaces.uniforms(shape, eye, placement.opacity),
         }
     }

@@ -254,7 +254,7 @@ impl Content for VolumeRenderer {
         self.residents.retain(|resident| assets.iter().any(|(kept, _)| *kept == resident.asset));
         let has_more_room = self.residents.len() < resident_count;
         let has_extras = self.volumes.has_extras && !assets.is_empty();
-        self.volumes = Volumes { count: assets.len() as u8, maxima: 0, has_extras };
+        self.volumes = Volumes { count: assets.len() as u8, maxima: 0, has_extras, are_cut: false };
         for (slot, &(asset, opened)) in assets.iter().enumerate() {
             let OpenVolume { volume, holding_ahead } = opened.downcast_ref().expect("this kind has opened it");
             self.assets.push((asset, volume.clone()));
@@ -280,6 +280,9 @@ impl Content for VolumeRenderer {
             self.volumes.has_extras = !self.slots.iter().all(|slot| slot.look.is_plain());
             lock(&self.context.compiler.expected).volumes = self.volumes;
         }
+        if std::mem::replace(&mut self.volumes.are_cut, task.scene.tree.has_sections()) != self.volumes.are_cut {
+            lock(&self.context.compiler.expected).volumes = self.volumes;
+        }
         if !self.context.options.is_split_by_data {
             self.load_all()?;
         }
@@ -297,7 +300,7 @@ impl Content for VolumeRenderer {
             let Slot { look, volume, resident, .. } = &self.slots[index];
             let atlas = &self.residents[*resident].holding.as_ref().expect("it has just been loaded").atlas;
             let shape = volume.bricked.shape();
-            uniforms[index] = VolumeUniforms::of(&task.view, &node.placement, node.quality(), shape, look, atlas);
+            uniforms[index] = VolumeUniforms::of(task, &node.placement, node.quality(), shape, look, atlas);
 
             // A slice shows a little beyond the volume, so that one which lies in its face is whole.
             let margin = if look.surfaces.is_empty() { 0.0 } else { BRICK_MARGIN };

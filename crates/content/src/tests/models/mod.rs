@@ -6,6 +6,7 @@ mod fidelity;
 mod fields;
 mod impostors;
 mod marks;
+mod parts;
 mod sameness;
 mod selectors;
 mod streaming;

@@ -8,6 +8,10 @@ import super::sums::{set_count, set_length, sum_before, total_of};
 const ENDLESS_ERROR = 1e30;
 // The list of how many groups each instance may draw from.
 const INSTANCE_LIST = 0u;
+// The bits of an instance's look, as select/looks.rs of the assets crate has them. The first are set if it is hidden or the
+// processor draws it, and the last if no impostor stands for it.
+const IS_LEFT_OUT = 7u;
+const IS_UNMERGED = 8u;
 
 // The axes of a transform, and where it puts the origin.
 struct Place {
@@ -34,6 +38,8 @@ struct Body {
     candidate_list: u32,
     // Always zero, which the compiler cannot know.
     zero: u32,
+    // Whether `looks` holds those of its instances.
+    has_looks: u32,
 }
 
 // As the prepared file has it.
@@ -86,6 +92,8 @@ struct Level {
 @group(1) @binding(8) var<storage, read_write> placed: array<Placed>;
 @group(1) @binding(9) var<storage, read_write> candidates: array<Pick>;
 @group(1) @binding(10) var<storage, read_write> picks: array<Pick>;
+// A byte for each of the body's instances.
+@group(1) @binding(11) var<storage> looks: array<u32>;
 
 // The functions from here to `shows` give the very bits that select/pose.rs of the assets crate gives. These two hide each
 // result from the compiler, which could otherwise fuse or reorder the steps.
@@ -148,7 +156,9 @@ fn place_instances(@builtin(global_invocation_id) thread: vec3u) {
     }
     let cluster = clusters[instances[body.first_instance + index].cluster];
     var count = 0u;
-    if cluster.batch != NONE && shows(cluster.merged, body.place) {
+    let look = (looks[index / 4u] >> (8u * (index % 4u))) * body.has_looks;
+    let is_unmerged = (look & IS_UNMERGED) != 0u || shows(cluster.merged, body.place);
+    if cluster.batch != NONE && (look & IS_LEFT_OUT) == 0u && is_unmerged {
         let instance = instances[body.first_instance + index];
         let part = parts[instance.part];
         let place = place_of(instance);

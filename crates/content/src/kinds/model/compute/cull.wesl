@@ -5,7 +5,7 @@
 // which order it is drawn.
 
 import super::records::{Group, Meshlet, NONE, Pick, Placed, WORKGROUP_SIZE, has, is_empty, only, vector};
-import super::sight::{eye_in_mesh, faces_away, footprint, is_in_frustum, is_occluded};
+import super::sight::{eye_in_mesh, faces_away, footprint, is_in_frustum, is_occluded, section_fate};
 import super::sums::{set_count, set_length, sum_before, total_of};
 
 // A batch's flags.
@@ -14,6 +14,7 @@ const IS_MARK = 2u;
 const IS_CROWD = 4u;
 const CULLS_BY_FACING = 8u;
 const OCCLUDES = 16u;
+const IS_IN_SECTION = 32u;
 // An occluder's box has at least this many pixels for each of its triangles. So occluders cost in proportion to the
 // pixels, whatever the scene has.
 const MIN_OCCLUDER_PX = 4.0;
@@ -86,7 +87,8 @@ fn history_slot(pick: Pick) -> u32 {
 fn is_in_sight(pick: Pick, group: Group, instance: Placed) -> bool {
     return is(pick, IS_DRAWN)
         && page_table[pick.group] != NONE
-        && is_in_frustum(instance, is(pick, IS_MARK), group.center, group.half);
+        && is_in_frustum(instance, is(pick, IS_MARK), group.center, group.half)
+        && !(is(pick, IS_IN_SECTION) && section_fate(instance, is(pick, IS_MARK), group.center, group.half).is_hidden);
 }
 
 // Those of a pick's meshlets that are in the frustum, face the eye and, if that is tested, are not occluded.
@@ -161,6 +163,9 @@ fn find_occluders(@builtin(global_invocation_id) thread: vec3u) {
         return;
     }
     if footprint(instance, false, group.center, group.half).area_px < MIN_OCCLUDER_PX * f32(group.element_count) {
+        return;
+    }
+    if is(pick, IS_IN_SECTION) && !section_fate(instance, false, group.center, group.half).is_whole {
         return;
     }
     pick.meshlets = cull_meshlets(pick, group, instance, false);

@@ -1,7 +1,7 @@
 //! The detail that is chosen of one body of one item. It serves all of a node's views and eyes until the body or the
 //! head moves.
 
-use cyclorama_assets::{Lod, PlacedBody, Pose};
+use cyclorama_assets::{InstanceLooks, Lod, PlacedBody, Pose};
 use cyclorama_gpu::Canvas;
 
 use super::capacity::Capacity;
@@ -18,13 +18,23 @@ const IS_MARK: u32 = 2;
 const IS_CROWD: u32 = 4;
 const CULLS_BY_FACING: u32 = 8;
 const OCCLUDES: u32 = 16;
+const IS_IN_SECTION: u32 = 32;
 /// The list of instances comes first in `sums`.
 const INSTANCE_LIST: u32 = 0;
+
+/// All that a body's picks depend on.
+#[derive(Clone, Copy, PartialEq)]
+struct Stand {
+    pose: Pose,
+    lod: Lod,
+    /// The digest of its instances' looks.
+    looks: Option<[u8; 32]>,
+}
 
 #[derive(Default)]
 pub(super) struct Cut {
     /// What the rest is for.
-    stand: Option<(Pose, Lod)>,
+    stand: Option<Stand>,
     /// For each of the body's batches, what it can take, and what those before it can.
     capacities: Vec<(Capacity, Capacity)>,
     total: Capacity,
@@ -38,7 +48,7 @@ pub(super) struct Cut {
 impl Cut {
     /// Finds out how much can be chosen of the body where it stands now.
     pub fn follow(&mut self, tables: &Tables, body: &PlacedBody<'_>) {
-        let stand = Some((body.pose, body.lod));
+        let stand = Some(Stand { pose: body.pose, lod: body.lod, looks: body.looks.map(InstanceLooks::digest) });
         if std::mem::replace(&mut self.stand, stand) == stand {
             return;
         }
@@ -76,6 +86,7 @@ impl Cut {
         let lists = self.lists();
         if !self.is_chosen {
             canvas.write_buffer(&lists.body, 0, &lists.body_bytes(&subjects[0].batch.body));
+            lists.write_looks(&subjects[0].batch.body, canvas);
         }
         let mut records = vec![BatchRecord::default(); self.capacities.len()];
         for subject in subjects.iter().filter(|subject| subject.is_on_gpu) {
@@ -87,6 +98,7 @@ impl Cut {
                 (IS_CROWD, part.is_crowd),
                 (CULLS_BY_FACING, subject.batch.culls_meshlets_by_facing()),
                 (OCCLUDES, subject.style.as_occluder().is_some()),
+                (IS_IN_SECTION, subject.batch.section.cuts()),
             ];
             records[number] = BatchRecord {
                 flags: flags.into_iter().filter(|&(_, is_set)| is_set).map(|(flag, _)| flag).sum(),

@@ -61,7 +61,7 @@ impl Kernels {
             [true, false].map(|read_only| buffer_binding(wgpu::BufferBindingType::Storage { read_only }));
         let layout = |types: &[&[wgpu::BindingType]]| group_layout(device, wgpu::ShaderStages::COMPUTE, types.concat());
         let sums_layout = layout(&[&[written]]);
-        let choose_layout = layout(&[&[uniform], &[read; 7], &[written; 3]]);
+        let choose_layout = layout(&[&[uniform], &[read; 7], &[written; 3], &[read]]);
         let cull_layout = layout(&[&[uniform], &[read; 6], &[written; 4]]);
         let task_layout = layout(&[&[uniform, unfiltered_texture(), written]]);
 

@@ -1,6 +1,9 @@
 //! The buffers in which the GPU chooses and culls one body.
 
+use std::cell::Cell;
+
 use cyclorama_assets::{Place, PlacedBody};
+use cyclorama_gpu::Canvas;
 use cyclorama_gpu::memory::Pinned;
 use cyclorama_gpu::resources::{buffer, group, shader_bytes, uniform_buffer};
 use encase::ShaderType;
@@ -40,6 +43,7 @@ struct BodyUniforms {
     instance_count: u32,
     candidate_list: u32,
     zero: u32,
+    has_looks: u32,
 }
 
 /// cull.wesl describes the fields.
@@ -63,6 +67,9 @@ pub(super) struct Lists {
     pub starts: ListStarts,
     pub body: wgpu::Buffer,
     pub placed: wgpu::Buffer,
+    looks: wgpu::Buffer,
+    /// The digest of the looks that were last written.
+    written_looks: Cell<Option<[u8; 32]>>,
     pub batches: wgpu::Buffer,
     pub counts: wgpu::Buffer,
     pub commands: wgpu::Buffer,
@@ -95,6 +102,7 @@ impl Lists {
 
         let wanted = [
             ("placed instances", instance_count * size_of::<Instance>() as u64, Use::VERTEX),
+            ("looks", instance_count.next_multiple_of(WORD_BYTES), Use::empty()),
             ("sums", (u64::from(starts.commands + LIST_HEADER_WORDS) + pick_count) * WORD_BYTES, Use::empty()),
             ("candidates", pick_count * PICK_BYTES, Use::empty()),
             ("picks", pick_count * PICK_BYTES, Use::empty()),
@@ -107,7 +115,7 @@ impl Lists {
             return None;
         }
         let pinned = context.budget.try_pin_optional(wanted.iter().map(|&(_, bytes, _)| bytes).sum())?;
-        let [placed, sums, candidates, picks, history, batches, counts, commands] =
+        let [placed, looks, sums, candidates, picks, history, batches, counts, commands] =
             wanted.map(|(label, bytes, usage)| buffer(device, label, bytes as usize, usage | Use::STORAGE));
         let body = uniform_buffer::<BodyUniforms>(device, "body");
         let starts_buffer = uniform_buffer::<ListStarts>(device, "lists");
@@ -119,7 +127,20 @@ impl Lists {
         let Tables { instances, clusters, parts, levels, level_groups, groups, meshlets, page_table, .. } = tables;
         let choose_binding = bind(
             &kernels.choose_layout,
-            &[&body, instances, clusters, parts, levels, level_groups, groups, meshlets, &placed, &candidates, &picks],
+            &[
+                &body,
+                instances,
+                clusters,
+                parts,
+                levels,
+                level_groups,
+                groups,
+                meshlets,
+                &placed,
+                &candidates,
+                &picks,
+                &looks,
+            ],
         );
         // Once the picks are gathered, the buffer of the candidates takes those that a task sees.
         let visible = &candidates;
@@ -148,11 +169,24 @@ impl Lists {
             cull_binding,
             body,
             placed,
+            looks,
+            written_looks: Cell::new(None),
             batches,
             counts,
             commands,
             _pinned: pinned,
         })
+    }
+
+    /// Uploads the looks of a body's instances, if it has any and the GPU lacks them.
+    pub fn write_looks(&self, body: &PlacedBody<'_>, canvas: &mut Canvas<'_>) {
+        let Some(looks) = body.looks else { return };
+        if self.written_looks.replace(Some(looks.digest())) != Some(looks.digest()) {
+            let instances = body.model.instances_of(&body.model.bodies()[body.index as usize]);
+            let mut flags = looks.flags()[instances.start as usize..instances.end as usize].to_vec();
+            flags.resize(flags.len().next_multiple_of(WORD_BYTES as usize), 0);
+            canvas.write_buffer(&self.looks, 0, &flags);
+        }
     }
 
     /// The contents of [`Self::body`] for a body that stands there.
@@ -174,6 +208,7 @@ impl Lists {
             instance_count: self.instance_count,
             candidate_list: self.starts.candidates,
             zero: 0,
+            has_looks: body.looks.is_some().into(),
         })
     }
 }

@@ -180,7 +180,7 @@ impl GpuSelector {
             let part = subject.batch.part();
             let is_reachable = part.layout.has_faces() || pages.has_one_window();
             let is_blended_part = subject.batch.body.model.is_blended(subject.batch.batch());
-            if !subject.is_solid() || is_blended_part || !is_reachable || !part.is_large && !has_core {
+            if !subject.is_plain_solid() || is_blended_part || !is_reachable || !part.is_large && !has_core {
                 continue;
             }
             if part.is_large {
@@ -239,7 +239,7 @@ impl GpuSelector {
                 let occluder = |subject: &Subject<'_>| {
                     let style = subject.style.as_occluder()?;
                     let geometry = Geometry::Commands(self.commands(subject, Pass::Occluders));
-                    Some(Draw { style, material: subject.material, pose_offset: subject.pose_offset, geometry })
+                    Some(subject.call(style, geometry))
                 };
                 let draws = subjects.iter().filter(|subject| subject.is_on_gpu).filter_map(occluder).collect();
                 draw_occluders(draws, pages, canvas);

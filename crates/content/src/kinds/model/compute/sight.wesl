@@ -18,6 +18,8 @@ struct Reach {
     padding_px: f32,
     // How much nearer it may be drawn, as a share of its distance.
     lift: f32,
+    // How much larger a box is taken to be where a section may cut it, as a share of its distance.
+    section_padding: f32,
 }
 
 struct Task {
@@ -31,6 +33,9 @@ struct Task {
     last_px: vec2f,
     // Whether the depth pyramid is that of this task.
     has_occluders: u32,
+    section_count: u32,
+    // In the room. Their normals have unit length, and point to what stays.
+    section_planes: array<vec4f, 8>,
 }
 
 // Where a box lies in the task. One that reaches the near plane fills it, at a depth of one.
@@ -67,6 +72,27 @@ fn is_in_frustum(instance: Placed, is_mark: bool, center: vec3f, half: vec3f) ->
         is_inside &= dot(plane, vec4(center, 1.0)) >= -reach;
     }
     return is_inside;
+}
+
+// What the sections do to a box. select/section.rs of the assets crate has the same tests.
+struct SectionFate {
+    is_hidden: bool,
+    is_whole: bool,
+}
+
+fn section_fate(instance: Placed, is_mark: bool, center: vec3f, half: vec3f) -> SectionFate {
+    let middle = room_from_mesh(instance) * vec4(center, 1.0);
+    let room_half = vec3(dot(abs(instance.x.xyz), half), dot(abs(instance.y.xyz), half), dot(abs(instance.z.xyz), half));
+    let farthest = distance(middle.xyz, task.eye) + length(room_half);
+    let padding = farthest * select(task.faces.section_padding, task.marks.section_padding, is_mark);
+    var fate = SectionFate(false, true);
+    for (var index = 0u; index < task.section_count; index++) {
+        let plane = task.section_planes[index];
+        let reach = dot(abs(plane.xyz), room_half) + padding;
+        fate.is_hidden |= dot(plane, middle) < -reach;
+        fate.is_whole &= dot(plane, middle) >= reach;
+    }
+    return fate;
 }
 
 fn eye_in_mesh(instance: Placed) -> vec3f {

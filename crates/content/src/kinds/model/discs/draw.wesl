@@ -2,6 +2,7 @@
 // an atomic maximum keeps the nearest disc, and the order of the threads cannot show.
 
 import common::srgb::to_srgb;
+import package::shader::section::{IS_CUT, is_cut_away};
 import package::shader::view::view;
 import package::kinds::model::disc::{Disc, color_on};
 import package::kinds::model::impostors::impostor_disc;
@@ -75,7 +76,8 @@ fn rasterise(disc: Disc) {
             let offset = offset_from_step * (vec2f(vec2(column, row)) + 0.5 - center);
             let depth = ndc.z + dot(offset, vec2(x.z, y.z));
             let rim = max(1.0 - dot(offset, lean), 0.0);
-            if dot(offset, offset) <= rim * rim && depth > 0.0 && depth <= 1.0 {
+            let is_on_disc = dot(offset, offset) <= rim * rim && depth > 0.0 && depth <= 1.0;
+            if is_on_disc && !(IS_CUT && is_cut_away(vec2f(vec2(column, row)) + 0.5, depth)) {
                 if ARE_IMPOSTORS {
                     color = pack_color(color_on(disc, offset));
                 }

@@ -15,7 +15,7 @@ use super::order::Run;
 use super::style::{Look, Style};
 use super::uniforms::Instance;
 use crate::context::Context;
-use crate::pipelines::VIEW_GROUP;
+use crate::pipelines::{VIEW_GROUP, Variant, lock};
 use crate::target::PhaseTarget;
 
 /// Fewer discs than this do not pay for resolving them. A batch goes by one of its parts.
@@ -54,7 +54,8 @@ fn pixel_bytes(view: &View) -> u64 {
 /// Compiles what a model's discs will need.
 pub(super) fn compile(context: &Context, model: &Prepared, look: Look) {
     for batch in model.batches().iter().filter(|batch| may_suit(context, &model.parts()[batch.part as usize])) {
-        rasteriser(context, Style::of(model, batch, look, false, false));
+        let is_cut = lock(&context.compiler.expected).is_cut;
+        rasteriser(context, Style::of(model, batch, look, false, false), is_cut);
         context.compiler.pipelines().compile(&context.compiler, [Resolve]);
     }
 }
@@ -74,6 +75,7 @@ struct Command {
 #[derive(Clone, PartialEq)]
 pub(super) struct Bindings {
     pub style: Style,
+    pub is_cut: bool,
     pub material: wgpu::BindGroup,
     /// A window of the pool.
     pub pool: wgpu::BindGroup,
@@ -187,7 +189,7 @@ impl Discs {
         let buffers = [&self.area, instances, commands, counts, &self.pixels];
         let list = group(device, &list_layout(device), buffers.map(|buffer| buffer.as_entire_binding()));
         let mut pass = canvas.encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(&rasteriser(&self.context, bindings.style));
+        pass.set_pipeline(&rasteriser(&self.context, bindings.style, bindings.is_cut));
         pass.set_bind_group(VIEW_GROUP, &self.context.view_group.binding(), &[]);
         pass.set_bind_group(MATERIAL_GROUP, &bindings.material, &[]);
         pass.set_bind_group(POOL_GROUP, &bindings.pool, &[]);
@@ -200,7 +202,8 @@ impl Discs {
     pub fn resolve(&mut self, target: &mut PhaseTarget<'_, '_>) {
         self.dispatch_waiting(target.canvas());
         let compiler = &self.context.compiler;
-        let pipeline = compiler.pipelines().get(compiler, Resolve, target.variant());
+        // The discs have been cut already, since one that is cut away must not hide another.
+        let pipeline = compiler.pipelines().get(compiler, Resolve, Variant { is_cut: false, ..target.variant() });
         let pass = target.pass();
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(1, &self.resolve_binding, &[]);

@@ -20,10 +20,11 @@ struct Key {
     has_lighting: bool,
     lights: Lights,
     has_field: bool,
+    is_cut: bool,
 }
 
 /// The pipeline that rasterises the discs of a style. It is compiled if the GPU lacks it.
-pub(super) fn rasteriser(context: &Context, style: Style) -> wgpu::ComputePipeline {
+pub(super) fn rasteriser(context: &Context, style: Style, is_cut: bool) -> wgpu::ComputePipeline {
     let key = Key {
         are_impostors: style.layout == Layout::Impostors,
         is_unlit: style.unlit,
@@ -31,6 +32,7 @@ pub(super) fn rasteriser(context: &Context, style: Style) -> wgpu::ComputePipeli
         has_lighting: context.options.effects.lighting,
         lights: lock(&context.compiler.expected).lights,
         has_field: style.has_field,
+        is_cut,
     };
     let made = context.gpu.shared::<Mutex<HashMap<Key, wgpu::ComputePipeline>>>();
     let known = lock(&made).get(&key).cloned();
@@ -54,6 +56,7 @@ fn compile(context: &Context, key: Key) -> wgpu::ComputePipeline {
         ("UNLIT", key.is_unlit.into()),
         ("MASK", key.is_mask.into()),
         ("HAS_FIELD", key.has_field.into()),
+        ("IS_CUT", key.is_cut.into()),
     ];
     constants.extend(key.lights.constants(key.has_lighting));
     device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

@@ -18,6 +18,9 @@ pub(in crate::kinds::model) fn occluders(subjects: &[Subject<'_>], selection: &S
     let occluder = |pick: &'_ Pick| {
         let subject = &subjects[selection.placements[pick.placement as usize].batch as usize];
         let style = subject.style.as_occluder().filter(|_| subject.is_solid())?;
+        if !subject.batch.section.keeps(pick.center, pick.half) {
+            return None;
+        }
         let area_px = 2.0 * focal_px.powi(2) * pick.half.length_squared() / pick.center.distance_squared(view.eye);
         let triangles = subject.batch.body.model.groups()[pick.group as usize].element_count;
         let min_area_px = (MIN_PX_PER_TRIANGLE * triangles as f32).max(view_px / MIN_AREA_ONE_IN);

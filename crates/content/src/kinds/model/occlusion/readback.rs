@@ -72,8 +72,8 @@ impl Readback {
         picks.retain_mut(|pick| {
             let placement = &placements[pick.placement as usize];
             let subject = &subjects[placement.batch as usize];
-            // The background and the overlay are drawn at other depths than their own.
-            if !subject.has_true_depth() {
+            // The background and the overlay are drawn at other depths than their own, and a cap needs hidden faces too.
+            if !subject.has_true_depth() || subject.batch.is_for_caps {
                 return true;
             }
             let model = subject.batch.body.model;

@@ -1,0 +1,63 @@
+//! The sections that the viewer's options ask for.
+
+use clap::Args;
+use cyclorama::Error;
+use cyclorama::graph::Section;
+use glam::DVec3;
+
+/// No coordinate is as large as this.
+const MAX_COORDINATE: f64 = 1e18;
+
+#[derive(Args)]
+#[command(next_help_heading = "Sections")]
+pub struct SectionOptions {
+    /// Hide what lies beyond a plane: x=0 hides where x is greater, and -x=0 where it is less; also y and z. These are the
+    /// scene's coordinates, with y up and in metres unless --units says otherwise. May be given several times
+    #[arg(long, value_name = "AXIS=PLACE", value_parser = parse_plane, allow_hyphen_values = true)]
+    section: Vec<Section>,
+    /// Hide what lies outside the box with these two corners, in the same coordinates
+    #[arg(long, value_name = "X0,Y0,Z0,X1,Y1,Z1", value_parser = parse_box, allow_hyphen_values = true)]
+    section_box: Option<Section>,
+}
+
+impl SectionOptions {
+    /// Fails if there are more planes than can be drawn.
+    pub fn check(&self) -> Result<(), Error> {
+        let count: usize = self.named().map(|(_, section)| section.planes.len()).sum();
+        if count > Section::MAX_PLANES {
+            let most = Section::MAX_PLANES;
+            return Err(format!("the sections have {count} planes, and may have at most {most}; a box has 6").into());
+        }
+        Ok(())
+    }
+
+    /// Each section, with the name of its node. The box comes last.
+    pub fn named(&self) -> impl Iterator<Item = (String, &Section)> {
+        (1..).map(|number| format!("section {number}")).zip(self.section.iter().chain(&self.section_box))
+    }
+}
+
+fn parse_coordinate(text: &str) -> Option<f64> {
+    text.trim().parse().ok().filter(|coordinate: &f64| coordinate.abs() < MAX_COORDINATE)
+}
+
+fn parse_plane(text: &str) -> Result<Section, &'static str> {
+    const EXPECTED: &str = "expected an axis and a number, as in x=0, y=1.5 or -z=2";
+    let (side, place) = text.split_once('=').ok_or(EXPECTED)?;
+    let (sign, name) = side.trim().strip_prefix('-').map_or((1.0, side.trim()), |name| (-1.0, name));
+    let axis = ["x", "y", "z"].iter().position(|axis| axis.eq_ignore_ascii_case(name)).ok_or(EXPECTED)?;
+    let axis = DVec3::AXES[axis];
+    Ok(Section::plane(axis * parse_coordinate(place).ok_or(EXPECTED)?, axis * sign))
+}
+
+fn parse_box(text: &str) -> Result<Section, &'static str> {
+    let numbers: Option<Vec<f64>> = text.split(',').map(parse_coordinate).collect();
+    let Some(&[x0, y0, z0, x1, y1, z1]) = numbers.as_deref() else {
+        return Err("expected the six coordinates of two corners, as in -1,0,-1,1,2,1");
+    };
+    let (one, other) = (DVec3::new(x0, y0, z0), DVec3::new(x1, y1, z1));
+    if one.cmpeq(other).any() {
+        return Err("the corners must differ along every axis");
+    }
+    Ok(Section::of_box(one.min(other), one.max(other)))
+}
