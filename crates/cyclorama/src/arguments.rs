@@ -12,7 +12,8 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, value_parser};
 use cyclorama_site::{MAX_NODES, parse_unit};
 
 use crate::options::{
-    DEADLINES_SECONDS, FRAME_RATES, GPU_SPEEDS, LINK_SPEEDS_GBIT, Mode, SCALES, Schedule, ShowOptions, check_size,
+    DEADLINES_SECONDS, FRAME_RATES, GPU_SPEEDS, LINK_SPEEDS_GBIT, Mode, SCALES, Schedule, ShowOptions, TURN_SECONDS,
+    check_size,
 };
 
 /// The names that an application's arguments and groups have taken. Fields count as the flags that they would make.
@@ -117,7 +118,7 @@ fn frame_arguments(taken: &TakenNames) -> Vec<Argument> {
         path("path", "FILE", |options, file| options.path = Some(file))
             .help("Follow an eqPly camera path, which also centres and scales the scene"),
         value("frames", "N", value_parser!(u64).range(1..), |options, count| options.frames = Some(count))
-            .help("How many frames to draw [default: \"view\" until quit; \"render\" the path once, or one frame]"),
+            .help("How many frames to draw [default: \"view\" until quit; \"render\" one path, turn or frame]"),
         path("out", "DIR|FILE", |options, path| options.out = Some(path)).help(
             "Write each display's pictures to DIR/<display>/<frame>.png, in place of an earlier show's. \"render\" also \
              writes one FILE.png, or a film: FILE.mp4, .mov, .mkv or .webm",
@@ -224,6 +225,10 @@ fn navigation_arguments(taken: &TakenNames) -> Vec<Argument> {
         value("navigate", "MODE", EnumValueParser::new(), |options, mode| options.camera.navigate = mode)
             .default_value("orbit")
             .help("What the mouse, the keys and the sticks do; in a window, M changes it"),
+        value("turntable", "SECONDS", parse_turn, |options, seconds| options.camera.turntable = Some(seconds))
+            .with(|arg| arg.num_args(0..=1).require_equals(true).default_missing_value("10"))
+            .with(|arg| if taken.contains("path") { arg } else { arg.conflicts_with("path") })
+            .help("Turn the scene once in this time, or the other way if it is negative [default: 10]"),
         path("viewpoints", "FILE", |options, file| options.camera.viewpoints = Some(file))
             .help("Keep viewpoints in this file: V and then a digit saves one, and the digit alone goes there"),
         value("viewpoint", "DIGIT", digits, |options, digit| options.camera.viewpoint = Some(digit))
@@ -240,7 +245,12 @@ fn navigation_arguments(taken: &TakenNames) -> Vec<Argument> {
     ]
 }
 
-/// The only argument whose value may be left out.
+fn parse_turn(text: &str) -> Result<f64, String> {
+    let seconds = text.parse::<f64>().ok().filter(|seconds| TURN_SECONDS.contains(&seconds.abs()));
+    seconds.ok_or_else(|| format!("expected from {} to {} seconds", TURN_SECONDS.start(), TURN_SECONDS.end()))
+}
+
+/// An argument whose value may be left out, and then has no default.
 fn gamepad_argument() -> Argument {
     let arg = Arg::new("gamepad").long("gamepad").value_name("DEVICE").value_parser(PathBufValueParser::new());
     let store = |matches: &ArgMatches, options: &mut ShowOptions| {

@@ -15,6 +15,7 @@ use crate::subframes::{MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE};
 
 pub(crate) const SCALES: RangeInclusive<f64> = 1e-6..=1e6;
 pub(crate) const DEADLINES_SECONDS: RangeInclusive<f64> = 0.1..=86_400.0;
+pub(crate) const TURN_SECONDS: RangeInclusive<f64> = 0.05..=86_400.0;
 pub(crate) const FRAME_RATES: RangeInclusive<f64> = 0.001..=1e6;
 pub(crate) const GPU_SPEEDS: RangeInclusive<f64> = 0.01..=100_000.0;
 pub(crate) const LINK_SPEEDS_GBIT: RangeInclusive<f64> = 1e-6..=1e6;
@@ -53,8 +54,8 @@ pub struct ShowOptions {
 
     /// A camera path to follow, which also centres and scales the scene.
     pub path: Option<PathBuf>,
-    /// How many frames to draw. By default [`Mode::View`] has no end, and the other modes draw the path once, or one
-    /// frame.
+    /// How many frames to draw. By default [`Mode::View`] has no end, and the other modes draw the path once, one turn
+    /// of the turntable, or one frame.
     pub frames: Option<u64>,
     /// The folder that gets each display's pictures, as `<display>/<frame>.png`. In [`Mode::Render`] it may also be one
     /// PNG file, or a film that ends in `.mp4`, `.mov`, `.mkv` or `.webm`.
@@ -179,6 +180,9 @@ pub struct CameraOptions {
     pub units: Option<f64>,
     /// What the mouse, the keys and the sticks do at first.
     pub navigate: NavigationMode,
+    /// Turns the scene once in this many seconds, or the other way if that is negative. A shot's own
+    /// [motion](crate::Shot::motion) comes first.
+    pub turntable: Option<f64>,
     /// The file in which viewpoints are kept.
     pub viewpoints: Option<PathBuf>,
     /// The digit of the saved viewpoint at which to start. It needs [`Self::viewpoints`].
@@ -342,6 +346,7 @@ impl ShowOptions {
         check_range("stall_timeout", Some(self.stall_timeout), DEADLINES_SECONDS)?;
         check_range("target_fps", self.target_fps, FRAME_RATES)?;
         check_range("units", self.camera.units, UNITS_METRES)?;
+        check_range("turntable", self.camera.turntable.map(f64::abs), TURN_SECONDS)?;
         check_range("viewpoint", self.camera.viewpoint, 0..=9)?;
         if let Mode::Simulate(gbit) = mode {
             check_range("simulate", Some(gbit), LINK_SPEEDS_GBIT)?;
@@ -362,6 +367,9 @@ impl ShowOptions {
         }
         if self.camera.viewpoint.is_some() && self.camera.viewpoints.is_none() {
             return Err(OptionsError::Missing { option: "viewpoint", needed: "viewpoints" });
+        }
+        if self.camera.turntable.is_some() && self.path.is_some() {
+            return Err(OptionsError::Conflict { option: "turntable", other: "path" });
         }
         if self.camera.track && self.camera.no_track {
             return Err(OptionsError::Conflict { option: "track", other: "no_track" });

@@ -36,13 +36,17 @@ pub struct Shot {
     pub up: Axis,
     /// The metres in one unit of the scene, in place of `--units`.
     pub units: Option<f64>,
+    /// Whether the scene's unit is known to be the metre, as it is if its items have units. Without [`Self::units`], it
+    /// then has its true size for a viewer who walks.
+    pub is_in_metres: bool,
     /// How the user moves through the scene, in place of `--navigate`.
     pub navigate: Option<NavigationMode>,
     /// The viewpoints that the user saves and visits, in place of those of `--viewpoints`.
     pub viewpoints: Option<Viewpoints>,
     /// The first view, if that is not the one that the placing gives.
     pub view: Option<Viewpoint>,
-    /// The radians by which the placing's view looks down on the scene. A camera path ignores them, and so does a scene at its true size.
+    /// The radians by which the placing's view looks down on the scene. A camera path ignores them, and so does a scene
+    /// at its true size that is not on a dome.
     pub tilt: f64,
     /// How the view moves until the user steers.
     pub motion: Motion,
@@ -57,6 +61,7 @@ impl Shot {
             placing,
             up: Axis::Y,
             units: None,
+            is_in_metres: false,
             navigate: None,
             viewpoints: None,
             view: None,

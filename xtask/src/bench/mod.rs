@@ -15,6 +15,7 @@ mod large_scenes;
 mod links;
 mod mock_costs;
 mod papers;
+mod picking;
 mod pieces;
 mod plot;
 mod resources;
@@ -72,6 +73,7 @@ const WHEN_NAMED: &[Section] = &[
     ("large", resources::large),
     ("surveys", surveys::surveys),
     ("scenes", selection::scenes),
+    ("picking", picking::picking),
     ("roth", papers::roth),
     ("erol", papers::erol),
 ];

@@ -8,6 +8,8 @@ mod intersect;
 mod meshlet;
 mod pages;
 mod search;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

@@ -11,7 +11,7 @@ use crate::{Error, Group, Prepared, RigPose};
 const MAX_BYTES: usize = 16 << 20;
 
 /// Decoded pages of any models. When it is full, those that have not been used for the longest time are dropped.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct PageCache {
     pages: HashMap<PageKey, CachedPage>,
     /// The key of each page, by the number of its last use.
@@ -19,6 +19,7 @@ pub struct PageCache {
     use_count: u64,
     decoded_count: u64,
     bytes: usize,
+    max_bytes: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,15 +35,27 @@ struct CachedPage {
     last_use: u64,
 }
 
+impl Default for PageCache {
+    fn default() -> Self {
+        Self::holding(MAX_BYTES)
+    }
+}
+
 impl PageCache {
+    pub(super) fn holding(max_bytes: usize) -> Self {
+        Self {
+            pages: HashMap::new(),
+            by_last_use: BTreeMap::new(),
+            use_count: 0,
+            decoded_count: 0,
+            bytes: 0,
+            max_bytes,
+        }
+    }
+
     /// How many pages have been read and decoded so far.
     pub fn decoded_count(&self) -> u64 {
         self.decoded_count
-    }
-
-    /// The size of those that it holds.
-    pub fn bytes(&self) -> usize {
-        self.bytes
     }
 
     /// The page of the group with that index.
@@ -53,7 +66,7 @@ impl PageCache {
             Some(bytes) => bytes,
             None => self.decode(model, group)?,
         };
-        while self.bytes + bytes.len() > MAX_BYTES
+        while self.bytes + bytes.len() > self.max_bytes
             && let Some((_, &oldest)) = self.by_last_use.first_key_value()
         {
             self.remove(oldest);

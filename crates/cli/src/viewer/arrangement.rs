@@ -63,6 +63,8 @@ struct Placed {
     item: Item,
     role: Role,
     is_volume: bool,
+    /// Whether its file or the user says how large it is.
+    has_true_size: bool,
     parent_from_item: DAffine3,
     /// In the coordinates of the item's parent. A picture in a row has its pixels here.
     bounds: Bounds,
@@ -101,6 +103,7 @@ impl Arrangement {
             shot.tilt = FLAT_TILT;
         }
         shot.units = cue.units;
+        shot.is_in_metres = items.iter().any(|placed| placed.role == Role::Object && placed.has_true_size);
         shot.navigate = cue.navigate;
         shot.viewpoints = loaded.viewpoints.clone();
         let at_camera = loaded.camera.as_ref().map(|camera| camera.viewpoint(&items[camera.item].parent_from_item));
@@ -136,7 +139,8 @@ impl Placed {
         // A file that names no up axis or no units is taken to have the coordinates of those that it is shown with.
         // glTF is always in metres, with Y up.
         let format = cue.requested[index].path().and_then(Format::of);
-        let neighbours = if format.is_some_and(|format| format.name == "glTF") { &[][..] } else { &cue.loaded };
+        let is_gltf = format.is_some_and(|format| format.name == "glTF");
+        let neighbours = if is_gltf { &[][..] } else { &cue.loaded };
         let up = item.up.or(loaded.up).or_else(|| neighbours.iter().find_map(|other| other.up)).unwrap_or(Axis::Y);
         item.up = Some(up);
         let scene_units = cue.cue.units.or(options.scene_units);
@@ -165,6 +169,7 @@ impl Placed {
         Self {
             bounds: in_parent(loaded.bounds),
             bulk: in_parent(loaded.bulk),
+            has_true_size: is_gltf || item.units.is_some(),
             item,
             role,
             is_volume: kind == "volume",

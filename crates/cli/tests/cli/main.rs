@@ -17,6 +17,7 @@ mod manual;
 mod markup;
 mod mock_gpu;
 mod models;
+mod navigation;
 mod operators;
 mod outputs;
 mod pictures;

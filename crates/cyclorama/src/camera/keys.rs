@@ -30,7 +30,12 @@ impl Camera {
             }
         }
         list.add("Shift", "Hold to move faster");
+        if self.is_on_foot() {
+            list.add("Control", "Hold to walk through walls");
+        }
         if self.shot.placing == Placing::Stage {
+            let is_orbit = self.navigator.mode == NavigationMode::Orbit;
+            list.add("J", if is_orbit { "Turn about what is ahead" } else { "Teleport to what is ahead" });
             list.add("M", "Orbit, walk or fly");
         }
         list.add("R", "Reset the view");

@@ -1,12 +1,14 @@
 //! Where the scene and the people are in the room. The scene is on a camera path or in its first place, and then as the
 //! user has moved it.
 
+mod floors;
 #[cfg(feature = "gamepad")]
 mod gamepad;
 mod keys;
 mod link;
 mod motion;
 mod navigator;
+mod obstacles;
 mod path;
 mod placing;
 mod pose;
@@ -14,19 +16,25 @@ mod record;
 #[cfg(test)]
 mod tests;
 mod user_transform;
+mod walker;
+mod walking;
+mod walls;
 
 use cyclorama_scene::Anchors;
 use cyclorama_site::{Angles, Site};
 use glam::{DAffine3, DQuat, DVec3, Vec2};
 
 pub(crate) use self::link::CameraLink;
+pub(crate) use self::motion::frames_per_turn;
 use self::motion::{Flight, Key, Pose, Trajectory};
 use self::navigator::{Navigator, Sticks, dead_zone};
+pub(crate) use self::obstacles::{Obstacles, Probe};
 pub(crate) use self::path::CameraPath;
 pub(crate) use self::placing::wall_aspect;
 pub(crate) use self::pose::{CameraChange, CameraInfo, CameraPose};
 pub(crate) use self::record::is_recording;
 use self::user_transform::Wall;
+use self::walking::{Arrival, Walking};
 use crate::input::{Button, Input, PadButton};
 use crate::notices::Notifier;
 use crate::options::{CameraOptions, NavigationMode};
@@ -40,6 +48,8 @@ const MAX_STEP_SECONDS: f64 = 0.25;
 /// The longest drag that the console can ask for, in heights of a window.
 const MAX_NUDGE: f32 = 4.0;
 const MAX_NAME_LETTERS: usize = 100;
+/// On a dome, the first view looks down on the scene by at least this many radians.
+const DOME_TILT: f64 = 0.3;
 
 pub(crate) struct Camera {
     pub tracking: Tracking,
@@ -61,6 +71,7 @@ pub(crate) struct Camera {
     /// What a pixel of the site subtends, in radians.
     pixel_angle: f64,
     navigator: Navigator,
+    walking: Walking,
     #[cfg(feature = "gamepad")]
     gamepad: Option<gamepad::Gamepad>,
     /// The gamepad's buttons that were pressed and do not steer, until they are taken.
@@ -101,7 +112,8 @@ impl Camera {
         let mut camera = Self {
             tracking: Tracking::default(),
             notifier: Notifier::default(),
-            navigator: Navigator::new(options.navigate, shot.placing, false),
+            navigator: Navigator::new(options.navigate, shot.placing),
+            walking: Walking::default(),
             shot,
             options: options.clone(),
             path,
@@ -152,8 +164,9 @@ impl Camera {
 
     fn begin_shot(&mut self) {
         let mode = self.shot.navigate.unwrap_or(self.options.navigate);
-        self.navigator.restart(mode, self.shot.placing, self.metres_per_unit().is_some());
-        self.place();
+        self.navigator.restart(mode, self.shot.placing);
+        self.walking.has_true_size = false;
+        self.choose_size();
         self.visited = self.options.viewpoint.filter(|_| self.shot.viewpoints.is_none());
         self.go_to_first_view();
         self.trajectory = self.plan_motion();
@@ -161,27 +174,52 @@ impl Camera {
     }
 
     fn go_to_first_view(&mut self) {
-        self.navigator.transform.forget_pivot();
         match self.shot.view.clone().or_else(|| self.viewpoints().get(self.visited?)) {
-            Some(viewpoint) => self.set_pose(self.pose_of(&viewpoint)),
-            None => {
-                let is_tilted = self.path.is_none() && self.metres_per_unit().is_none();
-                let rotation = DQuat::from_rotation_x(if is_tilted { self.shot.tilt } else { 0.0 });
-                self.navigator.transform.set(rotation, self.placed().translation);
-            }
+            Some(viewpoint) => self.show_viewpoint(&viewpoint),
+            None => self.go_to_placed_view(),
+        }
+    }
+
+    fn show_viewpoint(&mut self, viewpoint: &Viewpoint) {
+        self.set_pose(self.pose_of(viewpoint));
+        self.navigator.transform.forget_pivot();
+        self.walking.begin(None);
+    }
+
+    /// Goes to the view that the placing gives.
+    fn go_to_placed_view(&mut self) {
+        self.navigator.transform.set(self.first_rotation(), self.placed().translation);
+        self.navigator.transform.forget_pivot();
+        self.walking.begin(Some(Arrival::AtStart));
+    }
+
+    /// How the scene is turned in that view. On a dome it faces the audience, unless it must stand on the floor.
+    fn first_rotation(&self) -> DQuat {
+        let metres_per_unit = self.metres_per_unit();
+        let is_level = self.is_walking() || placing::stands_on_floor(&self.site, self.size(), metres_per_unit);
+        match placing::dome_gaze(&self.site).filter(|_| self.shot.placing == Placing::Stage && !is_level) {
+            _ if self.path.is_some() => DQuat::IDENTITY,
+            Some(gaze) => gaze * DQuat::from_rotation_x(self.shot.tilt.max(DOME_TILT)),
+            None if metres_per_unit.is_some() => DQuat::IDENTITY,
+            None => DQuat::from_rotation_x(self.shot.tilt),
         }
     }
 
     /// The way that the shot's motion takes from the present view.
     fn plan_motion(&self) -> Option<Trajectory> {
         let start = self.pose();
-        match &self.shot.motion {
-            Motion::Still => None,
-            &Motion::Turntable { seconds_per_turn } => seconds_per_turn.is_normal().then(|| Trajectory::Turntable {
+        let turntable = |seconds_per_turn: f64| {
+            seconds_per_turn.is_normal().then(|| Trajectory::Turntable {
                 start,
                 middle: self.middle(),
                 seconds_per_turn,
-            }),
+            })
+        };
+        match &self.shot.motion {
+            // A flat picture cannot be turned.
+            Motion::Still if self.shot.placing == Placing::Wall => None,
+            Motion::Still => self.options.turntable.map(motion::in_whole_frames).and_then(turntable),
+            &Motion::Turntable { seconds_per_turn } => turntable(seconds_per_turn),
             Motion::Flight(legs) => {
                 let mut keys = vec![Key { seconds: 0.0, pose: start, is_at_rest: true }];
                 let mut seconds = 0.0;
@@ -202,6 +240,11 @@ impl Camera {
 
     /// The length of the scene's unit, if the scene is shown at its true size.
     pub fn metres_per_unit(&self) -> Option<f64> {
+        self.given_units().or(self.walking.has_true_size.then_some(1.0))
+    }
+
+    /// That length, if the user has given it.
+    fn given_units(&self) -> Option<f64> {
         self.shot.units.or(self.options.units)
     }
 
@@ -229,6 +272,8 @@ impl Camera {
         self.pixel_angle = site.detail().nominal_pixel_angle.into();
         self.navigator.transform.placed_middle = self.placed().translation;
         self.navigator.transform.head = self.resting_head;
+        let faces_stage = self.shot.placing == Placing::Stage && self.path.is_none();
+        self.navigator.transform.gaze = placing::dome_gaze(site).filter(|_| faces_stage).unwrap_or_default();
         let stays_on_wall = self.shot.placing == Placing::Wall && self.path.is_none();
         self.navigator.transform.wall =
             stays_on_wall.then(|| Wall { screen: site.stage().wall, eye: self.resting_head });
@@ -257,7 +302,7 @@ impl Camera {
 
     /// On a path, the scene has its true size or else a longest side of 2.
     fn path_scale(&self) -> f64 {
-        self.metres_per_unit().unwrap_or(2.0 / self.size().max_element())
+        self.given_units().unwrap_or(2.0 / self.size().max_element())
     }
 
     /// Where the centred scene is before the user has moved it.
@@ -311,7 +356,8 @@ impl Camera {
         match key {
             "Tab" => self.visit_next(),
             "v" | "V" => self.is_saving = !self.is_saving,
-            "m" | "M" => self.navigator.cycle_mode(),
+            "m" | "M" => self.set_navigation_mode(self.navigator.next_mode()),
+            "j" | "J" => self.jump_ahead(),
             "r" | "R" => self.reset(),
             _ => {}
         }
@@ -330,11 +376,18 @@ impl Camera {
     pub fn reset(&mut self) {
         self.take_over();
         self.visited = None;
+        self.choose_size();
         self.go_to_first_view();
     }
 
     pub fn set_navigation_mode(&mut self, mode: NavigationMode) {
+        let name = format!("{mode:?}").to_lowercase();
+        tracing::info!("navigation: {name}");
+        self.notifier.notify(name);
         self.navigator.set_mode(mode);
+        if self.is_walking() {
+            self.begin_walking();
+        }
     }
 
     /// What the console shows of the camera.
@@ -378,7 +431,12 @@ impl Camera {
             return on_done(Err("viewpoints have the digits from 0 to 9".into()));
         }
         let name = self.viewpoints().get(digit).and_then(|earlier| earlier.name);
-        self.viewpoints().change(digit, Some(Viewpoint { name, ..self.viewpoint() }), on_done);
+        let notifier = self.notifier.clone();
+        self.viewpoints().change(digit, Some(Viewpoint { name, ..self.viewpoint() }), move |outcome| {
+            let limit = if outcome.is_ok() { "" } else { " for this show only; its file cannot be written" };
+            notifier.notify(format!("view {digit} saved{limit}"));
+            on_done(outcome);
+        });
     }
 
     /// An empty name takes the viewpoint's name away.
@@ -403,7 +461,12 @@ impl Camera {
 
     /// Goes to the viewpoint with that digit, and returns whether there is one.
     pub fn visit(&mut self, digit: u8) -> bool {
-        let Some(viewpoint) = self.viewpoints().get(digit) else { return false };
+        let Some(viewpoint) = self.viewpoints().get(digit) else {
+            self.notifier.notify(format!("no view {digit}"));
+            return false;
+        };
+        let name = viewpoint.name.as_ref().map(|name| format!(": {name}")).unwrap_or_default();
+        self.notifier.notify(format!("view {digit}{name}"));
         self.go_to(&viewpoint);
         self.visited = Some(digit);
         true
@@ -411,7 +474,7 @@ impl Camera {
 
     pub fn go_to(&mut self, viewpoint: &Viewpoint) {
         self.take_over();
-        self.set_pose(self.pose_of(viewpoint));
+        self.show_viewpoint(viewpoint);
     }
 
     /// Goes to the viewpoint with the next higher digit, or else to the first.
@@ -435,7 +498,7 @@ impl Camera {
 
         // The wand's stick turns the viewer, and moves the viewer the way that the wand points.
         let mut sticks = self.sample_gamepad();
-        let mut pointing = DQuat::IDENTITY;
+        let mut pointing = self.navigator.transform.gaze;
         if let Some(wand) = self.tracking.wand {
             sticks.movement.z -= dead_zone(wand.stick.y.into());
             sticks.look.x += dead_zone(wand.stick.x.into());
@@ -444,6 +507,7 @@ impl Camera {
         if self.navigator.advance(elapsed.min(MAX_STEP_SECONDS), sticks, pointing) {
             self.take_over();
         }
+        self.walk(elapsed.clamp(0.0, MAX_STEP_SECONDS));
 
         let step = if self.is_motion_paused { 0.0 } else { elapsed };
         let motion_seconds = *self.motion_seconds.insert(self.motion_seconds.map_or(0.0, |so_far| so_far + step));
@@ -476,6 +540,14 @@ impl Camera {
         if let Some(recording) = &mut self.recording {
             *recording += &record::key(DAffine3::from_rotation_translation(rotation, head_to_middle));
         }
+    }
+
+    /// Replaces the latest frame's line, after the view has changed within that frame.
+    fn record_again(&mut self) {
+        if let Some(recording) = &mut self.recording {
+            recording.truncate(recording.trim_end().rfind('\n').map_or(0, |end| end + 1));
+        }
+        self.record();
     }
 
     /// The recording's lines since the last call.

@@ -5,6 +5,19 @@ use std::ops::{Add, Mul, Sub};
 
 use glam::{DQuat, DVec3, DVec4};
 
+/// The frames in a second of `render`.
+const FRAMES_PER_SECOND: f64 = 60.0;
+
+/// The frames of `render` that one turn of `--turntable` takes.
+pub(crate) fn frames_per_turn(seconds_per_turn: f64) -> u64 {
+    (seconds_per_turn.abs() * FRAMES_PER_SECOND).round() as u64
+}
+
+/// The time that those frames take, so that the frame after the last is the first again.
+pub(super) fn in_whole_frames(seconds_per_turn: f64) -> f64 {
+    (frames_per_turn(seconds_per_turn) as f64 / FRAMES_PER_SECOND).copysign(seconds_per_turn)
+}
+
 /// Where the resting head is in the scene's coordinates, and how the room is turned there.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Pose {

@@ -19,6 +19,8 @@ const SECONDS_PER_NOTCH: f64 = 0.25;
 /// While walking or flying, a notch of the wheel multiplies the speed by this.
 const SPEED_PER_NOTCH: f64 = 1.25;
 const SPEED_WITH_SHIFT: f64 = 3.0;
+/// A scene that is fitted to the stage is only a step wide, so the viewer moves at this share of the speed.
+const FITTED_SPEED: f64 = 0.2;
 /// The part of a stick's travel that does nothing.
 const DEAD_ZONE: f64 = 0.15;
 
@@ -36,30 +38,36 @@ pub(super) fn dead_zone(value: f64) -> f64 {
     value.signum() * ((value.abs() - DEAD_ZONE) / (1.0 - DEAD_ZONE)).clamp(0.0, 1.0)
 }
 
-/// A scene that is fitted to the stage is only a step wide.
-fn first_speed_factor(is_true_scale: bool) -> f64 {
-    if is_true_scale { 1.0 } else { 0.2 }
-}
-
 pub(super) struct Navigator {
     pub transform: UserTransform,
     pub mode: NavigationMode,
     pub placing: Placing,
     /// The keys that are down, in lower case.
     held_keys: HashSet<String>,
-    /// A factor for the speed of walking and flying.
+    /// The way that the user has asked to walk, and that has not been gone yet.
+    pub stride: DVec3,
+    /// Whether the scene has its true size.
+    pub is_true_scale: bool,
+    /// The user's factor for the speed of walking and flying.
     speed_factor: f64,
 }
 
 impl Navigator {
-    pub fn new(mode: NavigationMode, placing: Placing, is_true_scale: bool) -> Self {
-        let speed_factor = first_speed_factor(is_true_scale);
-        Self { transform: UserTransform::default(), mode, placing, held_keys: HashSet::new(), speed_factor }
+    pub fn new(mode: NavigationMode, placing: Placing) -> Self {
+        Self {
+            transform: UserTransform::default(),
+            mode,
+            placing,
+            held_keys: HashSet::new(),
+            stride: DVec3::ZERO,
+            is_true_scale: false,
+            speed_factor: 1.0,
+        }
     }
 
     /// Begins with another scene. Keys that are down stay down.
-    pub fn restart(&mut self, mode: NavigationMode, placing: Placing, is_true_scale: bool) {
-        *self = Self { held_keys: std::mem::take(&mut self.held_keys), ..Self::new(mode, placing, is_true_scale) };
+    pub fn restart(&mut self, mode: NavigationMode, placing: Placing) {
+        *self = Self { held_keys: std::mem::take(&mut self.held_keys), ..Self::new(mode, placing) };
     }
 
     pub fn steer(&mut self, input: &Input) {
@@ -88,21 +96,33 @@ impl Navigator {
 
     /// Acts on a pinch, which zooms in orbit and otherwise moves the viewer forwards.
     pub fn approach(&mut self, notches: f64) {
-        let metres_per_second = match (self.placing, self.mode) {
-            (Placing::Around | Placing::Dome, _) => return,
-            (Placing::Wall, _) | (_, NavigationMode::Orbit) => return self.transform.zoom(notches),
-            (_, NavigationMode::Walk) => WALKING_METRES_PER_SECOND,
-            (_, NavigationMode::Fly) => FLYING_METRES_PER_SECOND,
-        };
-        self.transform.move_viewer(DVec3::NEG_Z * notches * SECONDS_PER_NOTCH * metres_per_second * self.speed_factor);
+        match (self.placing, self.mode) {
+            (Placing::Around | Placing::Dome, _) => {}
+            (Placing::Wall, _) | (_, NavigationMode::Orbit) => self.transform.zoom(notches),
+            _ => self.go(DVec3::NEG_Z * notches * SECONDS_PER_NOTCH, self.transform.gaze),
+        }
     }
 
-    pub fn cycle_mode(&mut self) {
-        self.set_mode(match self.mode {
+    /// Walks or flies for so many seconds to the right, up and back. `pointing` turns straight ahead to the way to go.
+    fn go(&mut self, movement: DVec3, pointing: DQuat) {
+        let speed_factor = self.speed_factor * if self.is_true_scale { 1.0 } else { FITTED_SPEED };
+        if self.mode == NavigationMode::Walk {
+            let back = (pointing * DVec3::Z).with_y(0.0).normalize_or(DVec3::Z);
+            let right = DVec3::Y.cross(back);
+            let level_movement = right * movement.x + DVec3::Y * movement.y + back * movement.z;
+            self.stride += level_movement * WALKING_METRES_PER_SECOND * speed_factor;
+        } else {
+            self.transform.move_viewer(pointing * movement * FLYING_METRES_PER_SECOND * speed_factor);
+        }
+    }
+
+    /// The mode that follows the present one.
+    pub fn next_mode(&self) -> NavigationMode {
+        match self.mode {
             NavigationMode::Orbit => NavigationMode::Walk,
             NavigationMode::Walk => NavigationMode::Fly,
             NavigationMode::Fly => NavigationMode::Orbit,
-        });
+        }
     }
 
     pub fn set_mode(&mut self, mode: NavigationMode) {
@@ -110,7 +130,11 @@ impl Navigator {
         if mode == NavigationMode::Walk && self.placing == Placing::Stage {
             self.transform.level();
         }
-        tracing::info!("navigation: {}", format!("{mode:?}").to_lowercase());
+    }
+
+    /// Whether the key is down that lets a walker through walls.
+    pub fn passes_walls(&self) -> bool {
+        self.held_keys.contains("control")
     }
 
     /// The keys that are down, as if they were sticks.
@@ -144,16 +168,9 @@ impl Navigator {
                 self.transform.pan(DVec2::new(-movement.x, movement.y) / 2.0);
                 self.transform.zoom(-movement.z * 10.0);
             }
-            (_, NavigationMode::Walk) => {
-                let back = (pointing * DVec3::Z).with_y(0.0).normalize_or(DVec3::Z);
-                let right = DVec3::Y.cross(back);
-                let level_movement = right * movement.x + DVec3::Y * movement.y + back * movement.z;
-                self.transform.look(NavigationMode::Walk, look);
-                self.transform.move_viewer(level_movement * WALKING_METRES_PER_SECOND * self.speed_factor);
-            }
-            (_, NavigationMode::Fly) => {
-                self.transform.look(NavigationMode::Fly, look);
-                self.transform.move_viewer(pointing * movement * FLYING_METRES_PER_SECOND * self.speed_factor);
+            (_, NavigationMode::Walk | NavigationMode::Fly) => {
+                self.transform.look(self.mode, look);
+                self.go(movement, pointing);
             }
         }
         true

@@ -1,7 +1,7 @@
 //! Where a scene starts in a room.
 
 use cyclorama_scene::Anchors;
-use cyclorama_site::{Projection, Shape, Site};
+use cyclorama_site::{Projection, Screen, Shape, Site};
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::shot::Placing;
@@ -23,21 +23,41 @@ pub(super) fn room_from_centred(site: &Site, placing: Placing, size: DVec3, metr
     match (placing, metres_per_unit) {
         (Placing::Stage, None) => place(stage.radius / radius, DQuat::IDENTITY, stage.center),
         (Placing::Stage, Some(scale)) => {
-            // A scene that is too large to float on the stage stands on the floor.
-            let is_large = radius * scale > stage.radius;
+            let is_large = stands_on_floor(site, size, metres_per_unit);
             let height = if is_large { floor_height(head) + size.y * scale / 2.0 } else { stage.center.y };
             place(scale, DQuat::IDENTITY, stage.center.with_y(height))
         }
         (Placing::Wall, _) => {
             let across = stage.wall.across();
             let up = stage.wall.up();
-            let rotation = DMat3::from_cols(across.normalize(), up.normalize(), stage.wall.normal());
             let fitting_scale = (across.length() / size.x).min(up.length() / size.y);
-            place(metres_per_unit.unwrap_or(fitting_scale), DQuat::from_mat3(&rotation), stage.center)
+            place(metres_per_unit.unwrap_or(fitting_scale), rotation_of(&stage.wall), stage.center)
         }
         (Placing::Around, _) => place(surround_scale, DQuat::IDENTITY, head),
         (Placing::Dome, _) => place(surround_scale, dome_rotation(site).unwrap_or_default(), head),
     }
+}
+
+/// Whether a scene has its true size, and is then too large to float on the stage.
+pub(super) fn stands_on_floor(site: &Site, size: DVec3, metres_per_unit: Option<f64>) -> bool {
+    metres_per_unit.is_some_and(|scale| (size / 2.0).length() * scale > site.stage().radius)
+}
+
+/// What turns X and Y to run across and up a screen.
+fn rotation_of(screen: &Screen) -> DQuat {
+    DQuat::from_mat3(&DMat3::from_cols(screen.across().normalize(), screen.up().normalize(), screen.normal()))
+}
+
+/// What turns straight ahead towards the stage, if that is on a dome.
+pub(super) fn dome_gaze(site: &Site) -> Option<DQuat> {
+    let mut viewports = site.displays.iter().flat_map(|display| &display.viewports);
+    let is_on_dome = viewports.next().is_some_and(|first| is_dome(&first.projection))
+        && viewports.all(|other| matches!(other.projection, Projection::Curved(_)));
+    is_on_dome.then(|| rotation_of(&site.stage().wall))
+}
+
+fn is_dome(projection: &Projection) -> bool {
+    matches!(projection, Projection::Curved(surface) if matches!(surface.shape, Shape::Dome { .. } | Shape::Mirror(_)))
 }
 
 /// The height of the room's floor, for a viewer whose head rests there.
@@ -69,7 +89,7 @@ pub(crate) fn wall_aspect(site: &Site) -> f64 {
 fn dome_rotation(site: &Site) -> Option<DQuat> {
     for viewport in site.displays.iter().flat_map(|display| &display.viewports) {
         if let Projection::Curved(surface) = site.at_rest(viewport)
-            && matches!(surface.shape, Shape::Dome { .. } | Shape::Mirror(_))
+            && is_dome(&viewport.projection)
         {
             return Some(surface.rotation());
         }

@@ -312,3 +312,52 @@ fn a_flight_meets_its_viewpoints_on_time_without_a_jolt_and_goes_around_an_objec
     let worst_jolt = places.windows(3).map(|of| (of[0] - 2.0 * of[1] + of[2]).length()).fold(0.0, f64::max);
     assert!(worst_jolt < 0.01 && places[199].distance(places[200]) > 0.05, "{worst_jolt}");
 }
+
+fn dome(tilt: f64) -> Site {
+    let display = format!("[[display]]\nname = 'd'\nnode = 'a'\nsize = [99, 99]\ndome = {{ tilt = {tilt:?} }}");
+    Site::parse("dome.toml", &format!("version = 1\n[[node]]\nname = 'a'\n{display}")).unwrap()
+}
+
+#[test]
+fn on_a_dome_a_scene_is_seen_upright_from_a_little_above_and_follows_the_pointer_as_on_a_wall() {
+    for tilt in [0.0, 30.0, 90.0] {
+        let site = dome(tilt);
+        let mut on_dome = Camera::new(&site, None, shot(), &CameraOptions::default()).unwrap();
+        let mut on_wall = camera(&CameraOptions::default(), None);
+        on_wall.cut_to(Shot { tilt: DOME_TILT, ..shot() });
+        let from_middle = (on_dome.pose().position - MIDDLE).normalize();
+        assert!(from_middle.abs_diff_eq(DVec3::new(0.0, DOME_TILT.sin(), DOME_TILT.cos()), 1e-9), "{from_middle}");
+
+        let gaze = DQuat::from_rotation_arc(DVec3::NEG_Z, site.stage().center.normalize());
+        let [on_dome, on_wall] = [&mut on_dome, &mut on_wall].map(|camera| drag(camera, 1));
+        let direction = |seen: DAffine3| seen.transform_point3(MIDDLE).normalize();
+        let rotation = |seen: DAffine3| seen.to_scale_rotation_translation().1;
+        assert!(direction(on_dome).abs_diff_eq(gaze * direction(on_wall), 1e-9), "{tilt}");
+        assert!(rotation(on_dome).angle_between(gaze * rotation(on_wall)) < 1e-6, "{tilt}");
+    }
+
+    // A building at its true size stands on the dome's floor.
+    let building = Camera::new(&dome(0.0), None, shot(), &CameraOptions { units: Some(3.0), ..Default::default() });
+    assert!(building.unwrap().pose().rotation.is_near_identity());
+}
+
+#[test]
+fn the_turntable_option_turns_every_still_shot_in_whole_frames() {
+    let mut camera = camera(&CameraOptions { turntable: Some(-0.505), ..Default::default() }, None);
+    assert_eq!(frames_per_turn(-0.505), 30);
+    let seen = Vec::from_iter((0..=30).map(|frame| camera.advance(frame, frame as f64 / 60.0)));
+    assert!(seen[30].abs_diff_eq(seen[0], 1e-9) && !seen[29].abs_diff_eq(seen[0], 0.01));
+    assert!(seen[5].transform_point3(MIDDLE + DVec3::Z).x < 0.0);
+
+    camera.cut_to(Shot::new([DVec3::NEG_ONE, DVec3::ONE], Placing::Wall));
+    assert_eq!(camera.advance(31, 1.0), camera.advance(32, 1.1));
+}
+
+#[test]
+fn the_operator_is_told_of_viewpoints_and_modes() {
+    let mut camera = camera(&CameraOptions::default(), None);
+    for (keys, notice) in [("3", "no view 3"), ("v 3", "view 3 saved"), ("3", "view 3"), ("m", "walk"), ("m", "fly")] {
+        press(&mut camera, keys);
+        assert_eq!(camera.notifier.take().unwrap(), notice);
+    }
+}

@@ -23,6 +23,8 @@ pub(super) struct UserTransform {
     pub placed_middle: DVec3,
     /// Where the first viewer's head is.
     pub head: DVec3,
+    /// Turns straight ahead to the way that the audience looks, which on a dome is upwards.
+    pub gaze: DQuat,
     /// The wall on which a flat scene stays, however it is panned and zoomed.
     pub wall: Option<Wall>,
 }
@@ -83,14 +85,16 @@ impl UserTransform {
         let pitch = if mode == NavigationMode::Walk { 0.0 } else { radians.y };
         match mode {
             NavigationMode::Orbit => {
-                let turned = (DQuat::from_scaled_axis(DVec3::new(pitch, yaw, 0.0)) * self.rotation).normalize();
+                let turned =
+                    (DQuat::from_scaled_axis(self.gaze * DVec3::new(pitch, yaw, 0.0)) * self.rotation).normalize();
                 self.offset += self.rotation * self.pivot - turned * self.pivot;
                 self.rotation = turned;
             }
             NavigationMode::Walk | NavigationMode::Fly => {
                 // The yaw is about the scene's own up, so that the horizon never rolls.
                 let scene_up = self.rotation * DVec3::Y;
-                self.rotate_about_head(DQuat::from_rotation_x(pitch) * DQuat::from_axis_angle(scene_up, yaw));
+                let right = self.gaze * DVec3::X;
+                self.rotate_about_head(DQuat::from_axis_angle(right, pitch) * DQuat::from_axis_angle(scene_up, yaw));
             }
         }
     }
@@ -110,7 +114,7 @@ impl UserTransform {
             Some((Wall { screen, .. }, zoom)) => {
                 (screen.across().normalize() * by.x - screen.up().normalize() * by.y) * screen.up().length() / zoom
             }
-            None => DVec3::new(by.x, -by.y, 0.0) * self.head_to_pivot().length(),
+            None => self.gaze * DVec3::new(by.x, -by.y, 0.0) * self.head_to_pivot().length(),
         };
     }
 

@@ -149,7 +149,8 @@ fn launch<'a>(
     let mut site = adjust_site(site, options, &hub, has_windows)?;
     let mut shares = Shares::new(hub.registration.is_some());
     let corrections = Corrections::load(&mut site, &mut shares, &Corrections::default())?;
-    let one_loop = path.as_ref().map_or(1, CameraPath::frames);
+    let one_turn = options.camera.turntable.map_or(1, camera::frames_per_turn);
+    let one_loop = path.as_ref().map_or(one_turn, CameraPath::frames);
     let frame_count = options.frames.or((!has_windows).then_some(one_loop));
     let outputs = Outputs::new(options, &site, frame_count, mode, &stop)?;
 

@@ -193,7 +193,7 @@ impl Graph {
         self.targets(frame).pick(ray, reach)
     }
 
-    fn targets(&self, frame: &Frame<'_>) -> Targets {
+    pub(super) fn targets(&self, frame: &Frame<'_>) -> Targets {
         let steps = &frame.deliveries.borrow().steps;
         let assets = self.items.assets().filter_map(|(id, first)| Some((id, steps.shown(id, first)?)));
         Targets::new(&self.tree, assets, &|entry| self.items.as_shown(entry), frame, self.pages.clone())
@@ -207,6 +207,7 @@ impl Graph {
     /// The graph as it is now, for [`Application::start`](crate::Application::start) to return. Nodes have its items
     /// before the first frame.
     pub fn replica(&mut self, startup: &mut Startup) -> Result<Replica, Error> {
+        startup.shot.is_in_metres |= self.items.any_has_units(&self.tree);
         self.first_replica(&mut startup.deliveries, &mut startup.shares)
     }
 
@@ -263,6 +264,7 @@ impl Graph {
                 _ => batches.extend(self.delayed.pop_front()),
             }
         }
+        self.offer_obstacles(frame);
         Ok(Changes::new(batches, frame, is_ahead)?)
     }
 

@@ -239,6 +239,12 @@ impl Items {
         self.assets.iter().map(|(&id, asset)| (id, asset))
     }
 
+    /// Whether any item that has a source has units too, of its own or from its file.
+    pub fn any_has_units(&self, tree: &Tree) -> bool {
+        let mut entries = self.assets.keys().filter_map(|&id| tree.get(id).ok());
+        entries.any(|entry| matches!(&*self.as_shown(entry), Node::Item(item) if item.units.is_some()))
+    }
+
     /// A node as the site's nodes have it.
     pub fn as_shown<'a>(&self, entry: &'a Entry) -> Cow<'a, Node> {
         let Node::Item(item) = &entry.node else { return Cow::Borrowed(&entry.node) };

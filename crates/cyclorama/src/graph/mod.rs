@@ -30,6 +30,7 @@ mod items;
 mod labels;
 mod loading;
 mod messages;
+mod obstacles;
 mod picking;
 mod renderer;
 mod replica;

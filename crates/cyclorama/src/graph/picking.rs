@@ -8,6 +8,7 @@ use cyclorama_content::Pickable;
 use cyclorama_scene::{Anchor, Anchors, AsShown, Id, Item, PartStates, Placement, Tree};
 use glam::{DAffine3, DVec3, DVec4};
 
+use super::obstacles::is_door;
 use crate::application::Frame;
 use crate::delivery::Asset;
 
@@ -33,6 +34,7 @@ pub struct Hit {
 pub(super) type SharedPages = Arc<Mutex<PageCache>>;
 
 /// An item that is shown.
+#[derive(Debug)]
 struct Target {
     id: Id,
     asset: Arc<Asset>,
@@ -44,6 +46,7 @@ struct Target {
 }
 
 /// All that a ray can hit of a graph, as that stands in one frame.
+#[derive(Debug)]
 pub(super) struct Targets {
     targets: Vec<Target>,
     /// The planes of the sections, in the room.
@@ -53,11 +56,13 @@ pub(super) struct Targets {
 }
 
 /// How one ray is cast.
-struct Query {
+pub(super) struct Query {
     /// In the room, with a direction of unit length.
-    ray: Ray,
-    max_distance: f64,
-    reach: Reach,
+    pub ray: Ray,
+    pub max_distance: f64,
+    pub reach: Reach,
+    /// Whether it is a walker's, which passes through doors and volumes, and meets both sides of all other surfaces.
+    pub is_walker: bool,
 }
 
 /// The part of a ray that sections leave.
@@ -98,19 +103,32 @@ impl Targets {
         }
     }
 
-    /// The first thing that is seen along a ray of the room.
-    pub fn pick(&self, ray: Ray, reach: Reach) -> Option<Hit> {
-        let query = Query { ray: ray.normalized()?, max_distance: f64::INFINITY, reach };
-        // What is fixed to the wall is drawn in front of all else, and what is fixed to the sky has no place.
-        self.nearest(&query, |target| target.placement.anchor == Anchor::Wall)
-            .or_else(|| self.nearest(&query, |target| matches!(target.placement.anchor, Anchor::Scene | Anchor::Room)))
+    /// Whether no item is fixed to the scene.
+    pub fn is_scene_empty(&self) -> bool {
+        self.targets.iter().all(|target| target.placement.anchor != Anchor::Scene)
     }
 
-    /// The nearest hit among the targets that count.
-    fn nearest(&self, query: &Query, counts: impl Fn(&Target) -> bool) -> Option<Hit> {
+    /// The nearest hit on what is fixed to the scene.
+    pub fn cast_at_scene(&self, query: &Query) -> Option<RayHit> {
+        self.nearest(query, &[Anchor::Scene]).map(|(_, hit)| hit)
+    }
+
+    /// The first thing that is seen along a ray of the room.
+    pub fn pick(&self, ray: Ray, reach: Reach) -> Option<Hit> {
+        let query = Query { ray: ray.normalized()?, max_distance: f64::INFINITY, reach, is_walker: false };
+        // What is fixed to the wall is drawn in front of all else, and what is fixed to the sky has no place.
+        let on_wall = self.nearest(&query, &[Anchor::Wall]);
+        let (target, hit) = on_wall.or_else(|| self.nearest(&query, &[Anchor::Scene, Anchor::Room]))?;
+        let RayHit { distance, position, normal, part, .. } = hit;
+        let item_position = position_in(target.room_from_asset, position);
+        Some(Hit { item: target.id, part, position, normal, distance, item_position })
+    }
+
+    /// The nearest hit on what is fixed to one of these anchors.
+    fn nearest(&self, query: &Query, anchors: &[Anchor]) -> Option<(&Target, RayHit)> {
         let pages = &mut *self.pages.lock().unwrap_or_else(PoisonError::into_inner);
         let mut nearest: Option<(&Target, RayHit)> = None;
-        for target in self.targets.iter().filter(|target| counts(target)) {
+        for target in self.targets.iter().filter(|target| anchors.contains(&target.placement.anchor)) {
             let max_distance = nearest.map_or(query.max_distance, |(_, hit)| hit.distance);
             let planes = if target.placement.anchor == Anchor::Scene { &self.planes[..] } else { &[] };
             let Some(uncut) = Uncut::of(&query.ray, planes, max_distance) else { continue };
@@ -120,10 +138,7 @@ impl Targets {
                 Err(error) => target.asset.warn_of_rays(&error),
             }
         }
-        nearest.map(|(target, RayHit { distance, position, normal, part, .. })| {
-            let item_position = position_in(target.room_from_asset, position);
-            Hit { item: target.id, part, position, normal, distance, item_position }
-        })
+        nearest
     }
 }
 
@@ -135,14 +150,15 @@ impl Target {
         seconds: f64,
         pages: &mut PageCache,
     ) -> Result<Option<RayHit>, cyclorama_assets::Error> {
+        let Query { ray, reach, is_walker, .. } = *query;
         let passes = |part: u32| {
             let state = self.part_states.of(Some(part));
-            state.is_hidden || state.is_ghosted
+            state.is_hidden || state.is_ghosted || is_walker && is_door(&self.asset.prepared.part_tree, part)
         };
-        let Query { ray, reach, .. } = *query;
         let room_from_model = self.room_from_asset;
         let animation = &self.item.animation;
-        let cast = Cast { ray, span, reach, room_from_model, seconds, animation, both_sides: false, passes: &passes };
+        let cast =
+            Cast { ray, span, reach, room_from_model, seconds, animation, both_sides: is_walker, passes: &passes };
 
         // An asset's tables are read only once a ray has come near it.
         let description = &self.asset.prepared.description;
@@ -150,6 +166,9 @@ impl Target {
             return Ok(None);
         }
         let pickable = self.asset.pickable();
+        if is_walker && matches!(pickable, Pickable::Volume(_)) {
+            return Ok(None);
+        }
         if let (Pickable::Model(model), Some(normal)) = (pickable, entry_normal)
             && let Some(hit) = model.cast_at_cap(&cast, normal, pages)?
         {

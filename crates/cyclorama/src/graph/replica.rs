@@ -110,7 +110,8 @@ impl Changes {
         update.playheads = playheads;
         // The planner knows a still scene by a state that does not change.
         let seconds = if deliveries.has_animation() { frame.seconds } else { 0.0 };
-        let anchors = Anchors { room_from_scene: frame.room_from_scene, ..frame.anchors };
+        let room_from_scene = frame.directions.borrow().navigation.settled(frame.room_from_scene);
+        let anchors = Anchors { room_from_scene, ..frame.anchors };
         Ok(Self { moment: Moment { anchors, seconds }, update, announcements, sound })
     }
 

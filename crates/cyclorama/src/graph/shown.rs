@@ -50,6 +50,7 @@ impl ShownGraph {
     pub fn finish_frame(&mut self, frame: &Frame<'_>) -> Vec<Batch> {
         self.tools.update(&mut self.graph, frame);
         self.take_own_edits();
+        self.graph.offer_obstacles(frame);
         std::mem::take(&mut self.batches)
     }
 

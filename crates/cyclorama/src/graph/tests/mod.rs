@@ -1,2 +1,5 @@
 mod delivery;
 mod messages;
+mod picking;
+mod show;
+mod walking;

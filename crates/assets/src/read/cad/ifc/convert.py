@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import struct
 import sys
 
@@ -51,7 +52,10 @@ def parent_of(product):
 
 
 def name_of(product):
-    return str(getattr(product, "Name", None) or getattr(product, "LongName", None) or product.is_a())
+    name = str(getattr(product, "Name", None) or getattr(product, "LongName", None) or product.is_a())
+    # Walkers pass through the parts whose names have this word.
+    is_unnamed_door = product.is_a("IfcDoor") and not re.search("(?<![A-Za-z])door(?![a-z])|(?<![A-Z])Door(?![a-z])", name)
+    return f"{name} (door)" if is_unnamed_door else name
 
 
 def has_body(product):

@@ -80,6 +80,15 @@ fn a_building_has_its_storeys_its_openings_and_its_glass() {
 }
 
 #[test]
+fn a_door_is_called_so_in_any_language() {
+    let folder = Folder::new();
+    let with_doors = HOUSE.replace("IFCPLATE", "IFCDOOR").replace("Lower pane", "Porte");
+    let with_doors = with_doors.replace("#52,$,$)", "#52,$,$,$,$,$,$)").replace("#62,$,$)", "#62,$,$,$,$,$,$)");
+    let Some(model) = converted(&folder.write("a.ifc", with_doors), &ReadOptions::default()) else { return };
+    assert_eq!(model.joint_names[2..], ["Wall", "Porte (door)", "IfcDoor"]);
+}
+
+#[test]
 fn what_cannot_be_built_is_named() {
     let folder = Folder::new();
     let path = folder.write("a.ifc", HOUSE.replace("#21=IFCEXTRUDEDAREASOLID(#20", "#21=IFCEXTRUDEDAREASOLID(#999"));
