@@ -15,6 +15,7 @@ const PICTURE_TESTS: &[&str] = &[
     "correct::",
     "cues::",
     "display_clock::",
+    "effects::",
     "failure::",
     "fidelity::",
     "films::looks::",

@@ -8,6 +8,7 @@ use cyclorama_assets::model::Animation;
 use cyclorama_assets::{Bounds, Camera, Field, Metadata, NamedPart, Packable, PictureKind, Span};
 use cyclorama_media::{Film, Key, LiveSource};
 use cyclorama_scene::Anchor;
+use cyclorama_site::Effects;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -56,6 +57,8 @@ pub struct Description {
     pub bulk: Bounds,
     /// Its triangles, which cast shadows.
     pub faces: Faces,
+    /// Whether it has a point cloud.
+    pub has_points: bool,
     /// Whether it changes with time.
     pub is_animated: bool,
     /// The animations of a model.
@@ -126,6 +129,13 @@ impl PreparedAsset {
 }
 
 impl Description {
+    /// The effects that would change its picture.
+    pub fn effects(&self) -> Effects {
+        let mut effects = if self.faces == Faces::Lit && self.field.is_none() { Effects::ALL } else { Effects::NONE };
+        effects.eye_dome = self.has_points;
+        effects
+    }
+
     pub(crate) fn set_details(&mut self, details: &impl Serialize) {
         self.details.clear();
         ciborium::into_writer(details, &mut *self.details).expect("details are plain data");

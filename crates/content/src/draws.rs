@@ -136,6 +136,15 @@ impl DrawList {
         });
     }
 
+    /// Moves the overlay's opaque draws before the volumes, and returns how many runs now come before those. The picture
+    /// stays the same, since the overlay is in front of all else.
+    pub(crate) fn advance_opaque_overlay(&mut self) -> usize {
+        let is_early =
+            |run: &Run| run.phase <= Phase::Opaque || run.phase == Phase::Overlay && run.far_to_near.is_none();
+        self.runs.sort_by_key(|run| !is_early(run));
+        self.runs.partition_point(is_early)
+    }
+
     pub(crate) fn runs(&self) -> &[Run] {
         &self.runs
     }

@@ -12,6 +12,7 @@ mod content;
 mod context;
 mod draws;
 mod error;
+mod eye_dome;
 mod kinds;
 mod legend;
 mod lighting;

@@ -16,6 +16,7 @@ use crate::cells::{Cells, Weight};
 use crate::content::{Content, Takes};
 use crate::context::Context;
 use crate::draws::{DrawList, Phase, Run};
+use crate::eye_dome;
 use crate::kinds::film::OpenFilm;
 use crate::kinds::{KINDS, LABELS};
 use crate::lighting::{CasterPainter, Layer, Lighting};
@@ -176,8 +177,11 @@ impl SceneRenderer {
 
     fn compile_expected(&self, scene: &Scene) {
         let compiler = &self.context.compiler;
-        let has_cells =
-            self.context.options.is_split_by_data && scene.partition().is_ok_and(|way| way != Partition::Anyhow);
+        let options = &self.context.options;
+        let is_shaded_later = || options.effects.eye_dome && scene.effects().eye_dome && scene.is_opaque_but_for_text();
+        let has_cells = options.is_split_by_data
+            && scene.partition().is_ok_and(|way| way != Partition::Anyhow)
+            && !is_shaded_later();
         let variant = {
             let mut expected = lock(&compiler.expected);
             expected.is_in_cell = has_cells;
@@ -216,8 +220,14 @@ impl SceneRenderer {
             }
         }
 
-        let runs = self.draws.runs();
-        let (early, late) = runs.split_at(runs.partition_point(|run| run.phase <= Phase::Opaque));
+        let has_eye_dome = eye_dome::is_due(canvas);
+        let early_count = if has_eye_dome {
+            // The composited ranges of a split by data have the overlay's depth too, and must be shaded alike.
+            self.draws.advance_opaque_overlay()
+        } else {
+            self.draws.runs().partition_point(|run| run.phase <= Phase::Opaque)
+        };
+        let (early, late) = self.draws.runs().split_at(early_count);
         let (behind, opaque) = early.split_at(early.partition_point(|run| run.phase == Phase::Background));
         let view_binding = self.context.view_group.binding();
         let mut target =
@@ -236,6 +246,9 @@ impl SceneRenderer {
         self.lighting.draw(Layer::Ground, backdrop_rect, &detail, &mut target);
         draw_runs(opaque, &mut target)?;
         let own_triangles = draw_own.map_or(Ok(0), |draw| draw(target.canvas()))?;
+        if has_eye_dome {
+            eye_dome::shade(&self.context, target.canvas());
+        }
         draw_runs(late, &mut target)?;
         target.clear();
         Ok(target.triangles() + own_triangles)
@@ -267,7 +280,7 @@ impl SceneRenderer {
         canvas.write_buffer(&self.context.view_group.view, 0, &shader_bytes(&ViewUniforms::of(&task)));
         self.draws.clear();
         for (kind, (content, nodes)) in self.contents.iter_mut().zip(&shown).enumerate() {
-            if let Some(content) = content {
+            if let Some(content) = content.as_mut().filter(|_| eye_dome::draws_kind(&self.context, canvas, kind)) {
                 self.draws.kind = kind;
                 self.draws.cuts_kind = !task.section.is_empty() && kind != LABELS;
                 content.prepare_task(&task, nodes, canvas, &mut self.draws)?;
@@ -277,7 +290,7 @@ impl SceneRenderer {
         for content in self.contents.iter_mut().flatten() {
             content.fit_budget();
         }
-        Ok(task.own_rect())
+        Ok(if eye_dome::is_composited(&self.context, canvas) { PixelRect::default() } else { task.own_rect() })
     }
 
     /// Reports where the work of a view lies.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use cyclorama_assets::text::{Layout, Outline, OutlineId};
 use cyclorama_media::Playhead;
 use cyclorama_scene::{Anchors, Color, Edit, EditError, Id, Node, Tree};
+use cyclorama_site::Effects;
 use glam::DAffine3;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +34,8 @@ pub struct Binding {
     pub asset: AssetId,
     /// How the asset can be divided.
     pub partition: Partition,
+    /// The effects that would change its picture.
+    pub effects: Effects,
 }
 
 /// Edits, with all that a scene needs in order to show their result.
@@ -115,8 +118,29 @@ impl Scene {
         self.bindings.values().map(|binding| binding.asset)
     }
 
+    /// The effects that would change the picture of its items, shown or hidden.
+    pub fn effects(&self) -> Effects {
+        let mut effects = Effects::NONE;
+        for binding in self.bindings.values() {
+            effects.lighting |= binding.effects.lighting;
+            effects.shadows |= binding.effects.shadows;
+            effects.occlusion |= binding.effects.occlusion;
+            effects.eye_dome |= binding.effects.eye_dome;
+        }
+        effects
+    }
+
+    /// Whether all that it shows now is opaque, but for labels and legends.
+    pub fn is_opaque_but_for_text(&self) -> bool {
+        self.partition_with(false).is_ok_and(|partition| partition == Partition::Anyhow)
+    }
+
     /// How what it shows now can be divided in a split by data.
     pub fn partition(&self) -> Result<Partition, Error> {
+        self.partition_with(true)
+    }
+
+    fn partition_with(&self, counts_text: bool) -> Result<Partition, Error> {
         let mut strictest = Partition::Anyhow;
         let mut drawn_count = 0;
         self.tree.walk(
@@ -124,7 +148,11 @@ impl Scene {
             |_, _| true,
             true,
             |entry, placement| {
-                let own = if self.layouts.contains_key(&entry.id) || self.legends.contains_key(&entry.id) {
+                let is_label = self.layouts.contains_key(&entry.id);
+                if is_label && !counts_text {
+                    return;
+                }
+                let own = if is_label || counts_text && self.legends.contains_key(&entry.id) {
                     Partition::InOrder
                 } else if let Some(binding) = self.bindings.get(&entry.id) {
                     binding.partition

@@ -29,6 +29,7 @@ pub(crate) struct ViewUniforms {
     section_count: u32,
     section_planes: [Vec4; Section::MAX_PLANES],
     section_normals: [Vec4; Section::MAX_PLANES],
+    eye_dome_angle: f32,
 }
 
 /// From a pixel's coordinates to the point of its ray that lies at a depth of one, as seen from the eye.
@@ -69,6 +70,7 @@ impl ViewUniforms {
             section_count: task.section.len() as u32,
             section_planes: plane_array(task.section.iter().map(|&plane| plane_in_pixels(plane, task))),
             section_normals: plane_array(task.section.iter().map(|plane| -plane.as_vec4())),
+            eye_dome_angle: crate::eye_dome::angle(&task.detail),
         }
     }
 }

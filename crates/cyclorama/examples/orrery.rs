@@ -155,6 +155,10 @@ impl Renderer for Planet {
         self.graph.estimate(world, &sky.changes, estimate);
     }
 
+    fn effects(world: &Replica) -> cyclorama::Effects {
+        GraphRenderer::effects(world)
+    }
+
     fn resident_bytes(&self) -> u64 {
         self.graph.resident_bytes()
     }

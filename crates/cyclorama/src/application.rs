@@ -8,7 +8,7 @@ use std::time::Duration;
 use cyclorama_cluster::hub::Registration;
 use cyclorama_gpu::{COLOR_FORMAT, Canvas, Gpu, TRANSLUCENT_FORMAT};
 use cyclorama_pixels::Compositing;
-use cyclorama_plan::Loads;
+use cyclorama_plan::{Loads, affordable_in_software};
 use cyclorama_scene::Anchors;
 use cyclorama_site::{DataRange, Detail, Effects, Site, Surface, View};
 use glam::{DAffine3, DVec3, Vec2, Vec3};
@@ -161,6 +161,21 @@ pub trait Renderer: Sized + 'static {
         let _ = (world, state, view, ranges);
     }
 
+    /// The effects that would change the picture of this world. It is asked again after each step. Frames have eye-dome
+    /// lighting, and the guard band for it, only while it is among them.
+    fn effects(world: &Self::World) -> Effects {
+        let _ = world;
+        Effects::NONE
+    }
+
+    /// Whether the ranges of this world can be composited by depth, and then be given their eye-dome lighting by a further
+    /// call of [`Self::draw`], on a canvas that has their colour and their depth.
+    #[doc(hidden)]
+    fn can_draw_composited(world: &Self::World) -> bool {
+        let _ = world;
+        false
+    }
+
     /// How much data the renderer holds on the GPU, for the stats.
     fn resident_bytes(&self) -> u64 {
         0
@@ -181,6 +196,9 @@ pub struct Settings {
     pub exact: bool,
     /// Samples per pixel, which pipelines must match.
     pub samples: u32,
+    /// Whether [`Self::samples`] may become 4 by the time that renderers are made. It does in the full look if all nodes
+    /// have GPUs, unless the user or the split rules it out. At first false.
+    pub smooths_edges: bool,
     /// For effects that read neighbouring pixels: every view and every task is this much larger on each side, and
     /// that rim is thrown away. At most 256.
     pub guard_px: u32,
@@ -188,6 +206,8 @@ pub struct Settings {
     pub interpolates: bool,
     /// The effects that the show may have. [`Detail::effects`] has those of each frame.
     pub effects: Effects,
+    /// Whether the software driver leaves out the effects that are too slow for it.
+    pub(crate) spares_software: bool,
     pub(crate) is_split_by_data: bool,
     /// Whether ranges of the data are blended, as the show starts.
     pub(crate) is_translucent: bool,
@@ -198,12 +218,25 @@ impl Settings {
         Self {
             exact,
             samples,
+            smooths_edges: false,
             guard_px: 0,
             interpolates: true,
             effects: Effects::NONE,
+            spares_software: false,
             is_split_by_data: false,
             is_translucent: false,
         }
+    }
+
+    /// The settings that renderers are made with, if any node draws in software or if none does.
+    pub(crate) fn for_driver(mut self, is_software: bool) -> Self {
+        if self.smooths_edges && !is_software {
+            self.samples = 4;
+        }
+        if self.spares_software && is_software {
+            self.effects = affordable_in_software(self.effects);
+        }
+        self
     }
 
     /// The format that a renderer's pipelines must write: [`COLOR_FORMAT`], unless the data is split and its operator

@@ -157,12 +157,15 @@ fn picture_arguments() -> Vec<Argument> {
             .help("Leave out ambient occlusion, which darkens corners and hollows"),
         flag("no-eye-dome", |options| &mut options.no_eye_dome)
             .help("Leave out eye-dome lighting, which outlines the shapes in a point cloud"),
+        flag("no-smooth-edges", |options| &mut options.no_smooth_edges).help("Draw one sample per pixel on a GPU too"),
         flag("exact", |options| &mut options.exact).help("Draw full detail, at full resolution"),
-        value("samples", "N", sample_counts, |options, count| options.samples = count)
-            .default_value("1")
-            .help("Samples per pixel, for smooth edges"),
+        value("samples", "N", sample_counts, |options, count| {
+            options.samples = count;
+            options.no_smooth_edges |= count == 1;
+        })
+        .help("Samples per pixel, for smooth edges [default: 4 for scenes in the full look on a GPU, and else 1]"),
         value("target-fps", "FPS", within(FRAME_RATES), |options, rate| options.target_fps = Some(rate))
-            .help("Hold this frame rate by lowering the detail and then the resolution"),
+            .help("Hold this frame rate by giving up detail, then effects, and then resolution"),
         flag("tint", |options| &mut options.tint)
             .help("Tint each region by the node that drew it; in a window, T does so too"),
         value("pattern", "PATTERN", EnumValueParser::new(), |options, pattern| options.pattern = Some(pattern)).help(

@@ -5,9 +5,9 @@ use std::any::Any;
 use std::time::Duration;
 
 use cyclorama_gpu::{Canvas, Gpu};
-use cyclorama_pixels::Compositing;
+use cyclorama_pixels::{Compositing, Nearest};
 use cyclorama_plan::NodeId;
-use cyclorama_site::{DataRange, View};
+use cyclorama_site::{DataRange, Effects, View};
 use serde_bytes::ByteBuf;
 
 use crate::camera::CameraChange;
@@ -35,6 +35,8 @@ pub(crate) trait DynApplication {
     fn digest(&self) -> u64;
     fn snapshot(&self) -> Result<ByteBuf, Error>;
     fn compositing(&self) -> Result<Compositing, Error>;
+    fn effects(&self) -> Effects;
+    fn can_draw_composited(&self) -> bool;
 }
 
 impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
@@ -83,6 +85,14 @@ impl<A: Application> DynApplication for (A, <A::Renderer as Renderer>::World) {
     fn compositing(&self) -> Result<Compositing, Error> {
         A::Renderer::compositing(&self.1)
     }
+
+    fn effects(&self) -> Effects {
+        A::Renderer::effects(&self.1)
+    }
+
+    fn can_draw_composited(&self) -> bool {
+        A::Renderer::can_draw_composited(&self.1)
+    }
 }
 
 /// A node's own copy of a frame's state.
@@ -101,6 +111,8 @@ pub(crate) struct Turn {
 
 /// A renderer, with a node's copy of its world.
 pub(crate) trait DynRenderer {
+    /// Makes the renderer anew for the same world.
+    fn change_settings(&mut self, gpu: &Gpu, settings: Settings) -> Result<(), Error>;
     fn decode(&self, state: &[u8]) -> Result<DecodedState, Error>;
     /// Applies a state to the world, and has the renderer follow, unless the world then misses the `expected` digest.
     fn step(&mut self, gpu: &Gpu, state: &DecodedState, expected: Option<u64>) -> Result<(), Error>;
@@ -118,6 +130,7 @@ struct Typed<R: Renderer> {
     renderer: R,
     world: R::World,
     digest: u64,
+    settings: Settings,
     /// That of the last task.
     turn: Option<Turn>,
 }
@@ -127,6 +140,13 @@ fn typed<R: Renderer>(state: &DecodedState) -> &R::State {
 }
 
 impl<R: Renderer> DynRenderer for Typed<R> {
+    fn change_settings(&mut self, gpu: &Gpu, settings: Settings) -> Result<(), Error> {
+        self.renderer = R::new(gpu, &self.world, &settings)?;
+        self.settings = settings;
+        self.turn = None;
+        Ok(())
+    }
+
     fn decode(&self, state: &[u8]) -> Result<DecodedState, Error> {
         let value: R::State = decode(state)?;
         Ok(DecodedState { hash: digest(&value), value: Box::new(value) })
@@ -157,6 +177,10 @@ impl<R: Renderer> DynRenderer for Typed<R> {
     }
 
     fn compositing(&self) -> Result<Compositing, Error> {
+        let has_eye_dome = self.settings.effects.eye_dome && R::effects(&self.world).eye_dome;
+        if has_eye_dome && R::can_draw_composited(&self.world) {
+            return Ok(Compositing::by(Nearest));
+        }
         R::compositing(&self.world)
     }
 
@@ -193,6 +217,7 @@ impl RendererFactory {
                 renderer: R::new(gpu, &world, settings)?,
                 digest: R::digest(&world),
                 world,
+                settings: *settings,
                 turn: None,
             }))
         };

@@ -1,8 +1,9 @@
 //! The user's choice of effects.
 
 use clap::ValueEnum;
-use cyclorama_site::Effects;
+use cyclorama_site::{Effects, MAX_SIDE, Site, guard_px};
 
+use crate::application::Settings;
 use crate::options::ShowOptions;
 
 /// A set of effects.
@@ -26,5 +27,14 @@ impl ShowOptions {
         effects.occlusion &= !self.no_occlusion;
         effects.eye_dome &= !self.no_eye_dome;
         effects
+    }
+
+    /// Takes from the settings that the application has made what these options or the site rule out.
+    pub(crate) fn fit_look(&self, mut settings: Settings, site: &Site) -> Settings {
+        settings.smooths_edges &= settings.effects.lighting && !self.no_smooth_edges;
+        // No GPU could draw such a view with its guard band.
+        let longest_side = site.views().iter().map(|view| view.view.size.max_element()).max().unwrap_or(0);
+        settings.effects.eye_dome &= longest_side + 2 * guard_px(settings.effects) <= MAX_SIDE;
+        settings
     }
 }

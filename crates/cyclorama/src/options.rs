@@ -83,11 +83,13 @@ pub struct ShowOptions {
     pub no_occlusion: bool,
     /// Leaves out eye-dome lighting.
     pub no_eye_dome: bool,
+    /// Keeps to [`Self::samples`], where the full look would have 4 on a GPU. `--samples 1` sets it too.
+    pub no_smooth_edges: bool,
     /// Draws full detail, at full resolution.
     pub exact: bool,
-    /// Samples per pixel: 1, which is the default, or 4.
+    /// Samples per pixel: 1, which is the default, or 4. See [`Settings::smooths_edges`](crate::Settings::smooths_edges).
     pub samples: u32,
-    /// A frame rate to hold, by lowering the detail and then the resolution.
+    /// A frame rate to hold, by giving up detail, then effects, and then resolution.
     pub target_fps: Option<f64>,
     /// Tints each region by the node that drew it.
     pub tint: bool,
@@ -149,6 +151,7 @@ impl Default for ShowOptions {
             no_shadows: false,
             no_occlusion: false,
             no_eye_dome: false,
+            no_smooth_edges: false,
             exact: false,
             samples: 1,
             target_fps: None,

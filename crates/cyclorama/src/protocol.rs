@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use cyclorama_cluster::Incarnation;
 use cyclorama_plan::{Factors, NodeId, PieceCosts, Plan, Quality, Split, ViewId};
-use cyclorama_site::{Site, Stereo};
+use cyclorama_site::{Effects, Site, Stereo};
 use glam::{DAffine3, UVec2};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::ByteBuf;
@@ -279,6 +279,16 @@ pub(crate) struct FrameState {
     /// The digest of the coordinator's world after this frame's step, if nodes are to compare theirs.
     pub digest: Option<u64>,
     pub quality: Quality,
+    /// The effects that the user wants, that would change the scene, and that the split can have.
+    #[serde(skip)]
+    pub useful_effects: Effects,
+    /// The effects that it is drawn with.
+    pub effects: Effects,
+    /// Whether renderers have the [settings](Settings::for_driver) of the software driver.
+    pub is_for_software: bool,
+    /// In a split by data, the plan's views are this much larger on each side. Their owners then get the depth too, apply
+    /// the effects that read neighbouring pixels, and crop the views.
+    pub planned_guard_px: u32,
     pub tint: bool,
     pub pattern: Option<Pattern>,
     pub fade: Fade,

@@ -107,6 +107,27 @@ impl Canvas<'_> {
         let recorded = std::mem::replace(&mut self.encoder, self.gpu.encoder());
         self.gpu.queue.submit([recorded.finish()])
     }
+
+    /// Begins a pass that keeps the task's colours.
+    fn later_pass(
+        &mut self,
+        label: &str,
+        depth: Option<wgpu::RenderPassDepthStencilAttachment<'_>>,
+    ) -> wgpu::RenderPass<'_> {
+        let mut pass = self.encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: Some(label),
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                view: self.color,
+                depth_slice: None,
+                resolve_target: self.resolve,
+                ops: wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store },
+            })],
+            depth_stencil_attachment: depth,
+            ..Default::default()
+        });
+        pass.set_scissor_rect(self.rect.x, self.rect.y, self.rect.width, self.rect.height);
+        pass
+    }
 }
 
 /// What the project's own crates ask of a canvas. It is a trait so that applications do not see it.
@@ -121,6 +142,8 @@ pub trait CanvasInternals {
     fn depth(&self) -> &wgpu::TextureView;
     /// Begins a pass without depth, in which shaders can read [`Self::depth`]. It must not be the first pass.
     fn color_only_pass(&mut self) -> wgpu::RenderPass<'_>;
+    /// The same, but the pass can test that depth too.
+    fn read_only_depth_pass(&mut self) -> wgpu::RenderPass<'_>;
     /// Whether a pass has been begun, so that the depth is in use.
     fn has_begun(&self) -> bool;
     /// Begins a pass that clears and writes only depth. It must come before the first pass, which clears it again.
@@ -149,18 +172,12 @@ impl CanvasInternals for Canvas<'_> {
     }
 
     fn color_only_pass(&mut self) -> wgpu::RenderPass<'_> {
-        let mut pass = self.encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            label: Some("task without depth"),
-            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view: self.color,
-                depth_slice: None,
-                resolve_target: self.resolve,
-                ops: wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Store },
-            })],
-            ..Default::default()
-        });
-        pass.set_scissor_rect(self.rect.x, self.rect.y, self.rect.width, self.rect.height);
-        pass
+        self.later_pass("task without depth", None)
+    }
+
+    fn read_only_depth_pass(&mut self) -> wgpu::RenderPass<'_> {
+        let depth = wgpu::RenderPassDepthStencilAttachment { view: self.depth, depth_ops: None, stencil_ops: None };
+        self.later_pass("task with read-only depth", Some(depth))
     }
 
     fn has_begun(&self) -> bool {

@@ -25,7 +25,9 @@ pub use canvas::{COLOR_FORMAT, Canvas, CanvasInternals, DEPTH_FORMAT, TRANSLUCEN
 pub use choice::{Candidates, adapters, choose_gpu, name_and_address};
 pub use device::{DeviceNeeds, Extensions};
 pub use gpu::{Gpu, GpuError, GpuInternals, on_fault};
-pub use painter::{Commands, Destination, Drawing, Drawn, Finished, Painter, Recording, TaskView, draw_picture};
+pub use painter::{
+    Commands, Destination, Drawing, Drawn, Finished, Painter, Recording, TaskView, draw_picture, padded_view,
+};
 pub use picture::{DEEP_FORMAT, Picture};
-pub use transfer::{Compressed, Format, Image, Layout, PeerRings, Place, Plane, SharedImage, Transfers};
+pub use transfer::{Compressed, Format, Image, Layout, PeerRings, Place, Plane, SharedImage, SolidPicture, Transfers};
 pub use upload::{MAX_STAGED_BYTES, Uploader};

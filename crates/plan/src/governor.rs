@@ -1,11 +1,14 @@
-//! Holding a frame rate when balancing is not enough: first detail gives way, then resolution.
+//! Holding a frame rate when balancing is not enough: first detail gives way, then effects, and then resolution.
 //!
 //! Quality is lowered when frames are slow, and raised when the work leaves room. The two are judged by different
 //! times, because a frame that waits for the refresh is no shorter for having less work.
 
 use std::collections::BTreeMap;
 
+use cyclorama_site::Effects;
 use serde::{Deserialize, Serialize};
+
+use crate::effects::Effect;
 
 /// Each step of detail allows this much more error.
 const DETAIL_STEP: f32 = 1.26;
@@ -15,7 +18,6 @@ const DETAIL_STEPS: i32 = 9;
 const RESOLUTION_STEP: f32 = 0.87;
 /// In this many steps, the picture shrinks to a quarter of its width.
 const RESOLUTION_STEPS: i32 = 10;
-const LAST_STEP: i32 = DETAIL_STEPS + RESOLUTION_STEPS;
 /// The most that one step changes the work by.
 const WORK_PER_STEP: f64 = 1.6;
 /// Frames of one quality that make one verdict.
@@ -28,6 +30,8 @@ const BLAMELESS: f64 = 0.25;
 const LIGHTER: f64 = 0.85;
 /// Otherwise it is tried again after this many verdicts.
 const FIRST_WAIT: u32 = 100;
+/// The same for an effect, whose cost may have been measured in a hiccup. At 60 frames a second it is two minutes.
+const FIRST_EFFECT_WAIT: u32 = 2400;
 /// Each further wait is this many times as long as the one before.
 const WAIT_GROWTH: u32 = 8;
 /// Work that leaves no room is too much when this many of the last 32 frames have missed their refresh.
@@ -46,11 +50,13 @@ pub struct Quality {
     pub coarseness: f32,
     /// Multiplies the sides of every view.
     pub resolution: f32,
+    /// The effects that are not given up.
+    pub effects: Effects,
 }
 
 impl Quality {
     /// Nothing is given up.
-    pub const FULL: Self = Self { coarseness: 1.0, resolution: 1.0 };
+    pub const FULL: Self = Self { coarseness: 1.0, resolution: 1.0, effects: Effects::ALL };
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -65,6 +71,8 @@ struct Timing {
 struct Setback {
     /// The work at this step, from when it has been timed.
     busy_ms: Option<f64>,
+    /// The better step is tried again at once when the work has shrunk to this part.
+    lighter: f64,
     /// The verdicts until the better step is tried again.
     wait: u32,
     /// How long the whole wait is.
@@ -76,6 +84,8 @@ struct Setback {
 pub struct Governor {
     target_ms: f64,
     refresh_ms: Option<f64>,
+    /// The effects that may be given up, in that order. Each is one step.
+    effects: Vec<Effect>,
     step: i32,
     samples: Vec<Timing>,
     /// A bit for each of the last frames of this quality, which is set if it missed its refresh.
@@ -97,6 +107,7 @@ impl Governor {
         Self {
             target_ms: 1000.0 / frames_per_s,
             refresh_ms: None,
+            effects: Vec::new(),
             step: 0,
             samples: Vec::new(),
             misses: 0,
@@ -108,13 +119,34 @@ impl Governor {
         }
     }
 
+    /// Lets it give up these effects, the dearest first. Lighting always stays.
+    pub fn with_effects(mut self, effects: Effects) -> Self {
+        self.effects = Effect::dearest_first(effects);
+        self.effects.retain(|&effect| effect != Effect::Lighting);
+        self
+    }
+
     /// The quality of the next frame.
     pub fn quality(&self) -> Quality {
         let detail_steps = self.step.min(DETAIL_STEPS);
+        let mut effects = Effects::ALL;
+        for effect in self.effects.iter().take((self.step - detail_steps) as usize) {
+            effect.turn_off(&mut effects);
+        }
         Quality {
             coarseness: DETAIL_STEP.powi(detail_steps),
-            resolution: RESOLUTION_STEP.powi(self.step - detail_steps),
+            resolution: RESOLUTION_STEP.powi((self.step - self.last_effect_step()).max(0)),
+            effects,
         }
+    }
+
+    /// The step at which every effect has been given up.
+    fn last_effect_step(&self) -> i32 {
+        DETAIL_STEPS + self.effects.len() as i32
+    }
+
+    fn last_step(&self) -> i32 {
+        self.last_effect_step() + RESOLUTION_STEPS
     }
 
     /// Takes in the time between two refreshes of the displays, if frames wait for them.
@@ -154,14 +186,14 @@ impl Governor {
         let was_on_trial = std::mem::take(&mut self.is_on_trial);
         let stutters = self.misses.count_ones() >= MISSES && timing.busy_ms >= self.room_ms();
         let is_slow = timing.frame_ms > self.slow_ms() || stutters;
-        let can_mend = self.step < LAST_STEP && self.is_work_to_blame(timing);
+        let can_mend = self.step < self.last_step() && self.is_work_to_blame(timing);
         self.follow_hold(timing, is_slow && !can_mend);
         let may_raise = self.has_got_over_setback(timing) && self.step > 0;
         if is_slow && was_on_trial {
-            self.lower(1);
+            self.lower(1, timing);
         } else if is_slow && can_mend {
             let excess = (timing.frame_ms / self.slow_ms()).min(timing.busy_ms / self.budget_ms());
-            self.lower((excess.log(WORK_PER_STEP).ceil() as i32).clamp(1, LAST_STEP));
+            self.lower((excess.log(WORK_PER_STEP).ceil() as i32).clamp(1, self.last_step()), timing);
         } else if !is_slow && may_raise && timing.busy_ms < self.room_ms() {
             self.step -= 1;
             self.misses = 0;
@@ -211,21 +243,34 @@ impl Governor {
     }
 
     /// A single step shows where the edge lies, and is remembered so that quality does not swing across it.
-    fn lower(&mut self, steps: i32) {
-        self.step = (self.step + steps).min(LAST_STEP);
-        self.misses = 0;
-        if steps == 1 {
-            let earlier = self.setbacks.get(&self.step);
-            let wait = earlier.map_or(FIRST_WAIT, |earlier| earlier.whole_wait.saturating_mul(WAIT_GROWTH));
-            self.setbacks.insert(self.step, Setback { busy_ms: None, wait, whole_wait: wait });
+    ///
+    /// An effect that comes and goes is easily seen. So effects are given up one at a time, which measures the cost of
+    /// each, and one returns when there is room for that cost.
+    fn lower(&mut self, mut steps: i32, timing: Timing) {
+        if !self.effects.is_empty() && self.step < self.last_effect_step() {
+            steps = steps.min((DETAIL_STEPS - self.step).max(1));
         }
+        self.step = (self.step + steps).min(self.last_step());
+        self.misses = 0;
+        if steps > 1 {
+            return;
+        }
+        let mut lighter = LIGHTER;
+        let mut first_wait = FIRST_WAIT;
+        if (DETAIL_STEPS + 1..=self.last_effect_step()).contains(&self.step) {
+            lighter = LIGHTER.min(self.room_ms() / timing.busy_ms);
+            first_wait = FIRST_EFFECT_WAIT;
+        }
+        let earlier = self.setbacks.get(&self.step);
+        let wait = earlier.map_or(first_wait, |earlier| earlier.whole_wait.saturating_mul(WAIT_GROWTH));
+        self.setbacks.insert(self.step, Setback { busy_ms: None, lighter, wait, whole_wait: wait });
     }
 
     /// Whether the next better step is not known to be too slow. Ask once for each verdict.
     fn has_got_over_setback(&mut self, timing: Timing) -> bool {
         let Some(setback) = self.setbacks.get_mut(&self.step) else { return true };
         setback.wait = setback.wait.saturating_sub(1);
-        if timing.busy_ms >= LIGHTER * *setback.busy_ms.get_or_insert(timing.busy_ms) {
+        if timing.busy_ms >= setback.lighter * *setback.busy_ms.get_or_insert(timing.busy_ms) {
             return setback.wait == 0;
         }
         self.setbacks.remove(&self.step);
@@ -271,6 +316,8 @@ mod tests {
     struct Show {
         geometry_ms: f64,
         pixels_ms: f64,
+        /// What each effect adds to the pixels' work at full resolution.
+        effect_ms: f64,
         /// Work that no quality changes.
         fixed_ms: f64,
         /// What a frame takes beyond the work.
@@ -283,6 +330,7 @@ mod tests {
     const PACED: Show = Show {
         geometry_ms: 6.0,
         pixels_ms: 4.0,
+        effect_ms: 0.0,
         fixed_ms: 0.0,
         overhead_ms: 1.0,
         held_ms: 0.0,
@@ -300,7 +348,8 @@ mod tests {
                 let step = governor.step;
                 let noise = f64::from(frame.wrapping_mul(0x9e37_79b9) >> 16) / 32_768.0 - 1.0;
                 let geometry_ms = self.geometry_ms / f64::from(quality.coarseness.powi(2));
-                let pixels_ms = self.pixels_ms * f64::from(quality.resolution.powi(2));
+                let effects_ms = self.effect_ms * Effect::each_of(quality.effects).count() as f64;
+                let pixels_ms = (self.pixels_ms + effects_ms) * f64::from(quality.resolution.powi(2));
                 let busy_ms = (geometry_ms + pixels_ms + self.fixed_ms) * (1.0 + 0.02 * noise);
                 let unpaced_ms = (busy_ms + self.overhead_ms).max(self.held_ms);
                 let paced = |refresh_ms: f64| ((unpaced_ms / refresh_ms).ceil() + 0.2 * noise) * refresh_ms;
@@ -355,6 +404,31 @@ mod tests {
                     assert!(slow_frames <= 55, "{case}: {slow_frames}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn effects_give_way_dearest_first_and_before_resolution_and_all_come_back() {
+        let order = Effect::dearest_first(Effects::ALL);
+        let show = |pixels_ms| Show { geometry_ms: 1.0, pixels_ms, effect_ms: 3.0, ..PACED };
+        let mut governor = Governor::new(60.0).with_effects(Effects::ALL);
+        for (pixels_ms, given_up) in [(5.0, 1), (8.0, 2), (11.0, 3), (40.0, 3)] {
+            let (_, times) = show(pixels_ms).run(&mut governor, 200);
+            assert!(times[150..].iter().all(|&ms| ms < 1.25 * REFRESH_MS), "{pixels_ms}: {times:?}");
+            let quality = governor.quality();
+            assert_eq!(Effect::dearest_first(quality.effects), order[given_up..], "{pixels_ms}");
+            assert_eq!(quality.resolution < 1.0, pixels_ms == 40.0, "{pixels_ms}");
+        }
+        Show { effect_ms: 0.5, ..show(1.0) }.run(&mut governor, 200);
+        assert_eq!(governor.quality(), Quality::FULL);
+    }
+
+    #[test]
+    fn an_effect_that_does_not_fit_is_not_tried_again_however_much_room_it_leaves() {
+        for effect_ms in [5.0, 7.0, 10.0] {
+            let show = Show { geometry_ms: 1.0, pixels_ms: 1.0, effect_ms, ..PACED };
+            let (steps, _) = show.run(&mut Governor::new(60.0).with_effects(Effects::ALL), 6000);
+            assert!(steps[5999] > DETAIL_STEPS && steps.is_sorted(), "{effect_ms}: {:?}", &steps[..400]);
         }
     }
 

@@ -8,6 +8,7 @@ mod auto;
 mod bands;
 mod cost;
 mod density;
+mod effects;
 mod estimate;
 mod eyes;
 mod feedback;
@@ -32,6 +33,7 @@ mod turns;
 mod wall;
 
 pub use cost::{Factors, Loads, Terms};
+pub use effects::{Effect, affordable_in_software};
 pub use fit::Fit;
 pub use governor::{Governor, Quality};
 pub use ids::{NodeId, StepId, TaskId, TileId, ViewId};

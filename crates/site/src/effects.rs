@@ -22,3 +22,11 @@ impl Effects {
     /// Those of `--look full`.
     pub const ALL: Self = Self { lighting: true, shadows: true, occlusion: true, eye_dome: true };
 }
+
+/// How far from a pixel eye-dome lighting may read its neighbours.
+pub const EYE_DOME_REACH_PX: u32 = 16;
+
+/// The guard band that those effects need on each side of a task.
+pub fn guard_px(effects: Effects) -> u32 {
+    if effects.eye_dome { EYE_DOME_REACH_PX } else { 0 }
+}

@@ -38,7 +38,7 @@ pub use correction::{
 };
 pub use curved::{Curved, FACES, Mirror, Shape};
 pub use display::{Display, Projection, Stereo, Viewport, Window};
-pub use effects::Effects;
+pub use effects::{EYE_DOME_REACH_PX, Effects, guard_px};
 pub use error::SiteError;
 #[cfg(feature = "files")]
 pub use import::Reading;

@@ -5,6 +5,7 @@ mod console;
 mod cues;
 mod data;
 mod displays;
+mod effects;
 mod films;
 mod graph;
 mod help;
@@ -74,6 +75,7 @@ const WHEN_NAMED: &[Section] = &[
     ("surveys", surveys::surveys),
     ("scenes", selection::scenes),
     ("picking", picking::picking),
+    ("effects", effects::effects),
     ("roth", papers::roth),
     ("erol", papers::erol),
 ];

@@ -66,6 +66,7 @@ impl Application for Viewer {
 
     fn start(mut options: Options, startup: &mut Startup) -> Result<(Self, Replica), Error> {
         options.scene_units = startup.units();
+        startup.settings.smooths_edges = true;
         let is_mask = options.is_mask();
         if is_mask {
             startup.settings.exact = true;

@@ -5,6 +5,7 @@ mod applications;
 mod console;
 mod cues;
 mod display_clock;
+mod effects;
 mod errors;
 mod failure;
 mod fidelity;

@@ -24,6 +24,8 @@ struct View {
     section_planes: array<vec4f, 8>,
     // The normals of those planes in the room. They point to what is hidden.
     section_normals: array<vec4f, 8>,
+    // How far eye-dome lighting looks to each side, or zero without it.
+    eye_dome_angle: f32,
 }
 
 // Whether to draw white wherever there is something.

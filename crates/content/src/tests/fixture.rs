@@ -94,7 +94,8 @@ impl Fixture {
 
     pub fn show(&mut self, asset: &PreparedAsset, item: Item) -> Id {
         let (id, edit) = self.addition(Id::ROOT, item.into());
-        let binding = Binding { asset: asset.id(), partition: asset.description.partition };
+        let description = &asset.description;
+        let binding = Binding { asset: asset.id(), partition: description.partition, effects: description.effects() };
         let update = Update { edits: vec![edit], bindings: vec![(id, Some(binding))], ..Update::default() };
         let requests = Vec::from_iter((!self.renderer.knows(asset.id())).then(|| request(asset)));
         self.apply(&update, requests);

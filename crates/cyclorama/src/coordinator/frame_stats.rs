@@ -2,6 +2,7 @@
 
 use cyclorama_plan::{NodeId, Task};
 use cyclorama_site::{PixelRect, Site, SiteView};
+use glam::UVec2;
 
 use super::machine::FrameRecord;
 use crate::protocol::drawn_size;
@@ -50,7 +51,10 @@ pub(super) fn frame_stats(record: &FrameRecord, site: &Site, views: &[SiteView])
 pub(super) fn task_stats(record: &FrameRecord, site: &Site, views: &[SiteView]) -> Vec<TaskStats> {
     let stats = |task: &Task| {
         let view = &views[task.view];
-        let rect = task.rect.resized(drawn_size(view.view.size, record.quality), view.rect.size());
+        let size = drawn_size(view.view.size, record.quality);
+        let without_guard = |corner: UVec2| corner.saturating_sub(UVec2::splat(record.planned_guard_px)).min(size);
+        let drawn = PixelRect::between(without_guard(task.rect.min()), without_guard(task.rect.end()));
+        let rect = drawn.resized(size, view.rect.size());
         TaskStats {
             node: site.nodes[task.node].name.clone(),
             display: site.displays[view.display].name.clone(),

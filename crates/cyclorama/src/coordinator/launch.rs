@@ -11,6 +11,7 @@ use glam::DVec3;
 use super::console::Console;
 use super::deployment::{Deployment, adjust_site};
 use super::driver::{self, Incoming};
+use super::effects::SceneEffects;
 use super::hub_client::HubClient;
 use super::machine::{Config, Failure};
 use super::reporter::Reporter;
@@ -24,6 +25,7 @@ use crate::delivery::chunks::ChunkSource;
 use crate::digest::digest;
 use crate::erased::{DynApplication, RendererFactory};
 use crate::error::{Error, ShowError};
+use crate::look::Look;
 use crate::options::{Mode, ShowOptions};
 use crate::outputs::{Outputs, is_assembled};
 use crate::progress::Progress;
@@ -170,6 +172,7 @@ fn launch<'a>(
         settings: Settings {
             is_split_by_data,
             effects: options.effects(),
+            spares_software: has_windows && options.look == Look::Auto,
             ..Settings::new(options.exact, options.samples)
         },
         bounds: shot.bounds,
@@ -196,7 +199,9 @@ fn launch<'a>(
     drop(progress);
 
     // Fit the show to what the application has said.
-    let settings = split::settle(settings, &*application, strategy.split, &site)?;
+    let wanted = options.fit_look(settings, &site);
+    let effects = SceneEffects::new(wanted.effects, is_split_by_data);
+    let settings = split::settle(wanted, &*application, strategy.split, &site)?;
     let camera = Camera::new(&site, path, Shot { bounds, bulk, placing, ..shot }, &options.camera)?;
     if settings.exact && options.target_fps.is_some() {
         tracing::warn!("--target-fps does nothing at full detail");
@@ -230,8 +235,17 @@ fn launch<'a>(
         separates_nodes: is_simulated,
     };
     let later_shares = Shares::new(hub.registration.is_some());
-    let started =
-        Started { application, factory, seed, has_controls, keys, shares: later_shares, deliveries, is_split_by_data };
+    let started = Started {
+        application,
+        factory,
+        seed,
+        has_controls,
+        keys,
+        shares: later_shares,
+        deliveries,
+        is_split_by_data,
+        effects,
+    };
     let deployment = Deployment { show: Arc::new(show), site_file: options.site.clone(), shares };
     let updater = Updater::new(started, camera, &deployment.show, options, is_live, stop);
     Ok((Launched { options, mode, factory, config, deployment, chunks, hub, reporter }, updater))

@@ -4,6 +4,7 @@
 mod console;
 mod deployment;
 mod driver;
+mod effects;
 mod frame_stats;
 mod hub_client;
 mod launch;

@@ -39,6 +39,9 @@ pub(super) fn settle(
         if settings.samples > 1 {
             return Err(SplitError::Samples);
         }
+        settings.smooths_edges = false;
+        settings.effects.shadows = false;
+        settings.effects.occlusion = false;
     }
     if split == Split::Time && site.latency == Latency::Lowest {
         tracing::warn!("--split time gains nothing with one frame in flight, which the site asks for");

@@ -11,9 +11,11 @@ use std::time::{Duration, Instant};
 
 use cyclorama_cluster::ShowFile;
 use cyclorama_plan::Quality;
+use cyclorama_site::Effects;
 use glam::DAffine3;
 use serde_json::Value;
 
+use super::effects::SceneEffects;
 use super::machine::{Event, UpdateRequest};
 use super::snapshots::SnapshotLog;
 use super::split::SplitError;
@@ -86,6 +88,7 @@ pub(super) struct Started {
     pub shares: Shares,
     pub deliveries: Deliveries,
     pub is_split_by_data: bool,
+    pub effects: SceneEffects,
 }
 
 /// A fade that is under way, or that begins with the next frame.
@@ -116,6 +119,7 @@ pub(super) struct Updater {
     seed: u64,
     has_controls: bool,
     is_split_by_data: bool,
+    effects: SceneEffects,
     shares: RefCell<Shares>,
     deliveries: RefCell<Deliveries>,
     /// The edition of the files that the driver was last told of.
@@ -166,6 +170,7 @@ impl Updater {
             seed: started.seed,
             has_controls: started.has_controls,
             is_split_by_data: started.is_split_by_data,
+            effects: started.effects,
             shares: started.shares.into(),
             deliveries: deliveries.into(),
             told_edition: 0,
@@ -329,6 +334,9 @@ impl Updater {
         if steps && self.is_split_by_data {
             self.application.compositing().map_err(SplitError::NoOperator)?;
         }
+        if steps || number == 0 {
+            self.effects.follow(&*self.application);
+        }
         let kept_share = self.fading.as_mut().map_or(0.0, |fading| fading.kept_share(seconds));
         Ok(FrameState {
             frame: request.frame,
@@ -336,6 +344,10 @@ impl Updater {
             steps,
             digest: (steps || request.needs_digest).then(|| self.application.digest()),
             quality: Quality::FULL,
+            useful_effects: self.effects.useful(),
+            effects: Effects::NONE,
+            is_for_software: false,
+            planned_guard_px: 0,
             tint: self.tint,
             pattern: if self.directions.get_mut().blackout { Some(Pattern::Black) } else { self.pattern },
             fade: Fade { kept_share, keeps_views: false },

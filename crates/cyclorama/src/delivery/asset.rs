@@ -93,7 +93,8 @@ impl Asset {
     }
 
     pub fn binding(&self) -> Binding {
-        Binding { asset: self.id, partition: self.prepared.description.partition }
+        let description = &self.prepared.description;
+        Binding { asset: self.id, partition: description.partition, effects: description.effects() }
     }
 
     /// What messages call it.

@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use cyclorama_plan::Quality;
+use cyclorama_site::Effects;
 use glam::DAffine3;
 use serde_bytes::ByteBuf;
 
@@ -69,6 +70,10 @@ impl Application {
             steps,
             digest: (steps || request.needs_digest).then_some(self.world),
             quality: Quality::FULL,
+            useful_effects: Effects::NONE,
+            effects: Effects::NONE,
+            is_for_software: false,
+            planned_guard_px: 0,
             tint: false,
             pattern: None,
             fade: Default::default(),

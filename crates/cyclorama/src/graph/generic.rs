@@ -95,6 +95,7 @@ impl Application for Generic {
             std::thread::spawn(end_with_stdin);
         }
         startup.has_controls = !options.no_controls;
+        startup.settings.smooths_edges = true;
         let registration = startup.registration.as_deref();
         let queue = Arc::<CommitQueue>::default();
         let for_links = queue.clone();

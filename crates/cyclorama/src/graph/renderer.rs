@@ -112,6 +112,14 @@ impl Renderer for GraphRenderer {
         self.scene.order(&world.scene, &changes.moment, *view, ranges);
     }
 
+    fn effects(world: &Replica) -> Effects {
+        if world.is_mask { Effects::NONE } else { world.scene.effects() }
+    }
+
+    fn can_draw_composited(world: &Replica) -> bool {
+        world.scene.is_opaque_but_for_text()
+    }
+
     fn resident_bytes(&self) -> u64 {
         self.scene.resident_bytes()
     }

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use cyclorama_cluster::Uplink;
-use cyclorama_gpu::{Canvas, Commands, Destination, Finished, Gpu, GpuError, Painter, Picture, Readback, TaskView};
+use cyclorama_gpu::{
+    Canvas, Commands, Destination, Finished, Gpu, GpuError, Painter, Picture, Readback, Recording, TaskView,
+};
 use cyclorama_pixels::Compositing;
 use cyclorama_plan::{NodeId, PieceCosts, Task, ViewId};
 use cyclorama_site::{DataRange, PixelRect, Site};
@@ -23,7 +25,7 @@ use super::uploads::{OpenUploads, Upload};
 use super::views::Views;
 use super::watchdog::Lane;
 use super::windows::{DisplayWindow, Surfaces};
-use crate::application::Estimate;
+use crate::application::{Estimate, Settings};
 use crate::calibration;
 use crate::digest::digest;
 use crate::erased::{DecodedState, DynRenderer, RendererFactory, Turn};
@@ -72,6 +74,8 @@ struct Unsubmitted {
 
 pub(crate) struct NodeRenderer {
     show: Show,
+    /// The show's, for the driver that the frames are drawn for. Until the first, that is taken to be this node's own.
+    settings: Settings,
     /// The node whose displays it makes. `None` is every node.
     node: Option<NodeId>,
     gpu: Gpu,
@@ -115,17 +119,21 @@ impl NodeRenderer {
     ) -> Result<Self, Error> {
         let on_answers = listener.on_answers.clone();
         cyclorama_gpu::on_fault(gpu, move |error| on_answers(Err(error)));
-        let app_renderer = (factory.make)(gpu, snapshot, &show.settings)?;
+        let settings = show.settings.for_driver(gpu.is_software());
+        let app_renderer = (factory.make)(gpu, snapshot, &settings)?;
         if show.split.is_sort_last() {
             // Layers take megabytes for a moment, and faulting them in anew would take a quarter of compositing's time.
             cyclorama_platform::keep_freed_memory();
         }
         let mut pieces = Pieces::new(gpu, show.split.is_sort_last().then(|| app_renderer.compositing()).transpose()?);
+        if show.split.is_sort_last() && settings.effects.eye_dome {
+            pieces.transfers().prepare_unpacking();
+        }
         let is_alone = show.site.nodes.len() == 1;
         let piece_costs =
             if is_alone { PieceCosts::default() } else { measure_costs(gpu, &mut pieces, show.has_links())? };
         let gpu_lane = listener.lane.clone();
-        let painter = Painter::new(gpu, show.settings.samples, move |finished| listener.on_finished(finished));
+        let painter = Painter::new(gpu, settings.samples, move |finished| listener.on_finished(finished));
         Ok(Self {
             painter: painter.with_guard(show.settings.guard_px),
             views: Views::new(gpu, &show),
@@ -138,6 +146,7 @@ impl NodeRenderer {
             thumbnails: None,
             frames: BTreeMap::new(),
             show,
+            settings,
             node,
             factory,
             app_renderer,
@@ -150,6 +159,11 @@ impl NodeRenderer {
 
     pub fn show(&self) -> &Show {
         &self.show
+    }
+
+    /// What the application's renderer is made with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// The answer to [`Action::Load`](super::machine::Action::Load).
@@ -213,7 +227,7 @@ impl NodeRenderer {
             }
             Job::Apply(state) => return self.apply(state).map(Some),
             Job::Restore(frame, snapshot) => {
-                self.app_renderer = (self.factory.make)(&self.gpu, &snapshot, &self.show.settings)?;
+                self.app_renderer = (self.factory.make)(&self.gpu, &snapshot, &self.settings)?;
                 self.follow_compositing()?;
                 return Ok(Some(self.applied(frame, true)));
             }
@@ -234,7 +248,7 @@ impl NodeRenderer {
             }
             Job::Composite(step) => return self.composite(step),
             Job::Upload { step, pixels, view, region } => self.upload(step, pixels, view, &region)?,
-            Job::Compose { frame, display, tints } => self.compose(frame, display, &tints, surfaces),
+            Job::Compose { frame, display, tints } => self.compose(frame, display, &tints, surfaces)?,
             Job::Thumbnail { frame, display } => self.make_thumbnail(frame, display),
             Job::Retire(frame) => return self.retire(frame, pictures).map(Some),
         }
@@ -287,6 +301,7 @@ impl NodeRenderer {
         if let Some(panels) = state.panels.take() {
             self.panels = PanelPictures::new(*panels);
         }
+        self.follow_driver(state.is_for_software)?;
         let decoded = self.app_renderer.decode(&state.state)?;
         if state.steps {
             self.app_renderer.step(&self.gpu, &decoded, state.digest)?;
@@ -301,6 +316,19 @@ impl NodeRenderer {
             read_back: Vec::new(),
         });
         Ok(self.applied(frame, is_in_step))
+    }
+
+    /// Where GPUs and the software driver are mixed, some nodes learn from their first frame that they must draw as the
+    /// others do.
+    fn follow_driver(&mut self, is_software: bool) -> Result<(), Error> {
+        let settings = self.show.settings.for_driver(is_software);
+        if settings == self.settings {
+            return Ok(());
+        }
+        self.settings = settings;
+        self.painter.set_samples(settings.samples);
+        self.app_renderer.change_settings(&self.gpu, settings)?;
+        self.follow_compositing()
     }
 
     fn applied(&mut self, frame: u64, is_in_step: bool) -> Event<Pixels> {
@@ -420,11 +448,13 @@ impl NodeRenderer {
         Ok(())
     }
 
-    fn composite(&mut self, composite: Composite<Pixels>) -> Result<Option<Event<Pixels>>, Error> {
+    fn composite(&mut self, mut composite: Composite<Pixels>) -> Result<Option<Event<Pixels>>, Error> {
         let begun = Instant::now();
         let step = composite.step;
         let frame = step.run.frame;
         let options = self.frame_options(frame, composite.node, composite.allows_shaders);
+        // Where the owner needs the depth, the last round is like the earlier ones, which keep it.
+        composite.is_last_round &= self.frames[&frame].state.planned_guard_px == 0;
         if !self.pieces.composites_by_shaders(options) {
             let pixels = self.pieces.composite_by_processor(composite, frame)?;
             return Ok(Some(Event::Composited { step, pixels, took: begun.elapsed() }));
@@ -440,25 +470,57 @@ impl NodeRenderer {
     fn upload(&mut self, step: StepRef, pixels: Pixels, view: ViewId, region: &Region) -> Result<(), Error> {
         let begun = Instant::now();
         let frame = step.run.frame;
-        let (picture, _) = self.views.picture(view, &self.frames[&frame].state);
+        let state = &self.frames[&frame].state;
         let begin = || OpenUploads { frame, recording: self.painter.begin(), uploads: Vec::new() };
         let open = self.open_uploads.get_or_insert_with(begin);
-        self.pieces.show(&mut open.recording, pixels, region, &picture, frame)?;
+        if state.planned_guard_px > 0 {
+            let picture = self.views.solid_picture(view, state, self.pieces.transfers(), &mut open.recording);
+            self.pieces.show_solid(&mut open.recording, pixels, region, picture, frame)?;
+        } else {
+            let (picture, _) = self.views.picture(view, state);
+            self.pieces.show(&mut open.recording, pixels, region, &picture, frame)?;
+        }
         open.uploads.push(Upload { step, area: region.rect().area(), record: begun.elapsed() });
         Ok(())
     }
 
+    /// Has the application draw on a view whose composited ranges have kept their depth, and crops that to its picture.
+    fn draw_composited(
+        &mut self,
+        recording: &mut Recording,
+        frame: u64,
+        id: ViewId,
+        owner: NodeId,
+    ) -> Result<(), Error> {
+        let data = &self.frames[&frame];
+        let (view, detail) = self.views.shown(id, &data.state);
+        let job = TaskView { view, rect: PixelRect::whole(view.size), detail };
+        let (picture, _) = self.views.picture(id, &data.state);
+        let composited = self.views.solid_picture(id, &data.state, self.pieces.transfers(), recording);
+        self.painter.draw_within(recording, job, &picture, |canvas| {
+            composited.unpack(canvas);
+            self.app_renderer.draw(Turn { frame, node: owner }, &data.decoded, canvas).map(drop)
+        })
+    }
+
     /// Submits the making of a display's picture, its copy to the display's window, and its readback if that is wanted.
-    fn compose(&mut self, frame: u64, display: usize, tints: &[Tint], surfaces: &Mutex<Surfaces>) {
+    fn compose(&mut self, frame: u64, display: usize, tints: &[Tint], surfaces: &Mutex<Surfaces>) -> Result<(), Error> {
         let begun = Instant::now();
-        let data = self.frames.get_mut(&frame).expect("a frame is applied before it is composed");
-        let views = self.displays.views_of(display).map(|view| (view, self.views.picture(ViewId(view), &data.state).0));
-        let composition = self.displays.begin(&data.state, display, views.collect());
         let (mut recording, uploads) = match self.open_uploads.take() {
             Some(open) => (open.recording, open.uploads),
             None => (self.painter.begin(), Vec::new()),
         };
         recording.divide();
+        if self.frames[&frame].state.planned_guard_px > 0 {
+            let owner = NodeId(self.show.site.displays[display].node);
+            for view in self.displays.views_of(display) {
+                self.draw_composited(&mut recording, frame, ViewId(view), owner)?;
+            }
+        }
+
+        let data = self.frames.get_mut(&frame).expect("a frame is applied before it is composed");
+        let views = self.displays.views_of(display).map(|view| (view, self.views.picture(ViewId(view), &data.state).0));
+        let composition = self.displays.begin(&data.state, display, views.collect());
         self.displays.record(&mut recording.encoder, &data.state, tints, &composition);
         if self.show.out.is_some() || data.state.has_screenshot {
             data.read_back.push((display, self.painter.read_picture(&mut recording, &composition.picture)));
@@ -477,6 +539,7 @@ impl NodeRenderer {
         let commands = recording.finish();
         let submission = Submission::Display { uploads, frame, record: before_staging + staged.elapsed() };
         self.submit(Unsubmitted { frame, commands, submission }, false);
+        Ok(())
     }
 
     fn make_thumbnail(&mut self, frame: u64, display: usize) {

@@ -9,7 +9,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use cyclorama_site::DataRange;
-use cyclorama_site::{Detail, PixelRect, View};
+use cyclorama_site::{Detail, PixelRect, View, guard_px};
 use glam::UVec2;
 
 use self::range_targets::RangeTargets;
@@ -41,15 +41,21 @@ pub struct TaskView {
 impl TaskView {
     /// The same job with a guard band: its view and its rectangle are larger by `guard_px` on each side.
     fn padded(mut self, guard_px: u32) -> Self {
-        if guard_px > 0 {
-            let size = self.view.size + 2 * guard_px;
-            let shrink = glam::Mat4::from_scale((self.view.size.as_vec2() / size.as_vec2()).extend(1.0));
-            self.view.clip_from_room = shrink * self.view.clip_from_room;
-            self.view.size = size;
-        }
+        self.view = padded_view(self.view, guard_px);
         self.rect = PixelRect::between(self.rect.min(), self.rect.end() + 2 * guard_px);
         self
     }
+}
+
+/// The view with `guard_px` more pixels on each side.
+pub fn padded_view(mut view: View, guard_px: u32) -> View {
+    if guard_px > 0 {
+        let size = view.size + 2 * guard_px;
+        let shrink = glam::Mat4::from_scale((view.size.as_vec2() / size.as_vec2()).extend(1.0));
+        view.clip_from_room = shrink * view.clip_from_room;
+        view.size = size;
+    }
+    view
 }
 
 /// Where a task's pixels go.
@@ -123,7 +129,8 @@ impl<T: Send + 'static> Painter<T> {
         }
     }
 
-    /// Gives every task a guard band: it is drawn `guard_px` larger on each side, and cropped afterwards.
+    /// Gives every task a guard band: it is drawn `guard_px` larger on each side, and cropped afterwards. The band
+    /// that a task's effects need is added to it.
     pub fn with_guard(self, guard_px: u32) -> Self {
         Self { guard_px, ..self }
     }
@@ -135,7 +142,7 @@ impl<T: Send + 'static> Painter<T> {
         destination: Destination<'_>,
         draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
     ) -> Result<(R, Recording, Drawn), E> {
-        let guard_px = self.guard_px;
+        let guard_px = self.guard_px + guard_px(job.detail.effects);
         let rect = job.rect;
         let origin = UVec2::splat(guard_px);
         let job = job.padded(guard_px);
@@ -170,6 +177,36 @@ impl<T: Send + 'static> Painter<T> {
         }
         let drawn = Drawn { origin, ..Drawn::of_picture(drawn_on, rect) };
         Ok((outcome, recording, drawn))
+    }
+
+    /// Like [`Self::draw`] into a picture, but as a part of other work, and with one sample per pixel. All that is
+    /// recorded so far is submitted, as each task must be.
+    pub fn draw_within<R, E>(
+        &mut self,
+        recording: &mut Recording,
+        job: TaskView,
+        picture: &Picture,
+        draw: impl FnOnce(&mut Canvas<'_>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        let guard_px = self.guard_px + guard_px(job.detail.effects);
+        let rect = job.rect;
+        let job = job.padded(guard_px);
+        self.bring_targets_to_front(job.view.size);
+        let targets = &self.targets[0];
+        let mut canvas = self.canvas(job, targets.color.view(), &targets.depth);
+
+        std::mem::swap(&mut canvas.encoder, &mut recording.encoder);
+        let outcome = draw(&mut canvas)?;
+        let source = targets.color.at(rect.min() + guard_px);
+        canvas.encoder.copy_texture_to_texture(source, picture.at(rect.min()), extent(rect.size()));
+        canvas.flush();
+        Ok(outcome)
+    }
+
+    /// Changes the samples per pixel of later tasks.
+    pub fn set_samples(&mut self, samples: u32) {
+        self.samples = samples;
+        self.targets.clear();
     }
 
     /// Whether the GPU times the two parts of a recording. Otherwise all of its time counts as the first part's.

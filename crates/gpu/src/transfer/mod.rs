@@ -10,6 +10,7 @@ mod image;
 mod import;
 mod kernel;
 mod ring;
+mod solid_picture;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +27,7 @@ pub(crate) use self::image::Memory;
 pub use self::image::{Format, Image, Layout, Plane, SharedImage};
 pub use self::ring::PeerRings;
 use self::ring::{Ring, Slot};
+pub use self::solid_picture::SolidPicture;
 use crate::acquire::{Staging, StagingPool, rows_in};
 use crate::gpu::{Gpu, GpuError, GpuInternals};
 use crate::painter::{Drawn, Recording};
@@ -68,6 +70,7 @@ pub struct Transfers {
     staging: StagingPool,
     codec: OnceLock<Codec>,
     compositor: OnceLock<Compositor>,
+    unpack: OnceLock<wgpu::RenderPipeline>,
 }
 
 impl Transfers {
@@ -80,6 +83,7 @@ impl Transfers {
             staging: StagingPool::default(),
             codec: OnceLock::new(),
             compositor: OnceLock::new(),
+            unpack: OnceLock::new(),
         }
     }
 

@@ -62,7 +62,8 @@ export const OPTIONS = {
   samples: {
     label: "Edges",
     values: [
-      ["", "Plain"],
+      ["", "Smooth on a GPU"],
+      ["1", "Plain"],
       ["4", "Smooth"],
     ],
   },

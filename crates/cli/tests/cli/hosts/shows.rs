@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use cyclorama_testbed::gpu::{MockGpu, Settings};
 use cyclorama_testbed::{address, signal, wall};
 
 use super::{ROCK, Show, assert_says, refusal, testbed};
@@ -233,4 +234,20 @@ fn the_displays_of_other_hosts_come_together_in_the_film_that_one_node_gives() {
         room.command("ffmpeg", &format!("-v error -i {name} -f rawvideo -pix_fmt rgb24 -")).output().unwrap().stdout
     });
     assert!(one.len() == 240 * 90 * 3 * 12 && one == hosts);
+}
+
+#[test]
+fn a_gpu_gives_up_its_smooth_edges_beside_a_node_that_draws_in_software() {
+    let room = Room::with_rock();
+    let Some(mut bed) = testbed(&room, 2, "") else { return };
+    room.write("wall.toml", wall([2, 1], [96, 96], &[1, 2]));
+    let show = format!("{ROCK} --look full --no-shadows --no-occlusion --balance off");
+    room.render("one", &format!("{show} --local 1"));
+    bed.start(0, "");
+    bed.start(1, "");
+    let gpu = MockGpu::new(Settings::default());
+    bed.use_gpu(&gpu);
+    bed.start(2, "");
+    bed.run(0, &format!("render {show} --out mixed"));
+    room.assert_same_pictures("one", "mixed", 2 * 12);
 }

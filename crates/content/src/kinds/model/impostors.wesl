@@ -69,5 +69,5 @@ fn impostor_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> Dis
 
 @fragment
 fn impostor_fragment(corner: DiscCorner) -> @location(0) vec4f {
-    return cut_disc(corner);
+    return cut_disc(corner, 1.0);
 }

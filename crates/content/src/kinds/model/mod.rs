@@ -25,7 +25,7 @@ mod uniforms;
 
 use std::cell::Cell;
 
-use cyclorama_assets::Prepared;
+use cyclorama_assets::{Layout, Prepared};
 use cyclorama_gpu::memory::Pinned;
 use cyclorama_gpu::{GpuInternals, Uploader};
 use cyclorama_scene::{Item, Source};
@@ -75,6 +75,7 @@ pub fn asset_of_model(model: &Prepared) -> PreparedAsset {
     asset.description.faces = faces_of(model);
     asset.description.animations = model.animations().to_vec();
     asset.description.cameras = model.cameras().to_vec();
+    asset.description.has_points = model.parts().iter().any(|part| part.layout == Layout::Points);
     asset.description.is_animated = model.is_animated();
     asset.description.partition = if model.is_transparent() { Partition::InOrder } else { Partition::Anyhow };
     asset.part_tree = model.part_tree().into();
@@ -120,6 +121,9 @@ fn open(context: &Context, opening: Opening) -> Result<Box<Opened>, Error> {
     }
     compile_casters(context, &prepared);
     discs::compile(context, &prepared, usual_look(context));
+    if opening.description.has_points {
+        crate::eye_dome::compile(context);
+    }
     let mut tables_ahead = None;
     if compute::may_choose_for(context, &prepared) {
         compute::compile(context);

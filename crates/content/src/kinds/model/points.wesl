@@ -63,16 +63,21 @@ fn point_vertex(@builtin(vertex_index) index: u32, instance: Instance) -> DiscCo
     return corner_of(point_disc(index / 3u, instance), index, instance);
 }
 
-fn cut_disc(disc: DiscCorner) -> vec4f {
+// The alpha of an opaque point, by which eye-dome lighting knows it.
+fn point_alpha() -> f32 {
+    return select(1.0, 0.0, view.eye_dome_angle > 0.0);
+}
+
+fn cut_disc(disc: DiscCorner, opaque_alpha: f32) -> vec4f {
     if dot(disc.offset, disc.offset) > 1.0 {
         discard;
     }
-    var drawn = vec4(saturate(disc.color.rgb), select(1.0, disc.color.a, SEE_THROUGH));
+    var drawn = vec4(saturate(disc.color.rgb), select(opaque_alpha, disc.color.a, SEE_THROUGH));
     @if(needs_finish) drawn = finish(drawn, disc.clip);
     return drawn;
 }
 
 @fragment
 fn point_fragment(corner: DiscCorner) -> @location(0) vec4f {
-    return cut_disc(corner);
+    return cut_disc(corner, point_alpha());
 }

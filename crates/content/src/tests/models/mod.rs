@@ -2,6 +2,7 @@
 
 mod appearance;
 mod deformation;
+mod eye_dome;
 mod fidelity;
 mod fields;
 mod impostors;

@@ -39,7 +39,7 @@ pub(crate) enum Event {
     /// Answers [`Action::StartNodes`], if no node could even be asked for.
     CannotStartNodes(Failure),
 
-    /// Answers [`Action::Update`]. The machine fills in the frame's quality and estimators.
+    /// Answers [`Action::Update`]. The machine fills in the frame's quality, its effects and its estimators.
     Updated(FrameState),
     /// Answers [`Action::Update`]: the application lacks something for that frame, and is to be asked again.
     NotReady,
@@ -130,6 +130,8 @@ pub(crate) struct UpdateRequest {
 pub(crate) struct FrameRecord {
     pub frame: u64,
     pub quality: Quality,
+    /// As in the frame's state.
+    pub planned_guard_px: u32,
     pub plan: Arc<Plan>,
     /// Each node's record, if the node presented the frame.
     pub nodes: Vec<Option<NodeRecord>>,

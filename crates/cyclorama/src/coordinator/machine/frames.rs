@@ -12,6 +12,7 @@ use cyclorama_plan::{Loads, NodeId, Plan, Quality, Split, ViewId};
 use cyclorama_site::Latency;
 
 use super::display_clock::DisplayClock;
+use super::effects::EffectChoice;
 use super::events::{Action, Context};
 use super::faults::Failure;
 use super::frame_in_flight::{FrameInFlight, FrameStatus, Participant};
@@ -43,6 +44,7 @@ pub(super) struct Frames {
     last_assignment: Option<(Arc<Plan>, Vec<Option<Incarnation>>)>,
     last_release: Option<Time>,
     clock: DisplayClock,
+    effects: EffectChoice,
     /// When the application was asked for the next frame.
     next_begun_at: Time,
 }
@@ -102,6 +104,7 @@ impl Frames {
     ) {
         self.learn(planning, context);
         state.quality = if state.has_screenshot { Quality::FULL } else { planning.quality() };
+        self.effects.choose(&mut state, membership, context);
         let wall = planning.wall_of(&state, membership);
         state.estimators = planning.estimators(&wall);
 

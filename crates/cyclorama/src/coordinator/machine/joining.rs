@@ -76,7 +76,7 @@ fn send_warm_up(
         estimators: Vec::new(),
         ..last_state.clone()
     };
-    let assignment = planning.warm_up(node, membership, state.quality);
+    let assignment = planning.warm_up(node, membership, &state);
     let incarnation = assignment.members[node];
     context.send(incarnation, ToNode::State(state));
     context.send(incarnation, ToNode::Plan(last_state.frame, Some(assignment)));

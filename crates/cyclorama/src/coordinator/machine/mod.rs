@@ -2,6 +2,7 @@
 //! opens and what has taken too long. It owns no socket, process, file or clock, and does not run the application.
 
 mod display_clock;
+mod effects;
 mod events;
 mod faults;
 mod frame_in_flight;
@@ -89,7 +90,7 @@ impl Coordinator {
             membership: Membership::new(0),
             hosts: HostFiles::default(),
             updates: Updates::default(),
-            planning: Planning::new(config, &show.site),
+            planning: Planning::new(config, &show),
             frames: Frames::default(),
             begin_due: None,
             last_call: now,

@@ -4,11 +4,11 @@ use cyclorama_plan::{
     Balance, Factors, Governor, Loads, Measured, Network, NodeId, Pacing, Plan, Planner, Quality, Split, Strategy,
     ViewId, Wall, WallNode, WallView,
 };
-use cyclorama_site::{Site, SiteView};
+use cyclorama_site::{Effects, Site, SiteView};
 
 use super::events::{Action, Config, Context};
 use super::membership::Membership;
-use crate::protocol::{Assignment, Estimator, FrameState, Hardware, drawn_size};
+use crate::protocol::{Assignment, Estimator, FrameState, Hardware, Show, drawn_size};
 use crate::report::{Phase, Report};
 
 pub(super) struct Planning {
@@ -38,13 +38,16 @@ pub(super) struct Observation<'a> {
 }
 
 impl Planning {
-    pub fn new(config: Config, site: &Site) -> Self {
+    pub fn new(config: Config, show: &Show) -> Self {
+        let site = &show.site;
+        // In a split by data, the effects decide how ranges are composited, which may change only with the world.
+        let tradable = if show.split.is_sort_last() { Effects::NONE } else { show.settings.effects };
         let site_wall = site_wall(site, config.separates_nodes);
         let network = Network::new(&site_wall, config.between_hosts);
         let gpus = vec![Factors::HARDWARE; site.nodes.len()];
         Self {
             planner: Planner::new(config.strategy.clone(), &site_wall, &gpus, network.clone()),
-            governor: config.target_fps.map(Governor::new),
+            governor: config.target_fps.map(|rate| Governor::new(rate).with_effects(tradable)),
             has_warned_of_unlike_gpus: false,
             config,
             site_wall,
@@ -87,7 +90,7 @@ impl Planning {
     /// The wall of a frame in which the members that are now active take part. A node that lacks a film's frame is like no
     /// other, so it helps nobody.
     pub fn wall_of(&self, state: &FrameState, membership: &Membership) -> Wall {
-        let mut wall = self.wall(membership, state.quality);
+        let mut wall = self.wall(membership, state);
         let lacks_film = |node: &NodeId| state.film_holders.as_ref().is_some_and(|holders| !holders.contains(node));
         for node in membership.nodes().filter(lacks_film) {
             wall.nodes[node].pool = wall.nodes.len() + node.0;
@@ -95,7 +98,7 @@ impl Planning {
         wall
     }
 
-    fn wall(&self, membership: &Membership, quality: Quality) -> Wall {
+    fn wall(&self, membership: &Membership, state: &FrameState) -> Wall {
         let mut wall = self.site_wall.clone();
         let mut kinds: Vec<&Hardware> = Vec::new();
         for node in membership.nodes() {
@@ -109,7 +112,7 @@ impl Planning {
             }
         }
         for view in &mut wall.views {
-            view.size = drawn_size(view.size, quality);
+            view.size = drawn_size(view.size, state.quality) + 2 * state.planned_guard_px;
         }
         wall
     }
@@ -128,9 +131,9 @@ impl Planning {
 
     /// A frame for a newcomer to draw alone, so that its shaders and its data are ready when it joins. It draws its own
     /// views, or if it has none the first. If the data is split, it draws only the range that it is going to get.
-    pub fn warm_up(&self, node: NodeId, membership: &Membership, quality: Quality) -> Assignment {
+    pub fn warm_up(&self, node: NodeId, membership: &Membership, state: &FrameState) -> Assignment {
         let split = self.config.strategy.split;
-        let mut wall = self.wall(membership, quality);
+        let mut wall = self.wall(membership, state);
         for other in membership.nodes() {
             wall.nodes[other].alive = other == node || (wall.nodes[other].alive && split.is_sort_last());
         }

@@ -176,7 +176,7 @@ impl Nodes {
         let show = device.renderer.show();
         let needs_own = show.split.is_sort_last() || matches!(&job, Job::Apply(state) if state.steps);
         if needs_own && app_renderer.is_none() {
-            *app_renderer = Some((self.factory.make)(&device.gpu, &device.first_world, &show.settings)?);
+            *app_renderer = Some((self.factory.make)(&device.gpu, &device.first_world, device.renderer.settings())?);
         }
         let mut swap =
             |device: &mut Device| app_renderer.as_mut().map_or(Ok(()), |own| device.renderer.swap_app_renderer(own));

@@ -111,7 +111,7 @@ impl Pieces {
 }
 
 /// Makes a layer of pixels that are meant for `region`.
-fn to_layer(strip: Pixels, region: &Region) -> Result<Arc<Layer>, DamagedPiece> {
+pub(super) fn to_layer(strip: Pixels, region: &Region) -> Result<Arc<Layer>, DamagedPiece> {
     match strip {
         Pixels::Layer(layer) => Ok(layer),
         Pixels::Image(image) if image.layout.format != Format::Color && region.rect().contains(image.layout.region) => {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use cyclorama_gpu::{
     Compressed, Drawn, Format, Gpu, GpuError, Image, Layout, Painter, Picture, Place, Plane, Readback, Recording,
-    Transfers,
+    SolidPicture, Transfers,
 };
 use cyclorama_pixels::{BuiltIn, Compositing, DamagedPiece, OpaqueLayer};
 use cyclorama_platform::SharedMemory;
@@ -104,6 +104,10 @@ impl Pieces {
             pieces.transfers.prepare_compositor();
         }
         pieces
+    }
+
+    pub fn transfers(&self) -> &Transfers {
+        &self.transfers
     }
 
     pub fn compositing(&self) -> Option<&Compositing> {
@@ -199,6 +203,30 @@ impl Pieces {
             return Err(DamagedPiece.into());
         }
         self.transfers.show(recording, &image, view);
+        Ok(())
+    }
+
+    /// Records the copy of composited pixels that have kept their depth into `region` of their view.
+    pub fn show_solid(
+        &mut self,
+        recording: &mut Recording,
+        pixels: Pixels,
+        region: &Region,
+        view: &mut SolidPicture,
+        frame: u64,
+    ) -> Result<(), Error> {
+        let image = match pixels {
+            Pixels::Layer(_) | Pixels::Encoded(Encoding::Layer, _) => {
+                let layer = compositing::to_layer(pixels, region)?;
+                let layout = Layout { background: layer.background(), ..Layout::whole(Format::Solid, region.rect()) };
+                self.transfers.write(layout, frame, |rows| layer.expand(region.span().start, rows))?.0
+            }
+            pixels => self.import(recording, pixels, region)?,
+        };
+        if image.layout.format != Format::Solid {
+            return Err(DamagedPiece.into());
+        }
+        self.transfers.show_solid(recording, &image, view);
         Ok(())
     }
 

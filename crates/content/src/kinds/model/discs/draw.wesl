@@ -7,7 +7,7 @@ import package::shader::view::view;
 import package::kinds::model::disc::{Disc, color_on};
 import package::kinds::model::impostors::impostor_disc;
 import package::kinds::model::instance::Instance;
-import package::kinds::model::points::point_disc;
+import package::kinds::model::points::{point_alpha, point_disc};
 
 const WORKGROUP_SIZE = 64u;
 
@@ -48,7 +48,7 @@ fn project_step(disc: Disc, step: vec4f) -> vec3f {
 }
 
 fn pack_color(color: vec3f) -> u64 {
-    return u64(pack4x8unorm(vec4(to_srgb(saturate(color)), 1.0)));
+    return u64(pack4x8unorm(vec4(to_srgb(saturate(color)), select(point_alpha(), 1.0, ARE_IMPOSTORS))));
 }
 
 fn rasterise(disc: Disc) {

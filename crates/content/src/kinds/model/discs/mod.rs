@@ -37,9 +37,11 @@ pub(super) fn suits(context: &Context, part: &Part, view: &View) -> bool {
 
 fn may_suit(context: &Context, part: &Part) -> bool {
     use wgpu::Features as Has;
+    // A disc covers whole pixels either way. The full look has several samples by default, which must not slow clouds.
+    let suits_samples = context.options.samples == 1 || context.options.effects.lighting;
     matches!(part.layout, Layout::Points | Layout::Impostors)
         && part.elements >= MIN_DISCS
-        && context.options.samples == 1
+        && suits_samples
         && context
             .gpu
             .device
