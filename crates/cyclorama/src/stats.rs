@@ -1,10 +1,14 @@
 //! The lines of a `--stats` file. Times are in milliseconds. Later releases may add fields.
 
-use cyclorama_site::PixelRect;
+use cyclorama_site::{Effects, PixelRect};
 use serde::{Deserialize, Serialize};
 
 /// The version of the format.
 pub const VERSION: u32 = 1;
+
+fn is_plain(effects: &Effects) -> bool {
+    *effects == Effects::NONE
+}
 
 /// One line, which describes one frame.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +40,9 @@ pub struct FrameStats {
     /// What `--target-fps` left of each side of a view.
     #[serde(default)]
     pub resolution: f32,
+    /// The effects that it was drawn with.
+    #[serde(default, skip_serializing_if = "is_plain")]
+    pub effects: Effects,
     /// How the frame reached the screens, if it waited for their refresh.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub screen: Option<ScreenStats>,

@@ -25,7 +25,7 @@ impl Effect {
             Self::Lighting => 0.3,
             Self::Shadows => 0.5,
             Self::Occlusion => 1.0,
-            Self::EyeDome => 0.6,
+            Self::EyeDome => 0.4,
         }
     }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// What is added to the plainest picture, which has simple lights on black.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Effects {
     /// Image-based light from the sky, a sun and a tone map, in place of the simple lights.

@@ -2,12 +2,15 @@
 
 use std::fmt::Write;
 
+use cyclorama::Effects;
+use cyclorama::stats::FrameStats;
 use cyclorama_testbed::gpu::{MockGpu, Settings};
 use image::RgbImage;
+use rustix::process::Signal;
 
 use crate::pictures::ODD_SITE;
 use crate::rooms::site;
-use crate::support::{PROGRAM, ROCK, Room, bytes_sent};
+use crate::support::{PROGRAM, ROCK, Room, bytes_sent, signal};
 use crate::windows::Desktop;
 
 const SCAN: &str = "scan.ply --path path.txt --look full --exact";
@@ -87,8 +90,51 @@ fn a_split_by_data_shades_a_cloud_after_compositing_and_under_its_legend() {
 
     // The stats know nothing of the guard band.
     let [shaded, flat] = ["", "--no-eye-dome"].map(|way| room.render("stats", &format!("{show} --split data {way}")));
-    let rects = |frames: &[cyclorama::stats::FrameStats]| Vec::from_iter(frames[0].tasks.iter().map(|task| task.rect));
+    let rects = |frames: &[FrameStats]| Vec::from_iter(frames[0].tasks.iter().map(|task| task.rect));
     assert_eq!(rects(&shaded), rects(&flat));
+}
+
+#[test]
+fn a_scene_that_gains_points_and_loses_them_is_shaded_only_meanwhile_in_every_split() {
+    let room = Room::with_scan();
+    RgbImage::from_pixel(8, 8, [90, 140, 200].into()).save(room.path("card.png")).unwrap();
+    let rock = "[[cue]]\nseconds = 0.03\n[[cue.item]]\nfile = 'rock.ply'\n";
+    let card = "[[cue.item]]\nfile = 'card.png'\nrect = [0.4, 0.4, 0.15, 0.3]\n";
+    let scan = rock.replace("rock", "scan") + "orientation = { pitch = 40 }\n" + card;
+    room.write("day.show.toml", format!("version = 1\n{rock}{scan}{rock}"));
+    let show = "day.show.toml --frames 6 --scale 0.2 --exact --look full --no-shadows --no-occlusion --samples 1";
+    let frames = room.render("one", &format!("{show} --local 1"));
+    let are_shaded = Vec::from_iter(frames.iter().map(|frame| frame.effects.eye_dome));
+    assert_eq!(are_shaded, [false, false, true, true, false, false]);
+    for (split, bound) in [("time", 0.0), ("data", 1e-4)] {
+        room.render(split, &format!("{show} --local 3 --split {split}"));
+        let (differing, _) = room.difference("one", split);
+        assert!(differing <= bound, "{split}: {differing}");
+    }
+}
+
+#[test]
+fn an_owner_shades_a_view_alone_when_a_node_of_a_split_by_data_is_lost() {
+    let room = Room::with_scan();
+    let show = format!("{SCAN} --frames 30 --scale 0.15 --samples 1");
+    room.render("one", &format!("{show} --local 1"));
+    let mut running = room.start(room.command(PROGRAM, &format!("render {show} --local 3 --split data --out many")));
+    signal(room.stats("live.jsonl")[0].nodes[2].pid, Signal::KILL);
+    assert_eq!(running.exit_code(), Some(0), "{}", room.read("log"));
+    let (differing, _) = room.difference("one", "many");
+    assert!(differing <= 1e-4, "{differing}");
+}
+
+#[test]
+fn a_frame_rate_out_of_reach_costs_effects_before_resolution_but_never_the_skys_light() {
+    let room = Room::with_scan();
+    let show = "rock.ply scan.ply --path path.txt --scale 0.1 --local 1 --look full --frames 28 --target-fps 1000000";
+    let frames = room.render("out", show);
+    assert_eq!(frames[0].effects, Effects::ALL);
+    let mut lighting_alone = Effects::NONE;
+    lighting_alone.lighting = true;
+    let mut coarse = frames.iter().filter(|frame| frame.resolution < 1.0).peekable();
+    assert!(coarse.peek().is_some() && coarse.all(|frame| frame.effects == lighting_alone), "{frames:?}");
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn meshes_points_and_lines() {
     room.run("generate rock.ply --triangles 5000");
     room.write("points.xyz", "0 0 0\n1 0 0\n0 1 0\n0 0 1\n");
     room.write("lines.obj", "v 0 0 0\nv 1 0 0\nv 1 1 1\nl 1 2 3\n");
-    for content in ["rock.ply", "rock.ply --samples 4", "points.xyz lines.obj"] {
+    for content in ["rock.ply", "rock.ply --samples 4", "points.xyz lines.obj", "points.xyz --look full"] {
         room.assert_steady(PROGRAM, content);
     }
 }

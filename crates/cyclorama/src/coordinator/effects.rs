@@ -36,7 +36,7 @@ impl SceneEffects {
         self.useful.eye_dome = of_scene.eye_dome && application.can_draw_composited();
         if let Some(names) = self.omissions.take_untold(of_scene, self.useful) {
             tracing::warn!(
-                "--split data leaves out {names} in this scene, since no node has all of it; --split screen does not"
+                "--split data leaves out {names} in this scene, since no node holds all of it; --split screen keeps every effect"
             );
         }
     }

@@ -37,6 +37,7 @@ pub(super) fn frame_stats(record: &FrameRecord, site: &Site, views: &[SiteView])
         released_ms: round(record.released_ms),
         coarseness: record.quality.coarseness,
         resolution: record.quality.resolution,
+        effects: record.effects,
         screen: record.screen.map(|screen| ScreenStats {
             refresh_ms: round(screen.refresh_ms),
             skew_ms: round(screen.skew_ms),

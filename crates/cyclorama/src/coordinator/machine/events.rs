@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use cyclorama_cluster::{GroupEvent, Incarnation};
 use cyclorama_plan::{Balance, Link, NodeId, Plan, Quality, Strategy};
+use cyclorama_site::Effects;
 
 use super::faults::{Failure, Fault};
 use crate::clock::Time;
@@ -130,6 +131,7 @@ pub(crate) struct UpdateRequest {
 pub(crate) struct FrameRecord {
     pub frame: u64,
     pub quality: Quality,
+    pub effects: Effects,
     /// As in the frame's state.
     pub planned_guard_px: u32,
     pub plan: Arc<Plan>,

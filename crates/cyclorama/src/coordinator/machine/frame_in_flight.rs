@@ -137,10 +137,11 @@ impl FrameInFlight {
 
         let ready_ms = most_of_nodes(|report| report.ready_ms);
         let barrier_ms = (latest(|presentation| presentation.release_received_ms) - ready_ms).max(0.0);
-        let FrameState { frame, quality, planned_guard_px, .. } = self.state;
+        let FrameState { frame, quality, effects, planned_guard_px, .. } = self.state;
         Some(FrameRecord {
             frame,
             quality,
+            effects,
             planned_guard_px,
             plan: self.plan,
             nodes,
