@@ -9,6 +9,7 @@ use cyclorama_testbed::gpu::Settings;
 use super::lab::{Lab, median, ratio, table};
 use super::large_scenes;
 use super::mock_costs::frame_costs;
+use crate::packages;
 
 /// The house is measured only if the test data lies beside the checkout.
 const HOUSE: &str = "../shared/models/research/cad/AC14-FZK-Haus.ifc";
@@ -24,7 +25,9 @@ pub fn effects(lab: &Lab) -> Result<()> {
 fn in_software(lab: &Lab) -> Result<()> {
     let mut meshes = vec!["model.ply"];
     if let Ok(house) = Path::new(HOUSE).canonicalize() {
-        fs::copy(house, lab.folder.join("house.ifc"))?;
+        packages::provide_ifc_converter()?;
+        fs::remove_file(lab.folder.join("house.ifc")).ok();
+        std::os::unix::fs::symlink(house, lab.folder.join("house.ifc"))?;
         meshes.push("house.ifc");
     }
     table("A 1280x720 frame in software", "Scene | Look | ms | Against the plain look | What the effect adds to that");

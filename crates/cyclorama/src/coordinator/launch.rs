@@ -199,7 +199,7 @@ fn launch<'a>(
     drop(progress);
 
     // Fit the show to what the application has said.
-    let wanted = options.fit_look(settings, &site);
+    let wanted = options.fit_look(settings, &subframes.site_of_tile(&site));
     let effects = SceneEffects::new(wanted.effects, is_split_by_data);
     let settings = split::settle(wanted, &*application, strategy.split, &site)?;
     let camera = Camera::new(&site, path, Shot { bounds, bulk, placing, ..shot }, &options.camera)?;
