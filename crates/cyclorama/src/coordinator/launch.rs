@@ -92,7 +92,10 @@ pub(crate) fn run(
                 let replies = replies;
                 updater.serve(&requests, &|reply| replies.send(reply));
             }
-            driver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| updater.finish())
+            let result = driver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            // This ends the wait for a screenshot that the driver has not heard of.
+            drop(inputs.drain());
+            result.map(|()| updater.finish())
         })
     });
     remotes.report_ending(result)

@@ -79,6 +79,38 @@ fn glass_a_label_and_a_volume_have_their_own_alpha_in_every_split() {
 }
 
 #[test]
+fn the_full_look_has_no_sky_behind_a_transparent_picture_and_no_seam_between_tiles() {
+    let room = Room::with_rock();
+    let scene = "rock.ply --size 96x64 --look full --samples 1";
+    let whole = room.still("whole.png", scene);
+    let cut = room.cut_out(&format!("{scene} --max-tile 48x32"));
+    assert!(whole[(0, 0)].0 != [0; 3] && cut[(0, 0)].0 == [0; 4]);
+    // All four tiles meet in the middle of the rock.
+    for (x, y) in (42..54).flat_map(|x| (26..38).map(move |y| (x, y))) {
+        let is_alike = (0..3).all(|channel| cut[(x, y)][channel].abs_diff(whole[(x, y)][channel]) <= 2);
+        assert!(is_alike && cut[(x, y)][3] == 255, "{:?} in place of {:?}", cut[(x, y)], whole[(x, y)]);
+    }
+}
+
+#[test]
+fn a_fade_between_cues_is_that_of_the_whole_picture_in_every_tile() {
+    let room = Room::new();
+    room.write("square.obj", SQUARE);
+    let show = "version = 1\n[[cue]]\nseconds = 0.03\n[[cue.item]]\nfile = 'square.obj'\n[[cue]]\nfade = 0.1\n";
+    room.write("fade.show.toml", show);
+    room.render("cut", "fade.show.toml --size 64x64 --frames 6 --transparent --max-tile 32x32");
+    room.render("opaque", "fade.show.toml --size 64x64 --frames 6");
+    let cut = image::open(room.path("cut/main/00005.png")).unwrap().into_rgba8();
+    let [first, last] = [0, 5].map(|frame| room.picture(&format!("opaque/main/0000{frame}.png")));
+    let share = light(last[(32, 32)][0]) / light(first[(32, 32)][0]);
+    assert!((0.2..0.8).contains(&share), "{share}");
+    for (x, y, pixel) in cut.enumerate_pixels() {
+        let expected = if first[(x, y)].0 == [0; 3] { 0.0 } else { share * 255.0 };
+        assert!((f64::from(pixel[3]) - expected).abs() <= 4.0, "{pixel:?} at {x}, {y}");
+    }
+}
+
+#[test]
 fn each_display_gets_each_frame_with_alpha_and_one_line_of_stats() {
     let room = Room::with_rock();
     let scene = "rock.ply --path path.txt --scale 0.1 --frames 4";
