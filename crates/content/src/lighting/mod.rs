@@ -195,7 +195,8 @@ impl Lighting {
         }
         let [azimuth, elevation] = self.setting.scenery.sun.unwrap_or(SUN_ANGLES).map(f64::to_radians);
         let to_sun = DVec3::new(azimuth.sin() * elevation.cos(), elevation.sin(), azimuth.cos() * elevation.cos());
-        (SkyLight { sun_direction: to_sun.as_vec3(), sun_color: SUN_COLOR, ..SkyLight::default() }, DQuat::IDENTITY)
+        let light = SkyLight { sun_direction: to_sun.as_vec3(), sun_color: SUN_COLOR, ..SkyLight::default() };
+        (light, self.setting.scene_from_scenery)
     }
 
     fn maps(&self) -> LightMaps {
@@ -216,6 +217,8 @@ impl Lighting {
         let error_px = if self.context.options.exact { 0.0 } else { DEFAULT_ERROR_PX / self.setting.least_quality };
         let (light, scene_from_sky) = self.sky_light();
         let room_from_sky = rotation * scene_from_sky;
+        let up = self.setting.scene_from_scenery * DVec3::Y;
+        let foot = bounds.center() - up * up.abs().dot(bounds.size()) / 2.0;
         SettingUniforms {
             sky_from_room: DMat3::from_quat(room_from_sky.inverse()).as_mat3(),
             sun_direction: room_from_sky.as_quat() * light.sun_direction,
@@ -224,10 +227,10 @@ impl Lighting {
             error_angle: error_px * detail.pixel_angle,
             head: detail.head,
             shadow_count: regions.cascades.len() as u32,
-            ground_center: room_from_scene.transform_point3(bounds.center().with_y(bounds.min.y)).as_vec3(),
+            ground_center: room_from_scene.transform_point3(foot).as_vec3(),
             grid_count: regions.grids.len() as u32,
             ground_radius: (GROUND_REACH * bounds.size().length() * scale.y) as f32,
-            ground_normal: (rotation * DVec3::Y).as_vec3(),
+            ground_normal: (rotation * up).as_vec3(),
             ground_opacity: if detail.backdrop.is_some() { 0.0 } else { GROUND_OPACITY },
             indoors: self.setting.indoors(Head::of(moment, detail).position),
             pixel_angle: detail.nominal_pixel_angle,

@@ -37,6 +37,8 @@ pub(super) struct Setting {
     /// The length of the scene's unit, on which the items' places depend.
     pub metres_per_scene_unit: f64,
     pub scenery: Scenery,
+    /// The built-in sky and the ground turn with their node, so that they suit a scene whose up axis is not Y.
+    pub scene_from_scenery: DQuat,
     pub casters: Vec<Caster>,
     /// The box around the bulk of the casters.
     pub caster_bounds: Option<Bounds>,
@@ -55,9 +57,8 @@ pub(super) struct Setting {
 
 impl FileSky {
     fn new(device: &wgpu::Device, sky: &OpenSky, placement: &Placement) -> Self {
-        let (_, rotation, _) = placement.anchor_from_node.to_scale_rotation_translation();
         Self {
-            scene_from_sky: if rotation.is_finite() { rotation.normalize() } else { DQuat::IDENTITY },
+            scene_from_sky: rotation_of(placement),
             light: sky.light,
             reflections: sky.reflections.clone(),
             panorama: panorama_binding(device, &sky.panorama),
@@ -77,13 +78,14 @@ impl Setting {
         let anchors = Anchors { metres_per_scene_unit, ..Anchors::of_scene(DAffine3::IDENTITY) };
         let shown = |id: Id| Some((&scene.tree.get(id).ok()?.node, scene.tree.placement(id, &anchors)?));
         let scenery = sceneries.iter().rev().find_map(|&id| match shown(id)? {
-            (&Node::Scenery(scenery), _) => Some(scenery),
+            (&Node::Scenery(scenery), placement) => Some((scenery, rotation_of(&placement))),
             _ => None,
         });
-        let scenery = scenery.unwrap_or_default();
+        let (scenery, scene_from_scenery) = scenery.unwrap_or_default();
         let mut setting = Self {
             metres_per_scene_unit,
             scenery,
+            scene_from_scenery,
             has_receivers: scenery.ground,
             least_quality: f32::INFINITY,
             ..Self::default()
@@ -134,6 +136,11 @@ impl Setting {
         let distance = head.distance(head.clamp(bounds.min, bounds.max));
         (1.0 - distance / (ADAPTING_DISTANCE * bounds.size().length())).max(0.0) as f32
     }
+}
+
+fn rotation_of(placement: &Placement) -> DQuat {
+    let (_, rotation, _) = placement.anchor_from_node.to_scale_rotation_translation();
+    if rotation.is_finite() { rotation.normalize() } else { DQuat::IDENTITY }
 }
 
 fn widen(all: &mut Option<Bounds>, bounds: Bounds) {
