@@ -23,7 +23,7 @@ from ._arrays import Colors
 from ._camera import Camera, CameraPosition
 from ._errors import Displaced, EditError, Error, Unreachable
 from ._frame import Drag, Frame, Input, Key, Release, Scroll
-from ._items import AddOptions, ItemOptions, LabelOptions
+from ._items import AddOptions, ItemOptions, LabelOptions, SceneryOptions
 from ._nodes import (
     Billboard,
     BoundingSphere,
@@ -39,13 +39,17 @@ from ._nodes import (
     PointNormals,
     Points,
     Root,
+    Scenery,
+    Section,
     Texture,
     TexturedTriangles,
     Transform,
     Triangles,
     Visibility,
 )
-from ._show import Cue, FilmStatus, Show, ShowStatus, connect_show
+from ._parts import Part
+from ._show import Cue, FilmStatus, Show, ShowItem, ShowStatus, connect_show
+from ._tools import Cut, Pick, PointLabel, Ruler
 from ._wall import Wall, connect, start
 
 __all__ = [
@@ -60,6 +64,7 @@ __all__ = [
     "ColoredTriangles",
     "Colors",
     "Cue",
+    "Cut",
     "Displaced",
     "Drag",
     "EditError",
@@ -75,13 +80,21 @@ __all__ = [
     "Model",
     "Node",
     "Normals",
+    "Part",
+    "Pick",
     "PointColors",
+    "PointLabel",
     "PointNormals",
     "Points",
     "Release",
     "Root",
+    "Ruler",
+    "Scenery",
+    "SceneryOptions",
     "Scroll",
+    "Section",
     "Show",
+    "ShowItem",
     "ShowStatus",
     "Texture",
     "TexturedTriangles",

@@ -53,6 +53,9 @@ class Actor(Item):
     paused = _Option(False)
     speed = _Option(1.0)
     loop = _Option(True)
+    animation = _Option()
+    variant = _Option()
+    shading = _Option()
     _plot: Plot
 
     def __init__(self, plot: Plot, id: int) -> None:

@@ -51,6 +51,16 @@ def reals(values: Any, count: int) -> list[float]:
     return [float(value) for value in array]
 
 
+def finite(values: Any, count: int) -> list[float]:
+    try:
+        given = reals(values, count)
+    except (TypeError, ValueError):
+        raise EditError(f"expected {count} numbers, not {values!r}") from None
+    if not np.isfinite(given).all():
+        raise EditError(f"expected finite numbers, not {values!r}")
+    return given
+
+
 def floats(values: ArrayLike, width: int, what: str) -> NDArray[np.float32]:
     return _rows(numbers(values, "iuf", what), width, "<f4", what)
 

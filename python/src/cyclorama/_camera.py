@@ -34,13 +34,7 @@ class CameraPosition(NamedTuple):
 
 
 def vector(given: Any) -> Vector:
-    try:
-        numbers = np.array(_arrays.reals(given, 3))
-    except (TypeError, ValueError):
-        raise EditError(f"expected 3 numbers, not {given!r}") from None
-    if not np.isfinite(numbers).all():
-        raise EditError(f"expected finite numbers, not {given!r}")
-    return numbers
+    return np.array(_arrays.finite(given, 3))
 
 
 def direction(given: Any) -> Vector:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from . import _arrays
 from ._errors import EditError
+from ._parts import RunTool
 
 ROOT = 0
 HIDDEN = "_hidden"
@@ -44,6 +45,9 @@ class Entry:
 
 
 class Graph:
+    run_tool: RunTool
+    """Commits, and gives the renderer's tools a command. The graph's owner provides it."""
+
     def __init__(self) -> None:
         self.entries = {ROOT: Entry(ROOT, "root", "root", {"background": [0, 0, 0, 255]})}
         self.unsent: list[dict[str, Any]] = []

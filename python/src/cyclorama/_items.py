@@ -17,6 +17,7 @@ Anchor: TypeAlias = Literal["scene", "room", "wall", "sky", "dome"]
 Axis: TypeAlias = Literal["x", "y", "z", "-x", "-y", "-z"]
 PictureKind: TypeAlias = Literal["flat", "panorama", "dome"]
 StereoLayout: TypeAlias = Literal["side_by_side", "top_bottom"]
+Shading: TypeAlias = Literal["lit", "unlit"]
 Facing: TypeAlias = Literal["viewer", "flat", "wall"]
 Align: TypeAlias = Literal["left", "center", "right"]
 VerticalAlign: TypeAlias = Literal["top", "middle", "bottom"]
@@ -83,6 +84,12 @@ class _CommonOptions(TypedDict, total=False):
     """A volume's isosurfaces: values, or mappings with a `value` and perhaps a `color` and an `opacity`."""
     cloud: bool | None
     """Whether a volume itself is drawn. By default it is, unless it has slices or isosurfaces."""
+    animation: str | int | None
+    """The animation of a model that plays: its name, its number from 1, "none" or "all". By default the first."""
+    variant: str | None
+    """The name of the set of materials that a glTF file is shown with."""
+    shading: Shading | None
+    """Whether light falls on a model. By default it does, unless its colours seem to be photographed."""
 
 
 class ItemOptions(_CommonOptions, total=False):
@@ -126,6 +133,26 @@ class LabelOptions(TypedDict, total=False):
     """Which edge of the text lies at the position."""
 
 
+class SceneryOptions(TypedDict, total=False):
+    """What surrounds a scene. An option that may be `None` is taken back by that."""
+
+    background: Any
+    """The word "sky", or a colour: a name, "#rrggbb", or three numbers. By default the sky shows behind surfaces."""
+    ground: bool
+    """Whether a ground lies under the items, and takes their shadows."""
+    sun: ArrayLike | None
+    """Where the built-in sky's sun stands, in degrees: to the right of the scene's front, and above the horizon."""
+    exposure: float
+    """How many stops brighter than usual the sky and all lit surfaces are."""
+
+
+class WallSceneryOptions(SceneryOptions, total=False):
+    """What `Wall.set_scenery` can be given."""
+
+    sky: FilePath | None
+    """A Radiance or OpenEXR panorama, which lights the scene in place of the built-in sky."""
+
+
 def _one_of(choices: object) -> Callable[[Any], Any]:
     def check(value: Any) -> Any:
         if value not in get_args(choices):
@@ -163,6 +190,20 @@ def _fps(number: Any) -> float:
     return float(number)
 
 
+def _animation(choice: Any) -> Any:
+    if choice is None or choice in ("none", "all"):
+        return choice or "first"
+    if isinstance(choice, str):
+        return {"name": _arrays.text(choice)}
+    if not 1 <= operator.index(choice) < 2**32:
+        raise EditError(f"expected a name, or a number from 1, not {choice!r}")
+    return {"number": operator.index(choice)}
+
+
+def _background(given: Any) -> Any:
+    return given if isinstance(given, str) and given == "sky" else {"color": _color_maps.color(given)}
+
+
 def absolute_path(path: FilePath) -> str:
     return _arrays.text(os.path.abspath(path))
 
@@ -184,6 +225,7 @@ _OWN: dict[str, Callable[[Any], Any]] = {
     "visible": bool,
     "opacity": float,
     "quality": float,
+    "animation": _animation,
 }
 _READING: dict[str, Callable[[Any], Any]] = {
     "picture": _or_none(_one_of(PictureKind)),
@@ -199,6 +241,8 @@ _READING: dict[str, Callable[[Any], Any]] = {
     "allowed_folders": _paths,
     "series": _or_none(_series),
     "scalars": _or_none(_arrays.text),
+    "variant": _or_none(_arrays.text),
+    "shading": _or_none(_one_of(Shading)),
 }
 _COLORING: dict[str, Callable[[Any], Any]] = {
     "cmap": _or_none(_color_maps.color_map),
@@ -235,6 +279,12 @@ _LABEL: dict[str, Callable[[Any], Any]] = {
     "align": _one_of(Align),
     "vertical_align": _one_of(VerticalAlign),
 }
+_SCENERY: dict[str, Callable[[Any], Any]] = {
+    "background": _or_none(_background),
+    "ground": bool,
+    "sun": _or_none(_reals(2)),
+    "exposure": float,
+}
 
 
 def _convert(options: Mapping[str, Any], converters: Mapping[str, Callable[[Any], Any]]) -> dict[str, Any]:
@@ -270,6 +320,10 @@ def film_time(seconds: Any) -> float:
 
 def label_fields(text: str | None, position: ArrayLike | None, options: LabelOptions) -> dict[str, Any]:
     return _arrays.fields(text=text, position=position) | _convert(options, _LABEL)
+
+
+def scenery_fields(options: Mapping[str, Any]) -> dict[str, Any]:
+    return _convert(options, _SCENERY)
 
 
 def file_source(path: FilePath | None) -> dict[str, Any] | None:

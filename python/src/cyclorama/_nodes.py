@@ -18,13 +18,17 @@ from ._items import (
     FilePath,
     ItemOptions,
     LabelOptions,
+    SceneryOptions,
     file_source,
     film_time,
     item_fields,
     label_fields,
     picture_source,
+    scenery_fields,
     volume_source,
 )
+from ._parts import SceneItem
+from ._sections import Normal, box_fields, plane_fields
 
 WHITE = "#ffffff"
 
@@ -156,6 +160,20 @@ class Node:
     ) -> Label:
         """Draws text in any script. At first it is white, centred and 0.1 high, and faces the viewer."""
         return Label(*self._add("label", name, label_fields(text, position, options)))
+
+    def section(self, normal: Normal = "x", origin: ArrayLike = (0, 0, 0), *, name: str = "") -> Section:
+        """Hides the side of a plane that its normal points to, which may be an axis such as "z" or "-x". The plane is
+        in this node's coordinates, and cuts the whole scene."""
+        return Section(*self._add("section", name, plane_fields(normal, origin)))
+
+    def section_box(self, low: ArrayLike, high: ArrayLike, *, name: str = "") -> Section:
+        """Hides all of the scene that is outside the box with these two corners."""
+        return Section(*self._add("section", name, box_fields(low, high)))
+
+    def scenery(self, *, name: str = "", **options: Unpack[SceneryOptions]) -> Scenery:
+        """Chooses the background, the ground, the sun and the exposure. This node's Y axis points to the zenith. Of
+        several that are shown, the last counts."""
+        return Scenery(*self._add("scenery", name, scenery_fields(options)))
 
 
 class Root(Node):
@@ -300,7 +318,7 @@ class Model(Node):
         self._graph.set(self.id, {"path": os.path.abspath(path)})
 
 
-class Item(Node):
+class Item(Node, SceneItem):
     """Made by `Node.item`, `Node.volume` or `Node.picture`. It is loaded again only if it is given another file or an
     array, or an option that says how it is read."""
 
@@ -317,6 +335,9 @@ class Item(Node):
         """Has its film go on from that many seconds after its start. A time beyond its ends means that end."""
         self._graph.seek(self.id, film_time(seconds))
 
+    def _run_tool(self, command: Any) -> Any:
+        return self._graph.run_tool(command)
+
     def _set_item(self, source: dict[str, Any] | None, options: ItemOptions) -> None:
         self._graph.set(self.id, item_fields(source, options, self._graph.entry(self.id).fields))
 
@@ -326,6 +347,23 @@ class Label(Node):
 
     def set(self, text: str | None = None, position: ArrayLike | None = None, **options: Unpack[LabelOptions]) -> None:
         self._graph.set(self.id, label_fields(text, position, options))
+
+
+class Section(Node):
+    """Made by `Node.section` or `Node.section_box`."""
+
+    def set(self, normal: Normal, origin: ArrayLike) -> None:
+        self._graph.set(self.id, plane_fields(normal, origin))
+
+    def set_box(self, low: ArrayLike, high: ArrayLike) -> None:
+        self._graph.set(self.id, box_fields(low, high))
+
+
+class Scenery(Node):
+    """Made by `Node.scenery`."""
+
+    def set(self, **options: Unpack[SceneryOptions]) -> None:
+        self._graph.set(self.id, scenery_fields(options))
 
 
 def handle(graph: Graph, id: int) -> Node:

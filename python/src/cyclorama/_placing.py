@@ -61,7 +61,7 @@ def shown_corners(
         pending += [(child, matrix, own_units or units, is_in_scene) for child in entry.children]
 
         box = _box(entry.fields, info, has_units=bool(own_units))
-        if is_in_scene and box is not None:
+        if is_in_scene and box is not None and info.get("kind") != "sky":
             corners.append(box_corners(box[0], box[1], matrix))
     return np.concatenate(corners)
 

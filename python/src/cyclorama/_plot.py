@@ -16,6 +16,7 @@ from ._framing import Pose
 from ._graph import HIDDEN, ROOT
 from ._items import AddOptions, item_fields
 from ._placing import shown_corners
+from ._scenery import WallScenery
 from ._session import Session
 
 # An added item keeps these beside the fields that are sent, so that they are taken back with those.
@@ -35,7 +36,10 @@ class Plot:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.graph = session.graph
+        self.graph.run_tool = self.run_tool
         self.is_closed = False
+        self.has_used_tools = False
+        self._scenery = WallScenery(self.graph)
         self._batches = 0
         # The items whose data the renderer has yet to describe, and whether the camera is to take in each.
         self._newcomers: dict[int, bool] = {}
@@ -74,6 +78,17 @@ class Plot:
     def screenshot(self, display: str | None) -> NDArray[np.uint8]:
         self.update()
         return self.session.screenshot(display)
+
+    def run_tool(self, command: Any) -> Any:
+        """The tools know only what has been committed, so this commits even while a batch is open."""
+        if self.session.has_unsent() or self._newcomers:
+            self.commit(wait=True)
+        self.has_used_tools = True
+        return self.session.run_tool(command)
+
+    def set_scenery(self, options: dict[str, Any]) -> None:
+        self._scenery.set(options, self._up)
+        self.update()
 
     def png(self) -> bytes | None:
         """For a notebook, which must not bring a closed wall back merely by showing it."""
@@ -140,6 +155,7 @@ class Plot:
             if is_new:
                 self.graph.set(id, {HIDDEN: False})
         self._newcomers = {}
+        self._scenery.follow_up_axis(self._up)
 
         pictures = self._loose_pictures()
         objects = shown_corners(self.graph, self.session.infos, camera["units"] or 1.0, left_out=pictures)
@@ -165,7 +181,7 @@ class Plot:
         agree with it, where both name their up axis and their units."""
         info = self.session.infos[id]
         fields = self.graph.entries[id].fields
-        if info["picture"]:
+        if info["picture"] or info["kind"] == "sky":
             return
         options = fields[OPTIONS]
         if self._up is None:

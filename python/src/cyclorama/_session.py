@@ -99,6 +99,9 @@ class Session:
             picture[top : top + rows, left : left + columns] = pixels.reshape(rows, columns, 3)
         return picture
 
+    def run_tool(self, command: Any) -> Any:
+        return self._look({"tools": {"command": command}})["status"]
+
     def _look(self, request: dict[str, Any]) -> Any:
         """Asks about what the renderer shows. One that has lost the graph is sent it again."""
         answer = self.query(request)

@@ -2,12 +2,16 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from . import _dial
+from numpy.typing import ArrayLike
+
+from . import _arrays, _dial
 from ._errors import Error, Unreachable
 from ._link import Link
+from ._parts import RunTool, SceneItem
+from ._tools import Tools
 
 ANSWER_SECONDS = 10.0
 
@@ -50,7 +54,27 @@ class ShowStatus:
     """What all sound's own volume is multiplied by."""
 
 
-class Show:
+@dataclass(frozen=True)
+class ShowItem(SceneItem):
+    """An item of the cue on the wall. It is gone once the cue has changed."""
+
+    _run: RunTool = field(repr=False, compare=False)
+    id: int
+    name: str
+    """That of its file."""
+
+    def move(self, by: ArrayLike) -> None:
+        """Moves it from where it is, in the scene's coordinates."""
+        self._run({"move": {"item": self.id, "by": _arrays.finite(by, 3)}})
+
+    def put_back(self) -> None:
+        self._run({"put_back": self.id})
+
+    def _run_tool(self, command: Any) -> Any:
+        return self._run(command)
+
+
+class Show(Tools[ShowItem]):
     """A show that runs. Get one from `connect_show`, and use it from one thread at a time.
 
     A call returns once the show has taken the command. The cue appears as soon as it is loaded.
@@ -115,6 +139,16 @@ class Show:
             volume=player.get("volume", 1.0),
         )
 
+    @property
+    def items(self) -> list[ShowItem]:
+        """Those of the cue on the wall, in its order."""
+        return [self._item(item) for item in self._run_tool("status")["items"]]
+
+    def save(self) -> str:
+        """Writes the labels, the sections and the hidden and ghosted parts to the show file, or else to a new one.
+        Returns its path, on the show's machine."""
+        return str(self._run_tool("save")["saved_to"])
+
     def close(self) -> None:
         """Leaves. The show goes on."""
         link, self._link = self._link, None
@@ -126,6 +160,12 @@ class Show:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _run_tool(self, command: Any) -> Any:
+        return self._ask({"application": {"tools": command}})
+
+    def _item(self, status: Any) -> ShowItem:
+        return ShowItem(self._run_tool, status["id"], status["name"])
 
     def _steer_film(self, command: dict[str, Any]) -> None:
         self._ask({"application": {"film": command}})

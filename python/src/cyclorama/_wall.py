@@ -19,15 +19,16 @@ from ._errors import EditError, Unreachable
 from ._frame import Frame
 from ._framing import Pose
 from ._graph import ROOT
-from ._items import AddOptions
+from ._items import AddOptions, WallSceneryOptions
 from ._link import Absent, Link
-from ._nodes import Node, Root, handle
+from ._nodes import Item, Node, Root, handle
 from ._plot import CONTENT, Plot
 from ._recognising import Kind, content_of
 from ._session import Session
+from ._tools import Tools
 
 
-class Wall:
+class Wall(Tools[Item]):
     """A scene graph that a generic renderer shows. Get one from `connect` or `start`, and use it from one thread at a
     time."""
 
@@ -63,11 +64,19 @@ class Wall:
         return Actor(self._plot, self._plot.add(content_of(data, kind, given.get("scalars")), name, given))
 
     def clear(self) -> None:
-        """Removes all that is below the root, and commits. What is added next is framed anew."""
+        """Removes all that is below the root and what the script has done with the tools, and commits. What is added
+        next is framed anew."""
         for id in list(self._graph.entries[ROOT].children):
             self._graph.remove(id)
         self._plot.forget_camera()
+        if self._plot.has_used_tools:
+            self.clear_tools()
+            self._plot.has_used_tools = False
         self._plot.update()
+
+    def set_scenery(self, **options: Unpack[WallSceneryOptions]) -> None:
+        """Changes the background, the ground, the sun, the exposure or the sky's file, and commits."""
+        self._plot.set_scenery(dict(options))
 
     def batch(self) -> contextlib.AbstractContextManager[None]:
         """Within `with wall.batch():`, what would show at once waits for the end of the block."""
@@ -173,6 +182,13 @@ class Wall:
         self._plot.is_closed = True
         if self._own_renderer:
             self._own_renderer.stop()
+
+    def _run_tool(self, command: Any) -> Any:
+        return self._plot.run_tool(command)
+
+    def _item(self, status: Any) -> Item:
+        id = status["id"]
+        return Actor(self._plot, id) if CONTENT in self._graph.entry(id).fields else Item(self._graph, id)
 
     def __enter__(self) -> Self:
         return self
