@@ -32,6 +32,8 @@ pub enum Kind {
     Film,
     /// An address of live pictures.
     Live,
+    /// An HDR panorama that lights the scene.
+    Sky,
 }
 
 impl Kind {
@@ -46,7 +48,7 @@ impl Kind {
                 read::Kind::Volume => Self::Volume,
                 read::Kind::Picture => Self::Picture,
                 read::Kind::Film => Self::Film,
-                read::Kind::Sky => return None,
+                read::Kind::Sky => Self::Sky,
             }),
         }
     }

@@ -55,6 +55,7 @@ impl Context {
     /// Answers with the id of a new cue, or with the name under which the show was saved.
     pub fn on_document_request(&self, request: DocumentRequest) -> Result<Value, Error> {
         let mut slot = self.lock_document();
+        slot.iter_mut().for_each(Document::follow_saved_markup);
         let mut answer = Value::Null;
         match request {
             DocumentRequest::New { discard } => {
@@ -84,6 +85,7 @@ impl Context {
     /// Opens a show and plays it. If it is playing already, it goes on.
     pub fn play_show(&self, entry: Entry, discards: bool) -> Result<(), Error> {
         let mut slot = self.lock_document();
+        slot.iter_mut().for_each(Document::follow_saved_markup);
         self.open(&mut slot, entry, discards)?;
         let document = opened(&mut slot)?;
         self.publish_document(document)?;
@@ -129,7 +131,7 @@ impl Context {
     }
 
     /// A file takes the options, the look and the viewpoints that are kept for it into the show, which then needs no `--keep`.
-    fn new_item(&self, entry: Entry) -> NewItem {
+    pub fn new_item(&self, entry: Entry) -> NewItem {
         let kept = Viewpoints::in_file(self.storage.viewpoints_file(Some(&entry.name)));
         if let Err(error) = kept.read() {
             tracing::warn!("{error}");
@@ -150,6 +152,6 @@ pub fn opened(slot: &mut Option<Document>) -> Result<&mut Document, EditingError
     slot.as_mut().ok_or(EditingError::NotOpen)
 }
 
-fn check_may_close(open: Option<&Document>, discards: bool) -> Result<(), EditingError> {
+pub fn check_may_close(open: Option<&Document>, discards: bool) -> Result<(), EditingError> {
     if !discards && open.is_some_and(Document::is_modified) { Err(EditingError::Unsaved) } else { Ok(()) }
 }

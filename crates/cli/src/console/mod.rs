@@ -29,6 +29,7 @@ mod state;
 mod storage;
 mod template;
 mod textures;
+mod tools;
 mod viewpoints;
 
 use std::ffi::OsString;
@@ -43,7 +44,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use self::catalogue::Catalogue;
 use self::context::Context;
-pub use self::document::{save_markup, save_new_show};
+pub use self::document::{are_saved_alike, save_markup, save_new_show};
 use self::folders::Folders;
 use self::guard::{Guard, Token};
 use self::hub::Hub;

@@ -24,6 +24,7 @@ use super::link::PendingAnswer;
 use super::runner::{Busy, Event};
 use super::state::Cursor;
 use super::storage::Owner;
+use super::tools::ToolsRequest;
 use super::viewpoints::ViewpointRequest;
 use crate::cues::FilmCommand;
 use crate::viewer::control::Command;
@@ -73,6 +74,7 @@ pub fn router(context: Arc<Context>, guard: Guard) -> Router {
         .route("/api/option", post(option))
         .route("/api/look", post(look))
         .route("/api/viewpoints", post(viewpoints))
+        .route("/api/tools", post(tools))
         .route("/api/document", post(document))
         .route("/api/previews", post(previews))
         .route("/api/cluster", post(cluster))
@@ -215,6 +217,10 @@ async fn look(State(context): SharedContext, Json(request): Json<LookRequest>) -
 
 async fn viewpoints(State(context): SharedContext, Json(request): Json<ViewpointRequest>) -> Answer {
     run_blocking(move || context.on_viewpoint_request(request)).await
+}
+
+async fn tools(State(context): SharedContext, Json(request): Json<ToolsRequest>) -> Answer {
+    run_blocking(move || context.on_tools_request(request)).await
 }
 
 async fn document(State(context): SharedContext, Json(request): Json<DocumentRequest>) -> Answer {

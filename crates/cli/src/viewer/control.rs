@@ -22,6 +22,8 @@ pub enum Command {
     Film(FilmCommand),
     /// It is answered with a [`ToolsAnswer`].
     Tools(tools::Command),
+    /// It is answered with a [`CueMarkup`], which the console saves by its own rules.
+    Markup,
     /// Plays another list. What is on the wall stays until a cue of that list is ready. Only the console that started the
     /// show may send this.
     Play {
@@ -90,6 +92,14 @@ pub struct ToolsAnswer {
     /// The show file that the command has written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved_to: Option<String>,
+}
+
+/// What the tools have left in the cue on the wall.
+#[derive(Serialize, Deserialize)]
+pub struct CueMarkup {
+    /// Its place in the latest list, from 0.
+    pub cue: usize,
+    pub markup: tools::Markup,
 }
 
 /// Cues count from 0.

@@ -196,6 +196,7 @@ impl Application for Viewer {
         match serde_json::from_value(command).map_err(cyclorama_files::with_plain_quotes)? {
             Command::Play { .. } if !is_from_parent => Err(Refusal::NotParent.into()),
             Command::Tools(command) => Ok(serde_json::to_value(self.player.run_tool(command, frame)?)?),
+            Command::Markup => Ok(serde_json::to_value(self.player.markup()?)?),
             command => Ok(self.run(command).map(|()| serde_json::Value::Null)?),
         }
     }
@@ -293,7 +294,7 @@ impl Viewer {
             Command::ToggleBlackout => self.next_blackout = Some(!self.next_blackout.unwrap_or(self.blackout)),
             Command::Film(command) => self.player.steer_film(command)?,
             // These need a frame, so `obey` carries them out. The tools watch the wand's button for the menu themselves.
-            Command::Tools(_) => {}
+            Command::Tools(_) | Command::Markup => {}
             Command::Play { list, start } => {
                 self.player.play(*list, start);
                 self.next_check_seconds = 0.0;

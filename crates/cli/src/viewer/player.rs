@@ -12,13 +12,14 @@ use cyclorama::{Error, Frame, Motion, Placing, Shot, Startup};
 use glam::DVec3;
 
 use super::arrangement::{Arrangement, Part};
-use super::control::{CueStatus, Current, LoadingStatus, PlayerStatus, Refusal, Start, ToolsAnswer};
+use super::control::{CueMarkup, CueStatus, Current, LoadingStatus, PlayerStatus, Refusal, Start, ToolsAnswer};
 use super::films::FilmControls;
 use super::loader::{CueLoad, LoadedCue, Loader, Progress};
 use super::saving::Saver;
 use super::sequence::{Direction, Position, Sequence};
 use super::stage::Stage;
 use super::{authored, looks, titles};
+use crate::console::are_saved_alike;
 use crate::cues::{CueList, FilmCommand, Hours};
 
 /// The time from one frame to the next. In `render` it is exact, so cues change on exactly the right frame.
@@ -130,6 +131,12 @@ impl Player {
         Ok(ToolsAnswer { status: self.stage.tools.run(command, &mut self.stage.graph, frame)?, saved_to })
     }
 
+    pub fn markup(&self) -> Result<CueMarkup, Refusal> {
+        let position = self.shown_position().filter(|_| self.next_parts.is_none());
+        let position = position.ok_or_else(|| Refusal::NotSaved("no cue is on the wall just now".into()))?;
+        Ok(CueMarkup { cue: position.cue, markup: self.stage.markup() })
+    }
+
     /// Saves the markup of the cue on the wall, which then has it whenever it returns. Returns the show file.
     fn save(&mut self, frame: &Frame<'_>) -> Result<String, Refusal> {
         let shown = self.shown.as_ref().filter(|shown| shown.edition == self.edition && self.next_parts.is_none());
@@ -137,6 +144,7 @@ impl Player {
         let markup = self.stage.markup();
         let index = shown.position.cue;
         let path = self.saver.save(&self.sequence.list, index, &shown.loaded, &markup, &self.loader.options)?;
+        self.shown.iter_mut().for_each(|shown| shown.loaded.cue.markup = markup.clone());
         self.sequence.list.cues[index].markup = markup;
         tracing::info!("saved to {}", path.display());
         frame.notify(format!("Saved to {}", path.file_name().unwrap_or_default().display()));
@@ -249,7 +257,9 @@ impl Player {
             self.next_cut = Some((shot.clone(), 0.0));
         }
         self.next_parts = Some(parts);
-        if loaded.cue.markup != shown.loaded.cue.markup {
+        // An edit that only records what the tools have done must not put them away.
+        let is_new = |known: &Markup| !are_saved_alike(known, &loaded.cue.markup);
+        if is_new(&shown.loaded.cue.markup) && is_new(&self.stage.markup()) {
             self.next_markup = Some(loaded.cue.markup.clone());
         }
         self.sequence.findings[position.cue].pages = loaded.pages();

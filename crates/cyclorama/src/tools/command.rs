@@ -46,7 +46,8 @@ pub struct Point {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Aim {
-    /// Through a point of a display's picture, in shares of its width and its height from the top left.
+    /// Through a point of a display's picture, in shares of its width and its height from the top left. An empty name
+    /// stands for the site's first display.
     Display { name: String, at: DVec2 },
     /// In the room's coordinates.
     Room { origin: DVec3, direction: DVec3 },
@@ -136,6 +137,8 @@ pub enum Command {
 
     /// Takes the viewer to the pick.
     Teleport,
+    /// Takes the viewer to a point.
+    TeleportTo(Point),
     /// Undoes all that the tools have done, and puts them away.
     Clear,
     /// Writes the labels, the sections and the hidden and ghosted parts to the show file.

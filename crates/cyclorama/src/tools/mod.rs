@@ -101,7 +101,9 @@ impl Tools {
         self.forget_what_has_gone(scene);
         self.carry_out(command, scene)?;
         self.measure_again(scene);
+        let bounds = scene.bounds();
         let mut status = self.status(graph);
+        status.bounds = (!status.items.is_empty()).then_some([bounds.min, bounds.max]);
         for item in status.items.iter_mut().filter(|_| lists_parts) {
             item.parts = Some(graph.parts(item.id));
         }
@@ -135,6 +137,7 @@ impl Tools {
             rulers: self.rulers.clone(),
             ruler_start: self.ruler_start,
             labels: self.labels.clone(),
+            bounds: None,
         }
     }
 

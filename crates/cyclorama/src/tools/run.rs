@@ -110,8 +110,9 @@ impl Tools {
             }
             Command::RemoveLabel(id) => _ = self.labels.remove(find("label", &self.labels, |label| label.id, id)?),
 
-            Command::Teleport => {
-                let point = self.point_or_pick(None, scene)?;
+            Command::Teleport => self.carry_out(Command::TeleportTo(self.point_or_pick(None, scene)?), scene)?,
+            Command::TeleportTo(point) => {
+                scene.check_point(point)?;
                 scene.in_room(point).ok_or(ToolError::Hidden(point.item))?;
                 self.destination = Some(point);
             }

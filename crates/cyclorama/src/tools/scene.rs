@@ -74,7 +74,8 @@ impl Scene<'_> {
     pub fn ray(&self, aim: &Aim) -> Result<Ray, ToolError> {
         let (room_from_aim, origin, direction) = match *aim {
             Aim::Display { ref name, at } => {
-                let display = self.frame.site.displays.iter().position(|display| display.name == *name);
+                let display =
+                    self.frame.site.displays.iter().position(|display| name.is_empty() || display.name == *name);
                 let display = display.ok_or_else(|| ToolError::UnknownDisplay(name.clone()))?;
                 let ray = self.frame.ray_through(crate::Place { display, at: at.as_vec2() });
                 return ray.ok_or_else(|| ToolError::OutsidePicture(name.clone()));

@@ -24,6 +24,10 @@ pub struct Status {
     /// The first end of a ruler that has been begun.
     pub ruler_start: Option<Point>,
     pub labels: Vec<PointLabel>,
+    /// The least and the greatest corner of the box around the shown items, in the scene's coordinates. Only the answer to a
+    /// command has it, and only if there are items.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bounds: Option<[DVec3; 2]>,
 }
 
 /// What was picked last.

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use cyclorama::Viewpoint;
+use cyclorama::tools::Markup;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
 use super::look::LookKeys;
 use super::tables::{self, TableMut};
-use super::{DocumentError, paths};
+use super::{DocumentError, markup, paths};
 use crate::console::catalogue::{Entry, Kind};
 use crate::console::options::Options;
 
@@ -76,6 +77,13 @@ pub enum Edit<F> {
         rect: Option<[f64; 4]>,
     },
     SetLoop(bool),
+    /// Gives a cue the `new` sections, labels, and hidden and ghosted parts in place of the `old` ones.
+    #[serde(skip)]
+    SetMarkup {
+        cue: CueId,
+        old: Markup,
+        new: Markup,
+    },
     #[serde(skip)]
     AddViewpoint {
         cue: CueId,
@@ -103,6 +111,11 @@ pub enum Setting {
     EndsWithFilm(bool),
     Fade(Option<f64>),
     Motion(Motion),
+    Background(String),
+    Ground(Option<bool>),
+    /// In degrees to the right and up.
+    Sun(Option<[f64; 2]>),
+    Exposure(Option<f64>),
 }
 
 #[derive(Deserialize)]
@@ -146,6 +159,7 @@ impl Edit<String> {
             Self::SetLook { cue, item, keys, continues } => Edit::SetLook { cue, item, keys, continues },
             Self::PlaceItem { cue, item, rect } => Edit::PlaceItem { cue, item, rect },
             Self::SetLoop(loops) => Edit::SetLoop(loops),
+            Self::SetMarkup { cue, old, new } => Edit::SetMarkup { cue, old, new },
             Self::AddViewpoint { cue, viewpoint } => Edit::AddViewpoint { cue, viewpoint },
             Self::RenameViewpoint { cue, index, name } => Edit::RenameViewpoint { cue, index, name },
         })
@@ -201,6 +215,7 @@ impl Draft {
             Edit::SetLook { cue, item, keys, .. } => keys.write(&mut nth(self.cue(cue)?, "item", item)?),
             Edit::PlaceItem { cue, item, rect } => place(&mut nth(self.cue(cue)?, "item", item)?, rect),
             Edit::SetLoop(loops) => self.root().set("loop", Some(loops.into())),
+            Edit::SetMarkup { cue, old, new } => markup::write(&mut self.cue(cue)?, &old, &new),
             Edit::AddViewpoint { cue, viewpoint } => self.cue(cue)?.push("viewpoint", viewpoint_table(&viewpoint)),
             Edit::RenameViewpoint { cue, index, name } => rename_viewpoint(&mut self.cue(cue)?, index, name)?,
         }
@@ -228,7 +243,17 @@ impl Setting {
             Self::Name(name) => cue.set("name", text(name)),
             Self::Title(title) => cue.set("title", text(title)),
             Self::Caption(caption) => cue.set("caption", text(caption)),
-            Self::View(name) => cue.set("view", text(name)),
+            Self::View(name) => {
+                // A cue starts at a view or at a model's camera, but not at both.
+                if !name.trim().is_empty() {
+                    cue.set("camera", None);
+                }
+                cue.set("view", text(name));
+            }
+            Self::Background(background) => cue.set("background", text(background)),
+            Self::Ground(has_ground) => cue.set("ground", has_ground.map(Value::from)),
+            Self::Sun(angles) => cue.set("sun", tables::from_json(&json!(angles))),
+            Self::Exposure(stops) => cue.set("exposure", stops.map(tables::number)),
             Self::Seconds(seconds) => cue.set("seconds", seconds.map(tables::number)),
             Self::EndsWithFilm(ends) => cue.set("seconds", ends.then(|| "film".into())),
             Self::Fade(seconds) => cue.set("fade", seconds.map(tables::number)),

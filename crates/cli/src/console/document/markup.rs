@@ -10,7 +10,8 @@ use toml_edit::{DocumentMut, Table};
 
 use super::file::{self, ShowFile};
 use super::tables::{self, TableMut};
-use super::{DocumentError, paths};
+use super::{Document, DocumentError, MAX_UNDO_STEPS, paths};
+use crate::console::monitor::push_bounded;
 use crate::cues::{Cue, CueList};
 
 /// Surveys have millimetres on coordinates of millions of metres.
@@ -21,10 +22,6 @@ const SIGNIFICANT_DIGITS: usize = 10;
 pub fn save_markup(path: &Path, index: usize, shown: &Cue, markup: &Markup) -> Result<(), DocumentError> {
     let (mut file, text, encoding) = ShowFile::read(path.display().to_string(), path)?;
     let list = CueList::parse(&text, path)?;
-    let files_of = |cue: &Cue| {
-        let real = |file: &Path| file.canonicalize().or_else(|_| std::path::absolute(file)).ok();
-        Vec::from_iter(cue.items.iter().map(|item| real(item.file())))
-    };
     let cue = list.cues.get(index).filter(|cue| files_of(cue) == files_of(shown));
     let cue = cue.ok_or_else(|| DocumentError::OtherCue { path: path.to_owned(), cue: index + 1 })?;
 
@@ -34,6 +31,69 @@ pub fn save_markup(path: &Path, index: usize, shown: &Cue, markup: &Markup) -> R
     let text = toml.to_string();
     CueList::parse(&text, path)?;
     file.replace(path, encoding.encode(&text).ok_or(DocumentError::NotUnicode)?)
+}
+
+fn files_of(cue: &Cue) -> Vec<Option<PathBuf>> {
+    let real = |file: &Path| file.canonicalize().or_else(|_| std::path::absolute(file)).ok();
+    cue.items.iter().map(|item| real(item.file())).collect()
+}
+
+impl Document {
+    /// Takes in the markup that the player has saved to the show's file, as the wand's menu has it do. A file that has changed
+    /// in any other way is left to be refused when the show is saved.
+    pub fn follow_saved_markup(&mut self) {
+        if self.file.is_some() && !self.is_file_unchanged() && !self.path.is_symlink() {
+            self.merge_markup_of_file();
+        }
+    }
+
+    fn merge_markup_of_file(&mut self) -> Option<()> {
+        let (file, text, _) = ShowFile::read(self.file_name()?.to_owned(), &self.path).ok()?;
+        let before = CueList::parse(&self.saved_text, &self.path).ok()?;
+        let now = CueList::parse(&text, &self.path).ok()?;
+        if without_markup(&self.saved_text, &before)? != without_markup(&text, &now)? {
+            return None;
+        }
+        let saved: DocumentMut = text.parse().ok()?;
+        let mut draft = self.draft.clone();
+        for (index, (old, new)) in before.cues.iter().zip(&now.cues).enumerate() {
+            if old.markup != new.markup {
+                // The player writes to the cue that has the place and the files of the one on the wall.
+                let own = self.list.cues.get(index).filter(|own| files_of(own) == files_of(new))?;
+                write(&mut draft.root().into_list("cue").swap_remove(index), &own.markup, &new.markup);
+            }
+        }
+        if !self.is_modified() {
+            draft.toml = saved.clone();
+        }
+        let list = self.check(&draft, &self.path).ok()?;
+
+        push_bounded(&mut self.earlier, std::mem::replace(&mut self.draft, draft), MAX_UNDO_STEPS);
+        self.last_drag = None;
+        self.list = list;
+        self.saved_text = saved.to_string();
+        self.file = Some(file);
+        Some(())
+    }
+}
+
+/// The text of a show without the keys that hold its markup.
+fn without_markup(text: &str, list: &CueList) -> Option<String> {
+    let mut toml: DocumentMut = text.parse().ok()?;
+    for (mut table, cue) in TableMut::Standard(toml.as_table_mut()).into_list("cue").into_iter().zip(&list.cues) {
+        let blank = Markup { sections: Vec::new(), items: vec![ItemMarkup::default(); cue.items.len()] };
+        write(&mut table, &cue.markup, &blank);
+    }
+    Some(toml.to_string())
+}
+
+/// Whether a show file would have the same keys for both. Its numbers are rounded.
+pub fn are_saved_alike(one: &Markup, other: &Markup) -> bool {
+    let keys = |markup: &Markup| {
+        let items = markup.items.iter().map(|item| json!([item.hidden, item.ghosted, label_keys(item)]));
+        json!([Vec::from_iter(markup.sections.iter().map(section_keys)), Vec::from_iter(items)])
+    };
+    keys(one) == keys(other)
 }
 
 /// Writes a show of one cue to the working directory, under the title or else with a number added. It replaces no file.
@@ -77,7 +137,7 @@ fn table_of(keys: &Value) -> Table {
 }
 
 /// Changes only the keys whose values differ from the `old` markup's, so the others keep their spelling.
-fn write(cue: &mut TableMut<'_>, old: &Markup, new: &Markup) {
+pub(super) fn write(cue: &mut TableMut<'_>, old: &Markup, new: &Markup) {
     let sections = |markup: &Markup| Vec::from_iter(markup.sections.iter().map(section_keys));
     set_list(cue, "sections", &sections(old), &sections(new));
 
@@ -85,12 +145,9 @@ fn write(cue: &mut TableMut<'_>, old: &Markup, new: &Markup) {
     for (index, (mut table, new)) in cue.list("item").into_iter().zip(&new.items).enumerate() {
         let old = old.items.get(index).unwrap_or(&blank);
         let names = |names: &[String]| Vec::from_iter(names.iter().map(|name| json!(name)));
-        let labels = |item: &ItemMarkup| {
-            Vec::from_iter(item.labels.iter().map(|label| json!({ "text": label.text, "point": rounded(label.point) })))
-        };
         set_list(&mut table, "hidden", &names(&old.hidden), &names(&new.hidden));
         set_list(&mut table, "ghosted", &names(&old.ghosted), &names(&new.ghosted));
-        set_list(&mut table, "labels", &labels(old), &labels(new));
+        set_list(&mut table, "labels", &label_keys(old), &label_keys(new));
     }
 }
 
@@ -106,6 +163,10 @@ fn set_list(table: &mut TableMut<'_>, key: &str, old: &[Value], new: &[Value]) {
     values.set_trailing_comma(true);
     values.set_trailing("\n");
     table.set(key, (!new.is_empty()).then(|| values.into()));
+}
+
+fn label_keys(item: &ItemMarkup) -> Vec<Value> {
+    item.labels.iter().map(|label| json!({ "text": label.text, "point": rounded(label.point) })).collect()
 }
 
 fn section_keys(cut: &Cut) -> Value {

@@ -20,12 +20,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use toml_edit::DocumentMut;
 
-pub use self::edit::{CueId, Edit, NewItem};
-use self::edit::{DEFAULT_SECONDS, Draft, Setting};
+pub use self::edit::{CueId, Edit, NewItem, Setting};
+use self::edit::{DEFAULT_SECONDS, Draft};
 use self::encoding::Encoding;
 use self::file::ShowFile;
 pub use self::look::LookKeys;
-pub use self::markup::{save_markup, save_new_show};
+pub use self::markup::{are_saved_alike, save_markup, save_new_show};
 use self::tables::TableMut;
 use super::catalogue::{Entry, Kind};
 use super::folders::Folders;

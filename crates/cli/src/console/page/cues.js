@@ -196,6 +196,16 @@ async function saveAs() {
   openDialog("save-dialog");
 }
 
+/**
+ * Saves the open show, or asks for a name if it has no file.
+ * @param {string | null | undefined} file @param {string} remark is added to what the operator is told
+ */
+export async function saveShow(file, remark = "") {
+  if (!file) return saveAs();
+  const saved = await askDocument("save");
+  if (saved) toast(`Saved as ${saved.answer}${remark}`);
+}
+
 async function newShow() {
   if (await mayDiscard()) askDocument({ new: { discard: true } });
 }
@@ -209,11 +219,7 @@ get("save-form").addEventListener("submit", async (event) => {
   toast(`Saved as ${saved.answer}`);
   fetchCatalogue();
 });
-onClick("save-show", async () => {
-  if (!store.show?.file) return saveAs();
-  const saved = await askDocument("save");
-  if (saved) toast(`Saved as ${saved.answer}`);
-});
+onClick("save-show", () => saveShow(store.show?.file));
 onClick("save-as", saveAs);
 onClick("first-show", newShow);
 onClick("new-show", newShow);

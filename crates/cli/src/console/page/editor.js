@@ -10,6 +10,7 @@ import { pickFile } from "./files.js";
 import { editLook } from "./look.js";
 import { optionMenus } from "./options.js";
 import { dragToReorder } from "./reorder.js";
+import { invalidateScenery, listenToScenery, showScenery } from "./scenery.js";
 import { findCue, itemName, shownCueId, store } from "./store.js";
 
 const TEXT_KEYS = /** @type {const} */ (["name", "title", "caption"]);
@@ -55,6 +56,7 @@ export function editCue(id) {
 async function change(change) {
   if (await edit(change)) return;
   for (const id of ["cue-view", "legs", "items"]) invalidate(get(id));
+  invalidateScenery();
 }
 
 /** @param {unknown} setting */
@@ -120,7 +122,7 @@ function itemRow(cue, item, index) {
   const name = itemName(item);
   const kind = cue.kinds[index] ?? null;
   const address = { cue: cue.id, item: index };
-  const about = item.rect ? "Placed on the wall" : "In the scene";
+  const about = kind === "sky" ? "Lights the scene" : item.rect ? "Placed on the wall" : "In the scene";
   const text = make(
     "div",
     "main",
@@ -165,9 +167,11 @@ export function showEditor({ phase }) {
 
   /** @type {Labels} */
   const views = cue.viewpoints.map((name) => [name, name]);
-  fill(get("cue-view"), [cue.id, views, keys.view], () =>
-    options([["", "The whole scene"], ...views], keys.view ?? ""),
+  const usualView = keys.camera === undefined ? "The whole scene" : `The model's camera ${keys.camera}`;
+  fill(get("cue-view"), [cue.id, views, keys.view, usualView], () =>
+    options([["", usualView], ...views], keys.view ?? ""),
   );
+  showScenery(cue.id, keys);
   showChoices(get("motions"), MOTIONS, motionOf(cue), chooseMotion);
   get("turntable").hidden = motionOf(cue) !== "turntable";
   get("flight").hidden = motionOf(cue) !== "flight";
@@ -199,6 +203,7 @@ const numberOf = (/** @type {HTMLInputElement} */ input) => (input.value === "" 
 for (const key of TEXT_KEYS) listenTo(key, (input) => ({ [key]: input.value }));
 for (const key of ["seconds", "fade"]) listenTo(key, (input) => ({ [key]: numberOf(input) }));
 listenTo("turntable", (input) => ({ motion: { turntable: numberOf(input) ?? SECONDS_PER_TURN } }));
+listenToScenery(set);
 
 get("cue-view").addEventListener("change", () => set({ view: find("cue-view", HTMLSelectElement).value }));
 onClick("ends-with-film", () => set({ ends_with_film: !isPressed(get("ends-with-film")) }));

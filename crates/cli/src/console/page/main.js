@@ -19,6 +19,8 @@ import { showPhase, showUnreachable } from "./phase.js";
 import { showRoom } from "./room.js";
 import { remember, store } from "./store.js";
 import { currentToken, onAccepted, onRefused, tryLink } from "./token.js";
+import { fetchTools } from "./tool_state.js";
+import { showTools } from "./tools.js";
 import { showTransport } from "./transport.js";
 import { showViewpoints } from "./viewpoints.js";
 
@@ -41,6 +43,7 @@ const PARTS = [
   showEditor,
   showCues,
   showLook,
+  showTools,
   showDisplays,
   showNodes,
   showLog,
@@ -103,6 +106,7 @@ commandEvents.addEventListener("change", () => {
 panelEvents.addEventListener("change", () => {
   if (store.state && !get("files").hidden) fetchCatalogue();
   fetchParameters();
+  fetchTools();
   wake();
 });
 addEventListener("hashchange", takeLink);
@@ -111,6 +115,7 @@ openPanel("files");
 
 repeat(fetchCluster, CLUSTER_INTERVAL_MS);
 repeat(fetchPreviews, PREVIEW_INTERVAL_MS);
+repeat(fetchTools, POLL_INTERVAL_MS);
 for (;;) {
   if (!document.hidden) await poll();
   await new Promise((resolve) => {

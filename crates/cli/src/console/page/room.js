@@ -79,6 +79,16 @@ export function showRoom(state) {
   showChoices(get("gaits"), GAITS, gait ?? "", (navigate) => steer({ navigate }));
 }
 
+/** The display at a point of the page, and that point in shares of its picture. @param {number} x @param {number} y */
+export function displayAt(x, y) {
+  for (const [name, { box }] of panes) {
+    const { left, top, width, height } = box.getBoundingClientRect();
+    const at = [(x - left) / width, (y - top) / height];
+    if (at.every((share) => share >= 0 && share <= 1)) return { name, at };
+  }
+  return undefined;
+}
+
 listen(get("room"));
 onClick("nearer", () => zoom(2));
 onClick("farther", () => zoom(-2));

@@ -43,6 +43,32 @@
  * @property {{map: string | number[][] | null, range: [number, number] | null, log: boolean, legend: boolean | null}} coloring
  * @property {Volume | null} volume
  *
+ * @typedef {{name: string, parent: number | null}} NamedPart
+ * @typedef {{point: number[], normal: number[]}} Plane
+ * @typedef {{id: number, cut: {plane?: Plane}}} Section a box unless it is a plane
+ *
+ * @typedef {object} ToolItem an item as the tools see it
+ * @property {number} id
+ * @property {string} name
+ * @property {boolean} is_hidden
+ * @property {boolean} is_ghosted
+ * @property {boolean} is_moved
+ * @property {number[]} hidden indices of parts, each of which holds for all below it too
+ * @property {number[]} ghosted
+ * @property {number} part_count
+ * @property {NamedPart[]} [parts] only in the answer to `list_parts`
+ *
+ * @typedef {object} Tools
+ * @property {string | null} tool the one in hand
+ * @property {{item: number, part: number | null, name: string, position: number[] | null} | null} pick
+ * @property {ToolItem[]} items
+ * @property {Section[]} sections
+ * @property {number | null} selected_section
+ * @property {{id: number, text: string}[]} rulers
+ * @property {object | null} ruler_start
+ * @property {{id: number, text: string}[]} labels
+ * @property {[least: number[], most: number[]]} [bounds] of the scene
+ *
  * @typedef {object} Player
  * @property {{name: string, seconds: number | null, failure: string | null}[]} cues
  * @property {{cue: number, page: number, pages: number} | null} current
@@ -77,7 +103,7 @@
  * @property {string | null} file its name in the catalogue; `null` for the demo scene and for a show without a file
  * @property {{id: number, cues: number[]} | null} document the show that it comes from, and the ids of its cues
  *
- * @typedef {"show" | "model" | "volume" | "picture" | "slides" | "film" | "live"} Kind
+ * @typedef {"show" | "model" | "volume" | "picture" | "slides" | "film" | "live" | "sky"} Kind
  * @typedef {Record<string, string>} Options
  * @typedef {{to: string, seconds?: number, hold?: number}} Leg
  * @typedef {{file?: string, live?: string, rect?: Rect} & Record<string, unknown>} Item `live` lacks its secrets
@@ -89,7 +115,12 @@
  * @property {number | "film"} [seconds]
  * @property {number} [fade]
  * @property {string} [view]
+ * @property {string | number} [camera]
  * @property {number} [turntable]
+ * @property {string} [background]
+ * @property {boolean} [ground]
+ * @property {[right: number, up: number]} [sun]
+ * @property {number} [exposure]
  * @property {Leg[]} [flight]
  * @property {Item[]} [item]
  * @property {{name?: string}[]} [viewpoint]

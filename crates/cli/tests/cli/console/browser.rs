@@ -136,7 +136,10 @@ impl<'a> Browser<'a> {
     /// With the mouse, since a loaded machine could draw a finger's tap out into a long press.
     #[track_caller]
     pub fn tap(&self, selector: &str) {
-        let [x, y] = self.middle(selector);
+        self.tap_at(self.middle(selector));
+    }
+
+    pub fn tap_at(&self, [x, y]: [f64; 2]) {
         for kind in ["mousePressed", "mouseReleased"] {
             self.devtools(
                 "Input.dispatchMouseEvent",

@@ -11,6 +11,7 @@ mod kept;
 mod looks;
 mod page;
 mod shows;
+mod tools;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
