@@ -67,7 +67,7 @@ function planeSlider(id, name) {
     unsentShare = input.valueAsNumber;
     send();
   });
-  input.addEventListener("change", () => (isHeld = false));
+  for (const end of ["change", "pointerup", "blur"]) input.addEventListener(end, () => (isHeld = false));
   updates.push(() => {
     const plane = planeOf(id);
     if (!plane || isHeld || unsentShare !== undefined) return;

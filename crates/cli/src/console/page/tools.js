@@ -25,8 +25,8 @@ const TOOLS = [
 const HINTS = {
   "": "Tap the picture to pick a part, or choose one below.",
   pick: "Tap the picture to pick a part, or choose one below.",
-  move: "Tap the picture to pick an item, and move it with the sliders.",
-  section: "Tap the picture to put the selected section through that point.",
+  move: "Tap the picture to pick an item, and slide it below.",
+  section: "Tap the picture to put the selected section there.",
   ruler: "Tap the picture at both ends of a ruler.",
   label: "Tap the picture to put a label there.",
   teleport: "Tap the picture to take the viewer there.",
@@ -41,10 +41,10 @@ const PICK_ACTIONS = {
   unpick: "unpick",
 };
 
-/** Writes coordinates to a ten-thousandth of the greatest of them, or of the scene. @param {number[]} position */
+/** Writes coordinates to a ten-thousandth of the greatest, or of the scene if that is less. @param {number[]} position */
 function coordinates(position) {
-  const scale = Math.min(Math.max(...position.map(Math.abs)) || 1, 1000 * sceneSize());
-  const decimals = Math.min(Math.max(3 - Math.floor(Math.log10(scale)), 0), 12);
+  const scale = Math.min(Math.max(...position.map(Math.abs)) || 1, sceneSize());
+  const decimals = Math.min(Math.max(4 - Math.floor(Math.log10(scale)), 0), 12);
   return position.map((number) => String(Number(number.toFixed(decimals)) || 0)).join(", ");
 }
 
@@ -52,7 +52,7 @@ function coordinates(position) {
 function showPick({ pick, items }) {
   const item = items.find(({ id }) => id === pick?.item);
   setText("pick-name", pick?.name ?? "Nothing is picked");
-  const facts = [pick?.part === null ? "The whole item" : item?.name, pick?.position && coordinates(pick.position)];
+  const facts = [pick?.position && coordinates(pick.position), pick?.part === null ? "The whole item" : item?.name];
   setText("pick-about", facts.filter(Boolean).join(" · "));
   for (const id of Object.keys(PICK_ACTIONS)) setIdle(get(id), !pick);
   setIdle(get("pick-parent"), !pick || pick.part === null);

@@ -162,11 +162,11 @@ fn a_cue_gets_its_scenery_and_a_sky_and_keeps_its_other_keys_through_edits() {
     assert_eq!(keys(1), expected);
 }
 
-/// Taps the middle of the left or the right cube, as they are first seen.
+/// Taps the left cube for a `side` of -1, the middle one for 0, and the right one for 1.
 fn tap_cube(browser: &Browser<'_>, side: f64) {
     let [x, y] = browser.middle("#wall");
     let width = browser.evaluate("all('#wall')[0].offsetWidth").as_f64().unwrap();
-    browser.tap_at([x + side * 0.2 * width, y]);
+    browser.tap_at([x + side * 0.14 * width, y]);
 }
 
 fn drag(browser: &Browser<'_>, selector: &str, right: f64) {
