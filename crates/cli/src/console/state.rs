@@ -382,6 +382,10 @@ impl State {
         if let Some(status) = answer["status"].as_object_mut() {
             status.remove("application");
         }
+        // The lists of hidden parts may be long, so the page asks for the tools' state only while it shows that.
+        if let Some(player) = answer["player"].as_object_mut() {
+            player.remove("tools");
+        }
         let show = match &self.attached {
             Some(attachment) => attachment.describe(),
             None => self.describe_own_show(hub_trouble),
