@@ -207,7 +207,9 @@ fn an_operator_picks_hides_moves_cuts_measures_labels_and_saves_in_chromium() {
     browser.until("all('.part.off').length === 0");
     browser.tap("#ghost-pick");
     console.until_tools(|tools| tools["items"][0]["ghosted"] == json!([3]));
+    browser.until_text("#part-list small", "ghosted");
     browser.tap("#show-pick");
+    browser.until("!all('#part-list')[0].textContent.includes('ghosted')");
     browser.tap(".part:nth-child(4) .shown");
     console.until_tools(|tools| tools["items"][0]["hidden"] == json!([2]) && tools["items"][0]["ghosted"] == json!([]));
     tap_cube(&browser, 0.0);
