@@ -207,7 +207,9 @@ def test_the_scenery_stands_upright_around_a_scene_with_z_up(room):
 
 def test_a_script_works_with_the_tools_of_a_show_and_saves_their_markup(room, monkeypatch):
     write_cubes()
-    Path("day.show.toml").write_text("version = 1\n[[cue]] # the cubes\n[[cue.item]]\nfile = 'cubes.gltf'\nunits = 'cm'\n")
+    Path("day.show.toml").write_text(
+        "version = 1\n[[cue]] # the cubes\n[[cue.item]]\nfile = 'cubes.gltf'\nunits = 'cm'\n"
+    )
     server = room.spawn("-displayfd 1 -nolisten tcp -noreset -screen 0 200x200x24", "Xvfb", stdout=subprocess.PIPE)
     monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")
     room.spawn("view day.show.toml --site site.toml --stats live.jsonl")

@@ -16,7 +16,7 @@ from ._framing import Pose
 from ._graph import HIDDEN, ROOT
 from ._items import AddOptions, item_fields
 from ._placing import shown_corners
-from ._scenery import WallScenery
+from ._scenery import WallScenery, turning_y_to
 from ._session import Session
 
 # An added item keeps these beside the fields that are sent, so that they are taken back with those.
@@ -181,9 +181,11 @@ class Plot:
         agree with it, where both name their up axis and their units."""
         info = self.session.infos[id]
         fields = self.graph.entries[id].fields
-        if info["picture"] or info["kind"] == "sky":
+        if info["picture"]:
             return
         options = fields[OPTIONS]
+        if info["kind"] == "sky":
+            return self._place(id, {} if "up" in options else {"up": turning_y_to(self._up)})
         if self._up is None:
             is_z_up = info["up"] == "z" or not isinstance(fields[CONTENT], File)
             self._up = "z" if is_z_up and "up" not in options else "y"

@@ -11,6 +11,11 @@ from ._placing import upright_from_item
 ROLE = "_scenery"
 
 
+def turning_y_to(scene_up: str | None) -> str:
+    """The `up` that turns an item's Y axis to the scene's up axis."""
+    return "-z" if scene_up == "z" else "y"
+
+
 class WallScenery:
     """It keeps nothing outside the graph, so an edit that is taken back leaves no trace."""
 
@@ -32,18 +37,20 @@ class WallScenery:
         if has_sky and (sky := self._find("sky")) is not None:
             self._graph.remove(sky)
         if source is not None:
-            self._graph.add(frame, "", "item", {"source": source, ROLE: "sky"})
+            self._graph.add(ROOT, "", "item", {"source": source, "up": turning_y_to(up), ROLE: "sky"})
 
     def follow_up_axis(self, up: str | None) -> None:
         """A script that has made a scenery node of its own has turned that itself."""
+        if (sky := self._find("sky")) is not None and self._graph.entries[sky].fields["up"] != turning_y_to(up):
+            self._graph.set(sky, {"up": turning_y_to(up)})
         if self._find("frame") is not None:
             self._frame(up)
         elif up == "z" and all(entry.kind != "scenery" for entry in self._graph.entries.values()):
             self.set({}, up)
 
     def _frame(self, up: str | None) -> int:
-        """The transform that the other nodes are below. Naming -Z as up turns Y to Z."""
-        fields = _arrays.fields(matrix=upright_from_item("-z" if up == "z" else "y", 1.0)) | {ROLE: "frame"}
+        """The transform that the scenery node is below. A sky's item does not follow its parent."""
+        fields = _arrays.fields(matrix=upright_from_item(turning_y_to(up), 1.0)) | {ROLE: "frame"}
         if (frame := self._find("frame")) is None:
             return self._graph.add(ROOT, "", "transform", fields)
         if self._graph.entries[frame].fields != fields:
