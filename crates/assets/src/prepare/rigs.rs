@@ -13,6 +13,8 @@ use crate::{AnimationChoice, Bounds};
 /// What a start view frames is measured at about this many moments of all animations, and at most so many of one.
 const FRAMED_MOMENTS: usize = 256;
 const MAX_FRAMED_MOMENTS_EACH: usize = 32;
+/// It takes fewer moments if it would place more bones than this in all.
+const MAX_FRAMED_BONES: usize = 10_000_000;
 /// It is measured on about this many vertices of all rigs.
 const FRAMED_VERTICES: usize = 20_000;
 
@@ -97,10 +99,12 @@ impl Deformed {
         }
         let placed = rigs.iter().flat_map(|rig| &rig.meshes).map(|&mesh| self.meshes[mesh as usize].records.len());
         let stride = placed.sum::<usize>() / FRAMED_VERTICES + 1;
-        let moments = (FRAMED_MOMENTS / directory.animations.len().max(1)).clamp(1, MAX_FRAMED_MOMENTS_EACH);
+        let bones = rigs.iter().map(|rig| rig.skin.map_or(1, |skin| directory.rigs.skins[skin as usize].bones.len()));
+        let all_moments = (MAX_FRAMED_BONES / (directory.joints.len() + bones.sum::<usize>())).clamp(1, FRAMED_MOMENTS);
+        let moments = (all_moments / directory.animations.len().max(1)).clamp(1, MAX_FRAMED_MOMENTS_EACH);
 
         let mut boxes = Vec::new();
-        for (number, animation) in (1..).zip(&directory.animations).take(FRAMED_MOMENTS) {
+        for (number, animation) in (1..).zip(&directory.animations).take(all_moments) {
             for moment in 0..=moments {
                 // The very end of an animation is its start again.
                 let seconds = animation.seconds * (moment as f64 / moments as f64).min(0.9999);
