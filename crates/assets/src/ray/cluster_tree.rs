@@ -9,7 +9,7 @@ pub(super) struct ClusterTree(pub Vec<ClusterNode>);
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct ClusterNode {
-    /// In the body's coordinates.
+    /// In the body's coordinates. It holds the whole of each solid that has a piece below it.
     pub extent: Extent,
     /// Whether any points or lines are below it, which a ray may hit without meeting their box.
     pub has_marks: bool,
@@ -31,10 +31,10 @@ impl ClusterTree {
         for batch in model.batches_of(body) {
             let layout = model.parts()[batch.part as usize].layout;
             if layout != Layout::Impostors {
-                leaves.extend(batch.clusters.clone().map(|cluster| ClusterNode {
-                    extent: model.clusters()[cluster as usize].extent,
-                    has_marks: !layout.has_faces(),
-                    below: Below::Cluster(cluster),
+                leaves.extend(batch.clusters.clone().map(|cluster| {
+                    let own = model.clusters()[cluster as usize].extent;
+                    let extent = batch.solids.map_or(own, |solids| solids.around(&own));
+                    ClusterNode { extent, has_marks: !layout.has_faces(), below: Below::Cluster(cluster) }
                 }));
             }
         }

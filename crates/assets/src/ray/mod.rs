@@ -144,7 +144,7 @@ impl RayCaster {
         Search::new(self, cast, pages).nearest_hit()
     }
 
-    /// The hit on a closed solid that the start of the span lies in, if there is one. A section that cuts the solid there
+    /// The hit on the smallest solid that the start of the span lies in, if there is one. A section that cuts the solid there
     /// gives it a cap with that normal.
     pub fn cast_at_cap(&self, cast: &Cast<'_>, normal: DVec3, pages: &mut PageCache) -> Result<Option<RayHit>, Error> {
         let solid = Search::new(self, cast, pages).solid_around_start()?;

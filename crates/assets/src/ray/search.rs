@@ -26,6 +26,14 @@ struct Met<'a> {
     is_single_sided: bool,
 }
 
+impl Met<'_> {
+    /// The side of a cube that is as large as its solid is in the room.
+    fn solid_size(&self) -> f32 {
+        let scale = self.ray_from_mesh.matrix3.determinant().abs().cbrt() as f32;
+        self.part.solid.map_or(0.0, |solid| solid.size * scale)
+    }
+}
+
 /// What a box holds.
 #[derive(Clone, Copy)]
 enum Contents<'a> {
@@ -53,6 +61,8 @@ pub(super) struct Search<'a> {
     pending: BinaryHeap<Pending<'a>>,
     /// The distances at which a hit still counts.
     span: Range<f64>,
+    /// Whether instances are only listed, and by the boxes of their solids.
+    seeks_solids: bool,
     /// The nearest hit so far, and the instance that it is on.
     found: Option<(Found, &'a Instance)>,
 }
@@ -74,6 +84,7 @@ impl<'a> Search<'a> {
             met: Vec::new(),
             pending: BinaryHeap::new(),
             span,
+            seeks_solids: false,
             found: None,
         }
     }
@@ -82,43 +93,40 @@ impl<'a> Search<'a> {
         self.add_bodies();
         self.open_all()?;
         let room_from_ray = self.cast.ray.room_from_ray();
+        let is_closed = |part: &Part| part.closed || part.solid.is_some();
         Ok(self.found.map(|(Found { position, normal, is_back_face }, instance)| RayHit {
             distance: position.z,
             position: room_from_ray.transform_point3(position),
             normal: room_from_ray.transform_vector3(if normal.z > 0.0 { -normal } else { normal }),
             part: instance.named_part(),
-            is_exit: is_back_face && self.model.parts()[instance.part as usize].closed,
+            is_exit: is_back_face && is_closed(&self.model.parts()[instance.part as usize]),
         }))
     }
 
-    /// The closed instance that the start of the span lies in. The ray first meets such an instance from behind. Of several,
-    /// this is the one that the ray leaves first.
+    /// An instance of the smallest solid that the start of the span lies in. The ray first meets such a solid from behind.
     pub fn solid_around_start(mut self) -> Result<Option<&'a Instance>, Error> {
         let start = self.span.start;
         self.span.end = start;
+        self.seeks_solids = true;
         self.add_bodies();
-        while let Some(Pending { contents, .. }) = self.pending.pop() {
-            if let Contents::Clusters { body, node } = contents {
-                self.open_clusters(body, node);
-            }
-        }
+        self.open_all()?;
 
-        let mut innermost = None;
-        let mut nearest_exit = f64::INFINITY;
-        for index in 0..self.met.len() {
-            if !self.met[index].part.closed {
-                continue;
-            }
-            self.met[index].is_single_sided = false;
-            self.span = start..nearest_exit;
-            self.add_instance(index);
+        let mut candidates = Vec::from_iter(0..self.met.len());
+        candidates.sort_by(|&one, &other| self.met[one].solid_size().total_cmp(&self.met[other].solid_size()));
+        // The pieces of one solid have the same size.
+        let are_one_solid = |&one: &usize, &other: &usize| {
+            let is_piece = self.met[one].part.solid.is_some_and(|solid| solid.is_in_pieces);
+            is_piece && self.met[one].solid_size() == self.met[other].solid_size()
+        };
+        for pieces in Vec::from_iter(candidates.chunk_by(are_one_solid)) {
+            self.span = start..f64::INFINITY;
+            pieces.iter().for_each(|&piece| self.add_instance(piece));
             self.open_all()?;
-            if let Some((exit, instance)) = self.found.take().filter(|(found, _)| found.is_back_face) {
-                innermost = Some(instance);
-                nearest_exit = exit.position.z;
+            if let Some((_, instance)) = self.found.take().filter(|(found, _)| found.is_back_face) {
+                return Ok(Some(instance));
             }
         }
-        Ok(innermost)
+        Ok(None)
     }
 
     fn open_all(&mut self) -> Result<(), Error> {
@@ -167,16 +175,20 @@ impl<'a> Search<'a> {
         for instance in cluster.instances().map(|index| &model.instances()[index as usize]) {
             let part = &model.parts()[instance.part as usize];
             let ray_from_mesh = ray_from_body * instance.body_from_mesh();
-            if self.enter(&part.extent, &ray_from_mesh, !part.layout.has_faces()).is_none()
+            let extent = if self.seeks_solids { part.solid.map(|solid| solid.extent) } else { Some(part.extent) };
+            if extent.and_then(|extent| self.enter(&extent, &ray_from_mesh, !part.layout.has_faces())).is_none()
                 || instance.named_part().is_some_and(self.cast.passes)
             {
                 continue;
             }
             let is_single_sided = !self.cast.both_sides
+                && !self.seeks_solids
                 && model.materials()[part.material as usize].single_sided
                 && instance.body_from_mesh().matrix3.determinant() != 0.0;
             self.met.push(Met { body, instance, part, ray_from_mesh, is_single_sided });
-            self.add_instance(self.met.len() - 1);
+            if !self.seeks_solids {
+                self.add_instance(self.met.len() - 1);
+            }
         }
     }
 

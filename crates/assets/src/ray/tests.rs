@@ -3,7 +3,7 @@
 use glam::{DQuat, Vec3, Vec4};
 
 use super::*;
-use crate::model::{Animation, Instance, Interpolation, Joint, Material, Mesh, Model, Property, Track};
+use crate::model::{Instance, Interpolation, Joint, Material, Mesh, Model, Property, Track};
 use crate::{generate, mix};
 
 /// A seeded point of the cube from -1 to 1.
@@ -189,11 +189,14 @@ fn two_rocks() -> RayCaster {
     model.joint_names = vec!["near".into(), "far".into()];
     model.instances =
         [0, 1].map(|joint| Instance { mesh: 0, joint: Some(joint), joint_from_mesh: DAffine3::IDENTITY }).into();
-    let values = vec![Vec4::Z * 2.0, Vec4::new(10.0, 0.0, 2.0, 0.0)];
-    let times = vec![0.0, 1.0];
-    model.tracks =
-        vec![Track { joint: 0, property: Property::Translation, interpolation: Interpolation::Linear, times, values }];
-    model.animations = vec![Animation { name: String::new(), seconds: 1.0, tracks: 0..1 }];
+    let track = Track {
+        joint: 0,
+        property: Property::Translation,
+        interpolation: Interpolation::Linear,
+        times: vec![0.0, 1.0],
+        values: vec![Vec4::Z * 2.0, Vec4::new(10.0, 0.0, 2.0, 0.0)],
+    };
+    model.add_animation(String::new(), vec![track]);
     caster_of(model)
 }
 
@@ -220,6 +223,26 @@ fn there_is_a_cap_only_where_the_span_starts_within_a_solid() {
     // This point lies in the near rock's box, and the ray goes on to meet the rock from outside.
     let cast = cast_of(between(DVec3::new(0.75, 0.75, 2.75), DVec3::Z * 2.0));
     assert_eq!(caster.cast_at_cap(&cast, DVec3::Z, &mut PageCache::default()).unwrap(), None);
+}
+
+#[test]
+fn a_solid_of_several_meshes_has_a_cap_and_a_smaller_one_within_it_comes_first() {
+    let mut model = generate::rock(2000, 1);
+    let whole = model.meshes[0].clone();
+    let is_in_front = |triangle: &&[u32; 3]| whole.positions[triangle[0] as usize].z > 0.3;
+    let (front, back) = whole.triangles.iter().partition(is_in_front);
+    model.meshes = vec![Mesh { triangles: front, ..whole.clone() }, Mesh { triangles: back, ..whole.clone() }, whole];
+    let joint = |scale| Joint { parent: None, translation: DVec3::ZERO, rotation: DQuat::IDENTITY, scale };
+    model.joints = vec![joint(DVec3::ONE), joint(DVec3::splat(0.2))];
+    model.joint_names = vec!["shell".into(), "core".into()];
+    let instance = |mesh: u32| Instance { mesh, joint: Some(mesh / 2), joint_from_mesh: DAffine3::IDENTITY };
+    model.instances = (0..3).map(instance).collect();
+    let caster = caster_of(model);
+    let cap_at = |z: f64| {
+        let cast = Cast { span: 9.0 + z..f64::INFINITY, ..cast_of(between(DVec3::Z * -9.0, DVec3::ZERO)) };
+        caster.cast_at_cap(&cast, DVec3::NEG_Z, &mut PageCache::default()).unwrap().and_then(|hit| hit.part)
+    };
+    assert_eq!([-2.0, -0.3, 0.0, 2.0].map(cap_at), [None, Some(0), Some(1), None]);
 }
 
 #[test]

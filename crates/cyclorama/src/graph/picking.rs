@@ -170,6 +170,7 @@ impl Target {
             return Ok(None);
         }
         if let (Pickable::Model(model), Some(normal)) = (pickable, entry_normal)
+            && self.placement.opacity == 1.0
             && let Some(hit) = model.cast_at_cap(&cast, normal, pages)?
         {
             return Ok(Some(hit));
