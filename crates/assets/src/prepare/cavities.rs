@@ -28,10 +28,11 @@ struct Probe {
     winding: i32,
 }
 
-/// Winds the opposed shells that lie within outer ones inwards. All closed shells are wound outwards before.
-pub(super) fn turn_inwards(regions: &mut [Region], runs: &[Vec<Run>], roles: &[Role], positions: &[Vec3]) {
+/// Winds the opposed shells that lie within outer ones inwards. All closed shells are wound outwards before. Returns
+/// whether there was any.
+pub(super) fn turn_inwards(regions: &mut [Region], runs: &[Vec<Run>], roles: &[Role], positions: &[Vec3]) -> bool {
     if !roles.contains(&Role::Opposed) {
-        return;
+        return false;
     }
     let triangles_of = |role: Role| {
         let all = std::iter::zip(&*regions, runs).flat_map(|(region, runs)| runs.iter().map(move |run| (region, run)));
@@ -64,7 +65,7 @@ pub(super) fn turn_inwards(regions: &mut [Region], runs: &[Vec<Run>], roles: &[R
         let end = probes.partition_point(|probe| probe.position.x <= a.max(b).max(c));
         tests += end - first;
         if tests > MAX_TESTS {
-            return;
+            return false;
         }
         probes[first..end].iter_mut().for_each(|probe| probe.winding += crossing_above(probe.position, corners));
     }
@@ -76,6 +77,7 @@ pub(super) fn turn_inwards(regions: &mut [Region], runs: &[Vec<Run>], roles: &[R
             region.triangles[run.span.clone()].iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
     }
+    are_cavities.contains(&true)
 }
 
 /// 1 if a ray from the point along Z leaves a solid through the triangle, -1 if it enters there, and otherwise 0.

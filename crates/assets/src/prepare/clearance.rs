@@ -120,7 +120,8 @@ struct Surface<'a> {
     triangles: &'a [[u32; 3]],
     material: &'a Material,
     images: &'a [RgbaImage],
-    /// Whether only its fronts can be seen, because it is closed and opaque or its material says so.
+    /// Whether only its fronts can be seen, because it is closed and opaque or its material says so. The far wall of a
+    /// cavity would show at the outline, if simplifying let it pass through the outer wall.
     is_one_sided: bool,
     /// Into a space that all surfaces share, and whose origin is near them.
     space_from_mesh: Affine3A,
@@ -146,7 +147,8 @@ impl<'a> Surface<'a> {
                     triangles: &region.triangles,
                     material,
                     images: &model.images,
-                    is_one_sided: material.single_sided || faces.closed && material.alpha == Alpha::Opaque,
+                    is_one_sided: material.single_sided
+                        || faces.closed && !faces.has_cavities && material.alpha == Alpha::Opaque,
                     space_from_mesh: Affine3A::from_mat3_translation(place.matrix3.as_mat3(), translation.as_vec3()),
                     is_mirrored: place.matrix3.determinant() < 0.0,
                     stretch,

@@ -43,8 +43,10 @@ pub(super) struct Vertices {
 /// Shells of a mesh that are drawn together. They share no position with its other shells.
 pub(super) struct Faces {
     pub regions: Vec<Region>,
-    /// Whether all of them are closed and wound outwards.
+    /// Whether all of them are closed, and face away from what is solid.
     pub closed: bool,
+    /// Whether their mesh has a shell that faces into a cavity.
+    pub has_cavities: bool,
     /// The solid that they bound. This is found once all meshes have been divided.
     pub solid: Option<Solid>,
 }
@@ -93,7 +95,7 @@ pub(super) fn divide(
 
     // A single-sided material is culled by the winding that its author gave it. A shell that deforms may open.
     let parts = if material.single_sided || deforms {
-        vec![Faces { regions, closed: false, solid: None }]
+        vec![Faces { regions, closed: false, has_cavities: false, solid: None }]
     } else {
         let shells = Shells::orient(&mut regions, &mesh.positions, &border);
         if normals == Normals::Given {
@@ -140,7 +142,7 @@ fn separate_solids(mut regions: Vec<Region>, shells: &Shells, material: &Materia
     let solid_count = count(true);
     let open_count = count(false);
     if open_count == 0 || solid_count == 0 || material.alpha != Alpha::Opaque {
-        return vec![Faces { regions, closed: open_count == 0, solid: None }];
+        return vec![Faces { regions, closed: open_count == 0, has_cavities: shells.has_cavities, solid: None }];
     }
 
     // The larger part stays where it is.
@@ -165,7 +167,7 @@ fn separate_solids(mut regions: Vec<Region>, shells: &Shells, material: &Materia
     let (solid, open) = if solids_stay { (regions, moved) } else { (moved, regions) };
     let faces = |mut regions: Vec<Region>, closed: bool| {
         regions.retain(|region| !region.triangles.is_empty());
-        Faces { regions, closed, solid: None }
+        Faces { regions, closed, has_cavities: shells.has_cavities, solid: None }
     };
     vec![faces(solid, true), faces(open, false)]
 }

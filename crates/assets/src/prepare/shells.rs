@@ -22,6 +22,8 @@ pub(super) struct Shells {
     pub shells: Vec<Shell>,
     /// For each region, the runs that its triangles are in.
     pub runs: Vec<Vec<Run>>,
+    /// Whether any is the wall of a cavity.
+    pub has_cavities: bool,
 }
 
 #[derive(Clone, Default)]
@@ -86,8 +88,8 @@ impl Shells {
                 }
             }
         }
-        cavities::turn_inwards(regions, &runs, &roles(&totals), positions);
-        Self { shells, runs }
+        let has_cavities = cavities::turn_inwards(regions, &runs, &roles(&totals), positions);
+        Self { shells, runs, has_cavities }
     }
 
     pub fn shell_of(&self, run: &Run) -> &Shell {
