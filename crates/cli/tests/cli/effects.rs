@@ -1,6 +1,7 @@
 //! The effects that read neighbouring pixels, and how each split and each driver chooses among the effects.
 
 use std::fmt::Write;
+use std::process::{Command, Output};
 
 use cyclorama::Effects;
 use cyclorama::stats::FrameStats;
@@ -42,11 +43,19 @@ impl Room {
     /// Renders to the folder `name`, on the software driver or on a mock GPU, and returns the log.
     fn render_with(&self, gpu: Option<&MockGpu>, name: &str, arguments: &str) -> String {
         let mut command = self.command(PROGRAM, &format!("render {arguments} --out {name}"));
-        let output = command.envs(gpu.iter().flat_map(|gpu| gpu.environment())).output().unwrap();
+        let output = match gpu {
+            Some(gpu) => gpu.apply(&mut command).output().unwrap(),
+            None => in_software(command),
+        };
         let log = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{arguments}: {log}");
         log
     }
+}
+
+/// Runs a command on the bare software driver, even if the tests themselves run on a mock GPU.
+fn in_software(mut command: Command) -> Output {
+    command.env_remove("VK_INSTANCE_LAYERS").env_remove("CYCLORAMA_GPU_PATHS").output().unwrap()
 }
 
 fn lines_about(log: &str, words: &str) -> Vec<String> {
@@ -206,7 +215,7 @@ fn only_view_leaves_effects_out_in_software_and_says_so_once() {
     let Some(desktop) = Desktop::start(&room) else { return };
     let show = "rock.ply scan.ply --path path.txt --scale 0.1 --frames 2 --local 1";
     let run = |name: &str, arguments: &str| {
-        let output = desktop.command(PROGRAM, &format!("{arguments} {show} --out {name}")).output().unwrap();
+        let output = in_software(desktop.command(PROGRAM, &format!("{arguments} {show} --out {name}")));
         let log = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{arguments}: {log}");
         lines_about(&log, "--look full")
