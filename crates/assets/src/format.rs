@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::animation::rig::Rigs;
 use crate::bounds::{Bounds, Deviation, Extent};
 use crate::instances::{Batch, Body};
-use crate::model::{Animation, Joint, MAX_UV_SETS, Material, Track};
+use crate::model::{Animation, Joint, Light, MAX_UV_SETS, Material, Track};
 use crate::texels::Image;
 use crate::{Camera, Field, FieldRanges, Metadata, NamedPart, Solid};
 
@@ -132,6 +132,7 @@ pub(crate) struct Directory {
     pub tracks: Vec<Track>,
     pub rigs: Rigs,
     pub cameras: Vec<Camera>,
+    pub lights: Vec<Light>,
     pub fields: Vec<Field>,
     pub field_ranges: FieldRanges,
     pub default_field: Option<usize>,

@@ -42,6 +42,9 @@ pub struct Layers {
     pub anisotropy: f32,
     /// The direction of that, in radians counter-clockwise from the tangent.
     pub anisotropy_rotation: f32,
+    /// Whether its meshes may have tangents in place of their last two sets of texture coordinates: X and Y in one, and Z and
+    /// the bitangent's sign in the other. So no other mesh pays for tangents.
+    pub has_tangents: bool,
 
     /// The share of the dielectric's base that is glass, from 0 to 1.
     pub transmission: f32,
@@ -87,6 +90,7 @@ impl Default for Layers {
             film_thickness_nm: [100.0, 400.0],
             anisotropy: 0.0,
             anisotropy_rotation: 0.0,
+            has_tangents: false,
             transmission: 0.0,
             alpha: Alpha::Opaque,
             dispersion: 0.0,

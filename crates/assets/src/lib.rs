@@ -20,6 +20,7 @@ mod format;
 pub mod generate;
 mod instances;
 mod layers;
+mod light;
 mod listing;
 mod loads;
 mod metadata;

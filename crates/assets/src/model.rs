@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::deformation::{Bone, Deformation, Displacement, Influence, Skin};
 pub use crate::layers::{Layers, MAX_LAYER_TEXTURES, TextureRole};
+pub use crate::light::{Light, LightKind, MAX_LIGHTS};
 use crate::{Camera, Field, Metadata};
 
 /// The textures of one material use at most this many sets of texture coordinates.
@@ -43,6 +44,8 @@ pub struct Model {
     pub skins: Vec<Skin>,
     /// The places from which its author looks at it.
     pub cameras: Vec<Camera>,
+    /// At most [`MAX_LIGHTS`].
+    pub lights: Vec<Light>,
     /// What [`Mesh::values`] holds.
     pub fields: Vec<Field>,
     /// The field that colours it unless the user chooses otherwise, as an index into `fields`.

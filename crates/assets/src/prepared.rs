@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::cache::Cached;
 use crate::format::{Blob, Directory, Group, MAGIC, Meshlet, Node, Part, Stamp};
 use crate::instances::{Batch, Body, Cluster, Instance};
-use crate::model::{Alpha, Animation, Material, Model};
+use crate::model::{Alpha, Animation, Light, Material, Model};
 use crate::texels::{self, Encoding, Image};
 use crate::{
     AssetFile, Bounds, Camera, Channel, Deviation, Error, Extent, Field, FieldRanges, Metadata, NamedPart, Progress,
@@ -198,6 +198,11 @@ impl Prepared {
     pub fn is_blended(&self, batch: &Batch) -> bool {
         self.parts()[batch.part as usize].layout.has_faces()
             && self.materials()[batch.material as usize].alpha == Alpha::Blend
+    }
+
+    /// The lights that it brings.
+    pub fn lights(&self) -> &[Light] {
+        &self.directory().lights
     }
 
     /// Its images.

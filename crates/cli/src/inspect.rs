@@ -126,6 +126,9 @@ fn describe_model(path: &Path, options: &ReadOptions) -> Result<(Report, Metadat
     report.add_line("min", spaced(summary.min.map(|coordinate| format!("{coordinate:.6}"))));
     report.add_line("max", spaced(summary.max.map(|coordinate| format!("{coordinate:.6}"))));
     report.add_fields(&summary.fields, Some(&summary.field_ranges));
+    if summary.lights > 0 {
+        report.add_line("lights", summary.lights);
+    }
     summary.variants.iter().for_each(|name| report.add_line("variants", name));
     report.add_animations(&summary.animations);
     report.add_cameras(&summary.cameras);

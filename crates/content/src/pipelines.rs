@@ -71,25 +71,29 @@ pub(crate) struct Lights {
     pub has_near_regions: bool,
     /// Whether the sky comes from a file.
     pub has_sky_map: bool,
+    /// Whether models may have brought lights.
+    pub has_punctual_lights: bool,
 }
 
 impl Lights {
-    /// A GPU is always ready for near regions, so that no pipeline is compiled as the viewer moves.
+    /// A GPU is always ready for near regions and for models' lights, so that no pipeline is compiled when those come.
     pub fn of(gpu: &Gpu, effects: Effects) -> Self {
         let has_shadows = effects.lighting && effects.shadows;
         let has_occlusion = effects.lighting && effects.occlusion;
         let has_near_regions = (has_shadows || has_occlusion) && !gpu.is_software();
-        Self { has_shadows, has_occlusion, has_near_regions, has_sky_map: false }
+        let has_punctual_lights = effects.lighting && !gpu.is_software();
+        Self { has_shadows, has_occlusion, has_near_regions, has_sky_map: false, has_punctual_lights }
     }
 
     /// The values of the shaders' overrides.
-    pub fn constants(self, has_lighting: bool) -> [(&'static str, f64); 5] {
+    pub fn constants(self, has_lighting: bool) -> [(&'static str, f64); 6] {
         [
             ("HAS_LIGHTING", has_lighting.into()),
             ("HAS_SHADOWS", self.has_shadows.into()),
             ("HAS_OCCLUSION", self.has_occlusion.into()),
             ("HAS_NEAR_REGIONS", self.has_near_regions.into()),
             ("HAS_SKY_MAP", self.has_sky_map.into()),
+            ("HAS_PUNCTUAL_LIGHTS", self.has_punctual_lights.into()),
         ]
     }
 }

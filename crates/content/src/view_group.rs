@@ -9,7 +9,7 @@ use cyclorama_gpu::{DEPTH_FORMAT, Gpu};
 use glam::UVec2;
 use wgpu::{BindingResource, TextureViewDimension};
 
-use crate::lighting::SettingUniforms;
+use crate::lighting::{PunctualUniforms, SettingUniforms};
 use crate::pipelines::lock;
 use crate::view::ViewUniforms;
 
@@ -29,6 +29,8 @@ pub(crate) struct ViewGroup {
     pub view: wgpu::Buffer,
     /// The uniforms of shader/setting.wesl.
     pub setting: wgpu::Buffer,
+    /// The uniforms of shader/punctual.wesl.
+    pub punctual_lights: wgpu::Buffer,
     shadow_sampler: wgpu::Sampler,
     /// It repeats along U alone, as a panorama does.
     pub sampler: wgpu::Sampler,
@@ -54,6 +56,7 @@ pub(crate) fn view_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
         filterable_texture(TextureViewDimension::D3),
         filterable_texture(TextureViewDimension::D2),
         FILTERING_SAMPLER,
+        uniform,
     ];
     group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE, types)
 }
@@ -78,6 +81,7 @@ impl ViewGroup {
             layout: layout.clone(),
             view: uniform_buffer::<ViewUniforms>(device, "view"),
             setting: uniform_buffer::<SettingUniforms>(device, "setting"),
+            punctual_lights: uniform_buffer::<PunctualUniforms>(device, "punctual lights"),
             shadow_sampler: device.create_sampler(&shadow_sampler),
             sampler: device.create_sampler(&sampler),
             no_maps: no_maps(device),
@@ -109,6 +113,7 @@ impl ViewGroup {
             BindingResource::TextureView(&maps.near_grids),
             BindingResource::TextureView(&maps.sky),
             BindingResource::Sampler(&self.sampler),
+            self.punctual_lights.as_entire_binding(),
         ];
         group(&self.device, &self.layout, resources)
     }

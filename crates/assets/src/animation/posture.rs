@@ -6,6 +6,7 @@ use super::rig::PlacedRig;
 use super::tracks::Joints;
 use super::{AnimationChoice, RigPose, table};
 use crate::format::{Directory, Layout};
+use crate::model::Light;
 use crate::{Body, Prepared};
 
 /// Where a model's bodies stand at one moment, and how they deform.
@@ -43,6 +44,11 @@ impl Posture {
             (None, None) => DAffine3::IDENTITY,
         };
         Some(model_from_carrier * DAffine3::from_translation(body.origin))
+    }
+
+    /// Where one of the model's lights stands, unless it is hidden.
+    pub fn model_from_light(&self, light: &Light) -> Option<DAffine3> {
+        self.joints.are_visible[light.joint as usize].then(|| self.joints.model_from_joints[light.joint as usize])
     }
 
     /// What deforms a body's vertices, if it deforms and shows.

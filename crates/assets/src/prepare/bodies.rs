@@ -23,6 +23,7 @@ pub(super) fn by_mesh(model: &mut Model, part_tree: &PartTree, deformed: &mut De
 
     let mut are_kept = are_moved.clone();
     deformed.rigs.joints_mut().for_each(|joint| are_kept[*joint as usize] = true);
+    model.lights.iter().for_each(|light| are_kept[light.joint as usize] = true);
     // A parent comes before its children.
     for (index, joint) in model.joints.iter().enumerate().rev() {
         if let Some(parent) = joint.parent {
@@ -63,6 +64,7 @@ pub(super) fn by_mesh(model: &mut Model, part_tree: &PartTree, deformed: &mut De
     for joint in model.hidden_joints.iter_mut().chain(deformed.rigs.joints_mut()) {
         *joint = new_numbers[*joint as usize];
     }
+    model.lights.iter_mut().for_each(|light| light.joint = new_numbers[light.joint as usize]);
     model.joints = kept;
     model.joint_names.clear();
     by_mesh

@@ -159,6 +159,7 @@ fn finish(
         directory.bulk = directory.bulk.map(|bulk| bulk.union(swept));
     }
     directory.cameras = model.cameras;
+    directory.lights = model.lights;
     directory.fields = model.fields;
     directory.default_field = model.default_field;
     directory.metadata = model.metadata;

@@ -9,6 +9,8 @@ use crate::model::{Material, Mesh, Model};
 
 /// A photograph has more colours than this, which is what the table of a colour map holds.
 const MAX_PAINTED_COLORS: usize = 256;
+/// The greatest and the least channel of its colours are no further apart than this on average. False colours are more vivid.
+const MAX_MEAN_CHROMA: usize = 128;
 /// The colours of no more than about this many vertices of a mesh are looked at.
 const SAMPLED_VERTICES: usize = 1 << 16;
 /// An atlas covers each point of the surface once, so its coordinates span at most one image and a margin.
@@ -37,7 +39,7 @@ pub(super) fn confirm(model: &mut Model) {
         are_photographed[mesh.material as usize] |= match mesh.triangles.is_empty() {
             true => all_count == 0 && mesh.colors.iter().any(|&color| color != mesh.colors[0]),
             false if is_textured(&mesh) => is_textured_scan,
-            false => has_many_colors(&mesh.colors),
+            false => has_natural_colors(&mesh.colors),
         };
     }
     for (material, is_photographed) in materials.iter_mut().zip(are_photographed) {
@@ -51,10 +53,10 @@ fn spans_one_image(uvs: &[Vec2]) -> bool {
     least.zip(greatest).is_some_and(|(least, greatest)| (greatest - least).max_element() <= MAX_ATLAS_SPAN)
 }
 
-/// Colours with a channel that is off or full do not count. A rainbow of values consists of those, and a photograph has few.
-fn has_many_colors(colors: &[[u8; 4]]) -> bool {
+fn has_natural_colors(colors: &[[u8; 4]]) -> bool {
     let sampled = colors.iter().step_by(colors.len().div_ceil(SAMPLED_VERTICES).max(1));
-    let muted = sampled.map(|&[red, green, blue, _]| [red, green, blue]);
-    let muted = muted.filter(|color| color.iter().all(|channel| (1..u8::MAX).contains(channel)));
-    HashSet::<[u8; 3]>::from_iter(muted).len() > MAX_PAINTED_COLORS
+    let sampled = Vec::from_iter(sampled.map(|&[red, green, blue, _]| [red, green, blue]));
+    let chroma = |&[red, green, blue]: &[u8; 3]| usize::from(red.max(green).max(blue) - red.min(green).min(blue));
+    let is_muted = sampled.iter().map(chroma).sum::<usize>() <= MAX_MEAN_CHROMA * sampled.len();
+    is_muted && HashSet::<[u8; 3]>::from_iter(sampled).len() > MAX_PAINTED_COLORS
 }

@@ -31,6 +31,9 @@ pub struct Summary {
     /// Its named parts. Each comes after the one that it belongs to, and before the next that does.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<ListedPart>,
+    /// The lights that shine in it.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub lights: u64,
     /// The names of the sets of materials that its file offers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub variants: Vec<String>,
@@ -105,6 +108,7 @@ impl Summary {
             parts: named_parts(&model),
             part_tree: PartTree::of(&model).parts,
             fields: model.fields,
+            lights: model.lights.len() as u64,
             variants: model.variants,
             animations: model.animations,
             cameras: model.cameras,

@@ -18,7 +18,7 @@ use self::light::{REFLECTIONS_SIZE, luminance, reflections};
 pub(crate) use self::panorama::Panorama;
 use crate::cache::Cached;
 use crate::format::{Blob, BlobWriter, Stamp};
-use crate::{Cache, Error, Progress, Span, read};
+use crate::{AssetFile, Cache, Error, Progress, Span, read};
 
 const MAGIC: [u8; 8] = *b"CYCLOSKY";
 /// Files have no common unit of light. A sky is scaled as little as it takes to bring a white surface that faces its
@@ -72,6 +72,12 @@ impl Cache {
 }
 
 impl Sky {
+    /// Prepares a sky that has the same light in every direction, into a temporary file without a name.
+    pub fn even(light: Vec3) -> Result<Self, Error> {
+        let panorama = Panorama::from_fn(UVec2::new(16, 8), |_| light);
+        Self::load(Span::filling(AssetFile::temporary(|file| write(panorama, Vec::new(), file))?)?)
+    }
+
     /// Reads its directory.
     pub fn load(span: Span) -> Result<Self, Error> {
         Ok(Self { directory: span.directory(MAGIC)?, span, warnings: Vec::new() })

@@ -16,6 +16,7 @@ mod imports;
 mod lighting;
 mod manual;
 mod markup;
+mod materials;
 mod mock_gpu;
 mod models;
 mod navigation;

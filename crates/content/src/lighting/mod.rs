@@ -6,6 +6,7 @@
 mod backdrop;
 mod casters;
 mod grids;
+mod punctual;
 mod regions;
 mod setting;
 mod shadows;
@@ -25,6 +26,7 @@ use self::backdrop::Backdrop;
 pub(crate) use self::backdrop::Layer;
 pub(crate) use self::casters::CasterPainter;
 use self::grids::{Grid, grids};
+pub(crate) use self::punctual::PunctualUniforms;
 use self::regions::Head;
 use self::setting::Setting;
 use self::shadows::{Cascade, ShadowMaps, cascades};
@@ -126,6 +128,11 @@ impl Lighting {
         }
         let uniforms = self.uniforms(moment, &canvas.detail, &Regions { cascades, grids });
         canvas.write_buffer(&self.context.view_group.setting, 0, &shader_bytes(&uniforms));
+        lights.has_punctual_lights |= !self.setting.light_carriers.is_empty();
+        if lights.has_punctual_lights {
+            let punctual = PunctualUniforms::of(&self.setting.light_carriers, moment);
+            canvas.write_buffer(&self.context.view_group.punctual_lights, 0, &shader_bytes(&punctual));
+        }
         self.context.view_group.set_maps(&self.maps());
         Ok(lights)
     }

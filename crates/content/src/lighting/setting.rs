@@ -7,6 +7,7 @@ use cyclorama_scene::{Anchor, Anchors, Background, Id, Node, Placement, Scenery}
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::backdrop::panorama_binding;
+use super::punctual::LightCarrier;
 use crate::asset::Faces;
 use crate::context::Context;
 use crate::kinds::sky::OpenSky;
@@ -40,6 +41,8 @@ pub(super) struct Setting {
     /// The built-in sky and the ground turn with their node, so that they suit a scene whose up axis is not Y.
     pub scene_from_scenery: DQuat,
     pub casters: Vec<Caster>,
+    /// The items that bring lights of their own.
+    pub light_carriers: Vec<LightCarrier>,
     /// The box around the bulk of the casters.
     pub caster_bounds: Option<Bounds>,
     /// The same around all items of the scene.
@@ -96,6 +99,7 @@ impl Setting {
 
         for (&id, &Binding { asset, .. }) in &scene.bindings {
             let Some(((node, placement), open)) = shown(id).zip(assets.get(asset)) else { continue };
+            setting.light_carriers.extend(LightCarrier::of(node, placement, &*open.opened));
             if let Some(sky) = open.opened.downcast_ref::<OpenSky>() {
                 setting.sky = Some(FileSky::new(&context.gpu.device, sky, &placement));
                 setting.shows_sky = true;

@@ -5,10 +5,16 @@ import super::material::{Surface, SurfacePoint};
 import super::microfacets::{
     DIELECTRIC_REFLECTANCE, eye_cosine, ggx_lobe, grazing_share, integrate_lobe, mirrored_sky, sky_reflectance,
 };
+import super::punctual::{HAS_PUNCTUAL_LIGHTS, punctual_light_at, punctual_lights};
 import super::surroundings::{Light, irradiance, openness_at, sun_at};
 
 fn reflected_light(surface: Surface, point: SurfacePoint) -> vec3f {
     var light = reflect_sky(surface, point) + reflect_light(surface, point, sun_at(point.position, point.normal));
+    if HAS_PUNCTUAL_LIGHTS {
+        for (var index = 0u; index < punctual_lights.count; index++) {
+            light += reflect_light(surface, point, punctual_light_at(index, point.position));
+        }
+    }
     return light;
 }
 

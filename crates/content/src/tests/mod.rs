@@ -4,6 +4,7 @@ mod fixture;
 mod items;
 mod labels;
 mod lighting;
+mod materials;
 mod models;
 pub(crate) mod pane;
 mod pictures;

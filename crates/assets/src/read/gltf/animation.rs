@@ -22,7 +22,7 @@ struct Channel<'a> {
 /// What a joint does for the meshes that are drawn.
 #[derive(Clone, Copy, Default)]
 struct Role {
-    /// Whether it or one below it has an instance, or is the bone of a skin that moves.
+    /// Whether it or one below it has an instance or a light, or is the bone of a skin that moves.
     carries: bool,
     /// Whether it has an instance whose morph targets move.
     morphs: bool,
@@ -51,6 +51,7 @@ fn roles(model: &Model) -> Vec<Role> {
         roles[joint as usize].carries = true;
         roles[joint as usize].morphs |= deformation.is_some_and(|deformation| !deformation.weights.is_empty());
     }
+    model.lights.iter().for_each(|light| roles[light.joint as usize].carries = true);
     model.skins.iter().flat_map(|skin| &skin.bones).for_each(|bone| roles[bone.joint as usize].carries = true);
     for (index, joint) in model.joints.iter().enumerate().rev() {
         if let Some(parent) = joint.parent {

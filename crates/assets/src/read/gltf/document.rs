@@ -103,6 +103,13 @@ pub(super) struct NodeExtensions {
     pub instancing: Option<Instancing>,
     #[serde(default, rename = "KHR_node_visibility")]
     pub visibility: Visibility,
+    #[serde(rename = "KHR_lights_punctual")]
+    pub light: Option<CarriedLight>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct CarriedLight {
+    pub light: usize,
 }
 
 #[derive(Default, Deserialize)]

@@ -19,6 +19,8 @@ pub(super) struct Hierarchy<'a> {
     animated: &'a Animated,
     /// For each node, its joint if it is part of the scene or of a skeleton.
     joints: Vec<Option<u32>>,
+    /// The nodes of the scene that are visible or may become so.
+    pub visible_nodes: Vec<usize>,
     /// In the order of the nodes.
     pub carriers: Vec<Carrier>,
     /// In the order of the meshes.
@@ -48,8 +50,10 @@ impl<'a> Hierarchy<'a> {
     /// Adds the joints to `model`.
     pub fn of(document: &'a Document, animated: &'a Animated, model: &mut Model) -> Result<Self> {
         let joints = vec![None; document.nodes.len()];
-        let mut hierarchy = Self { document, animated, joints, carriers: Vec::new(), shapes: Vec::new() };
+        let mut hierarchy =
+            Self { document, animated, joints, visible_nodes: Vec::new(), carriers: Vec::new(), shapes: Vec::new() };
         let visible = hierarchy.add_trees(roots(document)?, model)?;
+        hierarchy.visible_nodes.clone_from(&visible);
         hierarchy.add_carriers(visible)?;
 
         if hierarchy.shapes.iter().any(|shape| shape.skin.is_some()) {

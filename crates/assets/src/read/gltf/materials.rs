@@ -13,8 +13,8 @@ use serde::Deserialize;
 use super::buffers::{Buffers, Bytes, fetch};
 use super::document::{Document, Extensions, extension, valid};
 use super::glossiness::{self, Pending};
-use super::layers;
 use super::primitives::Drawn;
+use super::{layers, tangents};
 use crate::model::{Alpha, Layers, MAX_LAYER_TEXTURES, MAX_UV_SETS, Material, Model, Texture, TextureRole, Wrap};
 use crate::read::error::{Result, invalid};
 use crate::read::files::SideFiles;
@@ -229,6 +229,7 @@ impl Reader<'_> {
         }
         if layers.anisotropy > 0.0 {
             self.uv_sets.extend(self.uv_sets.is_empty().then_some(0));
+            layers.has_tangents = self.uv_sets.len() <= tangents::FIRST_SET;
         }
         if layers.transmission > 0.0 {
             layers.alpha = std::mem::replace(&mut material.alpha, Alpha::Blend);

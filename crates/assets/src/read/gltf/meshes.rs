@@ -15,6 +15,7 @@ use super::hierarchy::{Hierarchy, Shape};
 use super::materials::Bindings;
 use super::primitives::{Drawn, accessor_of, targets};
 use super::skin::{Influences, Skin};
+use super::tangents;
 use crate::model::{Mesh, Model};
 use crate::read::error::{Cause, Result, invalid};
 use crate::read::limits::{collect, resize};
@@ -60,6 +61,11 @@ pub(super) fn read<'a>(
         let mut mesh = geometry(&mut source, drawn.mode, &binding.uv_sets)?;
         mesh.material = binding.material;
         mesh.faceted = mesh.normals.is_empty();
+        let wants_tangents = model.materials[mesh.material as usize].layers.as_ref().is_some_and(|it| it.has_tangents);
+        // Skins and morph targets do not turn tangents.
+        if wants_tangents && shape.skin.is_none() && drawn.primitive.targets.is_none() {
+            tangents::attach(&mut mesh, &source.read(Semantic::Tangents, &[4], |tangent, _| tangent)?)?;
+        }
 
         let has_moving_targets =
             shape.moving_targets > 0 && drawn.primitive.targets.as_ref().is_some_and(|all| !all.is_empty());

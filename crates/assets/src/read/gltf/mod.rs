@@ -13,12 +13,14 @@ mod glossiness;
 mod hierarchy;
 mod instances;
 mod layers;
+mod lights;
 mod materials;
 pub(super) mod matrix;
 mod meshes;
 mod meshopt;
 mod primitives;
 mod skin;
+mod tangents;
 mod variants;
 
 use std::borrow::Cow;
@@ -76,6 +78,7 @@ fn read_edited(file: &[u8], variant: Option<&str>, files: &mut SideFiles, edit: 
     let parts = meshes::read(&buffers, &primitives, &hierarchy, &skins, &bindings, &mut model)?;
     let listed_vertices = instances::place(&buffers, &hierarchy, &parts, &skins, &mut model)?;
     layers::fit_volumes(&mut model)?;
+    lights::read(&document, &hierarchy, &mut model)?;
     animation::read(&buffers, &hierarchy, &animated, &mut model)?;
     cameras::read(&document, &hierarchy, &mut model)?;
     Ok(Contents { model, listed_vertices: Some(listed_vertices) })

@@ -47,7 +47,7 @@ fn colored_ply(has_faces: bool, color: impl Fn(u32) -> [u32; 3]) -> Model {
 fn a_mesh_is_a_scan_if_it_has_more_colours_than_a_painter_or_a_colour_map_gives() {
     assert!(is_photographed(&colored_ply(true, |vertex| [100 + vertex % 30, 80 + vertex / 30, 60])));
     assert!(!is_photographed(&colored_ply(true, |vertex| [100 + vertex % 5, 80, 60])));
-    assert!(!is_photographed(&colored_ply(true, |vertex| [255, vertex % 250, vertex / 250])));
+    assert!(!is_photographed(&colored_ply(true, |vertex| [240, 10 + vertex % 200, 10 + vertex / 200])));
 }
 
 #[test]

@@ -16,6 +16,7 @@ pub(super) struct LayerStyle {
     layers: u8,
     /// The role of each texture that is sampled, or zero.
     texture_roles: u32,
+    has_tangents: bool,
     is_cut_out: bool,
     is_blended_by_color: bool,
 }
@@ -39,6 +40,7 @@ impl LayerStyle {
         Some(Self {
             layers: are_present.iter().rev().fold(0, |bits, &is_present| bits << 1 | u8::from(is_present)),
             texture_roles: (0..layers.textures.len()).map(shifted_role).sum(),
+            has_tangents: layers.has_tangents,
             is_cut_out: matches!(material.color_alpha(), Alpha::Mask(_)),
             is_blended_by_color: material.color_alpha() == Alpha::Blend,
         })
@@ -49,10 +51,11 @@ impl LayerStyle {
     }
 
     /// The values of the overrides.
-    pub fn constants(self) -> [(&'static str, f64); 4] {
+    pub fn constants(self) -> [(&'static str, f64); 5] {
         [
             ("LAYERS", self.layers.into()),
             ("TEXTURE_ROLES", self.texture_roles.into()),
+            ("HAS_TANGENTS", self.has_tangents.into()),
             ("IS_CUT_OUT", self.is_cut_out.into()),
             ("IS_BLENDED_BY_COLOR", self.is_blended_by_color.into()),
         ]

@@ -5,10 +5,13 @@ import package::shader::layers::stack::shade_layers;
 import package::shader::layers::values::{ANISOTROPY_LAYER, Layers, has_layer};
 import package::shader::microfacets::widen_roughness;
 import super::fragment::{Fragment, Painted, bend, image_point, paint_fragment, tangent_frame};
-import super::instance::material;
+import super::instance::{Instance, material, stretch};
+import super::uv_sets::more_uvs;
 
 // Four bits for each of the layers' textures, with the number of its role, or zero if it is absent.
 override TEXTURE_ROLES = 0u;
+// Whether the last two sets of texture coordinates hold a tangent. It is zero on a mesh that has none.
+override HAS_TANGENTS = false;
 // What the base colour's alpha does.
 override IS_CUT_OUT = false;
 override IS_BLENDED_BY_COLOR = false;
@@ -90,6 +93,27 @@ fn layer_texel(fragment: Fragment, role: u32) -> vec4f {
     }
 }
 
+// What a vertex hands on of its last two sets of texture coordinates. A tangent is turned into the room.
+fn last_uvs_in_room(instance: Instance, last_uvs: vec4f) -> vec4f {
+    if !HAS_TANGENTS {
+        return last_uvs;
+    }
+    let turned = last_uvs.xyz * mat3x3(instance.x.xyz, instance.y.xyz, instance.z.xyz);
+    return vec4(unit(turned), last_uvs.w * sign(stretch(instance)));
+}
+
+// As `tangent_frame`, but from the file's tangent if there is one.
+fn anisotropy_frame(fragment: Fragment) -> mat3x3f {
+    let derived = tangent_frame(fragment, fragment.uv);
+    let given = vec3(more_uvs[1], more_uvs[2].x);
+    if !HAS_TANGENTS || all(given == vec3(0.0)) {
+        return derived;
+    }
+    let normal = derived[2];
+    let across = unit(cross(normal, given));
+    return mat3x3(cross(across, normal), across * sign(more_uvs[2].y), normal);
+}
+
 // It takes derivatives, so it must be called before any pixel is discarded.
 fn paint_layers(fragment: Fragment, painted: Painted) -> Layers {
     let factors = material.layers;
@@ -121,7 +145,7 @@ fn paint_layers(fragment: Fragment, painted: Painted) -> Layers {
         let texel = select(vec3(1.0, 0.5, 1.0), layer_texel(fragment, ANISOTROPY_ROLE).rgb, has_texture(ANISOTROPY_ROLE));
         let turn = factors.anisotropy_rotation;
         let direction = mat2x2(turn, vec2(-turn.y, turn.x)) * (texel.rg * 2.0 - 1.0);
-        layers.anisotropy_direction = unit(tangent_frame(fragment, fragment.uv) * vec3(direction, 0.0));
+        layers.anisotropy_direction = unit(anisotropy_frame(fragment) * vec3(direction, 0.0));
         // Where the texture coordinates do not change, there is no direction.
         layers.anisotropy = factors.anisotropy * texel.b * dot(layers.anisotropy_direction, layers.anisotropy_direction);
     }

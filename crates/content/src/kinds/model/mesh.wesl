@@ -10,7 +10,7 @@ import super::field::{field_color, field_sample, shade_field};
 import super::fragment::{BLENDED, Fragment, shade_fragment};
 import super::instance::{Instance, SEE_THROUGH, opacity, room_normal, room_position, untextured};
 import super::instance::{turn_normal, unpack_normal};
-import super::layers::shade_layered_fragment;
+import super::layers::{last_uvs_in_room, shade_layered_fragment};
 import super::uv_sets::more_uvs;
 
 override TWO_SIDED = false;
@@ -152,7 +152,7 @@ fn extended_vertex(vertex: Vertex, extras: Extras, instance: Instance) -> Extend
     let deformed = deform(extras.record, vertex.position, unpack_normal(vertex.normal));
     let corner = place_corner(Vertex(deformed.position, 0u), instance, from_srgba(extras.color), extras.uv);
     let normal = turn_normal(instance, deformed.normal);
-    let last_uvs = vec4(extras.third_uv, extras.fourth_uv);
+    let last_uvs = last_uvs_in_room(instance, vec4(extras.third_uv, extras.fourth_uv));
     return ExtendedCorner(corner.clip, corner.to_eye, normal, corner.color, corner.uv_and_factors, extras.second_uv, last_uvs);
 }
 

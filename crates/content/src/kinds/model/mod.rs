@@ -149,6 +149,11 @@ fn compile_casters(context: &Context, model: &Prepared) {
     }
 }
 
+/// The model that an asset holds, if it is of this kind.
+pub(crate) fn prepared_model(asset: &Opened) -> Option<&Prepared> {
+    asset.downcast_ref::<OpenModel>().map(|open| &open.prepared)
+}
+
 fn usual_look(context: &Context) -> Look {
     if context.options.mask { Look::Mask } else { Look::Own }
 }

@@ -8,6 +8,7 @@ import package::shader::microfacets::{
     DIELECTRIC_REFLECTANCE, eye_cosine, ggx_lobe, grazing_share, integrate_lobe, largest_of, mirrored_sky,
     sky_reflectance,
 };
+import package::shader::punctual::{HAS_PUNCTUAL_LIGHTS, punctual_light_at, punctual_lights};
 import package::shader::surroundings::{Light, irradiance, openness_at, radiance, sun_at};
 import package::shader::tone::tone_map;
 import super::anisotropy::{anisotropic_lobe, anisotropic_normal};
@@ -144,8 +145,9 @@ fn stack_under_light(stack: Stack, light: Light) -> vec3f {
     let shares = share_at_facets(stack, Reflectances(of_dielectric, mix(surface.color, vec3(1.0), grazing)));
 
     var lobe = ggx_lobe(point.bent_normal, point.to_eye, to_light, surface.roughness);
-    if has_layer(ANISOTROPY_LAYER) && layers.anisotropy > 0.0 {
-        lobe = anisotropic_lobe(layers, point, to_light, surface.roughness);
+    if has_layer(ANISOTROPY_LAYER) {
+        // A branch in place of this choice crashes Mesa 22's software driver.
+        lobe = select(lobe, anisotropic_lobe(layers, point, to_light, surface.roughness), layers.anisotropy > 0.0);
     }
     var reflected = (stack.diffuse_color * shares.to_base + shares.reflected * lobe) * saturate(cosine);
     if has_layer(DIFFUSE_TRANSMISSION_LAYER) {
@@ -178,6 +180,11 @@ fn shade_layers(surface: Surface, layers: Layers, point: SurfacePoint) -> vec4f 
     }
     let under_sky = stack_under_sky(stack);
     var light = under_sky.light + stack_under_light(stack, sun) + surface.emissive * (1.0 - stack.coat_share);
+    if HAS_PUNCTUAL_LIGHTS {
+        for (var index = 0u; index < punctual_lights.count; index++) {
+            light += stack_under_light(stack, punctual_light_at(index, point.position));
+        }
+    }
     if !has_layer(TRANSMISSION_LAYER) {
         return vec4(tone_map(light), 1.0);
     }

@@ -49,6 +49,6 @@ fn point_grid(side: u32) -> Model {
     Model::from_meshes(vec![Mesh { positions, colors, ..Mesh::default() }], vec![Material::default()])
 }
 
-fn texture(image: u32) -> Option<Texture> {
+pub(super) fn texture(image: u32) -> Option<Texture> {
     Some(Texture { image, wrap: [Wrap::Clamp; 2], nearest: false, image_from_uv: Default::default(), uv_set: 0 })
 }

@@ -47,6 +47,7 @@ fn every_extension_is_read_and_may_be_required() {
         film_thickness_nm: [50.0, 20.0],
         anisotropy: 0.625,
         anisotropy_rotation: -1.0,
+        has_tangents: true,
         transmission: 0.875,
         dispersion: 5.0,
         thickness: 3.0,
@@ -59,6 +60,16 @@ fn every_extension_is_read_and_may_be_required() {
     };
     assert_eq!(layers_of(&model), expected);
     assert_eq!(model.meshes[0].uvs.len(), 4, "anisotropy needs them, even without a texture");
+}
+
+#[test]
+fn only_anisotropy_reads_tangents() {
+    let sets_of = |mut gltf: Gltf| {
+        gltf.primitive()["attributes"]["TANGENT"] = gltf.floats(&[[0.0, 3.0, 4.0, -1.0]; 4]).into();
+        Vec::from_iter(gltf.model().meshes[0].more_uvs.iter().map(|uvs| uvs[3].to_array()))
+    };
+    assert_eq!(sets_of(layered(every_factor())), [[0.0, 0.0], [0.0, 0.6], [0.8, -1.0]]);
+    assert!(sets_of(painted(json!({"normalTexture": {"index": 0}}))).is_empty());
 }
 
 #[test]

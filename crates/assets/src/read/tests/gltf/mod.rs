@@ -6,6 +6,7 @@ mod compression;
 mod geometry;
 mod ktx;
 mod layers;
+mod lights;
 mod materials;
 mod poses;
 mod scene;
