@@ -56,6 +56,7 @@ fn time_picks(model: &Prepared, caster: &RayCaster, pages: Pages) -> Result<Stri
             seconds: 0.0,
             animation: &AnimationChoice::First,
             both_sides: false,
+            passes_deformed: false,
             passes: &|_| false,
         };
         let mut cache = PageCache::default();

@@ -88,6 +88,8 @@ pub struct Cast<'a> {
     pub animation: &'a AnimationChoice,
     /// Whether back faces are hit even where their material says that they are not drawn.
     pub both_sides: bool,
+    /// Whether the ray passes through meshes that deform. It would otherwise test all triangles of each whose box it meets.
+    pub passes_deformed: bool,
     /// Says of a named part whether the ray passes through it.
     pub passes: &'a dyn Fn(u32) -> bool,
 }

@@ -151,7 +151,8 @@ impl<'a> Search<'a> {
 
     fn add_bodies(&mut self) {
         for body in 0..self.trees.len() {
-            if !self.trees[body].0.is_empty() {
+            let is_passed = self.cast.passes_deformed && self.posture.pose_of(&self.model.bodies()[body]).is_some();
+            if !self.trees[body].0.is_empty() && !is_passed {
                 self.add_clusters(body, 0);
             }
         }

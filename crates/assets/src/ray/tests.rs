@@ -24,6 +24,7 @@ fn cast_of(ray: Ray) -> Cast<'static> {
         seconds: 0.0,
         animation: &AnimationChoice::First,
         both_sides: false,
+        passes_deformed: false,
         passes: &|_| false,
     }
 }

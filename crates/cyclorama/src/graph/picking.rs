@@ -61,7 +61,8 @@ pub(super) struct Query {
     pub ray: Ray,
     pub max_distance: f64,
     pub reach: Reach,
-    /// Whether it is a walker's, which passes through doors and volumes, and meets both sides of all other surfaces.
+    /// Whether it is a walker's, which passes through doors, volumes and meshes that deform, and meets both sides of all
+    /// other surfaces.
     pub is_walker: bool,
 }
 
@@ -157,8 +158,17 @@ impl Target {
         };
         let room_from_model = self.room_from_asset;
         let animation = &self.item.animation;
-        let cast =
-            Cast { ray, span, reach, room_from_model, seconds, animation, both_sides: is_walker, passes: &passes };
+        let cast = Cast {
+            ray,
+            span,
+            reach,
+            room_from_model,
+            seconds,
+            animation,
+            both_sides: is_walker,
+            passes_deformed: is_walker,
+            passes: &passes,
+        };
 
         // An asset's tables are read only once a ray has come near it.
         let description = &self.asset.prepared.description;

@@ -167,7 +167,7 @@ fn a_ray_meets_a_mesh_as_it_is_posed() {
     let [a, b, c, _] = expected_corners(1.9, smile_weights("LINEAR", 1.9));
     let middle = (a + b + c) / 3.0;
     let normal = (b - a).cross(c - a).normalize();
-    let hit = |animation: &AnimationChoice| {
+    let hit = |animation: &AnimationChoice, passes_deformed: bool| {
         let cast = Cast {
             ray: Ray { origin: middle + 0.01 * normal, direction: -normal },
             span: 0.0..0.02,
@@ -176,12 +176,14 @@ fn a_ray_meets_a_mesh_as_it_is_posed() {
             seconds: 1.9,
             animation,
             both_sides: true,
+            passes_deformed,
             passes: &|_| false,
         };
         caster.cast(&cast, &mut PageCache::default()).unwrap()
     };
-    assert!(hit(&AnimationChoice::All).unwrap().position.abs_diff_eq(middle, 1e-5));
-    assert_eq!(hit(&AnimationChoice::None), None);
+    assert!(hit(&AnimationChoice::All, false).unwrap().position.abs_diff_eq(middle, 1e-5));
+    assert_eq!(hit(&AnimationChoice::None, false), None);
+    assert_eq!(hit(&AnimationChoice::All, true), None);
 }
 
 #[test]
