@@ -110,11 +110,14 @@ impl Lighting {
     pub fn prepare(&mut self, painter: &mut CasterPainter<'_>, canvas: &mut Canvas<'_>) -> Result<Lights, Error> {
         let CasterPainter { scene, assets, moment, .. } = *painter;
         self.find_setting(scene, assets, moment);
-        let mut lights = Lights::of(&self.context.gpu, canvas.detail.effects);
+        // A GPU skips what a frame leaves out by a branch, so no pipeline is compiled when an effect is traded for time.
+        let gpu = &self.context.gpu;
+        let mut lights =
+            Lights::of(gpu, if gpu.is_software() { canvas.detail.effects } else { self.context.options.effects });
         if !self.context.options.effects.lighting {
             return Ok(lights);
         }
-        let Regions { cascades, grids } = self.regions(moment, &canvas.detail, lights);
+        let Regions { cascades, grids } = self.regions(moment, &canvas.detail);
         lights.has_sky_map = self.setting.sky.is_some();
         lights.has_near_regions |= cascades.len().max(grids.len()) > 1;
 
@@ -180,16 +183,16 @@ impl Lighting {
         }
     }
 
-    fn regions(&self, moment: &Moment, detail: &Detail, lights: Lights) -> Regions {
+    fn regions(&self, moment: &Moment, detail: &Detail) -> Regions {
         let mut regions = Regions::default();
         let Some(bounds) = self.setting.caster_bounds.filter(|_| self.setting.has_receivers) else { return regions };
         let head = Head::of(moment, detail);
         let (light, scene_from_sky) = self.sky_light();
-        if lights.has_shadows && light.sun_color != Vec3::ZERO {
+        if detail.effects.shadows && light.sun_color != Vec3::ZERO {
             let to_sun = (scene_from_sky * light.sun_direction.as_dvec3()).normalize();
             regions.cascades = cascades(bounds, to_sun, head, detail.nominal_pixel_angle);
         }
-        if lights.has_occlusion && self.voxels.is_some() {
+        if detail.effects.occlusion && self.voxels.is_some() {
             regions.grids = grids(bounds, head);
         }
         regions

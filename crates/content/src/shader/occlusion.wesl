@@ -33,7 +33,7 @@ fn openness(position: vec3f, normal: vec3f) -> f32 {
             open *= mix(1.0, open_in_near(index, position, normal), weight);
         }
     }
-    return select(1.0, mix(LEAST_OPENNESS, 1.0, open), setting.grid_count > 0u);
+    return mix(LEAST_OPENNESS, 1.0, open);
 }
 
 fn first_step(region: Region, normal: vec3f) -> vec3f {

@@ -24,7 +24,7 @@ fn sunlit_share(position: vec3f, normal: vec3f) -> f32 {
             share = mix(share, sunlit_in(region, layer, above_detail, normal), weight);
         }
     }
-    return select(1.0, share, setting.shadow_count > 0u);
+    return share;
 }
 
 fn sunlit_in(region: Region, layer: u32, position: vec3f, normal: vec3f) -> f32 {

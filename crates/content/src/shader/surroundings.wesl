@@ -18,7 +18,7 @@ struct Light {
 // The sun, as far as it reaches a point of a surface.
 fn sun_at(position: vec3f, normal: vec3f) -> Light {
     var color = setting.sun_color;
-    if HAS_SHADOWS {
+    if HAS_SHADOWS && setting.shadow_count > 0u {
         color *= sunlit_share(position, normal);
     }
     return Light(setting.sun_direction, color);
@@ -26,7 +26,7 @@ fn sun_at(position: vec3f, normal: vec3f) -> Light {
 
 // The share of the sky's light that reaches a point of a surface.
 fn openness_at(position: vec3f, normal: vec3f) -> f32 {
-    if HAS_OCCLUSION {
+    if HAS_OCCLUSION && setting.grid_count > 0u {
         return openness(position, normal);
     }
     return 1.0;
