@@ -15,6 +15,8 @@ pub(super) const BODY_HEIGHT: f64 = 1.5;
 const MIN_FLOOR_NORMAL_Y: f64 = 0.7;
 /// A walker stands on the highest of five points, which are this far apart. So no gap between treads is a hole.
 const FOOT_RADIUS: f64 = 0.12;
+/// Where those find nothing, eight points this far out may. So a walker steps across a gap of twice this width.
+const STRIDE_RADIUS: f64 = 0.25;
 /// The radii of probes in a point cloud. The wider ones bridge sparse points, and the hole beneath a scanner.
 pub(super) const PROBE_RADII: [f64; 3] = [0.1, 0.5, 1.5];
 /// The search for a first floor goes on beyond each surface that is none. It skips little at first, since one point of a
@@ -29,6 +31,11 @@ pub(super) fn is_level(hit: &RayHit) -> bool {
     hit.normal.y.abs() >= MIN_FLOOR_NORMAL_Y
 }
 
+/// Eight level directions.
+fn ring() -> impl Iterator<Item = DVec3> {
+    (0..8).map(|index| DVec3::X.rotate_y(f64::from(index) * std::f64::consts::FRAC_PI_4))
+}
+
 /// The height of the floor for feet that have just gone `distance` along the level. It may lie a step higher than they are,
 /// or any way below them.
 pub(super) fn floor_under(obstacles: &dyn Obstacles, feet: DVec3, distance: f64) -> Option<f64> {
@@ -40,7 +47,8 @@ pub(super) fn floor_under(obstacles: &dyn Obstacles, feet: DVec3, distance: f64)
     let [thin, thick, _] = PROBE_RADII;
     let foot = [DVec3::ZERO, DVec3::X, DVec3::Z, DVec3::NEG_X, DVec3::NEG_Z].into_iter();
     let near = foot.filter_map(|direction| floor_at(direction * FOOT_RADIUS, climb, thin)).reduce(f64::max);
-    near.or_else(|| floor_at(DVec3::ZERO, climb, thick))
+    near.or_else(|| ring().filter_map(|direction| floor_at(direction * STRIDE_RADIUS, climb, thin)).reduce(f64::max))
+        .or_else(|| floor_at(DVec3::ZERO, climb, thick))
         .or_else(|| floor_at(DVec3::ZERO, f64::INFINITY, thin))
         .or_else(|| floor_at(DVec3::ZERO, f64::INFINITY, thick))
 }
@@ -48,10 +56,7 @@ pub(super) fn floor_under(obstacles: &dyn Obstacles, feet: DVec3, distance: f64)
 /// The height of the floor for a walker who appears with the head there. That is not the top of a table.
 pub(super) fn first_floor(obstacles: &dyn Obstacles, head: DVec3) -> Option<f64> {
     let own = nearest_floor(obstacles, head)?;
-    let around = (0..8).filter_map(|index| {
-        let offset = DVec3::X.rotate_y(f64::from(index) * std::f64::consts::FRAC_PI_4) * FURNITURE_RADIUS;
-        nearest_floor(obstacles, head + offset)
-    });
+    let around = ring().filter_map(|direction| nearest_floor(obstacles, head + direction * FURNITURE_RADIUS));
     let mut heights = Vec::from_iter(around.chain([own]));
     heights.sort_by(f64::total_cmp);
     let median = heights[heights.len() / 2];

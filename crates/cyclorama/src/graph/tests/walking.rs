@@ -121,6 +121,16 @@ fn a_walker_climbs_a_stair_smoothly_stops_at_a_handrail_and_comes_down_again() {
 }
 
 #[test]
+fn a_walker_steps_across_a_narrow_gap() {
+    let blocks = [
+        ("floor", [-3.0, -0.1, -3.0], [3.0, 0.0, 3.0]),
+        ("last tread", [-3.0, 2.0, 0.4], [3.0, 2.1, 3.0]),
+        ("landing", [-3.0, 2.0, -3.0], [3.0, 2.1, 0.0]),
+    ];
+    assert_near(show_of(model_of(&blocks), &walking()).walk([0.0, 3.7, 1.0], 0.0, 2.0), [0.0, 3.7, -1.8], 1e-6);
+}
+
+#[test]
 fn a_walker_ducks_under_a_beam_above_a_stair() {
     let blocks = [
         ("floor", [-3.0, -0.1, -3.0], [3.0, 0.0, 3.0]),
