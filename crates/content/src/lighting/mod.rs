@@ -44,6 +44,9 @@ use crate::{Error, Moment, Scene, Update};
 /// The built-in sun: its degrees to the right of the scene's front and above the horizon, and its colour.
 const SUN_ANGLES: [f64; 2] = [-40.0, 42.0];
 const SUN_COLOR: Vec3 = Vec3::new(0.62, 0.575, 0.50);
+/// What is left of the built-in sun and sky beside a file's own lights, which they would wash out.
+const SUN_SHARE_WITH_LAMPS: f32 = 0.2;
+const SKY_SHARE_WITH_LAMPS: f32 = 0.4;
 /// The ground's radius, as a multiple of the scene's diagonal.
 const GROUND_REACH: f64 = 2.0;
 /// How much of the ground's own colour shows over the background.
@@ -205,7 +208,8 @@ impl Lighting {
         }
         let [azimuth, elevation] = self.setting.scenery.sun.unwrap_or(SUN_ANGLES).map(f64::to_radians);
         let to_sun = DVec3::new(azimuth.sin() * elevation.cos(), elevation.sin(), azimuth.cos() * elevation.cos());
-        let light = SkyLight { sun_direction: to_sun.as_vec3(), sun_color: SUN_COLOR, ..SkyLight::default() };
+        let sun_color = SUN_COLOR * if self.setting.yields_to_lamps() { SUN_SHARE_WITH_LAMPS } else { 1.0 };
+        let light = SkyLight { sun_direction: to_sun.as_vec3(), sun_color, ..SkyLight::default() };
         (light, self.setting.scene_from_scenery)
     }
 
@@ -243,6 +247,7 @@ impl Lighting {
             ground_normal: (rotation * up).as_vec3(),
             ground_opacity: if detail.backdrop.is_some() { 0.0 } else { GROUND_OPACITY },
             indoors: self.setting.indoors(Head::of(moment, detail).position),
+            sky_share: if self.setting.yields_to_lamps() { SKY_SHARE_WITH_LAMPS } else { 1.0 },
             pixel_angle: detail.nominal_pixel_angle,
             shadows: uniforms::in_room(regions.cascades.iter().map(Cascade::region), room_from_scene),
             grids: uniforms::in_room(regions.grids.iter().map(Grid::region), room_from_scene),

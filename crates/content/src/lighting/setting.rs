@@ -134,6 +134,11 @@ impl Setting {
         }
     }
 
+    /// Whether a file has lights of its own, and the user has chosen neither a sky nor a sun.
+    pub fn yields_to_lamps(&self) -> bool {
+        !self.light_carriers.is_empty() && self.sky.is_none() && self.scenery.sun.is_none()
+    }
+
     /// From 0 for a head that is clear of the casters to 1 for one that is within their box.
     pub fn indoors(&self, head: DVec3) -> f32 {
         let Some(bounds) = self.caster_bounds else { return 0.0 };

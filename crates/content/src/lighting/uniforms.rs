@@ -34,6 +34,7 @@ pub(crate) struct SettingUniforms {
     pub(super) ground_radius: f32,
     pub(super) ground_opacity: f32,
     pub(super) indoors: f32,
+    pub(super) sky_share: f32,
     pub(super) pixel_angle: f32,
     pub(super) shadows: [RegionUniforms; 1 + MAX_NEAR_REGIONS],
     pub(super) grids: [RegionUniforms; 1 + MAX_NEAR_REGIONS],

@@ -26,6 +26,8 @@ struct Setting {
     ground_opacity: f32,
     // From 0 while the head is clear of the scene to 1 while it is within the scene's box.
     indoors: f32,
+    // How much of the sky's light surfaces get.
+    sky_share: f32,
     // What a pixel of the site subtends, in radians.
     pixel_angle: f32,
     // The first of each covers the whole scene. The others lie around the head, and each is smaller than the one before.

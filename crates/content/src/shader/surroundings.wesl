@@ -34,10 +34,10 @@ fn openness_at(position: vec3f, normal: vec3f) -> f32 {
 
 // What a matt white surface reflects of the whole sky.
 fn irradiance(normal: vec3f) -> vec3f {
-    return sky_irradiance(setting.sky_from_room * normal);
+    return sky_irradiance(setting.sky_from_room * normal) * setting.sky_share;
 }
 
 // The sky in one direction, blurred as a mirror of that roughness shows it.
 fn radiance(direction: vec3f, roughness: f32) -> vec3f {
-    return sky_radiance(setting.sky_from_room * direction, roughness);
+    return sky_radiance(setting.sky_from_room * direction, roughness) * setting.sky_share;
 }
