@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use cyclorama::graph::{Item, Source, VolumeLook};
+use cyclorama::graph::{Background, Item, Scenery, Source, VolumeLook};
 use cyclorama::tools::Markup;
 use cyclorama_assets::read::is_of_a_patient;
 use serde_json::{Value, json};
@@ -45,7 +45,8 @@ impl Saver {
                 options.authored.choose_animation(&mut item, loaded);
                 item_keys(&item, written.subtitles.as_deref())
             });
-        let cue_keys = json!({ "units": options.scene_units, "camera": shown.camera.as_ref().map(|it| &it.name) });
+        let mut cue_keys = cue_keys(options.scene_units, options.scenery.of_cue(&shown.cue.scenery).unwrap_or_default());
+        cue_keys["camera"] = json!(shown.camera.as_ref().map(|camera| &camera.name));
         let path = save_new_show(&title(first.file()), &cue_keys, &Vec::from_iter(items), markup).map_err(refusal)?;
         self.0.insert(index, path.clone());
         Ok(path)
@@ -60,7 +61,22 @@ fn title(file: &Path) -> String {
     if title.trim().is_empty() { "scene".into() } else { title }
 }
 
-/// The keys that give an item what the command line has given it. Those that are null are not written.
+/// The keys that give a cue what the command line has given it. Those that are null are not written.
+fn cue_keys(units: Option<f64>, scenery: Scenery) -> Value {
+    let background = scenery.background.map(|background| match background {
+        Background::Color([red, green, blue, _]) => hex([red, green, blue]),
+        _ => "sky".into(),
+    });
+    json!({
+        "units": units,
+        "background": background,
+        "ground": scenery.ground.then_some(true),
+        "sun": scenery.sun,
+        "exposure": (scenery.exposure != 0.0).then_some(scenery.exposure),
+    })
+}
+
+/// The same for an item.
 fn item_keys(item: &Item, subtitles: Option<&Path>) -> Value {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let Item { reading, coloring, volume, .. } = item;
@@ -80,6 +96,8 @@ fn item_keys(item: &Item, subtitles: Option<&Path>) -> Value {
         "maximum": reading.maximum.then_some(true),
         "series": reading.series,
         "field": reading.field,
+        "variant": reading.variant,
+        "shading": reading.shading,
         "colormap": coloring.map,
         "range": coloring.range,
         "log": coloring.log.then_some(true),
@@ -95,12 +113,15 @@ fn item_keys(item: &Item, subtitles: Option<&Path>) -> Value {
             json!({ "normal": slice.normal, "point": slice.point, "share": slice.point.is_none().then_some(slice.share) })
         });
         let isosurfaces = volume.isosurfaces.iter().map(|surface| {
-            let color = surface.color.map(|[red, green, blue]| format!("#{red:02x}{green:02x}{blue:02x}"));
-            json!({ "value": surface.value, "color": color, "opacity": surface.opacity })
+            json!({ "value": surface.value, "color": surface.color.map(hex), "opacity": surface.opacity })
         });
         keys["slices"] = slices.collect();
         keys["isosurfaces"] = isosurfaces.collect();
         keys["cloud"] = json!(volume.cloud);
     }
     keys
+}
+
+fn hex([red, green, blue]: [u8; 3]) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
 }
