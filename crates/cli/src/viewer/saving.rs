@@ -112,9 +112,9 @@ fn item_keys(item: &Item, subtitles: Option<&Path>) -> Value {
         let slices = volume.slices.iter().map(|slice| {
             json!({ "normal": slice.normal, "point": slice.point, "share": slice.point.is_none().then_some(slice.share) })
         });
-        let isosurfaces = volume.isosurfaces.iter().map(|surface| {
-            json!({ "value": surface.value, "color": surface.color.map(hex), "opacity": surface.opacity })
-        });
+        let isosurfaces = volume.isosurfaces.iter().map(
+            |surface| json!({ "value": surface.value, "color": surface.color.map(hex), "opacity": surface.opacity }),
+        );
         keys["slices"] = slices.collect();
         keys["isosurfaces"] = isosurfaces.collect();
         keys["cloud"] = json!(volume.cloud);

@@ -27,12 +27,12 @@ const PICK_COLOR: Color = [255, 170, 30, 255];
 const RULER_COLOR: Color = [255, 230, 60, 255];
 const LABEL_COLOR: Color = [255, 255, 255, 255];
 const SELECTED_SECTION_COLOR: Color = [40, 200, 255, 255];
-const SECTION_COLOR: Color = [110, 130, 150, 255];
+const SECTION_COLOR: Color = [150, 170, 190, 255];
 const BOARD_COLOR: Color = [16, 18, 22, 230];
 
 impl Tools {
     pub(super) fn sketch(&self, scene: &Scene<'_>) -> Sketch {
-        let mut sketch = Sketch::new(scene.anchors().room_from_wall);
+        let mut sketch = Sketch::new(scene.anchors().room_from_wall, scene.head());
         if self.tool == Some(Tool::Section) {
             self.draw_sections(scene, &mut sketch);
         }

@@ -119,6 +119,10 @@ impl Menu {
     }
 
     pub fn draw(&self, heading: &str, tool: Option<Tool>, sketch: &mut Sketch) {
+        let half_size = DVec2::new(COLUMN_WIDTH, self.height() / 2.0) + GAP;
+        let behind = |signs| self.room_from_menu.transform_point3((half_size * DVec2::from(signs)).extend(-0.05));
+        sketch.add_board([[-1.0, 1.0], [1.0, 1.0], [1.0, -1.0], [-1.0, -1.0]].map(behind), HEADING_COLOR);
+
         let mut draw_cell = |corner: DVec2, width: f64, text: String, color: Color| {
             let corners = [[GAP, -GAP], [width - GAP, -GAP], [width - GAP, GAP - 1.0], [GAP, GAP - 1.0]];
             let in_room = |offset| self.room_from_menu.transform_point3((corner + DVec2::from(offset)).extend(0.0));

@@ -14,6 +14,10 @@ use crate::graph::Graph;
 
 const LINE_WIDTH_PX: f32 = 2.0;
 const DOT_WIDTH_PX: f32 = 9.0;
+/// A dark rim sets the lines and dots in front off from a light model. It is a wider copy that lies a little behind them.
+const RIM_PX: f32 = 1.0;
+const RIM_COLOR: Color = [16, 18, 22, 255];
+const RIM_DISTANCE_FACTOR: f32 = 1.005;
 
 /// Each group of nodes always has the same ids, which begin this far after the first of the tools.
 const ROOM: u64 = 1;
@@ -22,7 +26,9 @@ const FRONT: u64 = 4;
 const BOARDS: u64 = 5;
 const LINES: u64 = 8;
 const DOTS: u64 = 10;
-const TEXTS: u64 = 12;
+const LINE_RIMS: u64 = 12;
+const DOT_RIMS: u64 = 14;
+const TEXTS: u64 = 16;
 
 /// The corners of some points, lines or quadrilaterals, with a colour for each of those.
 #[derive(Default)]
@@ -45,14 +51,19 @@ impl Shapes {
         Node::Points { positions: self.corners.clone().into() }
     }
 
-    fn lines(&self) -> Vec<Node> {
+    fn rims(&self, head: Vec3) -> Self {
+        let corners = self.corners.iter().map(|&corner| head.lerp(corner, RIM_DISTANCE_FACTOR)).collect();
+        Self { corners, colors: vec![RIM_COLOR; self.colors.len()] }
+    }
+
+    fn lines(&self, width: f32) -> Vec<Node> {
         let ends = Vec::from_iter((0..self.colors.len() as u32).map(|line| [2 * line, 2 * line + 1]));
-        let lines = Node::ColoredLines { ends: ends.into(), colors: self.colors.clone().into(), width: LINE_WIDTH_PX };
+        let lines = Node::ColoredLines { ends: ends.into(), colors: self.colors.clone().into(), width };
         vec![self.points(), lines]
     }
 
-    fn dots(&self) -> Vec<Node> {
-        vec![self.points(), Node::ColoredPoints { colors: self.colors.clone().into(), width: DOT_WIDTH_PX }]
+    fn dots(&self, width: f32) -> Vec<Node> {
+        vec![self.points(), Node::ColoredPoints { colors: self.colors.clone().into(), width }]
     }
 
     fn boards(&self) -> Vec<Node> {
@@ -68,6 +79,7 @@ impl Shapes {
 #[derive(Default)]
 pub(super) struct Sketch {
     wall_from_room: DAffine3,
+    head: Vec3,
     lines_in_depth: Shapes,
     lines: Shapes,
     dots: Shapes,
@@ -77,8 +89,8 @@ pub(super) struct Sketch {
 }
 
 impl Sketch {
-    pub fn new(room_from_wall: DAffine3) -> Self {
-        Self { wall_from_room: room_from_wall.inverse(), ..Self::default() }
+    pub fn new(room_from_wall: DAffine3, head: DVec3) -> Self {
+        Self { wall_from_room: room_from_wall.inverse(), head: head.as_vec3(), ..Self::default() }
     }
 
     /// Adds a line that the model may hide.
@@ -108,13 +120,21 @@ impl Sketch {
         let mut nodes = BTreeMap::new();
         if !self.lines_in_depth.colors.is_empty() {
             add_chain(&mut nodes, Id::ROOT, ROOM, vec![Node::Room {}]);
-            add_chain(&mut nodes, id(ROOM), LINES_IN_DEPTH, self.lines_in_depth.lines());
+            add_chain(&mut nodes, id(ROOM), LINES_IN_DEPTH, self.lines_in_depth.lines(LINE_WIDTH_PX));
         }
 
         let mut in_front = Vec::from_iter((TEXTS..).step_by(2).zip(self.texts));
-        in_front.extend((!self.boards.colors.is_empty()).then(|| (BOARDS, self.boards.boards())));
-        in_front.extend((!self.lines.colors.is_empty()).then(|| (LINES, self.lines.lines())));
-        in_front.extend((!self.dots.colors.is_empty()).then(|| (DOTS, self.dots.dots())));
+        if !self.boards.colors.is_empty() {
+            in_front.push((BOARDS, self.boards.boards()));
+        }
+        if !self.lines.colors.is_empty() {
+            in_front.push((LINES, self.lines.lines(LINE_WIDTH_PX)));
+            in_front.push((LINE_RIMS, self.lines.rims(self.head).lines(LINE_WIDTH_PX + 2.0 * RIM_PX)));
+        }
+        if !self.dots.colors.is_empty() {
+            in_front.push((DOTS, self.dots.dots(DOT_WIDTH_PX)));
+            in_front.push((DOT_RIMS, self.dots.rims(self.head).dots(DOT_WIDTH_PX + 2.0 * RIM_PX)));
+        }
         if !in_front.is_empty() {
             let mut front = Item::default();
             front.fixed_to = Some(Anchor::Wall);
