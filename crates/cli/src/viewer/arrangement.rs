@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cyclorama::graph::{Anchor, Axis, Item, Label, LoadedItem, PictureKind, Scenery, Section};
+use cyclorama::graph::{Anchor, Axis, Item, Label, LoadedItem, PictureKind, Scenery};
 use cyclorama::{Placing, Shot};
 use cyclorama_assets::Bounds;
 use cyclorama_assets::read::Format;
@@ -38,10 +38,6 @@ pub(super) enum Part {
     },
     Label(Label),
     Scenery(Scenery),
-    Section {
-        name: String,
-        section: Section,
-    },
 }
 
 /// What an item is to the arrangement.
@@ -121,7 +117,6 @@ impl Arrangement {
         let front = layers.iter().map(|&(_, z)| z).fold(0.0, f64::max) + LAYER_DISTANCE;
         parts.extend(cue.labels.iter().cloned().chain(titles(cue, wall_aspect, front as f32)).map(Part::Label));
         parts.extend(options.scenery.of_cue(&cue.scenery).map(Part::Scenery));
-        parts.extend(options.sections.named().map(|(name, section)| Part::Section { name, section: section.clone() }));
         Self { parts, shot, aspects, text_z: front as f32 }
     }
 }

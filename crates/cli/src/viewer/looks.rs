@@ -53,7 +53,7 @@ pub(super) fn restyle(parts: &mut [Part], cue: &LoadedCue) -> Vec<Option<ItemLoo
     let restyle_part = |(part, wanted): (&mut Part, &Item)| match part {
         Part::Item(item) => restyle_item(item, wanted),
         Part::OnWall { item, .. } => restyle_item(item, wanted),
-        Part::Label(_) | Part::Scenery(_) | Part::Section { .. } => None,
+        Part::Label(_) | Part::Scenery(_) => None,
     };
     parts.iter_mut().zip(&cue.requested).map(restyle_part).collect()
 }

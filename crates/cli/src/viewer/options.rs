@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
-use cyclorama::Error;
 use cyclorama::graph::{self, Axis, Item, Playback};
+use cyclorama::tools::Markup;
+use cyclorama::{Error, Shot};
 use cyclorama_assets::DEFAULT_ERROR_PX;
 
 use super::authored::Authored;
@@ -57,7 +58,7 @@ pub struct Options {
     #[command(flatten)]
     pub(super) scenery: SceneryOptions,
     #[command(flatten)]
-    pub(super) sections: SectionOptions,
+    sections: SectionOptions,
     /// What the library's `--units` says.
     #[arg(skip)]
     pub(super) scene_units: Option<f64>,
@@ -147,6 +148,16 @@ impl Options {
         let mut list = if cue.items.is_empty() { CueList::demo() } else { CueList::of(cue) };
         list.cues[0].items.extend(self.scenery.panorama().map(|item| CueItem { item, ..CueItem::default() }));
         Ok(list)
+    }
+
+    /// The markup that a cue begins with. The options' sections hold unless it has some of its own.
+    pub(super) fn markup_of(&self, cue: &Cue, shot: &Shot) -> Markup {
+        let mut markup = cue.markup.clone();
+        if markup.sections.is_empty() {
+            let [min, max] = shot.bulk.unwrap_or(shot.bounds);
+            markup.sections = self.sections.cuts(min.midpoint(max));
+        }
+        markup
     }
 
     /// See [`Sources::items_of`].

@@ -147,7 +147,7 @@ impl Player {
         self.shown.iter_mut().for_each(|shown| shown.loaded.cue.markup = markup.clone());
         self.sequence.list.cues[index].markup = markup;
         tracing::info!("saved to {}", path.display());
-        frame.notify(format!("Saved to {}", path.file_name().unwrap_or_default().display()));
+        frame.notify(format!("saved to {}", path.file_name().unwrap_or_default().display()));
         Ok(path.display().to_string())
     }
 
@@ -260,7 +260,7 @@ impl Player {
         // An edit that only records what the tools have done must not put them away.
         let is_new = |known: &Markup| !are_saved_alike(known, &loaded.cue.markup);
         if is_new(&shown.loaded.cue.markup) && is_new(&self.stage.markup()) {
-            self.next_markup = Some(loaded.cue.markup.clone());
+            self.next_markup = Some(self.loader.options.markup_of(&loaded.cue, &shot));
         }
         self.sequence.findings[position.cue].pages = loaded.pages();
         *shown = Shown { position, edition: self.edition, loaded, shot, aspects, text_z, looks, ..*shown };
@@ -597,7 +597,7 @@ impl Player {
         let fade_seconds = loaded.cue.fade_seconds;
         self.next_cut = Some((shot.clone(), fade_seconds));
         self.next_parts = Some(parts);
-        self.next_markup = Some(self.sequence.list.cues[position.cue].markup.clone());
+        self.next_markup = Some(self.loader.options.markup_of(&self.sequence.list.cues[position.cue], &shot));
         self.films.begin_cue();
         let edition = self.edition;
         self.shown = Some(Shown { position, edition, loaded, shot, aspects, text_z, looks, seconds, steered_at: None });

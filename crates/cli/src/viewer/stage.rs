@@ -65,23 +65,21 @@ impl Stage {
             return Ok(());
         }
         let mut edits = Vec::from_iter(self.ids.iter().chain(&self.subtitle).map(|&id| Edit::Remove { id }));
-        let mut add = |parent, name: String, node: Node| {
+        let mut add = |parent, node: Node| {
             self.last_id += 1;
-            edits.push(Edit::Add { id: Id(self.last_id), parent, name, node });
+            edits.push(Edit::Add { id: Id(self.last_id), parent, name: String::new(), node });
             Id(self.last_id)
         };
         let mut ids = Vec::new();
         let mut own_ids = Vec::new();
         for part in parts.iter().cloned() {
-            let name = if let Part::Section { name, .. } = &part { name.clone() } else { String::new() };
             let (place, node) = match part {
-                Part::Section { section, .. } => (None, section.into()),
                 Part::Item(item) => (None, item.into()),
                 Part::Scenery(scenery) => (None, scenery.into()),
                 Part::Label(label) => (None, label.into()),
-                Part::OnWall { place, item } => (Some(add(Id::ROOT, String::new(), place.into())), Node::Item(item)),
+                Part::OnWall { place, item } => (Some(add(Id::ROOT, place.into())), Node::Item(item)),
             };
-            let own = add(place.unwrap_or(Id::ROOT), name, node);
+            let own = add(place.unwrap_or(Id::ROOT), node);
             ids.push(place.unwrap_or(own));
             own_ids.push(own);
         }

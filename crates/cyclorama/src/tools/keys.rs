@@ -9,7 +9,7 @@ use super::Tools;
 use super::command::{Command, Tool, ToolError};
 use super::devices::Device;
 use super::scene::Scene;
-use crate::application::Startup;
+use crate::application::{Frame, Startup};
 
 /// A key slides a section by this share of the scene's longest side.
 const SLIDE_SHARE: f64 = 0.02;
@@ -34,14 +34,28 @@ impl Tools {
     /// Adds the tools' keys to the list that the windows show.
     pub fn describe_keys(&self, startup: &mut Startup) {
         startup.describe_key("F10", "Open the menu of tools");
-        startup.describe_key("F2, F3, F4", "Take or put away a tool: pick, move, section");
-        startup.describe_key("F6, F7, F8", "The same: ruler, label, teleport");
-        startup.describe_key("H, I, O, U, E", "With a tool: hide, isolate, ghost, go up, show everything");
-        startup.describe_key("X, Y, Z, C, F, /", "Section: add a plane, add a box, flip, select the next");
-        startup.describe_key("[ ]  , .  ; '", "Section: slide, turn, tilt");
-        startup.describe_key("Delete", "Remove the section, the ruler or the label, or put the item back");
+        startup.describe_key("F2, F3, F4", "Take a tool: pick, move, section");
+        startup.describe_key("F6, F7, F8", "Take a tool: ruler, label, teleport");
         if self.can_save {
-            startup.describe_key("F9", "Save labels, sections and hidden parts to the show file");
+            startup.describe_key("F9", "Save labels, sections and hidden parts");
+        }
+    }
+
+    /// Adds the keys of the tool in hand to a frame's list.
+    pub(super) fn describe_tool_keys(&self, frame: &Frame<'_>) {
+        let Some(tool) = self.tool else { return };
+        frame.describe_key("H, I, O", "Hide, isolate or ghost the picked part");
+        frame.describe_key("U, E", "Pick the part above; show everything");
+        match tool {
+            Tool::Move => frame.describe_key("Delete", "Put the item back"),
+            Tool::Section => {
+                frame.describe_key("X, Y, Z, C", "Add a plane across that axis, or a box");
+                frame.describe_key("[ ]  ,.  ;'", "Slide, turn and tilt the section");
+                frame.describe_key("F, /, Delete", "Flip it; select the next; remove it");
+            }
+            Tool::Ruler => frame.describe_key("Delete", "Remove the last ruler"),
+            Tool::Label => frame.describe_key("Enter, Delete", "Type the last label again, or remove it"),
+            Tool::Pick | Tool::Teleport => {}
         }
     }
 
@@ -60,7 +74,11 @@ impl Tools {
         if key == "Enter" && self.tool == Some(Tool::Label) {
             return self.begin_typing(scene);
         }
-        self.key_command(key, scene).map_or(Ok(()), |command| self.carry_out(command, scene))
+        let Some(command) = self.key_command(key, scene) else { return Ok(()) };
+        if let Command::Take(Some(tool)) = command {
+            scene.frame.notify(format!("{} tool; F1 lists its keys", format!("{tool:?}").to_lowercase()));
+        }
+        self.carry_out(command, scene)
     }
 
     pub(super) fn key_command(&self, key: &str, scene: &Scene<'_>) -> Option<Command> {
@@ -115,7 +133,7 @@ impl Tools {
     pub(super) fn begin_typing(&mut self, scene: &Scene<'_>) -> Result<(), ToolError> {
         let label = self.labels.last().ok_or(ToolError::NoneYet("label"))?.id;
         self.devices.typing = Some(Typing { label, text: String::new() });
-        scene.frame.notify("Type the label's text, or keep this one, and press Enter");
+        scene.frame.notify("type the label's text, or keep this one, and press Enter");
         Ok(())
     }
 

@@ -85,6 +85,7 @@ impl Tools {
         let scene = &mut Scene { graph, frame };
         self.forget_what_has_gone(scene);
         self.follow_devices(scene);
+        self.describe_tool_keys(frame);
         if let Some(destination) = self.destination.take().and_then(|point| scene.in_room(point)) {
             frame.teleport(destination);
         }

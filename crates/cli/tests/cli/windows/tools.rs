@@ -82,8 +82,8 @@ fn the_wand_serves_the_tools_and_the_cues_and_saving_keeps_a_files_comments() {
         "# The day\nversion = 1\nloop = true\n\n[[cue]]\n# The cubes\n[[cue.item]]\nfile = 'cubes.gltf' # small\n";
     let second = "\n# The end\n[[cue]]\n[[cue.item]]\nfile = 'cubes.gltf'\n";
     room.write("day.show.toml", format!("{first}{second}"));
-    let _view = room.start(desktop.command(PROGRAM, "view day.show.toml --site site.toml"));
-    await_tools(&room, |tools| !tools.items.is_empty());
+    let _view = room.start(desktop.command(PROGRAM, "view day.show.toml --site site.toml --section y=0.25"));
+    await_tools(&room, |tools| !tools.items.is_empty() && tools.sections.len() == 1);
     let frames_pass = || {
         let frames = room.stats("live.jsonl").len();
         until(|| room.stats("live.jsonl").len() > frames + 5, || room.read("log"));
@@ -109,9 +109,9 @@ fn the_wand_serves_the_tools_and_the_cues_and_saving_keeps_a_files_comments() {
     assert!(first.lines().all(|line| saved.lines().any(|kept| kept == line)), "{saved}");
 
     room.run("show next");
-    await_tools(&room, |tools| tools.labels.is_empty() && tools.sections.is_empty() && tools.tool.is_none());
+    await_tools(&room, |tools| tools.labels.is_empty() && tools.sections.len() == 1 && tools.tool.is_none());
     press(0);
-    await_tools(&room, |tools| tools.labels.len() == 1 && tools.sections.len() == 1);
+    await_tools(&room, |tools| tools.labels.len() == 1 && tools.sections.len() == 2);
 
     room.write("day.show.toml", saved.replace("cubes.gltf", "other.gltf"));
     let refusal = String::from_utf8(room.output("show tools save").stderr).unwrap();
