@@ -45,7 +45,8 @@ impl Saver {
                 options.authored.choose_animation(&mut item, loaded);
                 item_keys(&item, written.subtitles.as_deref())
             });
-        let mut cue_keys = cue_keys(options.scene_units, options.scenery.of_cue(&shown.cue.scenery).unwrap_or_default());
+        let mut cue_keys =
+            cue_keys(options.scene_units, options.scenery.of_cue(&shown.cue.scenery).unwrap_or_default());
         cue_keys["camera"] = json!(shown.camera.as_ref().map(|camera| &camera.name));
         let path = save_new_show(&title(first.file()), &cue_keys, &Vec::from_iter(items), markup).map_err(refusal)?;
         self.0.insert(index, path.clone());

@@ -28,7 +28,7 @@ const RULER_COLOR: Color = [255, 230, 60, 255];
 const LABEL_COLOR: Color = [255, 255, 255, 255];
 const SELECTED_SECTION_COLOR: Color = [40, 200, 255, 255];
 const SECTION_COLOR: Color = [150, 170, 190, 255];
-const BOARD_COLOR: Color = [16, 18, 22, 230];
+const BOARD_COLOR: Color = [16, 18, 22, 248];
 
 impl Tools {
     pub(super) fn sketch(&self, scene: &Scene<'_>) -> Sketch {
