@@ -141,7 +141,7 @@ def test_rulers_and_labels_are_drawn_and_removed(wall, cubes):
     before = wall.screenshot()
     lid = wall.pick_ray((2, 0, 9), (0, 0, -1))
     ruler = wall.measure(lid, (-1, 4, 0.5))
-    assert (round(ruler.length, 3), ruler.metres, ruler.text) == (5, None, "5.000")
+    assert (round(ruler.length, 3), round(ruler.metres, 3), ruler.text) == (5, 5, "5.000 m")
     assert wall.rulers == [ruler] and not np.array_equal(wall.screenshot(), before)
     ruler.remove()
     label = wall.label("I", lid)

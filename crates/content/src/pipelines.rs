@@ -116,6 +116,8 @@ pub(crate) enum Output {
     Opaque,
     /// By their alpha, without writing depth.
     Blended,
+    /// By their alpha, and with their depth, without which a split by data takes a pixel for empty.
+    BlendedWithDepth,
     /// Premultiplied, in a pass without depth.
     Volume,
     /// In a pass without colour.
@@ -364,6 +366,9 @@ impl Compiler {
             Output::Opaque | Output::Depth => (Some(depth(true, wgpu::CompareFunction::Greater)), None),
             Output::Blended => {
                 (Some(depth(false, wgpu::CompareFunction::GreaterEqual)), Some(wgpu::BlendState::ALPHA_BLENDING))
+            }
+            Output::BlendedWithDepth => {
+                (Some(depth(true, wgpu::CompareFunction::Greater)), Some(wgpu::BlendState::ALPHA_BLENDING))
             }
             Output::Volume => (None, Some(wgpu::BlendState::PREMULTIPLIED_ALPHA_BLENDING)),
         };

@@ -13,9 +13,23 @@ use crate::cues::CueList;
 use crate::viewer;
 
 /// The options of `view` that change how any cue looks, and so its thumbnail too.
-const APPEARANCE_OPTIONS: [&str; 6] = ["up", "units", "allow-folder", "shading", "variant", "look"];
+const APPEARANCE_OPTIONS: [&str; 13] = [
+    "up",
+    "units",
+    "allow-folder",
+    "shading",
+    "variant",
+    "look",
+    "background",
+    "sun",
+    "exposure",
+    "section",
+    "section-box",
+    "animation",
+    "camera",
+];
 /// The same for those that take no value.
-const APPEARANCE_FLAGS: [&str; 3] = ["no-shadows", "no-occlusion", "no-eye-dome"];
+const APPEARANCE_FLAGS: [&str; 4] = ["ground", "no-shadows", "no-occlusion", "no-eye-dome"];
 
 /// What the console's own command line says about every show.
 pub struct FixedOptions<'a> {

@@ -153,6 +153,7 @@ impl Player {
 
     /// Has the tools act on the devices. Call it after [`Self::update`].
     pub fn update_tools(&mut self, frame: &Frame<'_>) {
+        self.stage.tools.hide_save(self.sequence.list.path.is_some());
         self.stage.tools.update(&mut self.stage.graph, frame);
         if self.stage.tools.take_is_save_requested()
             && let Err(refusal) = self.save(frame)

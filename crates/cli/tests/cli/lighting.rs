@@ -111,13 +111,24 @@ fn a_split_by_data_has_the_sky_and_its_light() {
     let room = room_with_cave();
     write_ball(&room);
     let items = "[[cue.item]]\nfile = 'ball.obj'\n[[cue.item]]\nfile = 'ball.obj'\nposition = [1, 0, 1]\nopacity";
-    for opacity in ["1.0", "0.5"] {
-        room.write("a.show.toml", format!("version = 1\n[[cue]]\nground = true\n{items} = {opacity}\n"));
+    for (opacity, background) in [("1.0", "sky"), ("0.5", "sky"), ("1.0", "white")] {
+        room.write(
+            "a.show.toml",
+            format!("version = 1\n[[cue]]\nground = true\nbackground = '{background}'\n{items} = {opacity}\n"),
+        );
         let show = "a.show.toml --site cave.toml --look full --force";
         room.render("one", &format!("{show} --local 1 --no-shadows --no-occlusion"));
         room.render("split", &format!("{show} --local 3 --split data"));
         let [one, split] = ["one", "split"].map(|name| room.picture(&format!("{name}/front/00000.png")));
         let worst = std::iter::zip(one.pixels(), split.pixels()).map(|(a, b)| difference(a, b)).max();
-        assert!(worst <= Some(2), "{worst:?} at an opacity of {opacity}");
+        assert!(worst <= Some(2), "{worst:?} at an opacity of {opacity} on {background}");
     }
+}
+
+#[test]
+fn a_mask_is_black_behind_whatever_the_scenery() {
+    let room = Room::new();
+    room.render("out", "--size 64x64 --look full --shading mask --background white --ground");
+    let picture = room.picture("out/main/00000.png");
+    assert_eq!([picture.get_pixel(0, 0).0, picture.get_pixel(32, 63).0], [[0; 3]; 2]);
 }

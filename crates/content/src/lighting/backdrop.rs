@@ -20,7 +20,10 @@ pub(crate) enum Layer {
 
 impl Style for Layer {
     fn output(self) -> Output {
-        Output::of_surface(self == Self::Ground)
+        match self {
+            Self::Sky => Output::Opaque,
+            Self::Ground => Output::BlendedWithDepth,
+        }
     }
 
     fn recipe(self, device: &wgpu::Device) -> Recipe {

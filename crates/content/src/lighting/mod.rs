@@ -146,7 +146,7 @@ impl Lighting {
     /// The colour behind everything, in linear light.
     pub fn background(&self, scene: &Scene) -> wgpu::Color {
         match self.setting.scenery.background {
-            Some(Background::Color(color)) => linear(color),
+            Some(Background::Color(color)) if !self.context.options.mask => linear(color),
             _ => scene.background(),
         }
     }

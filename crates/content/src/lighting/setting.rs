@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cyclorama_assets::{Bounds, SkyLight};
+use cyclorama_assets::{AnimationChoice, Bounds, SkyLight};
 use cyclorama_scene::{Anchor, Anchors, Background, Id, Node, Placement, Scenery};
 use glam::{DAffine3, DQuat, DVec3};
 
@@ -129,7 +129,8 @@ impl Setting {
         }
         if item.placement.opacity == 1.0 {
             self.casters.push(item);
-            self.is_animated |= description.is_animated;
+            self.is_animated |=
+                description.is_animated && node.as_item().is_some_and(|item| item.animation != AnimationChoice::None);
             widen(&mut self.caster_bounds, bulk);
         }
     }

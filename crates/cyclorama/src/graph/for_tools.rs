@@ -45,7 +45,10 @@ impl Graph {
         if self.description(item)?.picture.is_some() {
             return own_units(item);
         }
-        self.lineage(item).into_iter().find_map(own_units).or(scene_units)
+        // glTF is in metres by its specification, and so names no units.
+        let extension = self.items.path(item).and_then(|path| path.extension()).unwrap_or_default();
+        let is_gltf = ["glb", "gltf"].iter().any(|ending| extension.eq_ignore_ascii_case(ending));
+        self.lineage(item).into_iter().find_map(own_units).or(scene_units).or(is_gltf.then_some(1.0))
     }
 
     /// Where a node is, unless it is hidden.

@@ -54,6 +54,7 @@ pub use self::editor::Graph;
 pub use self::generic::Generic;
 pub use self::loading::{LoadError, LoadStatus, LoadedItem, Loading};
 pub use self::messages::FrameInfo;
+pub(crate) use self::picking::GHOST_OPACITY;
 pub use self::picking::Hit;
 pub use self::renderer::GraphRenderer;
 pub use self::replica::{Changes, Replica};

@@ -12,6 +12,9 @@ use super::obstacles::is_door;
 use crate::application::Frame;
 use crate::delivery::Asset;
 
+/// The opacity of an item that is ghosted as a whole. Rays pass through a model that has no more.
+pub(crate) const GHOST_OPACITY: f32 = 0.2;
+
 /// Where a ray meets an item.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -71,6 +74,8 @@ struct Uncut {
     span: Range<f64>,
     /// The normal of the plane at which it begins, unless it begins at the ray's origin.
     entry_normal: Option<DVec3>,
+    /// Whether there is any plane. The inside of what gets no cap is then drawn.
+    has_planes: bool,
 }
 
 impl Targets {
@@ -147,7 +152,7 @@ impl Target {
     fn cast(
         &self,
         query: &Query,
-        Uncut { span, entry_normal }: Uncut,
+        Uncut { span, entry_normal, has_planes }: Uncut,
         seconds: f64,
         pages: &mut PageCache,
     ) -> Result<Option<RayHit>, cyclorama_assets::Error> {
@@ -165,7 +170,7 @@ impl Target {
             room_from_model,
             seconds,
             animation,
-            both_sides: is_walker,
+            both_sides: is_walker || has_planes,
             passes_deformed: is_walker,
             passes: &passes,
         };
@@ -176,7 +181,8 @@ impl Target {
             return Ok(None);
         }
         let pickable = self.asset.pickable();
-        if is_walker && matches!(pickable, Pickable::Volume(_)) {
+        let is_ghost = self.placement.opacity <= GHOST_OPACITY && matches!(pickable, Pickable::Model(_));
+        if is_ghost || is_walker && matches!(pickable, Pickable::Volume(_)) {
             return Ok(None);
         }
         if let (Pickable::Model(model), Some(normal)) = (pickable, entry_normal)
@@ -192,7 +198,7 @@ impl Target {
 impl Uncut {
     /// Returns `None` if nothing is left before that distance.
     fn of(ray: &Ray, planes: &[DVec4], max_distance: f64) -> Option<Self> {
-        let mut uncut = Self { span: 0.0..max_distance, entry_normal: None };
+        let mut uncut = Self { span: 0.0..max_distance, entry_normal: None, has_planes: !planes.is_empty() };
         for plane in planes {
             let height = plane.dot(ray.origin.extend(1.0));
             let rise = plane.truncate().dot(ray.direction);

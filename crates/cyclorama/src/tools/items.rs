@@ -8,10 +8,7 @@ use glam::DMat4;
 use super::command::{Part, ToolError};
 use super::part_lists;
 use super::scene::Scene;
-use crate::graph::Graph;
-
-/// A ghosted item's opacity is multiplied by this.
-const GHOST_OPACITY: f32 = 0.2;
+use crate::graph::{GHOST_OPACITY, Graph};
 
 /// All that the tools may change of an item.
 #[derive(Clone, PartialEq)]

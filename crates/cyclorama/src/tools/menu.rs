@@ -219,7 +219,7 @@ impl Tools {
             Some(Tool::Teleport) => {}
             None => add("Show all", Command::ShowAll),
         }
-        if self.can_save {
+        if self.can_save && !self.is_save_hidden {
             add("Save", Command::Save);
         }
         add("Clear all", Command::Clear);

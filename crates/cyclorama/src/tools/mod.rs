@@ -68,6 +68,8 @@ pub struct Tools {
     nodes: SketchNodes,
     /// Whether the application carries out [`Command::Save`].
     can_save: bool,
+    /// Whether the menu leaves that command out all the same.
+    is_save_hidden: bool,
     is_save_requested: bool,
     is_used: bool,
     /// Whether the user has heard that the labels cannot be drawn.
@@ -78,6 +80,11 @@ impl Tools {
     /// Tools for an application that carries out [`Command::Save`] itself. See [`Self::take_is_save_requested`].
     pub fn with_saving() -> Self {
         Self { can_save: true, ..Self::default() }
+    }
+
+    /// Leaves saving out of the menu, which any visitor with a wand or a gamepad can open, or puts it back.
+    pub fn hide_save(&mut self, is_hidden: bool) {
+        self.is_save_hidden = is_hidden;
     }
 
     /// Acts on the devices, and brings the graph up to date. What a user asks for in vain becomes a notice.
@@ -149,7 +156,13 @@ impl Tools {
         self.sections.clear(graph).ok();
         self.items.edit_all(graph, |_, edited| edited.own = edited.original.clone()).ok();
         let devices = std::mem::take(&mut self.devices);
-        *self = Self { devices, last_id: self.last_id, can_save: self.can_save, ..Self::default() };
+        *self = Self {
+            devices,
+            last_id: self.last_id,
+            can_save: self.can_save,
+            is_save_hidden: self.is_save_hidden,
+            ..Self::default()
+        };
         self.devices.typing = None;
     }
 

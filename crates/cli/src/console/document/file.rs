@@ -31,6 +31,7 @@ impl ShowFile {
             return Err(DocumentError::Exists(name));
         }
         let write = || {
+            check_size(&bytes)?;
             cyclorama_files::create(path, &bytes)?;
             std::fs::File::open(path)?.sync_data()
         };
@@ -52,12 +53,22 @@ impl ShowFile {
             if path.metadata()?.permissions().readonly() {
                 return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
             }
+            check_size(&bytes)?;
             cyclorama_files::replace(path, |out| out.write_all(&bytes))
         };
         write().map_err(|cause| DocumentError::Unwritable { path: path.to_owned(), cause })?;
         self.bytes = bytes;
         Ok(())
     }
+}
+
+/// A larger file could not be opened again.
+fn check_size(bytes: &[u8]) -> io::Result<()> {
+    if bytes.len() as u64 > cues::MAX_BYTES {
+        let cause = format!("it would be larger than a show file may be, which is {} MiB", cues::MAX_BYTES >> 20);
+        return Err(io::Error::new(ErrorKind::FileTooLarge, cause));
+    }
+    Ok(())
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, DocumentError> {

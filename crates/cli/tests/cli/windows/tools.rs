@@ -42,7 +42,7 @@ fn the_mouse_picks_measures_and_labels_and_the_saved_file_shows_the_same() {
     until(|| screenshot(&room)[(290, 170)] != plain[(290, 170)], || "the lid is not highlighted".into());
 
     desktop.act("key F6 mousemove 100 140 click 1 mousemove 300 140 click 1");
-    assert_eq!(await_tools(&room, |tools| tools.rulers.len() == 1).rulers[0].text, "4.000");
+    assert_eq!(await_tools(&room, |tools| tools.rulers.len() == 1).rulers[0].text, "4.000 m");
     until(|| screenshot(&room)[(150, 140)].0 == [255, 230, 60], || "the ruler is not drawn".into());
     desktop.act("key Delete F7");
     await_tools(&room, |tools| tools.tool == Some(Tool::Label));
