@@ -3,6 +3,7 @@
 import common::geometry::whole_view_corner;
 import package::shader::setting::{map_sampler, setting};
 import package::shader::sky::{HAS_SKY_MAP, PI, clear_sky, panorama_point};
+import package::shader::surface::IS_MULTISAMPLED;
 @if(needs_finish) import package::shader::surface::finish;
 import package::shader::surroundings::{irradiance, openness_at, sun_at};
 import package::shader::tone::tone_map;
@@ -47,6 +48,21 @@ fn ground_vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f 
     return corner_at(index, GROUND_METRES);
 }
 
+// The sun's light on what a pixel shows of the ground, which lies that far below the eye. The ground has no triangles that
+// samples could smooth, so it takes its own, on a rotated grid.
+fn sun_on_ground(pixel: vec4f, height: f32) -> vec3f {
+    let count = select(1u, 4u, IS_MULTISAMPLED);
+    var offset = select(vec2(0.0), vec2(0.125, 0.375), IS_MULTISAMPLED);
+    var sum = vec3(0.0);
+    for (var index = 0u; index < count; index++) {
+        let ray = ray_through(pixel + vec4(offset, 0.0, 0.0));
+        let position = view.eye + ray * (height / max(-dot(ray, setting.ground_normal), 1e-6));
+        sum += sun_at(position, setting.ground_normal).color;
+        offset = vec2(-offset.y, offset.x);
+    }
+    return sum / f32(count);
+}
+
 // The ground fades into the background towards its rim. Shadows darken both.
 @fragment
 fn ground_fragment(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
@@ -60,10 +76,9 @@ fn ground_fragment(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
         discard;
     }
 
-    let sun = sun_at(position, up);
-    let slant = max(dot(up, sun.direction), 0.0);
+    let slant = max(dot(up, setting.sun_direction), 0.0);
     let unshadowed = irradiance(up) + setting.sun_color * slant;
-    let shadowed = irradiance(up) * openness_at(position, up) + sun.color * slant;
+    let shadowed = irradiance(up) * openness_at(position, up) + sun_on_ground(pixel, height) * slant;
     let lit_share = mix(1.0, dot(shadowed, vec3(1.0)) / max(dot(unshadowed, vec3(1.0)), 1e-12), presence);
 
     let own_share = setting.ground_opacity * presence;
