@@ -3,9 +3,10 @@
 use std::sync::Mutex;
 
 use cyclorama_gpu::resources::{
-    FILTERING_SAMPLER, buffer_binding, filterable_texture, group, group_layout, texture_2d, uniform_buffer,
+    FILTERING_SAMPLER, buffer, buffer_binding, filterable_texture, group, group_layout, texture_2d, uniform_buffer,
 };
 use cyclorama_gpu::{DEPTH_FORMAT, Gpu};
+use encase::ShaderType;
 use glam::UVec2;
 use wgpu::{BindingResource, TextureViewDimension};
 
@@ -42,6 +43,9 @@ pub(crate) struct ViewGroup {
 
 pub(crate) fn view_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     let uniform = buffer_binding(wgpu::BufferBindingType::Uniform);
+    // Mesa 22.3's software driver may crash if a shader branches on a pipeline's fourth or later uniform buffer. So this group
+    // has only one, and leaves two to each kind of content.
+    let storage = buffer_binding(wgpu::BufferBindingType::Storage { read_only: true });
     let shadows = wgpu::BindingType::Texture {
         sample_type: wgpu::TextureSampleType::Depth,
         view_dimension: TextureViewDimension::D2Array,
@@ -49,14 +53,14 @@ pub(crate) fn view_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
     };
     let types = [
         uniform,
-        uniform,
+        storage,
         shadows,
         wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Comparison),
         filterable_texture(TextureViewDimension::D3),
         filterable_texture(TextureViewDimension::D3),
         filterable_texture(TextureViewDimension::D2),
         FILTERING_SAMPLER,
-        uniform,
+        storage,
     ];
     group_layout(device, wgpu::ShaderStages::VERTEX_FRAGMENT | wgpu::ShaderStages::COMPUTE, types)
 }
@@ -80,8 +84,8 @@ impl ViewGroup {
             device: device.clone(),
             layout: layout.clone(),
             view: uniform_buffer::<ViewUniforms>(device, "view"),
-            setting: uniform_buffer::<SettingUniforms>(device, "setting"),
-            punctual_lights: uniform_buffer::<PunctualUniforms>(device, "punctual lights"),
+            setting: storage_buffer::<SettingUniforms>(device, "setting"),
+            punctual_lights: storage_buffer::<PunctualUniforms>(device, "punctual lights"),
             shadow_sampler: device.create_sampler(&shadow_sampler),
             sampler: device.create_sampler(&sampler),
             no_maps: no_maps(device),
@@ -117,6 +121,10 @@ impl ViewGroup {
         ];
         group(&self.device, &self.layout, resources)
     }
+}
+
+fn storage_buffer<T: ShaderType>(device: &wgpu::Device, label: &str) -> wgpu::Buffer {
+    buffer(device, label, T::min_size().get() as usize, wgpu::BufferUsages::STORAGE)
 }
 
 fn no_maps(device: &wgpu::Device) -> LightMaps {

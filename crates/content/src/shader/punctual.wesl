@@ -28,7 +28,7 @@ struct PunctualLights {
     list: array<PunctualLight, MAX_PUNCTUAL_LIGHTS>,
 }
 
-@group(0) @binding(8) var<uniform> punctual_lights: PunctualLights;
+@group(0) @binding(8) var<storage> punctual_lights: PunctualLights;
 
 // One of the lights, as it arrives at a point.
 fn punctual_light_at(index: u32, position: vec3f) -> Light {

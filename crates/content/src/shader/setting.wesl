@@ -40,7 +40,7 @@ struct Setting {
 // Whether there may be regions around the head. The software driver takes time even for a loop that does not run.
 override HAS_NEAR_REGIONS = false;
 
-@group(0) @binding(1) var<uniform> setting: Setting;
+@group(0) @binding(1) var<storage> setting: Setting;
 // It repeats along U.
 @group(0) @binding(7) var map_sampler: sampler;
 
