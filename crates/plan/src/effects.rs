@@ -18,8 +18,8 @@ pub enum Effect {
 impl Effect {
     const ALL: [Self; 4] = [Self::Lighting, Self::Shadows, Self::Occlusion, Self::EyeDome];
 
-    /// The time that it adds to a frame on the software driver, where the plain look takes 1. These are the figures of
-    /// `cargo xtask bench effects`.
+    /// The time that it adds to a frame on the software driver, where the plain look takes 1. These are estimates, which
+    /// `cargo xtask bench effects` can check.
     fn cost(self) -> f64 {
         match self {
             Self::Lighting => 0.3,

@@ -74,7 +74,7 @@ fn parts_are_hidden_isolated_and_shown_and_stay_so_when_the_application_sets_the
 #[test]
 fn a_ruler_gives_known_lengths_in_the_models_units_wherever_the_model_is() {
     for (item_units, scene_units, text) in [
-        (None, None, "4.031 m"),
+        (None, None, "4.031"),
         (None, Some(0.0254), "4.031 in"),
         (Some(1e-3), Some(1e-3), "4.031 mm"),
         (Some(0.5), Some(0.5), "2.016 m"),
@@ -88,7 +88,7 @@ fn a_ruler_gives_known_lengths_in_the_models_units_wherever_the_model_is() {
         assert!(show.run(Command::Click(from_front(-2.0, -0.25))).rulers.is_empty());
         let ruler = show.run(Command::Click(from_front(2.0, 0.25))).rulers.remove(0);
         assert!((ruler.length - 4_f64.hypot(0.5)).abs() < 1e-3, "{ruler:?}");
-        assert_eq!((&*ruler.text, ruler.metres.is_some()), (text, true));
+        assert_eq!((&*ruler.text, ruler.metres.is_some()), (text, scene_units.is_some()));
 
         let before = show.place_of(text);
         assert_eq!(show.run(Command::Move { item: Some(show.cubes), by: DVec3::X }).rulers, [ruler]);
