@@ -68,7 +68,8 @@ pub fn prepared() -> Vec<Vec<u8>> {
         image: 0,
         wrap: [cyclorama_assets::model::Wrap::Repeat; 2],
         nearest: false,
-        image_from_uv: Default::default(), uv_set: 0,
+        image_from_uv: Default::default(),
+        uv_set: 0,
     };
     model.materials[0].base_color_texture = Some(texture);
     let prepared = Prepared::from_model(model, &|_| ()).unwrap();
