@@ -15,8 +15,7 @@ pub mod output;
 pub mod stats;
 #[path = "../../crates/cluster/src/stream/framing.rs"]
 pub mod stream;
-#[allow(dead_code, reason = "no tool is used")]
-#[path = "../../crates/cyclorama/src/tools/markup.rs"]
+#[path = "tools.rs"]
 pub mod tools;
 #[allow(dead_code, reason = "no viewpoint is saved")]
 #[path = "../../crates/cyclorama/src/viewpoints.rs"]
