@@ -116,7 +116,7 @@ fn a_split_by_data_has_the_sky_and_its_light() {
             "a.show.toml",
             format!("version = 1\n[[cue]]\nground = true\nbackground = '{background}'\n{items} = {opacity}\n"),
         );
-        let show = "a.show.toml --site cave.toml --look full --force";
+        let show = "a.show.toml --site cave.toml --look full --samples 1 --force";
         room.render("one", &format!("{show} --local 1 --no-shadows --no-occlusion"));
         room.render("split", &format!("{show} --local 3 --split data"));
         let [one, split] = ["one", "split"].map(|name| room.picture(&format!("{name}/front/00000.png")));

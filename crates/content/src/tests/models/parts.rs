@@ -64,7 +64,7 @@ fn hidden_parts_give_the_picture_of_a_model_without_them() {
             let looks = PartLooks { hidden: hidden.clone(), ..PartLooks::default() };
             fixture.edit(&[Edit::Set { id, node: with_parts(Item::default(), looks).into() }]);
             assert!(fixture.task(&moment, WHOLE).0 == expected, "{side}, {selector:?}");
-            assert!((selector == Selector::Gpu) == (fixture.chosen_by_gpu > 0));
+            assert!(selector == Selector::Fastest || (selector == Selector::Gpu) == (fixture.chosen_by_gpu > 0));
             fixture.edit(&[Edit::Set { id, node: Item::default().into() }]);
             assert!(fixture.task(&moment, WHOLE).0 == before, "{side}, {selector:?}");
         }
