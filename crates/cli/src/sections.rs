@@ -60,7 +60,8 @@ fn parse_box(text: &str) -> Result<Cut, &'static str> {
     let Some(&[x0, y0, z0, x1, y1, z1]) = numbers.as_deref() else {
         return Err("expected the six coordinates of two corners, as in -1,0,-1,1,2,1");
     };
-    let (one, other) = (DVec3::new(x0, y0, z0), DVec3::new(x1, y1, z1));
+    let one = DVec3::new(x0, y0, z0);
+    let other = DVec3::new(x1, y1, z1);
     if one.cmpeq(other).any() {
         return Err("the corners must differ along every axis");
     }

@@ -82,7 +82,8 @@ fn sample(track: &Track, column: usize, seconds: f64) -> DVec4 {
     if next == 0 || next == track.times.len() {
         return value(next.saturating_sub(1));
     }
-    let (key, start) = (next - 1, f64::from(track.times[next - 1]));
+    let key = next - 1;
+    let start = f64::from(track.times[key]);
     let span = f64::from(track.times[next]) - start;
     let t = (seconds - start) / span;
     match (track.interpolation, track.property) {

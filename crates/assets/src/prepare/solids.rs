@@ -72,7 +72,8 @@ pub(super) fn find(sources: &mut [Source], model: &Model, thumbnails: &[RgbaImag
     pieces.retain(|piece| !closed.contains(&piece.place));
     let stands_with_first = |piece: &Piece<'_>| {
         let place_of = |source: &Source| source.places[0].transform_point3(-source.origin);
-        let (own, first) = (piece.source, pieces[0].source);
+        let own = piece.source;
+        let first = pieces[0].source;
         own.instance_count == 1
             && own.places[0].matrix3 == first.places[0].matrix3
             && place_of(own).abs_diff_eq(place_of(first), 1e-9 * (own.origin - first.origin).length())

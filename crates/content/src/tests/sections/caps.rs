@@ -30,7 +30,9 @@ fn cast(shapes: &[Shape], section: &Section, moment: &Moment, pixel: DVec2) -> S
     let origin = scene_from_room.translation;
     let on_screen = pixel / f64::from(SIDE / 2) - 1.0;
     let direction = scene_from_room.transform_vector3(DVec3::new(on_screen.x, -on_screen.y, -2.0));
-    let (mut entry, mut exit, mut plane) = (0.0, f64::MAX, 0);
+    let mut entry = 0.0;
+    let mut exit = f64::MAX;
+    let mut plane = 0;
     for (index, own) in section.planes.iter().enumerate() {
         let rise = own.truncate().dot(direction);
         let at = -own.dot(origin.extend(1.0)) / rise;

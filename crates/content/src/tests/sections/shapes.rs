@@ -38,7 +38,8 @@ fn common([a, b]: Span, [c, d]: Span) -> Option<Span> {
 }
 
 fn in_box(origin: DVec3, direction: DVec3, min: DVec3, max: DVec3) -> Option<Span> {
-    let (one, other) = ((min - origin) / direction, (max - origin) / direction);
+    let one = (min - origin) / direction;
+    let other = (max - origin) / direction;
     common([one.min(other).max_element(), f64::MAX], [0.0, one.max(other).min_element()])
 }
 
